@@ -1,0 +1,2 @@
+/** The isomer command. */
+package dev.isomer.cli;

@@ -1,0 +1,8 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The isomer command. */
+@NullMarked
+module dev.isomer.cli {
+    requires static org.jspecify;
+    requires dev.isomer.models;
+}

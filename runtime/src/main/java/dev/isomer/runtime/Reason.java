@@ -1,0 +1,19 @@
+package dev.isomer.runtime;
+
+/** Why a request failed. An open set: later releases add constants, so give a switch a default. */
+public enum Reason {
+    /** An argument or a file is missing, malformed or inconsistent. */
+    INVALID_INPUT,
+    /** The request is well formed, but this release or this machine cannot honour it. */
+    UNSUPPORTED,
+    /** An input passes a stated limit on length, size or nesting. */
+    TOO_LONG,
+    /** A file or a network could not be read or written, through no fault of the request. */
+    IO,
+    /** Memory ran out, or a cap on it was reached. */
+    OUT_OF_MEMORY,
+    /** The caller was interrupted, or cancelled the work. */
+    CANCELLED,
+    /** The object was used after it was closed. */
+    CLOSED
+}

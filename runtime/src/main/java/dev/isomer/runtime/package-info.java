@@ -1,0 +1,2 @@
+/** Who runs the work: schedules and tracing. */
+package dev.isomer.runtime;

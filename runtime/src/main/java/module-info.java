@@ -1,0 +1,9 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Who runs the work: schedules and tracing. */
+@NullMarked
+module dev.isomer.runtime {
+    requires static org.jspecify;
+
+    exports dev.isomer.runtime;
+}

@@ -1,0 +1,2 @@
+/** Many kernels: contexts, tensors and the op library. */
+package dev.isomer.tensor;
