@@ -1,0 +1,86 @@
+package dev.isomer.models.text;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.runtime.IsomerException;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class JsonTest {
+    @TempDir
+    Path folder;
+
+    private static Object parse(String text) {
+        return Json.parse(text.getBytes(UTF_8), "a.json");
+    }
+
+    @Test
+    void readsWhatPythonWrites() {
+        assertThat(parse("[1, 1.0, NaN, -Infinity, 1000000000000000019884624838656, null, true, {\"a\":1,\"a\":2}]"))
+                .isEqualTo(Arrays.asList(
+                        1L, 1.0, Double.NaN, Double.NEGATIVE_INFINITY, 1e30, null, true, Map.of("a", 2L)));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
+    void aByteOrderMarkAndWindowsLineEndsChangeNothing(Charset charset) throws IOException {
+        Path file = Files.write(folder.resolve("a"), "\uFEFF[\r\n\"é😀\"]".getBytes(charset));
+        assertThat(Json.read(file)).isEqualTo(List.of("é😀"));
+        assertThat(TextFile.read(file)).isEqualTo("[\n\"é😀\"]");
+    }
+
+    @Test
+    void otherEncodingsAreRefusedWithTheLine() throws IOException {
+        Path latin = Files.write(folder.resolve("a"), "a\nb\ncafé".getBytes(ISO_8859_1));
+        assertThatThrownBy(() -> TextFile.read(latin)).hasMessageContaining("a, line 3, is not valid UTF-8");
+        Path unmarked = Files.write(folder.resolve("b"), "hi".getBytes(UTF_16LE));
+        assertThatThrownBy(() -> TextFile.read(unmarked)).hasMessageContaining("UTF-16 with no byte order mark");
+    }
+
+    @Test
+    void missingAndHugeFilesAreRefusedByName() throws IOException {
+        Path file = folder.resolve("a");
+        assertThatThrownBy(() -> TextFile.read(file)).hasMessage(file + " does not exist.");
+        assertThatThrownBy(() -> TextFile.read(folder)).hasMessageContaining("is a folder");
+        try (var out = new RandomAccessFile(file.toFile(), "rw")) {
+            out.setLength(TextFile.MAX_BYTES + 1L);
+        }
+        assertThatThrownBy(() -> Json.read(file)).hasMessageContaining("larger than 256 MiB");
+    }
+
+    @Test
+    void syntaxErrorsNameTheFileAndLine() {
+        assertThatThrownBy(() -> parse("{\n\"a\": 1,\n}")).hasMessageStartingWith("a.json, line 3, is not valid JSON");
+        assertThatThrownBy(() -> parse("{\n\"a\": [1")).hasMessageContainingAll("line 2", "cut short");
+        assertThatThrownBy(() -> parse(" ")).hasMessageContaining("it is empty");
+        assertThatThrownBy(() -> parse("{} {}")).hasMessageContaining("more text follows");
+        assertThatThrownBy(() -> parse("<!DOCTYPE html>")).hasMessageContaining("an HTML page");
+        assertThatThrownBy(() -> parse("[".repeat(100_000)))
+                .isInstanceOf(IsomerException.class)
+                .hasMessageContainingAll("a.json, line 1", "nesting depth", "(200)");
+    }
+
+    @Test
+    void accessorsGiveDefaultsAndNameTheKeyThatIsWrong() {
+        JsonObject json = JsonObject.of(parse("{\"n\":8.0,\"none\":null,\"rope\":[{\"factor\":\"2\"}]}"), "a.json");
+        assertThat(json.integer("n")).isEqualTo(8);
+        assertThat(json.integer("none", 3)).isEqualTo(3);
+        assertThatThrownBy(() -> json.string("type")).hasMessage("a.json: \"type\" is missing.");
+        assertThatThrownBy(() -> json.objects("rope").getFirst().number("factor", 1))
+                .hasMessage("a.json: \"rope[0].factor\" must be a number, but is \"2\".");
+    }
+}
