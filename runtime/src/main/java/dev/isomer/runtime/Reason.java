@@ -14,6 +14,8 @@ public enum Reason {
     OUT_OF_MEMORY,
     /** The caller was interrupted, or cancelled the work. */
     CANCELLED,
+    /** The caller's own code threw a checked exception, which is the cause. */
+    BODY_FAILED,
     /** The object was used after it was closed. */
     CLOSED
 }

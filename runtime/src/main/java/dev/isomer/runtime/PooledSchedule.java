@@ -1,0 +1,43 @@
+package dev.isomer.runtime;
+
+/** A schedule whose helpers are the threads of a {@link Pool}. */
+class PooledSchedule extends StructuredSchedule {
+    final Pool pool;
+
+    private PooledSchedule(String name, int parallelism) {
+        super(name, parallelism);
+        pool = Pool.start(parallelism - 1);
+    }
+
+    @Override
+    final void recruit(Region region, TraceSink sink) {
+        if (!pool.offer(region)) {
+            downgrade(sink, 1, "the schedule is closed");
+        }
+    }
+
+    @Override
+    final void dismiss(Region region) {
+        pool.release(region);
+    }
+
+    /** Holds the shared schedule, so that its threads start at its first use. */
+    static final class Hardware {
+        static final Schedule INSTANCE =
+                new PooledSchedule("hardware", Math.min(Runtime.getRuntime().availableProcessors(), MAX_PARALLELISM));
+
+        private Hardware() {}
+    }
+
+    /** The only kind that can be closed. */
+    static final class Owned extends PooledSchedule implements Schedule.Dedicated {
+        Owned(int parallelism) {
+            super("dedicated(" + parallelism + ")", parallelism);
+        }
+
+        @Override
+        public void close() {
+            pool.close();
+        }
+    }
+}

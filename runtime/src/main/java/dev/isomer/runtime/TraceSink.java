@@ -1,0 +1,23 @@
+package dev.isomer.runtime;
+
+/** Hears trace events. An implementation must be thread-safe, and quick: it runs on the threads that do the work. */
+public interface TraceSink {
+    /** Takes one event. An exception thrown here fails the work that the event describes. */
+    void accept(TraceEvent event);
+
+    /** Returns whether this sink wants events. While it does not, nothing is timed and no event is made. */
+    boolean enabled();
+
+    /** Returns the sink that wants no events and costs nothing. */
+    static TraceSink none() {
+        return NoSink.INSTANCE;
+    }
+
+    /**
+     * Returns a sink that passes events to {@code sink}, and then throws an {@link IsomerException} with {@link
+     * Reason#UNSUPPORTED} for each {@link TraceEvent.Downgrade}. It is enabled even if {@code sink} is not.
+     */
+    static TraceSink strict(TraceSink sink) {
+        return new StrictSink(sink);
+    }
+}

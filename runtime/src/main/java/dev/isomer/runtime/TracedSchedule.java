@@ -1,0 +1,75 @@
+package dev.isomer.runtime;
+
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A view that times the regions and chunks of any schedule from the outside. */
+record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule {
+    TracedSchedule {
+        Objects.requireNonNull(sink, "sink");
+    }
+
+    @Override
+    public void forRange(String label, long n, long grain, RangeBody body) {
+        if (!sink.enabled()) {
+            schedule.forRange(label, n, grain, body);
+            return;
+        }
+        AtomicInteger tasks = new AtomicInteger();
+        RangeBody timed = (start, end) -> {
+            tasks.incrementAndGet();
+            runChunk(label, start, end, body);
+        };
+        long began = System.nanoTime();
+        try {
+            if (schedule instanceof StructuredSchedule structured) {
+                structured.run(label, n, grain, timed, sink);
+            } else {
+                schedule.forRange(label, n, grain, timed);
+            }
+        } finally {
+            long took = System.nanoTime() - began;
+            sink.accept(new TraceEvent.Region(label, name(), n, tasks.get(), began, took, TraceEvent.currentWorker()));
+        }
+    }
+
+    private void runChunk(String label, long start, long end, RangeBody body) throws Exception {
+        long began = System.nanoTime();
+        try {
+            body.run(start, end);
+        } finally {
+            long took = System.nanoTime() - began;
+            sink.accept(new TraceEvent.Chunk(label, start, end, began, took, TraceEvent.currentWorker()));
+        }
+    }
+
+    @Override
+    public Schedule withSink(TraceSink replacement) {
+        return new TracedSchedule(schedule, replacement);
+    }
+
+    @Override
+    public String name() {
+        return schedule.name();
+    }
+
+    @Override
+    public int parallelism() {
+        return schedule.parallelism();
+    }
+
+    @Override
+    public int tasksFor(long n, long grain) {
+        return schedule.tasksFor(n, grain);
+    }
+
+    @Override
+    public long chunkFor(long n, long grain) {
+        return schedule.chunkFor(n, grain);
+    }
+
+    @Override
+    public String toString() {
+        return name();
+    }
+}
