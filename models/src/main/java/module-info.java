@@ -7,4 +7,6 @@ module dev.isomer.models {
     requires transitive dev.isomer.tensor;
     requires com.fasterxml.jackson.core;
     requires java.net.http;
+
+    exports dev.isomer.models;
 }

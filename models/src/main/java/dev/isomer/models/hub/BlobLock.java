@@ -1,0 +1,87 @@
+package dev.isomer.models.hub;
+
+import java.io.IOException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Lets one thread of one process at a time download a blob. The system releases it if the process dies. */
+final class BlobLock implements AutoCloseable {
+    /** Closing any channel on a file drops the process's POSIX lock on it, so only the holder may open one. */
+    private static final Set<Path> OPEN = ConcurrentHashMap.newKeySet();
+
+    private final Path file;
+    private final FileChannel channel;
+    private boolean exclusive = true;
+
+    private BlobLock(Path file, FileChannel channel) {
+        this.file = file;
+        this.channel = channel;
+    }
+
+    /** Takes the lock called {@code name}, and calls {@code whileWaiting} now and then until it has it. */
+    static BlobLock acquire(Path folder, String name, Runnable whileWaiting) throws IOException {
+        Path file = Files.createDirectories(folder).toRealPath().resolve(name);
+        while (!OPEN.add(file)) {
+            pause(whileWaiting);
+        }
+        BlobLock lock;
+        try {
+            lock = new BlobLock(file, FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE));
+        } catch (IOException | RuntimeException e) {
+            OPEN.remove(file);
+            throw e;
+        }
+        try {
+            while (!lock.tryLock()) {
+                pause(whileWaiting);
+            }
+            return lock;
+        } catch (IOException | RuntimeException | Error e) {
+            lock.close();
+            throw e;
+        }
+    }
+
+    private boolean tryLock() throws IOException {
+        try {
+            return channel.tryLock() != null;
+        } catch (OverlappingFileLockException e) {
+            // A copy of this class in another class loader holds it.
+            return false;
+        } catch (ClosedChannelException e) {
+            throw e;
+        } catch (IOException e) {
+            exclusive = false;
+            return true;
+        }
+    }
+
+    private static void pause(Runnable whileWaiting) {
+        whileWaiting.run();
+        try {
+            Thread.sleep(100);
+        } catch (InterruptedException e) {
+            throw Response.cancelled(e);
+        }
+    }
+
+    /** Returns false on a file system without locks, such as some network ones: other processes are not kept out. */
+    boolean isExclusive() {
+        return exclusive;
+    }
+
+    @Override
+    public void close() throws IOException {
+        try {
+            channel.close();
+        } finally {
+            OPEN.remove(file);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+package dev.isomer.models.hub;
+
+import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.models.safetensors.ShardIndex;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** A model in a hub repository. */
+final class HubFiles implements ModelFiles {
+    private final String given;
+    private final HubName place;
+    private final HubRepository repository;
+
+    HubFiles(String given, HubName place, HubRepository repository) {
+        this.given = given;
+        this.place = place;
+        this.repository = repository;
+    }
+
+    @Override
+    public String name() {
+        return given;
+    }
+
+    @Override
+    public Path require(String name) {
+        return requirePath(place.resolve(name));
+    }
+
+    @Override
+    public Optional<Path> find(String name) {
+        return Optional.ofNullable(repository.optional(place.resolve(name)));
+    }
+
+    @Override
+    public Path weights() {
+        Path file = place.isFile() ? requirePath(place.path()) : usualWeights();
+        if (ShardIndex.isIndex(String.valueOf(file.getFileName()))) {
+            for (String shard : ShardIndex.read(file).keySet()) {
+                require(shard);
+            }
+        }
+        return file;
+    }
+
+    private Path usualWeights() {
+        List<String> paths = List.of(place.resolve(Safetensors.SINGLE), place.resolve(Safetensors.INDEX));
+        for (String path : paths) {
+            Path file = repository.cached(path);
+            if (file != null) {
+                return file;
+            }
+        }
+        for (String path : paths) {
+            Path file = repository.fetch(path);
+            if (file != null) {
+                return file;
+            }
+        }
+        throw new IsomerException(
+                Reason.UNSUPPORTED,
+                given + " has neither " + Safetensors.SINGLE + " nor " + Safetensors.INDEX
+                        + " on the hub. Only safetensors weights are supported, not PyTorch, GGUF or ONNX files.");
+    }
+
+    private Path requirePath(String path) {
+        Path file = repository.fetch(path);
+        if (file == null) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "The hub's repository " + place.repository() + " has no " + path + ".");
+        }
+        return file;
+    }
+}

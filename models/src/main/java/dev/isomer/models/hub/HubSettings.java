@@ -1,0 +1,162 @@
+package dev.isomer.models.hub;
+
+import dev.isomer.models.text.TextFile;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The environment variables of huggingface_hub. Each is read when needed, so a bad one spoils only what it governs. */
+public final class HubSettings {
+    private final Map<String, String> environment;
+    private final long firstPauseMillis;
+
+    HubSettings(Map<String, String> environment, long firstPauseMillis) {
+        this.environment = environment;
+        this.firstPauseMillis = firstPauseMillis;
+    }
+
+    /** Returns the settings that these environment variables give. */
+    public static HubSettings of(Map<String, String> environment) {
+        return new HubSettings(environment, 500);
+    }
+
+    /** Returns the first of the variables that is not blank. */
+    @Nullable
+    String variable(String... names) {
+        for (String name : names) {
+            String value = environment.get(name);
+            if (value != null && !value.isBlank()) {
+                return value.strip();
+            }
+        }
+        return null;
+    }
+
+    Path cache() {
+        Path cache = path("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE");
+        return cache != null ? cache : home().resolve("hub");
+    }
+
+    boolean offline() {
+        return flag("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE");
+    }
+
+    boolean links() {
+        return !flag("HF_HUB_DISABLE_SYMLINKS");
+    }
+
+    long firstPauseMillis() {
+        return firstPauseMillis;
+    }
+
+    long lookupTimeoutMillis() {
+        return millis("HF_HUB_ETAG_TIMEOUT");
+    }
+
+    long stallTimeoutMillis() {
+        return millis("HF_HUB_DOWNLOAD_TIMEOUT");
+    }
+
+    /** Returns the hub's address, with no slash at the end. */
+    URI endpoint() {
+        String text = variable("HF_ENDPOINT");
+        text = text == null ? "https://huggingface.co" : text;
+        try {
+            URI uri = new URI(text.endsWith("/") ? text.substring(0, text.length() - 1) : text);
+            if (isWebAddress(uri) && uri.getUserInfo() == null && uri.getQuery() == null && uri.getFragment() == null) {
+                return uri;
+            }
+        } catch (URISyntaxException e) {
+            throw badEndpoint();
+        }
+        throw badEndpoint();
+    }
+
+    static boolean isWebAddress(URI uri) {
+        return ("https".equalsIgnoreCase(uri.getScheme()) || "http".equalsIgnoreCase(uri.getScheme()))
+                && uri.getHost() != null
+                && uri.getPort() <= 0xFFFF;
+    }
+
+    // The value is not quoted, because it may hold a password.
+    private static IsomerException badEndpoint() {
+        return new IsomerException(
+                Reason.INVALID_INPUT,
+                "HF_ENDPOINT must be an address such as https://huggingface.co, with no user name or query.");
+    }
+
+    @Nullable
+    String token() {
+        if (flag("HF_HUB_DISABLE_IMPLICIT_TOKEN")) {
+            return null;
+        }
+        String source = "HF_TOKEN";
+        String token = variable("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
+        if (token == null) {
+            Path file = path("HF_TOKEN_PATH");
+            file = file != null ? file : home().resolve("token");
+            token = Files.exists(file) ? TextFile.read(file).strip() : "";
+            source = file.toString();
+        }
+        if (token.chars().anyMatch(c -> c <= ' ' || c > '~')) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "The token in " + source + " holds a space or a character outside ASCII.");
+        }
+        return token.isEmpty() ? null : token;
+    }
+
+    private Path home() {
+        Path home = path("HF_HOME");
+        if (home != null) {
+            return home;
+        }
+        Path caches = path("XDG_CACHE_HOME");
+        return (caches != null ? caches : Path.of(userHome(), ".cache")).resolve("huggingface");
+    }
+
+    /** Python's {@code ~} follows the environment, where Java's {@code user.home} follows the password file. */
+    private String userHome() {
+        String home = variable("USERPROFILE", "HOME");
+        return home != null ? home : System.getProperty("user.home");
+    }
+
+    private @Nullable Path path(String... names) {
+        String text = variable(names);
+        if (text == null) {
+            return null;
+        }
+        boolean underHome = text.equals("~") || text.startsWith("~/") || text.startsWith("~\\");
+        try {
+            return Path.of(underHome ? userHome() + text.substring(1) : text).toAbsolutePath();
+        } catch (InvalidPathException e) {
+            throw new IsomerException(Reason.INVALID_INPUT, names[0] + " is not a valid path: " + e.getMessage(), e);
+        }
+    }
+
+    private boolean flag(String... names) {
+        String value = variable(names);
+        return value != null && List.of("1", "ON", "YES", "TRUE").contains(value.toUpperCase(Locale.ROOT));
+    }
+
+    private long millis(String name) {
+        String text = variable(name);
+        double seconds;
+        try {
+            seconds = text == null ? 30 : Double.parseDouble(text);
+        } catch (NumberFormatException e) {
+            seconds = 0;
+        }
+        if (seconds > 0) {
+            return (long) Math.ceil(seconds * 1000);
+        }
+        throw new IsomerException(Reason.INVALID_INPUT, name + " must be a number of seconds, but is " + text + ".");
+    }
+}

@@ -1,0 +1,71 @@
+package dev.isomer.models.hub;
+
+import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.models.text.FileErrors;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** A model in a folder, given as the folder or as one of its files. */
+final class LocalFiles implements ModelFiles {
+    private final Path given;
+    private final Path folder;
+
+    LocalFiles(Path given) {
+        this.given = given;
+        // Links are not resolved: the siblings of a file in a hub snapshot lie beside the link.
+        Path parent = Files.isDirectory(given) ? given : given.getParent();
+        this.folder = parent == null ? Path.of(".") : parent;
+    }
+
+    static IsomerException missing(Path path) {
+        String problem = Files.isSymbolicLink(path) ? " is a link to a file that does not exist." : " does not exist.";
+        return new IsomerException(Reason.INVALID_INPUT, path + problem);
+    }
+
+    @Override
+    public String name() {
+        return given.toString();
+    }
+
+    @Override
+    public Path require(String name) {
+        Optional<Path> file = find(name);
+        if (file.isEmpty()) {
+            throw new IsomerException(Reason.INVALID_INPUT, "The folder " + folder + " has no " + name + ".");
+        }
+        return file.get();
+    }
+
+    @Override
+    public Optional<Path> find(String name) {
+        Path file = folder.resolve(name);
+        if (Files.exists(file)) {
+            return Optional.of(file);
+        }
+        if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
+            throw missing(file);
+        }
+        // A folder that works on Windows or macOS must mean the same model where letter case counts.
+        try (DirectoryStream<Path> siblings = Files.newDirectoryStream(folder)) {
+            for (Path sibling : siblings) {
+                if (name.equalsIgnoreCase(String.valueOf(sibling.getFileName()))) {
+                    return Optional.of(sibling);
+                }
+            }
+        } catch (IOException e) {
+            throw FileErrors.reading(folder, e);
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public Path weights() {
+        return given.equals(folder) ? Safetensors.weightsIn(folder) : given;
+    }
+}

@@ -1,0 +1,96 @@
+package dev.isomer.models.hub;
+
+import dev.isomer.models.DownloadListener;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The files of one model. Those of a hub model are fetched when first asked for, all from one commit. If the model was
+ * given as a file, the other files are its siblings. Thread-safe.
+ */
+public sealed interface ModelFiles permits LocalFiles, HubFiles {
+    /** Returns the model as the user gave it, for messages. */
+    String name();
+
+    /** Returns a file that the model must have. */
+    Path require(String name);
+
+    /** Returns a file that the model may have. */
+    Optional<Path> find(String name);
+
+    /** Returns what to hand to {@code Safetensors.open}: the file that was given, or the weights, or their index. */
+    Path weights();
+
+    /**
+     * Finds a model without touching the network.
+     *
+     * @param model a file, a folder, {@code owner/repo} or {@code owner/repo/path/to/file}; a path that exists wins
+     * @param revision a hub model's branch, tag or commit; null for {@code main}
+     */
+    static ModelFiles locate(String model, @Nullable String revision, DownloadListener listener) {
+        return locate(model, revision, listener, HubSettings.of(System.getenv()));
+    }
+
+    /** Finds a model, as above, with the given settings in place of the environment's. */
+    static ModelFiles locate(String model, @Nullable String revision, DownloadListener listener, HubSettings settings) {
+        if (model.isBlank()) {
+            throw new IsomerException(Reason.INVALID_INPUT, "The model's name is empty.");
+        }
+        Path path = pathOrNull(model);
+        if (path != null && Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
+            if (revision != null) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT,
+                        model + " is on disk, so it has no revision " + revision + ". Only hub models have revisions.");
+            }
+            return of(path);
+        }
+        int colon = model.indexOf(':');
+        HubName name = HubName.parse(colon < 0 ? model : model.substring(0, colon));
+        if (name == null || (!name.path().isEmpty() && Files.isDirectory(Path.of(name.repository())))) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    model + " does not exist. A model is a file, a folder, or a hub name of the form owner/repo.");
+        }
+        if (colon >= 0 || hasGgufName(model)) {
+            throw gguf(model);
+        }
+        return new HubFiles(model, name, new HubRepository(model, name.repository(), revision, settings, listener));
+    }
+
+    /** Returns the model in a file or folder. */
+    static ModelFiles of(Path path) {
+        if (!Files.exists(path)) {
+            throw LocalFiles.missing(path);
+        }
+        if (!Files.isDirectory(path) && hasGgufName(path.toString())) {
+            throw gguf(path.toString());
+        }
+        return new LocalFiles(path);
+    }
+
+    private static @Nullable Path pathOrNull(String model) {
+        try {
+            return Path.of(model);
+        } catch (InvalidPathException e) {
+            return null;
+        }
+    }
+
+    private static boolean hasGgufName(String model) {
+        return model.toLowerCase(Locale.ROOT).endsWith(".gguf");
+    }
+
+    private static IsomerException gguf(String model) {
+        return new IsomerException(
+                Reason.UNSUPPORTED,
+                model + " names a GGUF file, which is not yet supported. Use a model with safetensors weights.");
+    }
+}
