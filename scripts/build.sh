@@ -1,0 +1,71 @@
+# shellcheck shell=bash disable=SC2154  # the launcher sets root, build, jvm_flags and main_class
+# The launcher's slow path. It leaves these in .build/:
+#
+#   jars/KEY/lib/         the jars, out of reach of Maven; KEY is a checksum of them and of the JDK
+#   jars/KEY/classes.jsa  their class-data archive, which therefore can never be stale
+#   current               KEY and the JDK, a line each, dated when the build began
+#
+# A folder of jars never changes, so a build does not disturb commands that are running.
+
+# Locks file descriptor 9. The kernel releases the lock however its holder ends.
+lock() {
+    if command -v flock >/dev/null; then
+        flock 9
+    else
+        perl -MFcntl=:flock -e 'flock(STDOUT, LOCK_EX) or die "Cannot lock the build folder: $!\n"' >&9
+    fi
+}
+
+# This is AppCDS rather than an AOT cache: beside an incubator module, JDK 25's AOT cache links no class or lambda.
+archive_classes() {
+    local jars=$1
+    if "$JAVA_HOME/bin/java" "${jvm_flags[@]}" "-XX:ArchiveClassesAtExit=$jars/partial.jsa" \
+        -cp "$jars/lib/*" "$main_class" demo >"$jars/training.log" 2>&1 && [[ -s $jars/partial.jsa ]]; then
+        mv -f "$jars/partial.jsa" "$jars/classes.jsa"
+    else
+        rm -f "$jars/partial.jsa"
+        echo "Isomer will start more slowly: the run of 'isomer demo' that archives its classes failed." \
+            "See $jars/training.log."
+    fi
+}
+
+package() {
+    local packaged=$root/cli/target/lib key jars old
+    echo "Building Isomer with JDK $jdk_version..."
+    # Dated before Maven reads anything, so that a file saved during the build counts as newer.
+    touch "$build/began"
+    rm -rf "$packaged"
+    maven -q -Dmaven.test.skip=true -pl cli -am package || die "The build failed."
+
+    key=$(cat "$JAVA_HOME/release" "$packaged"/*.jar | cksum | tr -s ' \t' -)
+    jars=$build/jars/$key
+    mkdir -p "$jars"
+    if [[ ! -d $jars/lib ]]; then
+        rm -rf "$jars/partial"
+        cp -R "$packaged" "$jars/partial"
+        mv "$jars/partial" "$jars/lib"
+    fi
+    [[ -f $jars/classes.jsa ]] || archive_classes "$jars"
+
+    printf '%s\n' "$key" "$jdk_version" >"$build/next"
+    touch -r "$build/began" "$build/next"
+    mv -f "$build/next" "$build/current"
+
+    # A few earlier builds stay, for commands that are still running from them.
+    touch "$jars"
+    # shellcheck disable=SC2012  # the names are checksums
+    ls -t "$build/jars" | tail -n +6 | while read -r old; do
+        rm -rf "${build:?}/jars/$old"
+    done
+}
+
+# Builds unless another launcher has meanwhile. Standard input and output are left for the command.
+build_once() (
+    exec </dev/null >&2
+    require_maven
+    mkdir -p "$build" || die "Isomer has to be built, and cannot write to $build."
+    exec 9>"$build/lock"
+    lock
+    cd "$root" || exit
+    is_built || package
+)
