@@ -1,0 +1,58 @@
+"""Times Isomer and its peers alternately, and prints the median ratio and its spread. Above 1, Isomer is faster."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from compare.processes import BenchError
+from compare.suites import SMOLLM2, SUITES, Bench
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
+    return int(text)
+
+
+def parse_arguments(cores: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, allow_abbrev=False)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--rounds", type=positive, default=5, metavar="N", help="turns for each side (default: 5)")
+    parser.add_argument(
+        "--threads", type=positive, default=cores, metavar="N", help=f"for each side (default: {cores})"
+    )
+    parser.add_argument("--target", metavar="NAME", help="Isomer's target (default: its own choice)")
+    parser.add_argument("--model", default=SMOLLM2, help=f"the model that Isomer loads (default: {SMOLLM2})")
+    parser.add_argument(
+        "--gguf", type=Path, metavar="FILE", help="the same weights, for llama.cpp (default: made in BF16)"
+    )
+    parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_intermixed_args()
+    arguments.suites = arguments.suites or list(SUITES)
+    for suite in arguments.suites:
+        if suite not in SUITES:
+            parser.error(f"there is no suite {suite!r}; choose from {', '.join(SUITES)}")
+    if arguments.gguf and not arguments.gguf.is_file():
+        parser.error(f"--gguf {arguments.gguf} is not a file")
+    if arguments.model != SMOLLM2 and not arguments.gguf and {"model", "startup"} & set(arguments.suites):
+        parser.error("--model needs --gguf, so that llama.cpp runs the same weights")
+    return arguments
+
+
+def main() -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    arguments = parse_arguments(cores)
+    if arguments.check_arguments:
+        return
+    bench = Bench(arguments.rounds, arguments.threads, arguments.target, arguments.model, arguments.gguf)
+    try:
+        bench.describe()
+        for suite in arguments.suites:
+            SUITES[suite](bench)
+    except BenchError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

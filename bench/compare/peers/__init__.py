@@ -1,0 +1,1 @@
+"""Programs that each time one peer, in a process of its own, and print one JSON object."""

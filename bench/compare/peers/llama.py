@@ -1,0 +1,95 @@
+"""llama.cpp through llama-cpp-python. Speeds are taken as llama-bench takes them: llama_decode alone, on random ids."""
+
+import argparse
+import json
+import random
+import sys
+import time
+from statistics import median
+from typing import Any
+
+import llama_cpp as llama
+
+
+def about() -> str:
+    return f"llama-cpp-python {llama.__version__}: {llama.llama_print_system_info().decode().strip(' |')}"
+
+
+def weights(path: str) -> dict[str, int]:
+    """Counts what one step must multiply and read."""
+    import gguf  # Not at the top, where it would count against the peer's start-up.
+
+    tensors = {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
+    if "output.weight" in tensors:  # The embedding is then only looked up.
+        del tensors["token_embd.weight"]
+    return {
+        "layer_parameters": sum(int(t.n_elements) for name, t in tensors.items() if name.startswith("blk.")),
+        "bytes_per_step": sum(int(t.n_bytes) for t in tensors.values()),
+    }
+
+
+def tokens_per_second(model: Any, options: argparse.Namespace, steps: int, step_length: int) -> float:
+    """Returns the median rate from an empty context, after one run that warms up."""
+    settings = llama.llama_context_default_params()
+    settings.n_ctx = steps * step_length
+    settings.n_threads = settings.n_threads_batch = options.threads
+    flash = {"on": llama.LLAMA_FLASH_ATTN_TYPE_ENABLED, "off": llama.LLAMA_FLASH_ATTN_TYPE_DISABLED}
+    settings.flash_attn_type = flash[options.flash]
+    context = llama.llama_init_from_model(model, settings) or sys.exit("llama.cpp could not make a context")
+    vocabulary = range(llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model)))
+    ids = [(llama.llama_token * step_length)(*random.choices(vocabulary, k=step_length)) for _ in range(steps)]
+    batches = [llama.llama_batch_get_one(step, step_length) for step in ids]
+    rates = []
+    for _ in range(1 + options.repeat):
+        llama.llama_memory_clear(llama.llama_get_memory(context), False)
+        start = time.perf_counter()
+        for batch in batches:
+            if status := llama.llama_decode(context, batch):
+                sys.exit(f"llama_decode returned {status}")
+            llama.llama_synchronize(context)
+        rates.append(steps * step_length / (time.perf_counter() - start))
+    llama.llama_free(context)
+    return median(rates[1:])
+
+
+def bench(options: argparse.Namespace) -> dict[str, float]:
+    random.seed(0)
+    llama.llama_backend_init()
+    settings = llama.llama_model_default_params()
+    settings.n_gpu_layers = 0
+    model = llama.llama_model_load_from_file(options.gguf.encode(), settings) or sys.exit(f"Cannot load {options.gguf}")
+    return {
+        "prefill_tokens_per_s": tokens_per_second(model, options, 1, options.prefill),
+        "decode_tokens_per_s": tokens_per_second(model, options, options.decode, 1),
+    }
+
+
+def chat(options: argparse.Namespace) -> None:
+    model = llama.Llama(options.gguf, n_threads=options.threads, n_threads_batch=options.threads, verbose=False)
+    messages = [{"role": "user", "content": options.prompt}]
+    for chunk in model.create_chat_completion(messages, max_tokens=options.decode, temperature=0, stream=True):
+        print(chunk["choices"][0]["delta"].get("content", ""), end="", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["about", "weights", "bench", "chat"])
+    parser.add_argument("--gguf")
+    parser.add_argument("--prompt")
+    parser.add_argument("--flash", choices=["on", "off"])
+    for count in ("--threads", "--prefill", "--decode", "--repeat"):
+        parser.add_argument(count, type=int)
+    options = parser.parse_args()
+    match options.action:
+        case "about":
+            print(json.dumps({"about": about()}))
+        case "weights":
+            print(json.dumps(weights(options.gguf)))
+        case "bench":
+            print(json.dumps(bench(options)))
+        case "chat":
+            chat(options)
+
+
+if __name__ == "__main__":
+    main()

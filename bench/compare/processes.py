@@ -1,0 +1,72 @@
+"""Runs one side at a time. Each has exited before the next starts, so no spinning thread of one disturbs another."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class BenchError(Exception):
+    """A side could not be measured."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A command line, and the number of threads that its libraries may use."""
+
+    words: Sequence[str]
+    threads: int
+
+    def json(self) -> dict[str, Any]:
+        """Runs the command, and returns the object that it prints."""
+        output = self.run()[1]
+        try:
+            result: dict[str, Any] = json.loads(output)
+        except ValueError:
+            raise BenchError(f"{shlex.join(self.words)} printed no JSON, but {output[:200]!r}") from None
+        return result
+
+    def first_output_seconds(self) -> float:
+        """Runs the command to its end, and returns how long the first byte of its output took."""
+        seconds, output = self.run()
+        if not output:
+            raise BenchError(f"{shlex.join(self.words)} printed nothing")
+        return seconds
+
+    def run(self) -> tuple[float, bytes]:
+        with tempfile.TemporaryFile() as errors:
+            start = time.perf_counter()
+            with subprocess.Popen(
+                self.words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, env=self.environment()
+            ) as process:
+                assert process.stdout
+                first = process.stdout.read(1)
+                seconds = time.perf_counter() - start
+                output = first + process.stdout.read()
+            if process.returncode != 0:
+                errors.seek(0)
+                message = errors.read().decode(errors="replace")[-4000:]
+                raise BenchError(f"{shlex.join(self.words)} failed with status {process.returncode}:\n{message}")
+        return seconds, output
+
+    def environment(self) -> dict[str, str]:
+        # These two hold OpenBLAS to the kernels of an older CPU.
+        kept = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+        return kept | {f"{library}_NUM_THREADS": str(self.threads) for library in ("OMP", "MKL", "OPENBLAS")}
+
+
+def isomer(threads: int, *words: str) -> Command:
+    return Command([str(ROOT / "isomer"), *words], threads)
+
+
+def peer(threads: int, module: str, *words: str) -> Command:
+    return Command([sys.executable, "-m", f"compare.peers.{module}", *words], threads)

@@ -1,0 +1,181 @@
+"""What is measured. A shape is written as `isomer bench --shape` takes it."""
+
+import platform
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from compare.processes import ROOT, BenchError, Command, isomer, peer
+from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MATMUL_SHAPES = ("1024,1024,1024", "128,2048,2048")
+ATTENTION_SHAPES = ("1,32,32,64,4096,128", "1,32,32,1,4096,128")
+TOKENS = {"prefill": 512, "decode": 128}
+MODEL_REPEATS = 3
+PROMPT = "Why is the sky blue?"
+F32_BYTES = 4
+
+
+@dataclass
+class Bench:
+    rounds: int
+    threads: int
+    target: str | None
+    model: str
+    given_gguf: Path | None
+    fma_gflops: float = 0
+    read_gb_per_s: float = 0
+
+    def describe(self) -> None:
+        # This is also where the launcher builds, so that no timing includes it.
+        targets = ", ".join(isomer(self.threads, "doctor", "--json").json()["targets"])
+        print(f"{cpu_name()}, {self.threads} threads; the median of {self.rounds} rounds (lowest to highest)")
+        print(f"Isomer's targets: {targets}; using {self.target or 'its default'}", flush=True)
+
+    def describe_peer(self, module: str) -> None:
+        print(peer(self.threads, module, "about").json()["about"], flush=True)
+
+    def isomer(self, *words: str, threads: int | None = None) -> Command:
+        threads = threads or self.threads
+        return isomer(threads, *words, "--threads", str(threads), *(["--target", self.target] if self.target else []))
+
+    def isomer_op(self, op: str, shape: str, threads: int | None = None) -> Command:
+        return self.isomer("bench", "--op", op, "--shape", shape, "--json", threads=threads)
+
+    def isomer_model(self, threads: int | None = None) -> Command:
+        lengths = ["--prefill", str(TOKENS["prefill"]), "--decode", str(TOKENS["decode"])]
+        return self.isomer("bench", self.model, *lengths, "--repeat", str(MODEL_REPEATS), "--json", threads=threads)
+
+    def llama(self, *words: str) -> Command:
+        return peer(self.threads, "llama", *words, "--gguf", str(self.gguf), "--threads", str(self.threads))
+
+    def measure_limits(self) -> None:
+        """Tries again, and keeps the best of the whole run: noise only ever lowers a limit."""
+        limits = isomer(self.threads, "bench", "--limits", "--threads", str(self.threads), "--json").json()
+        self.fma_gflops = max(self.fma_gflops, limits["fma_gflops"])
+        self.read_gb_per_s = max(self.read_gb_per_s, limits["read_gb_per_s"])
+
+    def least_seconds(self, flops: float, bytes_read: float) -> float:
+        return max(flops / self.fma_gflops, bytes_read / self.read_gb_per_s) / 1e9
+
+    def print_limits(self) -> None:
+        row("machine", f"{self.fma_gflops:9.1f} GFLOP/s of FMA, {self.read_gb_per_s:.1f} GB/s of reads")
+
+    @cached_property
+    def gguf(self) -> Path:
+        if self.given_gguf:
+            return self.given_gguf
+        path = Path.home() / ".cache/isomer-bench/models/smollm2-bf16.gguf"
+        if not path.is_file():
+            script = ROOT.parent / "shared/scripts/make-gguf"
+            if not script.is_file():
+                raise BenchError(f"llama.cpp needs {SMOLLM2} as a BF16 GGUF file: pass one with --gguf.")
+            print(f"Writing {path}", file=sys.stderr)
+            Command([sys.executable, str(script), str(path.parent), "smollm2", "bf16"], self.threads).run()
+        return path
+
+
+def cpu_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.is_file() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()
+
+
+def compare_op(bench: Bench, op: str, shape: str, peers: list[str], flops: int, floats_read: int) -> None:
+    heading(f"{op} {shape}")
+    sides = {ISOMER: bench.isomer_op(op, shape).json}
+    sides |= {name: peer(bench.threads, f"{name}_ops", op, shape).json for name in peers}
+    bench.measure_limits()
+    results = alternate(bench.rounds, sides)
+    bench.measure_limits()
+    gflops = {side: [flops / run["median_ms"] / 1e6 for run in runs] for side, runs in results.items()}
+    compare_rates("GFLOP/s", gflops, flops / bench.least_seconds(flops, F32_BYTES * floats_read) / 1e9)
+    bench.print_limits()
+
+
+def matmul(bench: Bench) -> None:
+    heading("== matmul")
+    bench.describe_peer("torch_ops")
+    bench.describe_peer("numpy_ops")
+    for shape in MATMUL_SHAPES:
+        m, n, k = map(int, shape.split(","))
+        compare_op(bench, "matmul", shape, ["torch", "numpy"], 2 * m * n * k, (m + n) * k)
+
+
+def attention(bench: Bench) -> None:
+    heading("== attention")
+    bench.describe_peer("torch_ops")
+    for shape in ATTENTION_SHAPES:
+        batch, heads, kv_heads, queries, keys, dim = map(int, shape.split(","))
+        flops = 4 * batch * heads * queries * keys * dim
+        compare_op(bench, "attention", shape, ["torch"], flops, batch * dim * (heads * queries + 2 * kv_heads * keys))
+
+
+def model(bench: Bench) -> None:
+    heading(f"== model: {bench.model} beside {bench.gguf.name}")
+    bench.describe_peer("llama")
+    weights = bench.llama("weights").json()
+    sides = {ISOMER: bench.isomer_model().json}
+    work = [f"--prefill={TOKENS['prefill']}", f"--decode={TOKENS['decode']}", f"--repeat={MODEL_REPEATS}"]
+    for flash in ("on", "off"):
+        sides[f"llama.cpp, flash {flash}"] = bench.llama("bench", *work, f"--flash={flash}").json
+    bench.measure_limits()
+    results = alternate(bench.rounds, sides)
+    bench.measure_limits()
+    for phase, tokens in TOKENS.items():
+        heading(f"{phase} {tokens}")
+        # Only the layers' matrices count, not attention, so the true limit is somewhat lower.
+        step = tokens if phase == "prefill" else 1
+        limit = step / bench.least_seconds(2 * weights["layer_parameters"] * step, weights["bytes_per_step"])
+        rates = {side: [run[f"{phase}_tokens_per_s"] for run in runs] for side, runs in results.items()}
+        compare_rates("tokens/s", rates, limit)
+        bench.print_limits()
+
+
+def startup(bench: Bench) -> None:
+    heading(f"== startup: from the command to the first token of {bench.model}")
+    bench.describe_peer("llama")
+    other = "llama-cpp-python"
+    sides = {
+        ISOMER: bench.isomer("run", bench.model, PROMPT, "--tokens", "4").first_output_seconds,
+        other: bench.llama("chat", "--prompt", PROMPT, "--decode", "4").first_output_seconds,
+    }
+    # An unrecorded round downloads the model and fills the page cache.
+    alternate(1, sides)
+    seconds = alternate(bench.rounds, sides)
+    for side, values in seconds.items():
+        row(side, spread(values, 2, " s"))
+    row("ratio", f"{spread(ratios(seconds[other], seconds[ISOMER]), 2, 'x')} against {other}")
+
+
+def scaling(bench: Bench) -> None:
+    heading("== scaling: Isomer's speed-up over one worker")
+    counts = range(1, bench.threads + 1)
+    for shape in ATTENTION_SHAPES:
+        results = alternate(bench.rounds, {n: bench.isomer_op("attention", shape, n).json for n in counts})
+        print_speed_ups(f"attention {shape}", "GFLOP/s", {n: [r["gflops"] for r in results[n]] for n in counts})
+    results = alternate(bench.rounds, {n: bench.isomer_model(n).json for n in counts})
+    for phase, tokens in TOKENS.items():
+        rates = {n: [r[f"{phase}_tokens_per_s"] for r in results[n]] for n in counts}
+        print_speed_ups(f"{phase} {tokens}", "tokens/s", rates)
+
+
+def print_speed_ups(title: str, unit: str, rates: dict[int, list[float]]) -> None:
+    heading(title)
+    for workers, values in rates.items():
+        label = "1 worker" if workers == 1 else f"{workers} workers"
+        row(label, spread(ratios(values, rates[1]), 2, "x") + spread(values, 1, f" {unit}"))
+
+
+SUITES: dict[str, Callable[[Bench], None]] = {
+    "matmul": matmul,
+    "attention": attention,
+    "model": model,
+    "startup": startup,
+    "scaling": scaling,
+}
