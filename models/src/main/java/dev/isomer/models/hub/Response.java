@@ -40,7 +40,12 @@ final class Response implements AutoCloseable {
         try {
             var head = pending.get(timeoutMillis, TimeUnit.MILLISECONDS);
             Response response = new Response(head, timeoutMillis);
-            head.body().subscribe(response.new Receiver());
+            // A proxy's refusal to open a tunnel arrives with no body at all.
+            if (head.body() == null) {
+                response.signals.add(new Signal(null, null));
+            } else {
+                head.body().subscribe(response.new Receiver());
+            }
             return response;
         } catch (ExecutionException e) {
             throw e.getCause() instanceof IOException io ? io : new IOException(e.getCause());

@@ -10,7 +10,12 @@ import dev.isomer.models.hub.LocalHub.Request;
 import dev.isomer.models.hub.LocalHub.Style;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -401,5 +406,27 @@ class HubTest {
         environment.put("NO_PROXY", "127.0.0.1");
         model().weights();
         assertThat(hub.requests).isNotEmpty().allMatch(r -> !r.toStorage() && r.proxyUser() == null);
+    }
+
+    @Test
+    void aProxyThatRefusesATunnelIsNamedAndSeesNoToken() throws IOException {
+        try (var proxy = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
+            var request = CompletableFuture.supplyAsync(() -> {
+                try (var socket = proxy.accept()) {
+                    var in = new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8));
+                    List<String> lines =
+                            in.lines().takeWhile(line -> !line.isEmpty()).toList();
+                    socket.getOutputStream().write("HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n".getBytes(UTF_8));
+                    return String.join("\n", lines);
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            });
+            environment.put("HF_TOKEN", "secret");
+            environment.put("HF_ENDPOINT", hub.address().replace("http:", "https:"));
+            environment.put("HTTPS_PROXY", "127.0.0.1:" + proxy.getLocalPort());
+            assertThatThrownBy(() -> model().weights()).hasMessageContaining("proxy wants a user name");
+            assertThat(request.join()).startsWith("CONNECT").doesNotContain("secret");
+        }
     }
 }
