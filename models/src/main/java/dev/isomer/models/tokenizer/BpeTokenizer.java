@@ -1,0 +1,182 @@
+package dev.isomer.models.tokenizer;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** A byte-level BPE tokenizer. Immutable, and so thread-safe. */
+public final class BpeTokenizer {
+    /** The most characters in a text, which is some millions of tokens. */
+    public static final int MAX_TEXT_LENGTH = 1 << 24;
+
+    private static final byte[] NO_BYTES = {};
+
+    private final Bpe model;
+    private final List<Normalization> normalizers;
+    private final List<PreTokenizer> preTokenizers;
+    private final Framing framing;
+    private final Map<Integer, AddedToken> addedById = new HashMap<>();
+    private final Map<String, AddedToken> addedByContent = new HashMap<>();
+    private final AddedTokenFinder inRawText;
+    private final AddedTokenFinder inNormalizedText;
+    private final int size;
+
+    /** Joins the parts. Exactly one of {@code preTokenizers} is a {@link PreTokenizer.ByteLevel}. */
+    BpeTokenizer(
+            Bpe model,
+            List<AddedToken> addedTokens,
+            List<Normalization> normalizers,
+            List<PreTokenizer> preTokenizers,
+            Framing framing) {
+        this.model = model;
+        this.normalizers = List.copyOf(normalizers);
+        this.preTokenizers = List.copyOf(preTokenizers);
+        this.framing = framing;
+        SortedMap<String, AddedToken> raw = new TreeMap<>();
+        SortedMap<String, AddedToken> normalized = new TreeMap<>();
+        int end = model.vocabulary().size();
+        for (AddedToken token : addedTokens) {
+            addedById.put(token.id(), token);
+            addedByContent.put(token.content(), token);
+            end = Math.max(end, token.id() + 1);
+            (token.normalized() ? normalized : raw).putIfAbsent(spelling(token), token);
+        }
+        inRawText = new AddedTokenFinder(raw);
+        inNormalizedText = new AddedTokenFinder(normalized);
+        size = end;
+    }
+
+    /**
+     * Returns the ids of {@code text}. Added tokens that it spells out are recognised, and none is put in. A lone
+     * surrogate counts as U+FFFD. A byte with no token becomes the unknown token, or is dropped if there is none.
+     */
+    public int[] encode(String text) {
+        return framing.bare(ids(text));
+    }
+
+    /** Returns the ids of {@code text} between the tokens that the model expects around a text, if any. */
+    public int[] encodeWithSpecialTokens(String text) {
+        return framing.framed(ids(text));
+    }
+
+    /** Returns the largest id plus one, counting added tokens. */
+    public int size() {
+        return size;
+    }
+
+    /** Returns the id of a token, spelled as in the vocabulary. */
+    public OptionalInt id(String token) {
+        AddedToken added = addedByContent.get(token);
+        int id = added != null ? added.id() : model.vocabulary().id(token);
+        return id < 0 ? OptionalInt.empty() : OptionalInt.of(id);
+    }
+
+    /** Returns a token as the vocabulary spells it, and refuses an id that has none. */
+    public String token(int id) {
+        String token = find(id);
+        if (token == null) {
+            throw noSuchId(id);
+        }
+        return token;
+    }
+
+    /** Returns whether {@code id} is a special token, which decoding skips. */
+    public boolean isSpecial(int id) {
+        AddedToken added = addedById.get(id);
+        return added != null && added.special();
+    }
+
+    /**
+     * Returns the text of {@code ids}. Special tokens give nothing, nor do ids past the vocabulary, since models pad
+     * theirs. Bytes that are not UTF-8 give U+FFFD. A negative id is refused.
+     */
+    public String decode(int[] ids) {
+        StreamDecoder stream = newStream();
+        StringBuilder text = new StringBuilder();
+        for (int id : ids) {
+            text.append(stream.accept(id));
+        }
+        return text.append(stream.finish()).toString();
+    }
+
+    /** Returns a decoder for ids that arrive one at a time. */
+    public StreamDecoder newStream() {
+        return new StreamDecoder(this);
+    }
+
+    /** Returns what {@code id} adds to a decoded text. */
+    byte[] bytes(int id) {
+        if (id < 0) {
+            throw noSuchId(id);
+        }
+        String token = find(id);
+        return token == null || isSpecial(id) ? NO_BYTES : ByteAlphabet.bytes(token);
+    }
+
+    private @Nullable String find(int id) {
+        AddedToken added = addedById.get(id);
+        return added != null ? spelling(added) : model.vocabulary().token(id);
+    }
+
+    private String spelling(AddedToken token) {
+        return token.normalized() ? Normalization.applyAll(normalizers, token.content()) : token.content();
+    }
+
+    private IsomerException noSuchId(int id) {
+        return new IsomerException(
+                Reason.INVALID_INPUT, "No token has the id " + id + ": the vocabulary's size is " + size + ".");
+    }
+
+    private int[] ids(String text) {
+        if (text.length() > MAX_TEXT_LENGTH) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "The text has " + text.length() + " characters, and the tokenizer takes at most " + MAX_TEXT_LENGTH
+                            + ".");
+        }
+        IntList ids = new IntList();
+        for (AddedTokenFinder.Part raw : inRawText.split(wellFormed(text))) {
+            for (AddedTokenFinder.Part part : inNormalizedText.split(Normalization.applyAll(normalizers, raw.text()))) {
+                for (String word : words(part.text())) {
+                    model.encode(word, ids);
+                }
+                if (part.id() >= 0) {
+                    ids.add(part.id());
+                }
+            }
+            if (raw.id() >= 0) {
+                ids.add(raw.id());
+            }
+        }
+        return ids.toArray();
+    }
+
+    private List<String> words(String text) {
+        List<String> pieces = text.isEmpty() ? List.of() : List.of(text);
+        for (PreTokenizer step : preTokenizers) {
+            List<String> finer = new ArrayList<>();
+            for (String piece : pieces) {
+                step.split(piece, finer);
+            }
+            pieces = finer;
+        }
+        return pieces;
+    }
+
+    private static String wellFormed(String text) {
+        StringBuilder out = new StringBuilder(text.length());
+        for (int at = 0; at < text.length(); ) {
+            int c = text.codePointAt(at);
+            out.appendCodePoint(c >= Character.MIN_SURROGATE && c <= Character.MAX_SURROGATE ? 0xFFFD : c);
+            at += Character.charCount(c);
+        }
+        return out.toString();
+    }
+}

@@ -1,0 +1,194 @@
+package dev.isomer.models.tokenizer;
+
+import dev.isomer.models.text.JsonObject;
+import dev.isomer.models.tokenizer.PreTokenizer.Behavior;
+import dev.isomer.models.tokenizer.PreTokenizer.ByteLevel;
+import dev.isomer.models.tokenizer.PreTokenizer.Split;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Reads the steps around the model in a {@code tokenizer.json}, and refuses by name those that are not implemented. */
+final class PipelineJson {
+    private static final int MAX_STEPS = 100;
+    private static final int MAX_FRAMING_IDS = 1000;
+
+    /** Digits uses Unicode 17, which has two more runs of numbers than the JDK's 16. */
+    private static final String DIGIT = "[\\p{N}\\x{11DE0}-\\x{11DE9}\\x{16FF4}-\\x{16FF6}]";
+
+    /** Punctuation uses ASCII's signs and an old table of Unicode's, so what was added since is left out. */
+    private static final String PUNCTUATION = "[\\p{P}$+<=>^`|~\\x{166D}\\x{111C9}&&[^"
+            + "\\x{61D}\\x{9FD}-\\x{A76}\\x{C77}-\\x{C84}\\x{1B4E}-\\x{1B4F}\\x{1B7D}-\\x{1B7F}\\x{2E43}-\\x{2E5D}"
+            + "\\x{10D6E}-\\x{10F89}\\x{113D4}-\\x{1145D}\\x{11660}-\\x{116B9}\\x{1183B}-\\x{11FFF}"
+            + "\\x{12FF1}-\\x{12FF2}\\x{16D6D}-\\x{16FE2}\\x{1E5FF}-\\x{1E95F}]]";
+
+    private PipelineJson() {}
+
+    static List<Normalization> normalizers(JsonObject root) {
+        List<Normalization> normalizers = new ArrayList<>();
+        for (JsonObject step : steps(root, "normalizer", "normalizers")) {
+            switch (step.string("type")) {
+                case "NFC", "NFD", "NFKC", "NFKD" -> normalizers.add(Normalization.valueOf(step.string("type")));
+                case "Lowercase" -> normalizers.add(Normalization.LOWERCASE);
+                default -> throw unsupportedType(step);
+            }
+        }
+        return normalizers;
+    }
+
+    static List<PreTokenizer> preTokenizers(JsonObject root) {
+        List<PreTokenizer> preTokenizers = new ArrayList<>();
+        int byteLevels = 0;
+        for (JsonObject step : steps(root, "pre_tokenizer", "pretokenizers")) {
+            preTokenizers.add(preTokenizer(step));
+            byteLevels += preTokenizers.getLast() instanceof ByteLevel ? 1 : 0;
+        }
+        if (byteLevels != 1) {
+            throw root.unsupported(
+                    "pre_tokenizer", "has " + byteLevels + " ByteLevel steps, and byte-level BPE needs exactly one");
+        }
+        return preTokenizers;
+    }
+
+    private static PreTokenizer preTokenizer(JsonObject step) {
+        return switch (step.string("type")) {
+            case "ByteLevel" -> new ByteLevel(step.bool("add_prefix_space"), step.bool("use_regex", true));
+            case "Split" -> new Split(pattern(step), behavior(step), step.bool("invert", false));
+            case "Digits" -> splitAt(DIGIT, step.bool("individual_digits") ? Behavior.ISOLATED : Behavior.CONTIGUOUS);
+            case "Punctuation" -> splitAt(PUNCTUATION, step.has("behavior") ? behavior(step) : Behavior.ISOLATED);
+            case "WhitespaceSplit" -> splitAt("\\s", Behavior.REMOVED);
+            case "Whitespace" ->
+                new Split(
+                        Regex.compile("[\\w\\x{200C}\\x{200D}]+|[^\\w\\x{200C}\\x{200D}\\s]+"), Behavior.REMOVED, true);
+            default -> throw unsupportedType(step);
+        };
+    }
+
+    private static Split splitAt(String delimiter, Behavior behavior) {
+        return new Split(Regex.compile(delimiter), behavior, false);
+    }
+
+    private static Regex pattern(JsonObject split) {
+        JsonObject pattern = split.object("pattern");
+        boolean literal = pattern.has("String");
+        String text = pattern.string(literal ? "String" : "Regex");
+        try {
+            return literal ? Regex.literal(text) : Regex.compile(text);
+        } catch (IsomerException e) {
+            throw refusal(split, "pattern", e.reason(), String.valueOf(e.getMessage()));
+        }
+    }
+
+    private static Behavior behavior(JsonObject step) {
+        String name = step.string("behavior");
+        return switch (name) {
+            case "Removed" -> Behavior.REMOVED;
+            case "Isolated" -> Behavior.ISOLATED;
+            case "MergedWithPrevious" -> Behavior.MERGED_WITH_PREVIOUS;
+            case "MergedWithNext" -> Behavior.MERGED_WITH_NEXT;
+            case "Contiguous" -> Behavior.CONTIGUOUS;
+            default -> throw step.unsupported("behavior", "is " + name + ", which is not supported");
+        };
+    }
+
+    static void checkDecoder(JsonObject root) {
+        List<JsonObject> steps = steps(root, "decoder", "decoders");
+        for (JsonObject step : steps) {
+            if (!step.string("type").equals("ByteLevel")) {
+                throw unsupportedType(step);
+            }
+        }
+        if (steps.size() != 1) {
+            throw root.unsupported("decoder", "must be one ByteLevel step");
+        }
+    }
+
+    static Framing framing(JsonObject root) {
+        if (root.has("padding")) {
+            // Padding to the longest of a batch leaves a single text as it is.
+            JsonObject padding = root.object("padding");
+            if (!"BatchLongest".equals(padding.get("strategy")) || padding.integer("pad_to_multiple_of", 1) > 1) {
+                throw root.unsupported("padding", "is not supported. Set it to null");
+            }
+        }
+        IntList before = new IntList();
+        IntList after = new IntList();
+        int templates = 0;
+        for (JsonObject step : steps(root, "post_processor", "processors")) {
+            switch (step.string("type")) {
+                case "ByteLevel" -> {} // It changes only offsets.
+                case "TemplateProcessing" -> {
+                    if (++templates > 1) {
+                        throw step.unsupported("type", "is a second TemplateProcessing, which is not supported");
+                    }
+                    template(step, before, after);
+                }
+                default -> throw unsupportedType(step);
+            }
+        }
+        int truncation = root.has("truncation") ? root.object("truncation").integer("max_length") : Integer.MAX_VALUE;
+        return new Framing(before.toArray(), after.toArray(), truncation, root.source());
+    }
+
+    private static void template(JsonObject step, IntList before, IntList after) {
+        int texts = 0;
+        for (JsonObject piece : step.objects("single")) {
+            if (piece.has("Sequence")) {
+                if (!piece.object("Sequence").string("id").equals("A")) {
+                    throw piece.invalid("Sequence", "must be A, since there is one text");
+                }
+                texts++;
+                continue;
+            }
+            JsonObject special = step.object("special_tokens")
+                    .object(piece.object("SpecialToken").string("id"));
+            for (long id : special.longs("ids")) {
+                if (id < 0 || id >= Vocabulary.MAX_SIZE) {
+                    throw special.invalid("ids", "holds " + id + ", which is no token's id");
+                }
+                (texts == 0 ? before : after).add((int) id);
+            }
+            if (before.size() + after.size() > MAX_FRAMING_IDS) {
+                throw refusal(step, "single", Reason.TOO_LONG, "adds more than " + MAX_FRAMING_IDS + " tokens");
+            }
+        }
+        if (texts != 1) {
+            throw step.unsupported("single", "holds the text " + texts + " times, and only once is supported");
+        }
+    }
+
+    /** Returns the steps under {@code key}, with every Sequence, whose list is {@code listKey}, laid flat. */
+    private static List<JsonObject> steps(JsonObject root, String key, String listKey) {
+        List<JsonObject> steps = new ArrayList<>();
+        if (root.has(key)) {
+            flatten(root.object(key), listKey, steps);
+        }
+        if (steps.size() > MAX_STEPS) {
+            throw refusal(root, key, Reason.TOO_LONG, "has more than " + MAX_STEPS + " steps");
+        }
+        return steps;
+    }
+
+    private static void flatten(JsonObject step, String listKey, List<JsonObject> out) {
+        if (!step.string("type").equals("Sequence")) {
+            out.add(step);
+            return;
+        }
+        for (JsonObject inner : step.objects(listKey)) {
+            flatten(inner, listKey, out);
+        }
+    }
+
+    private static IsomerException unsupportedType(JsonObject step) {
+        String type = step.string("type");
+        String family = type.equals("Metaspace") || type.equals("Precompiled") ? " (SentencePiece)" : "";
+        return step.unsupported("type", "is " + type + family + ", which is not supported");
+    }
+
+    /** Returns an error that names the file and the key, with any reason. */
+    static IsomerException refusal(JsonObject object, String key, Reason reason, String problem) {
+        return new IsomerException(
+                reason, String.valueOf(object.invalid(key, problem).getMessage()));
+    }
+}

@@ -1,0 +1,83 @@
+package dev.isomer.models.tokenizer;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** One step of dividing a text into words, which no token crosses. */
+interface PreTokenizer {
+    /** Appends the pieces of {@code text} to {@code out}. Neither the text nor a piece is empty. */
+    void split(String text, List<String> out);
+
+    /** What becomes of the delimiters that a {@link Split} finds. */
+    enum Behavior {
+        REMOVED,
+        ISOLATED,
+        MERGED_WITH_PREVIOUS,
+        MERGED_WITH_NEXT,
+        CONTIGUOUS
+    }
+
+    /** Splits at delimiters: the matches of a pattern or, if inverted, the text between them. */
+    record Split(Regex pattern, Behavior behavior, boolean invert) implements PreTokenizer {
+        @Override
+        public void split(String text, List<String> out) {
+            // The stretches from one bound to the next are by turns unmatched and matched.
+            IntList bounds = pattern.findAll(text);
+            bounds.add(text.length());
+            int pieceStart = 0;
+            int start = 0;
+            boolean afterDelimiter = false;
+            for (int i = 0; i < bounds.size(); i++) {
+                int end = bounds.get(i);
+                boolean matched = i % 2 == 1;
+                if (!matched && start == end) {
+                    continue;
+                }
+                boolean delimiter = matched != invert;
+                if (start > pieceStart && !joins(afterDelimiter, delimiter)) {
+                    out.add(text.substring(pieceStart, start));
+                    pieceStart = start;
+                }
+                if (delimiter && behavior == Behavior.REMOVED) {
+                    pieceStart = end;
+                }
+                afterDelimiter = delimiter;
+                start = end;
+            }
+            if (pieceStart < text.length()) {
+                out.add(text.substring(pieceStart));
+            }
+        }
+
+        private boolean joins(boolean afterDelimiter, boolean delimiter) {
+            return switch (behavior) {
+                case REMOVED, ISOLATED -> false;
+                case MERGED_WITH_PREVIOUS -> delimiter && !afterDelimiter;
+                case MERGED_WITH_NEXT -> afterDelimiter && !delimiter;
+                case CONTIGUOUS -> afterDelimiter == delimiter;
+            };
+        }
+    }
+
+    /** Spells the text in the {@link ByteAlphabet}, if asked after adding a space and splitting as GPT-2 does. */
+    record ByteLevel(boolean addPrefixSpace, boolean useRegex) implements PreTokenizer {
+        private static final Split WORDS = new Split(
+                Regex.compile("'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"),
+                Behavior.ISOLATED,
+                false);
+
+        @Override
+        public void split(String text, List<String> out) {
+            String spaced = addPrefixSpace && !text.startsWith(" ") ? " " + text : text;
+            List<String> words = new ArrayList<>();
+            if (useRegex) {
+                WORDS.split(spaced, words);
+            } else {
+                words.add(spaced);
+            }
+            for (String word : words) {
+                out.add(ByteAlphabet.spell(word));
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+package dev.isomer.models.tokenizer;
+
+import com.fasterxml.jackson.core.JsonParseException;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.isomer.models.text.Json;
+import dev.isomer.models.text.JsonObject;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a {@code tokenizer.json}. The vocabulary and the merges are streamed, and only the small rest is a tree. */
+public final class TokenizerJson {
+    private final String source;
+    private final StringPool tokens = new StringPool();
+    private final IntList ids = new IntList();
+    private final StringPool mergeHalves = new StringPool();
+
+    private TokenizerJson(String source) {
+        this.source = source;
+    }
+
+    /** Returns the tokenizer in {@code file}, or refuses it, naming the key that is wrong or not supported. */
+    public static BpeTokenizer read(Path file) {
+        TokenizerJson reader = new TokenizerJson(file.toString());
+        JsonObject root;
+        try (JsonParser parser = Json.parser(file)) {
+            parser.nextToken();
+            root = JsonObject.of(reader.readRoot(parser), reader.source);
+            if (parser.nextToken() != null) {
+                throw new JsonParseException(parser, "more text follows the value");
+            }
+        } catch (IOException e) {
+            throw Json.error(reader.source, e);
+        }
+        Bpe model = reader.model(root);
+        List<PreTokenizer> preTokenizers = PipelineJson.preTokenizers(root);
+        PipelineJson.checkDecoder(root);
+        return new BpeTokenizer(
+                model,
+                addedTokens(root, model.vocabulary()),
+                PipelineJson.normalizers(root),
+                preTokenizers,
+                PipelineJson.framing(root));
+    }
+
+    private @Nullable Object readRoot(JsonParser parser) throws IOException {
+        if (parser.currentToken() != JsonToken.START_OBJECT) {
+            return Json.value(parser);
+        }
+        Map<String, @Nullable Object> root = new HashMap<>();
+        for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+            boolean object = parser.nextToken() == JsonToken.START_OBJECT;
+            root.put(key, object && key.equals("model") ? readModel(parser) : Json.value(parser));
+        }
+        return root;
+    }
+
+    /** Returns the model's settings, with empty stand-ins for what was streamed. */
+    private Map<String, @Nullable Object> readModel(JsonParser parser) throws IOException {
+        Map<String, @Nullable Object> model = new HashMap<>();
+        for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
+            JsonToken first = parser.nextToken();
+            if (key.equals("vocab") && first == JsonToken.START_OBJECT) {
+                while (parser.nextToken() != JsonToken.END_OBJECT) {
+                    readToken(parser);
+                }
+                model.put(key, Map.of());
+            } else if (key.equals("merges") && first == JsonToken.START_ARRAY) {
+                while (parser.nextToken() != JsonToken.END_ARRAY) {
+                    readMerge(parser);
+                }
+                model.put(key, List.of());
+            } else {
+                model.put(key, Json.value(parser));
+            }
+        }
+        return model;
+    }
+
+    private void readToken(JsonParser parser) throws IOException {
+        tokens.add(parser.getTextCharacters(), parser.getTextOffset(), parser.getTextLength());
+        int id = parser.nextToken() == JsonToken.VALUE_NUMBER_INT ? parser.getIntValue() : -1;
+        if (id < 0 || id >= Vocabulary.MAX_SIZE) {
+            throw error(
+                    id < 0 ? Reason.INVALID_INPUT : Reason.TOO_LONG,
+                    parser,
+                    "the id of \"" + tokens.get(tokens.size() - 1) + "\" must be a whole number from 0 to "
+                            + (Vocabulary.MAX_SIZE - 1) + ", but is " + parser.getText());
+        }
+        ids.add(id);
+    }
+
+    private void readMerge(JsonParser parser) throws IOException {
+        boolean wellFormed = parser.currentToken() == JsonToken.START_ARRAY
+                ? readPair(parser)
+                : parser.currentToken() == JsonToken.VALUE_STRING && readSpacedHalves(parser);
+        if (!wellFormed) {
+            throw error(
+                    Reason.INVALID_INPUT, parser, "a merge must be two tokens, as a pair or with one space between");
+        }
+    }
+
+    private boolean readPair(JsonParser parser) throws IOException {
+        int halves = 0;
+        for (; parser.nextToken() == JsonToken.VALUE_STRING; halves++) {
+            mergeHalves.add(parser.getTextCharacters(), parser.getTextOffset(), parser.getTextLength());
+        }
+        return halves == 2 && parser.currentToken() == JsonToken.END_ARRAY;
+    }
+
+    private boolean readSpacedHalves(JsonParser parser) throws IOException {
+        char[] chars = parser.getTextCharacters();
+        int start = parser.getTextOffset();
+        int end = start + parser.getTextLength();
+        if (start < end && chars[start] == '#' && parser.getText().startsWith("#version")) {
+            return true; // The header of a merges.txt.
+        }
+        int space = -1;
+        for (int i = start; i < end; i++) {
+            if (chars[i] == ' ') {
+                if (space >= 0) {
+                    return false;
+                }
+                space = i;
+            }
+        }
+        if (space >= 0) {
+            mergeHalves.add(chars, start, space - start);
+            mergeHalves.add(chars, space + 1, end - space - 1);
+        }
+        return space >= 0;
+    }
+
+    private IsomerException error(Reason reason, JsonParser parser, String problem) {
+        return new IsomerException(
+                reason, source + ", line " + parser.currentTokenLocation().getLineNr() + ": " + problem + ".");
+    }
+
+    private Bpe model(JsonObject root) {
+        JsonObject model = root.object("model");
+        String type = model.string("type", impliedType(model));
+        if (!type.equals("BPE")) {
+            throw root.unsupported("model", "is " + type + ", and only byte-level BPE is supported");
+        }
+        if (model.bool("byte_fallback", false)) {
+            throw model.unsupported(
+                    "byte_fallback", "marks a SentencePiece vocabulary, and only byte-level BPE is supported");
+        }
+        if (model.number("dropout", 0) != 0) {
+            throw model.unsupported("dropout", "makes the ids random, which is not supported");
+        }
+        for (String affix : List.of("continuing_subword_prefix", "end_of_word_suffix")) {
+            if (!model.string(affix, "").isEmpty()) {
+                throw model.unsupported(affix, "is not supported");
+            }
+        }
+        // These two calls refuse a key that is absent or of another type.
+        model.object("vocab");
+        model.list("merges");
+        Vocabulary vocabulary = new Vocabulary(tokens, ids.toArray(), source);
+        int unknownId = model.has("unk_token") ? vocabulary.id(model.string("unk_token")) : -1;
+        if (model.has("unk_token") && unknownId < 0 && !ByteAlphabet.isWithin(vocabulary)) {
+            throw model.invalid("unk_token", "is not in the vocabulary, and some bytes need it");
+        }
+        return new Bpe(
+                vocabulary,
+                new Merges(mergeHalves, vocabulary, source),
+                model.bool("ignore_merges", false),
+                unknownId,
+                model.bool("fuse_unk", false));
+    }
+
+    /** Older files, GPT-2's among them, name no type. */
+    private static String impliedType(JsonObject model) {
+        if (model.has("max_input_chars_per_word")) {
+            return "WordPiece";
+        }
+        return model.get("vocab") instanceof List<?> ? "Unigram" : "BPE";
+    }
+
+    /** Numbers the tokens as {@code tokenizers} does: by the vocabulary, or else in order after it. */
+    private static List<AddedToken> addedTokens(JsonObject root, Vocabulary vocabulary) {
+        Map<String, AddedToken> added = new LinkedHashMap<>();
+        int nextId = vocabulary.count();
+        int renumbered = 0;
+        for (JsonObject entry : root.has("added_tokens") ? root.objects("added_tokens") : List.<JsonObject>of()) {
+            String content = entry.string("content");
+            if (content.length() > AddedToken.MAX_LENGTH) {
+                throw PipelineJson.refusal(
+                        entry, "content", Reason.TOO_LONG, "has more than " + AddedToken.MAX_LENGTH + " characters");
+            }
+            if (content.isEmpty()) {
+                continue;
+            }
+            AddedToken earlier = added.get(content);
+            int id = earlier != null ? earlier.id() : vocabulary.id(content);
+            id = id < 0 ? nextId++ : id;
+            renumbered += id == entry.integer("id") ? 0 : 1;
+            boolean special = entry.bool("special", false);
+            added.put(
+                    content,
+                    new AddedToken(
+                            id,
+                            content,
+                            special,
+                            entry.bool("single_word", false),
+                            entry.bool("lstrip", false),
+                            entry.bool("rstrip", false),
+                            entry.bool("normalized", !special)));
+        }
+        if (renumbered > 0) {
+            System.getLogger(TokenizerJson.class.getName())
+                    .log(
+                            System.Logger.Level.WARNING,
+                            root.source() + ": the ids of " + renumbered + " added tokens do not follow from the"
+                                    + " vocabulary. They are renumbered, as the tokenizers library does.");
+        }
+        return new ArrayList<>(added.values());
+    }
+}

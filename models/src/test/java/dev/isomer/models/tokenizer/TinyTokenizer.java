@@ -1,0 +1,77 @@
+package dev.isomer.models.tokenizer;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+
+/** Writes a tiny byte-level {@code tokenizer.json}. A byte's id is its value; 14 merges and two special tokens follow. */
+public final class TinyTokenizer {
+    /** The id of {@code <|im_start|>}. */
+    public static final int IM_START = 270;
+
+    /** The id of {@code <|im_end|>}. */
+    public static final int IM_END = 271;
+
+    /** The number of tokens. */
+    public static final int SIZE = 272;
+
+    static final String BYTE_LEVEL = "{\"type\": \"ByteLevel\", \"add_prefix_space\": false, \"trim_offsets\": true}";
+
+    private static final List<String> MERGES = List.of(
+            "Ġ t", "h e", "Ġt he", "l l", "he ll", "hell o", "Ġ Ġ", "ĠĠ ĠĠ", "1 2", "12 3", "' s", "a a", "Ã ©", "Ċ Ċ");
+
+    private TinyTokenizer() {}
+
+    /** Writes {@code tokenizer.json} into {@code folder}, and returns its path. */
+    public static Path write(Path folder) {
+        return write(folder, json(Map.of()));
+    }
+
+    static Path write(Path folder, String json) {
+        try {
+            return Files.writeString(folder.resolve("tokenizer.json"), json);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Returns the file's text, with the JSON of some top-level keys replaced. */
+    static String json(Map<String, String> replacements) {
+        Map<String, String> root = new LinkedHashMap<>();
+        root.put("added_tokens", """
+                [{"id": 270, "content": "<|im_start|>", FLAGS}, {"id": 271, "content": "<|im_end|>", FLAGS}]""".replace("FLAGS", """
+                "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true"""));
+        root.put("pre_tokenizer", BYTE_LEVEL);
+        root.put("decoder", BYTE_LEVEL);
+        root.put("model", model());
+        root.putAll(replacements);
+        StringJoiner json = new StringJoiner(",\n", "{", "}\n");
+        root.forEach((key, value) -> json.add(quote(key) + ": " + value));
+        return json.toString();
+    }
+
+    private static String model() {
+        StringJoiner vocabulary = new StringJoiner(", ", "{", "}");
+        char spare = 256;
+        int id = 0;
+        for (; id < 256; id++) {
+            boolean hidden = id <= 32 || (id >= 127 && id <= 160) || id == 173;
+            vocabulary.add(quote(Character.toString(hidden ? spare++ : id)) + ": " + id);
+        }
+        StringJoiner merges = new StringJoiner(", ", "[", "]");
+        for (String merge : MERGES) {
+            vocabulary.add(quote(merge.replace(" ", "")) + ": " + id++);
+            merges.add(quote(merge));
+        }
+        return "{\"type\": \"BPE\",\n\"vocab\": " + vocabulary + ",\n\"merges\": " + merges + "}";
+    }
+
+    static String quote(String text) {
+        return '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
+    }
+}
