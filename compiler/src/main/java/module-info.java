@@ -5,4 +5,15 @@ import org.jspecify.annotations.NullMarked;
 module dev.isomer.compiler {
     requires static org.jspecify;
     requires transitive dev.isomer.runtime;
+    requires com.github.icedland.iced.x86;
+
+    exports dev.isomer.compiler;
+    exports dev.isomer.compiler.launch to
+            dev.isomer.tensor,
+            dev.isomer.models,
+            dev.isomer.cli;
+    exports dev.isomer.compiler.reference to
+            dev.isomer.tensor;
+    exports dev.isomer.compiler.x86 to
+            dev.isomer.cli;
 }

@@ -17,5 +17,17 @@ public enum Reason {
     /** The caller's own code threw a checked exception, which is the cause. */
     BODY_FAILED,
     /** The object was used after it was closed. */
-    CLOSED
+    CLOSED,
+    /** A loop schedule's step names a loop or a stage that is not there. */
+    UNKNOWN_AXIS,
+    /** A step's factor, width or distance is out of range. */
+    INVALID_FACTOR,
+    /** A step's factor or width does not divide the loop's extent. */
+    EXTENT_NOT_DIVISIBLE,
+    /** A step needs an extent that is not known. */
+    MISSING_EXTENT,
+    /** A step would change the order of a floating-point fold. */
+    REORDERS_FLOAT_SUM,
+    /** A step conflicts with an earlier one, or with the algorithm's structure. */
+    ILLEGAL_STEP
 }

@@ -1,0 +1,25 @@
+package dev.isomer.compiler;
+
+import dev.isomer.compiler.lang.InputArray;
+import java.util.List;
+
+/** An array that the caller supplies. It is dense and row-major unless {@link #strided} says otherwise. */
+public sealed interface Input extends Source permits InputArray {
+    /** Returns an input with one dimension for each axis. */
+    static Input of(String name, ElementType type, List<Axis> shape) {
+        return InputArray.of(name, type, shape);
+    }
+
+    /** Returns an f32 input with one dimension for each axis. */
+    static Input f32(String name, Axis... shape) {
+        return of(name, ElementType.F32, List.of(shape));
+    }
+
+    /** Returns an i32 input with one dimension for each axis. */
+    static Input i32(String name, Axis... shape) {
+        return of(name, ElementType.I32, List.of(shape));
+    }
+
+    /** Returns this input with the given strides, in elements. Each is a constant or {@link #ANY_STRIDE}. */
+    Input strided(long... strides);
+}

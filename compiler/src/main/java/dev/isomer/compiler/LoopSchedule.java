@@ -1,0 +1,87 @@
+package dev.isomer.compiler;
+
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.schedule.Nests;
+
+/**
+ * How an {@link Algorithm} runs: an immutable list of checked steps on named loops. No step changes a bit of the
+ * result, and one that would is refused at that call. A schedule prints as its loop nest.
+ *
+ * <p>Each stage starts with one loop for each of its axes, then one for each axis that it folds. The loops of the last
+ * output go by the axis's name, and those of another stage by {@code STAGE.AXIS}. A fold over one of the stage's own
+ * axes is {@code AXIS_fold}.
+ *
+ * <p>Unrolled and vectorized loops form the <em>register tile</em>. The stage's expression is evaluated for a whole tile
+ * at once, so a fold becomes one loop with a tile of accumulators, and equal loads are shared.
+ */
+public sealed interface LoopSchedule permits Nests {
+    /** Returns the schedule with no steps: each stage in turn, on one thread, an element at a time. */
+    static LoopSchedule of(Algorithm algorithm) {
+        return Nests.of((Definition) algorithm);
+    }
+
+    /**
+     * Cuts a loop whose known extent {@code factor} divides.
+     *
+     * <pre>
+     * for i in 1024    split("i", 256)    for i_outer in 4
+     *                                       for i_inner in 256
+     * </pre>
+     */
+    LoopSchedule split(String loop, long factor);
+
+    /**
+     * Cuts a loop of any extent, rounding up. The last tile may be short.
+     *
+     * <pre>
+     * for i in 10    tile("i", 4)    for i_tile in 3
+     *                                  for i_lane in 4
+     * </pre>
+     */
+    LoopSchedule tile(String loop, long factor);
+
+    /**
+     * Puts the named loops of one stage in this order, outermost first, in the places that they held between them.
+     *
+     * <p>The loop of an outermost fold may move outside the stage's own loops, which blocks it for the cache: the
+     * accumulators are then stored and reloaded between its steps.
+     */
+    LoopSchedule reorder(String... loops);
+
+    /**
+     * Runs an axis's innermost loop in vectors of {@code width} lanes, or of the target's lanes if those are fewer.
+     * {@code width} must divide the loop's known extent. Up to eight vectors join the register tile together; a longer
+     * loop takes one a step, or as many as it is unrolled by.
+     */
+    LoopSchedule vectorize(String loop, int width);
+
+    /** Takes {@code factor} iterations a step. Those of an axis's innermost loop join the register tile. */
+    LoopSchedule unroll(String loop, int factor);
+
+    /** Divides a loop among workers. It and the loops outside it together count the blocks of work. */
+    LoopSchedule parallel(String loop);
+
+    /**
+     * Makes a stage read {@code operand} through a copy, widened to 32 bits and laid out as the named loops are, the
+     * last one contiguous. Axes of the load that are not named come first.
+     *
+     * <p>The copy is a new stage, {@code OPERAND_packed} ({@code STAGE_OPERAND_packed} outside the last output), whose
+     * loops are already vectorized and which {@link #computeAt} can place.
+     */
+    LoopSchedule pack(String operand, String... layout);
+
+    /**
+     * Computes, in each iteration of {@code loop}, just the part of {@code stage} that the iteration reads, in the
+     * worker's own scratch memory. Every reader of the stage must already be computed inside that loop.
+     *
+     * <pre>
+     * for rows.y, rows.x    computeAt("rows", "y_tile")    for y_tile
+     * for y_tile                                             for rows.y, rows.x
+     *   for y_lane, x                                        for y_lane, x
+     * </pre>
+     */
+    LoopSchedule computeAt(String stage, String loop);
+
+    /** Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on. */
+    LoopSchedule prefetch(String operand, String loop, int distance);
+}

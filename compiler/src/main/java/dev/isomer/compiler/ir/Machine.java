@@ -1,0 +1,24 @@
+package dev.isomer.compiler.ir;
+
+import dev.isomer.compiler.ElementType;
+
+/** What lowering and planning may assume of a back end. Every back end can load and store scalars of any type. */
+public interface Machine {
+    /** Returns the number of 32-bit lanes in a vector. */
+    int lanes();
+
+    /** Returns how many vectors a register tile and its operands should stay within. */
+    int registers();
+
+    /** Returns whether consecutive elements load as a vector: all its lanes, or else only some. */
+    boolean loads(ElementType type, boolean allLanes);
+
+    /** Returns whether a vector stores to consecutive elements: all its lanes, or else only some. */
+    boolean stores(ElementType type, boolean allLanes);
+
+    /** Returns whether the back end implements {@link Stmt.Transpose} and {@link Stmt.Prefetch}. */
+    boolean movesCacheLines();
+
+    /** Returns whether every register tile should be a {@link Stmt.Block}, to keep each function small. */
+    boolean outlinesTiles();
+}

@@ -1,0 +1,163 @@
+package dev.isomer.compiler.lang;
+
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/** A sequential loop over part of an axis that carries one or more values. */
+public final class Fold {
+    private final AxisNode axis;
+    private final int step;
+    private final List<Node> entry;
+    private final List<Node> carried;
+    private final List<Node> updates;
+    private final List<Node> free = new ArrayList<>();
+    private final List<Fold> inner;
+
+    Fold(AxisNode axis, int step, List<Node> entry, List<Node> carried, List<Node> updates) {
+        this.axis = axis;
+        this.step = step;
+        this.entry = entry;
+        this.carried = carried;
+        this.updates = updates;
+        for (Node update : updates) {
+            Node.addNew(free, update.free());
+        }
+        free.remove(axis);
+        free.removeAll(carried);
+        for (Node node : entry) {
+            Node.addNew(free, node.free());
+        }
+        inner = within(updates);
+    }
+
+    /** Builds a fold and returns its final values. */
+    public static List<Expr> results(
+            Axis axis, Expr from, Expr to, int step, List<Expr> initial, UnaryOperator<List<Expr>> update) {
+        String name = "the fold over " + axis.name();
+        Nodes.require(!initial.isEmpty(), name + " carries no value");
+        List<Node> entry = new ArrayList<>();
+        entry.add(Nodes.index("the start of " + name, from));
+        entry.add(Nodes.index("the end of " + name, to));
+        List<Node> carried = new ArrayList<>();
+        for (Expr value : initial) {
+            entry.add((Node) value);
+            carried.add(new Node(new Form.Variable(), value.isFloat()));
+        }
+        List<Expr> next = update.apply(List.copyOf(carried));
+        Nodes.require(
+                next.size() == carried.size(),
+                name + " starts with " + carried.size() + " values, but its update gives " + next.size());
+        List<Node> updates = new ArrayList<>();
+        for (int i = 0; i < next.size(); i++) {
+            Nodes.require(
+                    next.get(i).isFloat() == carried.get(i).isFloat(),
+                    name + " mixes a float and an integer: value " + i + " changes its type in the update");
+            updates.add((Node) next.get(i));
+        }
+        Fold fold = new Fold((AxisNode) axis, step, entry, carried, updates);
+        List<Expr> results = new ArrayList<>();
+        for (int i = 0; i < carried.size(); i++) {
+            results.add(new Node(new Form.Result(fold, i), carried.get(i).isFloat()));
+        }
+        return List.copyOf(results);
+    }
+
+    /**
+     * Returns the folds that run in the scope of {@code roots}, each after those it needs. They include the folds that
+     * are written inside another one but do not depend on it.
+     */
+    public static List<Fold> within(List<Node> roots) {
+        List<Fold> found = new ArrayList<>();
+        Set<Node> seen = new HashSet<>();
+        for (Node root : roots) {
+            collect(root, seen, found);
+        }
+        return found;
+    }
+
+    private static void collect(Node node, Set<Node> seen, List<Fold> found) {
+        if (!seen.add(node)) {
+            return;
+        }
+        for (Node operand : node.form().operands()) {
+            collect(operand, seen, found);
+        }
+        if (node.form() instanceof Form.Result(Fold fold, int _)) {
+            for (Fold nested : fold.inner) {
+                if (!fold.binds(nested.free)) {
+                    Node.addNew(found, List.of(nested));
+                }
+            }
+            Node.addNew(found, List.of(fold));
+        }
+    }
+
+    /** Returns whether any of {@code variables} is this fold's axis or one of its carried values. */
+    public boolean binds(List<Node> variables) {
+        return variables.contains(axis) || !Collections.disjoint(variables, carried);
+    }
+
+    /** Returns the folds of the same scope that must run before this one. */
+    public List<Fold> before() {
+        List<Fold> needed = within(
+                List.of(new Node(new Form.Result(this, 0), carried.getFirst().isFloat())));
+        needed.removeLast();
+        return needed;
+    }
+
+    /** Returns the folds that run anew in each step of this one. */
+    public List<Fold> nested() {
+        List<Fold> nested = new ArrayList<>();
+        for (Fold fold : inner) {
+            if (binds(fold.free)) {
+                nested.add(fold);
+            }
+        }
+        return nested;
+    }
+
+    public AxisNode axis() {
+        return axis;
+    }
+
+    public int step() {
+        return step;
+    }
+
+    /** Returns what is evaluated before the first step: the two bounds, then the initial values. */
+    public List<Node> entry() {
+        return entry;
+    }
+
+    public Node from() {
+        return entry.get(0);
+    }
+
+    public Node to() {
+        return entry.get(1);
+    }
+
+    public List<Node> initial() {
+        return entry.subList(2, entry.size());
+    }
+
+    /** Returns the variables that stand for the values of the step before. */
+    public List<Node> carried() {
+        return carried;
+    }
+
+    public List<Node> updates() {
+        return updates;
+    }
+
+    /** Returns the outer axes and carried values that the results depend on. */
+    public List<Node> free() {
+        return free;
+    }
+}

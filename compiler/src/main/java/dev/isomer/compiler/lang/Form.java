@@ -1,0 +1,52 @@
+package dev.isomer.compiler.lang;
+
+import java.util.List;
+
+/** What a {@link Node} computes. */
+public sealed interface Form {
+    /** Returns the nodes that are evaluated in the same scope as this one. A fold's updates are not among them. */
+    List<Node> operands();
+
+    /** A constant, by its bits. */
+    record Constant(int bits) implements Form {
+        @Override
+        public List<Node> operands() {
+            return List.of();
+        }
+    }
+
+    /** An axis, a parameter or a value carried by a fold. The node's identity tells which one. */
+    record Variable() implements Form {
+        @Override
+        public List<Node> operands() {
+            return List.of();
+        }
+    }
+
+    /** A primitive. */
+    record Apply(Op op, List<Node> operands) implements Form {}
+
+    /** {@code left test right ? then : otherwise}. */
+    record Select(Comparison test, Node left, Node right, Node then, Node otherwise) implements Form {
+        @Override
+        public List<Node> operands() {
+            return List.of(left, right, then, otherwise);
+        }
+    }
+
+    /** An element of an array. An index that is not clamped is proved in range by the launch check. */
+    record Load(Array array, List<Node> operands, boolean clampAll) implements Form {
+        /** Returns whether the index of this dimension is clamped into the array. */
+        public boolean clamps(int dimension) {
+            return clampAll || !operands.get(dimension).structural();
+        }
+    }
+
+    /** One of the final values of a fold. */
+    record Result(Fold fold, int position) implements Form {
+        @Override
+        public List<Node> operands() {
+            return fold.entry();
+        }
+    }
+}

@@ -1,0 +1,119 @@
+package dev.isomer.compiler.lang;
+
+import dev.isomer.compiler.Expr;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+
+/** Builds nodes, checking their types. */
+public final class Nodes {
+    private static final int MAX_NAME = 128;
+
+    private Nodes() {}
+
+    /** Refuses with {@code message} unless {@code condition} holds. */
+    public static void require(boolean condition, String message) {
+        if (!condition) {
+            throw new IsomerException(Reason.INVALID_INPUT, message);
+        }
+    }
+
+    /** Returns {@code name} if it is an identifier, so that it is safe in schedules, traces and generated code. */
+    public static String name(String owner, String name) {
+        boolean valid = !name.isEmpty() && name.length() <= MAX_NAME;
+        for (int i = 0; valid && i < name.length(); i++) {
+            valid = name.charAt(i) == '_' || Character.isLetterOrDigit(name.charAt(i));
+        }
+        if (!valid) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "the name of " + owner + " must be 1 to " + MAX_NAME + " letters, digits and underscores, not \""
+                            + name + "\"");
+        }
+        return name;
+    }
+
+    /** Returns {@code expr} as an index, a bound or an extent. */
+    static Node index(String role, Expr expr) {
+        Node node = (Node) expr;
+        require(!node.isFloat(), role + " must be an integer, not a float: convert it with toInt()");
+        if (!node.fitsIndex()) {
+            throw new IsomerException(Reason.TOO_LONG, role + " has more than " + Node.MAX_INDEX_SIZE + " operations");
+        }
+        return node;
+    }
+
+    /** Returns an f32 constant. */
+    public static Node constant(float value) {
+        return new Node(new Form.Constant(Float.floatToIntBits(value)), true);
+    }
+
+    /** Returns an i32 constant. */
+    public static Node constant(int value) {
+        return new Node(new Form.Constant(value), false);
+    }
+
+    /** Returns {@code value} as a constant of the same type as {@code other}. */
+    public static Node literal(Expr other, int value) {
+        return other.isFloat() ? constant((float) value) : constant(value);
+    }
+
+    /** Applies a primitive. Operands that are all constants give a constant. */
+    public static Node apply(Op op, Expr... operands) {
+        boolean floats = operands[0].isFloat();
+        List<Node> nodes = new ArrayList<>(operands.length);
+        int[] bits = new int[3];
+        boolean constant = true;
+        for (Expr operand : operands) {
+            Node node = (Node) operand;
+            if (node.isFloat() != floats) {
+                throw mixed(op.name().toLowerCase(Locale.ROOT));
+            }
+            if (node.form() instanceof Form.Constant known) {
+                bits[nodes.size()] = known.bits();
+            } else {
+                constant = false;
+            }
+            nodes.add(node);
+        }
+        if (!op.accepts(floats)) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    op.name().toLowerCase(Locale.ROOT) + " takes "
+                            + (floats ? "integers, not floats" : "floats, not integers"));
+        }
+        Form form = constant
+                ? new Form.Constant(op.evaluate(floats, bits[0], bits[1], bits[2]))
+                : new Form.Apply(op, nodes);
+        return new Node(form, op.givesFloat(floats));
+    }
+
+    /** Returns 1 where the test holds and 0 elsewhere. */
+    public static Node compare(Comparison test, Expr left, Expr right) {
+        if (left.isFloat() != right.isFloat()) {
+            throw mixed("a comparison");
+        }
+        return new Node(new Form.Select(test, (Node) left, (Node) right, constant(1), constant(0)), false);
+    }
+
+    /** See {@link Expr#select}. */
+    public static Node select(Expr condition, Expr then, Expr otherwise) {
+        require(!condition.isFloat(), "the condition of a select must be a comparison or an integer, not a float");
+        if (then.isFloat() != otherwise.isFloat()) {
+            throw mixed("select");
+        }
+        Form.Select form = ((Node) condition).form() instanceof Form.Select test
+                        && test.then().form().equals(new Form.Constant(1))
+                        && test.otherwise().form().equals(new Form.Constant(0))
+                ? new Form.Select(test.test(), test.left(), test.right(), (Node) then, (Node) otherwise)
+                : new Form.Select(Comparison.NE, (Node) condition, constant(0), (Node) then, (Node) otherwise);
+        return new Node(form, then.isFloat());
+    }
+
+    private static IsomerException mixed(String what) {
+        return new IsomerException(
+                Reason.INVALID_INPUT, what + " mixes a float and an integer: convert one with toFloat() or toInt()");
+    }
+}

@@ -1,0 +1,101 @@
+package dev.isomer.compiler.lang;
+
+/** The arithmetic primitives, shared by algorithms and the loop IR. {@link #evaluate} is their definition. */
+public enum Op {
+    ADD,
+    SUB,
+    MUL,
+    DIV,
+    MOD,
+    MIN,
+    MAX,
+    FMA,
+    NEG,
+    ABS,
+    SQRT,
+    AND,
+    OR,
+    XOR,
+    SHL,
+    SHR,
+    USHR,
+    TO_FLOAT,
+    TO_INT,
+    TO_BITS,
+    FROM_BITS;
+
+    /** Returns whether the primitive is defined on operands of this kind. */
+    public boolean accepts(boolean floats) {
+        return switch (this) {
+            case ADD, SUB, MUL, DIV, MIN, MAX -> true;
+            case FMA, NEG, ABS, SQRT, TO_INT, TO_BITS -> floats;
+            case MOD, AND, OR, XOR, SHL, SHR, USHR, TO_FLOAT, FROM_BITS -> !floats;
+        };
+    }
+
+    /** Returns whether the result is a float, given whether the operands are. */
+    public boolean givesFloat(boolean floats) {
+        return switch (this) {
+            case TO_FLOAT, FROM_BITS -> true;
+            case TO_INT, TO_BITS -> false;
+            default -> floats;
+        };
+    }
+
+    /** Returns whether the interval analyses understand this primitive on integers. */
+    public boolean isIndexArithmetic() {
+        return switch (this) {
+            case ADD, SUB, MUL, DIV, MOD, MIN, MAX -> true;
+            default -> false;
+        };
+    }
+
+    /** Applies the primitive to operands given by their bits, ignoring those that it does not take. */
+    public int evaluate(boolean floats, int a, int b, int c) {
+        return floats
+                ? onFloats(Float.intBitsToFloat(a), Float.intBitsToFloat(b), Float.intBitsToFloat(c))
+                : onInts(a, b);
+    }
+
+    private int onFloats(float a, float b, float c) {
+        if (this == TO_INT) {
+            return (int) a;
+        }
+        return Float.floatToIntBits(
+                switch (this) {
+                    case ADD -> a + b;
+                    case SUB -> a - b;
+                    case MUL -> a * b;
+                    case DIV -> a / b;
+                    case MIN -> Math.min(a, b);
+                    case MAX -> Math.max(a, b);
+                    case FMA -> Math.fma(a, b, c);
+                    case NEG -> -a;
+                    case ABS -> Math.abs(a);
+                    case SQRT -> (float) Math.sqrt(a);
+                    case TO_BITS -> a;
+                    default -> throw new AssertionError(this);
+                });
+    }
+
+    private int onInts(int a, int b) {
+        return switch (this) {
+            case ADD -> a + b;
+            case SUB -> a - b;
+            case MUL -> a * b;
+            case DIV -> b == 0 ? 0 : Math.floorDiv(a, b);
+            case MOD -> b == 0 ? 0 : Math.floorMod(a, b);
+            case MIN -> Math.min(a, b);
+            case MAX -> Math.max(a, b);
+            case AND -> a & b;
+            case OR -> a | b;
+            case XOR -> a ^ b;
+            case SHL -> a << b;
+            case SHR -> a >> b;
+            case USHR -> a >>> b;
+            case TO_FLOAT -> Float.floatToIntBits((float) a);
+            case FROM_BITS -> a;
+            default -> throw new AssertionError(this);
+        };
+    }
+}

@@ -1,0 +1,124 @@
+package dev.isomer.compiler.lang;
+
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Stage;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The implementation of {@link Stage}. */
+public final class StageArray extends Array implements Stage {
+    /** Axis number {@code position} is written to the slots that {@code slots} lists. */
+    public record Scatter(int position, InputArray slots, AxisNode pages, int pageSize) {}
+
+    private final List<AxisNode> axes;
+    private final Node value;
+    private final @Nullable Scatter scatter;
+
+    private StageArray(
+            String name,
+            ElementType type,
+            List<AxisNode> axes,
+            List<Long> strides,
+            Node value,
+            @Nullable Scatter scatter) {
+        super(name, type, shape(axes, scatter), strides);
+        this.axes = axes;
+        this.value = value;
+        this.scatter = scatter;
+    }
+
+    private static List<AxisNode> shape(List<AxisNode> axes, @Nullable Scatter scatter) {
+        List<AxisNode> shape = new ArrayList<>(axes);
+        if (scatter != null) {
+            shape.set(scatter.position(), scatter.pages());
+            shape.add(scatter.position() + 1, AxisNode.constant("slot", scatter.pageSize()));
+        }
+        return shape;
+    }
+
+    /** See {@link Stage#of}. */
+    public static StageArray of(String name, List<Axis> axes, Expr value) {
+        Set<String> names = new HashSet<>();
+        for (Axis axis : axes) {
+            Nodes.require(names.add(axis.name()), name + " has two axes named " + axis.name());
+        }
+        List<AxisNode> nodes = nodes(axes);
+        for (Node variable : ((Node) value).free()) {
+            Nodes.require(
+                    nodes.contains(variable),
+                    variable instanceof AxisNode axis
+                            ? name + " uses the axis " + axis.name() + ", which is neither one of its own nor folded"
+                            : name + " uses a fold's carried value outside that fold");
+        }
+        ElementType type = value.isFloat() ? ElementType.F32 : ElementType.I32;
+        return new StageArray(name, type, nodes, List.of(), (Node) value, null);
+    }
+
+    @Override
+    public Stage storedAs(ElementType type) {
+        Nodes.require(
+                type.isFloat() == value.isFloat(),
+                name() + " cannot be stored as " + type + ": convert it with toFloat() or toInt() first");
+        return new StageArray(name(), type, axes, strides(), value, scatter);
+    }
+
+    @Override
+    public Stage strided(long... strides) {
+        return new StageArray(name(), type(), axes, checkedStrides(strides), value, scatter);
+    }
+
+    @Override
+    public Stage scattered(Axis axis, Input slots, Axis pages, int pageSize) {
+        InputArray list = (InputArray) slots;
+        int position = axes.indexOf((AxisNode) axis);
+        Nodes.require(position >= 0, name() + " has no axis " + axis.name() + " to scatter");
+        Nodes.require(scatter == null && strides().isEmpty(), name() + " must be scattered once, before strided()");
+        Nodes.require(pageSize > 0, "a page of " + name() + " must hold at least one slot, not " + pageSize);
+        Nodes.require(
+                list.type() == ElementType.I32 && list.shape().equals(List.of(axes.get(position))),
+                "the slots of " + name() + " must be an i32 input over " + axis.name());
+        return new StageArray(
+                name(), type(), axes, List.of(), value, new Scatter(position, list, (AxisNode) pages, pageSize));
+    }
+
+    /** Returns the axes that the value is a function of. */
+    public List<AxisNode> axes() {
+        return axes;
+    }
+
+    public Node value() {
+        return value;
+    }
+
+    public @Nullable Scatter scatter() {
+        return scatter;
+    }
+
+    /** Returns every node of the value, the updates of folds included, each once and after its operands. */
+    public List<Node> nodes() {
+        List<Node> nodes = new ArrayList<>();
+        visit(value, new HashSet<>(), nodes);
+        return nodes;
+    }
+
+    private static void visit(Node node, Set<Node> seen, List<Node> nodes) {
+        if (!seen.add(node)) {
+            return;
+        }
+        for (Node operand : node.form().operands()) {
+            visit(operand, seen, nodes);
+        }
+        if (node.form() instanceof Form.Result(Fold fold, int _)) {
+            for (Node update : fold.updates()) {
+                visit(update, seen, nodes);
+            }
+        }
+        nodes.add(node);
+    }
+}

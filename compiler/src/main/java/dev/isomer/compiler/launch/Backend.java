@@ -1,0 +1,22 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.Target;
+import dev.isomer.compiler.schedule.Nests;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** The inner face of a {@link Target}. */
+public interface Backend extends Target {
+    /** Returns the number of 32-bit lanes in a vector. */
+    int lanes();
+
+    /** Returns how many vectors a register tile and its operands should stay within. */
+    int registers();
+
+    Executable compile(Nests schedule);
+
+    /** Returns zeroed memory, aligned to a cache line, for weights or scratch that kernels will stream through. */
+    default MemorySegment allocate(Arena arena, long bytes) {
+        return arena.allocate(bytes, 64);
+    }
+}

@@ -1,0 +1,91 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Intervals;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Objects;
+
+/** The operands and scalars of one call, and so the extent of every axis and the interval of every index. */
+public final class Binding extends Intervals<Long> {
+    private final Definition definition;
+    private final List<Operand> operands;
+    private final int[] params;
+    private final IdentityHashMap<AxisNode, Long> extents = new IdentityHashMap<>();
+
+    Binding(Definition definition, List<Operand> operands, int[] params) {
+        this.definition = definition;
+        this.operands = operands;
+        this.params = params;
+    }
+
+    /** Returns an operand for each of {@link Definition#operands}. */
+    public List<Operand> operands() {
+        return operands;
+    }
+
+    /** Returns the bits of a parameter. */
+    public int param(ParamNode param) {
+        return params[definition.params().indexOf(param)];
+    }
+
+    public long extent(AxisNode axis) {
+        Long extent = extents.get(axis);
+        if (extent == null) {
+            extent = Objects.requireNonNull(of(axis.extent()).high());
+            extents.put(axis, extent);
+        }
+        return extent;
+    }
+
+    @Override
+    protected Interval<Long> leaf(Node node) {
+        if (node instanceof AxisNode axis) {
+            return new Interval<>(0L, extent(axis) - 1);
+        }
+        return Interval.at(
+                (long) (node instanceof ParamNode param ? param(param) : ((Form.Constant) node.form()).bits()));
+    }
+
+    @Override
+    protected Long number(long value) {
+        return value;
+    }
+
+    @Override
+    protected Long apply(Op op, Long a, Long b) {
+        return switch (op) {
+            case ADD -> a + b;
+            case SUB -> a - b;
+            case MUL -> a * b;
+            case DIV -> b == 0 ? 0 : Math.floorDiv(a, b);
+            case MOD -> b == 0 ? 0 : Math.floorMod(a, b);
+            case MIN -> Math.min(a, b);
+            case MAX -> Math.max(a, b);
+            default -> throw new AssertionError(op);
+        };
+    }
+
+    @Override
+    protected boolean atLeast(Long value, long bound) {
+        return value >= bound;
+    }
+
+    @Override
+    protected void computed(Node node, Interval<Long> interval) {
+        if (Objects.requireNonNull(interval.low()) < Integer.MIN_VALUE
+                || Objects.requireNonNull(interval.high()) > Integer.MAX_VALUE) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    definition.name() + ": the index " + node + " runs from " + interval.low() + " to "
+                            + interval.high() + ", which overflows 32 bits");
+        }
+    }
+}

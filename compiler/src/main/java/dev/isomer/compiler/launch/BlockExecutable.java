@@ -1,0 +1,151 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.ir.Routine;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.schedule.Nest;
+import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.Schedule;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/** A routine's code as an executable for CPU workers: it works out the arguments, and runs the phases in turn. */
+public final class BlockExecutable implements Executable {
+    /** Lowering takes every stride and offset to be at most this. */
+    private static final long MAX_ARGUMENT = 1L << 46;
+
+    /** The vector operations that make a worker worth its start, which is about a microsecond. */
+    private static final double GRAIN = 4000;
+
+    private final Definition definition;
+    private final Routine routine;
+    private final Code code;
+    private final Backend backend;
+    private final List<List<Work>> work = new ArrayList<>();
+
+    public BlockExecutable(Nests schedule, Routine routine, Code code, Backend backend) {
+        this.definition = schedule.definition();
+        this.routine = routine;
+        this.code = code;
+        this.backend = backend;
+        for (Routine.Phase phase : routine.phases()) {
+            work.add(new ArrayList<>());
+            for (Nest nest : schedule.nests()) {
+                Nest root = nest;
+                while (root.host() instanceof String host) {
+                    root = Objects.requireNonNull(schedule.owner(host));
+                }
+                if (root.stage().name().equals(phase.stage())) {
+                    work.getLast().add(new Work(nest.stage()));
+                }
+            }
+        }
+    }
+
+    @Override
+    public byte[] code() {
+        return code.bytes();
+    }
+
+    @Override
+    public Optional<String> handicap() {
+        return code.handicap();
+    }
+
+    @Override
+    public Prepared prepare(Binding binding) {
+        try {
+            return new Call(binding);
+        } catch (ArithmeticException overflow) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    routine.name() + ": the sizes of this call are past what memory can address",
+                    overflow);
+        }
+    }
+
+    private final class Call implements Prepared {
+        private final long[] arguments = new long[routine.arguments()];
+        private final MemorySegment[] operands;
+        private final MemorySegment[] guards;
+        private final long[] blocks = new long[work.size()];
+        private final long[] grains = new long[work.size()];
+        private final long launchBytes;
+        private final long workerBytes;
+
+        Call(Binding binding) {
+            operands = new MemorySegment[binding.operands().size()];
+            List<MemorySegment> distinct = new ArrayList<>();
+            List<MemorySegment.Scope> scopes = new ArrayList<>();
+            for (int i = 0; i < operands.length; i++) {
+                operands[i] = binding.operands().get(i).segment();
+                arguments[i] = operands[i].address();
+                if (!scopes.contains(operands[i].scope())) {
+                    scopes.add(operands[i].scope());
+                    distinct.add(operands[i]);
+                }
+            }
+            guards = distinct.toArray(new MemorySegment[0]);
+            for (int i = 0; i < definition.params().size(); i++) {
+                arguments[operands.length + i] =
+                        binding.param(definition.params().get(i));
+            }
+            for (Routine.Stride stride : routine.strides()) {
+                Operand operand = binding.operands().get(stride.operand());
+                boolean matters = operand.shape()[stride.dimension()] > 1 && operand.span() > 0;
+                arguments[stride.slot()] = matters ? bounded(operand.strides()[stride.dimension()]) : 0;
+            }
+            for (Routine.Derived derived : routine.derived()) {
+                arguments[derived.slot()] = bounded(derived.value().evaluate(arguments));
+            }
+            launchBytes = bounded(routine.launchBytes().evaluate(arguments));
+            workerBytes = bounded(routine.workerBytes().evaluate(arguments));
+            for (int phase = 0; phase < blocks.length; phase++) {
+                blocks[phase] = bounded(routine.phases().get(phase).blocks().evaluate(arguments));
+                double operations = 0;
+                for (Work stage : blocks[phase] > 1 ? work.get(phase) : List.<Work>of()) {
+                    operations += stage.of(binding);
+                }
+                grains[phase] = (long) (operations / backend.lanes() / GRAIN);
+            }
+        }
+
+        private static long bounded(long value) {
+            if (value < 0 || value > MAX_ARGUMENT) {
+                throw new ArithmeticException(value + " is out of range");
+            }
+            return value;
+        }
+
+        private int workers(int phase, Schedule schedule) {
+            return Math.clamp(Math.min(blocks[phase], grains[phase]), 1, Math.max(1, schedule.parallelism()));
+        }
+
+        @Override
+        public long run(Schedule schedule) {
+            int most = 1;
+            for (int phase = 0; phase < blocks.length; phase++) {
+                most = Math.max(most, workers(phase, schedule));
+            }
+            Frame frame = Frame.take();
+            try {
+                frame.fill(arguments, operands, guards);
+                frame.reserve(backend, most, launchBytes, workerBytes);
+                long total = 0;
+                for (int phase = 0; phase < blocks.length; phase++) {
+                    int workers = Math.min(most, workers(phase, schedule));
+                    new PhaseRun(code, frame, phase, blocks[phase], workers, grains[phase])
+                            .run(routine.name(), schedule);
+                    total += blocks[phase];
+                }
+                return total;
+            } finally {
+                frame.release();
+            }
+        }
+    }
+}

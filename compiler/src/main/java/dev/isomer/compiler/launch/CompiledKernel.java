@@ -1,0 +1,91 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceEvent;
+import dev.isomer.runtime.TraceSink;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** An algorithm compiled under one loop schedule for one back end. Thread-safe; its code is freed with it. */
+public final class CompiledKernel {
+    private final Nests loops;
+    private final Backend backend;
+    private final LaunchCheck check;
+    private final Executable executable;
+
+    /** Compiles, and tells {@code sink} of it. */
+    public CompiledKernel(Algorithm algorithm, LoopSchedule loops, Backend backend, TraceSink sink) {
+        long start = System.nanoTime();
+        this.loops = ((Nests) loops).appliedTo((Definition) algorithm);
+        this.backend = backend;
+        this.check = new LaunchCheck((Definition) algorithm);
+        this.executable = backend.compile(this.loops);
+        if (sink.enabled()) {
+            long nanos = System.nanoTime() - start;
+            sink.accept(new TraceEvent.Compilation(algorithm.name(), backend.name(), code().length, start, nanos));
+            Optional<String> handicap = executable.handicap();
+            if (handicap.isPresent()) {
+                sink.accept(new TraceEvent.Downgrade("compiled " + algorithm.name(), "interpreted", handicap.get()));
+            }
+        }
+    }
+
+    public Algorithm algorithm() {
+        return loops.definition();
+    }
+
+    public LoopSchedule loops() {
+        return loops;
+    }
+
+    public byte[] code() {
+        return executable.code();
+    }
+
+    /** Returns whether the operand at this position may have these strides. */
+    public boolean accepts(int position, long[] shape, long[] strides) {
+        var array = loops.definition().operands().get(position);
+        return shape.length != array.shape().size() || LaunchCheck.fits(array, shape, strides);
+    }
+
+    /**
+     * Checks a call, which can then be run any number of times.
+     *
+     * @param operands the algorithm's inputs, then its outputs
+     */
+    public Launch bind(List<Operand> operands, Map<String, ? extends Number> params) {
+        Binding binding = check.check(operands, params);
+        Executable.Prepared prepared = executable.prepare(binding);
+        return (schedule, sink) -> run(binding, prepared, schedule, sink);
+    }
+
+    private void run(Binding binding, Executable.Prepared prepared, Schedule schedule, TraceSink sink) {
+        long start = sink.enabled() ? System.nanoTime() : 0;
+        long blocks;
+        try {
+            check.checkSlots(binding);
+            blocks = prepared.run(schedule);
+        } catch (IllegalStateException failure) {
+            for (int i = 0; i < binding.operands().size(); i++) {
+                if (!binding.operands().get(i).segment().scope().isAlive()) {
+                    String problem =
+                            ": the memory of " + loops.definition().operands().get(i) + " has been closed";
+                    throw new IsomerException(Reason.CLOSED, algorithm().name() + problem, failure);
+                }
+            }
+            throw failure;
+        }
+        if (sink.enabled()) {
+            long nanos = System.nanoTime() - start;
+            sink.accept(new TraceEvent.KernelRun(
+                    algorithm().name(), backend.name(), blocks, start, nanos, TraceEvent.currentWorker()));
+        }
+    }
+}

@@ -1,0 +1,155 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The memory of one running launch: its arguments, a ticket for each worker's range of blocks, and its scratch. Frames
+ * are pooled, so a steady run of launches allocates no native memory. The launching thread writes the fields before its
+ * workers start.
+ */
+public final class Frame {
+    /** A frame with more scratch than this frees it when its launch ends. */
+    private static final long KEPT_BYTES = 64L << 20;
+
+    /** Two cache lines, as some CPUs fetch lines in pairs. */
+    private static final int TICKET_SPACING = 128;
+
+    private static final MemorySegment[] NONE = new MemorySegment[0];
+    private static final VarHandle TICKET = ValueLayout.JAVA_LONG.varHandle();
+    private static final AtomicReferenceArray<@Nullable Frame> IDLE =
+            new AtomicReferenceArray<>(Runtime.getRuntime().availableProcessors());
+
+    private long[] arguments = new long[0];
+    private MemorySegment[] operands = NONE;
+    private MemorySegment[] guards = NONE;
+    private MemorySegment nativeArguments = MemorySegment.NULL;
+    private MemorySegment tickets = MemorySegment.NULL;
+    private MemorySegment launchScratch = MemorySegment.NULL;
+    private MemorySegment[] workerScratch = NONE;
+    private @Nullable Arena oversized;
+
+    private Frame() {}
+
+    static Frame take() {
+        for (int i = 0; i < IDLE.length(); i++) {
+            if (IDLE.getPlain(i) != null && IDLE.getAndSet(i, null) instanceof Frame frame) {
+                return frame;
+            }
+        }
+        return new Frame();
+    }
+
+    void fill(long[] values, MemorySegment[] segments, MemorySegment[] distinct) {
+        arguments = values;
+        operands = segments;
+        guards = distinct;
+    }
+
+    void reserve(Backend backend, int workers, long launchBytes, long workerBytes) {
+        try {
+            if ((double) launchBytes + (double) workers * (double) workerBytes > (double) KEPT_BYTES) {
+                oversized = Arena.ofShared();
+            }
+            nativeArguments = atLeast(backend, nativeArguments, (long) arguments.length * Long.BYTES);
+            MemorySegment.copy(arguments, 0, nativeArguments, ValueLayout.JAVA_LONG, 0, arguments.length);
+            tickets = atLeast(backend, tickets, (long) workers * TICKET_SPACING);
+            launchScratch = atLeast(backend, launchScratch, launchBytes);
+            if (workerScratch.length < workers) {
+                int known = workerScratch.length;
+                workerScratch = Arrays.copyOf(workerScratch, workers);
+                Arrays.fill(workerScratch, known, workers, MemorySegment.NULL);
+            }
+            for (int i = 0; i < workers; i++) {
+                workerScratch[i] = atLeast(backend, workerScratch[i], workerBytes);
+            }
+        } catch (OutOfMemoryError failure) {
+            throw new IsomerException(
+                    Reason.OUT_OF_MEMORY,
+                    "there is no memory for a kernel's scratch: " + launchBytes + " bytes, and " + workerBytes
+                            + " for each of " + workers + " workers",
+                    failure);
+        }
+    }
+
+    private MemorySegment atLeast(Backend backend, MemorySegment segment, long bytes) {
+        if (segment.byteSize() >= bytes) {
+            return segment;
+        }
+        return oversized != null
+                ? backend.allocate(oversized, bytes)
+                : backend.allocate(Arena.ofAuto(), Math.max(4096, Long.highestOneBit(2 * bytes - 1)));
+    }
+
+    /** Ends the launch. No worker may still be in it. */
+    void release() {
+        if (oversized != null) {
+            oversized.close();
+            return;
+        }
+        operands = NONE;
+        guards = NONE;
+        for (int i = 0; i < IDLE.length(); i++) {
+            if (IDLE.compareAndSet(i, null, this)) {
+                return;
+            }
+        }
+    }
+
+    /** Returns the values of the routine's argument slots. */
+    public long[] arguments() {
+        return arguments;
+    }
+
+    /** Returns {@link #arguments} in native memory. */
+    public MemorySegment nativeArguments() {
+        return nativeArguments;
+    }
+
+    public MemorySegment[] operands() {
+        return operands;
+    }
+
+    /** Returns one operand from each distinct scope. Code that takes raw addresses must hold them while it runs. */
+    public MemorySegment[] guards() {
+        return guards;
+    }
+
+    public MemorySegment launchScratch() {
+        return launchScratch;
+    }
+
+    public MemorySegment workerScratch(int worker) {
+        return workerScratch[worker];
+    }
+
+    /** Returns the memory of all the tickets. */
+    public MemorySegment tickets() {
+        return tickets;
+    }
+
+    /** Returns the address of the number of a range's next unclaimed block. */
+    public long ticketAddress(int range) {
+        return tickets.address() + (long) range * TICKET_SPACING;
+    }
+
+    public long ticket(int range) {
+        return (long) TICKET.getVolatile(tickets, (long) range * TICKET_SPACING);
+    }
+
+    /** Claims {@code block} if it is still the range's next one. */
+    public boolean claim(int range, long block) {
+        return TICKET.compareAndSet(tickets, (long) range * TICKET_SPACING, block, block + 1);
+    }
+
+    void setTicket(int range, long block) {
+        tickets.set(ValueLayout.JAVA_LONG, (long) range * TICKET_SPACING, block);
+    }
+}

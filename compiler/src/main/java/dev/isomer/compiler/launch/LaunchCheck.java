@@ -1,0 +1,249 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.Source;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Intervals.Interval;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Proves that a call stays inside its operands, whatever the schedule. It looks at the algorithm alone, and takes every
+ * axis over its whole extent.
+ */
+final class LaunchCheck {
+    private final Definition definition;
+    private final List<Array> arrays;
+    private final List<Node> loadsAndFolds = new ArrayList<>();
+
+    LaunchCheck(Definition definition) {
+        this.definition = definition;
+        this.arrays = definition.operands();
+        for (StageArray stage : definition.stages()) {
+            for (Node node : stage.nodes()) {
+                if (node.form() instanceof Form.Load || node.form() instanceof Form.Result) {
+                    loadsAndFolds.add(node);
+                }
+            }
+        }
+    }
+
+    private IsomerException invalid(String problem) {
+        return new IsomerException(Reason.INVALID_INPUT, definition.name() + ": " + problem);
+    }
+
+    Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
+        Binding binding = infer(operands, scalars);
+        for (AxisNode axis : definition.axes()) {
+            binding.extent(axis);
+        }
+        for (int i = 0; i < operands.size(); i++) {
+            checkLayout(binding, i);
+        }
+        for (int i = 0; i < operands.size(); i++) {
+            if (arrays.get(i) instanceof StageArray) {
+                checkOutput(operands, i);
+            }
+        }
+        for (Node node : loadsAndFolds) {
+            if (node.form() instanceof Form.Result result) {
+                for (Node bound : result.fold().entry().subList(0, 2)) {
+                    if (evaluated(binding, bound)) {
+                        binding.of(bound);
+                    }
+                }
+            } else if (evaluated(binding, node)) {
+                checkLoad(binding, (Form.Load) node.form());
+            }
+        }
+        return binding;
+    }
+
+    /** Reads the dynamic extents from the first operand that has each, and takes the other scalars as given. */
+    private Binding infer(List<Operand> operands, Map<String, ? extends Number> scalars) {
+        if (operands.size() != arrays.size()) {
+            throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
+        }
+        List<ParamNode> params = definition.params();
+        int[] values = new int[params.size()];
+        for (int i = operands.size() - 1; i >= 0; i--) {
+            long[] shape = operands.get(i).shape();
+            List<AxisNode> axes = arrays.get(i).shape();
+            if (shape.length != axes.size()) {
+                throw invalid(arrays.get(i) + " has the shape " + Arrays.toString(shape) + ", but must have "
+                        + axes.size() + " dimensions, "
+                        + axes.stream().map(AxisNode::name).toList());
+            }
+            for (int d = shape.length - 1; d >= 0; d--) {
+                if (shape[d] < 0 || shape[d] > Integer.MAX_VALUE) {
+                    throw new IsomerException(
+                            Reason.TOO_LONG,
+                            definition.name() + ": " + arrays.get(i) + " has the shape " + Arrays.toString(shape)
+                                    + "; the limit for one dimension is 2147483647");
+                }
+                if (axes.get(d).extent() instanceof ParamNode param && param.inferred()) {
+                    values[params.indexOf(param)] = (int) shape[d];
+                }
+            }
+        }
+        List<String> unused = new ArrayList<>(scalars.keySet());
+        for (int i = 0; i < values.length; i++) {
+            if (!params.get(i).inferred()) {
+                values[i] = scalar(params.get(i), scalars);
+                unused.remove(params.get(i).name());
+            }
+        }
+        if (!unused.isEmpty()) {
+            throw invalid("it has no parameter named " + unused.getFirst());
+        }
+        return new Binding(definition, operands, values);
+    }
+
+    private int scalar(ParamNode param, Map<String, ? extends Number> scalars) {
+        Number value = scalars.get(param.name());
+        if (value == null) {
+            throw invalid("no value was given for the parameter " + param.name());
+        } else if (param.isFloat()) {
+            return Float.floatToIntBits(value.floatValue());
+        } else if (value.doubleValue() != (double) value.intValue()) {
+            throw invalid("the parameter " + param.name() + " is a 32-bit integer, which " + value + " is not");
+        }
+        return value.intValue();
+    }
+
+    private void checkLayout(Binding binding, int position) {
+        Array array = arrays.get(position);
+        Operand operand = binding.operands().get(position);
+        long[] shape = operand.shape();
+        if (operand.type() != array.type()) {
+            throw invalid(array + " must hold " + array.type() + " elements, but holds " + operand.type());
+        }
+        long[] expected = new long[shape.length];
+        for (int d = 0; d < shape.length; d++) {
+            expected[d] = binding.extent(array.shape().get(d));
+        }
+        if (!Arrays.equals(shape, expected)) {
+            throw invalid(array + " has the shape " + Arrays.toString(shape) + ", but must have "
+                    + Arrays.toString(expected) + origin(binding, array, shape, expected));
+        }
+        long span = operand.span();
+        if (span > 0 && !fits(array, shape, operand.strides())) {
+            throw invalid(array + " has the strides " + Arrays.toString(operand.strides()) + ", but was declared "
+                    + (array.strides().isEmpty() ? "dense" : "with " + array.strides()));
+        }
+        if (span > operand.segment().byteSize()) {
+            throw invalid(array + " of shape " + Arrays.toString(shape) + " needs " + span
+                    + " bytes, but its memory has " + operand.segment().byteSize());
+        }
+        if (!operand.segment().isNative()) {
+            throw invalid(array + " is on the Java heap, where compiled code cannot reach it");
+        }
+    }
+
+    /** Names the operand that a mismatched dynamic extent was read from. */
+    private String origin(Binding binding, Array array, long[] shape, long[] expected) {
+        AxisNode axis = array.shape().get(Arrays.mismatch(shape, expected));
+        for (int i = 0; axis.extent() instanceof ParamNode && i < arrays.size(); i++) {
+            for (AxisNode other : arrays.get(i).shape()) {
+                if (other.extent().equals(axis.extent()) && !arrays.get(i).equals(array)) {
+                    return ", as " + arrays.get(i) + " has the shape "
+                            + Arrays.toString(binding.operands().get(i).shape());
+                }
+            }
+        }
+        return "";
+    }
+
+    /** Returns whether memory of this shape and these strides is laid out as {@code array} was declared. */
+    static boolean fits(Array array, long[] shape, long[] strides) {
+        long dense = 1;
+        for (int d = shape.length - 1; d >= 0; d--) {
+            long declared = array.strides().isEmpty() ? dense : array.strides().get(d);
+            if (shape[d] > 1 && (strides[d] < 0 || (declared != Source.ANY_STRIDE && declared != strides[d]))) {
+                return false;
+            }
+            dense *= shape[d];
+        }
+        return true;
+    }
+
+    private void checkOutput(List<Operand> operands, int position) {
+        Operand output = operands.get(position);
+        if (output.segment().isReadOnly()) {
+            throw invalid("the output " + arrays.get(position) + " is read-only");
+        }
+        if (Operand.overlapsItself(output.shape(), output.strides())) {
+            throw invalid("the strides " + Arrays.toString(output.strides()) + " make elements of the output "
+                    + arrays.get(position) + " overlap");
+        }
+        long start = output.segment().address();
+        for (int i = 0; i < position; i++) {
+            long other = operands.get(i).segment().address();
+            if (Math.max(start, other)
+                    < Math.min(start + output.span(), other + operands.get(i).span())) {
+                throw invalid("the output " + arrays.get(position) + " overlaps " + arrays.get(i) + " in memory");
+            }
+        }
+    }
+
+    /** A node that uses an empty axis is never evaluated. Any other may be, even inside an empty fold. */
+    private static boolean evaluated(Binding binding, Node node) {
+        for (Node variable : node.free()) {
+            if (variable instanceof AxisNode axis && binding.extent(axis) == 0) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private void checkLoad(Binding binding, Form.Load load) {
+        for (int d = 0; d < load.operands().size(); d++) {
+            Interval<Long> index = binding.of(load.operands().get(d));
+            long extent = binding.extent(load.array().shape().get(d));
+            if (extent == 0) {
+                throw invalid(load.array() + " is read, but its dimension " + d + " is empty");
+            }
+            if (!load.clamps(d)
+                    && (Objects.requireNonNull(index.low()) < 0 || Objects.requireNonNull(index.high()) >= extent)) {
+                throw invalid(
+                        "the index " + load.operands().get(d) + " of " + load.array() + " runs from " + index.low()
+                                + " to " + index.high() + ", but its dimension " + d + " has the extent " + extent
+                                + "; clampedAt and atOr read past a border");
+            }
+        }
+    }
+
+    /** Checks the slots of each scattered output. They are data, so this runs at every launch. */
+    void checkSlots(Binding binding) {
+        for (Array array : arrays) {
+            if (array instanceof StageArray stage && stage.scatter() instanceof StageArray.Scatter scatter) {
+                Operand operand = binding.operands().get(arrays.indexOf(scatter.slots()));
+                long limit = binding.extent(scatter.pages()) * scatter.pageSize();
+                int[] slots = new int[(int) operand.shape()[0]];
+                for (int i = 0; i < slots.length; i++) {
+                    slots[i] = operand.segment().getAtIndex(ValueLayout.JAVA_INT_UNALIGNED, i * operand.strides()[0]);
+                }
+                Arrays.sort(slots);
+                for (int i = 0; i < slots.length; i++) {
+                    if (slots[i] < 0 || slots[i] >= limit) {
+                        throw invalid(
+                                scatter.slots() + " holds " + slots[i] + ", but " + stage + " has " + limit + " slots");
+                    } else if (i > 0 && slots[i] == slots[i - 1]) {
+                        throw invalid(scatter.slots() + " holds " + slots[i] + " twice");
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.ElementType;
+import java.lang.foreign.MemorySegment;
+
+/** Native memory as an array. The first element is at the segment's start, and strides count elements. */
+public final class Operand {
+    private final MemorySegment segment;
+    private final ElementType type;
+    private final long[] shape;
+    private final long[] strides;
+
+    /** The arrays are not copied, and must never change. */
+    public Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides) {
+        this.segment = segment;
+        this.type = type;
+        this.shape = shape;
+        this.strides = strides;
+    }
+
+    public MemorySegment segment() {
+        return segment;
+    }
+
+    public ElementType type() {
+        return type;
+    }
+
+    public long[] shape() {
+        return shape;
+    }
+
+    public long[] strides() {
+        return strides;
+    }
+
+    /** Returns the bytes from the first element to the end of the last, or {@link Long#MAX_VALUE} if that overflows. */
+    public static long span(ElementType type, long[] shape, long[] strides) {
+        for (long extent : shape) {
+            if (extent == 0) {
+                return 0;
+            }
+        }
+        try {
+            long elements = 1;
+            for (int d = 0; d < shape.length; d++) {
+                elements = Math.addExact(elements, Math.multiplyExact(shape[d] - 1, strides[d]));
+            }
+            return Math.multiplyExact(elements, type.bytes());
+        } catch (ArithmeticException overflow) {
+            return Long.MAX_VALUE;
+        }
+    }
+
+    long span() {
+        return span(type, shape, strides);
+    }
+
+    /** Returns whether two indices could name one element: each stride must step over all the smaller ones. */
+    public static boolean overlapsItself(long[] shape, long[] strides) {
+        boolean overlaps = false;
+        for (int d = 0; d < shape.length; d++) {
+            if (shape[d] == 0) {
+                return false;
+            }
+            long below = 0;
+            for (int other = 0; other < shape.length; other++) {
+                below += other != d && strides[other] <= strides[d] ? (shape[other] - 1) * strides[other] : 0;
+            }
+            overlaps |= shape[d] > 1 && strides[d] <= below;
+        }
+        return overlaps;
+    }
+}

@@ -1,0 +1,69 @@
+package dev.isomer.compiler.launch;
+
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Intervals.Interval;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.StageArray;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** A rough count of the scalar operations in a stage, which tells whether a second worker would pay. */
+final class Work {
+    private final List<AxisNode> axes;
+    private final List<Fold> folds;
+    private final List<Work> steps = new ArrayList<>();
+    private int operations = 1;
+
+    Work(StageArray stage) {
+        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())));
+    }
+
+    private Work(List<AxisNode> axes, List<Node> roots, List<Fold> folds) {
+        this.axes = axes;
+        this.folds = folds;
+        Set<Node> seen = new HashSet<>();
+        for (Node root : roots) {
+            count(root, seen);
+        }
+        for (Fold fold : folds) {
+            steps.add(new Work(List.of(), fold.updates(), fold.nested()));
+        }
+    }
+
+    private void count(Node node, Set<Node> seen) {
+        if (!node.structural() && !node.form().operands().isEmpty() && seen.add(node)) {
+            operations += node.form() instanceof Form.Result ? 0 : 1;
+            for (Node operand : node.form().operands()) {
+                count(operand, seen);
+            }
+        }
+    }
+
+    double of(Binding binding) {
+        double total = operations;
+        for (int i = 0; i < folds.size(); i++) {
+            total += trips(binding, folds.get(i)) * steps.get(i).of(binding);
+        }
+        for (AxisNode axis : axes) {
+            total *= (double) binding.extent(axis);
+        }
+        return total;
+    }
+
+    private static double trips(Binding binding, Fold fold) {
+        long trips = binding.extent(fold.axis());
+        Interval<Long> from = binding.of(fold.from());
+        Interval<Long> to = binding.of(fold.to());
+        if (from.low() instanceof Long firstFrom
+                && from.high() instanceof Long lastFrom
+                && to.low() instanceof Long firstTo
+                && to.high() instanceof Long lastTo) {
+            trips = Math.clamp(Math.max(firstTo - firstFrom, lastTo - lastFrom), 0, trips);
+        }
+        return (double) Math.ceilDiv(trips, fold.step());
+    }
+}

@@ -1,0 +1,188 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Atom;
+import dev.isomer.compiler.ir.Compound;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Comparison;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lowers the expressions of one register tile, a point at a time. The folds in them must have run already.
+ *
+ * @param lanes how many lanes of each vector are in use, or null in a tile of scalars
+ */
+record Expressions(
+        Unit unit, Nest nest, Emitter code, @Nullable Index lanes) {
+    private static final int CANONICAL_NAN = 0x7fc00000;
+
+    Value value(Node written, Point point) {
+        Node node = nest.effective(written);
+        Value value = point.values.get(node);
+        if (value == null) {
+            value = switch (node.form()) {
+                case Form.Constant constant -> code.constant(constant.bits(), node.isFloat());
+                case Form.Variable _ -> variable(node, point);
+                case Form.Apply apply -> apply(node, apply, point);
+                case Form.Select select ->
+                    code.select(
+                            select.test(),
+                            value(select.left(), point),
+                            value(select.right(), point),
+                            value(select.then(), point),
+                            value(select.otherwise(), point));
+                case Form.Load load -> code.load(access(load, point));
+                case Form.Result result ->
+                    Objects.requireNonNull(point.results(result.fold())).get(result.position());
+            };
+            point.values.put(node, value);
+        }
+        return value;
+    }
+
+    private Value variable(Node node, Point point) {
+        if (node instanceof ParamNode) {
+            Value bits = code.fromIndex(unit.memory().invariant(node));
+            return node.isFloat() ? code.apply(Op.FROM_BITS, bits) : bits;
+        }
+        return node instanceof AxisNode ? value((Index) point.meaning(node)) : (Value) point.meaning(node);
+    }
+
+    private Value apply(Node node, Form.Apply apply, Point point) {
+        Op op = apply.op();
+        if (!node.isFloat() && (op == Op.DIV || op == Op.MOD)) {
+            return divide(op, apply.operands().get(0), apply.operands().get(1), point);
+        }
+        Value[] operands = new Value[apply.operands().size()];
+        for (int i = 0; i < operands.length; i++) {
+            operands[i] = value(apply.operands().get(i), point);
+        }
+        Value result = code.apply(op, operands);
+        return op == Op.TO_BITS
+                ? code.select(Comparison.EQ, operands[0], operands[0], result, code.integer(CANONICAL_NAN))
+                : result;
+    }
+
+    /** Vector units do not divide integers, so all but a power of two goes through index arithmetic. */
+    private Value divide(Op op, Node dividend, Node divisor, Point point) {
+        if (divisor.form() instanceof Form.Constant(int by) && by > 0 && Integer.bitCount(by) == 1) {
+            return op == Op.DIV
+                    ? code.apply(Op.SHR, value(dividend, point), code.integer(Integer.numberOfTrailingZeros(by)))
+                    : code.apply(Op.AND, value(dividend, point), code.integer(by - 1));
+        }
+        return value(combine(op, index(dividend, point, false), index(divisor, point, false), false));
+    }
+
+    /** Returns the low 32 bits of an index, with vector arithmetic where that is enough. */
+    Value value(Index index) {
+        Index uniform = index;
+        Value sum = null;
+        for (int i = 0; i < index.terms(); i++) {
+            if (index.atom(i).varying()) {
+                uniform = uniform.minus(index.term(i));
+                Value term = value(index.atom(i));
+                term = index.factor(i) == 1 ? term : code.apply(Op.MUL, term, code.integer((int) index.factor(i)));
+                sum = sum == null ? term : code.apply(Op.ADD, sum, term);
+            }
+        }
+        if (sum == null) {
+            return code.fromIndex(index);
+        }
+        return uniform.equals(Index.ZERO) ? sum : code.apply(Op.ADD, sum, code.fromIndex(uniform));
+    }
+
+    private Value value(Atom atom) {
+        if (atom instanceof Var variable) {
+            return variable.kind() == Var.Kind.LANE
+                    ? code.laneNumbers()
+                    : code.load(unit.memory()
+                            .staged(
+                                    false,
+                                    Index.of(variable.slot()),
+                                    Index.of(unit.machine().lanes())));
+        }
+        Compound compound = (Compound) atom;
+        Index left = compound.left();
+        Index right = compound.right();
+        boolean narrow = left.wrapped().equals(left) && right.wrapped().equals(right);
+        return switch (compound.kind()) {
+            case WRAP -> value(left);
+            case PRODUCT -> code.apply(Op.MUL, value(left), value(right));
+            case MIN -> narrow ? code.apply(Op.MIN, value(left), value(right)) : code.fromIndex(Index.of(atom));
+            case MAX -> narrow ? code.apply(Op.MAX, value(left), value(right)) : code.fromIndex(Index.of(atom));
+            case DIV, MOD -> code.fromIndex(Index.of(atom));
+        };
+    }
+
+    Access access(Form.Load load, Point point) {
+        List<Index> position = new ArrayList<>();
+        for (int d = 0; d < load.operands().size(); d++) {
+            Index index = index(load.operands().get(d), point, true);
+            Index last = unit.memory().extent(load.array().shape().get(d)).plus(-1);
+            position.add(load.clamps(d) ? index.min(last).max(Index.ZERO) : index);
+        }
+        return unit.memory().of(load.array()).at(position, lanes);
+    }
+
+    /**
+     * Returns an integer expression as an index.
+     *
+     * @param checked whether the launch check proves that its structural parts do not overflow 32 bits
+     */
+    Index index(Node written, Point point, boolean checked) {
+        Node node = nest.effective(written);
+        if (node instanceof AxisNode) {
+            return (Index) point.meaning(node);
+        } else if (node instanceof ParamNode || node.form() instanceof Form.Constant) {
+            return unit.memory().invariant(node);
+        }
+        Map<Node, Index> known = checked ? point.checkedIndices : point.wrappedIndices;
+        Index index = known.get(node);
+        if (index != null) {
+            return index;
+        }
+        if (node.form() instanceof Form.Apply(Op op, List<Node> operands)
+                && op.isIndexArithmetic()
+                && node.fitsIndex()) {
+            Index left = index(operands.get(0), point, checked);
+            index = combine(op, left, index(operands.get(1), point, checked), checked && node.structural());
+        } else if (node.form() instanceof Form.Load load && load.array().type() == ElementType.I32) {
+            Access access = access(load, point);
+            index = access.lanes() == null ? code.loadIndex(access) : code.toIndex(code.load(access));
+        } else {
+            index = code.toIndex(value(node, point));
+        }
+        known.put(node, index);
+        return index;
+    }
+
+    /** Applies 32-bit index arithmetic. {@code fits} promises that the result does not overflow. */
+    static Index combine(Op op, Index a, Index b, boolean fits) {
+        Index exact = switch (op) {
+            case ADD -> a.plus(b);
+            case SUB -> a.minus(b);
+            case MUL -> a.times(b);
+            case DIV -> a.div(b);
+            case MOD -> a.mod(b);
+            case MIN -> a.min(b);
+            case MAX -> a.max(b);
+            default -> throw new AssertionError(op);
+        };
+        // A product that was multiplied out may fit although its terms overflow 64 bits. Wrapping hides those terms.
+        boolean termsFit = exact.low() > -Index.FAR && exact.high() < Index.FAR;
+        return op == Op.MIN || op == Op.MAX || op == Op.MOD || (fits && termsFit) ? exact : exact.wrapped();
+    }
+}

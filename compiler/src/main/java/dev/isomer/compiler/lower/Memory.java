@@ -1,0 +1,216 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Source;
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Bounds;
+import dev.isomer.compiler.ir.Buffer;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Routine;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Lays out a routine's arguments and scratch, and knows where each array lies. */
+final class Memory {
+    /** No machine addresses more, and products with it stay far from overflow. */
+    private static final long MAX_ELEMENTS = 1L << 46;
+
+    /** A region with a constant bound up to this gets constant strides, though a call may use less of it. */
+    private static final long MAX_FIXED_LENGTH = 1 << 12;
+
+    private static final int LINE = 16;
+    private static final int LINE_BYTES = 64;
+
+    private final Definition definition;
+    private final Names names;
+    private final Map<Node, Index> invariants = new HashMap<>();
+    private final Map<Array, Storage> storages = new HashMap<>();
+    private final List<Routine.Stride> strides = new ArrayList<>();
+    private final List<Routine.Derived> derived = new ArrayList<>();
+    private final Buffer staging;
+    private int slots;
+    private int stagedVectors;
+    private Index launchBytes = Index.ZERO;
+    private Index workerBytes = Index.ZERO;
+
+    Memory(Definition definition, Names names) {
+        this.definition = definition;
+        this.names = names;
+        slots = definition.operands().size();
+        for (ParamNode param : definition.params()) {
+            long low = param.inferred() ? 0 : Integer.MIN_VALUE;
+            invariants.put(param, Index.of(argument(param.name(), low, Integer.MAX_VALUE)));
+        }
+        staging = names.buffer("staging", Buffer.Scope.WORKER, slots++, Integer.BYTES);
+        for (int i = 0; i < definition.operands().size(); i++) {
+            addOperand(definition.operands().get(i), i);
+        }
+    }
+
+    private Var argument(String name, long low, long high) {
+        return new Var(names.next(), name, Var.Kind.ARGUMENT, slots++, low, high);
+    }
+
+    private Var derive(String name, Index value) {
+        Var variable = argument(name, 0, MAX_ELEMENTS);
+        derived.add(new Routine.Derived(variable.slot(), value));
+        return variable;
+    }
+
+    /** Returns {@code value} as a constant or one argument, so that the code does not compute it again. */
+    private Index settled(String name, Index value) {
+        return value.isConstant() ? value : Index.of(derive(name, value));
+    }
+
+    private void addOperand(Array array, int position) {
+        int rank = array.shape().size();
+        List<Index> steps = new ArrayList<>();
+        for (int d = rank - 1; d >= 0; d--) {
+            if (array.strides().isEmpty()) {
+                steps.addFirst(
+                        d == rank - 1
+                                ? Index.ONE
+                                : settled(
+                                        "stride",
+                                        steps.getFirst()
+                                                .times(extent(array.shape().get(d + 1)))));
+            } else if (array.strides().get(d) == Source.ANY_STRIDE) {
+                Var stride = argument("stride", 0, MAX_ELEMENTS);
+                strides.add(new Routine.Stride(stride.slot(), position, d));
+                steps.addFirst(Index.of(stride));
+            } else {
+                steps.addFirst(Index.of(array.strides().get(d)));
+            }
+        }
+        Buffer buffer = names.buffer(
+                array.name(), Buffer.Scope.OPERAND, position, array.type().bytes());
+        storages.put(
+                array, new Storage(buffer, array.type(), Collections.nCopies(rank, Index.ZERO), rows(rank), steps));
+    }
+
+    private static List<Nest.Piece> rows(int rank) {
+        List<Nest.Piece> pieces = new ArrayList<>();
+        for (int d = 0; d < rank; d++) {
+            pieces.add(new Nest.Piece(d, 1, 0));
+        }
+        return pieces;
+    }
+
+    /** Returns a parameter, or index arithmetic on parameters and constants alone. */
+    Index invariant(Node node) {
+        Index known = invariants.get(node);
+        if (known == null) {
+            known = node.form() instanceof Form.Apply(Op op, List<Node> operands)
+                    ? Expressions.combine(op, invariant(operands.get(0)), invariant(operands.get(1)), true)
+                    : Index.of(((Form.Constant) node.form()).bits());
+            invariants.put(node, known);
+        }
+        return known;
+    }
+
+    Index extent(AxisNode axis) {
+        return invariant(axis.extent());
+    }
+
+    List<Box> whole(List<AxisNode> axes) {
+        List<Box> boxes = new ArrayList<>();
+        for (AxisNode axis : axes) {
+            boxes.add(new Box(Index.ZERO, extent(axis)));
+        }
+        return boxes;
+    }
+
+    Storage of(Array array) {
+        return Objects.requireNonNull(storages.get(array));
+    }
+
+    @Nullable
+    Buffer bufferNamed(String name) {
+        for (Map.Entry<Array, Storage> entry : storages.entrySet()) {
+            if (entry.getKey().name().equals(name)) {
+                return entry.getValue().buffer();
+            }
+        }
+        return null;
+    }
+
+    /** Gives a stage that is not an output the scratch for one region of it. */
+    void place(Nest nest, List<Box> region) {
+        Buffer.Scope scope = nest.host() == null ? Buffer.Scope.LAUNCH : Buffer.Scope.WORKER;
+        storages.put(nest.stage(), scratch(nest, nest.stage().type(), nest.layout(), region, scope));
+    }
+
+    /** Returns a worker's scratch for one value at each point of a region of a stage. */
+    Storage accumulators(Nest nest, boolean isFloat, List<Box> region) {
+        return scratch(nest, isFloat ? ElementType.F32 : ElementType.I32, List.of(), region, Buffer.Scope.WORKER);
+    }
+
+    private Storage scratch(
+            Nest nest, ElementType type, List<Nest.Piece> packed, List<Box> region, Buffer.Scope scope) {
+        List<Nest.Piece> layout = packed.isEmpty() ? rows(region.size()) : packed;
+        List<Index> steps = new ArrayList<>();
+        Index size = Index.ONE;
+        for (Nest.Piece piece : layout.reversed()) {
+            long bound = Math.max(0, Bounds.high(region.get(piece.dimension()).length()));
+            Index length = piece.span() > 0
+                    ? Index.of(piece.span())
+                    : bound <= MAX_FIXED_LENGTH
+                            ? Index.of(bound)
+                            : extent(nest.stage().axes().get(piece.dimension()));
+            length = length.ceilDiv(piece.step());
+            steps.addFirst(size);
+            size = settled("stride", size.times(steps.size() == 1 && layout.size() > 1 ? padded(length) : length));
+        }
+        boolean shared = scope == Buffer.Scope.LAUNCH;
+        Index offset = Index.of(derive("offset", shared ? launchBytes : workerBytes));
+        Buffer buffer = names.buffer(nest.stage().name(), scope, slots - 1, type.bytes());
+        Index end = offset.plus(size.times(type.bytes()).ceilDiv(LINE_BYTES).times(LINE_BYTES));
+        if (shared) {
+            launchBytes = end;
+        } else {
+            workerBytes = end;
+        }
+        List<Index> origin = new ArrayList<>();
+        for (Box box : region) {
+            origin.add(box.start());
+        }
+        return new Storage(buffer, type, origin, layout, steps);
+    }
+
+    /** Pads a long row to an odd number of cache lines, so that a tile's rows fall into different cache sets. */
+    private static Index padded(Index length) {
+        if (length.high() <= 8 * LINE) {
+            return length.high() < LINE ? length : length.ceilDiv(LINE).times(LINE);
+        }
+        return length.plus(LINE - 1).div(2 * LINE).times(2 * LINE).plus(LINE);
+    }
+
+    /** Returns the first element of a new place for one vector in the worker's staging buffer. */
+    int newStagedVector() {
+        return LINE * stagedVectors++;
+    }
+
+    Access staged(boolean isFloat, Index element, @Nullable Index lanes) {
+        return new Access(staging, isFloat ? ElementType.F32 : ElementType.I32, element, lanes);
+    }
+
+    Routine routine(List<Routine.Phase> phases) {
+        derived.add(new Routine.Derived(staging.slot(), workerBytes));
+        Index total = workerBytes.plus((long) LINE_BYTES * stagedVectors);
+        return new Routine(definition.name(), slots, strides, derived, launchBytes, total, phases);
+    }
+}

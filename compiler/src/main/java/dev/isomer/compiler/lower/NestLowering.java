@@ -1,0 +1,147 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Bounds;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Routine;
+import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Emits the loops of one stage over one region, with the stages that are computed at them. */
+final class NestLowering {
+    private final Unit unit;
+    private final Nest nest;
+    private final Emitter code;
+    private final List<Loop> loops;
+    private final Position start;
+
+    private NestLowering(Unit unit, Nest nest, Emitter code, List<Box> region) {
+        this.unit = unit;
+        this.nest = nest;
+        this.code = code;
+        this.loops = unit.schedule().outerLoops(nest);
+        Map<String, Box> regions = new HashMap<>();
+        for (int d = 0; d < region.size(); d++) {
+            regions.put(nest.stage().axes().get(d).name(), region.get(d));
+        }
+        for (Loop loop : loops) {
+            if (loop.fold()) {
+                // Even an empty fold takes one step here, which stores the result.
+                Index extent = unit.memory()
+                        .extent(nest.foldsOver(loop.axis()).getFirst().axis());
+                regions.put(loop.axis(), new Box(Index.ZERO, extent.max(Index.ONE)));
+            }
+        }
+        this.start = new Position(nest, unit.machine().lanes(), regions, Map.of());
+        if (!unit.schedule().definition().isOutput(nest.stage())) {
+            unit.memory().place(nest, region);
+        }
+    }
+
+    /** Lowers a stage that is computed whole. The loops down to the last parallel one are numbered as blocks. */
+    static Routine.Phase phase(Unit unit, Nest nest) {
+        List<Stmt> body = new ArrayList<>();
+        Emitter code = new Emitter(unit, body);
+        NestLowering lowering = new NestLowering(
+                unit, nest, code, unit.memory().whole(nest.stage().axes()));
+        Var block = unit.names().local("block", 0, Index.FAR - 1);
+        Index blocks = Index.ONE;
+        Index rest = Index.of(block);
+        List<Var> counters = new ArrayList<>();
+        for (int i = nest.blockLoops() - 1; i >= 0; i--) {
+            Loop loop = lowering.loops.get(i);
+            Index count = lowering.count(lowering.start, loop);
+            Var counter = unit.names().local(loop.name(), 0, Math.clamp(Bounds.high(count) - 1, 0, Integer.MAX_VALUE));
+            code.add(new Stmt.Let(counter, i == 0 ? rest : rest.mod(count)));
+            counters.addFirst(counter);
+            rest = i == 0 ? rest : code.let(rest.div(count));
+            blocks = blocks.times(count);
+        }
+        lowering.openBlockLoop(0, lowering.start, counters);
+        return new Routine.Phase(nest.stage().name(), block, blocks, body);
+    }
+
+    private Index count(Position position, Loop loop) {
+        return position.room(loop).ceilDiv(position.stride(loop));
+    }
+
+    private void openBlockLoop(int depth, Position position, List<Var> counters) {
+        if (depth == counters.size()) {
+            open(depth, position, null);
+            return;
+        }
+        Loop loop = loops.get(depth);
+        Index counter = Index.of(counters.get(depth));
+        Runnable inside = () -> {
+            List<Stmt> body = code.capture(() -> {
+                Position inner = position.open(loop, counter);
+                computeGuests(loop, inner);
+                openBlockLoop(depth + 1, inner, counters);
+            });
+            Prefetches.insert(unit, body, counters.get(depth), ahead(position, loop))
+                    .forEach(code::add);
+        };
+        Index count = count(position, loop);
+        if (count.equals(count(start, loop))) {
+            inside.run();
+        } else {
+            code.when(counter.plus(1), count, inside);
+        }
+    }
+
+    private List<Prefetches.Ahead> ahead(Position position, Loop loop) {
+        return Prefetches.inStepsOf(Prefetches.along(unit, nest, loop), position.stride(loop) / loop.step());
+    }
+
+    private void open(int depth, Position position, TileLowering.@Nullable Paused paused) {
+        if (depth == loops.size()) {
+            new TileLowering(unit, nest, code, position, paused).emit();
+            return;
+        }
+        Loop loop = loops.get(depth);
+        TileLowering.Paused fold = paused == null && loop.fold() ? pause(loop, position) : paused;
+        int unroll = loop.finest() ? 1 : loop.unroll();
+        code.repeat(loop.name(), count(position, loop), unroll, false, ahead(position, loop), counter -> {
+            Position inner = position.open(loop, counter);
+            computeGuests(loop, inner);
+            open(depth + 1, inner, fold);
+        });
+    }
+
+    /** Sets memory aside for the accumulators of every point that is visited inside this loop of a fold. */
+    private TileLowering.Paused pause(Loop loop, Position position) {
+        Fold fold = nest.foldsOver(loop.axis()).getFirst();
+        List<Box> region = new ArrayList<>();
+        for (AxisNode axis : nest.stage().axes()) {
+            region.add(position.rest(axis.name()));
+        }
+        List<Storage> saved = new ArrayList<>();
+        for (Node carried : fold.carried()) {
+            saved.add(unit.memory().accumulators(nest, carried.isFloat(), region));
+        }
+        return new TileLowering.Paused(fold, loop.axis(), saved);
+    }
+
+    private void computeGuests(Loop loop, Position position) {
+        List<Nest> guests = unit.schedule().guests(loop);
+        if (guests.isEmpty()) {
+            return;
+        }
+        Map<String, List<Box>> regions = Regions.readWithin(unit, loop, position);
+        for (Nest guest : guests) {
+            List<Box> region = Objects.requireNonNull(regions.get(guest.stage().name()));
+            NestLowering lowering = new NestLowering(unit, guest, code, region);
+            code.isolated(true, () -> lowering.open(0, lowering.start, null));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Where a nest's loops stand, as they are opened from the outside in.
+ *
+ * <p>An axis's index is the start of its region plus an offset from each of its parts. Two rules give every tail: the
+ * offsets together stay below the region's length, and those of the parts finer than a given one stay below its step.
+ *
+ * @param regions for each axis that has outer loops, the indices to compute
+ * @param offsets for each open loop, its counter times its stride
+ */
+record Position(Nest nest, int machineLanes, Map<String, Box> regions, Map<String, Index> offsets) {
+    Position open(Loop loop, Index counter) {
+        Map<String, Index> opened = new HashMap<>(offsets);
+        opened.put(loop.name(), counter.times(stride(loop)));
+        return new Position(nest, machineLanes, regions, opened);
+    }
+
+    /** Returns the lanes of each vector of a loop; 1 if it is not vectorized. */
+    int lanes(Loop loop) {
+        return Math.clamp(loop.width(), 1, machineLanes);
+    }
+
+    /** Returns how far one iteration moves the index. */
+    long stride(Loop loop) {
+        return loop.step() * loop.copies() * lanes(loop);
+    }
+
+    /** Returns how many indices are left to this loop, after the offsets of the open ones. */
+    Index room(Loop loop) {
+        List<Loop> parts = nest.parts(loop.axis());
+        Index room = region(loop.axis()).length().minus(sum(parts));
+        for (int i = 0; i < parts.indexOf(loop); i++) {
+            room = room.min(Index.of(parts.get(i).step()).minus(sum(parts.subList(i + 1, parts.size()))));
+        }
+        return room;
+    }
+
+    /** Returns the indices of an axis that the loops yet to be opened, and the register tile, will cover. */
+    Box rest(String axis) {
+        List<Loop> parts = nest.parts(axis);
+        Box region = region(axis);
+        Index start = region.start().plus(sum(parts));
+        Index end = region.end();
+        for (int i = 0; i < parts.size() && offsets.containsKey(parts.get(i).name()); i++) {
+            end = end.min(region.start().plus(sum(parts.subList(0, i + 1))).plus(stride(parts.get(i))));
+        }
+        return new Box(start, end);
+    }
+
+    Box region(String axis) {
+        return Objects.requireNonNull(regions.get(axis));
+    }
+
+    private Index sum(List<Loop> parts) {
+        Index sum = Index.ZERO;
+        for (Loop part : parts) {
+            sum = sum.plus(offsets.getOrDefault(part.name(), Index.ZERO));
+        }
+        return sum;
+    }
+}

@@ -1,0 +1,91 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Buffer;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Puts beside each load of a buffer a prefetch of what it will read some iterations later, once a cache line. */
+final class Prefetches extends Rewrite {
+    private static final int CACHE_LINE = 64;
+
+    record Ahead(Buffer buffer, long iterations) {}
+
+    private final Var counter;
+    private final Ahead ahead;
+
+    private Prefetches(Var counter, Ahead ahead) {
+        this.counter = counter;
+        this.ahead = ahead;
+    }
+
+    /** Returns what the schedule prefetches along a loop. */
+    static List<Ahead> along(Unit unit, Nest nest, Loop loop) {
+        List<Ahead> found = new ArrayList<>();
+        for (Nest.Prefetch prefetch : nest.prefetches()) {
+            if (prefetch.loop().equals(loop.name())
+                    && unit.memory().bufferNamed(prefetch.operand()) instanceof Buffer buffer) {
+                found.add(new Ahead(buffer, prefetch.distance()));
+            }
+        }
+        return found;
+    }
+
+    static List<Ahead> inStepsOf(List<Ahead> list, long iterations) {
+        List<Ahead> scaled = new ArrayList<>();
+        for (Ahead ahead : list) {
+            scaled.add(new Ahead(ahead.buffer(), Math.ceilDiv(ahead.iterations(), iterations)));
+        }
+        return scaled;
+    }
+
+    static List<Stmt> insert(Unit unit, List<Stmt> body, Var counter, List<Ahead> list) {
+        List<Stmt> result = body;
+        for (Ahead ahead : unit.machine().movesCacheLines() ? list : List.<Ahead>of()) {
+            result = new Prefetches(counter, ahead).run(result);
+        }
+        return result;
+    }
+
+    @Override
+    List<Stmt> rewrite(List<Stmt> statements) {
+        List<Stmt> out = new ArrayList<>();
+        Set<Index> lines = new HashSet<>();
+        for (Stmt stmt : statements) {
+            if (stmt instanceof Stmt.Load(var _, Access from)
+                    && from.buffer().equals(ahead.buffer())
+                    && from.index().uses(counter)) {
+                for (Index index : starts(from)) {
+                    long perLine = CACHE_LINE / from.type().bytes();
+                    if (lines.add(index.plus(-Math.floorMod(index.constant(), perLine)))) {
+                        Index later = index.replace(counter, Index.of(counter).plus(ahead.iterations()));
+                        out.add(new Stmt.Prefetch(new Access(from.buffer(), from.type(), later, null)));
+                    }
+                }
+            }
+            out.add(stmt);
+        }
+        return out;
+    }
+
+    /** Returns the first element of each run that a load reads, or none where they depend on loaded values. */
+    private static List<Index> starts(Access from) {
+        Index stride = Lanes.stride(from.index());
+        if (stride == null) {
+            return List.of();
+        }
+        List<Index> starts = new ArrayList<>();
+        long runs = from.lanes() instanceof Index lanes && !stride.equals(Index.ONE) ? lanes.high() : 1;
+        for (int lane = 0; lane < runs; lane++) {
+            starts.add(Lanes.at(from.index(), Index.of(lane)));
+        }
+        return starts;
+    }
+}

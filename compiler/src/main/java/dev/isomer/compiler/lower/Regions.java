@@ -1,0 +1,141 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Intervals;
+import dev.isomer.compiler.lang.Intervals.Interval;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/**
+ * Finds the part of each stage that one iteration of a loop reads.
+ *
+ * <p>Every axis is taken as a box, with no relation to the others. That covers the reads of a tile's points outside
+ * their own fold ranges, and it makes the result monotone: a stage computed further in never reads more than was found
+ * for it here.
+ */
+final class Regions {
+    private final Unit unit;
+    private final Nest reader;
+    private final Position position;
+    private final Map<String, List<Box>> found;
+
+    private Regions(Unit unit, Nest reader, Position position, Map<String, List<Box>> found) {
+        this.unit = unit;
+        this.reader = reader;
+        this.position = position;
+        this.found = found;
+    }
+
+    /** Returns, by stage name, what is read inside the iteration of {@code loop} at which {@code position} stands. */
+    static Map<String, List<Box>> readWithin(Unit unit, Loop loop, Position position) {
+        Map<String, List<Box>> found = new HashMap<>();
+        for (Nest nest : unit.schedule().nests().reversed()) {
+            if (!unit.schedule().inside(nest, loop.name())) {
+                continue;
+            }
+            boolean host = nest.stage().equals(position.nest().stage());
+            Map<Node, Box> axes = new HashMap<>();
+            for (AxisNode axis : nest.stage().axes()) {
+                axes.put(
+                        axis,
+                        host
+                                ? position.rest(axis.name())
+                                : Objects.requireNonNull(found.get(nest.stage().name()))
+                                        .get(axes.size()));
+            }
+            new Regions(unit, nest, position, found).visit(nest.stage().value(), axes, new HashSet<>());
+        }
+        return found;
+    }
+
+    private void visit(Node written, Map<Node, Box> axes, Set<Object> seen) {
+        Node node = reader.effective(written);
+        if (!seen.add(node)) {
+            return;
+        }
+        for (Node operand : node.form().operands()) {
+            visit(operand, axes, seen);
+        }
+        if (node.form() instanceof Form.Load load && load.array() instanceof StageArray stage) {
+            read(stage, load, new Symbolic(axes));
+        } else if (node.form() instanceof Form.Result(Fold fold, int _) && seen.add(fold)) {
+            Map<Node, Box> inner = new HashMap<>(axes);
+            inner.put(fold.axis(), range(fold, new Symbolic(axes)));
+            Set<Object> seenInside = new HashSet<>();
+            for (Node update : fold.updates()) {
+                visit(update, inner, seenInside);
+            }
+        }
+    }
+
+    private Box range(Fold fold, Symbolic intervals) {
+        Index extent = unit.memory().extent(fold.axis());
+        Index from = intervals.of(fold.from()).low();
+        Index to = intervals.of(fold.to()).high();
+        Box range = new Box(from == null ? Index.ZERO : from.max(Index.ZERO), to == null ? extent : to.min(extent));
+        String axis = reader.axisName(fold);
+        boolean moved = reader.stage().equals(position.nest().stage())
+                && position.regions().containsKey(axis);
+        return moved ? range.within(position.rest(axis)) : range;
+    }
+
+    private void read(StageArray stage, Form.Load load, Symbolic intervals) {
+        List<Box> before = found.get(stage.name());
+        List<Box> region = new ArrayList<>();
+        for (int d = 0; d < load.operands().size(); d++) {
+            Interval<Index> interval = intervals.of(load.operands().get(d));
+            Index extent = unit.memory().extent(stage.axes().get(d));
+            Index start = interval.low() instanceof Index low ? low : Index.ZERO;
+            Index end = interval.high() instanceof Index high ? high.plus(1) : extent;
+            Box box = load.clamps(d) ? new Box(start.min(extent.plus(-1)), end.max(Index.ONE)) : new Box(start, end);
+            box = box.within(new Box(Index.ZERO, extent));
+            region.add(before == null ? box : before.get(d).hull(box));
+        }
+        found.put(stage.name(), region);
+    }
+
+    /** Intervals whose ends are indices in the counters of the open loops. */
+    private final class Symbolic extends Intervals<Index> {
+        private final Map<Node, Box> axes;
+
+        Symbolic(Map<Node, Box> axes) {
+            this.axes = axes;
+        }
+
+        @Override
+        protected Interval<Index> leaf(Node node) {
+            Box box = axes.get(node);
+            return box == null
+                    ? Interval.at(unit.memory().invariant(node))
+                    : new Interval<>(box.start(), box.end().plus(-1));
+        }
+
+        @Override
+        protected Index number(long value) {
+            return Index.of(value);
+        }
+
+        @Override
+        protected Index apply(Op op, Index a, Index b) {
+            return Expressions.combine(op, a, b, true);
+        }
+
+        @Override
+        protected boolean atLeast(Index value, long bound) {
+            return value.low() >= bound;
+        }
+    }
+}

@@ -1,0 +1,199 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Bounds;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Emits a stage's register tile. Where an axis may have less left than a whole tile, a remainder loop of smaller tiles
+ * stands beside it: one masked vector at a time, or a third of the rows.
+ */
+final class TileLowering {
+    /** A fold with loops outside the tile, and where its accumulators wait between their steps. */
+    record Paused(Fold fold, String axis, List<Storage> saved) {}
+
+    private final Unit unit;
+    private final Nest nest;
+    private final Emitter code;
+    private final Position position;
+    private final @Nullable Paused paused;
+    private final List<AxisNode> axes;
+
+    TileLowering(Unit unit, Nest nest, Emitter code, Position position, @Nullable Paused paused) {
+        this.unit = unit;
+        this.nest = nest;
+        this.code = code;
+        this.position = position;
+        this.paused = paused;
+        this.axes = new ArrayList<>(nest.stage().axes());
+        // Vectors change fastest, so that a row's broadcast operand is dead before the next row's is loaded.
+        axes.sort((a, b) -> Boolean.compare(finest(a).width() > 0, finest(b).width() > 0));
+    }
+
+    private Loop finest(AxisNode axis) {
+        return nest.parts(axis.name()).getLast();
+    }
+
+    void emit() {
+        cover(List.of(), null);
+    }
+
+    /** Chooses the tile's indices along the next axis, given those along the axes before it. */
+    private void cover(List<List<Index>> chosen, @Nullable Index lanes) {
+        if (chosen.size() == axes.size()) {
+            code.isolated(unit.machine().outlinesTiles(), () -> evaluate(chosen, lanes));
+            return;
+        }
+        Loop loop = finest(axes.get(chosen.size()));
+        Index start = position.rest(loop.axis()).start();
+        int width = position.lanes(loop);
+        long size = position.stride(loop);
+        Index room = position.room(loop);
+        if (Bounds.multipleOf(room, size)) {
+            take(chosen, start, loop.copies(), width, Index.of(width), null);
+        } else if (room.isConstant() && room.constant() < size && room.constant() % width == 0) {
+            take(chosen, start, (int) room.constant() / width, width, Index.of(width), null);
+        } else {
+            code.branch(
+                    Index.of(size),
+                    room,
+                    () -> take(chosen, start, loop.copies(), width, Index.of(width), null),
+                    () -> code.isolated(
+                            true, () -> remainder(chosen, loop, start, room.min(Index.of(size - 1)), room)));
+        }
+    }
+
+    private void remainder(List<List<Index>> chosen, Loop loop, Index start, Index length, Index room) {
+        int width = position.lanes(loop);
+        int size = width > 1 ? width : Math.ceilDiv(loop.copies(), 3);
+        boolean even = Bounds.multipleOf(room, size);
+        code.loop(loop.name(), Index.ZERO, length.ceilDiv(size), false, List.of(), counter -> {
+            Index done = counter.times(size);
+            Index left = even ? Index.of(size) : length.minus(done).min(Index.of(size));
+            // Rows past the end repeat the last one, and store the same values again.
+            Index last = width > 1 || even ? null : start.plus(length).plus(-1);
+            take(chosen, start.plus(done), size / width, width, left, last);
+        });
+    }
+
+    private void take(List<List<Index>> chosen, Index start, int copies, int width, Index lanes, @Nullable Index last) {
+        Index lane = width == 1
+                ? Index.ZERO
+                : Index.of(new Var(unit.names().next(), "lane", Var.Kind.LANE, -1, 0, width - 1));
+        List<Index> indices = new ArrayList<>();
+        for (int copy = 0; copy < copies; copy++) {
+            Index index = start.plus((long) copy * width).plus(lane);
+            indices.add(last == null || copy == 0 ? index : index.min(last));
+        }
+        List<List<Index>> more = new ArrayList<>(chosen);
+        more.add(indices);
+        cover(more, width == 1 ? null : lanes);
+    }
+
+    private void evaluate(List<List<Index>> chosen, @Nullable Index lanes) {
+        List<Point> points = List.of(new Point(null));
+        for (int i = 0; i < axes.size(); i++) {
+            List<Point> wider = new ArrayList<>();
+            for (Point point : points) {
+                for (Index index : chosen.get(i)) {
+                    wider.add(new Point(point).bind(axes.get(i), index));
+                }
+            }
+            points = wider;
+        }
+        Expressions tile = new Expressions(unit, nest, code, lanes);
+        if (paused == null) {
+            finish(tile, points);
+        } else {
+            resume(tile, points, paused);
+        }
+    }
+
+    /** Runs one stretch of a paused fold. The last stretch finishes the stage; the others save the accumulators. */
+    private void resume(Expressions tile, List<Point> points, Paused state) {
+        Fold fold = state.fold();
+        Box stretch = position.rest(state.axis());
+        FoldLowering.runAll(tile, fold.before(), points);
+        FoldLowering lowering = new FoldLowering(tile, fold);
+        List<Value> accumulators = new ArrayList<>();
+        List<Access> places = new ArrayList<>();
+        for (Point point : points) {
+            List<Value> own = lowering.begin(point, lowering.range(point).within(stretch), tile.lanes() != null);
+            point.finish(fold, own);
+            accumulators.addAll(own);
+            for (Storage saved : state.saved()) {
+                places.add(saved.at(coordinates(point), tile.lanes()));
+            }
+        }
+        code.when(Index.ONE, stretch.start(), () -> {
+            for (int i = 0; i < places.size(); i++) {
+                code.assign(accumulators.get(i), code.load(places.get(i)));
+            }
+        });
+        lowering.run();
+        code.branch(
+                position.region(state.axis()).end(),
+                stretch.end(),
+                () -> finish(tile, points.stream().map(Point::new).toList()),
+                () -> {
+                    for (int i = 0; i < places.size(); i++) {
+                        code.add(new Stmt.Store(places.get(i), accumulators.get(i)));
+                    }
+                });
+    }
+
+    private List<Index> coordinates(Point point) {
+        List<Index> coordinates = new ArrayList<>();
+        for (AxisNode axis : nest.stage().axes()) {
+            coordinates.add((Index) point.meaning(axis));
+        }
+        return coordinates;
+    }
+
+    private void finish(Expressions tile, List<Point> points) {
+        StageArray stage = nest.stage();
+        FoldLowering.runAll(tile, Fold.within(List.of(stage.value())), points);
+        for (Point point : points) {
+            Access to = destination(tile, point);
+            boolean half = stage.type() == ElementType.F16 || stage.type() == ElementType.BF16;
+            if (half
+                    && nest.effective(stage.value()).form() instanceof Form.Load load
+                    && load.array().type() == stage.type()) {
+                code.add(new Stmt.Store(Halves.bits(to), code.load(Halves.bits(tile.access(load, point)))));
+            } else {
+                code.add(new Stmt.Store(to, tile.value(stage.value(), point)));
+            }
+        }
+    }
+
+    private Access destination(Expressions tile, Point point) {
+        StageArray stage = nest.stage();
+        List<Index> index = coordinates(point);
+        if (stage.scatter() instanceof StageArray.Scatter scatter) {
+            // The launch checks the slots, but another thread could change them after that.
+            Index slots = unit.memory().extent(scatter.pages()).times(scatter.pageSize());
+            Index slot = tile.index(scatter.slots().at(stage.axes().get(scatter.position())), point, true);
+            slot = slot.min(slots.plus(-1)).max(Index.ZERO);
+            index.set(scatter.position(), slot.div(scatter.pageSize()));
+            index.add(scatter.position() + 1, slot.mod(scatter.pageSize()));
+        }
+        Access access = unit.memory().of(stage).at(index, tile.lanes());
+        // With a stride of 0 the axis has one index, and its only lane in use is the first.
+        return access.lanes() == null && tile.lanes() != null
+                ? new Access(access.buffer(), access.type(), access.index(), Index.ONE)
+                : access;
+    }
+}

@@ -1,0 +1,105 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.lang.Op;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Finds strided vector loads that together read sixteen consecutive bytes in each lane, and replaces them with one
+ * transpose in registers. It reads no byte that they would not have read.
+ */
+final class Transposes extends Rewrite {
+    private static final int WORDS = 4;
+
+    private final Unit unit;
+
+    Transposes(Unit unit) {
+        this.unit = unit;
+    }
+
+    @Override
+    List<Stmt> rewrite(List<Stmt> statements) {
+        Map<List<Object>, Stmt.Load> strided = new HashMap<>();
+        for (Stmt stmt : statements) {
+            if (stmt instanceof Stmt.Load load && isStrided(load.from())) {
+                strided.put(key(load.from(), 0), load);
+            }
+        }
+        if (strided.isEmpty()) {
+            return statements;
+        }
+        List<Stmt> out = new ArrayList<>();
+        Set<Value> done = new HashSet<>();
+        for (Stmt stmt : statements) {
+            if (!(stmt instanceof Stmt.Load(Value result, Access from)) || !isStrided(from)) {
+                out.add(stmt);
+            } else if (done.add(result)) {
+                List<Value> run = new ArrayList<>(List.of(result));
+                int length = WORDS * Integer.BYTES / from.type().bytes();
+                while (run.size() < length
+                        && strided.get(key(from, run.size())) instanceof Stmt.Load next
+                        && !done.contains(next.result())) {
+                    run.add(next.result());
+                }
+                if (run.size() == length) {
+                    done.addAll(run);
+                    transpose(new Emitter(unit, out), from, run);
+                } else {
+                    out.add(stmt);
+                }
+            }
+        }
+        return out;
+    }
+
+    private boolean isStrided(Access from) {
+        return unit.machine().movesCacheLines()
+                && from.fills(unit.machine().lanes())
+                && from.index().varying()
+                && Lanes.stride(from.index()) instanceof Index stride
+                && !stride.equals(Index.ONE);
+    }
+
+    private static List<Object> key(Access from, int further) {
+        return List.of(from.buffer(), from.type(), from.index().plus(further));
+    }
+
+    private void transpose(Emitter code, Access from, List<Value> results) {
+        ElementType type = from.type();
+        List<Value> words = new ArrayList<>();
+        for (int i = 0; i < WORDS; i++) {
+            words.add(
+                    type.bytes() == Integer.BYTES
+                            ? results.get(i)
+                            : unit.names().value(false, true));
+        }
+        Index first = Lanes.at(from.index(), Index.ZERO);
+        code.add(new Stmt.Transpose(
+                words, from.at(first), Lanes.at(from.index(), Index.ONE).minus(first)));
+        int bits = type.bytes() * Byte.SIZE;
+        for (int i = 0; bits < Integer.SIZE && i < results.size(); i++) {
+            int above = Integer.SIZE - bits - i * bits % Integer.SIZE;
+            Value word = words.get(i * bits / Integer.SIZE);
+            Value top = above == 0 ? word : code.apply(Op.SHL, word, code.integer(above));
+            Value down = code.integer(Integer.SIZE - bits);
+            if (type.isFloat()) {
+                Value wide = type == ElementType.BF16
+                        ? code.apply(Op.AND, top, code.integer(0xffff0000))
+                        : Halves.widenF16(code, code.apply(Op.USHR, top, down));
+                code.add(new Stmt.Apply(results.get(i), Op.FROM_BITS, List.of(wide)));
+            } else {
+                Op shift = type == ElementType.I8 || type == ElementType.I16 ? Op.SHR : Op.USHR;
+                code.add(new Stmt.Apply(results.get(i), shift, List.of(top, down)));
+            }
+        }
+    }
+}

@@ -1,0 +1,15 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.schedule.Nests;
+
+/** What every pass over one kernel shares. */
+record Unit(Nests schedule, Machine machine, Names names, Memory memory) {
+    Unit(Nests schedule, Machine machine) {
+        this(schedule, machine, new Names(schedule.definition().name()));
+    }
+
+    private Unit(Nests schedule, Machine machine, Names names) {
+        this(schedule, machine, names, new Memory(schedule.definition(), names));
+    }
+}

@@ -1,0 +1,207 @@
+package dev.isomer.compiler.reference;
+
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Binding;
+import dev.isomer.compiler.launch.Operand;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Evaluates each stage in turn, element by element. Every node becomes one step that writes one cell. */
+final class Interpreter {
+    /** The 32 bits of a value. */
+    private static final class Cell {
+        int bits;
+    }
+
+    /** The body of a stage or a fold. A node belongs to the innermost scope that binds one of its variables. */
+    private record Scope(@Nullable Scope outer, List<Node> binds, Map<Object, List<Cell>> cells, List<Runnable> steps) {
+        Scope(@Nullable Scope outer, List<Node> binds) {
+            this(outer, binds, new HashMap<>(), new ArrayList<>());
+            for (Node variable : binds) {
+                cells.put(variable, List.of(new Cell()));
+            }
+        }
+
+        Scope home(List<Node> free) {
+            return outer == null || !Collections.disjoint(binds, free) ? this : outer.home(free);
+        }
+
+        void run() {
+            for (Runnable step : steps) {
+                step.run();
+            }
+        }
+    }
+
+    private final Binding binding;
+    private final Map<Array, Operand> memory = new HashMap<>();
+
+    private Interpreter(Binding binding) {
+        this.binding = binding;
+    }
+
+    static void run(Definition definition, Binding binding) {
+        Interpreter interpreter = new Interpreter(binding);
+        for (int i = 0; i < definition.operands().size(); i++) {
+            interpreter.memory.put(
+                    definition.operands().get(i), binding.operands().get(i));
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            for (StageArray stage : definition.stages()) {
+                interpreter.evaluate(
+                        stage, interpreter.memory.computeIfAbsent(stage, _ -> interpreter.allocate(stage, arena)));
+            }
+        }
+    }
+
+    private Operand allocate(StageArray stage, Arena arena) {
+        long[] shape = stage.axes().stream().mapToLong(binding::extent).toArray();
+        long[] strides = new long[shape.length];
+        try {
+            long size = 1;
+            for (int d = shape.length - 1; d >= 0; d--) {
+                strides[d] = size;
+                size = Math.multiplyExact(size, shape[d]);
+            }
+            return new Operand(
+                    arena.allocate(Math.multiplyExact(size, stage.type().bytes())), stage.type(), shape, strides);
+        } catch (ArithmeticException | OutOfMemoryError failure) {
+            throw new IsomerException(Reason.OUT_OF_MEMORY, "there is no memory for the stage " + stage, failure);
+        }
+    }
+
+    private void evaluate(StageArray stage, Operand output) {
+        Scope scope = new Scope(null, List.copyOf(stage.axes()));
+        Cell value = cell(stage.value(), scope);
+        List<Cell> axes = cells(stage.axes(), scope);
+        List<Cell> place = new ArrayList<>(axes);
+        if (stage.scatter() instanceof StageArray.Scatter scatter) {
+            Node slot = scatter.slots().at(stage.axes().get(scatter.position()));
+            place.set(scatter.position(), cell((Node) slot.div(scatter.pageSize()), scope));
+            place.add(scatter.position() + 1, cell((Node) slot.mod(scatter.pageSize()), scope));
+        }
+        visit(stage.axes(), axes, 0, () -> {
+            scope.run();
+            long offset = 0;
+            for (int d = 0; d < place.size(); d++) {
+                offset += place.get(d).bits * output.strides()[d];
+            }
+            Elements.store(output.segment(), output.type(), offset, value.bits);
+        });
+    }
+
+    private void visit(List<AxisNode> axes, List<Cell> indices, int depth, Runnable body) {
+        if (depth == axes.size()) {
+            body.run();
+            return;
+        }
+        long extent = binding.extent(axes.get(depth));
+        for (int i = 0; i < extent; i++) {
+            indices.get(depth).bits = i;
+            visit(axes, indices, depth + 1, body);
+        }
+    }
+
+    private List<Cell> cells(List<? extends Node> nodes, Scope scope) {
+        List<Cell> cells = new ArrayList<>();
+        for (Node node : nodes) {
+            cells.add(cell(node, scope));
+        }
+        return cells;
+    }
+
+    private Cell cell(Node node, Scope user) {
+        Scope scope = user.home(node.free());
+        List<Cell> known = scope.cells().get(node);
+        if (known != null) {
+            return known.getFirst();
+        } else if (node.form() instanceof Form.Result(Fold fold, int position)) {
+            return results(fold, scope).get(position);
+        }
+        List<Cell> in = cells(node.form().operands(), scope);
+        Cell out = new Cell();
+        switch (node.form()) {
+            case Form.Constant constant -> out.bits = constant.bits();
+            case Form.Variable _ -> out.bits = binding.param((ParamNode) node);
+            case Form.Apply apply -> {
+                boolean floats = apply.operands().getFirst().isFloat();
+                Cell a = in.getFirst();
+                Cell b = in.get(in.size() / 2);
+                Cell c = in.getLast();
+                scope.steps().add(() -> out.bits = apply.op().evaluate(floats, a.bits, b.bits, c.bits));
+            }
+            case Form.Select select ->
+                scope.steps().add(() -> {
+                    boolean holds = select.test().holds(select.left().isFloat(), in.get(0).bits, in.get(1).bits);
+                    out.bits = in.get(holds ? 2 : 3).bits;
+                });
+            case Form.Load load -> {
+                Operand from = Objects.requireNonNull(memory.get(load.array()));
+                scope.steps().add(() -> out.bits = read(load, from, in));
+            }
+            case Form.Result _ -> throw new AssertionError(node);
+        }
+        scope.cells().put(node, List.of(out));
+        return out;
+    }
+
+    private static int read(Form.Load load, Operand from, List<Cell> index) {
+        long offset = 0;
+        for (int d = 0; d < index.size(); d++) {
+            long at = index.get(d).bits;
+            long extent = from.shape()[d];
+            offset += (load.clamps(d) ? Math.clamp(at, 0, extent - 1) : Objects.checkIndex(at, extent))
+                    * from.strides()[d];
+        }
+        return Elements.load(from.segment(), from.type(), offset);
+    }
+
+    private List<Cell> results(Fold fold, Scope scope) {
+        List<Cell> known = scope.cells().get(fold);
+        if (known != null) {
+            return known;
+        }
+        List<Cell> entry = cells(fold.entry(), scope);
+        List<Node> binds = new ArrayList<>(fold.carried());
+        binds.add(fold.axis());
+        Scope body = new Scope(scope, binds);
+        Cell index = cell(fold.axis(), body);
+        List<Cell> carried = cells(fold.carried(), body);
+        List<Cell> updates = cells(fold.updates(), body);
+        long extent = binding.extent(fold.axis());
+        int[] next = new int[carried.size()];
+        scope.steps().add(() -> {
+            for (int i = 0; i < next.length; i++) {
+                carried.get(i).bits = entry.get(2 + i).bits;
+            }
+            long end = Math.min(entry.get(1).bits, extent);
+            for (long at = Math.max(entry.get(0).bits, 0); at < end; at += fold.step()) {
+                index.bits = (int) at;
+                body.run();
+                for (int i = 0; i < next.length; i++) {
+                    next[i] = updates.get(i).bits;
+                }
+                for (int i = 0; i < next.length; i++) {
+                    carried.get(i).bits = next[i];
+                }
+            }
+        });
+        scope.cells().put(fold, carried);
+        return carried;
+    }
+}

@@ -1,0 +1,88 @@
+package dev.isomer.compiler.schedule;
+
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.runtime.Reason;
+import java.util.List;
+
+/** The rules that involve more than one step, checked on the whole schedule after each. */
+final class Legality {
+    /** The most vectors or scalars in one register tile. */
+    private static final int MAX_TILE = 256;
+
+    private Legality() {}
+
+    static void check(Nests schedule, Edit edit) {
+        for (Nest nest : schedule.nests()) {
+            checkTile(nest, edit);
+            checkFolds(schedule, nest, edit);
+            checkPlace(schedule, nest, edit);
+            for (Nest.Prefetch prefetch : nest.prefetches()) {
+                if (!nest.reads(prefetch.operand())) {
+                    String why = nest.stage() + " would prefetch " + prefetch.operand() + " without reading it";
+                    throw edit.refusal(
+                            Reason.ILLEGAL_STEP, null, why, "Prefetch along a loop of the stage that reads it.");
+                }
+            }
+        }
+    }
+
+    private static void checkTile(Nest nest, Edit edit) {
+        long size = 1;
+        for (Loop loop : nest.loops()) {
+            size *= loop.fold() ? 1 : loop.copies();
+            if (size > MAX_TILE) {
+                String why = "the register tile of " + nest.stage() + " would hold more than " + MAX_TILE + " values";
+                throw edit.refusal(Reason.INVALID_FACTOR, loop, why, "Unroll less.");
+            }
+        }
+    }
+
+    private static void checkFolds(Nests schedule, Nest nest, Edit edit) {
+        String moved = null;
+        for (Loop loop : schedule.outerLoops(nest)) {
+            if (!loop.fold()) {
+                continue;
+            }
+            if (nest.loops().indexOf(loop) < nest.blockLoops()) {
+                throw edit.wouldReorder(loop, "leaving it outside a parallel loop", "Keep parallel loops outside it.");
+            }
+            List<Fold> folds = nest.foldsOver(loop.axis());
+            boolean outermost = Fold.within(List.of(nest.stage().value())).contains(folds.getFirst());
+            if (folds.size() > 1
+                    || !outermost
+                    || folds.getFirst().step() > 1
+                    || (moved != null && !moved.equals(loop.axis()))) {
+                throw edit.refusal(
+                        Reason.ILLEGAL_STEP,
+                        loop,
+                        "it leaves " + loop.name() + " outside the register tile, where only one outermost fold with a"
+                                + " step of 1 may be",
+                        "Keep it inside, or make that fold a stage.");
+            }
+            moved = loop.axis();
+        }
+    }
+
+    private static void checkPlace(Nests schedule, Nest nest, Edit edit) {
+        String host = nest.host();
+        if (host == null) {
+            return;
+        }
+        if (nest.blockLoops() > 0) {
+            throw edit.refusal(
+                    Reason.ILLEGAL_STEP,
+                    nest.loops().get(nest.blockLoops() - 1),
+                    nest.stage() + " would have a parallel loop while it is computed at " + host,
+                    "Only a stage that is computed whole is divided among workers.");
+        }
+        for (Nest reader : schedule.nests()) {
+            if (reader.reads(nest.stage().name()) && !schedule.inside(reader, host)) {
+                throw edit.refusal(
+                        Reason.ILLEGAL_STEP,
+                        null,
+                        reader.stage() + " would read " + nest.stage() + " from outside " + host,
+                        "Place the readers first, from the output backwards.");
+            }
+        }
+    }
+}

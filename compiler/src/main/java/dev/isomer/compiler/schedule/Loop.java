@@ -1,0 +1,64 @@
+package dev.isomer.compiler.schedule;
+
+/**
+ * One loop of a stage: a part of an axis, whose index is the sum of its parts' counters times their steps.
+ *
+ * @param axis the name of the axis within its stage
+ * @param path a digit for each cut that made this part, 0 for the outer side, so that paths sort by significance
+ * @param extent the most iterations that it takes, or -1 if only a call can tell
+ * @param unroll the unroll factor, or 0
+ * @param width the vector width, or 0
+ */
+public record Loop(
+        String name,
+        String axis,
+        boolean fold,
+        String path,
+        long step,
+        long extent,
+        int unroll,
+        int width,
+        boolean parallel) {
+    private static final int MOST_VECTORS_AT_ONCE = 8;
+
+    static Loop whole(String name, String axis, boolean fold, long extent) {
+        return new Loop(name, axis, fold, "", 1, extent, 0, 0, false);
+    }
+
+    Loop part(String suffix, char side, long partStep, long partExtent) {
+        return new Loop(name + suffix, axis, fold, path + side, partStep, partExtent, 0, 0, false);
+    }
+
+    Loop unrolled(int factor) {
+        return new Loop(name, axis, fold, path, step, extent, factor, width, parallel);
+    }
+
+    Loop vectorized(int lanes) {
+        return new Loop(name, axis, fold, path, step, extent, unroll, lanes, parallel);
+    }
+
+    Loop parallel(boolean divided) {
+        return new Loop(name, axis, fold, path, step, extent, unroll, width, divided);
+    }
+
+    /** Returns whether this is the least significant part of its axis, the only one that can join the tile. */
+    public boolean finest() {
+        return path.indexOf('0') < 0;
+    }
+
+    /** Returns how many vectors or scalars this loop gives to the register tile. */
+    public int copies() {
+        if (!finest()) {
+            return 1;
+        }
+        if (unroll == 0 && width > 0 && !parallel && extent / width <= MOST_VECTORS_AT_ONCE) {
+            return (int) Math.max(1, extent / width);
+        }
+        return Math.max(1, unroll);
+    }
+
+    /** Returns whether the register tile covers the whole loop. */
+    public boolean absorbed() {
+        return !fold && extent >= 0 && extent <= (long) copies() * Math.max(1, width);
+    }
+}

@@ -1,0 +1,148 @@
+package dev.isomer.compiler.schedule;
+
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.StageArray;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The loops of one stage, outermost first, and where the stage is computed.
+ *
+ * @param prefix what the names of its loops start with
+ * @param host the name of the loop that it is computed at, or null for a stage computed whole
+ * @param layout the dimensions of a packed copy in memory, outermost first; empty for any other stage
+ * @param packed the loads that read a packed copy instead, with the load that replaces each
+ */
+public record Nest(
+        StageArray stage,
+        String prefix,
+        List<Loop> loops,
+        @Nullable String host,
+        List<Piece> layout,
+        Map<Node, Node> packed,
+        List<Prefetch> prefetches) {
+    /** A dimension in memory: {@code index[dimension] % span / step}, where a span of 0 takes no remainder. */
+    public record Piece(int dimension, long step, long span) {}
+
+    /** A prefetch of an operand, {@code distance} iterations of a loop ahead. */
+    public record Prefetch(String operand, String loop, int distance) {}
+
+    static Nest of(StageArray stage, String prefix) {
+        List<Loop> loops = new ArrayList<>();
+        Nest nest = new Nest(stage, prefix, loops, null, List.of(), Map.of(), List.of());
+        for (AxisNode axis : stage.axes()) {
+            loops.add(Loop.whole(prefix + axis.name(), axis.name(), false, axis.knownExtent()));
+        }
+        Map<String, Integer> positions = new HashMap<>();
+        for (Fold fold : nest.folds()) {
+            String name = nest.axisName(fold);
+            long extent = fold.step() == 1 ? fold.axis().knownExtent() : -1;
+            Integer position = positions.putIfAbsent(name, loops.size());
+            if (position == null) {
+                loops.add(Loop.whole(prefix + name, name, true, extent));
+            } else if (loops.get(position).extent() != extent) {
+                loops.set(position, Loop.whole(prefix + name, name, true, -1));
+            }
+        }
+        return nest;
+    }
+
+    Nest withLoops(List<Loop> changed) {
+        return new Nest(stage, prefix, changed, host, layout, packed, prefetches);
+    }
+
+    Nest replacing(Loop loop, Loop... parts) {
+        List<Loop> changed = new ArrayList<>(loops);
+        int position = changed.indexOf(loop);
+        changed.remove(position);
+        changed.addAll(position, List.of(parts));
+        return withLoops(changed);
+    }
+
+    /** Returns every fold of the stage, outer ones first. */
+    public List<Fold> folds() {
+        List<Fold> folds = Fold.within(List.of(stage.value()));
+        for (int i = 0; i < folds.size(); i++) {
+            for (Fold nested : folds.get(i).nested()) {
+                if (!folds.contains(nested)) {
+                    folds.add(nested);
+                }
+            }
+        }
+        return folds;
+    }
+
+    /** Returns the name that loops over this fold have as their {@link Loop#axis}. */
+    public String axisName(Fold fold) {
+        String name = fold.axis().name();
+        while (ownAxis(name) != null) {
+            name += "_fold";
+        }
+        return name;
+    }
+
+    /** Returns the stage's own axis of this name. */
+    public @Nullable AxisNode ownAxis(String name) {
+        for (AxisNode axis : stage.axes()) {
+            if (axis.name().equals(name)) {
+                return axis;
+            }
+        }
+        return null;
+    }
+
+    /** Returns the folds that the loops of this axis govern. */
+    public List<Fold> foldsOver(String axis) {
+        List<Fold> found = new ArrayList<>();
+        for (Fold fold : folds()) {
+            if (axisName(fold).equals(axis)) {
+                found.add(fold);
+            }
+        }
+        return found;
+    }
+
+    /** Returns the loops of one axis, the most significant first. */
+    public List<Loop> parts(String axis) {
+        List<Loop> parts = new ArrayList<>();
+        for (Loop loop : loops) {
+            if (loop.axis().equals(axis)) {
+                parts.add(loop);
+            }
+        }
+        parts.sort(Comparator.comparing(Loop::path));
+        return parts;
+    }
+
+    /** Returns the load as the schedule has it: of the packed copy, if there is one. */
+    public Node effective(Node node) {
+        return packed.getOrDefault(node, node);
+    }
+
+    /** Returns whether the stage loads from the array of this name. */
+    public boolean reads(String array) {
+        for (Node node : stage.nodes()) {
+            if (effective(node).form() instanceof Form.Load load
+                    && load.array().name().equals(array)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Returns how many of the outermost loops together count the blocks of parallel work. */
+    public int blockLoops() {
+        int count = loops.size();
+        while (count > 0 && !loops.get(count - 1).parallel()) {
+            count--;
+        }
+        return count;
+    }
+}

@@ -1,0 +1,116 @@
+package dev.isomer.compiler.x86;
+
+import com.github.icedland.iced.x86.Code;
+import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.x86.Insn.Fixed;
+import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.runtime.IsomerException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Optional;
+
+/** What this CPU can run, from CPUID and from the registers that the OS saves. HotSpot's flags play no part. */
+public final class Cpu {
+    private static final int FMA_OSXSAVE_AVX_F16C = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
+    private static final int AVX2_BMI2 = 1 << 5 | 1 << 8;
+    private static final int AVX512_F_DQ_BW_VL = 1 << 16 | 1 << 17 | 1 << 30 | 1 << 31;
+    private static final int YMM_STATE = 0x06;
+    private static final int ZMM_STATE = 0xe6;
+
+    private static final Cpu HOST = new Cpu();
+
+    private String model = System.getProperty("os.arch", "unknown");
+    private Optional<String> withoutAvx2;
+    private Optional<String> withoutAvx512;
+
+    private Cpu() {
+        String os = System.getProperty("os.name", "");
+        withoutAvx2 =
+                Optional.of("machine code is emitted only for x86-64 on Linux, and this is " + model + " on " + os);
+        withoutAvx512 = withoutAvx2;
+        if (!os.equals("Linux") || !(model.equals("amd64") || model.equals("x86_64"))) {
+            return;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            probe(arena.allocate(16, 4));
+        } catch (IsomerException | ExceptionInInitializerError failure) {
+            Throwable cause = failure.getCause() instanceof Throwable inner ? inner : failure;
+            Module module = Cpu.class.getModule();
+            withoutAvx2 = Optional.of(
+                    cause instanceof IllegalCallerException
+                            ? "native access is denied, which --enable-native-access="
+                                    + (module.isNamed() ? module.getName() : "ALL-UNNAMED") + " would allow"
+                            : String.valueOf(cause.getMessage()));
+            withoutAvx512 = withoutAvx2;
+        }
+    }
+
+    /** Returns the CPU's own name for itself, or the architecture's where it cannot be asked. */
+    public static String model() {
+        return HOST.model;
+    }
+
+    static Optional<String> lacks(Isa isa) {
+        return isa == Isa.AVX2 ? HOST.withoutAvx2 : HOST.withoutAvx512;
+    }
+
+    private void probe(MemorySegment answer) {
+        MemorySegment cpuid = query(Code.CPUID);
+        boolean hasLeaf7 = ask(cpuid, 0, answer)[0] >= 7;
+        int basic = ask(cpuid, 1, answer)[2];
+        int extended = hasLeaf7 ? ask(cpuid, 7, answer)[1] : 0;
+        boolean avx2 = has(basic, FMA_OSXSAVE_AVX_F16C) && has(extended, AVX2_BMI2);
+        int saved = avx2 ? ask(query(Code.XGETBV), 0, answer)[0] : 0;
+        withoutAvx2 = verdict(avx2, has(saved, YMM_STATE), "AVX2 with FMA, F16C and BMI2");
+        withoutAvx512 =
+                verdict(avx2 && has(extended, AVX512_F_DQ_BW_VL), has(saved, ZMM_STATE), "AVX-512 F, DQ, BW and VL");
+        if (Integer.compareUnsigned(ask(cpuid, 0x80000000, answer)[0], 0x80000004) >= 0) {
+            StringBuilder brand = new StringBuilder();
+            for (int leaf = 0x80000002; leaf <= 0x80000004; leaf++) {
+                ask(cpuid, leaf, answer);
+                brand.append(new String(answer.toArray(ValueLayout.JAVA_BYTE), StandardCharsets.US_ASCII));
+            }
+            model = brand.toString().trim();
+        }
+    }
+
+    private static boolean has(int bits, int wanted) {
+        return (bits & wanted) == wanted;
+    }
+
+    private static Optional<String> verdict(boolean inCpu, boolean inOs, String features) {
+        if (inCpu && inOs) {
+            return Optional.empty();
+        }
+        return Optional.of(inCpu ? "the OS does not save the registers of " + features : "the CPU lacks " + features);
+    }
+
+    private static int[] ask(MemorySegment query, int leaf, MemorySegment answer) {
+        Linux.call(query, leaf, 0, answer.address());
+        return answer.toArray(ValueLayout.JAVA_INT);
+    }
+
+    /** Returns {@code void query(int eax, int ecx, int *answer)}, which stores EAX, EBX, ECX and EDX. */
+    private static MemorySegment query(int instruction) {
+        Function f = new Function(Isa.AVX2);
+        Fixed answer = new Fixed(Register.R8);
+        f.reads(Code.PUSH_R64, new Fixed(Register.RBX));
+        f.writes(Code.MOV_R64_RM64, answer, Function.RDX);
+        f.writes(Code.MOV_R64_RM64, Function.RAX, new Fixed(Register.RDI));
+        f.writes(Code.MOV_R64_RM64, new Fixed(Register.RCX), new Fixed(Register.RSI));
+        f.reads(instruction);
+        long offset = 0;
+        for (int register : List.of(Register.EAX, Register.EBX, Register.ECX, Register.EDX)) {
+            f.reads(Code.MOV_RM32_R32, new Mem(answer, null, 1, offset), new Fixed(register));
+            offset += Integer.BYTES;
+        }
+        f.writes(Code.POP_R64, new Fixed(Register.RBX));
+        f.reads(Code.RETNQ);
+        Assembler assembler = new Assembler(Isa.AVX2, new byte[0]);
+        assembler.append(f.code);
+        return Linux.executable(assembler.bytes());
+    }
+}

@@ -1,0 +1,101 @@
+package dev.isomer.compiler.x86;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One instruction, whose operands are {@link Reg}s and the classes below. */
+final class Insn {
+    /** What an instruction does with its first operand. It only reads the others. */
+    enum Kind {
+        WRITES,
+        UPDATES,
+        READS,
+        /** Writes a copy of the second operand, and vanishes if both get one register. */
+        COPIES,
+        JUMPS,
+        /** No instruction: the place of a {@link Label}. */
+        MARKS
+    }
+
+    /** The low part of a register. {@code first} is iced-x86's number of register 0 at that size. */
+    record Part(Reg reg, int first) {}
+
+    /** A hardware register, by iced-x86's number. */
+    record Fixed(int register) {}
+
+    /** An immediate of one of iced-x86's operand kinds. */
+    record Imm(int kind, long value) {}
+
+    /** {@code base + index * scale + offset}. The base is a {@link Reg} or a {@link Fixed}; RIP means the constants. */
+    record Mem(Object base, @Nullable Reg index, int scale, long offset) {
+        Mem plus(long bytes) {
+            return new Mem(base, index, scale, offset + bytes);
+        }
+    }
+
+    /** A jump's destination. */
+    static final class Label {
+        int position = -1;
+
+        /** For the head of a loop, the position of the jump back to it. */
+        int loopEnd = -1;
+    }
+
+    final Kind kind;
+    final int code;
+    final Object[] operands;
+
+    /** The mask register, or 0. */
+    int mask;
+
+    boolean zeroing;
+    boolean locked;
+
+    Insn(Kind kind, int code, Object... operands) {
+        this.kind = kind;
+        this.code = code;
+        this.operands = operands;
+    }
+
+    /** Returns the register that the instruction writes. */
+    @Nullable
+    Reg written() {
+        return kind == Kind.WRITES || kind == Kind.UPDATES || kind == Kind.COPIES ? register(operands[0]) : null;
+    }
+
+    /** Returns the registers that the instruction reads, each once. */
+    List<Reg> read() {
+        List<Reg> read = new ArrayList<>(4);
+        for (int i = kind == Kind.WRITES || kind == Kind.COPIES ? 1 : 0; i < operands.length; i++) {
+            Object operand = operands[i];
+            if (operand instanceof Mem memory) {
+                addNew(read, memory.index());
+                operand = memory.base();
+            }
+            addNew(read, register(operand));
+        }
+        return read;
+    }
+
+    private static void addNew(List<Reg> list, @Nullable Reg reg) {
+        if (reg != null && !list.contains(reg)) {
+            list.add(reg);
+        }
+    }
+
+    private static @Nullable Reg register(Object operand) {
+        return operand instanceof Reg reg ? reg : operand instanceof Part part ? part.reg() : null;
+    }
+
+    /** Makes every operand use {@code to} in the place of {@code from}. */
+    void rename(Reg from, Reg to) {
+        for (int i = 0; i < operands.length; i++) {
+            if (operands[i] instanceof Mem(Object base, Reg index, int scale, long offset)) {
+                operands[i] = new Mem(from.equals(base) ? to : base, from.equals(index) ? to : index, scale, offset);
+            } else if (from.equals(register(operands[i]))) {
+                operands[i] = operands[i] instanceof Part part ? new Part(to, part.first()) : to;
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.isomer.compiler.x86;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Machine;
+
+/** An instruction set. {@code AVX2} includes FMA, F16C and BMI2; {@code AVX512} adds F, DQ, BW and VL. */
+public enum Isa implements Machine {
+    AVX2(8, 16),
+    AVX512(16, 32);
+
+    private final int lanes;
+    private final int registers;
+
+    Isa(int lanes, int registers) {
+        this.lanes = lanes;
+        this.registers = registers;
+    }
+
+    /** Returns the encoding, register or size that this instruction set uses. */
+    int pick(int avx2, int avx512) {
+        return this == AVX2 ? avx2 : avx512;
+    }
+
+    int vectorBytes() {
+        return lanes * Integer.BYTES;
+    }
+
+    @Override
+    public int lanes() {
+        return lanes;
+    }
+
+    @Override
+    public int registers() {
+        return registers;
+    }
+
+    @Override
+    public boolean loads(ElementType type, boolean allLanes) {
+        return this == AVX512 || allLanes || type.bytes() == Integer.BYTES;
+    }
+
+    @Override
+    public boolean stores(ElementType type, boolean allLanes) {
+        return loads(type, allLanes) && (this == AVX512 || type.bytes() > 1);
+    }
+
+    @Override
+    public boolean movesCacheLines() {
+        return true;
+    }
+
+    @Override
+    public boolean outlinesTiles() {
+        return false;
+    }
+}

@@ -1,0 +1,23 @@
+package dev.isomer.compiler.x86;
+
+/** A virtual register: a 64-bit integer or a whole vector. Allocation fills in the other fields. */
+final class Reg {
+    final boolean vector;
+
+    /** The positions of the instructions between which it is live. */
+    int start = -1;
+
+    int end = -1;
+
+    /** What spilling it would cost: its uses, each weighted by the loops around it. */
+    double weight;
+
+    boolean spilled;
+
+    /** Its place in the frame if it is spilled, and else its hardware number. */
+    int place = -1;
+
+    Reg(boolean vector) {
+        this.vector = vector;
+    }
+}

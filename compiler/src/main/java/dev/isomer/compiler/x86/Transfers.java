@@ -1,0 +1,190 @@
+package dev.isomer.compiler.x86;
+
+import static dev.isomer.compiler.x86.Function.EAX;
+import static dev.isomer.compiler.x86.Function.imm8;
+
+import com.github.icedland.iced.x86.Code;
+import com.github.icedland.iced.x86.OpKind;
+import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.x86.Insn.Fixed;
+import dev.isomer.compiler.x86.Insn.Imm;
+import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.compiler.x86.Insn.Part;
+
+/** Selects the instructions that move values to and from memory. A lane that is masked off touches no memory. */
+final class Transfers {
+    private static final Imm NEAREST_EVEN = imm8(0);
+
+    private final Function f;
+    private final Isa isa;
+    private final Constants constants;
+    private final Integers integers;
+    private final Vectors vectors;
+
+    Transfers(Function function, Constants constants, Integers integers, Vectors vectors) {
+        this.f = function;
+        this.isa = function.isa;
+        this.constants = constants;
+        this.integers = integers;
+        this.vectors = vectors;
+    }
+
+    private static Part xmm(Reg reg) {
+        return new Part(reg, Register.XMM0);
+    }
+
+    /** Fills K2 for an AVX-512 access to some lanes, and returns the mask register that the access takes. */
+    private int opmask(Access access, Index lanes) {
+        if (access.fills(isa.lanes())) {
+            return 0;
+        }
+        Part count = new Part(integers.register(lanes), Register.EAX);
+        f.writes(Code.MOV_R32_IMM32, EAX, new Imm(OpKind.IMMEDIATE32, -1));
+        f.writes(Code.VEX_BZHI_R32_RM32_R32, EAX, EAX, count);
+        f.writes(Code.VEX_KMOVW_KR_R32, new Fixed(Register.K2), EAX);
+        return Register.K2;
+    }
+
+    private Reg vectorMask(Index lanes) {
+        Reg count = vectors.broadcast(integers.register(lanes));
+        return vectors.emit(Code.VEX_VPCMPGTD_YMM_YMM_YMMM256, Code.INVALID, count, constants.laneNumbers());
+    }
+
+    Reg load(Access from) {
+        Mem at = integers.address(from);
+        if (!(from.lanes() instanceof Index lanes)) {
+            return loadScalar(from.type(), at);
+        } else if (isa == Isa.AVX2 && !from.fills(isa.lanes())) {
+            return vectors.emit(Code.VEX_VMASKMOVPS_YMM_YMM_M256, Code.INVALID, vectorMask(lanes), at);
+        }
+        int mask = opmask(from, lanes);
+        Reg loaded = switch (from.type()) {
+            case F32, I32 -> f.copy(new Reg(true), at);
+            case F16 -> widenHalves(at);
+            case BF16, U16 -> vectors.emit(Code.VEX_VPMOVZXWD_YMM_XMMM128, Code.EVEX_VPMOVZXWD_ZMM_K1Z_YMMM256, at);
+            case I16 -> vectors.emit(Code.VEX_VPMOVSXWD_YMM_XMMM128, Code.EVEX_VPMOVSXWD_ZMM_K1Z_YMMM256, at);
+            case U8 -> vectors.emit(Code.VEX_VPMOVZXBD_YMM_XMMM64, Code.EVEX_VPMOVZXBD_ZMM_K1Z_XMMM128, at);
+            case I8 -> vectors.emit(Code.VEX_VPMOVSXBD_YMM_XMMM64, Code.EVEX_VPMOVSXBD_ZMM_K1Z_XMMM128, at);
+        };
+        f.code.getLast().mask = mask;
+        f.code.getLast().zeroing = mask != 0;
+        return from.type() == ElementType.BF16 ? vectors.shift(Op.SHL, loaded, 16) : loaded;
+    }
+
+    private Reg widenHalves(Object source) {
+        return vectors.emit(Code.VEX_VCVTPH2PS_YMM_XMMM128, Code.EVEX_VCVTPH2PS_ZMM_K1Z_YMMM256_SAE, source);
+    }
+
+    /** A narrow element is repeated through the whole register, so a shift of each lane widens it. */
+    private Reg loadScalar(ElementType type, Mem at) {
+        Reg repeated = switch (type.bytes()) {
+            case 1 -> vectors.emit(Code.VEX_VPBROADCASTB_YMM_XMMM8, Code.EVEX_VPBROADCASTB_ZMM_K1Z_XMMM8, at);
+            case 2 -> vectors.emit(Code.VEX_VPBROADCASTW_YMM_XMMM16, Code.EVEX_VPBROADCASTW_ZMM_K1Z_XMMM16, at);
+            default -> vectors.emit(Code.VEX_VBROADCASTSS_YMM_M32, Code.EVEX_VBROADCASTSS_ZMM_K1Z_XMMM32, at);
+        };
+        int spare = Integer.SIZE - type.bytes() * Byte.SIZE;
+        return switch (type) {
+            case F32, I32 -> repeated;
+            case F16 -> widenHalves(new Part(repeated, isa.pick(Register.XMM0, Register.YMM0)));
+            case BF16 -> vectors.shift(Op.SHL, repeated, spare);
+            case I16, I8 -> vectors.shift(Op.SHR, repeated, spare);
+            case U16, U8 -> vectors.shift(Op.USHR, repeated, spare);
+        };
+    }
+
+    void store(Access to, Reg source) {
+        Mem at = integers.address(to);
+        int bytes = to.type().bytes();
+        if (!(to.lanes() instanceof Index lanes)) {
+            storeScalar(to.type(), at, source);
+        } else if (isa == Isa.AVX2 && !to.fills(isa.lanes())) {
+            f.reads(Code.VEX_VMASKMOVPS_M256_YMM_YMM, at, vectorMask(lanes), source);
+        } else if (to.type() == ElementType.F16) {
+            int mask = opmask(to, lanes);
+            int code = isa.pick(Code.VEX_VCVTPS2PH_XMMM128_YMM_IMM8, Code.EVEX_VCVTPS2PH_YMMM256_K1Z_ZMM_IMM8_SAE);
+            f.reads(code, at, source, NEAREST_EVEN).mask = mask;
+        } else if (isa == Isa.AVX2 && bytes == Short.BYTES) {
+            Reg low = vectors.onIntegers(Op.AND, source, constants.splat(0xffff));
+            Reg high = new Reg(true);
+            f.writes(Code.VEX_VEXTRACTI128_XMMM128_YMM_IMM8, xmm(high), low, imm8(1));
+            f.writes(Code.VEX_VPACKUSDW_XMM_XMM_XMMM128, xmm(high), xmm(low), xmm(high));
+            f.reads(Code.VEX_VMOVUPS_XMMM128_XMM, at, xmm(high));
+        } else {
+            int mask = opmask(to, lanes);
+            int narrowing = bytes == 1 ? Code.EVEX_VPMOVDB_XMMM128_K1Z_ZMM : Code.EVEX_VPMOVDW_YMMM256_K1Z_ZMM;
+            f.reads(bytes == Integer.BYTES ? f.storeCode(source) : narrowing, at, source).mask = mask;
+        }
+    }
+
+    private void storeScalar(ElementType type, Mem at, Reg source) {
+        Part value = xmm(source);
+        if (type == ElementType.F16) {
+            value = xmm(new Reg(true));
+            int code = isa.pick(Code.VEX_VCVTPS2PH_XMMM64_XMM_IMM8, Code.EVEX_VCVTPS2PH_XMMM64_K1Z_XMM_IMM8);
+            f.writes(code, value, xmm(source), NEAREST_EVEN);
+        }
+        switch (type.bytes()) {
+            case 1 ->
+                f.reads(
+                        isa.pick(Code.VEX_VPEXTRB_R32M8_XMM_IMM8, Code.EVEX_VPEXTRB_R32M8_XMM_IMM8),
+                        at,
+                        value,
+                        imm8(0));
+            case 2 ->
+                f.reads(
+                        isa.pick(Code.VEX_VPEXTRW_R32M16_XMM_IMM8, Code.EVEX_VPEXTRW_R32M16_XMM_IMM8),
+                        at,
+                        value,
+                        imm8(0));
+            default -> f.reads(isa.pick(Code.VEX_VMOVSS_M32_XMM, Code.EVEX_VMOVSS_M32_K1_XMM), at, value);
+        }
+    }
+
+    /** Register {@code r} takes rows r, r + 4, … in its 128-bit parts; a 4 × 4 transpose of each part does the rest. */
+    void transpose(Stmt.Transpose transpose) {
+        Index stride = transpose.stride().times(transpose.from().type().bytes());
+        boolean near = stride.isConstant() && Math.abs(stride.constant()) < 1 << 24;
+        Mem at = integers.address(transpose.from());
+        Reg pointer = new Reg(false);
+        Object step = near ? pointer : integers.operand(stride);
+        if (!near) {
+            f.writes(Code.LEA_R64_M, pointer, at);
+        }
+        Reg[] rows = {new Reg(true), new Reg(true), new Reg(true), new Reg(true)};
+        for (int lane = 0; lane < isa.lanes(); lane++) {
+            Mem row = near ? at.plus(lane * stride.constant()) : new Mem(pointer, null, 1, 0);
+            Reg into = rows[lane % 4];
+            if (lane < 4) {
+                f.writes(isa.pick(Code.VEX_VMOVUPS_XMM_XMMM128, Code.EVEX_VMOVUPS_XMM_K1Z_XMMM128), xmm(into), row);
+            } else {
+                int code = isa.pick(
+                        Code.VEX_VINSERTF128_YMM_YMM_XMMM128_IMM8, Code.EVEX_VINSERTF32X4_ZMM_K1Z_ZMM_XMMM128_IMM8);
+                f.writes(code, into, into, row, imm8(lane / 4));
+            }
+            if (!near) {
+                f.updates(Code.ADD_R64_RM64, pointer, step);
+            }
+        }
+        for (int half = 0; half < 2; half++) {
+            int avx2 = half == 0 ? Code.VEX_VUNPCKLPS_YMM_YMM_YMMM256 : Code.VEX_VUNPCKHPS_YMM_YMM_YMMM256;
+            int avx512 =
+                    half == 0 ? Code.EVEX_VUNPCKLPS_ZMM_K1Z_ZMM_ZMMM512B32 : Code.EVEX_VUNPCKHPS_ZMM_K1Z_ZMM_ZMMM512B32;
+            Reg upper = vectors.emit(avx2, avx512, rows[0], rows[1]);
+            Reg lower = vectors.emit(avx2, avx512, rows[2], rows[3]);
+            for (int pair = 0; pair < 2; pair++) {
+                Reg column = vectors.emit(
+                        Code.VEX_VSHUFPS_YMM_YMM_YMMM256_IMM8,
+                        Code.EVEX_VSHUFPS_ZMM_K1Z_ZMM_ZMMM512B32_IMM8,
+                        upper,
+                        lower,
+                        imm8(pair == 0 ? 0x44 : 0xee));
+                vectors.define(transpose.results().get(2 * half + pair), column);
+            }
+        }
+    }
+}

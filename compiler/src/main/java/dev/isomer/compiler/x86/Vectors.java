@@ -1,0 +1,259 @@
+package dev.isomer.compiler.x86;
+
+import static dev.isomer.compiler.x86.Function.imm8;
+
+import com.github.icedland.iced.x86.Code;
+import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.lang.Comparison;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.x86.Insn.Fixed;
+import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.compiler.x86.Insn.Part;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Selects the instructions of arithmetic. Every value fills a vector register, a scalar by being the same in all lanes.
+ * Constants stay in memory, and take no register.
+ */
+final class Vectors {
+    private static final Fixed K1 = new Fixed(Register.K1);
+    private static final int UNORDERED = 0x03;
+    private static final int LESS = 0x11;
+    private static final int AT_MOST = 0x12;
+
+    private final Function f;
+    private final Isa isa;
+    private final Constants constants;
+    private final Map<Value, Object> operands = new HashMap<>();
+    private final Map<Value, Integer> known = new HashMap<>();
+
+    Vectors(Function function, Constants constants) {
+        this.f = function;
+        this.isa = function.isa;
+        this.constants = constants;
+    }
+
+    void define(Value value, Object operand) {
+        operands.put(value, operand);
+    }
+
+    void constant(Stmt.Constant constant) {
+        define(constant.result(), constants.splat(constant.bits()));
+        known.put(constant.result(), constant.bits());
+    }
+
+    Object operand(Value value) {
+        return Objects.requireNonNull(operands.get(value));
+    }
+
+    Reg register(Value value) {
+        return register(operand(value));
+    }
+
+    private Reg register(Object operand) {
+        return operand instanceof Reg reg ? reg : f.copy(new Reg(true), operand);
+    }
+
+    /** Emits an instruction that writes a new vector register, and returns that. */
+    Reg emit(int avx2, int avx512, Object... sources) {
+        Object[] all = new Object[sources.length + 1];
+        all[0] = new Reg(true);
+        System.arraycopy(sources, 0, all, 1, sources.length);
+        f.writes(isa.pick(avx2, avx512), all);
+        return (Reg) all[0];
+    }
+
+    /** Returns the low 32 bits of an integer register in every lane. */
+    Reg broadcast(Reg integer) {
+        Reg vector = new Reg(true);
+        if (isa == Isa.AVX512) {
+            f.writes(Code.EVEX_VPBROADCASTD_ZMM_K1Z_R32, vector, new Part(integer, Register.EAX));
+        } else {
+            f.writes(Code.VEX_VMOVD_XMM_RM32, new Part(vector, Register.XMM0), new Part(integer, Register.EAX));
+            f.writes(Code.VEX_VPBROADCASTD_YMM_XMMM32, vector, new Part(vector, Register.XMM0));
+        }
+        return vector;
+    }
+
+    /** @param lastUse whether nothing else reads the source, so that its instruction can write the target itself */
+    void assign(Stmt.Assign assign, boolean lastUse) {
+        Reg target = (Reg) operands.computeIfAbsent(assign.target(), _ -> new Reg(true));
+        Object source = operand(assign.source());
+        Insn last = f.code.getLast();
+        if (lastUse && last.kind == Insn.Kind.WRITES && last.operands[0].equals(source)) {
+            last.operands[0] = target;
+        } else if (!target.equals(source)) {
+            f.copy(target, source);
+        }
+    }
+
+    /** @param inPlace whether the addend is an accumulator that takes the result next, and nothing else does */
+    void fma(Stmt.Apply apply, boolean inPlace) {
+        Object a = operand(apply.operands().get(0));
+        Object b = operand(apply.operands().get(1));
+        Reg first = register(a instanceof Mem ? b : a);
+        Value addend = apply.operands().get(2);
+        Reg sum = inPlace ? register(addend) : f.copy(new Reg(true), operand(addend));
+        int code = isa.pick(Code.VEX_VFMADD231PS_YMM_YMM_YMMM256, Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER);
+        f.updates(code, sum, first, a instanceof Mem ? a : b);
+        define(apply.result(), sum);
+    }
+
+    void apply(Stmt.Apply apply) {
+        Op op = apply.op();
+        Value left = apply.operands().getFirst();
+        Value right = apply.operands().getLast();
+        Object a = operand(left);
+        Object b = operand(right);
+        if (a instanceof Mem && (op == Op.ADD || op == Op.MUL)) {
+            b = a;
+            a = operand(right);
+        }
+        Reg result;
+        if (op == Op.SHL || op == Op.SHR || op == Op.USHR) {
+            result = known.get(right) instanceof Integer count
+                    ? shift(op, register(a), count & 31)
+                    : shift(op, register(a), register(b));
+        } else {
+            result = left.isFloat() ? onFloats(op, register(a), b) : onIntegers(op, register(a), b);
+        }
+        define(apply.result(), result);
+    }
+
+    private Reg onFloats(Op op, Reg a, Object b) {
+        return switch (op) {
+            case ADD -> emit(Code.VEX_VADDPS_YMM_YMM_YMMM256, Code.EVEX_VADDPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);
+            case SUB -> emit(Code.VEX_VSUBPS_YMM_YMM_YMMM256, Code.EVEX_VSUBPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);
+            case MUL -> emit(Code.VEX_VMULPS_YMM_YMM_YMMM256, Code.EVEX_VMULPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);
+            case DIV -> emit(Code.VEX_VDIVPS_YMM_YMM_YMMM256, Code.EVEX_VDIVPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);
+            case SQRT -> emit(Code.VEX_VSQRTPS_YMM_YMMM256, Code.EVEX_VSQRTPS_ZMM_K1Z_ZMMM512B32_ER, a);
+            case NEG -> onIntegers(Op.XOR, a, constants.splat(Integer.MIN_VALUE));
+            case ABS -> onIntegers(Op.AND, a, constants.splat(Integer.MAX_VALUE));
+            case TO_BITS -> f.copy(new Reg(true), a);
+            // These instructions give their second operand for a NaN and for two zeros, so both orders are needed.
+            case MIN -> onIntegers(Op.OR, smaller(a, b), smaller(register(b), a));
+            case MAX -> {
+                Reg ordered = onIntegers(Op.AND, larger(a, b), larger(register(b), a));
+                yield blend(UNORDERED, a, b, onFloats(Op.ADD, a, b), ordered);
+            }
+            // The instruction gives the least integer for a NaN and for any overflow.
+            case TO_INT -> {
+                Reg raw = emit(Code.VEX_VCVTTPS2DQ_YMM_YMMM256, Code.EVEX_VCVTTPS2DQ_ZMM_K1Z_ZMMM512B32_SAE, a);
+                Reg limit = register(constants.splat(Float.floatToIntBits(0x1p31f)));
+                Reg bounded = blend(AT_MOST, limit, a, constants.splat(Integer.MAX_VALUE), raw);
+                yield blend(UNORDERED, a, a, constants.splat(0), bounded);
+            }
+            default -> throw new AssertionError(op);
+        };
+    }
+
+    /** Returns {@code a < b ? a : b}. */
+    private Reg smaller(Reg a, Object b) {
+        return emit(Code.VEX_VMINPS_YMM_YMM_YMMM256, Code.EVEX_VMINPS_ZMM_K1Z_ZMM_ZMMM512B32_SAE, a, b);
+    }
+
+    /** Returns {@code a > b ? a : b}. */
+    private Reg larger(Reg a, Object b) {
+        return emit(Code.VEX_VMAXPS_YMM_YMM_YMMM256, Code.EVEX_VMAXPS_ZMM_K1Z_ZMM_ZMMM512B32_SAE, a, b);
+    }
+
+    Reg onIntegers(Op op, Reg a, Object b) {
+        return switch (op) {
+            case ADD -> emit(Code.VEX_VPADDD_YMM_YMM_YMMM256, Code.EVEX_VPADDD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case SUB -> emit(Code.VEX_VPSUBD_YMM_YMM_YMMM256, Code.EVEX_VPSUBD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case MUL -> emit(Code.VEX_VPMULLD_YMM_YMM_YMMM256, Code.EVEX_VPMULLD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case MIN -> emit(Code.VEX_VPMINSD_YMM_YMM_YMMM256, Code.EVEX_VPMINSD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case MAX -> emit(Code.VEX_VPMAXSD_YMM_YMM_YMMM256, Code.EVEX_VPMAXSD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case AND -> emit(Code.VEX_VPAND_YMM_YMM_YMMM256, Code.EVEX_VPANDD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case OR -> emit(Code.VEX_VPOR_YMM_YMM_YMMM256, Code.EVEX_VPORD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case XOR -> emit(Code.VEX_VPXOR_YMM_YMM_YMMM256, Code.EVEX_VPXORD_ZMM_K1Z_ZMM_ZMMM512B32, a, b);
+            case TO_FLOAT -> emit(Code.VEX_VCVTDQ2PS_YMM_YMMM256, Code.EVEX_VCVTDQ2PS_ZMM_K1Z_ZMMM512B32_ER, a);
+            case FROM_BITS -> f.copy(new Reg(true), a);
+            default -> throw new AssertionError(op);
+        };
+    }
+
+    Reg shift(Op op, Reg a, int count) {
+        return switch (op) {
+            case SHL -> emit(Code.VEX_VPSLLD_YMM_YMM_IMM8, Code.EVEX_VPSLLD_ZMM_K1Z_ZMMM512B32_IMM8, a, imm8(count));
+            case SHR -> emit(Code.VEX_VPSRAD_YMM_YMM_IMM8, Code.EVEX_VPSRAD_ZMM_K1Z_ZMMM512B32_IMM8, a, imm8(count));
+            default -> emit(Code.VEX_VPSRLD_YMM_YMM_IMM8, Code.EVEX_VPSRLD_ZMM_K1Z_ZMMM512B32_IMM8, a, imm8(count));
+        };
+    }
+
+    private Reg shift(Op op, Reg a, Reg counts) {
+        Reg by = onIntegers(Op.AND, counts, constants.splat(31));
+        return switch (op) {
+            case SHL -> emit(Code.VEX_VPSLLVD_YMM_YMM_YMMM256, Code.EVEX_VPSLLVD_ZMM_K1Z_ZMM_ZMMM512B32, a, by);
+            case SHR -> emit(Code.VEX_VPSRAVD_YMM_YMM_YMMM256, Code.EVEX_VPSRAVD_ZMM_K1Z_ZMM_ZMMM512B32, a, by);
+            default -> emit(Code.VEX_VPSRLVD_YMM_YMM_YMMM256, Code.EVEX_VPSRLVD_ZMM_K1Z_ZMM_ZMMM512B32, a, by);
+        };
+    }
+
+    void select(Stmt.Select s) {
+        boolean less = s.left().isFloat() && s.test() == Comparison.LT;
+        Reg result;
+        if (less && s.then().equals(s.left()) && s.otherwise().equals(s.right())) {
+            result = smaller(register(s.left()), operand(s.right()));
+        } else if (less && s.then().equals(s.right()) && s.otherwise().equals(s.left())) {
+            result = larger(register(s.right()), operand(s.left()));
+        } else if (s.left().isFloat()) {
+            result = blend(
+                    predicate(s.test(), true),
+                    register(s.left()),
+                    operand(s.right()),
+                    operand(s.then()),
+                    operand(s.otherwise()));
+        } else if (isa == Isa.AVX512) {
+            f.reads(
+                    Code.EVEX_VPCMPD_KR_K1_ZMM_ZMMM512B32_IMM8,
+                    K1,
+                    register(s.left()),
+                    operand(s.right()),
+                    imm8(predicate(s.test(), false)));
+            result = blend(K1, operand(s.then()), operand(s.otherwise()));
+        } else {
+            // AVX2 tests integers only for equal and greater; the other tests swap the sides or the outcomes.
+            boolean equality = s.test() == Comparison.EQ || s.test() == Comparison.NE;
+            boolean negated = s.test() == Comparison.NE || s.test() == Comparison.LE;
+            int code = equality ? Code.VEX_VPCMPEQD_YMM_YMM_YMMM256 : Code.VEX_VPCMPGTD_YMM_YMM_YMMM256;
+            Reg mask = s.test() == Comparison.LT
+                    ? emit(code, code, register(s.right()), operand(s.left()))
+                    : emit(code, code, register(s.left()), operand(s.right()));
+            result = blend(
+                    mask, operand(negated ? s.otherwise() : s.then()), operand(negated ? s.then() : s.otherwise()));
+        }
+        define(s.result(), result);
+    }
+
+    private static int predicate(Comparison test, boolean floats) {
+        return switch (test) {
+            case EQ -> 0;
+            case LT -> floats ? LESS : 1;
+            case LE -> floats ? AT_MOST : 2;
+            case NE -> 4;
+        };
+    }
+
+    private Reg blend(int predicate, Reg a, Object b, Object then, Object otherwise) {
+        Object mask = isa == Isa.AVX512 ? K1 : new Reg(true);
+        int code = isa.pick(Code.VEX_VCMPPS_YMM_YMM_YMMM256_IMM8, Code.EVEX_VCMPPS_KR_K1_ZMM_ZMMM512B32_IMM8_SAE);
+        f.writes(code, mask, a, b, imm8(predicate));
+        return blend(mask, then, otherwise);
+    }
+
+    private Reg blend(Object mask, Object then, Object otherwise) {
+        Reg base = register(otherwise);
+        Reg result = new Reg(true);
+        if (isa == Isa.AVX512) {
+            f.writes(Code.EVEX_VBLENDMPS_ZMM_K1Z_ZMM_ZMMM512B32, result, base, then).mask = Register.K1;
+        } else {
+            f.writes(Code.VEX_VBLENDVPS_YMM_YMM_YMMM256_YMM, result, base, then, mask);
+        }
+        return result;
+    }
+}
