@@ -19,7 +19,7 @@ public record Compound(Kind kind, Index left, Index right, long low, long high, 
         boolean swap = (kind == Kind.PRODUCT || kind == Kind.MIN || kind == Kind.MAX) && left.key() > right.key();
         Index first = swap ? right : left;
         Index second = swap ? left : right;
-        long key = Index.mix(Index.mix(first.key() + kind.ordinal()) + second.key());
+        long key = Index.mix(Index.mix(first.key() + kind.name().hashCode()) + second.key());
         return Index.of(new Compound(kind, first, second, low, high, key));
     }
 

@@ -221,7 +221,7 @@ public final class Index {
     /** Returns the value that 32-bit arithmetic would have given. */
     public Index wrapped() {
         if (isConstant()) {
-            return of((int) constant);
+            return of(constant << Integer.SIZE >> Integer.SIZE);
         }
         return low >= Integer.MIN_VALUE && high <= Integer.MAX_VALUE
                 ? this

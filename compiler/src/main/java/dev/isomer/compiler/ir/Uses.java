@@ -8,16 +8,14 @@ public final class Uses {
     private Uses() {}
 
     public static List<Value> values(Stmt stmt) {
-        if (stmt instanceof Stmt.Apply apply) {
-            return apply.operands();
-        } else if (stmt instanceof Stmt.Select select) {
-            return List.of(select.left(), select.right(), select.then(), select.otherwise());
-        } else if (stmt instanceof Stmt.Assign assign) {
-            return List.of(assign.source());
-        } else if (stmt instanceof Stmt.Store store) {
-            return List.of(store.source());
-        }
-        return stmt instanceof Stmt.ToIndex toIndex ? List.of(toIndex.source()) : List.of();
+        return switch (stmt) {
+            case Stmt.Apply s -> s.operands();
+            case Stmt.Select s -> List.of(s.left(), s.right(), s.then(), s.otherwise());
+            case Stmt.Assign s -> List.of(s.source());
+            case Stmt.Store s -> List.of(s.source());
+            case Stmt.ToIndex s -> List.of(s.source());
+            default -> List.of();
+        };
     }
 
     public static @Nullable Access access(Stmt stmt) {
@@ -44,7 +42,7 @@ public final class Uses {
                 if (access == null) {
                     yield List.of();
                 }
-                yield access.lanes() instanceof Index lanes ? List.of(access.index(), lanes) : List.of(access.index());
+                yield access.lanes() != null ? List.of(access.index(), access.lanes()) : List.of(access.index());
             }
         };
     }

@@ -59,7 +59,8 @@ public final class Verifier {
                 require(!value.vector() || (defined instanceof Value result && result.vector()), stmt, "drops lanes");
             }
         }
-        if (Uses.access(stmt) instanceof Access access) {
+        Access access = Uses.access(stmt);
+        if (access != null) {
             Buffer buffer = access.buffer();
             require(buffer.scope() != Buffer.Scope.SLICE || visible.contains(buffer), stmt, "uses an unknown slice");
             require(buffer.elementBytes() == access.type().bytes(), stmt, "has the wrong element size");

@@ -67,7 +67,8 @@ public final class Definition implements Algorithm {
                 for (Node node : stage.nodes()) {
                     add(node);
                 }
-                if (stage.scatter() instanceof StageArray.Scatter scatter) {
+                StageArray.Scatter scatter = stage.scatter();
+                if (scatter != null) {
                     add(scatter.slots());
                 }
                 stages.add(stage);

@@ -36,8 +36,8 @@ public final class BlockExecutable implements Executable {
             work.add(new ArrayList<>());
             for (Nest nest : schedule.nests()) {
                 Nest root = nest;
-                while (root.host() instanceof String host) {
-                    root = Objects.requireNonNull(schedule.owner(host));
+                while (root.host() != null) {
+                    root = Objects.requireNonNull(schedule.owner(root.host()));
                 }
                 if (root.stage().name().equals(phase.stage())) {
                     work.getLast().add(new Work(nest.stage()));

@@ -40,7 +40,8 @@ public final class Frame {
 
     static Frame take() {
         for (int i = 0; i < IDLE.length(); i++) {
-            if (IDLE.getPlain(i) != null && IDLE.getAndSet(i, null) instanceof Frame frame) {
+            Frame frame = IDLE.getPlain(i) == null ? null : IDLE.getAndSet(i, null);
+            if (frame != null) {
                 return frame;
             }
         }
@@ -53,6 +54,7 @@ public final class Frame {
         guards = distinct;
     }
 
+    @SuppressWarnings("MustBeClosedChecker") // release() closes the arena.
     void reserve(Backend backend, int workers, long launchBytes, long workerBytes) {
         try {
             if ((double) launchBytes + (double) workers * (double) workerBytes > (double) KEPT_BYTES) {

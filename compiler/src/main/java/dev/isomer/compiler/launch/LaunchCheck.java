@@ -227,7 +227,8 @@ final class LaunchCheck {
     /** Checks the slots of each scattered output. They are data, so this runs at every launch. */
     void checkSlots(Binding binding) {
         for (Array array : arrays) {
-            if (array instanceof StageArray stage && stage.scatter() instanceof StageArray.Scatter scatter) {
+            if (array instanceof StageArray stage && stage.scatter() != null) {
+                StageArray.Scatter scatter = stage.scatter();
                 Operand operand = binding.operands().get(arrays.indexOf(scatter.slots()));
                 long limit = binding.extent(scatter.pages()) * scatter.pageSize();
                 int[] slots = new int[(int) operand.shape()[0]];

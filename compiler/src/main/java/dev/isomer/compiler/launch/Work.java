@@ -58,11 +58,8 @@ final class Work {
         long trips = binding.extent(fold.axis());
         Interval<Long> from = binding.of(fold.from());
         Interval<Long> to = binding.of(fold.to());
-        if (from.low() instanceof Long firstFrom
-                && from.high() instanceof Long lastFrom
-                && to.low() instanceof Long firstTo
-                && to.high() instanceof Long lastTo) {
-            trips = Math.clamp(Math.max(firstTo - firstFrom, lastTo - lastFrom), 0, trips);
+        if (from.low() != null && from.high() != null && to.low() != null && to.high() != null) {
+            trips = Math.clamp(Math.max(to.low() - from.low(), to.high() - from.high()), 0, trips);
         }
         return (double) Math.ceilDiv(trips, fold.step());
     }

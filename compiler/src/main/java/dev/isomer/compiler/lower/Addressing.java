@@ -171,7 +171,7 @@ final class Addressing {
         for (int depth = block + 1; depth < here; depth++) {
             buffer = levels[depth].isConstant() ? buffer : slice(buffer, levels[depth], depth);
         }
-        Index lanes = access.lanes() instanceof Index count ? simple(count) : null;
+        Index lanes = access.lanes() != null ? simple(access.lanes()) : null;
         return new Access(buffer, access.type(), named(levels[here], here).plus(constant - far), lanes);
     }
 

@@ -29,10 +29,10 @@ final class LaneLoops extends Rewrite {
     List<Stmt> rewrite(List<Stmt> statements) {
         List<Stmt> out = new ArrayList<>();
         for (Stmt stmt : statements) {
-            if (stmt instanceof Stmt.Load(Value result, Access from) && from.lanes() instanceof Index lanes) {
-                load(new Emitter(unit, out), result, from, lanes);
-            } else if (stmt instanceof Stmt.Store(Access to, Value source) && to.lanes() instanceof Index lanes) {
-                store(new Emitter(unit, out), to, lanes, source);
+            if (stmt instanceof Stmt.Load(Value result, Access from) && from.lanes() != null) {
+                load(new Emitter(unit, out), result, from, from.lanes());
+            } else if (stmt instanceof Stmt.Store(Access to, Value source) && to.lanes() != null) {
+                store(new Emitter(unit, out), to, to.lanes(), source);
             } else if (stmt instanceof Stmt.FromIndex(Value result, Index index) && index.varying()) {
                 Emitter code = new Emitter(unit, out);
                 gather(code, result, width, lane -> code.fromIndex(Lanes.read(unit, code, index, lane)));
@@ -44,7 +44,8 @@ final class LaneLoops extends Rewrite {
     }
 
     private static boolean consecutive(Index index) {
-        return !index.varying() || Index.ONE.equals(Lanes.stride(index));
+        Index stride = Lanes.stride(index);
+        return !index.varying() || (stride != null && stride.equals(Index.ONE));
     }
 
     private Access scalar(Emitter code, Access access, Index lane) {
@@ -58,9 +59,10 @@ final class LaneLoops extends Rewrite {
         Index index = from.index();
         Access run = from.at(Lanes.at(index, Index.ZERO));
         boolean direct = unit.machine().loads(from.type(), lanes.equals(width));
+        Index uncapped = capped(index);
         if (direct && consecutive(index)) {
             code.add(new Stmt.Load(result, run));
-        } else if (unit.machine().loads(from.type(), false) && capped(index) instanceof Index uncapped) {
+        } else if (unit.machine().loads(from.type(), false) && uncapped != null) {
             // The lanes below the cap are one masked load, and the rest all read the element at the cap.
             Index first = Lanes.at(uncapped, Index.ZERO);
             Index last = Lanes.at(index, lanes.plus(-1));

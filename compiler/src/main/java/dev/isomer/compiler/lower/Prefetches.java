@@ -30,8 +30,8 @@ final class Prefetches extends Rewrite {
     static List<Ahead> along(Unit unit, Nest nest, Loop loop) {
         List<Ahead> found = new ArrayList<>();
         for (Nest.Prefetch prefetch : nest.prefetches()) {
-            if (prefetch.loop().equals(loop.name())
-                    && unit.memory().bufferNamed(prefetch.operand()) instanceof Buffer buffer) {
+            Buffer buffer = unit.memory().bufferNamed(prefetch.operand());
+            if (prefetch.loop().equals(loop.name()) && buffer != null) {
                 found.add(new Ahead(buffer, prefetch.distance()));
             }
         }
@@ -82,7 +82,8 @@ final class Prefetches extends Rewrite {
             return List.of();
         }
         List<Index> starts = new ArrayList<>();
-        long runs = from.lanes() instanceof Index lanes && !stride.equals(Index.ONE) ? lanes.high() : 1;
+        long runs =
+                from.lanes() != null && !stride.equals(Index.ONE) ? from.lanes().high() : 1;
         for (int lane = 0; lane < runs; lane++) {
             starts.add(Lanes.at(from.index(), Index.of(lane)));
         }

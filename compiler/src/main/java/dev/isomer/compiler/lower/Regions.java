@@ -98,8 +98,8 @@ final class Regions {
         for (int d = 0; d < load.operands().size(); d++) {
             Interval<Index> interval = intervals.of(load.operands().get(d));
             Index extent = unit.memory().extent(stage.axes().get(d));
-            Index start = interval.low() instanceof Index low ? low : Index.ZERO;
-            Index end = interval.high() instanceof Index high ? high.plus(1) : extent;
+            Index start = interval.low() != null ? interval.low() : Index.ZERO;
+            Index end = interval.high() != null ? interval.high().plus(1) : extent;
             Box box = load.clamps(d) ? new Box(start.min(extent.plus(-1)), end.max(Index.ONE)) : new Box(start, end);
             box = box.within(new Box(Index.ZERO, extent));
             region.add(before == null ? box : before.get(d).hull(box));

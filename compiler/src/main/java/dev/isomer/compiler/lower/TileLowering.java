@@ -182,7 +182,8 @@ final class TileLowering {
     private Access destination(Expressions tile, Point point) {
         StageArray stage = nest.stage();
         List<Index> index = coordinates(point);
-        if (stage.scatter() instanceof StageArray.Scatter scatter) {
+        StageArray.Scatter scatter = stage.scatter();
+        if (scatter != null) {
             // The launch checks the slots, but another thread could change them after that.
             Index slots = unit.memory().extent(scatter.pages()).times(scatter.pageSize());
             Index slot = tile.index(scatter.slots().at(stage.axes().get(scatter.position())), point, true);

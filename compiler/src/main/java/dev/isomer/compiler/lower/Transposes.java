@@ -45,9 +45,11 @@ final class Transposes extends Rewrite {
             } else if (done.add(result)) {
                 List<Value> run = new ArrayList<>(List.of(result));
                 int length = WORDS * Integer.BYTES / from.type().bytes();
-                while (run.size() < length
-                        && strided.get(key(from, run.size())) instanceof Stmt.Load next
-                        && !done.contains(next.result())) {
+                while (run.size() < length) {
+                    Stmt.Load next = strided.get(key(from, run.size()));
+                    if (next == null || done.contains(next.result())) {
+                        break;
+                    }
                     run.add(next.result());
                 }
                 if (run.size() == length) {
@@ -62,11 +64,13 @@ final class Transposes extends Rewrite {
     }
 
     private boolean isStrided(Access from) {
-        return unit.machine().movesCacheLines()
-                && from.fills(unit.machine().lanes())
-                && from.index().varying()
-                && Lanes.stride(from.index()) instanceof Index stride
-                && !stride.equals(Index.ONE);
+        if (!unit.machine().movesCacheLines()
+                || !from.fills(unit.machine().lanes())
+                || !from.index().varying()) {
+            return false;
+        }
+        Index stride = Lanes.stride(from.index());
+        return stride != null && !stride.equals(Index.ONE);
     }
 
     private static List<Object> key(Access from, int further) {

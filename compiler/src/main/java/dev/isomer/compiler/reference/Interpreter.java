@@ -90,7 +90,8 @@ final class Interpreter {
         Cell value = cell(stage.value(), scope);
         List<Cell> axes = cells(stage.axes(), scope);
         List<Cell> place = new ArrayList<>(axes);
-        if (stage.scatter() instanceof StageArray.Scatter scatter) {
+        StageArray.Scatter scatter = stage.scatter();
+        if (scatter != null) {
             Node slot = scatter.slots().at(stage.axes().get(scatter.position()));
             place.set(scatter.position(), cell((Node) slot.div(scatter.pageSize()), scope));
             place.add(scatter.position() + 1, cell((Node) slot.mod(scatter.pageSize()), scope));

@@ -51,8 +51,8 @@ final class Allocation {
             Insn insn = f.code.get(i);
             if (insn.kind == Kind.MARKS) {
                 ((Label) insn.operands[0]).position = i;
-            } else if (insn.written() instanceof Reg reg) {
-                reg.start = -1;
+            } else if (insn.written() != null) {
+                insn.written().start = -1;
             }
         }
         for (int i = 0; i < f.code.size(); i++) {
@@ -69,8 +69,8 @@ final class Allocation {
             for (Reg reg : insn.read()) {
                 touch(reg, i, loops);
             }
-            if (insn.written() instanceof Reg reg) {
-                touch(reg, i, loops);
+            if (insn.written() != null) {
+                touch(insn.written(), i, loops);
             }
             if (!loops.isEmpty() && loops.getLast().loopEnd == i) {
                 loops.removeLast();
@@ -189,7 +189,8 @@ final class Allocation {
             f.code.add(insn);
             if (written != null && written.spilled) {
                 insn.rename(written, new Reg(written.vector));
-                if (insn.written() instanceof Reg temporary) {
+                Reg temporary = insn.written();
+                if (temporary != null) {
                     f.reads(f.storeCode(temporary), Function.frame(written.place), temporary);
                 }
             }
@@ -208,7 +209,8 @@ final class Allocation {
                     live.remove(j);
                 }
             }
-            if (insn.written() instanceof Reg reg && reg.start == i) {
+            Reg reg = insn.written();
+            if (reg != null && reg.start == i) {
                 int kind = reg.vector ? 1 : 0;
                 if (free[kind] == 0) {
                     throw new AssertionError("spilling left too many registers live");

@@ -108,8 +108,8 @@ final class Assembler implements CodeWriter {
 
     private void address(Instruction instruction, Mem memory) {
         instruction.setMemoryBase(register(memory.base()));
-        if (memory.index() instanceof Reg index) {
-            instruction.setMemoryIndex(register(index));
+        if (memory.index() != null) {
+            instruction.setMemoryIndex(register(memory.index()));
             instruction.setMemoryIndexScale(memory.scale());
         }
         instruction.setMemoryDisplacement64(memory.offset());

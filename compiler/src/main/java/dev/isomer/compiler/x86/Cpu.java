@@ -37,7 +37,7 @@ public final class Cpu {
         try (Arena arena = Arena.ofConfined()) {
             probe(arena.allocate(16, 4));
         } catch (IsomerException | ExceptionInInitializerError failure) {
-            Throwable cause = failure.getCause() instanceof Throwable inner ? inner : failure;
+            Throwable cause = failure.getCause() != null ? failure.getCause() : failure;
             Module module = Cpu.class.getModule();
             withoutAvx2 = Optional.of(
                     cause instanceof IllegalCallerException

@@ -57,7 +57,8 @@ final class Transfers {
 
     Reg load(Access from) {
         Mem at = integers.address(from);
-        if (!(from.lanes() instanceof Index lanes)) {
+        Index lanes = from.lanes();
+        if (lanes == null) {
             return loadScalar(from.type(), at);
         } else if (isa == Isa.AVX2 && !from.fills(isa.lanes())) {
             return vectors.emit(Code.VEX_VMASKMOVPS_YMM_YMM_M256, Code.INVALID, vectorMask(lanes), at);
@@ -100,7 +101,8 @@ final class Transfers {
     void store(Access to, Reg source) {
         Mem at = integers.address(to);
         int bytes = to.type().bytes();
-        if (!(to.lanes() instanceof Index lanes)) {
+        Index lanes = to.lanes();
+        if (lanes == null) {
             storeScalar(to.type(), at, source);
         } else if (isa == Isa.AVX2 && !to.fills(isa.lanes())) {
             f.reads(Code.VEX_VMASKMOVPS_M256_YMM_YMM, at, vectorMask(lanes), source);

@@ -115,9 +115,8 @@ final class Vectors {
         }
         Reg result;
         if (op == Op.SHL || op == Op.SHR || op == Op.USHR) {
-            result = known.get(right) instanceof Integer count
-                    ? shift(op, register(a), count & 31)
-                    : shift(op, register(a), register(b));
+            Integer count = known.get(right);
+            result = count != null ? shift(op, register(a), count & 31) : shift(op, register(a), register(b));
         } else {
             result = left.isFloat() ? onFloats(op, register(a), b) : onIntegers(op, register(a), b);
         }
