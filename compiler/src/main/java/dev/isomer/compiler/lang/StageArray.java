@@ -102,21 +102,27 @@ public final class StageArray extends Array implements Stage {
 
     /** Returns every node of the value, the updates of folds included, each once and after its operands. */
     public List<Node> nodes() {
+        return nodes(Set.of());
+    }
+
+    /** Returns {@link #nodes()} without those that are reached only through {@code leaves}. */
+    public List<Node> nodes(Set<Node> leaves) {
         List<Node> nodes = new ArrayList<>();
-        visit(value, new HashSet<>(), nodes);
+        visit(value, leaves, new HashSet<>(), nodes);
         return nodes;
     }
 
-    private static void visit(Node node, Set<Node> seen, List<Node> nodes) {
+    private static void visit(Node node, Set<Node> leaves, Set<Node> seen, List<Node> nodes) {
         if (!seen.add(node)) {
             return;
         }
-        for (Node operand : node.form().operands()) {
-            visit(operand, seen, nodes);
+        for (Node operand :
+                leaves.contains(node) ? List.<Node>of() : node.form().operands()) {
+            visit(operand, leaves, seen, nodes);
         }
         if (node.form() instanceof Form.Result(Fold fold, int _)) {
             for (Node update : fold.updates()) {
-                visit(update, seen, nodes);
+                visit(update, leaves, seen, nodes);
             }
         }
         nodes.add(node);

@@ -82,7 +82,10 @@ final class Emitter {
         for (Index index : Uses.indices(stmt)) {
             index.collect(variables);
         }
-        return Collections.disjoint(scope.defined, variables) && Collections.disjoint(scope.defined, Uses.values(stmt));
+        Access access = Uses.access(stmt);
+        return Collections.disjoint(scope.defined, variables)
+                && Collections.disjoint(scope.defined, Uses.values(stmt))
+                && (access == null || !scope.defined.contains(access.buffer()));
     }
 
     Value constant(int bits, boolean isFloat) {
@@ -173,10 +176,11 @@ final class Emitter {
         }
         int place = unit.memory().newStagedVector();
         Var result = new Var(names.next(), "staged", Var.Kind.STAGED, place, Integer.MIN_VALUE, Integer.MAX_VALUE);
-        add(new Stmt.Store(
-                unit.memory()
-                        .staged(false, Index.of(place), Index.of(unit.machine().lanes())),
-                source));
+        Access staged = unit.memory()
+                .staged(false, Index.of(place), Index.of(unit.machine().lanes()));
+        add(new Stmt.Store(staged, source));
+        // The loads of its lanes have constant indices, yet must stay after this store.
+        scope.defined.add(staged.buffer());
         scope.defined.add(result);
         scope.results.put(source, result);
         return Index.of(result);

@@ -46,16 +46,12 @@ final class FoldLowering {
             Map<List<Object>, List<Value>> shared = new LinkedHashMap<>();
             for (Point point : points) {
                 List<Object> meanings = new ArrayList<>();
-                boolean vector = false;
                 for (Node variable : fold.free()) {
                     meanings.add(point.meaning(variable));
-                    vector |= meanings.getLast() instanceof Index index
-                            ? index.varying()
-                            : ((Value) meanings.getLast()).vector();
                 }
                 List<Value> accumulators = shared.get(meanings);
                 if (accumulators == null) {
-                    accumulators = lowering.begin(point, lowering.range(point), vector);
+                    accumulators = lowering.begin(point, lowering.range(point));
                     shared.put(meanings, accumulators);
                 }
                 point.finish(fold, accumulators);
@@ -70,7 +66,12 @@ final class FoldLowering {
     }
 
     /** Adds a point, and returns its accumulators, which hold the initial values. */
-    List<Value> begin(Point point, Box range, boolean vector) {
+    List<Value> begin(Point point, Box range) {
+        boolean vector = false;
+        for (Node variable : fold.free()) {
+            Object meaning = point.meaning(variable);
+            vector |= meaning instanceof Index index ? index.varying() : ((Value) meaning).vector();
+        }
         List<Value> accumulators = new ArrayList<>();
         for (Node initial : fold.initial()) {
             accumulators.add(code.declare(tile.value(initial, point), vector));

@@ -20,8 +20,10 @@ final class Prefetches extends Rewrite {
 
     private final Var counter;
     private final Ahead ahead;
+    private final int lanes;
 
-    private Prefetches(Var counter, Ahead ahead) {
+    private Prefetches(Var counter, Ahead ahead, int lanes) {
+        this.lanes = lanes;
         this.counter = counter;
         this.ahead = ahead;
     }
@@ -49,7 +51,7 @@ final class Prefetches extends Rewrite {
     static List<Stmt> insert(Unit unit, List<Stmt> body, Var counter, List<Ahead> list) {
         List<Stmt> result = body;
         for (Ahead ahead : unit.machine().movesCacheLines() ? list : List.<Ahead>of()) {
-            result = new Prefetches(counter, ahead).run(result);
+            result = new Prefetches(counter, ahead, unit.machine().lanes()).run(result);
         }
         return result;
     }
@@ -76,14 +78,15 @@ final class Prefetches extends Rewrite {
     }
 
     /** Returns the first element of each run that a load reads, or none where they depend on loaded values. */
-    private static List<Index> starts(Access from) {
+    private List<Index> starts(Access from) {
         Index stride = Lanes.stride(from.index());
         if (stride == null) {
             return List.of();
         }
         List<Index> starts = new ArrayList<>();
-        long runs =
-                from.lanes() != null && !stride.equals(Index.ONE) ? from.lanes().high() : 1;
+        long runs = from.lanes() != null && !stride.equals(Index.ONE)
+                ? Math.min(from.lanes().high(), lanes)
+                : 1;
         for (int lane = 0; lane < runs; lane++) {
             starts.add(Lanes.at(from.index(), Index.of(lane)));
         }

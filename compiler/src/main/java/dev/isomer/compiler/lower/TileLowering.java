@@ -131,11 +131,16 @@ final class TileLowering {
         List<Value> accumulators = new ArrayList<>();
         List<Access> places = new ArrayList<>();
         for (Point point : points) {
-            List<Value> own = lowering.begin(point, lowering.range(point).within(stretch), tile.lanes() != null);
+            List<Value> own = lowering.begin(point, lowering.range(point).within(stretch));
             point.finish(fold, own);
             accumulators.addAll(own);
+            List<Index> place = coordinates(point);
+            if (!own.getFirst().vector()) {
+                // A fold that is the same in all lanes waits in the place of the first.
+                place.replaceAll(index -> Lanes.at(index, Index.ZERO));
+            }
             for (Storage saved : state.saved()) {
-                places.add(saved.at(coordinates(point), tile.lanes()));
+                places.add(saved.at(place, tile.lanes()));
             }
         }
         code.when(Index.ONE, stretch.start(), () -> {

@@ -16,6 +16,7 @@ final class Legality {
             checkTile(nest, edit);
             checkFolds(schedule, nest, edit);
             checkPlace(schedule, nest, edit);
+            checkRead(schedule, nest, edit);
             for (Nest.Prefetch prefetch : nest.prefetches()) {
                 if (!nest.reads(prefetch.operand())) {
                     String why = nest.stage() + " would prefetch " + prefetch.operand() + " without reading it";
@@ -60,6 +61,21 @@ final class Legality {
                         "Keep it inside, or make that fold a stage.");
             }
             moved = loop.axis();
+        }
+    }
+
+    /** Packing a gather takes its index away from the reader, and with it any packed copy in that index. */
+    private static void checkRead(Nests schedule, Nest nest, Edit edit) {
+        boolean read = nest.layout().isEmpty();
+        for (Nest reader : schedule.nests()) {
+            read = read || reader.reads(nest.stage().name());
+        }
+        if (!read) {
+            throw edit.refusal(
+                    Reason.ILLEGAL_STEP,
+                    null,
+                    "nothing would read " + nest.stage() + " any more",
+                    "Pack a gather first, and then its index through the loops of the copy.");
         }
     }
 

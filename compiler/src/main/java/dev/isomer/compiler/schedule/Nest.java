@@ -126,9 +126,14 @@ public record Nest(
         return packed.getOrDefault(node, node);
     }
 
+    /** Returns the nodes that the stage evaluates: not those in the index of a load that a packed copy replaces. */
+    List<Node> nodes() {
+        return stage.nodes(packed.keySet());
+    }
+
     /** Returns whether the stage loads from the array of this name. */
     public boolean reads(String array) {
-        for (Node node : stage.nodes()) {
+        for (Node node : nodes()) {
             if (effective(node).form() instanceof Form.Load load
                     && load.array().name().equals(array)) {
                 return true;

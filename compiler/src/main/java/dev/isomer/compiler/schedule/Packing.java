@@ -3,6 +3,7 @@ package dev.isomer.compiler.schedule;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.StageArray;
@@ -39,7 +40,15 @@ final class Packing {
         stage = StageArray.of(name, axes, loads.getFirst());
         List<Integer> dimensions = new ArrayList<>();
         for (Loop loop : named) {
-            dimensions.add(dimension(loop, operand));
+            int dimension = dimension(loop, operand);
+            int earlier = dimensions.indexOf(dimension);
+            if (earlier >= 0 && !named.get(earlier).axis().equals(loop.axis())) {
+                throw illegal(
+                        named.get(earlier).name() + " and " + loop.name() + " run over the same dimension of "
+                                + operand,
+                        "Name the loops of only one of them.");
+            }
+            dimensions.add(dimension);
         }
         for (int d = 0; d < axes.size(); d++) {
             if (!dimensions.contains(d)) {
@@ -59,7 +68,7 @@ final class Packing {
     }
 
     private void findLoads(String operand) {
-        for (Node node : reader.stage().nodes()) {
+        for (Node node : reader.nodes()) {
             if (reader.effective(node).form() instanceof Form.Load load
                     && load.array().name().equals(operand)) {
                 loads.add(node);
@@ -72,6 +81,9 @@ final class Packing {
         }
         if (loads.isEmpty()) {
             throw illegal(reader.stage() + " does not read " + operand, "Name loops of the stage that reads it.");
+        }
+        if (!Fold.within(List.of(loads.getFirst())).isEmpty()) {
+            throw illegal("the index of " + operand + " contains a fold", "Make that fold a stage.");
         }
         for (Node variable : loads.getFirst().free()) {
             if (!(variable instanceof AxisNode axis)) {
