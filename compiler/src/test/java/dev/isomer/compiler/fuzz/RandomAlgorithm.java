@@ -1,0 +1,387 @@
+package dev.isomer.compiler.fuzz;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Param;
+import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.Source;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Comparison;
+import dev.isomer.compiler.lang.Intervals.Interval;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.testing.AwkwardValues;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Builds an algorithm whose call, at the sizes that it records, nearly always passes the launch check. */
+final class RandomAlgorithm {
+    private static final int[] EXTENTS = {
+        3, 1, 2, 4, 5, 7, 8, 9, 13, 16, 16, 17, 23, 24, 31, 32, 32, 33, 37, 48, 64, 65, 67, 96, 129, 260
+    };
+    private static final int MOST_ELEMENTS = 40_000;
+    private static final int MOST_INPUTS = 12;
+    private static final List<Op> INDEX_OPS = List.of(Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.MOD, Op.MIN, Op.MAX);
+
+    /** What an expression may use, and how many times it is evaluated. */
+    private record Scope(List<Axis> axes, List<Expr> carried, long points) {
+        boolean has(Node node) {
+            return node.free().stream()
+                    .allMatch(free -> carried.contains(free) || (free instanceof Axis axis && axes.contains(axis)));
+        }
+    }
+
+    private final Choices choices;
+    private final Sizes sizes;
+    private final long budget;
+    private final List<Axis> axes = new ArrayList<>();
+    private final List<Axis> dynamic = new ArrayList<>();
+    private final List<Source> inputs = new ArrayList<>();
+    private final List<Stage> stages = new ArrayList<>();
+    private final List<Node> built = new ArrayList<>();
+    private int names;
+
+    RandomAlgorithm(Choices choices, Sizes sizes) {
+        this.choices = choices;
+        this.sizes = sizes;
+        this.budget = choices.among(3000, 3000, 10_000, 10_000, 80_000);
+    }
+
+    Algorithm build() {
+        for (int count = 3 + choices.below(3); count > 0; count--) {
+            axes.add(newAxis());
+        }
+        List<Stage> outputs = new ArrayList<>();
+        for (int left = choices.among(0, 0, 1, 1, 2, 3); left >= 0; left--) {
+            Stage stage = stage();
+            if (left == 0 || choices.oneIn(5)) {
+                stage = asOutput(stage);
+                outputs.add(stage);
+            }
+            if (((StageArray) stage).scatter() == null) {
+                stages.add(stage);
+            }
+        }
+        // A call reads each dynamic extent from an operand's shape.
+        for (Axis axis : dynamic) {
+            if (outputs.stream().noneMatch(output -> shape(output).contains(axis))) {
+                outputs.addFirst(Stage.of(name("shape"), List.of(axis), axis));
+            }
+        }
+        return Algorithm.of("fuzzed", outputs.toArray(new Stage[0]));
+    }
+
+    private String name(String kind) {
+        return kind + names++;
+    }
+
+    private static List<Axis> shape(Source array) {
+        return List.copyOf(((Array) array).shape());
+    }
+
+    private Axis newAxis() {
+        int extent = choices.oneIn(30) ? 0 : choices.among(EXTENTS);
+        String name = name("a");
+        return switch (choices.below(6)) {
+            case 0, 1, 2 -> Axis.of(name, extent);
+            case 3, 4 -> {
+                Axis axis = Axis.dynamic(name);
+                sizes.set(axis.extent(), extent);
+                dynamic.add(axis);
+                yield axis;
+            }
+            default -> {
+                Expr from = axes.isEmpty() || choices.oneIn(2)
+                        ? param(extent)
+                        : choices.pick(axes).extent();
+                yield Axis.of(name, from.div(choices.among(1, 1, 2, 3)).add(choices.among(0, 1, -2, 5)));
+            }
+        };
+    }
+
+    private Param param(Number value) {
+        Param param = value instanceof Float ? Param.f32(name("p")) : Param.i32(name("p"));
+        sizes.set(param, value);
+        return param;
+    }
+
+    private ElementType type(boolean isFloat) {
+        if (!choices.oneIn(2)) {
+            return isFloat ? ElementType.F32 : ElementType.I32;
+        }
+        return choices.pick(Stream.of(ElementType.values())
+                .filter(type -> type.isFloat() == isFloat)
+                .toList());
+    }
+
+    private Stage stage() {
+        List<Axis> own = new ArrayList<>();
+        long points = 1;
+        int rank = choices.oneIn(25) ? 0 : choices.among(1, 2, 2, 2, 2, 3);
+        for (Axis axis : choices.shuffled(axes)) {
+            if (own.size() < rank && points * sizes.extent(axis) <= budget / 4) {
+                own.add(axis);
+                points *= Math.max(1, sizes.extent(axis));
+            }
+        }
+        Scope scope = new Scope(own, List.of(), points);
+        boolean isFloat = !choices.oneIn(3);
+        Expr value = choices.oneIn(2) ? fold(scope, isFloat, 3) : value(scope, isFloat, choices.below(5));
+        if (!stages.isEmpty() && !choices.oneIn(4)) {
+            value = value.add(as(isFloat, read(stages.getLast(), scope)));
+        }
+        return Stage.of(name("s"), own, value).storedAs(type(isFloat));
+    }
+
+    private Stage asOutput(Stage stage) {
+        Stage output = stage;
+        if (!shape(stage).isEmpty() && choices.oneIn(7)) {
+            Axis axis = choices.pick(shape(stage));
+            int pageSize = choices.among(1, 3, 4, 16);
+            Axis pages = Axis.of(name("pages"), axis.extent().div(pageSize).add(2));
+            output = stage.scattered(axis, Input.i32(name("slots"), axis), pages, pageSize);
+        }
+        return choices.oneIn(3) ? output.strided(strides(shape(output), false)) : output;
+    }
+
+    /** Returns strides in any order of dimensions, with gaps; each is declared, or left to the call. */
+    private long[] strides(List<Axis> shape, boolean mayRepeat) {
+        long[] strides = new long[shape.size()];
+        Arrays.fill(strides, Source.ANY_STRIDE);
+        long next = choices.among(1, 1, 1, 2);
+        for (int d : choices.shuffled(
+                Stream.iterate(shape.size() - 1, d -> d >= 0, d -> d - 1).toList())) {
+            if (choices.oneIn(3)) {
+                break;
+            }
+            strides[d] = mayRepeat && choices.oneIn(8) ? 0 : next;
+            next = next * Math.max(1, sizes.extent(shape.get(d))) + choices.among(0, 0, 3);
+        }
+        return strides;
+    }
+
+    private static Expr as(boolean isFloat, Expr value) {
+        return isFloat ? value.toFloat() : value.toInt();
+    }
+
+    private Expr value(Scope scope, boolean isFloat, int depth) {
+        Expr value = switch (depth <= 0 ? 0 : choices.below(10)) {
+            case 0, 1 -> leaf(scope, isFloat);
+            case 2 -> load(scope, isFloat);
+            case 3 -> {
+                boolean floats = choices.oneIn(2);
+                Expr left = value(scope, floats, depth - 1);
+                Expr right = value(scope, floats, depth - 2);
+                Expr test = Nodes.compare(choices.pick(List.of(Comparison.values())), left, right);
+                if (floats == isFloat && choices.oneIn(3)) {
+                    yield choices.oneIn(2) ? Expr.select(test, left, right) : Expr.select(test, right, left);
+                }
+                yield Expr.select(test, value(scope, isFloat, depth - 1), value(scope, isFloat, depth - 2));
+            }
+            case 4 -> fold(scope, isFloat, depth);
+            default -> apply(scope, isFloat, depth);
+        };
+        built.add((Node) value);
+        return value;
+    }
+
+    private Expr apply(Scope scope, boolean isFloat, int depth) {
+        Op op = choices.pick(Stream.of(Op.values())
+                .filter(any ->
+                        any.accepts(isFloat) ? any.givesFloat(isFloat) == isFloat : any.givesFloat(!isFloat) == isFloat)
+                .toList());
+        Expr[] operands = new Expr
+                [switch (op) {
+                    case NEG, ABS, SQRT, TO_FLOAT, TO_INT, TO_BITS, FROM_BITS -> 1;
+                    case FMA -> 3;
+                    default -> 2;
+                }];
+        for (int i = 0; i < operands.length; i++) {
+            operands[i] = value(scope, op.accepts(isFloat) == isFloat, depth - 1);
+        }
+        return Nodes.apply(op, operands);
+    }
+
+    private Expr leaf(Scope scope, boolean isFloat) {
+        return switch (choices.below(10)) {
+            case 0 -> isFloat ? Expr.of(awkwardFloat()) : Expr.of(awkwardInt());
+            case 1 -> as(isFloat, index(scope, 1));
+            case 2 -> isFloat ? param(awkwardFloat()) : param(awkwardInt());
+            case 3 -> scope.carried().isEmpty() ? load(scope, isFloat) : as(isFloat, choices.pick(scope.carried()));
+            case 4, 5 -> {
+                List<Node> usable = built.stream().filter(scope::has).toList();
+                yield usable.isEmpty() ? load(scope, isFloat) : as(isFloat, choices.pick(usable));
+            }
+            default -> load(scope, isFloat);
+        };
+    }
+
+    private float awkwardFloat() {
+        return AwkwardValues.floats(choices.below(1000), 1, 0.3)[0];
+    }
+
+    private int awkwardInt() {
+        return choices.among(1, 0, -1, 2, 3, 7, 8, -5, 31, 33, 1000, 1 << 30, Integer.MAX_VALUE, Integer.MIN_VALUE);
+    }
+
+    /** Returns index arithmetic, which the launch check can bound. */
+    private Expr index(Scope scope, int depth) {
+        if (depth == 0 || !choices.oneIn(2)) {
+            return scope.axes().isEmpty() ? Expr.of(choices.below(3)) : choices.pick(scope.axes());
+        }
+        Expr left = index(scope, depth - 1);
+        Expr right = switch (choices.below(7)) {
+            case 0, 1, 2 -> Expr.of(choices.among(1, 2, 2, 3, 4, 5, 8, 16, -1, -3, 0));
+            case 3 -> param(choices.among(1, 2, 3, 7, 0, -2));
+            case 4 -> choices.pick(axes).extent();
+            default -> index(scope, depth - 1);
+        };
+        Op op = choices.oneIn(4) ? Op.ADD : choices.pick(INDEX_OPS);
+        return choices.oneIn(5) ? Nodes.apply(op, right, left) : Nodes.apply(op, left, right);
+    }
+
+    /** Returns an integer that depends on data. */
+    private Expr loaded(Scope scope) {
+        Expr value = !scope.carried().isEmpty() && choices.oneIn(4)
+                ? choices.pick(scope.carried()).toInt()
+                : load(scope, false);
+        return choices.oneIn(3) ? Nodes.apply(choices.pick(INDEX_OPS), value, index(scope, 1)) : value;
+    }
+
+    private Expr load(Scope scope, boolean isFloat) {
+        if (!stages.isEmpty() && choices.oneIn(3)) {
+            return as(isFloat, read(choices.pick(stages), scope));
+        } else if (inputs.size() >= MOST_INPUTS || (!inputs.isEmpty() && choices.oneIn(4))) {
+            return as(isFloat, read(choices.pick(inputs), scope));
+        }
+        List<Axis> shape = new ArrayList<>();
+        List<Expr> indices = new ArrayList<>();
+        long elements = 1;
+        List<Axis> candidates = choices.shuffled(scope.axes().reversed());
+        for (Axis axis : candidates.subList(0, Math.min(candidates.size(), choices.among(1, 2, 2, 2, 3, 0)))) {
+            Expr index = choices.oneIn(3) ? index(scope, 2) : axis;
+            Interval<Long> range = sizes.range(index);
+            long length = Math.max(1, range.high() - range.low() + 1);
+            if (elements * length <= MOST_ELEMENTS) {
+                shape.add(index instanceof Axis same ? same : Axis.of(name("d"), length));
+                indices.add(range.low() == 0 ? index : index.sub(range.low().intValue()));
+                elements *= length;
+            }
+        }
+        Input input = Input.of(name("in"), type(isFloat), shape);
+        inputs.add(choices.oneIn(4) ? input.strided(strides(shape, true)) : input);
+        return choices.oneIn(5)
+                ? read(inputs.getLast(), scope)
+                : inputs.getLast().at(indices.toArray(new Expr[0]));
+    }
+
+    /** Reads an array of any shape: in place, wrapped around, across its border, or as a gather. */
+    private Expr read(Source array, Scope scope) {
+        List<Axis> shape = shape(array);
+        int border = choices.among(0, 0, 0, 1, 2);
+        Expr[] indices = new Expr[shape.size()];
+        for (int d = 0; d < indices.length; d++) {
+            Axis axis = shape.get(d);
+            boolean own = scope.axes().contains(axis);
+            if (sizes.extent(axis) == 0 && !own) {
+                return Expr.of(1);
+            } else if (own && (sizes.extent(axis) == 0 || !choices.oneIn(4))) {
+                indices[d] = border == 0 ? axis : axis.add(choices.among(0, 1, -1, -2, 9));
+            } else if (choices.oneIn(6)) {
+                indices[d] = loaded(scope);
+            } else {
+                indices[d] = index(scope, 2);
+            }
+            if (border == 0 && ((Node) indices[d]).structural() && !indices[d].equals(axis)) {
+                indices[d] = inside(indices[d], axis);
+            }
+        }
+        return switch (border) {
+            case 0 -> array.at(indices);
+            case 1 -> array.clampedAt(indices);
+            default -> array.atOr(as(array.type().isFloat(), Expr.of(-7)), indices);
+        };
+    }
+
+    private Expr inside(Expr index, Axis axis) {
+        Interval<Long> range = sizes.range(index);
+        if (range.low() >= 0 && range.high() < sizes.extent(axis)) {
+            return index;
+        }
+        return choices.oneIn(2)
+                ? index.mod(axis.extent())
+                : index.max(Expr.of(0)).min(axis.extent().sub(1));
+    }
+
+    private Expr fold(Scope scope, boolean isFloat, int depth) {
+        List<Axis> affordable = axes.stream()
+                .filter(axis -> scope.points() * sizes.extent(axis) <= budget)
+                .toList();
+        List<Axis> unused =
+                affordable.stream().filter(axis -> !scope.axes().contains(axis)).toList();
+        if (affordable.isEmpty()) {
+            return load(scope, isFloat);
+        }
+        Axis axis = choices.pick(unused.isEmpty() || choices.oneIn(5) ? affordable : unused);
+        if (choices.oneIn(5)) {
+            int size = choices.among(4, 5, 16);
+            Axis block = Reductions.blocks(axis, size);
+            Range range = Range.of(axis, block.mul(size), block.mul(size).add(size));
+            Expr partial = over(range, axis, scope, isFloat, depth);
+            return Range.of(block).fold(as(isFloat, Expr.of(0)), total -> total.add(partial));
+        }
+        Range range = Range.of(
+                axis, choices.oneIn(3) ? bound(scope) : Expr.of(0), choices.oneIn(3) ? bound(scope) : axis.extent());
+        return over(choices.oneIn(6) ? range.every(choices.among(2, 3, 16)) : range, axis, scope, isFloat, depth);
+    }
+
+    private Expr bound(Scope scope) {
+        return choices.oneIn(3) ? loaded(scope) : index(scope, 2).add(choices.among(0, 1, -3));
+    }
+
+    private Expr over(Range range, Axis axis, Scope scope, boolean isFloat, int depth) {
+        List<Expr> initial = new ArrayList<>();
+        for (int count = choices.among(1, 1, 1, 2, 3); count > 0; count--) {
+            initial.add(value(scope, initial.isEmpty() ? isFloat : choices.oneIn(2), choices.among(0, 0, 2)));
+        }
+        List<Expr> results = range.foldAll(initial, carried -> {
+            Scope inner = new Scope(
+                    Stream.concat(scope.axes().stream(), Stream.of(axis))
+                            .distinct()
+                            .toList(),
+                    Stream.concat(scope.carried().stream(), carried.stream()).toList(),
+                    scope.points() * Math.max(1, sizes.extent(axis)));
+            return carried.stream()
+                    .map(before -> update(inner, before, depth - 1))
+                    .toList();
+        });
+        Expr all = results.getFirst();
+        for (Expr other : results.subList(1, results.size())) {
+            all = all.add(as(isFloat, other));
+        }
+        return all;
+    }
+
+    private Expr update(Scope scope, Expr before, int depth) {
+        boolean isFloat = before.isFloat();
+        return switch (choices.below(8)) {
+            case 0, 1 -> before.add(value(scope, isFloat, depth));
+            case 2, 3, 4 ->
+                isFloat
+                        ? Expr.fma(load(scope, true), load(scope, true), before)
+                        : before.mul(3).add(load(scope, false));
+            case 5 -> before.sub(depth > 0 ? fold(scope, isFloat, depth) : load(scope, isFloat));
+            case 6 -> as(isFloat, choices.pick(scope.carried()));
+            default -> value(scope, isFloat, depth);
+        };
+    }
+}

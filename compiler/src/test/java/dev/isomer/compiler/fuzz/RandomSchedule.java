@@ -1,0 +1,208 @@
+package dev.isomer.compiler.fuzz;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** Builds a legal schedule by trying steps, and keeping those that are not refused. */
+final class RandomSchedule {
+    private static final int MOST_COPIES = 32;
+
+    private final Choices choices;
+    private Nests loops;
+
+    RandomSchedule(Choices choices, Algorithm algorithm) {
+        this.choices = choices;
+        this.loops = (Nests) LoopSchedule.of(algorithm);
+    }
+
+    Nests build() {
+        boolean tiled = choices.oneIn(2);
+        for (Nest nest : loops.nests().reversed()) {
+            String stage = nest.stage().name();
+            if (stage.startsWith("shape")) {
+                continue;
+            }
+            if (choices.oneIn(2)) {
+                place(stage);
+            }
+            if (tiled) {
+                registerTile(stage);
+            }
+            for (int steps = choices.below(tiled ? 2 : 10); steps > 0; steps--) {
+                anyStep(stage);
+            }
+        }
+        return loops;
+    }
+
+    private boolean attempt(Supplier<Nests> step) {
+        try {
+            Nests next = step.get();
+            if (next.nests().stream().anyMatch(nest -> nest.layout().isEmpty() && copies(nest) > MOST_COPIES)) {
+                return false;
+            }
+            loops = next;
+            return true;
+        } catch (IsomerException refused) {
+            return false;
+        }
+    }
+
+    private static long copies(Nest nest) {
+        return nest.loops().stream()
+                .mapToLong(loop -> loop.fold() ? 1 : Math.max(loop.unroll(), loop.copies()))
+                .reduce(1, (a, b) -> a * b);
+    }
+
+    private Nest nest(String stage) {
+        return loops.nests().stream()
+                .filter(nest -> nest.stage().name().equals(stage))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private static String[] names(List<Loop> list) {
+        return list.stream().map(Loop::name).toArray(String[]::new);
+    }
+
+    private void anyStep(String stage) {
+        List<Loop> own = nest(stage).loops();
+        if (own.isEmpty()) {
+            return;
+        }
+        String loop = choices.pick(own).name();
+        switch (choices.below(10)) {
+            case 0 -> attempt(() -> loops.tile(loop, choices.among(2, 1, 3, 4, 5, 8, 16, 20, 32)));
+            case 1 -> attempt(() -> loops.split(loop, choices.among(2, 1, 3, 4, 8, 16)));
+            case 2 -> attempt(() -> loops.unroll(loop, choices.among(2, 1, 3, 4)));
+            case 3 -> attempt(() -> loops.vectorize(loop, choices.among(4, 1, 2, 3, 8, 16, 32)));
+            case 4 -> {
+                int width = choices.among(4, 3, 8, 16, 16);
+                if (attempt(() -> loops.tile(loop, (long) width * choices.among(1, 2, 3, 9)))) {
+                    attempt(() -> loops.vectorize(loop + "_lane", width));
+                }
+            }
+            case 5 -> attempt(() -> loops.parallel(loop));
+            case 6, 7 ->
+                attempt(() -> loops.reorder(names(choices.shuffled(own).subList(0, 1 + choices.below(own.size())))));
+            case 8 -> pack(stage, false);
+            default -> prefetch(stage, loop);
+        }
+    }
+
+    /** Schedules a stage as the op library would: rows by vectors, in parallel, with its folds blocked or unrolled. */
+    private void registerTile(String stage) {
+        List<Loop> all = nest(stage).loops();
+        List<Loop> own = all.stream().filter(loop -> !loop.fold()).toList();
+        if (own.isEmpty()) {
+            return;
+        }
+        List<Loop> order = choices.oneIn(3) ? choices.shuffled(own) : own;
+        List<String> outer = new ArrayList<>(List.of(names(order)));
+        List<String> lanes = new ArrayList<>();
+        int width = choices.among(16, 16, 16, 8);
+        int rows = choices.among(1, 2, 3, 4, 6, 7);
+        for (int i = Math.max(0, order.size() - 2); i < order.size(); i++) {
+            String loop = order.get(i).name();
+            boolean last = i == order.size() - 1;
+            attempt(() -> loops.tile(loop, last ? width * choices.among(1, 1, 2, 3, 4) : rows));
+            attempt(() -> last ? loops.vectorize(loop + "_lane", width) : loops.unroll(loop + "_lane", rows));
+            outer.set(i, loop + "_tile");
+            lanes.add(loop + "_lane");
+        }
+        List<String> tiles = choices.shuffled(outer);
+        attempt(() ->
+                loops.reorder(Stream.concat(tiles.stream(), lanes.stream()).toArray(String[]::new)));
+        if (choices.oneIn(2)) {
+            attempt(() -> loops.parallel(choices.pick(tiles)));
+        }
+        for (Loop fold : all.subList(own.size(), all.size())) {
+            String inner = fold.name();
+            if (choices.oneIn(3)) {
+                boolean cut = !choices.oneIn(3) && attempt(() -> loops.tile(fold.name(), choices.among(4, 7, 16)));
+                inner = cut ? inner + "_lane" : inner;
+                List<String> moved = new ArrayList<>(tiles);
+                moved.add(choices.below(moved.size() + 1), fold.name() + (cut ? "_tile" : ""));
+                moved.addAll(lanes);
+                attempt(() -> loops.reorder(moved.toArray(String[]::new)));
+            }
+            String loop = inner;
+            if (choices.oneIn(3)) {
+                attempt(() -> loops.unroll(loop, choices.among(2, 4, 4, 8)));
+            }
+            if (choices.oneIn(4)) {
+                prefetch(stage, loop);
+            }
+        }
+        for (int packs = choices.below(3); packs > 0; packs--) {
+            pack(stage, true);
+        }
+    }
+
+    private List<Node> loads(Nest nest) {
+        return nest.stage().nodes().stream()
+                .map(nest::effective)
+                .filter(node -> node.form() instanceof Form.Load)
+                .toList();
+    }
+
+    private static String operand(Node load) {
+        return ((Form.Load) load.form()).array().name();
+    }
+
+    private void prefetch(String stage, String loop) {
+        List<Node> loads = loads(nest(stage));
+        if (!loads.isEmpty()) {
+            attempt(() -> loops.prefetch(operand(choices.pick(loads)), loop, choices.among(1, 8, 1000)));
+        }
+    }
+
+    private void pack(String stage, boolean asPanels) {
+        Nest nest = nest(stage);
+        if (loads(nest).isEmpty()) {
+            return;
+        }
+        Node load = choices.pick(loads(nest));
+        List<Loop> layout = new ArrayList<>();
+        for (Loop loop : asPanels ? nest.loops() : choices.shuffled(nest.loops())) {
+            AxisNode axis = loop.fold() ? nest.foldsOver(loop.axis()).getFirst().axis() : nest.ownAxis(loop.axis());
+            if (load.free().contains(axis) && (asPanels || !choices.oneIn(4))) {
+                layout.add(loop);
+            }
+        }
+        if (asPanels) {
+            layout.sort((a, b) -> Boolean.compare(a.width() > 0, b.width() > 0));
+        }
+        if (attempt(() -> loops.pack(operand(load), names(layout)))) {
+            String copy = nest.prefix().replace('.', '_') + operand(load) + "_packed";
+            if (choices.oneIn(2)) {
+                place(copy);
+            }
+            if (choices.oneIn(4)) {
+                anyStep(copy);
+            }
+        }
+    }
+
+    private void place(String stage) {
+        List<Nest> later = loops.nests()
+                .subList(loops.nests().indexOf(nest(stage)) + 1, loops.nests().size());
+        List<Loop> hosts = later.stream().flatMap(nest -> nest.loops().stream()).toList();
+        for (int tries = 0; tries < 4 && !hosts.isEmpty(); tries++) {
+            if (attempt(() -> loops.computeAt(stage, choices.pick(hosts).name()))) {
+                return;
+            }
+        }
+    }
+}
