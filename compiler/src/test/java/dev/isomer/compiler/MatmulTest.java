@@ -56,7 +56,9 @@ class MatmulTest {
 
     @Test
     void theAvx512CodeGivesTheInterpretersBitsOnAnEmulatedCpu() {
-        Call call = linear(ElementType.F16, 7, 81, 37);
-        call.assertSameBits(tiled(call), List.of(EmulatedAvx512.orSkip()));
+        for (ElementType weights : List.of(ElementType.F16, ElementType.BF16)) {
+            Call call = linear(weights, 7, 81, 37);
+            call.assertSameBits(tiled(call), List.of(EmulatedAvx512.orSkip()));
+        }
     }
 }

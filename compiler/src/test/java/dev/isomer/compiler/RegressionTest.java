@@ -32,6 +32,22 @@ class RegressionTest {
     }
 
     @Test
+    void aStridedLoadIsPrefetchedInATileWhoseLanesOnlyACallCanCount() {
+        Axis rows = Axis.dynamic("rows");
+        Input table = Input.f32("table", rows, j);
+        Call call = new Call(
+                Algorithm.of("y", List.of(rows, j), table.at(rows, j)), List.of(Call.random(1, F32, 3, 5)), 3, 5);
+        call.assertSameBits(call.loops()
+                .pack("table", "j", "rows")
+                .computeAt("table_packed", "j")
+                .prefetch("table", "table_packed.rows", 1));
+        call.assertSameBits(call.loops()
+                .pack("table", "j", "rows")
+                .computeAt("table_packed", "rows")
+                .prefetch("table", "table_packed.rows", 1));
+    }
+
+    @Test
     void anIndexIsPackedThroughTheCopyOfItsGather() {
         Input ids = Input.i32("ids", j);
         Call call = new Call(

@@ -61,8 +61,10 @@ public final class EmulatedAvx512 implements Backend {
     @Override
     public Executable compile(Nests schedule) {
         Routine routine = Lowering.lower(schedule, Isa.AVX512);
-        return new BlockExecutable(
-                schedule, routine, new Emulated(routine, new MachineCode(routine, Isa.AVX512)), this);
+        MachineCode code = new MachineCode(routine, Isa.AVX512);
+        MemorySegment text =
+                Arena.ofAuto().allocate(code.bytes().length, 64).copyFrom(MemorySegment.ofArray(code.bytes()));
+        return new BlockExecutable(schedule, routine, new Emulated(routine, code, text), this);
     }
 
     @Override
@@ -70,7 +72,7 @@ public final class EmulatedAvx512 implements Backend {
         return name();
     }
 
-    private record Emulated(Routine routine, MachineCode code) implements Code {
+    private record Emulated(Routine routine, MachineCode code, MemorySegment text) implements Code {
         /** Workers take turns, as each call writes whole operands back. */
         @Override
         public void run(int phase, Frame frame, int worker, int range, long end) {
@@ -83,8 +85,7 @@ public final class EmulatedAvx512 implements Backend {
 
         private void call(int phase, Frame frame, int worker, int range, long end) {
             try (Arena arena = Arena.ofConfined()) {
-                byte[] bytes = code.bytes();
-                MemorySegment text = arena.allocate(bytes.length, 64).copyFrom(MemorySegment.ofArray(bytes));
+
                 // A pooled frame's scratch may be far larger than this launch needs.
                 MemorySegment shared =
                         frame.launchScratch().asSlice(0, routine.launchBytes().evaluate(frame.arguments()));
@@ -93,9 +94,10 @@ public final class EmulatedAvx512 implements Backend {
                 long first = frame.ticket(range);
                 MemorySegment ticket = arena.allocateFrom(ValueLayout.JAVA_LONG, first);
                 List<MemorySegment> memory = new ArrayList<>(List.of(frame.operands()));
-                memory.addAll(List.of(text, frame.nativeArguments().asReadOnly(), shared, own, ticket));
+                memory.addAll(List.of(frame.nativeArguments().asReadOnly(), shared, own, ticket));
                 Emulator.call(
-                        text.address() + code.entry(phase),
+                        text,
+                        code.entry(phase),
                         List.of(
                                 frame.nativeArguments().address(),
                                 shared.address(),

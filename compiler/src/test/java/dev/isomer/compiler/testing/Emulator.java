@@ -12,17 +12,25 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
-/** The one process of {@code emulate-avx512}. It starts on first use, and ends when this JVM closes its input. */
+/**
+ * Calls {@code emulate-avx512}. Its CPU keeps decoded instructions from one call to the next, whatever code the next one
+ * brings, so each piece of code has a process of its own. One takes a fifth of a second to start, and ends with this JVM.
+ */
 final class Emulator {
     private static final Path SCRIPT =
             Path.of(System.getProperty("isomer.root", "."), "../shared/scripts/emulate-avx512");
     private static final String PYTHON = System.getenv().getOrDefault("ISOMER_PYTHON", "");
     private static final Optional<String> ABSENCE = probe();
 
-    private static Process process;
+    private static final int MOST_PROCESSES = 24;
+
+    /** By the code that each has run, the least recently used first. */
+    private static final LinkedHashMap<MemorySegment, Process> PROCESSES = new LinkedHashMap<>(16, 0.75f, true);
 
     private Emulator() {}
 
@@ -50,17 +58,22 @@ final class Emulator {
         }
     }
 
-    /** Runs a function that sees just {@code memory}, at its real addresses, and copies its writes back. */
-    static synchronized void call(long entry, List<Long> arguments, List<MemorySegment> memory) {
-        List<MemorySegment> regions =
-                memory.stream().filter(segment -> segment.byteSize() > 0).toList();
+    /** Runs a function that sees just {@code code} and {@code memory}, at their real addresses, and copies its writes back. */
+    static synchronized void call(MemorySegment code, int entry, List<Long> arguments, List<MemorySegment> memory) {
+        // The code goes first, so that it lands in the same physical pages in every call.
+
+        List<MemorySegment> regions = Stream.concat(Stream.of(code), memory.stream())
+                .filter(segment -> segment.byteSize() > 0)
+                .toList();
         List<String> encoded = new ArrayList<>();
         for (MemorySegment region : regions) {
             String data = Base64.getEncoder().encodeToString(region.toArray(ValueLayout.JAVA_BYTE));
             encoded.add("{\"address\": " + region.address() + ", \"data\": \"" + data + "\"}");
         }
-        String answer =
-                exchange("{\"entry\": " + entry + ", \"args\": " + arguments + ", \"regions\": " + encoded + "}");
+        String answer = exchange(
+                code,
+                "{\"entry\": " + (code.address() + entry) + ", \"args\": " + arguments + ", \"regions\": " + encoded
+                        + "}");
         if (answer == null || !answer.startsWith("{\"regions\"")) {
             throw new AssertionError("the emulator answered " + answer);
         }
@@ -74,12 +87,17 @@ final class Emulator {
         }
     }
 
-    private static String exchange(String request) {
+    private static String exchange(MemorySegment code, String request) {
         try {
+            Process process = PROCESSES.get(code);
             if (process == null) {
+                if (PROCESSES.size() == MOST_PROCESSES) {
+                    PROCESSES.pollFirstEntry().getValue().destroy();
+                }
                 process = new ProcessBuilder(PYTHON, SCRIPT.toString())
                         .redirectError(ProcessBuilder.Redirect.INHERIT)
                         .start();
+                PROCESSES.put(code, process);
             }
             BufferedWriter input = process.outputWriter(US_ASCII);
             input.append(request).append('\n').flush();
