@@ -5,4 +5,11 @@ import org.jspecify.annotations.NullMarked;
 module dev.isomer.tensor {
     requires static org.jspecify;
     requires transitive dev.isomer.compiler;
+
+    exports dev.isomer.tensor;
+    exports dev.isomer.tensor.engine to
+            dev.isomer.models,
+            dev.isomer.cli;
+    exports dev.isomer.tensor.ops to
+            dev.isomer.models;
 }

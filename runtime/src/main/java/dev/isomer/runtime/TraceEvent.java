@@ -39,4 +39,8 @@ public interface TraceEvent {
     /** One launch of a kernel, over {@code blocks} units of parallel work, by the caller {@code worker}. */
     record KernelRun(String kernel, String target, long blocks, long startNanos, long durationNanos, String worker)
             implements TraceEvent {}
+
+    /** An operand was copied before a kernel ran, because its code could not use the memory where it was. */
+    record Copy(String operand, long bytes, String reason, long startNanos, long durationNanos, String worker)
+            implements TraceEvent {}
 }

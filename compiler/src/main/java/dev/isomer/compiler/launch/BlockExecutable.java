@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /** A routine's code as an executable for CPU workers: it works out the arguments, and runs the phases in turn. */
 public final class BlockExecutable implements Executable {
@@ -126,7 +127,7 @@ public final class BlockExecutable implements Executable {
         }
 
         @Override
-        public long run(Schedule schedule) {
+        public long run(Schedule schedule, BooleanSupplier cancelled) {
             int most = 1;
             for (int phase = 0; phase < blocks.length; phase++) {
                 most = Math.max(most, workers(phase, schedule));
@@ -138,7 +139,7 @@ public final class BlockExecutable implements Executable {
                 long total = 0;
                 for (int phase = 0; phase < blocks.length; phase++) {
                     int workers = Math.min(most, workers(phase, schedule));
-                    new PhaseRun(code, frame, phase, blocks[phase], workers, grains[phase])
+                    new PhaseRun(code, frame, phase, blocks[phase], workers, grains[phase], cancelled)
                             .run(routine.name(), schedule);
                     total += blocks[phase];
                 }

@@ -2,6 +2,7 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.IsomerException;
@@ -9,15 +10,18 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /** An algorithm compiled under one loop schedule for one back end. Thread-safe; its code is freed with it. */
 public final class CompiledKernel {
     private final Nests loops;
     private final Backend backend;
     private final LaunchCheck check;
+    private final List<String> operandNames;
     private final Executable executable;
 
     /** Compiles, and tells {@code sink} of it. */
@@ -26,6 +30,11 @@ public final class CompiledKernel {
         this.loops = ((Nests) loops).appliedTo((Definition) algorithm);
         this.backend = backend;
         this.check = new LaunchCheck((Definition) algorithm);
+        List<String> names = new ArrayList<>();
+        for (Array operand : this.loops.definition().operands()) {
+            names.add(operand.name());
+        }
+        this.operandNames = List.copyOf(names);
         this.executable = backend.compile(this.loops);
         if (sink.enabled()) {
             long nanos = System.nanoTime() - start;
@@ -49,6 +58,16 @@ public final class CompiledKernel {
         return executable.code();
     }
 
+    /** Returns the names of the inputs, then of the outputs. */
+    public List<String> operandNames() {
+        return operandNames;
+    }
+
+    /** Returns the shape of each output, given by name the shapes of every input and of any of the outputs. */
+    public Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> params) {
+        return check.outputShapes(shapes, params);
+    }
+
     /** Returns whether the operand at this position may have these strides. */
     public boolean accepts(int position, long[] shape, long[] strides) {
         var array = loops.definition().operands().get(position);
@@ -63,15 +82,20 @@ public final class CompiledKernel {
     public Launch bind(List<Operand> operands, Map<String, ? extends Number> params) {
         Binding binding = check.check(operands, params);
         Executable.Prepared prepared = executable.prepare(binding);
-        return (schedule, sink) -> run(binding, prepared, schedule, sink);
+        return (schedule, sink, cancelled) -> run(binding, prepared, schedule, sink, cancelled);
     }
 
-    private void run(Binding binding, Executable.Prepared prepared, Schedule schedule, TraceSink sink) {
+    private void run(
+            Binding binding,
+            Executable.Prepared prepared,
+            Schedule schedule,
+            TraceSink sink,
+            BooleanSupplier cancelled) {
         long start = sink.enabled() ? System.nanoTime() : 0;
         long blocks;
         try {
             check.checkSlots(binding);
-            blocks = prepared.run(schedule);
+            blocks = prepared.run(schedule, cancelled);
         } catch (IllegalStateException failure) {
             for (int i = 0; i < binding.operands().size(); i++) {
                 if (!binding.operands().get(i).segment().scope().isAlive()) {

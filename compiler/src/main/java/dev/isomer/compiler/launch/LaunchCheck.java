@@ -14,9 +14,12 @@ import dev.isomer.runtime.Reason;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Proves that a call stays inside its operands, whatever the schedule. It looks at the algorithm alone, and takes every
@@ -44,7 +47,14 @@ final class LaunchCheck {
     }
 
     Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
-        Binding binding = infer(operands, scalars);
+        if (operands.size() != arrays.size()) {
+            throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
+        }
+        Map<String, long[]> shapes = new HashMap<>();
+        for (int i = 0; i < operands.size(); i++) {
+            shapes.put(arrays.get(i).name(), operands.get(i).shape());
+        }
+        Binding binding = new Binding(definition, operands, infer(shapes, scalars));
         for (AxisNode axis : definition.axes()) {
             binding.extent(axis);
         }
@@ -71,14 +81,15 @@ final class LaunchCheck {
     }
 
     /** Reads the dynamic extents from the first operand that has each, and takes the other scalars as given. */
-    private Binding infer(List<Operand> operands, Map<String, ? extends Number> scalars) {
-        if (operands.size() != arrays.size()) {
-            throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
-        }
+    private int[] infer(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
         List<ParamNode> params = definition.params();
         int[] values = new int[params.size()];
-        for (int i = operands.size() - 1; i >= 0; i--) {
-            long[] shape = operands.get(i).shape();
+        boolean[] read = new boolean[values.length];
+        for (int i = arrays.size() - 1; i >= 0; i--) {
+            long[] shape = shapes.get(arrays.get(i).name());
+            if (shape == null) {
+                continue;
+            }
             List<AxisNode> axes = arrays.get(i).shape();
             if (shape.length != axes.size()) {
                 throw invalid(arrays.get(i) + " has the shape " + Arrays.toString(shape) + ", but must have "
@@ -94,6 +105,7 @@ final class LaunchCheck {
                 }
                 if (axes.get(d).extent() instanceof ParamNode param && param.inferred()) {
                     values[params.indexOf(param)] = (int) shape[d];
+                    read[params.indexOf(param)] = true;
                 }
             }
         }
@@ -102,12 +114,37 @@ final class LaunchCheck {
             if (!params.get(i).inferred()) {
                 values[i] = scalar(params.get(i), scalars);
                 unused.remove(params.get(i).name());
+            } else if (!read[i]) {
+                throw invalid(
+                        "no input gives the extent of " + params.get(i).name() + ": pass the output that has it too");
             }
         }
         if (!unused.isEmpty()) {
             throw invalid("it has no parameter named " + unused.getFirst());
         }
-        return new Binding(definition, operands, values);
+        return values;
+    }
+
+    Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
+        Set<String> unknown = new TreeSet<>(shapes.keySet());
+        for (Array array : arrays) {
+            if (!unknown.remove(array.name()) && !(array instanceof StageArray)) {
+                throw invalid("no tensor was given for the input " + array + "; its operands are " + arrays);
+            }
+        }
+        if (!unknown.isEmpty()) {
+            throw invalid("it has no operand named " + unknown.iterator().next() + "; its operands are " + arrays);
+        }
+        Binding binding = new Binding(definition, List.of(), infer(shapes, scalars));
+        Map<String, long[]> outputs = new HashMap<>();
+        for (Array array : arrays.subList(definition.inputs().size(), arrays.size())) {
+            long[] shape = new long[array.shape().size()];
+            for (int d = 0; d < shape.length; d++) {
+                shape[d] = binding.extent(array.shape().get(d));
+            }
+            outputs.put(array.name(), shape);
+        }
+        return outputs;
     }
 
     private int scalar(ParamNode param, Map<String, ? extends Number> scalars) {

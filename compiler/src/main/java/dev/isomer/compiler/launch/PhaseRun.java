@@ -6,6 +6,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 
 /**
  * One phase of one launch, as the body of a region.
@@ -26,6 +27,7 @@ final class PhaseRun implements RangeBody {
     private final long blocks;
     private final int workers;
     private final long stretch;
+    private final BooleanSupplier cancelled;
     private final Thread caller = Thread.currentThread();
 
     /** Workers count themselves in and out. The caller shuts the entrance before it gives up the frame. */
@@ -34,7 +36,8 @@ final class PhaseRun implements RangeBody {
     private final AtomicInteger left = new AtomicInteger();
     private volatile boolean stopped;
 
-    PhaseRun(Code code, Frame frame, int phase, long blocks, int workers, long grains) {
+    PhaseRun(Code code, Frame frame, int phase, long blocks, int workers, long grains, BooleanSupplier cancelled) {
+        this.cancelled = cancelled;
         this.code = code;
         this.frame = frame;
         this.phase = phase;
@@ -97,6 +100,8 @@ final class PhaseRun implements RangeBody {
             for (long next = frame.ticket(range); next < end && !stopped; next = frame.ticket(range)) {
                 if (caller.isInterrupted()) {
                     throw new IsomerException(Reason.CANCELLED, "the thread that launched the kernel was interrupted");
+                } else if (cancelled.getAsBoolean()) {
+                    throw new IsomerException(Reason.CANCELLED, "the kernel's owner was closed while it ran");
                 }
                 code.run(phase, frame, worker, range, Math.min(end, next + stretch));
             }

@@ -38,7 +38,7 @@ public final class ReferenceBackend implements Backend {
         return new Executable() {
             @Override
             public Prepared prepare(Binding binding) {
-                return _ -> {
+                return (_, _) -> {
                     Interpreter.run(schedule.definition(), binding);
                     return 1;
                 };

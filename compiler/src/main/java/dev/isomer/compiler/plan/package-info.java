@@ -1,0 +1,2 @@
+/** Chooses a loop schedule for an algorithm that comes without one. */
+package dev.isomer.compiler.plan;

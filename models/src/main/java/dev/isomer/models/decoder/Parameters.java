@@ -1,0 +1,92 @@
+package dev.isomer.models.decoder;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.models.safetensors.StoredTensor;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.engine.Holdings;
+import dev.isomer.tensor.engine.PackedWeights;
+import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.Linear;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Takes a model's weights from its file, by name and expected shape, into one stretch of the context's memory. */
+final class Parameters {
+    private static final int LINE = 64;
+
+    private final Session session;
+    private final Safetensors file;
+    private final Holdings.Slab slab;
+    private long used;
+
+    Parameters(Session session, Safetensors file, Config config) {
+        this.session = session;
+        this.file = file;
+        long bytes = 0;
+        for (String name : file.names()) {
+            StoredTensor tensor = file.tensor(name);
+            List<Long> shape = tensor.shape();
+            if (shape.size() == 1) {
+                bytes += lines(shape.getFirst() * Float.BYTES);
+            } else if (shape.size() == 2 && shape.getFirst() > 0 && !(config.tied() && name.equals(Llama.HEAD))) {
+                long row = tensor.data().byteSize() / shape.getFirst();
+                bytes += lines(Math.ceilDiv(shape.getFirst(), Linear.PANEL) * Linear.PANEL * row);
+            }
+        }
+        this.slab = session.allocate("the model's weights", bytes);
+    }
+
+    private static long lines(long bytes) {
+        return Math.ceilDiv(bytes, LINE) * LINE;
+    }
+
+    /** Returns what owns the memory of every weight. */
+    Holdings.Slab slab() {
+        return slab;
+    }
+
+    private View stored(String name, long... shape) {
+        StoredTensor tensor = file.tensor(name);
+        List<Long> expected = new ArrayList<>();
+        for (long extent : shape) {
+            expected.add(extent);
+        }
+        if (!tensor.shape().equals(expected)) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    tensor.file() + ": the tensor " + name + " has the shape " + tensor.shape()
+                            + ", but config.json calls for " + expected + ".");
+        }
+        ElementType type = switch (tensor.dtype()) {
+            case "F32" -> ElementType.F32;
+            case "F16" -> ElementType.F16;
+            case "BF16" -> ElementType.BF16;
+            default ->
+                throw new IsomerException(
+                        Reason.UNSUPPORTED,
+                        tensor.file() + ": the tensor " + name + " holds " + tensor.dtype()
+                                + ", and only F32, F16 and BF16 weights are supported.");
+        };
+        return (View) Tensor.wrap(tensor.data(), type, shape);
+    }
+
+    Weights matrix(String name, long outputs, long inputs) {
+        View matrix = stored(name, outputs, inputs);
+        Weights packed = new PackedWeights(session, matrix, slab, used);
+        used += lines(PackedWeights.bytes(matrix.type(), outputs, inputs));
+        return packed;
+    }
+
+    Tensor vector(String name, long length) {
+        View source = stored(name, length);
+        Tensor copy = Tensor.wrap(slab.memory().asSlice(used), source.type(), length);
+        copy.segment().copyFrom(source.segment());
+        used += lines(length * source.type().bytes());
+        return copy;
+    }
+}

@@ -1,0 +1,58 @@
+package dev.isomer.tensor;
+
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The options of {@link Ops#attention}. Immutable: each method returns a changed copy. */
+public final class Attention {
+    private static final Attention PLAIN = new Attention(null, false, null);
+
+    private final @Nullable Float scale;
+    private final boolean causal;
+    private final @Nullable Tensor mask;
+
+    private Attention(@Nullable Float scale, boolean causal, @Nullable Tensor mask) {
+        this.scale = scale;
+        this.causal = causal;
+        this.mask = mask;
+    }
+
+    /** Returns the defaults: every query sees every key, and scores are scaled by 1/√dim. */
+    public static Attention plain() {
+        return PLAIN;
+    }
+
+    /** Multiplies the scores by {@code factor} instead. */
+    public Attention withScale(float factor) {
+        return new Attention(factor, causal, mask);
+    }
+
+    /** Lets the last query see the last key, and each earlier query one key fewer. */
+    public Attention withCausal(boolean on) {
+        return new Attention(scale, on, mask);
+    }
+
+    /**
+     * Applies a mask that broadcasts to {@code [batch, heads, queries, keys]}. An integer mask hides a key where it is 0.
+     * A float mask is added to the scores, and hides a key where it is −∞. Nothing in a hidden key or its value, not even
+     * a NaN, reaches the result.
+     */
+    public Attention withMask(Tensor tensor) {
+        return new Attention(scale, causal, tensor);
+    }
+
+    /** Returns the scale, if one was set. */
+    public Optional<Float> scale() {
+        return Optional.ofNullable(scale);
+    }
+
+    /** Returns whether attention is causal. */
+    public boolean causal() {
+        return causal;
+    }
+
+    /** Returns the mask, if one was set. */
+    public Optional<Tensor> mask() {
+        return Optional.ofNullable(mask);
+    }
+}

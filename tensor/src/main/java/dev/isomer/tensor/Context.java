@@ -1,0 +1,122 @@
+package dev.isomer.tensor;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Target;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceSink;
+import dev.isomer.tensor.engine.Session;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where ops and kernels run: a schedule, a target, a trace sink and a bounded cache of compiled kernels. None of them
+ * changes a bit of any result. Any number of threads may use one context at once.
+ */
+public sealed interface Context extends Ops, AutoCloseable permits Session {
+    /** Returns a context on the best target and {@link Schedule#hardware}. */
+    static Context create() {
+        return builder().build();
+    }
+
+    /** Returns a builder with the defaults of {@link #create}. */
+    static Builder builder() {
+        return new Builder();
+    }
+
+    /** Returns who runs the work. */
+    Schedule schedule();
+
+    /** Returns what kernels are compiled for. */
+    Target target();
+
+    /** Returns the context's own sink or, if it has none, its schedule's. */
+    TraceSink sink();
+
+    /** Returns a view that differs only in its schedule. It shares the kernels and owns nothing, so needs no closing. */
+    Context withSchedule(Schedule schedule);
+
+    /** Returns ops that write their result into {@code output}, which must have its shape and type, and return it. */
+    Ops into(Tensor output);
+
+    /** Packs a float matrix {@code [outputs, inputs]} into memory that this context owns. */
+    Weights pack(Tensor matrix);
+
+    /** Compiles an algorithm under a schedule chosen for it. */
+    Kernel compile(Algorithm algorithm);
+
+    /** Compiles an algorithm under a schedule, which may have been written for any algorithm with the same loops. */
+    Kernel compile(Algorithm algorithm, LoopSchedule loops);
+
+    /** Runs a kernel that has no parameters, as {@link #run(Kernel, Map, Map)} does. */
+    default Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors) {
+        return run(kernel, tensors, Map.of());
+    }
+
+    /**
+     * Runs a kernel, after checking that it stays inside its tensors.
+     *
+     * @param tensors every input by name, and any output that is to be written in place; the others are allocated
+     * @param params every scalar parameter by name
+     * @return the outputs by name
+     */
+    Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors, Map<String, ? extends Number> params);
+
+    /** Returns the bytes that this context owns: packed weights, and its models' caches and workspaces. */
+    long memoryInUse();
+
+    /** Cancels and awaits running calls, then frees what the context owns. It closes no schedule, and is idempotent. */
+    @Override
+    void close();
+
+    /** The options of a context. */
+    final class Builder {
+        private @Nullable Schedule schedule;
+        private @Nullable Target target;
+        private TraceSink sink = TraceSink.none();
+        private boolean strict;
+        private long memoryLimit = Long.MAX_VALUE;
+
+        private Builder() {}
+
+        /** Sets who runs the work. */
+        public Builder schedule(Schedule workers) {
+            schedule = workers;
+            return this;
+        }
+
+        /** Sets what kernels are compiled for. */
+        public Builder target(Target backEnd) {
+            target = backEnd;
+            return this;
+        }
+
+        /** Sets the sink, which wins over one that is attached to the schedule. */
+        public Builder sink(TraceSink events) {
+            sink = events;
+            return this;
+        }
+
+        /** Makes every downgrade an error. */
+        public Builder strict() {
+            strict = true;
+            return this;
+        }
+
+        /** Caps {@link Context#memoryInUse}. */
+        public Builder memoryLimit(long bytes) {
+            if (bytes < 0) {
+                throw new IsomerException(Reason.INVALID_INPUT, "the memory limit " + bytes + " is negative");
+            }
+            memoryLimit = bytes;
+            return this;
+        }
+
+        /** Returns the context, or refuses a target that cannot run here. */
+        public Context build() {
+            return Session.open(schedule == null ? Schedule.hardware() : schedule, target, sink, strict, memoryLimit);
+        }
+    }
+}

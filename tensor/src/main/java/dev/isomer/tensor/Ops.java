@@ -1,0 +1,84 @@
+package dev.isomer.tensor;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.engine.Vocabulary;
+
+/**
+ * The op library. Every op is an algorithm that is compiled like a user's own, so its bits depend on its operands' values
+ * alone: not on their strides, on other rows, on the schedule or on the target.
+ *
+ * <p>Float operands may be {@code F32}, {@code F16} or {@code BF16}. Arithmetic is in f32, and so are float results.
+ */
+public sealed interface Ops permits Context, Vocabulary {
+    /** Returns {@code a + b}. Like the other binary ops, it broadcasts, and takes two float or two integer tensors. */
+    Tensor add(Tensor a, Tensor b);
+
+    /** Returns {@code a - b}. */
+    Tensor subtract(Tensor a, Tensor b);
+
+    /** Returns {@code a * b}. */
+    Tensor multiply(Tensor a, Tensor b);
+
+    /** Returns {@code a / b}. An integer quotient rounds down, and is 0 for a divisor of 0. */
+    Tensor divide(Tensor a, Tensor b);
+
+    /** Returns the smaller of each pair, or NaN if either is. */
+    Tensor minimum(Tensor a, Tensor b);
+
+    /** Returns the larger of each pair, or NaN if either is. */
+    Tensor maximum(Tensor a, Tensor b);
+
+    /** Returns a row-major copy as {@code type}. Floats round to nearest even, and become integers as Java casts them. */
+    Tensor convert(Tensor x, ElementType type);
+
+    /** Returns {@code x / (1 + exp(-x))}. */
+    Tensor silu(Tensor x);
+
+    /** Returns {@code x (1 + erf(x / √2)) / 2}. */
+    Tensor gelu(Tensor x);
+
+    /** Returns GELU by its {@code tanh} approximation, as GPT-2 and Gemma have it. */
+    Tensor geluTanh(Tensor x);
+
+    /** Returns {@code [..., m, k] × [..., k, n]}. The leading dimensions broadcast. */
+    Tensor matmul(Tensor a, Tensor b);
+
+    /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. */
+    Tensor linear(Tensor x, Weights weights);
+
+    /** Returns the softmax along the last dimension. A row that is all −∞ gives zeros. */
+    Tensor softmax(Tensor x);
+
+    /** Returns {@code x / √(mean(x²) + epsilon) * weight}, along the last dimension. */
+    Tensor rmsNorm(Tensor x, Tensor weight, float epsilon);
+
+    /** Returns {@code (x - mean) / √(variance + epsilon) * weight + bias}, along the last dimension. */
+    Tensor layerNorm(Tensor x, Tensor weight, Tensor bias, float epsilon);
+
+    /**
+     * Rotates each pair {@code (x[..., i], x[..., i + dim/2])} by the angle whose cosine and sine are given. Those
+     * broadcast to {@code [..., dim/2]}.
+     */
+    Tensor rope(Tensor x, Tensor cos, Tensor sin);
+
+    /** Returns the rows of {@code table [rows, dim]} that the integers {@code ids} name. An id out of range is refused. */
+    Tensor embedding(Tensor table, Tensor ids);
+
+    /** Returns the rows of packed weights that the integers {@code ids} name. An id out of range is refused. */
+    Tensor embedding(Weights table, Tensor ids);
+
+    /** Returns {@link #attention(Tensor, Tensor, Tensor, Attention)} with the plain options. */
+    default Tensor attention(Tensor queries, Tensor keys, Tensor values) {
+        return attention(queries, keys, values, Attention.plain());
+    }
+
+    /**
+     * Returns scaled dot-product attention, {@code [batch, heads, queries, valueDim]}. A query that sees no key gives
+     * zeros. Memory grows with the keys, not with queries × keys.
+     *
+     * @param queries {@code [batch, heads, queries, dim]}
+     * @param keys {@code [batch, kvHeads, keys, dim]}, where {@code kvHeads} divides {@code heads}
+     * @param values {@code [batch, kvHeads, keys, valueDim]}
+     */
+    Tensor attention(Tensor queries, Tensor keys, Tensor values, Attention options);
+}

@@ -1,0 +1,120 @@
+package dev.isomer.tensor;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.engine.Views;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.Buffer;
+
+/**
+ * A view of memory as an array of up to eight dimensions, each of at most 2³¹ − 1 elements.
+ *
+ * <p>A tensor is never closed: the collector frees it, or it lives in the caller's {@link Arena}. Its shape is
+ * immutable; its elements are as thread-safe as an array's. Compiled code cannot reach the Java heap or a confined arena,
+ * so such a tensor is copied at each call, and the trace says so.
+ *
+ * <p>A dimension's number may be negative, to count from the last.
+ */
+public sealed interface Tensor permits View {
+    /** Returns a row-major copy of {@code values} in native memory. */
+    static Tensor copyOf(float[] values, long... shape) {
+        return copyOf(wrap(values, shape));
+    }
+
+    /** Returns a row-major copy of {@code values} in native memory. */
+    static Tensor copyOf(int[] values, long... shape) {
+        return copyOf(wrap(values, shape));
+    }
+
+    /** Returns {@code values} as {@code U8} elements, 1 for true, in native memory. */
+    static Tensor copyOf(boolean[] values, long... shape) {
+        byte[] bytes = new byte[values.length];
+        for (int i = 0; i < bytes.length; i++) {
+            bytes[i] = (byte) (values[i] ? 1 : 0);
+        }
+        return copyOf(Views.exactly(MemorySegment.ofArray(bytes), ElementType.U8, shape));
+    }
+
+    /** Returns a row-major copy of {@code tensor} in native memory. */
+    static Tensor copyOf(Tensor tensor) {
+        return Views.denseCopy((View) tensor);
+    }
+
+    /** Borrows an array, whose length must be the product of {@code shape}. */
+    static Tensor wrap(float[] values, long... shape) {
+        return Views.exactly(MemorySegment.ofArray(values), ElementType.F32, shape);
+    }
+
+    /** Borrows an array, whose length must be the product of {@code shape}. */
+    static Tensor wrap(int[] values, long... shape) {
+        return Views.exactly(MemorySegment.ofArray(values), ElementType.I32, shape);
+    }
+
+    /** Borrows a buffer from its position on. It must have the machine's byte order; a new {@code ByteBuffer} does not. */
+    static Tensor wrap(Buffer buffer, ElementType type, long... shape) {
+        return wrap(Views.segmentOf(buffer, type), type, shape);
+    }
+
+    /** Borrows the start of a segment, at any alignment, as a row-major array in the machine's byte order. */
+    static Tensor wrap(MemorySegment memory, ElementType type, long... shape) {
+        return Views.over(memory, type, shape, Views.denseStrides(shape));
+    }
+
+    /** Borrows a segment with the given strides, which count elements and are not negative. */
+    static Tensor wrap(MemorySegment memory, ElementType type, long[] shape, long[] strides) {
+        return Views.over(memory, type, shape, strides);
+    }
+
+    /** Returns zeros in native memory that the collector frees. */
+    static Tensor zeros(ElementType type, long... shape) {
+        return zeros(Arena.ofAuto(), type, shape);
+    }
+
+    /** Returns zeros that live as long as {@code arena}. */
+    static Tensor zeros(Arena arena, ElementType type, long... shape) {
+        return Views.zeros(arena, type, shape);
+    }
+
+    /** Returns how the elements are stored. */
+    ElementType type();
+
+    /** Returns the number of dimensions. */
+    int rank();
+
+    /** Returns the extent of each dimension. */
+    long[] shape();
+
+    /** Returns the extent of one dimension. */
+    long shape(int dimension);
+
+    /** Returns, for each dimension, the distance in elements between neighbours. */
+    long[] strides();
+
+    /** Returns the number of elements. */
+    long size();
+
+    /** Returns the memory from the first element to the last. */
+    MemorySegment segment();
+
+    /** Returns a view with another shape and the elements in the same order. It is refused if that needs a copy. */
+    Tensor reshape(long... shape);
+
+    /** Returns a view with two dimensions swapped. */
+    Tensor transpose(int first, int second);
+
+    /** Returns a view of the indices from {@code from} up to {@code to} of one dimension. */
+    Tensor slice(int dimension, long from, long to);
+
+    /** Returns a view that repeats this tensor along new leading dimensions, and along those of extent 1. */
+    Tensor broadcastTo(long... shape);
+
+    /** Returns the elements of a float tensor, widened, in row-major order. */
+    float[] toFloatArray();
+
+    /** Returns the elements of an integer tensor, widened, in row-major order. */
+    int[] toIntArray();
+
+    /** Returns the SHA-256, in hexadecimal, of the widened elements: row-major, little-endian, every NaN the same. */
+    String digest();
+}

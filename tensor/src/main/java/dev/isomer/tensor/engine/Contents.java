@@ -1,0 +1,115 @@
+package dev.isomer.tensor.engine;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.reference.Elements;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.MemorySegment;
+import java.util.function.IntConsumer;
+
+/** Moves elements between Java and a tensor, on the caller's thread. It computes nothing. */
+final class Contents {
+    private interface Run {
+        /** Is given the first elements of a row in two views. */
+        void accept(long first, long second);
+    }
+
+    private Contents() {}
+
+    /** Visits each row, in row-major order, of two views of one shape. A scalar is one row. */
+    private static void rows(View a, View b, Run run) {
+        if (a.size() == 0) {
+            return;
+        }
+        try {
+            rows(a, b, 0, 0, 0, run);
+        } catch (IllegalStateException closed) {
+            throw new IsomerException(Reason.CLOSED, "the memory of " + a + " has been closed", closed);
+        } catch (WrongThreadException confined) {
+            throw new IsomerException(Reason.INVALID_INPUT, a + " is confined to another thread", confined);
+        }
+    }
+
+    private static void rows(View a, View b, int depth, long first, long second, Run run) {
+        if (depth >= a.rank() - 1) {
+            run.accept(first, second);
+            return;
+        }
+        for (long i = 0; i < a.shape(depth); i++) {
+            rows(a, b, depth + 1, first + i * a.stride(depth), second + i * b.stride(depth), run);
+        }
+    }
+
+    private static View flat(View view) {
+        return view.restrided(new long[] {view.size()}, new long[] {1});
+    }
+
+    /** Copies between views of one shape and type. */
+    static void copy(View source, View target) {
+        boolean dense = source.dense() && target.dense();
+        View from = dense ? flat(source) : source;
+        View to = dense ? flat(target) : target;
+        MemorySegment in = from.segment();
+        MemorySegment out = to.segment();
+        int size = from.type().bytes();
+        long length = from.shape(-1);
+        long piece = from.stride(-1) == 1 && to.stride(-1) == 1 ? length : 1;
+        rows(from, to, (first, second) -> {
+            for (long i = 0; i < length; i += piece) {
+                MemorySegment.copy(
+                        in,
+                        (first + i * from.stride(-1)) * size,
+                        out,
+                        (second + i * to.stride(-1)) * size,
+                        piece * size);
+            }
+        });
+    }
+
+    /** Gives the bits of each widened element, in row-major order. */
+    static void forEach(View source, IntConsumer each) {
+        View view = source.dense() ? flat(source) : source;
+        MemorySegment memory = view.segment();
+        long length = view.shape(-1);
+        long stride = view.stride(-1);
+        rows(view, view, (first, _) -> {
+            for (long i = 0; i < length; i++) {
+                each.accept(Elements.load(memory, view.type(), first + i * stride));
+            }
+        });
+    }
+
+    private static int arrayLength(View view, boolean floats) {
+        if (view.type().isFloat() != floats) {
+            throw View.invalid(view + " does not hold " + (floats ? "floats" : "integers"));
+        } else if (view.size() > Integer.MAX_VALUE - 8) {
+            throw new IsomerException(
+                    Reason.TOO_LONG, view + " does not fit in a Java array: read a slice, or its segment");
+        }
+        return (int) view.size();
+    }
+
+    static float[] floats(View view) {
+        float[] values = new float[arrayLength(view, true)];
+        if (view.type() == ElementType.F32) {
+            copy(view, Views.dense(new Place(MemorySegment.ofArray(values)), ElementType.F32, view.shape()));
+        } else {
+            int[] next = {0};
+            forEach(view, bits -> values[next[0]++] = Float.intBitsToFloat(bits));
+        }
+        return values;
+    }
+
+    static int[] ints(View view) {
+        int[] values = new int[arrayLength(view, false)];
+        int[] next = {0};
+        forEach(view, bits -> values[next[0]++] = bits);
+        return values;
+    }
+
+    static String digest(View view) {
+        Digest digest = new Digest();
+        forEach(view, view.type().isFloat() ? bits -> digest.add(Float.intBitsToFloat(bits)) : digest::addBits);
+        return digest.finish();
+    }
+}

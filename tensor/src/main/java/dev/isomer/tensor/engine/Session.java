@@ -1,0 +1,268 @@
+package dev.isomer.tensor.engine;
+
+import static dev.isomer.tensor.engine.View.invalid;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Target;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.launch.Launch;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceSink;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Recipe;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** The implementation of {@link Context}: it runs each call at once. */
+public final class Session extends Vocabulary implements Context {
+    /** What a context and its views have in common. */
+    private record Shared(
+            Backend backend,
+            TraceSink sink,
+            boolean strict,
+            KernelCache kernels,
+            Holdings holdings,
+            Lifetime lifetime) {}
+
+    private final Shared shared;
+    private final boolean owner;
+    private final Schedule given;
+    private final Schedule traced;
+    private final TraceSink sink;
+    private final BooleanSupplier closing;
+
+    private Session(Shared shared, Schedule schedule, boolean owner) {
+        this.shared = shared;
+        this.owner = owner;
+        this.given = schedule;
+        TraceSink chosen = shared.sink().equals(TraceSink.none()) ? schedule.sink() : shared.sink();
+        this.sink = shared.strict() ? TraceSink.strict(chosen) : chosen;
+        this.traced = sink.equals(schedule.sink()) ? schedule : schedule.withSink(sink);
+        this.closing = shared.lifetime()::closed;
+    }
+
+    /** See {@link Context.Builder#build}. */
+    public static Session open(
+            Schedule schedule, @Nullable Target target, TraceSink sink, boolean strict, long memoryLimit) {
+        Backend backend = target == null ? Backends.best() : Backends.usable(target);
+        Shared shared = new Shared(
+                backend,
+                sink,
+                strict,
+                new KernelCache(),
+                new Holdings(backend, memoryLimit),
+                new Lifetime("the context"));
+        Session session = new Session(shared, schedule, true);
+        if (target == null) {
+            Backends.fallback().ifPresent(session.sink::accept);
+        }
+        return session;
+    }
+
+    @Override
+    public Schedule schedule() {
+        return given;
+    }
+
+    @Override
+    public Backend target() {
+        return shared.backend();
+    }
+
+    @Override
+    public TraceSink sink() {
+        return sink;
+    }
+
+    @Override
+    public int workers() {
+        return given.parallelism();
+    }
+
+    @Override
+    public Session withSchedule(Schedule schedule) {
+        return new Session(shared, schedule, false);
+    }
+
+    /** Returns what counts this context's running calls. */
+    public Lifetime lifetime() {
+        return shared.lifetime();
+    }
+
+    /** Returns zeroed memory that counts towards {@link #memoryInUse}. */
+    public Holdings.Slab allocate(String purpose, long bytes) {
+        lifetime().enter();
+        try {
+            return shared.holdings().allocate(purpose, bytes);
+        } finally {
+            lifetime().exit();
+        }
+    }
+
+    @Override
+    public long memoryInUse() {
+        return shared.holdings().bytes();
+    }
+
+    @Override
+    public Weights pack(Tensor matrix) {
+        if (matrix.rank() != 2 || !matrix.type().isFloat()) {
+            throw invalid("weights must be a float matrix [outputs, inputs], not " + matrix);
+        }
+        Holdings.Slab slab =
+                allocate("packed weights", PackedWeights.bytes(matrix.type(), matrix.shape(0), matrix.shape(1)));
+        try {
+            return new PackedWeights(this, (View) matrix, slab, 0);
+        } catch (RuntimeException failure) {
+            slab.close();
+            throw failure;
+        }
+    }
+
+    @Override
+    public Kernel compile(Algorithm algorithm) {
+        return compile(algorithm, target().plan(algorithm));
+    }
+
+    @Override
+    public Kernel compile(Algorithm algorithm, LoopSchedule loops) {
+        lifetime().enter();
+        try {
+            // A kernel names the very inputs and stages that it was built from, so equal text is not enough for a hit.
+            Object key = List.of(algorithm, loops.toString());
+            return new UserKernel(
+                    shared.kernels().get(key, () -> new CompiledKernel(algorithm, loops, target(), sink)));
+        } finally {
+            lifetime().exit();
+        }
+    }
+
+    CompiledKernel compile(Recipe recipe) {
+        return shared.kernels().get(recipe, () -> {
+            Algorithm algorithm = recipe.algorithm();
+            return new CompiledKernel(algorithm, recipe.schedule(LoopSchedule.of(algorithm), target()), target(), sink);
+        });
+    }
+
+    /** Runs a launch, inside a call that has entered the {@link #lifetime}. */
+    void run(Launch launch) {
+        launch.run(traced, sink, closing);
+    }
+
+    @Override
+    public Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors, Map<String, ? extends Number> params) {
+        CompiledKernel compiled = ((UserKernel) kernel).compiled;
+        Map<String, View> views = new HashMap<>();
+        Map<String, long[]> shapes = new HashMap<>();
+        tensors.forEach((name, tensor) -> {
+            views.put(name, (View) tensor);
+            shapes.put(name, tensor.shape());
+        });
+        Map<String, long[]> outputShapes = compiled.outputShapes(shapes, params);
+        Map<String, Tensor> outputs = new LinkedHashMap<>();
+        for (var output : kernel.algorithm().outputs()) {
+            String name = output.name();
+            outputs.put(
+                    name,
+                    views.computeIfAbsent(
+                            name, _ -> result(output.type(), Objects.requireNonNull(outputShapes.get(name)), false)));
+        }
+        lifetime().enter();
+        try {
+            Staging.run(this, compiled, views, params);
+        } finally {
+            lifetime().exit();
+        }
+        return outputs;
+    }
+
+    @Override
+    public View result(ElementType type, long[] shape, boolean anyStrides) {
+        return Views.scratch(type, Views.checked(shape));
+    }
+
+    @Override
+    public void submit(Call call) {
+        lifetime().enter();
+        try {
+            call.check().run();
+            if (call.result().size() > 0) {
+                Staging.run(this, compile(call.recipe()), call.operands(), call.params());
+            }
+        } finally {
+            lifetime().exit();
+        }
+    }
+
+    @Override
+    public Vocabulary into(Tensor output) {
+        return new Into((View) output);
+    }
+
+    /** Writes each result into one tensor: directly where the op can, and else through a copy. */
+    final class Into extends Vocabulary {
+        private final View output;
+
+        Into(View output) {
+            this.output = output;
+        }
+
+        @Override
+        public int workers() {
+            return Session.this.workers();
+        }
+
+        @Override
+        Vocabulary intermediates() {
+            return Session.this;
+        }
+
+        @Override
+        public View result(ElementType type, long[] shape, boolean anyStrides) {
+            if (output.type() != type || !Arrays.equals(output.shape(), shape)) {
+                throw invalid("the result is " + type + Arrays.toString(shape) + ", but the output is " + output);
+            }
+            return anyStrides || output.dense() ? output : Views.scratch(type, shape);
+        }
+
+        @Override
+        public void submit(Call call) {
+            Session.this.submit(call);
+        }
+
+        @Override
+        View finish(Call call) {
+            submit(call);
+            return call.result().equals(output) ? output : convert(call.result(), output.type());
+        }
+    }
+
+    @Override
+    public void close() {
+        if (owner) {
+            lifetime().close(() -> {
+                shared.holdings().releaseAll();
+                shared.kernels().clear();
+            });
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "context on " + target().name() + ", " + given.name();
+    }
+}

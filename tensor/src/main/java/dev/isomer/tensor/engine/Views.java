@@ -1,0 +1,141 @@
+package dev.isomer.tensor.engine;
+
+import static dev.isomer.tensor.engine.View.invalid;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.launch.Operand;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.ShortBuffer;
+import java.util.Arrays;
+
+/** Makes views, checking their shapes against their memory. */
+public final class Views {
+    private static final int MAX_RANK = 8;
+    private static final long MAX_ELEMENTS = 1L << 44;
+
+    private Views() {}
+
+    /** Returns a copy of a user's shape, if it is within the limits. */
+    static long[] checked(long[] given) {
+        long[] shape = given.clone();
+        double elements = 1;
+        boolean tooLong = shape.length > MAX_RANK;
+        for (long extent : shape) {
+            if (extent < 0) {
+                throw invalid("the shape " + Arrays.toString(shape) + " has a negative extent");
+            }
+            tooLong |= extent > Integer.MAX_VALUE;
+            elements *= (double) Math.max(1, extent);
+        }
+        if (tooLong || elements > (double) MAX_ELEMENTS) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "the shape " + Arrays.toString(shape) + " is past the limits: " + MAX_RANK
+                            + " dimensions of 2147483647 elements each, and 2^44 in all");
+        }
+        return shape;
+    }
+
+    public static long size(long[] shape) {
+        long size = 1;
+        for (long extent : shape) {
+            size *= extent;
+        }
+        return size;
+    }
+
+    public static long[] denseStrides(long[] shape) {
+        long[] strides = new long[shape.length];
+        long stride = 1;
+        for (int d = shape.length - 1; d >= 0; d--) {
+            strides[d] = stride;
+            stride *= shape[d];
+        }
+        return strides;
+    }
+
+    /** Returns a view of {@code memory}, which must hold every element. */
+    public static View over(MemorySegment memory, ElementType type, long[] givenShape, long[] givenStrides) {
+        long[] shape = checked(givenShape);
+        long[] strides = givenStrides.clone();
+        boolean valid = strides.length == shape.length;
+        for (long stride : strides) {
+            valid &= stride >= 0 && stride <= MAX_ELEMENTS;
+        }
+        if (!valid) {
+            throw invalid("the shape " + Arrays.toString(shape)
+                    + " needs a stride from 0 to 2^44 for each dimension, not " + Arrays.toString(strides));
+        }
+        long span = Operand.span(type, shape, strides);
+        if (span > memory.byteSize()) {
+            throw invalid(type + Arrays.toString(shape) + " with the strides " + Arrays.toString(strides) + " needs "
+                    + span + " bytes, but its memory has " + memory.byteSize());
+        }
+        return new View(new Place(memory), 0, type, shape, strides);
+    }
+
+    /** Returns a view of an array, all of which it must use. */
+    public static View exactly(MemorySegment array, ElementType type, long[] shape) {
+        long length = array.byteSize() / type.bytes();
+        if (size(checked(shape)) != length) {
+            throw invalid("the shape " + Arrays.toString(shape) + " has " + size(shape)
+                    + " elements, but the array has " + length);
+        }
+        return over(array, type, shape, denseStrides(shape));
+    }
+
+    public static MemorySegment segmentOf(Buffer buffer, ElementType type) {
+        ByteOrder order = switch (buffer) {
+            case ByteBuffer bytes -> type.bytes() == 1 ? ByteOrder.nativeOrder() : bytes.order();
+            case FloatBuffer floats when type == ElementType.F32 -> floats.order();
+            case IntBuffer ints when type == ElementType.I32 -> ints.order();
+            case ShortBuffer shorts when type.bytes() == Short.BYTES -> shorts.order();
+            default -> throw invalid("a " + buffer.getClass().getSimpleName() + " does not hold " + type + " elements");
+        };
+        if (!order.equals(ByteOrder.nativeOrder())) {
+            throw invalid("the buffer's byte order is " + order + ", but this machine's is " + ByteOrder.nativeOrder()
+                    + ": call order(ByteOrder.nativeOrder()) before filling it");
+        }
+        return MemorySegment.ofBuffer(buffer);
+    }
+
+    public static View zeros(Arena arena, ElementType type, long[] shape) {
+        return over(allocate(arena, size(checked(shape)) * type.bytes()), type, shape, denseStrides(shape));
+    }
+
+    static MemorySegment allocate(Arena arena, long bytes) {
+        try {
+            return arena.allocate(bytes, 64);
+        } catch (OutOfMemoryError failure) {
+            throw new IsomerException(
+                    Reason.OUT_OF_MEMORY,
+                    "there is no memory for a tensor of " + bytes + " bytes (-XX:MaxDirectMemorySize limits those that"
+                            + " the collector frees)",
+                    failure);
+        }
+    }
+
+    /** Returns a row-major view of a place. */
+    static View dense(Place place, ElementType type, long[] shape) {
+        return new View(place, 0, type, shape, denseStrides(shape));
+    }
+
+    /** Returns zeros that the collector frees, with a shape that may be one of the library's own. */
+    static View scratch(ElementType type, long[] shape) {
+        return dense(new Place(allocate(Arena.ofAuto(), size(shape) * type.bytes())), type, shape);
+    }
+
+    public static View denseCopy(View view) {
+        View copy = scratch(view.type(), view.shape());
+        Contents.copy(view, copy);
+        return copy;
+    }
+}

@@ -1,0 +1,128 @@
+package dev.isomer.tensor.ops;
+
+import static dev.isomer.tensor.engine.View.invalid;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.engine.View;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link Formula} applied to each element of tensors that broadcast together.
+ *
+ * @param longRows whether one row is work enough to divide
+ */
+public record Elementwise(Formula formula, List<Layout> inputs, Layout output, boolean longRows) implements Recipe {
+    private static final int BLOCK = 4096;
+
+    /** Returns the call. A null {@code type} gives the result the operands' own kind, at 32 bits. */
+    public static Call call(Site site, Formula formula, List<Tensor> operands, @Nullable ElementType type) {
+        Tensor first = operands.getFirst();
+        Tensor last = operands.getLast();
+        long[] shape = Shapes.broadcast(first.shape(), last.shape());
+        if (shape == null) {
+            throw invalid(formula.op + ": the shapes of " + first + " and " + last + " do not broadcast together");
+        } else if (first.type().isFloat() != last.type().isFloat()) {
+            throw invalid(formula.op + " takes two float or two integer tensors, not " + first + " and " + last);
+        } else if (formula.needsFloats()) {
+            Shapes.requireFloats(formula.op, first);
+        }
+        View result = site.result(
+                type != null ? type : first.type().isFloat() ? ElementType.F32 : ElementType.I32, shape, true);
+        List<View> views = new ArrayList<>();
+        for (Tensor operand : operands) {
+            views.add(((View) operand).broadcastTo(shape));
+        }
+        views.add(result);
+        views = merged(views);
+        View output = views.removeLast();
+        Map<String, View> named = new HashMap<>(Map.of("y", output));
+        List<Layout> layouts = new ArrayList<>();
+        for (View view : views) {
+            named.put("x" + layouts.size(), view);
+            layouts.add(Layout.of(view));
+        }
+        return new Call(
+                new Elementwise(formula, layouts, Layout.of(output), output.rank() == 1 || output.shape(-1) > BLOCK),
+                named,
+                Map.of(),
+                result);
+    }
+
+    /** Drops the dimensions of extent 1, and joins neighbours that are evenly spaced in every view. */
+    private static List<View> merged(List<View> views) {
+        View first = views.getFirst();
+        List<Long> extents = new ArrayList<>();
+        List<Integer> inner = new ArrayList<>();
+        for (int d = 0; d < first.rank(); d++) {
+            long extent = first.shape(d);
+            if (extent == 1) {
+                continue;
+            }
+            boolean joins = !inner.isEmpty() && extents.getLast() * extent <= Integer.MAX_VALUE;
+            for (View view : views) {
+                joins = joins && view.stride(inner.getLast()) == view.stride(d) * extent;
+            }
+            if (joins) {
+                extent *= extents.removeLast();
+                inner.removeLast();
+            }
+            extents.add(extent);
+            inner.add(d);
+        }
+        List<View> merged = new ArrayList<>();
+        for (View view : views) {
+            long[] shape = new long[Math.max(1, inner.size())];
+            long[] strides = new long[shape.length];
+            for (int d = 0; d < shape.length; d++) {
+                shape[d] = inner.isEmpty() ? 1 : extents.get(d);
+                strides[d] = inner.isEmpty() ? 1 : view.stride(inner.get(d));
+            }
+            merged.add(view.restrided(shape, strides));
+        }
+        return merged;
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        List<Axis> axes = Shapes.dynamicAxes(output.strides().size());
+        List<Expr> operands = new ArrayList<>();
+        for (Layout layout : inputs) {
+            operands.add(layout.input("x" + operands.size(), axes).at(Shapes.index(axes)));
+        }
+        Expr value = formula.of(operands);
+        Stage y = Stage.of("y", axes, output.type().isFloat() ? value.toFloat() : value.toInt());
+        return Algorithm.of(formula.op, y.storedAs(output.type()).strided(output.strideArray()));
+    }
+
+    @Override
+    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
+        int rank = output.strides().size();
+        String columns = "d" + (rank - 1);
+        String rows = "d" + (rank - 2);
+        Layout source = inputs.getFirst();
+        if (rank > 1 && !source.runsAlong(-1) && source.runsAlong(-2) && target.registers() >= 16) {
+            // A run of each of a vector's rows is read together, and transposed in registers.
+            return new Tile(1, 1, target.lanes())
+                    .across(plain.tile(rows, BLOCK), columns)
+                    .reorder(rows + "_tile", columns + "_tile", rows + "_lane", columns + "_lane")
+                    .unroll(rows + "_lane", 16 / source.type().bytes())
+                    .parallel(rows + "_tile");
+        }
+        Tile strip = Tile.strip(target);
+        if (longRows) {
+            return strip.across(plain.tile(columns, BLOCK).parallel(columns + "_tile"), columns + "_lane");
+        }
+        return strip.across(plain.tile(rows, 16).parallel(rows + "_tile"), columns);
+    }
+}

@@ -1,0 +1,67 @@
+package dev.isomer.tensor.ops;
+
+import static dev.isomer.tensor.engine.View.invalid;
+import static dev.isomer.tensor.ops.Shapes.append;
+import static dev.isomer.tensor.ops.Shapes.index;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.tensor.engine.PackedWeights;
+import dev.isomer.tensor.engine.View;
+import java.util.List;
+import java.util.Map;
+
+/** A look-up of rows, in a plain table or in packed weights. */
+public record Embedding(Layout table, boolean packed, Layout ids) implements Recipe {
+    public static Call call(Site site, View table, View ids) {
+        Shapes.requireFloats("embedding", table);
+        if (table.rank() != 2) {
+            throw invalid("embedding takes a table [rows, dim], but got " + table);
+        }
+        return call(site, table, false, table.shape(0), ids);
+    }
+
+    public static Call call(Site site, PackedWeights table, View ids) {
+        return call(site, table.panels(), true, table.outputs(), ids);
+    }
+
+    private static Call call(Site site, View table, boolean packed, long rows, View ids) {
+        if (ids.type().isFloat()) {
+            throw invalid("embedding takes integer ids, not " + ids);
+        }
+        View y = site.result(ElementType.F32, append(ids.shape(), table.shape(1)), false);
+        Embedding recipe = new Embedding(Layout.of(table), packed, Layout.of(ids));
+        return new Call(recipe, Map.of("w", table, "ids", ids, "y", y), Map.of(), y, () -> {
+            for (int id : ids.toIntArray()) {
+                if (id < 0 || id >= rows) {
+                    throw invalid("embedding got the id " + id + ", but the table has " + rows + " rows");
+                }
+            }
+        });
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        List<Axis> tokens = Shapes.dynamicAxes(ids.strides().size());
+        Axis rows = Axis.dynamic("rows");
+        Axis c = Axis.dynamic("c");
+        Expr id = ids.input("ids", tokens).at(index(tokens));
+        Expr value = packed
+                ? Linear.weight(Linear.panels(table.type(), rows, c), id, c)
+                : table.input("w", List.of(rows, c)).at(id, c);
+        return Algorithm.of("embedding", Stage.of("y", append(tokens, c), value));
+    }
+
+    @Override
+    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
+        LoopSchedule loops = !packed && table.runsAlong(-1) ? Tile.strip(target).across(plain, "c") : plain;
+        return ids.strides().isEmpty()
+                ? loops
+                : loops.parallel("d" + (ids.strides().size() - 1));
+    }
+}

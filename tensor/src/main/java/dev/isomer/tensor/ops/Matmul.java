@@ -1,0 +1,60 @@
+package dev.isomer.tensor.ops;
+
+import static dev.isomer.compiler.Reductions.dot;
+import static dev.isomer.tensor.engine.View.invalid;
+import static dev.isomer.tensor.ops.Shapes.append;
+import static dev.isomer.tensor.ops.Shapes.index;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.tensor.engine.View;
+import java.util.List;
+import java.util.Map;
+
+/** The product of two tensors' last two dimensions. */
+public record Matmul(Layout x, Layout w, Product product) implements Recipe {
+    public static Call call(Site site, View a, View b) {
+        Shapes.requireFloats("matmul", a, b);
+        long[] batch = a.rank() < 2 || b.rank() < 2 || a.shape(-1) != b.shape(-2)
+                ? null
+                : Shapes.broadcast(Shapes.leading(a, 2), Shapes.leading(b, 2));
+        if (batch == null) {
+            throw invalid("matmul takes [..., m, k] and [..., k, n], but got " + a + " and " + b);
+        }
+        View x = a.broadcastTo(append(batch, a.shape(-2), a.shape(-1)));
+        View w = b.broadcastTo(append(batch, b.shape(-2), b.shape(-1)));
+        View y = site.result(ElementType.F32, append(batch, a.shape(-2), b.shape(-1)), false);
+        Matmul recipe = new Matmul(Layout.of(x), Layout.of(w), Product.of(y.shape(-2), y.shape(-1), site.workers()));
+        return new Call(recipe, Map.of("x", x, "w", w, "y", y), Map.of(), y);
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        List<Axis> batch = Shapes.dynamicAxes(x.strides().size() - 2);
+        Axis m = Axis.dynamic("m");
+        Axis n = Axis.dynamic("n");
+        Axis k = Axis.dynamic("k");
+        Input left = x.input("x", append(batch, m, k));
+        Input right = w.input("w", append(batch, k, n));
+        return Algorithm.of(
+                "matmul",
+                Stage.of("y", append(batch, m, n), dot(k, left.at(index(batch, m, k)), right.at(index(batch, k, n)))));
+    }
+
+    @Override
+    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
+        if (!product.streams()) {
+            LoopSchedule blocked = product.blocked(plain, target);
+            return w.runsAlong(-1) ? blocked.prefetch("w", "w_packed.k", Integer.getInteger("pf", 16)) : blocked;
+        }
+        return w.runsAlong(-1)
+                ? product.streamed(plain, target, 128).prefetch("w", "k", 16)
+                : product.streamed(plain, target, target.lanes())
+                        .unroll("k", 16 / w.type().bytes());
+    }
+}

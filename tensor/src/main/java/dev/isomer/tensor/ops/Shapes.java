@@ -1,0 +1,71 @@
+package dev.isomer.tensor.ops;
+
+import static dev.isomer.tensor.engine.View.invalid;
+
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
+import dev.isomer.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Arithmetic on shapes, and on the lists of axes that stand for them. */
+final class Shapes {
+    private Shapes() {}
+
+    /** Returns the shape that both broadcast to, or null if there is none. */
+    static long @Nullable [] broadcast(long[] a, long[] b) {
+        long[] shape = (a.length >= b.length ? a : b).clone();
+        long[] shorter = a.length >= b.length ? b : a;
+        for (int d = 0; d < shorter.length; d++) {
+            int at = d + shape.length - shorter.length;
+            if (shape[at] == 1) {
+                shape[at] = shorter[d];
+            } else if (shorter[d] != 1 && shorter[d] != shape[at]) {
+                return null;
+            }
+        }
+        return shape;
+    }
+
+    /** Returns all but the last {@code dropped} extents of a tensor. */
+    static long[] leading(Tensor tensor, int dropped) {
+        return Arrays.copyOf(tensor.shape(), tensor.rank() - dropped);
+    }
+
+    static long[] append(long[] leading, long... last) {
+        long[] shape = Arrays.copyOf(leading, leading.length + last.length);
+        System.arraycopy(last, 0, shape, leading.length, last.length);
+        return shape;
+    }
+
+    static void requireFloats(String op, Tensor... operands) {
+        for (Tensor operand : operands) {
+            if (!operand.type().isFloat()) {
+                throw invalid(op + " takes float tensors, not " + operand);
+            }
+        }
+    }
+
+    /** Returns {@code count} dynamic axes, named {@code d0}, {@code d1}, …. */
+    static List<Axis> dynamicAxes(int count) {
+        List<Axis> axes = new ArrayList<>();
+        for (int d = 0; d < count; d++) {
+            axes.add(Axis.dynamic("d" + d));
+        }
+        return axes;
+    }
+
+    static List<Axis> append(List<Axis> leading, Axis... last) {
+        List<Axis> axes = new ArrayList<>(leading);
+        axes.addAll(List.of(last));
+        return axes;
+    }
+
+    static Expr[] index(List<Axis> leading, Expr... last) {
+        List<Expr> index = new ArrayList<>(leading);
+        index.addAll(List.of(last));
+        return index.toArray(new Expr[0]);
+    }
+}
