@@ -9,4 +9,10 @@ module dev.isomer.models {
     requires java.net.http;
 
     exports dev.isomer.models;
+    exports dev.isomer.models.hub to
+            dev.isomer.cli;
+    exports dev.isomer.models.text to
+            dev.isomer.cli;
+    exports dev.isomer.models.tokenizer to
+            dev.isomer.cli;
 }

@@ -46,9 +46,7 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
         Path path = pathOrNull(model);
         if (path != null && Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
             if (revision != null) {
-                throw new IsomerException(
-                        Reason.INVALID_INPUT,
-                        model + " is on disk, so it has no revision " + revision + ". Only hub models have revisions.");
+                throw noRevisions(model, revision);
             }
             return of(path);
         }
@@ -74,6 +72,13 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
             throw gguf(path.toString());
         }
         return new LocalFiles(path);
+    }
+
+    /** Returns the refusal of a revision for a model on disk. */
+    static IsomerException noRevisions(String model, String revision) {
+        return new IsomerException(
+                Reason.INVALID_INPUT,
+                model + " is on disk, so it has no revision " + revision + ". Only hub models have revisions.");
     }
 
     private static @Nullable Path pathOrNull(String model) {

@@ -28,12 +28,17 @@ public final class Sampler {
 
     /** Returns a sampler, and refuses a temperature that is negative or not finite. */
     public static Sampler of(double temperature, long seed) {
+        return new Sampler(checkedTemperature(temperature), seed);
+    }
+
+    /** Returns {@code temperature} if a sampler can have it. */
+    public static double checkedTemperature(double temperature) {
         if (!Double.isFinite(temperature) || temperature < 0) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     "The temperature must be a finite number of at least 0, but is " + temperature + ".");
         }
-        return new Sampler(temperature, seed);
+        return temperature;
     }
 
     /** Returns the index of the chosen token. Refuses logits that hold a NaN or rule out every token. */

@@ -1,0 +1,56 @@
+package dev.isomer.cli;
+
+import dev.isomer.models.DownloadListener;
+import java.time.Duration;
+import me.tongfei.progressbar.ConsoleProgressBarConsumer;
+import me.tongfei.progressbar.ProgressBar;
+import me.tongfei.progressbar.ProgressBarStyle;
+import org.jspecify.annotations.Nullable;
+
+/** Draws a bar on standard error for each file that is downloaded. */
+final class DownloadBar implements DownloadListener, AutoCloseable {
+    private static final int COLUMNS = 79;
+    private static final long KIB = 1 << 10;
+    private static final long MIB = 1 << 20;
+
+    private final Terminal terminal;
+    private @Nullable ProgressBar bar;
+    private String file = "";
+
+    DownloadBar(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Override
+    public void progress(String name, long done, long total) {
+        if (!name.equals(file)) {
+            close();
+            file = name;
+            boolean small = total >= 0 && total < 10 * MIB;
+            // With a consumer and a width given, the library does not probe the terminal, which loads native code.
+            bar = ProgressBar.builder()
+                    .setTaskName(name)
+                    .setInitialMax(total)
+                    .startsFrom(done, Duration.ZERO)
+                    .setUnit(small ? " KiB" : " MiB", small ? KIB : MIB)
+                    .setStyle(ProgressBarStyle.ASCII)
+                    .setUpdateIntervalMillis(500)
+                    .setConsumer(new ConsoleProgressBarConsumer(terminal.err(), COLUMNS))
+                    .build();
+        }
+        if (bar != null) {
+            bar.maxHint(total).stepTo(done);
+            if (done == total) {
+                close();
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        if (bar != null) {
+            bar.close();
+            bar = null;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package dev.isomer.cli;
+
+import dev.isomer.models.LogitsListener;
+import dev.isomer.tensor.engine.Digest;
+import java.nio.FloatBuffer;
+import java.nio.file.Path;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a run's logits into its digest and its file, where those are wanted. */
+final class LogitsLog implements LogitsListener, AutoCloseable {
+    private final @Nullable Digest digest;
+    private final @Nullable Path path;
+
+    /** Opened at the first token, so that a refused prompt leaves an earlier run's file as it was. */
+    private @Nullable NpyRows file;
+
+    LogitsLog(boolean digested, @Nullable Path path) {
+        this.digest = digested ? new Digest() : null;
+        this.path = path;
+    }
+
+    @Override
+    public void accept(int token, FloatBuffer logits) {
+        if (digest != null) {
+            for (int i = 0; i < logits.limit(); i++) {
+                digest.add(logits.get(i));
+            }
+        }
+        if (path != null) {
+            if (file == null) {
+                file = new NpyRows(path, logits.limit());
+            }
+            file.add(logits);
+        }
+    }
+
+    String digest() {
+        return Objects.requireNonNull(digest).finish();
+    }
+
+    @Override
+    public void close() {
+        if (file != null) {
+            file.close();
+        }
+    }
+}

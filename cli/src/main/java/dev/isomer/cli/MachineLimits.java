@@ -1,0 +1,108 @@
+package dev.isomer.cli;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Param;
+import dev.isomer.compiler.Range;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.engine.Holdings;
+import dev.isomer.tensor.engine.Session;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+
+/** What the machine can do at best, measured with compiled kernels. Noise only lowers a limit, so the best try counts. */
+final class MachineLimits {
+    private static final int ROWS = 6;
+    private static final int FMA_STEPS = 1 << 18;
+
+    /** Well past any last-level cache that a few cores can use. */
+    private static final long READ_BYTES = 512L << 20;
+
+    private static final long STREAM_BYTES = 1L << 20;
+    private static final int PREFETCH_BYTES = 2048;
+
+    private final Session session;
+    private final int lanes;
+
+    MachineLimits(Context context) {
+        if (context.target().name().equals("reference")) {
+            throw Flags.invalid("--limits measures compiled code, and the reference target is an interpreter.");
+        }
+        session = (Session) context;
+        lanes = session.target().lanes();
+    }
+
+    /** Times a register tile of independent chains of multiply-adds, which touch no memory. */
+    double fmaGflops() {
+        int blocks = 8 * session.workers();
+        int columns = lanes * Math.clamp((session.target().registers() - 2) / ROWS, 1, 4);
+        Axis block = Axis.of("block", blocks);
+        Axis row = Axis.of("row", ROWS);
+        Axis column = Axis.of("column", columns);
+        Expr start = Input.f32("x", block, row, column).at(block, row, column);
+        Param a = Param.f32("a");
+        Param b = Param.f32("b");
+        Expr chain = Range.of(Axis.of("step", FMA_STEPS)).fold(start, sum -> Expr.fma(a, b, sum));
+        Algorithm algorithm = Algorithm.of("y", List.of(block, row, column), chain);
+        LoopSchedule loops =
+                LoopSchedule.of(algorithm).parallel("block").unroll("row", ROWS).vectorize("column", lanes);
+
+        Map<String, Tensor> tensors = Map.of(
+                "x", Tensor.zeros(ElementType.F32, blocks, ROWS, columns),
+                "y", Tensor.zeros(ElementType.F32, blocks, ROWS, columns));
+        double seconds = best(session.compile(algorithm, loops), tensors, Map.of("a", 1f, "b", 1f), 500);
+        return 2.0 * blocks * ROWS * columns * FMA_STEPS / seconds / 1e9;
+    }
+
+    /** Times sums over a large array. CPUs differ in how many streams, and whether a prefetch, gets the most. */
+    double readGbPerSecond() {
+        try (Holdings.Slab slab = session.allocate("the array that is read", READ_BYTES)) {
+            // Pages that were never written would all be the one page of zeros.
+            slab.memory().fill((byte) 0x3c);
+            double seconds = Double.POSITIVE_INFINITY;
+            for (int streams : new int[] {1, 4}) {
+                for (boolean prefetch : new boolean[] {false, true}) {
+                    seconds = Math.min(seconds, readSeconds(slab.memory(), streams, prefetch));
+                }
+            }
+            return READ_BYTES / seconds / 1e9;
+        }
+    }
+
+    private double readSeconds(MemorySegment memory, int streams, boolean prefetch) {
+        int columns = lanes * (streams == 1 ? 8 : 2);
+        long blocks = READ_BYTES / STREAM_BYTES / streams;
+        long steps = STREAM_BYTES / Float.BYTES / columns;
+        Axis block = Axis.of("block", blocks);
+        Axis stream = Axis.of("stream", streams);
+        Axis step = Axis.of("step", steps);
+        Axis column = Axis.of("column", columns);
+        Expr term = Input.f32("x", block, stream, step, column).at(block, stream, step, column);
+        Algorithm algorithm = Algorithm.of(
+                "y", List.of(block, stream, column), Range.of(step).fold(Expr.of(0f), sum -> sum.add(term)));
+        LoopSchedule loops = LoopSchedule.of(algorithm)
+                .parallel("block")
+                .unroll("stream", streams)
+                .vectorize("column", lanes);
+        if (prefetch) {
+            loops = loops.prefetch("x", "step", PREFETCH_BYTES / Float.BYTES / columns);
+        }
+        Map<String, Tensor> tensors = Map.of(
+                "x", Tensor.wrap(memory, ElementType.F32, blocks, streams, steps, columns),
+                "y", Tensor.zeros(ElementType.F32, blocks, streams, columns));
+        return best(session.compile(algorithm, loops), tensors, Map.of(), 150);
+    }
+
+    private double best(Kernel kernel, Map<String, Tensor> tensors, Map<String, Float> params, int millis) {
+        return Collections.min(Timing.repeat(() -> session.run(kernel, tensors, params), 3, Duration.ofMillis(millis)));
+    }
+}

@@ -1,0 +1,54 @@
+package dev.isomer.cli;
+
+import dev.isomer.compiler.Target;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.tensor.Context;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that say where kernels run. Neither changes a bit of a result. */
+final class MachineOptions {
+    private static final int MOST_THREADS = 4096;
+
+    @Option(names = "--threads", paramLabel = "N", description = "Workers. Default: one for each processor.")
+    @Nullable
+    Integer threads;
+
+    @Option(
+            names = "--target",
+            paramLabel = "NAME",
+            description = "A target that 'isomer doctor' lists. Default: the first.")
+    @Nullable
+    String target;
+
+    /** Runs {@code work} in a context with these settings, and then frees it and its threads. */
+    void run(Consumer<Context> work) {
+        Context.Builder builder = Context.builder();
+        if (target != null) {
+            builder.target(Target.named(target));
+        }
+        try (Schedule.Dedicated own = threads == null
+                        ? null
+                        : Schedule.dedicated(Flags.within("--threads", threads, 1, MOST_THREADS));
+                Context context = builder.schedule(own == null ? Schedule.hardware() : own)
+                        .build()) {
+            work.accept(context);
+        }
+    }
+
+    /** Returns a JSON result that starts with where it was computed. */
+    static Map<String, Object> result(Context context) {
+        Map<String, Object> result = new LinkedHashMap<>();
+        result.put("target", context.target().name());
+        result.put("threads", context.schedule().parallelism());
+        return result;
+    }
+
+    static String describe(Context context) {
+        int threads = context.schedule().parallelism();
+        return context.target().name() + ", " + threads + (threads == 1 ? " thread" : " threads");
+    }
+}

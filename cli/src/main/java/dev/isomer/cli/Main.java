@@ -1,0 +1,97 @@
+package dev.isomer.cli;
+
+import dev.isomer.runtime.IsomerException;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+
+/** Parses the command line, runs a subcommand, and turns its failure into one message and an exit status. */
+@Command(
+        name = "isomer",
+        description = "A tensor compiler and runtime whose schedules never change a bit of the result.")
+public final class Main {
+    private static final String LOG_FORMAT = "java.util.logging.SimpleFormatter.format";
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    private Main() {}
+
+    /** Runs a command, and exits with 0 for success, 2 for bad input, or 1 for anything else. */
+    public static void main(String[] arguments) {
+        if (System.getProperty(LOG_FORMAT) == null) {
+            System.setProperty(LOG_FORMAT, "isomer: %5$s%n");
+        }
+        PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
+        System.exit(run(new Terminal(out, System.err), arguments));
+    }
+
+    static int run(Terminal terminal, String... arguments) {
+        try {
+            return parser(terminal, arguments).execute(arguments);
+        } catch (OutOfMemoryError e) {
+            terminal.notice("Out of memory: " + e.getMessage() + ". ISOMER_JAVA_OPTS=-Xmx... raises Java's limit.");
+            return ExitCode.SOFTWARE;
+        }
+    }
+
+    private static CommandLine parser(Terminal terminal, String[] arguments) {
+        Map<String, Runnable> commands = new LinkedHashMap<>();
+        commands.put("run", new RunCommand(terminal));
+        commands.put("tokenize", new TokenizeCommand(terminal));
+        commands.put("demo", new DemoCommand(terminal));
+        commands.put("bench", new BenchCommand(terminal));
+        commands.put("doctor", new DoctorCommand(terminal));
+        // Reading a command's annotations takes milliseconds, so those that are not asked for are left out.
+        if (arguments.length > 0 && commands.containsKey(arguments[0])) {
+            commands.keySet().retainAll(Set.of(arguments[0]));
+        }
+        CommandLine parser = new CommandLine(new Main());
+        commands.forEach(parser::addSubcommand);
+        // A prompt that starts with @ is text, not the name of a file of arguments.
+        return parser.setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setUsageHelpWidth(100)
+                .setOut(new PrintWriter(terminal.out(), true, StandardCharsets.UTF_8))
+                .setParameterExceptionHandler((mistake, _) -> misuse(terminal, mistake))
+                .setExecutionExceptionHandler((failure, _, _) -> failure(terminal, failure));
+    }
+
+    private static int misuse(Terminal terminal, ParameterException mistake) {
+        CommandLine command = mistake.getCommandLine();
+        String commands = command.getSubcommands().isEmpty()
+                ? ""
+                : "The commands are "
+                        + String.join(", ", command.getSubcommands().keySet()) + ". ";
+        terminal.notice(mistake.getMessage() + ". " + commands + "See '"
+                + command.getCommandSpec().qualifiedName() + " --help'.");
+        return ExitCode.USAGE;
+    }
+
+    private static int failure(Terminal terminal, Exception failure) {
+        if (!(failure instanceof IsomerException refusal)) {
+            failure.printStackTrace(terminal.err());
+            return ExitCode.SOFTWARE;
+        }
+        terminal.notice(String.valueOf(refusal.getMessage()));
+        return switch (refusal.reason()) {
+            case INVALID_INPUT, UNSUPPORTED, TOO_LONG -> ExitCode.USAGE;
+            default -> ExitCode.SOFTWARE;
+        };
+    }
+}

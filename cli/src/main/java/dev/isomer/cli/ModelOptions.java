@@ -1,0 +1,54 @@
+package dev.isomer.cli;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.models.TextModel;
+import dev.isomer.tensor.Context;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that say how a language model is loaded. */
+final class ModelOptions {
+    static final String MODEL = "A folder, a file of weights, or a hub name: owner/repo or owner/repo/path/to/file.";
+    static final String REVISION = "A hub model's branch, tag or commit. Default: main.";
+
+    @Option(names = "--revision", paramLabel = "NAME", description = REVISION)
+    @Nullable
+    String revision;
+
+    @Option(
+            names = "--context",
+            paramLabel = "N",
+            description = "The most tokens in a prompt and its answer. Default: the model's own.")
+    @Nullable
+    Integer contextLength;
+
+    @Option(names = "--kv", paramLabel = "TYPE", description = "The KV cache's type: f16 (the default) or f32.")
+    String cacheType = "f16";
+
+    @Option(names = "--batch", paramLabel = "N", description = "The most prompt tokens in a step. Default: 512.")
+    @Nullable
+    Integer batch;
+
+    TextModel load(String model, Context context, Terminal terminal) {
+        TextModel.Builder builder = TextModel.builder().context(context);
+        builder.cacheType(
+                switch (cacheType.toLowerCase(Locale.ROOT)) {
+                    case "f16" -> ElementType.F16;
+                    case "f32" -> ElementType.F32;
+                    default -> throw Flags.invalid("--kv must be f16 or f32, but is " + cacheType + ".");
+                });
+        if (revision != null) {
+            builder.revision(revision);
+        }
+        if (contextLength != null) {
+            builder.contextLength(contextLength);
+        }
+        if (batch != null) {
+            builder.batch(batch);
+        }
+        try (DownloadBar bar = new DownloadBar(terminal)) {
+            return builder.downloadListener(bar).load(model);
+        }
+    }
+}

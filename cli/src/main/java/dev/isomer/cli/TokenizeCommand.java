@@ -1,0 +1,90 @@
+package dev.isomer.cli;
+
+import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.models.text.Json;
+import dev.isomer.models.tokenizer.BpeTokenizer;
+import dev.isomer.models.tokenizer.TokenizerJson;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code isomer tokenize}. */
+@Command(
+        name = "tokenize",
+        description = "Print the token ids of texts, with no special tokens added.",
+        sortOptions = false,
+        abbreviateSynopsis = true)
+final class TokenizeCommand implements Runnable {
+    @Parameters(index = "0", paramLabel = "MODEL", description = "A model, or a tokenizer's .json file of any name.")
+    String name = "";
+
+    @Parameters(index = "1..*", paramLabel = "TEXT", description = "The texts, in place of --file.")
+    List<String> arguments = new ArrayList<>();
+
+    @Option(names = "--file", paramLabel = "F", description = "A JSON array of strings.")
+    @Nullable
+    Path file;
+
+    @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)
+    @Nullable
+    String revision;
+
+    @Option(names = "--json", description = "Print one JSON object in place of a line for each text.")
+    boolean json;
+
+    private final Terminal terminal;
+
+    TokenizeCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Override
+    public void run() {
+        if ((file == null) == arguments.isEmpty()) {
+            throw Flags.invalid("Give either TEXT arguments or --file" + (file == null ? "." : ", not both."));
+        }
+        List<String> texts = file == null ? arguments.stream().map(Flags::text).toList() : read(file);
+        BpeTokenizer tokenizer = TokenizerJson.read(tokenizerFile());
+        List<int[]> ids = texts.stream().map(tokenizer::encode).toList();
+        if (json) {
+            terminal.json(Map.of("ids", ids));
+            return;
+        }
+        for (int[] text : ids) {
+            terminal.line(Arrays.stream(text).mapToObj(Integer::toString).collect(Collectors.joining(" ")));
+        }
+    }
+
+    private static List<String> read(Path file) {
+        if (!(Json.read(file) instanceof List<?> values)) {
+            throw Flags.invalid(file + " must hold a JSON array of strings, such as [\"one\", \"two\"].");
+        }
+        List<String> texts = new ArrayList<>();
+        for (Object value : values) {
+            if (!(value instanceof String text)) {
+                throw Flags.invalid(file + " must hold only strings, but item " + (texts.size() + 1) + " is not one.");
+            }
+            texts.add(text);
+        }
+        return texts;
+    }
+
+    private Path tokenizerFile() {
+        String last = name.substring(Math.max(name.lastIndexOf('/'), name.lastIndexOf(File.separatorChar)) + 1);
+        String lower = last.toLowerCase(Locale.ROOT);
+        // An index of shards names a model, as any file of weights does.
+        boolean itself = lower.endsWith(".json") && !lower.endsWith(".index.json");
+        try (DownloadBar bar = new DownloadBar(terminal)) {
+            return ModelFiles.locate(name, revision, bar).require(itself ? last : "tokenizer.json");
+        }
+    }
+}

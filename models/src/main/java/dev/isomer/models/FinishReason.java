@@ -1,0 +1,11 @@
+package dev.isomer.models;
+
+/** Why a generation ended. An open set: later releases add constants, so give a switch a default. */
+public enum FinishReason {
+    /** The model chose one of its end tokens. */
+    END_TOKEN,
+    /** It reached {@link GenerationOptions#maxTokens}. */
+    MAX_TOKENS,
+    /** The prompt and the answer together reached {@link TextModel#contextLength}. */
+    CONTEXT_FULL
+}

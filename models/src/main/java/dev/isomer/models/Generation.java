@@ -1,0 +1,64 @@
+package dev.isomer.models;
+
+import java.time.Duration;
+
+/** A finished answer. Immutable. */
+public final class Generation {
+    private final String text;
+    private final int[] promptIds;
+    private final int[] ids;
+    private final FinishReason finishReason;
+    private final Duration prefillTime;
+    private final Duration decodeTime;
+
+    Generation(
+            String text,
+            int[] promptIds,
+            int[] ids,
+            FinishReason finishReason,
+            Duration prefillTime,
+            Duration decodeTime) {
+        this.text = text;
+        this.promptIds = promptIds;
+        this.ids = ids;
+        this.finishReason = finishReason;
+        this.prefillTime = prefillTime;
+        this.decodeTime = decodeTime;
+    }
+
+    /** Returns the answer without special tokens: the streamed pieces, joined. */
+    public String text() {
+        return text;
+    }
+
+    /** Returns a copy of the ids that the model read, after the chat template. */
+    public int[] promptIds() {
+        return promptIds.clone();
+    }
+
+    /** Returns a copy of the generated ids, with the end token if there was one. There is at least one. */
+    public int[] ids() {
+        return ids.clone();
+    }
+
+    /** Returns why it ended. */
+    public FinishReason finishReason() {
+        return finishReason;
+    }
+
+    /** Returns the model's time on the prompt, which gives the first token. Waiting for other callers is left out. */
+    public Duration prefillTime() {
+        return prefillTime;
+    }
+
+    /** Returns the model's time on the tokens after the first. Waiting, sampling and callbacks are left out. */
+    public Duration decodeTime() {
+        return decodeTime;
+    }
+
+    /** Returns {@link #text}. */
+    @Override
+    public String toString() {
+        return text;
+    }
+}

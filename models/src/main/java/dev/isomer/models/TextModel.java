@@ -1,0 +1,204 @@
+package dev.isomer.models;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.models.generation.SharedDecoder;
+import dev.isomer.models.generation.TextFormat;
+import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.engine.Lifetime;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A language model that generates text.
+ *
+ * <pre>{@code
+ * try (var model = TextModel.load("HuggingFaceTB/SmolLM2-135M-Instruct")) {
+ *     model.chat("Why is the sky blue?", System.out::print);
+ * }
+ * }</pre>
+ *
+ * <p>Any number of threads may call one model at once, and each gets the answer that it would get alone. A callback
+ * runs on the thread that made the call, and holds up no other caller. It gets whole characters, never an empty piece,
+ * and an exception from it ends that call and is rethrown unchanged. Interrupting a caller cancels its call.
+ *
+ * <p>Every refusal is an {@link IsomerException}.
+ */
+public final class TextModel implements AutoCloseable {
+    private final Lifetime lifetime = new Lifetime("the model");
+    private final TextFormat format;
+    private final SharedDecoder decoder;
+    private final int contextLength;
+
+    TextModel(TextFormat format, SharedDecoder decoder, int contextLength) {
+        this.format = format;
+        this.decoder = decoder;
+        this.contextLength = contextLength;
+    }
+
+    /** Loads a model with the default options, as {@link Builder#load(String)} does. */
+    public static TextModel load(String model) {
+        return builder().load(model);
+    }
+
+    /** Loads the model in a folder, or beside a file of weights, with the default options. */
+    public static TextModel load(Path model) {
+        return builder().load(model);
+    }
+
+    /** Returns a builder that starts from the default options. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** Returns the most tokens in a prompt and its answer together. */
+    public int contextLength() {
+        return contextLength;
+    }
+
+    /** Returns the number of logits in a step. Every id is below it. */
+    public int vocabularySize() {
+        return decoder.vocabulary();
+    }
+
+    /** Answers one message from the user, with the default options. */
+    public Generation chat(String message) {
+        return chat(message, _ -> {});
+    }
+
+    /** Answers one message from the user, with the default options, and streams the text. */
+    public Generation chat(String message, Consumer<? super String> onText) {
+        return chat(List.of(Message.user(message)), GenerationOptions.defaults(), onText);
+    }
+
+    /** Answers a conversation, written out by the model's chat template. */
+    public Generation chat(List<Message> messages, GenerationOptions options) {
+        return chat(messages, options, _ -> {});
+    }
+
+    /** Answers a conversation, written out by the model's chat template, and streams the text. */
+    public Generation chat(List<Message> messages, GenerationOptions options, Consumer<? super String> onText) {
+        return generate(() -> format.chat(messages), options, onText);
+    }
+
+    /** Continues a text, with no chat template. */
+    public Generation complete(String prompt, GenerationOptions options) {
+        return complete(prompt, options, _ -> {});
+    }
+
+    /** Continues a text, with no chat template, and streams what follows it. */
+    public Generation complete(String prompt, GenerationOptions options, Consumer<? super String> onText) {
+        return generate(() -> format.raw(prompt), options, onText);
+    }
+
+    /** Continues exactly these ids, with nothing put before them, and streams what follows. */
+    public Generation complete(int[] promptIds, GenerationOptions options, Consumer<? super String> onText) {
+        return generate(promptIds::clone, options, onText);
+    }
+
+    private Generation generate(Supplier<int[]> prompt, GenerationOptions options, Consumer<? super String> onText) {
+        lifetime.enter();
+        try {
+            return new Request(format, prompt.get(), options, onText).run(decoder, contextLength, lifetime::closed);
+        } finally {
+            lifetime.exit();
+        }
+    }
+
+    /**
+     * Cancels running calls at their next step, waits for them, and frees the model's memory. A borrowed context stays
+     * open. Closing again does nothing; closing from one of the model's own callbacks is refused.
+     */
+    @Override
+    public void close() {
+        lifetime.close(decoder::close);
+    }
+
+    static int positive(String what, int value) {
+        if (value < 1) {
+            throw new IsomerException(Reason.INVALID_INPUT, what + " must be at least 1, but is " + value + ".");
+        }
+        return value;
+    }
+
+    /** The options of a model. Only the cache's type changes a bit of an answer. */
+    public static final class Builder {
+        private @Nullable Context context;
+        private ElementType cacheType = ElementType.F16;
+        private int batch = 512;
+        private OptionalInt contextLength = OptionalInt.empty();
+        private @Nullable String revision;
+        private DownloadListener listener = DownloadListener.NONE;
+
+        private Builder() {}
+
+        /** Borrows a context, for its schedule, target, sink and memory cap. By default a model has one of its own. */
+        public Builder context(Context borrowed) {
+            context = Objects.requireNonNull(borrowed, "borrowed");
+            return this;
+        }
+
+        /** Sets how keys and values are cached: {@code F16}, the default, or {@code F32}. */
+        public Builder cacheType(ElementType type) {
+            if (type != ElementType.F16 && type != ElementType.F32) {
+                throw new IsomerException(Reason.UNSUPPORTED, "The KV cache can hold f16 or f32, not " + type + ".");
+            }
+            cacheType = type;
+            return this;
+        }
+
+        /** Sets the most tokens of a prompt that one step takes. The default is 512. */
+        public Builder batch(int tokens) {
+            batch = positive("The batch size", tokens);
+            return this;
+        }
+
+        /** Lowers {@link TextModel#contextLength} from the model's own. The cache grows with use either way. */
+        public Builder contextLength(int tokens) {
+            contextLength = OptionalInt.of(positive("The context length", tokens));
+            return this;
+        }
+
+        /** Sets a hub model's branch, tag or commit. The default is {@code main}. */
+        public Builder revision(String name) {
+            revision = Objects.requireNonNull(name, "name");
+            return this;
+        }
+
+        /** Sets what hears of downloads. */
+        public Builder downloadListener(DownloadListener progress) {
+            listener = Objects.requireNonNull(progress, "progress");
+            return this;
+        }
+
+        /**
+         * Loads a model, and downloads what the cache lacks of it.
+         *
+         * @param model a folder, a file of weights, {@code owner/repo} or {@code owner/repo/path/to/file}; a path that
+         *     exists wins
+         */
+        public TextModel load(String model) {
+            Loading loading = loading();
+            return loading.load(ModelFiles.locate(model, revision, loading.watching(listener)));
+        }
+
+        /** Loads the model in a folder, or beside a file of weights. It never uses the network. */
+        public TextModel load(Path model) {
+            if (revision != null) {
+                throw ModelFiles.noRevisions(model.toString(), revision);
+            }
+            return loading().load(ModelFiles.of(model));
+        }
+
+        private Loading loading() {
+            return new Loading(context, cacheType, batch, contextLength);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package dev.isomer.models.generation;
+
+import dev.isomer.models.Message;
+import dev.isomer.models.jinja.Template;
+import dev.isomer.models.text.JsonObject;
+import dev.isomer.models.text.TextFile;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A model's chat template, with the special tokens that it may name. Immutable. */
+final class ChatTemplate {
+    static final String FILE = "chat_template.jinja";
+
+    private static final String KEY = "chat_template";
+    private static final List<String> TOKENS =
+            List.of("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token");
+
+    private final Template template;
+    private final Map<String, String> tokens = new HashMap<>();
+
+    /** Reads the template in {@code file}, which wins as it does in transformers, or else the one in {@code settings}. */
+    ChatTemplate(String model, Optional<Path> file, JsonObject settings) {
+        if (file.isPresent()) {
+            template = Template.parse(TextFile.read(file.get()), file.get().toString());
+        } else if (settings.has(KEY)) {
+            template = Template.parse(source(settings), settings.source() + ": \"" + KEY + "\"");
+        } else {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    model + " has no chat template, in " + FILE + " or tokenizer_config.json. It can still continue a"
+                            + " text: use --raw, or TextModel.complete.");
+        }
+        for (String name : TOKENS) {
+            TextFormat.specialToken(settings, name).ifPresent(token -> tokens.put(name, token));
+        }
+    }
+
+    private static String source(JsonObject settings) {
+        if (!(settings.get(KEY) instanceof List)) {
+            return settings.string(KEY);
+        }
+        List<String> names = new ArrayList<>();
+        for (JsonObject named : settings.objects(KEY)) {
+            names.add(named.string("name"));
+            if (names.getLast().equals("default")) {
+                return named.string("template");
+            }
+        }
+        throw settings.unsupported(KEY, "has no template named default, only " + names);
+    }
+
+    /** Returns the conversation's text, up to where the assistant's answer starts. */
+    String render(List<Message> messages) {
+        if (messages.isEmpty()) {
+            throw new IsomerException(Reason.INVALID_INPUT, "A chat needs at least one message.");
+        }
+        List<Map<String, String>> turns = new ArrayList<>();
+        for (Message message : messages) {
+            Map<String, String> turn = new LinkedHashMap<>();
+            turn.put("role", message.role());
+            turn.put("content", message.content());
+            turns.add(turn);
+        }
+        Map<String, @Nullable Object> variables = new HashMap<>(tokens);
+        variables.put("messages", turns);
+        variables.put("add_generation_prompt", true);
+        // Templates test these against none, which an undefined name is not.
+        variables.put("tools", null);
+        variables.put("documents", null);
+        return template.render(variables);
+    }
+}

@@ -1,0 +1,132 @@
+package dev.isomer.models.generation;
+
+import dev.isomer.models.Message;
+import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.models.text.JsonObject;
+import dev.isomer.models.tokenizer.BpeTokenizer;
+import dev.isomer.models.tokenizer.StreamDecoder;
+import dev.isomer.models.tokenizer.TokenizerJson;
+import dev.isomer.runtime.IsomerException;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** A model's conventions for text: its tokenizer, its chat template, and the tokens that start and end a text. */
+public final class TextFormat {
+    private final BpeTokenizer tokenizer;
+    private final Supplier<ChatTemplate> template;
+    private final OptionalInt start;
+    private final Set<Long> ends = new HashSet<>();
+
+    /** Fetches the files on this thread, and returns the slow part, their parsing, for any thread to run. */
+    public static Supplier<TextFormat> fetch(ModelFiles files, JsonObject config) {
+        Path tokenizer = files.require("tokenizer.json");
+        Optional<Path> settings = files.find("tokenizer_config.json");
+        Optional<Path> generation = files.find("generation_config.json");
+        Optional<Path> template = files.find(ChatTemplate.FILE);
+        return () -> new TextFormat(
+                files.name(),
+                TokenizerJson.read(tokenizer),
+                readOrEmpty(settings),
+                template,
+                List.of(config, readOrEmpty(generation)));
+    }
+
+    private TextFormat(
+            String model,
+            BpeTokenizer tokenizer,
+            JsonObject settings,
+            Optional<Path> template,
+            List<JsonObject> configs) {
+        this.tokenizer = tokenizer;
+        this.template = deferringRefusal(model, template, settings);
+        this.start = startToken(tokenizer, settings);
+        // Chat models often name the end of a turn in only one of the three files.
+        for (JsonObject config : configs) {
+            if (config.get("eos_token_id") instanceof List) {
+                ends.addAll(config.longs("eos_token_id"));
+            } else if (config.has("eos_token_id")) {
+                ends.add((long) config.integer("eos_token_id"));
+            }
+        }
+        specialId(tokenizer, settings, "eos_token").ifPresent(id -> ends.add((long) id));
+    }
+
+    private static JsonObject readOrEmpty(Optional<Path> file) {
+        return file.isPresent() ? JsonObject.read(file.get()) : JsonObject.of(Map.of(), "");
+    }
+
+    /** A template that is absent or unusable is no obstacle to raw text, so only a chat hears of it. */
+    private static Supplier<ChatTemplate> deferringRefusal(String model, Optional<Path> file, JsonObject settings) {
+        try {
+            ChatTemplate template = new ChatTemplate(model, file, settings);
+            return () -> template;
+        } catch (IsomerException refusal) {
+            return () -> {
+                throw new IsomerException(refusal.reason(), String.valueOf(refusal.getMessage()), refusal);
+            };
+        }
+    }
+
+    /** Returns the token that the tokenizer's post-processor puts before a text, or that its settings ask for. */
+    private static OptionalInt startToken(BpeTokenizer tokenizer, JsonObject settings) {
+        int[] bare = tokenizer.encode("a");
+        int[] framed = tokenizer.encodeWithSpecialTokens("a");
+        if (framed.length > bare.length && (bare.length == 0 || framed[0] != bare[0])) {
+            return OptionalInt.of(framed[0]);
+        }
+        return settings.bool("add_bos_token", false)
+                ? specialId(tokenizer, settings, "bos_token")
+                : OptionalInt.empty();
+    }
+
+    /** Returns a token of {@code tokenizer_config.json}, which older versions of transformers saved as an object. */
+    static Optional<String> specialToken(JsonObject settings, String key) {
+        if (!settings.has(key)) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                settings.get(key) instanceof Map ? settings.object(key).string("content") : settings.string(key));
+    }
+
+    private static OptionalInt specialId(BpeTokenizer tokenizer, JsonObject settings, String key) {
+        String token = specialToken(settings, key).orElse("");
+        OptionalInt id = token.isEmpty() ? OptionalInt.empty() : tokenizer.id(token);
+        if (id.isEmpty() && !token.isEmpty()) {
+            throw settings.invalid(key, "is \"" + token + "\", which is not a token of tokenizer.json");
+        }
+        return id;
+    }
+
+    /** Returns the ids of a conversation, up to where the assistant's answer starts. */
+    public int[] chat(List<Message> messages) {
+        return raw(template.get().render(messages));
+    }
+
+    /** Returns the ids of a text, after the start token if the model has one and the text does not begin with it. */
+    public int[] raw(String text) {
+        int[] ids = tokenizer.encode(text);
+        if (start.isEmpty() || (ids.length > 0 && ids[0] == start.getAsInt())) {
+            return ids;
+        }
+        int[] started = new int[ids.length + 1];
+        started[0] = start.getAsInt();
+        System.arraycopy(ids, 0, started, 1, ids.length);
+        return started;
+    }
+
+    /** Returns whether {@code id} ends an answer. */
+    public boolean isEnd(int id) {
+        return ends.contains((long) id);
+    }
+
+    /** Returns a decoder for the ids of one answer. */
+    public StreamDecoder newStream() {
+        return tokenizer.newStream();
+    }
+}
