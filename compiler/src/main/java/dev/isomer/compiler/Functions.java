@@ -5,7 +5,8 @@ import static dev.isomer.compiler.Expr.select;
 
 /**
  * Elementary functions, as expressions of the primitives, so they give the same bits everywhere. Each states its error in
- * units of the last place (ulp). The polynomials are minimax fits, rounded to f32 one coefficient at a time.
+ * units of the last place (ulp) of the exact result, measured over every float. The polynomials are minimax fits,
+ * rounded to f32 one coefficient at a time.
  */
 public final class Functions {
     /** {@link #softmaxExp} is exactly 0 below this. */
@@ -52,7 +53,7 @@ public final class Functions {
         return polynomial(r, 1, 1, 0.49999994f, 0.16666521f, 0.041668277f, 0.008368687f, 0.0013819826f);
     }
 
-    /** Returns e to the power {@code x}, within 1.1 ulp. It underflows gradually. */
+    /** Returns e to the power {@code x}, within 0.9 ulp. It underflows gradually. */
     public static Expr exp(Expr x) {
         Expr bounded = atMost(atLeast(x, -105), 89);
         Expr rounded = fma(bounded, Expr.of(LOG2_E), Expr.of(ROUNDER));
@@ -65,8 +66,9 @@ public final class Functions {
     }
 
     /**
-     * Returns e to the power {@code x} for {@code x} up to 88, within 1.1 ulp, but exactly 0 below {@link
-     * #SOFTMAX_CUTOFF}. That keeps subnormals, which are slow, out of the sums that follow a softmax.
+     * Returns e to the power {@code x} for {@code x} up to 88, within 0.9 ulp, but exactly 0 below {@link
+     * #SOFTMAX_CUTOFF}. That keeps subnormals, which are slow, out of the sums that follow a softmax. Above 88 the
+     * result has no meaning.
      */
     public static Expr softmaxExp(Expr x) {
         Expr bounded = atLeast(x, SOFTMAX_CUTOFF);
@@ -78,7 +80,7 @@ public final class Functions {
                 reducedExp(bounded, rounded.sub(ROUNDER + BIAS)).mul(power));
     }
 
-    /** Returns the hyperbolic tangent, within 1.5 ulp. */
+    /** Returns the hyperbolic tangent, within 1.37 ulp. */
     public static Expr tanh(Expr x) {
         Expr a = x.abs();
         Expr s = a.mul(a);
@@ -88,7 +90,7 @@ public final class Functions {
         return withSignOf(x, select(a.lt(Expr.of(0.625f)), fma(a, s.mul(series), a), large));
     }
 
-    /** Returns the error function, within 1.5 ulp. */
+    /** Returns the error function, within 1.03 ulp. */
     public static Expr erf(Expr x) {
         Expr a = atMost(x.abs(), 4);
         Expr series = polynomial(

@@ -1,0 +1,36 @@
+package dev.isomer.compiler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class FunctionsTest {
+    @ParameterizedTest
+    @CsvSource({"EXP, 0.9, -5.848642", "SOFTMAX_EXP, 0.9, -5.848642", "TANH, 1.37, 0.63000596", "ERF, 1.03, 1.056011"})
+    void eachFunctionKeepsItsStatedBound(FunctionSweep function, double bound, float worstInput) {
+        assertThat(function.everywhere(4099).ulps()).isLessThan(bound);
+        assertThat(function.between(worstInput, worstInput, 1).ulps()).isBetween(bound - 0.02, bound);
+        for (float edge : new float[] {0, Float.MIN_VALUE, 64, 88, 88.72284f, 103.97208f, Float.POSITIVE_INFINITY}) {
+            for (float sign : new float[] {1, -1}) {
+                float from = Math.max(0, Math.nextDown(edge));
+                assertThat(function.between(sign * from, sign * Math.nextUp(edge), 1)
+                                .ulps())
+                        .isLessThan(bound);
+            }
+        }
+    }
+
+    /** The values are those of the C library. */
+    @ParameterizedTest
+    @CsvSource({
+        "1e-05, 1.1283791670579e-05",
+        "-0.5, -0.5204998778130465",
+        "1.0, 0.8427007929497149",
+        "3.5, 0.9999992569016276"
+    })
+    void theDoublePrecisionErfIsRight(double x, double erf) {
+        assertThat(FunctionSweep.erf(x)).isCloseTo(erf, within(1e-14 * Math.abs(erf)));
+    }
+}
