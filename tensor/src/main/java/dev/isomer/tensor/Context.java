@@ -38,7 +38,10 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /** Returns a view that differs only in its schedule. It shares the kernels and owns nothing, so needs no closing. */
     Context withSchedule(Schedule schedule);
 
-    /** Returns ops that write their result into {@code output}, which must have its shape and type, and return it. */
+    /**
+     * Returns ops that write their result into {@code output}, which must have its shape and type, and return it. The
+     * output may have any strides, but must not overlap itself or an operand.
+     */
     Ops into(Tensor output);
 
     /** Packs a float matrix {@code [outputs, inputs]} into memory that this context owns. */

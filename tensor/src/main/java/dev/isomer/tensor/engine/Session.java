@@ -246,6 +246,8 @@ public final class Session extends Vocabulary implements Context {
 
         @Override
         View finish(Call call) {
+            // The kernel may see only a stand-in for the output, or not run at all. Every op names its output y.
+            Staging.requireWritable(output, "y", call.operands());
             submit(call);
             return call.result().equals(output) ? output : convert(call.result(), output.type());
         }

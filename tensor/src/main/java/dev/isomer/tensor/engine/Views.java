@@ -117,9 +117,14 @@ public final class Views {
         } catch (OutOfMemoryError failure) {
             throw new IsomerException(
                     Reason.OUT_OF_MEMORY,
-                    "there is no memory for a tensor of " + bytes + " bytes (-XX:MaxDirectMemorySize limits those that"
-                            + " the collector frees)",
+                    "there is no memory for a tensor of " + bytes + " bytes. -XX:MaxDirectMemorySize limits those that"
+                            + " the collector frees, but not those in a shared Arena, which Context.into can fill",
                     failure);
+        } catch (IllegalStateException closed) {
+            throw new IsomerException(Reason.CLOSED, "the arena for a new tensor has been closed", closed);
+        } catch (WrongThreadException confined) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "the arena for a new tensor is confined to another thread", confined);
         }
     }
 
