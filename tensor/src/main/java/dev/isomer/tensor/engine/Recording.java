@@ -45,6 +45,11 @@ public final class Recording extends Vocabulary {
         calls.add(call);
     }
 
+    /** Returns the calls so far. */
+    public List<Call> calls() {
+        return List.copyOf(calls);
+    }
+
     /** Compiles and checks every call. {@code kept} can be read after each run of the program. */
     public Program finish(View kept) {
         lastUses.replace(kept.place, calls.size());

@@ -1,0 +1,209 @@
+package dev.isomer.tensor;
+
+import static dev.isomer.compiler.ElementType.F16;
+import static dev.isomer.compiler.ElementType.F32;
+import static dev.isomer.compiler.ElementType.I32;
+import static dev.isomer.runtime.Reason.CANCELLED;
+import static dev.isomer.runtime.Reason.CLOSED;
+import static dev.isomer.runtime.Reason.INVALID_INPUT;
+import static dev.isomer.runtime.Reason.OUT_OF_MEMORY;
+import static dev.isomer.tensor.Refusals.assertRefused;
+import static dev.isomer.tensor.Samples.counting;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.Guarded;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.TraceEvent;
+import java.lang.foreign.Arena;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class OperandMemoryTest {
+    enum Memory {
+        NATIVE,
+        HEAP,
+        CONFINED
+    }
+
+    private final RecordingSink trace = new RecordingSink();
+
+    @AutoClose
+    private final Context context = Context.builder().sink(trace).build();
+
+    @AutoClose
+    private final Arena confined = Arena.ofConfined();
+
+    private Tensor countingIn(Memory memory, long... shape) {
+        Tensor values = counting(shape);
+        return switch (memory) {
+            case NATIVE -> values;
+            case HEAP -> Tensor.wrap(values.toFloatArray(), shape);
+            case CONFINED -> Tensor.wrap(confined.allocate(4 * values.size()).copyFrom(values.segment()), F32, shape);
+        };
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void onlyHeapAndConfinedMemoryIsCopiedAndTheTraceSaysSo(Memory memory) {
+        Tensor output = countingIn(memory, 2, 2);
+        assertThat(context.into(output).matmul(countingIn(memory, 2, 3), counting(3, 2)))
+                .isSameAs(output);
+        assertThat(output.toFloatArray()).containsExactly(10, 13, 28, 40);
+        String reason = memory == Memory.HEAP ? "it is on the Java heap" : "its arena is confined to one thread";
+        assertThat(trace.events(TraceEvent.Copy.class))
+                .map(copy -> copy.bytes() + ", " + copy.reason())
+                .isEqualTo(memory == Memory.NATIVE ? List.of() : List.of("24, " + reason, "16, " + reason));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void stridedOperandsAreReadAndWrittenWhereTheyLie(Memory memory) {
+        Tensor transposed = countingIn(memory, 2, 2).transpose(0, 1);
+        Tensor column = countingIn(memory, 2, 3).slice(1, 2, 3);
+        Tensor whole = countingIn(memory, 2, 4);
+        context.into(whole.slice(1, 0, 2)).add(transposed, column);
+        assertThat(whole.toFloatArray()).containsExactly(2, 4, 2, 3, 6, 8, 6, 7);
+        Tensor output = whole.slice(1, 1, 3).transpose(0, 1);
+        assertThat(context.into(output).matmul(transposed, column.broadcastTo(2, 2)))
+                .isSameAs(output);
+        assertThat(whole.toFloatArray()).containsExactly(2, 10, 17, 3, 6, 10, 17, 7);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aReadOnlyOrOverlappingOutputIsRefusedAndLeftAlone(Memory memory) {
+        Tensor square = counting(2, 2);
+        Tensor whole = countingIn(memory, 3, 2);
+        Tensor top = whole.slice(0, 0, 2);
+        Tensor readOnly = Tensor.wrap(top.segment().asReadOnly(), F32, 2, 2);
+        for (Tensor output : List.of(readOnly, readOnly.transpose(0, 1))) {
+            assertRefused(INVALID_INPUT, () -> context.into(output).add(square, square), "read-only");
+            assertRefused(INVALID_INPUT, () -> context.into(output).matmul(square, square), "read-only");
+        }
+        Ops repeating = context.into(whole.slice(0, 0, 1).broadcastTo(2, 2));
+        assertRefused(INVALID_INPUT, () -> repeating.add(square, square), "[0, 1]", "overlap");
+        assertRefused(INVALID_INPUT, () -> repeating.matmul(square, square), "[0, 1]", "overlap");
+        for (Tensor output : List.of(top, top.transpose(0, 1))) {
+            assertRefused(INVALID_INPUT, () -> context.into(output).add(top, square), "overlaps");
+            assertRefused(INVALID_INPUT, () -> context.into(output).matmul(square, whole.slice(0, 1, 3)), "overlaps");
+        }
+        assertThat(whole.toFloatArray()).containsExactly(0, 1, 2, 3, 4, 5);
+        context.into(whole.slice(0, 2, 3)).add(whole.slice(0, 0, 1), whole.slice(0, 1, 2));
+        assertThat(whole.toFloatArray()).containsExactly(0, 1, 2, 3, 2, 4);
+    }
+
+    @Test
+    void anOutputOfAnotherShapeOrTypeIsRefused() {
+        Tensor x = counting(2, 3);
+        assertRefused(INVALID_INPUT, () -> context.into(counting(3, 2)).silu(x), "F32[2, 3]", "F32[3, 2]");
+        assertRefused(INVALID_INPUT, () -> context.into(Tensor.zeros(F16, 2, 3)).softmax(x), "F32[2, 3]", "F16[2, 3]");
+    }
+
+    @Test
+    void memoryConfinedToAnotherThreadIsRefused() {
+        Tensor x = countingIn(Memory.CONFINED, 3);
+        CompletableFuture.runAsync(() -> {
+                    assertRefused(INVALID_INPUT, () -> context.silu(x), "confined to another thread");
+                    assertRefused(INVALID_INPUT, () -> context.into(x).silu(counting(3)), "confined to another thread");
+                    assertRefused(INVALID_INPUT, () -> Tensor.zeros(confined, F32, 1), "confined to another thread");
+                })
+                .join();
+    }
+
+    @Test
+    void largeCopiesAreFreedWithoutTheCollector() {
+        BufferPoolMXBean direct = ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+                .filter(pool -> pool.getName().equals("direct"))
+                .findFirst()
+                .orElseThrow();
+        int count = 8 << 20;
+        float[] output = new float[count];
+        long before = direct.getMemoryUsed();
+        context.into(Tensor.wrap(output, count))
+                .add(Tensor.wrap(new float[count], count), Tensor.wrap(new float[] {2}));
+        assertThat(direct.getMemoryUsed() - before).isLessThan(count);
+        assertThat(output[count - 1]).isEqualTo(2);
+    }
+
+    @Test
+    void aResultTooLargeForMemoryIsRefused() {
+        Tensor huge = counting(1).broadcastTo(1 << 22, 1 << 22);
+        assertRefused(OUT_OF_MEMORY, () -> context.silu(huge), "MaxDirectMemorySize", "Context.into");
+    }
+
+    static List<Target> targets() {
+        return Target.all().stream()
+                .filter(target -> target.unavailable().isEmpty())
+                .toList();
+    }
+
+    @ParameterizedTest
+    @MethodSource("targets")
+    @SuppressWarnings("MustBeClosedChecker") // The test uses the memory after closing it.
+    void closedMemoryIsRefusedOnEveryTarget(Target target) {
+        try (Context other = Context.builder().target(target).build()) {
+            for (Arena arena : List.of(Arena.ofShared(), Arena.ofConfined())) {
+                Tensor dead = Tensor.zeros(arena, F32, 37);
+                Tensor ids = Tensor.zeros(arena, I32, 1);
+                arena.close();
+                assertRefused(CLOSED, () -> other.silu(dead), "closed");
+                assertRefused(CLOSED, () -> other.into(dead).silu(counting(37)), "closed");
+                assertRefused(CLOSED, () -> other.embedding(counting(2, 2), ids), "closed");
+            }
+        }
+    }
+
+    /** The memory is unmapped when its arena closes, so a kernel that ran on would end the JVM. */
+    @ParameterizedTest
+    @MethodSource("targets")
+    @SuppressWarnings("MustBeClosedChecker") // The test uses the memory after closing it.
+    void anArenaThatClosesDuringCallsEndsThemOrStaysOpen(Target target) throws InterruptedException {
+        try (Context other = Context.builder().target(target).build()) {
+            for (int trial = 0; trial < 10; trial++) {
+                Arena arena = Arena.ofShared();
+                Tensor x = Tensor.wrap(Guarded.endingAtGuard(arena, 1 << 18), F32, 1 << 16);
+                CountDownLatch started = new CountDownLatch(1);
+                CompletableFuture<Void> calls = CompletableFuture.runAsync(
+                        () -> {
+                            while (true) {
+                                started.countDown();
+                                other.add(x, x);
+                            }
+                        },
+                        task -> Thread.ofPlatform().start(task));
+                started.await();
+                LockSupport.parkNanos(200_000L * trial);
+                while (!closes(arena)) {
+                    Thread.onSpinWait();
+                }
+                // HotSpot interrupts a thread that is reading a segment when its arena closes.
+                assertThatThrownBy(calls::join)
+                        .cause()
+                        .isInstanceOfSatisfying(
+                                IsomerException.class,
+                                e -> assertThat(e.reason()).isIn(CLOSED, CANCELLED));
+            }
+        }
+    }
+
+    private static boolean closes(Arena arena) {
+        try {
+            arena.close();
+            return true;
+        } catch (IllegalStateException inUse) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,152 @@
+package dev.isomer.tensor.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.Targets;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.engine.Recording;
+import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Recipe;
+import java.lang.foreign.Arena;
+import java.lang.reflect.Method;
+import java.lang.reflect.RecordComponent;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class OpHarnessTest {
+    private static final Schedule.Dedicated TWO = Schedule.dedicated(2);
+    private static final Schedule.Dedicated SEVEN = Schedule.dedicated(7);
+    private static final List<Schedule> SCHEDULES = List.of(Schedule.sequential(), TWO, SEVEN);
+    private static final Context REFERENCE = on(Targets.reference());
+    private static final List<Context> CONTEXTS =
+            Targets.underTest().stream().map(OpHarnessTest::on).toList();
+
+    static List<OpCase> cases() {
+        return Stream.of(ElementwiseCases.all(), RowCases.all(), ProductCases.all(), AttentionCases.all())
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private static Context on(Target target) {
+        return Context.builder().target(target).build();
+    }
+
+    @AfterAll
+    static void close() {
+        CONTEXTS.forEach(Context::close);
+        REFERENCE.close();
+        TWO.close();
+        SEVEN.close();
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("cases")
+    void everyTargetGivesTheInterpretersBitsAndThoseFollowTheFormula(OpCase op) {
+        for (boolean awkward : new boolean[] {false, true}) {
+            try (Arena arena = Arena.ofShared()) {
+                List<Tensor> operands = op.make(arena, awkward);
+                Tensor expected = op.body().apply(REFERENCE, REFERENCE, operands);
+                if (!awkward) {
+                    assertFollowsFormula(op, operands, expected);
+                }
+                for (Context owner : CONTEXTS) {
+                    for (Schedule schedule : awkward ? List.<Schedule>of(TWO) : List.of(Schedule.sequential(), SEVEN)) {
+                        Context context = owner.withSchedule(schedule);
+                        Tensor output = op.output().allocate(arena, expected.type(), expected.shape(), !awkward);
+                        String where = op + (awkward ? ", awkward values, " : ", ") + context + " of "
+                                + schedule.parallelism();
+                        op.body().apply(context, context.into(output), operands);
+                        assertSameBits(where, output, expected);
+                        assertThat(Placement.gapsAreIntact(output))
+                                .as("%s: the gaps are intact", where)
+                                .isTrue();
+                    }
+                }
+            }
+        }
+    }
+
+    /** Widening to double loses nothing, and its comparison tells the zeros apart but not the NaNs. */
+    private static void assertSameBits(String where, Tensor output, Tensor reference) {
+        double[] actual = Doubles.of(output).values;
+        double[] expected = Doubles.of(reference).values;
+        int at = Arrays.mismatch(actual, expected);
+        if (at >= 0) {
+            fail("%s: element %d is %s, but the interpreter gives %s", where, at, actual[at], expected[at]);
+        }
+    }
+
+    private static void assertFollowsFormula(OpCase op, List<Tensor> operands, Tensor result) {
+        Doubles exact = op.formula().apply(operands.stream().map(Doubles::of).toList());
+        Doubles actual = Doubles.of(result);
+        assertThat(actual.shape).as("the shape of %s", op).isEqualTo(exact.shape);
+        for (int i = 0; i < exact.values.length; i++) {
+            if (!(Math.abs(actual.values[i] - exact.values[i]) <= op.tolerance() * (1 + Math.abs(exact.values[i])))) {
+                fail("%s: element %d is %s, but the formula gives %s", op, i, actual.values[i], exact.values[i]);
+            }
+        }
+    }
+
+    @Test
+    void everyOpHasACase() {
+        List<String> words =
+                cases().stream().flatMap(op -> Stream.of(op.name().split(" "))).toList();
+        assertThat(words)
+                .containsAll(Stream.of(Ops.class.getDeclaredMethods())
+                        .map(Method::getName)
+                        .toList());
+    }
+
+    /** A recipe chooses among formulas and schedules by its enums and flags. Element types are only sampled. */
+    @Test
+    void theCasesTakeEveryVariantOfEveryRecipe() throws ReflectiveOperationException {
+        Map<String, Set<Object>> missing = new TreeMap<>();
+        for (OpCase op : cases()) {
+            List<Tensor> operands = op.make(Arena.ofAuto(), false);
+            for (Schedule schedule : SCHEDULES) {
+                Session session = (Session) CONTEXTS.getFirst().withSchedule(schedule);
+                Recording recording = new Recording(session);
+                if (op.body().apply(session, recording, operands).size() > 0) {
+                    for (Call call : recording.calls()) {
+                        strikeOff(call.recipe(), op.name().startsWith("paged") ? "paged " : "", missing);
+                    }
+                }
+            }
+        }
+        assertThat(missing)
+                .isNotEmpty()
+                .allSatisfy((choice, left) -> assertThat(left).as(choice).isEmpty());
+    }
+
+    private static void strikeOff(Recipe recipe, String family, Map<String, Set<Object>> missing)
+            throws ReflectiveOperationException {
+        for (RecordComponent component : recipe.getClass().getRecordComponents()) {
+            Class<?> type = component.getType();
+            if (type == boolean.class || (type.isEnum() && type != ElementType.class)) {
+                Method accessor = component.getAccessor();
+                accessor.setAccessible(true);
+                String choice =
+                        (type.isEnum() ? family : "") + recipe.getClass().getSimpleName() + "." + component.getName();
+                Object[] all = type.isEnum() ? type.getEnumConstants() : new Object[] {false, true};
+                missing.computeIfAbsent(choice, _ -> new HashSet<>(List.of(all)))
+                        .remove(accessor.invoke(recipe));
+            }
+        }
+    }
+}

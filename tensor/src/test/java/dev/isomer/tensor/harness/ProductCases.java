@@ -1,0 +1,101 @@
+package dev.isomer.tensor.harness;
+
+import static dev.isomer.compiler.ElementType.BF16;
+import static dev.isomer.compiler.ElementType.F16;
+import static dev.isomer.tensor.harness.Doubles.replacing;
+import static dev.isomer.tensor.harness.Doubles.sum;
+import static dev.isomer.tensor.harness.Given.f32;
+import static dev.isomer.tensor.harness.Placement.PADDED;
+import static dev.isomer.tensor.harness.Placement.SPACED;
+import static dev.isomer.tensor.harness.Placement.TRANSPOSED;
+import static dev.isomer.tensor.harness.Placement.UNALIGNED;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/** Matmul, and the product with packed weights. */
+final class ProductCases {
+    /** Each is m, k and n. Between them they have a tail in every loop, and sums of one to five blocks. */
+    private static final long[][] SIZES = {
+        {0, 5, 3},
+        {3, 5, 0},
+        {3, 0, 5},
+        {14, 0, 5},
+        {1, 1, 1},
+        {1, 257, 131},
+        {2, 3, 33},
+        {7, 263, 37},
+        {13, 1, 1},
+        {13, 17, 67},
+        {14, 1031, 9},
+        {263, 3, 17},
+        {13, 5, 521},
+        {1039, 2, 3},
+        {13, 2, 1031}
+    };
+
+    private ProductCases() {}
+
+    static List<OpCase> all() {
+        List<OpCase> cases = new ArrayList<>();
+        for (long[] size : SIZES) {
+            cases.add(matmul(f32(size[0], size[1]), f32(size[1], size[2])));
+            cases.add(linear(f32(size[0], size[1]), Given.of(BF16, size[2], size[1])));
+        }
+        cases.addAll(List.of(
+                matmul(f32(7, 19).placed(UNALIGNED), f32(19, 37).placed(UNALIGNED))
+                        .into(UNALIGNED),
+                matmul(f32(13, 19).placed(PADDED), f32(19, 37).placed(PADDED)).into(PADDED),
+                matmul(f32(1, 263), Given.of(F16, 263, 37).placed(TRANSPOSED)),
+                matmul(f32(7, 37), f32(37, 19).placed(TRANSPOSED)),
+                matmul(Given.of(BF16, 13, 263).placed(TRANSPOSED), f32(263, 19).placed(TRANSPOSED)),
+                matmul(f32(2, 1, 3, 19), Given.of(F16, 3, 19, 17).placed(SPACED)),
+                matmul(f32(3, 13, 7), f32(7, 17)),
+                linear(f32(263), f32(67, 263)),
+                linear(
+                        Given.of(F16, 2, 3, 19).placed(SPACED),
+                        Given.of(F16, 33, 19).placed(TRANSPOSED)),
+                linear(f32(17, 37).placed(UNALIGNED), f32(65, 37).placed(UNALIGNED))));
+        return cases;
+    }
+
+    private static OpCase matmul(Given a, Given b) {
+        return product(
+                "matmul",
+                (_, ops, in) -> ops.matmul(in.get(0), in.get(1)),
+                in -> {
+                    Doubles x = in.get(0);
+                    Doubles w = in.get(1);
+                    int[] batch = Doubles.broadcast(replacing(x.shape, 2), replacing(w.shape, 2));
+                    return Doubles.of(
+                            replacing(batch, 0, x.fromEnd(2), w.fromEnd(1)),
+                            i -> sum(
+                                    x.fromEnd(1),
+                                    k -> x.at(replacing(i, 1, k)) * w.at(replacing(i, 2, k, i[i.length - 1]))));
+                },
+                a,
+                b);
+    }
+
+    private static OpCase linear(Given rows, Given weights) {
+        return product(
+                "linear",
+                (context, ops, in) -> ops.linear(in.get(0), context.pack(in.get(1))),
+                in -> {
+                    Doubles x = in.get(0);
+                    Doubles w = in.get(1);
+                    return Doubles.of(
+                            replacing(x.shape, 1, w.fromEnd(2)),
+                            i -> sum(x.fromEnd(1), k -> x.at(replacing(i, 1, k)) * w.at(i[i.length - 1], k)));
+                },
+                rows,
+                weights);
+    }
+
+    private static OpCase product(
+            String name, OpCase.Body body, Function<List<Doubles>, Doubles> formula, Given a, Given b) {
+        long terms = a.shape().getLast();
+        return OpCase.of(name, body, formula, a, b).summing(terms).within(1e-6 + 1e-7 * (double) terms);
+    }
+}
