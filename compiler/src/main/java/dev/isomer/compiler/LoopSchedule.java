@@ -82,6 +82,11 @@ public sealed interface LoopSchedule permits Nests {
      */
     LoopSchedule computeAt(String stage, String loop);
 
-    /** Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on. */
+    /**
+     * Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on.
+     *
+     * <p>If a packed copy that is computed at {@code loop} reads the operand instead, the prefetches are spread over the
+     * work that uses the copy, and run on into the next iteration of the loops outside.
+     */
     LoopSchedule prefetch(String operand, String loop, int distance);
 }

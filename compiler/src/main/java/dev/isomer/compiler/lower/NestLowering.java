@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Emits the loops of one stage over one region, with the stages that are computed at them. */
@@ -24,6 +25,11 @@ final class NestLowering {
     private final Emitter code;
     private final List<Loop> loops;
     private final Position start;
+
+    /** A loop that is open, as {@link #loops} has them, with its counter. */
+    private record Opened(Index counter, Index count) {}
+
+    private final List<Opened> opened = new ArrayList<>();
 
     private NestLowering(Unit unit, Nest nest, Emitter code, List<Box> region) {
         this.unit = unit;
@@ -72,7 +78,8 @@ final class NestLowering {
     }
 
     private Index count(Position position, Loop loop) {
-        return position.room(loop).ceilDiv(position.stride(loop));
+        Index count = position.room(loop).ceilDiv(position.stride(loop));
+        return count.high() <= 1 && position.inside(loop.axis()) ? Index.ONE : count;
     }
 
     private void openBlockLoop(int depth, Position position, List<Var> counters) {
@@ -84,9 +91,7 @@ final class NestLowering {
         Index counter = Index.of(counters.get(depth));
         Runnable inside = () -> {
             List<Stmt> body = code.capture(() -> {
-                Position inner = position.open(loop, counter);
-                computeGuests(loop, inner);
-                openBlockLoop(depth + 1, inner, counters);
+                iterate(loop, position, counter, inner -> openBlockLoop(depth + 1, inner, counters));
             });
             Prefetches.insert(unit, body, counters.get(depth), ahead(position, loop))
                     .forEach(code::add);
@@ -111,11 +116,58 @@ final class NestLowering {
         Loop loop = loops.get(depth);
         TileLowering.Paused fold = paused == null && loop.fold() ? pause(loop, position) : paused;
         int unroll = loop.finest() ? 1 : loop.unroll();
-        code.repeat(loop.name(), count(position, loop), unroll, false, ahead(position, loop), counter -> {
-            Position inner = position.open(loop, counter);
-            computeGuests(loop, inner);
-            open(depth + 1, inner, fold);
-        });
+        code.repeat(
+                loop.name(),
+                count(position, loop),
+                unroll,
+                false,
+                ahead(position, loop),
+                counter -> iterate(loop, position, counter, inner -> open(depth + 1, inner, fold)));
+    }
+
+    /** Emits one iteration of a loop: the stages that are computed at it, and then {@code rest}. */
+    private void iterate(Loop loop, Position position, Index counter, Consumer<Position> rest) {
+        Position inner = position.open(loop, counter);
+        opened.add(new Opened(counter, count(position, loop)));
+        computeGuests(loop, inner);
+        List<Stmt> body = code.capture(() -> rest.accept(inner));
+        for (Nest.Prefetch prefetch : nest.prefetches()) {
+            if (prefetch.loop().equals(loop.name())
+                    && !nest.reads(prefetch.operand())
+                    && unit.machine().movesCacheLines()) {
+                body = lookAhead(loop, prefetch, body);
+            }
+        }
+        body.forEach(code::add);
+        opened.removeLast();
+    }
+
+    private List<Stmt> lookAhead(Loop loop, Nest.Prefetch prefetch, List<Stmt> body) {
+        List<Index> counters = new ArrayList<>();
+        Index carry = Index.of(prefetch.distance());
+        for (Opened open : opened.reversed()) {
+            Index sum = open.counter().plus(carry);
+            Index count = open.count().max(Index.ONE);
+            counters.addFirst(code.let(sum.mod(count)));
+            carry = code.let(sum.div(count));
+        }
+        Position later = start;
+        for (int depth = 0; depth < counters.size(); depth++) {
+            later = later.open(loops.get(depth), counters.get(depth));
+        }
+        Map<String, List<Box>> regions = Regions.readWithin(unit, loop, later);
+        for (Nest guest : unit.schedule().guests(loop)) {
+            if (guest.reads(prefetch.operand())) {
+                return Lookahead.spread(
+                        unit,
+                        code,
+                        guest,
+                        prefetch.operand(),
+                        Objects.requireNonNull(regions.get(guest.stage().name())),
+                        body);
+            }
+        }
+        return body;
     }
 
     /** Sets memory aside for the accumulators of every point that is visited inside this loop of a fold. */

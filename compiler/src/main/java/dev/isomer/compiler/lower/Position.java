@@ -31,17 +31,39 @@ record Position(Nest nest, int machineLanes, Map<String, Box> regions, Map<Strin
 
     /** Returns how far one iteration moves the index. */
     long stride(Loop loop) {
-        return loop.step() * loop.copies() * lanes(loop);
+        return loop.step() * copies(loop) * lanes(loop);
+    }
+
+    /** Returns how many vectors or scalars a loop gives to the tile. A plain copy takes a whole cache line a step. */
+    int copies(Loop loop) {
+        boolean halved = !nest.layout().isEmpty()
+                && loop.width() == 2 * machineLanes
+                && loop.equals(nest.loops().getLast());
+        return loop.copies() * (halved ? 2 : 1);
+    }
+
+    /** Returns whether a loop of this axis is open, which it is only while at least one index is left to the others. */
+    boolean inside(String axis) {
+        for (Loop part : nest.parts(axis)) {
+            if (offsets.containsKey(part.name())) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Returns how many indices are left to this loop, after the offsets of the open ones. */
     Index room(Loop loop) {
         List<Loop> parts = nest.parts(loop.axis());
-        Index room = region(loop.axis()).length().minus(sum(parts));
-        for (int i = 0; i < parts.indexOf(loop); i++) {
-            room = room.min(Index.of(parts.get(i).step()).minus(sum(parts.subList(i + 1, parts.size()))));
+        Index room = null;
+        // The finest limit is usually the tightest, and then the others vanish.
+        for (int i = parts.indexOf(loop) - 1; i >= -1; i--) {
+            Index limit =
+                    i < 0 ? region(loop.axis()).length() : Index.of(parts.get(i).step());
+            limit = limit.minus(sum(parts.subList(i + 1, parts.size())));
+            room = room == null ? limit : room.min(limit);
         }
-        return room;
+        return Objects.requireNonNull(room);
     }
 
     /** Returns the indices of an axis that the loops yet to be opened, and the register tile, will cover. */

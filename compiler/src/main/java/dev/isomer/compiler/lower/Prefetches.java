@@ -33,7 +33,7 @@ final class Prefetches extends Rewrite {
         List<Ahead> found = new ArrayList<>();
         for (Nest.Prefetch prefetch : nest.prefetches()) {
             Buffer buffer = unit.memory().bufferNamed(prefetch.operand());
-            if (prefetch.loop().equals(loop.name()) && buffer != null) {
+            if (prefetch.loop().equals(loop.name()) && buffer != null && nest.reads(prefetch.operand())) {
                 found.add(new Ahead(buffer, prefetch.distance()));
             }
         }

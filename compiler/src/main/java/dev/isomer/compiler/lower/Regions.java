@@ -61,6 +61,11 @@ final class Regions {
         return found;
     }
 
+    /** Returns the intervals of indices whose axes run over these boxes. */
+    static Intervals<Index> intervals(Unit unit, Map<Node, Box> axes) {
+        return new Symbolic(unit, axes);
+    }
+
     private void visit(Node written, Map<Node, Box> axes, Set<Object> seen) {
         Node node = reader.effective(written);
         if (!seen.add(node)) {
@@ -70,10 +75,10 @@ final class Regions {
             visit(operand, axes, seen);
         }
         if (node.form() instanceof Form.Load load && load.array() instanceof StageArray stage) {
-            read(stage, load, new Symbolic(axes));
+            read(stage, load, new Symbolic(unit, axes));
         } else if (node.form() instanceof Form.Result(Fold fold, int _) && seen.add(fold)) {
             Map<Node, Box> inner = new HashMap<>(axes);
-            inner.put(fold.axis(), range(fold, new Symbolic(axes)));
+            inner.put(fold.axis(), range(fold, new Symbolic(unit, axes)));
             Set<Object> seenInside = new HashSet<>();
             for (Node update : fold.updates()) {
                 visit(update, inner, seenInside);
@@ -108,10 +113,12 @@ final class Regions {
     }
 
     /** Intervals whose ends are indices in the counters of the open loops. */
-    private final class Symbolic extends Intervals<Index> {
+    private static final class Symbolic extends Intervals<Index> {
+        private final Unit unit;
         private final Map<Node, Box> axes;
 
-        Symbolic(Map<Node, Box> axes) {
+        Symbolic(Unit unit, Map<Node, Box> axes) {
+            this.unit = unit;
             this.axes = axes;
         }
 

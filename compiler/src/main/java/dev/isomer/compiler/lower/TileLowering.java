@@ -63,14 +63,14 @@ final class TileLowering {
         long size = position.stride(loop);
         Index room = position.room(loop);
         if (Bounds.multipleOf(room, size)) {
-            take(chosen, start, loop.copies(), width, Index.of(width), null);
+            take(chosen, start, position.copies(loop), width, Index.of(width), null);
         } else if (room.isConstant() && room.constant() < size && room.constant() % width == 0) {
             take(chosen, start, (int) room.constant() / width, width, Index.of(width), null);
         } else {
             code.branch(
                     Index.of(size),
                     room,
-                    () -> take(chosen, start, loop.copies(), width, Index.of(width), null),
+                    () -> take(chosen, start, position.copies(loop), width, Index.of(width), null),
                     () -> code.isolated(
                             true, () -> remainder(chosen, loop, start, room.min(Index.of(size - 1)), room)));
         }
@@ -78,7 +78,7 @@ final class TileLowering {
 
     private void remainder(List<List<Index>> chosen, Loop loop, Index start, Index length, Index room) {
         int width = position.lanes(loop);
-        int size = width > 1 ? width : Math.ceilDiv(loop.copies(), 3);
+        int size = width > 1 ? width : Math.ceilDiv(position.copies(loop), 3);
         boolean even = Bounds.multipleOf(room, size);
         code.loop(loop.name(), Index.ZERO, length.ceilDiv(size), false, List.of(), counter -> {
             Index done = counter.times(size);

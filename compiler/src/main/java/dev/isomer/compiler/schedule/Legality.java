@@ -18,7 +18,11 @@ final class Legality {
             checkPlace(schedule, nest, edit);
             checkRead(schedule, nest, edit);
             for (Nest.Prefetch prefetch : nest.prefetches()) {
-                if (!nest.reads(prefetch.operand())) {
+                boolean read = nest.reads(prefetch.operand());
+                for (Nest guest : schedule.nests()) {
+                    read |= prefetch.loop().equals(guest.host()) && guest.reads(prefetch.operand());
+                }
+                if (!read) {
                     String why = nest.stage() + " would prefetch " + prefetch.operand() + " without reading it";
                     throw edit.refusal(
                             Reason.ILLEGAL_STEP, null, why, "Prefetch along a loop of the stage that reads it.");

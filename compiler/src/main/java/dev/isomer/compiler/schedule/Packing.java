@@ -154,6 +154,13 @@ final class Packing {
                 return;
             }
         }
+        if (contiguous >= 0
+                && load.operands().get(contiguous) instanceof AxisNode axis
+                && axis.name().equals(last.axis())) {
+            // Long runs of the source matter more than of the copy, which is in the cache.
+            loops.sort((a, b) ->
+                    Boolean.compare(a.axis().equals(last.axis()), b.axis().equals(last.axis())));
+        }
         loops.add(last.vectorized(WIDTH).unrolled(last.extent() < 0 ? 4 : Math.clamp(last.extent() / WIDTH, 1, 4)));
     }
 

@@ -19,6 +19,9 @@ final class Allocation {
 
     private static final double LOOP_WEIGHT = 8;
 
+    /** Outweighs any use outside such a loop, though remainders nest deeper than the loop that they stand beside. */
+    private static final double INNERMOST_WEIGHT = 1 << 15;
+
     private final Function f;
     private final List<Reg> spilled = new ArrayList<>();
 
@@ -29,6 +32,7 @@ final class Allocation {
     /** Allocates in place, and returns the size of the frame. */
     static int run(Function function) {
         Allocation allocation = new Allocation(function);
+        InnerLoops.isolate(function);
         allocation.measure();
         allocation.chooseSpills(false);
         allocation.chooseSpills(true);
@@ -87,7 +91,7 @@ final class Allocation {
         double weight = 1;
         for (Label loop : loops) {
             reg.end = loop.position > reg.start ? Math.max(reg.end, loop.loopEnd) : reg.end;
-            weight *= LOOP_WEIGHT;
+            weight *= loop.innermost ? INNERMOST_WEIGHT : LOOP_WEIGHT;
         }
         reg.weight += weight;
     }

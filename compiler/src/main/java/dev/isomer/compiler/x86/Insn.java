@@ -40,6 +40,9 @@ final class Insn {
 
         /** For the head of a loop, the position of the jump back to it. */
         int loopEnd = -1;
+
+        /** Whether it heads a loop with no other inside. */
+        boolean innermost;
     }
 
     final Kind kind;

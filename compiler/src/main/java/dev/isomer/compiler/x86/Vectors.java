@@ -97,6 +97,17 @@ final class Vectors {
         Object b = operand(apply.operands().get(1));
         Reg first = register(a instanceof Mem ? b : a);
         Value addend = apply.operands().get(2);
+        if (operand(addend) instanceof Mem constant && a instanceof Reg && b instanceof Reg) {
+            // A step of a polynomial: the first factor usually dies here, so its copy vanishes.
+            Reg product = f.copy(new Reg(true), a);
+            f.updates(
+                    isa.pick(Code.VEX_VFMADD213PS_YMM_YMM_YMMM256, Code.EVEX_VFMADD213PS_ZMM_K1Z_ZMM_ZMMM512B32_ER),
+                    product,
+                    b,
+                    constant);
+            define(apply.result(), product);
+            return;
+        }
         Reg sum = inPlace ? register(addend) : f.copy(new Reg(true), operand(addend));
         int code = isa.pick(Code.VEX_VFMADD231PS_YMM_YMM_YMMM256, Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER);
         f.updates(code, sum, first, a instanceof Mem ? a : b);

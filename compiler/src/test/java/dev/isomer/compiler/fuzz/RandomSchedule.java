@@ -188,6 +188,10 @@ final class RandomSchedule {
             String copy = nest.prefix().replace('.', '_') + operand(load) + "_packed";
             if (choices.oneIn(2)) {
                 place(copy);
+                String host = nest(copy).host();
+                if (host != null && choices.oneIn(2)) {
+                    attempt(() -> loops.prefetch(operand(load), host, choices.among(1, 2, 1000)));
+                }
             }
             if (choices.oneIn(4)) {
                 anyStep(copy);

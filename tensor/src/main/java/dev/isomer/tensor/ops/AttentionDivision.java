@@ -1,6 +1,5 @@
 package dev.isomer.tensor.ops;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.launch.Backend;
 
@@ -17,7 +16,7 @@ enum AttentionDivision {
     private static final int KEYS = PagedCache.PAGE;
 
     /** The rows of scores that a worker holds. */
-    private static final int ROWS = Integer.getInteger("ar", 66);
+    private static final int ROWS = 66;
 
     static AttentionDivision of(long heads, long queries, long keys, int workers) {
         if (queries > 3) {
@@ -68,9 +67,7 @@ enum AttentionDivision {
                 .reorder("scores.key_tile", "scores.q", "scores.key_lane_tile", "scores.g", "scores.key_lane_lane")
                 .unroll("scores.g", tile.rows())
                 .unroll("scores.d", unrolled(target, transposed ? 16 : 2));
-        return recipe.paged()
-                ? tiled.prefetch("k", "scores.d", Integer.getInteger("pk", 32))
-                : tiled.prefetch("k", "scores.key_lane_tile", Integer.getInteger("pk", 1));
+        return recipe.paged() ? tiled.prefetch("k", "scores.d", 32) : tiled.prefetch("k", "scores.key_lane_tile", 1);
     }
 
     private static LoopSchedule sumsInPlace(AttentionRecipe recipe, LoopSchedule loops, Backend target, String stage) {
@@ -78,7 +75,7 @@ enum AttentionDivision {
         return tile.across(loops, stage + "e")
                 .unroll(stage + "g", tile.rows())
                 .tile(stage + "key", KEYS)
-                .prefetch("v", stage + "key_lane", Integer.getInteger("pv", 16));
+                .prefetch("v", stage + "key_lane", 16);
     }
 
     private static LoopSchedule queryTiles(AttentionRecipe recipe, LoopSchedule plain, Backend target) {
@@ -94,20 +91,18 @@ enum AttentionDivision {
                 .parallel("q_tile")
                 .unroll("g", heads)
                 .unroll("q_lane", queries)
-                .unroll("key", unrolled(target, 2));
-        if (recipe.values().type() != ElementType.F32
-                || recipe.paged()
-                || !recipe.values().runsAlong(-1)
-                || Boolean.getBoolean("packv")) {
-            loops = loops.pack("v", "e_tile", "key", "e_lane").computeAt("v_packed", "key_block");
-        }
+                .unroll("key", unrolled(target, 4));
+        loops = loops.pack("v", "e_tile", "key", "e_lane")
+                .computeAt("v_packed", "key_block")
+                .prefetch("v", "key_block", 1);
         loops = softmax(Rows.place(loops, target, "total", "q_tile", "q", 4), target, "q_tile", "q", 4);
         return tile.across(loops.computeAt("scores", "q_tile").tile("scores.key", KEYS), "scores.key_lane")
                 .reorder("scores.key_tile", "scores.key_lane_tile", "scores.g", "scores.q", "scores.key_lane_lane")
                 .unroll("scores.g", heads)
                 .unroll("scores.q", queries)
-                .unroll("scores.d", unrolled(target, 2))
+                .unroll("scores.d", unrolled(target, 4))
                 .pack("k", "scores.key_lane_tile", "scores.d", "scores.key_lane_lane")
-                .computeAt("scores_k_packed", "scores.key_tile");
+                .computeAt("scores_k_packed", "scores.key_tile")
+                .prefetch("k", "scores.key_tile", 1);
     }
 }

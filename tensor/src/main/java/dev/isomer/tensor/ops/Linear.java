@@ -23,7 +23,7 @@ public record Linear(Layout x, ElementType weights, Product product) implements 
     public static final int PANEL = 32;
 
     /** How far ahead of the sum the weights are fetched. */
-    private static final int PREFETCH_BYTES = Integer.getInteger("pfb", 4096);
+    private static final int PREFETCH_BYTES = 4096;
 
     public static Call call(Site site, View input, PackedWeights weights) {
         Shapes.requireFloats("linear", input);
@@ -61,7 +61,7 @@ public record Linear(Layout x, ElementType weights, Product product) implements 
     public LoopSchedule schedule(LoopSchedule plain, Backend target) {
         int ahead = PREFETCH_BYTES / (PANEL * weights.bytes());
         if (product.streams()) {
-            return product.streamed(plain, target, Integer.getInteger("dc", PANEL))
+            return product.streamed(plain, target, PANEL)
                     .unroll("k", target.registers() >= 16 ? 4 : 1)
                     .prefetch("w", "k", ahead);
         }

@@ -68,6 +68,8 @@ public record Rope(Layout x, Layout cos, Layout sin, long pairs) implements Reci
     @Override
     public LoopSchedule schedule(LoopSchedule plain, Backend target) {
         LoopSchedule loops = Tile.strip(target).across(plain.unroll("half", 2), "i");
-        return cos.strides().size() > 1 ? loops.parallel("d0") : loops;
+        return cos.strides().size() > 1
+                ? loops.parallel("d" + Math.max(0, cos.strides().size() - 3))
+                : loops;
     }
 }

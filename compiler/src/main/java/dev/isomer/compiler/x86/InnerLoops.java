@@ -1,0 +1,60 @@
+package dev.isomer.compiler.x86;
+
+import dev.isomer.compiler.x86.Insn.Kind;
+import dev.isomer.compiler.x86.Insn.Label;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Gives each innermost loop its own copies of the integers that it only reads. A register is spilled for the whole of
+ * its life, so without them a long-lived pointer would be spilled in every loop for the sake of one.
+ */
+final class InnerLoops {
+    private InnerLoops() {}
+
+    static void isolate(Function f) {
+        List<Insn> code = new ArrayList<>(f.code);
+        f.code.clear();
+        Map<Label, Integer> marks = new HashMap<>();
+        int lastLoopEnd = -1;
+        int copied = 0;
+        for (int i = 0; i < code.size(); i++) {
+            Insn insn = code.get(i);
+            if (insn.kind == Kind.MARKS) {
+                marks.put((Label) insn.operands[0], i);
+            } else if (insn.kind == Kind.JUMPS && marks.containsKey((Label) insn.operands[0])) {
+                int head = marks.getOrDefault((Label) insn.operands[0], 0);
+                if (head > lastLoopEnd) {
+                    ((Label) insn.operands[0]).innermost = true;
+                    f.code.addAll(code.subList(copied, head));
+                    copyInvariants(f, code.subList(head, i));
+                    copied = head;
+                }
+                lastLoopEnd = i;
+            }
+        }
+        f.code.addAll(code.subList(copied, code.size()));
+    }
+
+    private static void copyInvariants(Function f, List<Insn> loop) {
+        Set<Reg> invariants = new LinkedHashSet<>();
+        for (Insn insn : loop) {
+            invariants.addAll(insn.read());
+        }
+        for (Insn insn : loop) {
+            invariants.remove(insn.written());
+        }
+        for (Reg reg : invariants) {
+            if (!reg.vector) {
+                Reg own = f.copy(new Reg(false), reg);
+                for (Insn insn : loop) {
+                    insn.rename(reg, own);
+                }
+            }
+        }
+    }
+}
