@@ -68,7 +68,7 @@ public sealed interface Tensor permits View {
 
     /** Returns zeros in native memory that the collector frees. */
     static Tensor zeros(ElementType type, long... shape) {
-        return zeros(Arena.ofAuto(), type, shape);
+        return Views.lasting(type, Views.checked(shape));
     }
 
     /** Returns zeros that live as long as {@code arena}. */

@@ -7,6 +7,7 @@ import dev.isomer.compiler.x86.X86Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -81,5 +82,10 @@ public final class Backends {
                 ? "It uses the Vector API, which --add-modules=jdk.incubator.vector has enabled."
                 : "Start the JVM with --add-modules=jdk.incubator.vector to let it use the Vector API.";
         return Optional.of(new TraceEvent.Downgrade("machine code", "jvm", reason.get() + ". " + vectors));
+    }
+
+    /** Moves fresh zeros of one of the JDK's own arenas into huge pages, where the system has them. */
+    public static void enlargePages(MemorySegment zeros) {
+        X86Backend.enlargePages(zeros);
     }
 }

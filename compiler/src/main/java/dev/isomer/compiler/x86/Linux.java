@@ -28,6 +28,7 @@ final class Linux {
     private static final long READ_WRITE = 3;
     private static final long READ_EXECUTE = 5;
     private static final long PRIVATE_ANONYMOUS = 0x22;
+    private static final long MADV_DONTNEED = 4;
     private static final long MADV_HUGEPAGE = 14;
     private static final long HUGE_PAGE = 2L << 20;
 
@@ -118,5 +119,15 @@ final class Linux {
         MemorySegment aligned = pages.asSlice(-pages.address() & (HUGE_PAGE - 1), bytes);
         call(MADVISE, aligned.address(), rounded, MADV_HUGEPAGE);
         return aligned;
+    }
+
+    /** Drops the pages of zeroed memory from {@code malloc}, so that they come back, as zeros, in huge pages. */
+    static void enlargePages(MemorySegment zeros) {
+        long start = Math.ceilDiv(zeros.address(), HUGE_PAGE) * HUGE_PAGE;
+        long bytes = (zeros.address() + zeros.byteSize() - start) / HUGE_PAGE * HUGE_PAGE;
+        MemorySegment[] guard = {zeros};
+        if (bytes > 0 && (int) call(MADVISE, start, bytes, MADV_HUGEPAGE, 0, 0, guard) == 0) {
+            call(MADVISE, start, bytes, MADV_DONTNEED, 0, 0, guard);
+        }
     }
 }

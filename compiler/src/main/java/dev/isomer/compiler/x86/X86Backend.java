@@ -66,6 +66,13 @@ public final class X86Backend implements Backend {
         return bytes < HUGE_FROM ? Backend.super.allocate(arena, bytes) : Linux.hugePages(arena, bytes);
     }
 
+    /** See {@link dev.isomer.compiler.launch.Backends#enlargePages}. */
+    public static void enlargePages(MemorySegment zeros) {
+        if (AVX2.unavailable().isEmpty()) {
+            Linux.enlargePages(zeros);
+        }
+    }
+
     @Override
     public Executable compile(Nests schedule) {
         Routine routine = Lowering.lower(schedule, isa);

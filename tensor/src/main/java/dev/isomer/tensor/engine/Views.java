@@ -3,6 +3,7 @@ package dev.isomer.tensor.engine;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -18,13 +19,14 @@ import java.util.Arrays;
 
 /** Makes views, checking their shapes against their memory. */
 public final class Views {
+    private static final long HUGE_PAGE = 2L << 20;
     private static final int MAX_RANK = 8;
     private static final long MAX_ELEMENTS = 1L << 44;
 
     private Views() {}
 
     /** Returns a copy of a user's shape, if it is within the limits. */
-    static long[] checked(long[] given) {
+    public static long[] checked(long[] given) {
         long[] shape = given.clone();
         double elements = 1;
         boolean tooLong = shape.length > MAX_RANK;
@@ -113,7 +115,7 @@ public final class Views {
 
     static MemorySegment allocate(Arena arena, long bytes) {
         try {
-            return arena.allocate(bytes, 64);
+            return arena.allocate(bytes, bytes < 2 * HUGE_PAGE ? 64 : HUGE_PAGE);
         } catch (OutOfMemoryError failure) {
             throw new IsomerException(
                     Reason.OUT_OF_MEMORY,
@@ -138,8 +140,17 @@ public final class Views {
         return dense(new Place(allocate(Arena.ofAuto(), size(shape) * type.bytes())), type, shape);
     }
 
+    /** As {@link #scratch}, for many reads: on ordinary pages, a walk down a large matrix waits for the page tables. */
+    public static View lasting(ElementType type, long[] shape) {
+        View zeros = scratch(type, shape);
+        if (zeros.place.bytes >= 2 * HUGE_PAGE) {
+            Backends.enlargePages(zeros.segment());
+        }
+        return zeros;
+    }
+
     public static View denseCopy(View view) {
-        View copy = scratch(view.type(), view.shape());
+        View copy = lasting(view.type(), view.shape());
         Contents.copy(view, copy);
         return copy;
     }

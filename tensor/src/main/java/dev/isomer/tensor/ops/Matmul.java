@@ -50,9 +50,7 @@ public record Matmul(Layout x, Layout w, Product product) implements Recipe {
     public LoopSchedule schedule(LoopSchedule plain, Backend target) {
         if (!product.streams()) {
             LoopSchedule blocked = product.blocked(plain, target);
-            if (product == Product.SHORT) {
-                return blocked.prefetch("w", "k_block_tile", 1);
-            }
+
             return w.runsAlong(-1) ? blocked.prefetch("w", "w_packed.k", 16) : blocked;
         }
         return w.runsAlong(-1)

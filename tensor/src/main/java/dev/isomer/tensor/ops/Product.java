@@ -13,9 +13,6 @@ enum Product {
     /** Many rows, but too few columns to keep the workers busy, so the rows are divided finely too. */
     NARROW,
 
-    /** Too few rows to hide the wait for the weights, so a small block leaves room in the cache for the next. */
-    SHORT,
-
     WIDE;
 
     private static final int MOST_FEW = 12;
@@ -24,7 +21,7 @@ enum Product {
         if (rows <= MOST_FEW) {
             return rows <= 1 ? ONE_ROW : FEW_ROWS;
         }
-        return columns < 512L * workers ? NARROW : rows <= 258 ? SHORT : WIDE;
+        return columns < 512L * workers ? NARROW : WIDE;
     }
 
     boolean streams() {
@@ -43,10 +40,10 @@ enum Product {
     /** Returns the schedule that packs a block of {@code w} for each worker. */
     LoopSchedule blocked(LoopSchedule plain, Backend target) {
         Tile tile = Tile.product(target);
-        int columns = this == SHORT || (this == WIDE && target.registers() >= 32) ? 128 : 64;
+        int columns = this == WIDE && target.registers() >= 32 ? 128 : 64;
         return tile.across(plain.tile("n", columns), "n_lane")
                 .tile("m", this == WIDE ? 1032 : 258)
-                .tile("k_block", this == SHORT ? 1 : 4)
+                .tile("k_block", 4)
                 .reorder("n_tile", "m_tile", "k_block_tile", "m_lane", "n_lane_tile", "n_lane_lane", "k_block_lane")
                 .unroll("m_lane", tile.rows())
                 .unroll("k", target.registers() >= 16 ? 4 : 1)
