@@ -2,7 +2,7 @@
 # The launcher's slow path. It leaves these in .build/:
 #
 #   jars/KEY/lib/         the jars, out of reach of Maven; KEY is a checksum of them and of the JDK
-#   jars/KEY/classes.jsa  their class-data archive, which therefore can never be stale
+#   jars/KEY/start.aot    their start-up cache, which therefore can never be stale
 #   current               KEY and the JDK, a line each, dated when the build began
 #
 # A folder of jars never changes, so a build does not disturb commands that are running.
@@ -16,17 +16,19 @@ lock() {
     fi
 }
 
-# This is AppCDS rather than an AOT cache: beside an incubator module, JDK 25's AOT cache links no class or lambda.
-archive_classes() {
+# Makes the JDK's AOT cache from a run of the demo. Training on a model as well gives no earlier first token.
+cache_start_up() {
     local jars=$1
-    if "$JAVA_HOME/bin/java" "${jvm_flags[@]}" "-XX:ArchiveClassesAtExit=$jars/partial.jsa" \
-        -cp "$jars/lib/*" "$main_class" demo >"$jars/training.log" 2>&1 && [[ -s $jars/partial.jsa ]]; then
-        mv -f "$jars/partial.jsa" "$jars/classes.jsa"
+    local java=("$JAVA_HOME/bin/java" "${jvm_flags[@]}" "-XX:AOTConfiguration=$jars/training.conf" -cp "$jars/lib/*")
+    if {
+        "${java[@]}" -XX:AOTMode=record "$main_class" demo &&
+            "${java[@]}" -XX:AOTMode=create "-XX:AOTCache=$jars/partial.aot"
+    } >"$jars/training.log" 2>&1 && [[ -s $jars/partial.aot ]]; then
+        mv -f "$jars/partial.aot" "$jars/start.aot"
     else
-        rm -f "$jars/partial.jsa"
-        echo "Isomer will start more slowly: the run of 'isomer demo' that archives its classes failed." \
-            "See $jars/training.log."
+        echo "Isomer will start more slowly: its start-up cache could not be made. See $jars/training.log."
     fi
+    rm -f "$jars/partial.aot" "$jars/training.conf"
 }
 
 package() {
@@ -45,7 +47,9 @@ package() {
         cp -R "$packaged" "$jars/partial"
         mv "$jars/partial" "$jars/lib"
     fi
-    [[ -f $jars/classes.jsa ]] || archive_classes "$jars"
+    if runs_machine_code && [[ ! -f $jars/start.aot ]]; then
+        cache_start_up "$jars"
+    fi
 
     printf '%s\n' "$key" "$jdk_version" >"$build/next"
     touch -r "$build/began" "$build/next"
