@@ -26,13 +26,13 @@ final class DownloadBar implements DownloadListener, AutoCloseable {
         if (!name.equals(file)) {
             close();
             file = name;
-            boolean small = total >= 0 && total < 10 * MIB;
+            long unit = total < 0 || total >= 10 * MIB ? MIB : total >= 10 * KIB ? KIB : 1;
             // With a consumer and a width given, the library does not probe the terminal, which loads native code.
             bar = ProgressBar.builder()
                     .setTaskName(name)
                     .setInitialMax(total)
                     .startsFrom(done, Duration.ZERO)
-                    .setUnit(small ? " KiB" : " MiB", small ? KIB : MIB)
+                    .setUnit(unit == MIB ? " MiB" : unit == KIB ? " KiB" : " B", unit)
                     .setStyle(ProgressBarStyle.ASCII)
                     .setUpdateIntervalMillis(500)
                     .setConsumer(new ConsoleProgressBarConsumer(terminal.err(), COLUMNS))

@@ -124,7 +124,11 @@ final class RunCommand implements Runnable {
         if (prompt != null && promptFile == null) {
             return Flags.text(prompt);
         } else if (prompt == null && promptFile != null) {
-            return TextFile.read(promptFile);
+            String text = TextFile.read(promptFile);
+            if (text.isEmpty()) {
+                throw Flags.invalid("The prompt file " + promptFile + " is empty.");
+            }
+            return text;
         }
         throw Flags.invalid("Give either a PROMPT or --prompt-file" + (prompt == null ? "." : ", not both."));
     }

@@ -32,6 +32,15 @@ public final class TinyTokenizer {
         return write(folder, json(Map.of()));
     }
 
+    /** Writes one whose post-processor puts {@code <|im_start|>} before every text. */
+    public static Path writeWithStartToken(Path folder) {
+        return write(folder, json(Map.of("post_processor", """
+                {"type": "TemplateProcessing",
+                 "single": [{"SpecialToken": {"id": "<|im_start|>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
+                 "pair": [],
+                 "special_tokens": {"<|im_start|>": {"id": "<|im_start|>", "ids": [270], "tokens": ["<|im_start|>"]}}}""")));
+    }
+
     static Path write(Path folder, String json) {
         try {
             return Files.writeString(folder.resolve("tokenizer.json"), json);

@@ -1,0 +1,79 @@
+package dev.isomer.models;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.abort;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.models.text.Json;
+import dev.isomer.models.text.JsonObject;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A real model against what transformers computed for it in f32. */
+class SmolLm2Test {
+    private static final String MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+    @ParameterizedTest
+    @CsvSource({"F32, 0.001", "F16, 0.1"})
+    void idsAndLogitsAgreeWithTransformers(ElementType cache, double tolerance) throws IOException {
+        Path file = Path.of(System.getProperty("isomer.root", "."), "../shared/reference/smollm2.jsonl");
+        assumeTrue(Files.isRegularFile(file), () -> "the reference is not at " + file);
+        List<String> lines = Files.readAllLines(file);
+        assertThat(lines).isNotEmpty();
+        try (TextModel model = loadOrSkip(cache)) {
+            for (String line : lines) {
+                check(
+                        model,
+                        JsonObject.of(Json.parse(line.getBytes(StandardCharsets.UTF_8), "a line"), "a line"),
+                        tolerance);
+            }
+        }
+    }
+
+    private static TextModel loadOrSkip(ElementType cache) {
+        try {
+            return TextModel.builder().cacheType(cache).load(MODEL);
+        } catch (IsomerException e) {
+            if (e.reason() == Reason.IO || e.getMessage().contains("HF_HUB_OFFLINE")) {
+                return abort(MODEL + " cannot be downloaded: " + e.getMessage());
+            }
+            throw e;
+        }
+    }
+
+    private static void check(TextModel model, JsonObject expected, double tolerance) {
+        List<Long> ids = expected.longs("ids");
+        AtomicInteger steps = new AtomicInteger();
+        GenerationOptions options = GenerationOptions.builder()
+                .maxTokens(ids.size())
+                .logitsListener((_, logits) -> {
+                    int step = steps.getAndIncrement();
+                    List<?> topIds = (List<?>) expected.list("top_ids").get(step);
+                    List<?> topLogits = (List<?>) expected.list("top_logits").get(step);
+                    for (int i = 0; i < topIds.size(); i++) {
+                        assertThat((double) logits.get(((Number) topIds.get(i)).intValue()))
+                                .as("step %d after %s", step, expected.string("prompt"))
+                                .isCloseTo(((Number) topLogits.get(i)).doubleValue(), within(tolerance));
+                    }
+                })
+                .build();
+        String prompt = expected.string("prompt");
+        Generation answer = expected.bool("raw")
+                ? model.complete(prompt, options)
+                : model.chat(List.of(Message.user(prompt)), options);
+        assertThat(Arrays.stream(answer.promptIds()).asLongStream()).isEqualTo(expected.longs("prompt_ids"));
+        assertThat(Arrays.stream(answer.ids()).asLongStream()).isEqualTo(ids);
+        assertThat(steps).hasValue(ids.size());
+    }
+}
