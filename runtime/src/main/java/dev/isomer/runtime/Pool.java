@@ -121,6 +121,11 @@ final class Pool {
         /** Set by this worker. Whoever clears it raises the awake count. */
         private final AtomicBoolean asleep = new AtomicBoolean();
 
+        /** How much longer it may spin: half the time that it has worked, less the time that it has waited. Its own. */
+        private long credit;
+
+        private long busyUntil;
+
         Worker(String name) {
             // The shared pool outlives whichever thread first uses it, and must keep nothing of that thread's.
             thread = new Thread(null, this, name, 0, false);
@@ -140,15 +145,21 @@ final class Pool {
 
         /** Helps with one region, or returns false if none is posted in time. */
         private boolean helpOnce() {
-            Spin spin = new Spin(spinNanos);
+            long idleFrom = busyUntil;
+            Spin spin = new Spin(spinNanos + (spinNanos == SPIN_NANOS ? credit : 0));
             do {
                 Region region = board.peek();
                 if (region != null) {
+                    long start = System.nanoTime();
                     region.help();
+                    busyUntil = System.nanoTime();
+                    credit = Math.min(
+                            Math.max(0, credit - (start - idleFrom)) + (busyUntil - start) / 2, Spin.LONGEST_NANOS);
                     clearInterrupt();
                     return true;
                 }
             } while (spin.again());
+            credit = 0;
             return false;
         }
 

@@ -82,10 +82,11 @@ final class Region {
 
     /** Does the caller's share, and returns when no chunk is running. */
     void lead() {
+        long start = tasks == 1 ? 0 : System.nanoTime();
         runChunk(0);
         int own = tasks == 1 ? 1 : 1 + runUnclaimed();
         if (own < tasks && (int) PENDING.getAndAdd(this, -own) != own) {
-            awaitHelpers();
+            awaitHelpers(start);
         }
         body = FINISHED;
     }
@@ -136,8 +137,8 @@ final class Region {
         return failure != null;
     }
 
-    private void awaitHelpers() {
-        Spin spin = new Spin(CALLER_SPIN_NANOS);
+    private void awaitHelpers(long start) {
+        Spin spin = new Spin(CALLER_SPIN_NANOS + Math.min((System.nanoTime() - start) / 2, Spin.LONGEST_NANOS));
         do {
             if ((int) PENDING.getAcquire(this) == 0) {
                 return;
