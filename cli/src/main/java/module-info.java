@@ -5,7 +5,6 @@ import org.jspecify.annotations.NullMarked;
 module dev.isomer.cli {
     requires static org.jspecify;
     requires dev.isomer.models;
-    requires com.fasterxml.jackson.core;
     requires info.picocli;
     requires me.tongfei.progressbar;
 

@@ -11,8 +11,6 @@ module dev.isomer.models {
     exports dev.isomer.models;
     exports dev.isomer.models.hub to
             dev.isomer.cli;
-    exports dev.isomer.models.text to
-            dev.isomer.cli;
     exports dev.isomer.models.tokenizer to
             dev.isomer.cli;
 }

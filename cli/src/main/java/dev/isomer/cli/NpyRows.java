@@ -1,6 +1,6 @@
 package dev.isomer.cli;
 
-import dev.isomer.models.text.FileErrors;
+import dev.isomer.compiler.text.FileErrors;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

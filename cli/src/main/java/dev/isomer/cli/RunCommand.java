@@ -5,7 +5,7 @@ import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
 import dev.isomer.models.TextModel;
-import dev.isomer.models.text.TextFile;
+import dev.isomer.compiler.text.TextFile;
 import dev.isomer.tensor.Context;
 import java.nio.file.Path;
 import java.util.List;

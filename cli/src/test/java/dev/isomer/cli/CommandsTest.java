@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.TinyModel;
-import dev.isomer.models.text.JsonObject;
 import dev.isomer.models.tokenizer.TinyTokenizer;
 import dev.isomer.tensor.Context;
 import java.io.ByteArrayOutputStream;

@@ -2,8 +2,8 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.models.text.Json;
-import dev.isomer.models.text.JsonObject;
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;

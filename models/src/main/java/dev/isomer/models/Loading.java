@@ -6,7 +6,7 @@ import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.safetensors.Safetensors;
-import dev.isomer.models.text.JsonObject;
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;

@@ -6,8 +6,8 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.text.Json;
-import dev.isomer.models.text.JsonObject;
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;

@@ -1,5 +1,7 @@
 package dev.isomer.tensor;
 
+import dev.isomer.compiler.ScheduleSnapshot;
+
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.tensor.engine.UserKernel;
@@ -11,6 +13,11 @@ public sealed interface Kernel permits UserKernel {
 
     /** Returns the schedule that it was compiled under. */
     LoopSchedule loops();
+
+/** Returns its schedule as data. {@link ScheduleSnapshot#applyTo} gives a schedule that compiles to the same code. */
+default ScheduleSnapshot snapshot() {
+return loops().snapshot();
+}
 
     /** Returns a copy of the generated code: machine code after its constants, or a class file. */
     byte[] code();

@@ -1,5 +1,8 @@
 package dev.isomer.compiler.schedule;
 
+import dev.isomer.compiler.GridAxis;
+import dev.isomer.compiler.lang.Nodes;
+
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.runtime.IsomerException;
@@ -10,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Applies one step to a copy of a schedule, or refuses it in the user's own words. */
 final class Edit {
-    private static final int MAX_WIDTH = 64;
-    private static final int MAX_UNROLL = 64;
+    static final int MAX_WIDTH = 64;
+    static final int MAX_UNROLL = 64;
 
     private final Nests before;
     private final Step step;
@@ -25,6 +28,9 @@ final class Edit {
 
     Nests apply() {
         List<String> names = step.names();
+if (before.declared() && step.kind().namesArray()) {
+Nodes.name("an operand or a stage", names.getFirst());
+}
         switch (step.kind()) {
             case SPLIT -> cut(loop(names.getFirst()), true);
             case TILE -> cut(loop(names.getFirst()), false);
@@ -32,14 +38,15 @@ final class Edit {
             case VECTORIZE -> vectorize(loop(names.getFirst()));
             case UNROLL -> unroll(loop(names.getFirst()));
             case PARALLEL -> parallel(loop(names.getFirst()));
-            case PACK -> pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
+            case BIND -> bind(loop(names.getFirst()), GridAxis.valueOf(names.getLast()));
+case PACK -> pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
             case COMPUTE_AT -> computeAt(names.getFirst(), loop(names.getLast()));
             case PREFETCH -> prefetch(names.getFirst(), loop(names.getLast()));
         }
-        List<Step> steps = new ArrayList<>(before.stepList());
-        steps.add(step);
-        Nests after = new Nests(before.definition(), steps, nests);
-        Legality.check(after, this);
+        Nests after = before.after(step, nests);
+if (!before.declared()) {
+Legality.check(after, this);
+}
         return after;
     }
 
@@ -140,8 +147,11 @@ final class Edit {
                 return "prefetched along";
             }
         }
-        if (loop.width() > 0) {
-            return "vectorized";
+        if (before.declared() && before.waitsOn(loop)) {
+return "where a stage is computed";
+} else if (loop.grid() != null) {
+return "bound to " + loop.grid();
+} else if (loop.width() > 0) { return "vectorized";
         } else if (loop.unroll() > 0) {
             return "unrolled";
         } else if (loop.parallel()) {
@@ -239,16 +249,37 @@ final class Edit {
             throw wouldReorder(loop, "dividing it", others(loop, "run in parallel", false));
         }
         update(nest(loop).replacing(loop, loop.parallel(true)));
-    }
+}
+
+private void bind(Loop loop, GridAxis target) {
+if (loop.fold()) {
+throw wouldReorder(loop, "dividing it", others(loop, "be bound", false));
+}
+for (Loop other : nest(loop).loops()) {
+if (other.grid() == target) {
+throw refusal(Reason.BIND_TARGET_IN_USE, other, other.name() + " is already bound to " + target, "Bind each target once.");
+}
+}
+if (loop.grid() != null) {
+throw refusal(Reason.ILLEGAL_STEP, loop, loop.name() + " is already bound to " + loop.grid(), "Cut the loop, and bind its parts.");
+}
+update(nest(loop).replacing(loop, loop.bound(target)));
+}
 
     private void pack(String operand, List<Loop> layout) {
-        Nest reader = nest(layout.getFirst());
+        if (before.declared()) {
+return;
+}
+Nest reader = nest(layout.getFirst());
         Packing packing = new Packing(this, before, reader, operand, layout);
         nests.add(nests.indexOf(reader), packing.copy());
         update(packing.reader());
     }
 
     private void computeAt(String stage, Loop loop) {
+if (before.declared()) {
+return;
+}
         for (Nest nest : before.nests()) {
             if (!nest.stage().name().equals(stage)) {
                 continue;

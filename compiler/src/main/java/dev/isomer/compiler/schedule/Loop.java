@@ -1,15 +1,19 @@
 package dev.isomer.compiler.schedule;
 
+import dev.isomer.compiler.GridAxis;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One loop of a stage: a part of an axis, whose index is the sum of its parts' counters times their steps.
  *
+ * @param id see {@link dev.isomer.compiler.LoopAxis#id}; -1 until the step that makes the loop is complete
  * @param axis the name of the axis within its stage
  * @param path a digit for each cut that made this part, 0 for the outer side, so that paths sort by significance
  * @param extent the most iterations that it takes, or -1 if only a call can tell
  * @param unroll the unroll factor, or 0
  * @param width the vector width, or 0
  */
-public record Loop(
+public record Loop(int id, 
         String name,
         String axis,
         boolean fold,
@@ -18,30 +22,38 @@ public record Loop(
         long extent,
         int unroll,
         int width,
-        boolean parallel) {
+        boolean parallel, @Nullable GridAxis grid) {
     private static final int MOST_VECTORS_AT_ONCE = 8;
 
     static Loop whole(String name, String axis, boolean fold, long extent) {
-        return new Loop(name, axis, fold, "", 1, extent, 0, 0, false);
+        return new Loop(-1, name, axis, fold, "", 1, extent, 0, 0, false, null);
     }
 
     Loop part(String suffix, char side, long partStep, long partExtent) {
-        return new Loop(name + suffix, axis, fold, path + side, partStep, partExtent, 0, 0, false);
+        return new Loop(-1, name + suffix, axis, fold, path + side, partStep, partExtent, 0, 0, false, null);
     }
 
     Loop unrolled(int factor) {
-        return new Loop(name, axis, fold, path, step, extent, factor, width, parallel);
+        return new Loop(id, name, axis, fold, path, step, extent, factor, width, parallel, grid);
     }
 
     Loop vectorized(int lanes) {
-        return new Loop(name, axis, fold, path, step, extent, unroll, lanes, parallel);
+        return new Loop(id, name, axis, fold, path, step, extent, unroll, lanes, parallel, grid);
     }
 
     Loop parallel(boolean divided) {
-        return new Loop(name, axis, fold, path, step, extent, unroll, width, divided);
+        return new Loop(id, name, axis, fold, path, step, extent, unroll, width, divided, grid);
     }
 
-    /** Returns whether this is the least significant part of its axis, the only one that can join the tile. */
+    Loop bound(GridAxis target) {
+return new Loop(id, name, axis, fold, path, step, extent, unroll, width, parallel || target.isBlock(), target);
+}
+
+Loop numbered(int number) {
+return new Loop(number, name, axis, fold, path, step, extent, unroll, width, parallel, grid);
+}
+
+/** Returns whether this is the least significant part of its axis, the only one that can join the tile. */
     public boolean finest() {
         return path.indexOf('0') < 0;
     }

@@ -36,7 +36,10 @@ final class Outline {
             if (loop.extent() >= 0) {
                 text.append(" in ").append(loop.extent());
             }
-            if (loop.width() > 0) {
+            if (loop.grid() != null) {
+text.append(", bound to ").append(loop.grid());
+}
+if (loop.width() > 0) {
                 text.append(", vectors of ").append(loop.width());
             }
             if (loop.unroll() > 0) {

@@ -1,10 +1,12 @@
 package dev.isomer.compiler.schedule;
 
+import dev.isomer.compiler.LoopStep;
+
 import java.util.ArrayList;
 import java.util.List;
 
 /** One call on a schedule: its names, then its number if it takes one. */
-public record Step(Kind kind, List<String> names, long number) {
+public record Step(Kind kind, List<String> names, long number) implements LoopStep {
     /** The calls. */
     public enum Kind {
         SPLIT("split", true),
@@ -13,25 +15,44 @@ public record Step(Kind kind, List<String> names, long number) {
         VECTORIZE("vectorize", true),
         UNROLL("unroll", true),
         PARALLEL("parallel", false),
+BIND("bind", false),
         PACK("pack", false),
         COMPUTE_AT("computeAt", false),
         PREFETCH("prefetch", true);
 
-        private final String method;
+        final String method;
         private final boolean takesNumber;
 
         Kind(String method, boolean takesNumber) {
             this.method = method;
             this.takesNumber = takesNumber;
-        }
-    }
+}
+
+/** Returns whether the first name is an operand's or a stage's. */
+boolean namesArray() {
+return this == PACK || this == COMPUTE_AT || this == PREFETCH;
+}
+
+boolean takes(int names) {
+return switch (this) {
+case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL -> names == 1;
+case BIND, COMPUTE_AT, PREFETCH -> names == 2;
+case REORDER, PACK -> names >= 1;
+};
+}
+}
+
+@Override
+public String operation() {
+return kind.method;
+}
 
     /** Returns the step as the user wrote it. */
     @Override
     public String toString() {
         List<String> arguments = new ArrayList<>();
         for (String name : names) {
-            arguments.add('"' + name + '"');
+            arguments.add(kind == Kind.BIND && !arguments.isEmpty() ? name : '"' + name + '"');
         }
         if (kind.takesNumber) {
             arguments.add(Long.toString(number));

@@ -1,6 +1,6 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.models.text.JsonObject;
+import dev.isomer.compiler.text.JsonObject;
 import java.util.List;
 
 /** The sizes and settings of a Llama model, from its {@code config.json}. */

@@ -1,6 +1,6 @@
 package dev.isomer.models.hub;
 
-import dev.isomer.models.text.RelativeName;
+import dev.isomer.compiler.text.RelativeName;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package dev.isomer.models.hub;
 
-import dev.isomer.models.text.TextFile;
+import dev.isomer.compiler.text.TextFile;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.net.URI;

@@ -1,6 +1,6 @@
 package dev.isomer.models.hub;
 
-import dev.isomer.models.text.FileErrors;
+import dev.isomer.compiler.text.FileErrors;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;

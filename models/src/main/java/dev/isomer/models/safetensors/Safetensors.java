@@ -1,6 +1,6 @@
 package dev.isomer.models.safetensors;
 
-import dev.isomer.models.text.FileErrors;
+import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;

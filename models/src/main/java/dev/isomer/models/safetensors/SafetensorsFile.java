@@ -1,9 +1,9 @@
 package dev.isomer.models.safetensors;
 
-import dev.isomer.models.text.FileErrors;
-import dev.isomer.models.text.Impostors;
-import dev.isomer.models.text.Json;
-import dev.isomer.models.text.JsonObject;
+import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.compiler.text.Impostors;
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;

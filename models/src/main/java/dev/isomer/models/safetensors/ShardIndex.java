@@ -1,7 +1,7 @@
 package dev.isomer.models.safetensors;
 
-import dev.isomer.models.text.JsonObject;
-import dev.isomer.models.text.RelativeName;
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.text.RelativeName;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package dev.isomer.models.tokenizer;
 
-import dev.isomer.models.text.JsonObject;
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.tokenizer.PreTokenizer.Behavior;
 import dev.isomer.models.tokenizer.PreTokenizer.ByteLevel;
 import dev.isomer.models.tokenizer.PreTokenizer.Split;

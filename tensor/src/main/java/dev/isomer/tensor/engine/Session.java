@@ -1,5 +1,7 @@
 package dev.isomer.tensor.engine;
 
+import dev.isomer.compiler.LoopLimits;
+
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
@@ -143,7 +145,7 @@ public final class Session extends Vocabulary implements Context {
         lifetime().enter();
         try {
             // A kernel names the very inputs and stages that it was built from, so equal text is not enough for a hit.
-            Object key = List.of(algorithm, loops.toString());
+            Object key = List.of(algorithm, loops.snapshot());
             return new UserKernel(
                     shared.kernels().get(key, () -> new CompiledKernel(algorithm, loops, target(), sink)));
         } finally {
@@ -154,7 +156,7 @@ public final class Session extends Vocabulary implements Context {
     CompiledKernel compile(Recipe recipe) {
         return shared.kernels().get(recipe, () -> {
             Algorithm algorithm = recipe.algorithm();
-            return new CompiledKernel(algorithm, recipe.schedule(LoopSchedule.of(algorithm), target()), target(), sink);
+            return new CompiledKernel(algorithm, recipe.schedule(LoopSchedule.of(algorithm, LoopLimits.highest()), target()), target(), sink);
         });
     }
 

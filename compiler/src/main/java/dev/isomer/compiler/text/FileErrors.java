@@ -1,4 +1,4 @@
-package dev.isomer.models.text;
+package dev.isomer.compiler.text;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;

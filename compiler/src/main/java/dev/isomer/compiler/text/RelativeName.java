@@ -1,4 +1,4 @@
-package dev.isomer.models.text;
+package dev.isomer.compiler.text;
 
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;

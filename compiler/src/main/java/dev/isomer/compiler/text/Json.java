@@ -1,4 +1,4 @@
-package dev.isomer.models.text;
+package dev.isomer.compiler.text;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonLocation;

@@ -1,4 +1,4 @@
-package dev.isomer.models.text;
+package dev.isomer.compiler.text;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16LE;

@@ -1,4 +1,4 @@
-package dev.isomer.models.text;
+package dev.isomer.compiler.text;
 
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
