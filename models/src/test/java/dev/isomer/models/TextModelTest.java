@@ -10,6 +10,9 @@ import dev.isomer.models.tokenizer.TokenizerJson;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
+import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -273,6 +276,27 @@ class TextModelTest {
         TinyModel.put(folder, "tokenizer_config.json", "{\"eos_token\": \"</s>\"}");
         assertRefused(this::load, Reason.INVALID_INPUT, "tokenizer_config.json", "eos_token", "</s>");
         assertThat(context.memoryInUse()).isZero();
+    }
+
+    @Test
+    void aModelInsideAnArchiveIsRefusedByName() throws IOException {
+        try (FileSystem zip = FileSystems.newFileSystem(folder.resolve("model.zip"), Map.of("create", "true"))) {
+            Path inside = TinyModel.write(zip.getPath("/"));
+            assertRefused(() -> TextModel.load(inside), Reason.UNSUPPORTED, "model.zip", "folder on disk");
+        }
+    }
+
+    @Test
+    void anOverflowOfTheF16CacheNamesTheWayOut() {
+        TinyModel.amplify(folder, 1e6f);
+        try (TextModel narrow = load();
+                TextModel wide = TextModel.builder()
+                        .context(context)
+                        .cacheType(ElementType.F32)
+                        .load(folder)) {
+            assertRefused(() -> narrow.complete("abc", ONE), Reason.INVALID_INPUT, "NaN", "--kv f32");
+            assertThat(wide.complete("abc", ONE).ids()).hasSize(1);
+        }
     }
 
     @Test

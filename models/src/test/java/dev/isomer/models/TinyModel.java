@@ -33,8 +33,13 @@ public final class TinyModel {
                 {"eos_token": "<|im_end|>", "chat_template":
                  "{% for m in messages %}<|im_start|>{{ m.role[0] + m.content + eos_token }}{% endfor %}\
                 {% if add_generation_prompt %}<|im_start|>{% endif %}"}""");
-        put(folder.resolve("model.safetensors"), weights());
+        put(folder.resolve("model.safetensors"), weights(1));
         return folder;
+    }
+
+    /** Replaces the weights with ones whose norms scale by about {@code gain}. */
+    static void amplify(Path folder, float gain) {
+        put(folder.resolve("model.safetensors"), weights(gain));
     }
 
     /** Writes or replaces one text file. */
@@ -69,14 +74,14 @@ public final class TinyModel {
         return shapes;
     }
 
-    private static byte[] weights() {
+    private static byte[] weights(float gain) {
         SplittableRandom random = new SplittableRandom(1);
         ByteBuffer data = ByteBuffer.allocate(1 << 17).order(ByteOrder.LITTLE_ENDIAN);
         List<String> entries = new ArrayList<>();
         shapes().forEach((name, shape) -> {
             int start = data.position();
             for (int i = shape.stream().reduce(1, Math::multiplyExact); i > 0; i--) {
-                float value = random.nextFloat(-0.3f, 0.3f) + (shape.size() == 1 ? 1 : 0);
+                float value = random.nextFloat(-0.3f, 0.3f) + (shape.size() == 1 ? gain : 0);
                 data.putShort((short) (Float.floatToIntBits(value) >> 16));
             }
             entries.add("\"%s.weight\": {\"dtype\": \"BF16\", \"shape\": %s, \"data_offsets\": %s}"

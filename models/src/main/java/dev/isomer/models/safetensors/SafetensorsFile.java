@@ -49,6 +49,11 @@ final class SafetensorsFile {
             whole = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
         } catch (IOException e) {
             throw FileErrors.reading(file, e);
+        } catch (UnsupportedOperationException e) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    file.toUri() + " cannot be mapped into memory. Copy the model to a folder on disk.",
+                    e);
         }
         long headerBytes = headerBytes(file, whole);
         MemorySegment data = whole.asSlice(Long.BYTES + headerBytes);

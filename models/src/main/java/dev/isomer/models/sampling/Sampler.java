@@ -56,7 +56,8 @@ public final class Sampler {
                 if (Float.isNaN(logits[i])) {
                     throw new IsomerException(
                             Reason.INVALID_INPUT,
-                            "The logit of token " + i + " is NaN: the model's weights may be damaged.");
+                            "The logit of token " + i + " is NaN. The model may be damaged, or its keys and values"
+                                    + " too large for an f16 cache: --kv f32, or cacheType(F32), rules that out.");
                 }
                 largest = logits[i];
                 best = i;
