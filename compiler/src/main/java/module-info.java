@@ -6,7 +6,7 @@ module dev.isomer.compiler {
     requires static org.jspecify;
     requires transitive dev.isomer.runtime;
     requires com.fasterxml.jackson.core;
-requires com.github.icedland.iced.x86;
+    requires com.github.icedland.iced.x86;
 
     exports dev.isomer.compiler;
     exports dev.isomer.compiler.launch to
@@ -15,7 +15,10 @@ requires com.github.icedland.iced.x86;
             dev.isomer.cli;
     exports dev.isomer.compiler.reference to
             dev.isomer.tensor;
-    exports dev.isomer.compiler.text to dev.isomer.tensor, dev.isomer.models, dev.isomer.cli;
-exports dev.isomer.compiler.x86 to
+    exports dev.isomer.compiler.text to
+            dev.isomer.tensor,
+            dev.isomer.models,
+            dev.isomer.cli;
+    exports dev.isomer.compiler.x86 to
             dev.isomer.cli;
 }

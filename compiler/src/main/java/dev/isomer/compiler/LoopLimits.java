@@ -1,9 +1,9 @@
 package dev.isomer.compiler;
 
 import dev.isomer.runtime.IsomerException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.isomer.runtime.Reason;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Four measures of a {@link LoopSchedule}'s size: the most that it may use, or what it does use. Immutable. */
 public final class LoopLimits {
@@ -34,7 +34,8 @@ public final class LoopLimits {
 
     private static int checked(String what, int value, int most) {
         if (value < 0 || value > most) {
-            throw new IsomerException(Reason.INVALID_INPUT, "the limit on " + what + " must be from 0 to " + most + ", not " + value);
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "the limit on " + what + " must be from 0 to " + most + ", not " + value);
         }
         return value;
     }
@@ -81,7 +82,11 @@ public final class LoopLimits {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof LoopLimits that && axes == that.axes && steps == that.steps && nameBytes == that.nameBytes && axisIds == that.axisIds;
+        return other instanceof LoopLimits that
+                && axes == that.axes
+                && steps == that.steps
+                && nameBytes == that.nameBytes
+                && axisIds == that.axisIds;
     }
 
     @Override

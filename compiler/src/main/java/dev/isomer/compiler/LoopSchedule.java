@@ -1,10 +1,9 @@
 package dev.isomer.compiler;
 
-import java.util.List;
-import java.util.Map;
-
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.schedule.Nests;
+import java.util.List;
+import java.util.Map;
 
 /**
  * How an {@link Algorithm} runs: an immutable list of checked steps on named loops. No step changes a bit of the
@@ -21,25 +20,25 @@ public sealed interface LoopSchedule permits Nests {
     /** Returns the schedule with no steps: each stage in turn, on one thread, an element at a time. */
     static LoopSchedule of(Algorithm algorithm) {
         return of(algorithm, LoopLimits.defaults());
-}
+    }
 
-/** Returns the schedule with no steps, under other limits. */
-static LoopSchedule of(Algorithm algorithm, LoopLimits limits) {
-return Nests.of((Definition) algorithm, limits);
-}
+    /** Returns the schedule with no steps, under other limits. */
+    static LoopSchedule of(Algorithm algorithm, LoopLimits limits) {
+        return Nests.of((Definition) algorithm, limits);
+    }
 
-/**
- * Returns a schedule of declared axes alone, for any kernel whose last output has loops of those names and extents.
- * What only an algorithm can tell, such as which axes are sums and which operands there are, is checked when a kernel is compiled.
- */
-static LoopSchedule over(Axis... axes) {
-return over(List.of(axes), LoopLimits.defaults());
-}
+    /**
+     * Returns a schedule of declared axes alone, for any kernel whose last output has loops of those names and extents.
+     * What only an algorithm can tell, such as which axes are sums and which operands there are, is checked when a kernel is compiled.
+     */
+    static LoopSchedule over(Axis... axes) {
+        return over(List.of(axes), LoopLimits.defaults());
+    }
 
-/** Returns a schedule of declared axes alone, under other limits. */
-static LoopSchedule over(List<Axis> axes, LoopLimits limits) {
-return Nests.over(axes, limits);
-}
+    /** Returns a schedule of declared axes alone, under other limits. */
+    static LoopSchedule over(List<Axis> axes, LoopLimits limits) {
+        return Nests.over(axes, limits);
+    }
 
     /**
      * Cuts a loop whose known extent {@code factor} divides.
@@ -82,11 +81,11 @@ return Nests.over(axes, limits);
     /** Divides a loop among workers. It and the loops outside it together count the blocks of work. */
     LoopSchedule parallel(String loop);
 
-/**
- * Gives a loop's iterations to the blocks or the threads of a launch. A stage binds each target at most once. On a
- * CPU a loop bound to blocks is {@link #parallel}, and one bound to threads is a plain loop.
- */
-LoopSchedule bind(String loop, GridAxis target);
+    /**
+     * Gives a loop's iterations to the blocks or the threads of a launch. A stage binds each target at most once. On a
+     * CPU a loop bound to blocks is {@link #parallel}, and one bound to threads is a plain loop.
+     */
+    LoopSchedule bind(String loop, GridAxis target);
 
     /**
      * Makes a stage read {@code operand} through a copy, widened to 32 bits and laid out as the named loops are, the
@@ -117,34 +116,34 @@ LoopSchedule bind(String loop, GridAxis target);
      */
     LoopSchedule prefetch(String operand, String loop, int distance);
 
-/** Returns the steps so far, in order. */
-List<LoopStep> steps();
+    /** Returns the steps so far, in order. */
+    List<LoopStep> steps();
 
-/** Returns the loops of every stage in turn, the outermost first. */
-List<LoopAxis> axes();
+    /** Returns the loops of every stage in turn, the outermost first. */
+    List<LoopAxis> axes();
 
-/** Returns the most that this schedule may use. */
-LoopLimits limits();
+    /** Returns the most that this schedule may use. */
+    LoopLimits limits();
 
-/** Returns what it uses. */
-LoopLimits usage();
+    /** Returns what it uses. */
+    LoopLimits usage();
 
-/**
- * Returns the grid and block sizes of the last output. A bound loop counts its extent, divided by its vectors' width.
- *
- * @param extents by name, those of the axes that only a call can tell
- */
-LaunchSizes launch(Map<String, ? extends Number> extents);
+    /**
+     * Returns the grid and block sizes of the last output. A bound loop counts its extent, divided by its vectors' width.
+     *
+     * @param extents by name, those of the axes that only a call can tell
+     */
+    LaunchSizes launch(Map<String, ? extends Number> extents);
 
-/** Returns a hash of the first axes and the steps, which is the same in every JVM and every release. */
-long fingerprint();
+    /** Returns a hash of the first axes and the steps, which is the same in every JVM and every release. */
+    long fingerprint();
 
-/** Returns this schedule as data that can be stored. */
-ScheduleSnapshot snapshot();
+    /** Returns this schedule as data that can be stored. */
+    ScheduleSnapshot snapshot();
 
-/**
- * Applies a snapshot's steps to this schedule, which must have none and must have the axes that the snapshot started
- * from. It is refused unless the result is what the snapshot records.
- */
-LoopSchedule replay(ScheduleSnapshot snapshot);
+    /**
+     * Applies a snapshot's steps to this schedule, which must have none and must have the axes that the snapshot started
+     * from. It is refused unless the result is what the snapshot records.
+     */
+    LoopSchedule replay(ScheduleSnapshot snapshot);
 }

@@ -1,7 +1,7 @@
 package dev.isomer.compiler;
 
-import java.util.List;
 import dev.isomer.compiler.schedule.Step;
+import java.util.List;
 
 /** One call on a {@link LoopSchedule}. It prints as it would be written. */
 public sealed interface LoopStep permits Step {

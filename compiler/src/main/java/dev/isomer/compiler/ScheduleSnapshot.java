@@ -1,13 +1,13 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 
 /**
  * A {@link LoopSchedule} as data: the axes that it started from, its steps, and the axes that they left. It needs no
@@ -19,7 +19,8 @@ public sealed interface ScheduleSnapshot permits Snapshot {
 
     /** Reads a snapshot from its text. */
     static ScheduleSnapshot parse(String json) {
-        return SnapshotJson.read(JsonObject.of(Json.parse(json.getBytes(StandardCharsets.UTF_8), "the snapshot"), "the snapshot"));
+        return SnapshotJson.read(
+                JsonObject.of(Json.parse(json.getBytes(StandardCharsets.UTF_8), "the snapshot"), "the snapshot"));
     }
 
     /** Reads a snapshot from a file in UTF-8, or in UTF-16 with a byte order mark. */

@@ -1,18 +1,18 @@
 package dev.isomer.compiler;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
-import dev.isomer.runtime.Reason;
-import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.runtime.Reason;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class SnapshotTest {
@@ -41,7 +41,8 @@ class SnapshotTest {
 
     private final List<Axis> axes = List.of(Axis.dynamic("m"), Axis.of("n", 64));
     private final LoopSchedule fresh = LoopSchedule.over(axes, LoopLimits.defaults());
-    private final LoopSchedule loops = fresh.tile("n", 16).vectorize("n_lane", 8).bind("n_tile", GridAxis.BLOCK_X);
+    private final LoopSchedule loops =
+            fresh.tile("n", 16).vectorize("n_lane", 8).bind("n_tile", GridAxis.BLOCK_X);
 
     private static void assertRefused(ThrowingCallable step, Reason reason, String part) {
         assertThatThrownBy(step).hasFieldOrPropertyWithValue("reason", reason).hasMessageContaining(part);
@@ -64,8 +65,15 @@ class SnapshotTest {
 
     @Test
     void everyStepChangesTheFingerprint() {
-        assertThat(Stream.of(fresh, fresh.tile("n", 16), fresh.tile("n", 8), fresh.split("n", 16), fresh.tile("m", 16),
-                                fresh.reorder("m", "n"), loops, LoopSchedule.over(axes.getFirst()))
+        assertThat(Stream.of(
+                                fresh,
+                                fresh.tile("n", 16),
+                                fresh.tile("n", 8),
+                                fresh.split("n", 16),
+                                fresh.tile("m", 16),
+                                fresh.reorder("m", "n"),
+                                loops,
+                                LoopSchedule.over(axes.getFirst()))
                         .map(LoopSchedule::fingerprint))
                 .doesNotHaveDuplicates();
     }
@@ -84,14 +92,31 @@ class SnapshotTest {
     @Test
     void aReplayRefusesWhatItCannotVouchFor() {
         ScheduleSnapshot snapshot = loops.snapshot();
-        assertRefused(() -> loops.replay(snapshot), Reason.SCHEDULE_NOT_FRESH, "already has steps, starting with tile(\"n\", 16)");
-        assertRefused(() -> LoopSchedule.over(axes.getFirst()).replay(snapshot), Reason.INVALID_REPLAY, "starts from the axes [m, n in 64], but this schedule has [m]");
-        assertRefused(() -> LoopSchedule.over(axes, snapshot.limits().withSteps(2)).replay(snapshot), Reason.TOO_MANY_STEPS, "3 steps");
-        assertRefused(() -> replayEdited("\"version\": 1", "\"version\": 2"), Reason.UNSUPPORTED_VERSION, "reads only version 1");
-        assertRefused(() -> replayEdited("\"number\":16", "\"number\":32"), Reason.INVALID_REPLAY, "which are not the recorded");
-        assertRefused(() -> replayEdited("\"number\":8", "\"number\":5"), Reason.INVALID_REPLAY, "5 does not divide 16");
+        assertRefused(
+                () -> loops.replay(snapshot),
+                Reason.SCHEDULE_NOT_FRESH,
+                "already has steps, starting with tile(\"n\", 16)");
+        assertRefused(
+                () -> LoopSchedule.over(axes.getFirst()).replay(snapshot),
+                Reason.INVALID_REPLAY,
+                "starts from the axes [m, n in 64], but this schedule has [m]");
+        assertRefused(
+                () -> LoopSchedule.over(axes, snapshot.limits().withSteps(2)).replay(snapshot),
+                Reason.TOO_MANY_STEPS,
+                "3 steps");
+        assertRefused(
+                () -> replayEdited("\"version\": 1", "\"version\": 2"),
+                Reason.UNSUPPORTED_VERSION,
+                "reads only version 1");
+        assertRefused(
+                () -> replayEdited("\"number\":16", "\"number\":32"),
+                Reason.INVALID_REPLAY,
+                "which are not the recorded");
+        assertRefused(
+                () -> replayEdited("\"number\":8", "\"number\":5"), Reason.INVALID_REPLAY, "5 does not divide 16");
         assertRefused(() -> replayEdited("\"steps\":3", "\"steps\":4"), Reason.INVALID_REPLAY, "fingerprint or limits");
         assertRefused(() -> replayEdited("\"tile\"", "\"fuse\""), Reason.INVALID_INPUT, "is fuse, which is not a step");
-        assertThat(LoopSchedule.over(axes, snapshot.limits()).replay(snapshot).snapshot()).isEqualTo(snapshot);
+        assertThat(LoopSchedule.over(axes, snapshot.limits()).replay(snapshot).snapshot())
+                .isEqualTo(snapshot);
     }
 }

@@ -30,22 +30,22 @@ public enum Reason {
     REORDERS_FLOAT_SUM,
     /** A step conflicts with an earlier one, or with the algorithm's structure. */
     ILLEGAL_STEP,
-/** A stage already has a loop bound to this dimension of the grid or the block. */
-BIND_TARGET_IN_USE,
-/** The sizes of a launch do not fit their integers. */
-LAUNCH_OVERFLOW,
-/** A loop schedule would pass its limit on axes. */
-TOO_MANY_AXES,
-/** A loop schedule would pass its limit on steps. */
-TOO_MANY_STEPS,
-/** A loop schedule would pass its limit on the bytes of its names. */
-NAMES_TOO_LONG,
-/** A loop schedule would pass its limit on axis ids. */
-TOO_MANY_AXIS_IDS,
-/** A stored file has a version of its format that this release does not know. */
-UNSUPPORTED_VERSION,
-/** A snapshot was taken of other axes, or its steps do not give what it records. */
-INVALID_REPLAY,
-/** A snapshot was replayed onto a schedule that already has steps. */
-SCHEDULE_NOT_FRESH
+    /** A stage already has a loop bound to this dimension of the grid or the block. */
+    BIND_TARGET_IN_USE,
+    /** The sizes of a launch do not fit their integers. */
+    LAUNCH_OVERFLOW,
+    /** A loop schedule would pass its limit on axes. */
+    TOO_MANY_AXES,
+    /** A loop schedule would pass its limit on steps. */
+    TOO_MANY_STEPS,
+    /** A loop schedule would pass its limit on the bytes of its names. */
+    NAMES_TOO_LONG,
+    /** A loop schedule would pass its limit on axis ids. */
+    TOO_MANY_AXIS_IDS,
+    /** A stored file has a version of its format that this release does not know. */
+    UNSUPPORTED_VERSION,
+    /** A snapshot was taken of other axes, or its steps do not give what it records. */
+    INVALID_REPLAY,
+    /** A snapshot was replayed onto a schedule that already has steps. */
+    SCHEDULE_NOT_FRESH
 }

@@ -2,10 +2,10 @@ package dev.isomer.compiler.schedule;
 
 import dev.isomer.compiler.GridAxis;
 import dev.isomer.compiler.LoopAxis;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The implementation of {@link LoopAxis}: all that a snapshot keeps of a loop.
@@ -16,13 +16,29 @@ import java.util.OptionalLong;
  * @param launched whether it belongs to the last output
  */
 public record AxisRecord(
-        int id, String name, String whole, long step, long count, @Nullable GridAxis grid, int lanes, int copies,
-        boolean parallel, boolean launched)
+        int id,
+        String name,
+        String whole,
+        long step,
+        long count,
+        @Nullable GridAxis grid,
+        int lanes,
+        int copies,
+        boolean parallel,
+        boolean launched)
         implements LoopAxis {
     static AxisRecord of(Nest nest, Loop loop) {
         return new AxisRecord(
-                loop.id(), loop.name(), nest.prefix() + loop.axis(), loop.step(), loop.extent(), loop.grid(), loop.width(),
-                loop.unroll(), loop.parallel(), nest.prefix().isEmpty());
+                loop.id(),
+                loop.name(),
+                nest.prefix() + loop.axis(),
+                loop.step(),
+                loop.extent(),
+                loop.grid(),
+                loop.width(),
+                loop.unroll(),
+                loop.parallel(),
+                nest.prefix().isEmpty());
     }
 
     @Override
@@ -47,7 +63,10 @@ public record AxisRecord(
 
     @Override
     public String toString() {
-        return name + (count < 0 ? "" : " in " + count) + (grid == null ? "" : ", bound to " + grid)
-                + (lanes == 0 ? "" : ", vectors of " + lanes) + (copies == 0 ? "" : ", unrolled by " + copies);
+        return name
+                + (count < 0 ? "" : " in " + count)
+                + (grid == null ? "" : ", bound to " + grid)
+                + (lanes == 0 ? "" : ", vectors of " + lanes)
+                + (copies == 0 ? "" : ", unrolled by " + copies);
     }
 }

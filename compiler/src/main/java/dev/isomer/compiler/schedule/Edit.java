@@ -1,10 +1,9 @@
 package dev.isomer.compiler.schedule;
 
 import dev.isomer.compiler.GridAxis;
-import dev.isomer.compiler.lang.Nodes;
-
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -28,9 +27,9 @@ final class Edit {
 
     Nests apply() {
         List<String> names = step.names();
-if (before.declared() && step.kind().namesArray()) {
-Nodes.name("an operand or a stage", names.getFirst());
-}
+        if (before.declared() && step.kind().namesArray()) {
+            Nodes.name("an operand or a stage", names.getFirst());
+        }
         switch (step.kind()) {
             case SPLIT -> cut(loop(names.getFirst()), true);
             case TILE -> cut(loop(names.getFirst()), false);
@@ -39,14 +38,14 @@ Nodes.name("an operand or a stage", names.getFirst());
             case UNROLL -> unroll(loop(names.getFirst()));
             case PARALLEL -> parallel(loop(names.getFirst()));
             case BIND -> bind(loop(names.getFirst()), GridAxis.valueOf(names.getLast()));
-case PACK -> pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
+            case PACK -> pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
             case COMPUTE_AT -> computeAt(names.getFirst(), loop(names.getLast()));
             case PREFETCH -> prefetch(names.getFirst(), loop(names.getLast()));
         }
         Nests after = before.after(step, nests);
-if (!before.declared()) {
-Legality.check(after, this);
-}
+        if (!before.declared()) {
+            Legality.check(after, this);
+        }
         return after;
     }
 
@@ -148,10 +147,11 @@ Legality.check(after, this);
             }
         }
         if (before.declared() && before.waitsOn(loop)) {
-return "where a stage is computed";
-} else if (loop.grid() != null) {
-return "bound to " + loop.grid();
-} else if (loop.width() > 0) { return "vectorized";
+            return "where a stage is computed";
+        } else if (loop.grid() != null) {
+            return "bound to " + loop.grid();
+        } else if (loop.width() > 0) {
+            return "vectorized";
         } else if (loop.unroll() > 0) {
             return "unrolled";
         } else if (loop.parallel()) {
@@ -249,37 +249,45 @@ return "bound to " + loop.grid();
             throw wouldReorder(loop, "dividing it", others(loop, "run in parallel", false));
         }
         update(nest(loop).replacing(loop, loop.parallel(true)));
-}
+    }
 
-private void bind(Loop loop, GridAxis target) {
-if (loop.fold()) {
-throw wouldReorder(loop, "dividing it", others(loop, "be bound", false));
-}
-for (Loop other : nest(loop).loops()) {
-if (other.grid() == target) {
-throw refusal(Reason.BIND_TARGET_IN_USE, other, other.name() + " is already bound to " + target, "Bind each target once.");
-}
-}
-if (loop.grid() != null) {
-throw refusal(Reason.ILLEGAL_STEP, loop, loop.name() + " is already bound to " + loop.grid(), "Cut the loop, and bind its parts.");
-}
-update(nest(loop).replacing(loop, loop.bound(target)));
-}
+    private void bind(Loop loop, GridAxis target) {
+        if (loop.fold()) {
+            throw wouldReorder(loop, "dividing it", others(loop, "be bound", false));
+        }
+        for (Loop other : nest(loop).loops()) {
+            if (other.grid() == target) {
+                throw refusal(
+                        Reason.BIND_TARGET_IN_USE,
+                        other,
+                        other.name() + " is already bound to " + target,
+                        "Bind each target once.");
+            }
+        }
+        if (loop.grid() != null) {
+            throw refusal(
+                    Reason.ILLEGAL_STEP,
+                    loop,
+                    loop.name() + " is already bound to " + loop.grid(),
+                    "Cut the loop, and bind its parts.");
+        }
+        update(nest(loop).replacing(loop, loop.bound(target)));
+    }
 
     private void pack(String operand, List<Loop> layout) {
         if (before.declared()) {
-return;
-}
-Nest reader = nest(layout.getFirst());
+            return;
+        }
+        Nest reader = nest(layout.getFirst());
         Packing packing = new Packing(this, before, reader, operand, layout);
         nests.add(nests.indexOf(reader), packing.copy());
         update(packing.reader());
     }
 
     private void computeAt(String stage, Loop loop) {
-if (before.declared()) {
-return;
-}
+        if (before.declared()) {
+            return;
+        }
         for (Nest nest : before.nests()) {
             if (!nest.stage().name().equals(stage)) {
                 continue;

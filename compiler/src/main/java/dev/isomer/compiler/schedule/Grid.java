@@ -1,14 +1,14 @@
 package dev.isomer.compiler.schedule;
 
-import java.util.EnumMap;
 import dev.isomer.compiler.GridAxis;
-import java.util.HashMap;
-import dev.isomer.runtime.IsomerException;
 import dev.isomer.compiler.LaunchSizes;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.isomer.runtime.Reason;
 
 /** Works out the sizes of a launch from the bound loops of the last output. */
 final class Grid {
@@ -31,7 +31,8 @@ final class Grid {
                 threads = Math.multiplyExact(threads, Math.max(1, size));
             }
         } catch (ArithmeticException overflow) {
-            throw refusal(Reason.LAUNCH_OVERFLOW, "the threads of " + launch + " number more than 2^63", "Bind fewer loops.");
+            throw refusal(
+                    Reason.LAUNCH_OVERFLOW, "the threads of " + launch + " number more than 2^63", "Bind fewer loops.");
         }
         return launch;
     }
@@ -46,9 +47,14 @@ final class Grid {
             Long own = known.get(entry.getKey());
             long extent = entry.getValue().longValue();
             if (own == null) {
-                throw refusal(Reason.UNKNOWN_AXIS, "there is no axis named " + entry.getKey(), "The axes are " + String.join(", ", known.keySet()) + ".");
+                throw refusal(
+                        Reason.UNKNOWN_AXIS,
+                        "there is no axis named " + entry.getKey(),
+                        "The axes are " + String.join(", ", known.keySet()) + ".");
             } else if (extent < 0 || (double) extent != entry.getValue().doubleValue() || (own >= 0 && own != extent)) {
-                throw refusal(Reason.INVALID_INPUT, entry.getKey() + " cannot have the extent " + entry.getValue(),
+                throw refusal(
+                        Reason.INVALID_INPUT,
+                        entry.getKey() + " cannot have the extent " + entry.getValue(),
                         own < 0 ? "Give a whole number that is not negative." : "It was declared with " + own + ".");
             }
             extents.put(entry.getKey(), extent);
@@ -61,13 +67,19 @@ final class Grid {
         if (count < 0) {
             Long whole = extents.get(loop.whole());
             if (whole == null) {
-                throw refusal(Reason.MISSING_EXTENT, loop.name() + " is bound, and only a call can tell its extent", "Give the extent of " + loop.whole() + ".");
+                throw refusal(
+                        Reason.MISSING_EXTENT,
+                        loop.name() + " is bound, and only a call can tell its extent",
+                        "Give the extent of " + loop.whole() + ".");
             }
             count = Math.ceilDiv(whole, loop.step());
         }
         count /= Math.max(1, loop.lanes());
         if (count > Integer.MAX_VALUE) {
-            throw refusal(Reason.LAUNCH_OVERFLOW, loop.grid() + " would have the size " + count + ", and the limit is 2147483647", "Cut " + loop.whole() + " into larger tiles.");
+            throw refusal(
+                    Reason.LAUNCH_OVERFLOW,
+                    loop.grid() + " would have the size " + count + ", and the limit is 2147483647",
+                    "Cut " + loop.whole() + " into larger tiles.");
         }
         return (int) count;
     }

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param unroll the unroll factor, or 0
  * @param width the vector width, or 0
  */
-public record Loop(int id, 
+public record Loop(
+        int id,
         String name,
         String axis,
         boolean fold,
@@ -22,7 +23,8 @@ public record Loop(int id,
         long extent,
         int unroll,
         int width,
-        boolean parallel, @Nullable GridAxis grid) {
+        boolean parallel,
+        @Nullable GridAxis grid) {
     private static final int MOST_VECTORS_AT_ONCE = 8;
 
     static Loop whole(String name, String axis, boolean fold, long extent) {
@@ -46,14 +48,14 @@ public record Loop(int id,
     }
 
     Loop bound(GridAxis target) {
-return new Loop(id, name, axis, fold, path, step, extent, unroll, width, parallel || target.isBlock(), target);
-}
+        return new Loop(id, name, axis, fold, path, step, extent, unroll, width, parallel || target.isBlock(), target);
+    }
 
-Loop numbered(int number) {
-return new Loop(number, name, axis, fold, path, step, extent, unroll, width, parallel, grid);
-}
+    Loop numbered(int number) {
+        return new Loop(number, name, axis, fold, path, step, extent, unroll, width, parallel, grid);
+    }
 
-/** Returns whether this is the least significant part of its axis, the only one that can join the tile. */
+    /** Returns whether this is the least significant part of its axis, the only one that can join the tile. */
     public boolean finest() {
         return path.indexOf('0') < 0;
     }

@@ -1,145 +1,152 @@
 package dev.isomer.compiler.schedule;
 
 import dev.isomer.compiler.Axis;
-import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.GridAxis;
-import java.util.HashSet;
-import dev.isomer.runtime.IsomerException;
 import dev.isomer.compiler.LaunchSizes;
 import dev.isomer.compiler.LoopAxis;
 import dev.isomer.compiler.LoopLimits;
-import dev.isomer.compiler.LoopStep;
-import java.util.Map;
-import dev.isomer.compiler.lang.Nodes;
-import dev.isomer.runtime.Reason;
-import dev.isomer.compiler.ScheduleSnapshot;
-import java.util.Set;
-import dev.isomer.compiler.Stage;
-
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.LoopStep;
+import dev.isomer.compiler.ScheduleSnapshot;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Step.Kind;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link LoopSchedule}. */
 public final class Nests implements LoopSchedule {
-/**
- * What the schedules of one chain of steps share.
- *
- * @param declared whether the algorithm only stands in for one, to hold declared axes
- */
-private record Origin(Definition definition, boolean declared, List<AxisRecord> axes, LoopLimits limits) {}
+    /**
+     * What the schedules of one chain of steps share.
+     *
+     * @param declared whether the algorithm only stands in for one, to hold declared axes
+     */
+    private record Origin(Definition definition, boolean declared, List<AxisRecord> axes, LoopLimits limits) {}
 
-private final Origin origin;
-private final List<Step> steps;
-private final List<Nest> nests;
-private final LoopLimits usage;
+    private final Origin origin;
+    private final List<Step> steps;
+    private final List<Nest> nests;
+    private final LoopLimits usage;
 
-private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage) {
-this.origin = origin;
-this.steps = steps;
-this.nests = nests;
-this.usage = usage;
-}
+    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage) {
+        this.origin = origin;
+        this.steps = steps;
+        this.nests = nests;
+        this.usage = usage;
+    }
 
-/** Returns the schedule with no steps, under the highest limits. */
-public static Nests of(Definition definition) {
-return of(definition, LoopLimits.highest());
-}
+    /** Returns the schedule with no steps, under the highest limits. */
+    public static Nests of(Definition definition) {
+        return of(definition, LoopLimits.highest());
+    }
 
-/** See {@link LoopSchedule#of}. */
-public static Nests of(Definition definition, LoopLimits limits) {
-List<Nest> nests = new ArrayList<>();
-for (StageArray stage : definition.stages()) {
-boolean last = stage.equals(definition.outputs().getLast());
-nests.add(Nest.of(stage, last ? "" : stage.name() + "."));
-}
-return start(definition, false, nests, limits);
-}
+    /** See {@link LoopSchedule#of}. */
+    public static Nests of(Definition definition, LoopLimits limits) {
+        List<Nest> nests = new ArrayList<>();
+        for (StageArray stage : definition.stages()) {
+            boolean last = stage.equals(definition.outputs().getLast());
+            nests.add(Nest.of(stage, last ? "" : stage.name() + "."));
+        }
+        return start(definition, false, nests, limits);
+    }
 
-/** See {@link LoopSchedule#over}. */
-public static Nests over(List<Axis> axes, LoopLimits limits) {
-Definition nothing = Definition.of("axes", List.of(Stage.of("axes", List.of(), Expr.of(0))));
-Set<String> names = new HashSet<>();
-List<Loop> loops = new ArrayList<>();
-for (Axis axis : axes) {
-Nodes.require(names.add(axis.name()), "a schedule has two axes named " + axis.name());
-loops.add(Loop.whole(axis.name(), axis.name(), false, ((AxisNode) axis).knownExtent()));
-}
-return start(nothing, true, new ArrayList<>(List.of(Nest.of(nothing.stages().getFirst(), "").withLoops(loops))), limits);
-}
+    /** See {@link LoopSchedule#over}. */
+    public static Nests over(List<Axis> axes, LoopLimits limits) {
+        Definition nothing = Definition.of("axes", List.of(Stage.of("axes", List.of(), Expr.of(0))));
+        Set<String> names = new HashSet<>();
+        List<Loop> loops = new ArrayList<>();
+        for (Axis axis : axes) {
+            Nodes.require(names.add(axis.name()), "a schedule has two axes named " + axis.name());
+            loops.add(Loop.whole(axis.name(), axis.name(), false, ((AxisNode) axis).knownExtent()));
+        }
+        return start(
+                nothing,
+                true,
+                new ArrayList<>(List.of(Nest.of(nothing.stages().getFirst(), "").withLoops(loops))),
+                limits);
+    }
 
-private static Nests start(Definition definition, boolean declared, List<Nest> nests, LoopLimits limits) {
-LoopLimits usage = Usage.of(nests, 0, number(nests, 0), limits, "A schedule of " + definition.name());
-return new Nests(new Origin(definition, declared, records(nests), limits), List.of(), nests, usage);
-}
+    private static Nests start(Definition definition, boolean declared, List<Nest> nests, LoopLimits limits) {
+        LoopLimits usage = Usage.of(nests, 0, number(nests, 0), limits, "A schedule of " + definition.name());
+        return new Nests(new Origin(definition, declared, records(nests), limits), List.of(), nests, usage);
+    }
 
-/** Gives the new loops their ids, in place, and returns the next id. */
-private static int number(List<Nest> nests, int first) {
-int next = first;
-for (int i = 0; i < nests.size(); i++) {
-List<Loop> loops = new ArrayList<>();
-int before = next;
-for (Loop loop : nests.get(i).loops()) {
-loops.add(loop.id() < 0 ? loop.numbered(next++) : loop);
-}
-if (next > before) {
-nests.set(i, nests.get(i).withLoops(loops));
-}
-}
-return next;
-}
+    /** Gives the new loops their ids, in place, and returns the next id. */
+    private static int number(List<Nest> nests, int first) {
+        int next = first;
+        for (int i = 0; i < nests.size(); i++) {
+            List<Loop> loops = new ArrayList<>();
+            int before = next;
+            for (Loop loop : nests.get(i).loops()) {
+                loops.add(loop.id() < 0 ? loop.numbered(next++) : loop);
+            }
+            if (next > before) {
+                nests.set(i, nests.get(i).withLoops(loops));
+            }
+        }
+        return next;
+    }
 
-/** Returns the schedule that {@code step} leaves with these nests. */
-Nests after(Step step, List<Nest> changed) {
-List<Step> more = new ArrayList<>(steps);
-more.add(step);
-int ids = number(changed, usage.axisIds());
-return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step));
-}
+    /** Returns the schedule that {@code step} leaves with these nests. */
+    Nests after(Step step, List<Nest> changed) {
+        List<Step> more = new ArrayList<>(steps);
+        more.add(step);
+        int ids = number(changed, usage.axisIds());
+        return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step));
+    }
 
-/** Returns these steps applied to another algorithm, which must have the loops that they name. */
-public Nests appliedTo(Definition other) {
-if (other.equals(definition())) {
-return this;
-}
-Nests applied = of(other);
-for (AxisRecord axis : declared() ? origin.axes() : List.<AxisRecord>of()) {
-Nest nest = applied.owner(axis.name());
-long extent = nest == null ? -1 : nest.loops().get(position(nest, axis.name())).extent();
-if (nest == null || (axis.count() >= 0 && extent != axis.count())) {
-throw new IsomerException(Reason.UNKNOWN_AXIS, "The schedule does not apply to " + other.name() + ", which has no loop " + axis + ".\n"
-+ applied.toString().indent(4) + "Declare axes from among these.");
-}
-}
-for (Step step : steps) {
-applied = applied.then(step);
-}
-return applied;
-}
+    /** Returns these steps applied to another algorithm, which must have the loops that they name. */
+    public Nests appliedTo(Definition other) {
+        if (other.equals(definition())) {
+            return this;
+        }
+        Nests applied = of(other);
+        for (AxisRecord axis : declared() ? origin.axes() : List.<AxisRecord>of()) {
+            Nest nest = applied.owner(axis.name());
+            long extent = nest == null
+                    ? -1
+                    : nest.loops().get(position(nest, axis.name())).extent();
+            if (nest == null || (axis.count() >= 0 && extent != axis.count())) {
+                throw new IsomerException(
+                        Reason.UNKNOWN_AXIS,
+                        "The schedule does not apply to " + other.name() + ", which has no loop " + axis + ".\n"
+                                + applied.toString().indent(4) + "Declare axes from among these.");
+            }
+        }
+        for (Step step : steps) {
+            applied = applied.then(step);
+        }
+        return applied;
+    }
 
-/** Applies one step. */
-public Nests then(Step step) {
-return new Edit(this, step).apply();
-}
+    /** Applies one step. */
+    public Nests then(Step step) {
+        return new Edit(this, step).apply();
+    }
 
-boolean declared() {
-return origin.declared();
-}
+    boolean declared() {
+        return origin.declared();
+    }
 
-/** Returns whether a stage is to be computed at this loop, once there is an algorithm. */
-boolean waitsOn(Loop loop) {
-for (Step step : steps) {
-if (step.kind() == Kind.COMPUTE_AT && step.names().getLast().equals(loop.name())) {
-return true;
-}
-}
-return false;
-}
+    /** Returns whether a stage is to be computed at this loop, once there is an algorithm. */
+    boolean waitsOn(Loop loop) {
+        for (Step step : steps) {
+            if (step.kind() == Kind.COMPUTE_AT && step.names().getLast().equals(loop.name())) {
+                return true;
+            }
+        }
+        return false;
+    }
 
     @Override
     public Nests split(String loop, long factor) {
@@ -172,11 +179,12 @@ return false;
     }
 
     @Override
-public Nests bind(String loop, GridAxis target) {
-return then(new Step(Kind.BIND, List.of(loop, target.name()), 0));
-}
+    public Nests bind(String loop, GridAxis target) {
+        return then(new Step(Kind.BIND, List.of(loop, target.name()), 0));
+    }
 
-@Override public Nests pack(String operand, String... layout) {
+    @Override
+    public Nests pack(String operand, String... layout) {
         List<String> names = new ArrayList<>(List.of(layout));
         names.addFirst(operand);
         return then(new Step(Kind.PACK, List.copyOf(names), 0));
@@ -193,60 +201,60 @@ return then(new Step(Kind.BIND, List.of(loop, target.name()), 0));
     }
 
     @Override
-public List<LoopStep> steps() {
-return List.copyOf(steps);
-}
+    public List<LoopStep> steps() {
+        return List.copyOf(steps);
+    }
 
-@Override
-public List<LoopAxis> axes() {
-return List.copyOf(records());
-}
+    @Override
+    public List<LoopAxis> axes() {
+        return List.copyOf(records());
+    }
 
-List<AxisRecord> records() {
-return records(nests);
-}
+    List<AxisRecord> records() {
+        return records(nests);
+    }
 
-private static List<AxisRecord> records(List<Nest> nests) {
-List<AxisRecord> records = new ArrayList<>();
-for (Nest nest : nests) {
-for (Loop loop : nest.loops()) {
-records.add(AxisRecord.of(nest, loop));
-}
-}
-return records;
-}
+    private static List<AxisRecord> records(List<Nest> nests) {
+        List<AxisRecord> records = new ArrayList<>();
+        for (Nest nest : nests) {
+            for (Loop loop : nest.loops()) {
+                records.add(AxisRecord.of(nest, loop));
+            }
+        }
+        return records;
+    }
 
-@Override
-public LoopLimits limits() {
-return origin.limits();
-}
+    @Override
+    public LoopLimits limits() {
+        return origin.limits();
+    }
 
-@Override
-public LoopLimits usage() {
-return usage;
-}
+    @Override
+    public LoopLimits usage() {
+        return usage;
+    }
 
-@Override
-public LaunchSizes launch(Map<String, ? extends Number> extents) {
-return Grid.launch(origin.axes(), records(), extents);
-}
+    @Override
+    public LaunchSizes launch(Map<String, ? extends Number> extents) {
+        return Grid.launch(origin.axes(), records(), extents);
+    }
 
-@Override
-public long fingerprint() {
-return Snapshot.fingerprint(origin.axes(), steps);
-}
+    @Override
+    public long fingerprint() {
+        return Snapshot.fingerprint(origin.axes(), steps);
+    }
 
-@Override
-public Snapshot snapshot() {
-return new Snapshot(origin.axes(), steps, records(), usage, fingerprint());
-}
+    @Override
+    public Snapshot snapshot() {
+        return new Snapshot(origin.axes(), steps, records(), usage, fingerprint());
+    }
 
-@Override
-public Nests replay(ScheduleSnapshot snapshot) {
-return ((Snapshot) snapshot).replayOnto(this);
-}
+    @Override
+    public Nests replay(ScheduleSnapshot snapshot) {
+        return ((Snapshot) snapshot).replayOnto(this);
+    }
 
-public Definition definition() {
+    public Definition definition() {
         return origin.definition();
     }
 

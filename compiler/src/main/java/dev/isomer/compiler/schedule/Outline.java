@@ -37,9 +37,9 @@ final class Outline {
                 text.append(" in ").append(loop.extent());
             }
             if (loop.grid() != null) {
-text.append(", bound to ").append(loop.grid());
-}
-if (loop.width() > 0) {
+                text.append(", bound to ").append(loop.grid());
+            }
+            if (loop.width() > 0) {
                 text.append(", vectors of ").append(loop.width());
             }
             if (loop.unroll() > 0) {

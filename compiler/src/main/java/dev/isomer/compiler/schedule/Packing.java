@@ -121,13 +121,18 @@ final class Packing {
         layout.add(new Nest.Piece(dimension, loop.step(), span));
         AxisNode axis = stage.axes().get(dimension);
         long length = span > 0 ? span : axis.knownExtent();
-        loops.add(new Loop(-1, stage.name() + "." + loop.name().substring(reader.prefix().length()),
+        loops.add(new Loop(
+                -1,
+                stage.name() + "." + loop.name().substring(reader.prefix().length()),
                 axis.name(),
                 false,
                 "1".repeat(coarser) + (finest ? "" : "0"),
                 loop.step(),
                 length < 0 ? -1 : Math.ceilDiv(length, loop.step()),
-                0, 0, false, null));
+                0,
+                0,
+                false,
+                null));
     }
 
     /** Writes vectors. Where the source runs the other way, takes a cache line of each row, to transpose it. */

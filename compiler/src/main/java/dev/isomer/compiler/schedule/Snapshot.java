@@ -1,16 +1,16 @@
 package dev.isomer.compiler.schedule;
 
-import dev.isomer.runtime.IsomerException;
 import dev.isomer.compiler.LaunchSizes;
-import java.util.List;
 import dev.isomer.compiler.LoopAxis;
 import dev.isomer.compiler.LoopLimits;
 import dev.isomer.compiler.LoopStep;
+import dev.isomer.compiler.ScheduleSnapshot;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import dev.isomer.runtime.Reason;
-import dev.isomer.compiler.ScheduleSnapshot;
-import java.nio.charset.StandardCharsets;
 
 /**
  * The implementation of {@link ScheduleSnapshot}.
@@ -18,7 +18,8 @@ import java.nio.charset.StandardCharsets;
  * @param source the loops before any step
  * @param result the loops after all of them
  */
-public record Snapshot(List<AxisRecord> source, List<Step> stepList, List<AxisRecord> result, LoopLimits limits, long fingerprint)
+public record Snapshot(
+        List<AxisRecord> source, List<Step> stepList, List<AxisRecord> result, LoopLimits limits, long fingerprint)
         implements ScheduleSnapshot {
     private static final long FNV_OFFSET = 0xcbf29ce484222325L;
     private static final long FNV_PRIME = 0x100000001b3L;
@@ -39,7 +40,12 @@ public record Snapshot(List<AxisRecord> source, List<Step> stepList, List<AxisRe
             text.append(axis.name()).append(' ').append(axis.count()).append('\n');
         }
         for (Step step : steps) {
-            text.append(step.operation()).append(' ').append(String.join(" ", step.names())).append(' ').append(step.number()).append('\n');
+            text.append(step.operation())
+                    .append(' ')
+                    .append(String.join(" ", step.names()))
+                    .append(' ')
+                    .append(step.number())
+                    .append('\n');
         }
         return hash(text.toString());
     }
@@ -67,12 +73,14 @@ public record Snapshot(List<AxisRecord> source, List<Step> stepList, List<AxisRe
     /** Applies the steps to a fresh schedule, and checks that they leave what was recorded. */
     Nests replayOnto(Nests fresh) {
         if (!fresh.stepList().isEmpty()) {
-            throw new IsomerException(Reason.SCHEDULE_NOT_FRESH,
-                    "replay is not allowed: the schedule already has steps, starting with " + fresh.stepList().getFirst()
-                            + ".\nReplay onto LoopSchedule.of(…).");
+            throw new IsomerException(
+                    Reason.SCHEDULE_NOT_FRESH,
+                    "replay is not allowed: the schedule already has steps, starting with "
+                            + fresh.stepList().getFirst() + ".\nReplay onto LoopSchedule.of(…).");
         }
         if (!fresh.records().equals(source)) {
-            throw invalid("the snapshot starts from the axes " + source + ", but this schedule has " + fresh.records(), null);
+            throw invalid(
+                    "the snapshot starts from the axes " + source + ", but this schedule has " + fresh.records(), null);
         }
         Usage.check(limits, fresh.limits(), "replay");
         Nests replayed = fresh;
@@ -84,7 +92,8 @@ public record Snapshot(List<AxisRecord> source, List<Step> stepList, List<AxisRe
             throw invalid("a recorded step was refused. " + refusal.getMessage(), refusal);
         }
         if (!replayed.records().equals(result)) {
-            throw invalid("the steps leave the axes " + replayed.records() + ", which are not the recorded " + result, null);
+            throw invalid(
+                    "the steps leave the axes " + replayed.records() + ", which are not the recorded " + result, null);
         } else if (replayed.fingerprint() != fingerprint || !replayed.usage().equals(limits)) {
             throw invalid("the recorded fingerprint or limits are not those of the recorded steps", null);
         }
@@ -92,7 +101,11 @@ public record Snapshot(List<AxisRecord> source, List<Step> stepList, List<AxisRe
     }
 
     private static IsomerException invalid(String why, @Nullable Throwable cause) {
-        return new IsomerException(Reason.INVALID_REPLAY, "replay is not allowed: " + why + (cause == null ? ".\nTake a new snapshot of a schedule for these axes." : ""), cause);
+        return new IsomerException(
+                Reason.INVALID_REPLAY,
+                "replay is not allowed: " + why
+                        + (cause == null ? ".\nTake a new snapshot of a schedule for these axes." : ""),
+                cause);
     }
 
     @Override

@@ -1,15 +1,15 @@
 package dev.isomer.compiler.schedule;
 
-import java.util.ArrayList;
 import dev.isomer.compiler.GridAxis;
-import java.util.HexFormat;
+import dev.isomer.compiler.LoopLimits;
+import dev.isomer.compiler.ScheduleSnapshot;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.compiler.text.JsonText;
+import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
-import dev.isomer.compiler.LoopLimits;
 import java.util.Map;
-import dev.isomer.compiler.ScheduleSnapshot;
 
 /** The stored form of a snapshot. A key that is absent from an axis has its plain value. */
 public final class SnapshotJson {
@@ -108,7 +108,8 @@ public final class SnapshotJson {
         for (Step.Kind kind : Step.Kind.values()) {
             if (kind.method.equals(json.string("op"))) {
                 if (!kind.takes(names.size())) {
-                    throw json.invalid("names", "has " + names.size() + " entries, which " + kind.method + " does not take");
+                    throw json.invalid(
+                            "names", "has " + names.size() + " entries, which " + kind.method + " does not take");
                 } else if (kind == Step.Kind.BIND) {
                     gridAxis(json, "names", names.getLast());
                 }

@@ -1,7 +1,6 @@
 package dev.isomer.compiler.schedule;
 
 import dev.isomer.compiler.LoopStep;
-
 import java.util.ArrayList;
 import java.util.List;
 
@@ -15,7 +14,7 @@ public record Step(Kind kind, List<String> names, long number) implements LoopSt
         VECTORIZE("vectorize", true),
         UNROLL("unroll", true),
         PARALLEL("parallel", false),
-BIND("bind", false),
+        BIND("bind", false),
         PACK("pack", false),
         COMPUTE_AT("computeAt", false),
         PREFETCH("prefetch", true);
@@ -26,26 +25,26 @@ BIND("bind", false),
         Kind(String method, boolean takesNumber) {
             this.method = method;
             this.takesNumber = takesNumber;
-}
+        }
 
-/** Returns whether the first name is an operand's or a stage's. */
-boolean namesArray() {
-return this == PACK || this == COMPUTE_AT || this == PREFETCH;
-}
+        /** Returns whether the first name is an operand's or a stage's. */
+        boolean namesArray() {
+            return this == PACK || this == COMPUTE_AT || this == PREFETCH;
+        }
 
-boolean takes(int names) {
-return switch (this) {
-case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL -> names == 1;
-case BIND, COMPUTE_AT, PREFETCH -> names == 2;
-case REORDER, PACK -> names >= 1;
-};
-}
-}
+        boolean takes(int names) {
+            return switch (this) {
+                case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL -> names == 1;
+                case BIND, COMPUTE_AT, PREFETCH -> names == 2;
+                case REORDER, PACK -> names >= 1;
+            };
+        }
+    }
 
-@Override
-public String operation() {
-return kind.method;
-}
+    @Override
+    public String operation() {
+        return kind.method;
+    }
 
     /** Returns the step as the user wrote it. */
     @Override

@@ -1,10 +1,10 @@
 package dev.isomer.compiler.schedule;
 
-import dev.isomer.runtime.IsomerException;
-import java.util.List;
 import dev.isomer.compiler.LoopLimits;
+import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 
 /** Measures a schedule against its limits. */
 final class Usage {
@@ -37,8 +37,11 @@ final class Usage {
 
     private static void check(Object step, int used, int limit, String what, String setter, Reason reason) {
         if (used > limit) {
-            throw new IsomerException(reason, step + " is not allowed: the schedule would have " + used + " " + what + ", and its limit is " + limit
-                    + ".\nStart the schedule with LoopLimits.defaults()." + setter + "(…), up to LoopLimits.highest().");
+            throw new IsomerException(
+                    reason,
+                    step + " is not allowed: the schedule would have " + used + " " + what + ", and its limit is "
+                            + limit + ".\nStart the schedule with LoopLimits.defaults()." + setter
+                            + "(…), up to LoopLimits.highest().");
         }
     }
 }

@@ -1,12 +1,11 @@
 package dev.isomer.compiler.text;
 
-import java.util.HexFormat;
-
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -175,24 +174,28 @@ public final class JsonObject {
     }
 
     /** Returns 64 bits that are written as 16 hexadecimal digits. */
-public long hex(String key) {
-String digits = string(key);
-if (digits.length() != 16 || !digits.chars().allMatch(HexFormat::isHexDigit)) {
-throw mismatch(key, "16 hexadecimal digits");
-}
-return HexFormat.fromHexDigitsToLong(digits);
-}
+    public long hex(String key) {
+        String digits = string(key);
+        if (digits.length() != 16 || !digits.chars().allMatch(HexFormat::isHexDigit)) {
+            throw mismatch(key, "16 hexadecimal digits");
+        }
+        return HexFormat.fromHexDigitsToLong(digits);
+    }
 
-/** Refuses a file that is not of one of Isomer's own formats, or has a version that this release does not know. */
-public void requireFormat(String format, int version) {
-if (!format.equals(get("format"))) {
-throw mismatch("format", "\"" + format + "\"");
-} else if (integer("version") != version) {
-throw new IsomerException(Reason.UNSUPPORTED_VERSION, message("version", "is " + integer("version") + ", and this release reads only version " + version));
-}
-}
+    /** Refuses a file that is not of one of Isomer's own formats, or has a version that this release does not know. */
+    public void requireFormat(String format, int version) {
+        if (!format.equals(get("format"))) {
+            throw mismatch("format", "\"" + format + "\"");
+        } else if (integer("version") != version) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED_VERSION,
+                    message(
+                            "version",
+                            "is " + integer("version") + ", and this release reads only version " + version));
+        }
+    }
 
-/** Returns the error {@code FILE: "KEY" PROBLEM.} for a value that makes no sense. */
+    /** Returns the error {@code FILE: "KEY" PROBLEM.} for a value that makes no sense. */
     public IsomerException invalid(String key, String problem) {
         return new IsomerException(Reason.INVALID_INPUT, message(key, problem));
     }

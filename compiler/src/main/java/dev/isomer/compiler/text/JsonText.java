@@ -1,15 +1,14 @@
 package dev.isomer.compiler.text;
 
-import java.util.ArrayList;
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import java.io.StringWriter;
-import java.io.UncheckedIOException;
-
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
 
 /** Writes JSON from strings, numbers, booleans, {@code int[]}s, lists and maps. */
 public final class JsonText {
@@ -36,7 +35,8 @@ public final class JsonText {
             for (Object element : value instanceof List<?> list ? list : List.of()) {
                 rows.add("    " + line(element));
             }
-            entries.add("  " + line(key) + ": " + (rows.isEmpty() ? line(value) : "[\n" + String.join(",\n", rows) + "\n  ]"));
+            entries.add("  " + line(key) + ": "
+                    + (rows.isEmpty() ? line(value) : "[\n" + String.join(",\n", rows) + "\n  ]"));
         });
         return "{\n" + String.join(",\n", entries) + "\n}\n";
     }

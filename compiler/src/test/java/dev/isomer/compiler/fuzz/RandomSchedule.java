@@ -1,9 +1,8 @@
 package dev.isomer.compiler.fuzz;
 
+import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.GridAxis;
 import dev.isomer.compiler.LoopLimits;
-
-import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Form;
@@ -96,7 +95,10 @@ final class RandomSchedule {
                     attempt(() -> loops.vectorize(loop + "_lane", width));
                 }
             }
-            case 5 -> attempt(() -> choices.oneIn(2) ? loops.bind(loop, choices.pick(List.of(GridAxis.values()))) : loops.parallel(loop));
+            case 5 ->
+                attempt(() -> choices.oneIn(2)
+                        ? loops.bind(loop, choices.pick(List.of(GridAxis.values())))
+                        : loops.parallel(loop));
             case 6, 7 ->
                 attempt(() -> loops.reorder(names(choices.shuffled(own).subList(0, 1 + choices.below(own.size())))));
             case 8 -> pack(stage, false);

@@ -1,30 +1,45 @@
 package dev.isomer.compiler.fuzz;
 
-import java.util.ArrayList;
-import java.util.Collections;
-import dev.isomer.compiler.x86.Isa;
-import dev.isomer.runtime.IsomerException;
-import java.util.List;
-import dev.isomer.compiler.lower.Lowering;
-import dev.isomer.compiler.x86.MachineCode;
-import java.util.Map;
-import dev.isomer.compiler.schedule.Nests;
-import dev.isomer.runtime.Reason;
-import dev.isomer.compiler.ScheduleSnapshot;
-import java.util.SplittableRandom;
-import org.junit.jupiter.api.Test;
-import java.util.TreeMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.compiler.ScheduleSnapshot;
+import dev.isomer.compiler.lower.Lowering;
+import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.compiler.x86.Isa;
+import dev.isomer.compiler.x86.MachineCode;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
 
 /** {@code -Dfuzz.snapshots=N} damages the snapshots of N schedules. */
 class SnapshotFuzzTest {
     private static final int DAMAGES = 40;
     private static final Pattern VALUE = Pattern.compile("\"[^\"]*\"|-?\\d+|true|\\[[^\\[\\]]*]|\\{[^{}]*}");
     private static final List<String> STRANGE = List.of(
-            "0", "-1", "3", "2147483647", "2147483648", "1e99", "0.5", "null", "false", "\"\"", "[]", "{}", "[null]", "\"bind\"", "\"pack\"", "\"\\ud800\"");
+            "0",
+            "-1",
+            "3",
+            "2147483647",
+            "2147483648",
+            "1e99",
+            "0.5",
+            "null",
+            "false",
+            "\"\"",
+            "[]",
+            "{}",
+            "[null]",
+            "\"bind\"",
+            "\"pack\"",
+            "\"\\ud800\"");
 
     private static String damaged(String text, SplittableRandom random) {
         List<MatchResult> values = VALUE.matcher(text).results().toList();
@@ -38,8 +53,14 @@ class SnapshotFuzzTest {
                 Collections.swap(lines, random.nextInt(lines.size()), random.nextInt(lines.size()));
                 yield String.join("\n", lines);
             }
-            case 3, 4 -> text.substring(0, value.start()) + values.get(random.nextInt(values.size())).group() + text.substring(value.end());
-            default -> text.substring(0, value.start()) + STRANGE.get(random.nextInt(STRANGE.size())) + text.substring(value.end());
+            case 3, 4 ->
+                text.substring(0, value.start())
+                        + values.get(random.nextInt(values.size())).group()
+                        + text.substring(value.end());
+            default ->
+                text.substring(0, value.start())
+                        + STRANGE.get(random.nextInt(STRANGE.size()))
+                        + text.substring(value.end());
         };
     }
 
@@ -55,7 +76,9 @@ class SnapshotFuzzTest {
                 try {
                     ScheduleSnapshot snapshot = ScheduleSnapshot.parse(damaged);
                     launchOrRefuse(snapshot);
-                    assertThat(snapshot.applyTo(loops.definition()).snapshot()).as(damaged).isEqualTo(loops.snapshot());
+                    assertThat(snapshot.applyTo(loops.definition()).snapshot())
+                            .as(damaged)
+                            .isEqualTo(loops.snapshot());
                     outcomes.merge("replayed", 1, Integer::sum);
                 } catch (IsomerException refusal) {
                     outcomes.merge(refusal.reason().name(), 1, Integer::sum);
@@ -78,7 +101,8 @@ class SnapshotFuzzTest {
     void aReplayedSnapshotCompilesToTheSameCode() {
         for (int seed = 0; seed < 40; seed++) {
             Nests loops = Case.of(seed).loops();
-            Nests again = (Nests) ScheduleSnapshot.parse(loops.snapshot().toJson()).applyTo(Case.of(seed).loops().definition());
+            Nests again = (Nests) ScheduleSnapshot.parse(loops.snapshot().toJson())
+                    .applyTo(Case.of(seed).loops().definition());
             assertThat(code(again)).as("seed %d", seed).isEqualTo(code(loops));
         }
     }

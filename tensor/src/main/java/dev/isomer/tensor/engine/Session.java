@@ -1,11 +1,10 @@
 package dev.isomer.tensor.engine;
 
-import dev.isomer.compiler.LoopLimits;
-
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.LoopLimits;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.launch.Backend;
@@ -156,7 +155,11 @@ public final class Session extends Vocabulary implements Context {
     CompiledKernel compile(Recipe recipe) {
         return shared.kernels().get(recipe, () -> {
             Algorithm algorithm = recipe.algorithm();
-            return new CompiledKernel(algorithm, recipe.schedule(LoopSchedule.of(algorithm, LoopLimits.highest()), target()), target(), sink);
+            return new CompiledKernel(
+                    algorithm,
+                    recipe.schedule(LoopSchedule.of(algorithm, LoopLimits.highest()), target()),
+                    target(),
+                    sink);
         });
     }
 
