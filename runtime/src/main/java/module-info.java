@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Who runs the work: schedules and tracing. */
 @NullMarked
 module dev.isomer.runtime {
+    requires static jdk.jfr;
     requires static org.jspecify;
 
     exports dev.isomer.runtime;

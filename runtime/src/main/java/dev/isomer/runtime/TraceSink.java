@@ -14,6 +14,21 @@ public interface TraceSink {
     }
 
     /**
+     * Returns the sink that commits events to JDK Flight Recorder, as {@code dev.isomer.Region} and the like. It is
+     * enabled only while a recording wants one of them.
+     *
+     * @throws IsomerException {@link Reason#UNSUPPORTED} if this JVM lacks the module {@code jdk.jfr}
+     */
+    static TraceSink flightRecorder() {
+        if (ModuleLayer.boot().findModule("jdk.jfr").isEmpty()) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    "Flight Recorder needs the module jdk.jfr, which this JVM lacks. Give java, or jlink, --add-modules jdk.jfr.");
+        }
+        return FlightRecorderSink.INSTANCE;
+    }
+
+    /**
      * Returns a sink that passes events to {@code sink}, and then throws an {@link IsomerException} with {@link
      * Reason#UNSUPPORTED} for each {@link TraceEvent.Downgrade}. It is enabled even if {@code sink} is not.
      */

@@ -21,26 +21,30 @@ record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule {
             runChunk(label, start, end, body);
         };
         long began = System.nanoTime();
-        try {
+        Report report = () -> sink.accept(new TraceEvent.Region(
+                label, name(), n, tasks.get(), began, System.nanoTime() - began, TraceEvent.currentWorker()));
+        try (report) {
             if (schedule instanceof StructuredSchedule structured) {
                 structured.run(label, n, grain, timed, sink);
             } else {
                 schedule.forRange(label, n, grain, timed);
             }
-        } finally {
-            long took = System.nanoTime() - began;
-            sink.accept(new TraceEvent.Region(label, name(), n, tasks.get(), began, took, TraceEvent.currentWorker()));
         }
     }
 
     private void runChunk(String label, long start, long end, RangeBody body) throws Exception {
         long began = System.nanoTime();
-        try {
+        Report report = () -> sink.accept(
+                new TraceEvent.Chunk(label, start, end, began, System.nanoTime() - began, TraceEvent.currentWorker()));
+        try (report) {
             body.run(start, end);
-        } finally {
-            long took = System.nanoTime() - began;
-            sink.accept(new TraceEvent.Chunk(label, start, end, began, took, TraceEvent.currentWorker()));
         }
+    }
+
+    /** A resource rather than a finally block, so that a sink's failure cannot hide the work's. */
+    private interface Report extends AutoCloseable {
+        @Override
+        void close();
     }
 
     @Override

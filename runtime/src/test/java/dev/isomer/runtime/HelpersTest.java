@@ -3,6 +3,7 @@ package dev.isomer.runtime;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -45,6 +46,25 @@ class HelpersTest {
             assertThat(helpers).hasSize(11).allMatch(Thread::isDaemon);
             awaitIdle(helpers);
             assertThat(helpersOf(schedule)).isEqualTo(helpers);
+        }
+    }
+
+    @Test
+    void anIdlePoolUsesNoProcessorTime() throws Exception {
+        try (Schedule.Dedicated schedule = Schedule.dedicated(2)) {
+            Set<Thread> helpers = helpersOf(schedule);
+            awaitIdle(helpers);
+            long helper = helpers.iterator().next().threadId();
+            // A thread shows as waiting a little before it stops. One that spins or polls never has a quiet spell.
+            long before;
+            long after = ManagementFactory.getThreadMXBean().getThreadCpuTime(helper);
+            int spells = 0;
+            do {
+                before = after;
+                Thread.sleep(250);
+                after = ManagementFactory.getThreadMXBean().getThreadCpuTime(helper);
+            } while (after != before && ++spells < 20);
+            assertThat(after).isPositive().isEqualTo(before);
         }
     }
 

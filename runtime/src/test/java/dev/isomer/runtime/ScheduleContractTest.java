@@ -2,6 +2,7 @@ package dev.isomer.runtime;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.io.IOException;
 import java.util.ArrayList;
@@ -15,6 +16,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Timeout;
@@ -142,6 +144,59 @@ class ScheduleContractTest {
             }
             for (Future<int[]> result : results) {
                 assertThat(result.get()).containsOnly(regions);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("schedules")
+    void oneCallersFailuresAndInterruptsNeverReachAnother(Schedule schedule) throws Exception {
+        int callers = 2 * Runtime.getRuntime().availableProcessors() + 8;
+        try (ExecutorService threads = Executors.newFixedThreadPool(callers)) {
+            List<Future<?>> results = new ArrayList<>();
+            for (int i = 0; i < callers; i++) {
+                Random random = new Random(i);
+                results.add(threads.submit(() -> {
+                    for (int region = 0; region < 100; region++) {
+                        assertEndsAsItsOwnBodyDecides(schedule, random.nextInt(3), random.nextInt(24));
+                    }
+                }));
+            }
+            for (Future<?> result : results) {
+                assertThat(result.get()).isNull();
+            }
+        }
+    }
+
+    /** At index {@code at}, fate 1 throws and fate 2 interrupts the caller. */
+    private static void assertEndsAsItsOwnBodyDecides(Schedule schedule, int fate, int at) {
+        Thread caller = Thread.currentThread();
+        RuntimeException failure = new RuntimeException();
+        AtomicInteger started = new AtomicInteger();
+        AtomicInteger ended = new AtomicInteger();
+        Throwable thrown = catchThrowable(() -> schedule.forEach(24, index -> {
+            started.incrementAndGet();
+            // Lets other workers in, on a machine with few processors.
+            LockSupport.parkNanos(index == at ? 1000 : 0);
+            ended.incrementAndGet();
+            if (index == at && fate == 1) {
+                throw failure;
+            } else if (index == at && fate == 2) {
+                caller.interrupt();
+            }
+        }));
+        assertThat(ended.get()).isEqualTo(started.get());
+        assertThat(Thread.interrupted()).isEqualTo(fate == 2);
+        switch (fate) {
+            case 1 -> assertThat(thrown).isSameAs(failure);
+            case 2 ->
+                assertThat(thrown)
+                        .isInstanceOfSatisfying(
+                                IsomerException.class,
+                                e -> assertThat(e.reason()).isEqualTo(Reason.CANCELLED));
+            default -> {
+                assertThat(thrown).isNull();
+                assertThat(ended).hasValue(24);
             }
         }
     }

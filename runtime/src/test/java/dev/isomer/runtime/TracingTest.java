@@ -154,6 +154,27 @@ class TracingTest {
     }
 
     @Test
+    void aSinksFailureDoesNotHideTheBodys() {
+        TraceSink broken = new TraceSink() {
+            @Override
+            public void accept(TraceEvent event) {
+                throw new IllegalStateException(event.getClass().getSimpleName());
+            }
+
+            @Override
+            public boolean enabled() {
+                return true;
+            }
+        };
+        RuntimeException failure = new RuntimeException();
+        assertThatThrownBy(() -> Schedule.sequential().withSink(broken).forEach(1, index -> {
+                    throw failure;
+                }))
+                .isSameAs(failure);
+        assertThat(failure.getSuppressed()).extracting(Throwable::getMessage).containsExactly("Chunk", "Region");
+    }
+
+    @Test
     void aRecordingKeepsItsCapacityAndCountsTheRest() {
         RecordingSink small = new RecordingSink(100);
         try (Schedule.Dedicated schedule = Schedule.dedicated(4)) {
