@@ -31,7 +31,7 @@ import picocli.CommandLine.Spec;
         abbreviateSynopsis = true)
 final class BenchCommand implements Runnable {
     private static final int MOST_TOKENS = 1 << 24;
-    private static final Set<String> EVERYWHERE = Set.of("--threads", "--target", "--json");
+    private static final Set<String> EVERYWHERE = Set.of("--threads", "--target", "--trace", "--json");
 
     @Parameters(arity = "0..1", paramLabel = "MODEL", description = ModelOptions.MODEL)
     @Nullable

@@ -3,6 +3,7 @@ package dev.isomer.cli;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
+import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.Context;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,6 +23,20 @@ final class DemoCommand implements Runnable {
     /** One schedule's turn: its median time, and the regions and the digest of one call. */
     private record Turn(String schedule, double millis, List<TraceEvent.Region> regions, String digest) {}
 
+    /** Lets the demo see events that {@code --trace} wants too. */
+    private record Both(RecordingSink recording, TraceSink trace) implements TraceSink {
+        @Override
+        public void accept(TraceEvent event) {
+            recording.accept(event);
+            trace.accept(event);
+        }
+
+        @Override
+        public boolean enabled() {
+            return true;
+        }
+    }
+
     @Mixin
     final MachineOptions machine = new MachineOptions();
 
@@ -40,8 +55,10 @@ final class DemoCommand implements Runnable {
             try (Schedule.Dedicated two = Schedule.dedicated(2)) {
                 List<Turn> turns = List.of(
                         turn("default", context),
-                        turn("sequential", context.withSchedule(Schedule.sequential())),
-                        turn("two workers", context.withSchedule(two)));
+                        turn(
+                                "sequential",
+                                context.withSchedule(Schedule.sequential().withSink(context.sink()))),
+                        turn("two workers", context.withSchedule(two.withSink(context.sink()))));
                 boolean identical = turns.stream().map(Turn::digest).distinct().count() == 1;
                 if (json) {
                     report(context, turns, identical);
@@ -59,7 +76,7 @@ final class DemoCommand implements Runnable {
         // Each turn has an output of its own, so that none can pass on what another wrote.
         Workload work = Workload.of("attention", SHAPE);
         RecordingSink sink = new RecordingSink();
-        work.run(context.withSchedule(context.schedule().withSink(sink)));
+        work.run(context.withSchedule(context.schedule().withSink(new Both(sink, context.sink()))));
         double seconds = Timing.median(Timing.repeat(() -> work.run(context), 3, Duration.ofMillis(100)));
         return new Turn(
                 name,

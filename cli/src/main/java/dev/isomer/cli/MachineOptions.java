@@ -3,13 +3,14 @@ package dev.isomer.cli;
 import dev.isomer.compiler.Target;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The flags that say where kernels run. Neither changes a bit of a result. */
+/** The flags that say where kernels run, and who hears of it. None changes a bit of a result. */
 final class MachineOptions {
     private static final int MOST_THREADS = 4096;
 
@@ -24,6 +25,13 @@ final class MachineOptions {
     @Nullable
     String target;
 
+    @Option(
+            names = "--trace",
+            paramLabel = "F.json",
+            description = "Write a trace for Perfetto, with a lane for each worker.")
+    @Nullable
+    Path traceFile;
+
     /** Runs {@code work} in a context with these settings, and then frees it and its threads. */
     void run(Consumer<Context> work) {
         Context.Builder builder = Context.builder();
@@ -33,9 +41,13 @@ final class MachineOptions {
         try (Schedule.Dedicated own = threads == null
                         ? null
                         : Schedule.dedicated(Flags.within("--threads", threads, 1, MOST_THREADS));
-                Context context = builder.schedule(own == null ? Schedule.hardware() : own)
-                        .build()) {
-            work.accept(context);
+                TraceOutput trace = traceFile == null ? null : new TraceOutput(traceFile)) {
+            Schedule schedule = own == null ? Schedule.hardware() : own;
+            // On the schedule, because a context's own sink would win over one that a command attaches.
+            builder.schedule(trace == null ? schedule : schedule.withSink(trace.sink()));
+            try (Context context = builder.build()) {
+                work.accept(context);
+            }
         }
     }
 

@@ -7,7 +7,6 @@ import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 
@@ -31,16 +30,6 @@ final class NpyRows implements AutoCloseable {
                     path, StandardOpenOption.CREATE, StandardOpenOption.WRITE, StandardOpenOption.TRUNCATE_EXISTING);
         } catch (IOException e) {
             throw FileErrors.writing(path, e);
-        }
-    }
-
-    /** Refuses a path that cannot name a new file, so that the mistake shows before the work is done. */
-    static void check(Path path) {
-        Path folder = path.toAbsolutePath().getParent();
-        if (Files.isDirectory(path)) {
-            throw Flags.invalid("Cannot write " + path + ": it is a folder.");
-        } else if (folder != null && !Files.isDirectory(folder)) {
-            throw Flags.invalid("Cannot write " + path + ": there is no folder " + folder + ".");
         }
     }
 

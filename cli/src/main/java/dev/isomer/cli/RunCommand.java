@@ -1,11 +1,11 @@
 package dev.isomer.cli;
 
+import dev.isomer.compiler.text.TextFile;
 import dev.isomer.models.FinishReason;
 import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
 import dev.isomer.models.TextModel;
-import dev.isomer.compiler.text.TextFile;
 import dev.isomer.tensor.Context;
 import java.nio.file.Path;
 import java.util.List;
@@ -90,7 +90,7 @@ final class RunCommand implements Runnable {
             throw Flags.invalid("--system needs the chat template, which --raw leaves out.");
         }
         if (logitsFile != null) {
-            NpyRows.check(logitsFile);
+            Flags.checkOutput(logitsFile);
         }
         String text = promptText();
         List<Message> messages = system == null

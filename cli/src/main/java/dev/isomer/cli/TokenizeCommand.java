@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.compiler.text.Json;
+import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.BpeTokenizer;
 import dev.isomer.models.tokenizer.TokenizerJson;
 import java.io.File;

@@ -93,6 +93,8 @@ class BadInputTest {
             run M x --target z80                       | z80;jvm
             run M x --context 5000                     | 5000;1024
             run M x --logits M/absent/l.npy            | no folder
+            run M x --trace M/absent/t.json            | t.json;no folder
+            demo --trace M                             | it is a folder
             tokenize M                                 | TEXT;--file
             tokenize M --file M/config.json            | config.json;array of strings
             bench                                      | MODEL, --op and --limits
