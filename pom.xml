@@ -23,6 +23,7 @@
     <module>tensor</module>
     <module>models</module>
     <module>cli</module>
+    <module>bench/jmh</module>
   </modules>
 
   <properties>

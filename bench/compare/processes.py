@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -66,6 +67,16 @@ class Command:
 
 def isomer(threads: int, *words: str) -> Command:
     return Command([str(ROOT / "isomer"), *words], threads)
+
+
+def jmh(benchmark: str) -> float:
+    """Runs one method of bench/jmh, named as Class.method, and returns its score in the unit that it declares."""
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder) / "results.json"
+        pattern = rf"\.{re.escape(benchmark)}$"
+        Command([str(ROOT / "bench/jmh/run"), pattern, "-foe", "true", "-rf", "json", "-rff", str(results)], 1).run()
+        (result,) = json.loads(results.read_text())
+    return float(result["primaryMetric"]["score"])
 
 
 def peer(threads: int, module: str, *words: str) -> Command:

@@ -4,10 +4,11 @@ import platform
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from statistics import median
 
-from compare.processes import ROOT, BenchError, Command, isomer, peer
+from compare.processes import ROOT, BenchError, Command, isomer, jmh, peer
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -17,6 +18,14 @@ TOKENS = {"prefill": 512, "decode": 128}
 MODEL_REPEATS = 3
 PROMPT = "Why is the sky blue?"
 F32_BYTES = 4
+REGIONS = {
+    "empty: the caller may take both chunks": {
+        ISOMER: "emptyIsomer",
+        "ForkJoinPool": "emptyForkJoin",
+        "parallel stream": "emptyStream",
+    },
+    "shared: each worker takes one": {ISOMER: "sharedIsomer", "ForkJoinPool": "sharedForkJoin"},
+}
 
 
 @dataclass
@@ -172,10 +181,23 @@ def print_speed_ups(title: str, unit: str, rates: dict[int, list[float]]) -> Non
         row(label, spread(ratios(values, rates[1]), 2, "x") + spread(values, 1, f" {unit}"))
 
 
+def region(bench: Bench) -> None:
+    heading("== region: the cost of a hot region on two workers")
+    for title, benchmarks in REGIONS.items():
+        sides = {side: partial(jmh, f"RegionBenchmark.{method}") for side, method in benchmarks.items()}
+        micros = alternate(bench.rounds, sides)
+        heading(title)
+        for side, values in micros.items():
+            row(side, spread(values, 3, " us"))
+        best = min((side for side in micros if side != ISOMER), key=lambda side: median(micros[side]))
+        row("ratio", f"{spread(ratios(micros[best], micros[ISOMER]), 2, 'x')} against {best}")
+
+
 SUITES: dict[str, Callable[[Bench], None]] = {
     "matmul": matmul,
     "attention": attention,
     "model": model,
     "startup": startup,
     "scaling": scaling,
+    "region": region,
 }
