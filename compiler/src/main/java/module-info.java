@@ -13,6 +13,10 @@ module dev.isomer.compiler {
             dev.isomer.tensor,
             dev.isomer.models,
             dev.isomer.cli;
+    exports dev.isomer.compiler.lang to
+            dev.isomer.tensor;
+    exports dev.isomer.compiler.schedule to
+            dev.isomer.tensor;
     exports dev.isomer.compiler.reference to
             dev.isomer.tensor;
     exports dev.isomer.compiler.text to

@@ -10,6 +10,9 @@ module dev.isomer.tensor {
     exports dev.isomer.tensor.engine to
             dev.isomer.models,
             dev.isomer.cli;
+    exports dev.isomer.tensor.graph to
+            dev.isomer.models,
+            dev.isomer.cli;
     exports dev.isomer.tensor.ops to
             dev.isomer.models;
 }

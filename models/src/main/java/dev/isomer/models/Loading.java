@@ -1,12 +1,12 @@
 package dev.isomer.models;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.decoder.Config;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.safetensors.Safetensors;
-import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;

@@ -53,6 +53,14 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /** Compiles an algorithm under a schedule, which may have been written for any algorithm with the same loops. */
     Kernel compile(Algorithm algorithm, LoopSchedule loops);
 
+    /** Plans a graph. The program's workspace counts towards {@link #memoryInUse} until it or this context closes. */
+    default Program compile(Graph graph) {
+        return compile(graph, Hints.none());
+    }
+
+    /** Plans a graph with hints. */
+    Program compile(Graph graph, Hints hints);
+
     /** Runs a kernel that has no parameters, as {@link #run(Kernel, Map, Map)} does. */
     default Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors) {
         return run(kernel, tensors, Map.of());

@@ -9,7 +9,7 @@ import dev.isomer.tensor.engine.Vocabulary;
  *
  * <p>Float operands may be {@code F32}, {@code F16} or {@code BF16}. Arithmetic is in f32, and so are float results.
  */
-public sealed interface Ops permits Context, Vocabulary {
+public sealed interface Ops permits Context, Graph.Scope, Vocabulary {
     /** Returns {@code a + b}. Like the other binary ops, it broadcasts, and takes two float or two integer tensors. */
     Tensor add(Tensor a, Tensor b);
 

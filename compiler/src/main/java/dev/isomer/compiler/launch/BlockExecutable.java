@@ -8,6 +8,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -122,15 +123,40 @@ public final class BlockExecutable implements Executable {
             return value;
         }
 
-        private int workers(int phase, Schedule schedule) {
-            return Math.clamp(Math.min(blocks[phase], grains[phase]), 1, Math.max(1, schedule.parallelism()));
+        private int members(int phase, int workers) {
+            return Math.clamp(Math.min(blocks[phase], grains[phase]), 1, Math.max(1, workers));
+        }
+
+        private Phase phase(int phase, Frame frame, int members) {
+            return new Phase(
+                    routine.phases().get(phase).stage(), code, frame, phase, blocks[phase], members, grains[phase]);
+        }
+
+        @Override
+        public long launchBytes() {
+            return launchBytes;
+        }
+
+        @Override
+        public long workerBytes() {
+            return workerBytes;
+        }
+
+        @Override
+        public List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+            List<Part> parts = new ArrayList<>();
+            for (int phase = 0; phase < blocks.length; phase++) {
+                int members = insists ? Math.clamp(blocks[phase], 1, workers) : members(phase, workers);
+                parts.add(phase(phase, Frame.resident(arguments, operands, guards, members, scratch, memory), members));
+            }
+            return parts;
         }
 
         @Override
         public long run(Schedule schedule, BooleanSupplier cancelled) {
             int most = 1;
             for (int phase = 0; phase < blocks.length; phase++) {
-                most = Math.max(most, workers(phase, schedule));
+                most = Math.max(most, members(phase, schedule.parallelism()));
             }
             Frame frame = Frame.take();
             try {
@@ -138,9 +164,7 @@ public final class BlockExecutable implements Executable {
                 frame.reserve(backend, most, launchBytes, workerBytes);
                 long total = 0;
                 for (int phase = 0; phase < blocks.length; phase++) {
-                    int workers = Math.min(most, workers(phase, schedule));
-                    new PhaseRun(code, frame, phase, blocks[phase], workers, grains[phase], cancelled)
-                            .run(routine.name(), schedule);
+                    new PhaseRun(phase(phase, frame, members(phase, most)), cancelled).run(routine.name(), schedule);
                     total += blocks[phase];
                 }
                 return total;

@@ -5,16 +5,12 @@ import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.schedule.Nests;
-import dev.isomer.runtime.IsomerException;
-import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 
 /** An algorithm compiled under one loop schedule for one back end. Thread-safe; its code is freed with it. */
 public final class CompiledKernel {
@@ -81,35 +77,14 @@ public final class CompiledKernel {
      */
     public Launch bind(List<Operand> operands, Map<String, ? extends Number> params) {
         Binding binding = check.check(operands, params);
-        Executable.Prepared prepared = executable.prepare(binding);
-        return (schedule, sink, cancelled) -> run(binding, prepared, schedule, sink, cancelled);
+        return new Launch(this, binding, executable.prepare(binding));
     }
 
-    private void run(
-            Binding binding,
-            Executable.Prepared prepared,
-            Schedule schedule,
-            TraceSink sink,
-            BooleanSupplier cancelled) {
-        long start = sink.enabled() ? System.nanoTime() : 0;
-        long blocks;
-        try {
-            check.checkSlots(binding);
-            blocks = prepared.run(schedule, cancelled);
-        } catch (IllegalStateException failure) {
-            for (int i = 0; i < binding.operands().size(); i++) {
-                if (!binding.operands().get(i).segment().scope().isAlive()) {
-                    String problem =
-                            ": the memory of " + loops.definition().operands().get(i) + " has been closed";
-                    throw new IsomerException(Reason.CLOSED, algorithm().name() + problem, failure);
-                }
-            }
-            throw failure;
-        }
-        if (sink.enabled()) {
-            long nanos = System.nanoTime() - start;
-            sink.accept(new TraceEvent.KernelRun(
-                    algorithm().name(), backend.name(), blocks, start, nanos, TraceEvent.currentWorker()));
-        }
+    Backend backend() {
+        return backend;
+    }
+
+    LaunchCheck check() {
+        return check;
     }
 }

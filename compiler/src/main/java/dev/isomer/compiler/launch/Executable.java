@@ -1,6 +1,8 @@
 package dev.isomer.compiler.launch;
 
 import dev.isomer.runtime.Schedule;
+import java.lang.foreign.SegmentAllocator;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
@@ -10,6 +12,39 @@ public interface Executable {
     interface Prepared {
         /** Runs the call to its end, and returns the number of blocks that it had. */
         long run(Schedule schedule, BooleanSupplier cancelled);
+
+        /** See {@link Launch#launchBytes}. */
+        default long launchBytes() {
+            return 0;
+        }
+
+        /** See {@link Launch#workerBytes}. */
+        default long workerBytes() {
+            return 0;
+        }
+
+        /** See {@link Launch#parts}. A back end that has no phases is one part, for one worker. */
+        default List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+            return List.of(new Part() {
+                @Override
+                public String stage() {
+                    return "";
+                }
+
+                @Override
+                public int members() {
+                    return 1;
+                }
+
+                @Override
+                public void reset() {}
+
+                @Override
+                public void run(int member, int worker, BooleanSupplier cancelled) {
+                    Prepared.this.run(Schedule.sequential(), cancelled);
+                }
+            });
+        }
     }
 
     Prepared prepare(Binding binding);

@@ -4,6 +4,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
@@ -32,11 +33,27 @@ public final class Frame {
     private MemorySegment[] guards = NONE;
     private MemorySegment nativeArguments = MemorySegment.NULL;
     private MemorySegment tickets = MemorySegment.NULL;
-    private MemorySegment launchScratch = MemorySegment.NULL;
-    private MemorySegment[] workerScratch = NONE;
+    private final Scratch scratch;
     private @Nullable Arena oversized;
 
-    private Frame() {}
+    private Frame(Scratch scratch) {
+        this.scratch = scratch;
+    }
+
+    /** Returns a frame of its own for one phase that runs many times. */
+    static Frame resident(
+            long[] values,
+            MemorySegment[] segments,
+            MemorySegment[] distinct,
+            int members,
+            Scratch scratch,
+            SegmentAllocator memory) {
+        Frame frame = new Frame(scratch);
+        frame.fill(values, segments, distinct);
+        frame.nativeArguments = memory.allocateFrom(ValueLayout.JAVA_LONG, values);
+        frame.tickets = memory.allocate((long) members * TICKET_SPACING, TICKET_SPACING);
+        return frame;
+    }
 
     static Frame take() {
         for (int i = 0; i < IDLE.length(); i++) {
@@ -45,7 +62,7 @@ public final class Frame {
                 return frame;
             }
         }
-        return new Frame();
+        return new Frame(new Scratch());
     }
 
     void fill(long[] values, MemorySegment[] segments, MemorySegment[] distinct) {
@@ -63,14 +80,14 @@ public final class Frame {
             nativeArguments = atLeast(backend, nativeArguments, (long) arguments.length * Long.BYTES);
             MemorySegment.copy(arguments, 0, nativeArguments, ValueLayout.JAVA_LONG, 0, arguments.length);
             tickets = atLeast(backend, tickets, (long) workers * TICKET_SPACING);
-            launchScratch = atLeast(backend, launchScratch, launchBytes);
-            if (workerScratch.length < workers) {
-                int known = workerScratch.length;
-                workerScratch = Arrays.copyOf(workerScratch, workers);
-                Arrays.fill(workerScratch, known, workers, MemorySegment.NULL);
+            scratch.launch = atLeast(backend, scratch.launch, launchBytes);
+            if (scratch.own.length < workers) {
+                int known = scratch.own.length;
+                scratch.own = Arrays.copyOf(scratch.own, workers);
+                Arrays.fill(scratch.own, known, workers, MemorySegment.NULL);
             }
             for (int i = 0; i < workers; i++) {
-                workerScratch[i] = atLeast(backend, workerScratch[i], workerBytes);
+                scratch.own[i] = atLeast(backend, scratch.own[i], workerBytes);
             }
         } catch (OutOfMemoryError failure) {
             throw new IsomerException(
@@ -125,11 +142,11 @@ public final class Frame {
     }
 
     public MemorySegment launchScratch() {
-        return launchScratch;
+        return scratch.launch;
     }
 
     public MemorySegment workerScratch(int worker) {
-        return workerScratch[worker];
+        return scratch.own[worker];
     }
 
     /** Returns the memory of all the tickets. */

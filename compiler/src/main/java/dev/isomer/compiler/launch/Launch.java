@@ -1,17 +1,86 @@
 package dev.isomer.compiler.launch;
 
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import java.lang.foreign.SegmentAllocator;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 
 /** A call that has passed the launch check. */
-@FunctionalInterface
-public interface Launch {
+public final class Launch {
+    private final CompiledKernel kernel;
+    private final Binding binding;
+    private final Executable.Prepared prepared;
+
+    Launch(CompiledKernel kernel, Binding binding, Executable.Prepared prepared) {
+        this.kernel = kernel;
+        this.binding = binding;
+        this.prepared = prepared;
+    }
+
     /** Runs the kernel on the workers of {@code schedule}. On return the outputs are complete and visible. */
-    default void run(Schedule schedule, TraceSink sink) {
+    public void run(Schedule schedule, TraceSink sink) {
         run(schedule, sink, () -> false);
     }
 
     /** Runs the kernel, and gives up within milliseconds once {@code cancelled} holds. */
-    void run(Schedule schedule, TraceSink sink, BooleanSupplier cancelled);
+    public void run(Schedule schedule, TraceSink sink, BooleanSupplier cancelled) {
+        long start = sink.enabled() ? System.nanoTime() : 0;
+        long blocks;
+        try {
+            checkSlots();
+            blocks = prepared.run(schedule, cancelled);
+        } catch (IllegalStateException failure) {
+            throw explained(failure);
+        }
+        if (sink.enabled()) {
+            long nanos = System.nanoTime() - start;
+            sink.accept(new TraceEvent.KernelRun(
+                    kernel.algorithm().name(),
+                    kernel.backend().name(),
+                    blocks,
+                    start,
+                    nanos,
+                    TraceEvent.currentWorker()));
+        }
+    }
+
+    /** Refuses the slots of a scattered output that are out of range or repeated. They are data, so each run checks. */
+    public void checkSlots() {
+        kernel.check().checkSlots(binding);
+    }
+
+    /** Returns the refusal that names a closed operand, if that is why the JDK threw {@code failure}. */
+    public RuntimeException explained(IllegalStateException failure) {
+        for (int i = 0; i < binding.operands().size(); i++) {
+            if (!binding.operands().get(i).segment().scope().isAlive()) {
+                String problem = ": the memory of " + kernel.operandNames().get(i) + " has been closed";
+                return new IsomerException(Reason.CLOSED, kernel.algorithm().name() + problem, failure);
+            }
+        }
+        return failure;
+    }
+
+    /** Returns the bytes of scratch that the workers share. */
+    public long launchBytes() {
+        return prepared.launchBytes();
+    }
+
+    /** Returns the bytes of scratch that each worker needs. */
+    public long workerBytes() {
+        return prepared.workerBytes();
+    }
+
+    /**
+     * Returns the phases, to be run in turn with a scratch that is large enough.
+     *
+     * @param insists whether each takes all the workers that its blocks allow, however little work it is
+     * @param memory gives zeroed memory, aligned to a cache line, that outlives the parts
+     */
+    public List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+        return prepared.parts(workers, insists, scratch, memory);
+    }
 }

@@ -15,6 +15,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,15 +26,19 @@ import java.util.TreeSet;
  * Proves that a call stays inside its operands, whatever the schedule. It looks at the algorithm alone, and takes every
  * axis over its whole extent.
  */
-final class LaunchCheck {
+public final class LaunchCheck {
     private final Definition definition;
     private final List<Array> arrays;
+    private final List<StageArray> scattered = new ArrayList<>();
     private final List<Node> loadsAndFolds = new ArrayList<>();
 
-    LaunchCheck(Definition definition) {
+    public LaunchCheck(Definition definition) {
         this.definition = definition;
         this.arrays = definition.operands();
         for (StageArray stage : definition.stages()) {
+            if (stage.scatter() != null) {
+                scattered.add(stage);
+            }
             for (Node node : stage.nodes()) {
                 if (node.form() instanceof Form.Load || node.form() instanceof Form.Result) {
                     loadsAndFolds.add(node);
@@ -125,7 +130,8 @@ final class LaunchCheck {
         return values;
     }
 
-    Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
+    /** See {@link CompiledKernel#outputShapes}. */
+    public Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
         Set<String> unknown = new TreeSet<>(shapes.keySet());
         for (Array array : arrays) {
             if (!unknown.remove(array.name()) && !(array instanceof StageArray)) {
@@ -203,7 +209,7 @@ final class LaunchCheck {
     }
 
     /** Returns whether memory of this shape and these strides is laid out as {@code array} was declared. */
-    static boolean fits(Array array, long[] shape, long[] strides) {
+    public static boolean fits(Array array, long[] shape, long[] strides) {
         long dense = 1;
         for (int d = shape.length - 1; d >= 0; d--) {
             long declared = array.strides().isEmpty() ? dense : array.strides().get(d);
@@ -263,25 +269,29 @@ final class LaunchCheck {
 
     /** Checks the slots of each scattered output. They are data, so this runs at every launch. */
     void checkSlots(Binding binding) {
-        for (Array array : arrays) {
-            if (array instanceof StageArray stage && stage.scatter() != null) {
-                StageArray.Scatter scatter = stage.scatter();
-                Operand operand = binding.operands().get(arrays.indexOf(scatter.slots()));
-                long limit = binding.extent(scatter.pages()) * scatter.pageSize();
-                int[] slots = new int[(int) operand.shape()[0]];
-                for (int i = 0; i < slots.length; i++) {
-                    slots[i] = operand.segment().getAtIndex(ValueLayout.JAVA_INT_UNALIGNED, i * operand.strides()[0]);
+        for (int output = 0; output < scattered.size(); output++) {
+            StageArray stage = scattered.get(output);
+            StageArray.Scatter scatter = Objects.requireNonNull(stage.scatter());
+            Operand operand = binding.operands().get(arrays.indexOf(scatter.slots()));
+            long limit = binding.extent(scatter.pages()) * scatter.pageSize();
+            boolean rising = true;
+            for (int i = 0; i < operand.shape()[0]; i++) {
+                if (slot(operand, i) < 0 || slot(operand, i) >= limit) {
+                    throw invalid(scatter.slots() + " holds " + slot(operand, i) + ", but " + stage + " has " + limit
+                            + " slots");
                 }
-                Arrays.sort(slots);
-                for (int i = 0; i < slots.length; i++) {
-                    if (slots[i] < 0 || slots[i] >= limit) {
-                        throw invalid(
-                                scatter.slots() + " holds " + slots[i] + ", but " + stage + " has " + limit + " slots");
-                    } else if (i > 0 && slots[i] == slots[i - 1]) {
-                        throw invalid(scatter.slots() + " holds " + slots[i] + " twice");
-                    }
+                rising &= i == 0 || slot(operand, i - 1) < slot(operand, i);
+            }
+            Set<Integer> seen = rising ? Set.of() : new HashSet<>();
+            for (int i = 0; !rising && i < operand.shape()[0]; i++) {
+                if (!seen.add(slot(operand, i))) {
+                    throw invalid(scatter.slots() + " holds " + slot(operand, i) + " twice");
                 }
             }
         }
+    }
+
+    private static int slot(Operand slots, int i) {
+        return slots.segment().getAtIndex(ValueLayout.JAVA_INT_UNALIGNED, i * slots.strides()[0]);
     }
 }

@@ -72,17 +72,32 @@ public record Config(
                 throw json.unsupported(key, "is true, and biases are not supported");
             }
         }
+        if (json.bool("rope_interleaved", false)) {
+            throw json.unsupported(
+                    "rope_interleaved", "is true, and only rotary pairs from the two halves are supported");
+        }
+        refusePartialRotation(json);
+        if (!(json.number("rms_norm_eps", 0) >= 0)) {
+            throw json.invalid("rms_norm_eps", "must not be negative");
+        }
         if (json.has("quantization_config")) {
             throw json.unsupported("quantization_config", "is set, and only F32, F16 and BF16 weights are supported");
         }
         for (String key : List.of("rope_scaling", "rope_parameters")) {
             if (json.has(key)) {
                 JsonObject rope = json.object(key);
-                String kind = rope.string("rope_type", rope.string("type", "default"));
+                String kind = rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
+                refusePartialRotation(rope);
                 if (!kind.equals("default")) {
                     throw json.unsupported(key, "asks for " + kind + " scaling, which is not supported");
                 }
             }
+        }
+    }
+
+    private static void refusePartialRotation(JsonObject json) {
+        if (json.number("partial_rotary_factor", 1) != 1) {
+            throw json.unsupported("partial_rotary_factor", "is not 1, and rotating part of a head is not supported");
         }
     }
 

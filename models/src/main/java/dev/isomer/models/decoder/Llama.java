@@ -1,6 +1,6 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import java.util.ArrayList;
@@ -8,6 +8,7 @@ import java.util.List;
 
 /** The Llama architecture: pre-norm blocks of grouped-query attention with rotary positions, and a SwiGLU. */
 final class Llama {
+    static final String EMBEDDING = "model.embed_tokens.weight";
     static final String HEAD = "lm_head.weight";
 
     private record Block(
@@ -32,7 +33,10 @@ final class Llama {
         int hidden = config.hidden();
         long queries = (long) config.heads() * config.headDim();
         long keys = (long) config.kvHeads() * config.headDim();
-        embedding = weights.matrix("model.embed_tokens.weight", config.vocabulary(), hidden);
+        embedding = weights.matrix(
+                weights.tied() && !weights.has(EMBEDDING) && weights.has(HEAD) ? HEAD : EMBEDDING,
+                config.vocabulary(),
+                hidden);
         for (int layer = 0; layer < config.layers(); layer++) {
             String name = "model.layers." + layer;
             blocks.add(new Block(
@@ -47,26 +51,35 @@ final class Llama {
                     weights.matrix(name + ".mlp.down_proj.weight", hidden, config.intermediate())));
         }
         finalNorm = weights.vector("model.norm.weight", hidden);
-        head = config.tied() ? embedding : weights.matrix(HEAD, config.vocabulary(), hidden);
+        head = weights.tied() ? embedding : weights.matrix(HEAD, config.vocabulary(), hidden);
     }
 
     /** Returns the logits that follow the last token of a step. */
-    Tensor logits(Ops ops, Pass pass) {
+    Tensor logits(Graph.Scope ops, Pass pass) {
         Tensor x = ops.embedding(embedding, pass.ids());
         for (int layer = 0; layer < blocks.size(); layer++) {
-            Block block = blocks.get(layer);
-            Tensor normed = ops.rmsNorm(x, block.attentionNorm(), config.epsilon());
-            Tensor q = pass.rotate(heads(ops.linear(normed, block.query())));
-            Tensor k = pass.rotate(heads(ops.linear(normed, block.key())));
-            Tensor v = heads(ops.linear(normed, block.value()));
-            Tensor attended = pass.attend(layer, q, k, v);
-            x = ops.add(pass.needed(layer, x), ops.linear(pass.needed(layer, attended), block.output()));
-
-            normed = ops.rmsNorm(x, block.feedNorm(), config.epsilon());
-            Tensor gated = ops.multiply(ops.silu(ops.linear(normed, block.gate())), ops.linear(normed, block.up()));
-            x = ops.add(x, ops.linear(gated, block.down()));
+            x = block(ops.scope("layer" + layer), pass, layer, x);
         }
         return ops.linear(ops.rmsNorm(x, finalNorm, config.epsilon()), head);
+    }
+
+    private Tensor block(Graph.Scope ops, Pass pass, int layer, Tensor input) {
+        Block block = blocks.get(layer);
+        Tensor normed = ops.rmsNorm(input, block.attentionNorm(), config.epsilon());
+        Tensor q = ops.rope(heads(ops.linear(normed, block.query())), pass.cos(), pass.sin());
+        Tensor k = ops.rope(heads(ops.linear(normed, block.key())), pass.cos(), pass.sin());
+        Tensor v = heads(ops.linear(normed, block.value()));
+        Tensor attended = pass.attend(ops, layer, q, k, v).reshape(q.shape(0), q.shape(1) * q.shape(2));
+        Tensor x = ops.add(needed(layer, input), ops.linear(needed(layer, attended), block.output()));
+
+        normed = ops.rmsNorm(x, block.feedNorm(), config.epsilon());
+        Tensor gated = ops.multiply(ops.silu(ops.linear(normed, block.gate())), ops.linear(normed, block.up()));
+        return ops.add(x, ops.linear(gated, block.down()));
+    }
+
+    /** Returns the rows that matter after a layer's attention: after the last layer's, only the last token's. */
+    private Tensor needed(int layer, Tensor rows) {
+        return layer == blocks.size() - 1 ? rows.slice(0, rows.shape(0) - 1, rows.shape(0)) : rows;
     }
 
     private Tensor heads(Tensor rows) {

@@ -31,18 +31,24 @@ final class PagePool implements AutoCloseable {
         return slab.memory();
     }
 
-    /** Returns the number of a page that no sequence holds. */
-    int take() {
-        if (free.isEmpty()) {
-            int more = Math.max(FIRST_PAGES, pages / 2);
-            Holdings.Slab larger = session.allocate("the KV cache", (pages + more) * layout.pageBytes());
-            larger.memory().copyFrom(slab.memory());
-            slab.close();
-            slab = larger;
-            for (int i = 0; i < more; i++) {
-                free.add(pages++);
-            }
+    /** Makes sure that a page is free, and returns whether the pool has moved for that. */
+    boolean growIfEmpty() {
+        if (!free.isEmpty()) {
+            return false;
         }
+        int more = Math.max(FIRST_PAGES, pages / 2);
+        Holdings.Slab larger = session.allocate("the KV cache", (pages + more) * layout.pageBytes());
+        larger.memory().copyFrom(slab.memory());
+        slab.close();
+        slab = larger;
+        for (int i = 0; i < more; i++) {
+            free.add(pages++);
+        }
+        return true;
+    }
+
+    /** Returns the number of a free page. */
+    int take() {
         return free.remove();
     }
 

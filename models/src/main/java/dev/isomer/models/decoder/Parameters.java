@@ -7,13 +7,16 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.engine.Contents;
 import dev.isomer.tensor.engine.Holdings;
 import dev.isomer.tensor.engine.PackedWeights;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Linear;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 
 /** Takes a model's weights from its file, by name and expected shape, into one stretch of the context's memory. */
 final class Parameters {
@@ -22,23 +25,57 @@ final class Parameters {
     private final Session session;
     private final Safetensors file;
     private final Holdings.Slab slab;
+    private final Set<String> unread;
+    private final boolean tied;
     private long used;
 
     Parameters(Session session, Safetensors file, Config config) {
         this.session = session;
         this.file = file;
+        this.unread = new LinkedHashSet<>(file.names());
+        // As in transformers, a stored head that differs from the embedding wins over the setting.
+        boolean both = file.has(Llama.HEAD) && file.has(Llama.EMBEDDING);
+        this.tied = config.tied() && (!both || sameBytes(file.tensor(Llama.HEAD), file.tensor(Llama.EMBEDDING)));
+        if (tied && both) {
+            unread.remove(Llama.HEAD);
+        }
         long bytes = 0;
-        for (String name : file.names()) {
+        for (String name : unread) {
             StoredTensor tensor = file.tensor(name);
             List<Long> shape = tensor.shape();
             if (shape.size() == 1) {
                 bytes += lines(shape.getFirst() * Float.BYTES);
-            } else if (shape.size() == 2 && shape.getFirst() > 0 && !(config.tied() && name.equals(Llama.HEAD))) {
+            } else if (shape.size() == 2 && shape.getFirst() > 0) {
                 long row = tensor.data().byteSize() / shape.getFirst();
                 bytes += lines(Math.ceilDiv(shape.getFirst(), Linear.PANEL) * Linear.PANEL * row);
             }
         }
         this.slab = session.allocate("the model's weights", bytes);
+    }
+
+    private static boolean sameBytes(StoredTensor a, StoredTensor b) {
+        return a.data().mismatch(b.data()) < 0;
+    }
+
+    /** Returns whether the embedding and the head are one matrix. */
+    boolean tied() {
+        return tied;
+    }
+
+    boolean has(String name) {
+        return file.has(name);
+    }
+
+    /** Refuses a file with weights that the architecture has not asked for: it was made for another one. */
+    void requireAllRead() {
+        for (String name : unread) {
+            if (!name.endsWith("rotary_emb.inv_freq")) {
+                throw new IsomerException(
+                        Reason.UNSUPPORTED,
+                        file.tensor(name).file() + ": the tensor " + name
+                                + " has no place in the model that config.json describes, and ignoring it would change the result.");
+            }
+        }
     }
 
     private static long lines(long bytes) {
@@ -52,6 +89,7 @@ final class Parameters {
 
     private View stored(String name, long... shape) {
         StoredTensor tensor = file.tensor(name);
+        unread.remove(name);
         List<Long> expected = new ArrayList<>();
         for (long extent : shape) {
             expected.add(extent);
@@ -85,7 +123,7 @@ final class Parameters {
     Tensor vector(String name, long length) {
         View source = stored(name, length);
         Tensor copy = Tensor.wrap(slab.memory().asSlice(used), source.type(), length);
-        copy.segment().copyFrom(source.segment());
+        Contents.copy(source, (View) copy);
         used += lines(length * source.type().bytes());
         return copy;
     }

@@ -1,9 +1,9 @@
 package dev.isomer.models.generation;
 
-import dev.isomer.models.Message;
-import dev.isomer.models.jinja.Template;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.compiler.text.TextFile;
+import dev.isomer.models.Message;
+import dev.isomer.models.jinja.Template;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;

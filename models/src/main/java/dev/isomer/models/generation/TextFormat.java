@@ -1,8 +1,8 @@
 package dev.isomer.models.generation;
 
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.Message;
 import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.tokenizer.BpeTokenizer;
 import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.models.tokenizer.TokenizerJson;

@@ -1,7 +1,7 @@
 package dev.isomer.models.hub;
 
-import dev.isomer.models.DownloadListener;
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.models.DownloadListener;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

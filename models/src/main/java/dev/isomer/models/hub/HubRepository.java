@@ -1,7 +1,7 @@
 package dev.isomer.models.hub;
 
-import dev.isomer.models.DownloadListener;
 import dev.isomer.compiler.text.RelativeName;
+import dev.isomer.models.DownloadListener;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.System.Logger.Level;

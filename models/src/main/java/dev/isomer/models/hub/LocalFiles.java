@@ -1,7 +1,7 @@
 package dev.isomer.models.hub;
 
-import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.function.IntConsumer;
 
 /** Moves elements between Java and a tensor, on the caller's thread. It computes nothing. */
-final class Contents {
+public final class Contents {
     private interface Run {
         /** Is given the first elements of a row in two views. */
         void accept(long first, long second);
@@ -25,6 +25,9 @@ final class Contents {
             rows(a, b, 0, 0, 0, run);
         } catch (IllegalStateException closed) {
             throw new IsomerException(Reason.CLOSED, "the memory of " + a + " has been closed", closed);
+        } catch (InternalError fault) {
+            throw new IsomerException(
+                    Reason.IO, "the file that holds " + a + " could not be read or written: it may have shrunk", fault);
         } catch (WrongThreadException confined) {
             throw new IsomerException(Reason.INVALID_INPUT, a + " is confined to another thread", confined);
         }
@@ -45,7 +48,7 @@ final class Contents {
     }
 
     /** Copies between views of one shape and type. */
-    static void copy(View source, View target) {
+    public static void copy(View source, View target) {
         boolean dense = source.dense() && target.dense();
         View from = dense ? flat(source) : source;
         View to = dense ? flat(target) : target;
@@ -67,7 +70,7 @@ final class Contents {
     }
 
     /** Gives the bits of each widened element, in row-major order. */
-    static void forEach(View source, IntConsumer each) {
+    public static void forEach(View source, IntConsumer each) {
         View view = source.dense() ? flat(source) : source;
         MemorySegment memory = view.segment();
         long length = view.shape(-1);

@@ -4,9 +4,16 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.ops.Linear;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 
 /** The implementation of {@link Weights}: {@code [panels, inputs, PANEL]}, with zeros after the last row. */
 public final class PackedWeights implements Weights {
+    private static final long PIECE_BYTES = 1 << 20;
+
+    /** A model has hundreds of matrices, and the collector would be slow to free a buffer for each. */
+    private static final BlockingQueue<View> BUFFERS = new ArrayBlockingQueue<>(8);
+
     private final View panels;
     private final long outputs;
     private final Holdings.Slab owner;
@@ -28,11 +35,37 @@ public final class PackedWeights implements Weights {
                 new Place(memory), matrix.type(), new long[] {Math.ceilDiv(outputs, Linear.PANEL), inputs, Linear.PANEL
                 });
         View rows = matrix.slice(0, 0, outputs - rest).reshape(whole, Linear.PANEL, inputs);
-        session.into(panels.slice(0, 0, whole)).convert(rows.transpose(1, 2), matrix.type());
+        if (matrix.segment().isMapped() && inputs > 0) {
+            long piece = Math.max(1, PIECE_BYTES / bytes(matrix.type(), Linear.PANEL, inputs));
+            session.tracedSchedule().forRange("pack", whole, 1, (from, to) -> packFile(session, rows, from, to, piece));
+        } else {
+            pack(session, rows, 0);
+        }
         if (rest > 0) {
-            View last = matrix.slice(0, outputs - rest, outputs).reshape(1, rest, inputs);
-            session.into(panels.slice(0, whole, whole + 1).slice(2, 0, rest))
-                    .convert(last.transpose(1, 2), matrix.type());
+            pack(session, matrix.slice(0, outputs - rest, outputs).reshape(1, rest, inputs), whole);
+        }
+    }
+
+    private void pack(Session session, View rows, long firstPanel) {
+        View target = panels.slice(0, firstPanel, firstPanel + rows.shape(0)).slice(2, 0, rows.shape(1));
+        session.into(target).convert(rows.transpose(1, 2), rows.type());
+    }
+
+    /** Kernels never read a mapped file, so it goes a few panels at a time through a buffer that stays in the cache. */
+    private void packFile(Session session, View rows, long from, long to, long piece) {
+        View buffer = BUFFERS.poll();
+        long needed = piece * rows.shape(1) * rows.shape(2) * rows.type().bytes();
+        if (buffer == null || buffer.size() < needed) {
+            buffer = Views.scratch(ElementType.U8, new long[] {Math.max(needed, PIECE_BYTES)});
+        }
+        for (long first = from; first < to; first += piece) {
+            View part = rows.slice(0, first, Math.min(to, first + piece));
+            View copy = Views.dense(buffer.place(), rows.type(), part.shape());
+            Contents.copy(part, copy);
+            pack(session, copy, first);
+        }
+        if (buffer.size() == PIECE_BYTES) {
+            BUFFERS.offer(buffer);
         }
     }
 

@@ -5,27 +5,46 @@ import dev.isomer.runtime.Reason;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** The memory that views share. That of a recorded op's result has only a size until its program is planned. */
-final class Place {
-    final long bytes;
+/** The memory that views share. That of a traced tensor has only a size until its program is planned. */
+public final class Place {
+    private final long bytes;
+    private final boolean traced;
     private @Nullable MemorySegment segment;
 
-    Place(long bytes) {
+    /** Creates the place of a traced tensor. */
+    public Place(long bytes) {
         this.bytes = bytes;
+        this.traced = true;
     }
 
-    Place(MemorySegment segment) {
+    /** Creates a place in memory that exists. */
+    public Place(MemorySegment segment) {
         this.bytes = segment.byteSize();
+        this.traced = false;
         this.segment = segment;
     }
 
-    void assign(MemorySegment memory) {
+    public long bytes() {
+        return bytes;
+    }
+
+    public boolean traced() {
+        return traced;
+    }
+
+    public boolean assigned() {
+        return segment != null;
+    }
+
+    public void assign(MemorySegment memory) {
         segment = memory;
     }
 
-    MemorySegment segment() {
+    public MemorySegment segment() {
         if (segment == null) {
-            throw new IsomerException(Reason.INVALID_INPUT, "a recorded tensor has no elements until its program runs");
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "a tensor in a graph's definition has a shape, but no elements: make it an output, and run the program");
         }
         return segment;
     }

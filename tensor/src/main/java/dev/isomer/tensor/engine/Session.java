@@ -12,13 +12,20 @@ import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.graph.GraphDefinition;
+import dev.isomer.tensor.graph.GraphProgram;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.ops.Use;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -152,7 +159,30 @@ public final class Session extends Vocabulary implements Context {
         }
     }
 
-    CompiledKernel compile(Recipe recipe) {
+    @Override
+    public Program compile(Graph graph, Hints hints) {
+        lifetime().enter();
+        try {
+            return new GraphProgram(this, (GraphDefinition) graph, hints);
+        } finally {
+            lifetime().exit();
+        }
+    }
+
+    /** Tells the sink of something that was asked for and is not delivered. */
+    public void downgrade(String requested, String effective, String reason) {
+        if (sink.enabled()) {
+            sink.accept(new TraceEvent.Downgrade(requested, effective, reason));
+        }
+    }
+
+    /** Returns the schedule, reporting to this context's sink. */
+    public Schedule tracedSchedule() {
+        return traced;
+    }
+
+    /** Returns an op's kernel, from the cache if it is there. */
+    public CompiledKernel compile(Recipe recipe) {
         return shared.kernels().get(recipe, () -> {
             Algorithm algorithm = recipe.algorithm();
             return new CompiledKernel(
@@ -201,13 +231,14 @@ public final class Session extends Vocabulary implements Context {
     }
 
     @Override
-    public void submit(Call call) {
+    public View submit(Use use, Call call) {
         lifetime().enter();
         try {
-            call.check().run();
+            call.recipe().check(call.operands());
             if (call.result().size() > 0) {
                 Staging.run(this, compile(call.recipe()), call.operands(), call.params());
             }
+            return call.result();
         } finally {
             lifetime().exit();
         }
@@ -232,7 +263,7 @@ public final class Session extends Vocabulary implements Context {
         }
 
         @Override
-        Vocabulary intermediates() {
+        public Vocabulary intermediates() {
             return Session.this;
         }
 
@@ -245,15 +276,10 @@ public final class Session extends Vocabulary implements Context {
         }
 
         @Override
-        public void submit(Call call) {
-            Session.this.submit(call);
-        }
-
-        @Override
-        View finish(Call call) {
+        public View submit(Use use, Call call) {
             // The kernel may see only a stand-in for the output, or not run at all. Every op names its output y.
             Staging.requireWritable(output, "y", call.operands());
-            submit(call);
+            Session.this.submit(use, call);
             return call.result().equals(output) ? output : convert(call.result(), output.type());
         }
     }

@@ -16,7 +16,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel on any tensors, through traced copies of those that its code cannot use where they are. */
-final class Staging implements AutoCloseable {
+public final class Staging implements AutoCloseable {
     /** Memory that this thread may use is memory that any worker may. It is never started. */
     private static final Thread STRANGER = new Thread(() -> {}, "isomer-stranger");
 
@@ -60,7 +60,7 @@ final class Staging implements AutoCloseable {
      * Refuses an output that is read-only, or that overlaps itself or any operand but the one called {@code name}. The
      * launch check may see only copies, and whether a call is refused must not depend on where its memory lies.
      */
-    static void requireWritable(View output, String name, Map<String, View> operands) {
+    public static void requireWritable(View output, String name, Map<String, View> operands) {
         MemorySegment memory = output.segment();
         if (memory.isReadOnly()) {
             throw View.invalid("the output " + name + ", " + output + ", is read-only");
@@ -94,21 +94,33 @@ final class Staging implements AutoCloseable {
         }
         long start = System.nanoTime();
         View copy = copy(position, view);
-        if (sink.enabled()) {
-            long nanos = System.nanoTime() - start;
-            String name = kernel.operandNames().get(position);
-            sink.accept(new TraceEvent.Copy(
-                    name, copy.segment().byteSize(), obstacle, start, nanos, TraceEvent.currentWorker()));
-        }
+        report(sink, kernel.operandNames().get(position), copy, obstacle, start);
         return copy;
     }
 
-    private @Nullable String obstacle(int position, View view) {
-        MemorySegment memory = view.segment();
+    /** Tells a sink of a copy that began at {@code start}. */
+    public static void report(TraceSink sink, String operand, View copy, String reason, long start) {
+        if (sink.enabled()) {
+            long nanos = System.nanoTime() - start;
+            sink.accept(new TraceEvent.Copy(
+                    operand, copy.segment().byteSize(), reason, start, nanos, TraceEvent.currentWorker()));
+        }
+    }
+
+    /** Returns why a kernel's workers cannot use this memory, or null if they can. */
+    public static @Nullable String obstacle(MemorySegment memory) {
         if (!memory.isNative()) {
             return "it is on the Java heap";
-        } else if (!memory.isAccessibleBy(STRANGER)) {
-            return "its arena is confined to one thread";
+        } else if (memory.isMapped()) {
+            return "it is a mapped file, which would crash compiled code if it shrank";
+        }
+        return memory.isAccessibleBy(STRANGER) ? null : "its arena is confined to one thread";
+    }
+
+    private @Nullable String obstacle(int position, View view) {
+        String unreachable = obstacle(view.segment());
+        if (unreachable != null) {
+            return unreachable;
         }
         boolean mended = !kernel.accepts(position, view.shape(), view.strides()) && takesDense(position, view);
         return mended ? "the kernel was declared for a dense array" : null;

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Tensor}. Inside the library a view may have a few more dimensions than a user's. */
 public final class View implements Tensor {
-    final Place place;
+    private final Place place;
     private final long offset;
     private final ElementType type;
     private final long[] shape;
@@ -77,7 +77,21 @@ public final class View implements Tensor {
         return place.segment().asSlice(span == 0 ? 0 : offset, span);
     }
 
-    Operand operand() {
+    public Place place() {
+        return place;
+    }
+
+    /** Returns where the first element lies in the place, in bytes. */
+    public long offset() {
+        return offset;
+    }
+
+    /** Returns the same view of another place of the same size. */
+    public View on(Place other) {
+        return new View(other, offset, type, shape, strides);
+    }
+
+    public Operand operand() {
         return new Operand(segment(), type, shape, strides);
     }
 

@@ -113,7 +113,7 @@ public final class Views {
         return over(allocate(arena, size(checked(shape)) * type.bytes()), type, shape, denseStrides(shape));
     }
 
-    static MemorySegment allocate(Arena arena, long bytes) {
+    public static MemorySegment allocate(Arena arena, long bytes) {
         try {
             return arena.allocate(bytes, bytes < 2 * HUGE_PAGE ? 64 : HUGE_PAGE);
         } catch (OutOfMemoryError failure) {
@@ -131,7 +131,7 @@ public final class Views {
     }
 
     /** Returns a row-major view of a place. */
-    static View dense(Place place, ElementType type, long[] shape) {
+    public static View dense(Place place, ElementType type, long[] shape) {
         return new View(place, 0, type, shape, denseStrides(shape));
     }
 
@@ -143,7 +143,7 @@ public final class Views {
     /** As {@link #scratch}, for many reads: on ordinary pages, a walk down a large matrix waits for the page tables. */
     public static View lasting(ElementType type, long[] shape) {
         View zeros = scratch(type, shape);
-        if (zeros.place.bytes >= 2 * HUGE_PAGE) {
+        if (zeros.place().bytes() >= 2 * HUGE_PAGE) {
             Backends.enlargePages(zeros.segment());
         }
         return zeros;

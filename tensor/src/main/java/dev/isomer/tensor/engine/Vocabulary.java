@@ -5,6 +5,7 @@ import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.graph.Tracer;
 import dev.isomer.tensor.ops.AttentionCalls;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Elementwise;
@@ -15,15 +16,17 @@ import dev.isomer.tensor.ops.Matmul;
 import dev.isomer.tensor.ops.Rope;
 import dev.isomer.tensor.ops.Rowwise;
 import dev.isomer.tensor.ops.Site;
+import dev.isomer.tensor.ops.Use;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The ops, each as the call that it makes. A subclass says where results go and when calls run. */
-public abstract sealed class Vocabulary implements Ops, Site permits Session, Session.Into, Recording {
-    /** Runs a call, or keeps it. */
-    public abstract void submit(Call call);
+public abstract sealed class Vocabulary implements Ops, Site permits Session, Session.Into, Tracer {
+    /** Runs a call, or keeps it, and returns what the op returns. */
+    public abstract View submit(Use use, Call call);
 
     /** Returns the vocabulary for an op's intermediate results. */
-    Vocabulary intermediates() {
+    public Vocabulary intermediates() {
         return this;
     }
 
@@ -38,14 +41,14 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
         return rows != null ? rows : rows(intermediates().convert(x, x.type()));
     }
 
-    /** Submits a call whose operands are views of {@code output}, and returns what the op returns. */
-    View finish(Call call) {
-        submit(call);
-        return call.result();
+    private View map(Formula formula, Tensor... operands) {
+        return mapTo(null, formula, operands);
     }
 
-    private View map(Formula formula, Tensor... operands) {
-        return finish(Elementwise.call(this, formula, List.of(operands), null));
+    private View mapTo(@Nullable ElementType type, Formula formula, Tensor... operands) {
+        return submit(
+                Use.of(formula.op(), operands).with(Use.FORMULA, formula),
+                Elementwise.call(this, formula, List.of(operands), type));
     }
 
     @Override
@@ -80,7 +83,7 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
 
     @Override
     public final View convert(Tensor x, ElementType type) {
-        return finish(Elementwise.call(this, Formula.CONVERT, List.of(x), type));
+        return mapTo(type, Formula.CONVERT, x);
     }
 
     @Override
@@ -100,47 +103,59 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
 
     @Override
     public final View matmul(Tensor a, Tensor b) {
-        return finish(Matmul.call(this, (View) a, (View) b));
+        return submit(Use.of("matmul", a, b), Matmul.call(this, (View) a, (View) b));
     }
 
     @Override
     public final View linear(Tensor x, Weights weights) {
-        return finish(Linear.call(this, (View) x, (PackedWeights) weights));
+        return submit(packed("linear", x, weights), Linear.call(this, (View) x, (PackedWeights) weights));
     }
 
     @Override
     public final View softmax(Tensor x) {
-        return finish(Rowwise.call(this, Rowwise.Kind.SOFTMAX, (View) x, List.of(), 0));
+        return submit(Use.of("softmax", x), Rowwise.call(this, Rowwise.Kind.SOFTMAX, (View) x, List.of(), 0));
     }
 
     @Override
     public final View rmsNorm(Tensor x, Tensor weight, float epsilon) {
-        return finish(Rowwise.call(this, Rowwise.Kind.RMS_NORM, (View) x, List.of((View) weight), epsilon));
+        return submit(
+                Use.of("rmsNorm", x, weight).with("epsilon", epsilon),
+                Rowwise.call(this, Rowwise.Kind.RMS_NORM, (View) x, List.of((View) weight), epsilon));
     }
 
     @Override
     public final View layerNorm(Tensor x, Tensor weight, Tensor bias, float epsilon) {
-        return finish(
+        return submit(
+                Use.of("layerNorm", x, weight, bias).with("epsilon", epsilon),
                 Rowwise.call(this, Rowwise.Kind.LAYER_NORM, (View) x, List.of((View) weight, (View) bias), epsilon));
     }
 
     @Override
     public final View rope(Tensor x, Tensor cos, Tensor sin) {
-        return finish(Rope.call(this, (View) x, (View) cos, (View) sin));
+        return submit(Use.of("rope", x, cos, sin), Rope.call(this, (View) x, (View) cos, (View) sin));
     }
 
     @Override
     public final View embedding(Tensor table, Tensor ids) {
-        return finish(Embedding.call(this, (View) table, (View) ids));
+        return submit(Use.of("embedding", ids, table), Embedding.call(this, (View) table, (View) ids));
     }
 
     @Override
     public final View embedding(Weights table, Tensor ids) {
-        return finish(Embedding.call(this, (PackedWeights) table, (View) ids));
+        return submit(packed("embedding", ids, table), Embedding.call(this, (PackedWeights) table, (View) ids));
     }
 
     @Override
     public final View attention(Tensor queries, Tensor keys, Tensor values, Attention options) {
-        return finish(AttentionCalls.dense(this, (View) queries, (View) keys, (View) values, options));
+        Use use = options.mask().isPresent()
+                ? Use.of("attention", queries, keys, values, options.mask().get())
+                : Use.of("attention", queries, keys, values);
+        return submit(
+                use.with("options", options),
+                AttentionCalls.dense(this, (View) queries, (View) keys, (View) values, options));
+    }
+
+    private static Use packed(String op, Tensor x, Weights weights) {
+        return Use.of(op, x, ((PackedWeights) weights).panels()).with("weights", weights);
     }
 }

@@ -16,6 +16,7 @@ import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.launch.Backend;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,5 +103,16 @@ record AttentionRecipe(
     @Override
     public LoopSchedule schedule(LoopSchedule plain, Backend target) {
         return division.schedule(this, plain, target);
+    }
+
+    @Override
+    public Map<String, String> dimensions() {
+        return Map.of("batch", "b", "heads", "h");
+    }
+
+    @Override
+    public Recipe undivided() {
+        AttentionDivision whole = division == AttentionDivision.KEY_BLOCKS ? AttentionDivision.HEADS : division;
+        return new AttentionRecipe(queries, keys, values, mask, output, group, dim, valueDim, causal, paged, whole);
     }
 }

@@ -18,11 +18,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Formula} applied to each element of tensors that broadcast together.
+ * A {@link Term} applied to each element of tensors that broadcast together.
  *
  * @param longRows whether one row is work enough to divide
  */
-public record Elementwise(Formula formula, List<Layout> inputs, Layout output, boolean longRows) implements Recipe {
+public record Elementwise(Term term, List<Layout> inputs, Layout output, boolean longRows) implements Recipe {
     private static final int BLOCK = 4096;
 
     /** Returns the call. A null {@code type} gives the result the operands' own kind, at 32 bits. */
@@ -31,14 +31,19 @@ public record Elementwise(Formula formula, List<Layout> inputs, Layout output, b
         Tensor last = operands.getLast();
         long[] shape = Shapes.broadcast(first.shape(), last.shape());
         if (shape == null) {
-            throw invalid(formula.op + ": the shapes of " + first + " and " + last + " do not broadcast together");
+            throw invalid(formula.op() + ": the shapes of " + first + " and " + last + " do not broadcast together");
         } else if (first.type().isFloat() != last.type().isFloat()) {
-            throw invalid(formula.op + " takes two float or two integer tensors, not " + first + " and " + last);
+            throw invalid(formula.op() + " takes two float or two integer tensors, not " + first + " and " + last);
         } else if (formula.needsFloats()) {
-            Shapes.requireFloats(formula.op, first);
+            Shapes.requireFloats(formula.op(), first);
         }
-        View result = site.result(
-                type != null ? type : first.type().isFloat() ? ElementType.F32 : ElementType.I32, shape, true);
+        ElementType stored = type != null ? type : first.type().isFloat() ? ElementType.F32 : ElementType.I32;
+        return call(site, Term.of(formula, operands.size(), stored), operands, stored, shape);
+    }
+
+    /** Returns the call of a term on operands that broadcast to {@code shape}. */
+    public static Call call(Site site, Term term, List<? extends Tensor> operands, ElementType type, long[] shape) {
+        View result = site.result(type, shape, true);
         List<View> views = new ArrayList<>();
         for (Tensor operand : operands) {
             views.add(((View) operand).broadcastTo(shape));
@@ -53,7 +58,7 @@ public record Elementwise(Formula formula, List<Layout> inputs, Layout output, b
             layouts.add(Layout.of(view));
         }
         return new Call(
-                new Elementwise(formula, layouts, Layout.of(output), output.rank() == 1 || output.shape(-1) > BLOCK),
+                new Elementwise(term, layouts, Layout.of(output), output.rank() == 1 || output.shape(-1) > BLOCK),
                 named,
                 Map.of(),
                 result);
@@ -100,9 +105,8 @@ public record Elementwise(Formula formula, List<Layout> inputs, Layout output, b
         for (Layout layout : inputs) {
             operands.add(layout.input("x" + operands.size(), axes).at(Shapes.index(axes)));
         }
-        Expr value = formula.of(operands);
-        Stage y = Stage.of("y", axes, output.type().isFloat() ? value.toFloat() : value.toInt());
-        return Algorithm.of(formula.op, y.storedAs(output.type()).strided(output.strideArray()));
+        Stage y = Stage.of("y", axes, term.of(operands));
+        return Algorithm.of(term.name(), y.storedAs(output.type()).strided(output.strideArray()));
     }
 
     @Override

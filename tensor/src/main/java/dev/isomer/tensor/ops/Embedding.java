@@ -11,13 +11,15 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.launch.Backend;
+import dev.isomer.tensor.engine.Contents;
 import dev.isomer.tensor.engine.PackedWeights;
 import dev.isomer.tensor.engine.View;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
-/** A look-up of rows, in a plain table or in packed weights. */
-public record Embedding(Layout table, boolean packed, Layout ids) implements Recipe {
+/** A look-up of rows, in a plain table or in packed weights, whose last panel ends in {@code padding} rows. */
+public record Embedding(Layout table, boolean packed, Layout ids, long padding) implements Recipe {
     public static Call call(Site site, View table, View ids) {
         Shapes.requireFloats("embedding", table);
         if (table.rank() != 2) {
@@ -35,12 +37,17 @@ public record Embedding(Layout table, boolean packed, Layout ids) implements Rec
             throw invalid("embedding takes integer ids, not " + ids);
         }
         View y = site.result(ElementType.F32, append(ids.shape(), table.shape(1)), false);
-        Embedding recipe = new Embedding(Layout.of(table), packed, Layout.of(ids));
-        return new Call(recipe, Map.of("w", table, "ids", ids, "y", y), Map.of(), y, () -> {
-            for (int id : ids.toIntArray()) {
-                if (id < 0 || id >= rows) {
-                    throw invalid("embedding got the id " + id + ", but the table has " + rows + " rows");
-                }
+        Embedding recipe = new Embedding(
+                Layout.of(table), packed, Layout.of(ids), packed ? Math.floorMod(-rows, Linear.PANEL) : 0);
+        return new Call(recipe, Map.of("w", table, "ids", ids, "y", y), Map.of(), y);
+    }
+
+    @Override
+    public void check(Map<String, View> operands) {
+        long rows = Objects.requireNonNull(operands.get("w")).shape(0) * (packed ? Linear.PANEL : 1) - padding;
+        Contents.forEach(Objects.requireNonNull(operands.get("ids")), id -> {
+            if (id < 0 || id >= rows) {
+                throw invalid("embedding got the id " + id + ", but the table has " + rows + " rows");
             }
         });
     }

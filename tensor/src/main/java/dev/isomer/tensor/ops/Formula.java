@@ -23,10 +23,15 @@ public enum Formula {
     private static final float ROOT_HALF = 0.70710677f;
     private static final float ROOT_TWO_OVER_PI = 0.7978846f;
 
-    final String op;
+    private final String op;
 
     Formula(String op) {
         this.op = op;
+    }
+
+    /** Returns the name of the op's method. */
+    public String op() {
+        return op;
     }
 
     boolean needsFloats() {

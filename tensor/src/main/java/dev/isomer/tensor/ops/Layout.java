@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** What a kernel knows of an operand: its type, and those of its strides that are worth compiling in. */
-record Layout(ElementType type, List<Long> strides) {
+public record Layout(ElementType type, List<Long> strides) {
     /** Keeps the strides that repeat an element or lead to the next one. */
     static Layout of(View view) {
         return of(view, 0);

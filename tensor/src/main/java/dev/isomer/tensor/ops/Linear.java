@@ -67,4 +67,9 @@ public record Linear(Layout x, ElementType weights, Product product) implements 
         }
         return product.blocked(plain, target).prefetch("w", "w_packed.k", ahead);
     }
+
+    @Override
+    public Map<String, String> dimensions() {
+        return Map.of("rows", "m", "columns", "n");
+    }
 }

@@ -58,4 +58,9 @@ public record Matmul(Layout x, Layout w, Product product) implements Recipe {
                 : product.streamed(plain, target, target.lanes())
                         .unroll("k", 16 / w.type().bytes());
     }
+
+    @Override
+    public Map<String, String> dimensions() {
+        return Map.of("rows", "m", "columns", "n");
+    }
 }

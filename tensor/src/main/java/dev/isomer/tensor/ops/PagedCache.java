@@ -46,7 +46,7 @@ public record PagedCache(ElementType type, int layers, int heads, int dim) {
         long start = (2L * layer + (keys ? 0 : 1)) * heads * headElements() * type.bytes();
         long[] shape = {pool.byteSize() / pageBytes(), PAGE, heads, dim};
         long[] strides = {pageBytes() / type.bytes(), keys ? 1 : dim, headElements(), keys ? PAGE : 1};
-        return Views.over(pool.asSlice(start), type, shape, strides);
+        return Views.over(pool.asSlice(Math.min(start, pool.byteSize())), type, shape, strides);
     }
 
     /**
@@ -56,11 +56,14 @@ public record PagedCache(ElementType type, int layers, int heads, int dim) {
     public Tensor attend(Vocabulary ops, MemorySegment pool, int layer, Step step, Tensor q, Tensor k, Tensor v) {
         View keys = part(pool, layer, true);
         View values = part(pool, layer, false);
-        ops.submit(write((View) k, keys, step));
-        ops.submit(write((View) v, values, step));
+        ops.intermediates().submit(use("cacheWrite", k), write((View) k, keys, step));
+        ops.intermediates().submit(use("cacheWrite", v), write((View) v, values, step));
         Call call = AttentionCalls.paged(ops, (View) q, keys, values, (View) step.table(), (View) step.positions());
-        ops.submit(call);
-        return call.result();
+        return ops.submit(use("attention", q), call);
+    }
+
+    private static Use use(String op, Tensor x) {
+        return Use.of(op, x).with(Use.FOREIGN, "an op on the paged KV cache");
     }
 
     private Call write(View x, View pages, Step step) {

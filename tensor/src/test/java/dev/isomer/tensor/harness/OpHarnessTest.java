@@ -8,11 +8,13 @@ import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Recording;
 import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.graph.GraphDefinition;
+import dev.isomer.tensor.graph.GraphNode;
+import dev.isomer.tensor.graph.Tracer;
 import dev.isomer.tensor.ops.Recipe;
 import java.lang.foreign.Arena;
 import java.lang.reflect.Method;
@@ -121,11 +123,12 @@ class OpHarnessTest {
             List<Tensor> operands = op.make(Arena.ofAuto(), false);
             for (Schedule schedule : SCHEDULES) {
                 Session session = (Session) CONTEXTS.getFirst().withSchedule(schedule);
-                Recording recording = new Recording(session);
-                if (op.body().apply(session, recording, operands).size() > 0) {
-                    for (Call call : recording.calls()) {
-                        strikeOff(call.recipe(), op.name().startsWith("paged") ? "paged " : "", missing);
-                    }
+                Graph graph = Graph.builder("case")
+                        .define(g -> g.output("y", op.body().apply(session, g, operands)));
+                for (GraphNode node : Tracer.trace((GraphDefinition) graph, Map.of(), session.workers())
+                        .pruned()
+                        .nodes()) {
+                    strikeOff(node.call().recipe(), op.name().startsWith("paged") ? "paged " : "", missing);
                 }
             }
         }

@@ -1,0 +1,84 @@
+package dev.isomer.tensor;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.tensor.graph.GraphDefinition;
+import dev.isomer.tensor.graph.Tracer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/**
+ * Many ops, to be planned together: inputs, and a definition that applies {@link Ops} to them. {@link
+ * Context#compile(Graph)} makes a {@link Program} of it, whose results have the bits that the same ops give one by one.
+ *
+ * <p>The definition runs once for each set of sizes that the program meets, on tensors that have shapes but no elements.
+ * It must do the same each time. Any other tensor that it uses is a constant, and must not change afterwards.
+ *
+ * {@snippet :
+ * Graph graph = Graph.builder("feedForward")
+ *         .input("x", ElementType.F32, Dim.upTo("rows", 512), Dim.of(576))
+ *         .define(g -> g.output("y", g.linear(g.gelu(g.linear(g.input("x"), up)), down)));
+ * }
+ */
+public sealed interface Graph permits GraphDefinition {
+    /** Starts a graph. Its name appears in traces and exports. */
+    static Builder builder(String name) {
+        return new Builder(name);
+    }
+
+    /** Returns the graph's name. */
+    String name();
+
+    /**
+     * What a definition builds with. Each op makes a node, named by its scopes and its op, as {@code layer0/attention}.
+     * A second of that name is {@code layer0/attention_1}.
+     */
+    sealed interface Scope extends Ops permits Tracer {
+        /** Returns the input that was declared with this name. */
+        Tensor input(String name);
+
+        /** Makes a tensor one of the graph's results. */
+        void output(String name, Tensor value);
+
+        /** Returns a scope within this one, by which {@link Hints} can address its nodes together. */
+        Scope scope(String name);
+
+        /** Adds an algorithm as an op, and returns its outputs by name. Hints may name its last output's axes. */
+        Map<String, Tensor> apply(
+                Algorithm algorithm, Map<String, Tensor> inputs, Map<String, ? extends Number> params);
+
+        /** Adds Java code as an op, and returns its result. The promise of the same bits is then the code's to keep. */
+        Tensor apply(String op, JavaOp body, List<Tensor> inputs, ElementType type, long... shape);
+    }
+
+    /** An op in Java. It runs on the program's caller with no kernel beside it, so it has all the schedule's workers. */
+    @FunctionalInterface
+    interface JavaOp {
+        /** Writes every element of {@code result}, which is row-major. No tensor may be used after the call. */
+        void run(Schedule schedule, List<Tensor> inputs, Tensor result) throws Exception;
+    }
+
+    /** Declares a graph's inputs. */
+    final class Builder {
+        private final String name;
+        private final List<GraphDefinition.Declared> inputs = new ArrayList<>();
+
+        private Builder(String name) {
+            this.name = name;
+        }
+
+        /** Declares an input. */
+        public Builder input(String input, ElementType type, Dim... shape) {
+            inputs.add(new GraphDefinition.Declared(input, type, List.of(shape)));
+            return this;
+        }
+
+        /** Returns the graph that {@code definition} builds. */
+        public Graph define(Consumer<Scope> definition) {
+            return new GraphDefinition(name, List.copyOf(inputs), definition);
+        }
+    }
+}

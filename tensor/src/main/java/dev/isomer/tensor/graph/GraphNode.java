@@ -1,0 +1,78 @@
+package dev.isomer.tensor.graph;
+
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Program;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Use;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One op of a trace.
+ *
+ * @param use the op as the definition called it
+ * @param call its kernel's launch, or null for an op in Java
+ */
+public record GraphNode(
+        String name,
+        List<String> fused,
+        Use use,
+        @Nullable Call call,
+        Graph.@Nullable JavaOp code,
+        List<View> reads,
+        List<View> writes,
+        Optional<Hints.Hint> hint)
+        implements Program.Node {
+
+    static GraphNode of(String name, List<String> fused, Use use, Call call) {
+        List<View> reads = new ArrayList<>();
+        List<View> writes = new ArrayList<>();
+        // In order of name, so that memory is planned the same in every JVM.
+        new TreeMap<>(call.operands())
+                .forEach((operand, view) -> (call.recipe().outputs().contains(operand) ? writes : reads).add(view));
+        return new GraphNode(name, fused, use, call, null, reads, writes, Optional.empty());
+    }
+
+    /** Returns whether it writes memory that outlives a run, as a KV cache does. */
+    boolean writesState() {
+        for (View view : writes) {
+            if (!view.place().traced()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Returns the node with other views in the place of its operands. */
+    GraphNode mapped(UnaryOperator<View> change) {
+        Call changed = null;
+        if (call != null) {
+            Map<String, View> operands = new HashMap<>(call.operands());
+            operands.replaceAll((_, view) -> change.apply(view));
+            changed = new Call(call.recipe(), operands, call.params(), change.apply(call.result()));
+        }
+        Use used = new Use(use.op(), mapped(use.inputs(), change), use.attributes());
+        return new GraphNode(name, fused, used, changed, code, mapped(reads, change), mapped(writes, change), hint);
+    }
+
+    private static List<View> mapped(List<View> views, UnaryOperator<View> change) {
+        List<View> changed = new ArrayList<>(views);
+        changed.replaceAll(change);
+        return changed;
+    }
+
+    @Override
+    public String toString() {
+        return name
+                + (fused.isEmpty() ? "" : " with " + String.join(", ", fused))
+                + (hint.isPresent() ? ", " + hint.get() : "");
+    }
+}

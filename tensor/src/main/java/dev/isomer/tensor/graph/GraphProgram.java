@@ -1,0 +1,197 @@
+package dev.isomer.tensor.graph;
+
+import static dev.isomer.tensor.engine.View.invalid;
+
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Program;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.engine.Contents;
+import dev.isomer.tensor.engine.Lifetime;
+import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.engine.Staging;
+import dev.isomer.tensor.engine.View;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** The implementation of {@link Program}. */
+public final class GraphProgram implements Program {
+    private static final int KEPT_INSTANCES = 16;
+
+    private final Session session;
+    private final GraphDefinition graph;
+    private final Hints hints;
+    private final Constants constants;
+    private final Passes.Planned largest;
+    private final Workspace workspace;
+    private final Lifetime lifetime = new Lifetime("the program");
+    private final ReentrantLock turn = new ReentrantLock();
+
+    /** The least recently used first. Guarded by {@link #turn}, as the workspace is. */
+    private final LinkedHashMap<Map<String, Long>, Instance> instances = new LinkedHashMap<>();
+
+    /** Plans the graph at its bounds. Kernels are compiled as sizes that need them turn up. */
+    public GraphProgram(Session session, GraphDefinition graph, Hints hints) {
+        this.session = session;
+        this.graph = graph;
+        this.hints = hints;
+        this.constants = new Constants(session);
+        this.largest = plan(graph.bounds());
+        for (String diagnostic : largest.diagnostics()) {
+            session.downgrade("a hint", "the planner's choice", diagnostic);
+        }
+        for (Hints.Hint hint : hints.list()) {
+            boolean taken = largest.trace().nodes().stream()
+                    .anyMatch(node -> node.hint().equals(Optional.of(hint)));
+            if (taken && hint.parallelism().orElse(1) > session.workers()) {
+                session.downgrade(
+                        hint.toString(),
+                        session.workers() + " workers",
+                        session.schedule().name() + " has no more");
+            }
+        }
+        this.workspace = new Workspace(session, largest.memory().bytes());
+    }
+
+    private Passes.Planned plan(Map<String, Long> sizes) {
+        return Passes.run(graph, sizes, hints, constants, session.workers());
+    }
+
+    /** Returns the instance for these sizes. The caller must be the program's only user until it is done with it. */
+    public Instance instance(Map<String, Long> sizes) {
+        Instance instance = instances.remove(sizes);
+        if (instance == null) {
+            Passes.Planned planned = plan(sizes);
+            // A first fit can need more for smaller tensors, and a definition can make larger ones of them.
+            if (planned.memory().bytes() > workspace.tensors().byteSize()) {
+                instances.clear();
+                workspace.growTensors(planned.memory().bytes());
+            }
+            instance = new Instance(graph.name(), planned, session, workspace, lifetime);
+            if (instances.size() == KEPT_INSTANCES) {
+                instances.pollFirstEntry();
+            }
+            Set<Object> needed = new HashSet<>(largest.constants());
+            needed.addAll(planned.constants());
+            instances.values().forEach(other -> needed.addAll(other.constants()));
+            constants.retain(needed);
+        }
+        instances.put(sizes, instance);
+        return instance;
+    }
+
+    /** Drops the instances, after memory that the definition refers to has moved. */
+    public void forget() {
+        instances.clear();
+    }
+
+    @Override
+    public Map<String, Tensor> run(Map<String, Tensor> tensors) {
+        Map<String, Long> sizes = graph.sizes(tensors);
+        lifetime.enter();
+        try {
+            awaitTurn();
+            try {
+                session.lifetime().enter();
+                try {
+                    return run(instance(sizes), tensors);
+                } finally {
+                    session.lifetime().exit();
+                }
+            } finally {
+                turn.unlock();
+            }
+        } finally {
+            lifetime.exit();
+        }
+    }
+
+    @SuppressWarnings("LockNotBeforeTry") // The caller unlocks.
+    private void awaitTurn() {
+        if (turn.isHeldByCurrentThread()) {
+            throw invalid(graph.name() + " cannot be run from inside one of its own ops");
+        }
+        try {
+            turn.lockInterruptibly();
+        } catch (InterruptedException interrupt) {
+            Thread.currentThread().interrupt();
+            throw new IsomerException(Reason.CANCELLED, "interrupted while waiting to run " + graph.name(), interrupt);
+        }
+    }
+
+    private Map<String, Tensor> run(Instance instance, Map<String, Tensor> tensors) {
+        Trace trace = instance.trace();
+        tensors.forEach((name, tensor) -> {
+            View result = trace.outputs().get(name);
+            if (result == null && !trace.inputs().containsKey(name)) {
+                throw invalid(graph.name() + " has no input or output named " + name + "; it has "
+                        + trace.inputs().keySet() + " and " + trace.outputs().keySet());
+            } else if (result != null
+                    && (result.type() != tensor.type() || !Arrays.equals(result.shape(), tensor.shape()))) {
+                throw invalid(graph.name() + ": the output " + name + " is " + result
+                        + ", but the tensor given for it is " + tensor);
+            } else if (result != null) {
+                Staging.requireWritable((View) tensor, name, Map.of());
+            }
+        });
+        trace.inputs().forEach((name, view) -> copy(name, (View) Objects.requireNonNull(tensors.get(name)), view));
+        instance.run();
+        Map<String, Tensor> outputs = new LinkedHashMap<>();
+        trace.outputs().forEach((name, view) -> {
+            View output =
+                    tensors.get(name) instanceof View given ? given : session.result(view.type(), view.shape(), false);
+            copy(name, view, output);
+            outputs.put(name, output);
+        });
+        return outputs;
+    }
+
+    private void copy(String name, View from, View to) {
+        long start = System.nanoTime();
+        Contents.copy(from, to);
+        Staging.report(session.sink(), name, to, "a program works in its own workspace", start);
+    }
+
+    @Override
+    public List<Node> nodes() {
+        return List.copyOf(largest.trace().nodes());
+    }
+
+    @Override
+    public List<String> diagnostics() {
+        return List.copyOf(largest.diagnostics());
+    }
+
+    @Override
+    public long workspaceBytes() {
+        turn.lock();
+        try {
+            return workspace.bytes();
+        } finally {
+            turn.unlock();
+        }
+    }
+
+    @Override
+    public void close() {
+        lifetime.close(() -> {
+            instances.clear();
+            constants.retain(Set.of());
+            workspace.close();
+        });
+    }
+
+    @Override
+    public String toString() {
+        return "program " + graph.name();
+    }
+}

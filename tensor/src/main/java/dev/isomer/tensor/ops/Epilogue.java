@@ -1,0 +1,77 @@
+package dev.isomer.tensor.ops;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.tensor.engine.View;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** An op whose result passes through elementwise ops before it is stored. It is their operand 0. */
+public record Epilogue(Recipe base, Term term, List<Layout> others, ElementType type) implements Recipe {
+    /**
+     * Returns {@code call} followed by {@code term}, or null if its kernel cannot index the other operands.
+     *
+     * @param operands those of the term after the first
+     */
+    public static @Nullable Call call(Call call, Term term, List<View> operands, View result) {
+        View stored = call.operands().get("y");
+        if (stored == null || !stored.dense() || call.recipe() instanceof UserAlgorithm) {
+            return null;
+        }
+        Map<String, View> named = new HashMap<>(call.operands());
+        named.put("y", result.restrided(stored.shape(), stored.strides()));
+        List<Layout> layouts = new ArrayList<>();
+        for (View operand : operands) {
+            View view = operand.broadcastTo(result.shape()).reshaped(stored.shape());
+            if (view == null) {
+                return null;
+            }
+            named.put("fused" + layouts.size(), view);
+            layouts.add(Layout.of(view));
+        }
+        return new Call(new Epilogue(call.recipe(), term, layouts, result.type()), named, call.params(), result);
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        Algorithm inner = base.algorithm();
+        StageArray y = (StageArray) inner.outputs().getFirst();
+        List<Axis> axes = List.copyOf(y.axes());
+        List<Expr> values = new ArrayList<>(List.of(y.value()));
+        for (Layout layout : others) {
+            values.add(layout.input("fused" + (values.size() - 1), axes).at(Shapes.index(axes)));
+        }
+        Stage fused = Stage.of("y", axes, term.of(values)).storedAs(type);
+        long[] strides = new Layout(type, y.strides()).strideArray();
+        return Algorithm.of(inner.name() + "_" + term.name(), strides.length == 0 ? fused : fused.strided(strides));
+    }
+
+    @Override
+    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
+        return base.schedule(plain, target);
+    }
+
+    @Override
+    public Map<String, String> dimensions() {
+        return base.dimensions();
+    }
+
+    @Override
+    public void check(Map<String, View> operands) {
+        base.check(operands);
+    }
+
+    @Override
+    public Recipe undivided() {
+        return new Epilogue(base.undivided(), term, others, type);
+    }
+}

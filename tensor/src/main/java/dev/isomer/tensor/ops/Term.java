@@ -1,0 +1,66 @@
+package dev.isomer.tensor.ops;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Elementwise ops, one inside another. Every intermediate value has 32 bits, as it would have had in memory.
+ *
+ * @param formula the outermost op, or null for the operand at {@code position}
+ * @param floats whether the op's result is converted to a float, rather than to an integer
+ */
+public record Term(@Nullable Formula formula, List<Term> operands, int position, boolean floats) {
+    /** Returns the term that is one of the operands. */
+    public static Term operand(int position) {
+        return new Term(null, List.of(), position, false);
+    }
+
+    /** Returns one op on the first {@code count} operands. */
+    public static Term of(Formula formula, int count, ElementType result) {
+        List<Term> operands = new ArrayList<>();
+        while (operands.size() < count) {
+            operands.add(operand(operands.size()));
+        }
+        return new Term(formula, operands, -1, result.isFloat());
+    }
+
+    /** Returns this term with others in the places of its operands. */
+    public Term substituted(IntFunction<Term> terms) {
+        if (formula == null) {
+            return terms.apply(position);
+        }
+        List<Term> changed = new ArrayList<>(operands);
+        changed.replaceAll(term -> term.substituted(terms));
+        return new Term(formula, changed, -1, floats);
+    }
+
+    /** Returns the number of ops. */
+    public int size() {
+        int size = formula == null ? 0 : 1;
+        for (Term operand : operands) {
+            size += operand.size();
+        }
+        return size;
+    }
+
+    /** Returns the outermost op's name. */
+    String name() {
+        return Objects.requireNonNull(formula).op();
+    }
+
+    Expr of(List<Expr> values) {
+        if (formula == null) {
+            return values.get(position);
+        }
+        List<Expr> arguments = new ArrayList<>();
+        for (Term operand : operands) {
+            arguments.add(operand.of(values));
+        }
+        return floats ? formula.of(arguments).toFloat() : formula.of(arguments).toInt();
+    }
+}
