@@ -1,10 +1,11 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Who runs the work: schedules and tracing. */
+/** Who runs the work: schedules, task graphs and tracing. */
 @NullMarked
 module dev.isomer.runtime {
     requires static jdk.jfr;
     requires static org.jspecify;
 
     exports dev.isomer.runtime;
+    exports dev.isomer.runtime.task;
 }

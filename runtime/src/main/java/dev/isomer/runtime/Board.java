@@ -15,15 +15,16 @@ final class Board {
 
     private final AtomicReferenceArray<@Nullable Region> slots = new AtomicReferenceArray<>(SLOTS + 2 * PADDING);
 
-    /** Posts a region, unless every slot holds one that the helpers have yet to get to. */
-    void post(Region region) {
+    /** Posts a region, or returns false if every slot holds one that the helpers have yet to get to. */
+    boolean post(Region region) {
         for (int slot = PADDING; slot < PADDING + SLOTS; slot++) {
             region.postedAt(this, slot);
             if (slots.compareAndSet(slot, null, region)) {
-                return;
+                return true;
             }
         }
         region.postedAt(null, 0);
+        return false;
     }
 
     void clear(int slot) {

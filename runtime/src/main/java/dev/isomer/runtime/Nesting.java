@@ -12,12 +12,17 @@ final class Nesting {
     }
 
     static Nesting current() {
+        return new Nesting(depth());
+    }
+
+    /** Returns this thread's count itself, for code that must not allocate even before it is compiled. */
+    static int[] depth() {
         int[] depth = DEPTH.get();
         if (depth == null) {
             depth = new int[1];
             DEPTH.set(depth);
         }
-        return new Nesting(depth);
+        return depth;
     }
 
     boolean inRegion() {

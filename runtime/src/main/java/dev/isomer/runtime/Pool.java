@@ -1,9 +1,13 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.crew.Spin;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Daemon threads that help with the regions on a {@link Board}: they spin between regions, and park when none comes.
@@ -38,6 +42,9 @@ final class Pool {
     private final long spinNanos;
     private volatile boolean closed;
 
+    /** Held for a region whose chunks all need a thread at once. Two of those could each get half the helpers. */
+    private final ReentrantLock reservation = new ReentrantLock(true);
+
     private Pool(int helpers) {
         spinNanos = helpers < Runtime.getRuntime().availableProcessors() ? SPIN_NANOS : CROWDED_SPIN_NANOS;
         counters.set(AWAKE, helpers);
@@ -71,6 +78,36 @@ final class Pool {
         board.post(region);
         meetDemand();
         return true;
+    }
+
+    /** Like {@link #offer}, for the holder of the reservation: every helper comes, once it is free. */
+    @SuppressWarnings("ThreadPriorityCheck") // The helpers that will free a slot may need this processor.
+    void summon(Region region) {
+        counters.getAndAdd(DEMAND, region.tasks() - 1);
+        while (!board.post(region)) {
+            Thread.yield();
+        }
+        meetDemand();
+    }
+
+    /** Waits for the reservation, and returns false without it if the pool is closed. */
+    boolean reserve(long nanos) throws InterruptedException, TimeoutException {
+        if (!reservation.tryLock(nanos, TimeUnit.NANOSECONDS)) {
+            throw new TimeoutException();
+        }
+        if (closed) {
+            reservation.unlock();
+            return false;
+        }
+        return true;
+    }
+
+    void unreserve() {
+        reservation.unlock();
+    }
+
+    boolean crowded() {
+        return spinNanos == CROWDED_SPIN_NANOS;
     }
 
     void release(Region region) {
@@ -136,17 +173,18 @@ final class Pool {
         @Override
         public void run() {
             Nesting.current().enter();
-            while (!closed) {
-                if (!helpOnce()) {
+            Spin spin = new Spin(0);
+            while (!closed || reservation.isLocked()) {
+                if (!helpOnce(spin)) {
                     sleep();
                 }
             }
         }
 
         /** Helps with one region, or returns false if none is posted in time. */
-        private boolean helpOnce() {
+        private boolean helpOnce(Spin spin) {
             long idleFrom = busyUntil;
-            Spin spin = new Spin(spinNanos + (spinNanos == SPIN_NANOS ? credit : 0));
+            spin.restart(spinNanos + (spinNanos == SPIN_NANOS ? credit : 0));
             do {
                 Region region = board.peek();
                 if (region != null) {

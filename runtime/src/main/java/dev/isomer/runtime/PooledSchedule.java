@@ -1,12 +1,19 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.crew.Crew;
+
 /** A schedule whose helpers are the threads of a {@link Pool}. */
-class PooledSchedule extends StructuredSchedule {
+class PooledSchedule extends StructuredSchedule implements Crew.Source {
     final Pool pool;
 
     private PooledSchedule(String name, int parallelism) {
         super(name, parallelism);
         pool = Pool.start(parallelism - 1);
+    }
+
+    @Override
+    public final Crew crew(String label, RangeBody loop) {
+        return new StandingRegion(this, pool, label, loop);
     }
 
     @Override

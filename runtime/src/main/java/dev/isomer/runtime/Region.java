@@ -1,5 +1,6 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.crew.Spin;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
@@ -9,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * One call of {@code forRange}: its chunks, who has claimed them, and how it failed.
  *
  * <p>Chunk 0 is the caller's; the rest go by ticket. Every chunk is claimed exactly once, even after a failure, when
- * it is skipped. The caller waits only when the tickets are gone, so it waits only for helpers that hold one. A region
- * is never reused, so a helper that comes late finds no ticket and leaves.
+ * it is skipped. The caller waits only when the tickets are gone, so it waits only for helpers that hold one. A helper
+ * that comes late finds no ticket and leaves or, if the region has been {@link #open opened} again, joins that call.
  *
  * <p>The counters lie beside the fields that a helper must read anyway: joining costs it one cache miss rather than
  * three, and the caller spins on {@code pending} only once nobody needs {@code ticket}.
@@ -32,7 +33,7 @@ final class Region {
         }
     }
 
-    private final Thread caller = Thread.currentThread();
+    private Thread caller = Thread.currentThread();
     private final String label;
     private final int tasks;
     private final long shortLength;
@@ -56,6 +57,9 @@ final class Region {
 
     private int slot;
 
+    /** The caller's own. */
+    private @Nullable Spin spin;
+
     Region(String label, long n, int tasks, RangeBody body) {
         this.label = label;
         this.tasks = tasks;
@@ -63,6 +67,22 @@ final class Region {
         shortLength = n / tasks;
         longChunks = (int) (n - shortLength * tasks);
         pending = tasks;
+    }
+
+    /** Readies this region for a call by the current thread. It has no tickets until {@link #open}. */
+    void renew(RangeBody body) {
+        TICKET.setVolatile(this, (long) tasks);
+        this.body = body;
+        caller = Thread.currentThread();
+        pending = tasks;
+        callerParked = false;
+        failure = null;
+        board = null;
+    }
+
+    /** Issues the tickets of a renewed region. It must be posted first, or a late helper could clear the wrong slot. */
+    void open() {
+        TICKET.setVolatile(this, 1L);
     }
 
     int tasks() {
@@ -138,7 +158,10 @@ final class Region {
     }
 
     private void awaitHelpers(long start) {
-        Spin spin = new Spin(CALLER_SPIN_NANOS + Math.min((System.nanoTime() - start) / 2, Spin.LONGEST_NANOS));
+        if (spin == null) {
+            spin = new Spin(0);
+        }
+        spin.restart(CALLER_SPIN_NANOS + Math.min((System.nanoTime() - start) / 2, Spin.LONGEST_NANOS));
         do {
             if ((int) PENDING.getAcquire(this) == 0) {
                 return;

@@ -57,7 +57,7 @@ abstract class StructuredSchedule implements Schedule {
     }
 
     /** Some helpers may be running when a strict sink throws, so its exception has to wait for them like any other. */
-    private void recruitOrFail(Region region, TraceSink sink) {
+    final void recruitOrFail(Region region, TraceSink sink) {
         try {
             recruit(region, sink);
         } catch (Throwable failure) {

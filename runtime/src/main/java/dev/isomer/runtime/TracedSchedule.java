@@ -1,10 +1,12 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.crew.Crew;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** A view that times the regions and chunks of any schedule from the outside. */
-record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule {
+record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule, Crew.Source {
     TracedSchedule {
         Objects.requireNonNull(sink, "sink");
     }
@@ -45,6 +47,11 @@ record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule {
     private interface Report extends AutoCloseable {
         @Override
         void close();
+    }
+
+    @Override
+    public @Nullable Crew crew(String label, RangeBody loop) {
+        return schedule instanceof Crew.Source source ? source.crew(label, loop) : null;
     }
 
     @Override

@@ -1,0 +1,73 @@
+package dev.isomer.runtime.task;
+
+import dev.isomer.runtime.TraceEvent;
+import java.util.List;
+import java.util.Optional;
+
+/** The trace event for one run of a task graph. It is sent on the caller when the run ends, even in failure. */
+public final class Recording implements TraceEvent {
+    /** How much is recorded. Each level includes those before it. */
+    public enum Level {
+        /** Nothing. */
+        OFF,
+        /** The graph, the run's time and its failure. */
+        RUNS,
+        /** Every execution and wake-up: enough for an audit. */
+        EXECUTIONS,
+        /** The ranges of tasks chosen by {@link Task#capture}. */
+        DESCRIPTIONS,
+        /** The contents of those ranges. */
+        CONTENTS
+    }
+
+    /**
+     * A range that a task read, as it was before the task began, or wrote, as it was afterwards.
+     *
+     * @param buffer the buffer's type
+     * @param base64 the contents, in the machine's byte order, unless they are omitted
+     * @param omitted why there are no contents, or the empty string
+     */
+    public record Capture(
+            String task, String buffer, long start, long end, boolean written, String base64, String omitted) {}
+
+    final Journal journal;
+
+    Recording(Journal journal) {
+        this.journal = journal;
+    }
+
+    /** Returns the graph's name. */
+    public String graph() {
+        return journal.graph();
+    }
+
+    /** Returns the run's number, which no other recording from the same process has. */
+    public long run() {
+        return journal.run();
+    }
+
+    /** Returns when the run began, by {@link System#nanoTime}. */
+    public long startNanos() {
+        return journal.startNanos();
+    }
+
+    /** Returns how long the run took. */
+    public long durationNanos() {
+        return journal.durationNanos();
+    }
+
+    /** Returns what stopped the run, if it did not finish. */
+    public Optional<String> failure() {
+        return Optional.of(journal.failure()).filter(text -> !text.isEmpty());
+    }
+
+    /** Returns the captured ranges. */
+    public List<Capture> captures() {
+        return journal.captures();
+    }
+
+    @Override
+    public String toString() {
+        return "run " + run() + " of \"" + graph() + "\"";
+    }
+}
