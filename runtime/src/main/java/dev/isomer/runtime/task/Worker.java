@@ -141,7 +141,7 @@ final class Worker<S> {
         }
     }
 
-    @SuppressWarnings("unchecked") // The builder takes only bodies that accept an S.
+    @SuppressWarnings({"unchecked", "NullAway"}) // Every body accepts an S, and the state is set throughout a run.
     private void execute(int task, int block, int body) {
         if (block == NONE) {
             return;
@@ -153,11 +153,11 @@ final class Worker<S> {
         }
         try {
             if (shape.is(task, Shape.DEFERRED)) {
-                CompletionStage<?> condition = ((DeferredBody<@Nullable S>) code).run(run.state, index, block);
+                CompletionStage<?> condition = ((DeferredBody<S>) code).run(run.state, index, block);
                 run.defer(
                         task, block, Objects.requireNonNull(condition, "A deferred body returned null, not a stage."));
             } else {
-                ((TaskBody<@Nullable S>) code).run(run.state, index, block);
+                ((TaskBody<S>) code).run(run.state, index, block);
             }
         } catch (Throwable thrown) {
             interrupted |= thrown instanceof InterruptedException;
