@@ -32,6 +32,22 @@ public sealed interface Graph permits GraphDefinition {
     /** Returns the graph's name. */
     String name();
 
+    /** Writes StableHLO with each symbolic dimension at its bound, and no hints. */
+    default void exportStableHlo(Appendable out) {
+        exportStableHlo(out, Map.of(), Hints.none());
+    }
+
+    /**
+     * Writes the graph as StableHLO text, in ASCII: a module whose {@code @main} takes the inputs and returns the outputs,
+     * in order. Another compiler's results from it are close to Isomer's, but do not have the same bits. A graph with a
+     * user's own op is refused before anything is written.
+     *
+     * @param out is written a piece at a time, and is neither flushed nor closed
+     * @param sizes the symbolic dimensions; one that is left out takes its bound
+     * @return why each refused hint was left out, which is also logged as a warning
+     */
+    List<String> exportStableHlo(Appendable out, Map<String, ? extends Number> sizes, Hints hints);
+
     /**
      * What a definition builds with. Each op makes a node, named by its scopes and its op, as {@code layer0/attention}.
      * A second of that name is {@code layer0/attention_1}.

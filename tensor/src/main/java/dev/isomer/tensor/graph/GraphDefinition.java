@@ -7,7 +7,10 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.stablehlo.StableHlo;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -87,6 +90,32 @@ public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph
                 throw invalid(given + (sizes.isEmpty() ? "" : ", where " + new TreeMap<>(sizes)));
             }
         }
+        return sizes;
+    }
+
+    @Override
+    public List<String> exportStableHlo(Appendable out, Map<String, ? extends Number> sizes, Hints hints) {
+        List<String> diagnostics = new ArrayList<>();
+        Trace trace = HintCheck.run(Tracer.trace(this, withinBounds(sizes), 1).pruned(), hints, diagnostics);
+        for (String diagnostic : diagnostics) {
+            System.getLogger(Graph.class.getName()).log(System.Logger.Level.WARNING, diagnostic);
+        }
+        StableHlo.write(name, trace, out);
+        return List.copyOf(diagnostics);
+    }
+
+    private Map<String, Long> withinBounds(Map<String, ? extends Number> given) {
+        Map<String, Long> sizes = bounds();
+        given.forEach((symbol, size) -> {
+            Long bound = sizes.put(symbol, size.longValue());
+            if (bound == null) {
+                throw invalid(name + " has no symbolic dimension named " + symbol + "; it has " + bounds().keySet());
+            } else if (size.longValue() < 0 || size.longValue() > bound || size.doubleValue() % 1 != 0) {
+                throw new IsomerException(
+                        size.longValue() > bound ? Reason.TOO_LONG : Reason.INVALID_INPUT,
+                        name + ": " + symbol + " must be a whole number from 0 to " + bound + ", not " + size);
+            }
+        });
         return sizes;
     }
 
