@@ -9,6 +9,8 @@ module dev.isomer.models {
     requires java.net.http;
 
     exports dev.isomer.models;
+    exports dev.isomer.models.decoder to
+            dev.isomer.cli;
     exports dev.isomer.models.hub to
             dev.isomer.cli;
     exports dev.isomer.models.tokenizer to

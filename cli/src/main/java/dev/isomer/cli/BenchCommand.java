@@ -52,11 +52,11 @@ final class BenchCommand implements Runnable {
     @Mixin
     final ModelOptions loading = new ModelOptions();
 
-    @Option(names = "--op", paramLabel = "OP", description = "Time matmul or attention in place of a model.")
+    @Option(names = "--op", paramLabel = "OP", description = "Time " + Operation.NAMES + " in place of a model.")
     @Nullable
     String op;
 
-    @Option(names = "--shape", paramLabel = "SHAPE", description = "M,N,K for matmul; B,H,KVH,Q,KV,D for attention.")
+    @Option(names = "--shape", paramLabel = "SHAPE", description = Operation.SHAPES)
     String shape = "";
 
     @Option(names = "--limits", description = "Measure the peak of multiply-adds and of reads from memory.")
@@ -189,7 +189,7 @@ final class BenchCommand implements Runnable {
                 repeat == null
                         ? Timing.repeat(call, 5, Duration.ofMillis(1500))
                         : Timing.repeat(call, repeat, Duration.ZERO));
-        double gflops = work.flops() / seconds / 1e9;
+        double gflops = work.operation().flops() / seconds / 1e9;
         String digest = work.output().digest();
         Map<String, Object> result = MachineOptions.result(context);
         result.put("median_ms", seconds * 1e3);

@@ -56,6 +56,7 @@ public final class Main {
         commands.put("tokenize", new TokenizeCommand(terminal));
         commands.put("demo", new DemoCommand(terminal));
         commands.put("bench", new BenchCommand(terminal));
+        commands.put("export", new ExportCommand(terminal));
         commands.put("doctor", new DoctorCommand(terminal));
         // Reading a command's annotations takes milliseconds, so those that are not asked for are left out.
         if (arguments.length > 0 && commands.containsKey(arguments[0])) {

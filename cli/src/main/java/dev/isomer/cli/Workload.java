@@ -2,67 +2,28 @@ package dev.isomer.cli;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.Arrays;
-import java.util.Locale;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
-import java.util.function.Consumer;
 
-/** One call of an op, on seeded f32 operands in native memory, into an output that is allocated once. */
-record Workload(Consumer<Ops> call, Tensor output, double flops) {
+/** An operation on seeded operands in native memory, into an output that is allocated once. */
+record Workload(Operation operation, List<Tensor> operands, Tensor output) {
     /** Returns the workload that {@code --op} and {@code --shape} name. */
     static Workload of(String op, String shape) {
-        return switch (op.toLowerCase(Locale.ROOT)) {
-            case "matmul" -> matmul(extents(op, "M,N,K", shape));
-            case "attention" -> attention(extents(op, "B,H,KVH,Q,KV,D", shape));
-            default -> throw Flags.invalid("--op must be matmul or attention, but is " + op + ".");
-        };
+        Operation operation = Operation.of(op, shape);
+        Tensor output = Tensor.zeros(ElementType.F32, operation.result().shape());
+        List<Tensor> operands = new ArrayList<>();
+        for (Operation.Operand operand : operation.operands()) {
+            operands.add(uniform(operands.size() + 1, operand.shape()));
+        }
+        return new Workload(operation, operands, output);
     }
 
     void run(Context context) {
-        call.accept(context.into(output));
-    }
-
-    private static Workload matmul(long[] shape) {
-        long m = shape[0];
-        long n = shape[1];
-        long k = shape[2];
-        Tensor output = Tensor.zeros(ElementType.F32, m, n);
-        Tensor a = uniform(1, m, k);
-        Tensor b = uniform(2, k, n);
-        return new Workload(ops -> ops.matmul(a, b), output, 2.0 * m * n * k);
-    }
-
-    private static Workload attention(long[] shape) {
-        long batch = shape[0];
-        long heads = shape[1];
-        long kvHeads = shape[2];
-        long queries = shape[3];
-        long keys = shape[4];
-        long dim = shape[5];
-        Tensor output = Tensor.zeros(ElementType.F32, batch, heads, queries, dim);
-        Tensor q = uniform(1, batch, heads, queries, dim);
-        Tensor k = uniform(2, batch, kvHeads, keys, dim);
-        Tensor v = uniform(3, batch, kvHeads, keys, dim);
-        return new Workload(ops -> ops.attention(q, k, v), output, 4.0 * batch * heads * queries * keys * dim);
-    }
-
-    private static long[] extents(String op, String form, String shape) {
-        String[] parts = shape.split(",", -1);
-        long[] extents = new long[parts.length];
-        for (int i = 0; i < parts.length; i++) {
-            String part = parts[i].strip();
-            extents[i] = part.matches("[0-9]{1,9}") ? Long.parseLong(part) : 0;
-        }
-        if (extents.length != form.split(",", -1).length
-                || Arrays.stream(extents).anyMatch(extent -> extent == 0)) {
-            throw Flags.invalid("--op " + op + " needs --shape " + form
-                    + ", whole numbers from 1 to 999999999, but the shape is \"" + shape + "\".");
-        }
-        return extents;
+        var _ = operation.call().apply(context.into(output), operands);
     }
 
     /** Returns values in [-1, 1) that are the same on every machine, as the digest must be. */
