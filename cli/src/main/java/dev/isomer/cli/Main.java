@@ -1,5 +1,7 @@
 package dev.isomer.cli;
 
+import dev.isomer.runtime.task.Audit;
+
 import dev.isomer.runtime.IsomerException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -57,6 +59,7 @@ public final class Main {
         commands.put("demo", new DemoCommand(terminal));
         commands.put("bench", new BenchCommand(terminal));
         commands.put("export", new ExportCommand(terminal));
+        commands.put("audit", new AuditCommand(terminal));
         commands.put("doctor", new DoctorCommand(terminal));
         // Reading a command's annotations takes milliseconds, so those that are not asked for are left out.
         if (arguments.length > 0 && commands.containsKey(arguments[0])) {
@@ -85,6 +88,10 @@ public final class Main {
     }
 
     private static int failure(Terminal terminal, Exception failure) {
+        if (failure instanceof AuditCommand.Failed) {
+            terminal.notice(String.valueOf(failure.getMessage()));
+            return ExitCode.SOFTWARE;
+        }
         if (!(failure instanceof IsomerException refusal)) {
             failure.printStackTrace(terminal.err());
             return ExitCode.SOFTWARE;

@@ -1,5 +1,11 @@
 package dev.isomer.runtime;
 
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.List;
+import java.util.Map;
+import dev.isomer.runtime.task.Recording;
+
 import java.math.BigDecimal;
 import java.util.HexFormat;
 
@@ -55,6 +61,39 @@ final class TraceEntry {
         };
     }
 
+    /**
+     * Describes a run of a task graph: a slice that holds its stored form, a slice for each execution, and an arrow for each
+     * edge. {@code index} counts the recordings of a file, and {@code arrows} numbers its arrows.
+     */
+    static List<TraceEntry> of(Recording recording, long index, AtomicLong arrows) {
+        List<TraceEntry> entries = new ArrayList<>();
+        TraceEntry run = slice("graph", recording.graph(), TraceEvent.currentWorker(), recording.startNanos(), recording.durationNanos())
+                .arg("index", index);
+        value(key(run.args, "recording"), recording.toJson());
+        entries.add(run);
+        for (Recording.Execution e : recording.executions()) {
+            entries.add(slice("task", e.task(), e.thread(), e.startNanos(), e.durationNanos())
+                    .arg("run", recording.run())
+                    .arg("block", e.block())
+                    .arg("body", e.body())
+                    .arg("worker", e.worker()));
+        }
+        for (Recording.Dependency edge : recording.dependencies()) {
+            long id = arrows.incrementAndGet();
+            entries.add(flow("s", id, edge.producer(), Math.max(0, edge.producer().durationNanos() - 1)));
+            // Without this binding point, an arrow ends at the next slice rather than the one around it.
+            entries.add(flow("f", id, edge.consumer(), Math.min(1, edge.consumer().durationNanos())).field("bp", "e"));
+        }
+        return entries;
+    }
+
+    private static TraceEntry flow(String phase, long id, Recording.Execution inside, long offsetNanos) {
+        TraceEntry entry = new TraceEntry(phase, "dependency", "dependency", inside.thread())
+                .time("ts", inside.startNanos() + offsetNanos);
+        key(entry.fields, "id").append(id);
+        return entry;
+    }
+
     static TraceEntry metadata(String kind) {
         return new TraceEntry("M", "__metadata", kind, "").time("ts", 0);
     }
@@ -102,6 +141,25 @@ final class TraceEntry {
 
     private static StringBuilder key(StringBuilder object, String key) {
         return object.append(object.isEmpty() ? "\"" : ",\"").append(key).append("\":");
+    }
+
+    private static void value(StringBuilder json, Object value) {
+        switch (value) {
+            case String text -> quote(json, text);
+            case Map<?, ?> map -> {
+                StringBuilder members = new StringBuilder();
+                map.forEach((key, member) -> value(key(members, key.toString()), member));
+                json.append('{').append(members).append('}');
+            }
+            case List<?> list -> {
+                json.append('[');
+                for (int i = 0; i < list.size(); i++) {
+                    value(json.append(i == 0 ? "" : ","), list.get(i));
+                }
+                json.append(']');
+            }
+            default -> json.append(value);
+        }
     }
 
     private static void quote(StringBuilder json, String text) {

@@ -1,5 +1,8 @@
 package dev.isomer.runtime;
 
+import java.util.concurrent.atomic.AtomicLong;
+import dev.isomer.runtime.task.Recording;
+
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -25,6 +28,8 @@ public final class TraceFile implements TraceSink, AutoCloseable {
     // Written under this object's lock.
     private final TraceLanes lanes = new TraceLanes();
     private @Nullable IOException failure;
+    private final AtomicLong arrows = new AtomicLong();
+    private long recordings;
     private boolean closed;
     private volatile boolean writing = true;
 
@@ -47,7 +52,16 @@ public final class TraceFile implements TraceSink, AutoCloseable {
 
     @Override
     public void accept(TraceEvent event) {
-        add(TraceEntry.of(event));
+        if (event instanceof Recording recording) {
+            add(recording);
+        } else {
+            add(TraceEntry.of(event));
+        }
+    }
+
+    /** Recordings are numbered in the file's order, so that an audit can tell when one has been lost. */
+    private synchronized void add(Recording recording) {
+        TraceEntry.of(recording, recordings++, arrows).forEach(this::add);
     }
 
     private synchronized void add(TraceEntry entry) {

@@ -1,5 +1,8 @@
 package dev.isomer.compiler.text;
 
+import java.util.function.Consumer;
+import java.nio.file.Files;
+
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParseException;
@@ -12,7 +15,9 @@ import com.fasterxml.jackson.core.io.JsonEOFException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.CharConversionException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.CharBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -64,6 +69,46 @@ public final class Json {
             }
         } catch (IOException e) {
             throw error(sourceName, e);
+        }
+    }
+
+    /**
+     * Hands over, one at a time, the elements of the array under {@code key} in a file that holds one object. The file may be of
+     * any length. Returns whether it has such an array.
+     */
+    public static boolean forEachElement(Path file, String key, Consumer<@Nullable Object> action) {
+        JsonFactory unbounded = FACTORY.rebuild()
+                .streamReadConstraints(StreamReadConstraints.builder()
+                        .maxNestingDepth(MAX_DEPTH)
+                        .maxStringLength(TextFile.MAX_BYTES)
+                        .build())
+                .build();
+        boolean found = false;
+        try (InputStream in = Files.newInputStream(file);
+                JsonParser parser = unbounded.createParser(in)) {
+            if (parser.nextToken() != JsonToken.START_OBJECT) {
+                return false;
+            }
+            while (parser.nextToken() != JsonToken.END_OBJECT) {
+                boolean wanted = key.equals(parser.currentName());
+                if (parser.nextToken() == JsonToken.START_ARRAY && wanted) {
+                    found = true;
+                    while (parser.nextToken() != JsonToken.END_ARRAY) {
+                        action.accept(value(parser));
+                    }
+                }
+                parser.skipChildren();
+            }
+            if (parser.nextToken() != null) {
+                throw new JsonParseException(parser, "more text follows the value");
+            }
+            return found;
+        } catch (JsonProcessingException e) {
+            throw error(file.toString(), e);
+        } catch (CharConversionException e) {
+            throw new IsomerException(Reason.INVALID_INPUT, file + " is not text: " + e.getMessage(), e);
+        } catch (IOException e) {
+            throw FileErrors.reading(file, e);
         }
     }
 

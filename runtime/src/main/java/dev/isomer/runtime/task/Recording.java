@@ -1,6 +1,10 @@
 package dev.isomer.runtime.task;
 
+import java.util.Map;
+
 import dev.isomer.runtime.TraceEvent;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.List;
 import java.util.Optional;
 
@@ -29,6 +33,12 @@ public final class Recording implements TraceEvent {
      */
     public record Capture(
             String task, String buffer, long start, long end, boolean written, String base64, String omitted) {}
+
+    /** One body of one block, run by the worker of that index on the thread of that name. */
+    public record Execution(String task, int block, int body, int worker, String thread, long startNanos, long durationNanos) {}
+
+    /** An edge, from the last execution of its producer to the first of its consumer. */
+    public record Dependency(Execution producer, Execution consumer) {}
 
     final Journal journal;
 
@@ -64,6 +74,39 @@ public final class Recording implements TraceEvent {
     /** Returns the captured ranges. */
     public List<Capture> captures() {
         return journal.captures();
+    }
+
+    /** Returns the executions, worker by worker. */
+    public List<Execution> executions() {
+        return new Timeline(journal).executions;
+    }
+
+    /** Returns the edges between tasks that ran. */
+    public List<Dependency> dependencies() {
+        return new Timeline(journal).dependencies();
+    }
+
+    /**
+     * Checks that the run obeyed its graph.
+     *
+     * @throws IsomerException {@link Reason#INVALID_INPUT} if the recording has a gap, or its level is too low
+     */
+    public Audit audit() {
+        return Auditor.audit(journal);
+    }
+
+    /** Returns the stored form, as maps, lists, strings, longs and booleans for any JSON library to write. */
+    public Map<String, Object> toJson() {
+        return StoredForm.write(journal);
+    }
+
+    /**
+     * Reads the stored form.
+     *
+     * @throws IsomerException {@link Reason#UNSUPPORTED_VERSION}, or {@link Reason#INVALID_INPUT} if it is malformed
+     */
+    public static Recording fromJson(Map<String, ?> json) {
+        return new Recording(StoredForm.read(json));
     }
 
     @Override
