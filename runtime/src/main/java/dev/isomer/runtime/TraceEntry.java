@@ -1,13 +1,12 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.task.Recording;
+import java.math.BigDecimal;
 import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import dev.isomer.runtime.task.Recording;
-
-import java.math.BigDecimal;
-import java.util.HexFormat;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * One object of the Trace Event format, in ASCII. A new kind of event is a case in {@link #of}, and a new phase is a
@@ -67,7 +66,12 @@ final class TraceEntry {
      */
     static List<TraceEntry> of(Recording recording, long index, AtomicLong arrows) {
         List<TraceEntry> entries = new ArrayList<>();
-        TraceEntry run = slice("graph", recording.graph(), TraceEvent.currentWorker(), recording.startNanos(), recording.durationNanos())
+        TraceEntry run = slice(
+                        "graph",
+                        recording.graph(),
+                        TraceEvent.currentWorker(),
+                        recording.startNanos(),
+                        recording.durationNanos())
                 .arg("index", index);
         value(key(run.args, "recording"), recording.toJson());
         entries.add(run);
@@ -80,9 +84,12 @@ final class TraceEntry {
         }
         for (Recording.Dependency edge : recording.dependencies()) {
             long id = arrows.incrementAndGet();
-            entries.add(flow("s", id, edge.producer(), Math.max(0, edge.producer().durationNanos() - 1)));
+            entries.add(
+                    flow("s", id, edge.producer(), Math.max(0, edge.producer().durationNanos() - 1)));
             // Without this binding point, an arrow ends at the next slice rather than the one around it.
-            entries.add(flow("f", id, edge.consumer(), Math.min(1, edge.consumer().durationNanos())).field("bp", "e"));
+            entries.add(
+                    flow("f", id, edge.consumer(), Math.min(1, edge.consumer().durationNanos()))
+                            .field("bp", "e"));
         }
         return entries;
     }

@@ -1,14 +1,13 @@
 package dev.isomer.runtime;
 
-import java.util.concurrent.atomic.AtomicLong;
 import dev.isomer.runtime.task.Recording;
-
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -50,7 +50,8 @@ final class Auditor {
     private void refuseGaps() {
         String name = "Run " + journal.run() + " of \"" + journal.graph() + "\"";
         if (journal.level().compareTo(Recording.Level.EXECUTIONS) < 0) {
-            throw Shape.invalid(name + " was recorded at level " + journal.level() + ", and an audit needs EXECUTIONS.");
+            throw Shape.invalid(
+                    name + " was recorded at level " + journal.level() + ", and an audit needs EXECUTIONS.");
         }
         for (int lane = 0; lane < lanes.size(); lane++) {
             List<Step> steps = lanes.get(lane).steps();
@@ -59,7 +60,8 @@ final class Auditor {
                 next++;
             }
             if (next != steps.size() || next != lanes.get(lane).length()) {
-                throw Shape.invalid(name + " has a gap at step " + next + " of lane " + lane + ", so it cannot be audited.");
+                throw Shape.invalid(
+                        name + " has a gap at step " + next + " of lane " + lane + ", so it cannot be audited.");
             }
         }
     }
@@ -78,7 +80,9 @@ final class Auditor {
     }
 
     private List<Entry> entries(int task, Step.Kind kind) {
-        return byTask.get(task).stream().filter(entry -> entry.step().kind() == kind).toList();
+        return byTask.get(task).stream()
+                .filter(entry -> entry.step().kind() == kind)
+                .toList();
     }
 
     private void violate(String rule, String text) {
@@ -88,12 +92,14 @@ final class Auditor {
     }
 
     private String name(Step step) {
-        return shape.quoted(step.task()) + " block " + step.block() + (shape.bodies(step.task()) > 1 ? " body " + step.body() : "");
+        return shape.quoted(step.task()) + " block " + step.block()
+                + (shape.bodies(step.task()) > 1 ? " body " + step.body() : "");
     }
 
     private boolean finished(int task) {
         return entries(task, Step.Kind.END).size() >= shape.blocks[task] * shape.bodies(task)
-                && (!shape.is(task, Shape.DEFERRED) || entries(task, Step.Kind.RESOLVE).size() >= shape.blocks[task]);
+                && (!shape.is(task, Shape.DEFERRED)
+                        || entries(task, Step.Kind.RESOLVE).size() >= shape.blocks[task]);
     }
 
     /** Every body of every block ran once, and every deferred block completed once. In a failed run, at most once. */
@@ -102,8 +108,11 @@ final class Auditor {
             for (Step.Kind kind : List.of(Step.Kind.START, Step.Kind.RESOLVE)) {
                 Set<Integer> seen = new HashSet<>();
                 for (Entry entry : entries(task, kind)) {
-                    if (!seen.add(entry.step().block() * shape.bodies(task) + entry.step().body())) {
-                        violate("once", name(entry.step()) + (kind == Step.Kind.START ? " ran" : " completed") + " twice");
+                    if (!seen.add(entry.step().block() * shape.bodies(task)
+                            + entry.step().body())) {
+                        violate(
+                                "once",
+                                name(entry.step()) + (kind == Step.Kind.START ? " ran" : " completed") + " twice");
                     }
                 }
             }
@@ -124,7 +133,10 @@ final class Auditor {
                     }
                     open = step;
                 } else if (step.kind() == Step.Kind.END || step.kind() == Step.Kind.FAIL) {
-                    if (open == null || open.task() != step.task() || open.block() != step.block() || open.body() != step.body()) {
+                    if (open == null
+                            || open.task() != step.task()
+                            || open.block() != step.block()
+                            || open.body() != step.body()) {
                         violate("overlap", "worker " + lane + " ended " + name(step) + ", which it was not running");
                     }
                     open = null;
@@ -144,8 +156,10 @@ final class Auditor {
             for (Entry entry : entries(task, Step.Kind.START)) {
                 int group = shape.group(task, entry.step().body());
                 if (!groups.get(group).contains(entry.lane())) {
-                    violate("group", name(entry.step()) + " ran on worker " + entry.lane() + ", outside the group \""
-                            + shape.groups.get(group) + "\"");
+                    violate(
+                            "group",
+                            name(entry.step()) + " ran on worker " + entry.lane() + ", outside the group \""
+                                    + shape.groups.get(group) + "\"");
                 }
                 if (!used.add(entry.lane()) && shape.is(task, Shape.SYNCHRONOUS)) {
                     violate("group", name(entry.step()) + " is synchronous, but shared worker " + entry.lane());
@@ -181,7 +195,9 @@ final class Auditor {
                     seen[lane] = step.sequence();
                     needs.getOrDefault(step.task(), Map.of()).forEach((other, need) -> {
                         if (seen[other] < need.length()) {
-                            violate("order", name(step) + " started before " + shape.quoted(need.producer()) + " had finished");
+                            violate(
+                                    "order",
+                                    name(step) + " started before " + shape.quoted(need.producer()) + " had finished");
                         }
                     });
                 }
@@ -207,7 +223,9 @@ final class Auditor {
         }
         for (int lane = 0; lane < taken.length; lane++) {
             if (taken[lane] < lanes.get(lane).length()) {
-                violate("order", "step " + taken[lane] + " of worker " + lane + " saw a step that cannot have come before it");
+                violate(
+                        "order",
+                        "step " + taken[lane] + " of worker " + lane + " saw a step that cannot have come before it");
             }
         }
     }
@@ -220,7 +238,8 @@ final class Auditor {
             List<Entry> admissions = entries(task, Step.Kind.ADMIT);
             if (admissions.size() == 1 && taken.add(admissions.getFirst().step().block())) {
                 places.put(task, admissions.getFirst().step().block());
-            } else if (!admissions.isEmpty() || (shape.gang(task) && !entries(task, Step.Kind.START).isEmpty())) {
+            } else if (!admissions.isEmpty()
+                    || (shape.gang(task) && !entries(task, Step.Kind.START).isEmpty())) {
                 violate("admission", shape.quoted(task) + " does not have one place of its own in the order");
             }
         }
@@ -230,7 +249,9 @@ final class Auditor {
                 Integer place = step.kind() == Step.Kind.START ? places.get(step.task()) : null;
                 if (place != null) {
                     if (place < latest) {
-                        violate("admission", "worker " + lane + " ran " + name(step) + " after a task that was admitted later");
+                        violate(
+                                "admission",
+                                "worker " + lane + " ran " + name(step) + " after a task that was admitted later");
                     }
                     latest = Math.max(latest, place);
                 }
@@ -242,16 +263,24 @@ final class Auditor {
     private void members() {
         long[] totals = new long[journal.groups().size()];
         for (int task = 0; task < shape.tasks(); task++) {
-            List<Integer> woken = entries(task, Step.Kind.WAKE).stream().map(entry -> entry.step().block()).sorted().toList();
+            List<Integer> woken = entries(task, Step.Kind.WAKE).stream()
+                    .map(entry -> entry.step().block())
+                    .sorted()
+                    .toList();
             List<Entry> keeps = entries(task, Step.Kind.KEEP);
             List<Entry> starts = entries(task, Step.Kind.START);
             if (!keeps.isEmpty()) {
                 boolean alone = keeps.size() == 1 && woken.isEmpty() && shape.blocks[task] * shape.bodies(task) == 1;
-                if (!alone || starts.stream().anyMatch(start -> start.lane() != keeps.getFirst().lane())) {
+                if (!alone
+                        || starts.stream()
+                                .anyMatch(start ->
+                                        start.lane() != keeps.getFirst().lane())) {
                     violate("members", shape.quoted(task) + " was kept by one worker, but involved others");
                 }
             } else if (!(woken.isEmpty() && starts.isEmpty()) && !woken.equals(members(task, totals))) {
-                violate("members", shape.quoted(task) + " woke " + woken + ", but its members are " + members(task, totals));
+                violate(
+                        "members",
+                        shape.quoted(task) + " woke " + woken + ", but its members are " + members(task, totals));
             }
             totals[shape.group(task, 0)] += shape.gang(task) ? 0 : shape.blocks[task];
         }
@@ -260,7 +289,8 @@ final class Auditor {
     private List<Integer> members(int task, long[] totals) {
         int count = journal.bounded() || shape.gang(task) ? shape.blocks[task] : Integer.MAX_VALUE;
         for (int body = 0; body < shape.bodies(task); body++) {
-            count = Math.min(count, journal.groups().get(shape.group(task, body)).size());
+            count = Math.min(
+                    count, journal.groups().get(shape.group(task, body)).size());
         }
         List<Integer> members = new ArrayList<>();
         for (int body = 0; body < shape.bodies(task); body++) {

@@ -1,11 +1,10 @@
 package dev.isomer.runtime.task;
 
-import java.util.Map;
-
-import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.TraceEvent;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** The trace event for one run of a task graph. It is sent on the caller when the run ends, even in failure. */
@@ -35,7 +34,8 @@ public final class Recording implements TraceEvent {
             String task, String buffer, long start, long end, boolean written, String base64, String omitted) {}
 
     /** One body of one block, run by the worker of that index on the thread of that name. */
-    public record Execution(String task, int block, int body, int worker, String thread, long startNanos, long durationNanos) {}
+    public record Execution(
+            String task, int block, int body, int worker, String thread, long startNanos, long durationNanos) {}
 
     /** An edge, from the last execution of its producer to the first of its consumer. */
     public record Dependency(Execution producer, Execution consumer) {}

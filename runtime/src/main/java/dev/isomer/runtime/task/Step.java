@@ -7,7 +7,6 @@ package dev.isomer.runtime.task;
  * @param nanos the time since the run began, which is shown and never checked
  */
 record Step(int sequence, Kind kind, int task, int block, int body, long nanos) {
-    /** The stored form uses the ordinals, so a change here needs a new version. */
     enum Kind {
         /** A body began. */
         START,

@@ -1,18 +1,17 @@
 package dev.isomer.runtime.task;
 
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import dev.isomer.runtime.IsomerException;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.LongStream;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.isomer.runtime.Reason;
 import java.util.TreeMap;
-
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A recording as JSON values, and back. Long runs of numbers are strings with spaces between them, which keeps a parsed tree
@@ -22,6 +21,17 @@ final class StoredForm {
     private static final String FORMAT = "isomer-task-run";
     private static final long VERSION = 1;
     private static final int MAX_LANES = 1 << 16;
+
+    /** A step's kind is stored as its index here. */
+    private static final List<Step.Kind> KINDS = List.of(
+            Step.Kind.START,
+            Step.Kind.END,
+            Step.Kind.FAIL,
+            Step.Kind.SAW,
+            Step.Kind.WAKE,
+            Step.Kind.KEEP,
+            Step.Kind.ADMIT,
+            Step.Kind.RESOLVE);
 
     private final Map<?, ?> object;
 
@@ -52,7 +62,11 @@ final class StoredForm {
         json.put("bounded_membership", journal.bounded());
         json.put("groups_merged", journal.merged());
         json.put("groups", shape.groups);
-        json.put("group_workers", journal.groups().stream().map(group -> join(group.stream().mapToInt(i -> i))).toList());
+        json.put(
+                "group_workers",
+                journal.groups().stream()
+                        .map(group -> join(group.stream().mapToInt(i -> i)))
+                        .toList());
         json.put("tasks", shape.names);
         json.put("blocks", join(Arrays.stream(shape.blocks)));
         json.put("flags", join(Arrays.stream(shape.flags)));
@@ -67,15 +81,35 @@ final class StoredForm {
     private static Map<String, Object> write(Lane lane) {
         StringBuilder steps = new StringBuilder();
         for (Step step : lane.steps()) {
-            append(steps, step.sequence(), step.kind().ordinal(), step.task(), step.block(), step.body(), step.nanos());
+            append(
+                    steps,
+                    step.sequence(),
+                    KINDS.indexOf(step.kind()),
+                    step.task(),
+                    step.block(),
+                    step.body(),
+                    step.nanos());
         }
-        return new TreeMap<>(Map.of("thread", lane.thread(), "length", (long) lane.length(), "steps", steps.toString()));
+        return new TreeMap<>(
+                Map.of("thread", lane.thread(), "length", (long) lane.length(), "steps", steps.toString()));
     }
 
     private static Map<String, Object> write(Recording.Capture capture) {
         return new TreeMap<>(Map.of(
-                "task", capture.task(), "buffer", capture.buffer(), "start", capture.start(), "end", capture.end(),
-                "written", capture.written(), "base64", capture.base64(), "omitted", capture.omitted()));
+                "task",
+                capture.task(),
+                "buffer",
+                capture.buffer(),
+                "start",
+                capture.start(),
+                "end",
+                capture.end(),
+                "written",
+                capture.written(),
+                "base64",
+                capture.base64(),
+                "omitted",
+                capture.omitted()));
     }
 
     private static void append(StringBuilder text, long... numbers) {
@@ -97,25 +131,43 @@ final class StoredForm {
         if (number("version") != VERSION) {
             throw new IsomerException(
                     Reason.UNSUPPORTED_VERSION,
-                    "The recording has version " + number("version") + ", and this release reads only version " + VERSION + ".");
+                    "The recording has version " + number("version") + ", and this release reads only version "
+                            + VERSION + ".");
         }
         Shape shape = shape();
         List<?> stored = get("lanes", List.class);
         require(stored.size() >= 2 && stored.size() <= MAX_LANES, "it has " + stored.size() + " lanes");
-        List<Lane> lanes = stored.stream().map(lane -> new StoredForm(lane).lane(shape, stored.size())).toList();
-        List<List<Integer>> groups = strings("group_workers").stream()
-                .map(text -> Arrays.stream(ints("group_workers", text, 0, lanes.size() - 2)).boxed().toList())
+        List<Lane> lanes = stored.stream()
+                .map(lane -> new StoredForm(lane).lane(shape, stored.size()))
                 .toList();
-        require(groups.size() == shape.groups.size() && groups.stream().noneMatch(List::isEmpty), "a group has no workers");
+        List<List<Integer>> groups = strings("group_workers").stream()
+                .map(text -> Arrays.stream(ints("group_workers", text, 0, lanes.size() - 2))
+                        .boxed()
+                        .toList())
+                .toList();
+        require(
+                groups.size() == shape.groups.size() && groups.stream().noneMatch(List::isEmpty),
+                "a group has no workers");
         Recording.Level level = Arrays.stream(Recording.Level.values())
                 .filter(known -> known.name().equals(string("level")))
                 .findFirst()
                 .orElseThrow(() -> malformed("its level is unknown"));
         List<?> captures = get("captures", List.class);
         return new Journal(
-                string("graph"), number("run"), level, number("start_nanos"), number("duration_nanos"), string("failure"),
-                shape, groups, get("bounded_membership", Boolean.class), get("groups_merged", Boolean.class), lanes,
-                captures.stream().map(capture -> new StoredForm(capture).capture()).toList());
+                string("graph"),
+                number("run"),
+                level,
+                number("start_nanos"),
+                number("duration_nanos"),
+                string("failure"),
+                shape,
+                groups,
+                get("bounded_membership", Boolean.class),
+                get("groups_merged", Boolean.class),
+                lanes,
+                captures.stream()
+                        .map(capture -> new StoredForm(capture).capture())
+                        .toList());
     }
 
     private Shape shape() {
@@ -145,27 +197,36 @@ final class StoredForm {
     private Lane lane(Shape shape, int lanes) {
         long[] numbers = longs("steps", string("steps"));
         require(numbers.length % 6 == 0 && within(number("length"), Integer.MAX_VALUE), "a lane is cut short");
-        Step.Kind[] kinds = Step.Kind.values();
         List<Step> steps = new ArrayList<>();
         for (int i = 0; i < numbers.length; i += 6) {
-            require(within(numbers[i], Integer.MAX_VALUE) && within(numbers[i + 1], kinds.length), "a step is of no known kind");
-            Step.Kind kind = kinds[(int) numbers[i + 1]];
-            require(within(numbers[i + 2], kind == Step.Kind.SAW ? lanes : shape.tasks()), "a step names no task or lane");
+            require(
+                    within(numbers[i], Integer.MAX_VALUE) && within(numbers[i + 1], KINDS.size()),
+                    "a step is of no known kind");
+            Step.Kind kind = KINDS.get((int) numbers[i + 1]);
+            require(
+                    within(numbers[i + 2], kind == Step.Kind.SAW ? lanes : shape.tasks()),
+                    "a step names no task or lane");
             int task = (int) numbers[i + 2];
             boolean ofBlock = kind != Step.Kind.SAW && kind != Step.Kind.WAKE && kind != Step.Kind.ADMIT;
             require(
                     within(numbers[i + 3], ofBlock ? shape.blocks[task] : Integer.MAX_VALUE)
                             && within(numbers[i + 4], ofBlock ? shape.bodies(task) : 1),
                     "a step names a block or body that its task lacks");
-            steps.add(new Step((int) numbers[i], kind, task, (int) numbers[i + 3], (int) numbers[i + 4], numbers[i + 5]));
+            steps.add(
+                    new Step((int) numbers[i], kind, task, (int) numbers[i + 3], (int) numbers[i + 4], numbers[i + 5]));
         }
         return new Lane(string("thread"), (int) number("length"), steps);
     }
 
     private Recording.Capture capture() {
         return new Recording.Capture(
-                string("task"), string("buffer"), number("start"), number("end"), get("written", Boolean.class),
-                string("base64"), string("omitted"));
+                string("task"),
+                string("buffer"),
+                number("start"),
+                number("end"),
+                get("written", Boolean.class),
+                string("base64"),
+                string("omitted"));
     }
 
     private <T> T get(String key, Class<T> type) {
@@ -208,7 +269,9 @@ final class StoredForm {
 
     private static int[] ints(String key, String text, int least, int most) {
         long[] numbers = longs(key, text);
-        require(Arrays.stream(numbers).allMatch(n -> n >= least && n <= most), "\"" + key + "\" has a number out of range");
+        require(
+                Arrays.stream(numbers).allMatch(n -> n >= least && n <= most),
+                "\"" + key + "\" has a number out of range");
         return Arrays.stream(numbers).mapToInt(Math::toIntExact).toArray();
     }
 

@@ -1,13 +1,12 @@
 package dev.isomer.runtime.task;
 
+import dev.isomer.runtime.task.Recording.Dependency;
+import dev.isomer.runtime.task.Recording.Execution;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-
-import dev.isomer.runtime.task.Recording.Dependency;
-import dev.isomer.runtime.task.Recording.Execution;
 
 /** What a recording's clock readings say: for showing a run and finding where its time went, never for judging it. */
 final class Timeline {
@@ -37,13 +36,20 @@ final class Timeline {
 
     private void add(int worker, long start, Step end) {
         Execution execution = new Execution(
-                shape.names.get(end.task()), end.block(), end.body(), worker, journal.lanes().get(worker).thread(),
-                journal.startNanos() + start, end.nanos() - start);
+                shape.names.get(end.task()),
+                end.block(),
+                end.body(),
+                worker,
+                journal.lanes().get(worker).thread(),
+                journal.startNanos() + start,
+                end.nanos() - start);
         executions.add(execution);
         longest[end.task()] = Math.max(longest[end.task()], execution.durationNanos());
         firstToStart.merge(end.task(), execution, (a, b) -> a.startNanos() <= b.startNanos() ? a : b);
         lastToEnd.merge(
-                end.task(), execution, (a, b) -> a.startNanos() + a.durationNanos() > b.startNanos() + b.durationNanos() ? a : b);
+                end.task(),
+                execution,
+                (a, b) -> a.startNanos() + a.durationNanos() > b.startNanos() + b.durationNanos() ? a : b);
     }
 
     List<Dependency> dependencies() {
@@ -83,8 +89,13 @@ final class Timeline {
             path.add(shape.names.get(task));
         }
         double busy = executions.stream().mapToDouble(Execution::durationNanos).sum();
-        double available = Math.max(1.0, (double) journal.durationNanos() * (journal.lanes().size() - 1));
+        double available = Math.max(
+                1.0, (double) journal.durationNanos() * (journal.lanes().size() - 1));
         return new Audit(
-                violations, executions.size(), path.reversed(), end < 0 ? 0 : reach[end], Math.clamp(1 - busy / available, 0, 1));
+                violations,
+                executions.size(),
+                path.reversed(),
+                end < 0 ? 0 : reach[end],
+                Math.clamp(1 - busy / available, 0, 1));
     }
 }

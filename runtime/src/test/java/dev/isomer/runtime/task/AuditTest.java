@@ -1,18 +1,17 @@
 package dev.isomer.runtime.task;
 
-import java.util.concurrent.CompletableFuture;
-import dev.isomer.runtime.IsomerException;
-import java.util.List;
-import java.util.Map;
-import dev.isomer.runtime.RecordingSink;
-import dev.isomer.runtime.Schedule;
-import org.junit.jupiter.api.Test;
-import java.util.function.UnaryOperator;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.task.Step.Kind;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** Corrupts a true recording in one way at a time. */
@@ -34,13 +33,20 @@ class AuditTest {
         Task task = builder.blocks("left", 2, NOTHING).group("left");
         task = builder.task("right", NOTHING).group("right").after(task);
         task = builder.blocks("first gang", 2, NOTHING).synchronous().after(task);
-        task = builder.mixed("second gang", 1, Map.of("left", NOTHING, "right", NOTHING)).after(task);
-        task = builder.deferred("deferred", 1, (_, _, _) -> CompletableFuture.completedFuture("")).after(task);
+        task = builder.mixed("second gang", 1, Map.of("left", NOTHING, "right", NOTHING))
+                .after(task);
+        task = builder.deferred("deferred", 1, (_, _, _) -> CompletableFuture.completedFuture(""))
+                .after(task);
         task = builder.blocks("pair", 2, NOTHING).group("left").after(task);
         builder.task("kept", NOTHING).after(task);
         RecordingSink sink = new RecordingSink();
         try (Schedule.Dedicated schedule = Schedule.dedicated(2)) {
-            builder.build().runner(schedule.withSink(sink)).group("left", 0).group("right", 1).build().run("");
+            builder.build()
+                    .runner(schedule.withSink(sink))
+                    .group("left", 0)
+                    .group("right", 1)
+                    .build()
+                    .run("");
         }
         return sink.events(Recording.class).getFirst();
     }
@@ -71,7 +77,8 @@ class AuditTest {
     }
 
     private static void assertBreaks(Recording recording, String rule, String words) {
-        assertThat(recording.audit().violations()).anyMatch(text -> text.startsWith(rule + ": ") && text.contains(words));
+        assertThat(recording.audit().violations())
+                .anyMatch(text -> text.startsWith(rule + ": ") && text.contains(words));
     }
 
     @Test
@@ -80,7 +87,9 @@ class AuditTest {
         assertThat(audit.violations()).isEmpty();
         assertThat(audit.executions()).isEqualTo(11);
         assertThat(audit.criticalPath()).isEqualTo(honest.journal.shape().names);
-        assertThat(changed(s -> new Step(s.sequence(), s.kind(), s.task(), s.block(), s.body(), -s.nanos())).audit().violations())
+        assertThat(changed(s -> new Step(s.sequence(), s.kind(), s.task(), s.block(), s.body(), -s.nanos()))
+                        .audit()
+                        .violations())
                 .isEmpty();
     }
 
@@ -100,7 +109,10 @@ class AuditTest {
 
     @Test
     void aBlockThatStartedBeforeItsProducerFinishedFails() {
-        assertBreaks(changed(s -> s.kind() == Kind.SAW && s.task() == 0 ? erased(s) : s), "order", "before \"left\" had finished");
+        assertBreaks(
+                changed(s -> s.kind() == Kind.SAW && s.task() == 0 ? erased(s) : s),
+                "order",
+                "before \"left\" had finished");
         assertBreaks(with("edges", "6 5"), "order", "before \"kept\" had finished");
     }
 
@@ -108,27 +120,42 @@ class AuditTest {
     void workersThatSawEachOthersFutureFail() {
         List<Lane> lanes = honest.journal.lanes();
         assertBreaks(
-                changed(s -> s.kind() == Kind.SAW ? as(s, Kind.SAW, s.task(), lanes.get(s.task()).length()) : s),
+                changed(s -> s.kind() == Kind.SAW
+                        ? as(s, Kind.SAW, s.task(), lanes.get(s.task()).length())
+                        : s),
                 "order",
                 "cannot have come before");
     }
 
     @Test
     void gangsOutOfAdmissionOrderFail() {
-        assertBreaks(changed(s -> s.kind() == Kind.ADMIT ? as(s, Kind.ADMIT, s.task(), 9 - s.task()) : s), "admission", "admitted later");
-        assertBreaks(changed(s -> s.kind() == Kind.ADMIT && s.task() == FIRST_GANG ? erased(s) : s), "admission", "one place");
+        assertBreaks(
+                changed(s -> s.kind() == Kind.ADMIT ? as(s, Kind.ADMIT, s.task(), 9 - s.task()) : s),
+                "admission",
+                "admitted later");
+        assertBreaks(
+                changed(s -> s.kind() == Kind.ADMIT && s.task() == FIRST_GANG ? erased(s) : s),
+                "admission",
+                "one place");
     }
 
     @Test
     void overlapOnAWorkerFails() {
-        assertBreaks(changed(s -> s.kind() == Kind.END && s.task() == RIGHT ? erased(s) : s), "overlap", "inside \"right\"");
+        assertBreaks(
+                changed(s -> s.kind() == Kind.END && s.task() == RIGHT ? erased(s) : s), "overlap", "inside \"right\"");
     }
 
     @Test
     void wakingAnyoneButTheMembersFails() {
-        assertBreaks(changed(s -> s.kind() == Kind.WAKE && s.task() == RIGHT ? as(s, Kind.WAKE, RIGHT, 0) : s), "members", "woke [0]");
+        assertBreaks(
+                changed(s -> s.kind() == Kind.WAKE && s.task() == RIGHT ? as(s, Kind.WAKE, RIGHT, 0) : s),
+                "members",
+                "woke [0]");
         assertBreaks(changed(s -> s.kind() == Kind.KEEP ? erased(s) : s), "members", "\"kept\" woke []");
-        assertBreaks(changed(s -> s.kind() == Kind.WAKE && s.task() == LEFT ? as(s, Kind.KEEP, LEFT, 0) : s), "members", "was kept");
+        assertBreaks(
+                changed(s -> s.kind() == Kind.WAKE && s.task() == LEFT ? as(s, Kind.KEEP, LEFT, 0) : s),
+                "members",
+                "was kept");
     }
 
     @Test
@@ -146,7 +173,9 @@ class AuditTest {
     @Test
     void anyMissingOrMistypedFieldIsRefused() {
         for (String key : honest.toJson().keySet()) {
-            assertThatThrownBy(() -> with(key, 1.5), key).isInstanceOf(IsomerException.class).hasMessageContaining("malformed");
+            assertThatThrownBy(() -> with(key, 1.5), key)
+                    .isInstanceOf(IsomerException.class)
+                    .hasMessageContaining("malformed");
         }
     }
 }

@@ -1,17 +1,17 @@
 package dev.isomer.runtime.task;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicIntegerArray;
-import java.util.concurrent.CompletableFuture;
+import dev.isomer.runtime.Schedule;
 import java.time.Duration;
-import java.util.concurrent.Executor;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.stream.IntStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.isomer.runtime.Schedule;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.stream.IntStream;
 
 /** A seeded graph of every kind of task, whose bodies check for themselves what the audit checks from outside. */
 final class RandomGraph {
@@ -57,7 +57,8 @@ final class RandomGraph {
     }
 
     TaskRunner<State> runner(Schedule schedule, boolean bounded) {
-        TaskRunner.Builder<State> builder = graph.runner(schedule).boundedMembership(bounded).deadline(Duration.ofSeconds(60));
+        TaskRunner.Builder<State> builder =
+                graph.runner(schedule).boundedMembership(bounded).deadline(Duration.ofSeconds(60));
         for (int group = 0; group < groups; group++) {
             builder.group(GROUPS.get(group), members(group));
         }
@@ -65,7 +66,9 @@ final class RandomGraph {
     }
 
     private int[] members(int group) {
-        return IntStream.range(0, workers).filter(worker -> group < 0 || worker % groups == group).toArray();
+        return IntStream.range(0, workers)
+                .filter(worker -> group < 0 || worker % groups == group)
+                .toArray();
     }
 
     private TaskGraph<State> build(int count, boolean mayNest) {
@@ -115,7 +118,8 @@ final class RandomGraph {
             return builder.mixed("mixed " + id, blocks, bodies);
         } else if (kind == 1 && gangs) {
             blocks = Math.min(blocks, members(group).length);
-            task = builder.blocks("synchronous " + id, blocks, body(id, producers, blocks)).synchronous();
+            task = builder.blocks("synchronous " + id, blocks, body(id, producers, blocks))
+                    .synchronous();
         } else if (kind == 2) {
             task = builder.deferred("deferred " + id, blocks, (state, _, block) -> {
                 checkProducers(state, producers);

@@ -1,18 +1,17 @@
 package dev.isomer.runtime.task;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.Schedule;
+import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
-import java.util.List;
-import dev.isomer.runtime.RecordingSink;
-import dev.isomer.runtime.Schedule;
-import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import org.junit.jupiter.api.Timeout;
 
 @Timeout(value = 300, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
@@ -32,7 +31,9 @@ class RandomGraphsTest {
         }
         RandomGraph.State state = random.new State(-1);
         runner.run(state);
-        assertThat(IntStream.range(0, random.tasks()).allMatch(state::finished)).as("seed %d", seed).isTrue();
+        assertThat(IntStream.range(0, random.tasks()).allMatch(state::finished))
+                .as("seed %d", seed)
+                .isTrue();
         List<Recording> recordings = sink.events(Recording.class);
         assertThat(recordings).hasSize(failing ? 2 : 1);
         assertThat(recordings.getFirst().failure().isPresent()).isEqualTo(failing);
@@ -54,7 +55,8 @@ class RandomGraphsTest {
                         RandomGraph random = new RandomGraph(seed, workers, !borrowed, choice.nextInt(16));
                         int chosen = seed;
                         CompletableFuture<?> concurrent = choice.nextInt(5) == 0
-                                ? CompletableFuture.runAsync(() -> check(random, schedule, chosen, chosen % 3 == 0), others)
+                                ? CompletableFuture.runAsync(
+                                        () -> check(random, schedule, chosen, chosen % 3 == 0), others)
                                 : CompletableFuture.completedFuture("alone");
                         check(random, schedule, seed, choice.nextInt(4) == 0);
                         concurrent.join();

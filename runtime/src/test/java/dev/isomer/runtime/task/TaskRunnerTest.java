@@ -1,21 +1,20 @@
 package dev.isomer.runtime.task;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
-import dev.isomer.runtime.RecordingSink;
-import dev.isomer.runtime.Schedule;
-import org.junit.jupiter.api.Test;
-import dev.isomer.runtime.TraceEvent;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
+import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceEvent;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
@@ -40,10 +39,13 @@ class TaskRunnerTest {
         builder.blocks("two", 2, NOTHING).group("cores");
         builder.blocks("three again", 3, NOTHING).group("cores");
         try (Schedule.Dedicated schedule = Schedule.dedicated(5)) {
-            TaskRunner.Builder<Object> options =
-                    builder.build().runner(schedule.withSink(sink)).group("cores", 0, 1, 2, 3).group("other", 4);
+            TaskRunner.Builder<Object> options = builder.build()
+                    .runner(schedule.withSink(sink))
+                    .group("cores", 0, 1, 2, 3)
+                    .group("other", 4);
             options.build().run("");
-            assertThat(List.of(woken(0), woken(2), woken(3))).containsExactly(List.of(0, 1, 2), List.of(3, 0), List.of(1, 2, 3));
+            assertThat(List.of(woken(0), woken(2), woken(3)))
+                    .containsExactly(List.of(0, 1, 2), List.of(3, 0), List.of(1, 2, 3));
             options.boundedMembership(false).build().run("");
             assertThat(woken(2)).containsExactlyInAnyOrder(0, 1, 2, 3);
         }
@@ -52,11 +54,19 @@ class TaskRunnerTest {
     @Test
     void theCallerAloneFinishesAGraphWithGroupsAndSaysSo() {
         builder.blocks("far", 3, NOTHING).group("far");
-        builder.build().runner(Schedule.over(_ -> {}, 4).withSink(sink)).group("far", 2, 3).build().run("");
+        builder.build()
+                .runner(Schedule.over(_ -> {}, 4).withSink(sink))
+                .group("far", 2, 3)
+                .build()
+                .run("");
         Recording recording = sink.events(Recording.class).getFirst();
-        assertThat(recording.executions()).extracting(Recording.Execution::worker).containsExactly(0, 0, 0);
+        assertThat(recording.executions())
+                .extracting(Recording.Execution::worker)
+                .containsExactly(0, 0, 0);
         assertThat(recording.toJson()).containsEntry("groups_merged", true);
-        assertThat(sink.events(TraceEvent.Downgrade.class)).extracting(TraceEvent.Downgrade::requested).containsExactly("worker groups");
+        assertThat(sink.events(TraceEvent.Downgrade.class))
+                .extracting(TraceEvent.Downgrade::requested)
+                .containsExactly("worker groups");
     }
 
     @Test
@@ -65,7 +75,8 @@ class TaskRunnerTest {
         builder.task("first", (_, _, _) -> ran.incrementAndGet());
         builder.blocks("gang", 3, NOTHING).synchronous();
         TaskGraph<Object> graph = builder.build();
-        assertThatThrownBy(() -> graph.runner(Schedule.hardware()).build()).hasMessageContaining("Use Schedule.dedicated");
+        assertThatThrownBy(() -> graph.runner(Schedule.hardware()).build())
+                .hasMessageContaining("Use Schedule.dedicated");
         TaskRunner<Object> runner;
         try (Schedule.Dedicated two = Schedule.dedicated(2);
                 Schedule.Dedicated three = Schedule.dedicated(3)) {
@@ -112,18 +123,24 @@ class TaskRunnerTest {
                 stages.get(3).complete("timely");
             }
         });
-        TaskRunner<Object> runner = builder.build().runner(Schedule.sequential().withSink(sink)).build();
+        TaskRunner<Object> runner =
+                builder.build().runner(Schedule.sequential().withSink(sink)).build();
         assertThatThrownBy(() -> runner.run(runner)).hasMessageContaining("was cancelled");
         runner.run("");
         assertThat(order).containsExactly("last condition", "after");
-        assertThat(sink.events(Recording.class)).hasSize(2).allMatch(recording -> recording.audit().passed());
+        assertThat(sink.events(Recording.class))
+                .hasSize(2)
+                .allMatch(recording -> recording.audit().passed());
     }
 
     @Test
     void aDeadlineSaysWhatWasWaitingOnWhat() {
         Task read = builder.deferred("read", 1, (_, _, _) -> new CompletableFuture<>());
         builder.task("pack", NOTHING).after(read);
-        TaskRunner<Object> runner = builder.build().runner(Schedule.hardware()).deadline(Duration.ofMillis(20)).build();
+        TaskRunner<Object> runner = builder.build()
+                .runner(Schedule.hardware())
+                .deadline(Duration.ofMillis(20))
+                .build();
         assertThatThrownBy(() -> runner.run("")).hasMessage("""
                 The task graph "test" passed its deadline of 20.0 ms with 2 of 2 tasks unfinished:
                   "read" waits for its blocks or their deferred conditions
@@ -133,18 +150,32 @@ class TaskRunnerTest {
     @Test
     void eachLevelRecordsMoreAndDeferredOutputIsNotCaptured() {
         byte[] data = {1, 2, 3};
-        builder.task("bump", (_, _, _) -> data[1] = 7).reads(data, 1, 3).writes(data, 1, 2).capture();
-        builder.deferred("load", 1, (_, _, _) -> CompletableFuture.completedFuture("")).writes(data, 0, 3).capture();
+        builder.task("bump", (_, _, _) -> data[1] = 7)
+                .reads(data, 1, 3)
+                .writes(data, 1, 2)
+                .capture();
+        builder.deferred("load", 1, (_, _, _) -> CompletableFuture.completedFuture(""))
+                .writes(data, 0, 3)
+                .capture();
         builder.task("unchosen", (_, _, _) -> data[1] = 2).writes(data, 0, 3);
         TaskGraph<Object> graph = builder.build();
         for (Recording.Level level : Recording.Level.values()) {
-            graph.runner(Schedule.sequential().withSink(sink)).recording(level).build().run("");
+            graph.runner(Schedule.sequential().withSink(sink))
+                    .recording(level)
+                    .build()
+                    .run("");
         }
         List<Recording> recordings = sink.events(Recording.class);
-        assertThat(recordings).extracting(recording -> recording.executions().size()).containsExactly(0, 3, 3, 3);
-        assertThat(recordings).extracting(recording -> recording.captures().size()).containsExactly(0, 0, 3, 3);
-        assertThat(recordings.get(2).captures()).allMatch(capture -> capture.base64().isEmpty());
-        List<Recording.Capture> captures = Recording.fromJson(recordings.getLast().toJson()).captures();
+        assertThat(recordings)
+                .extracting(recording -> recording.executions().size())
+                .containsExactly(0, 3, 3, 3);
+        assertThat(recordings)
+                .extracting(recording -> recording.captures().size())
+                .containsExactly(0, 0, 3, 3);
+        assertThat(recordings.get(2).captures())
+                .allMatch(capture -> capture.base64().isEmpty());
+        List<Recording.Capture> captures =
+                Recording.fromJson(recordings.getLast().toJson()).captures();
         assertThat(captures)
                 .extracting(Recording.Capture::task, Recording.Capture::written, Recording.Capture::base64)
                 .containsExactly(tuple("bump", false, "AgM="), tuple("bump", true, "Bw=="), tuple("load", true, ""));
@@ -159,9 +190,20 @@ class TaskRunnerTest {
         Lines lines = new Lines(builder.build().shape, 2);
         // The ends of the array count too: its header is read by all, and anything may lie after it.
         int[] words = IntStream.of(
-                        0, Lines.STATUS, Lines.SLEEPERS, Lines.LAST_TASKS, Lines.asleep(0), Lines.asleep(1), lines.claim(0),
-                        lines.completion(0), lines.claim(1), lines.completion(1), lines.seal(1), lines.claim(2),
-                        lines.completion(2), lines.words.length())
+                        0,
+                        Lines.STATUS,
+                        Lines.SLEEPERS,
+                        Lines.LAST_TASKS,
+                        Lines.asleep(0),
+                        Lines.asleep(1),
+                        lines.claim(0),
+                        lines.completion(0),
+                        lines.claim(1),
+                        lines.completion(1),
+                        lines.seal(1),
+                        lines.claim(2),
+                        lines.completion(2),
+                        lines.words.length())
                 .sorted()
                 .toArray();
         for (int i = 1; i < words.length; i++) {
