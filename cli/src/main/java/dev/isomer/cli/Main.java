@@ -1,6 +1,5 @@
 package dev.isomer.cli;
 
-import dev.isomer.runtime.task.Audit;
 
 import dev.isomer.runtime.IsomerException;
 import java.io.FileDescriptor;
