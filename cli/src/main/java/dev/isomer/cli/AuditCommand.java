@@ -1,19 +1,18 @@
 package dev.isomer.cli;
 
-import java.util.ArrayList;
-import dev.isomer.runtime.task.Audit;
-import dev.isomer.runtime.IsomerException;
 import dev.isomer.compiler.text.Json;
 import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.task.Audit;
+import dev.isomer.runtime.task.Recording;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.isomer.runtime.task.Recording;
 import java.util.TreeMap;
-
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -94,8 +93,13 @@ final class AuditCommand implements Runnable {
         run.put("critical_path", audit.criticalPath());
         runs.add(run);
         lines.add(String.format(
-                Locale.ROOT, "%s: %s, %d executions in %.3f ms, %.1f%% idle", recording, audit.passed() ? "passed" : "FAILED",
-                audit.executions(), recording.durationNanos() / 1e6, 100 * audit.idleShare()));
+                Locale.ROOT,
+                "%s: %s, %d executions in %.3f ms, %.1f%% idle",
+                recording,
+                audit.passed() ? "passed" : "FAILED",
+                audit.executions(),
+                recording.durationNanos() / 1e6,
+                100 * audit.idleShare()));
         recording.failure().ifPresent(failure -> lines.add("  partial run: " + failure));
         audit.violations().forEach(violation -> lines.add("  " + violation));
         List<String> path = audit.criticalPath();
@@ -103,7 +107,11 @@ final class AuditCommand implements Runnable {
                 ? String.join(" > ", path)
                 : String.join(" > ", path.subList(0, PATH_SHOWN - 1)) + " > ... > " + path.getLast();
         lines.add(String.format(
-                Locale.ROOT, "  critical path, %d tasks, %.3f ms: %s", path.size(), audit.criticalPathNanos() / 1e6, names));
+                Locale.ROOT,
+                "  critical path, %d tasks, %.3f ms: %s",
+                path.size(),
+                audit.criticalPathNanos() / 1e6,
+                names));
     }
 
     /** The trace is well formed, and shows a run that broke a rule. */

@@ -1,6 +1,5 @@
 package dev.isomer.cli;
 
-
 import dev.isomer.runtime.IsomerException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

@@ -1,22 +1,21 @@
 package dev.isomer.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import dev.isomer.compiler.text.JsonObject;
-import java.util.List;
-import java.nio.file.Path;
-import dev.isomer.runtime.Schedule;
-import java.nio.charset.StandardCharsets;
-import dev.isomer.runtime.task.Task;
-import dev.isomer.runtime.task.TaskGraph;
-import dev.isomer.runtime.task.TaskRunner;
-import org.junit.jupiter.api.Test;
-import dev.isomer.runtime.TraceFile;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceFile;
+import dev.isomer.runtime.task.Task;
+import dev.isomer.runtime.task.TaskGraph;
+import dev.isomer.runtime.task.TaskRunner;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class AuditCommandTest {
@@ -39,14 +38,18 @@ class AuditCommandTest {
                 })
                 .after(first);
         try (TraceFile trace = TraceFile.create(file())) {
-            TaskRunner<Boolean> runner = builder.build().runner(Schedule.hardware().withSink(trace)).build();
+            TaskRunner<Boolean> runner =
+                    builder.build().runner(Schedule.hardware().withSink(trace)).build();
             runner.run(false);
             assertThatThrownBy(() -> runner.run(true)).hasMessageContaining("disk");
         }
     }
 
     private Outcome edited(String from, String to) throws IOException {
-        return Outcome.of("audit", Files.writeString(folder.resolve("edited.json"), Files.readString(file()).replace(from, to)));
+        return Outcome.of(
+                "audit",
+                Files.writeString(
+                        folder.resolve("edited.json"), Files.readString(file()).replace(from, to)));
     }
 
     @Test
@@ -56,14 +59,19 @@ class AuditCommandTest {
         List<JsonObject> runs = result.objects("runs");
         assertThat(runs).extracting(run -> run.bool("partial")).containsExactly(false, true);
         assertThat(runs.getFirst().strings("critical_path")).containsExactly("fill \"é\"", "sum");
-        assertThat(Outcome.of("audit", file()).out()).contains("partial run: The task \"sum\" failed", "idle", "2 of 2 runs passed");
+        assertThat(Outcome.of("audit", file()).out())
+                .contains("partial run: The task \"sum\" failed", "idle", "2 of 2 runs passed");
     }
 
     @Test
     void everyArrowStartsInItsProducerAndEndsInItsConsumer() {
         List<JsonObject> events = JsonObject.read(file()).objects("traceEvents");
-        List<JsonObject> ends = events.stream().filter(event -> event.string("cat").equals("dependency")).toList();
-        assertThat(ends).extracting(end -> end.string("ph") + end.integer("id")).containsExactly("s1", "f1", "s2", "f2");
+        List<JsonObject> ends = events.stream()
+                .filter(event -> event.string("cat").equals("dependency"))
+                .toList();
+        assertThat(ends)
+                .extracting(end -> end.string("ph") + end.integer("id"))
+                .containsExactly("s1", "f1", "s2", "f2");
         for (JsonObject end : ends) {
             String task = end.string("ph").equals("s") ? "fill \"é\"" : "sum";
             assertThat(events)

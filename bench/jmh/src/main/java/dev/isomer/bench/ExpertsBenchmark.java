@@ -6,7 +6,6 @@ import dev.isomer.runtime.task.TaskBody;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.runtime.task.TaskRunner;
 import java.util.concurrent.TimeUnit;
-
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
@@ -19,7 +18,6 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
-import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.infra.Blackhole;
 
 /** One run of a graph shaped like a mixture of experts: in each layer a router, eight experts of uneven width, and a sum. */
@@ -29,6 +27,7 @@ import org.openjdk.jmh.infra.Blackhole;
 @Warmup(iterations = 4, time = 250, timeUnit = TimeUnit.MILLISECONDS)
 @Measurement(iterations = 4, time = 250, timeUnit = TimeUnit.MILLISECONDS)
 @Fork(1)
+@SuppressWarnings("NullAway.Init") // JMH calls build() once it has set the parameters.
 public class ExpertsBenchmark {
     private static final int LAYERS = 16;
     private static final int EXPERTS = 8;

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(value = 300, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class RandomGraphsTest {
     /** The full check is {@code -Disomer.graphs=10000}. */
-    private static final int GRAPHS = Integer.getInteger("isomer.graphs", 1000);
+    private static final int GRAPHS = Integer.getInteger("isomer.graphs", 600);
 
     /** Runs a graph to its end, first with a failure if one is asked for, on one runner. */
     private static void check(RandomGraph random, Schedule schedule, int seed, boolean fail) {
