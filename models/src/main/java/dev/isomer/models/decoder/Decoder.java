@@ -64,6 +64,7 @@ public final class Decoder implements AutoCloseable {
         try {
             this.architecture = new Llama(config, parameters);
             parameters.requireAllRead();
+            parameters.load();
             this.program = (GraphProgram) session.compile(cached());
         } catch (RuntimeException failure) {
             pool.close();

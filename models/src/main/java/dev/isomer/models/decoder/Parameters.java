@@ -5,6 +5,8 @@ import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.models.safetensors.StoredTensor;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.task.Task;
+import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.engine.Contents;
@@ -13,20 +15,27 @@ import dev.isomer.tensor.engine.PackedWeights;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Linear;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 
 /** Takes a model's weights from its file, by name and expected shape, into one stretch of the context's memory. */
 final class Parameters {
     private static final int LINE = 64;
+    private static final long PART_BYTES = 2 << 20;
 
     private final Session session;
     private final Safetensors file;
     private final Holdings.Slab slab;
     private final Set<String> unread;
     private final boolean tied;
+    private final TaskGraph.Builder<Executor> loading = TaskGraph.builder("load");
     private long used;
 
     Parameters(Session session, Safetensors file, Config config) {
@@ -78,6 +87,28 @@ final class Parameters {
         }
     }
 
+    /** Packs every matrix. One thread reads the file in order meanwhile, so that no worker waits for the disk. */
+    void load() {
+        ExecutorService reader = Executors.newSingleThreadExecutor(
+                Thread.ofPlatform().daemon().name("isomer-reader").factory());
+        try {
+            loading.build().runner(session.tracedSchedule()).build().run(reader);
+        } finally {
+            // The file is unmapped next, which a read that is under way would prevent.
+            reader.shutdownNow();
+            reader.close();
+        }
+    }
+
+    private static void read(MemorySegment bytes, String name) {
+        try {
+            bytes.load();
+        } catch (InternalError fault) {
+            throw new IsomerException(
+                    Reason.IO, "the file that holds " + name + " could not be read: it may have shrunk", fault);
+        }
+    }
+
     private static long lines(long bytes) {
         return Math.ceilDiv(bytes, LINE) * LINE;
     }
@@ -113,9 +144,16 @@ final class Parameters {
         return (View) Tensor.wrap(tensor.data(), type, shape);
     }
 
+    /** Returns weights that hold their elements once {@link #load} has run. */
     Weights matrix(String name, long outputs, long inputs) {
         View matrix = stored(name, outputs, inputs);
-        Weights packed = new PackedWeights(session, matrix, slab, used);
+        PackedWeights packed = new PackedWeights(matrix, slab, used);
+        MemorySegment bytes = matrix.segment();
+        int parts = Math.clamp(bytes.byteSize() / PART_BYTES, 1, 4096);
+        Task read = loading.deferred(
+                "read " + name, 1, (reader, _, _) -> CompletableFuture.runAsync(() -> read(bytes, name), reader));
+        loading.blocks("pack " + name, parts, (_, _, part) -> packed.fill(session, matrix, part, parts))
+                .after(read);
         used += lines(PackedWeights.bytes(matrix.type(), outputs, inputs));
         return packed;
     }

@@ -23,25 +23,31 @@ public final class PackedWeights implements Weights {
         return Math.ceilDiv(outputs, Linear.PANEL) * Linear.PANEL * inputs * type.bytes();
     }
 
-    /** Packs {@code matrix} into {@code owner}, from {@code offset} on. It is a transposing copy, and changes no bit. */
-    public PackedWeights(Session session, View matrix, Holdings.Slab owner, long offset) {
+    /** Sets memory aside for {@code matrix} in {@code owner}, from {@code offset} on. {@link #fill} writes it. */
+    public PackedWeights(View matrix, Holdings.Slab owner, long offset) {
         this.owner = owner;
         this.outputs = matrix.shape(0);
         long inputs = matrix.shape(1);
-        long whole = outputs / Linear.PANEL;
-        long rest = outputs % Linear.PANEL;
         MemorySegment memory = owner.memory().asSlice(offset, bytes(matrix.type(), outputs, inputs));
         panels = Views.dense(
                 new Place(memory), matrix.type(), new long[] {Math.ceilDiv(outputs, Linear.PANEL), inputs, Linear.PANEL
                 });
+    }
+
+    /** Packs one of {@code parts} near-equal parts of the matrix. It is a transposing copy, and changes no bit. */
+    public void fill(Session session, View matrix, int part, int parts) {
+        long inputs = inputs();
+        long whole = outputs / Linear.PANEL;
+        long rest = outputs % Linear.PANEL;
+        long from = whole * part / parts;
+        long to = whole * (part + 1) / parts;
         View rows = matrix.slice(0, 0, outputs - rest).reshape(whole, Linear.PANEL, inputs);
         if (matrix.segment().isMapped() && inputs > 0) {
-            long piece = Math.max(1, PIECE_BYTES / bytes(matrix.type(), Linear.PANEL, inputs));
-            session.tracedSchedule().forRange("pack", whole, 1, (from, to) -> packFile(session, rows, from, to, piece));
+            packFile(session, rows, from, to, Math.max(1, PIECE_BYTES / bytes(matrix.type(), Linear.PANEL, inputs)));
         } else {
-            pack(session, rows, 0);
+            pack(session, rows.slice(0, from, to), from);
         }
-        if (rest > 0) {
+        if (rest > 0 && part == parts - 1) {
             pack(session, matrix.slice(0, outputs - rest, outputs).reshape(1, rest, inputs), whole);
         }
     }

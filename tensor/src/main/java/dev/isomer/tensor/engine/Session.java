@@ -134,7 +134,14 @@ public final class Session extends Vocabulary implements Context {
         Holdings.Slab slab =
                 allocate("packed weights", PackedWeights.bytes(matrix.type(), matrix.shape(0), matrix.shape(1)));
         try {
-            return new PackedWeights(this, (View) matrix, slab, 0);
+            PackedWeights packed = new PackedWeights((View) matrix, slab, 0);
+            int parts = matrix.segment().isMapped() ? workers() : 1;
+            if (parts == 1) {
+                packed.fill(this, (View) matrix, 0, 1);
+            } else {
+                traced.forEach("pack", parts, 1, part -> packed.fill(this, (View) matrix, (int) part, parts));
+            }
+            return packed;
         } catch (RuntimeException failure) {
             slab.close();
             throw failure;

@@ -4,28 +4,52 @@ import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.launch.Part;
+import dev.isomer.runtime.task.Task;
+import dev.isomer.runtime.task.TaskBody;
+import dev.isomer.runtime.task.TaskGraph;
+import dev.isomer.runtime.task.TaskRunner;
 import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Call;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
 
-/** Binds a stretch of nodes to their kernels, and runs their phases in turn. */
+/** Binds a stretch of nodes to their kernels, as a task graph whose edges follow from the memory that each one touches. */
 final class Tasks {
-    private final String name;
+    /** Ranges are addresses, so all operands count as one buffer. */
+    private static final Object MEMORY = new Object();
+
+    private static final Object SCRATCH = new Object();
+
     private final Session session;
     private final Workspace workspace;
-    private final BooleanSupplier closing;
-    private final List<Runnable> steps = new ArrayList<>();
+    private final BooleanSupplier cancelled;
+    private final TaskGraph.Builder<Tasks> graph;
+    private final List<Part> shared = new ArrayList<>();
     private final Arena arena = Arena.ofAuto();
+    private SegmentAllocator frames = SegmentAllocator.slicingAllocator(MemorySegment.NULL);
+    private long framesLeft;
 
     Tasks(String name, Session session, Workspace workspace, BooleanSupplier closing) {
-        this.name = name;
         this.session = session;
         this.workspace = workspace;
-        this.closing = closing;
+        this.cancelled = () -> closing.getAsBoolean() || TaskGraph.stopping();
+        this.graph = TaskGraph.builder(name);
+    }
+
+    /** An allocation of its own for each of a model's thousand small frames would be slow to make and to free. */
+    private MemorySegment allocate(long bytes, long alignment) {
+        if (framesLeft < bytes + alignment) {
+            framesLeft = Math.max(64 << 10, bytes + alignment);
+            frames = SegmentAllocator.slicingAllocator(arena.allocate(framesLeft));
+        }
+        framesLeft -= bytes + alignment;
+        return frames.allocate(bytes, alignment);
     }
 
     void add(GraphNode node) {
@@ -37,22 +61,59 @@ final class Tasks {
         }
         Launch launch = kernel.bind(operands, call.params());
         workspace.reserve(launch.launchBytes(), launch.workerBytes());
-        steps.add(() -> {
-            call.recipe().check(call.operands());
-            launch.checkSlots();
-        });
         int asked = node.hint().isPresent() ? node.hint().get().parallelism().orElse(0) : 0;
         int workers = asked == 0 ? session.workers() : Math.min(asked, session.workers());
-        for (Part part : launch.parts(workers, asked > 0, workspace.scratch(), arena)) {
-            steps.add(() -> {
-                part.reset();
-                session.tracedSchedule()
-                        .forEach(name, part.members(), 1, member -> part.run((int) member, (int) member, closing));
-            });
+        List<Part> parts = launch.parts(workers, asked > 0, workspace.scratch(), this::allocate);
+        Task before = null;
+        for (Part part : parts) {
+            String name = parts.size() == 1 ? node.name() : node.name() + "." + part.stage();
+            Task task = graph.blocks(name, part.members(), new Body(call, launch, part, before == null));
+            if (part.members() > 1) {
+                shared.add(part);
+            }
+            before = declare(before == null ? task : task.after(before), node, launch);
+        }
+    }
+
+    private static Task declare(Task task, GraphNode node, Launch launch) {
+        for (View view : node.reads()) {
+            MemorySegment memory = view.segment();
+            task.reads(MEMORY, memory.address(), memory.address() + memory.byteSize());
+        }
+        for (View view : node.writes()) {
+            MemorySegment memory = view.segment();
+            task.writes(MEMORY, memory.address(), memory.address() + memory.byteSize());
+        }
+        return task.writes(SCRATCH, 0, launch.launchBytes());
+    }
+
+    /** A kernel stays inside its operands whatever they hold, so one member checks their elements as the others start. */
+    private record Body(Call call, Launch launch, Part part, boolean checks) implements TaskBody<Tasks> {
+        @Override
+        public void run(Tasks tasks, int worker, int block) {
+            try {
+                if (checks && block == 0) {
+                    call.recipe().check(call.operands());
+                    launch.checkSlots();
+                }
+                if (part.members() == 1) {
+                    part.reset();
+                }
+                part.run(block, worker, tasks.cancelled);
+            } catch (IllegalStateException failure) {
+                throw launch.explained(failure);
+            }
         }
     }
 
     Runnable freeze() {
-        return () -> steps.forEach(Runnable::run);
+        TaskRunner<Tasks> runner =
+                graph.build().runner(session.tracedSchedule()).build();
+        return () -> {
+            for (int i = 0; i < shared.size(); i++) {
+                shared.get(i).reset();
+            }
+            runner.run(this);
+        };
     }
 }
