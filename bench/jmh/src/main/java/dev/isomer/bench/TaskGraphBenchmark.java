@@ -43,7 +43,7 @@ public class TaskGraphBenchmark {
     private TaskRunner<String> chain(int blocks, TaskBody<String> body) {
         TaskGraph.Builder<String> builder = TaskGraph.builder("chain");
         for (int task = 0; task < TASKS; task++) {
-            builder.blocks("link", blocks, body).writes(this, 0, 1);
+            builder.blocks("link", blocks, body).writes(body, 0, 1);
         }
         return builder.build().runner(schedule).build();
     }
