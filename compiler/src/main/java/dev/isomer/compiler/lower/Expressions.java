@@ -44,7 +44,7 @@ record Expressions(
                             value(select.right(), point),
                             value(select.then(), point),
                             value(select.otherwise(), point));
-                case Form.Load load -> code.load(access(load, point));
+                case Form.Load load -> load(load, point);
                 case Form.Result result ->
                     Objects.requireNonNull(point.results(result.fold())).get(result.position());
             };
@@ -127,14 +127,32 @@ record Expressions(
         };
     }
 
+    private Value load(Form.Load load, Point point) {
+        Nest producer = unit.forwarded().get(load.array());
+        if (producer == null) {
+            return code.load(access(load, point));
+        }
+        List<Index> position = position(load, point);
+        Point element = new Point(null);
+        for (int d = 0; d < position.size(); d++) {
+            element.bind(producer.stage().axes().get(d), position.get(d));
+        }
+        return new Expressions(unit, producer, code, lanes)
+                .value(producer.stage().value(), element);
+    }
+
     Access access(Form.Load load, Point point) {
+        return unit.memory().of(load.array()).at(position(load, point), lanes);
+    }
+
+    private List<Index> position(Form.Load load, Point point) {
         List<Index> position = new ArrayList<>();
         for (int d = 0; d < load.operands().size(); d++) {
             Index index = index(load.operands().get(d), point, true);
             Index last = unit.memory().extent(load.array().shape().get(d)).plus(-1);
             position.add(load.clamps(d) ? index.min(last).max(Index.ZERO) : index);
         }
-        return unit.memory().of(load.array()).at(position, lanes);
+        return position;
     }
 
     /**

@@ -31,6 +31,9 @@ final class NestLowering {
 
     private final List<Opened> opened = new ArrayList<>();
 
+    /** What is known of the tile while one side of a peeled loop is emitted. */
+    private TileLowering.@Nullable Fit fit;
+
     private NestLowering(Unit unit, Nest nest, Emitter code, List<Box> region) {
         this.unit = unit;
         this.nest = nest;
@@ -110,10 +113,14 @@ final class NestLowering {
 
     private void open(int depth, Position position, TileLowering.@Nullable Paused paused) {
         if (depth == loops.size()) {
-            new TileLowering(unit, nest, code, position, paused).emit();
+            new TileLowering(unit, nest, code, position, paused, fit).emit();
             return;
         }
         Loop loop = loops.get(depth);
+        if (peels(depth, position)) {
+            peel(depth, position);
+            return;
+        }
         TileLowering.Paused fold = paused == null && loop.fold() ? pause(loop, position) : paused;
         int unroll = loop.finest() ? 1 : loop.unroll();
         code.repeat(
@@ -123,6 +130,42 @@ final class NestLowering {
                 false,
                 ahead(position, loop),
                 counter -> iterate(loop, position, counter, inner -> open(depth + 1, inner, fold)));
+    }
+
+    /**
+     * Returns whether each step of a loop is one register tile, of which the last may be short. Only without a fold is a
+     * tile so little work that testing it for room matters.
+     */
+    private boolean peels(int depth, Position position) {
+        Loop loop = loops.get(depth);
+        if (!nest.folds().isEmpty() || count(position, loop).high() <= 1) {
+            return false;
+        }
+        for (Loop inner : loops.subList(depth, loops.size())) {
+            boolean once = inner.finest() && count(position, inner).high() <= 1;
+            if ((!once && !inner.equals(loop)) || !unit.schedule().guests(inner).isEmpty()) {
+                return false;
+            }
+        }
+        List<Loop> parts = nest.parts(loop.axis());
+        long size = position.stride(loop);
+        return parts.indexOf(loop) >= parts.size() - 2
+                && size == position.stride(parts.getLast())
+                && !Bounds.multipleOf(position.room(loop), size);
+    }
+
+    /** Emits a loop over the whole tiles, and after it the short one. */
+    private void peel(int depth, Position position) {
+        Loop loop = loops.get(depth);
+        long size = position.stride(loop);
+        Index room = position.room(loop).max(Index.ZERO);
+        Index whole = room.div(size);
+        Consumer<Index> step = counter -> iterate(loop, position, counter, inner -> open(depth + 1, inner, null));
+        fit = new TileLowering.Fit(loop.axis(), true);
+        code.repeat(loop.name(), whole, loop.finest() ? 1 : loop.unroll(), false, ahead(position, loop), step);
+        fit = new TileLowering.Fit(loop.axis(), false);
+        code.when(whole.times(size).plus(1), room, () -> step.accept(code.let(whole)));
+        fit = null;
     }
 
     /** Emits one iteration of a loop: the stages that are computed at it, and then {@code rest}. */
@@ -191,6 +234,9 @@ final class NestLowering {
         }
         Map<String, List<Box>> regions = Regions.readWithin(unit, loop, position);
         for (Nest guest : guests) {
+            if (unit.forwarded().containsKey(guest.stage())) {
+                continue;
+            }
             List<Box> region = Objects.requireNonNull(regions.get(guest.stage().name()));
             NestLowering lowering = new NestLowering(unit, guest, code, region);
             code.isolated(true, () -> lowering.open(0, lowering.start, null));

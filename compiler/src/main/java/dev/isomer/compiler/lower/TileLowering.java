@@ -25,19 +25,24 @@ final class TileLowering {
     /** A fold with loops outside the tile, and where its accumulators wait between their steps. */
     record Paused(Fold fold, String axis, List<Storage> saved) {}
 
+    /** Says that along one axis the tile is known to be whole, or known to be short. */
+    record Fit(String axis, boolean whole) {}
+
     private final Unit unit;
     private final Nest nest;
     private final Emitter code;
     private final Position position;
     private final @Nullable Paused paused;
+    private final @Nullable Fit fit;
     private final List<AxisNode> axes;
 
-    TileLowering(Unit unit, Nest nest, Emitter code, Position position, @Nullable Paused paused) {
+    TileLowering(Unit unit, Nest nest, Emitter code, Position position, @Nullable Paused paused, @Nullable Fit fit) {
         this.unit = unit;
         this.nest = nest;
         this.code = code;
         this.position = position;
         this.paused = paused;
+        this.fit = fit;
         this.axes = new ArrayList<>(nest.stage().axes());
         // Vectors change fastest, so that a row's broadcast operand is dead before the next row's is loaded.
         axes.sort((a, b) -> Boolean.compare(finest(a).width() > 0, finest(b).width() > 0));
@@ -62,17 +67,17 @@ final class TileLowering {
         int width = position.lanes(loop);
         long size = position.stride(loop);
         Index room = position.room(loop);
-        if (Bounds.multipleOf(room, size)) {
-            take(chosen, start, position.copies(loop), width, Index.of(width), null);
+        Runnable whole = () -> take(chosen, start, position.copies(loop), width, Index.of(width), null);
+        Runnable rest =
+                () -> code.isolated(true, () -> remainder(chosen, loop, start, room.min(Index.of(size - 1)), room));
+        if (Bounds.multipleOf(room, size) || new Fit(loop.axis(), true).equals(fit)) {
+            whole.run();
         } else if (room.isConstant() && room.constant() < size && room.constant() % width == 0) {
             take(chosen, start, (int) room.constant() / width, width, Index.of(width), null);
+        } else if (new Fit(loop.axis(), false).equals(fit)) {
+            rest.run();
         } else {
-            code.branch(
-                    Index.of(size),
-                    room,
-                    () -> take(chosen, start, position.copies(loop), width, Index.of(width), null),
-                    () -> code.isolated(
-                            true, () -> remainder(chosen, loop, start, room.min(Index.of(size - 1)), room)));
+            code.branch(Index.of(size), room, whole, rest);
         }
     }
 

@@ -1,15 +1,18 @@
 package dev.isomer.compiler.lower;
 
 import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
+import java.util.Map;
 
 /** What every pass over one kernel shares. */
-record Unit(Nests schedule, Machine machine, Names names, Memory memory) {
+record Unit(Nests schedule, Machine machine, Names names, Memory memory, Map<Array, Nest> forwarded) {
     Unit(Nests schedule, Machine machine) {
         this(schedule, machine, new Names(schedule.definition().name()));
     }
 
     private Unit(Nests schedule, Machine machine, Names names) {
-        this(schedule, machine, names, new Memory(schedule.definition(), names));
+        this(schedule, machine, names, new Memory(schedule.definition(), names), Forwarding.of(schedule));
     }
 }

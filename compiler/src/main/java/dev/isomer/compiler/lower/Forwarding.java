@@ -1,0 +1,76 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.schedule.Loop;
+import dev.isomer.compiler.schedule.Nest;
+import dev.isomer.compiler.schedule.Nests;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Finds the stages that need no memory: small ones, computed at a loop whose body is one register tile. The tile
+ * evaluates such a stage where it would load it, and equal evaluations are shared.
+ */
+final class Forwarding {
+    /** The most nodes that one point of the tile may gain. */
+    private static final int MOST_NODES = 256;
+
+    private Forwarding() {}
+
+    /** Returns the nest of each such stage. */
+    static Map<Array, Nest> of(Nests schedule) {
+        Map<Array, Nest> forwarded = new HashMap<>();
+        for (Nest host : schedule.nests()) {
+            for (Loop loop : host.loops().reversed()) {
+                for (Nest guest : schedule.guests(loop)) {
+                    if (isPlain(schedule, guest) && isSoleReader(schedule, host, guest) && fits(host, guest)) {
+                        forwarded.put(guest.stage(), guest);
+                    }
+                }
+                if (!loop.absorbed()) {
+                    break;
+                }
+            }
+        }
+        return forwarded;
+    }
+
+    /** A step on the stage's own loops asks for those loops, and a narrower type for a store that rounds. */
+    private static boolean isPlain(Nests schedule, Nest guest) {
+        for (Loop loop : guest.loops()) {
+            if (loop.fold()
+                    || !loop.path().isEmpty()
+                    || loop.width() > 0
+                    || loop.unroll() > 0
+                    || !schedule.guests(loop).isEmpty()) {
+                return false;
+            }
+        }
+        return guest.stage().type() == ElementType.F32
+                && guest.layout().isEmpty()
+                && guest.prefetches().isEmpty();
+    }
+
+    private static boolean isSoleReader(Nests schedule, Nest host, Nest guest) {
+        for (Nest nest : schedule.nests()) {
+            if (!nest.stage().equals(host.stage()) && nest.reads(guest.stage().name())) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean fits(Nest host, Nest guest) {
+        long loads = 0;
+        for (Node node : host.stage().nodes(Set.of())) {
+            loads += node.form() instanceof Form.Load load && load.array().equals(guest.stage()) ? 1 : 0;
+        }
+        return host.folds().isEmpty()
+                && host.prefetches().isEmpty()
+                && loads * guest.stage().nodes(Set.of()).size() <= MOST_NODES;
+    }
+}
