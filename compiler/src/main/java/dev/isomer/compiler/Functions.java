@@ -3,14 +3,19 @@ package dev.isomer.compiler;
 import static dev.isomer.compiler.Expr.fma;
 import static dev.isomer.compiler.Expr.select;
 
+import dev.isomer.compiler.lang.Nodes;
+
 /**
  * Elementary functions, as expressions of the primitives, so they give the same bits everywhere. Each states its error in
- * units of the last place (ulp) of the exact result, measured over every float. The polynomials are minimax fits,
- * rounded to f32 one coefficient at a time.
+ * units of the last place (ulp) of the exact result, measured over every float unless it says that it is sampled. The
+ * polynomials are minimax fits, rounded to f32 one coefficient at a time.
  */
 public final class Functions {
     /** {@link #softmaxExp} is exactly 0 below this. */
     public static final float SOFTMAX_CUTOFF = -64;
+
+    /** {@link #sin} and {@link #cos} are NaN for a magnitude above this. */
+    public static final float LARGEST_ANGLE = 0x1p20f;
 
     /** Adding this rounds a small float to an integer, which the sum's low bits then hold. */
     private static final float ROUNDER = 0x1.8p23f;
@@ -18,8 +23,15 @@ public final class Functions {
     private static final float LOG2_E = 0x1.715476p0f;
     private static final float LN2_HIGH = 0x1.62e43p-1f;
     private static final float LN2_LOW = -0x1.05c61p-29f;
+    private static final float SQRT_HALF = 0x1.6a09e6p-1f;
+    private static final float TWO_OVER_PI = 0x1.45f306p-1f;
+    private static final float HALF_PI_HIGH = 0x1.921fb6p0f;
+    private static final float HALF_PI_MIDDLE = -0x1.777a5cp-25f;
+    private static final float HALF_PI_LOW = -0x1.ee59dap-50f;
     private static final int BIAS = 127;
     private static final int MANTISSA_BITS = 23;
+    private static final int THREEFRY_PARITY = 0x1bd11bda;
+    private static final int THREEFRY_ROUNDS = 20;
 
     private Functions() {}
 
@@ -80,6 +92,71 @@ public final class Functions {
                 reducedExp(bounded, rounded.sub(ROUNDER + BIAS)).mul(power));
     }
 
+    /**
+     * Returns the natural logarithm, within 0.88 ulp (sampled), of subnormals too. Either zero gives −∞, a negative
+     * number NaN, and +∞ itself.
+     */
+    public static Expr log(Expr x) {
+        Expr subnormal = x.lt(Expr.of(Float.MIN_NORMAL));
+        Expr bits = x.mul(select(subnormal, Expr.of(0x1p23f), Expr.of(1f))).toBits();
+        // Taking this exponent out leaves a mantissa from √½ up to √2.
+        Expr exponent = bits.sub(Float.floatToIntBits(SQRT_HALF)).shiftRight(MANTISSA_BITS);
+        Expr f = bits.sub(exponent.shiftLeft(MANTISSA_BITS)).fromBits().sub(1);
+        Expr n = exponent.toFloat().sub(select(subnormal, Expr.of((float) MANTISSA_BITS), Expr.of(0f)));
+        Expr series = polynomial(
+                f,
+                -0.49999988f,
+                0.33333325f,
+                -0.2500161f,
+                0.20002013f,
+                -0.1660843f,
+                0.14180596f,
+                -0.132475f,
+                0.12914729f,
+                -0.0762317f);
+        Expr finite = fma(n, Expr.of(LN2_HIGH), f.add(fma(f.mul(f), series, n.mul(LN2_LOW))));
+        Expr notPositive = select(x.eq(Expr.of(0f)), Expr.of(Float.NEGATIVE_INFINITY), Expr.of(Float.NaN));
+        return select(x.gt(Expr.of(0f)), select(x.lt(Expr.of(Float.POSITIVE_INFINITY)), finite, x), notPositive);
+    }
+
+    /** Returns the sine of {@code x} radians, within 1.16 ulp (sampled), or NaN beyond ±{@link #LARGEST_ANGLE}. */
+    public static Expr sin(Expr x) {
+        return negatedBy(x.toBits(), turnedSine(x.abs(), 0));
+    }
+
+    /** Returns the cosine of {@code x} radians, within 1.16 ulp (sampled), or NaN beyond ±{@link #LARGEST_ANGLE}. */
+    public static Expr cos(Expr x) {
+        return turnedSine(x.abs(), 1);
+    }
+
+    /** Returns {@code x}, negated if the integer {@code sign} is negative. */
+    private static Expr negatedBy(Expr sign, Expr x) {
+        return x.mul(
+                sign.and(Integer.MIN_VALUE).or(Expr.of(Float.floatToIntBits(1))).fromBits());
+    }
+
+    /** Returns the sine of {@code angle + quarters × π/2}, for an angle that is not negative. */
+    private static Expr turnedSine(Expr angle, int quarters) {
+        Expr rounded = fma(angle, Expr.of(TWO_OVER_PI), Expr.of(ROUNDER));
+        Expr n = rounded.sub(ROUNDER);
+        // The first step is exact. What is left of the angle is r + tail, of about π/4 at most.
+        Expr coarse = fma(n, Expr.of(-HALF_PI_HIGH), angle);
+        Expr middle = n.mul(HALF_PI_MIDDLE);
+        Expr r = coarse.sub(middle);
+        Expr roundedOff = coarse.sub(r).sub(middle).add(fma(n, Expr.of(-HALF_PI_MIDDLE), middle));
+        Expr tail = fma(n, Expr.of(-HALF_PI_LOW), roundedOff);
+        Expr s = r.mul(r);
+        Expr sine = r.add(fma(r.mul(s), polynomial(s, -0.16666667f, 0.008333365f, -1.9846387e-4f, 2.759403e-6f), tail));
+        Expr cosine = fma(
+                        s,
+                        polynomial(s, -0.5f, 0.04166662f, -0.0013886177f, 2.4317122e-5f),
+                        r.mul(tail).neg())
+                .add(1);
+        Expr quadrant = rounded.toBits().add(quarters);
+        Expr result = negatedBy(quadrant.shiftLeft(30), select(quadrant.and(1), cosine, sine));
+        return select(angle.le(Expr.of(LARGEST_ANGLE)), result, Expr.of(Float.NaN));
+    }
+
     /** Returns the hyperbolic tangent, within 1.37 ulp. */
     public static Expr tanh(Expr x) {
         Expr a = x.abs();
@@ -114,5 +191,33 @@ public final class Functions {
                 1.4872628e-4f);
         return withSignOf(
                 x, select(a.lt(Expr.of(1f)), fma(a, series, a), Expr.of(1f).sub(softmaxExp(logComplement))));
+    }
+
+    /**
+     * Returns number {@code index} of the stream {@code seed}: a multiple of 2⁻²⁴, uniform in [0, 1). Both arguments are
+     * integers, and neighbouring ones give unrelated results. There is no state, so no schedule changes a draw.
+     *
+     * <p>It is the top 24 bits of the first word of Threefry-2x32-20 (Salmon et al., 2011), with the key {@code (seed, 0)}
+     * and the counter {@code (index, 0)}. It is not for secrets.
+     */
+    public static Expr random(Expr seed, Expr index) {
+        Nodes.require(!seed.isFloat() && !index.isFloat(), "the seed and the index of random must be integers");
+        int[] rotations = {13, 15, 26, 6, 17, 29, 16, 24};
+        Expr[] keys = {seed, Expr.of(0), seed.xor(Expr.of(THREEFRY_PARITY))};
+        Expr first = index.add(keys[0]);
+        Expr second = keys[1];
+        for (int round = 1; round <= THREEFRY_ROUNDS; round++) {
+            int by = rotations[(round - 1) % rotations.length];
+            first = first.add(second);
+            second = second.shiftLeft(by)
+                    .or(second.shiftRightUnsigned(Integer.SIZE - by))
+                    .xor(first);
+            if (round % 4 == 0) {
+                int injection = round / 4;
+                first = first.add(keys[injection % keys.length]);
+                second = second.add(keys[(injection + 1) % keys.length].add(injection));
+            }
+        }
+        return first.shiftRightUnsigned(8).toFloat().mul(0x1p-24f);
     }
 }

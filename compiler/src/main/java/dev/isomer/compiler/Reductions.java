@@ -1,14 +1,26 @@
 package dev.isomer.compiler;
 
+import dev.isomer.compiler.lang.Nodes;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.UnaryOperator;
 
 /**
- * Reductions with the library's fixed order: blocks of {@value #BLOCK} terms by absolute index, each folded from zero,
+ * Sums, and searches for the least or greatest terms.
+ *
+ * <p>Sums have the library's fixed order: blocks of {@value #BLOCK} terms by absolute index, each folded from zero,
  * then a fold over the blocks. The outer fold's axis is named {@code NAME_block}.
+ *
+ * <p>In a search the lowest index wins a tie, and the two zeros tie. A NaN beats every number, in either direction, so it
+ * never goes unseen. Where there is no term to name, the index is −1.
  */
 public final class Reductions {
     /** The number of terms in a block. */
     public static final int BLOCK = 256;
+
+    /** The largest {@code k} of {@link #topK}, which carries two values and does work for each place at every term. */
+    public static final int MOST_PLACES = 16;
 
     private Reductions() {}
 
@@ -20,6 +32,68 @@ public final class Reductions {
     /** Returns the sum over {@code axis} of {@code term}. */
     public static Expr sum(Axis axis, Expr term) {
         return blocked(axis, term.isFloat() ? Expr.of(0f) : Expr.of(0), sum -> sum.add(term));
+    }
+
+    /** Returns the index along {@code axis} of the least {@code term}. */
+    public static Expr argmin(Axis axis, Expr term) {
+        return argmax(axis, term.isFloat() ? term.neg() : term.xor(Expr.of(-1)));
+    }
+
+    /** Returns the index along {@code axis} of the greatest {@code term}. */
+    public static Expr argmax(Axis axis, Expr term) {
+        return leaders(axis, term, 1).getFirst();
+    }
+
+    /**
+     * Returns the index along {@code axis} of the term in the given {@code place} among the {@code k} greatest. Place 0
+     * is the greatest, and a place outside {@code [0, k)} gives −1. Negate a float term to find the least.
+     *
+     * <pre>{@code Stage.of("best", List.of(row, place), topK(column, x.at(row, column), 4, place))}</pre>
+     *
+     * <p>Unroll the loop over places by {@code k}, so that one search serves them all.
+     */
+    public static Expr topK(Axis axis, Expr term, int k, Expr place) {
+        Nodes.require(
+                k >= 1 && k <= MOST_PLACES,
+                "topK over " + axis.name() + " takes a k from 1 to " + MOST_PLACES + ", not " + k);
+        Nodes.require(!place.isFloat(), "the place in topK over " + axis.name() + " must be an integer");
+        List<Expr> leaders = leaders(axis, term, k);
+        Expr index = Expr.of(-1);
+        for (int i = 0; i < k; i++) {
+            index = Expr.select(place.eq(Expr.of(i)), leaders.get(i), index);
+        }
+        return index;
+    }
+
+    /** Returns the indices of the greatest terms, by insertion. The fold carries {@code k} keys, then their indices. */
+    private static List<Expr> leaders(Axis axis, Expr term, int k) {
+        Expr key = term.isFloat() ? orderedBits(term) : term;
+        List<Expr> vacant = new ArrayList<>(Collections.nCopies(k, Expr.of(Integer.MIN_VALUE)));
+        vacant.addAll(Collections.nCopies(k, Expr.of(-1)));
+        return Range.of(axis)
+                .foldAll(vacant, held -> {
+                    List<Expr> next = new ArrayList<>(held);
+                    for (int i = k - 1; i >= 0; i--) {
+                        Expr wins = key.gt(held.get(i));
+                        if (!term.isFloat()) {
+                            // Only an integer can tie with the key of a vacant place.
+                            wins = wins.or(held.get(k + i).lt(Expr.of(0)));
+                        }
+                        next.set(i, held.get(i).max(i == 0 ? key : key.min(held.get(i - 1))));
+                        next.set(k + i, Expr.select(wins, axis, held.get(k + i)));
+                        if (i + 1 < k) {
+                            next.set(k + i + 1, Expr.select(wins, held.get(k + i), next.get(k + i + 1)));
+                        }
+                    }
+                    return next;
+                })
+                .subList(k, 2 * k);
+    }
+
+    /** Returns an integer that is ordered as the float is, with one zero, and with NaN above +∞. */
+    private static Expr orderedBits(Expr x) {
+        Expr bits = x.add(0f).toBits();
+        return bits.xor(bits.shiftRight(31).shiftRightUnsigned(1));
     }
 
     /** Returns the axis that counts the blocks of {@code size} indices in {@code axis}; the last may be short. */

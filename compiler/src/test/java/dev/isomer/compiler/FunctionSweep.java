@@ -22,6 +22,9 @@ import java.util.function.UnaryOperator;
 enum FunctionSweep {
     EXP(Functions::exp, Math::exp, Float.POSITIVE_INFINITY),
     SOFTMAX_EXP(Functions::softmaxExp, x -> x < Functions.SOFTMAX_CUTOFF ? 0 : Math.exp(x), 88),
+    LOG(Functions::log, Math::log, Float.POSITIVE_INFINITY),
+    SIN(Functions::sin, x -> Math.abs(x) > Functions.LARGEST_ANGLE ? Double.NaN : Math.sin(x), Float.POSITIVE_INFINITY),
+    COS(Functions::cos, x -> Math.abs(x) > Functions.LARGEST_ANGLE ? Double.NaN : Math.cos(x), Float.POSITIVE_INFINITY),
     TANH(Functions::tanh, Math::tanh, Float.POSITIVE_INFINITY),
     ERF(Functions::erf, FunctionSweep::erf, Float.POSITIVE_INFINITY);
 

@@ -1,0 +1,108 @@
+package dev.isomer.compiler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.compiler.launch.Operand;
+import dev.isomer.runtime.IsomerException;
+import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SearchTest {
+    private static final int ROWS = 37;
+    private static final float[] FLOATS = {
+        Float.NaN,
+        Float.intBitsToFloat(-1),
+        Float.NEGATIVE_INFINITY,
+        Float.NEGATIVE_INFINITY,
+        Float.POSITIVE_INFINITY,
+        -0f,
+        0f,
+        Float.MIN_VALUE,
+        -Float.MIN_VALUE,
+        -2,
+        -1,
+        1,
+        2
+    };
+    private static final int[] INTEGERS = {Integer.MIN_VALUE, Integer.MIN_VALUE, Integer.MAX_VALUE, -1, 0, 1};
+
+    private final Axis row = Axis.of("row", ROWS);
+    private final Axis column = Axis.dynamic("column");
+
+    /** Rows drawn from so few values that ties are common. */
+    private record Terms(Operand operand, List<Double> values, int columns) {
+        static Terms of(ElementType type, int columns) {
+            SplittableRandom random = new SplittableRandom(columns);
+            Operand operand = Call.zeros(type, ROWS, columns);
+            double[] values = new double[ROWS * columns];
+            for (int i = 0; i < values.length; i++) {
+                float real = FLOATS[random.nextInt(FLOATS.length)];
+                int whole = INTEGERS[random.nextInt(INTEGERS.length)];
+                values[i] = type.isFloat() ? (double) real : (double) whole;
+                operand.segment()
+                        .setAtIndex(
+                                ValueLayout.JAVA_INT_UNALIGNED,
+                                i,
+                                type.isFloat() ? Float.floatToRawIntBits(real) : whole);
+            }
+            return new Terms(operand, Arrays.stream(values).boxed().toList(), columns);
+        }
+
+        /** Ranks by a stable sort, in which NaN is the greatest. Adding 0 makes the two zeros one. */
+        int[] ranked(int sign, int k, int places) {
+            return IntStream.range(0, ROWS)
+                    .flatMap(row -> {
+                        Comparator<Integer> order =
+                                Comparator.comparingDouble(c -> sign * values.get(row * columns + c) + 0.0);
+                        List<Integer> sorted = IntStream.range(0, columns)
+                                .boxed()
+                                .sorted(order.reversed())
+                                .toList();
+                        return IntStream.range(0, places)
+                                .map(place -> place < Math.min(k, columns) ? sorted.get(place) : -1);
+                    })
+                    .toArray();
+        }
+    }
+
+    private void assertFinds(Terms terms, int places, BiFunction<Expr, Axis, Expr> search, int[] expected) {
+        Axis place = Axis.of("place", places);
+        Expr term = Input.of("x", terms.operand().type(), List.of(row, column)).at(row, column);
+        Call call = new Call(
+                Algorithm.of("y", List.of(row, place), search.apply(term, place)),
+                List.of(terms.operand()),
+                ROWS,
+                places);
+        assertThat(call.interpreted().toArray(ValueLayout.JAVA_INT_UNALIGNED)).isEqualTo(expected);
+        call.assertSameBits(call.loops().tile("row", 8).vectorize("row_lane", 8).unroll("place", places));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"F32, 0", "F32, 1", "F32, 3", "F32, 9", "I32, 0", "I32, 2", "I32, 9"})
+    void searchesRankAsAStableSortWithNaNFirst(ElementType type, int columns) {
+        Terms terms = Terms.of(type, columns);
+        assertFinds(terms, 1, (term, _) -> Reductions.argmax(column, term), terms.ranked(1, 1, 1));
+        assertFinds(terms, 1, (term, _) -> Reductions.argmin(column, term), terms.ranked(-1, 1, 1));
+        assertFinds(terms, 5, (term, place) -> Reductions.topK(column, term, 4, place), terms.ranked(1, 4, 5));
+    }
+
+    @Test
+    void topKTakesSixteenPlacesAndNoMore() {
+        Terms terms = Terms.of(ElementType.F32, 20);
+        assertFinds(terms, 16, (term, place) -> Reductions.topK(column, term, 16, place), terms.ranked(1, 16, 16));
+        for (int k : new int[] {0, 17}) {
+            assertThatThrownBy(() -> Reductions.topK(column, column, k, row))
+                    .isInstanceOf(IsomerException.class)
+                    .hasMessage("topK over column takes a k from 1 to 16, not " + k);
+        }
+    }
+}
