@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 
+from compare.blur import blur
 from compare.processes import ROOT, BenchError, Command, isomer, jmh, peer
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 
@@ -196,6 +197,7 @@ def region(bench: Bench) -> None:
 SUITES: dict[str, Callable[[Bench], None]] = {
     "matmul": matmul,
     "attention": attention,
+    "blur": blur,
     "model": model,
     "startup": startup,
     "scaling": scaling,
