@@ -57,6 +57,12 @@ final class Region {
 
     private int slot;
 
+    /**
+     * Whether the body looks for an interrupt itself, as a task graph's workers do. Its chunks wait for one another, so one
+     * that was skipped would leave the rest waiting. Written before the tickets are issued.
+     */
+    private boolean standing;
+
     /** The caller's own. */
     private @Nullable Spin spin;
 
@@ -73,6 +79,7 @@ final class Region {
     void renew(RangeBody body) {
         TICKET.setVolatile(this, (long) tasks);
         this.body = body;
+        standing = true;
         caller = Thread.currentThread();
         pending = tasks;
         callerParked = false;
@@ -140,7 +147,7 @@ final class Region {
 
     private void runChunk(int chunk) {
         try {
-            if (!stopped()) {
+            if (standing ? failure == null : !stopped()) {
                 long start = chunk * shortLength + Math.min(chunk, longChunks);
                 body.run(start, start + shortLength + (chunk < longChunks ? 1 : 0));
             }

@@ -105,6 +105,20 @@ class TaskGraphTest {
     }
 
     @Test
+    void anInterruptBeforeTheCallerStartsStopsTheRunItselfAndNotJustItsShare() {
+        builder.task("never", (_, _, _) -> {
+            throw new AssertionError("a body ran");
+        });
+        try (Schedule.Dedicated two = Schedule.dedicated(2)) {
+            TaskRunner<Object> runner = builder.build().runner(two).build();
+            Thread.currentThread().interrupt();
+            assertThatThrownBy(() -> runner.run(this))
+                    .hasMessage("The task graph \"test\" was cancelled by an interrupt.");
+            assertThat(Thread.interrupted()).isTrue();
+        }
+    }
+
+    @Test
     void aChainOfBlocksSeesItsProducersAndAllocatesNothing() throws Exception {
         int[][] cells = new int[101][2];
         for (int step = 1; step <= 100; step++) {
