@@ -10,6 +10,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Param;
+import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.testing.AwkwardValues;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.RecordingSink;
@@ -183,6 +184,21 @@ class GraphTest {
         assertThat(sink.events(TraceEvent.Compilation.class))
                 .map(TraceEvent.Compilation::kernel)
                 .containsOnlyOnce("shift");
+    }
+
+    @Test
+    void anAlgorithmOfConstantsIsFoldedEvenIfItsLastOutputIsEmpty() {
+        Axis i = Axis.dynamic("i");
+        Axis j = Axis.dynamic("j");
+        Algorithm both = Algorithm.of(
+                "both",
+                Stage.of("next", List.of(i), Input.f32("a", i).at(i).add(1f)),
+                Stage.of("same", List.of(j), Input.f32("b", j).at(j)));
+        Map<String, Tensor> constants = Map.of("a", Tensor.copyOf(new float[] {1, 2}, 2), "b", Tensor.zeros(F32, 0));
+        Program program =
+                context.compile(of((g, _) -> g.apply(both, constants, Map.of()).get("next")));
+        assertThat(program.nodes()).isEmpty();
+        assertThat(run(program, random(1, 24)).toFloatArray()).containsExactly(2, 3);
     }
 
     @Test

@@ -12,6 +12,7 @@ import dev.isomer.compiler.launch.LaunchCheck;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Vocabulary;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -51,9 +52,12 @@ public final class UserAlgorithm implements Recipe {
                     output.name(),
                     ops.result(output.type(), Objects.requireNonNull(results.get(output.name())), false));
         }
-        View last = Objects.requireNonNull(
-                operands.get(algorithm.outputs().getLast().name()));
-        return new Call(new UserAlgorithm(algorithm), operands, Map.copyOf(params), last);
+        // A call whose result is empty is not run.
+        View largest = algorithm.outputs().stream()
+                .map(output -> Objects.requireNonNull(operands.get(output.name())))
+                .max(Comparator.comparingLong(View::size))
+                .orElseThrow();
+        return new Call(new UserAlgorithm(algorithm), operands, Map.copyOf(params), largest);
     }
 
     @Override
