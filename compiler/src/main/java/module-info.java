@@ -17,6 +17,9 @@ module dev.isomer.compiler {
             dev.isomer.tensor;
     exports dev.isomer.compiler.schedule to
             dev.isomer.tensor;
+    exports dev.isomer.compiler.plan to
+            dev.isomer.tensor,
+            dev.isomer.cli;
     exports dev.isomer.compiler.reference to
             dev.isomer.tensor;
     exports dev.isomer.compiler.text to

@@ -1,7 +1,9 @@
 package dev.isomer.tensor;
 
 import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Planner;
 import dev.isomer.compiler.Target;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -47,7 +49,10 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /** Packs a float matrix {@code [outputs, inputs]} into memory that this context owns. */
     Weights pack(Tensor matrix);
 
-    /** Compiles an algorithm under a schedule chosen for it. */
+    /** Returns the planner that this context uses: for its target, workers, budget and cost constants. */
+    Planner planner();
+
+    /** Compiles an algorithm under the planner's schedule. A call with far smaller extents may compile one more. */
     Kernel compile(Algorithm algorithm);
 
     /** Compiles an algorithm under a schedule, which may have been written for any algorithm with the same loops. */
@@ -90,6 +95,9 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
         private boolean strict;
         private long memoryLimit = Long.MAX_VALUE;
 
+        private long workspaceBudget = Long.MAX_VALUE;
+        private @Nullable CostConstants costs;
+
         private Builder() {}
 
         /** Sets who runs the work. */
@@ -125,9 +133,31 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
             return this;
         }
 
+        /** Limits the workspace of each planned kernel. Where packing does not fit, the kernel runs direct, as a downgrade. */
+        public Builder workspaceBudget(long bytes) {
+            if (bytes < 0) {
+                throw new IsomerException(Reason.INVALID_INPUT, "the workspace budget " + bytes + " is negative");
+            }
+            workspaceBudget = bytes;
+            return this;
+        }
+
+        /** Sets what the planner assumes of the machine. The default is {@link CostConstants#detected}. */
+        public Builder costs(CostConstants constants) {
+            costs = constants;
+            return this;
+        }
+
         /** Returns the context, or refuses a target that cannot run here. */
         public Context build() {
-            return Session.open(schedule == null ? Schedule.hardware() : schedule, target, sink, strict, memoryLimit);
+            return Session.open(
+                    schedule == null ? Schedule.hardware() : schedule,
+                    target,
+                    sink,
+                    strict,
+                    memoryLimit,
+                    workspaceBudget,
+                    costs == null ? CostConstants.detected() : costs);
         }
     }
 }

@@ -44,8 +44,10 @@ class HintsTest {
 
     /** Returns the loops that count the blocks of a node's kernel. */
     private List<String> divided(Program program, int node) {
-        Nests loops = (Nests) ((Session) context)
-                .compile(((GraphNode) program.nodes().get(node)).call().recipe())
+        Session session = (Session) context;
+        GraphNode hinted = (GraphNode) program.nodes().get(node);
+        Nests loops = (Nests) session.planned(session.request(hinted.call(), 2, Long.MAX_VALUE, hinted.parallel()))
+                .kernel()
                 .loops();
         Nest output = loops.nests().getLast();
         return output.loops().subList(0, output.blockLoops()).stream()

@@ -74,6 +74,11 @@ public final class JvmBackend implements Backend, Machine {
     }
 
     @Override
+    public Machine machine() {
+        return this;
+    }
+
+    @Override
     public int lanes() {
         return vectors ? Species.LANES : 1;
     }

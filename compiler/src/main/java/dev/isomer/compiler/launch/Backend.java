@@ -1,10 +1,7 @@
 package dev.isomer.compiler.launch;
 
-import dev.isomer.compiler.Algorithm;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Target;
-import dev.isomer.compiler.lang.Definition;
-import dev.isomer.compiler.plan.RuleOfThumb;
+import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.schedule.Nests;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -19,10 +16,8 @@ public interface Backend extends Target {
 
     Executable compile(Nests schedule);
 
-    /** Returns a schedule for an algorithm that comes without one. */
-    default LoopSchedule plan(Algorithm algorithm) {
-        return RuleOfThumb.schedule((Definition) algorithm, lanes(), registers());
-    }
+    /** Returns what lowering may assume of it. */
+    Machine machine();
 
     /** Returns zeroed memory, aligned to a cache line, for weights or scratch that kernels will stream through. */
     default MemorySegment allocate(Arena arena, long bytes) {

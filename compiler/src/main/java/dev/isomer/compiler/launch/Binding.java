@@ -11,6 +11,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 
 /** The operands and scalars of one call, and so the extent of every axis and the interval of every index. */
@@ -24,6 +25,28 @@ public final class Binding extends Intervals<Long> {
         this.definition = definition;
         this.operands = operands;
         this.params = params;
+    }
+
+    /** Returns the binding of no operands, with dynamic extents and integer parameters by name. Other parameters are 0. */
+    public static Binding of(Definition definition, Map<String, ? extends Number> values) {
+        int[] params = new int[definition.params().size()];
+        for (int i = 0; i < params.length; i++) {
+            ParamNode param = definition.params().get(i);
+            Number value = param.isFloat() ? null : values.get(param.name());
+            if (value == null && param.inferred()) {
+                throw new IsomerException(
+                        Reason.MISSING_EXTENT,
+                        definition.name() + ": no extent was given for the axis " + param.name());
+            } else if (value != null
+                    && (value.doubleValue() != (double) value.intValue()
+                            || (param.inferred() && value.intValue() < 0))) {
+                throw new IsomerException(
+                        value.doubleValue() > Integer.MAX_VALUE ? Reason.TOO_LONG : Reason.INVALID_INPUT,
+                        definition.name() + ": " + param.name() + " cannot be " + value + "; the limit is 2147483647");
+            }
+            params[i] = value == null ? 0 : value.intValue();
+        }
+        return new Binding(definition, List.of(), params);
     }
 
     /** Returns an operand for each of {@link Definition#operands}. */

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Set;
 
 /** A rough count of the scalar operations in a stage, which tells whether a second worker would pay. */
-final class Work {
+public final class Work {
     private final List<AxisNode> axes;
     private final List<Fold> folds;
     private final List<Work> steps = new ArrayList<>();
@@ -54,7 +54,8 @@ final class Work {
         return total;
     }
 
-    private static double trips(Binding binding, Fold fold) {
+    /** Returns the most steps that a fold takes. */
+    public static double trips(Binding binding, Fold fold) {
         long trips = binding.extent(fold.axis());
         Interval<Long> from = binding.of(fold.from());
         Interval<Long> to = binding.of(fold.to());

@@ -1,5 +1,7 @@
 package dev.isomer.compiler.reference;
 
+import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.jvm.JvmBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Executable;
@@ -23,6 +25,12 @@ public final class ReferenceBackend implements Backend {
         return Optional.empty();
     }
 
+    /** It follows no schedule, but a plan for it is still measured like any other. */
+    @Override
+    public Machine machine() {
+        return JvmBackend.scalar().machine();
+    }
+
     @Override
     public int lanes() {
         return 1;
@@ -30,7 +38,7 @@ public final class ReferenceBackend implements Backend {
 
     @Override
     public int registers() {
-        return 16;
+        return machine().registers();
     }
 
     @Override

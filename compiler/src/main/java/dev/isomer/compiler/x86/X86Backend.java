@@ -1,5 +1,6 @@
 package dev.isomer.compiler.x86;
 
+import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
@@ -49,6 +50,11 @@ public final class X86Backend implements Backend {
     @Override
     public Optional<String> unavailable() {
         return Cpu.lacks(isa);
+    }
+
+    @Override
+    public Machine machine() {
+        return isa;
     }
 
     @Override

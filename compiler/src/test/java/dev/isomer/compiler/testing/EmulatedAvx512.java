@@ -1,5 +1,6 @@
 package dev.isomer.compiler.testing;
 
+import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
@@ -46,6 +47,11 @@ public final class EmulatedAvx512 implements Backend {
     @Override
     public Optional<String> unavailable() {
         return Emulator.absence();
+    }
+
+    @Override
+    public Machine machine() {
+        return Isa.AVX512;
     }
 
     @Override

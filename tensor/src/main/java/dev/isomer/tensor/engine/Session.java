@@ -3,10 +3,13 @@ package dev.isomer.tensor.engine;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.LoopLimits;
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Planner;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.CompiledKernel;
@@ -42,9 +45,13 @@ public final class Session extends Vocabulary implements Context {
             Backend backend,
             TraceSink sink,
             boolean strict,
-            KernelCache kernels,
+            Kernels kernels,
+            long budget,
             Holdings holdings,
             Lifetime lifetime) {}
+
+    /** What {@link Kernel#loops} is planned for, where only a call can tell an extent. */
+    private static final long LARGE_EXTENT = 768;
 
     private final Shared shared;
     private final boolean owner;
@@ -65,13 +72,20 @@ public final class Session extends Vocabulary implements Context {
 
     /** See {@link Context.Builder#build}. */
     public static Session open(
-            Schedule schedule, @Nullable Target target, TraceSink sink, boolean strict, long memoryLimit) {
+            Schedule schedule,
+            @Nullable Target target,
+            TraceSink sink,
+            boolean strict,
+            long memoryLimit,
+            long budget,
+            CostConstants costs) {
         Backend backend = target == null ? Backends.best() : Backends.usable(target);
         Shared shared = new Shared(
                 backend,
                 sink,
                 strict,
-                new KernelCache(),
+                new Kernels(backend, costs),
+                budget,
                 new Holdings(backend, memoryLimit),
                 new Lifetime("the context"));
         Session session = new Session(shared, schedule, true);
@@ -96,7 +110,7 @@ public final class Session extends Vocabulary implements Context {
         return sink;
     }
 
-    @Override
+    /** Returns how many workers share a call. */
     public int workers() {
         return given.parallelism();
     }
@@ -150,20 +164,40 @@ public final class Session extends Vocabulary implements Context {
 
     @Override
     public Kernel compile(Algorithm algorithm) {
-        return compile(algorithm, target().plan(algorithm));
+        lifetime().enter();
+        try {
+            Recipe recipe = new Given(algorithm);
+            Map<String, Long> extents = new HashMap<>();
+            for (ParamNode param : ((Definition) algorithm).params()) {
+                extents.put(param.name(), LARGE_EXTENT);
+            }
+            // With many axes, all of them large would be more than any machine holds.
+            extents.replaceAll((_, large) -> extents.size() > 3 ? 8 : large);
+            return new UserKernel(
+                    kernels()
+                            .planned(new Kernels.Request(recipe, extents, workers(), Long.MAX_VALUE, List.of()), sink)
+                            .kernel(),
+                    recipe);
+        } finally {
+            lifetime().exit();
+        }
     }
+
+    private record Given(Algorithm algorithm) implements Recipe {}
 
     @Override
     public Kernel compile(Algorithm algorithm, LoopSchedule loops) {
         lifetime().enter();
         try {
-            // A kernel names the very inputs and stages that it was built from, so equal text is not enough for a hit.
-            Object key = List.of(algorithm, loops.snapshot());
-            return new UserKernel(
-                    shared.kernels().get(key, () -> new CompiledKernel(algorithm, loops, target(), sink)));
+            return new UserKernel(kernels().compile(algorithm, loops, sink), null);
         } finally {
             lifetime().exit();
         }
+    }
+
+    @Override
+    public Planner planner() {
+        return kernels().planner(workers(), shared.budget(), List.of());
     }
 
     @Override
@@ -188,16 +222,26 @@ public final class Session extends Vocabulary implements Context {
         return traced;
     }
 
-    /** Returns an op's kernel, from the cache if it is there. */
-    public CompiledKernel compile(Recipe recipe) {
-        return shared.kernels().get(recipe, () -> {
-            Algorithm algorithm = recipe.algorithm();
-            return new CompiledKernel(
-                    algorithm,
-                    recipe.schedule(LoopSchedule.of(algorithm, LoopLimits.highest()), target()),
-                    target(),
-                    sink);
-        });
+    public Kernels kernels() {
+        return shared.kernels();
+    }
+
+    /** Returns what decides a call's kernel, for so many workers, under the context's budget and a further one. */
+    public Kernels.Request request(Call call, int workers, long budget, List<String> parallel) {
+        Map<String, Long> extents = kernels().extents(call.recipe(), call.operands(), call.params());
+        long least = Math.min(budget, shared.budget());
+        // A workspace can grow with the extents, so only the true ones can be held to a budget.
+        return new Kernels.Request(
+                call.recipe(), least < Long.MAX_VALUE ? extents : Kernels.classes(extents), workers, least, parallel);
+    }
+
+    /** Returns the plan and the kernel for a request, from the cache if they are there. */
+    public Kernels.Planned planned(Kernels.Request request) {
+        return kernels().planned(request, sink);
+    }
+
+    private CompiledKernel compile(Call call) {
+        return planned(request(call, workers(), Long.MAX_VALUE, List.of())).kernel();
     }
 
     /** Runs a launch, inside a call that has entered the {@link #lifetime}. */
@@ -207,7 +251,7 @@ public final class Session extends Vocabulary implements Context {
 
     @Override
     public Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors, Map<String, ? extends Number> params) {
-        CompiledKernel compiled = ((UserKernel) kernel).compiled;
+        CompiledKernel compiled = ((UserKernel) kernel).compiled();
         Map<String, View> views = new HashMap<>();
         Map<String, long[]> shapes = new HashMap<>();
         tensors.forEach((name, tensor) -> {
@@ -225,7 +269,14 @@ public final class Session extends Vocabulary implements Context {
         }
         lifetime().enter();
         try {
-            Staging.run(this, compiled, views, params);
+            Recipe planned = ((UserKernel) kernel).planned();
+            View last = Objects.requireNonNull(
+                    views.get(kernel.algorithm().outputs().getLast().name()));
+            Staging.run(
+                    this,
+                    planned == null ? compiled : compile(new Call(planned, views, Map.copyOf(params), last)),
+                    views,
+                    params);
         } finally {
             lifetime().exit();
         }
@@ -243,7 +294,7 @@ public final class Session extends Vocabulary implements Context {
         try {
             call.recipe().check(call.operands());
             if (call.result().size() > 0) {
-                Staging.run(this, compile(call.recipe()), call.operands(), call.params());
+                Staging.run(this, compile(call), call.operands(), call.params());
             }
             return call.result();
         } finally {
@@ -262,11 +313,6 @@ public final class Session extends Vocabulary implements Context {
 
         Into(View output) {
             this.output = output;
-        }
-
-        @Override
-        public int workers() {
-            return Session.this.workers();
         }
 
         @Override

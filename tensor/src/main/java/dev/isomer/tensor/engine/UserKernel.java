@@ -4,15 +4,16 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.ops.Recipe;
+import org.jspecify.annotations.Nullable;
 
-/** The implementation of {@link Kernel}. */
-public final class UserKernel implements Kernel {
-    final CompiledKernel compiled;
-
-    UserKernel(CompiledKernel compiled) {
-        this.compiled = compiled;
-    }
-
+/**
+ * The implementation of {@link Kernel}.
+ *
+ * @param compiled its code; for one that is planned, the code for large extents
+ * @param planned the recipe by which each call finds the plan for its sizes, or null if the user chose the schedule
+ */
+public record UserKernel(CompiledKernel compiled, @Nullable Recipe planned) implements Kernel {
     @Override
     public Algorithm algorithm() {
         return compiled.algorithm();

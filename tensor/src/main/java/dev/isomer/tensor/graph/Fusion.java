@@ -43,11 +43,6 @@ final class Fusion {
         public View rows(View x) {
             throw new AssertionError("elementwise ops take any strides");
         }
-
-        @Override
-        public int workers() {
-            return 1;
-        }
     }
 
     private final Map<Place, Integer> readers = new HashMap<>();

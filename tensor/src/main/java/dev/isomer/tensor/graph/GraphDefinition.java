@@ -96,7 +96,7 @@ public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph
     @Override
     public List<String> exportStableHlo(Appendable out, Map<String, ? extends Number> sizes, Hints hints) {
         List<String> diagnostics = new ArrayList<>();
-        Trace trace = HintCheck.run(Tracer.trace(this, withinBounds(sizes), 1).pruned(), hints, diagnostics);
+        Trace trace = HintCheck.run(Tracer.trace(this, withinBounds(sizes)).pruned(), hints, diagnostics);
         for (String diagnostic : diagnostics) {
             System.getLogger(Graph.class.getName()).log(System.Logger.Level.WARNING, diagnostic);
         }

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
@@ -39,6 +40,21 @@ public record GraphNode(
         new TreeMap<>(call.operands())
                 .forEach((operand, view) -> (call.recipe().outputs().contains(operand) ? writes : reads).add(view));
         return new GraphNode(name, fused, use, call, null, reads, writes, Optional.empty());
+    }
+
+    /** Returns the kernel's axes that its hint makes parallel. */
+    public List<String> parallel() {
+        List<String> axes = new ArrayList<>();
+        for (String dimension : hint.isPresent() ? hint.get().dimensions() : List.<String>of()) {
+            axes.add(Objects.requireNonNull(
+                    Objects.requireNonNull(call).recipe().dimensions().get(dimension)));
+        }
+        return axes;
+    }
+
+    /** Returns how many of {@code workers} its hint leaves it. */
+    public int workers(int workers) {
+        return hint.isPresent() ? Math.min(workers, hint.get().parallelism().orElse(workers)) : workers;
     }
 
     /** Returns whether it writes memory that outlives a run, as a KV cache does. */

@@ -63,7 +63,7 @@ public final class GraphProgram implements Program {
     }
 
     private Passes.Planned plan(Map<String, Long> sizes) {
-        return Passes.run(graph, sizes, hints, constants, session.workers());
+        return Passes.run(graph, sizes, hints, constants);
     }
 
     /** Returns the instance for these sizes. The caller must be the program's only user until it is done with it. */

@@ -2,12 +2,10 @@ package dev.isomer.tensor.graph;
 
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Hinted;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -72,14 +70,14 @@ final class HintCheck {
     }
 
     private static GraphNode stamped(GraphNode node, Hints.Hint hint) {
-        Call call = Objects.requireNonNull(node.call());
-        List<String> axes = new ArrayList<>();
-        hint.dimensions()
-                .forEach(dimension ->
-                        axes.add(Objects.requireNonNull(dimensions(node).get(dimension))));
-        Call hinted =
-                new Call(new Hinted(call.recipe().undivided(), axes), call.operands(), call.params(), call.result());
         return new GraphNode(
-                node.name(), node.fused(), node.use(), hinted, null, node.reads(), node.writes(), Optional.of(hint));
+                node.name(),
+                node.fused(),
+                node.use(),
+                node.call(),
+                null,
+                node.reads(),
+                node.writes(),
+                Optional.of(hint));
     }
 }

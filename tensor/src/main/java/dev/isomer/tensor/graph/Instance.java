@@ -3,15 +3,18 @@ package dev.isomer.tensor.graph;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Lifetime;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Recipe;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -22,6 +25,7 @@ public final class Instance {
     private final Trace trace;
     private final Set<Object> constants;
     private final Session session;
+    private final Map<String, Kernels.Request> requests = new LinkedHashMap<>();
     private final List<Runnable> stretches = new ArrayList<>();
 
     Instance(String name, Passes.Planned planned, Session session, Workspace workspace, Lifetime program) {
@@ -34,13 +38,16 @@ public final class Instance {
             node.reads().forEach(Instance::placeIfEmpty);
         }
         trace.outputs().values().forEach(Instance::placeIfEmpty);
-        compileAll();
+        compileAll(Long.MAX_VALUE);
         BooleanSupplier closing = () -> program.closed() || session.lifetime().closed();
         Tasks tasks = new Tasks(name, session, workspace, closing);
         for (GraphNode node : trace.nodes()) {
             Graph.JavaOp code = node.code();
             if (code == null) {
-                tasks.add(node);
+                tasks.add(
+                        node,
+                        session.planned(Objects.requireNonNull(requests.get(node.name())))
+                                .kernel());
             } else {
                 // Inside a task, its regions would run on one worker.
                 stretches.add(tasks.freeze());
@@ -57,20 +64,26 @@ public final class Instance {
         }
     }
 
-    private void compileAll() {
-        Set<Recipe> distinct = new LinkedHashSet<>();
+    /** Plans and compiles the nodes' kernels, on all workers. */
+    private void compileAll(long budget) {
         for (GraphNode node : trace.nodes()) {
             Call call = node.call();
             if (call != null) {
-                distinct.add(call.recipe());
+                requests.put(
+                        node.name(), session.request(call, node.workers(session.workers()), budget, node.parallel()));
             }
         }
-        Queue<Recipe> waiting = new ConcurrentLinkedQueue<>(distinct);
-        session.schedule().forRange("compile", distinct.size(), 1, (_, _) -> {
-            for (Recipe recipe = waiting.poll(); recipe != null; recipe = waiting.poll()) {
-                session.compile(recipe);
+        Queue<Kernels.Request> waiting = new ConcurrentLinkedQueue<>(new LinkedHashSet<>(requests.values()));
+        session.schedule().forRange("compile", waiting.size(), 1, (_, _) -> {
+            for (Kernels.Request request = waiting.poll(); request != null; request = waiting.poll()) {
+                session.planned(request);
             }
         });
+    }
+
+    /** Returns, by the name of each node that is a kernel, what decided that kernel. */
+    public Map<String, Kernels.Request> requests() {
+        return requests;
     }
 
     private void run(GraphNode node, Graph.JavaOp code, BooleanSupplier closing) {

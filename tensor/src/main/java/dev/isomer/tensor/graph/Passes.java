@@ -14,10 +14,10 @@ final class Passes {
 
     private Passes() {}
 
-    static Planned run(GraphDefinition graph, Map<String, Long> sizes, Hints hints, Constants constants, int workers) {
+    static Planned run(GraphDefinition graph, Map<String, Long> sizes, Hints hints, Constants constants) {
         Set<Object> used = new HashSet<>();
         List<String> diagnostics = new ArrayList<>();
-        Trace trace = Tracer.trace(graph, sizes, workers).pruned();
+        Trace trace = Tracer.trace(graph, sizes).pruned();
         trace = constants.fold(trace, used);
         trace = Fusion.run(trace);
         trace = HintCheck.run(trace, hints, diagnostics);

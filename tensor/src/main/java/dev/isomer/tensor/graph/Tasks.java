@@ -52,18 +52,18 @@ final class Tasks {
         return frames.allocate(bytes, alignment);
     }
 
-    void add(GraphNode node) {
+    void add(GraphNode node, CompiledKernel kernel) {
         Call call = Objects.requireNonNull(node.call());
-        CompiledKernel kernel = session.compile(call.recipe());
+
         List<Operand> operands = new ArrayList<>();
         for (String operand : kernel.operandNames()) {
             operands.add(Objects.requireNonNull(call.operands().get(operand)).operand());
         }
         Launch launch = kernel.bind(operands, call.params());
         workspace.reserve(launch.launchBytes(), launch.workerBytes());
-        int asked = node.hint().isPresent() ? node.hint().get().parallelism().orElse(0) : 0;
-        int workers = asked == 0 ? session.workers() : Math.min(asked, session.workers());
-        List<Part> parts = launch.parts(workers, asked > 0, workspace.scratch(), this::allocate);
+        boolean insists =
+                node.hint().isPresent() && node.hint().get().parallelism().isPresent();
+        List<Part> parts = launch.parts(node.workers(session.workers()), insists, workspace.scratch(), this::allocate);
         Task before = null;
         for (Part part : parts) {
             String name = parts.size() == 1 ? node.name() : node.name() + "." + part.stage();

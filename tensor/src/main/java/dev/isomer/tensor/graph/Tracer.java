@@ -41,19 +41,17 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
     private final String graph;
     private final Shared shared;
     private final String prefix;
-    private final int workers;
 
-    private Tracer(String graph, Shared shared, String prefix, int workers) {
+    private Tracer(String graph, Shared shared, String prefix) {
         this.graph = graph;
         this.shared = shared;
         this.prefix = prefix;
-        this.workers = workers;
     }
 
     /** Runs the definition. A symbolic dimension that {@code sizes} leaves out takes its bound. */
-    public static Trace trace(GraphDefinition graph, Map<String, Long> sizes, int workers) {
+    public static Trace trace(GraphDefinition graph, Map<String, Long> sizes) {
         Shared shared = new Shared();
-        Tracer root = new Tracer(graph.name(), shared, "", workers);
+        Tracer root = new Tracer(graph.name(), shared, "");
         for (GraphDefinition.Declared input : graph.inputs()) {
             shared.trace.inputs().put(input.name(), root.result(input.type(), input.at(sizes), false));
         }
@@ -66,11 +64,6 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
             throw invalid(graph.name() + " has no output: its definition must call output(name, tensor)");
         }
         return shared.trace;
-    }
-
-    @Override
-    public int workers() {
-        return workers;
     }
 
     @Override
@@ -135,7 +128,7 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
         if (name.isEmpty()) {
             throw invalid(graph + ": a scope needs a name");
         }
-        return new Tracer(graph, shared, prefix + name + "/", workers);
+        return new Tracer(graph, shared, prefix + name + "/");
     }
 
     @Override

@@ -57,7 +57,6 @@ public final class AttentionCalls {
         View x = grouped(q, kvHeads, group);
         View y = grouped(result, kvHeads, group);
         operands.putAll(Map.of("x", x, "y", y));
-        AttentionDivision division = AttentionDivision.of(q.shape(0) * kvHeads, q.shape(2), k.shape(2), site.workers());
         Recipe recipe = new AttentionRecipe(
                 Layout.of(x, 1),
                 Layout.of(k, 1),
@@ -68,8 +67,7 @@ public final class AttentionCalls {
                 q.shape(3),
                 v.shape(3),
                 options.causal(),
-                false,
-                division);
+                false);
         return new Call(recipe, operands, Map.of("scale", options.scale().orElse(defaultScale(q.shape(3)))), result);
     }
 
@@ -86,8 +84,6 @@ public final class AttentionCalls {
         View result = site.result(ElementType.F32, q.shape(), false);
         View x = grouped(q.reshape(1, q.shape(0), q.shape(1), dim).transpose(1, 2), kvHeads, group);
         View y = grouped(result.reshape(1, q.shape(0), q.shape(1), dim).transpose(1, 2), kvHeads, group);
-        AttentionDivision division =
-                AttentionDivision.of(kvHeads, q.shape(0), table.size() * PagedCache.PAGE, site.workers());
         Recipe recipe = new AttentionRecipe(
                 Layout.exactly(x),
                 Layout.exactly(k),
@@ -98,8 +94,7 @@ public final class AttentionCalls {
                 dim,
                 dim,
                 true,
-                true,
-                division);
+                true);
         Map<String, View> operands = Map.of("x", x, "k", k, "v", v, "table", table, "positions", positions, "y", y);
         return new Call(recipe, operands, Map.of("scale", defaultScale(dim)), result);
     }

@@ -9,12 +9,10 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Param;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +35,21 @@ record AttentionRecipe(
         long dim,
         long valueDim,
         boolean causal,
-        boolean paged,
-        AttentionDivision division)
+        boolean paged)
         implements Recipe {
 
     @Override
     public Algorithm algorithm() {
+        return form(false);
+    }
+
+    /** With the sums over blocks of keys as a stage, a few queries can be divided among many workers. */
+    @Override
+    public List<Algorithm> forms() {
+        return List.of(form(false), form(true));
+    }
+
+    private Algorithm form(boolean partsStaged) {
         Axis b = Axis.dynamic("b");
         Axis h = Axis.dynamic("h");
         Axis g = Axis.of("g", group);
@@ -91,7 +98,7 @@ record AttentionRecipe(
         Expr first = block.mul(BLOCK);
         Expr inBlock = Range.of(key, first, first.add(BLOCK).min(end))
                 .fold(zero, sum -> live == null ? fma(weight, v, sum) : select(live, fma(weight, v, sum), sum));
-        Expr part = division == AttentionDivision.KEY_BLOCKS
+        Expr part = partsStaged
                 ? Stage.of("parts", List.of(b, h, block, g, q, e), inBlock).at(b, h, block, g, q, e)
                 : inBlock;
         // A block past a row's end adds +0 to a sum that is never −0, so the blocks after it change nothing.
@@ -101,18 +108,7 @@ record AttentionRecipe(
     }
 
     @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        return division.schedule(this, plain, target);
-    }
-
-    @Override
     public Map<String, String> dimensions() {
         return Map.of("batch", "b", "heads", "h");
-    }
-
-    @Override
-    public Recipe undivided() {
-        AttentionDivision whole = division == AttentionDivision.KEY_BLOCKS ? AttentionDivision.HEADS : division;
-        return new AttentionRecipe(queries, keys, values, mask, output, group, dim, valueDim, causal, paged, whole);
     }
 }

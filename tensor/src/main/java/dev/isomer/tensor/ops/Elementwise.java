@@ -6,9 +6,7 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.View;
 import java.util.ArrayList;
@@ -19,11 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link Term} applied to each element of tensors that broadcast together.
- *
- * @param longRows whether one row is work enough to divide
  */
-public record Elementwise(Term term, List<Layout> inputs, Layout output, boolean longRows) implements Recipe {
-    private static final int BLOCK = 4096;
+public record Elementwise(Term term, List<Layout> inputs, Layout output) implements Recipe {
 
     /** Returns the call. A null {@code type} gives the result the operands' own kind, at 32 bits. */
     public static Call call(Site site, Formula formula, List<Tensor> operands, @Nullable ElementType type) {
@@ -57,11 +52,7 @@ public record Elementwise(Term term, List<Layout> inputs, Layout output, boolean
             named.put("x" + layouts.size(), view);
             layouts.add(Layout.of(view));
         }
-        return new Call(
-                new Elementwise(term, layouts, Layout.of(output), output.rank() == 1 || output.shape(-1) > BLOCK),
-                named,
-                Map.of(),
-                result);
+        return new Call(new Elementwise(term, layouts, Layout.of(output)), named, Map.of(), result);
     }
 
     /** Drops the dimensions of extent 1, and joins neighbours that are evenly spaced in every view. */
@@ -107,26 +98,5 @@ public record Elementwise(Term term, List<Layout> inputs, Layout output, boolean
         }
         Stage y = Stage.of("y", axes, term.of(operands));
         return Algorithm.of(term.name(), y.storedAs(output.type()).strided(output.strideArray()));
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        int rank = output.strides().size();
-        String columns = "d" + (rank - 1);
-        String rows = "d" + (rank - 2);
-        Layout source = inputs.getFirst();
-        if (rank > 1 && !source.runsAlong(-1) && source.runsAlong(-2) && target.registers() >= 16) {
-            // A run of each of a vector's rows is read together, and transposed in registers.
-            return new Tile(1, 1, target.lanes())
-                    .across(plain.tile(rows, BLOCK), columns)
-                    .reorder(rows + "_tile", columns + "_tile", rows + "_lane", columns + "_lane")
-                    .unroll(rows + "_lane", 16 / source.type().bytes())
-                    .parallel(rows + "_tile");
-        }
-        Tile strip = Tile.strip(target);
-        if (longRows) {
-            return strip.across(plain.tile(columns, BLOCK).parallel(columns + "_tile"), columns + "_lane");
-        }
-        return strip.across(plain.tile(rows, 16).parallel(rows + "_tile"), columns);
     }
 }

@@ -8,9 +8,7 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.engine.Contents;
 import dev.isomer.tensor.engine.PackedWeights;
 import dev.isomer.tensor.engine.View;
@@ -62,13 +60,5 @@ public record Embedding(Layout table, boolean packed, Layout ids, long padding) 
                 ? Linear.weight(Linear.panels(table.type(), rows, c), id, c)
                 : table.input("w", List.of(rows, c)).at(id, c);
         return Algorithm.of("embedding", Stage.of("y", append(tokens, c), value));
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        LoopSchedule loops = !packed && table.runsAlong(-1) ? Tile.strip(target).across(plain, "c") : plain;
-        return ids.strides().isEmpty()
-                ? loops
-                : loops.parallel("d" + (ids.strides().size() - 1));
     }
 }

@@ -4,10 +4,8 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.StageArray;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.engine.View;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -43,7 +41,17 @@ public record Epilogue(Recipe base, Term term, List<Layout> others, ElementType 
 
     @Override
     public Algorithm algorithm() {
-        Algorithm inner = base.algorithm();
+        return after(base.algorithm());
+    }
+
+    @Override
+    public List<Algorithm> forms() {
+        List<Algorithm> forms = new ArrayList<>(base.forms());
+        forms.replaceAll(this::after);
+        return forms;
+    }
+
+    private Algorithm after(Algorithm inner) {
         StageArray y = (StageArray) inner.outputs().getFirst();
         List<Axis> axes = List.copyOf(y.axes());
         List<Expr> values = new ArrayList<>(List.of(y.value()));
@@ -56,11 +64,6 @@ public record Epilogue(Recipe base, Term term, List<Layout> others, ElementType 
     }
 
     @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        return base.schedule(plain, target);
-    }
-
-    @Override
     public Map<String, String> dimensions() {
         return base.dimensions();
     }
@@ -68,10 +71,5 @@ public record Epilogue(Recipe base, Term term, List<Layout> others, ElementType 
     @Override
     public void check(Map<String, View> operands) {
         base.check(operands);
-    }
-
-    @Override
-    public Recipe undivided() {
-        return new Epilogue(base.undivided(), term, others, type);
     }
 }

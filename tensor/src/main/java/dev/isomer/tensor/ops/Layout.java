@@ -41,11 +41,6 @@ public record Layout(ElementType type, List<Long> strides) {
         return new Layout(view.type(), strides);
     }
 
-    /** Returns whether neighbours along this dimension, counted back from the last as −1, are neighbours in memory. */
-    boolean runsAlong(int dimension) {
-        return strides.get(strides.size() + dimension) == 1;
-    }
-
     long[] strideArray() {
         long[] array = new long[strides.size()];
         for (int d = 0; d < array.length; d++) {

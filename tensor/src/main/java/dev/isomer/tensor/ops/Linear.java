@@ -8,22 +8,17 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.engine.PackedWeights;
 import dev.isomer.tensor.engine.View;
 import java.util.List;
 import java.util.Map;
 
 /** The product of rows with packed weights. */
-public record Linear(Layout x, ElementType weights, Product product) implements Recipe {
+public record Linear(Layout x, ElementType weights) implements Recipe {
     /** The rows of weights that lie interleaved. At 16 bits, one step of the sum then reads one cache line. */
     public static final int PANEL = 32;
-
-    /** How far ahead of the sum the weights are fetched. */
-    private static final int PREFETCH_BYTES = 4096;
 
     public static Call call(Site site, View input, PackedWeights weights) {
         Shapes.requireFloats("linear", input);
@@ -34,7 +29,7 @@ public record Linear(Layout x, ElementType weights, Product product) implements 
         View x = site.rows(input);
         View result = site.result(ElementType.F32, Shapes.append(Shapes.leading(input, 1), weights.outputs()), false);
         View y = result.reshape(x.shape(0), weights.outputs());
-        Linear recipe = new Linear(Layout.of(x), weights.type(), Product.of(y.shape(0), y.shape(1), site.workers()));
+        Linear recipe = new Linear(Layout.of(x), weights.type());
         return new Call(recipe, Map.of("x", x, "w", weights.panels(), "y", y), Map.of(), result);
     }
 
@@ -55,17 +50,6 @@ public record Linear(Layout x, ElementType weights, Product product) implements 
         Input rows = x.input("x", List.of(m, k));
         Input w = panels(weights, Reductions.blocks(n, PANEL), k);
         return Algorithm.of("linear", Stage.of("y", List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        int ahead = PREFETCH_BYTES / (PANEL * weights.bytes());
-        if (product.streams()) {
-            return product.streamed(plain, target, PANEL)
-                    .unroll("k", target.registers() >= 16 ? 4 : 1)
-                    .prefetch("w", "k", ahead);
-        }
-        return product.blocked(plain, target).prefetch("w", "w_packed.k", ahead);
     }
 
     @Override

@@ -9,15 +9,13 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.engine.View;
 import java.util.List;
 import java.util.Map;
 
 /** The product of two tensors' last two dimensions. */
-public record Matmul(Layout x, Layout w, Product product) implements Recipe {
+public record Matmul(Layout x, Layout w) implements Recipe {
     public static Call call(Site site, View a, View b) {
         Shapes.requireFloats("matmul", a, b);
         long[] batch = a.rank() < 2 || b.rank() < 2 || a.shape(-1) != b.shape(-2)
@@ -29,7 +27,7 @@ public record Matmul(Layout x, Layout w, Product product) implements Recipe {
         View x = a.broadcastTo(append(batch, a.shape(-2), a.shape(-1)));
         View w = b.broadcastTo(append(batch, b.shape(-2), b.shape(-1)));
         View y = site.result(ElementType.F32, append(batch, a.shape(-2), b.shape(-1)), false);
-        Matmul recipe = new Matmul(Layout.of(x), Layout.of(w), Product.of(y.shape(-2), y.shape(-1), site.workers()));
+        Matmul recipe = new Matmul(Layout.of(x), Layout.of(w));
         return new Call(recipe, Map.of("x", x, "w", w, "y", y), Map.of(), y);
     }
 
@@ -44,19 +42,6 @@ public record Matmul(Layout x, Layout w, Product product) implements Recipe {
         return Algorithm.of(
                 "matmul",
                 Stage.of("y", append(batch, m, n), dot(k, left.at(index(batch, m, k)), right.at(index(batch, k, n)))));
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        if (!product.streams()) {
-            LoopSchedule blocked = product.blocked(plain, target);
-
-            return w.runsAlong(-1) ? blocked.prefetch("w", "w_packed.k", 16) : blocked;
-        }
-        return w.runsAlong(-1)
-                ? product.streamed(plain, target, 128).prefetch("w", "k", 16)
-                : product.streamed(plain, target, target.lanes())
-                        .unroll("k", 16 / w.type().bytes());
     }
 
     @Override

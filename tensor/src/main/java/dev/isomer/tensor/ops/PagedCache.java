@@ -4,9 +4,7 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
@@ -84,13 +82,6 @@ public record PagedCache(ElementType type, int layers, int heads, int dim) {
                     .storedAs(pages.type())
                     .scattered(t, Input.i32("slots", t), Axis.dynamic("pages"), PAGE);
             return Algorithm.of("cacheWrite", y.strided(pages.strideArray()));
-        }
-
-        @Override
-        public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-            LoopSchedule loops =
-                    plain.tile("t", PAGE).reorder("t_tile", "h", "t_lane").parallel("h");
-            return pages.runsAlong(-1) ? Tile.strip(target).across(loops, "d") : loops.unroll("d", 4);
         }
     }
 }

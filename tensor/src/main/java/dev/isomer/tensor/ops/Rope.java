@@ -9,9 +9,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.engine.View;
 import java.util.Arrays;
 import java.util.List;
@@ -63,13 +61,5 @@ public record Rope(Layout x, Layout cos, Layout sin, long pairs) implements Reci
                         "y",
                         append(rows, half, i),
                         Expr.fma(other, sine, in.at(index(rows, half, i)).mul(cosine))));
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        LoopSchedule loops = Tile.strip(target).across(plain.unroll("half", 2), "i");
-        return cos.strides().size() > 1
-                ? loops.parallel("d" + Math.max(0, cos.strides().size() - 3))
-                : loops;
     }
 }

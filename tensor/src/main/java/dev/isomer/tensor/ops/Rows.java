@@ -6,11 +6,9 @@ import static dev.isomer.tensor.ops.Shapes.index;
 
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -64,14 +62,5 @@ record Rows(List<Axis> axes, Axis column, Expr end) {
     /** Returns {@code part / total}, and 0 where a row had no weight at all. */
     static Expr share(Expr part, Expr total) {
         return select(total.eq(Expr.of(0f)), Expr.of(0f), part.div(total));
-    }
-
-    /** Computes the stage {@code name} and its partial results at a loop, {@code jam} rows of one axis together. */
-    static LoopSchedule place(LoopSchedule loops, Backend target, String name, String loop, String rowAxis, int jam) {
-        int rows = target.registers() >= 16 ? jam : 1;
-        return loops.computeAt(name, loop)
-                .computeAt(name + "_lanes", loop)
-                .vectorize(name + "_lanes.lane", Math.max(target.lanes(), PARTIALS / 8))
-                .unroll(name + "_lanes." + rowAxis, rows);
     }
 }

@@ -8,10 +8,8 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Param;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.engine.View;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,18 +24,16 @@ import java.util.Map;
 public record Rowwise(Kind kind, Layout x, List<Layout> vectors) implements Recipe {
     private static final List<String> VECTORS = List.of("weight", "bias");
 
-    /** An op, with its stages from the output backwards. */
+    /** The ops. */
     public enum Kind {
-        SOFTMAX("softmax", "total", "weights", "peak"),
-        RMS_NORM("rmsNorm", "scale"),
-        LAYER_NORM("layerNorm", "scale", "mean");
+        SOFTMAX("softmax"),
+        RMS_NORM("rmsNorm"),
+        LAYER_NORM("layerNorm");
 
         private final String op;
-        private final String stages;
 
-        Kind(String op, String... stages) {
+        Kind(String op) {
             this.op = op;
-            this.stages = String.join(" ", stages);
         }
     }
 
@@ -94,17 +90,5 @@ public record Rowwise(Kind kind, Layout x, List<Layout> vectors) implements Reci
 
     private Expr vector(int position, Axis c) {
         return vectors.get(position).input(VECTORS.get(position), List.of(c)).at(c);
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        Tile strip = Tile.strip(target);
-        LoopSchedule loops = strip.across(plain.tile("r", 4).parallel("r_tile"), "c");
-        for (String stage : kind.stages.split(" ", -1)) {
-            loops = stage.equals("weights")
-                    ? strip.across(loops.computeAt(stage, "r_tile"), "weights.c")
-                    : Rows.place(loops, target, stage, "r_tile", "r", 2);
-        }
-        return loops;
     }
 }

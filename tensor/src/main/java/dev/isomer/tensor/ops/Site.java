@@ -10,7 +10,4 @@ public interface Site {
 
     /** Returns {@code x} as a matrix whose columns are its last dimension, copying it if its strides need that. */
     View rows(View x);
-
-    /** Returns how many workers will share the call. */
-    int workers();
 }

@@ -2,12 +2,10 @@ package dev.isomer.tensor.ops;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.StageArray;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.LaunchCheck;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.View;
@@ -63,11 +61,6 @@ public final class UserAlgorithm implements Recipe {
     @Override
     public Algorithm algorithm() {
         return algorithm;
-    }
-
-    @Override
-    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        return target.plan(algorithm);
     }
 
     @Override

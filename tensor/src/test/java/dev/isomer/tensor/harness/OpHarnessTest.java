@@ -125,9 +125,8 @@ class OpHarnessTest {
                 Session session = (Session) CONTEXTS.getFirst().withSchedule(schedule);
                 Graph graph = Graph.builder("case")
                         .define(g -> g.output("y", op.body().apply(session, g, operands)));
-                for (GraphNode node : Tracer.trace((GraphDefinition) graph, Map.of(), session.workers())
-                        .pruned()
-                        .nodes()) {
+                for (GraphNode node :
+                        Tracer.trace((GraphDefinition) graph, Map.of()).pruned().nodes()) {
                     strikeOff(node.call().recipe(), op.name().startsWith("paged") ? "paged " : "", missing);
                 }
             }

@@ -204,7 +204,7 @@ class IreeTest {
             g.output("no keys", g.attention(x, keys.slice(2, 0, 0), keys.slice(2, 0, 0)));
             g.output("no terms", g.matmul(x.slice(3, 0, 0), table.slice(0, 0, 0)));
         });
-        assertThat(Tracer.trace((GraphDefinition) graph, Map.of(), 1).pruned().nodes())
+        assertThat(Tracer.trace((GraphDefinition) graph, Map.of()).pruned().nodes())
                 .map(node -> node.use().op())
                 .containsAll(Translations.TABLE.keySet());
         assertIreeAgrees(graph, Hints.none());

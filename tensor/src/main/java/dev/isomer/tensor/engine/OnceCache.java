@@ -1,44 +1,43 @@
 package dev.isomer.tensor.engine;
 
-import dev.isomer.compiler.launch.CompiledKernel;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A bounded cache of kernels. A hit takes no lock, and threads that want one kernel compile it once. */
-final class KernelCache {
+/** A bounded cache. A hit takes no lock, and threads that want one value compute it once. */
+final class OnceCache<V> {
     static final int CAPACITY = 1024;
 
-    private static final class Entry {
-        final ReentrantLock compiling = new ReentrantLock();
-        volatile @Nullable CompiledKernel kernel;
+    private static final class Entry<V> {
+        final ReentrantLock computing = new ReentrantLock();
+        volatile @Nullable V value;
 
         /** Written without ordering by every user: a stale value only makes eviction a little less apt. */
         long lastUsed = System.nanoTime();
     }
 
-    private final Map<Object, Entry> entries = new ConcurrentHashMap<>();
+    private final Map<Object, Entry<V>> entries = new ConcurrentHashMap<>();
 
-    CompiledKernel get(Object key, Supplier<CompiledKernel> compiler) {
-        Entry entry = entries.get(key);
-        CompiledKernel known = entry == null ? null : entry.kernel;
+    V get(Object key, Supplier<V> source) {
+        Entry<V> entry = entries.get(key);
+        V known = entry == null ? null : entry.value;
         if (entry != null && known != null) {
             entry.lastUsed = System.nanoTime();
             return known;
         }
-        entry = entries.computeIfAbsent(key, _ -> new Entry());
-        entry.compiling.lock();
+        entry = entries.computeIfAbsent(key, _ -> new Entry<>());
+        entry.computing.lock();
         try {
-            CompiledKernel kernel = entry.kernel;
-            if (kernel == null) {
-                kernel = compiler.get();
-                entry.kernel = kernel;
+            V value = entry.value;
+            if (value == null) {
+                value = source.get();
+                entry.value = value;
             }
-            return kernel;
+            return value;
         } finally {
-            entry.compiling.unlock();
+            entry.computing.unlock();
             evict();
         }
     }

@@ -13,8 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class KernelCacheTest {
-    private final KernelCache cache = new KernelCache();
+class OnceCacheTest {
+    private final OnceCache<CompiledKernel> cache = new OnceCache<>();
     private final Algorithm one = Algorithm.of("y", List.of(), Expr.of(1f));
     private final CompiledKernel kernel =
             new CompiledKernel(one, LoopSchedule.of(one), Targets.reference(), TraceSink.none());
@@ -29,7 +29,7 @@ class KernelCacheTest {
 
     @Test
     void aFullCacheDropsWhatWasUsedLongestAgo() {
-        for (int key = 0; key < 2 * KernelCache.CAPACITY; key++) {
+        for (int key = 0; key < 2 * OnceCache.CAPACITY; key++) {
             use(key);
             use(0);
         }

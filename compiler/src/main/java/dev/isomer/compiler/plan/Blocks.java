@@ -1,0 +1,84 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.CostConstants;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A stage that is computed whole, in blocks, with the stages that are computed within each block.
+ *
+ * @param sizes for each of the root's own axes, how many indices a block takes; 0 for all
+ * @param stages how each stage runs a block, the root first and each before those that it reads
+ * @param boxes the part of each stage that a block computes
+ */
+record Blocks(
+        long[] sizes,
+        List<Blocking> stages,
+        List<double[]> boxes,
+        int tasks,
+        double[] terms,
+        double work,
+        double span,
+        double seconds,
+        double workspace) {
+    /** The least work that is worth another worker's start, in launches. */
+    private static final double GRAIN = 1;
+
+    private static final int TASKS_A_WORKER = 5;
+
+    /** Adds up the prices of one block's stages, and divides the blocks among the workers. */
+    static Blocks of(
+            long[] sizes, List<Blocking.Price> prices, List<double[]> boxes, double scratch, Settings settings) {
+        Profile root = prices.getFirst().blocking().stage();
+        double shares = root.outputs(root.extents) / root.outputs(boxes.getFirst());
+        double blocks = 1;
+        double parallel = 1;
+        boolean unsure = false;
+        for (int axis = 0; axis < root.own; axis++) {
+            double count = Math.ceil(root.extents[axis] / boxes.getFirst()[axis]);
+            blocks *= count;
+            unsure |= count > 1 && root.axes.get(axis).knownExtent() < 0;
+            parallel *= settings.parallel().isEmpty()
+                            || settings.parallel().contains(root.axes.get(axis).name())
+                    ? count
+                    : 1;
+        }
+        double[] terms = new double[Term.COUNT];
+        double work = 0;
+        double memoryBytes = 0;
+        double workspace = scratch;
+        List<Blocking> stages = new ArrayList<>();
+        for (Blocking.Price price : prices) {
+            for (int term = 0; term < terms.length; term++) {
+                terms[term] += price.terms()[term] * shares;
+            }
+            work += price.seconds() * shares;
+            memoryBytes += price.memoryBytes() * shares;
+            workspace += price.workspace();
+            stages.add(price.blocking());
+        }
+        double entries = blocks * (60 + 40.0 * prices.size()) * settings.cycle();
+        work += entries;
+        double launch = settings.costs().get(CostConstants.Name.LAUNCH);
+        int workers = settings.workers();
+        int tasks = workers == 1
+                ? 1
+                : (int) Math.clamp(Math.min(parallel, work / (GRAIN * launch)), 1, TASKS_A_WORKER * workers);
+        // A task is a run of whole blocks, and the last block along an axis may be short.
+        double span = Math.min(work, work / shares * blocks / parallel * Math.ceil(parallel / tasks));
+        double starts = tasks > 1 ? launch : launch / 4;
+        terms[Term.LAUNCH.ordinal()] = entries + starts;
+        double divided = (work - span) / workers + span;
+        if (tasks > 1) {
+            // That bound holds for any order. Equal tasks do better, and are done in whole rounds, unless the call has
+            // other extents than were planned for.
+            double block = work / shares * blocks / parallel;
+            divided = Math.min(
+                    divided, Math.ceil(parallel / Math.min(workers, tasks)) * block + (unsure ? block / 2 : block / 8));
+        }
+        double seconds =
+                Math.max(divided, memoryBytes / settings.costs().get(CostConstants.Name.TOTAL_BANDWIDTH)) + starts;
+        return new Blocks(
+                sizes, stages, boxes, tasks, terms, work, span, seconds, workspace * Math.min(workers, tasks));
+    }
+}

@@ -1,0 +1,191 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Binding;
+import dev.isomer.compiler.launch.Work;
+import dev.isomer.compiler.schedule.Nest;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What the planner sees of a stage. Axes are numbered: first the stage's own, then those that it folds. */
+final class Profile {
+    /**
+     * An operation or a load.
+     *
+     * @param axes a bit for each of the stage's own axes that its value differs along
+     */
+    record Operation(
+            long axes, double cost, double counts, @Nullable Traffic from) {}
+
+    /** The stage's body, or a fold's: what one step does, and how many steps there are each time that it is entered. */
+    record Scope(@Nullable Fold fold, double trips, long axes, List<Operation> operations, List<Scope> inner) {}
+
+    final Nest nest;
+    final List<AxisNode> axes;
+    final int own;
+    final double[] extents;
+    final List<Traffic> loads = new ArrayList<>();
+    final Traffic store;
+    final Scope body;
+
+    /** The innermost fold that takes the most steps, and the outermost around it; null where there is no fold. */
+    final @Nullable Scope hottest;
+
+    final @Nullable Scope outermost;
+
+    private final Binding binding;
+    private final Map<Node, Long> variables = new HashMap<>();
+
+    Profile(Nest nest, Binding binding) {
+        this.nest = nest;
+        this.binding = binding;
+        StageArray stage = nest.stage();
+        axes = new ArrayList<>(stage.axes());
+        own = axes.size();
+        for (int axis = 0; axis < own; axis++) {
+            variables.put(axes.get(axis), 1L << axis);
+        }
+        for (Fold fold : nest.folds()) {
+            if (!axes.contains(fold.axis())) {
+                axes.add(fold.axis());
+            }
+        }
+        extents = new double[axes.size()];
+        Arrays.setAll(extents, axis -> (double) Math.max(1, binding.extent(axes.get(axis))));
+        List<Node> place = new ArrayList<>(stage.axes());
+        if (stage.scatter() instanceof StageArray.Scatter(int at, InputArray slots, AxisNode _, int _)) {
+            place.set(at, slots.at(axes.get(at)));
+            place.add(at, Nodes.constant(0));
+        }
+        store = new Traffic(stage, place, axes, binding);
+        body = scope(null, 1, (1L << own) - 1, List.of(stage.value()), Fold.within(List.of(stage.value())));
+        outermost = busiest(body);
+        Scope deepest = outermost;
+        while (deepest != null && !deepest.inner().isEmpty()) {
+            deepest = busiest(deepest);
+        }
+        hottest = deepest;
+    }
+
+    private static @Nullable Scope busiest(Scope scope) {
+        Scope busiest = null;
+        for (Scope inner : scope.inner()) {
+            busiest = busiest == null || operations(inner) > operations(busiest) ? inner : busiest;
+        }
+        return busiest;
+    }
+
+    /** Returns the arithmetic of all a scope's steps, for one output. */
+    static double operations(Scope scope) {
+        double count = 0;
+        for (Operation operation : scope.operations()) {
+            count += operation.counts();
+        }
+        for (Scope inner : scope.inner()) {
+            count += operations(inner);
+        }
+        return count * scope.trips();
+    }
+
+    int axisOf(Scope scope) {
+        return axes.indexOf(Objects.requireNonNull(scope.fold()).axis());
+    }
+
+    private long mask(List<Node> free) {
+        long mask = 0;
+        for (Node variable : free) {
+            mask |= variables.getOrDefault(variable, 0L);
+        }
+        return mask;
+    }
+
+    private Scope scope(@Nullable Fold fold, double trips, long varies, List<Node> roots, List<Fold> folds) {
+        Scope scope = new Scope(fold, trips, varies, new ArrayList<>(), new ArrayList<>());
+        Set<Node> seen = new HashSet<>();
+        for (Node root : roots) {
+            visit(root, scope, seen);
+        }
+        for (Fold inner : folds) {
+            long mask = mask(inner.free());
+            inner.carried().forEach(carried -> variables.put(carried, mask));
+            if (inner.step() > 1) {
+                variables.merge(inner.axis(), mask(inner.from().free()), (a, b) -> a | b);
+            }
+            scope.inner().add(scope(inner, trips(inner, fold, trips), mask, inner.updates(), inner.nested()));
+        }
+        return scope;
+    }
+
+    /** A fold over one block of an outer fold takes, on average, its axis's share for each block. */
+    private double trips(Fold fold, @Nullable Fold outer, double outerTrips) {
+        double trips = Work.trips(binding, fold);
+        boolean block = outer != null && fold.from().free().contains(outer.axis());
+        double all = Math.ceil((double) binding.extent(fold.axis()) / fold.step());
+        return block && trips * outerTrips > all && trips * (outerTrips - 1) < all
+                ? all / outerTrips
+                : block && trips >= all ? all / Math.max(1, outerTrips) : trips;
+    }
+
+    private void visit(Node node, Scope scope, Set<Node> seen) {
+        if (node.structural() || node.form() instanceof Form.Result || !seen.add(node)) {
+            return;
+        }
+        if (node.form() instanceof Form.Load load) {
+            scope.operations().add(new Operation(mask(node.free()), 0, 0, traffic(load)));
+        } else if (!node.form().operands().isEmpty()) {
+            Op op = node.form() instanceof Form.Apply apply ? apply.op() : null;
+            double counts = op == Op.FMA ? 2 : 1;
+            scope.operations()
+                    .add(new Operation(mask(node.free()), op == null ? 1.5 : cost(op, node.isFloat()), counts, null));
+        }
+        for (Node operand : node.form().operands()) {
+            visit(operand, scope, seen);
+        }
+    }
+
+    /** Returns an operation's cost in multiply-adds. The simple ones have more units to run on. */
+    private static double cost(Op op, boolean floats) {
+        return switch (op) {
+            case FMA, MUL -> 1;
+            case DIV, SQRT, MOD -> 8;
+            case MIN, MAX, TO_INT -> floats || op == Op.TO_INT ? 3 : 0.7;
+            case FROM_BITS -> 0;
+            default -> 0.7;
+        };
+    }
+
+    private Traffic traffic(Form.Load load) {
+        for (Traffic known : loads) {
+            if (known.array.equals(load.array())) {
+                known.include(load.operands(), binding);
+                return known;
+            }
+        }
+        loads.add(new Traffic(load.array(), load.operands(), axes, binding));
+        loads.getLast().clamped = load.clampAll();
+        return loads.getLast();
+    }
+
+    /** Returns the number of outputs in a box. */
+    double outputs(double[] box) {
+        double count = 1;
+        for (int axis = 0; axis < own; axis++) {
+            count *= box[axis];
+        }
+        return count;
+    }
+}

@@ -1,0 +1,200 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.CostConstants;
+import dev.isomer.compiler.Plan;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.launch.Binding;
+import dev.isomer.compiler.schedule.Nest;
+import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Gathers the candidates of each form of an algorithm, and takes the fastest that fit the budget. */
+public final class Ranking {
+    /** No machine addresses more. */
+    private static final double MOST_BYTES = 0x1p46;
+
+    /** The choices of the busiest stage that are offered for each block size, where several plans are asked for. */
+    private static final int ALTERNATIVES = 4;
+
+    private Ranking() {}
+
+    /** See {@link dev.isomer.compiler.Planner#candidates}. */
+    public static List<Plan> best(
+            Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents, int count) {
+        List<Candidate> all = gather(settings, forms, extents, count > 1);
+        boolean limited = settings.budget() < Long.MAX_VALUE;
+        List<Plan> chosen = new ArrayList<>();
+        Set<String> seen = new HashSet<>();
+        Candidate smallest = all.getFirst();
+        IsomerException refusal = null;
+        for (Candidate candidate : all) {
+            smallest = candidate.roughWorkspace() < smallest.roughWorkspace() ? candidate : smallest;
+            try {
+                boolean fits = !limited
+                        || (candidate.roughWorkspace() <= (double) settings.budget()
+                                && candidate.workspaceBytes() <= settings.budget());
+                if (fits
+                        && seen.add(forms.indexOf(candidate.algorithm()) + " "
+                                + candidate.loops().fingerprint())) {
+                    chosen.add(candidate);
+                }
+            } catch (IsomerException illegal) {
+                // The search does not know every rule of a schedule, so a few of its candidates break one.
+                refusal = illegal;
+            }
+            if (chosen.size() == count) {
+                break;
+            }
+        }
+        if (chosen.isEmpty() && limited && smallest.workspaceBytes() <= settings.budget()) {
+            chosen.add(smallest);
+        } else if (chosen.isEmpty()) {
+            throw !limited && refusal != null
+                    ? refusal
+                    : new IsomerException(
+                            Reason.OUT_OF_MEMORY,
+                            "no plan of " + smallest.algorithm().name() + " fits the workspace budget of "
+                                    + settings.budget() + " bytes; " + smallest.workspaceBytes() + " would do");
+        }
+        if (limited) {
+            Settings free = new Settings(
+                    settings.target(), settings.workers(), Long.MAX_VALUE, settings.costs(), settings.parallel());
+            Candidate fastest = (Candidate) best(free, forms, extents, 1).getFirst();
+            if (fastest.workspaceBytes() > settings.budget()) {
+                ((Candidate) chosen.getFirst()).downgradedFrom(fastest);
+            } else if (count == 1) {
+                return List.of(fastest);
+            }
+        }
+        return chosen;
+    }
+
+    private static List<Candidate> gather(
+            Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents, boolean many) {
+        List<Candidate> winners = new ArrayList<>();
+        List<Candidate> others = new ArrayList<>();
+        for (Algorithm form : forms) {
+            if (settled(winners, settings, many)) {
+                break;
+            }
+            Nests plain = Nests.of((Definition) form);
+            Binding binding = Binding.of(plain.definition(), extents);
+            double bytes = operandBytes(plain.definition(), binding);
+            List<Profile> stages = new ArrayList<>();
+            for (Nest nest : plain.nests().reversed()) {
+                stages.add(new Profile(nest, binding));
+            }
+            for (String axis : settings.parallel()) {
+                if (plain.nests().getLast().ownAxis(axis) == null) {
+                    throw new IsomerException(
+                            Reason.UNKNOWN_AXIS,
+                            form.name() + " cannot be parallel over " + axis
+                                    + ", which is not an axis of its last output");
+                }
+            }
+            for (List<List<Profile>> grouping : groupings(plain.definition(), stages, settings)) {
+                if (settled(winners, settings, many)) {
+                    break;
+                }
+                for (boolean packing :
+                        settings.budget() < Long.MAX_VALUE ? new boolean[] {true, false} : new boolean[] {true}) {
+                    List<Search> searches = new ArrayList<>();
+                    List<List<Blocks>> tried = new ArrayList<>();
+                    List<Blocks> phases = new ArrayList<>();
+                    int busiest = 0;
+                    for (List<Profile> group : grouping) {
+                        searches.add(
+                                new Search(group, settings, bytes + wholeBytes(plain.definition(), grouping), packing));
+                        tried.add(searches.getLast().run());
+                        phases.add(tried.getLast().getFirst());
+                        busiest =
+                                phases.getLast().seconds() > phases.get(busiest).seconds()
+                                        ? phases.size() - 1
+                                        : busiest;
+                    }
+                    winners.add(new Candidate(plain, binding, phases, settings, bytes));
+                    for (Blocks phase : tried.get(busiest)) {
+                        for (int rank = 0; rank < (many ? ALTERNATIVES : 1); rank++) {
+                            List<Blocks> changed = new ArrayList<>(phases);
+                            changed.set(
+                                    busiest,
+                                    rank == 0 ? phase : searches.get(busiest).price(phase.sizes(), rank));
+                            others.add(new Candidate(plain, binding, changed, settings, bytes));
+                        }
+                    }
+                }
+            }
+        }
+        Comparator<Candidate> faster = (a, b) -> Double.compare(a.seconds(), b.seconds());
+        winners.sort(faster);
+        others.addAll(winners.subList(1, winners.size()));
+        others.sort(faster);
+        others.addFirst(winners.getFirst());
+        return others;
+    }
+
+    /** Further forms and groupings give more parallelism or need less memory, so they are tried only if either is wanted. */
+    private static boolean settled(List<Candidate> winners, Settings settings, boolean many) {
+        if (winners.isEmpty() || many || settings.budget() < Long.MAX_VALUE) {
+            return false;
+        }
+        Candidate first = winners.getFirst();
+        double slack = 10 * settings.costs().get(CostConstants.Name.LAUNCH);
+        return first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
+    }
+
+    /** The stages are computed within the blocks of the one output, or each whole. A hint leaves only the first. */
+    private static List<List<List<Profile>>> groupings(Definition definition, List<Profile> stages, Settings settings) {
+        List<List<Profile>> apart = new ArrayList<>();
+        double outputs = stages.getFirst().outputs(stages.getFirst().extents);
+        boolean small = true;
+        for (Profile stage : stages) {
+            apart.add(List.of(stage));
+            small &= stage.outputs(stage.extents) <= 64 * outputs || outputs < 1 << 14;
+        }
+        if (stages.size() == 1 || definition.outputs().size() > 1) {
+            return List.of(apart);
+        }
+        // Stages far larger than the output, such as attention's scores, are never held whole for many rows.
+        return settings.parallel().isEmpty() && small && settings.workers() > 1
+                ? List.of(List.of(stages), apart)
+                : List.of(List.of(stages));
+    }
+
+    private static double wholeBytes(Definition definition, List<List<Profile>> grouping) {
+        double bytes = 0;
+        for (List<Profile> group : grouping) {
+            Profile root = group.getFirst();
+            bytes += definition.isOutput(root.nest.stage()) ? 0 : root.outputs(root.extents) * root.store.bytes();
+        }
+        return bytes;
+    }
+
+    private static double operandBytes(Definition definition, Binding binding) {
+        double total = 0;
+        for (Array operand : definition.operands()) {
+            double bytes = operand.type().bytes();
+            for (int d = 0; d < operand.shape().size(); d++) {
+                boolean repeats =
+                        !operand.strides().isEmpty() && operand.strides().get(d) == 0;
+                bytes *= repeats ? 1 : (double) binding.extent(operand.shape().get(d));
+            }
+            if (bytes > MOST_BYTES) {
+                throw new IsomerException(
+                        Reason.TOO_LONG,
+                        definition.name() + ": with these extents, " + operand + " is past what memory can address");
+            }
+            total += bytes;
+        }
+        return total;
+    }
+}

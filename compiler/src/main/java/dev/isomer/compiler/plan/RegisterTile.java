@@ -1,0 +1,299 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.plan.Profile.Operation;
+import dev.isomer.compiler.plan.Profile.Scope;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One shape of a stage's register tile, and the cycles that it takes with its operands in the first-level cache. The core
+ * is taken to do two multiply-adds and two loads a cycle, and five instructions in all.
+ */
+final class RegisterTile {
+    private static final double LATENCY = 4;
+    private static final double TILE_ENTRY = 14;
+    private static final double FOLD_ENTRY = 10;
+
+    /** More rows than this have more pointers than there are integer registers. */
+    private static final int MOST_ROWS = 6;
+
+    /** The axes along which the tile has vectors, rows, and a few more rows; each may be -1. */
+    final int across;
+
+    final int down;
+    final int beside;
+    final int vectors;
+    final int rows;
+    final int besides;
+
+    /** The load that differs across the vectors and along the hottest fold. It is the one that is worth packing. */
+    final @Nullable Traffic columns;
+
+    final boolean packs;
+
+    private final Profile stage;
+    private final Settings settings;
+
+    /** The cycles in folds and outside them, for whole or remainder rows and vectors. */
+    private final double[][] cycles = new double[4][];
+
+    private RegisterTile(Profile stage, Settings settings, int[] axes, int[] sizes, boolean packs) {
+        this.stage = stage;
+        this.settings = settings;
+        this.across = axes[0];
+        this.down = axes[1];
+        this.beside = axes[2];
+        this.vectors = sizes[0];
+        this.rows = sizes[1];
+        this.besides = sizes[2];
+        this.columns = columns(stage, across);
+        this.packs = packs;
+    }
+
+    private static @Nullable Traffic columns(Profile stage, int across) {
+        Scope hottest = stage.hottest;
+        for (Operation operation : hottest == null || across < 0 ? List.<Operation>of() : hottest.operations()) {
+            Traffic from = operation.from();
+            if (hottest != null && from != null && from.follows(across) && from.follows(stage.axisOf(hottest))) {
+                return from;
+            }
+        }
+        return null;
+    }
+
+    /** Returns the shapes that the registers allow. */
+    static List<RegisterTile> all(Profile stage, Settings settings) {
+        List<RegisterTile> tiles = new ArrayList<>();
+        for (int across = stage.own - 1, tried = 0; across >= 0 && tried < 3; across--) {
+            if (stage.extents[across] > 1 || across == stage.own - 1) {
+                tried++;
+                if (stage.hottest == null) {
+                    strips(stage, settings, across, tiles);
+                } else {
+                    products(stage, settings, across, stage.hottest, tiles);
+                }
+            }
+        }
+        tiles.add(new RegisterTile(stage, settings, new int[] {-1, -1, -1}, new int[] {1, 1, 1}, false));
+        return tiles;
+    }
+
+    private static void strips(Profile stage, Settings settings, int across, List<RegisterTile> tiles) {
+        int most = !settings.emitsCode() || stage.body.operations().size() > 48 ? 1 : 32 / settings.lanes();
+        int vectors = Integer.highestOneBit(
+                (int) Math.clamp(stage.extents[across] / settings.lanes(), 1, Math.clamp(most, 1, 4)));
+        tiles.add(new RegisterTile(stage, settings, new int[] {across, -1, -1}, new int[] {vectors, 1, 1}, false));
+        for (Traffic load : settings.emitsCode() ? stage.loads : List.<Traffic>of()) {
+            for (int down = 0; down < stage.own; down++) {
+                int run = 16 / load.bytes();
+                if (down != across && load.follows(across) && load.step(down, run) == 1 && stage.extents[down] >= run) {
+                    tiles.add(new RegisterTile(
+                            stage, settings, new int[] {across, down, -1}, new int[] {1, run, 1}, false));
+                }
+            }
+        }
+    }
+
+    private static void products(
+            Profile stage, Settings settings, int across, Scope hottest, List<RegisterTile> tiles) {
+        Traffic columns = columns(stage, across);
+        int down = -1;
+        int beside = -1;
+        for (int axis = 0; axis < stage.own; axis++) {
+            if (axis != across && stage.extents[axis] > 1) {
+                boolean shares = columns != null && !columns.follows(axis);
+                boolean shared = down >= 0 && columns != null && !columns.follows(down);
+                beside = shares && shared && stage.axes.get(down).knownExtent() > 0 ? down : shares ? -1 : beside;
+                down = shares || !shared ? axis : down;
+            }
+        }
+        boolean reuses = down >= 0 && columns != null && !columns.follows(down);
+        // Rows that share nothing only cover latency, and as many streams from memory lose more than that gains.
+        down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
+        int carried = Objects.requireNonNull(hottest.fold()).carried().size();
+        long period = columns == null ? 0 : columns.period(across);
+        int registers = settings.target().registers();
+        for (int vectors = 1;
+                vectors <= 8 && (vectors - 1.0) * settings.lanes() < stage.extents[across];
+                vectors *= 2) {
+            int most = Math.min(
+                    reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
+                    (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
+            int besides = beside < 0 ? 1 : Math.max(1, most);
+            while (beside >= 0 && (stage.extents[beside] % besides != 0 || Math.max(1, most) % besides != 0)) {
+                besides--;
+            }
+            int rows = down < 0 || most < 1
+                    ? 1
+                    : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / (most / besides)));
+            rows = down >= 0 && stage.extents[down] > 2 * most ? Math.max(1, most / besides) : rows;
+            if (vectors * carried <= registers - 2
+                    && (period == 0
+                            || vectors * settings.lanes()
+                                    <= (reuses ? Math.max(period, 64) : Math.max(period, settings.lanes())))) {
+                int[] axes = {across, down, beside};
+                tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, false));
+                if (reuses && columns != null && columns.single && stage.extents[down] * besides > 6) {
+                    tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, true));
+                }
+                if (rows > 1 && vectors > 1) {
+                    tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, 1, besides}, false));
+                }
+            }
+        }
+    }
+
+    /** Returns the indices of an axis that one tile covers. */
+    int size(int axis) {
+        return axis == across ? vectors * settings.lanes() : axis == down ? rows : axis == beside ? besides : 1;
+    }
+
+    /** Returns how many steps of the hottest fold to take at once. */
+    int unroll() {
+        Scope hottest = stage.hottest;
+        if (hottest == null || Objects.requireNonNull(hottest.fold()).step() > 1) {
+            return 1;
+        }
+        long period = period();
+        int operations = hottest.operations().size() * vectors * rows * besides;
+        if (period > 1 && period < 64 && operations * period <= (settings.emitsCode() ? 2000 : 220)) {
+            return (int) period;
+        } else if (!settings.emitsCode() || operations > 128 || hottest.trips() < 8) {
+            return 1;
+        }
+        return transposesAlongFold() && columns != null
+                ? 16 * Integer.BYTES / columns.bytes() / (rows * besides > 3 ? 4 : 1)
+                : 4;
+    }
+
+    /** Returns after how many steps of the hottest fold its loads' quotients and remainders repeat, or 0. */
+    long period() {
+        long period = 0;
+        for (Traffic load : stage.hottest == null ? List.<Traffic>of() : stage.loads) {
+            period = packs && load.equals(columns)
+                    ? period
+                    : Math.max(period, load.period(stage.axisOf(Objects.requireNonNull(stage.hottest))));
+        }
+        return period;
+    }
+
+    boolean transposesAlongFold() {
+        return !packs
+                && columns != null
+                && stage.hottest != null
+                && settings.emitsCode()
+                && vectors == 1
+                && stage.hottest.trips() >= 32
+                && columns.step(across, settings.lanes()) > 1
+                && columns.step(stage.axisOf(stage.hottest), 16) == 1;
+    }
+
+    /** Adds the cycles for a box of outputs to {@code into}: those in folds, then those outside. */
+    void addCycles(double[] box, double[] into) {
+        double others = stage.outputs(box) / (across < 0 ? 1 : box[across]) / (down < 0 ? 1 : box[down]) / besides;
+        double length = down < 0 ? 1 : box[down];
+        double width = across < 0 ? 1 : box[across];
+        double size = across < 0 ? 1 : size(across);
+        double[] downs = {Math.floor(length / rows), Math.ceil(length % rows / Math.ceilDiv(rows, 3))};
+        double[] acrosses = {Math.floor(width / size), Math.ceil(width % size / settings.lanes())};
+        for (int variant = 0; variant < 4; variant++) {
+            double count = others * downs[variant >> 1] * acrosses[variant & 1];
+            if (count > 0) {
+                if (cycles[variant] == null) {
+                    cycles[variant] = price(variant >> 1 == 1, (variant & 1) == 1);
+                }
+                into[0] += count * cycles[variant][0];
+                into[1] += count * cycles[variant][1];
+            }
+        }
+    }
+
+    private double[] price(boolean fewRows, boolean masked) {
+        int[] copies = {masked ? 1 : vectors, fewRows ? Math.ceilDiv(rows, 3) : rows, besides};
+        double folds = 0;
+        for (Scope inner : stage.body.inner()) {
+            folds += fold(inner, copies, masked);
+        }
+        double stores = count(-1, copies) * Math.max(1, access(stage.store, masked, false));
+        return new double[] {folds, TILE_ENTRY * (folds > 0 ? 2 : 0.25) + step(stage.body, copies, masked) + stores};
+    }
+
+    private double count(long axes, int[] copies) {
+        return (varies(axes, across) ? copies[0] : 1.0)
+                * (varies(axes, down) ? copies[1] : 1)
+                * (varies(axes, beside) ? copies[2] : 1);
+    }
+
+    private static boolean varies(long axes, int axis) {
+        return axis >= 0 && (axes >> axis & 1) == 1;
+    }
+
+    private double fold(Scope scope, int[] copies, boolean masked) {
+        double step = step(scope, copies, masked);
+        // With only just enough accumulators to cover the latency, any delay shows.
+        step = Math.max(step, Math.max(LATENCY, (step + 1.25 * LATENCY) / 2));
+        step += scope.equals(stage.hottest) && period() > 1 && period() < 64 && unroll() != period() ? 8 : 0;
+        for (Scope inner : scope.inner()) {
+            step += fold(inner, copies, masked);
+        }
+        return FOLD_ENTRY + count(scope.axes(), copies) + scope.trips() * step;
+    }
+
+    private double step(Scope scope, int[] copies, boolean masked) {
+        double arithmetic = 0;
+        double loading = 0;
+        for (Operation operation : scope.operations()) {
+            double count = count(operation.axes(), copies);
+            Traffic from = operation.from();
+            arithmetic += count * operation.cost();
+            if (from != null && packs && from.equals(columns)) {
+                loading += count * (masked ? 1.5 : 0.5);
+            } else if (from != null) {
+                boolean transposes = scope.fold() == null
+                        ? rows > 1 && from.step(down, rows) == 1
+                        : from.equals(columns) && transposesAlongFold();
+                loading += count * access(from, masked, transposes);
+                arithmetic += from.bytes() < Integer.BYTES ? count : 0;
+            }
+        }
+        return Math.max(Math.max(arithmetic / 2, loading), (arithmetic + 2 * loading + 1) / 4.5) + loading / 16;
+    }
+
+    /** Returns the cycles of one load or store. */
+    private double access(Traffic traffic, boolean masked, boolean transposes) {
+        int lanes = settings.lanes();
+        long step = across < 0 || lanes == 1 ? 0 : traffic.step(across, lanes);
+        double border = traffic.clamped ? 2 : 0;
+        if (step == 0 || (step == 1 && !masked)) {
+            return 0.5 + border;
+        } else if (step == 1 && settings.emitsCode() && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
+            return 1.5 + border;
+        } else if (step != Traffic.UNEVEN && transposes && !masked && !traffic.clamped) {
+            return lanes / 4.0;
+        }
+        // A loop over the lanes, and then a load that cannot be forwarded from their stores.
+        return 12 + lanes * (step == Traffic.UNEVEN ? 4 : 1.5 + border);
+    }
+
+    /** Returns the cycles to pack one element. */
+    double packingCycles() {
+        Traffic source = Objects.requireNonNull(columns);
+        int lanes = Math.min(settings.lanes(), 16);
+        long step = source.step(across, lanes);
+        if (step == 1 || lanes == 1) {
+            return 2.0 / lanes;
+        }
+        boolean runs = settings.emitsCode()
+                && step != Traffic.UNEVEN
+                && source.step(stage.axisOf(Objects.requireNonNull(stage.hottest)), 16) == 1;
+        return runs ? 0.2 + 2.0 / lanes : 4;
+    }
+
+    @Override
+    public String toString() {
+        return rows * besides + "x" + (across < 0 ? 1 : size(across));
+    }
+}

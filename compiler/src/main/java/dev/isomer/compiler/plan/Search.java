@@ -1,0 +1,262 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.StageArray;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Finds block sizes for one phase. It starts from one block, and tries each axis's sizes in turn with the others held,
+ * until none improves. For each size, every stage takes the best of its own tiles and blockings.
+ */
+final class Search {
+    private static final int ROUNDS = 2;
+
+    /** For an extent that only a call can tell. Few sizes, so that similar extents share their code. */
+    private static final long[] ROW_SIZES = {1032, 258, 66, 12, 1};
+
+    private static final long[] COLUMN_SIZES = {4096, 512, 128, 64, 32};
+    private static final int[] PARTS = {2, 3, 4, 6, 8, 14, 28, 64, 256, 2048};
+
+    private final List<Profile> stages;
+    private final Settings settings;
+    private final double operandBytes;
+    private final boolean packing;
+    private final Set<Array> inScratch = new HashSet<>();
+    private final List<List<RegisterTile>> tiles = new ArrayList<>();
+    private final Map<List<Long>, Blocks> tried = new LinkedHashMap<>();
+    private final Profile root;
+
+    /** The stages that work within scratch alone. Their readers and writers pay for its bytes, so only arithmetic is priced. */
+    private final Set<Profile> minor = new HashSet<>();
+
+    /**
+     * Prepares a search.
+     *
+     * @param stages the root, then the stages to compute within its blocks, each before those that it reads
+     * @param packing whether a stage may use memory for a copy or for waiting accumulators
+     */
+    Search(List<Profile> stages, Settings settings, double operandBytes, boolean packing) {
+        this.stages = stages;
+        this.settings = settings;
+        this.operandBytes = operandBytes;
+        this.packing = packing;
+        this.root = stages.getFirst();
+        for (Profile stage : stages) {
+            tiles.add(promising(stage));
+            if (!stage.equals(root)) {
+                inScratch.add(stage.nest.stage());
+                boolean internal = true;
+                for (Traffic load : stage.loads) {
+                    internal &= load.array instanceof StageArray;
+                }
+                if (internal) {
+                    minor.add(stage);
+                }
+            }
+        }
+    }
+
+    /** Keeps the tiles with the least arithmetic, packed and not, and the best with one row for blocks of one row. */
+    private List<RegisterTile> promising(Profile stage) {
+        List<RegisterTile> all = RegisterTile.all(stage, settings);
+        Map<RegisterTile, Double> cycles = new HashMap<>();
+        for (RegisterTile tile : all) {
+            double[] parts = new double[2];
+            tile.addCycles(stage.extents, parts);
+            Traffic source = tile.packs ? tile.columns : null;
+            double copying = source == null
+                    ? 0
+                    : source.footprint(stage.extents).bytes() / source.bytes() * tile.packingCycles();
+            cycles.put(tile, parts[0] + parts[1] + copying);
+        }
+        all.sort((a, b) -> Double.compare(cycles.getOrDefault(a, 0.0), cycles.getOrDefault(b, 0.0)));
+        List<RegisterTile> kept = new ArrayList<>();
+        int[] room = {1, packing && stage.loads.stream().anyMatch(load -> load.array instanceof InputArray) ? 1 : 0, 1};
+        for (RegisterTile tile : all) {
+            boolean single = tile.rows * tile.besides == 1;
+            if (room[tile.packs ? 1 : 0]-- > 0 || (single && room[2] > 0)) {
+                kept.add(tile);
+                room[2] -= single ? 1 : 0;
+            }
+        }
+        return kept;
+    }
+
+    /** Returns what it has tried, the best first. Of two that are as fast, the coarser comes first. */
+    List<Blocks> run() {
+        long[] sizes = new long[root.own];
+        List<List<Long>> options = new ArrayList<>();
+        for (int axis = 0; axis < root.own; axis++) {
+            options.add(options(axis));
+            sizes[axis] = options.getLast().getFirst();
+        }
+        Blocks best = descend(evaluate(sizes), options, false);
+        // Whichever axis is cut first provides the parallelism, and then there is no gain in cutting another instead.
+        Blocks other = descend(evaluate(sizes), options, true);
+        best = better(other, best) ? other : best;
+        List<Blocks> all = new ArrayList<>(tried.values());
+        all.sort((a, b) -> Double.compare(a.seconds(), b.seconds()));
+        all.remove(best);
+        all.addFirst(best);
+        return all;
+    }
+
+    private Blocks descend(Blocks first, List<List<Long>> options, boolean backwards) {
+        Blocks best = first;
+        for (int round = 0; round < ROUNDS; round++) {
+            for (int i = 0; i < root.own; i++) {
+                int axis = backwards ? root.own - 1 - i : i;
+                Blocks start = best;
+                for (long size : options.get(axis)) {
+                    long[] changed = start.sizes().clone();
+                    changed[axis] = size;
+                    Blocks blocks = evaluate(changed);
+                    if (better(blocks, best)) {
+                        best = blocks;
+                    } else if (blocks.seconds() > 1.5 * best.seconds()
+                            && size < best.sizes()[axis]
+                            && settings.budget() == Long.MAX_VALUE) {
+                        break;
+                    }
+                }
+            }
+        }
+        return best;
+    }
+
+    private boolean better(Blocks phase, Blocks best) {
+        double budget = (double) settings.budget();
+        return best.workspace() > budget
+                ? phase.workspace() < best.workspace()
+                : phase.workspace() <= budget && phase.seconds() < best.seconds() * 0.995;
+    }
+
+    /** Returns the sizes for an axis, the largest first. Each holds whole register tiles of the stage that does the most. */
+    private List<Long> options(int axis) {
+        AxisNode node = root.axes.get(axis);
+        long extent = (long) root.extents[axis];
+        long unit = 1;
+        boolean columns = false;
+        double most = -1;
+        for (int i = 0; i < stages.size(); i++) {
+            Profile stage = stages.get(i);
+            RegisterTile tile = tiles.get(i).getFirst();
+            int own = stage.axes.indexOf(node);
+            double work = Profile.operations(stage.body) * stage.outputs(stage.extents);
+            if (own >= 0 && own < stage.own && work > most) {
+                most = work;
+                unit = tile.size(own);
+                columns = own == tile.across;
+            }
+        }
+        Set<Long> sizes = new LinkedHashSet<>();
+        if (node.knownExtent() >= 0) {
+            sizes.add(0L);
+            for (int parts : PARTS) {
+                sizes.add(Math.ceilDiv(Math.ceilDiv(extent, parts), unit) * unit);
+            }
+            sizes.removeIf(size -> size >= extent);
+        } else if (extent == 1 && !columns) {
+            sizes.add(1L);
+        } else {
+            long[] list = columns ? COLUMN_SIZES : ROW_SIZES;
+            for (int i = 0; i < list.length; i++) {
+                if (i == list.length - 1 || list[i + 1] < extent) {
+                    sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit) * unit);
+                }
+            }
+        }
+        return List.copyOf(sizes);
+    }
+
+    private Blocks evaluate(long[] sizes) {
+        List<Long> key = new ArrayList<>();
+        for (long size : sizes) {
+            key.add(size);
+        }
+        return tried.computeIfAbsent(key, _ -> price(sizes, 0));
+    }
+
+    /** Prices block sizes. The stage that does the most takes its choice number {@code rank}, and the others their best. */
+    Blocks price(long[] sizes, int rank) {
+        double[] block = root.extents.clone();
+        double[] run = root.extents.clone();
+        int innermost = -1;
+        for (int axis : Steps.blockOrder(root, tiles.getFirst().getFirst(), settings)) {
+            block[axis] = sizes[axis] == 0 ? block[axis] : Math.min(block[axis], (double) sizes[axis]);
+            run[axis] = block[axis];
+            innermost = block[axis] < root.extents[axis] ? axis : innermost;
+        }
+        if (innermost >= 0) {
+            run[innermost] = root.extents[innermost];
+        }
+        List<double[]> boxes = regions(block);
+        List<double[]> runs = regions(run);
+        double scratch = 0;
+        for (int i = 1; i < stages.size(); i++) {
+            scratch += stages.get(i).outputs(boxes.get(i)) * stages.get(i).store.bytes();
+        }
+        List<List<Blocking.Price>> choices = new ArrayList<>();
+        int busiest = 0;
+        for (int i = 0; i < stages.size(); i++) {
+            choices.add(choices(i, new Blocking.Setting(runs.get(i), boxes.get(i), scratch, operandBytes, inScratch)));
+            busiest = choices.get(i).getFirst().seconds()
+                            > choices.get(busiest).getFirst().seconds()
+                    ? i
+                    : busiest;
+        }
+        List<Blocking.Price> prices = new ArrayList<>();
+        for (List<Blocking.Price> own : choices) {
+            prices.add(own.get(prices.size() == busiest ? Math.min(rank, own.size() - 1) : 0));
+        }
+        return Blocks.of(sizes, prices, boxes, scratch, settings);
+    }
+
+    private List<Blocking.Price> choices(int position, Blocking.Setting setting) {
+        Profile stage = stages.get(position);
+        List<Blocking.Price> prices = new ArrayList<>();
+        for (RegisterTile tile : tiles.get(position)) {
+            boolean fits = (tile.down < 0 || setting.box()[tile.down] >= tile.rows)
+                    && (tile.beside < 0 || setting.box()[tile.beside] % tile.besides == 0);
+            for (Blocking blocking :
+                    fits ? Blocking.all(stage, tile, setting.box(), position == 0, settings) : List.<Blocking>of()) {
+                if (packing || blocking.depth() == 0) {
+                    prices.add(
+                            minor.contains(stage)
+                                    ? blocking.arithmetic(setting.box(), settings)
+                                    : blocking.price(setting, settings));
+                }
+            }
+        }
+        prices.sort((a, b) -> Double.compare(a.seconds(), b.seconds()));
+        return prices;
+    }
+
+    /** Returns the box of each stage that a box of the root reads. */
+    private List<double[]> regions(double[] box) {
+        List<double[]> boxes = new ArrayList<>(List.of(box));
+        for (Profile stage : stages.subList(1, stages.size())) {
+            double[] region = stage.extents.clone();
+            Arrays.fill(region, 0, stage.own, 1);
+            for (int reader = 0; reader < boxes.size(); reader++) {
+                for (Traffic load : stages.get(reader).loads) {
+                    for (int d = 0; load.array.equals(stage.nest.stage()) && d < stage.own; d++) {
+                        region[d] = Math.max(region[d], load.length(d, boxes.get(reader)));
+                    }
+                }
+            }
+            boxes.add(region);
+        }
+        return boxes;
+    }
+}

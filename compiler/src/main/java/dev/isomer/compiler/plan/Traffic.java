@@ -1,0 +1,191 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.Source;
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Binding;
+import java.util.Arrays;
+import java.util.List;
+
+/** A stage's loads from one array, or its store: which memory they touch while the axes run over a box. */
+final class Traffic {
+    static final double LINE = 64;
+
+    /** The step along an axis that is not one constant distance. */
+    static final long UNEVEN = Long.MIN_VALUE;
+
+    final Array array;
+
+    /** Whether every load has the same index, which {@code pack} needs. */
+    boolean single = true;
+
+    boolean structural = true;
+    boolean clamped;
+
+    private final Motion[][] motions;
+    private final double[] extents;
+    private final long[] strides;
+    private final boolean[] declared;
+    private final long[] lowest;
+    private final long[] highest;
+    private final List<Node> index;
+
+    /** For each dimension, the axes that move it. */
+    private final int[][] movers;
+
+    /** The dimensions, from the smallest stride to the largest. */
+    private final int[] inward;
+
+    Traffic(Array array, List<Node> index, List<AxisNode> axes, Binding binding) {
+        this.array = array;
+        this.index = index;
+        int rank = index.size();
+        motions = new Motion[rank][axes.size()];
+        extents = new double[rank];
+        strides = new long[rank];
+        declared = new boolean[rank];
+        lowest = new long[rank];
+        highest = new long[rank];
+        double dense = 1;
+        for (int d = rank - 1; d >= 0; d--) {
+            for (int axis = 0; axis < axes.size(); axis++) {
+                motions[d][axis] = Motion.of(index.get(d), axes.get(axis));
+            }
+            extents[d] = (double) Math.max(1, binding.extent(array.shape().get(d)));
+            long stride =
+                    array.strides().isEmpty() ? (long) dense : array.strides().get(d);
+            declared[d] = array.strides().isEmpty() ? d == rank - 1 || (stride > 1) : stride != Source.ANY_STRIDE;
+            strides[d] = stride == Source.ANY_STRIDE || !declared[d] ? (long) Math.max(2, dense) : stride;
+            dense = Math.min(dense * extents[d], 0x1p46);
+            structural &= index.get(d).structural();
+            lowest[d] = offset(index.get(d), binding);
+            highest[d] = lowest[d];
+        }
+        for (int d = 0; d < rank; d++) {
+            // A stride that the call gives is most likely that of the rows, if another dimension runs along memory.
+            for (int other = 0; other < rank; other++) {
+                strides[d] =
+                        !declared[d] && strides[other] == 1 ? Math.max(strides[d], (long) extents[other]) : strides[d];
+            }
+        }
+        movers = new int[rank][];
+        inward = new int[rank];
+        for (int d = 0; d < rank; d++) {
+            int count = 0;
+            movers[d] = new int[axes.size()];
+            for (int axis = 0; axis < axes.size(); axis++) {
+                movers[d][count] = axis;
+                count += motions[d][axis].still() ? 0 : 1;
+            }
+            movers[d] = Arrays.copyOf(movers[d], count);
+            int place = d;
+            for (; place > 0 && strides[inward[place - 1]] > strides[d]; place--) {
+                inward[place] = inward[place - 1];
+            }
+            inward[place] = d;
+        }
+    }
+
+    private static long offset(Node index, Binding binding) {
+        Long low = index.structural() ? binding.of(index).low() : null;
+        return low == null ? 0 : low;
+    }
+
+    /** Takes in another load of the array, as of a stencil. */
+    void include(List<Node> other, Binding binding) {
+        single &= other.equals(index);
+        for (int d = 0; d < other.size(); d++) {
+            lowest[d] = Math.min(lowest[d], offset(other.get(d), binding));
+            highest[d] = Math.max(highest[d], offset(other.get(d), binding));
+        }
+    }
+
+    int bytes() {
+        return array.type().bytes();
+    }
+
+    boolean follows(int axis) {
+        for (Motion[] dimension : motions) {
+            if (!dimension[axis].still()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Returns the longest run of an axis over which the address is certain to move evenly, or 0 for all of it. */
+    long period(int axis) {
+        long period = 0;
+        for (Motion[] dimension : motions) {
+            period = Math.max(period, dimension[axis].period());
+        }
+        return period;
+    }
+
+    /** Returns the elements between neighbours along an axis, within aligned runs of {@code run}; or {@link #UNEVEN}. */
+    long step(int axis, long run) {
+        double step = 0;
+        for (int d = 0; d < motions.length; d++) {
+            Motion motion = motions[d][axis];
+            if (motion.erratic()
+                    || (motion.divisor() > 1 && motion.divisor() % run != 0)
+                    || motion.modulus() % run != 0) {
+                return UNEVEN;
+            }
+            step += motion.divisor() > 1 ? 0 : (double) motion.factor() * (double) strides[d];
+        }
+        return (long) Math.clamp(step, -0x1p60, 0x1p60);
+    }
+
+    double length(int dimension, double[] box) {
+        double length = (double) (1 + highest[dimension] - lowest[dimension]);
+        for (int axis : movers[dimension]) {
+            Motion motion = motions[dimension][axis];
+            length += motion.erratic()
+                    ? (array instanceof StageArray ? extents[dimension] : length * (box[axis] - 1))
+                    : motion.reach(box[axis]);
+        }
+        return Math.min(length, extents[dimension]);
+    }
+
+    /** The memory under a box: so many runs of consecutive bytes, {@code pitch} bytes apart. */
+    record Footprint(double runs, double run, long pitch) {
+        double bytes() {
+            return runs * Math.max(run, LINE);
+        }
+
+        /** Returns the room that it takes in a cache whose ways have this size. A round pitch leaves most sets unused. */
+        double room(long way) {
+            return runs <= 8
+                    ? bytes()
+                    : runs * Math.max(Math.max(run, LINE), (double) Math.min(Long.lowestOneBit(pitch), way));
+        }
+
+        /** Returns the bytes that would take as long in one stream: the hardware's prefetcher starts anew at each run. */
+        double effort() {
+            return runs * (Math.max(run, LINE) + (runs > 1 ? 2 * LINE : 0));
+        }
+    }
+
+    Footprint footprint(double[] box) {
+        double runs = 1;
+        double run = 1;
+        long pitch = 0;
+        for (int d : inward) {
+            double length = strides[d] == 0 ? 1 : length(d, box);
+            if (runs == 1 && (double) strides[d] <= Math.max(run, LINE / bytes())) {
+                run += (length - 1) * (double) strides[d];
+            } else if (length > 1) {
+                pitch = pitch == 0 ? strides[d] * bytes() : pitch;
+                runs *= length;
+            }
+        }
+        // Scratch is laid out for the region that it holds, so it has no gaps.
+        boolean scratch = array instanceof StageArray;
+        return scratch && runs > 1
+                ? new Footprint(1, runs * run * bytes(), 0)
+                : new Footprint(runs, run * bytes(), pitch);
+    }
+}

@@ -1,0 +1,132 @@
+package dev.isomer.compiler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.compiler.jvm.JvmBackend;
+import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.x86.X86Backend;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.TraceSink;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+
+class PlannerTest {
+    private static final CostConstants COSTS = CostConstants.detected()
+            .with(CostConstants.Name.L1_BYTES, 32 << 10)
+            .with(CostConstants.Name.L2_BYTES, 1 << 20)
+            .with(CostConstants.Name.L3_BYTES, 32 << 20);
+    private static final Planner PLANNER =
+            Planner.of(X86Backend.avx2()).withCosts(COSTS).withWorkers(2);
+
+    private final Axis m = Axis.dynamic("m");
+    private final Axis n = Axis.dynamic("n");
+    private final Axis k = Axis.dynamic("k");
+    private final Algorithm product = Algorithm.of(
+            "y",
+            List.of(m, n),
+            Reductions.dot(
+                    k, Input.f32("x", m, k).at(m, k), Input.f32("w", k, n).at(k, n)));
+
+    private static Map<String, Integer> sizes(int rows, int columns, int terms) {
+        return Map.of("m", rows, "n", columns, "k", terms);
+    }
+
+    @Test
+    void manyRowsArePackedAndOneRowStreams() {
+        Plan many = PLANNER.plan(product, sizes(1024, 1024, 1024));
+        assertThat(many.packed()).isTrue();
+        assertThat(many).asString().contains("registers y[6x16]: 12 accumulators of 16, w packed");
+        assertThat(many.terms().get("multiply-adds")).isGreaterThan(0.7 * many.work());
+        assertThat(many.operations()).isBetween(2.0 * (1 << 30), 2.02 * (1 << 30));
+
+        Plan one = PLANNER.plan(product, sizes(1, 4096, 4096));
+        assertThat(one.packed()).isFalse();
+        assertThat(one.workspaceBytes()).isZero();
+        assertThat(one.terms().get("memory")).isGreaterThan(0.5 * one.work());
+    }
+
+    @Test
+    void theSameQuestionGetsTheSamePlan() {
+        assertThat(PLANNER.plan(product, sizes(300, 500, 700)))
+                .hasToString(PLANNER.plan(product, sizes(300, 500, 700)).toString());
+    }
+
+    @Test
+    void oneWorkerNeverSplitsAndMoreShareTheWork() {
+        Plan alone = PLANNER.withWorkers(1).plan(product, sizes(4096, 4096, 1024));
+        assertThat(alone.tasks()).isEqualTo(1);
+        assertThat(alone.loops().axes()).noneMatch(LoopAxis::parallel);
+        for (int workers : new int[] {2, 8, 64}) {
+            CostConstants larger = COSTS.with(CostConstants.Name.TOTAL_BANDWIDTH, 6e9 * workers)
+                    .with(CostConstants.Name.L3_BYTES, 4e6 * workers);
+            Plan plan = PLANNER.withCosts(larger).withWorkers(workers).plan(product, sizes(4096, 4096, 1024));
+            assertThat(plan.tasks()).isBetween(workers, 5 * workers);
+            assertThat(alone.seconds() / plan.seconds())
+                    .as("%d workers, simulated", workers)
+                    .isGreaterThan(0.6 * workers);
+        }
+        assertThat(PLANNER.withWorkers(64).plan(product, sizes(4, 16, 16)).tasks())
+                .isEqualTo(1);
+    }
+
+    @Test
+    void aLaunchNeverTakesMoreWorkspaceThanItsPlanNorThePlanThanItsBudget() {
+        SplittableRandom random = new SplittableRandom(1);
+        int packed = 0;
+        int downgraded = 0;
+        for (int i = 0; i < 40; i++) {
+            int[] size = random.ints(3, 1, 1500).toArray();
+            long budget = random.nextLong(1L << random.nextInt(8, 22));
+            Plan plan = Planner.of(JvmBackend.scalar())
+                    .withCosts(COSTS)
+                    .withWorkers(3)
+                    .withBudget(budget)
+                    .plan(product, sizes(size[0], size[1], size[2]));
+            Launch launch = new CompiledKernel(product, plan.loops(), JvmBackend.scalar(), TraceSink.none())
+                    .bind(
+                            List.of(
+                                    Call.zeros(ElementType.F32, size[0], size[2]),
+                                    Call.zeros(ElementType.F32, size[2], size[1]),
+                                    Call.zeros(ElementType.F32, size[0], size[1])),
+                            Map.of());
+            assertThat(launch.launchBytes() + 3 * launch.workerBytes()).isLessThanOrEqualTo(plan.workspaceBytes());
+            assertThat(plan.workspaceBytes()).isLessThanOrEqualTo(budget);
+            packed += plan.packed() ? 1 : 0;
+            downgraded += plan.downgrade().isPresent() ? 1 : 0;
+        }
+        assertThat(packed).isPositive();
+        assertThat(downgraded).isPositive();
+    }
+
+    @Test
+    void wherePackingDoesNotFitItRunsDirectAndSaysSo() {
+        Plan plan = PLANNER.withBudget(0).plan(product, sizes(1024, 1024, 1024));
+        assertThat(plan.packed()).isFalse();
+        assertThat(plan.downgrade().orElseThrow().reason()).endsWith("bytes of workspace, and the budget is 0");
+    }
+
+    @Test
+    void whereNothingFitsItSaysWhatWould() {
+        Stage doubled = Stage.of("doubled", List.of(m), Input.f32("x", m).at(m).mul(2));
+        Algorithm total = Algorithm.of("total", List.of(), Reductions.sum(m, doubled.at(m)));
+        Planner alone = PLANNER.withWorkers(1);
+        assertThatThrownBy(() -> alone.withBudget(100).plan(total, Map.of("m", 1024)))
+                .hasFieldOrPropertyWithValue("reason", Reason.OUT_OF_MEMORY)
+                .hasMessage("no plan of total fits the workspace budget of 100 bytes; 4096 would do");
+        assertThat(alone.withBudget(4096).plan(total, Map.of("m", 1024)).workspaceBytes())
+                .isEqualTo(4096);
+    }
+
+    @Test
+    void missingAndOverflowingExtentsAreRefused() {
+        assertThatThrownBy(() -> PLANNER.plan(product, Map.of("m", 1, "n", 1)))
+                .hasFieldOrPropertyWithValue("reason", Reason.MISSING_EXTENT);
+        int most = Integer.MAX_VALUE;
+        assertThatThrownBy(() -> PLANNER.plan(product, sizes(most, most, most)))
+                .hasFieldOrPropertyWithValue("reason", Reason.TOO_LONG);
+    }
+}
