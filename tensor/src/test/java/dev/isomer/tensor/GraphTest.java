@@ -4,7 +4,9 @@ import static dev.isomer.compiler.ElementType.F16;
 import static dev.isomer.compiler.ElementType.F32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.sun.management.ThreadMXBean;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
@@ -14,8 +16,13 @@ import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.testing.AwkwardValues;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
+import dev.isomer.tensor.graph.GraphProgram;
+import dev.isomer.tensor.graph.Instance;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -230,6 +237,29 @@ class GraphTest {
         float[] mine = new float[4 * 24];
         program.run(Map.of("x", random(4, 24), "y", Tensor.wrap(mine, 4, 24)));
         assertThat(mine).isEqualTo(context.silu(random(4, 24)).toFloatArray());
+    }
+
+    @Test
+    void aWarmRunOfMachineCodeAllocatesNothing() {
+        try (Context quiet = Context.builder().schedule(Schedule.sequential()).build()) {
+            assumeTrue(quiet.target().name().startsWith("avx"), "the jvm target allocates a little for each kernel");
+            Weights table = quiet.pack(random(40, 24));
+            Graph graph = Graph.builder("step")
+                    .input("x", ElementType.I32, Dim.of(1))
+                    .define(g -> g.output("y", g.softmax(g.linear(g.embedding(table, g.input("x")), table))));
+            Instance instance = ((GraphProgram) quiet.compile(graph)).instance(Map.of());
+            MemorySegment id = instance.trace().inputs().get("x").segment();
+            ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+            long least = Long.MAX_VALUE;
+            // Linking and compiling allocate, at moments of HotSpot's choosing.
+            for (int run = 0; run < 5000 && least > 0; run++) {
+                id.set(ValueLayout.JAVA_INT, 0, 3);
+                long before = threads.getCurrentThreadAllocatedBytes();
+                instance.run();
+                least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
+            }
+            assertThat(least).isZero();
+        }
     }
 
     @Test

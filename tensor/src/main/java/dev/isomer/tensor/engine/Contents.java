@@ -71,15 +71,21 @@ public final class Contents {
 
     /** Gives the bits of each widened element, in row-major order. */
     public static void forEach(View source, IntConsumer each) {
+        visitor(source, each).run();
+    }
+
+    /** Returns what does so each time that it is run, allocating nothing. */
+    public static Runnable visitor(View source, IntConsumer each) {
         View view = source.dense() ? flat(source) : source;
         MemorySegment memory = view.segment();
         long length = view.shape(-1);
         long stride = view.stride(-1);
-        rows(view, view, (first, _) -> {
+        Run row = (first, _) -> {
             for (long i = 0; i < length; i++) {
                 each.accept(Elements.load(memory, view.type(), first + i * stride));
             }
-        });
+        };
+        return () -> rows(view, view, row);
     }
 
     private static int arrayLength(View view, boolean floats) {

@@ -292,7 +292,7 @@ public final class Session extends Vocabulary implements Context {
     public View submit(Use use, Call call) {
         lifetime().enter();
         try {
-            call.recipe().check(call.operands());
+            call.recipe().check(call.operands()).run();
             if (call.result().size() > 0) {
                 Staging.run(this, compile(call), call.operands(), call.params());
             }

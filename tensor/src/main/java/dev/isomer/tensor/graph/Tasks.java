@@ -67,7 +67,8 @@ final class Tasks {
         Task before = null;
         for (Part part : parts) {
             String name = parts.size() == 1 ? node.name() : node.name() + "." + part.stage();
-            Task task = graph.blocks(name, part.members(), new Body(call, launch, part, before == null));
+            Task task = graph.blocks(
+                    name, part.members(), new Body(call.recipe().check(call.operands()), launch, part, before == null));
             if (part.members() > 1) {
                 shared.add(part);
             }
@@ -88,12 +89,12 @@ final class Tasks {
     }
 
     /** A kernel stays inside its operands whatever they hold, so one member checks their elements as the others start. */
-    private record Body(Call call, Launch launch, Part part, boolean checks) implements TaskBody<Tasks> {
+    private record Body(Runnable check, Launch launch, Part part, boolean checks) implements TaskBody<Tasks> {
         @Override
         public void run(Tasks tasks, int worker, int block) {
             try {
                 if (checks && block == 0) {
-                    call.recipe().check(call.operands());
+                    check.run();
                     launch.checkSlots();
                 }
                 if (part.members() == 1) {

@@ -41,9 +41,9 @@ public record Embedding(Layout table, boolean packed, Layout ids, long padding) 
     }
 
     @Override
-    public void check(Map<String, View> operands) {
+    public Runnable check(Map<String, View> operands) {
         long rows = Objects.requireNonNull(operands.get("w")).shape(0) * (packed ? Linear.PANEL : 1) - padding;
-        Contents.forEach(Objects.requireNonNull(operands.get("ids")), id -> {
+        return Contents.visitor(Objects.requireNonNull(operands.get("ids")), id -> {
             if (id < 0 || id >= rows) {
                 throw invalid("embedding got the id " + id + ", but the table has " + rows + " rows");
             }

@@ -69,7 +69,7 @@ public record Epilogue(Recipe base, Term term, List<Layout> others, ElementType 
     }
 
     @Override
-    public void check(Map<String, View> operands) {
-        base.check(operands);
+    public Runnable check(Map<String, View> operands) {
+        return base.check(operands);
     }
 }

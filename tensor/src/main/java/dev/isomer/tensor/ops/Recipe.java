@@ -27,6 +27,8 @@ public interface Recipe {
         return Map.of();
     }
 
-    /** Refuses what only the operands' elements can show to be wrong. It runs before each launch. */
-    default void check(Map<String, View> operands) {}
+    /** Returns what refuses, before each launch, anything that only these operands' elements can show to be wrong. */
+    default Runnable check(Map<String, View> operands) {
+        return () -> {};
+    }
 }
