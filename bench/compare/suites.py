@@ -13,6 +13,14 @@ from compare.processes import ROOT, BenchError, Command, isomer, jmh, peer
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Layers of ResNet-50.
+CONVOLUTION_SHAPES = [
+    "1,3,224,224,64,7,2,3",
+    "1,64,56,56,64,3,1,1",
+    "1,256,56,56,64,1,1,0",
+    "1,256,14,14,1024,1,1,0",
+    "1,512,7,7,512,3,1,1",
+]
 MATMUL_SHAPES = ("1024,1024,1024", "128,2048,2048")
 ATTENTION_SHAPES = ("1,32,32,64,4096,128", "1,32,32,1,4096,128")
 TOKENS = {"prefill": 512, "decode": 128}
@@ -117,6 +125,16 @@ def matmul(bench: Bench) -> None:
         compare_op(bench, "matmul", shape, ["torch", "numpy"], 2 * m * n * k, (m + n) * k)
 
 
+def convolution(bench: Bench) -> None:
+    heading("== convolution")
+    bench.describe_peer("torch_ops")
+    for shape in CONVOLUTION_SHAPES:
+        n, c, h, w, out, kernel, stride, pad = map(int, shape.split(","))
+        positions = ((h + 2 * pad - kernel) // stride + 1) * ((w + 2 * pad - kernel) // stride + 1)
+        weights = out * c * kernel * kernel
+        compare_op(bench, "conv2d", shape, ["torch"], 2 * n * positions * weights, weights + n * c * h * w)
+
+
 def attention(bench: Bench) -> None:
     heading("== attention")
     bench.describe_peer("torch_ops")
@@ -197,6 +215,7 @@ def region(bench: Bench) -> None:
 SUITES: dict[str, Callable[[Bench], None]] = {
     "matmul": matmul,
     "attention": attention,
+    "convolution": convolution,
     "blur": blur,
     "model": model,
     "startup": startup,

@@ -1,8 +1,9 @@
-"""PyTorch's matmul, which is MKL on x86, and its fused CPU attention."""
+"""PyTorch's matmul, which is MKL on x86, its fused CPU attention, and its oneDNN convolution."""
 
 import re
 
 import torch
+from torch.utils.mkldnn import to_mkldnn
 
 from compare.peers.op_timing import Call, main
 
@@ -25,7 +26,14 @@ def attention(batch: int, heads: int, kv_heads: int, queries: int, keys: int, di
     return lambda: torch.nn.functional.scaled_dot_product_attention(q, k, v, enable_gqa=kv_heads != heads)
 
 
+def conv2d(batch: int, channels: int, height: int, width: int, out: int, kernel: int, stride: int, pad: int) -> Call:
+    # In oneDNN's own layouts, with the weights reordered once: PyTorch's fastest way on a CPU.
+    layer = to_mkldnn(torch.nn.Conv2d(channels, out, kernel, stride, pad, bias=False).eval())
+    x = torch.randn(batch, channels, height, width).to_mkldnn()
+    return lambda: layer(x)
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     with torch.inference_mode():
-        main(about, {"matmul": matmul, "attention": attention})
+        main(about, {"matmul": matmul, "attention": attention, "conv2d": conv2d})

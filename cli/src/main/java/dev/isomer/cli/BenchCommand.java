@@ -182,7 +182,7 @@ final class BenchCommand implements Runnable {
     }
 
     private void timeOp(Context context, Workload work) {
-        Runnable call = () -> work.run(context);
+        Runnable call = work.prepare(context);
         call.run();
         Timing.repeat(call, 1, Duration.ofMillis(500));
         double seconds = Timing.median(

@@ -76,8 +76,10 @@ final class ExportCommand implements Runnable {
         if (tokens != null || revision != null) {
             throw Flags.invalid((tokens != null ? "--tokens" : "--revision") + " does not apply to --op.");
         }
-        WholeFile.write(
-                file, Operation.of(op, Objects.requireNonNullElse(shape, "")).graph()::exportStableHlo);
+        Operation operation = Operation.of(op, Objects.requireNonNullElse(shape, ""));
+        try (Context context = Context.create()) {
+            WholeFile.write(file, operation.graph(context)::exportStableHlo);
+        }
     }
 
     private void exportModel(String model, Path file) {

@@ -23,11 +23,19 @@ record Workload(Operation operation, List<Tensor> operands, Tensor output) {
     }
 
     void run(Context context) {
-        var _ = operation.call().apply(context.into(output), operands);
+        prepare(context).run();
+    }
+
+    /** Returns one call of the op, which can be repeated without packing again. */
+    Runnable prepare(Context context) {
+        Operation.Call call = operation.prepare().apply(context);
+        return () -> {
+            var _ = call.apply(context.into(output), operands);
+        };
     }
 
     /** Returns values in [-1, 1) that are the same on every machine, as the digest must be. */
-    private static Tensor uniform(long seed, long... shape) {
+    static Tensor uniform(long seed, long... shape) {
         Tensor tensor = Tensor.zeros(ElementType.F32, shape);
         MemorySegment memory = tensor.segment();
         SplittableRandom random = new SplittableRandom(seed);

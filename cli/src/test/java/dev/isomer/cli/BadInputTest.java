@@ -99,7 +99,7 @@ class BadInputTest {
             tokenize M --file M/config.json            | config.json;array of strings
             bench                                      | MODEL, --op and --limits
             bench M --prefill 2000                     | 2001;1024
-            bench --op conv --shape 1                  | conv;matmul or attention
+            bench --op conv --shape 1                  | conv;matmul, attention or conv2d
             bench --op matmul --shape 1,2              | M,N,K;1,2
             bench --op matmul --shape 1,2,x            | M,N,K;1,2,x
             bench --op matmul --shape 1,2,3 --kv f32   | --kv does not apply

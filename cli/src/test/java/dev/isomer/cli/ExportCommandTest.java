@@ -53,7 +53,7 @@ class ExportCommandTest {
                 .forEach(operand -> inputs.put(operand.name(), work.operands().get(inputs.size())));
         try (Context context = Context.create()) {
             work.run(context);
-            assertThat(context.compile(work.operation().graph())
+            assertThat(context.compile(work.operation().graph(context))
                             .run(inputs)
                             .get("y")
                             .digest())

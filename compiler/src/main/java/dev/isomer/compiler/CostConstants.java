@@ -3,9 +3,9 @@ package dev.isomer.compiler;
 import dev.isomer.compiler.plan.Caches;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** What the {@link Planner} knows of a machine. Immutable. */
@@ -33,23 +33,31 @@ public final class CostConstants {
     }
 
     private static final class Detected {
-        static final CostConstants HOST = new CostConstants(new double[] {
-            2.8e9,
-            Caches.bytes(1, 32 << 10),
-            Caches.bytes(2, 1 << 20),
-            Caches.bytes(3, 16 << 20),
-            70e9,
-            25e9,
-            10e9,
-            60e9,
-            1.5e-6
-        });
+        static final CostConstants HOST = new CostConstants(Map.of(
+                Name.CLOCK,
+                2.8e9,
+                Name.L1_BYTES,
+                Caches.bytes(1, 32 << 10),
+                Name.L2_BYTES,
+                Caches.bytes(2, 1 << 20),
+                Name.L3_BYTES,
+                Caches.bytes(3, 16 << 20),
+                Name.L2_BANDWIDTH,
+                70e9,
+                Name.L3_BANDWIDTH,
+                25e9,
+                Name.MEMORY_BANDWIDTH,
+                10e9,
+                Name.TOTAL_BANDWIDTH,
+                60e9,
+                Name.LAUNCH,
+                1.5e-6));
     }
 
-    private final double[] values;
+    private final Map<Name, Double> values;
 
-    private CostConstants(double[] values) {
-        this.values = values;
+    private CostConstants(Map<Name, Double> values) {
+        this.values = new EnumMap<>(values);
     }
 
     /** Returns this machine's cache sizes, where the OS tells them, and rates that suit a server core of recent years. */
@@ -59,7 +67,7 @@ public final class CostConstants {
 
     /** Returns one constant. */
     public double get(Name name) {
-        return values[name.ordinal()];
+        return Objects.requireNonNull(values.get(name));
     }
 
     /** Returns a copy with one constant changed. */
@@ -68,27 +76,23 @@ public final class CostConstants {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "the cost constant " + name + " must be from 1e-12 to 1e18, not " + value);
         }
-        double[] changed = values.clone();
-        changed[name.ordinal()] = value;
+        Map<Name, Double> changed = new EnumMap<>(values);
+        changed.put(name, value);
         return new CostConstants(changed);
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof CostConstants that && Arrays.equals(values, that.values);
+        return other instanceof CostConstants that && values.equals(that.values);
     }
 
     @Override
     public int hashCode() {
-        return Arrays.hashCode(values);
+        return values.hashCode();
     }
 
     @Override
     public String toString() {
-        Map<Name, Double> named = new EnumMap<>(Name.class);
-        for (Name name : Name.values()) {
-            named.put(name, get(name));
-        }
-        return named.toString();
+        return values.toString();
     }
 }

@@ -73,7 +73,11 @@ enum FunctionSweep {
         Backend target = Backends.best();
         Operand x = Call.zeros(ElementType.F32, BATCH);
         Operand y = Call.zeros(ElementType.F32, BATCH);
-        Launch launch = new CompiledKernel(algorithm, target.plan(algorithm), target, TraceSink.none())
+        Launch launch = new CompiledKernel(
+                        algorithm,
+                        Planner.of(target).plan(algorithm, Map.of("i", BATCH)).loops(),
+                        target,
+                        TraceSink.none())
                 .bind(List.of(x, y), Map.of());
         float[] inputs = new float[BATCH];
         Worst worst = new Worst(0, 0);

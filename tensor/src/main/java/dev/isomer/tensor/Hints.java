@@ -12,7 +12,7 @@ import java.util.Set;
  * Immutable: each method returns a copy with one more.
  *
  * <p>Attention has the dimensions {@code batch} and {@code heads}; {@code matmul} and {@code linear} have {@code rows}
- * and {@code columns}. A hint on a scope goes to the nodes in it that have all its dimensions. Of several that a node
+ * and {@code columns}; {@code convolve} has {@code batch}, {@code out_channels} and {@code positions}. A hint on a scope goes to the nodes in it that have all its dimensions. Of several that a node
  * could take, the one with the longest path wins, and then the last.
  */
 public final class Hints {

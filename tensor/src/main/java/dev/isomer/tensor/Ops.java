@@ -81,4 +81,18 @@ public sealed interface Ops permits Context, Graph.Scope, Vocabulary {
      * @param values {@code [batch, kvHeads, keys, valueDim]}
      */
     Tensor attention(Tensor queries, Tensor keys, Tensor values, Attention options);
+
+    /**
+     * Returns the convolution of {@code x [batch, channels, length]} or {@code [batch, channels, height, width]}, as
+     * neural networks have it: the weights are not mirrored. The padding is zeros.
+     *
+     * @param weights {@code [outputs, channels / groups × taps]}, a channel's taps row by row
+     */
+    Tensor convolve(Tensor x, Weights weights, Convolution options);
+
+    /** Returns the largest element under each position of the window, or NaN if one is. Padding takes no part. */
+    Tensor maxPool(Tensor x, Window window);
+
+    /** Returns the mean of the elements under each position of the window. Padding takes no part. */
+    Tensor averagePool(Tensor x, Window window);
 }

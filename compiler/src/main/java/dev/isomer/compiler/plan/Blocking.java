@@ -44,9 +44,11 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
      * @param scratch the bytes of the block's stages together
      * @param operands the bytes of the kernel's operands together
      */
+    @SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
     record Setting(double[] outer, double[] box, double scratch, double operands, Set<Array> inScratch) {}
 
     /** A block's time by term, the bytes that it takes from memory, and those that it needs for a copy and for accumulators. */
+    @SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
     record Price(Blocking blocking, double[] terms, double seconds, double memoryBytes, double workspace) {}
 
     /** Returns the ways to run a box of a stage with one tile. A stage that is not a root may cut its own columns. */
@@ -115,8 +117,8 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
         double[] cycles = new double[2];
         tile.addCycles(box, cycles);
         double[] terms = new double[Term.COUNT];
-        terms[Term.MULTIPLY_ADDS.ordinal()] = cycles[0] * settings.cycle();
-        terms[Term.ACTIVATION.ordinal()] = cycles[1] * settings.cycle();
+        terms[Term.MULTIPLY_ADDS.slot] = cycles[0] * settings.cycle();
+        terms[Term.ACTIVATION.slot] = cycles[1] * settings.cycle();
         return new Price(
                 this,
                 terms,
@@ -150,12 +152,12 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
         cycles[0] += pauses
                 ? (runs[5] - runs[5] * runs[2] / runs[3]) * (30 + 2.0 * tile.vectors * tile.rows * tile.besides)
                 : 0;
-        terms[Term.MULTIPLY_ADDS.ordinal()] = cycles[0] * settings.cycle();
+        terms[Term.MULTIPLY_ADDS.slot] = cycles[0] * settings.cycle();
         boolean copies = stage.hottest == null
-                && setting.inScratch().contains(stage.store.array)
+                && !stage.nest.prefix().isEmpty()
                 && stage.loads.size() == 1
                 && stage.loads.getFirst().array instanceof InputArray;
-        terms[(copies ? Term.PACKING : Term.ACTIVATION).ordinal()] = cycles[1] * settings.cycle();
+        terms[(copies ? Term.PACKING : Term.ACTIVATION).slot] = cycles[1] * settings.cycle();
 
         CostConstants costs = settings.costs();
         double copy = 0;
@@ -177,7 +179,7 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
                     / costs.get(near ? L2_BANDWIDTH : far ? MEMORY_BANDWIDTH : L3_BANDWIDTH)
                     * (looksAhead(setting.box()) ? 0.5 : 1);
             wait += copy > costs.get(L2_BYTES) * USABLE ? 2 * copy * runs[3] / costs.get(L3_BANDWIDTH) : 0;
-            terms[Term.WEIGHT_REORDER.ordinal()] =
+            terms[Term.WEIGHT_REORDER.slot] =
                     copy / Float.BYTES * runs[3] * tile.packingCycles() * settings.cycle() + wait;
         } else if (source != null
                 && source.array instanceof InputArray
@@ -225,11 +227,10 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
         double arithmetic = (cycles[0] + cycles[1]) * settings.cycle();
         double beyond = waits[1] + waits[2];
         double shown = Math.max(beyond - arithmetic * (1 - EXPOSED), beyond * EXPOSED);
-        terms[Term.L2.ordinal()] =
-                Math.max(waits[0] - arithmetic - shown, 0) + Math.min(waits[0], arithmetic) * EXPOSED / 3;
-        terms[Term.L3.ordinal()] = beyond == 0 ? 0 : shown * waits[1] / beyond;
-        terms[Term.MEMORY.ordinal()] = beyond == 0 ? 0 : shown * waits[2] / beyond;
-        terms[(far ? Term.MEMORY : Term.L3).ordinal()] += cold;
+        terms[Term.L2.slot] = Math.max(waits[0] - arithmetic - shown, 0) + Math.min(waits[0], arithmetic) * EXPOSED / 3;
+        terms[Term.L3.slot] = beyond == 0 ? 0 : shown * waits[1] / beyond;
+        terms[Term.MEMORY.slot] = beyond == 0 ? 0 : shown * waits[2] / beyond;
+        terms[(far ? Term.MEMORY : Term.L3).slot] += cold;
         double seconds = 0;
         for (double term : terms) {
             seconds += term;

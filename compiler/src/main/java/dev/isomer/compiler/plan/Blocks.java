@@ -11,6 +11,7 @@ import java.util.List;
  * @param stages how each stage runs a block, the root first and each before those that it reads
  * @param boxes the part of each stage that a block computes
  */
+@SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
 record Blocks(
         long[] sizes,
         List<Blocking> stages,
@@ -67,7 +68,7 @@ record Blocks(
         // A task is a run of whole blocks, and the last block along an axis may be short.
         double span = Math.min(work, work / shares * blocks / parallel * Math.ceil(parallel / tasks));
         double starts = tasks > 1 ? launch : launch / 4;
-        terms[Term.LAUNCH.ordinal()] = entries + starts;
+        terms[Term.LAUNCH.slot] = entries + starts;
         double divided = (work - span) / workers + span;
         if (tasks > 1) {
             // That bound holds for any order. Equal tasks do better, and are done in whole rounds, unless the call has

@@ -128,7 +128,7 @@ public final class Candidate implements Plan {
     public Map<String, Double> terms() {
         Map<String, Double> terms = new LinkedHashMap<>();
         for (Term term : Term.values()) {
-            terms.put(term.label, sum(phase -> phase.terms()[term.ordinal()]));
+            terms.put(term.label, sum(phase -> phase.terms()[term.slot]));
         }
         return terms;
     }

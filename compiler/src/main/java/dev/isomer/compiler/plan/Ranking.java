@@ -142,14 +142,15 @@ public final class Ranking {
         return others;
     }
 
-    /** Further forms and groupings give more parallelism or need less memory, so they are tried only if either is wanted. */
+    /** Further forms and groupings give more parallelism, copy less or need less memory, so they are tried only if that is wanted. */
     private static boolean settled(List<Candidate> winners, Settings settings, boolean many) {
         if (winners.isEmpty() || many || settings.budget() < Long.MAX_VALUE) {
             return false;
         }
         Candidate first = winners.getFirst();
         double slack = 10 * settings.costs().get(CostConstants.Name.LAUNCH);
-        return first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
+        boolean repeats = first.terms().getOrDefault(Term.PACKING.label, 0.0) > first.work() / 20;
+        return !repeats && first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
     }
 
     /** The stages are computed within the blocks of the one output, or each whole. A hint leaves only the first. */
@@ -165,9 +166,15 @@ public final class Ranking {
             return List.of(apart);
         }
         // Stages far larger than the output, such as attention's scores, are never held whole for many rows.
-        return settings.parallel().isEmpty() && small && settings.workers() > 1
-                ? List.of(List.of(stages), apart)
-                : List.of(List.of(stages));
+        if (!settings.parallel().isEmpty() || !small) {
+            return List.of(List.of(stages));
+        }
+        // Blocks that overlap in a copy of an input would each make it again.
+        Profile first = stages.getLast();
+        boolean copy = stages.size() > 2 && first.hottest == null;
+        return copy
+                ? List.of(List.of(stages), List.of(stages.subList(0, stages.size() - 1), List.of(first)), apart)
+                : List.of(List.of(stages), apart);
     }
 
     private static double wholeBytes(Definition definition, List<List<Profile>> grouping) {

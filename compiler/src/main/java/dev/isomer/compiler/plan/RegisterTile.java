@@ -126,13 +126,12 @@ final class RegisterTile {
             while (beside >= 0 && (stage.extents[beside] % besides != 0 || Math.max(1, most) % besides != 0)) {
                 besides--;
             }
-            int rows = down < 0 || most < 1
-                    ? 1
-                    : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / (most / besides)));
-            rows = down >= 0 && stage.extents[down] > 2 * most ? Math.max(1, most / besides) : rows;
+            int tallest = Math.max(1, most / besides);
+            int rows = down < 0 ? 1 : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / tallest));
+            rows = down >= 0 && stage.extents[down] > 2 * most ? tallest : rows;
             if (vectors * carried <= registers - 2
                     && (period == 0
-                            || vectors * settings.lanes()
+                            || (long) vectors * settings.lanes()
                                     <= (reuses ? Math.max(period, 64) : Math.max(period, settings.lanes())))) {
                 int[] axes = {across, down, beside};
                 tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, false));

@@ -163,7 +163,7 @@ final class Steps {
         long step = source.step(stage.axisOf(Objects.requireNonNull(stage.hottest)), 1);
         boolean streams = settings.emitsCode() && source.array instanceof InputArray && step != Traffic.UNEVEN;
         boolean contiguous = source.step(tile.across, settings.lanes()) == 1;
-        int ahead = (int) Math.clamp(PREFETCH_BYTES / Math.max(1, Math.abs(step)) / source.bytes(), 16, 64);
+        int ahead = Math.clamp(PREFETCH_BYTES / Math.max(1, Math.abs(step)) / source.bytes(), 16, 64);
         if (tile.packs) {
             String prefix = stage.nest.prefix();
             String copy = prefix.replace('.', '_') + name + "_packed";

@@ -2,21 +2,26 @@ package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Attention;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.Window;
 import dev.isomer.tensor.graph.Tracer;
 import dev.isomer.tensor.ops.AttentionCalls;
 import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Convolve;
 import dev.isomer.tensor.ops.Elementwise;
 import dev.isomer.tensor.ops.Embedding;
 import dev.isomer.tensor.ops.Formula;
 import dev.isomer.tensor.ops.Linear;
 import dev.isomer.tensor.ops.Matmul;
+import dev.isomer.tensor.ops.Pool;
 import dev.isomer.tensor.ops.Rope;
 import dev.isomer.tensor.ops.Rowwise;
 import dev.isomer.tensor.ops.Site;
 import dev.isomer.tensor.ops.Use;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -153,6 +158,27 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
         return submit(
                 use.with("options", options),
                 AttentionCalls.dense(this, (View) queries, (View) keys, (View) values, options));
+    }
+
+    @Override
+    public final View convolve(Tensor x, Weights weights, Convolution options) {
+        Use use = packed("convolve", x, weights).with("options", options);
+        List<View> inputs = new ArrayList<>(use.inputs());
+        options.bias().ifPresent(bias -> inputs.add((View) bias));
+        options.residual().ifPresent(residual -> inputs.add((View) residual));
+        return submit(
+                new Use(use.op(), inputs, use.attributes()),
+                Convolve.call(this, (View) x, (PackedWeights) weights, options));
+    }
+
+    @Override
+    public final View maxPool(Tensor x, Window window) {
+        return submit(Use.of("maxPool", x).with("window", window), Pool.call(this, false, (View) x, window));
+    }
+
+    @Override
+    public final View averagePool(Tensor x, Window window) {
+        return submit(Use.of("averagePool", x).with("window", window), Pool.call(this, true, (View) x, window));
     }
 
     private static Use packed(String op, Tensor x, Weights weights) {

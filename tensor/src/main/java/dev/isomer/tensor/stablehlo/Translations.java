@@ -28,6 +28,9 @@ final class Translations {
                     in -> normalized(in.get(0).subtract(mean(in.get(0))), in).add(in.get(2))),
             entry("rope", in -> rope(in.get(0), in.get(1), in.get(2))),
             entry("embedding", in -> Arguments.widened(in.stored(1).gather(in.get(0)))),
+            entry("convolve", Windows::convolve),
+            entry("maxPool", Windows::maxPool),
+            entry("averagePool", Windows::averagePool),
             entry("attention", Translations::attention));
 
     private Translations() {}

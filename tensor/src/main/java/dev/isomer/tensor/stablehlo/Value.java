@@ -76,7 +76,8 @@ final class Value {
         return typed("stablehlo." + op + " " + names + attributes, resultElement, resultShape, others);
     }
 
-    private Value typed(String operation, String resultElement, long[] resultShape, Value... others) {
+    /** Returns an operation that is written out up to its types, of which this value's is the first. */
+    Value typed(String operation, String resultElement, long[] resultShape, Value... others) {
         StringBuilder types = new StringBuilder(type());
         for (Value other : others) {
             types.append(", ").append(other.type());

@@ -40,7 +40,12 @@ class OpHarnessTest {
             Targets.underTest().stream().map(OpHarnessTest::on).toList();
 
     static List<OpCase> cases() {
-        return Stream.of(ElementwiseCases.all(), RowCases.all(), ProductCases.all(), AttentionCases.all())
+        return Stream.of(
+                        ElementwiseCases.all(),
+                        RowCases.all(),
+                        ProductCases.all(),
+                        AttentionCases.all(),
+                        WindowCases.all())
                 .flatMap(List::stream)
                 .toList();
     }

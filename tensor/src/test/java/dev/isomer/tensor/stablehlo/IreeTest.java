@@ -17,11 +17,13 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.testing.AwkwardValues;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.Window;
 import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.graph.GraphDefinition;
 import dev.isomer.tensor.graph.Tracer;
@@ -159,6 +161,7 @@ class IreeTest {
         Tensor mask = Tensor.copyOf(
                 new boolean[] {true, false, true, true, false, false, false, false, false, false}, 2, 1, 1, 5);
         Weights packed = weights(BF16, 33, 8);
+        Weights filters = weights(F16, 4, 6);
         Graph graph = graph("ops", g -> {
             Tensor x = g.input("x");
             Tensor half = g.input("half");
@@ -201,6 +204,14 @@ class IreeTest {
             g.output("fewer keys", g.attention(x, keys.slice(2, 0, 2), keys.slice(2, 3, 5), causal));
             g.output("biased", g.attention(x, bad, bad, Attention.plain().withMask(g.input("bias"))));
             g.output("masked", g.attention(x, bad, bad, causal.withMask(mask)));
+            Window window = Window.of(2, 3).withStride(2, 1).withDilation(1, 2).withPadding(1);
+            Convolution layer = Convolution.of(window)
+                    .withGroups(2)
+                    .withBias(vector.slice(0, 0, 4))
+                    .withActivation(Convolution.Activation.RELU);
+            g.output("convolve", g.convolve(keys, filters, layer.withResidual(g.convolve(keys, filters, layer))));
+            g.output("convolve a line", g.convolve(keys.reshape(2, 2, 40), filters, Convolution.of(Window.of(3))));
+            g.output("pools", g.add(g.maxPool(keys, window), g.averagePool(keys, window)));
             g.output("no keys", g.attention(x, keys.slice(2, 0, 0), keys.slice(2, 0, 0)));
             g.output("no terms", g.matmul(x.slice(3, 0, 0), table.slice(0, 0, 0)));
         });
