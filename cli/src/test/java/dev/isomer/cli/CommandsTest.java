@@ -158,7 +158,7 @@ class CommandsTest {
     @ParameterizedTest
     @CsvSource(
             delimiter = ' ',
-            value = {"matmul 5,7,3 210", "attention 2,4,2,3,5,8 3840"})
+            value = {"matmul 5,7,3 210", "attention 2,4,2,3,5,8 3840", "conv2d 1,3,9,9,8,3,2,0 6912"})
     void benchCountsAnOpsWorkAndGivesOneDigest(String op, String shape, double flops) {
         JsonObject json = Outcome.of("bench", "--op", op, "--shape", shape, "--repeat", 3, "--json")
                 .json();

@@ -1,6 +1,8 @@
 package dev.isomer.tensor;
 
+import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
+import dev.isomer.compiler.jvm.JvmBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Code;
@@ -34,6 +36,11 @@ final class ScratchGauge implements Backend {
     @Override
     public Optional<String> unavailable() {
         return Optional.empty();
+    }
+
+    @Override
+    public Machine machine() {
+        return JvmBackend.scalar().machine();
     }
 
     @Override

@@ -66,7 +66,7 @@ final class Search {
         }
     }
 
-    /** Keeps the tiles with the least arithmetic, packed and not, and the best with one row for blocks of one row. */
+    /** Keeps the tile with the least arithmetic, the best that packs each input, and the best for blocks of one row. */
     private List<RegisterTile> promising(Profile stage) {
         List<RegisterTile> all = RegisterTile.all(stage, settings);
         Map<RegisterTile, Double> cycles = new HashMap<>();
@@ -81,12 +81,21 @@ final class Search {
         }
         all.sort((a, b) -> Double.compare(cycles.getOrDefault(a, 0.0), cycles.getOrDefault(b, 0.0)));
         List<RegisterTile> kept = new ArrayList<>();
-        int[] room = {1, packing && stage.loads.stream().anyMatch(load -> load.array instanceof InputArray) ? 1 : 0, 1};
+        Set<String> kinds = new HashSet<>();
         for (RegisterTile tile : all) {
-            boolean single = tile.rows * tile.besides == 1;
-            if (room[tile.packs ? 1 : 0]-- > 0 || (single && room[2] > 0)) {
-                kept.add(tile);
-                room[2] -= single ? 1 : 0;
+            Traffic source = tile.columns;
+            if (tile.packs) {
+                if (packing
+                        && source != null
+                        && source.array instanceof InputArray
+                        && kinds.add(source.array.name() + " packed")) {
+                    kept.add(tile);
+                }
+            } else {
+                boolean best = kinds.add("in place");
+                if ((tile.rows * tile.besides == 1 && kinds.add("one row")) || best) {
+                    kept.add(tile);
+                }
             }
         }
         return kept;

@@ -178,7 +178,8 @@ final class Traffic {
             if (runs == 1 && (double) strides[d] <= Math.max(run, LINE / bytes())) {
                 run += (length - 1) * (double) strides[d];
             } else if (length > 1) {
-                pitch = pitch == 0 ? strides[d] * bytes() : pitch;
+                // A stride that only a call can tell is often a power of two.
+                pitch = pitch == 0 ? (declared[d] ? strides[d] : Long.highestOneBit(strides[d])) * bytes() : pitch;
                 runs *= length;
             }
         }
