@@ -191,16 +191,19 @@ class ContextTest {
     }
 
     @Test
-    void viewsAndCallsOfOtherLengthsShareKernels() {
-        context.silu(counting(5));
-        Context view = context.withSchedule(Schedule.sequential());
-        view.silu(counting(7, 100));
-        assertThat(compilations()).isEqualTo(1);
-        assertThat(view.schedule()).isSameAs(Schedule.sequential());
-        assertThat(trace.events(TraceEvent.Region.class))
-                .map(TraceEvent.Region::schedule)
-                .containsExactly(
-                        context.schedule().name(), Schedule.sequential().name());
+    void viewsAndCallsOfSimilarLengthsShareKernels() {
+        context.silu(counting(400));
+        try (Schedule.Dedicated other = Schedule.dedicated(context.schedule().parallelism())) {
+            Context view = context.withSchedule(other);
+            for (int length = 401; length < 1500; length += 37) {
+                view.silu(counting(length));
+            }
+            assertThat(compilations()).isEqualTo(1);
+            assertThat(view.schedule()).isSameAs(other);
+            assertThat(trace.events(TraceEvent.Region.class))
+                    .map(TraceEvent.Region::schedule)
+                    .startsWith(context.schedule().name(), other.name());
+        }
     }
 
     @Test

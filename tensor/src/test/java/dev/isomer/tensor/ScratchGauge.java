@@ -2,7 +2,6 @@ package dev.isomer.tensor;
 
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
-import dev.isomer.compiler.jvm.JvmBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Code;
@@ -40,7 +39,7 @@ final class ScratchGauge implements Backend {
 
     @Override
     public Machine machine() {
-        return JvmBackend.scalar().machine();
+        return Isa.AVX2;
     }
 
     @Override

@@ -101,7 +101,7 @@ public final class Ranking {
                                     + ", which is not an axis of its last output");
                 }
             }
-            for (List<List<Profile>> grouping : groupings(plain.definition(), stages, settings)) {
+            for (List<List<Profile>> grouping : groupings(plain.definition(), stages, settings, bytes)) {
                 if (settled(winners, settings, many)) {
                     break;
                 }
@@ -154,18 +154,19 @@ public final class Ranking {
     }
 
     /** The stages are computed within the blocks of the one output, or each whole. A hint leaves only the first. */
-    private static List<List<List<Profile>>> groupings(Definition definition, List<Profile> stages, Settings settings) {
+    private static List<List<List<Profile>>> groupings(
+            Definition definition, List<Profile> stages, Settings settings, double operandBytes) {
         List<List<Profile>> apart = new ArrayList<>();
-        double outputs = stages.getFirst().outputs(stages.getFirst().extents);
+
         boolean small = true;
         for (Profile stage : stages) {
             apart.add(List.of(stage));
-            small &= stage.outputs(stage.extents) <= 64 * outputs || outputs < 1 << 14;
+            small &= stage.outputs(stage.extents) * stage.store.bytes() <= 2 * operandBytes;
         }
         if (stages.size() == 1 || definition.outputs().size() > 1) {
             return List.of(apart);
         }
-        // Stages far larger than the output, such as attention's scores, are never held whole for many rows.
+        // Stages larger than the operands, such as attention's scores for many queries, are never held whole.
         if (!settings.parallel().isEmpty() || !small) {
             return List.of(List.of(stages));
         }

@@ -24,6 +24,7 @@ final class Search {
     /** For an extent that only a call can tell. Few sizes, so that similar extents share their code. */
     private static final long[] ROW_SIZES = {1032, 258, 66, 12, 1};
 
+    private static final long FEW_ROWS = 66;
     private static final long[] COLUMN_SIZES = {4096, 512, 128, 64, 32};
     private static final int[] PARTS = {2, 3, 4, 6, 8, 14, 28, 64, 256, 2048};
 
@@ -156,6 +157,7 @@ final class Search {
         long extent = (long) root.extents[axis];
         long unit = 1;
         boolean columns = false;
+        long besides = 1;
         double most = -1;
         for (int i = 0; i < stages.size(); i++) {
             Profile stage = stages.get(i);
@@ -166,6 +168,7 @@ final class Search {
                 most = work;
                 unit = tile.size(own);
                 columns = own == tile.across;
+                besides = own == tile.down ? tile.besides : 1;
             }
         }
         Set<Long> sizes = new LinkedHashSet<>();
@@ -180,12 +183,23 @@ final class Search {
         } else {
             long[] list = columns ? COLUMN_SIZES : ROW_SIZES;
             for (int i = 0; i < list.length; i++) {
-                if (i == list.length - 1 || list[i + 1] < extent) {
-                    sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit) * unit);
+                boolean modest = columns || list[i] <= FEW_ROWS || !dwarfed();
+                if (modest && (i == list.length - 1 || list[i + 1] < extent * besides)) {
+                    sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit * besides) * unit);
                 }
             }
         }
         return List.copyOf(sizes);
+    }
+
+    /** Returns whether a stage is far larger than the root. Its scratch then grows with every row that a block takes. */
+    private boolean dwarfed() {
+        for (Profile stage : stages) {
+            if (stage.outputs(stage.extents) > 4 * root.outputs(root.extents)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private Blocks evaluate(long[] sizes) {
