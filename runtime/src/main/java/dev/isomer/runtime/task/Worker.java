@@ -34,14 +34,6 @@ final class Worker<S> {
     /** A task of one block that this worker runs next without publishing it, which keeps a chain on one core. */
     private int kept = NONE;
 
-    /**
-     * Completions that this worker has yet to subtract from one successor's counter. They wait only while it runs another
-     * producer of that task, which holds the task back anyway. So the branches of a wide graph do not fight over their join.
-     */
-    private int owed;
-
-    private int owedTo;
-
     private boolean interrupted;
 
     /** The worker whose index is the parallelism stands for all other threads: it publishes, and runs nothing. */
@@ -64,7 +56,6 @@ final class Worker<S> {
         spareCursor = 0;
         tail = 0;
         kept = NONE;
-        owed = 0;
         interrupted = false;
     }
 
@@ -123,7 +114,7 @@ final class Worker<S> {
             }
             spareCursor++;
         }
-        return settle(true);
+        return false;
     }
 
     private int claim(int task) {
@@ -133,7 +124,6 @@ final class Worker<S> {
 
     /** Runs this worker's share of a gang, in rounds of as many blocks as there are seats. A round starts together. */
     private void join(int task) {
-        settle(false);
         int width = run.placement.width(task);
         for (int body = 0; body < shape.bodies(task); body++) {
             int seat = run.placement.seat(task, body, index);
@@ -155,9 +145,6 @@ final class Worker<S> {
     private void execute(int task, int block, int body) {
         if (block == NONE) {
             return;
-        }
-        if (owed > 0 && joinOf(task) != owedTo) {
-            settle(false);
         }
         Object code = run.graph.bodies[shape.firstBody[task] + body];
         Recorder recorder = run.recorder;
@@ -211,11 +198,6 @@ final class Worker<S> {
         if (first == end && words.decrementAndGet(Lines.LAST_TASKS) == 0) {
             run.stop();
         }
-        if (index < run.parallelism() && !shape.gang(task) && joinOf(task) != NONE) {
-            owedTo = joinOf(task);
-            owed++;
-            return;
-        }
         for (int edge = first; edge < end; edge++) {
             int next = shape.successors[edge];
             if (shape.producers[next] == 1 || words.decrementAndGet(lines.completion(next)) == run.executions(next)) {
@@ -224,33 +206,12 @@ final class Worker<S> {
         }
     }
 
-    /** Returns a task's only successor, if that has other producers too. */
-    private int joinOf(int task) {
-        int first = shape.firstSuccessor[task];
-        boolean joins = shape.firstSuccessor[task + 1] == first + 1 && shape.producers[shape.successors[first]] > 1;
-        return joins ? shape.successors[first] : NONE;
-    }
-
-    /** Subtracts what is owed, and returns whether there was any. A worker that is {@code free} may keep the successor. */
-    private boolean settle(boolean free) {
-        int count = owed;
-        owed = 0;
-        if (count > 0 && words.addAndGet(lines.completion(owedTo), -count) == run.executions(owedTo)) {
-            publish(owedTo, free);
-        }
-        return count > 0;
-    }
-
     void publish(int task) {
-        publish(task, true);
-    }
-
-    private void publish(int task, boolean free) {
         Recorder recorder = run.recorder;
         if (recorder != null) {
             recorder.capture(task, false);
         }
-        boolean idle = free && kept == NONE && index < run.parallelism() && queue.get(memberCursor) == 0;
+        boolean idle = kept == NONE && index < run.parallelism() && queue.get(memberCursor) == 0;
         if (idle && run.executions(task) == 1 && run.placement.serves(task, index)) {
             kept = task;
             if (recorder != null) {
