@@ -1,4 +1,4 @@
-package dev.isomer.cli;
+package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
@@ -11,16 +11,12 @@ import dev.isomer.compiler.Range;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Holdings;
-import dev.isomer.tensor.engine.Session;
 import java.lang.foreign.MemorySegment;
-import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 
 /** What the machine can do at best, measured with compiled kernels. Noise only lowers a limit, so the best try counts. */
-final class MachineLimits {
+public final class MachineLimits {
     private static final int ROWS = 6;
     private static final int FMA_STEPS = 1 << 18;
 
@@ -33,16 +29,16 @@ final class MachineLimits {
     private final Session session;
     private final int lanes;
 
-    MachineLimits(Context context) {
+    public MachineLimits(Context context) {
         if (context.target().name().equals("reference")) {
-            throw Flags.invalid("--limits measures compiled code, and the reference target is an interpreter.");
+            throw View.invalid("a machine is measured with compiled code, and the reference target is an interpreter.");
         }
         session = (Session) context;
         lanes = session.target().lanes();
     }
 
     /** Times a register tile of independent chains of multiply-adds, which touch no memory. */
-    double fmaGflops() {
+    public double fmaGflops() {
         int blocks = 8 * session.workers();
         int columns = lanes * Math.clamp((session.target().registers() - 2) / ROWS, 1, 4);
         Axis block = Axis.of("block", blocks);
@@ -64,31 +60,42 @@ final class MachineLimits {
     }
 
     /** Times sums over a large array. CPUs differ in how many streams, and whether a prefetch, gets the most. */
-    double readGbPerSecond() {
+    public double readGbPerSecond() {
         try (Holdings.Slab slab = session.allocate("the array that is read", READ_BYTES)) {
             // Pages that were never written would all be the one page of zeros.
             slab.memory().fill((byte) 0x3c);
             double seconds = Double.POSITIVE_INFINITY;
             for (int streams : new int[] {1, 4}) {
                 for (boolean prefetch : new boolean[] {false, true}) {
-                    seconds = Math.min(seconds, readSeconds(slab.memory(), streams, prefetch));
+                    seconds = Math.min(seconds, readSeconds(slab.memory(), STREAM_BYTES, streams, 1, prefetch));
                 }
             }
             return READ_BYTES / seconds / 1e9;
         }
     }
 
-    private double readSeconds(MemorySegment memory, int streams, boolean prefetch) {
+    /** Returns the bytes a second that one worker reads, while each goes over so many bytes of its own again and again. */
+    double cacheRate(double bytes) {
+        long own = Math.max(1, (long) bytes >> 12) << 12;
+        int passes = (int) Math.max(1, (256L << 20) / own);
+        try (Holdings.Slab slab = session.allocate("the array that is read", own * session.workers())) {
+            slab.memory().fill((byte) 0x3c);
+            return (double) own * passes / readSeconds(slab.memory(), own, 1, passes, false);
+        }
+    }
+
+    private double readSeconds(MemorySegment memory, long streamBytes, int streams, int passes, boolean prefetch) {
         int columns = lanes * (streams == 1 ? 8 : 2);
-        long blocks = READ_BYTES / STREAM_BYTES / streams;
-        long steps = STREAM_BYTES / Float.BYTES / columns;
+        long blocks = memory.byteSize() / streamBytes / streams;
+        long steps = streamBytes / Float.BYTES / columns;
         Axis block = Axis.of("block", blocks);
         Axis stream = Axis.of("stream", streams);
         Axis step = Axis.of("step", steps);
         Axis column = Axis.of("column", columns);
         Expr term = Input.f32("x", block, stream, step, column).at(block, stream, step, column);
-        Algorithm algorithm = Algorithm.of(
-                "y", List.of(block, stream, column), Range.of(step).fold(Expr.of(0f), sum -> sum.add(term)));
+        Expr total = Range.of(Axis.of("pass", passes))
+                .fold(Expr.of(0f), before -> Range.of(step).fold(before, sum -> sum.add(term)));
+        Algorithm algorithm = Algorithm.of("y", List.of(block, stream, column), total);
         LoopSchedule loops = LoopSchedule.of(algorithm)
                 .parallel("block")
                 .unroll("stream", streams)
@@ -103,6 +110,13 @@ final class MachineLimits {
     }
 
     private double best(Kernel kernel, Map<String, Tensor> tensors, Map<String, Float> params, int millis) {
-        return Collections.min(Timing.repeat(() -> session.run(kernel, tensors, params), 3, Duration.ofMillis(millis)));
+        long best = Long.MAX_VALUE;
+        long end = System.nanoTime() + millis * 1_000_000L;
+        for (int tries = 0; tries < 3 || System.nanoTime() - end < 0; tries++) {
+            long start = System.nanoTime();
+            session.run(kernel, tensors, params);
+            best = Math.min(best, System.nanoTime() - start);
+        }
+        return Math.max(1, best) / 1e9;
     }
 }
