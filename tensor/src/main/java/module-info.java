@@ -13,6 +13,8 @@ module dev.isomer.tensor {
     exports dev.isomer.tensor.graph to
             dev.isomer.models,
             dev.isomer.cli;
+    exports dev.isomer.tensor.tuning to
+            dev.isomer.cli;
     exports dev.isomer.tensor.ops to
             dev.isomer.models;
 }

@@ -3,6 +3,7 @@ package dev.isomer.cli;
 import dev.isomer.models.decoder.WholeText;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.engine.WholeFile;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;

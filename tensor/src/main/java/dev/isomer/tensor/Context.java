@@ -10,6 +10,9 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.tuning.TuningFile;
+import java.io.InputStream;
+import java.nio.file.Path;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +67,18 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     }
 
     /** Plans a graph with hints. */
-    Program compile(Graph graph, Hints hints);
+    default Program compile(Graph graph, Hints hints) {
+        return compile(graph, hints, Long.MAX_VALUE);
+    }
+
+    /**
+     * Plans a graph whose {@link Program#workspaceBytes} never exceeds {@code workspaceBudget}. A kernel whose packing does
+     * not fit runs direct, as a downgrade. If nothing fits, the refusal says how many bytes would.
+     */
+    Program compile(Graph graph, Hints hints, long workspaceBudget);
+
+    /** Returns what times this context's kernels, and keeps the winners in {@code file} for {@link Builder#tuning(Path)}. */
+    Tuner tuner(Path file);
 
     /** Runs a kernel that has no parameters, as {@link #run(Kernel, Map, Map)} does. */
     default Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors) {
@@ -97,6 +111,7 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
 
         private long workspaceBudget = Long.MAX_VALUE;
         private @Nullable CostConstants costs;
+        private @Nullable TuningFile tuning;
 
         private Builder() {}
 
@@ -142,9 +157,30 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
             return this;
         }
 
-        /** Sets what the planner assumes of the machine. The default is {@link CostConstants#detected}. */
+        /** Sets what the planner assumes of the machine. The default is the tuning file's, or {@link CostConstants#detected}. */
         public Builder costs(CostConstants constants) {
             costs = constants;
+            return this;
+        }
+
+        /**
+         * Reads a file that a {@link Tuner} wrote, and uses its records and cost constants for this CPU and target. A file
+         * that cannot be opened is refused. One that is damaged or of another version is skipped as a downgrade, as is a
+         * stale or damaged record.
+         */
+        public Builder tuning(Path file) {
+            tuning = TuningFile.read(file);
+            return this;
+        }
+
+        /** Reads a tuning file to the end of a stream, such as a class-path resource, and leaves the stream open. */
+        public Builder tuning(@Nullable InputStream file) {
+            if (file == null) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT,
+                        "the tuning file's stream is null, as it is for a resource that does not exist");
+            }
+            tuning = TuningFile.read(file, "the tuning file");
             return this;
         }
 
@@ -157,7 +193,8 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
                     strict,
                     memoryLimit,
                     workspaceBudget,
-                    costs == null ? CostConstants.detected() : costs);
+                    costs,
+                    tuning);
         }
     }
 }

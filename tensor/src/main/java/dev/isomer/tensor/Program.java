@@ -34,7 +34,7 @@ public sealed interface Program extends AutoCloseable permits GraphProgram {
     /** Returns, for each hint that was refused, which node it named and what that node allows. Each is also a downgrade. */
     List<String> diagnostics();
 
-    /** Returns the bytes that it holds for inputs, outputs, intermediate results and kernels' scratch. */
+    /** Returns the bytes that it holds for inputs, outputs, intermediate results and kernels' scratch: never more than its budget. */
     long workspaceBytes();
 
     /** Cancels and awaits a running call, then frees the workspace. Closing again does nothing. */

@@ -121,19 +121,29 @@ public final class Decoder implements AutoCloseable {
         public void append(int[] ids, float[] logits) {
             for (int from = 0; from < ids.length; from += batch) {
                 int count = Math.min(batch, ids.length - from);
-                while ((long) pages.size() * PAGE < length + count) {
-                    if (pool.growIfEmpty()) {
-                        program.forget();
-                        last = null;
-                    }
-                    pages.add(pool.take());
-                }
-                Step step = step(count, pages.size());
-                fill(step, ids, from);
+                Step step = prepare(ids, from, count);
                 step.instance().run();
                 length += count;
                 MemorySegment.copy(step.logits(), JAVA_FLOAT, 0, logits, 0, config.vocabulary());
             }
+        }
+
+        /** Returns the step that would append these ids, no more than a batch, with its inputs filled but not run. */
+        Instance next(int[] ids) {
+            return prepare(ids, 0, ids.length).instance();
+        }
+
+        private Step prepare(int[] ids, int from, int count) {
+            while ((long) pages.size() * PAGE < length + count) {
+                if (pool.growIfEmpty()) {
+                    program.forget();
+                    last = null;
+                }
+                pages.add(pool.take());
+            }
+            Step step = step(count, pages.size());
+            fill(step, ids, from);
+            return step;
         }
 
         private void fill(Step step, int[] ids, int from) {

@@ -9,12 +9,26 @@ import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.launch.Backend;
+import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.launch.Operand;
+import dev.isomer.compiler.launch.Workspaces;
+import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.tuning.Records;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the kernel for a call: from the class of its sizes to a plan, and from the plan's schedule to code. A hit takes
@@ -29,18 +43,27 @@ public final class Kernels {
     /** What a kernel depends on besides its target. */
     public record Request(Recipe recipe, Map<String, Long> extents, int workers, long budget, List<String> parallel) {}
 
-    /** A plan, with its code. */
-    public record Planned(Plan plan, CompiledKernel kernel) {}
+    /**
+     * A request's code.
+     *
+     * @param plan the planner's choice, which the code follows unless it is {@code tuned}
+     * @param tuned whether a tuning record chose the schedule
+     */
+    public record Planned(Plan plan, CompiledKernel kernel, boolean tuned, List<TraceEvent.Downgrade> downgrades) {}
 
     private final Backend backend;
+    private final @Nullable CostConstants chosenCosts;
     private final CostConstants costs;
+    private final Records records;
     private final OnceCache<List<Algorithm>> forms = new OnceCache<>();
     private final OnceCache<Planned> plans = new OnceCache<>();
     private final OnceCache<CompiledKernel> code = new OnceCache<>();
 
-    Kernels(Backend backend, CostConstants costs) {
+    Kernels(Backend backend, @Nullable CostConstants chosenCosts, Records records) {
         this.backend = backend;
-        this.costs = costs;
+        this.chosenCosts = chosenCosts;
+        this.costs = chosenCosts == null ? records.costs() : chosenCosts;
+        this.records = records;
     }
 
     /** Returns a recipe's algorithms. They are built once, as kernels are found by them. */
@@ -98,15 +121,59 @@ public final class Kernels {
                 .candidates(forms(request.recipe()), request.extents(), count);
     }
 
-    /** Returns the kernel for a request, which has exact extents if it has a budget, and else their {@link #classes}. */
-    Planned planned(Request request, TraceSink sink) {
+    /** Returns the best plan for a request, unless none fits its budget. */
+    public Optional<Plan> fitting(Request request) {
+        try {
+            return Optional.of(candidates(request, 1).getFirst());
+        } catch (IsomerException refusal) {
+            if (refusal.reason() != Reason.OUT_OF_MEMORY) {
+                throw refusal;
+            }
+            return Optional.empty();
+        }
+    }
+
+    /**
+     * Returns the kernel for a request, which has exact extents if it has a budget, and else their {@link #classes}. Its
+     * downgrades are the caller's to report.
+     */
+    public Planned planned(Request request, TraceSink sink) {
         return plans.get(request, () -> {
             Plan plan = candidates(request, 1).getFirst();
-            if (sink.enabled()) {
-                plan.downgrade().ifPresent(sink::accept);
+            List<TraceEvent.Downgrade> downgrades = new ArrayList<>();
+            CompiledKernel tuned = records.kernel(this, request, plan, sink, downgrades);
+            if (tuned != null) {
+                return new Planned(plan, tuned, true, downgrades);
+            } else if (plan.downgrade().isPresent()) {
+                downgrades.add(plan.downgrade().get());
             }
-            return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink));
+            return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
         });
+    }
+
+    /** Returns the workspace that a schedule of one of a request's forms needs at these extents, for all its workers. */
+    public long workspaceBytes(LoopSchedule loops, Map<String, Long> extents, int workers) {
+        Nests nests = (Nests) loops;
+        return Workspaces.bytes(nests, backend, Binding.of(nests.definition(), extents), workers);
+    }
+
+    /** Binds a kernel to a call whose operands have their memory. */
+    public static Launch bind(CompiledKernel kernel, Call call) {
+        List<Operand> operands = new ArrayList<>();
+        for (String operand : kernel.operandNames()) {
+            operands.add(Objects.requireNonNull(call.operands().get(operand)).operand());
+        }
+        return kernel.bind(operands, call.params());
+    }
+
+    /** Returns the tuning records that it follows. */
+    public Records records() {
+        return records;
+    }
+
+    /** Returns the empty caches of a context like this one that had loaded other records. */
+    public Kernels with(Records other) {
+        return new Kernels(backend, chosenCosts, other);
     }
 
     /** Returns an algorithm's code under a schedule. */

@@ -23,12 +23,17 @@ import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Tuner;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.graph.GraphDefinition;
 import dev.isomer.tensor.graph.GraphProgram;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Recipe;
 import dev.isomer.tensor.ops.Use;
+import dev.isomer.tensor.tuning.FileTuner;
+import dev.isomer.tensor.tuning.Records;
+import dev.isomer.tensor.tuning.TuningFile;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -78,19 +83,24 @@ public final class Session extends Vocabulary implements Context {
             boolean strict,
             long memoryLimit,
             long budget,
-            CostConstants costs) {
+            @Nullable CostConstants costs,
+            @Nullable TuningFile tuning) {
         Backend backend = target == null ? Backends.best() : Backends.usable(target);
+        Records records = tuning == null ? Records.none() : tuning.records(backend.name());
         Shared shared = new Shared(
                 backend,
                 sink,
                 strict,
-                new Kernels(backend, costs),
+                new Kernels(backend, costs, records),
                 budget,
                 new Holdings(backend, memoryLimit),
                 new Lifetime("the context"));
         Session session = new Session(shared, schedule, true);
         if (target == null) {
             Backends.fallback().ifPresent(session.sink::accept);
+        }
+        for (TraceEvent.Downgrade skipped : records.skipped()) {
+            session.downgrade(skipped);
         }
         return session;
     }
@@ -173,14 +183,21 @@ public final class Session extends Vocabulary implements Context {
             }
             // With many axes, all of them large would be more than any machine holds.
             extents.replaceAll((_, large) -> extents.size() > 3 ? 8 : large);
-            return new UserKernel(
-                    kernels()
-                            .planned(new Kernels.Request(recipe, extents, workers(), Long.MAX_VALUE, List.of()), sink)
-                            .kernel(),
-                    recipe);
+            return new UserKernel(planned(withinBudget(recipe, extents)).kernel(), recipe);
         } finally {
             lifetime().exit();
         }
+    }
+
+    /** Calls may be far smaller than the extents that stand for them, so those shrink before the budget refuses a kernel. */
+    private Kernels.Request withinBudget(Recipe recipe, Map<String, Long> large) {
+        Kernels.Request request = new Kernels.Request(recipe, large, workers(), shared.budget(), List.of());
+        if (shared.budget() == Long.MAX_VALUE || kernels().fitting(request).isPresent()) {
+            return request;
+        }
+        Map<String, Long> smaller = new HashMap<>(large);
+        smaller.replaceAll((_, extent) -> Math.max(1, extent / 4));
+        return smaller.equals(large) ? request : withinBudget(recipe, smaller);
     }
 
     private record Given(Algorithm algorithm) implements Recipe {}
@@ -201,10 +218,18 @@ public final class Session extends Vocabulary implements Context {
     }
 
     @Override
-    public Program compile(Graph graph, Hints hints) {
+    public Tuner tuner(Path file) {
+        return new FileTuner(this, file);
+    }
+
+    @Override
+    public Program compile(Graph graph, Hints hints, long workspaceBudget) {
+        if (workspaceBudget < 0) {
+            throw invalid("the workspace budget " + workspaceBudget + " is negative");
+        }
         lifetime().enter();
         try {
-            return new GraphProgram(this, (GraphDefinition) graph, hints);
+            return new GraphProgram(this, (GraphDefinition) graph, hints, workspaceBudget);
         } finally {
             lifetime().exit();
         }
@@ -212,8 +237,12 @@ public final class Session extends Vocabulary implements Context {
 
     /** Tells the sink of something that was asked for and is not delivered. */
     public void downgrade(String requested, String effective, String reason) {
+        downgrade(new TraceEvent.Downgrade(requested, effective, reason));
+    }
+
+    private void downgrade(TraceEvent.Downgrade event) {
         if (sink.enabled()) {
-            sink.accept(new TraceEvent.Downgrade(requested, effective, reason));
+            sink.accept(event);
         }
     }
 
@@ -235,9 +264,13 @@ public final class Session extends Vocabulary implements Context {
                 call.recipe(), least < Long.MAX_VALUE ? extents : Kernels.classes(extents), workers, least, parallel);
     }
 
-    /** Returns the plan and the kernel for a request, from the cache if they are there. */
+    /** Returns the plan and the kernel for a request, and reports its downgrades anew: a strict sink must refuse each call. */
     public Kernels.Planned planned(Kernels.Request request) {
-        return kernels().planned(request, sink);
+        Kernels.Planned planned = kernels().planned(request, sink);
+        for (int i = 0; i < planned.downgrades().size(); i++) {
+            downgrade(planned.downgrades().get(i));
+        }
+        return planned;
     }
 
     private CompiledKernel compile(Call call) {
@@ -245,12 +278,30 @@ public final class Session extends Vocabulary implements Context {
     }
 
     /** Runs a launch, inside a call that has entered the {@link #lifetime}. */
-    void run(Launch launch) {
+    public void run(Launch launch) {
         launch.run(traced, sink, closing);
     }
 
     @Override
     public Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors, Map<String, ? extends Number> params) {
+        Map<String, View> views = operands(kernel, tensors, params);
+        Map<String, Tensor> outputs = new LinkedHashMap<>();
+        for (var output : kernel.algorithm().outputs()) {
+            outputs.put(output.name(), Objects.requireNonNull(views.get(output.name())));
+        }
+        lifetime().enter();
+        try {
+            UserKernel own = (UserKernel) kernel;
+            Staging.run(this, own.planned() == null ? own.compiled() : compile(own.call(views, params)), views, params);
+        } finally {
+            lifetime().exit();
+        }
+        return outputs;
+    }
+
+    /** Returns the tensors of a kernel's call, with new ones for the outputs that are not given. */
+    public Map<String, View> operands(
+            Kernel kernel, Map<String, Tensor> tensors, Map<String, ? extends Number> params) {
         CompiledKernel compiled = ((UserKernel) kernel).compiled();
         Map<String, View> views = new HashMap<>();
         Map<String, long[]> shapes = new HashMap<>();
@@ -259,28 +310,12 @@ public final class Session extends Vocabulary implements Context {
             shapes.put(name, tensor.shape());
         });
         Map<String, long[]> outputShapes = compiled.outputShapes(shapes, params);
-        Map<String, Tensor> outputs = new LinkedHashMap<>();
         for (var output : kernel.algorithm().outputs()) {
-            String name = output.name();
-            outputs.put(
-                    name,
-                    views.computeIfAbsent(
-                            name, _ -> result(output.type(), Objects.requireNonNull(outputShapes.get(name)), false)));
+            views.computeIfAbsent(
+                    output.name(),
+                    name -> result(output.type(), Objects.requireNonNull(outputShapes.get(name)), false));
         }
-        lifetime().enter();
-        try {
-            Recipe planned = ((UserKernel) kernel).planned();
-            View last = Objects.requireNonNull(
-                    views.get(kernel.algorithm().outputs().getLast().name()));
-            Staging.run(
-                    this,
-                    planned == null ? compiled : compile(new Call(planned, views, Map.copyOf(params), last)),
-                    views,
-                    params);
-        } finally {
-            lifetime().exit();
-        }
-        return outputs;
+        return views;
     }
 
     @Override

@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel on any tensors, through traced copies of those that its code cannot use where they are. */
@@ -34,6 +35,18 @@ public final class Staging implements AutoCloseable {
 
     static void run(
             Session session, CompiledKernel kernel, Map<String, View> tensors, Map<String, ? extends Number> params) {
+        with(session, kernel, tensors, staged -> {
+            List<Operand> operands = new ArrayList<>();
+            for (View view : staged) {
+                operands.add(view.operand());
+            }
+            session.run(kernel.bind(operands, params));
+        });
+    }
+
+    /** Hands {@code work} the kernel's operands, in order and in memory that it can use, and copies the outputs back. */
+    public static void with(
+            Session session, CompiledKernel kernel, Map<String, View> tensors, Consumer<List<View>> work) {
         List<String> names = kernel.operandNames();
         int inputs = kernel.algorithm().inputs().size();
         for (String output : names.subList(inputs, names.size())) {
@@ -41,12 +54,10 @@ public final class Staging implements AutoCloseable {
         }
         try (Staging staging = new Staging(kernel, session.sink())) {
             List<View> staged = new ArrayList<>();
-            List<Operand> operands = new ArrayList<>();
             for (String name : names) {
                 staged.add(staging.usable(staged.size(), Objects.requireNonNull(tensors.get(name))));
-                operands.add(staged.getLast().operand());
             }
-            session.run(kernel.bind(operands, params));
+            work.accept(staged);
             for (int i = inputs; i < names.size(); i++) {
                 View original = Objects.requireNonNull(tensors.get(names.get(i)));
                 if (!staged.get(i).equals(original)) {

@@ -4,7 +4,10 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Recipe;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +30,13 @@ public record UserKernel(CompiledKernel compiled, @Nullable Recipe planned) impl
     @Override
     public byte[] code() {
         return compiled.code();
+    }
+
+    /** Returns a call of a kernel that is planned. */
+    public Call call(Map<String, View> operands, Map<String, ? extends Number> params) {
+        View last = Objects.requireNonNull(
+                operands.get(algorithm().outputs().getLast().name()));
+        return new Call(Objects.requireNonNull(planned), operands, Map.copyOf(params), last);
     }
 
     @Override

@@ -3,6 +3,8 @@ package dev.isomer.tensor.graph;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Program;
+import dev.isomer.tensor.engine.Kernels;
+import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Use;
@@ -55,6 +57,11 @@ public record GraphNode(
     /** Returns how many of {@code workers} its hint leaves it. */
     public int workers(int workers) {
         return hint.isPresent() ? Math.min(workers, hint.get().parallelism().orElse(workers)) : workers;
+    }
+
+    /** Returns what decides its kernel, under its hint and a budget beside the context's. */
+    Kernels.Request request(Session session, long budget) {
+        return session.request(Objects.requireNonNull(call), workers(session.workers()), budget, parallel());
     }
 
     /** Returns whether it writes memory that outlives a run, as a KV cache does. */

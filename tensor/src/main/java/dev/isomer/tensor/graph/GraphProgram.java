@@ -22,6 +22,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Program}. */
 public final class GraphProgram implements Program {
@@ -33,19 +35,20 @@ public final class GraphProgram implements Program {
     private final Constants constants;
     private final Passes.Planned largest;
     private final Workspace workspace;
+    private final @Nullable Budget budget;
     private final Lifetime lifetime = new Lifetime("the program");
     private final ReentrantLock turn = new ReentrantLock();
 
     /** The least recently used first. Guarded by {@link #turn}, as the workspace is. */
     private final LinkedHashMap<Map<String, Long>, Instance> instances = new LinkedHashMap<>();
 
-    /** Plans the graph at its bounds. Kernels are compiled as sizes that need them turn up. */
-    public GraphProgram(Session session, GraphDefinition graph, Hints hints) {
+    /** Plans the graph at its bounds. Without a budget, kernels are compiled only as sizes that need them turn up. */
+    public GraphProgram(Session session, GraphDefinition graph, Hints hints, long budgetBytes) {
         this.session = session;
         this.graph = graph;
         this.hints = hints;
         this.constants = new Constants(session);
-        this.largest = plan(graph.bounds());
+        this.largest = Passes.run(graph, graph.bounds(), hints, constants, null);
         for (String diagnostic : largest.diagnostics()) {
             session.downgrade("a hint", "the planner's choice", diagnostic);
         }
@@ -59,31 +62,45 @@ public final class GraphProgram implements Program {
                         session.schedule().name() + " has no more");
             }
         }
-        this.workspace = new Workspace(session, largest.memory().bytes());
-    }
-
-    private Passes.Planned plan(Map<String, Long> sizes) {
-        return Passes.run(graph, sizes, hints, constants);
+        this.budget = budgetBytes == Long.MAX_VALUE ? null : new Budget(session, graph.name(), budgetBytes);
+        if (budget != null) {
+            budget.requireRoomForTensors(largest);
+        }
+        this.workspace = new Workspace(session, largest.memory().bytes(), budget != null);
+        if (budget != null) {
+            try {
+                instance(graph.bounds());
+            } catch (RuntimeException refusal) {
+                workspace.close();
+                throw refusal;
+            }
+        }
     }
 
     /** Returns the instance for these sizes. The caller must be the program's only user until it is done with it. */
     public Instance instance(Map<String, Long> sizes) {
         Instance instance = instances.remove(sizes);
         if (instance == null) {
-            Passes.Planned planned = plan(sizes);
-            // A first fit can need more for smaller tensors, and a definition can make larger ones of them.
-            if (planned.memory().bytes() > workspace.tensors().byteSize()) {
+            Passes.Planned planned = Passes.run(graph, sizes, hints, constants, largest.memory());
+            // A definition can make larger tensors of smaller inputs. Under a budget, they must not keep the kernels'
+            // room.
+            long needed = Math.max(planned.memory().bytes(), largest.memory().bytes());
+            long held = workspace.tensors().byteSize();
+            if (needed > held || (budget != null && needed < held)) {
+                if (budget != null) {
+                    budget.requireRoomForTensors(planned);
+                }
                 instances.clear();
-                workspace.growTensors(planned.memory().bytes());
+                workspace.resize(needed);
             }
-            instance = new Instance(graph.name(), planned, session, workspace, lifetime);
+            instance = new Instance(graph.name(), planned, session, workspace, budget, lifetime);
             if (instances.size() == KEPT_INSTANCES) {
                 instances.pollFirstEntry();
             }
-            Set<Object> needed = new HashSet<>(largest.constants());
-            needed.addAll(planned.constants());
-            instances.values().forEach(other -> needed.addAll(other.constants()));
-            constants.retain(needed);
+            Set<Object> used = new HashSet<>(largest.constants());
+            used.addAll(planned.constants());
+            instances.values().forEach(other -> used.addAll(other.constants()));
+            constants.retain(used);
         }
         instances.put(sizes, instance);
         return instance;
@@ -96,6 +113,11 @@ public final class GraphProgram implements Program {
 
     @Override
     public Map<String, Tensor> run(Map<String, Tensor> tensors) {
+        return withInputs(tensors, instance -> run(instance, tensors));
+    }
+
+    /** Takes the program's turn, and hands {@code work} the instance for these tensors with its inputs filled. */
+    public <T> T withInputs(Map<String, Tensor> tensors, Function<Instance, T> work) {
         Map<String, Long> sizes = graph.sizes(tensors);
         lifetime.enter();
         try {
@@ -103,7 +125,9 @@ public final class GraphProgram implements Program {
             try {
                 session.lifetime().enter();
                 try {
-                    return run(instance(sizes), tensors);
+                    Instance instance = instance(sizes);
+                    fill(instance.trace(), tensors);
+                    return work.apply(instance);
                 } finally {
                     session.lifetime().exit();
                 }
@@ -128,8 +152,7 @@ public final class GraphProgram implements Program {
         }
     }
 
-    private Map<String, Tensor> run(Instance instance, Map<String, Tensor> tensors) {
-        Trace trace = instance.trace();
+    private void fill(Trace trace, Map<String, Tensor> tensors) {
         tensors.forEach((name, tensor) -> {
             View result = trace.outputs().get(name);
             if (result == null && !trace.inputs().containsKey(name)) {
@@ -144,9 +167,12 @@ public final class GraphProgram implements Program {
             }
         });
         trace.inputs().forEach((name, view) -> copy(name, (View) Objects.requireNonNull(tensors.get(name)), view));
+    }
+
+    private Map<String, Tensor> run(Instance instance, Map<String, Tensor> tensors) {
         instance.run();
         Map<String, Tensor> outputs = new LinkedHashMap<>();
-        trace.outputs().forEach((name, view) -> {
+        instance.trace().outputs().forEach((name, view) -> {
             View output =
                     tensors.get(name) instanceof View given ? given : session.result(view.type(), view.shape(), false);
             copy(name, view, output);

@@ -1,15 +1,14 @@
 package dev.isomer.tensor.graph;
 
+import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Lifetime;
 import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Call;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,64 +18,68 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A graph at one set of sizes: every kernel compiled, checked and bound to its memory. A run only does the work. */
 public final class Instance {
     private final Trace trace;
     private final Set<Object> constants;
     private final Session session;
+    private final BooleanSupplier closing;
     private final Map<String, Kernels.Request> requests = new LinkedHashMap<>();
     private final List<Runnable> stretches = new ArrayList<>();
 
-    Instance(String name, Passes.Planned planned, Session session, Workspace workspace, Lifetime program) {
+    Instance(
+            String name,
+            Passes.Planned planned,
+            Session session,
+            Workspace workspace,
+            @Nullable Budget budget,
+            Lifetime program) {
         this.trace = planned.trace();
         this.constants = planned.constants();
         this.session = session;
-        planned.memory().assign(workspace.tensors());
-        // A tensor with no elements has no node to write it, and needs no memory.
-        for (GraphNode node : trace.nodes()) {
-            node.reads().forEach(Instance::placeIfEmpty);
+        this.closing = () -> program.closed() || session.lifetime().closed();
+        planned.memory().assign(trace, workspace.tensors());
+        compileAll();
+        if (budget != null) {
+            budget.fit(trace, workspace.tensors().byteSize(), requests);
         }
-        trace.outputs().values().forEach(Instance::placeIfEmpty);
-        compileAll(Long.MAX_VALUE);
-        BooleanSupplier closing = () -> program.closed() || session.lifetime().closed();
+        Map<Kernels.Request, CompiledKernel> kernels = new HashMap<>();
         Tasks tasks = new Tasks(name, session, workspace, closing);
         for (GraphNode node : trace.nodes()) {
-            Graph.JavaOp code = node.code();
-            if (code == null) {
-                tasks.add(
-                        node,
-                        session.planned(Objects.requireNonNull(requests.get(node.name())))
-                                .kernel());
+            if (node.code() == null) {
+                Kernels.Request request = Objects.requireNonNull(requests.get(node.name()));
+                CompiledKernel kernel = kernels.get(request);
+                if (kernel == null) {
+                    // The budget has reported a kernel that it changed.
+                    boolean changed = budget != null && !request.equals(node.request(session, Long.MAX_VALUE));
+                    kernel = (changed ? session.kernels().planned(request, session.sink()) : session.planned(request))
+                            .kernel();
+                    kernels.put(request, kernel);
+                }
+                tasks.add(node, kernel);
             } else {
                 // Inside a task, its regions would run on one worker.
                 stretches.add(tasks.freeze());
-                stretches.add(() -> run(node, code, closing));
+                stretches.add(() -> runJava(node));
                 tasks = new Tasks(name, session, workspace, closing);
             }
         }
         stretches.add(tasks.freeze());
     }
 
-    private static void placeIfEmpty(View view) {
-        if (view.place().traced() && view.size() == 0 && !view.place().assigned()) {
-            view.place().assign(MemorySegment.NULL);
-        }
-    }
-
     /** Plans and compiles the nodes' kernels, on all workers. */
-    private void compileAll(long budget) {
+    private void compileAll() {
         for (GraphNode node : trace.nodes()) {
-            Call call = node.call();
-            if (call != null) {
-                requests.put(
-                        node.name(), session.request(call, node.workers(session.workers()), budget, node.parallel()));
+            if (node.call() != null) {
+                requests.put(node.name(), node.request(session, Long.MAX_VALUE));
             }
         }
         Queue<Kernels.Request> waiting = new ConcurrentLinkedQueue<>(new LinkedHashSet<>(requests.values()));
         session.schedule().forRange("compile", waiting.size(), 1, (_, _) -> {
             for (Kernels.Request request = waiting.poll(); request != null; request = waiting.poll()) {
-                session.planned(request);
+                session.kernels().planned(request, session.sink());
             }
         });
     }
@@ -86,7 +89,19 @@ public final class Instance {
         return requests;
     }
 
-    private void run(GraphNode node, Graph.JavaOp code, BooleanSupplier closing) {
+    /** Returns the context that it runs in. */
+    public Session session() {
+        return session;
+    }
+
+    /** Returns whether its program or its context is being closed. */
+    public boolean closing() {
+        return closing.getAsBoolean();
+    }
+
+    /** Runs one node that is an op in Java. */
+    public void runJava(GraphNode node) {
+        Graph.JavaOp code = Objects.requireNonNull(node.code());
         if (closing.getAsBoolean()) {
             throw new IsomerException(Reason.CANCELLED, "the program was closed before " + node.name() + " ran");
         }

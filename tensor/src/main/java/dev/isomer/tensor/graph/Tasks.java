@@ -2,12 +2,13 @@ package dev.isomer.tensor.graph;
 
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
-import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.launch.Part;
+import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.runtime.task.Task;
 import dev.isomer.runtime.task.TaskBody;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.runtime.task.TaskRunner;
+import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Call;
@@ -18,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** Binds a stretch of nodes to their kernels, as a task graph whose edges follow from the memory that each one touches. */
 final class Tasks {
@@ -54,21 +56,16 @@ final class Tasks {
 
     void add(GraphNode node, CompiledKernel kernel) {
         Call call = Objects.requireNonNull(node.call());
-
-        List<Operand> operands = new ArrayList<>();
-        for (String operand : kernel.operandNames()) {
-            operands.add(Objects.requireNonNull(call.operands().get(operand)).operand());
-        }
-        Launch launch = kernel.bind(operands, call.params());
-        workspace.reserve(launch.launchBytes(), launch.workerBytes());
+        Launch launch = Kernels.bind(kernel, call);
+        Scratch scratch = workspace.reserve(launch);
         boolean insists =
                 node.hint().isPresent() && node.hint().get().parallelism().isPresent();
-        List<Part> parts = launch.parts(node.workers(session.workers()), insists, workspace.scratch(), this::allocate);
+        List<Part> parts = launch.parts(node.workers(session.workers()), insists, scratch, this::allocate);
         Task before = null;
         for (Part part : parts) {
             String name = parts.size() == 1 ? node.name() : node.name() + "." + part.stage();
-            Task task = graph.blocks(
-                    name, part.members(), new Body(call.recipe().check(call.operands()), launch, part, before == null));
+            Runnable check = before == null ? call.recipe().check(call.operands()) : null;
+            Task task = graph.blocks(name, part.members(), new Body(check, launch, part));
             if (part.members() > 1) {
                 shared.add(part);
             }
@@ -76,7 +73,7 @@ final class Tasks {
         }
     }
 
-    private static Task declare(Task task, GraphNode node, Launch launch) {
+    private Task declare(Task task, GraphNode node, Launch launch) {
         for (View view : node.reads()) {
             MemorySegment memory = view.segment();
             task.reads(MEMORY, memory.address(), memory.address() + memory.byteSize());
@@ -85,15 +82,15 @@ final class Tasks {
             MemorySegment memory = view.segment();
             task.writes(MEMORY, memory.address(), memory.address() + memory.byteSize());
         }
-        return task.writes(SCRATCH, 0, launch.launchBytes());
+        return task.writes(SCRATCH, 0, workspace.exclusiveBytes(launch));
     }
 
     /** A kernel stays inside its operands whatever they hold, so one member checks their elements as the others start. */
-    private record Body(Runnable check, Launch launch, Part part, boolean checks) implements TaskBody<Tasks> {
+    private record Body(@Nullable Runnable check, Launch launch, Part part) implements TaskBody<Tasks> {
         @Override
         public void run(Tasks tasks, int worker, int block) {
             try {
-                if (checks && block == 0) {
+                if (check != null && block == 0) {
                     check.run();
                     launch.checkSlots();
                 }

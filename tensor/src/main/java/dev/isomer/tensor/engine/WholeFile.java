@@ -1,4 +1,4 @@
-package dev.isomer.cli;
+package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.text.FileErrors;
 import java.io.IOException;
@@ -11,11 +11,11 @@ import java.util.UUID;
 import java.util.function.Consumer;
 
 /** Writes a text file that appears whole or not at all. */
-final class WholeFile {
+public final class WholeFile {
     private WholeFile() {}
 
     /** Writes what {@code text} appends. If that fails, an earlier file stays as it was. */
-    static void write(Path path, Consumer<Writer> text) {
+    public static void write(Path path, Consumer<Writer> text) {
         try {
             if (!Files.exists(path)) {
                 replace(path, text);

@@ -1,0 +1,163 @@
+package dev.isomer.tensor.graph;
+
+import dev.isomer.compiler.Plan;
+import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.engine.Kernels;
+import dev.isomer.tensor.engine.Kernels.Request;
+import dev.isomer.tensor.engine.Session;
+import java.lang.foreign.Arena;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * Keeps a program's tensors and scratch within a number of bytes, by choosing kernels that fit beside the tensors.
+ *
+ * <p>A kernel's scratch is read off its bound launch, as a plan's figure leaves out padding. Each node's last resort does
+ * not depend on the budget, so the figure in a refusal is one that works.
+ */
+final class Budget {
+    /** The planner knows nothing of the padding, so its first answer may be a little too large. */
+    private static final int TRIES = 4;
+
+    private final Session session;
+    private final String program;
+    private final long bytes;
+
+    /** What each node took at the bounds, which are fitted first. At smaller sizes such a kernel needs no more. */
+    private final Map<String, Request> atBounds = new HashMap<>();
+
+    Budget(Session session, String program, long bytes) {
+        this.session = session;
+        this.program = program;
+        this.bytes = bytes;
+    }
+
+    /** Refuses a plan whose tensors alone are too many. */
+    void requireRoomForTensors(Passes.Planned planned) {
+        long tensors = planned.memory().bytes();
+        if (tensors <= bytes) {
+            return;
+        }
+        // A launch is checked against real addresses. Nothing touches them, so on machine-code targets they cost no
+        // memory.
+        try (Arena arena = Arena.ofShared()) {
+            try {
+                planned.memory().assign(planned.trace(), session.target().allocate(arena, tensors));
+            } catch (OutOfMemoryError | IsomerException failure) {
+                throw new IsomerException(
+                        Reason.OUT_OF_MEMORY,
+                        program + " does not fit the workspace budget of " + bytes + " bytes: its tensors alone take "
+                                + tensors + ", which is more than this machine gives",
+                        failure);
+            }
+            throw refusal(planned.trace(), tensors);
+        }
+    }
+
+    /** Replaces the requests, by node, whose kernels do not fit beside so many bytes of tensors. */
+    void fit(Trace trace, long tensors, Map<String, Request> requests) {
+        long room = bytes - tensors;
+        Map<Request, Request> chosen = new HashMap<>();
+        Map<GraphNode, Long> wanted = new LinkedHashMap<>();
+        for (GraphNode node : trace.nodes()) {
+            Request fastest = requests.get(node.name());
+            long needed = fastest == null ? 0 : scratch(node, fastest);
+            if (needed > room) {
+                Request exact = node.request(session, room);
+                if (!chosen.containsKey(exact)) {
+                    chosen.put(exact, smaller(node, room).orElseThrow(() -> refusal(trace, tensors)));
+                    wanted.put(node, needed);
+                }
+                requests.put(node.name(), Objects.requireNonNull(chosen.get(exact)));
+            }
+        }
+        wanted.forEach((node, needed) -> {
+            Plan plan =
+                    planned(Objects.requireNonNull(requests.get(node.name()))).plan();
+            session.downgrade(
+                    "a packed " + node.name(),
+                    plan.packed() ? "one with a smaller workspace" : "a direct one",
+                    "it would take " + needed + " bytes of scratch, and " + program + "'s budget of " + bytes
+                            + " leaves " + room + " beside the tensors");
+        });
+        if (atBounds.isEmpty()) {
+            atBounds.putAll(requests);
+        }
+    }
+
+    private Optional<Request> smaller(GraphNode node, long room) {
+        // A node that a hint gives fewer workers may still run on any of them, so each has its part of the scratch.
+        double share = (double) node.workers(session.workers()) / session.workers();
+        long asked = room;
+        for (int i = 0; i < TRIES && asked >= 0; i++) {
+            Request request = node.request(session, asked);
+            Optional<Plan> plan = session.kernels().fitting(request);
+            if (plan.isEmpty()) {
+                break;
+            }
+            long excess = scratch(node, request) - room;
+            if (excess <= 0) {
+                return Optional.of(request);
+            }
+            asked = plan.get().workspaceBytes() - (long) Math.ceil((double) excess * share);
+        }
+        Request least = least(node);
+        if (scratch(node, least) <= room) {
+            return Optional.of(least);
+        }
+        return Optional.ofNullable(atBounds.get(node.name()))
+                .filter(large -> large.recipe().equals(least.recipe()) && scratch(node, large) <= room);
+    }
+
+    /** Bisects for the least budget that the planner can meet. */
+    private Request least(GraphNode node) {
+        Request least = node.request(session, Long.MAX_VALUE - 1);
+        long met = session.kernels().candidates(least, 1).getFirst().workspaceBytes() + 1;
+        long missed = -1;
+        for (long asked = 0; missed + 1 < met; asked = (missed + met) / 2) {
+            Request request = node.request(session, asked);
+            Optional<Plan> plan = session.kernels().fitting(request);
+            if (plan.isPresent()) {
+                least = request;
+                met = plan.get().workspaceBytes();
+            } else {
+                missed = asked;
+            }
+        }
+        return least;
+    }
+
+    private IsomerException refusal(Trace trace, long tensors) {
+        Map<Request, Long> needs = new HashMap<>();
+        long most = 0;
+        String neediest = "";
+        for (GraphNode node : trace.nodes()) {
+            if (node.call() != null) {
+                long needed = needs.computeIfAbsent(
+                        node.request(session, 0),
+                        _ -> Math.min(
+                                scratch(node, least(node)), scratch(node, node.request(session, Long.MAX_VALUE))));
+                neediest = needed > most ? " and " + needed + " for the scratch of " + node.name() : neediest;
+                most = Math.max(most, needed);
+            }
+        }
+        return new IsomerException(
+                Reason.OUT_OF_MEMORY,
+                program + " does not fit the workspace budget of " + bytes + " bytes; " + (tensors + most)
+                        + " would do: " + tensors + " for its tensors" + neediest);
+    }
+
+    private long scratch(GraphNode node, Request request) {
+        CompiledKernel kernel = planned(request).kernel();
+        return Workspace.scratchBytes(Kernels.bind(kernel, Objects.requireNonNull(node.call())), session.workers());
+    }
+
+    private Kernels.Planned planned(Request request) {
+        return session.kernels().planned(request, session.sink());
+    }
+}
