@@ -73,6 +73,9 @@ final class BenchCommand implements Runnable {
     @Mixin
     final MachineOptions machine = new MachineOptions();
 
+    @Mixin
+    final TuningOptions tuning = new TuningOptions();
+
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
 
@@ -100,11 +103,14 @@ final class BenchCommand implements Runnable {
             Flags.within("--prefill", prefill, 0, MOST_TOKENS);
             Flags.within("--decode", decode, 0, MOST_TOKENS);
             Flags.within("--depth", depth, 0, MOST_TOKENS);
-            machine.run(context -> timeModel(context, model));
+            tuning.run(machine, terminal, context -> timeModel(context, model));
         } else if (op != null) {
-            refuseFlags("--op", flag -> !Set.of("--op", "--shape", "--repeat").contains(flag));
+            refuseFlags(
+                    "--op",
+                    flag -> !Set.of("--op", "--shape", "--repeat", "--tuning", "--no-tuning")
+                            .contains(flag));
             Workload work = Workload.of(op, shape);
-            machine.run(context -> timeOp(context, work));
+            tuning.run(machine, terminal, context -> timeOp(context, work));
         } else {
             refuseFlags("--limits", flag -> !flag.equals("--limits"));
             machine.run(this::timeLimits);

@@ -34,7 +34,11 @@ final class MachineOptions {
 
     /** Runs {@code work} in a context with these settings, and then frees it and its threads. */
     void run(Consumer<Context> work) {
-        Context.Builder builder = Context.builder();
+        run(Context.builder(), work);
+    }
+
+    /** Does so with a builder that has other settings already. */
+    void run(Context.Builder builder, Consumer<Context> work) {
         if (target != null) {
             builder.target(Target.named(target));
         }

@@ -56,6 +56,8 @@ public final class Main {
         commands.put("tokenize", new TokenizeCommand(terminal));
         commands.put("demo", new DemoCommand(terminal));
         commands.put("bench", new BenchCommand(terminal));
+        commands.put("explain", new ExplainCommand(terminal));
+        commands.put("tune", new TuneCommand(terminal));
         commands.put("export", new ExportCommand(terminal));
         commands.put("audit", new AuditCommand(terminal));
         commands.put("doctor", new DoctorCommand(terminal));

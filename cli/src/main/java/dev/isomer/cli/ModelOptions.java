@@ -10,6 +10,7 @@ import picocli.CommandLine.Option;
 /** The flags that say how a language model is loaded. */
 final class ModelOptions {
     static final String MODEL = "A folder, a file of weights, or a hub name: owner/repo or owner/repo/path/to/file.";
+    static final String KV = "The KV cache's type: f16 (the default) or f32.";
     static final String REVISION = "A hub model's branch, tag or commit. Default: main.";
 
     @Option(names = "--revision", paramLabel = "NAME", description = REVISION)
@@ -23,21 +24,23 @@ final class ModelOptions {
     @Nullable
     Integer contextLength;
 
-    @Option(names = "--kv", paramLabel = "TYPE", description = "The KV cache's type: f16 (the default) or f32.")
+    @Option(names = "--kv", paramLabel = "TYPE", description = KV)
     String cacheType = "f16";
 
     @Option(names = "--batch", paramLabel = "N", description = "The most prompt tokens in a step. Default: 512.")
     @Nullable
     Integer batch;
 
+    static ElementType cacheType(String cacheType) {
+        return switch (cacheType.toLowerCase(Locale.ROOT)) {
+            case "f16" -> ElementType.F16;
+            case "f32" -> ElementType.F32;
+            default -> throw Flags.invalid("--kv must be f16 or f32, but is " + cacheType + ".");
+        };
+    }
+
     TextModel load(String model, Context context, Terminal terminal) {
-        TextModel.Builder builder = TextModel.builder().context(context);
-        builder.cacheType(
-                switch (cacheType.toLowerCase(Locale.ROOT)) {
-                    case "f16" -> ElementType.F16;
-                    case "f32" -> ElementType.F32;
-                    default -> throw Flags.invalid("--kv must be f16 or f32, but is " + cacheType + ".");
-                });
+        TextModel.Builder builder = TextModel.builder().context(context).cacheType(cacheType(cacheType));
         if (revision != null) {
             builder.revision(revision);
         }

@@ -75,6 +75,9 @@ final class RunCommand implements Runnable {
     @Mixin
     final MachineOptions machine = new MachineOptions();
 
+    @Mixin
+    final TuningOptions tuning = new TuningOptions();
+
     @Option(names = "--json", description = "Print one JSON object in place of the streamed text.")
     boolean json;
 
@@ -101,7 +104,7 @@ final class RunCommand implements Runnable {
                 .ignoreEndTokens(ignoreEnd)
                 .temperature(temperature)
                 .seed(seed);
-        machine.run(context -> {
+        tuning.run(machine, terminal, context -> {
             try (TextModel model = loading.load(name, context, terminal);
                     LogitsLog logits = new LogitsLog(json, logitsFile)) {
                 GenerationOptions all = options.logitsListener(logits).build();

@@ -5,6 +5,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.PrintStream;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /** Where a command writes: results to {@code out}, progress and notices to {@code err}. */
 record Terminal(PrintStream out, PrintStream err) {
@@ -21,7 +22,24 @@ record Terminal(PrintStream out, PrintStream err) {
     }
 
     void notice(String message) {
-        err.println("isomer: " + message);
+        err.println("isomer: "
+                + message.lines().map(Terminal::printable).collect(Collectors.joining(System.lineSeparator())));
+    }
+
+    /** Returns a name from a file with escapes for the characters that would move the cursor or reorder the line. */
+    static String printable(String name) {
+        StringBuilder text = new StringBuilder();
+        name.codePoints().forEach(c -> {
+            switch (Character.getType(c)) {
+                case Character.CONTROL,
+                        Character.FORMAT,
+                        Character.SURROGATE,
+                        Character.LINE_SEPARATOR,
+                        Character.PARAGRAPH_SEPARATOR -> text.append(String.format("\\u%04x", c));
+                default -> text.appendCodePoint(c);
+            }
+        });
+        return text.toString();
     }
 
     /** Writes one line of JSON. The values are strings, numbers, booleans, arrays of ids, lists and maps. */

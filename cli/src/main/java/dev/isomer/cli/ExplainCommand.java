@@ -1,0 +1,119 @@
+package dev.isomer.cli;
+
+import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.runtime.task.Recording;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.engine.MachineLimits;
+import dev.isomer.tensor.engine.WholeFile;
+import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.tuning.Explanation;
+import dev.isomer.tensor.tuning.Processor;
+import dev.isomer.tensor.tuning.Rehearsal;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code isomer explain}. */
+@Command(
+        name = "explain",
+        description = "Show each kernel's loops, why they were chosen, and how fast they run.",
+        sortOptions = false,
+        abbreviateSynopsis = true)
+final class ExplainCommand implements Runnable {
+    private static final int ROUNDS = 5;
+
+    @Mixin
+    final Subject subject = new Subject();
+
+    @Option(names = "--html", paramLabel = "F.html", description = "Also write a self-contained page with plots.")
+    @Nullable
+    Path page;
+
+    @Option(names = "--rounds", paramLabel = "N", description = "Timings of each kernel. Default: " + ROUNDS + ".")
+    int rounds = ROUNDS;
+
+    @Mixin
+    final MachineOptions machine = new MachineOptions();
+
+    @Mixin
+    final TuningOptions tuning = new TuningOptions();
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    boolean json;
+
+    private final Terminal terminal;
+
+    ExplainCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Override
+    public void run() {
+        subject.check();
+        Flags.within("--rounds", rounds, 1, 1000);
+        if (page != null) {
+            Flags.checkOutput(page);
+        }
+        tuning.run(machine, terminal, this::explain);
+    }
+
+    private void explain(Context context) {
+        if (context.target().name().equals("reference")) {
+            throw Flags.invalid("The reference target is an interpreter, which has no schedules to explain.");
+        }
+        RunRecorder recorder = new RunRecorder(context.sink());
+        List<ExplainedStep> steps = new ArrayList<>();
+        subject.forEachStep(
+                context.withSchedule(context.schedule().withSink(recorder)),
+                terminal,
+                (step, instance) -> steps.add(explain(step, instance, recorder)));
+        if (page != null) {
+            write(page, context, steps);
+        }
+        if (json) {
+            Map<String, Object> result = MachineOptions.result(context);
+            result.put("steps", steps.stream().map(ExplainedStep::tree).toList());
+            terminal.json(result);
+        } else {
+            terminal.print(String.join(
+                    "\n",
+                    steps.stream()
+                            .map(step -> step.text(context.target().name()))
+                            .toList()));
+        }
+    }
+
+    private ExplainedStep explain(Subject.Step step, Instance instance, RunRecorder recorder) {
+        Rehearsal rehearsal = Rehearsal.of(instance, Rehearsal.WALL_CLOCK);
+        List<Explanation> kernels = Explanation.of(rehearsal, rounds);
+        List<Recording.Execution> executions = List.of();
+        // The first recorded runs pay for warming up the recorder itself.
+        for (int run = 0; page != null && run < rounds; run++) {
+            rehearsal.refill();
+            executions = recorder.record(instance::run);
+        }
+        return new ExplainedStep(step, kernels, executions);
+    }
+
+    private void write(Path file, Context context, List<ExplainedStep> steps) {
+        MachineLimits limits = new MachineLimits(context);
+        String html = new ExplainPage(
+                        limits.fmaGflops(),
+                        limits.readGbPerSecond(),
+                        context.schedule().parallelism())
+                .html(subject.name(), Processor.name() + ", " + MachineOptions.describe(context), steps);
+        WholeFile.write(file, out -> {
+            try {
+                out.write(html);
+            } catch (IOException e) {
+                throw FileErrors.writing(file, e);
+            }
+        });
+    }
+}

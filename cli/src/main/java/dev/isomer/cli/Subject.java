@@ -1,0 +1,116 @@
+package dev.isomer.cli;
+
+import dev.isomer.models.decoder.SampleSteps;
+import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.engine.Contents;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.graph.GraphProgram;
+import dev.isomer.tensor.graph.Instance;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** What {@code explain} and {@code tune} work on: an op, or a prefill step and a decode step of a model. */
+final class Subject {
+    private static final int BATCH = 512;
+    private static final int DEPTH = 128;
+
+    /** One run of a program, by a fixed name and in words. */
+    record Step(String name, String title) {}
+
+    @Parameters(arity = "0..1", paramLabel = "MODEL", description = ModelOptions.MODEL)
+    @Nullable
+    String model;
+
+    @Option(names = "--batch", paramLabel = "N", description = "Tokens in the prefill step. Default: " + BATCH + ".")
+    @Nullable
+    Integer batch;
+
+    @Option(names = "--depth", paramLabel = "N", description = "Tokens before the decode step. Default: " + DEPTH + ".")
+    @Nullable
+    Integer depth;
+
+    @Option(names = "--kv", paramLabel = "TYPE", description = ModelOptions.KV)
+    @Nullable
+    String cacheType;
+
+    @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)
+    @Nullable
+    String revision;
+
+    @Option(names = "--op", paramLabel = "OP", description = "Take " + Operation.NAMES + " in place of a model.")
+    @Nullable
+    String op;
+
+    @Option(names = "--shape", paramLabel = "SHAPE", description = Operation.SHAPES)
+    @Nullable
+    String shape;
+
+    /** Refuses flags that do not go together, before any work is done. */
+    void check() {
+        if ((model == null) == (op == null)) {
+            throw Flags.invalid("Give exactly one of a MODEL and --op.");
+        } else if (op == null && shape != null) {
+            throw Flags.invalid("--shape does not apply to a MODEL.");
+        } else if (op != null && (batch != null || depth != null || cacheType != null || revision != null)) {
+            throw Flags.invalid("--batch, --depth, --kv and --revision do not apply to --op.");
+        } else if (op != null) {
+            var _ = operation();
+        }
+        Flags.within("--batch", Objects.requireNonNullElse(batch, BATCH), 1, Integer.MAX_VALUE);
+        Flags.within("--depth", Objects.requireNonNullElse(depth, DEPTH), 0, Integer.MAX_VALUE);
+    }
+
+    private Operation operation() {
+        return Operation.of(Objects.requireNonNull(op), Objects.requireNonNullElse(shape, ""));
+    }
+
+    String name() {
+        return model != null ? model : op + " " + shape;
+    }
+
+    /** Hands over each step with its inputs filled. An instance is of use only during that call. */
+    void forEachStep(Context context, Terminal terminal, BiConsumer<Step, Instance> visitor) {
+        if (model == null) {
+            visitOp(context, visitor);
+            return;
+        }
+        int most = Objects.requireNonNullElse(batch, BATCH);
+        try (SampleSteps steps = load(model, context, terminal, most)) {
+            int tokens = Math.min(most, steps.positions());
+            int before = depth == null ? Math.min(DEPTH, steps.positions() - 1) : depth;
+            Flags.within("--depth", before, 0, steps.positions() - 1);
+            steps.visit(
+                    0,
+                    tokens,
+                    step -> visitor.accept(new Step("prefill", "prefill of " + Words.count(tokens, "token")), step));
+            steps.visit(
+                    before,
+                    1,
+                    step -> visitor.accept(new Step("decode", "decode after " + Words.count(before, "token")), step));
+        }
+    }
+
+    private SampleSteps load(String name, Context context, Terminal terminal, int most) {
+        var type = ModelOptions.cacheType(Objects.requireNonNullElse(cacheType, "f16"));
+        try (DownloadBar bar = new DownloadBar(terminal)) {
+            return new SampleSteps(ModelFiles.locate(name, revision, bar), context, type, most);
+        }
+    }
+
+    private void visitOp(Context context, BiConsumer<Step, Instance> visitor) {
+        Operation operation = operation();
+        try (GraphProgram program = (GraphProgram) context.compile(operation.graph(context))) {
+            Instance instance = program.instance(Map.of());
+            long seed = 1;
+            for (View input : instance.trace().inputs().values()) {
+                Contents.copy((View) Workload.uniform(seed++, input.shape()), input);
+            }
+            visitor.accept(new Step(operation.name(), name()), instance);
+        }
+    }
+}
