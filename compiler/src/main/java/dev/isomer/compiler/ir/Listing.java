@@ -43,6 +43,7 @@ final class Listing {
             case Stmt.LaneNumbers s -> line(depth, s.result() + " = lane");
             case Stmt.FromIndex s -> line(depth, s.result() + " = " + s.index());
             case Stmt.Apply s -> line(depth, s.result() + " = " + s.op() + " " + s.operands());
+            case Stmt.Special s -> line(depth, s.result() + " = " + s.kind() + " " + s.operands());
             case Stmt.Select s ->
                 line(
                         depth,

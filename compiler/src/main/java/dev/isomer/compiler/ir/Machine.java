@@ -21,4 +21,7 @@ public interface Machine {
 
     /** Returns whether every register tile should be a {@link Stmt.Block}, to keep each function small. */
     boolean outlinesTiles();
+
+    /** Returns whether the back end implements an intrinsic. */
+    boolean has(Intrinsic intrinsic);
 }

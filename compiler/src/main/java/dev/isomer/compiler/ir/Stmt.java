@@ -18,6 +18,9 @@ public sealed interface Stmt {
     /** A primitive, other than integer division. {@code TO_BITS} keeps a NaN's payload here. */
     record Apply(Value result, Op op, List<Value> operands) implements Stmt {}
 
+    /** One of the machine's own operations. */
+    record Special(Value result, Intrinsic kind, List<Value> operands) implements Stmt {}
+
     /** {@code left test right ? then : otherwise}, lane by lane. */
     record Select(Value result, Comparison test, Value left, Value right, Value then, Value otherwise)
             implements Stmt {}

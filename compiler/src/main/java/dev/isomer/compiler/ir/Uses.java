@@ -10,6 +10,7 @@ public final class Uses {
     public static List<Value> values(Stmt stmt) {
         return switch (stmt) {
             case Stmt.Apply s -> s.operands();
+            case Stmt.Special s -> s.operands();
             case Stmt.Select s -> List.of(s.left(), s.right(), s.then(), s.otherwise());
             case Stmt.Assign s -> List.of(s.source());
             case Stmt.Store s -> List.of(s.source());
@@ -54,6 +55,7 @@ public final class Uses {
             case Stmt.LaneNumbers s -> List.of(s.result());
             case Stmt.FromIndex s -> List.of(s.result());
             case Stmt.Apply s -> List.of(s.result());
+            case Stmt.Special s -> List.of(s.result());
             case Stmt.Select s -> List.of(s.result());
             case Stmt.Assign s -> List.of(s.target());
             case Stmt.Load s -> List.of(s.result());

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.jvm;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
@@ -101,6 +102,11 @@ public final class JvmBackend implements Backend, Machine {
 
     @Override
     public boolean movesCacheLines() {
+        return false;
+    }
+
+    @Override
+    public boolean has(Intrinsic intrinsic) {
         return false;
     }
 

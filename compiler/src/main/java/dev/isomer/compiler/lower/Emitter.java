@@ -3,6 +3,7 @@ package dev.isomer.compiler.lower;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Bounds;
 import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Uses;
 import dev.isomer.compiler.ir.Value;
@@ -127,6 +128,17 @@ final class Emitter {
         }
         Value result = names.value(op.givesFloat(operands[0].isFloat()), anyVector(operands));
         return share(key, result, new Stmt.Apply(result, op, list));
+    }
+
+    /** The result is a float if the first operand is. */
+    Value intrinsic(Intrinsic kind, Value... operands) {
+        List<Value> list = List.of(operands);
+        Object key = List.of(kind, list);
+        if (find(key) instanceof Value known) {
+            return known;
+        }
+        Value result = names.value(operands[0].isFloat(), anyVector(operands));
+        return share(key, result, new Stmt.Special(result, kind, list));
     }
 
     Value select(Comparison test, Value left, Value right, Value then, Value otherwise) {

@@ -75,15 +75,25 @@ final class LaneLoops extends Rewrite {
             Value either = code.declare(code.constant(0, result.isFloat()), true);
             Index span = Lanes.at(index, lanes.plus(-1)).minus(run.index());
             code.branch(lanes.plus(-1), span, () -> code.assign(either, code.load(run)), () -> {
+                if (Shuffles.suit(unit, from)) {
+                    code.assign(either, Shuffles.load(unit, code, from, lanes));
+                    return;
+                }
                 Value gathered = unit.names().value(result.isFloat(), true);
                 gather(code, gathered, lanes, lane -> code.load(scalar(code, from, lane)));
                 code.assign(either, gathered);
             });
-            Value bits = result.isFloat() ? code.apply(Op.TO_BITS, either) : code.apply(Op.FROM_BITS, either);
-            code.add(new Stmt.Apply(result, result.isFloat() ? Op.FROM_BITS : Op.TO_BITS, List.of(bits)));
+            copy(code, result, either);
+        } else if (Shuffles.suit(unit, from)) {
+            copy(code, result, Shuffles.load(unit, code, from, lanes));
         } else {
             gather(code, result, lanes, lane -> code.load(scalar(code, from, lane)));
         }
+    }
+
+    private static void copy(Emitter code, Value result, Value source) {
+        Value bits = code.apply(result.isFloat() ? Op.TO_BITS : Op.FROM_BITS, source);
+        code.add(new Stmt.Apply(result, result.isFloat() ? Op.FROM_BITS : Op.TO_BITS, List.of(bits)));
     }
 
     /** For an index that is consecutive up to a cap and stays there, returns it without the cap. */

@@ -272,6 +272,12 @@ final class RegisterTile {
             return 1.5 + border;
         } else if (step != Traffic.UNEVEN && transposes && !masked && !traffic.clamped) {
             return lanes / 4.0;
+        } else if (step > 1
+                && step <= 4
+                && settings.emitsCode()
+                && !traffic.equals(stage.store)
+                && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
+            return 1.5 * (double) step + border;
         }
         // A loop over the lanes, and then a load that cannot be forwarded from their stores.
         return 12 + lanes * (step == Traffic.UNEVEN ? 4 : 1.5 + border);

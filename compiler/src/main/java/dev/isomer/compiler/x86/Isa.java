@@ -1,6 +1,7 @@
 package dev.isomer.compiler.x86;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 
 /** An instruction set. {@code AVX2} includes FMA, F16C and BMI2; {@code AVX512} adds F, DQ, BW and VL. */
@@ -53,5 +54,10 @@ public enum Isa implements Machine {
     @Override
     public boolean outlinesTiles() {
         return false;
+    }
+
+    @Override
+    public boolean has(Intrinsic intrinsic) {
+        return true;
     }
 }

@@ -93,6 +93,7 @@ final class Selection {
                                 && source.equals(s.result())
                                 && target.equals(s.operands().getLast()));
             case Stmt.Apply s -> vectors.apply(s);
+            case Stmt.Special s -> vectors.special(s);
             case Stmt.Constant s -> vectors.constant(s);
             case Stmt.LaneNumbers s -> vectors.define(s.result(), constants.laneNumbers());
             case Stmt.FromIndex s -> vectors.define(s.result(), vectors.broadcast(integers.register(s.index())));

@@ -134,6 +134,21 @@ final class Vectors {
         define(apply.result(), result);
     }
 
+    void special(Stmt.Special s) {
+        Value first = s.operands().getFirst();
+        Value last = s.operands().getLast();
+        define(
+                s.result(),
+                switch (s.kind()) {
+                    case PERMUTE ->
+                        emit(
+                                Code.VEX_VPERMPS_YMM_YMM_YMMM256,
+                                Code.EVEX_VPERMPS_ZMM_K1Z_ZMM_ZMMM512B32,
+                                register(last),
+                                operand(first));
+                });
+    }
+
     private Reg onFloats(Op op, Reg a, Object b) {
         return switch (op) {
             case ADD -> emit(Code.VEX_VADDPS_YMM_YMM_YMMM256, Code.EVEX_VADDPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);

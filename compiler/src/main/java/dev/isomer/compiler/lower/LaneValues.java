@@ -1,0 +1,55 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Atom;
+import dev.isomer.compiler.ir.Compound;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.Op;
+
+/** Computes the low 32 bits of an index, with vector arithmetic where that is enough. */
+record LaneValues(Unit unit, Emitter code) {
+    static Value of(Unit unit, Emitter code, Index index) {
+        return new LaneValues(unit, code).value(index);
+    }
+
+    private Value value(Index index) {
+        Index uniform = index;
+        Value sum = null;
+        for (int i = 0; i < index.terms(); i++) {
+            if (index.atom(i).varying()) {
+                uniform = uniform.minus(index.term(i));
+                Value term = value(index.atom(i));
+                term = index.factor(i) == 1 ? term : code.apply(Op.MUL, term, code.integer((int) index.factor(i)));
+                sum = sum == null ? term : code.apply(Op.ADD, sum, term);
+            }
+        }
+        if (sum == null) {
+            return code.fromIndex(index);
+        }
+        return uniform.equals(Index.ZERO) ? sum : code.apply(Op.ADD, sum, code.fromIndex(uniform));
+    }
+
+    private Value value(Atom atom) {
+        if (atom instanceof Var variable) {
+            return variable.kind() == Var.Kind.LANE
+                    ? code.laneNumbers()
+                    : code.load(unit.memory()
+                            .staged(
+                                    false,
+                                    Index.of(variable.slot()),
+                                    Index.of(unit.machine().lanes())));
+        }
+        Compound compound = (Compound) atom;
+        Index left = compound.left();
+        Index right = compound.right();
+        boolean narrow = left.wrapped().equals(left) && right.wrapped().equals(right);
+        return switch (compound.kind()) {
+            case WRAP -> value(left);
+            case PRODUCT -> code.apply(Op.MUL, value(left), value(right));
+            case MIN -> narrow ? code.apply(Op.MIN, value(left), value(right)) : code.fromIndex(Index.of(atom));
+            case MAX -> narrow ? code.apply(Op.MAX, value(left), value(right)) : code.fromIndex(Index.of(atom));
+            case DIV, MOD -> code.fromIndex(Index.of(atom));
+        };
+    }
+}

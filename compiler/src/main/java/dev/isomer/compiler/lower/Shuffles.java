@@ -1,0 +1,65 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Access;
+import dev.isomer.compiler.ir.Atom;
+import dev.isomer.compiler.ir.Compound;
+import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Intrinsic;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.Comparison;
+
+/**
+ * Loads a vector whose index rises by little from lane to lane, as a small stride or a clamp makes it, by loading the
+ * stretch from its first element to its last and picking lanes from that.
+ */
+final class Shuffles {
+    /** The most vectors that such a stretch may cover. */
+    private static final int MOST_SLOPE = 4;
+
+    private Shuffles() {}
+
+    static boolean suit(Unit unit, Access from) {
+        return unit.machine().has(Intrinsic.PERMUTE)
+                && unit.machine().loads(from.type(), false)
+                && slope(from.index()) <= MOST_SLOPE;
+    }
+
+    /** Returns the most that an index rises from one lane to the next, or more than the limit if it may fall. */
+    private static long slope(Index index) {
+        long slope = 0;
+        for (int i = 0; i < index.terms(); i++) {
+            if (index.atom(i).varying()) {
+                long factor = index.factor(i);
+                slope += factor < 0 || factor > MOST_SLOPE ? MOST_SLOPE + 1 : factor * slope(index.atom(i));
+            }
+        }
+        return Math.min(slope, MOST_SLOPE + 1);
+    }
+
+    private static long slope(Atom atom) {
+        if (atom instanceof Compound clamp
+                && (clamp.kind() == Compound.Kind.MIN || clamp.kind() == Compound.Kind.MAX)
+                && clamp.left().wrapped().equals(clamp.left())
+                && clamp.right().wrapped().equals(clamp.right())) {
+            return Math.max(slope(clamp.left()), slope(clamp.right()));
+        }
+        return atom instanceof Var variable && variable.kind() == Var.Kind.LANE ? 1 : MOST_SLOPE + 1;
+    }
+
+    static Value load(Unit unit, Emitter code, Access from, Index lanes) {
+        int width = unit.machine().lanes();
+        Index first = Lanes.at(from.index(), Index.ZERO);
+        Index length = Lanes.at(from.index(), lanes.plus(-1)).minus(first).plus(1);
+        Value places = LaneValues.of(unit, code, from.index().minus(first));
+        Value picked = null;
+        for (int piece = 0; picked == null || piece < slope(from.index()); piece++) {
+            int start = piece * width;
+            Index count = length.plus(-start).max(Index.ZERO).min(Index.of(width));
+            Value stretch = code.load(new Access(from.buffer(), from.type(), first.plus(start), count));
+            Value own = code.intrinsic(Intrinsic.PERMUTE, stretch, places);
+            picked = picked == null ? own : code.select(Comparison.LT, places, code.integer(start), picked, own);
+        }
+        return picked;
+    }
+}
