@@ -38,10 +38,14 @@ def heading(title: str) -> None:
     print(f"\n{title}", flush=True)
 
 
-def compare_rates(unit: str, rates: Mapping[str, Sequence[float]], limit: float) -> None:
-    """Prints each side's rate, then Isomer's ratio to the peer with the best median and its share of the limit."""
+def compare_rates(unit: str, rates: Mapping[str, Sequence[float]], limit: float) -> float:
+    """Prints each side's rate, then Isomer's ratio to the peer with the best median and its share of the limit.
+
+    Returns the median of that ratio.
+    """
     for side, values in rates.items():
         row(side, spread(values, 1, f" {unit}"))
     best = max((side for side in rates if side != ISOMER), key=lambda side: median(rates[side]))
     row("ratio", f"{spread(ratios(rates[ISOMER], rates[best]), 2, 'x')} against {best}")
     row("limit", f"{limit:9.1f} {unit}, of which Isomer reaches {median(rates[ISOMER]) / limit:.0%}")
+    return median(ratios(rates[ISOMER], rates[best]))

@@ -6,22 +6,49 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 from compare.blur import blur
 from compare.processes import ROOT, BenchError, Command, isomer, jmh, peer
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# Layers of ResNet-50.
-CONVOLUTION_SHAPES = [
-    "1,3,224,224,64,7,2,3",
-    "1,64,56,56,64,3,1,1",
-    "1,256,56,56,64,1,1,0",
-    "1,256,14,14,1024,1,1,0",
-    "1,512,7,7,512,3,1,1",
+# Every distinct layer of ResNet-50 v1.5, as channels, height and width, outputs, kernel and stride.
+RESNET_50 = [
+    (3, 224, 64, 7, 2),
+    (64, 56, 64, 1, 1),
+    (64, 56, 64, 3, 1),
+    (64, 56, 256, 1, 1),
+    (256, 56, 64, 1, 1),
+    (256, 56, 128, 1, 1),
+    (256, 56, 512, 1, 2),
+    (128, 56, 128, 3, 2),
+    (128, 28, 128, 3, 1),
+    (128, 28, 512, 1, 1),
+    (512, 28, 128, 1, 1),
+    (512, 28, 256, 1, 1),
+    (512, 28, 1024, 1, 2),
+    (256, 28, 256, 3, 2),
+    (256, 14, 256, 3, 1),
+    (256, 14, 1024, 1, 1),
+    (1024, 14, 256, 1, 1),
+    (1024, 14, 512, 1, 1),
+    (1024, 14, 2048, 1, 2),
+    (512, 14, 512, 3, 2),
+    (512, 7, 512, 3, 1),
+    (512, 7, 2048, 1, 1),
+    (2048, 7, 512, 1, 1),
 ]
-MATMUL_SHAPES = ("1024,1024,1024", "128,2048,2048")
+MATMUL_SHAPES = (
+    "256,256,256",
+    "1024,1024,1024",
+    "2048,2048,2048",
+    "1,4096,4096",
+    "16,2048,2048",
+    "128,2048,2048",
+    "128,3072,768",
+    "512,768,3072",
+)
 ATTENTION_SHAPES = ("1,32,32,64,4096,128", "1,32,32,1,4096,128")
 TOKENS = {"prefill": 512, "decode": 128}
 MODEL_REPEATS = 3
@@ -104,35 +131,44 @@ def cpu_name() -> str:
     return platform.machine()
 
 
-def compare_op(bench: Bench, op: str, shape: str, peers: list[str], flops: int, floats_read: int) -> None:
+def compare_op(bench: Bench, op: str, shape: str, peers: list[str], flops: int, floats_read: int) -> float:
     heading(f"{op} {shape}")
     sides = {ISOMER: bench.isomer_op(op, shape).json}
     sides |= {name: peer(bench.threads, f"{name}_ops", op, shape).json for name in peers}
-    bench.measure_limits()
     results = alternate(bench.rounds, sides)
     bench.measure_limits()
     gflops = {side: [flops / run["median_ms"] / 1e6 for run in runs] for side, runs in results.items()}
-    compare_rates("GFLOP/s", gflops, flops / bench.least_seconds(flops, F32_BYTES * floats_read) / 1e9)
+    ratio = compare_rates("GFLOP/s", gflops, flops / bench.least_seconds(flops, F32_BYTES * floats_read) / 1e9)
     bench.print_limits()
+    return ratio
+
+
+def print_mean(title: str, medians: list[float]) -> None:
+    heading(f"{title}, {len(medians)} shapes")
+    row("geometric mean", f"{geometric_mean(medians):9.2f}x  ({min(medians):.2f} to {max(medians):.2f})")
 
 
 def matmul(bench: Bench) -> None:
     heading("== matmul")
     bench.describe_peer("torch_ops")
     bench.describe_peer("numpy_ops")
+    medians = []
     for shape in MATMUL_SHAPES:
         m, n, k = map(int, shape.split(","))
-        compare_op(bench, "matmul", shape, ["torch", "numpy"], 2 * m * n * k, (m + n) * k)
+        medians.append(compare_op(bench, "matmul", shape, ["torch", "numpy"], 2 * m * n * k, (m + n) * k))
+    print_mean("matmul", medians)
 
 
 def convolution(bench: Bench) -> None:
     heading("== convolution")
     bench.describe_peer("torch_ops")
-    for shape in CONVOLUTION_SHAPES:
-        n, c, h, w, out, kernel, stride, pad = map(int, shape.split(","))
-        positions = ((h + 2 * pad - kernel) // stride + 1) * ((w + 2 * pad - kernel) // stride + 1)
-        weights = out * c * kernel * kernel
-        compare_op(bench, "conv2d", shape, ["torch"], 2 * n * positions * weights, weights + n * c * h * w)
+    medians = []
+    for channels, size, out, kernel, stride in RESNET_50:
+        shape = f"1,{channels},{size},{size},{out},{kernel},{stride},{kernel // 2}"
+        weights = out * channels * kernel * kernel
+        flops = 2 * (size // stride) ** 2 * weights
+        medians.append(compare_op(bench, "conv2d", shape, ["torch"], flops, weights + channels * size * size))
+    print_mean("convolution", medians)
 
 
 def attention(bench: Bench) -> None:

@@ -35,7 +35,7 @@ public final class CostConstants {
     private static final class Detected {
         static final CostConstants HOST = new CostConstants(Map.of(
                 Name.CLOCK,
-                2.8e9,
+                2.85e9,
                 Name.L1_BYTES,
                 Caches.bytes(1, 32 << 10),
                 Name.L2_BYTES,
@@ -45,9 +45,9 @@ public final class CostConstants {
                 Name.L2_BANDWIDTH,
                 70e9,
                 Name.L3_BANDWIDTH,
-                25e9,
+                65e9,
                 Name.MEMORY_BANDWIDTH,
-                10e9,
+                13e9,
                 Name.TOTAL_BANDWIDTH,
                 60e9,
                 Name.LAUNCH,

@@ -4,8 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.jvm.JvmBackend;
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.launch.Workspaces;
+import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.x86.X86Backend;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceSink;
@@ -50,6 +54,23 @@ class PlannerTest {
     }
 
     @Test
+    void aStencilsSmallStageStaysInRegisters() {
+        Axis inner = Axis.of("y", m.extent().sub(2));
+        Stage doubled = Stage.of(
+                "doubled", List.of(m, n), Input.f32("image", m, n).at(m, n).mul(2f));
+        Algorithm stencil =
+                Algorithm.of("sums", List.of(inner, n), doubled.at(inner, n).add(doubled.at(inner.add(2), n)));
+        Plan plan = PLANNER.plan(stencil, Map.of("m", 2000, "n", 2000));
+        assertThat(plan.packed()).isFalse();
+        assertThat(Workspaces.bytes(
+                        (Nests) plan.loops(),
+                        X86Backend.avx2(),
+                        Binding.of((Definition) stencil, Map.of("m", 2000, "n", 2000)),
+                        2))
+                .isZero();
+    }
+
+    @Test
     void theSameQuestionGetsTheSamePlan() {
         assertThat(PLANNER.plan(product, sizes(300, 500, 700)))
                 .hasToString(PLANNER.plan(product, sizes(300, 500, 700)).toString());
@@ -80,6 +101,8 @@ class PlannerTest {
         int downgraded = 0;
         for (int i = 0; i < 40; i++) {
             int[] size = random.ints(3, 1, 1500).toArray();
+            // Rows of a round length collide in the cache, so the planner wants to copy them.
+            size[1] = i % 2 == 0 ? size[1] : 1024;
             long budget = random.nextLong(1L << random.nextInt(8, 22));
             Plan plan = Planner.of(JvmBackend.scalar())
                     .withCosts(COSTS)

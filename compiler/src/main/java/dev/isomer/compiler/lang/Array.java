@@ -83,7 +83,7 @@ public abstract sealed class Array implements Source permits InputArray, StageAr
         Expr value = clampedAt(index);
         for (int d = 0; d < index.length; d++) {
             Expr nearest = index[d].min(shape.get(d).extent().sub(1)).max(Expr.of(0));
-            value = Expr.select(index[d].eq(nearest), value, outside);
+            value = index[d].equals(shape.get(d)) ? value : Expr.select(index[d].eq(nearest), value, outside);
         }
         return value;
     }

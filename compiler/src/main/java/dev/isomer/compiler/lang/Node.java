@@ -88,6 +88,11 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
         return free;
     }
 
+    /** Returns how deeply it is nested. */
+    public final int depth() {
+        return depth;
+    }
+
     /** Returns whether the node is small enough to be analysed as an index. */
     public final boolean fitsIndex() {
         return indexSize <= MAX_INDEX_SIZE;

@@ -20,6 +20,9 @@ public final class StageArray extends Array implements Stage {
     private final Node value;
     private final @Nullable Scatter scatter;
 
+    /** Threads that race to fill this compute the same. */
+    private volatile @Nullable List<Node> all;
+
     private StageArray(
             String name,
             ElementType type,
@@ -102,11 +105,20 @@ public final class StageArray extends Array implements Stage {
 
     /** Returns every node of the value, the updates of folds included, each once and after its operands. */
     public List<Node> nodes() {
-        return nodes(Set.of());
+        List<Node> known = all;
+        if (known == null) {
+            known = List.copyOf(walk(Set.of()));
+            all = known;
+        }
+        return known;
     }
 
     /** Returns {@link #nodes()} without those that are reached only through {@code leaves}. */
     public List<Node> nodes(Set<Node> leaves) {
+        return leaves.isEmpty() ? nodes() : walk(leaves);
+    }
+
+    private List<Node> walk(Set<Node> leaves) {
         List<Node> nodes = new ArrayList<>();
         visit(value, leaves, new HashSet<>(), nodes);
         return nodes;

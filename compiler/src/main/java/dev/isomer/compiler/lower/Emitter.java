@@ -33,6 +33,9 @@ final class Emitter {
         final Map<Object, Object> results = new HashMap<>();
         final Set<Object> defined = new HashSet<>();
 
+        /** The keys of the loads that take one instruction. */
+        final List<Object> cheap = new ArrayList<>();
+
         Scope(@Nullable Scope parent, List<Stmt> out, boolean hoists) {
             this.parent = parent;
             this.out = out;
@@ -165,6 +168,11 @@ final class Emitter {
             return known;
         }
         Value result = names.value(from.type().isFloat(), from.lanes() != null);
+        if (from.type().bytes() == Integer.BYTES
+                && (from.lanes() == null
+                        || (from.fills(unit.machine().lanes()) && Index.ONE.equals(Lanes.stride(from.index()))))) {
+            scope.cheap.add(key);
+        }
         return share(key, result, new Stmt.Load(result, from));
     }
 
@@ -291,6 +299,10 @@ final class Emitter {
         loop(name, Index.ZERO, steps, hoists, Prefetches.inStepsOf(ahead, unroll), step -> {
             for (int copy = 0; copy < unroll; copy++) {
                 body.accept(step.times(unroll).plus(copy));
+                // The accumulators leave no register to keep a load in for a later step, and a spill costs more than
+                // the load.
+                scope.cheap.forEach(scope.results::remove);
+                scope.cheap.clear();
             }
         });
         if (!Bounds.multipleOf(count, unroll)) {

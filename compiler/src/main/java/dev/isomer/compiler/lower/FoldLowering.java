@@ -43,6 +43,9 @@ final class FoldLowering {
                 continue;
             }
             FoldLowering lowering = new FoldLowering(tile, fold);
+            if (lowering.runOnce(points)) {
+                continue;
+            }
             Map<List<Object>, List<Value>> shared = new LinkedHashMap<>();
             for (Point point : points) {
                 List<Object> meanings = new ArrayList<>();
@@ -58,6 +61,34 @@ final class FoldLowering {
             }
             lowering.run();
         }
+    }
+
+    /** Runs a fold that is certain to take one step. It needs no accumulators, which would be spilled around an inner fold. */
+    private boolean runOnce(List<Point> points) {
+        Box first = new Box(Index.ZERO, Index.ONE);
+        if (fold.nested().isEmpty()
+                || !points.stream().allMatch(point -> range(point).equals(first))) {
+            return false;
+        }
+        List<Point> steps = new ArrayList<>();
+        for (Point point : points) {
+            steps.add(new Point(point).bind(fold.axis(), Index.ZERO));
+            for (int i = 0; i < fold.carried().size(); i++) {
+                steps.getLast()
+                        .bind(fold.carried().get(i), tile.value(fold.initial().get(i), point));
+            }
+        }
+        runAll(tile, fold.nested(), steps);
+        for (int i = 0; i < points.size(); i++) {
+            Point step = steps.get(i);
+            points.get(i)
+                    .finish(
+                            fold,
+                            fold.updates().stream()
+                                    .map(update -> tile.value(update, step))
+                                    .toList());
+        }
+        return true;
     }
 
     Box range(Point point) {

@@ -1,23 +1,18 @@
 package dev.isomer.compiler.lower;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.lang.Array;
-import dev.isomer.compiler.lang.Form;
-import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Inlining;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 
 /**
  * Finds the stages that need no memory: small ones, computed at a loop whose body is one register tile. The tile
  * evaluates such a stage where it would load it, and equal evaluations are shared.
  */
 final class Forwarding {
-    /** The most nodes that one point of the tile may gain. */
-    private static final int MOST_NODES = 256;
 
     private Forwarding() {}
 
@@ -39,7 +34,7 @@ final class Forwarding {
         return forwarded;
     }
 
-    /** A step on the stage's own loops asks for those loops, and a narrower type for a store that rounds. */
+    /** A step on the stage's own loops asks for those loops. */
     private static boolean isPlain(Nests schedule, Nest guest) {
         for (Loop loop : guest.loops()) {
             if (loop.fold()
@@ -50,9 +45,7 @@ final class Forwarding {
                 return false;
             }
         }
-        return guest.stage().type() == ElementType.F32
-                && guest.layout().isEmpty()
-                && guest.prefetches().isEmpty();
+        return guest.layout().isEmpty() && guest.prefetches().isEmpty();
     }
 
     private static boolean isSoleReader(Nests schedule, Nest host, Nest guest) {
@@ -65,12 +58,6 @@ final class Forwarding {
     }
 
     private static boolean fits(Nest host, Nest guest) {
-        long loads = 0;
-        for (Node node : host.stage().nodes(Set.of())) {
-            loads += node.form() instanceof Form.Load load && load.array().equals(guest.stage()) ? 1 : 0;
-        }
-        return host.folds().isEmpty()
-                && host.prefetches().isEmpty()
-                && loads * guest.stage().nodes(Set.of()).size() <= MOST_NODES;
+        return host.folds().isEmpty() && host.prefetches().isEmpty() && Inlining.fits(host.stage(), guest.stage());
     }
 }

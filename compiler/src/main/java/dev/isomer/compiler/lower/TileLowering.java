@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Emits a stage's register tile. Where an axis may have less left than a whole tile, a remainder loop of smaller tiles
- * stands beside it: one masked vector at a time, or a third of the rows.
+ * stands beside it: one masked vector at a time, or half the rows.
  */
 final class TileLowering {
     /** A fold with loops outside the tile, and where its accumulators wait between their steps. */
@@ -83,7 +83,7 @@ final class TileLowering {
 
     private void remainder(List<List<Index>> chosen, Loop loop, Index start, Index length, Index room) {
         int width = position.lanes(loop);
-        int size = width > 1 ? width : Math.ceilDiv(position.copies(loop), 3);
+        int size = width > 1 ? width : Math.ceilDiv(position.copies(loop), 2);
         boolean even = Bounds.multipleOf(room, size);
         code.loop(loop.name(), Index.ZERO, length.ceilDiv(size), false, List.of(), counter -> {
             Index done = counter.times(size);

@@ -16,6 +16,8 @@ import java.util.Set;
  * @param depth 0 where the fold is not cut
  */
 record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolean rowsOutside) {
+    /** The rows of an operand that one sweep reads side by side. More would evict each other where their pitch is round. */
+    static final long SWEEP = 8;
 
     /**
      * What surrounds a stage's block.
@@ -35,14 +37,19 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
     static List<Blocking> all(Profile stage, RegisterTile tile, double[] box, boolean root, Settings settings) {
         Traffic columns = tile.columns;
         Profile.Scope outer = stage.outermost;
+        List<Blocking> all = new ArrayList<>();
+        if (columns != null && outer != null && sweeps(stage, tile, columns, outer)) {
+            all.add(new Blocking(stage, tile, 0, SWEEP, false));
+        }
         if (columns == null
                 || outer == null
                 || tile.down < 0
                 || columns.follows(tile.down)
                 || box[tile.down] <= tile.rows) {
             long period = columns == null ? 0 : columns.period(tile.across);
-            return List.of(new Blocking(
+            all.addFirst(new Blocking(
                     stage, tile, root || period < tile.size(tile.across) ? 0 : period, 0, columns == null));
+            return all;
         }
         List<Long> depths = new ArrayList<>(List.of(0L));
         double terms = stage.extents[stage.axisOf(Objects.requireNonNull(stage.hottest))];
@@ -58,12 +65,24 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
             }
         }
         long width = root || !tile.packs ? 0 : Math.max(64, tile.size(tile.across));
-        List<Blocking> all = new ArrayList<>();
         for (long depth : depths) {
             all.add(new Blocking(stage, tile, width, depth, true));
             all.add(new Blocking(stage, tile, width, depth, false));
         }
         return all;
+    }
+
+    /** Returns whether the fold steps from one long row of an input to the next, so that it could sweep along a few at a time. */
+    private static boolean sweeps(Profile stage, RegisterTile tile, Traffic columns, Profile.Scope outer) {
+        return !tile.packs
+                && columns.array instanceof InputArray
+                && outer.inner().isEmpty()
+                && stage.body.inner().size() == 1
+                && Objects.requireNonNull(outer.fold()).step() == 1
+                && outer.fold().from().free().isEmpty()
+                && outer.trips() > SWEEP
+                && columns.step(tile.across, tile.size(tile.across)) == 1
+                && columns.step(stage.axisOf(outer), 1) * columns.bytes() >= 1024;
     }
 
     /** Returns the box under each loop in turn, from a run of blocks down to one tile. */
@@ -118,6 +137,8 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
             return false;
         }
         double[] stretch = boxes(new Setting(box, box, 0, 0, Set.of()))[Pricing.STRETCH];
-        return source.footprint(stretch).run() >= 4096;
+        Traffic.Footprint next = source.footprint(stretch);
+        // It waits in the second-level cache, beside the copy in use.
+        return next.run() >= 4096 && next.bytes() <= 256 << 10;
     }
 }

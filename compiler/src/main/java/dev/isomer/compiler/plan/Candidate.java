@@ -7,6 +7,7 @@ import dev.isomer.compiler.launch.Workspaces;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.TraceEvent;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -98,6 +99,22 @@ public final class Candidate implements Plan {
             }
         }
         return division;
+    }
+
+    /** One phase: {@code work} seconds, over extents that are cut into blocks of these sizes. */
+    public record Cut(List<Double> extents, List<Double> sizes, double work) {}
+
+    /** Returns how each phase is cut, for a simulation of the workers. */
+    public List<Cut> cuts() {
+        List<Cut> cuts = new ArrayList<>();
+        for (Blocks phase : phases) {
+            Profile root = phase.stages().getFirst().stage();
+            cuts.add(new Cut(
+                    Arrays.stream(root.extents, 0, root.own).boxed().toList(),
+                    Arrays.stream(phase.boxes().getFirst(), 0, root.own).boxed().toList(),
+                    phase.work()));
+        }
+        return cuts;
     }
 
     @Override

@@ -34,6 +34,11 @@ final class Pricing {
     /** The share of a wait for data that still shows when arithmetic runs beside it. */
     private static final double EXPOSED = 0.3;
 
+    // The lines that the start of a run costs, from each level.
+    private static final double L2_RESTART = 0.3;
+    private static final double L3_RESTART = 5;
+    private static final double MEMORY_RESTART = 12;
+
     private final Blocking blocking;
     private final Profile stage;
     private final RegisterTile tile;
@@ -50,7 +55,10 @@ final class Pricing {
 
     private final Footprint[][] under;
     private final double[] terms = new double[Term.COUNT];
-    private final boolean far;
+
+    /** The share of the operands that the shared cache has lost since the last run. */
+    private final double far;
+
     private final boolean pauses;
     private final double waitingBytes;
     private double copyBytes;
@@ -80,7 +88,7 @@ final class Pricing {
                 under[level][i] = same ? under[level - 1][i] : all.get(i).footprint(boxes[level]);
             }
         }
-        far = setting.operands() > costs.get(L3_BYTES) * USABLE;
+        far = Math.clamp(setting.operands() / costs.get(L3_BYTES) - 0.9, 0, 1);
         pauses = stretches > 1;
         waitingBytes = blocking.depth() == 0 ? 0 : stage.outputs(boxes[COLUMNS]) * Float.BYTES;
     }
@@ -101,7 +109,14 @@ final class Pricing {
 
     private double arithmetic() {
         double[] cycles = new double[2];
-        tile.addCycles(setting.box(), cycles);
+        double[] row = setting.box().clone();
+        if (tile.across >= 0 && row[tile.across] % tile.size(tile.across) == 0) {
+            // Blocks of whole tiles share the cost of the short tile at the end of their row.
+            row[tile.across] = stage.extents[tile.across];
+        }
+        tile.addCycles(row, cycles);
+        cycles[0] *= stage.outputs(setting.box()) / stage.outputs(row);
+        cycles[1] *= stage.outputs(setting.box()) / stage.outputs(row);
         double resumptions = runs[TILE] - runs[TILE] * runs[COLUMNS] / runs[STRETCH];
         cycles[0] += resumptions * (30 + 2.0 * tile.vectors * tile.rows * tile.besides);
         boolean copies = stage.hottest == null
@@ -116,9 +131,13 @@ final class Pricing {
     /** Prices the first reading of the operand that many rows share. A copy then stands in for it in the inner loops. */
     private void fetch(Traffic source) {
         int position = all.indexOf(source);
-        double effort = under[STRETCH][position].effort() * runs[STRETCH];
+        Footprint cold = under[STRETCH][position];
         boolean near = setting.operands() < costs.get(L2_BYTES);
-        double wait = effort / costs.get(near ? L2_BANDWIDTH : far ? MEMORY_BANDWIDTH : L3_BANDWIDTH);
+        double cached = near
+                ? cold.effort(L2_RESTART) / costs.get(L2_BANDWIDTH)
+                : cold.effort(L3_RESTART) / costs.get(L3_BANDWIDTH);
+        double wait =
+                runs[STRETCH] * (cached * (1 - far) + cold.effort(MEMORY_RESTART) / costs.get(MEMORY_BANDWIDTH) * far);
         if (tile.packs) {
             int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));
             for (int level = STRETCH; level < boxes.length; level++) {
@@ -129,24 +148,41 @@ final class Pricing {
             double copied = copyBytes * runs[STRETCH];
             double spilled = copyBytes > costs.get(L2_BYTES) * USABLE ? 2 * copied / costs.get(L3_BANDWIDTH) : 0;
             terms[Term.WEIGHT_REORDER.slot] = copied / Float.BYTES * tile.packingCycles() * settings.cycle()
-                    + wait * (blocking.looksAhead(setting.box()) ? 0.5 : 1)
+                    + wait * (1 - hidden(source))
                     + spilled;
-            memoryBytes += far ? effort : 0;
+            memoryBytes += far * cold.bytes() * runs[STRETCH];
         } else if (!near
                 && source.array instanceof InputArray
                 && tile.down >= 0
                 && setting.box()[tile.down] > tile.rows) {
-            // The first row of tiles meets all of it cold, and has too little arithmetic to hide that.
-            terms[(far ? Term.MEMORY : Term.L3).slot] = wait * (1 - EXPOSED);
+            // The first row of tiles meets all of it cold, and has too little arithmetic to hide that. Only with the
+            // rows
+            // inside is it prefetched.
+            terms[(far > 0.5 ? Term.MEMORY : Term.L3).slot] = wait * (1 - EXPOSED) * (blocking.rowsOutside() ? 1 : 0.5);
         }
     }
 
+    /** Returns the share of a copy's wait that looking ahead hides. Four steps of a tile fetch one line. */
+    private double hidden(Traffic source) {
+        double lines = 4.0 * tile.size(tile.across) * source.bytes() / Traffic.LINE;
+        return blocking.looksAhead(setting.box()) ? 0.5 * Math.min(1, setting.box()[tile.down] / tile.rows / lines) : 0;
+    }
+
     private void waits(double arithmetic) {
-        double l2 = bytesInto(costs.get(L1_BYTES), 1, false) / costs.get(L2_BANDWIDTH);
-        double fromMemory = far ? bytesInto(costs.get(L3_BYTES), settings.workers(), true) : 0;
-        double l3 = Math.max(0, bytesInto(costs.get(L2_BYTES), 1, true) - fromMemory) / costs.get(L3_BANDWIDTH);
+        double l2 = bytesInto(costs.get(L1_BYTES), 1, false, L2_RESTART) / costs.get(L2_BANDWIDTH);
+        double fromMemory =
+                far > 0 ? far * bytesInto(costs.get(L3_BYTES), settings.workers(), true, MEMORY_RESTART) : 0;
+        double l3 =
+                Math.max(0, bytesInto(costs.get(L2_BYTES), 1, true, L3_RESTART) - fromMemory) / costs.get(L3_BANDWIDTH);
         double beyond = l3 + fromMemory / costs.get(MEMORY_BANDWIDTH);
         double shown = Math.max(beyond - arithmetic * (1 - EXPOSED), beyond * EXPOSED);
+        if (stage.hottest == null) {
+            // Without a fold to run ahead in, nothing hides the wait at the start of a run.
+            double streamed = bytesInto(costs.get(L2_BYTES), 1, true, 0);
+            shown = Math.max(
+                    shown,
+                    beyond * (1 - (1 - EXPOSED) * streamed / Math.max(1, fromMemory + l3 * costs.get(L3_BANDWIDTH))));
+        }
         terms[Term.L2.slot] = Math.max(l2 - arithmetic - shown, 0) + Math.min(l2, arithmetic) * EXPOSED / 3;
         terms[Term.L3.slot] += beyond == 0 ? 0 : shown * l3 / beyond;
         terms[Term.MEMORY.slot] += beyond == 0 ? 0 : shown * (1 - l3 / beyond);
@@ -154,7 +190,7 @@ final class Pricing {
     }
 
     /** Returns the bytes that pass into a cache which so many workers share. An outer one pays for writing back too. */
-    private double bytesInto(double size, int sharers, boolean outer) {
+    private double bytesInto(double size, int sharers, boolean outer, double restart) {
         double usable = size / sharers * USABLE;
         // The shared cache hashes its sets, so no pitch is round to it.
         long way = size == costs.get(L3_BYTES) ? 1 : (long) (size / 8);
@@ -174,7 +210,14 @@ final class Pricing {
             double again = stores && level <= COLUMNS && pauses && waitingBytes + copyBytes > usable
                     ? runs[STRETCH] / runs[COLUMNS]
                     : 1;
-            bytes += kept || fetched ? 0 : under[level][i].effort() * runs[level] * again * (stores && outer ? 2 : 1);
+            // Consecutive blocks may make whole rows, but each reads only its own part of them.
+            Footprint read = under[Math.max(level, BLOCK)][i];
+            // A long fold over distant rows leaves each after one tile's width.
+            boolean strips = traffic.equals(tile.columns)
+                    && under[TILE][i].runs() > 2 * Blocking.SWEEP
+                    && under[TILE][i].pitch() >= 1024;
+            double effort = under[level][i].bytes() * (strips ? under[TILE][i] : read).slowness(restart);
+            bytes += kept || fetched ? 0 : effort * runs[level] * again * (stores && outer ? 2 : 1);
         }
         return bytes;
     }

@@ -3,6 +3,7 @@ package dev.isomer.compiler.plan;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Inlining;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
@@ -35,6 +36,10 @@ final class Profile {
     record Scope(@Nullable Fold fold, double trips, long axes, List<Operation> operations, List<Scope> inner) {}
 
     final Nest nest;
+
+    /** The stages that its register tile evaluates where it reads them. They count as part of it. */
+    final List<StageArray> inlined;
+
     final List<AxisNode> axes;
     final int own;
     final double[] extents;
@@ -50,7 +55,8 @@ final class Profile {
     private final Binding binding;
     private final Map<Node, Long> variables = new HashMap<>();
 
-    Profile(Nest nest, Binding binding) {
+    Profile(Nest nest, Binding binding, List<StageArray> inlined) {
+        this.inlined = inlined;
         this.nest = nest;
         this.binding = binding;
         StageArray stage = nest.stage();
@@ -72,7 +78,8 @@ final class Profile {
             place.add(at, Nodes.constant(0));
         }
         store = new Traffic(stage, place, axes, binding);
-        body = scope(null, 1, (1L << own) - 1, List.of(stage.value()), Fold.within(List.of(stage.value())));
+        List<Node> value = List.of(inlined.isEmpty() ? stage.value() : Inlining.without(stage.value(), inlined));
+        body = scope(null, 1, (1L << own) - 1, value, Fold.within(value));
         outermost = busiest(body);
         Scope deepest = outermost;
         while (deepest != null && !deepest.inner().isEmpty()) {

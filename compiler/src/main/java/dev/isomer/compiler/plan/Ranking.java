@@ -5,6 +5,10 @@ import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Inlining;
+import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
@@ -23,7 +27,7 @@ public final class Ranking {
     private static final double MOST_BYTES = 0x1p46;
 
     /** The choices of the busiest stage that are offered for each block size, where several plans are asked for. */
-    private static final int ALTERNATIVES = 4;
+    private static final int ALTERNATIVES = 8;
 
     private Ranking() {}
 
@@ -83,15 +87,17 @@ public final class Ranking {
         List<Candidate> winners = new ArrayList<>();
         List<Candidate> others = new ArrayList<>();
         for (Algorithm form : forms) {
-            if (settled(winners, settings, many)) {
-                break;
+            // One stage is quickly searched, and may do without the copies that the others make.
+            boolean quick = ((Definition) form).stages().size() == 1;
+            if (!quick && settled(winners, settings, many)) {
+                continue;
             }
             Nests plain = Nests.of((Definition) form);
             Binding binding = Binding.of(plain.definition(), extents);
             double bytes = operandBytes(plain.definition(), binding);
             List<Profile> stages = new ArrayList<>();
             for (Nest nest : plain.nests().reversed()) {
-                stages.add(new Profile(nest, binding));
+                stages.add(new Profile(nest, binding, List.of()));
             }
             for (String axis : settings.parallel()) {
                 if (plain.nests().getLast().ownAxis(axis) == null) {
@@ -101,8 +107,8 @@ public final class Ranking {
                                     + ", which is not an axis of its last output");
                 }
             }
-            for (List<List<Profile>> grouping : groupings(plain.definition(), stages, settings, bytes)) {
-                if (settled(winners, settings, many)) {
+            for (List<List<Profile>> grouping : groupings(plain.definition(), stages, binding, settings, bytes)) {
+                if (grouping.size() + grouping.getFirst().size() > 2 && settled(winners, settings, many)) {
                     break;
                 }
                 for (boolean packing :
@@ -123,11 +129,10 @@ public final class Ranking {
                     }
                     winners.add(new Candidate(plain, binding, phases, settings, bytes));
                     for (Blocks phase : tried.get(busiest)) {
-                        for (int rank = 0; rank < (many ? ALTERNATIVES : 1); rank++) {
+                        for (Blocks way :
+                                many ? searches.get(busiest).price(phase.sizes(), ALTERNATIVES) : List.of(phase)) {
                             List<Blocks> changed = new ArrayList<>(phases);
-                            changed.set(
-                                    busiest,
-                                    rank == 0 ? phase : searches.get(busiest).price(phase.sizes(), rank));
+                            changed.set(busiest, way);
                             others.add(new Candidate(plain, binding, changed, settings, bytes));
                         }
                     }
@@ -150,12 +155,21 @@ public final class Ranking {
         Candidate first = winners.getFirst();
         double slack = 10 * settings.costs().get(CostConstants.Name.LAUNCH);
         boolean repeats = first.terms().getOrDefault(Term.PACKING.label, 0.0) > first.work() / 20;
-        return !repeats && first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
+        // Waiting much longer than one pass over the operands takes means reading them in a bad order.
+        double waits = 0;
+        for (Term term : List.of(Term.WEIGHT_REORDER, Term.L3, Term.MEMORY)) {
+            waits += first.terms().getOrDefault(term.label, 0.0);
+        }
+        boolean far = first.operandBytes() > settings.costs().get(CostConstants.Name.L3_BYTES);
+        double pass = first.operandBytes()
+                / settings.costs().get(far ? CostConstants.Name.MEMORY_BANDWIDTH : CostConstants.Name.L3_BANDWIDTH);
+        boolean stalls = waits > first.work() / 4 && waits > 1.5 * pass;
+        return !repeats && !stalls && first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
     }
 
     /** The stages are computed within the blocks of the one output, or each whole. A hint leaves only the first. */
     private static List<List<List<Profile>>> groupings(
-            Definition definition, List<Profile> stages, Settings settings, double operandBytes) {
+            Definition definition, List<Profile> stages, Binding binding, Settings settings, double operandBytes) {
         List<List<Profile>> apart = new ArrayList<>();
 
         boolean small = true;
@@ -165,6 +179,11 @@ public final class Ranking {
         }
         if (stages.size() == 1 || definition.outputs().size() > 1) {
             return List.of(apart);
+        }
+        if (inlines(stages)) {
+            List<StageArray> rest =
+                    stages.stream().skip(1).map(stage -> stage.nest.stage()).toList();
+            return List.of(List.of(stages), List.of(List.of(new Profile(stages.getFirst().nest, binding, rest))));
         }
         // Stages larger than the operands, such as attention's scores for many queries, are never held whole.
         if (!settings.parallel().isEmpty() || !small) {
@@ -176,6 +195,20 @@ public final class Ranking {
         return copy
                 ? List.of(List.of(stages), List.of(stages.subList(0, stages.size() - 1), List.of(first)), apart)
                 : List.of(List.of(stages), apart);
+    }
+
+    /** Returns whether the stages are a stencil's: small, with no fold, and read by the output alone. */
+    private static boolean inlines(List<Profile> stages) {
+        Profile root = stages.getFirst();
+        boolean all = root.own > 0
+                && root.hottest == null
+                && root.nest.stage().value().depth() < Node.MAX_DEPTH / 4;
+        for (Profile stage : stages.subList(1, stages.size())) {
+            all &= stage.hottest == null
+                    && Inlining.fits(root.nest.stage(), stage.nest.stage())
+                    && stage.loads.stream().allMatch(load -> load.array instanceof InputArray);
+        }
+        return all;
     }
 
     private static double wholeBytes(Definition definition, List<List<Profile>> grouping) {

@@ -20,6 +20,9 @@ final class RegisterTile {
     /** More rows than this have more pointers than there are integer registers. */
     private static final int MOST_ROWS = 6;
 
+    private static final int MOST_SHARING = 16;
+    private static final int STENCIL_ROWS = 4;
+
     /** The axes along which the tile has vectors, rows, and a few more rows; each may be -1. */
     final int across;
 
@@ -85,6 +88,19 @@ final class RegisterTile {
         int most = !settings.emitsCode() || stage.body.operations().size() > 48 ? 1 : 32 / settings.lanes();
         int vectors = Integer.highestOneBit(
                 (int) Math.clamp(stage.extents[across] / settings.lanes(), 1, Math.clamp(most, 1, 4)));
+        if (!stage.inlined.isEmpty()
+                && across > 0
+                && stage.extents[across - 1] >= STENCIL_ROWS
+                && settings.emitsCode()) {
+            // Neighbouring rows read the same points of an inlined stage, and share them.
+            tiles.add(new RegisterTile(
+                    stage,
+                    settings,
+                    new int[] {across, across - 1, -1},
+                    new int[] {Math.min(vectors, 2), STENCIL_ROWS, 1},
+                    false));
+            return;
+        }
         tiles.add(new RegisterTile(stage, settings, new int[] {across, -1, -1}, new int[] {vectors, 1, 1}, false));
         for (Traffic load : settings.emitsCode() ? stage.loads : List.<Traffic>of()) {
             for (int down = 0; down < stage.own; down++) {
@@ -122,6 +138,8 @@ final class RegisterTile {
             int most = Math.min(
                     reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
                     (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
+            // Rows that share the whole fold need no accumulators of their own.
+            most = down >= 0 && !varies(hottest.axes(), down) ? MOST_SHARING : most;
             int besides = beside < 0 ? 1 : Math.max(1, most);
             while (beside >= 0 && (stage.extents[beside] % besides != 0 || Math.max(1, most) % besides != 0)) {
                 besides--;
@@ -158,8 +176,14 @@ final class RegisterTile {
         }
         long period = period();
         int operations = hottest.operations().size() * vectors * rows * besides;
-        if (period > 1 && period < 64 && operations * period <= (settings.emitsCode() ? 2000 : 220)) {
+        // A longer loop outgrows the cache of decoded instructions, of which a core's other thread takes half.
+        int room = settings.emitsCode() ? 1000 : 220;
+        if (period > 1 && period < 64 && operations * period <= room) {
             return (int) period;
+        }
+        long shortest = shortestPeriod();
+        if (period > 1 && shortest > 1 && shortest < period && operations * shortest <= room) {
+            return (int) shortest;
         } else if (!settings.emitsCode() || operations > 128 || hottest.trips() < 8) {
             return 1;
         }
@@ -179,6 +203,16 @@ final class RegisterTile {
         return period;
     }
 
+    /** Returns the smallest modulus that the hottest fold's loads take of its index, or 0. */
+    private long shortestPeriod() {
+        long shortest = 0;
+        for (Traffic load : stage.loads) {
+            long own = load.modulus(stage.axisOf(Objects.requireNonNull(stage.hottest)));
+            shortest = shortest == 0 || (own > 0 && own < shortest) ? own : shortest;
+        }
+        return shortest;
+    }
+
     boolean transposesAlongFold() {
         return !packs
                 && columns != null
@@ -196,7 +230,7 @@ final class RegisterTile {
         double length = down < 0 ? 1 : box[down];
         double width = across < 0 ? 1 : box[across];
         double size = across < 0 ? 1 : size(across);
-        double[] downs = {Math.floor(length / rows), Math.ceil(length % rows / Math.ceilDiv(rows, 3))};
+        double[] downs = {Math.floor(length / rows), Math.ceil(length % rows / Math.ceilDiv(rows, 2))};
         double[] acrosses = {Math.floor(width / size), Math.ceil(width % size / settings.lanes())};
         for (int variant = 0; variant < 4; variant++) {
             double count = others * downs[variant >> 1] * acrosses[variant & 1];
@@ -211,7 +245,7 @@ final class RegisterTile {
     }
 
     private double[] price(boolean fewRows, boolean masked) {
-        int[] copies = {masked ? 1 : vectors, fewRows ? Math.ceilDiv(rows, 3) : rows, besides};
+        int[] copies = {masked ? 1 : vectors, fewRows ? Math.ceilDiv(rows, 2) : rows, besides};
         double folds = 0;
         for (Scope inner : stage.body.inner()) {
             folds += fold(inner, copies, masked);
@@ -234,7 +268,10 @@ final class RegisterTile {
         double step = step(scope, copies, masked);
         // With only just enough accumulators to cover the latency, any delay shows.
         step = Math.max(step, Math.max(LATENCY, (step + 1.25 * LATENCY) / 2));
-        step += scope.equals(stage.hottest) && period() > 1 && period() < 64 && unroll() != period() ? 8 : 0;
+        if (scope.equals(stage.hottest) && period() > 1 && period() < 64 && unroll() != period()) {
+            // The quotients and remainders of its indices.
+            step += unroll() == shortestPeriod() ? 2.0 / unroll() : 8;
+        }
         for (Scope inner : scope.inner()) {
             step += fold(inner, copies, masked);
         }
@@ -252,10 +289,10 @@ final class RegisterTile {
                 loading += count * (masked ? 1.5 : 0.5);
             } else if (from != null) {
                 boolean transposes = scope.fold() == null
-                        ? rows > 1 && from.step(down, rows) == 1
+                        ? rows > 1 && stage.inlined.isEmpty() && from.step(down, rows) == 1
                         : from.equals(columns) && transposesAlongFold();
                 loading += count * access(from, masked, transposes);
-                arithmetic += from.bytes() < Integer.BYTES ? count : 0;
+                arithmetic += from.bytes() < Integer.BYTES ? count / 2 : 0;
             }
         }
         return Math.max(Math.max(arithmetic / 2, loading), (arithmetic + 2 * loading + 1) / 4.5) + loading / 16;
@@ -265,9 +302,11 @@ final class RegisterTile {
     private double access(Traffic traffic, boolean masked, boolean transposes) {
         int lanes = settings.lanes();
         long step = across < 0 || lanes == 1 ? 0 : traffic.step(across, lanes);
-        double border = traffic.clamped ? 2 : 0;
+        double border = traffic.clamped ? 3 : 0;
         if (step == 0 || (step == 1 && !masked)) {
-            return 0.5 + border;
+            // A vector that slides along a row, as in a stencil, is mostly out of line and takes two turns.
+            boolean slides = step == 1 && stage.hottest != null && traffic.slides(across, stage.axisOf(stage.hottest));
+            return (slides ? 1 : 0.5) + border;
         } else if (step == 1 && settings.emitsCode() && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
             return 1.5 + border;
         } else if (step != Traffic.UNEVEN && transposes && !masked && !traffic.clamped) {
@@ -277,7 +316,7 @@ final class RegisterTile {
                 && settings.emitsCode()
                 && !traffic.equals(stage.store)
                 && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
-            return 1.5 * (double) step + border;
+            return 2.5 * (double) step + border;
         }
         // A loop over the lanes, and then a load that cannot be forwarded from their stores.
         return 12 + lanes * (step == Traffic.UNEVEN ? 4 : 1.5 + border);
@@ -300,5 +339,15 @@ final class RegisterTile {
     @Override
     public String toString() {
         return rows * besides + "x" + (across < 0 ? 1 : size(across));
+    }
+
+    /** Returns whether a box holds whole tiles, or ends where the stage does. */
+    boolean suits(double[] box) {
+        return (down < 0 || box[down] >= rows)
+                && (beside < 0 || box[beside] % besides == 0)
+                && (across < 0
+                        || columns == null
+                        || box[across] % size(across) == 0
+                        || box[across] >= stage.extents[across]);
     }
 }

@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /**
@@ -25,7 +26,7 @@ final class Search {
     private static final long[] ROW_SIZES = {1032, 258, 66, 12, 1};
 
     private static final long FEW_ROWS = 66;
-    private static final long[] COLUMN_SIZES = {4096, 512, 128, 64, 32};
+    private static final long[] COLUMN_SIZES = {4096, 1024, 512, 128, 64, 32};
     private static final int[] PARTS = {2, 3, 4, 6, 8, 14, 28, 64, 256, 2048};
 
     private final List<Profile> stages;
@@ -36,6 +37,9 @@ final class Search {
     private final List<List<RegisterTile>> tiles = new ArrayList<>();
     private final Map<List<Long>, Blocks> tried = new LinkedHashMap<>();
     private final Profile root;
+
+    /** The position of the stage that does the most arithmetic. */
+    private final int busiest;
 
     /** The stages that work within scratch alone. Their readers and writers pay for its bytes, so only arithmetic is priced. */
     private final Set<Profile> minor = new HashSet<>();
@@ -52,7 +56,9 @@ final class Search {
         this.operandBytes = operandBytes;
         this.packing = packing;
         this.root = stages.getFirst();
+        int most = 0;
         for (Profile stage : stages) {
+            most = work(stage) > work(stages.get(most)) ? tiles.size() : most;
             tiles.add(promising(stage));
             if (!stage.equals(root)) {
                 inScratch.add(stage.nest.stage());
@@ -65,6 +71,11 @@ final class Search {
                 }
             }
         }
+        busiest = most;
+    }
+
+    private static double work(Profile stage) {
+        return Profile.operations(stage.body) * stage.outputs(stage.extents);
     }
 
     /** Keeps the tile with the least arithmetic, the best that packs each input, and the best for blocks of one row. */
@@ -104,20 +115,31 @@ final class Search {
 
     /** Returns what it has tried, the best first. Of two that are as fast, the coarser comes first. */
     List<Blocks> run() {
-        long[] sizes = new long[root.own];
-        List<List<Long>> options = new ArrayList<>();
-        for (int axis = 0; axis < root.own; axis++) {
-            options.add(options(axis));
-            sizes[axis] = options.getLast().getFirst();
+        Blocks best = null;
+        Set<List<List<Long>>> seen = new HashSet<>();
+        for (RegisterTile tile : tiles.get(busiest)) {
+            long[] sizes = new long[root.own];
+            List<List<Long>> options = new ArrayList<>();
+            for (int axis = 0; axis < root.own; axis++) {
+                options.add(options(axis, tile));
+                sizes[axis] = options.getLast().getFirst();
+            }
+            // Whichever axis is cut first provides the parallelism, and then there is no gain in cutting another
+            // instead.
+            boolean hopeful = best == null
+                    || (tile.rows > 1
+                            && (settings.budget() < Long.MAX_VALUE
+                                    || arithmetic(tile, stages.get(busiest).extents)
+                                            < best.seconds() * settings.workers() * 0.9));
+            for (int turn = hopeful && seen.add(options) ? 0 : 2; turn < 2; turn++) {
+                Blocks found = descend(evaluate(sizes), options, turn == 1);
+                best = best == null || better(found, best) ? found : best;
+            }
         }
-        Blocks best = descend(evaluate(sizes), options, false);
-        // Whichever axis is cut first provides the parallelism, and then there is no gain in cutting another instead.
-        Blocks other = descend(evaluate(sizes), options, true);
-        best = better(other, best) ? other : best;
         List<Blocks> all = new ArrayList<>(tried.values());
         all.sort((a, b) -> Double.compare(a.seconds(), b.seconds()));
         all.remove(best);
-        all.addFirst(best);
+        all.addFirst(Objects.requireNonNull(best));
         return all;
     }
 
@@ -144,6 +166,12 @@ final class Search {
         return best;
     }
 
+    private double arithmetic(RegisterTile tile, double[] box) {
+        double[] cycles = new double[2];
+        tile.addCycles(box, cycles);
+        return (cycles[0] + cycles[1]) * settings.cycle();
+    }
+
     private boolean better(Blocks phase, Blocks best) {
         double budget = (double) settings.budget();
         return best.workspace() > budget
@@ -152,7 +180,7 @@ final class Search {
     }
 
     /** Returns the sizes for an axis, the largest first. Each holds whole register tiles of the stage that does the most. */
-    private List<Long> options(int axis) {
+    private List<Long> options(int axis, RegisterTile lead) {
         AxisNode node = root.axes.get(axis);
         long extent = (long) root.extents[axis];
         long unit = 1;
@@ -161,9 +189,9 @@ final class Search {
         double most = -1;
         for (int i = 0; i < stages.size(); i++) {
             Profile stage = stages.get(i);
-            RegisterTile tile = tiles.get(i).getFirst();
+            RegisterTile tile = i == busiest ? lead : tiles.get(i).getFirst();
             int own = stage.axes.indexOf(node);
-            double work = Profile.operations(stage.body) * stage.outputs(stage.extents);
+            double work = work(stage);
             if (own >= 0 && own < stage.own && work > most) {
                 most = work;
                 unit = tile.size(own);
@@ -207,11 +235,14 @@ final class Search {
         for (long size : sizes) {
             key.add(size);
         }
-        return tried.computeIfAbsent(key, _ -> price(sizes, 0));
+        return tried.computeIfAbsent(key, _ -> price(sizes, 0).getFirst());
     }
 
-    /** Prices block sizes. The stage that does the most takes its choice number {@code rank}, and the others their best. */
-    Blocks price(long[] sizes, int rank) {
+    /**
+     * Prices block sizes, with each stage's best choice. Then come up to {@code more} other ways to run the busiest stage,
+     * from all of its tiles.
+     */
+    List<Blocks> price(long[] sizes, int more) {
         double[] block = root.extents.clone();
         double[] run = root.extents.clone();
         int innermost = -1;
@@ -229,30 +260,48 @@ final class Search {
         for (int i = 1; i < stages.size(); i++) {
             scratch += stages.get(i).outputs(boxes.get(i)) * stages.get(i).store.bytes();
         }
-        List<List<Blocking.Price>> choices = new ArrayList<>();
-        int busiest = 0;
-        for (int i = 0; i < stages.size(); i++) {
-            choices.add(choices(i, new Blocking.Setting(runs.get(i), boxes.get(i), scratch, operandBytes, inScratch)));
-            busiest = choices.get(i).getFirst().seconds()
-                            > choices.get(busiest).getFirst().seconds()
-                    ? i
-                    : busiest;
-        }
         List<Blocking.Price> prices = new ArrayList<>();
-        for (List<Blocking.Price> own : choices) {
-            prices.add(own.get(prices.size() == busiest ? Math.min(rank, own.size() - 1) : 0));
+        List<Blocking.Price> others = List.of();
+        for (int i = 0; i < stages.size(); i++) {
+            Blocking.Setting setting =
+                    new Blocking.Setting(runs.get(i), boxes.get(i), scratch, operandBytes, inScratch);
+            Blocking.Price least = null;
+            for (RegisterTile tile : tiles.get(i)) {
+                if (least == null || arithmetic(tile, setting.box()) < least.seconds()) {
+                    for (Blocking.Price price : choices(i, List.of(tile), setting)) {
+                        least = least == null || price.seconds() < least.seconds() ? price : least;
+                    }
+                }
+            }
+            // The tile of one element suits any box.
+            prices.add(
+                    least != null
+                            ? least
+                            : choices(i, RegisterTile.all(stages.get(i), settings), setting)
+                                    .getFirst());
+            others = i == busiest && more > 0 ? choices(i, RegisterTile.all(stages.get(i), settings), setting) : others;
         }
-        return Blocks.of(sizes, prices, boxes, scratch, settings);
+        List<Blocks> all = new ArrayList<>(List.of(Blocks.of(sizes, prices, boxes, scratch, settings)));
+        Map<RegisterTile, Integer> taken = new HashMap<>();
+        for (Blocking.Price other : others) {
+            if (all.size() <= more && taken.merge(other.blocking().tile(), 1, Integer::sum) <= 2) {
+                prices.set(busiest, other);
+                all.add(Blocks.of(sizes, prices, boxes, scratch, settings));
+            }
+        }
+        return all;
     }
 
-    private List<Blocking.Price> choices(int position, Blocking.Setting setting) {
+    /** Returns the ways to run a stage with these tiles, the fastest first. */
+    private List<Blocking.Price> choices(int position, List<RegisterTile> among, Blocking.Setting setting) {
         Profile stage = stages.get(position);
         List<Blocking.Price> prices = new ArrayList<>();
-        for (RegisterTile tile : tiles.get(position)) {
-            boolean fits = (tile.down < 0 || setting.box()[tile.down] >= tile.rows)
-                    && (tile.beside < 0 || setting.box()[tile.beside] % tile.besides == 0);
-            for (Blocking blocking :
-                    fits ? Blocking.all(stage, tile, setting.box(), position == 0, settings) : List.<Blocking>of()) {
+        for (RegisterTile tile : among) {
+            Traffic source = tile.columns;
+            boolean allowed = !tile.packs || (packing && source != null && source.array instanceof InputArray);
+            for (Blocking blocking : allowed && tile.suits(setting.box())
+                    ? Blocking.all(stage, tile, setting.box(), position == 0, settings)
+                    : List.<Blocking>of()) {
                 if (packing || blocking.depth() == 0) {
                     prices.add(
                             minor.contains(stage)

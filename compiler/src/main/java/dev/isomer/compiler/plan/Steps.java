@@ -1,6 +1,8 @@
 package dev.isomer.compiler.plan;
 
+import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Nests;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -118,6 +120,9 @@ final class Steps {
         }
         loops = order.size() > 1 ? loops.reorder(order.toArray(new String[0])) : loops;
         loops = parallel == null ? loops : loops.parallel(parallel);
+        for (StageArray inlined : stage.inlined) {
+            loops = loops.computeAt(inlined.name(), columns != null ? order.get(order.size() - 2) : order.getLast());
+        }
         if (stage.hottest != null) {
             fold(blocking, box, fold, columns, tile.across < 0 ? null : names[tile.across], host);
         }
@@ -161,7 +166,10 @@ final class Steps {
         }
         String name = source.array.name();
         long step = source.step(stage.axisOf(Objects.requireNonNull(stage.hottest)), 1);
-        boolean streams = settings.emitsCode() && source.array instanceof InputArray && step != Traffic.UNEVEN;
+        boolean streams = settings.emitsCode()
+                && source.array instanceof InputArray
+                && step != Traffic.UNEVEN
+                && source.footprint(stage.extents).bytes() > settings.costs().get(CostConstants.Name.L2_BYTES) / 4;
         boolean contiguous = source.step(tile.across, settings.lanes()) == 1;
         int ahead = Math.clamp(PREFETCH_BYTES / Math.max(1, Math.abs(step)) / source.bytes(), 16, 64);
         if (tile.packs) {
@@ -174,6 +182,8 @@ final class Steps {
             } else if (streams && contiguous) {
                 loops = loops.prefetch(name, copy + "." + fold.substring(prefix.length()), ahead);
             }
+        } else if (streams && blocking.depth() == Blocking.SWEEP && stage.hottest.equals(stage.outermost)) {
+            loops = loops.prefetch(name, columns, Math.ceilDiv(512, tile.size(tile.across) * source.bytes()));
         } else if (streams && tile.transposesAlongFold()) {
             loops = loops.prefetch(name, columns, 1);
         } else if (streams && contiguous && !(blocking.rowsOutside() && tile.down >= 0 && box[tile.down] > tile.rows)) {

@@ -124,6 +124,16 @@ final class Traffic {
         return period;
     }
 
+    /** Returns the smallest modulus that an index takes of an axis, or 0. */
+    long modulus(int axis) {
+        long least = 0;
+        for (Motion[] dimension : motions) {
+            long own = dimension[axis].modulus();
+            least = least == 0 || (own > 0 && own < least) ? own : least;
+        }
+        return least;
+    }
+
     /** Returns the elements between neighbours along an axis, within aligned runs of {@code run}; or {@link #UNEVEN}. */
     long step(int axis, long run) {
         double step = 0;
@@ -163,9 +173,17 @@ final class Traffic {
                     : runs * Math.max(Math.max(run, LINE), (double) Math.min(Long.lowestOneBit(pitch), way));
         }
 
-        /** Returns the bytes that would take as long in one stream: the hardware's prefetcher starts anew at each run. */
-        double effort() {
-            return runs * (Math.max(run, LINE) + (runs > 1 ? 2 * LINE : 0));
+        /**
+         * Returns how many times longer it takes than as many bytes in one stream.
+         *
+         * @param restart the lines that could have come while the hardware's prefetcher starts anew at a run
+         */
+        double slowness(double restart) {
+            return runs > 1 ? 1 + Math.min(2, restart * LINE / Math.max(run, LINE)) : 1;
+        }
+
+        double effort(double restart) {
+            return bytes() * slowness(restart);
         }
     }
 
@@ -188,5 +206,15 @@ final class Traffic {
         return scratch && runs > 1
                 ? new Footprint(1, runs * run * bytes(), 0)
                 : new Footprint(runs, run * bytes(), pitch);
+    }
+
+    /** Returns whether two axes move one dimension. */
+    boolean slides(int axis, int other) {
+        for (Motion[] dimension : motions) {
+            if (!dimension[axis].still() && !dimension[other].still()) {
+                return true;
+            }
+        }
+        return false;
     }
 }

@@ -34,6 +34,7 @@ final class Function {
     private static final int FIXED_BYTES = 48;
 
     final Isa isa;
+    private int labels;
     final List<Insn> code = new ArrayList<>();
 
     /** The frame's copy of each argument that is used, by slot. */
@@ -110,7 +111,13 @@ final class Function {
     }
 
     Label mark(Label label) {
+        labels++;
         add(Kind.MARKS, 0, label);
         return label;
+    }
+
+    /** Returns how many labels it has marked. */
+    int labels() {
+        return labels;
     }
 }

@@ -15,6 +15,7 @@ import dev.isomer.compiler.x86.Insn.Fixed;
 import dev.isomer.compiler.x86.Insn.Imm;
 import dev.isomer.compiler.x86.Insn.Mem;
 import dev.isomer.compiler.x86.Insn.Part;
+import org.jspecify.annotations.Nullable;
 
 /** Selects the instructions that move values to and from memory. A lane that is masked off touches no memory. */
 final class Transfers {
@@ -25,6 +26,11 @@ final class Transfers {
     private final Constants constants;
     private final Integers integers;
     private final Vectors vectors;
+
+    // The last AVX2 mask and its count. It is good until control can arrive from elsewhere.
+    private @Nullable Reg mask;
+    private Index masked = Index.ZERO;
+    private int maskedAfter;
 
     Transfers(Function function, Constants constants, Integers integers, Vectors vectors) {
         this.f = function;
@@ -51,8 +57,15 @@ final class Transfers {
     }
 
     private Reg vectorMask(Index lanes) {
-        Reg count = vectors.broadcast(integers.register(lanes));
-        return vectors.emit(Code.VEX_VPCMPGTD_YMM_YMM_YMMM256, Code.INVALID, count, constants.laneNumbers());
+        Reg known = mask;
+        if (known == null || !lanes.equals(masked) || f.labels() != maskedAfter) {
+            Reg count = vectors.broadcast(integers.register(lanes));
+            known = vectors.emit(Code.VEX_VPCMPGTD_YMM_YMM_YMMM256, Code.INVALID, count, constants.laneNumbers());
+            mask = known;
+            masked = lanes;
+            maskedAfter = f.labels();
+        }
+        return known;
     }
 
     Reg load(Access from) {

@@ -37,7 +37,16 @@ import org.jspecify.annotations.Nullable;
 public final class Kernels {
     /** Each class of an extent ends at one of these, and is planned for the size beside it. */
     private static final long[][] CLASSES = {
-        {1, 1}, {3, 3}, {12, 8}, {96, 64}, {384, 192}, {1536, 768}, {8192, 2048}, {Long.MAX_VALUE, 16384}
+        {1, 1},
+        {2, 2},
+        {3, 3},
+        {12, 8},
+        {32, 18},
+        {96, 64},
+        {384, 192},
+        {1536, 768},
+        {8192, 4096},
+        {Long.MAX_VALUE, 16384}
     };
 
     /** What a kernel depends on besides its target. */

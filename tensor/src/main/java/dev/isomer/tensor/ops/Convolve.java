@@ -63,6 +63,15 @@ public record Convolve(
                 ? new long[] {shape[0], groups, filters, down * across}
                 : new long[] {shape[0], groups, filters, down, across};
         View input = Sweep.grouped(x, groups);
+        View line = taps == 1 && sweeps.stream().allMatch(Sweep::takesAll) && acrossChannels
+                ? input.reshaped(shape[0], groups, input.shape(2), 1, down * across)
+                : null;
+        if (line != null) {
+            // Where each output reads the input at its own position, the rows are one long row, and vectors may run
+            // along it.
+            input = line;
+            sweeps = Sweep.line(down * across);
+        }
         Map<String, View> operands = new HashMap<>(Map.of("x", input, "w", weights.panels()));
         Layout bias = addend(
                 ops, "bias", options.bias(), new long[] {weights.outputs()}, new long[] {groups, filters}, operands);
@@ -131,9 +140,11 @@ public record Convolve(
         Axis column = Axis.of("column", across.positions());
         List<Axis> axes = acrossChannels ? List.of(n, g, o, p) : List.of(n, g, o, p, column);
 
+        boolean wraps = acrossChannels && down.positions() > 1;
         Expr top = down.tap(
-                acrossChannels ? p.div(column.extent()) : p, k.mod(taps).div(width));
-        Expr left = across.tap(acrossChannels ? p.mod(column.extent()) : column, k.mod(width));
+                wraps ? p.div(column.extent()) : acrossChannels ? Expr.of(0) : p,
+                k.mod(taps).div(width));
+        Expr left = across.tap(wraps ? p.mod(column.extent()) : acrossChannels ? p : column, k.mod(width));
         Expr pixel = pixel(staged, n, g, k.div(taps), top, left);
         Input w = Linear.panels(weights, Axis.of("panels", Math.ceilDiv(groups * filters, Linear.PANEL)), k);
         Expr weight = Linear.weight(w, groups == 1 ? o : g.mul((int) filters).add(o), k);

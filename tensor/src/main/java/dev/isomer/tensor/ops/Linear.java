@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.Map;
 
 /** The product of rows with packed weights. */
-public record Linear(Layout x, ElementType weights) implements Recipe {
+public record Linear(Layout x, ElementType weights, long columns, long terms) implements Recipe {
     /** The rows of weights that lie interleaved. At 16 bits, one step of the sum then reads one cache line. */
     public static final int PANEL = 32;
 
@@ -29,7 +29,7 @@ public record Linear(Layout x, ElementType weights) implements Recipe {
         View x = site.rows(input);
         View result = site.result(ElementType.F32, Shapes.append(Shapes.leading(input, 1), weights.outputs()), false);
         View y = result.reshape(x.shape(0), weights.outputs());
-        Linear recipe = new Linear(Layout.of(x), weights.type());
+        Linear recipe = new Linear(Layout.of(x, 1), weights.type(), weights.outputs(), weights.inputs());
         return new Call(recipe, Map.of("x", x, "w", weights.panels(), "y", y), Map.of(), result);
     }
 
@@ -45,8 +45,8 @@ public record Linear(Layout x, ElementType weights) implements Recipe {
     @Override
     public Algorithm algorithm() {
         Axis m = Axis.dynamic("m");
-        Axis n = Axis.dynamic("n");
-        Axis k = Axis.dynamic("k");
+        Axis n = Axis.of("n", columns);
+        Axis k = Axis.of("k", terms);
         Input rows = x.input("x", List.of(m, k));
         Input w = panels(weights, Reductions.blocks(n, PANEL), k);
         return Algorithm.of("linear", Stage.of("y", List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));

@@ -1,5 +1,6 @@
 package dev.isomer.tensor.ops;
 
+import static dev.isomer.compiler.Reductions.BLOCK;
 import static dev.isomer.compiler.Reductions.dot;
 import static dev.isomer.tensor.engine.View.invalid;
 import static dev.isomer.tensor.ops.Shapes.append;
@@ -8,7 +9,10 @@ import static dev.isomer.tensor.ops.Shapes.index;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.engine.View;
 import java.util.List;
@@ -33,15 +37,36 @@ public record Matmul(Layout x, Layout w) implements Recipe {
 
     @Override
     public Algorithm algorithm() {
+        return form(false);
+    }
+
+    /** With the sums over blocks as a stage, a few rows can pass along whole rows of the right operand. */
+    @Override
+    public List<Algorithm> forms() {
+        return List.of(form(false), form(true));
+    }
+
+    private Algorithm form(boolean staged) {
         List<Axis> batch = Shapes.dynamicAxes(x.strides().size() - 2);
         Axis m = Axis.dynamic("m");
         Axis n = Axis.dynamic("n");
         Axis k = Axis.dynamic("k");
         Input left = x.input("x", append(batch, m, k));
         Input right = w.input("w", append(batch, k, n));
-        return Algorithm.of(
-                "matmul",
-                Stage.of("y", append(batch, m, n), dot(k, left.at(index(batch, m, k)), right.at(index(batch, k, n)))));
+        Axis block = Reductions.blocks(k, BLOCK);
+        Axis place = Axis.of("place", BLOCK);
+        Expr term = staged ? block.mul(BLOCK).add(place).min(k.extent().sub(1)) : k;
+        Expr a = left.at(index(batch, m, term));
+        Expr b = right.at(index(batch, term, n));
+        Expr sum = dot(k, a, b);
+        if (staged) {
+            Expr zero = Expr.of(0f);
+            Expr inBlock = Range.of(place, Expr.of(0), k.extent().sub(block.mul(BLOCK)))
+                    .fold(zero, part -> Expr.fma(a, b, part));
+            Expr part = Stage.of("parts", append(batch, block, m, n), inBlock).at(index(batch, block, m, n));
+            sum = Range.of(block).fold(zero, total -> total.add(part));
+        }
+        return Algorithm.of("matmul", Stage.of("y", append(batch, m, n), sum));
     }
 
     @Override

@@ -73,4 +73,14 @@ public record Sweep(Window.Span span, long length) {
     Expr unpadded(Expr index) {
         return index.sub(span.paddingBefore());
     }
+
+    /** Returns the sweeps of a window of one element along one row. */
+    static List<Sweep> line(long length) {
+        return List.of(NONE, new Sweep(NONE.span, length));
+    }
+
+    /** Returns whether there is a position for each element, and none in padding. */
+    boolean takesAll() {
+        return span.stride() == 1 && !padded();
+    }
 }

@@ -50,6 +50,7 @@ public record Explanation(
         Session session = rehearsal.session();
         Rehearsal.Cast cast = rehearsal.cast(
                 request -> session.kernels().planned(request, session.sink()).kernel());
+        cast.warm();
         List<Map<Request, Double>> samples = new ArrayList<>();
         while (samples.size() < rounds) {
             samples.add(cast.sample());

@@ -196,6 +196,11 @@ public final class Rehearsal {
             }
         }
 
+        /** Runs until HotSpot has compiled what launches the kernels, and has left the cores to the workers. */
+        void warm() {
+            var _ = sample(JIT_NANOS / 2);
+        }
+
         /** Returns the seconds that each kernel's launches take together in one pass. */
         Map<Request, Double> sample() {
             return sample(SAMPLE_NANOS);

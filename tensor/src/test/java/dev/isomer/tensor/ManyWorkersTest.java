@@ -1,0 +1,120 @@
+package dev.isomer.tensor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import dev.isomer.compiler.CostConstants;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Plan;
+import dev.isomer.compiler.Planner;
+import dev.isomer.compiler.Target;
+import dev.isomer.compiler.plan.Candidate;
+import dev.isomer.tensor.engine.PackedWeights;
+import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.AttentionCalls;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Convolve;
+import dev.isomer.tensor.ops.Linear;
+import dev.isomer.tensor.ops.Matmul;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Checks the plans for machines that CI does not have, by playing their blocks out on simulated workers. */
+class ManyWorkersTest {
+    private static final CostConstants COSTS = CostConstants.detected()
+            .with(CostConstants.Name.L1_BYTES, 32 << 10)
+            .with(CostConstants.Name.L2_BYTES, 1 << 20)
+            .with(CostConstants.Name.L3_BYTES, 256 << 20);
+
+    private static View zeros(long... shape) {
+        return (View) Tensor.zeros(ElementType.F32, shape);
+    }
+
+    private static Call call(Session session, String name) {
+        return switch (name) {
+            case "matmul" -> Matmul.call(session, zeros(1000, 1000), zeros(1000, 1000));
+            case "one row" -> Linear.call(session, zeros(1, 2048), (PackedWeights) session.pack(zeros(2048, 2048)));
+            case "wide convolution" -> convolution(session, 64, 56);
+            case "deep convolution" -> convolution(session, 512, 7);
+            case "attention" -> attention(session, 32, 128, 512);
+            case "one query" -> attention(session, 4, 1, 16384);
+            default -> throw new AssertionError(name);
+        };
+    }
+
+    private static Call convolution(Session session, int channels, int size) {
+        return Convolve.call(
+                session,
+                zeros(1, channels, size, size),
+                (PackedWeights) session.pack(zeros(channels, 9L * channels)),
+                Convolution.of(Window.of(3, 3).withPadding(1)));
+    }
+
+    private static Call attention(Session session, int heads, int queries, int keys) {
+        View cache = zeros(1, heads, keys, 64);
+        return AttentionCalls.dense(session, zeros(1, heads, queries, 64), cache, cache, Attention.plain());
+    }
+
+    /** The worker that is free first takes the next block. A block at an edge is as much cheaper as it is smaller. */
+    private static double simulate(Plan plan, int workers) {
+        double seconds = 0;
+        for (Candidate.Cut cut : ((Candidate) plan).cuts()) {
+            List<Double> blocks = List.of(cut.work());
+            for (int axis = 0; axis < cut.extents().size(); axis++) {
+                double extent = cut.extents().get(axis);
+                double size = cut.sizes().get(axis);
+                List<Double> finer = new ArrayList<>();
+                for (double block : blocks) {
+                    for (double start = 0; start < extent; start += size) {
+                        finer.add(block * Math.min(size, extent - start) / extent);
+                    }
+                }
+                blocks = finer;
+            }
+            PriorityQueue<Double> free = new PriorityQueue<>(Collections.nCopies(workers, 0.0));
+            blocks.forEach(block -> free.add(free.remove() + block));
+            seconds += Collections.max(free) + COSTS.get(CostConstants.Name.LAUNCH);
+        }
+        return seconds;
+    }
+
+    @ParameterizedTest
+    // The largest score and the denominator of one query are one task for each head.
+    @CsvSource({
+        "matmul, 7, 45",
+        "one row, 7, 45",
+        "wide convolution, 7, 45",
+        "deep convolution, 7, 45",
+        "attention, 7, 45",
+        "one query, 5, 10"
+    })
+    void moreWorkersGetAPlanThatUsesThemAndFinishesWhenItSays(String name, double onEight, double onSixtyFour) {
+        try (Context context = Context.create()) {
+            Session session = (Session) context;
+            Call call = call(session, name);
+            Map<String, Long> extents = session.kernels().extents(call.recipe(), call.operands(), call.params());
+            Map<Integer, Double> seconds = new HashMap<>();
+            for (int workers : new int[] {1, 8, 64}) {
+                Plan plan = Planner.of(Target.named("avx2"))
+                        .withCosts(COSTS)
+                        .withWorkers(workers)
+                        .candidates(call.recipe().forms(), extents, 1)
+                        .getFirst();
+                seconds.put(workers, simulate(plan, workers));
+                assertThat(plan.tasks()).isLessThanOrEqualTo(5 * workers);
+                assertThat(plan.seconds())
+                        .as("%d workers", workers)
+                        .isCloseTo(seconds.get(workers), withinPercentage(30));
+            }
+            assertThat(seconds.get(1) / seconds.get(8)).isGreaterThan(onEight);
+            assertThat(seconds.get(1) / seconds.get(64)).isGreaterThan(onSixtyFour);
+        }
+    }
+}
