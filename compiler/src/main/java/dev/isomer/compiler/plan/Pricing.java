@@ -183,7 +183,7 @@ final class Pricing {
                     shown,
                     beyond * (1 - (1 - EXPOSED) * streamed / Math.max(1, fromMemory + l3 * costs.get(L3_BANDWIDTH))));
         }
-        terms[Term.L2.slot] = Math.max(l2 - arithmetic - shown, 0) + Math.min(l2, arithmetic) * EXPOSED / 3;
+        terms[Term.L2.slot] = Math.max(l2 - arithmetic - shown, 0) + Math.min(l2, arithmetic) * EXPOSED / 5;
         terms[Term.L3.slot] += beyond == 0 ? 0 : shown * l3 / beyond;
         terms[Term.MEMORY.slot] += beyond == 0 ? 0 : shown * (1 - l3 / beyond);
         memoryBytes += fromMemory;

@@ -111,6 +111,14 @@ public final class Ranking {
                 if (grouping.size() + grouping.getFirst().size() > 2 && settled(winners, settings, many)) {
                     break;
                 }
+                if (!many
+                        && settings.budget() == Long.MAX_VALUE
+                        && !winners.isEmpty()
+                        && grouping.size() + grouping.getFirst().size() == 2
+                        && new Search(grouping.getFirst(), settings, bytes, true).floor()
+                                > winners.getFirst().seconds()) {
+                    break;
+                }
                 for (boolean packing :
                         settings.budget() < Long.MAX_VALUE ? new boolean[] {true, false} : new boolean[] {true}) {
                     List<Search> searches = new ArrayList<>();
@@ -154,7 +162,8 @@ public final class Ranking {
         }
         Candidate first = winners.getFirst();
         double slack = 10 * settings.costs().get(CostConstants.Name.LAUNCH);
-        boolean repeats = first.terms().getOrDefault(Term.PACKING.label, 0.0) > first.work() / 20;
+        boolean repeats =
+                winners.size() == 1 && first.terms().getOrDefault(Term.PACKING.label, 0.0) > first.work() / 20;
         // Waiting much longer than one pass over the operands takes means reading them in a bad order.
         double waits = 0;
         for (Term term : List.of(Term.WEIGHT_REORDER, Term.L3, Term.MEMORY)) {

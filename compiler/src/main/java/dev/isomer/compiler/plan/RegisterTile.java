@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RegisterTile {
     private static final double LATENCY = 4;
-    private static final double TILE_ENTRY = 14;
+    private static final double TILE_ENTRY = 9;
     private static final double FOLD_ENTRY = 10;
 
     /** More rows than this have more pointers than there are integer registers. */
@@ -189,7 +189,7 @@ final class RegisterTile {
         }
         return transposesAlongFold() && columns != null
                 ? 16 * Integer.BYTES / columns.bytes() / (rows * besides > 3 ? 4 : 1)
-                : 4;
+                : rows * besides > 3 && operations <= 48 && hottest.trips() >= 128 ? 8 : 4;
     }
 
     /** Returns after how many steps of the hottest fold its loads' quotients and remainders repeat, or 0. */
@@ -265,6 +265,10 @@ final class RegisterTile {
     }
 
     private double fold(Scope scope, int[] copies, boolean masked) {
+        if (scope.trips() <= 1 && scope.inner().size() == 1) {
+            // One step around an inner fold is no loop.
+            return fold(scope.inner().getFirst(), copies, masked) + step(scope, copies, masked);
+        }
         double step = step(scope, copies, masked);
         // With only just enough accumulators to cover the latency, any delay shows.
         step = Math.max(step, Math.max(LATENCY, (step + 1.25 * LATENCY) / 2));
@@ -295,18 +299,18 @@ final class RegisterTile {
                 arithmetic += from.bytes() < Integer.BYTES ? count / 2 : 0;
             }
         }
-        return Math.max(Math.max(arithmetic / 2, loading), (arithmetic + 2 * loading + 1) / 4.5) + loading / 16;
+        return Math.max(Math.max(arithmetic / 2, loading), (arithmetic + 2 * loading + 1) / 4.5) + loading / 32;
     }
 
     /** Returns the cycles of one load or store. */
     private double access(Traffic traffic, boolean masked, boolean transposes) {
         int lanes = settings.lanes();
         long step = across < 0 || lanes == 1 ? 0 : traffic.step(across, lanes);
-        double border = traffic.clamped ? 3 : 0;
+        double border = traffic.clamped ? 2 : 0;
         if (step == 0 || (step == 1 && !masked)) {
             // A vector that slides along a row, as in a stencil, is mostly out of line and takes two turns.
             boolean slides = step == 1 && stage.hottest != null && traffic.slides(across, stage.axisOf(stage.hottest));
-            return (slides ? 1 : 0.5) + border;
+            return (slides ? 0.8 : 0.5) + border;
         } else if (step == 1 && settings.emitsCode() && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
             return 1.5 + border;
         } else if (step != Traffic.UNEVEN && transposes && !masked && !traffic.clamped) {

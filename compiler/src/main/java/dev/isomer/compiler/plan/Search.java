@@ -74,6 +74,15 @@ final class Search {
         busiest = most;
     }
 
+    /** Returns a time that none of its blockings can beat. */
+    double floor() {
+        return tiles.get(busiest).stream()
+                        .mapToDouble(tile -> arithmetic(tile, stages.get(busiest).extents))
+                        .min()
+                        .orElse(0)
+                / settings.workers();
+    }
+
     private static double work(Profile stage) {
         return Profile.operations(stage.body) * stage.outputs(stage.extents);
     }

@@ -182,8 +182,9 @@ final class Steps {
             } else if (streams && contiguous) {
                 loops = loops.prefetch(name, copy + "." + fold.substring(prefix.length()), ahead);
             }
-        } else if (streams && blocking.depth() == Blocking.SWEEP && stage.hottest.equals(stage.outermost)) {
-            loops = loops.prefetch(name, columns, Math.ceilDiv(512, tile.size(tile.across) * source.bytes()));
+        } else if (blocking.depth() == Blocking.SWEEP && stage.hottest.equals(stage.outermost)) {
+            // The hardware follows a few long rows better by itself.
+            return;
         } else if (streams && tile.transposesAlongFold()) {
             loops = loops.prefetch(name, columns, 1);
         } else if (streams && contiguous && !(blocking.rowsOutside() && tile.down >= 0 && box[tile.down] > tile.rows)) {

@@ -37,17 +37,10 @@ import org.jspecify.annotations.Nullable;
 public final class Kernels {
     /** Each class of an extent ends at one of these, and is planned for the size beside it. */
     private static final long[][] CLASSES = {
-        {1, 1},
-        {2, 2},
-        {3, 3},
-        {12, 8},
-        {32, 18},
-        {96, 64},
-        {384, 192},
-        {1536, 768},
-        {8192, 4096},
-        {Long.MAX_VALUE, 16384}
+        {1, 1}, {3, 3}, {12, 8}, {32, 18}, {96, 64}, {384, 192}, {1536, 768}, {8192, 4096}, {Long.MAX_VALUE, 16384}
     };
+
+    private static final long TILE_ROWS = 6;
 
     /** What a kernel depends on besides its target. */
     public record Request(Recipe recipe, Map<String, Long> extents, int workers, long budget, List<String> parallel) {}
@@ -111,7 +104,9 @@ public final class Kernels {
             while (entry.getValue() > CLASSES[size][0]) {
                 size++;
             }
-            entry.setValue(CLASSES[size][1]);
+            // So few rows make one register tile. With several extents, their combinations would be too many.
+            boolean exact = classes.size() == 1 && entry.getValue() <= TILE_ROWS;
+            entry.setValue(exact ? Math.max(1, entry.getValue()) : CLASSES[size][1]);
         }
         return classes;
     }
