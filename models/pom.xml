@@ -53,6 +53,7 @@
                 <configuration>
                   <includes>
                     <include>**/Tiny*</include>
+                    <include>**/GgufWriter*</include>
                   </includes>
                 </configuration>
               </execution>

@@ -73,7 +73,7 @@ public final class Safetensors implements AutoCloseable {
                 ? ""
                 : " It has " + String.join(", ", List.copyOf(others).subList(0, Math.min(others.size(), 4)))
                         + (others.size() > 4 ? " and more" : "")
-                        + ". Only safetensors weights are supported; give the file itself if it has another name.";
+                        + ". Only safetensors and GGUF weights are supported; give the file itself if it has another name.";
         throw new IsomerException(
                 Reason.INVALID_INPUT, folder + " has neither " + SINGLE + " nor " + INDEX + "." + hint);
     }

@@ -1,20 +1,16 @@
 package dev.isomer.models.safetensors;
 
-import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.compiler.text.Impostors;
 import dev.isomer.compiler.text.Json;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -41,20 +37,7 @@ final class SafetensorsFile {
 
     /** Returns the tensors by name, in the order of their data. */
     static Map<String, StoredTensor> map(Path file, Arena arena) {
-        if (Files.exists(file) && !Files.isRegularFile(file)) {
-            throw invalid(file, "is not a regular file, so it cannot be mapped");
-        }
-        MemorySegment whole;
-        try (FileChannel channel = FileChannel.open(file)) {
-            whole = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
-        } catch (IOException e) {
-            throw FileErrors.reading(file, e);
-        } catch (UnsupportedOperationException e) {
-            throw new IsomerException(
-                    Reason.UNSUPPORTED,
-                    file.toUri() + " cannot be mapped into memory. Copy the model to a folder on disk.",
-                    e);
-        }
+        MemorySegment whole = MappedFile.map(file, arena);
         long headerBytes = headerBytes(file, whole);
         MemorySegment data = whole.asSlice(Long.BYTES + headerBytes);
         List<Entry> entries = entries(file, whole.asSlice(Long.BYTES, headerBytes));
@@ -107,7 +90,7 @@ final class SafetensorsFile {
         String start = new String(head, StandardCharsets.ISO_8859_1);
         if (start.startsWith("GGUF")) {
             return new IsomerException(
-                    Reason.UNSUPPORTED, file + " is a GGUF file, which is not yet supported. Use safetensors weights.");
+                    Reason.UNSUPPORTED, file + " is a GGUF file, where safetensors weights were expected.");
         }
         // torch.save writes a zip archive, or in its older format a pickle, which opens with 0x80 and its protocol.
         if (start.startsWith("PK\3\4") || (head[0] == (byte) 0x80 && head[1] >= 2 && head[1] <= 5)) {

@@ -8,9 +8,9 @@ import java.util.List;
  * A tensor as it lies in its file.
  *
  * @param name its key in the header
- * @param dtype the format's name for the element type, such as {@code BF16}
+ * @param dtype the format's name for the element type, such as {@code BF16} or {@code Q4_K}
  * @param shape the extents, outermost first
- * @param data row-major and little-endian, at any alignment; read-only, and valid until its {@link Safetensors} closes
+ * @param data row-major and little-endian, at any alignment; read-only, and valid until its file is closed
  * @param file the file that holds it
  */
 public record StoredTensor(String name, String dtype, List<Long> shape, MemorySegment data, Path file) {
