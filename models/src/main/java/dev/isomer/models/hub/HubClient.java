@@ -1,5 +1,8 @@
 package dev.isomer.models.hub;
 
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.text.RelativeName;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
@@ -13,6 +16,7 @@ import java.nio.channels.UnresolvedAddressException;
 import java.nio.charset.StandardCharsets;
 import java.security.cert.CertificateException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -21,11 +25,15 @@ final class HubClient {
     private static final int MAX_REDIRECTS = 10;
     private static final int MAX_ATTEMPTS = 4;
     private static final long MAX_RETRY_AFTER_SECONDS = 30;
+    private static final int MAX_LISTING_BYTES = 32 << 20;
 
     /** What the hub says about a path. */
     sealed interface Answer {}
 
     record Found(RemoteFile file) implements Answer {}
+
+    /** The paths of all a commit's files. */
+    record Listing(String commit, List<String> paths) implements Answer {}
 
     /** The commit exists, and has no such file. */
     record NoFile(String commit) implements Answer {}
@@ -83,6 +91,46 @@ final class HubClient {
                 pauseOrGiveUp(e instanceof HttpConnectTimeoutException ? MAX_ATTEMPTS : failures, path, e);
             }
         }
+    }
+
+    /** Asks for the paths of all files. A mirror that serves only files gives {@link NotFound}. */
+    Answer list(String revision) {
+        String what = "the list of files";
+        for (int failures = 1; ; failures++) {
+            try {
+                return listOnce(revision, what);
+            } catch (IOException e) {
+                pauseOrGiveUp(e instanceof HttpConnectTimeoutException ? MAX_ATTEMPTS : failures, what, e);
+            }
+        }
+    }
+
+    private Answer listOnce(String revision, String what) throws IOException {
+        URI uri = URI.create(endpoint + "/api/models/" + repository + "/revision/" + encode(revision));
+        for (int redirects = 0; ; redirects++) {
+            try (Response response = send("GET", uri, 0, settings.lookupTimeoutMillis())) {
+                if (response.status() == 200) {
+                    return listing(response.readAll(MAX_LISTING_BYTES), what);
+                } else if (!response.isRedirect()) {
+                    boolean explained = !response.header("X-Error-Code").isEmpty();
+                    return explained ? failure(response, revision, "", what) : new NotFound();
+                }
+                uri = next(uri, response, redirects, what);
+            }
+        }
+    }
+
+    private Listing listing(byte[] body, String what) {
+        String source = "The list of files of " + repository + " from " + name();
+        JsonObject model = JsonObject.of(Json.parse(body, source), source);
+        List<String> paths = model.objects("siblings").stream()
+                .map(file -> file.string("rfilename"))
+                .filter(RelativeName::staysInside)
+                .toList();
+        if (!RemoteFile.isHex(model.string("sha"), 40)) {
+            throw cannotFetch(what, "the answer names no valid commit");
+        }
+        return new Listing(model.string("sha").toLowerCase(Locale.ROOT), paths);
     }
 
     /** The first answer to name each fact counts: a storage host's own ETag is not the file's hash. */

@@ -1,5 +1,6 @@
 package dev.isomer.models.hub;
 
+import dev.isomer.models.gguf.GgufNames;
 import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.models.safetensors.ShardIndex;
 import dev.isomer.runtime.IsomerException;
@@ -7,14 +8,17 @@ import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A model in a hub repository. */
 final class HubFiles implements ModelFiles {
     private final String given;
     private final HubName place;
+    private final @Nullable String type;
     private final HubRepository repository;
 
-    HubFiles(String given, HubName place, HubRepository repository) {
+    HubFiles(String given, HubName place, @Nullable String type, HubRepository repository) {
+        this.type = type;
         this.given = given;
         this.place = place;
         this.repository = repository;
@@ -46,8 +50,36 @@ final class HubFiles implements ModelFiles {
         return file;
     }
 
+    @Override
+    public Optional<Path> gguf() {
+        if (place.isFile()) {
+            return GgufNames.isGguf(place.path()) ? Optional.of(withShards(place.path())) : Optional.empty();
+        }
+        if (type == null && repository.hasAny(usualPaths())) {
+            return Optional.empty();
+        }
+        HubRepository.Contents contents = repository.contents();
+        List<String> models = contents.paths().stream()
+                .filter(path -> path.startsWith(place.resolve("")) && GgufNames.startsModel(path))
+                .toList();
+        if (models.isEmpty() && type != null) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, given + " names a GGUF file, but there is none " + contents.where() + ".");
+        }
+        return models.isEmpty() ? Optional.empty() : Optional.of(withShards(GgufChoice.choose(given, models, type)));
+    }
+
+    private Path withShards(String path) {
+        GgufNames.shards(path).forEach(this::requirePath);
+        return requirePath(path);
+    }
+
+    private List<String> usualPaths() {
+        return List.of(place.resolve(Safetensors.SINGLE), place.resolve(Safetensors.INDEX));
+    }
+
     private Path usualWeights() {
-        List<String> paths = List.of(place.resolve(Safetensors.SINGLE), place.resolve(Safetensors.INDEX));
+        List<String> paths = usualPaths();
         for (String path : paths) {
             Path file = repository.cached(path);
             if (file != null) {
@@ -63,7 +95,7 @@ final class HubFiles implements ModelFiles {
         throw new IsomerException(
                 Reason.UNSUPPORTED,
                 given + " has neither " + Safetensors.SINGLE + " nor " + Safetensors.INDEX
-                        + " on the hub. Only safetensors weights are supported, not PyTorch, GGUF or ONNX files.");
+                        + " on the hub. Only safetensors and GGUF weights are supported, not PyTorch or ONNX files.");
     }
 
     private Path requirePath(String path) {

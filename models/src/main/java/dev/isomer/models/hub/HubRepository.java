@@ -7,7 +7,10 @@ import dev.isomer.runtime.Reason;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One commit of one repository: the one that the cache has for the revision, or else the first that the hub names. */
@@ -100,17 +103,85 @@ final class HubRepository {
                     (commit == null ? given + " is not a file or folder, and is" : path + " of " + repository + " is")
                             + " not in the cache (" + cache.folder() + "). HF_HUB_OFFLINE forbids a download.");
         }
-        if (client == null) {
-            client = new HubClient(settings, repository);
-        }
-        RemoteFile remote = lookUp(client, path);
+        RemoteFile remote = lookUp(client(), path);
         if (remote == null) {
             return null;
         }
         if (!remote.hasHash()) {
             warn("The server gives no hash for " + path + " of " + repository + ", so only its size is checked.");
         }
-        return new Download(client, cache, remote, listener).run();
+        return new Download(client(), cache, remote, listener).run();
+    }
+
+    /** Returns whether the commit is known to have one of {@code paths}, and downloads none. */
+    synchronized boolean hasAny(List<String> paths) {
+        if (paths.stream().anyMatch(path -> cached(path) != null)) {
+            return true;
+        }
+        List<String> listed = commit == null ? null : cache.listing(commit);
+        if (listed != null || settings.offline()) {
+            return listed != null && !Collections.disjoint(listed, paths);
+        }
+        for (String path : paths) {
+            HubClient.Answer answer = unlessOutage(() -> client().lookUp(commit == null ? revision : commit, path));
+            if (answer instanceof HubClient.Refused) {
+                throw refusal(client(), path, answer);
+            } else if (answer instanceof HubClient.Found found) {
+                pin(found.file().commit());
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The paths of files, and for messages, where they were sought. */
+    record Contents(List<String> paths, String where) {}
+
+    /** Returns the commit's files or, where the hub does not list them, those in the cache. */
+    synchronized Contents contents() {
+        List<String> listed = commit == null ? null : cache.listing(commit);
+        if (listed == null && !settings.offline()) {
+            HubClient.Answer answer = unlessOutage(() -> client().list(commit == null ? revision : commit));
+            if (answer instanceof HubClient.Refused) {
+                throw refusal(client(), "the list of files", answer);
+            } else if (answer instanceof HubClient.Listing listing) {
+                pin(listing.commit());
+                listed = listing.paths();
+                cache.recordListing(listing.commit(), listed);
+            }
+        }
+        if (listed != null) {
+            return new Contents(listed, "in the repository");
+        }
+        String why = settings.offline()
+                ? "HF_HUB_OFFLINE forbids a download"
+                : "the hub gives no list of the repository's files. Check the name, or give the file as owner/repo/FILE.gguf";
+        return new Contents(
+                commit == null ? List.of() : cache.files(commit), "in the cache (" + cache.folder() + "), and " + why);
+    }
+
+    /** Returns the hub's answer, or null if there is none and the cache has a snapshot to go on with. */
+    private HubClient.@Nullable Answer unlessOutage(Supplier<HubClient.Answer> question) {
+        try {
+            return outage == null ? question.get() : null;
+        } catch (IsomerException e) {
+            if (commit == null
+                    || confirmed
+                    || e.reason() == Reason.CANCELLED
+                    || cache.files(commit).isEmpty()) {
+                throw e;
+            }
+            outage = e;
+            warn("Going on with the files of " + repository + " that are in the cache. " + e.getMessage());
+            return null;
+        }
+    }
+
+    private HubClient client() {
+        if (client == null) {
+            client = new HubClient(settings, repository);
+        }
+        return client;
     }
 
     private @Nullable RemoteFile lookUp(HubClient hub, String path) {

@@ -1,14 +1,19 @@
 package dev.isomer.models.hub;
 
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.models.gguf.GgufNames;
 import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 
 /** A model in a folder, given as the folder or as one of its files. */
@@ -67,5 +72,44 @@ final class LocalFiles implements ModelFiles {
     @Override
     public Path weights() {
         return given.equals(folder) ? Safetensors.weightsIn(folder) : given;
+    }
+
+    @Override
+    public Optional<Path> gguf() {
+        if (!Files.isDirectory(given)) {
+            return GgufNames.isGguf(given.toString()) || startsAsGguf(given) ? Optional.of(given) : Optional.empty();
+        }
+        List<String> models = new ArrayList<>();
+        try (DirectoryStream<Path> files = Files.newDirectoryStream(folder)) {
+            for (Path file : files) {
+                String name = String.valueOf(file.getFileName());
+                if (name.equals(Safetensors.SINGLE) || name.equals(Safetensors.INDEX)) {
+                    return Optional.empty();
+                } else if (GgufNames.startsModel(name) && !Files.isDirectory(file)) {
+                    models.add(name);
+                }
+            }
+        } catch (IOException e) {
+            throw FileErrors.reading(folder, e);
+        }
+        if (models.size() > 1) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "The folder " + folder + " holds several GGUF models: " + GgufChoice.list(models)
+                            + ". Give one of the files.");
+        }
+        return models.stream().findFirst().map(folder::resolve);
+    }
+
+    private static boolean startsAsGguf(Path file) {
+        // Reading from a pipe would wait, and take bytes from whoever reads it next.
+        if (!Files.isRegularFile(file)) {
+            return false;
+        }
+        try (InputStream in = Files.newInputStream(file)) {
+            return new String(in.readNBytes(4), StandardCharsets.ISO_8859_1).equals("GGUF");
+        } catch (IOException e) {
+            throw FileErrors.reading(file, e);
+        }
     }
 }

@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -29,9 +28,16 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
     Path weights();
 
     /**
+     * Returns what to hand to {@code Gguf.open}, with all its shards at hand, or nothing if the model is not GGUF. A
+     * folder or repository that also has safetensors weights means those, unless its name has a {@code :TYPE}.
+     */
+    Optional<Path> gguf();
+
+    /**
      * Finds a model without touching the network.
      *
-     * @param model a file, a folder, {@code owner/repo} or {@code owner/repo/path/to/file}; a path that exists wins
+     * @param model a file, a folder, {@code owner/repo}, {@code owner/repo:Q4_K_M} or {@code owner/repo/path/to/file};
+     *     a path that exists wins
      * @param revision a hub model's branch, tag or commit; null for {@code main}
      */
     static ModelFiles locate(String model, @Nullable String revision, DownloadListener listener) {
@@ -57,19 +63,21 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
                     Reason.INVALID_INPUT,
                     model + " does not exist. A model is a file, a folder, or a hub name of the form owner/repo.");
         }
-        if (colon >= 0 || hasGgufName(model)) {
-            throw gguf(model);
+        String type = colon < 0 ? null : model.substring(colon + 1);
+        if (type != null && (type.isEmpty() || name.isFile())) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    model
+                            + " is not a hub name. A colon follows a repository and precedes a type, as in owner/repo:Q4_K_M.");
         }
-        return new HubFiles(model, name, new HubRepository(model, name.repository(), revision, settings, listener));
+        return new HubFiles(
+                model, name, type, new HubRepository(model, name.repository(), revision, settings, listener));
     }
 
     /** Returns the model in a file or folder. */
     static ModelFiles of(Path path) {
         if (!Files.exists(path)) {
             throw LocalFiles.missing(path);
-        }
-        if (!Files.isDirectory(path) && hasGgufName(path.toString())) {
-            throw gguf(path.toString());
         }
         return new LocalFiles(path);
     }
@@ -87,15 +95,5 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
         } catch (InvalidPathException e) {
             return null;
         }
-    }
-
-    private static boolean hasGgufName(String model) {
-        return model.toLowerCase(Locale.ROOT).endsWith(".gguf");
-    }
-
-    private static IsomerException gguf(String model) {
-        return new IsomerException(
-                Reason.UNSUPPORTED,
-                model + " names a GGUF file, which is not yet supported. Use a model with safetensors weights.");
     }
 }

@@ -1,7 +1,10 @@
 package dev.isomer.models.hub;
 
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.compiler.text.TextFile;
+import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -11,6 +14,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * models--OWNER--REPO/blobs/HASH              a file's content
  *                     snapshots/COMMIT/PATH   a relative link to its blob, or the file itself
  *                     .no_exist/COMMIT/PATH   an empty file: the commit has no such path
+ *                     .listings/COMMIT        the paths of all its files, one a line; only Isomer writes this
  *                     refs/REVISION           a commit
  * </pre>
  */
@@ -95,6 +100,47 @@ final class RepositoryCache {
             }
         }
         return null;
+    }
+
+    /** Returns the paths of the files that the commit's snapshot holds. */
+    List<String> files(String commit) {
+        Path snapshot = snapshot(commit);
+        if (!Files.isDirectory(snapshot)) {
+            return List.of();
+        }
+        try (Stream<Path> files = Files.walk(snapshot)) {
+            return files.filter(Files::isRegularFile)
+                    .map(file -> snapshot.relativize(file).toString().replace(File.separatorChar, '/'))
+                    .toList();
+        } catch (IOException e) {
+            throw FileErrors.reading(snapshot, e);
+        } catch (UncheckedIOException e) {
+            throw FileErrors.reading(snapshot, Objects.requireNonNull(e.getCause()));
+        }
+    }
+
+    /** Returns the paths of all the commit's files, or null if the hub has not yet been asked for them. */
+    @Nullable
+    List<String> listing(String commit) {
+        Path file = listingFile(commit);
+        return Files.isRegularFile(file) ? TextFile.read(file).lines().toList() : null;
+    }
+
+    void recordListing(String commit, List<String> paths) {
+        Path temporary = temporary();
+        try {
+            Files.createDirectories(blobs());
+            Files.write(temporary, paths);
+            rename(temporary, listingFile(commit));
+        } catch (IOException e) {
+            // As with an absence, the price is asking again.
+            System.getLogger(RepositoryCache.class.getName())
+                    .log(System.Logger.Level.DEBUG, "Cannot write " + listingFile(commit), e);
+        }
+    }
+
+    private Path listingFile(String commit) {
+        return folder.resolve(".listings").resolve(commit);
     }
 
     boolean isAbsent(String commit, String path) {

@@ -2,6 +2,7 @@ package dev.isomer.models.hub;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -109,6 +110,23 @@ final class Response implements AutoCloseable {
             source.request(1);
         }
         return signal.bytes;
+    }
+
+    /** Returns the whole body, which may have at most {@code limit} bytes. */
+    byte[] readAll(int limit) throws IOException {
+        ByteArrayOutputStream body = new ByteArrayOutputStream();
+        for (List<ByteBuffer> buffers = read(); buffers != null; buffers = read()) {
+            for (ByteBuffer buffer : buffers) {
+                if (buffer.remaining() > limit - body.size()) {
+                    throw new IsomerException(
+                            Reason.TOO_LONG, "The answer from " + head.uri() + " has more than " + limit + " bytes.");
+                }
+                byte[] bytes = new byte[buffer.remaining()];
+                buffer.get(bytes);
+                body.writeBytes(bytes);
+            }
+        }
+        return body.toByteArray();
     }
 
     @Override

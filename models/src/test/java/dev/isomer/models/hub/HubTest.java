@@ -342,7 +342,7 @@ class HubTest {
         assertThatThrownBy(() -> model().require("tokenizer.json"))
                 .hasMessage("The hub's repository owner/repo has no tokenizer.json.");
         hub.files.remove(WEIGHTS);
-        assertThatThrownBy(() -> model().weights()).hasMessageContaining("Only safetensors weights");
+        assertThatThrownBy(() -> model().weights()).hasMessageContaining("Only safetensors and GGUF weights");
     }
 
     @ParameterizedTest

@@ -17,6 +17,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.stream.Collectors;
 
 /** A hub and a storage host on two loopback ports, which serve the repository {@code owner/repo}. */
 final class LocalHub implements AutoCloseable {
@@ -53,6 +54,7 @@ final class LocalHub implements AutoCloseable {
     volatile Style style = Style.MIRROR;
     volatile Sender sender = WHOLE;
     volatile boolean ranges = true;
+    volatile boolean lists = true;
     volatile String main = COMMIT;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
@@ -109,6 +111,8 @@ final class LocalHub implements AutoCloseable {
                     sent.getFirst("Proxy-Authorization")));
             if (!failures.isEmpty()) {
                 answer(exchange, failures.removeFirst(), -1);
+            } else if (path.startsWith("/api/")) {
+                list(exchange, path);
             } else if (path.startsWith("/content/")) {
                 String name = path.substring("/content/".length());
                 content(exchange, name, toStorage ? "the storage host's own" : etag(name));
@@ -118,6 +122,19 @@ final class LocalHub implements AutoCloseable {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+    }
+
+    private void list(HttpExchange exchange, String path) throws IOException {
+        if (!lists || !List.of("main", main).contains(path.replace("/api/models/owner/repo/revision/", ""))) {
+            answer(exchange, 404, -1);
+            return;
+        }
+        String siblings = files.keySet().stream()
+                .map(name -> "{\"rfilename\": \"" + name + "\"}")
+                .collect(Collectors.joining(", "));
+        byte[] body = ("{\"sha\": \"" + main + "\", \"siblings\": [" + siblings + "]}").getBytes(UTF_8);
+        answer(exchange, 200, body.length);
+        exchange.getResponseBody().write(body);
     }
 
     private void resolve(HttpExchange exchange, String[] parts, String path) throws IOException, InterruptedException {

@@ -7,6 +7,7 @@ import dev.isomer.models.DownloadListener;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -70,10 +71,33 @@ class ModelFilesTest {
     }
 
     @Test
-    void ggufIsRefusedAsNotYetSupported() throws IOException {
-        String local = Files.createFile(folder.resolve("m.GGUF")).toString();
-        for (String model : new String[] {"owner/repo:Q4_K_M", "owner/repo/m.gguf", local}) {
-            assertThatThrownBy(() -> locate(model, null)).hasMessageContainingAll(model, "not yet supported");
+    void aGgufFileIsKnownByItsNameOrItsMagic() throws IOException {
+        Path named = Files.createFile(folder.resolve("m.GGUF"));
+        Path blob = Files.writeString(folder.resolve("sha256-0123"), "GGUF");
+        assertThat(ModelFiles.of(named).gguf()).hasValue(named);
+        assertThat(ModelFiles.of(blob).gguf()).hasValue(blob);
+        assertThat(ModelFiles.of(Files.writeString(folder.resolve("w.safetensors"), "GG"))
+                        .gguf())
+                .isEmpty();
+    }
+
+    @Test
+    void aFolderMeansItsOneGgufModelUnlessItHasSafetensors() throws IOException {
+        ModelFiles files = ModelFiles.of(folder);
+        assertThat(files.gguf()).isEmpty();
+        for (String name : List.of("a-00001-of-00002.gguf", "a-00002-of-00002.gguf", "mmproj-F16.gguf", "._a.gguf")) {
+            Files.createFile(folder.resolve(name));
         }
+        assertThat(files.gguf()).hasValue(folder.resolve("a-00001-of-00002.gguf"));
+        Files.createFile(folder.resolve("b.gguf"));
+        assertThatThrownBy(files::gguf).hasMessageContaining("several GGUF models: a-00001-of-00002.gguf, b.gguf.");
+        Files.createFile(folder.resolve("model.safetensors"));
+        assertThat(files.gguf()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"owner/repo:", "owner/repo/m.gguf:Q4_0"})
+    void aColonNeedsARepositoryAndAType(String model) {
+        assertThatThrownBy(() -> locate(model, null)).hasMessageContaining("as in owner/repo:Q4_K_M");
     }
 }
