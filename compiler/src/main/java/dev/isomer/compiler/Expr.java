@@ -4,6 +4,7 @@ import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
+import java.util.List;
 
 /**
  * An immutable f32 or i32 expression.
@@ -31,6 +32,16 @@ public sealed interface Expr permits Axis, Param, Node {
     /** Returns {@code then} where the integer {@code condition} is not 0. Both sides must be safe to load. */
     static Expr select(Expr condition, Expr then, Expr otherwise) {
         return Nodes.select(condition, then, otherwise);
+    }
+
+    /**
+     * Returns {@code scale} times the sum of the products of corresponding bytes. Each of up to 64 words holds four bytes,
+     * from 0 to 255 in {@code unsigned} and from −128 to 127 in {@code signed}. The sum is exact, and the product wraps.
+     *
+     * <p>It is fastest where a mask shows that the unsigned bytes are small, and the scale is loaded from a byte.
+     */
+    static Expr dotBytes(List<Expr> unsigned, List<Expr> signed, Expr scale) {
+        return Nodes.dot(unsigned, signed, scale);
     }
 
     /** Returns whether this is an f32 value rather than an i32. */

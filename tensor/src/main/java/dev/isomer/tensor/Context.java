@@ -52,6 +52,13 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /** Packs a float matrix {@code [outputs, inputs]} into memory that this context owns. */
     Weights pack(Tensor matrix);
 
+    /**
+     * Packs quantized weights, with no loss, into memory that this context owns.
+     *
+     * @param blocks bytes {@code [outputs, bytes of a row]}: each row's blocks, as a GGUF file has them
+     */
+    Weights pack(Tensor blocks, WeightFormat format);
+
     /** Returns the planner that this context uses: for its target, workers, budget and cost constants. */
     Planner planner();
 

@@ -43,7 +43,7 @@ public sealed interface Ops permits Context, Graph.Scope, Vocabulary {
     /** Returns {@code [..., m, k] × [..., k, n]}. The leading dimensions broadcast. */
     Tensor matmul(Tensor a, Tensor b);
 
-    /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. */
+    /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. With quantized weights, each row of {@code x} is first rounded to 8 bits, in blocks as long as the weights'. */
     Tensor linear(Tensor x, Weights weights);
 
     /** Returns the softmax along the last dimension. A row that is all −∞ gives zeros. */

@@ -1,6 +1,5 @@
 package dev.isomer.tensor;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.engine.PackedWeights;
 
 /**
@@ -15,7 +14,7 @@ public sealed interface Weights extends AutoCloseable permits PackedWeights {
     long inputs();
 
     /** Returns how the elements are stored. */
-    ElementType type();
+    WeightFormat format();
 
     /** Frees the memory. Closing again does nothing. */
     @Override

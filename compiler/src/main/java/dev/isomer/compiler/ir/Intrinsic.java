@@ -3,5 +3,13 @@ package dev.isomer.compiler.ir;
 /** An operation that no algorithm names, and that lowering uses only where the {@link Machine} has it. */
 public enum Intrinsic {
     /** Each lane takes the lane of the first operand that the second names, modulo the number of lanes. */
-    PERMUTE
+    PERMUTE,
+    /** Each 16-bit half takes the sum of two products of unsigned and signed bytes. Lowering keeps it from saturating. */
+    MULTIPLY_BYTES,
+    /** Adds 16-bit halves, which wrap. */
+    ADD_SHORTS,
+    /** Each lane takes the sum of the two products of its signed 16-bit halves. */
+    MULTIPLY_SHORTS,
+    /** Adds to the first operand the four products of the unsigned bytes of the second and the signed ones of the third. */
+    DOT_BYTES
 }

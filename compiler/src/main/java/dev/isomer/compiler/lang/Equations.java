@@ -96,6 +96,7 @@ final class Equations {
                             });
                 case Form.Apply(Op op, List<Node> operands) ->
                     named(op.name().toLowerCase(Locale.ROOT) + "(" + String.join(", ", texts(operands)) + ")");
+                case Form.Dot dot -> named("dotBytes(" + String.join(", ", texts(dot.operands())) + ")");
                 case Form.Select select ->
                     named("(" + text(select.left()) + " " + select.test().symbol() + " " + text(select.right()) + " ? "
                             + text(select.then()) + " : " + text(select.otherwise()) + ")");

@@ -34,6 +34,34 @@ public sealed interface Form {
         }
     }
 
+    /** See {@link dev.isomer.compiler.Expr#dotBytes}. The operands are each unsigned word and its signed one, then the scale. */
+    record Dot(List<Node> operands) implements Form {
+        public int words() {
+            return operands.size() / 2;
+        }
+
+        public Node unsigned(int word) {
+            return operands.get(2 * word);
+        }
+
+        public Node signed(int word) {
+            return operands.get(2 * word + 1);
+        }
+
+        public Node scale() {
+            return operands.getLast();
+        }
+
+        /** Returns the sum of the four products of two words' bytes. */
+        public static int of(int unsigned, int signed) {
+            int sum = 0;
+            for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
+                sum += (unsigned >>> shift & 0xff) * (byte) (signed >> shift);
+            }
+            return sum;
+        }
+    }
+
     /** An element of an array. An index that is not clamped is proved in range by the launch check. */
     record Load(Array array, List<Node> operands, boolean clampAll) implements Form {
         /** Returns whether the index of this dimension is clamped into the array. */

@@ -10,6 +10,7 @@ import java.util.Locale;
 /** Builds nodes, checking their types. */
 public final class Nodes {
     private static final int MAX_NAME = 128;
+    private static final int MAX_WORDS = 64;
 
     private Nodes() {}
 
@@ -88,6 +89,22 @@ public final class Nodes {
                 ? new Form.Constant(op.evaluate(floats, bits[0], bits[1], bits[2]))
                 : new Form.Apply(op, nodes);
         return new Node(form, op.givesFloat(floats));
+    }
+
+    /** See {@link Expr#dotBytes}. */
+    public static Node dot(List<Expr> unsigned, List<Expr> signed, Expr scale) {
+        require(
+                unsigned.size() == signed.size() && !signed.isEmpty() && signed.size() <= MAX_WORDS,
+                "dotBytes takes from 1 to " + MAX_WORDS + " words of each kind, but got " + unsigned.size()
+                        + " unsigned and " + signed.size() + " signed");
+        List<Node> operands = new ArrayList<>();
+        for (int i = 0; i < signed.size(); i++) {
+            operands.add((Node) unsigned.get(i));
+            operands.add((Node) signed.get(i));
+        }
+        operands.add((Node) scale);
+        require(operands.stream().noneMatch(Node::isFloat), "dotBytes takes integers, not floats");
+        return new Node(new Form.Dot(operands), false);
     }
 
     /** Returns 1 where the test holds and 0 elsewhere. */

@@ -46,6 +46,7 @@ final class Emitter {
     private final Unit unit;
     private final Names names;
     private final Set<Value> changing = new HashSet<>();
+    private final Map<Value, Integer> constants = new HashMap<>();
     private Scope scope;
 
     Emitter(Unit unit, List<Stmt> out) {
@@ -98,7 +99,14 @@ final class Emitter {
             return known;
         }
         Value result = names.value(isFloat, false);
+        constants.put(result, bits);
         return share(key, result, new Stmt.Constant(result, bits));
+    }
+
+    /** Returns the bits of a value that is a constant. */
+    @Nullable
+    Integer known(Value value) {
+        return constants.get(value);
     }
 
     Value integer(int value) {
@@ -174,6 +182,12 @@ final class Emitter {
             scope.cheap.add(key);
         }
         return share(key, result, new Stmt.Load(result, from));
+    }
+
+    /** Stops sharing the loads of this scope that take one instruction. Spilling one costs more than loading it again. */
+    void forgetLoads() {
+        scope.cheap.forEach(scope.results::remove);
+        scope.cheap.clear();
     }
 
     Index loadIndex(Access from) {
@@ -299,10 +313,8 @@ final class Emitter {
         loop(name, Index.ZERO, steps, hoists, Prefetches.inStepsOf(ahead, unroll), step -> {
             for (int copy = 0; copy < unroll; copy++) {
                 body.accept(step.times(unroll).plus(copy));
-                // The accumulators leave no register to keep a load in for a later step, and a spill costs more than
-                // the load.
-                scope.cheap.forEach(scope.results::remove);
-                scope.cheap.clear();
+                // The accumulators leave no register to keep a load in for a later step.
+                forgetLoads();
             }
         });
         if (!Bounds.multipleOf(count, unroll)) {

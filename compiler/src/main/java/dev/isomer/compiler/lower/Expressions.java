@@ -41,6 +41,7 @@ record Expressions(
                             value(select.right(), point),
                             value(select.then(), point),
                             value(select.otherwise(), point));
+                case Form.Dot dot -> Dots.of(this, dot, List.of(point)).getFirst();
                 case Form.Load load -> load(load, point);
                 case Form.Result result ->
                     Objects.requireNonNull(point.results(result.fold())).get(result.position());

@@ -240,6 +240,7 @@ final class FoldLowering {
     }
 
     private void update(List<Strand> group, List<Point> points) {
+        Dots.runAll(tile, fold.updates(), points);
         for (int i = 0; i < group.size(); i++) {
             assign(group.get(i), points.get(i), List.of());
         }

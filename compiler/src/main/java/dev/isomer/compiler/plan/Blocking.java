@@ -75,6 +75,7 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
     /** Returns whether the fold steps from one long row of an input to the next, so that it could sweep along a few at a time. */
     private static boolean sweeps(Profile stage, RegisterTile tile, Traffic columns, Profile.Scope outer) {
         return !tile.packs
+                && columns.single
                 && columns.array instanceof InputArray
                 && outer.inner().isEmpty()
                 && stage.body.inner().size() == 1

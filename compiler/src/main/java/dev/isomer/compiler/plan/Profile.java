@@ -5,6 +5,7 @@ import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Inlining;
 import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
@@ -51,6 +52,9 @@ final class Profile {
     final @Nullable Scope hottest;
 
     final @Nullable Scope outermost;
+
+    /** Whether it takes dots of bytes, whose words need registers beside the accumulators. */
+    boolean dots;
 
     private final Binding binding;
     private final Map<Node, Long> variables = new HashMap<>();
@@ -153,6 +157,17 @@ final class Profile {
         }
         if (node.form() instanceof Form.Load load) {
             scope.operations().add(new Operation(mask(node.free()), 0, 0, traffic(load)));
+        } else if (node.form() instanceof Form.Dot dot) {
+            // A multiplication and an addition for each word, and for each run of them, on four units. See Dots.
+            int largest = Math.max(1, KnownBits.largestByte(dot));
+            int runs = largest > Byte.MAX_VALUE ? dot.words() + 2 : Math.ceilDiv(dot.words(), 128 / largest);
+            scope.operations()
+                    .add(new Operation(
+                            mask(node.free()),
+                            dot.words() + runs / (largest > Byte.MAX_VALUE ? 1.0 : 2),
+                            8.0 * dot.words(),
+                            null));
+            dots = true;
         } else if (!node.form().operands().isEmpty()) {
             Op op = node.form() instanceof Form.Apply apply ? apply.op() : null;
             double counts = op == Op.FMA ? 2 : 1;

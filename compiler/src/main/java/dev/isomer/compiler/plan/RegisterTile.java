@@ -138,6 +138,14 @@ final class RegisterTile {
             int most = Math.min(
                     reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
                     (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
+            if (stage.dots) {
+                // Each vector has two loaded words and an unpacked one. Bytecode spells a dot out, and has room for
+                // one.
+                if (!settings.emitsCode() && vectors > 1) {
+                    break;
+                }
+                most = settings.emitsCode() ? Math.min(most, (registers - 3 * vectors - 2) / vectors) : 1;
+            }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down) ? MOST_SHARING : most;
             int besides = beside < 0 ? 1 : Math.max(1, most);
@@ -184,7 +192,7 @@ final class RegisterTile {
         long shortest = shortestPeriod();
         if (period > 1 && shortest > 1 && shortest < period && operations * shortest <= room) {
             return (int) shortest;
-        } else if (!settings.emitsCode() || operations > 128 || hottest.trips() < 8) {
+        } else if (!settings.emitsCode() || stage.dots || operations > 128 || hottest.trips() < 8) {
             return 1;
         }
         return transposesAlongFold() && columns != null

@@ -136,6 +136,24 @@ final class Steps {
         return name + "_tile";
     }
 
+    /** Prefetches every input that the vectors stream along the outermost fold, unless many rows share the wait. */
+    private void planes(Blocking blocking, double[] box) {
+        Profile stage = blocking.stage();
+        RegisterTile tile = blocking.tile();
+        Profile.Scope outer = Objects.requireNonNull(stage.outermost);
+        if (!settings.emitsCode() || (tile.down >= 0 && box[tile.down] > 4 * tile.rows)) {
+            return;
+        }
+        for (Traffic load : stage.loads) {
+            long step = load.step(stage.axisOf(outer), 1);
+            if (load.array instanceof InputArray && step > 0 && load.step(tile.across, settings.lanes()) == 1) {
+                String loop = foldLoop(stage, outer) + (blocking.depth() > 0 ? "_lane" : "");
+                loops = loops.prefetch(
+                        load.array.name(), loop, Math.clamp(PREFETCH_BYTES / step / load.bytes(), 1, 64));
+            }
+        }
+    }
+
     private static String foldLoop(Profile stage, Profile.Scope scope) {
         return stage.nest.prefix() + stage.nest.axisName(Objects.requireNonNull(scope.fold()));
     }
@@ -162,6 +180,10 @@ final class Steps {
         }
         loops = tile.unroll() > 1 ? loops.unroll(fold, tile.unroll()) : loops;
         if (source == null || columns == null || lane == null) {
+            return;
+        }
+        if (stage.dots && !tile.packs) {
+            planes(blocking, box);
             return;
         }
         String name = source.array.name();

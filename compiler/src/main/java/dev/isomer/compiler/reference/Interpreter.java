@@ -151,6 +151,14 @@ final class Interpreter {
                     boolean holds = select.test().holds(select.left().isFloat(), in.get(0).bits, in.get(1).bits);
                     out.bits = in.get(holds ? 2 : 3).bits;
                 });
+            case Form.Dot dot ->
+                scope.steps().add(() -> {
+                    int sum = 0;
+                    for (int word = 0; word < dot.words(); word++) {
+                        sum += Form.Dot.of(in.get(2 * word).bits, in.get(2 * word + 1).bits);
+                    }
+                    out.bits = sum * in.getLast().bits;
+                });
             case Form.Load load -> {
                 Operand from = Objects.requireNonNull(memory.get(load.array()));
                 scope.steps().add(() -> out.bits = read(load, from, in));

@@ -132,8 +132,8 @@ final class Allocation {
         Reg cheapest = null;
         for (Reg reg : live) {
             boolean cheaper = cheapest == null
-                    || reg.weight < cheapest.weight
-                    || (reg.weight == cheapest.weight && reg.end > cheapest.end);
+                    || cost(reg) < cost(cheapest)
+                    || (cost(reg) == cost(cheapest) && reg.end > cheapest.end);
             if (cheaper && !needed.contains(reg) && !reg.equals(written)) {
                 cheapest = reg;
             }
@@ -144,6 +144,11 @@ final class Allocation {
         cheapest.spilled = true;
         live.remove(cheapest);
         spilled.add(cheapest);
+    }
+
+    /** A vector that is used as often but lives longer, such as an accumulator beside a chain of partial sums, frees more. */
+    private static double cost(Reg reg) {
+        return reg.vector ? reg.weight / (reg.end - reg.start + 1) : reg.weight;
     }
 
     /** Gives each spilled register a place in the frame, reusing the places of those that have died. */

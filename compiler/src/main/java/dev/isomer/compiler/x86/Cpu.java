@@ -17,6 +17,8 @@ public final class Cpu {
     private static final int FMA_OSXSAVE_AVX_F16C = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
     private static final int AVX2_BMI2 = 1 << 5 | 1 << 8;
     private static final int AVX512_F_DQ_BW_VL = 1 << 16 | 1 << 17 | 1 << 30 | 1 << 31;
+    private static final int AVX512_VNNI = 1 << 11;
+    private static final int AVX_VNNI = 1 << 4;
     private static final int YMM_STATE = 0x06;
     private static final int ZMM_STATE = 0xe6;
 
@@ -25,6 +27,8 @@ public final class Cpu {
     private String model = System.getProperty("os.arch", "unknown");
     private Optional<String> withoutAvx2;
     private Optional<String> withoutAvx512;
+    private boolean avxVnni;
+    private boolean avx512Vnni;
 
     private Cpu() {
         String os = System.getProperty("os.name", "");
@@ -57,11 +61,19 @@ public final class Cpu {
         return isa == Isa.AVX2 ? HOST.withoutAvx2 : HOST.withoutAvx512;
     }
 
+    static boolean hasVnni(Isa isa) {
+        return isa == Isa.AVX2 ? HOST.avxVnni : HOST.avx512Vnni;
+    }
+
     private void probe(MemorySegment answer) {
         MemorySegment cpuid = query(Code.CPUID);
         boolean hasLeaf7 = ask(cpuid, 0, answer)[0] >= 7;
         int basic = ask(cpuid, 1, answer)[2];
-        int extended = hasLeaf7 ? ask(cpuid, 7, answer)[1] : 0;
+        int[] leaf7 = hasLeaf7 ? ask(cpuid, 7, answer) : new int[4];
+        int extended = leaf7[1];
+        avx512Vnni = has(leaf7[2], AVX512_VNNI);
+        // EAX of subleaf 0 is the number of the last subleaf.
+        avxVnni = leaf7[0] >= 1 && has(ask(cpuid, 7, 1, answer)[0], AVX_VNNI);
         boolean avx2 = has(basic, FMA_OSXSAVE_AVX_F16C) && has(extended, AVX2_BMI2);
         int saved = avx2 ? ask(query(Code.XGETBV), 0, answer)[0] : 0;
         withoutAvx2 = verdict(avx2, has(saved, YMM_STATE), "AVX2 with FMA, F16C and BMI2");
@@ -89,7 +101,11 @@ public final class Cpu {
     }
 
     private static int[] ask(MemorySegment query, int leaf, MemorySegment answer) {
-        Linux.call(query, leaf, 0, answer.address());
+        return ask(query, leaf, 0, answer);
+    }
+
+    private static int[] ask(MemorySegment query, int leaf, int subleaf, MemorySegment answer) {
+        Linux.call(query, leaf, subleaf, answer.address());
         return answer.toArray(ValueLayout.JAVA_INT);
     }
 

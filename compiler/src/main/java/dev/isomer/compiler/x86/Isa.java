@@ -58,6 +58,48 @@ public enum Isa implements Machine {
 
     @Override
     public boolean has(Intrinsic intrinsic) {
-        return true;
+        return intrinsic != Intrinsic.DOT_BYTES;
+    }
+
+    /** Returns this instruction set with the byte products of AVX-VNNI or AVX-512 VNNI. */
+    public Machine withVnni() {
+        return new Vnni(this);
+    }
+
+    private record Vnni(Isa base) implements Machine {
+        @Override
+        public int lanes() {
+            return base.lanes();
+        }
+
+        @Override
+        public int registers() {
+            return base.registers();
+        }
+
+        @Override
+        public boolean loads(ElementType type, boolean allLanes) {
+            return base.loads(type, allLanes);
+        }
+
+        @Override
+        public boolean stores(ElementType type, boolean allLanes) {
+            return base.stores(type, allLanes);
+        }
+
+        @Override
+        public boolean movesCacheLines() {
+            return base.movesCacheLines();
+        }
+
+        @Override
+        public boolean outlinesTiles() {
+            return base.outlinesTiles();
+        }
+
+        @Override
+        public boolean has(Intrinsic intrinsic) {
+            return true;
+        }
     }
 }

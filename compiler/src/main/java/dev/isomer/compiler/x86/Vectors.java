@@ -146,6 +146,34 @@ final class Vectors {
                                 Code.EVEX_VPERMPS_ZMM_K1Z_ZMM_ZMMM512B32,
                                 register(last),
                                 operand(first));
+                    case MULTIPLY_BYTES ->
+                        emit(
+                                Code.VEX_VPMADDUBSW_YMM_YMM_YMMM256,
+                                Code.EVEX_VPMADDUBSW_ZMM_K1Z_ZMM_ZMMM512,
+                                register(first),
+                                operand(last));
+                    case ADD_SHORTS ->
+                        emit(
+                                Code.VEX_VPADDW_YMM_YMM_YMMM256,
+                                Code.EVEX_VPADDW_ZMM_K1Z_ZMM_ZMMM512,
+                                register(first),
+                                operand(last));
+                    case MULTIPLY_SHORTS ->
+                        emit(
+                                Code.VEX_VPMADDWD_YMM_YMM_YMMM256,
+                                Code.EVEX_VPMADDWD_ZMM_K1Z_ZMM_ZMMM512,
+                                register(first),
+                                operand(last));
+                    case DOT_BYTES -> {
+                        Reg unsigned = register(s.operands().get(1));
+                        Reg sum = f.copy(new Reg(true), operand(first));
+                        f.updates(
+                                isa.pick(Code.VEX_VPDPBUSD_YMM_YMM_YMMM256, Code.EVEX_VPDPBUSD_ZMM_K1Z_ZMM_ZMMM512B32),
+                                sum,
+                                unsigned,
+                                operand(last));
+                        yield sum;
+                    }
                 });
     }
 

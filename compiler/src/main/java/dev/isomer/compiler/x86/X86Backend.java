@@ -44,7 +44,8 @@ public final class X86Backend implements Backend {
 
     @Override
     public String description() {
-        return "x86-64 machine code, " + isa.registers() + " registers of " + isa.lanes() + " lanes";
+        return "x86-64 machine code, " + isa.registers() + " registers of " + isa.lanes() + " lanes"
+                + (Cpu.hasVnni(isa) ? ", with VNNI" : "");
     }
 
     @Override
@@ -54,7 +55,7 @@ public final class X86Backend implements Backend {
 
     @Override
     public Machine machine() {
-        return isa;
+        return Cpu.hasVnni(isa) ? isa.withVnni() : isa;
     }
 
     @Override
@@ -81,7 +82,7 @@ public final class X86Backend implements Backend {
 
     @Override
     public Executable compile(Nests schedule) {
-        Routine routine = Lowering.lower(schedule, isa);
+        Routine routine = Lowering.lower(schedule, machine());
         return new BlockExecutable(schedule, routine, new Loaded(new MachineCode(routine, isa)), this);
     }
 

@@ -35,6 +35,7 @@ final class Census {
         INDEX_ARITHMETIC,
         BORDER,
         GATHER,
+        DOT_OF_BYTES,
         STRIDED_INPUT,
         STRIDED_OUTPUT,
         STRIDE_AT_CALL,
@@ -104,6 +105,7 @@ final class Census {
             case Form.Apply apply ->
                 count(typed(apply.op(), apply.operands().getFirst().isFloat()));
             case Form.Select select -> count(typed(select.test(), select.left().isFloat()));
+            case Form.Dot _ -> count(Feature.DOT_OF_BYTES, true);
             case Form.Load load -> {
                 count("load " + load.array().type());
                 count(Feature.BORDER, load.clampAll());

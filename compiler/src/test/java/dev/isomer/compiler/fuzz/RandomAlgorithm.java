@@ -188,7 +188,7 @@ final class RandomAlgorithm {
                 yield Expr.select(test, value(scope, isFloat, depth - 1), value(scope, isFloat, depth - 2));
             }
             case 4 -> fold(scope, isFloat, depth);
-            default -> apply(scope, isFloat, depth);
+            default -> !isFloat && choices.oneIn(8) ? dot(scope, depth) : apply(scope, isFloat, depth);
         };
         built.add((Node) value);
         return value;
@@ -209,6 +209,17 @@ final class RandomAlgorithm {
             operands[i] = value(scope, op.accepts(isFloat) == isFloat, depth - 1);
         }
         return Nodes.apply(op, operands);
+    }
+
+    private Expr dot(Scope scope, int depth) {
+        int mask = choices.among(-1, 0x0f0f0f0f, 0x1f1f1f1f, 0x3f3f3f3f, 0x7f7f7f7f, 0x0f0f800f);
+        List<Expr> unsigned = new ArrayList<>();
+        List<Expr> signed = new ArrayList<>();
+        for (int words = choices.among(1, 2, 3, 9); words > 0; words--) {
+            unsigned.add(value(scope, false, depth - 2).and(mask));
+            signed.add(leaf(scope, false));
+        }
+        return Expr.dotBytes(unsigned, signed, choices.oneIn(2) ? Expr.of(1) : leaf(scope, false));
     }
 
     private Expr leaf(Scope scope, boolean isFloat) {

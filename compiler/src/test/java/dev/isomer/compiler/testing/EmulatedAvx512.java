@@ -24,9 +24,15 @@ import org.junit.jupiter.api.Assumptions;
  * it suits small kernels only.
  */
 public final class EmulatedAvx512 implements Backend {
-    public static final EmulatedAvx512 INSTANCE = new EmulatedAvx512();
+    public static final EmulatedAvx512 INSTANCE = new EmulatedAvx512(Isa.AVX512);
 
-    private EmulatedAvx512() {}
+    public static final EmulatedAvx512 WITH_VNNI = new EmulatedAvx512(Isa.AVX512.withVnni());
+
+    private final Machine machine;
+
+    private EmulatedAvx512(Machine machine) {
+        this.machine = machine;
+    }
 
     /** Returns the back end, or skips the running test with the reason that it cannot run. */
     public static Backend orSkip() {
@@ -36,7 +42,7 @@ public final class EmulatedAvx512 implements Backend {
 
     @Override
     public String name() {
-        return "avx512-emulated";
+        return equals(WITH_VNNI) ? "avx512-vnni-emulated" : "avx512-emulated";
     }
 
     @Override
@@ -51,7 +57,7 @@ public final class EmulatedAvx512 implements Backend {
 
     @Override
     public Machine machine() {
-        return Isa.AVX512;
+        return machine;
     }
 
     @Override
@@ -66,7 +72,7 @@ public final class EmulatedAvx512 implements Backend {
 
     @Override
     public Executable compile(Nests schedule) {
-        Routine routine = Lowering.lower(schedule, Isa.AVX512);
+        Routine routine = Lowering.lower(schedule, machine);
         MachineCode code = new MachineCode(routine, Isa.AVX512);
         MemorySegment text =
                 Arena.ofAuto().allocate(code.bytes().length, 64).copyFrom(MemorySegment.ofArray(code.bytes()));

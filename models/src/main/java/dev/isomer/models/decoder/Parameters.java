@@ -8,6 +8,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.task.Task;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.engine.Contents;
 import dev.isomer.tensor.engine.Holdings;
@@ -147,14 +148,15 @@ final class Parameters {
     /** Returns weights that hold their elements once {@link #load} has run. */
     Weights matrix(String name, long outputs, long inputs) {
         View matrix = stored(name, outputs, inputs);
-        PackedWeights packed = new PackedWeights(matrix, slab, used);
+        WeightFormat format = WeightFormat.valueOf(matrix.type().name());
+        PackedWeights packed = new PackedWeights(format, outputs, inputs, slab, used);
         MemorySegment bytes = matrix.segment();
         int parts = Math.clamp(bytes.byteSize() / PART_BYTES, 1, 4096);
         Task read = loading.deferred(
                 "read " + name, 1, (reader, _, _) -> CompletableFuture.runAsync(() -> read(bytes, name), reader));
         loading.blocks("pack " + name, parts, (_, _, part) -> packed.fill(session, matrix, part, parts))
                 .after(read);
-        used += lines(PackedWeights.bytes(matrix.type(), outputs, inputs));
+        used += lines(PackedWeights.bytes(format, outputs, inputs));
         return packed;
     }
 

@@ -1,82 +1,125 @@
 package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.ops.Linear;
+import dev.isomer.tensor.quantized.Planes;
+import dev.isomer.tensor.quantized.Repacking;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 
-/** The implementation of {@link Weights}: {@code [panels, inputs, PANEL]}, with zeros after the last row. */
+/**
+ * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, PANEL]}, and quantized formats as {@link
+ * Planes}. Zeros follow the last row.
+ */
 public final class PackedWeights implements Weights {
     private static final long PIECE_BYTES = 1 << 20;
 
     /** A model has hundreds of matrices, and the collector would be slow to free a buffer for each. */
     private static final BlockingQueue<View> BUFFERS = new ArrayBlockingQueue<>(8);
 
-    private final View panels;
+    private final WeightFormat format;
     private final long outputs;
+    private final long inputs;
     private final Holdings.Slab owner;
 
+    /** By the names of their operands. Floats have only {@code w}. */
+    private final Map<String, View> views;
+
     /** Returns the bytes that a matrix takes when it is packed, a multiple of the cache line. */
-    public static long bytes(ElementType type, long outputs, long inputs) {
-        return Math.ceilDiv(outputs, Linear.PANEL) * Linear.PANEL * inputs * type.bytes();
+    public static long bytes(WeightFormat format, long outputs, long inputs) {
+        return format.quantized()
+                ? new Planes(format, outputs, inputs).bytes()
+                : Math.ceilDiv(outputs, Linear.PANEL) * Linear.PANEL * inputs * format.blockBytes();
     }
 
-    /** Sets memory aside for {@code matrix} in {@code owner}, from {@code offset} on. {@link #fill} writes it. */
-    public PackedWeights(View matrix, Holdings.Slab owner, long offset) {
+    /** Sets memory aside for a matrix in {@code owner}, from {@code offset} on. {@link #fill} writes it. */
+    public PackedWeights(WeightFormat format, long outputs, long inputs, Holdings.Slab owner, long offset) {
+        this.format = format;
+        this.outputs = outputs;
+        this.inputs = inputs;
         this.owner = owner;
-        this.outputs = matrix.shape(0);
-        long inputs = matrix.shape(1);
-        MemorySegment memory = owner.memory().asSlice(offset, bytes(matrix.type(), outputs, inputs));
-        panels = Views.dense(
-                new Place(memory), matrix.type(), new long[] {Math.ceilDiv(outputs, Linear.PANEL), inputs, Linear.PANEL
-                });
+        MemorySegment memory = owner.memory().asSlice(offset, bytes(format, outputs, inputs));
+        long[] shape = {Math.ceilDiv(outputs, Linear.PANEL), inputs, Linear.PANEL};
+        views = format.quantized()
+                ? planes().views(memory)
+                : Map.of("w", Views.dense(new Place(memory), type(), shape));
     }
 
-    /** Packs one of {@code parts} near-equal parts of the matrix. It is a transposing copy, and changes no bit. */
-    public void fill(Session session, View matrix, int part, int parts) {
-        long inputs = inputs();
-        long whole = outputs / Linear.PANEL;
-        long rest = outputs % Linear.PANEL;
-        long from = whole * part / parts;
-        long to = whole * (part + 1) / parts;
-        View rows = matrix.slice(0, 0, outputs - rest).reshape(whole, Linear.PANEL, inputs);
-        if (matrix.segment().isMapped() && inputs > 0) {
-            packFile(session, rows, from, to, Math.max(1, PIECE_BYTES / bytes(matrix.type(), Linear.PANEL, inputs)));
-        } else {
-            pack(session, rows.slice(0, from, to), from);
+    /**
+     * Packs one of {@code parts} near-equal parts of the matrix, and changes no weight.
+     *
+     * @param stored {@code [outputs, inputs]} floats, or the bytes of each row's blocks
+     */
+    public void fill(Session session, View stored, int part, int parts) {
+        long panels = Math.ceilDiv(outputs, Linear.PANEL);
+        long from = panels * part / parts;
+        long to = panels * (part + 1) / parts;
+        if (inputs == 0 || from == to) {
+            return;
         }
-        if (rest > 0 && part == parts - 1) {
-            pack(session, matrix.slice(0, outputs - rest, outputs).reshape(1, rest, inputs), whole);
+        if (!format.quantized() && !stored.segment().isMapped()) {
+            pack(session, stored.slice(0, from * Linear.PANEL, Math.min(outputs, to * Linear.PANEL)), from);
+            return;
         }
-    }
-
-    private void pack(Session session, View rows, long firstPanel) {
-        View target = panels.slice(0, firstPanel, firstPanel + rows.shape(0)).slice(2, 0, rows.shape(1));
-        session.into(target).convert(rows.transpose(1, 2), rows.type());
-    }
-
-    /** Kernels never read a mapped file, so it goes a few panels at a time through a buffer that stays in the cache. */
-    private void packFile(Session session, View rows, long from, long to, long piece) {
+        // Kernels never read a mapped file, so it goes a few panels at a time through a buffer that stays in the cache.
+        long panelBytes = Linear.PANEL * stored.shape(1) * stored.type().bytes();
+        long piece = Math.max(1, PIECE_BYTES / panelBytes);
         View buffer = BUFFERS.poll();
-        long needed = piece * rows.shape(1) * rows.shape(2) * rows.type().bytes();
-        if (buffer == null || buffer.size() < needed) {
-            buffer = Views.scratch(ElementType.U8, new long[] {Math.max(needed, PIECE_BYTES)});
+        if (buffer == null || buffer.size() < piece * panelBytes) {
+            buffer = Views.scratch(ElementType.U8, new long[] {Math.max(piece * panelBytes, PIECE_BYTES)});
         }
         for (long first = from; first < to; first += piece) {
-            View part = rows.slice(0, first, Math.min(to, first + piece));
-            View copy = Views.dense(buffer.place(), rows.type(), part.shape());
-            Contents.copy(part, copy);
-            pack(session, copy, first);
+            long rows = Math.min(piece, to - first) * Linear.PANEL;
+            long present = Math.min(rows, outputs - first * Linear.PANEL);
+            View copy = Views.dense(buffer.place(), stored.type(), new long[] {rows, stored.shape(1)});
+            Contents.copy(
+                    stored.slice(0, first * Linear.PANEL, first * Linear.PANEL + present), copy.slice(0, 0, present));
+            copy.slice(0, present, rows).segment().fill((byte) 0);
+            if (format.quantized()) {
+                Repacking.run(session, planes(), views, copy, first);
+            } else {
+                pack(session, copy, first);
+            }
         }
         if (buffer.size() == PIECE_BYTES) {
             BUFFERS.offer(buffer);
         }
     }
 
+    /** Transposes rows of floats into the panels from {@code first} on. */
+    private void pack(Session session, View rows, long first) {
+        long whole = rows.shape(0) / Linear.PANEL;
+        long rest = rows.shape(0) % Linear.PANEL;
+        View even = rows.slice(0, 0, rows.shape(0) - rest).reshape(whole, Linear.PANEL, inputs);
+        session.into(panels().slice(0, first, first + whole)).convert(even.transpose(1, 2), rows.type());
+        if (rest > 0) {
+            View last = rows.slice(0, rows.shape(0) - rest, rows.shape(0)).reshape(1, rest, inputs);
+            session.into(panels().slice(0, first + whole, first + whole + 1).slice(2, 0, rest))
+                    .convert(last.transpose(1, 2), rows.type());
+        }
+    }
+
+    /** Returns the array of float weights. */
     public View panels() {
-        return panels;
+        return Objects.requireNonNull(views.get("w"));
+    }
+
+    /** Returns the type of float weights. */
+    public ElementType type() {
+        return ElementType.valueOf(format.name());
+    }
+
+    Planes planes() {
+        return new Planes(format, outputs, inputs);
+    }
+
+    Map<String, View> views() {
+        return views;
     }
 
     @Override
@@ -86,12 +129,12 @@ public final class PackedWeights implements Weights {
 
     @Override
     public long inputs() {
-        return panels.shape(1);
+        return inputs;
     }
 
     @Override
-    public ElementType type() {
-        return panels.type();
+    public WeightFormat format() {
+        return format;
     }
 
     @Override
@@ -101,6 +144,6 @@ public final class PackedWeights implements Weights {
 
     @Override
     public String toString() {
-        return type() + "[" + outputs + ", " + inputs() + "]";
+        return format + "[" + outputs + ", " + inputs + "]";
     }
 }

@@ -24,6 +24,7 @@ import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Tuner;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.graph.GraphDefinition;
 import dev.isomer.tensor.graph.GraphProgram;
@@ -155,11 +156,26 @@ public final class Session extends Vocabulary implements Context {
         if (matrix.rank() != 2 || !matrix.type().isFloat()) {
             throw invalid("weights must be a float matrix [outputs, inputs], not " + matrix);
         }
-        Holdings.Slab slab =
-                allocate("packed weights", PackedWeights.bytes(matrix.type(), matrix.shape(0), matrix.shape(1)));
+        return pack(matrix, WeightFormat.valueOf(matrix.type().name()), matrix.shape(1));
+    }
+
+    @Override
+    public Weights pack(Tensor blocks, WeightFormat format) {
+        if (!format.quantized()) {
+            throw invalid(format + " is no quantized format: pack a float matrix by itself");
+        }
+        if (blocks.rank() != 2 || blocks.type().bytes() != 1 || blocks.shape(1) % format.blockBytes() != 0) {
+            throw invalid(format + " weights must be bytes [outputs, a multiple of " + format.blockBytes() + "], not "
+                    + blocks);
+        }
+        return pack(blocks, format, blocks.shape(1) / format.blockBytes() * format.blockLength());
+    }
+
+    private Weights pack(Tensor matrix, WeightFormat format, long inputs) {
+        Holdings.Slab slab = allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
-            PackedWeights packed = new PackedWeights((View) matrix, slab, 0);
-            int parts = matrix.segment().isMapped() ? workers() : 1;
+            PackedWeights packed = new PackedWeights(format, matrix.shape(0), inputs, slab, 0);
+            int parts = matrix.segment().isMapped() || format.quantized() ? workers() : 1;
             if (parts == 1) {
                 packed.fill(this, (View) matrix, 0, 1);
             } else {

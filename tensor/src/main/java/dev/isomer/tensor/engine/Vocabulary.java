@@ -1,6 +1,8 @@
 package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Ops;
@@ -21,7 +23,11 @@ import dev.isomer.tensor.ops.Rope;
 import dev.isomer.tensor.ops.Rowwise;
 import dev.isomer.tensor.ops.Site;
 import dev.isomer.tensor.ops.Use;
+import dev.isomer.tensor.quantized.QuantizedLinear;
+import dev.isomer.tensor.quantized.QuantizedRows;
+import dev.isomer.tensor.quantized.Rounding;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -113,7 +119,27 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
 
     @Override
     public final View linear(Tensor x, Weights weights) {
-        return submit(packed("linear", x, weights), Linear.call(this, (View) x, (PackedWeights) weights));
+        PackedWeights packed = (PackedWeights) weights;
+        if (!weights.format().quantized()) {
+            return submit(packed("linear", x, weights), Linear.call(this, (View) x, packed));
+        }
+        View result = Linear.result(this, (View) x, packed);
+        Call rounded = intermediates().rounded((View) x, Rounding.of(x.type(), weights.format()));
+        long[] leading = Arrays.copyOf(x.shape(), x.rank() - 1);
+        return submit(
+                quantized("linear", x),
+                QuantizedLinear.call(packed.planes(), packed.views(), rounded, Views.size(leading), result));
+    }
+
+    /** Rounds activations for a quantized product, and returns the call that holds the results. */
+    protected Call rounded(View x, Rounding rounding) {
+        Call call = rounding.call(this, x.dense() ? x : convert(x, x.type()));
+        submit(quantized("round", x), call);
+        return call;
+    }
+
+    private static Use quantized(String op, Tensor x) {
+        return Use.of(op, x).with(Use.FOREIGN, "an op on quantized weights");
     }
 
     @Override
@@ -147,6 +173,13 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
 
     @Override
     public final View embedding(Weights table, Tensor ids) {
+        if (table.format().quantized()) {
+            Embedding.requireIntegers((View) ids);
+            PackedWeights packed = (PackedWeights) table;
+            View dense = ((View) ids).dense() ? (View) ids : intermediates().convert(ids, ids.type());
+            return submit(
+                    quantized("embedding", ids), QuantizedRows.call(this, packed.planes(), packed.views(), dense));
+        }
         return submit(packed("embedding", ids, table), Embedding.call(this, (PackedWeights) table, (View) ids));
     }
 
@@ -162,6 +195,9 @@ public abstract sealed class Vocabulary implements Ops, Site permits Session, Se
 
     @Override
     public final View convolve(Tensor x, Weights weights, Convolution options) {
+        if (weights.format().quantized()) {
+            throw new IsomerException(Reason.UNSUPPORTED, "convolve takes float weights, not " + weights);
+        }
         Use use = packed("convolve", x, weights).with("options", options);
         List<View> inputs = new ArrayList<>(use.inputs());
         options.bias().ifPresent(bias -> inputs.add((View) bias));

@@ -15,6 +15,7 @@ import dev.isomer.tensor.engine.Vocabulary;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Use;
 import dev.isomer.tensor.ops.UserAlgorithm;
+import dev.isomer.tensor.quantized.Rounding;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -35,6 +36,7 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
         final Trace trace = new Trace(new LinkedHashMap<>(), new ArrayList<>(), new LinkedHashMap<>());
         final Map<String, Integer> counts = new HashMap<>();
         final Set<Place> places = new HashSet<>();
+        final Map<List<Object>, Call> roundings = new HashMap<>();
         boolean finished;
     }
 
@@ -104,6 +106,12 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
     public View submit(Use use, Call call) {
         add(GraphNode.of(name(use.op()), List.of(), use, call));
         return call.result();
+    }
+
+    /** Products of one tensor share its rounding. */
+    @Override
+    protected Call rounded(View x, Rounding rounding) {
+        return shared.roundings.computeIfAbsent(List.of(x, rounding), _ -> super.rounded(x, rounding));
     }
 
     @Override

@@ -31,19 +31,28 @@ public record Embedding(Layout table, boolean packed, Layout ids, long padding) 
     }
 
     private static Call call(Site site, View table, boolean packed, long rows, View ids) {
-        if (ids.type().isFloat()) {
-            throw invalid("embedding takes integer ids, not " + ids);
-        }
+        requireIntegers(ids);
         View y = site.result(ElementType.F32, append(ids.shape(), table.shape(1)), false);
         Embedding recipe = new Embedding(
                 Layout.of(table), packed, Layout.of(ids), packed ? Math.floorMod(-rows, Linear.PANEL) : 0);
         return new Call(recipe, Map.of("w", table, "ids", ids, "y", y), Map.of(), y);
     }
 
+    public static void requireIntegers(View ids) {
+        if (ids.type().isFloat()) {
+            throw invalid("embedding takes integer ids, not " + ids);
+        }
+    }
+
     @Override
     public Runnable check(Map<String, View> operands) {
         long rows = Objects.requireNonNull(operands.get("w")).shape(0) * (packed ? Linear.PANEL : 1) - padding;
-        return Contents.visitor(Objects.requireNonNull(operands.get("ids")), id -> {
+        return idCheck(Objects.requireNonNull(operands.get("ids")), rows);
+    }
+
+    /** Returns what refuses an id that names none of so many rows. */
+    public static Runnable idCheck(View ids, long rows) {
+        return Contents.visitor(ids, id -> {
             if (id < 0 || id >= rows) {
                 throw invalid("embedding got the id " + id + ", but the table has " + rows + " rows");
             }

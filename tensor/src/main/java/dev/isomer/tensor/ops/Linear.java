@@ -21,16 +21,21 @@ public record Linear(Layout x, ElementType weights, long columns, long terms) im
     public static final int PANEL = 32;
 
     public static Call call(Site site, View input, PackedWeights weights) {
+        View result = result(site, input, weights);
+        View x = site.rows(input);
+        View y = result.reshape(x.shape(0), weights.outputs());
+        Linear recipe = new Linear(Layout.of(x, 1), weights.type(), weights.outputs(), weights.inputs());
+        return new Call(recipe, Map.of("x", x, "w", weights.panels(), "y", y), Map.of(), result);
+    }
+
+    /** Checks the operands, and returns the tensor for their product. */
+    public static View result(Site site, View input, PackedWeights weights) {
         Shapes.requireFloats("linear", input);
         if (input.rank() == 0 || input.shape(-1) != weights.inputs()) {
             throw invalid(
                     "linear takes [..., inputs] and weights [outputs, inputs], but got " + input + " and " + weights);
         }
-        View x = site.rows(input);
-        View result = site.result(ElementType.F32, Shapes.append(Shapes.leading(input, 1), weights.outputs()), false);
-        View y = result.reshape(x.shape(0), weights.outputs());
-        Linear recipe = new Linear(Layout.of(x, 1), weights.type(), weights.outputs(), weights.inputs());
-        return new Call(recipe, Map.of("x", x, "w", weights.panels(), "y", y), Map.of(), result);
+        return site.result(ElementType.F32, Shapes.append(Shapes.leading(input, 1), weights.outputs()), false);
     }
 
     /** Returns the element of packed weights {@code w} in the given row and column. */

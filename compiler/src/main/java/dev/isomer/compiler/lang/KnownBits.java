@@ -1,0 +1,50 @@
+package dev.isomer.compiler.lang;
+
+import dev.isomer.compiler.ElementType;
+import java.util.List;
+
+/** Finds the bits that an integer can have set, from the masks, shifts and narrow loads near the top of its expression. */
+public final class KnownBits {
+    private static final int DEPTH = 6;
+
+    private KnownBits() {}
+
+    /** Returns a bound on the bytes of a dot's unsigned words. */
+    public static int largestByte(Form.Dot dot) {
+        int bits = 0;
+        for (int word = 0; word < dot.words(); word++) {
+            bits |= possible(dot.unsigned(word), DEPTH);
+        }
+        return (bits | bits >>> 8 | bits >>> 16 | bits >>> 24) & 0xff;
+    }
+
+    /** Returns whether an integer is certain to fit in 16 bits with a sign. */
+    public static boolean fitsShort(Node node) {
+        return switch (node.form()) {
+            case Form.Constant(int bits) -> bits == (short) bits;
+            case Form.Load load
+            when load.array().type() == ElementType.I8 || load.array().type() == ElementType.I16 -> true;
+            default -> possible(node, DEPTH) >>> 15 == 0;
+        };
+    }
+
+    private static int possible(Node node, int depth) {
+        return switch (node.form()) {
+            case Form.Constant(int bits) -> bits;
+            case Form.Load load ->
+                load.array().type() == ElementType.U8 ? 0xff : load.array().type() == ElementType.U16 ? 0xffff : -1;
+            case Form.Apply(Op op, List<Node> operands)
+            when depth > 0 ->
+                switch (op) {
+                    case AND -> possible(operands.get(0), depth - 1) & possible(operands.get(1), depth - 1);
+                    case OR, XOR -> possible(operands.get(0), depth - 1) | possible(operands.get(1), depth - 1);
+                    case SHL, SHR, USHR ->
+                        operands.get(1).form() instanceof Form.Constant(int count)
+                                ? op.evaluate(false, possible(operands.get(0), depth - 1), count, 0)
+                                : -1;
+                    default -> -1;
+                };
+            default -> -1;
+        };
+    }
+}

@@ -1,0 +1,176 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Intrinsic;
+import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.KnownBits;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lowers a dot of bytes for a whole register tile, a word at a time. The points that share a word then use it at once, so
+ * that only their partial sums hold registers.
+ */
+final class Dots {
+    private static final int NIBBLES = 0x0f0f0f0f;
+
+    private final Expressions tile;
+    private final Emitter code;
+    private final Form.Dot dot;
+    private final List<Point> points;
+
+    /** For each point, the sum so far. */
+    private final @Nullable Value[] totals;
+
+    private Dots(Expressions tile, Form.Dot dot, List<Point> points) {
+        this.tile = tile;
+        this.code = tile.code();
+        this.dot = dot;
+        this.points = points;
+        this.totals = new Value[points.size()];
+    }
+
+    /** Evaluates every dot in {@code roots} at all the points, which keep the values. */
+    static void runAll(Expressions tile, List<Node> roots, List<Point> points) {
+        Set<Node> seen = new HashSet<>();
+        for (Node root : roots) {
+            visit(tile, root, points, seen);
+        }
+    }
+
+    private static void visit(Expressions tile, Node written, List<Point> points, Set<Node> seen) {
+        Node node = tile.nest().effective(written);
+        if (node.structural() || node.form() instanceof Form.Result || !seen.add(node)) {
+            return;
+        }
+        for (Node operand : node.form().operands()) {
+            visit(tile, operand, points, seen);
+        }
+        if (node.form() instanceof Form.Dot dot) {
+            List<Value> values = of(tile, dot, points);
+            for (int i = 0; i < points.size(); i++) {
+                points.get(i).values.put(node, values.get(i));
+            }
+        }
+    }
+
+    static List<Value> of(Expressions tile, Form.Dot dot, List<Point> points) {
+        Dots dots = new Dots(tile, dot, points);
+        Machine machine = tile.unit().machine();
+        int largest = KnownBits.largestByte(dot);
+        boolean scaled = dot.scale().form().equals(new Form.Constant(1));
+        if (machine.has(Intrinsic.DOT_BYTES)) {
+            dots.inLanes(true);
+        } else if (!machine.has(Intrinsic.MULTIPLY_BYTES)) {
+            dots.inLanes(false);
+        } else if (largest > Byte.MAX_VALUE) {
+            // Two products of such bytes could saturate, so their halves go one after the other.
+            dots.inShorts(15, word -> dots.masked(word, 0), _ -> dots.code.integer(1));
+            dots.reload();
+            dots.inShorts(15, word -> dots.masked(word, 4), _ -> dots.code.integer(16));
+        } else {
+            boolean fits = KnownBits.fitsShort(dot.scale());
+            dots.inShorts(largest, word -> word, point -> fits ? tile.value(dot.scale(), point) : dots.code.integer(1));
+            scaled |= fits;
+        }
+        List<Value> values = new ArrayList<>();
+        for (int i = 0; i < points.size(); i++) {
+            Value total = Objects.requireNonNull(dots.totals[i]);
+            values.add(scaled ? total : dots.code.apply(Op.MUL, total, tile.value(dot.scale(), points.get(i))));
+        }
+        return values;
+    }
+
+    private Value masked(Value word, int shift) {
+        return code.apply(
+                Op.AND, shift == 0 ? word : code.apply(Op.USHR, word, code.integer(shift)), code.integer(NIBBLES));
+    }
+
+    private void add(int point, Value term) {
+        Value total = totals[point];
+        totals[point] = total == null ? term : code.apply(Op.ADD, total, term);
+    }
+
+    /** Sums in 32 bits, by one instruction a word or else by shifts and multiplications. */
+    private void inLanes(boolean atOnce) {
+        for (int word = 0; word < dot.words(); word++) {
+            for (int i = 0; i < points.size(); i++) {
+                Value unsigned = tile.value(dot.unsigned(word), points.get(i));
+                Value signed = tile.value(dot.signed(word), points.get(i));
+                if (atOnce) {
+                    totals[i] = code.intrinsic(
+                            Intrinsic.DOT_BYTES,
+                            Objects.requireNonNullElse(totals[i], code.integer(0)),
+                            unsigned,
+                            signed);
+                    continue;
+                }
+                for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
+                    Value left = shift == 0 ? unsigned : code.apply(Op.USHR, unsigned, code.integer(shift));
+                    Value right = shift == 24 ? signed : code.apply(Op.SHL, signed, code.integer(24 - shift));
+                    add(
+                            i,
+                            code.apply(
+                                    Op.MUL,
+                                    code.apply(Op.AND, left, code.integer(0xff)),
+                                    code.apply(Op.SHR, right, code.integer(24))));
+                }
+            }
+        }
+    }
+
+    /** Sums as many words in 16 bits as cannot overflow them, even against −128, and then widens and scales them. */
+    private void inShorts(int largest, UnaryOperator<Value> part, Function<Point, Value> scale) {
+        int run = -Short.MIN_VALUE / (2 * -Byte.MIN_VALUE * Math.max(1, largest));
+        List<Value> sums = new ArrayList<>();
+        for (int word = 0; word < dot.words(); word++) {
+            for (int i = 0; i < points.size(); i++) {
+                Point point = points.get(i);
+                Value unsigned = part.apply(tile.value(dot.unsigned(word), point));
+                Value sum = code.intrinsic(Intrinsic.MULTIPLY_BYTES, unsigned, tile.value(dot.signed(word), point));
+                if (word % run == 0) {
+                    sums.add(sum);
+                } else {
+                    sums.set(i, code.intrinsic(Intrinsic.ADD_SHORTS, sums.get(i), sum));
+                }
+            }
+            if (word % run == run - 1 || word == dot.words() - 1) {
+                for (int i = 0; i < points.size(); i++) {
+                    add(
+                            i,
+                            code.intrinsic(
+                                    Intrinsic.MULTIPLY_SHORTS, sums.get(i), inBothHalves(scale.apply(points.get(i)))));
+                }
+                sums.clear();
+            }
+        }
+    }
+
+    /** Makes a second pass over the words load them again, which is cheaper than keeping them. */
+    private void reload() {
+        code.forgetLoads();
+        for (Point point : points) {
+            for (Node operand : dot.operands()) {
+                point.values.remove(operand);
+            }
+        }
+    }
+
+    private Value inBothHalves(Value scale) {
+        Integer known = code.known(scale);
+        if (known != null) {
+            return code.integer(known << 16 | (known & 0xffff));
+        }
+        Value high = code.apply(Op.SHL, scale, code.integer(16));
+        return code.apply(Op.OR, high, code.apply(Op.USHR, high, code.integer(16)));
+    }
+}

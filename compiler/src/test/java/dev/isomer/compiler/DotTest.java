@@ -1,0 +1,65 @@
+package dev.isomer.compiler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.compiler.launch.Operand;
+import dev.isomer.compiler.testing.EmulatedAvx512;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DotTest {
+    private static final int WORDS = 11;
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 15, 31, 63, 127, 255})
+    void theExtremeBytesNeverSaturate(int largest) {
+        Axis m = Axis.of("m", 3);
+        Axis n = Axis.of("n", 19);
+        Axis word = Axis.of("word", WORDS);
+        Input w = Input.i32("w", word, n);
+        Input x = Input.i32("x", m, word);
+        Input scales = Input.of("scales", ElementType.I8, List.of(n));
+        List<Expr> unsigned = IntStream.range(0, WORDS)
+                .mapToObj(i -> w.at(Expr.of(i), n).and(largest * 0x01010101))
+                .toList();
+        List<Expr> signed =
+                IntStream.range(0, WORDS).mapToObj(i -> x.at(m, Expr.of(i))).toList();
+        Expr dot = Expr.dotBytes(unsigned, signed, scales.at(n));
+        Algorithm algorithm =
+                Algorithm.of("y", List.of(m, n), Range.of(Axis.of("twice", 2)).fold(Expr.of(0), sum -> sum.add(dot)));
+        Operand ones = Call.zeros(ElementType.I32, WORDS, 19);
+        ones.segment().fill((byte) -1);
+        Operand rows = Call.zeros(ElementType.I32, 3, WORDS);
+        byte[] values = {-128, 127, -1};
+        for (int row = 0; row < 3; row++) {
+            rows.segment().asSlice(4L * WORDS * row, 4 * WORDS).fill(values[row]);
+        }
+        Operand factors = Call.zeros(ElementType.I8, 19);
+        int[] expected = new int[3 * 19];
+        for (int i = 0; i < expected.length; i++) {
+            byte factor = (byte) (i % 19 % 2 == 0 ? -128 : 127 - i % 19);
+            factors.segment().set(ValueLayout.JAVA_BYTE, i % 19, factor);
+            expected[i] = 2 * 4 * WORDS * largest * values[i / 19] * factor;
+        }
+        Call call = new Call(algorithm, List.of(ones, rows, factors), 3, 19);
+        assertThat(call.interpreted().toArray(ValueLayout.JAVA_INT_UNALIGNED)).isEqualTo(expected);
+        LoopSchedule loops = call.loops().unroll("m", 3).tile("n", 16).vectorize("n_lane", 16);
+        call.assertSameBits(loops);
+        EmulatedAvx512.orSkip();
+        call.assertSameBits(loops, List.of(EmulatedAvx512.INSTANCE, EmulatedAvx512.WITH_VNNI));
+    }
+
+    @Test
+    void wordsMustBeIntegersInPairs() {
+        Expr one = Expr.of(1);
+        assertThatThrownBy(() -> Expr.dotBytes(List.of(one), List.of(one, one), one))
+                .hasMessageContaining("1 unsigned and 2 signed");
+        assertThatThrownBy(() -> Expr.dotBytes(List.of(one), List.of(one), Expr.of(1f)))
+                .hasMessageContaining("integers, not floats");
+    }
+}

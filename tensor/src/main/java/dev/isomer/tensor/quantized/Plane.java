@@ -1,0 +1,46 @@
+package dev.isomer.tensor.quantized;
+
+import dev.isomer.compiler.ElementType;
+import java.util.Locale;
+
+/**
+ * One kind of field of packed quantized weights. Every format is repacked, with no loss, into those that it needs. Each
+ * is an array {@code [panel, block, item, row]}, so that a vector takes the same item of consecutive rows. A block's planes
+ * lie side by side, and a panel is one stream.
+ */
+enum Plane {
+    /** A word holds eight codes' low nibbles: byte {@code i} has code {@code i}, and above it code {@code i + 4}. Codes of 8 bits are whole. */
+    LOW,
+    /** The bits above those. Byte {@code i} has those of the codes {@code i}, {@code i + 4}, …, from its lowest bit up. */
+    HIGH,
+    SUB_SCALES,
+    SUB_OFFSETS,
+    SCALES,
+    OFFSETS;
+
+    /** Returns the name of its operand. */
+    String operand() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    ElementType type(Encoding encoding) {
+        return switch (this) {
+            case LOW, HIGH -> ElementType.I32;
+            case SUB_SCALES -> encoding.subLength() < Encoding.STEP ? ElementType.I8 : ElementType.U8;
+            case SUB_OFFSETS -> ElementType.U8;
+            case SCALES, OFFSETS -> ElementType.F16;
+        };
+    }
+
+    /** Returns how many items a block of so many codes has; 0 if the format lacks this plane. */
+    int items(Encoding encoding, int codes) {
+        return switch (this) {
+            case LOW -> encoding.bits() == 8 ? codes / 4 : codes / 8;
+            case HIGH -> encoding.bits() % 4 * codes / Integer.SIZE;
+            case SUB_SCALES -> encoding.subLength() == 0 ? 0 : codes / encoding.subLength();
+            case SUB_OFFSETS -> encoding.offsetAt() < 0 ? 0 : SUB_SCALES.items(encoding, codes);
+            case SCALES -> 1;
+            case OFFSETS -> encoding.offsetAt() < 0 ? 0 : 1;
+        };
+    }
+}

@@ -1,0 +1,163 @@
+package dev.isomer.tensor.quantized;
+
+import static dev.isomer.tensor.ops.Linear.PANEL;
+
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.engine.Views;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Where the planes of one matrix lie, and the expressions that read them. */
+public record Planes(WeightFormat format, long outputs, long inputs) {
+    Encoding encoding() {
+        return Encoding.of(format);
+    }
+
+    long panels() {
+        return Math.ceilDiv(outputs, PANEL);
+    }
+
+    long blocks() {
+        return inputs / format.blockLength();
+    }
+
+    int steps() {
+        return format.blockLength() / Encoding.STEP;
+    }
+
+    int items(Plane plane) {
+        return plane.items(encoding(), format.blockLength());
+    }
+
+    List<Plane> present() {
+        return Stream.of(Plane.values()).filter(plane -> items(plane) > 0).toList();
+    }
+
+    /** Returns the bytes of one block of a panel before a plane, or all of them. Each plane takes whole cache lines. */
+    private long before(@Nullable Plane end) {
+        long bytes = 0;
+        for (Plane plane : Plane.values()) {
+            if (plane == end) {
+                break;
+            }
+            bytes += (long) items(plane) * PANEL * plane.type(encoding()).bytes();
+        }
+        return bytes;
+    }
+
+    /** Returns the bytes that the packed matrix takes. */
+    public long bytes() {
+        return panels() * blocks() * before(null);
+    }
+
+    long[] strides(Plane plane) {
+        long block = before(null) / plane.type(encoding()).bytes();
+        return new long[] {blocks() * block, block, PANEL, 1};
+    }
+
+    /** Returns each plane of the matrix in {@code memory}, by the name of its operand. */
+    public Map<String, View> views(MemorySegment memory) {
+        Map<String, View> views = new LinkedHashMap<>();
+        for (Plane plane : present()) {
+            long[] shape = {panels(), blocks(), items(plane), PANEL};
+            views.put(
+                    plane.operand(),
+                    Views.over(
+                            memory.asSlice(Math.min(before(plane), memory.byteSize())),
+                            plane.type(encoding()),
+                            shape,
+                            strides(plane)));
+        }
+        return views;
+    }
+
+    /** Returns what reads one block of one row, within one algorithm. */
+    Reader reader(Expr row, Expr block) {
+        Axis panel = Axis.of("panels", panels());
+        Axis blocks = Axis.of("blocks", blocks());
+        Axis rows = Axis.of("rows", PANEL);
+        Map<Plane, Input> inputs = new EnumMap<>(Plane.class);
+        for (Plane plane : present()) {
+            List<Axis> shape = List.of(panel, blocks, Axis.of(plane.operand() + "_items", items(plane)), rows);
+            inputs.put(
+                    plane,
+                    Input.of(plane.operand(), plane.type(encoding()), shape).strided(strides(plane)));
+        }
+        return new Reader(encoding().bits(), inputs, row.div(PANEL), block, row.mod(PANEL));
+    }
+
+    record Reader(int bits, Map<Plane, Input> inputs, Expr panel, Expr block, Expr row) {
+        Expr at(Plane plane, Expr item) {
+            return Objects.requireNonNull(inputs.get(plane)).at(panel, block, item, row);
+        }
+
+        Expr at(Plane plane) {
+            return at(plane, Expr.of(0));
+        }
+
+        /** Returns the eight words of a step, with a code in each byte. */
+        List<Expr> words(Expr step) {
+            List<Expr> words = new ArrayList<>();
+            if (bits == 8) {
+                for (int word = 0; word < 8; word++) {
+                    words.add(at(Plane.LOW, step.mul(8).add(word)));
+                }
+                return words;
+            }
+            int extra = bits - 4;
+            List<Expr> lows = IntStream.range(0, 4)
+                    .mapToObj(i -> at(Plane.LOW, step.mul(4).add(i)))
+                    .toList();
+            List<Expr> highs = IntStream.range(0, extra)
+                    .mapToObj(i -> at(Plane.HIGH, step.mul(extra).add(i)))
+                    .toList();
+            for (int word = 0; word < 8; word++) {
+                Expr low = shifted(lows.get(word / 2), -4 * (word % 2)).and(0x0f0f0f0f);
+                int place = word * extra;
+                words.add(
+                        extra == 0
+                                ? low
+                                : low.or(shifted(highs.get(place / 8), 4 - place % 8)
+                                        .and(((1 << extra) - 1) * 0x10101010)));
+            }
+            return words;
+        }
+
+        /** Returns one code of a step. */
+        Expr code(Expr step, Expr number) {
+            Expr word = number.div(4);
+            Expr place = number.mod(4).mul(8);
+            if (bits == 8) {
+                return at(Plane.LOW, step.mul(8).add(word))
+                        .shiftRightUnsigned(place)
+                        .and(0xff);
+            }
+            int extra = bits - 4;
+            Expr low = at(Plane.LOW, step.mul(4).add(word.div(2)))
+                    .shiftRightUnsigned(place.add(word.mod(2).mul(4)))
+                    .and(15);
+            return extra == 0
+                    ? low
+                    : low.or(at(Plane.HIGH, step.mul(extra).add(word.mul(extra).div(8)))
+                            .shiftRightUnsigned(place.add(word.mul(extra).mod(8)))
+                            .and((1 << extra) - 1)
+                            .shiftLeft(4));
+        }
+
+        private static Expr shifted(Expr word, int left) {
+            return left == 0 ? word : left > 0 ? word.shiftLeft(left) : word.shiftRightUnsigned(-left);
+        }
+    }
+}

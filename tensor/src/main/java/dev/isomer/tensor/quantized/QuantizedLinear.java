@@ -1,0 +1,110 @@
+package dev.isomer.tensor.quantized;
+
+import static dev.isomer.compiler.Expr.fma;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Stage;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Recipe;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+
+/**
+ * The product of {@linkplain Rounding rounded} rows with quantized weights: one algorithm for one row and for many. Within
+ * a block the sums are exact. The blocks' float scales apply in block order.
+ */
+public record QuantizedLinear(Planes planes) implements Recipe {
+    /** Returns the call that takes the results of {@code rounded}, and writes {@code result}, which is dense. */
+    public static Call call(Planes planes, Map<String, View> packed, Call rounded, long rows, View result) {
+        Map<String, View> operands = new HashMap<>(packed);
+        for (String name : rounded.recipe().outputs()) {
+            View part = Objects.requireNonNull(rounded.operands().get(name));
+            operands.put("x_" + name, part.reshape(rows, planes.blocks(), part.rank() == 1 ? 1 : part.shape(1)));
+        }
+        operands.put("y", result.reshape(rows, planes.outputs()));
+        return new Call(new QuantizedLinear(planes), operands, Map.of(), result);
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        Encoding encoding = planes.encoding();
+        Rounding rounding = Rounding.of(ElementType.F32, planes.format());
+        Axis m = Axis.dynamic("m");
+        Axis n = Axis.of("n", planes.outputs());
+        Axis block = Axis.of("block", planes.blocks());
+        Axis group = Axis.of("group", rounding.length() / rounding.group());
+        Input codes = Input.i32("x_codes", m, block, Axis.of("word", rounding.length() / 4));
+        Input sums = Input.of("x_sums", rounding.sumType(), List.of(m, block, group));
+        Expr rowScale = Input.f32("x_scales", m, block, Axis.of("one", 1)).at(m, block, Expr.of(0));
+        Planes.Reader w = planes.reader(n, block);
+        Function<Expr, List<Expr>> x = step -> IntStream.range(0, 8)
+                .mapToObj(word -> codes.at(m, block, step.mul(8).add(word)))
+                .toList();
+        Expr zero = Expr.of(0f);
+        Expr scale = w.at(Plane.SCALES);
+        UnaryOperator<Expr> update;
+        if (encoding.subLength() == 0) {
+            Expr first = Expr.of(0);
+            Expr dot = Expr.dotBytes(w.words(first), x.apply(first), Expr.of(1));
+            Expr sum = sums.at(m, block, first);
+            update = encoding.offsetAt() < 0
+                    ? y -> fma(
+                            dot.sub(sum.shiftLeft(Integer.numberOfTrailingZeros(encoding.zero())))
+                                    .toFloat(),
+                            scale.mul(rowScale),
+                            y)
+                    : y -> fma(
+                            w.at(Plane.OFFSETS),
+                            sum.toFloat().mul(rowScale),
+                            fma(dot.toFloat(), scale.mul(rowScale), y));
+        } else {
+            Axis step = Axis.of("step", planes.steps());
+            Expr dot = Range.of(step)
+                    .fold(Expr.of(0), total -> addStep(total, w, step, x.apply(step)))
+                    .toFloat();
+            // These products and their sum are integers below 2²⁴, so they are exact as floats.
+            Plane factors = encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS;
+            Expr shift = Range.of(group)
+                    .fold(zero, total -> fma(w.at(factors, group).toFloat(), sums.at(m, block, group), total));
+            Expr term = encoding.offsetAt() < 0
+                    ? fma(shift, Expr.of((float) -encoding.zero()), dot).mul(scale)
+                    : fma(shift, w.at(Plane.OFFSETS).neg(), dot.mul(scale));
+            update = y -> fma(term, rowScale, y);
+        }
+        return Algorithm.of(
+                "linear_" + planes.format().name().toLowerCase(Locale.ROOT),
+                Stage.of("y", List.of(m, n), Range.of(block).fold(zero, update)));
+    }
+
+    private Expr addStep(Expr before, Planes.Reader w, Axis step, List<Expr> x) {
+        int parts = Encoding.STEP / planes.encoding().subLength();
+        int length = x.size() / parts;
+        List<Expr> words = w.words(step);
+        Expr total = before;
+        for (int part = 0; part < parts; part++) {
+            int from = part * length;
+            total = total.add(Expr.dotBytes(
+                    words.subList(from, from + length),
+                    x.subList(from, from + length),
+                    w.at(Plane.SUB_SCALES, step.mul(parts).add(part))));
+        }
+        return total;
+    }
+
+    @Override
+    public Map<String, String> dimensions() {
+        return Map.of("rows", "m", "columns", "n");
+    }
+}

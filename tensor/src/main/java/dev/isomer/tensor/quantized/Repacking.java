@@ -1,0 +1,94 @@
+package dev.isomer.tensor.quantized;
+
+import static dev.isomer.tensor.ops.Linear.PANEL;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Source;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.ops.Recipe;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** The kernel that writes one plane from a format's blocks. It serves every matrix of that format. */
+public record Repacking(WeightFormat format, String operand) implements Recipe {
+    /** Writes the panels from {@code first} on. {@code rows} are the bytes of whole panels, dense and in native memory. */
+    public static void run(Session session, Planes planes, Map<String, View> packed, View rows, long first) {
+        long panels = rows.shape(0) / PANEL;
+        long halves = planes.format().blockBytes() / 2;
+        View source = Views.over(
+                rows.segment(), ElementType.U16, new long[] {panels, PANEL, planes.blocks(), halves}, new long[] {
+                    PANEL * planes.blocks() * halves, planes.blocks() * halves, halves, 1
+                });
+        packed.forEach((operand, plane) -> {
+            View part = plane.slice(0, first, first + panels);
+            // An f16 moves as its bits, which a conversion would change in a signalling NaN.
+            View bits = part.type().isFloat()
+                    ? Views.over(part.segment(), ElementType.U16, part.shape(), part.strides())
+                    : part;
+            Algorithm algorithm = session.kernels()
+                    .forms(new Repacking(planes.format(), operand))
+                    .getFirst();
+            var _ = session.run(
+                    session.compile(algorithm, loops(algorithm, session.target())), Map.of("x", source, "y", bits));
+        });
+    }
+
+    /** With a whole step's items in the tile, the strided loads of its rows become transposes. */
+    private static LoopSchedule loops(Algorithm algorithm, Backend target) {
+        LoopSchedule loops = LoopSchedule.of(algorithm).vectorize("row", target.lanes());
+        return target.registers() < 16 ? loops : loops.unroll("item", 8);
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        Plane plane = Plane.valueOf(operand.toUpperCase(Locale.ROOT));
+        Encoding encoding = Encoding.of(format);
+        Axis panel = Axis.dynamic("panel");
+        Axis block = Axis.dynamic("block");
+        Axis item = Axis.of("item", plane.items(encoding, format.blockLength()));
+        Axis row = Axis.of("row", PANEL);
+        Input x = Input.of("x", ElementType.U16, List.of(panel, row, block, Axis.of("half", format.blockBytes() / 2)));
+        Encoding.Block bytes = new Encoding.Block(half -> x.at(panel, row, block, half));
+        Expr value = switch (plane) {
+            case LOW ->
+                encoding.bits() == 8
+                        ? encoding.codes().at(bytes, item.div(8), item.mod(8))
+                        : field(encoding, bytes, item, 0, 4);
+            case HIGH -> field(encoding, bytes, item, 4, encoding.bits() - 4);
+            case SUB_SCALES -> encoding.subScale(bytes, item);
+            case SUB_OFFSETS -> encoding.subOffset(bytes, item);
+            case SCALES -> bytes.halves().apply(Expr.of(encoding.scaleAt() / 2));
+            case OFFSETS -> bytes.halves().apply(Expr.of(encoding.offsetAt() / 2));
+        };
+        ElementType type = plane.type(encoding).isFloat() ? ElementType.U16 : plane.type(encoding);
+        Stage y = Stage.of("y", List.of(panel, block, item, row), value)
+                .storedAs(type)
+                .strided(Source.ANY_STRIDE, Source.ANY_STRIDE, PANEL, 1);
+        return Algorithm.of("repack_" + operand, y);
+    }
+
+    /** Returns the word that gathers {@code width} bits, from bit {@code lowest} on, of as many words of codes as fit. */
+    private static Expr field(Encoding encoding, Encoding.Block bytes, Axis item, int lowest, int width) {
+        int words = Byte.SIZE / width;
+        Expr all = Expr.of(0);
+        for (int i = 0; i < words; i++) {
+            Expr codes = encoding.codes()
+                    .at(bytes, item.div(width), item.mod(width).mul(words).add(i));
+            all = all.or(codes.shiftRightUnsigned(lowest)
+                    .and(((1 << width) - 1) * 0x01010101)
+                    .shiftLeft(i * width));
+        }
+        return all;
+    }
+}
