@@ -3,6 +3,7 @@ package dev.isomer.cli;
 import dev.isomer.compiler.text.Json;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.BpeTokenizer;
+import dev.isomer.models.tokenizer.GgufTokenizer;
 import dev.isomer.models.tokenizer.TokenizerJson;
 import java.io.File;
 import java.nio.file.Path;
@@ -24,7 +25,10 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         abbreviateSynopsis = true)
 final class TokenizeCommand implements Runnable {
-    @Parameters(index = "0", paramLabel = "MODEL", description = "A model, or a tokenizer's .json file of any name.")
+    @Parameters(
+            index = "0",
+            paramLabel = "MODEL",
+            description = "A model, a GGUF file, or a tokenizer's .json file of any name.")
     String name = "";
 
     @Parameters(index = "1..*", paramLabel = "TEXT", description = "The texts, in place of --file.")
@@ -53,7 +57,7 @@ final class TokenizeCommand implements Runnable {
             throw Flags.invalid("Give either TEXT arguments or --file" + (file == null ? "." : ", not both."));
         }
         List<String> texts = file == null ? arguments.stream().map(Flags::text).toList() : read(file);
-        BpeTokenizer tokenizer = TokenizerJson.read(tokenizerFile());
+        BpeTokenizer tokenizer = tokenizer();
         List<int[]> ids = texts.stream().map(tokenizer::encode).toList();
         if (json) {
             terminal.json(Map.of("ids", ids));
@@ -78,13 +82,17 @@ final class TokenizeCommand implements Runnable {
         return texts;
     }
 
-    private Path tokenizerFile() {
+    private BpeTokenizer tokenizer() {
         String last = name.substring(Math.max(name.lastIndexOf('/'), name.lastIndexOf(File.separatorChar)) + 1);
         String lower = last.toLowerCase(Locale.ROOT);
         // An index of shards names a model, as any file of weights does.
         boolean itself = lower.endsWith(".json") && !lower.endsWith(".index.json");
         try (DownloadBar bar = new DownloadBar(terminal)) {
-            return ModelFiles.locate(name, revision, bar).require(itself ? last : "tokenizer.json");
+            ModelFiles files = ModelFiles.locate(name, revision, bar);
+            Path source = itself ? files.require(last) : files.tokenizer();
+            return itself || ModelFiles.TOKENIZER.equalsIgnoreCase(String.valueOf(source.getFileName()))
+                    ? TokenizerJson.read(source)
+                    : GgufTokenizer.read(source);
         }
     }
 }

@@ -4,6 +4,7 @@ import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.Message;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.BpeTokenizer;
+import dev.isomer.models.tokenizer.GgufTokenizer;
 import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.models.tokenizer.TokenizerJson;
 import dev.isomer.runtime.IsomerException;
@@ -21,7 +22,22 @@ public final class TextFormat {
     private final BpeTokenizer tokenizer;
     private final Supplier<ChatTemplate> template;
     private final OptionalInt start;
-    private final Set<Long> ends = new HashSet<>();
+    private final Set<Long> ends;
+
+    private TextFormat(BpeTokenizer tokenizer, Supplier<ChatTemplate> template, OptionalInt start, Set<Long> ends) {
+        this.tokenizer = tokenizer;
+        this.template = deferringRefusal(template);
+        this.start = start;
+        this.ends = ends;
+    }
+
+    /** Reads the conventions in a GGUF file's metadata. Messages call the file {@code model}. */
+    public static TextFormat of(JsonObject ggufMetadata, String model) {
+        BpeTokenizer tokenizer = GgufTokenizer.of(ggufMetadata);
+        Set<Long> ends = new HashSet<>();
+        GgufTokenizer.ends(ggufMetadata, tokenizer).forEach(id -> ends.add(id.longValue()));
+        return new TextFormat(tokenizer, () -> ChatTemplate.ofGguf(model, ggufMetadata), tokenizer.startToken(), ends);
+    }
 
     /** Fetches the files on this thread, and returns the slow part, their parsing, for any thread to run. */
     public static Supplier<TextFormat> fetch(ModelFiles files, JsonObject config) {
@@ -29,7 +45,7 @@ public final class TextFormat {
         Optional<Path> settings = files.find("tokenizer_config.json");
         Optional<Path> generation = files.find("generation_config.json");
         Optional<Path> template = files.find(ChatTemplate.FILE);
-        return () -> new TextFormat(
+        return () -> of(
                 files.name(),
                 TokenizerJson.read(tokenizer),
                 readOrEmpty(settings),
@@ -37,15 +53,17 @@ public final class TextFormat {
                 List.of(config, readOrEmpty(generation)));
     }
 
-    private TextFormat(
+    private static TextFormat of(
             String model,
             BpeTokenizer tokenizer,
             JsonObject settings,
             Optional<Path> template,
             List<JsonObject> configs) {
-        this.tokenizer = tokenizer;
-        this.template = deferringRefusal(model, template, settings);
-        this.start = startToken(tokenizer, settings);
+        OptionalInt start = tokenizer.startToken();
+        if (start.isEmpty() && settings.bool("add_bos_token", false)) {
+            start = specialId(tokenizer, settings, "bos_token");
+        }
+        Set<Long> ends = new HashSet<>();
         // Chat models often name the end of a turn in only one of the three files.
         for (JsonObject config : configs) {
             if (config.get("eos_token_id") instanceof List) {
@@ -55,6 +73,7 @@ public final class TextFormat {
             }
         }
         specialId(tokenizer, settings, "eos_token").ifPresent(id -> ends.add((long) id));
+        return new TextFormat(tokenizer, () -> ChatTemplate.of(model, template, settings), start, ends);
     }
 
     private static JsonObject readOrEmpty(Optional<Path> file) {
@@ -62,27 +81,15 @@ public final class TextFormat {
     }
 
     /** A template that is absent or unusable is no obstacle to raw text, so only a chat hears of it. */
-    private static Supplier<ChatTemplate> deferringRefusal(String model, Optional<Path> file, JsonObject settings) {
+    private static Supplier<ChatTemplate> deferringRefusal(Supplier<ChatTemplate> reading) {
         try {
-            ChatTemplate template = new ChatTemplate(model, file, settings);
+            ChatTemplate template = reading.get();
             return () -> template;
         } catch (IsomerException refusal) {
             return () -> {
                 throw new IsomerException(refusal.reason(), String.valueOf(refusal.getMessage()), refusal);
             };
         }
-    }
-
-    /** Returns the token that the tokenizer's post-processor puts before a text, or that its settings ask for. */
-    private static OptionalInt startToken(BpeTokenizer tokenizer, JsonObject settings) {
-        int[] bare = tokenizer.encode("a");
-        int[] framed = tokenizer.encodeWithSpecialTokens("a");
-        if (framed.length > bare.length && (bare.length == 0 || framed[0] != bare[0])) {
-            return OptionalInt.of(framed[0]);
-        }
-        return settings.bool("add_bos_token", false)
-                ? specialId(tokenizer, settings, "bos_token")
-                : OptionalInt.empty();
     }
 
     /** Returns a token of {@code tokenizer_config.json}, which older versions of transformers saved as an object. */
@@ -125,8 +132,13 @@ public final class TextFormat {
         return ends.contains((long) id);
     }
 
-    /** Returns a decoder for the ids of one answer. */
+    /** Returns a decoder for the ids that continue a text. A space at their start is part of it. */
     public StreamDecoder newStream() {
+        return tokenizer.newContinuation();
+    }
+
+    /** Returns a decoder for an answer in a chat, which drops the space that SentencePiece puts before a text. */
+    public StreamDecoder newAnswerStream() {
         return tokenizer.newStream();
     }
 }

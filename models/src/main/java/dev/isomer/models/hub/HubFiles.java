@@ -69,6 +69,13 @@ final class HubFiles implements ModelFiles {
         return models.isEmpty() ? Optional.empty() : Optional.of(withShards(GgufChoice.choose(given, models, type)));
     }
 
+    @Override
+    public Path tokenizer() {
+        // Whether the weights are GGUF would take a question to the hub.
+        Path cached = type == null && !place.isFile() ? repository.cached(place.resolve(TOKENIZER)) : null;
+        return cached != null ? cached : ModelFiles.super.tokenizer();
+    }
+
     private Path withShards(String path) {
         GgufNames.shards(path).forEach(this::requirePath);
         return requirePath(path);

@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * given as a file, the other files are its siblings. Thread-safe.
  */
 public sealed interface ModelFiles permits LocalFiles, HubFiles {
+    /** The usual name of a tokenizer in a file of its own. */
+    String TOKENIZER = "tokenizer.json";
+
     /** Returns the model as the user gave it, for messages. */
     String name();
 
@@ -32,6 +35,11 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
      * folder or repository that also has safetensors weights means those, unless its name has a {@code :TYPE}.
      */
     Optional<Path> gguf();
+
+    /** Returns the file that holds the tokenizer: the GGUF file, or else the one called {@value #TOKENIZER}. */
+    default Path tokenizer() {
+        return gguf().orElseGet(() -> require(TOKENIZER));
+    }
 
     /**
      * Finds a model without touching the network.

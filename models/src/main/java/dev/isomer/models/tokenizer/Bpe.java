@@ -1,6 +1,7 @@
 package dev.isomer.models.tokenizer;
 
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Byte-pair encoding of one word, in O(n log n). Immutable. */
 final class Bpe {
@@ -9,6 +10,7 @@ final class Bpe {
     private final Vocabulary vocabulary;
     private final Merges merges;
     private final boolean ignoreMerges;
+    private final @Nullable ByteFallback fallback;
     private final int unknownId;
     private final boolean fuseUnknown;
 
@@ -16,10 +18,18 @@ final class Bpe {
      * Creates a model.
      *
      * @param ignoreMerges whether a word that is itself a token skips the merges
-     * @param unknownId stands for a byte that has no token; -1 drops such bytes
-     * @param fuseUnknown whether a run of such bytes gives one {@code unknownId}
+     * @param fallback if not null, spells a character that has no token
+     * @param unknownId stands for a character that cannot be spelled; -1 drops such characters
+     * @param fuseUnknown whether a run of such characters gives one {@code unknownId}
      */
-    Bpe(Vocabulary vocabulary, Merges merges, boolean ignoreMerges, int unknownId, boolean fuseUnknown) {
+    Bpe(
+            Vocabulary vocabulary,
+            Merges merges,
+            boolean ignoreMerges,
+            @Nullable ByteFallback fallback,
+            int unknownId,
+            boolean fuseUnknown) {
+        this.fallback = fallback;
         this.vocabulary = vocabulary;
         this.merges = merges;
         this.ignoreMerges = ignoreMerges;
@@ -31,7 +41,7 @@ final class Bpe {
         return vocabulary;
     }
 
-    /** Appends the ids of {@code word}, which is spelled in the {@link ByteAlphabet}. */
+    /** Appends the ids of {@code word}, which is spelled as the vocabulary is. */
     void encode(String word, IntList out) {
         char[] chars = word.toCharArray();
         int whole = ignoreMerges ? vocabulary.id(chars, 0, chars.length) : -1;
@@ -39,24 +49,32 @@ final class Bpe {
             out.add(whole);
             return;
         }
-        int[] ids = new int[chars.length];
-        int count = 0;
+        int[] ids = symbols(chars);
+        merge(ids, ids.length);
+        for (int id : ids) {
+            if (id != GONE) {
+                out.add(id);
+            }
+        }
+    }
+
+    /** Returns the tokens that merging starts from. */
+    private int[] symbols(char[] chars) {
+        IntList ids = new IntList();
         boolean afterUnknown = false;
-        for (int i = 0; i < chars.length; i++) {
-            int id = vocabulary.id(chars, i, i + 1);
+        for (int at = 0; at < chars.length; ) {
+            int width = Character.charCount(Character.codePointAt(chars, at));
+            int id = vocabulary.id(chars, at, at + width);
+            boolean unknown = id < 0 && (fallback == null || !fallback.spell(new String(chars, at, width), ids));
             if (id >= 0) {
-                ids[count++] = id;
-            } else if (unknownId >= 0 && !(fuseUnknown && afterUnknown)) {
-                ids[count++] = unknownId;
+                ids.add(id);
+            } else if (unknown && unknownId >= 0 && !(fuseUnknown && afterUnknown)) {
+                ids.add(unknownId);
             }
-            afterUnknown = id < 0;
+            afterUnknown = unknown;
+            at += width;
         }
-        merge(ids, count);
-        for (int i = 0; i < count; i++) {
-            if (ids[i] != GONE) {
-                out.add(ids[i]);
-            }
-        }
+        return ids.toArray();
     }
 
     /** Joins pairs by rank, leftmost first. A result takes the left token's place, and the right becomes GONE. */
@@ -79,7 +97,7 @@ final class Bpe {
             if (ids[left] == GONE || right == count || merges.rank(ids[left], ids[right]) != rank) {
                 continue; // Another merge has taken one of the two since they were queued.
             }
-            ids[left] = merges.result(rank);
+            ids[left] = merges.result(ids[left], ids[right]);
             ids[right] = GONE;
             next[left] = next[right];
             if (next[left] < count) {

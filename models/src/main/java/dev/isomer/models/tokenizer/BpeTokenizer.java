@@ -11,7 +11,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A byte-level BPE tokenizer. Immutable, and so thread-safe. */
+/** A BPE tokenizer, byte-level or in SentencePiece's style. Immutable, and so thread-safe. */
 public final class BpeTokenizer {
     /** The most characters in a text, which is some millions of tokens. */
     public static final int MAX_TEXT_LENGTH = 1 << 24;
@@ -21,6 +21,7 @@ public final class BpeTokenizer {
     private final Bpe model;
     private final List<Normalization> normalizers;
     private final List<PreTokenizer> preTokenizers;
+    private final Decoding decoding;
     private final Framing framing;
     private final Map<Integer, AddedToken> addedById = new HashMap<>();
     private final Map<String, AddedToken> addedByContent = new HashMap<>();
@@ -28,13 +29,15 @@ public final class BpeTokenizer {
     private final AddedTokenFinder inNormalizedText;
     private final int size;
 
-    /** Joins the parts. Exactly one of {@code preTokenizers} is a {@link PreTokenizer.ByteLevel}. */
+    /** Joins the parts. The normalizers and pre-tokenizers spell a text as {@code decoding} reads it. */
     BpeTokenizer(
             Bpe model,
             List<AddedToken> addedTokens,
             List<Normalization> normalizers,
             List<PreTokenizer> preTokenizers,
+            Decoding decoding,
             Framing framing) {
+        this.decoding = decoding;
         this.model = model;
         this.normalizers = List.copyOf(normalizers);
         this.preTokenizers = List.copyOf(preTokenizers);
@@ -55,7 +58,7 @@ public final class BpeTokenizer {
 
     /**
      * Returns the ids of {@code text}. Added tokens that it spells out are recognised, and none is put in. A lone
-     * surrogate counts as U+FFFD. A byte with no token becomes the unknown token, or is dropped if there is none.
+     * surrogate counts as U+FFFD. A character that cannot be spelled becomes the unknown token, or is dropped if there is none.
      */
     public int[] encode(String text) {
         return framing.bare(ids(text));
@@ -64,6 +67,11 @@ public final class BpeTokenizer {
     /** Returns the ids of {@code text} between the tokens that the model expects around a text, if any. */
     public int[] encodeWithSpecialTokens(String text) {
         return framing.framed(ids(text));
+    }
+
+    /** Returns the first of the tokens that the model expects before a text, if there are any. */
+    public OptionalInt startToken() {
+        return framing.start();
     }
 
     /** Returns the largest id plus one, counting added tokens. */
@@ -108,7 +116,12 @@ public final class BpeTokenizer {
 
     /** Returns a decoder for ids that arrive one at a time. */
     public StreamDecoder newStream() {
-        return new StreamDecoder(this);
+        return new StreamDecoder(this, decoding == Decoding.PIECES_AFTER_SPACE);
+    }
+
+    /** Returns a decoder for ids that go on from other text, so that a space at their start is kept. */
+    public StreamDecoder newContinuation() {
+        return new StreamDecoder(this, false);
     }
 
     /** Returns what {@code id} adds to a decoded text. */
@@ -117,7 +130,7 @@ public final class BpeTokenizer {
             throw noSuchId(id);
         }
         String token = find(id);
-        return token == null || isSpecial(id) ? NO_BYTES : ByteAlphabet.bytes(token);
+        return token == null || isSpecial(id) ? NO_BYTES : decoding.bytes(token);
     }
 
     private @Nullable String find(int id) {
@@ -142,11 +155,13 @@ public final class BpeTokenizer {
                             + ".");
         }
         IntList ids = new IntList();
+        boolean first = true;
         for (AddedTokenFinder.Part raw : inRawText.split(wellFormed(text))) {
             for (AddedTokenFinder.Part part : inNormalizedText.split(Normalization.applyAll(normalizers, raw.text()))) {
-                for (String word : words(part.text())) {
+                for (String word : words(part.text(), first)) {
                     model.encode(word, ids);
                 }
+                first = false;
                 if (part.id() >= 0) {
                     ids.add(part.id());
                 }
@@ -158,12 +173,12 @@ public final class BpeTokenizer {
         return ids.toArray();
     }
 
-    private List<String> words(String text) {
+    private List<String> words(String text, boolean first) {
         List<String> pieces = text.isEmpty() ? List.of() : List.of(text);
         for (PreTokenizer step : preTokenizers) {
             List<String> finer = new ArrayList<>();
             for (String piece : pieces) {
-                step.split(piece, finer);
+                (first ? step : step.afterToken()).split(piece, finer);
             }
             pieces = finer;
         }

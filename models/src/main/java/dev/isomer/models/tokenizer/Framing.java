@@ -2,6 +2,7 @@ package dev.isomer.models.tokenizer;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.util.OptionalInt;
 
 /** What happens to a text's ids last: the tokens put around them, and the check of their number. Immutable. */
 final class Framing {
@@ -16,6 +17,10 @@ final class Framing {
         this.after = after;
         this.truncation = truncation;
         this.source = source;
+    }
+
+    OptionalInt start() {
+        return before.length == 0 ? OptionalInt.empty() : OptionalInt.of(before[0]);
     }
 
     int[] bare(int[] ids) {

@@ -3,6 +3,8 @@ package dev.isomer.models.tokenizer;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.tokenizer.PreTokenizer.Behavior;
 import dev.isomer.models.tokenizer.PreTokenizer.ByteLevel;
+import dev.isomer.models.tokenizer.PreTokenizer.Metaspace;
+import dev.isomer.models.tokenizer.PreTokenizer.Prefix;
 import dev.isomer.models.tokenizer.PreTokenizer.Split;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -15,7 +17,7 @@ final class PipelineJson {
     private static final int MAX_FRAMING_IDS = 1000;
 
     /** Digits uses Unicode 17, which has two more runs of numbers than the JDK's 16. */
-    private static final String DIGIT = "[\\p{N}\\x{11DE0}-\\x{11DE9}\\x{16FF4}-\\x{16FF6}]";
+    static final String DIGIT = "[\\p{N}\\x{11DE0}-\\x{11DE9}\\x{16FF4}-\\x{16FF6}]";
 
     /** Punctuation uses ASCII's signs and an old table of Unicode's, so what was added since is left out. */
     private static final String PUNCTUATION = "[\\p{P}$+<=>^`|~\\x{166D}\\x{111C9}&&[^"
@@ -29,24 +31,53 @@ final class PipelineJson {
         List<Normalization> normalizers = new ArrayList<>();
         for (JsonObject step : steps(root, "normalizer", "normalizers")) {
             switch (step.string("type")) {
-                case "NFC", "NFD", "NFKC", "NFKD" -> normalizers.add(Normalization.valueOf(step.string("type")));
-                case "Lowercase" -> normalizers.add(Normalization.LOWERCASE);
+                case "NFC", "NFD", "NFKC", "NFKD" -> normalizers.add(UnicodeNormalization.valueOf(step.string("type")));
+                case "Lowercase" -> normalizers.add(UnicodeNormalization.LOWERCASE);
+                case "Prepend" -> normalizers.add(new Normalization.Prepend(character(step, "prepend")));
+                case "Replace" ->
+                    normalizers.add(new Normalization.Replace(replaced(step), character(step, "content")));
                 default -> throw unsupportedType(step);
             }
+        }
+        if (normalizers.stream().filter(Normalization.Prepend.class::isInstance).count() > 1) {
+            throw root.unsupported("normalizer", "has more than one Prepend step, which is not supported");
         }
         return normalizers;
     }
 
-    static List<PreTokenizer> preTokenizers(JsonObject root) {
+    private static char replaced(JsonObject step) {
+        JsonObject pattern = step.object("pattern");
+        if (pattern.has("Regex")) {
+            throw pattern.unsupported("Regex", "is not supported in a Replace step");
+        }
+        return character(pattern, "String");
+    }
+
+    private static char character(JsonObject step, String key) {
+        String text = step.string(key);
+        if (text.length() != 1 || Character.isSurrogate(text.charAt(0))) {
+            throw step.unsupported(key, "is supported only as a single character");
+        }
+        return text.charAt(0);
+    }
+
+    static List<PreTokenizer> preTokenizers(JsonObject root, boolean byteFallback) {
         List<PreTokenizer> preTokenizers = new ArrayList<>();
         int byteLevels = 0;
         for (JsonObject step : steps(root, "pre_tokenizer", "pretokenizers")) {
             preTokenizers.add(preTokenizer(step));
             byteLevels += preTokenizers.getLast() instanceof ByteLevel ? 1 : 0;
+            if (preTokenizers.getLast() instanceof Metaspace && preTokenizers.size() > 1) {
+                throw step.unsupported("type", "is Metaspace, which is supported only as the first step");
+            }
         }
-        if (byteLevels != 1) {
+        if (byteFallback && byteLevels > 0) {
+            throw root.unsupported("pre_tokenizer", "has a ByteLevel step, which is not supported with byte_fallback");
+        }
+        if (!byteFallback && byteLevels != 1) {
             throw root.unsupported(
-                    "pre_tokenizer", "has " + byteLevels + " ByteLevel steps, and byte-level BPE needs exactly one");
+                    "pre_tokenizer",
+                    "has " + byteLevels + " ByteLevel steps, and BPE without byte_fallback needs exactly one");
         }
         return preTokenizers;
     }
@@ -54,6 +85,7 @@ final class PipelineJson {
     private static PreTokenizer preTokenizer(JsonObject step) {
         return switch (step.string("type")) {
             case "ByteLevel" -> new ByteLevel(step.bool("add_prefix_space"), step.bool("use_regex", true));
+            case "Metaspace" -> metaspace(step);
             case "Split" -> new Split(pattern(step), behavior(step), step.bool("invert", false));
             case "Digits" -> splitAt(DIGIT, step.bool("individual_digits") ? Behavior.ISOLATED : Behavior.CONTIGUOUS);
             case "Punctuation" -> splitAt(PUNCTUATION, step.has("behavior") ? behavior(step) : Behavior.ISOLATED);
@@ -63,6 +95,21 @@ final class PipelineJson {
                         Regex.compile("[\\w\\x{200C}\\x{200D}]+|[^\\w\\x{200C}\\x{200D}\\s]+"), Behavior.REMOVED, true);
             default -> throw unsupportedType(step);
         };
+    }
+
+    private static Metaspace metaspace(JsonObject step) {
+        if (character(step, "replacement") != Decoding.SPACE) {
+            throw step.unsupported("replacement", "is supported only as " + Decoding.SPACE);
+        }
+        // Files older than prepend_scheme have only the flag.
+        String scheme = step.bool("add_prefix_space", true) ? step.string("prepend_scheme", "always") : "never";
+        Prefix prefix = switch (scheme) {
+            case "always" -> Prefix.ALWAYS;
+            case "first" -> Prefix.FIRST;
+            case "never" -> Prefix.NEVER;
+            default -> throw step.unsupported("prepend_scheme", "is " + scheme + ", which is not supported");
+        };
+        return new Metaspace(prefix, step.bool("split", true));
     }
 
     private static Split splitAt(String delimiter, Behavior behavior) {
@@ -92,8 +139,11 @@ final class PipelineJson {
         };
     }
 
-    static void checkDecoder(JsonObject root) {
+    static Decoding decoding(JsonObject root, boolean byteFallback) {
         List<JsonObject> steps = steps(root, "decoder", "decoders");
+        if (byteFallback) {
+            return pieceDecoding(root, steps);
+        }
         for (JsonObject step : steps) {
             if (!step.string("type").equals("ByteLevel")) {
                 throw unsupportedType(step);
@@ -102,6 +152,27 @@ final class PipelineJson {
         if (steps.size() != 1) {
             throw root.unsupported("decoder", "must be one ByteLevel step");
         }
+        return Decoding.BYTE_LEVEL;
+    }
+
+    private static Decoding pieceDecoding(JsonObject root, List<JsonObject> steps) {
+        List<String> types = steps.stream().map(step -> step.string("type")).toList();
+        boolean strips = types.equals(List.of("Replace", "ByteFallback", "Fuse", "Strip"));
+        if (!strips && !types.equals(List.of("Replace", "ByteFallback", "Fuse"))) {
+            throw root.unsupported(
+                    "decoder",
+                    "has the steps " + types
+                            + ", and byte_fallback needs Replace, ByteFallback, Fuse and perhaps Strip");
+        }
+        if (replaced(steps.getFirst()) != Decoding.SPACE || character(steps.getFirst(), "content") != ' ') {
+            throw steps.getFirst().unsupported("pattern", "must turn " + Decoding.SPACE + " into a space");
+        }
+        JsonObject strip = steps.getLast();
+        if (strips
+                && (character(strip, "content") != ' ' || strip.integer("start") != 1 || strip.integer("stop") != 0)) {
+            throw strip.unsupported("type", "is Strip, which is supported only for one space at the start");
+        }
+        return strips ? Decoding.PIECES_AFTER_SPACE : Decoding.PIECES;
     }
 
     static Framing framing(JsonObject root) {
@@ -181,9 +252,7 @@ final class PipelineJson {
     }
 
     private static IsomerException unsupportedType(JsonObject step) {
-        String type = step.string("type");
-        String family = type.equals("Metaspace") || type.equals("Precompiled") ? " (SentencePiece)" : "";
-        return step.unsupported("type", "is " + type + family + ", which is not supported");
+        return step.unsupported("type", "is " + step.string("type") + ", which is not supported");
     }
 
     /** Returns an error that names the file and the key, with any reason. */

@@ -8,6 +8,11 @@ interface PreTokenizer {
     /** Appends the pieces of {@code text} to {@code out}. Neither the text nor a piece is empty. */
     void split(String text, List<String> out);
 
+    /** Returns this step as it applies to a text that follows an added token. */
+    default PreTokenizer afterToken() {
+        return this;
+    }
+
     /** What becomes of the delimiters that a {@link Split} finds. */
     enum Behavior {
         REMOVED,
@@ -56,6 +61,37 @@ interface PreTokenizer {
                 case MERGED_WITH_NEXT -> afterDelimiter && !delimiter;
                 case CONTIGUOUS -> afterDelimiter == delimiter;
             };
+        }
+    }
+
+    /** Which texts get a space before them. */
+    enum Prefix {
+        ALWAYS,
+        FIRST,
+        NEVER
+    }
+
+    /** Spells spaces as SentencePiece does, and if asked sees that the text starts with one, and splits before each. */
+    record Metaspace(Prefix prefix, boolean splits) implements PreTokenizer {
+        private static final Split WORDS =
+                new Split(Regex.literal(String.valueOf(Decoding.SPACE)), Behavior.MERGED_WITH_NEXT, false);
+
+        @Override
+        public void split(String text, List<String> out) {
+            String spelled = text.replace(' ', Decoding.SPACE);
+            if (prefix != Prefix.NEVER && spelled.charAt(0) != Decoding.SPACE) {
+                spelled = Decoding.SPACE + spelled;
+            }
+            if (splits) {
+                WORDS.split(spelled, out);
+            } else {
+                out.add(spelled);
+            }
+        }
+
+        @Override
+        public PreTokenizer afterToken() {
+            return prefix == Prefix.FIRST ? new Metaspace(Prefix.NEVER, splits) : this;
         }
     }
 

@@ -11,6 +11,8 @@ public final class StreamDecoder {
     private static final char REPLACEMENT = 0xFFFD;
 
     private final BpeTokenizer tokenizer;
+    private final boolean dropsFirstSpace;
+    private boolean started;
     private int codePoint;
     private int bytesOwed;
 
@@ -18,7 +20,8 @@ public final class StreamDecoder {
     private int lowest;
     private int highest;
 
-    StreamDecoder(BpeTokenizer tokenizer) {
+    StreamDecoder(BpeTokenizer tokenizer, boolean dropsFirstSpace) {
+        this.dropsFirstSpace = dropsFirstSpace;
         this.tokenizer = tokenizer;
     }
 
@@ -26,13 +29,21 @@ public final class StreamDecoder {
     public String accept(int id) {
         StringBuilder text = new StringBuilder();
         for (byte b : tokenizer.bytes(id)) {
-            push(b & 0xFF, text);
+            if (started || b != ' ' || !dropsFirstSpace) {
+                push(b & 0xFF, text);
+            }
+            started = true;
         }
         return text.toString();
     }
 
     /** Ends the text, with U+FFFD if it stops inside a character, and makes this decoder ready for another. */
     public String finish() {
+        started = false;
+        return abandonCharacter();
+    }
+
+    private String abandonCharacter() {
         String rest = bytesOwed > 0 ? String.valueOf(REPLACEMENT) : "";
         bytesOwed = 0;
         return rest;
@@ -48,7 +59,7 @@ public final class StreamDecoder {
             }
             return;
         }
-        text.append(finish());
+        text.append(abandonCharacter());
         if (b < 0x80) {
             text.append((char) b);
         } else if (b < 0xC2 || b > 0xF4) {

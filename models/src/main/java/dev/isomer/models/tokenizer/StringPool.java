@@ -9,15 +9,26 @@ final class StringPool {
     private int size;
 
     void add(char[] source, int offset, int length) {
+        int start = append(length);
+        System.arraycopy(source, offset, chars, start, length);
+    }
+
+    void add(String source, int from, int to) {
+        int start = append(to - from);
+        source.getChars(from, to, chars, start);
+    }
+
+    /** Makes room for one more string, and returns where it starts. */
+    private int append(int length) {
         int start = starts[size];
         if (start + length > chars.length) {
             chars = Arrays.copyOf(chars, Math.max(start + length, chars.length * 2));
         }
-        System.arraycopy(source, offset, chars, start, length);
         if (++size == starts.length) {
             starts = Arrays.copyOf(starts, size * 2);
         }
         starts[size] = start + length;
+        return start;
     }
 
     int size() {

@@ -41,13 +41,14 @@ public final class TokenizerJson {
             throw Json.error(reader.source, e);
         }
         Bpe model = reader.model(root);
-        List<PreTokenizer> preTokenizers = PipelineJson.preTokenizers(root);
-        PipelineJson.checkDecoder(root);
+        boolean byteFallback = root.object("model").bool("byte_fallback", false);
+        List<PreTokenizer> preTokenizers = PipelineJson.preTokenizers(root, byteFallback);
         return new BpeTokenizer(
                 model,
                 addedTokens(root, model.vocabulary()),
                 PipelineJson.normalizers(root),
                 preTokenizers,
+                PipelineJson.decoding(root, byteFallback),
                 PipelineJson.framing(root));
     }
 
@@ -148,11 +149,7 @@ public final class TokenizerJson {
         JsonObject model = root.object("model");
         String type = model.string("type", impliedType(model));
         if (!type.equals("BPE")) {
-            throw root.unsupported("model", "is " + type + ", and only byte-level BPE is supported");
-        }
-        if (model.bool("byte_fallback", false)) {
-            throw model.unsupported(
-                    "byte_fallback", "marks a SentencePiece vocabulary, and only byte-level BPE is supported");
+            throw root.unsupported("model", "is " + type + ", and only BPE is supported");
         }
         if (model.number("dropout", 0) != 0) {
             throw model.unsupported("dropout", "makes the ids random, which is not supported");
@@ -167,13 +164,16 @@ public final class TokenizerJson {
         model.list("merges");
         Vocabulary vocabulary = new Vocabulary(tokens, ids.toArray(), source);
         int unknownId = model.has("unk_token") ? vocabulary.id(model.string("unk_token")) : -1;
-        if (model.has("unk_token") && unknownId < 0 && !ByteAlphabet.isWithin(vocabulary)) {
+        ByteFallback fallback = model.bool("byte_fallback", false) ? new ByteFallback(vocabulary) : null;
+        boolean spellsAll = fallback == null ? ByteAlphabet.isWithin(vocabulary) : fallback.isComplete();
+        if (model.has("unk_token") && unknownId < 0 && !spellsAll) {
             throw model.invalid("unk_token", "is not in the vocabulary, and some bytes need it");
         }
         return new Bpe(
                 vocabulary,
-                new Merges(mergeHalves, vocabulary, source),
+                new ListedMerges(mergeHalves, vocabulary, source),
                 model.bool("ignore_merges", false),
+                fallback,
                 unknownId,
                 model.bool("fuse_unk", false));
     }

@@ -64,6 +64,17 @@ final class Vocabulary {
         return entry == 0 ? -1 : ids[entry - 1];
     }
 
+    /** Returns the id of the token that two tokens spell together, or -1. */
+    int joined(int leftId, int rightId) {
+        int left = byId[leftId] - 1;
+        int right = byId[rightId] - 1;
+        int middle = tokens.start(left + 1) - tokens.start(left);
+        char[] text = new char[middle + tokens.start(right + 1) - tokens.start(right)];
+        System.arraycopy(tokens.chars(), tokens.start(left), text, 0, middle);
+        System.arraycopy(tokens.chars(), tokens.start(right), text, middle, text.length - middle);
+        return id(text, 0, text.length);
+    }
+
     @Nullable
     String token(int id) {
         return id < 0 || id >= byId.length || byId[id] == 0 ? null : tokens.get(byId[id] - 1);

@@ -39,11 +39,11 @@ class TokenizerJsonTest {
             model          | {"type": "WordPiece", "vocab": {"a": 0}}              | "model" is WordPiece
             model          | {"max_input_chars_per_word": 100, "vocab": {}}        | "model" is WordPiece
             model          | {"vocab": [["a", -1.5]]}                              | "model" is Unigram
-            model          | {"type": "BPE", "byte_fallback": true}                | SentencePiece
+            normalizer     | {"type": "Replace", "pattern": {"Regex": " +"}}       | is not supported in a Replace
             model          | {"dropout": 0.1}                                      | "model.dropout"
             model          | {"end_of_word_suffix": "</w>"}                        | "model.end_of_word_suffix"
             normalizer     | {"type": "Sequence", "normalizers": [{"type": "Nmt"}]} | normalizers[0].type" is Nmt
-            pre_tokenizer  | {"type": "Metaspace"}                                 | Metaspace (SentencePiece)
+            pre_tokenizer  | {"type": "Metaspace", "replacement": "_"}             | replacement" is supported only
             pre_tokenizer  | null                                                  | has 0 ByteLevel steps
             pre_tokenizer  | {"type": "Split", "pattern": {"Regex": "(?m:.)"}}     | pattern" has the group (?m:
             post_processor | {"type": "RobertaProcessing"}                         | is RobertaProcessing
