@@ -127,7 +127,8 @@ final class BenchCommand implements Runnable {
     }
 
     private void timeModel(Context context, String name) {
-        try (TextModel model = loading.load(name, context, terminal)) {
+        // Every run has the same prompt, and must read all of it.
+        try (TextModel model = loading.load(name, context, terminal, builder -> builder.prefixCache(0))) {
             // Each run ends by choosing one more token, which needs a place too.
             int needed = Math.max(prefill, decode == 0 ? 0 : depth + decode) + 1;
             if (needed > model.contextLength()) {

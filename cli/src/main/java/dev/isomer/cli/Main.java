@@ -38,7 +38,7 @@ public final class Main {
             System.setProperty(LOG_FORMAT, "isomer: %5$s%n");
         }
         PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
-        System.exit(run(new Terminal(out, System.err), arguments));
+        System.exit(run(new Terminal(System.in, out, System.err), arguments));
     }
 
     static int run(Terminal terminal, String... arguments) {

@@ -4,12 +4,14 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
 import java.util.Locale;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that say how a language model is loaded. */
 final class ModelOptions {
-    static final String MODEL = "A folder, a file of weights, or a hub name: owner/repo or owner/repo/path/to/file.";
+    static final String MODEL =
+            "A GGUF file, a folder, or a hub name: owner/repo, owner/repo:Q4_K_M or owner/repo/path/to/file.";
     static final String KV = "The KV cache's type: f16 (the default) or f32.";
     static final String REVISION = "A hub model's branch, tag or commit. Default: main.";
 
@@ -39,7 +41,7 @@ final class ModelOptions {
         };
     }
 
-    TextModel load(String model, Context context, Terminal terminal) {
+    TextModel load(String model, Context context, Terminal terminal, UnaryOperator<TextModel.Builder> more) {
         TextModel.Builder builder = TextModel.builder().context(context).cacheType(cacheType(cacheType));
         if (revision != null) {
             builder.revision(revision);
@@ -51,7 +53,7 @@ final class ModelOptions {
             builder.batch(batch);
         }
         try (DownloadBar bar = new DownloadBar(terminal)) {
-            return builder.downloadListener(bar).load(model);
+            return more.apply(builder).downloadListener(bar).load(model);
         }
     }
 }

@@ -5,9 +5,12 @@ import dev.isomer.models.FinishReason;
 import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
+import dev.isomer.models.ScoredToken;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,7 +24,7 @@ import picocli.CommandLine.Parameters;
 /** {@code isomer run}. */
 @Command(
         name = "run",
-        description = "Generate text with a language model.",
+        description = "Generate text with a language model. With no prompt, chat with it.",
         sortOptions = false,
         abbreviateSynopsis = true)
 final class RunCommand implements Runnable {
@@ -47,23 +50,15 @@ final class RunCommand implements Runnable {
     @Nullable
     String system;
 
+    @Mixin
+    final SamplingOptions sampling = new SamplingOptions();
+
     @Option(
-            names = "--tokens",
+            names = "--logprobs",
             paramLabel = "N",
-            description = "The most tokens to generate. Default: no limit but the context.")
-    int tokens = Integer.MAX_VALUE;
-
-    @Option(names = "--ignore-eos", description = "Go on past the model's end tokens.")
-    boolean ignoreEnd;
-
-    @Option(
-            names = "--temperature",
-            paramLabel = "T",
-            description = "Sample at this temperature. Default: 0, the likeliest token.")
-    double temperature;
-
-    @Option(names = "--seed", paramLabel = "S", description = "The sampler's seed. Default: 0.")
-    long seed;
+            description = "With --json, give each token's log-probability and its N likeliest alternatives.")
+    @Nullable
+    Integer alternatives;
 
     @Option(names = "--logits", paramLabel = "F.npy", description = "Write the logits, a row for each generated token.")
     @Nullable
@@ -71,6 +66,13 @@ final class RunCommand implements Runnable {
 
     @Mixin
     final ModelOptions loading = new ModelOptions();
+
+    @Option(
+            names = "--prefix-cache",
+            paramLabel = "N",
+            description = "Tokens of earlier turns that the cache may grow to keep; 0 reuses none. Default: 4096.")
+    @Nullable
+    Integer prefixTokens;
 
     @Mixin
     final MachineOptions machine = new MachineOptions();
@@ -95,32 +97,68 @@ final class RunCommand implements Runnable {
         if (logitsFile != null) {
             Flags.checkOutput(logitsFile);
         }
-        String text = promptText();
-        List<Message> messages = system == null
-                ? List.of(Message.user(text))
-                : List.of(Message.system(Flags.text(system)), Message.user(text));
-        GenerationOptions.Builder options = GenerationOptions.builder()
-                .maxTokens(tokens)
-                .ignoreEndTokens(ignoreEnd)
-                .temperature(temperature)
-                .seed(seed);
+        GenerationOptions.Builder options = sampling.builder();
+        if (alternatives != null) {
+            if (!json) {
+                throw Flags.invalid("--logprobs needs --json.");
+            }
+            options.logProbabilities(alternatives);
+        }
+        List<Message> opening = system == null ? List.of() : List.of(Message.system(Flags.text(system)));
+        if (prompt == null && promptFile == null) {
+            chat(opening, options.build());
+        } else {
+            answer(opening, promptText(), options);
+        }
+    }
+
+    private TextModel load(Context context) {
+        return loading.load(
+                name, context, terminal, builder -> prefixTokens == null ? builder : builder.prefixCache(prefixTokens));
+    }
+
+    private void chat(List<Message> opening, GenerationOptions options) {
+        if (raw || json || logitsFile != null) {
+            throw Flags.invalid((raw ? "--raw" : json ? "--json" : "--logits")
+                    + " needs a PROMPT or --prompt-file. Without one, run opens a chat.");
+        }
         tuning.run(machine, terminal, context -> {
-            try (TextModel model = loading.load(name, context, terminal);
+            try (TextModel model = load(context)) {
+                new Chat(model, options, opening, terminal).run();
+            }
+        });
+    }
+
+    private void answer(List<Message> opening, String text, GenerationOptions.Builder options) {
+        List<Message> messages = new ArrayList<>(opening);
+        messages.add(Message.user(text));
+        tuning.run(machine, terminal, context -> {
+            try (TextModel model = load(context);
                     LogitsLog logits = new LogitsLog(json, logitsFile)) {
                 GenerationOptions all = options.logitsListener(logits).build();
                 Consumer<String> onText = json ? _ -> {} : terminal::print;
                 Generation answer = raw ? model.complete(text, all, onText) : model.chat(messages, all, onText);
                 if (json) {
                     report(context, answer, logits.digest());
-                } else if (!answer.text().endsWith("\n")) {
-                    terminal.line("");
+                } else {
+                    endLine(answer, terminal);
                 }
-                if (answer.finishReason() == FinishReason.CONTEXT_FULL) {
-                    terminal.notice("The answer stops here because the context of " + model.contextLength()
-                            + " tokens is full.");
-                }
+                noticeIfFull(answer, model, terminal);
             }
         });
+    }
+
+    static void endLine(Generation answer, Terminal terminal) {
+        if (!answer.text().endsWith("\n")) {
+            terminal.line("");
+        }
+    }
+
+    static void noticeIfFull(Generation answer, TextModel model, Terminal terminal) {
+        if (answer.finishReason() == FinishReason.CONTEXT_FULL) {
+            terminal.notice(
+                    "The answer stops here because the context of " + model.contextLength() + " tokens is full.");
+        }
     }
 
     private String promptText() {
@@ -133,7 +171,7 @@ final class RunCommand implements Runnable {
             }
             return text;
         }
-        throw Flags.invalid("Give either a PROMPT or --prompt-file" + (prompt == null ? "." : ", not both."));
+        throw Flags.invalid("Give either a PROMPT or --prompt-file, not both.");
     }
 
     private void report(Context context, Generation answer, String digest) {
@@ -142,9 +180,26 @@ final class RunCommand implements Runnable {
         result.put("prompt_ids", answer.promptIds());
         result.put("ids", answer.ids());
         result.put("finish_reason", answer.finishReason().name().toLowerCase(Locale.ROOT));
+        if (alternatives != null) {
+            result.put(
+                    "logprobs",
+                    answer.logProbabilities().stream().map(RunCommand::scored).toList());
+        }
         result.put("digest", digest);
         result.put("prefill_tokens_per_s", Timing.rate(answer.promptIds().length, answer.prefillTime()));
         result.put("decode_tokens_per_s", Timing.rate(answer.ids().length - 1, answer.decodeTime()));
         terminal.json(result);
+    }
+
+    private static Map<String, Object> scored(ScoredToken token) {
+        Map<String, Object> entry = new LinkedHashMap<>();
+        entry.put("id", token.id());
+        entry.put("text", token.text());
+        entry.put("logprob", token.logProbability());
+        if (!token.alternatives().isEmpty()) {
+            entry.put(
+                    "top", token.alternatives().stream().map(RunCommand::scored).toList());
+        }
+        return entry;
     }
 }

@@ -3,12 +3,18 @@ package dev.isomer.cli;
 import dev.isomer.compiler.text.JsonText;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.InputStream;
 import java.io.PrintStream;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** Where a command writes: results to {@code out}, progress and notices to {@code err}. */
-record Terminal(PrintStream out, PrintStream err) {
+/** Where a command reads a chat, and where it writes: results to {@code out}, progress and notices to {@code err}. */
+record Terminal(InputStream in, PrintStream out, PrintStream err) {
+    /** Creates one with nothing to read. */
+    Terminal(PrintStream out, PrintStream err) {
+        this(InputStream.nullInputStream(), out, err);
+    }
+
     /** Writes part of a result at once. It fails if nothing reads it any more, so that the work stops. */
     void print(String text) {
         out.print(text);

@@ -81,7 +81,15 @@ class BadInputTest {
     @CsvSource(delimiter = '|', textBlock = """
             walk                                       | walk;The commands are run, tokenize
             run                                        | MODEL;isomer run --help
-            run M                                      | PROMPT or --prompt-file
+            run M --json                               | --json;PROMPT or --prompt-file
+            run M x --logprobs 2                       | --logprobs;--json
+            run M x --logprobs 101 --json              | alternatives;101
+            run M x --top-k -1                         | Top-k;-1
+            run M x --top-p 1.5                        | Top-p;1.5
+            run M x --min-p NaN                        | Min-p;NaN
+            run M x --repetition-penalty 0             | repetition penalty;0
+            run M x --stop=                            | stop string
+            run M x --prefix-cache -1                  | prefix cache;-1
             run M x --prompt-file M/config.json        | not both
             run M --prompt-file M/absent.txt           | absent.txt does not exist
             run M x --raw --system s                   | --system;--raw

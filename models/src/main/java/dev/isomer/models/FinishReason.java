@@ -7,5 +7,7 @@ public enum FinishReason {
     /** It reached {@link GenerationOptions#maxTokens}. */
     MAX_TOKENS,
     /** The prompt and the answer together reached {@link TextModel#contextLength}. */
-    CONTEXT_FULL
+    CONTEXT_FULL,
+    /** The text reached one of {@link GenerationOptions#stopStrings}. */
+    STOP_STRING
 }

@@ -1,12 +1,15 @@
 package dev.isomer.models;
 
 import java.time.Duration;
+import java.util.List;
 
 /** A finished answer. Immutable. */
 public final class Generation {
     private final String text;
     private final int[] promptIds;
+    private final int cachedTokens;
     private final int[] ids;
+    private final List<ScoredToken> logProbabilities;
     private final FinishReason finishReason;
     private final Duration prefillTime;
     private final Duration decodeTime;
@@ -14,19 +17,23 @@ public final class Generation {
     Generation(
             String text,
             int[] promptIds,
+            int cachedTokens,
             int[] ids,
+            List<ScoredToken> logProbabilities,
             FinishReason finishReason,
             Duration prefillTime,
             Duration decodeTime) {
         this.text = text;
         this.promptIds = promptIds;
+        this.cachedTokens = cachedTokens;
         this.ids = ids;
+        this.logProbabilities = List.copyOf(logProbabilities);
         this.finishReason = finishReason;
         this.prefillTime = prefillTime;
         this.decodeTime = decodeTime;
     }
 
-    /** Returns the answer without special tokens: the streamed pieces, joined. */
+    /** Returns the answer without special tokens or a stop string: the streamed pieces, joined. */
     public String text() {
         return text;
     }
@@ -36,9 +43,19 @@ public final class Generation {
         return promptIds.clone();
     }
 
+    /** Returns how many of the prompt's ids were found in the prefix cache, and so took no time. */
+    public int cachedTokens() {
+        return cachedTokens;
+    }
+
     /** Returns a copy of the generated ids, with the end token if there was one. There is at least one. */
     public int[] ids() {
         return ids.clone();
+    }
+
+    /** Returns an entry for each of the {@link #ids} if the options asked for that, and else none. */
+    public List<ScoredToken> logProbabilities() {
+        return logProbabilities;
     }
 
     /** Returns why it ended. */

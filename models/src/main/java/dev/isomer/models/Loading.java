@@ -1,15 +1,15 @@
 package dev.isomer.models;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.decoder.Config;
+import dev.isomer.models.decoder.Checkpoint;
+import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
 import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.engine.Lifetime;
 import java.util.OptionalInt;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -18,15 +18,13 @@ import org.jspecify.annotations.Nullable;
 /** One load of a model. The small files come first, and another thread parses them while the weights are packed. */
 final class Loading {
     private final @Nullable Context borrowed;
-    private final ElementType cacheType;
-    private final int batch;
+    private final Decoder.Options options;
     private final OptionalInt contextLength;
     private @Nullable FutureTask<TextFormat> parsing;
 
-    Loading(@Nullable Context borrowed, ElementType cacheType, int batch, OptionalInt contextLength) {
+    Loading(@Nullable Context borrowed, Decoder.Options options, OptionalInt contextLength) {
         this.borrowed = borrowed;
-        this.cacheType = cacheType;
-        this.batch = batch;
+        this.options = options;
         this.contextLength = contextLength;
     }
 
@@ -41,23 +39,21 @@ final class Loading {
     }
 
     TextModel load(ModelFiles files) {
-        JsonObject json = JsonObject.read(files.require("config.json"));
-        Config config = Config.read(json);
-        int length = contextLength.orElse(config.positions());
-        if (length > config.positions()) {
-            throw new IsomerException(
-                    Reason.TOO_LONG,
-                    "A context of " + length + " tokens was asked for, but " + files.name() + " has at most "
-                            + config.positions() + " (max_position_embeddings).");
-        }
-        FutureTask<TextFormat> format = new FutureTask<>(TextFormat.fetch(files, json)::get);
-        parsing = format;
-        Thread.ofPlatform().name("isomer-tokenizer").daemon().start(format);
+        try (Checkpoint checkpoint = Checkpoint.open(files)) {
+            int length = contextLength.orElse(checkpoint.positions());
+            checkpoint.requirePositions("A context", length);
+            JsonObject settings = checkpoint.settings();
+            FutureTask<TextFormat> format = new FutureTask<>(
+                    files.gguf().isPresent()
+                            ? () -> TextFormat.of(settings, files.name())
+                            : TextFormat.fetch(files, settings)::get);
+            parsing = format;
+            Thread.ofPlatform().name("isomer-tokenizer").daemon().start(format);
 
-        try (Safetensors weights = Safetensors.open(files.weights())) {
-            SharedDecoder decoder = new SharedDecoder(borrowed, config, weights, cacheType, batch);
+            Lifetime lifetime = new Lifetime("the model");
+            SharedDecoder decoder = new SharedDecoder(borrowed, checkpoint, options, lifetime::closed);
             try {
-                return new TextModel(await(format), decoder, length);
+                return new TextModel(lifetime, await(format), decoder, length);
             } catch (RuntimeException | Error failure) {
                 decoder.close();
                 throw failure;

@@ -1,61 +1,89 @@
 package dev.isomer.models;
 
 import dev.isomer.models.generation.SharedDecoder;
+import dev.isomer.models.generation.StopStrings;
 import dev.isomer.models.generation.TextFormat;
+import dev.isomer.models.sampling.Distribution;
 import dev.isomer.models.sampling.Sampler;
 import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.FloatBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.function.BooleanSupplier;
+import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One generation, on the thread that asked for it: read the prompt, then choose and append a token at a time. */
 final class Request {
     private final TextFormat format;
     private final int[] prompt;
+    private final StreamDecoder stream;
     private final GenerationOptions options;
     private final Consumer<? super String> onText;
     private final StringBuilder text = new StringBuilder();
 
-    Request(TextFormat format, int[] prompt, GenerationOptions options, Consumer<? super String> onText) {
+    Request(
+            TextFormat format,
+            int[] prompt,
+            StreamDecoder stream,
+            GenerationOptions options,
+            Consumer<? super String> onText) {
+        this.stream = stream;
         this.format = format;
         this.prompt = prompt;
         this.options = options;
         this.onText = onText;
     }
 
-    Generation run(SharedDecoder decoder, int contextLength, BooleanSupplier closing) {
+    Generation run(SharedDecoder decoder, int contextLength) {
         check(contextLength, decoder.vocabulary());
-        Sampler sampler = Sampler.of(options.temperature(), options.seed());
-        StreamDecoder stream = format.newStream();
+        Sampler sampler = new Sampler(options.sampling(), options.seed(), prompt);
+
+        StopStrings stops = new StopStrings(options.stopStrings());
         float[] logits = new float[decoder.vocabulary()];
-        int[] ids = new int[16];
-        int count = 0;
-        try (SharedDecoder.Sequence sequence = decoder.newSequence(closing)) {
-            Duration prefill = sequence.append(prompt, logits);
+        IntStream.Builder ids = IntStream.builder();
+        List<ScoredToken> scores = new ArrayList<>();
+        try (SharedDecoder.Text read = decoder.begin(prompt, options.cancelled())) {
+            int cached = read.length();
+            Duration prefill = read.append(Arrays.copyOfRange(prompt, cached, prompt.length), logits);
             Duration decode = Duration.ZERO;
-            while (true) {
+            for (int count = 1; ; count++) {
                 int token = sampler.next(logits);
-                if (count == ids.length) {
-                    ids = Arrays.copyOf(ids, 2 * count);
-                }
-                ids[count++] = token;
+                ids.add(token);
+                options.logProbabilities().ifPresent(alternatives -> scores.add(score(token, logits, alternatives)));
                 options.logitsListener().accept(token, FloatBuffer.wrap(logits).asReadOnlyBuffer());
                 FinishReason reason = finish(token, count, contextLength);
-                if (reason != FinishReason.END_TOKEN) {
-                    emit(stream.accept(token));
+                String piece = reason == FinishReason.END_TOKEN ? "" : stream.accept(token);
+                emit(stops.accept(reason == null ? piece : piece + stream.finish()));
+                if (stops.stopped()) {
+                    reason = FinishReason.STOP_STRING;
                 }
                 if (reason != null) {
-                    emit(stream.finish());
-                    return new Generation(text.toString(), prompt, Arrays.copyOf(ids, count), reason, prefill, decode);
+                    emit(stops.rest());
+                    return new Generation(
+                            text.toString(), prompt, cached, ids.build().toArray(), scores, reason, prefill, decode);
                 }
-                decode = decode.plus(sequence.append(new int[] {token}, logits));
+                decode = decode.plus(read.append(new int[] {token}, logits));
             }
         }
+    }
+
+    private ScoredToken score(int token, float[] logits, int alternatives) {
+        Distribution distribution = new Distribution(logits);
+        List<ScoredToken> likeliest = new ArrayList<>();
+        for (int other : distribution.likeliest(alternatives)) {
+            likeliest.add(new ScoredToken(other, spelling(other), distribution.logProbability(other), List.of()));
+        }
+        return new ScoredToken(token, spelling(token), distribution.logProbability(token), likeliest);
+    }
+
+    private String spelling(int token) {
+        StreamDecoder alone = format.newStream();
+        return alone.accept(token) + alone.finish();
     }
 
     private void check(int contextLength, int vocabulary) {

@@ -1,9 +1,11 @@
 package dev.isomer.models;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
 import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
@@ -25,19 +27,21 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
- * <p>Any number of threads may call one model at once, and each gets the answer that it would get alone. A callback
+ * <p>Any number of threads may call one model at once, and each gets the answer that it would get alone, though
+ * they share steps and the cached beginnings of prompts. A callback
  * runs on the thread that made the call, and holds up no other caller. It gets whole characters, never an empty piece,
  * and an exception from it ends that call and is rethrown unchanged. Interrupting a caller cancels its call.
  *
  * <p>Every refusal is an {@link IsomerException}.
  */
 public final class TextModel implements AutoCloseable {
-    private final Lifetime lifetime = new Lifetime("the model");
+    private final Lifetime lifetime;
     private final TextFormat format;
     private final SharedDecoder decoder;
     private final int contextLength;
 
-    TextModel(TextFormat format, SharedDecoder decoder, int contextLength) {
+    TextModel(Lifetime lifetime, TextFormat format, SharedDecoder decoder, int contextLength) {
+        this.lifetime = lifetime;
         this.format = format;
         this.decoder = decoder;
         this.contextLength = contextLength;
@@ -48,7 +52,7 @@ public final class TextModel implements AutoCloseable {
         return builder().load(model);
     }
 
-    /** Loads the model in a folder, or beside a file of weights, with the default options. */
+    /** Loads the model in a GGUF file, in a folder, or beside a file of weights, with the default options. */
     public static TextModel load(Path model) {
         return builder().load(model);
     }
@@ -68,6 +72,11 @@ public final class TextModel implements AutoCloseable {
         return decoder.vocabulary();
     }
 
+    /** Returns the number of tokens in the prompt that {@code chat} would make of a conversation. */
+    public int countTokens(List<Message> messages) {
+        return format.chat(messages).length;
+    }
+
     /** Answers one message from the user, with the default options. */
     public Generation chat(String message) {
         return chat(message, _ -> {});
@@ -85,7 +94,7 @@ public final class TextModel implements AutoCloseable {
 
     /** Answers a conversation, written out by the model's chat template, and streams the text. */
     public Generation chat(List<Message> messages, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(() -> format.chat(messages), options, onText);
+        return generate(() -> format.chat(messages), format.newAnswerStream(), options, onText);
     }
 
     /** Continues a text, with no chat template. */
@@ -95,18 +104,19 @@ public final class TextModel implements AutoCloseable {
 
     /** Continues a text, with no chat template, and streams what follows it. */
     public Generation complete(String prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(() -> format.raw(prompt), options, onText);
+        return generate(() -> format.raw(prompt), format.newStream(), options, onText);
     }
 
     /** Continues exactly these ids, with nothing put before them, and streams what follows. */
     public Generation complete(int[] promptIds, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(promptIds::clone, options, onText);
+        return generate(promptIds::clone, format.newStream(), options, onText);
     }
 
-    private Generation generate(Supplier<int[]> prompt, GenerationOptions options, Consumer<? super String> onText) {
+    private Generation generate(
+            Supplier<int[]> prompt, StreamDecoder stream, GenerationOptions options, Consumer<? super String> onText) {
         lifetime.enter();
         try {
-            return new Request(format, prompt.get(), options, onText).run(decoder, contextLength, lifetime::closed);
+            return new Request(format, prompt.get(), stream, options, onText).run(decoder, contextLength);
         } finally {
             lifetime.exit();
         }
@@ -133,6 +143,7 @@ public final class TextModel implements AutoCloseable {
         private @Nullable Context context;
         private ElementType cacheType = ElementType.F16;
         private int batch = 512;
+        private int prefixTokens = 4096;
         private OptionalInt contextLength = OptionalInt.empty();
         private @Nullable String revision;
         private DownloadListener listener = DownloadListener.NONE;
@@ -154,9 +165,22 @@ public final class TextModel implements AutoCloseable {
             return this;
         }
 
-        /** Sets the most tokens of a prompt that one step takes. The default is 512. */
+        /** Sets the most tokens that one step takes, of one prompt or of several callers. The default is 512. */
         public Builder batch(int tokens) {
             batch = positive("The batch size", tokens);
+            return this;
+        }
+
+        /**
+         * Sets how many tokens of finished calls the KV cache may grow to keep, so that a later prompt with the same beginning
+         * need not read it again. The default is 4,096. With 0, no call uses another's tokens.
+         */
+        public Builder prefixCache(int tokens) {
+            if (tokens < 0) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT, "The prefix cache must be at least 0 tokens, but is " + tokens + ".");
+            }
+            prefixTokens = tokens;
             return this;
         }
 
@@ -189,7 +213,7 @@ public final class TextModel implements AutoCloseable {
             return loading.load(ModelFiles.locate(model, revision, loading.watching(listener)));
         }
 
-        /** Loads the model in a folder, or beside a file of weights. It never uses the network. */
+        /** Loads the model in a GGUF file, in a folder, or beside a file of weights. It never uses the network. */
         public TextModel load(Path model) {
             if (revision != null) {
                 throw ModelFiles.noRevisions(model.toString(), revision);
@@ -198,7 +222,7 @@ public final class TextModel implements AutoCloseable {
         }
 
         private Loading loading() {
-            return new Loading(context, cacheType, batch, contextLength);
+            return new Loading(context, new Decoder.Options(cacheType, batch, prefixTokens), contextLength);
         }
     }
 }

@@ -1,111 +1,107 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.tensor.Tensor;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
 
-/** The sizes and settings of a Llama model, from its {@code config.json}. */
-public record Config(
+/**
+ * The sizes and settings of a model, whichever kind of file they came from.
+ *
+ * @param scale what multiplies attention's scores
+ * @param windows for each layer, the most keys that a query sees; 0 for all
+ * @param rotaries none, or one for all layers, or a second for those with a window
+ * @param biased the projections that add a bias, by their names in GGUF
+ * @param tied whether the embedding serves as the head, where no other head is stored
+ */
+record Config(
+        Family family,
         int vocabulary,
         int hidden,
         int intermediate,
-        int layers,
-        int heads,
-        int kvHeads,
-        int headDim,
         int positions,
+        Heads heads,
         float epsilon,
-        double ropeTheta,
+        float scale,
+        List<Integer> windows,
+        List<Rotary> rotaries,
+        Set<String> biased,
         boolean tied) {
-    private static final int MAX_LAYERS = 1024;
-    private static final int MAX_SIZE = 1 << 24;
+    static final int MAX_LAYERS = 1024;
+    static final int MAX_SIZE = 1 << 24;
+    private static final int MAX_HEAD = 1 << 12;
 
-    /** Reads a configuration, and refuses by name any setting that would change the result and is not implemented. */
-    public static Config read(JsonObject json) {
-        String type = json.string("model_type");
-        if (!type.equals("llama")) {
-            String named =
-                    json.has("architectures") ? " (" + String.join(", ", json.strings("architectures")) + ")" : "";
-            throw json.unsupported(
-                    "model_type", "is " + type + named + ", and the only architecture supported is llama");
-        }
-        if (json.has("architectures") && !json.strings("architectures").contains("LlamaForCausalLM")) {
-            throw json.unsupported(
-                    "architectures",
-                    "is " + json.strings("architectures") + ", and only LlamaForCausalLM generates text");
-        }
-        refuseUnsupported(json);
-        int hidden = size(json, "hidden_size", MAX_SIZE);
-        int heads = size(json, "num_attention_heads", MAX_SIZE);
-        int kvHeads = json.has("num_key_value_heads") ? size(json, "num_key_value_heads", MAX_SIZE) : heads;
-        int headDim = json.has("head_dim") ? size(json, "head_dim", MAX_SIZE) : hidden / heads;
-        if (heads % kvHeads != 0) {
-            throw json.invalid(
-                    "num_key_value_heads", "is " + kvHeads + ", which does not divide the " + heads + " heads");
-        } else if (headDim == 0 || headDim % 2 != 0) {
-            throw json.invalid("head_dim", "comes to " + headDim + ", but rotary positions need it even and positive");
-        }
-        JsonObject rope = json.has("rope_parameters") ? json.object("rope_parameters") : json;
-        double theta = rope.number("rope_theta", json.number("rope_theta", 10_000));
-        if (!(theta > 0)) {
-            throw rope.invalid("rope_theta", "must be positive");
-        }
-        return new Config(
-                size(json, "vocab_size", MAX_SIZE),
-                hidden,
-                size(json, "intermediate_size", MAX_SIZE),
-                size(json, "num_hidden_layers", MAX_LAYERS),
-                heads,
-                kvHeads,
-                headDim,
-                json.has("max_position_embeddings") ? size(json, "max_position_embeddings", MAX_SIZE) : 2048,
-                (float) json.number("rms_norm_eps", 1e-6),
-                theta,
-                json.bool("tie_word_embeddings", false));
-    }
-
-    private static void refuseUnsupported(JsonObject json) {
-        if (!json.string("hidden_act", "silu").equals("silu")) {
-            throw json.unsupported("hidden_act", "is " + json.string("hidden_act") + ", and only silu is supported");
-        }
-        for (String key : List.of("attention_bias", "mlp_bias")) {
-            if (json.bool(key, false)) {
-                throw json.unsupported(key, "is true, and biases are not supported");
+    /** The numbers of query heads and of KV heads, and the length of each. */
+    record Heads(int queries, int keys, int dim) {
+        /** Reads the three from these keys, of which the last two may be absent. */
+        static Heads read(JsonObject json, int hidden, String queriesKey, String keysKey, String dimKey) {
+            int queries = size(json, queriesKey, MAX_SIZE);
+            int keys = json.has(keysKey) ? size(json, keysKey, MAX_SIZE) : queries;
+            int dim = json.integer(dimKey, hidden / queries);
+            if (queries % keys != 0) {
+                throw json.invalid(keysKey, "is " + keys + ", which does not divide the " + queries + " heads");
+            } else if (dim < 2 || dim > MAX_HEAD || dim % 2 != 0) {
+                throw json.invalid(dimKey, "comes to " + dim + ", but must be even and from 2 to " + MAX_HEAD);
             }
+            return new Heads(queries, keys, dim);
         }
-        if (json.bool("rope_interleaved", false)) {
-            throw json.unsupported(
-                    "rope_interleaved", "is true, and only rotary pairs from the two halves are supported");
+
+        long queryWidth() {
+            return (long) queries * dim;
         }
-        refusePartialRotation(json);
-        if (!(json.number("rms_norm_eps", 0) >= 0)) {
-            throw json.invalid("rms_norm_eps", "must not be negative");
+
+        long keyWidth() {
+            return (long) keys * dim;
         }
-        if (json.has("quantization_config")) {
-            throw json.unsupported("quantization_config", "is set, and only F32, F16 and BF16 weights are supported");
-        }
-        for (String key : List.of("rope_scaling", "rope_parameters")) {
-            if (json.has(key)) {
-                JsonObject rope = json.object(key);
-                String kind = rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
-                refusePartialRotation(rope);
-                if (!kind.equals("default")) {
-                    throw json.unsupported(key, "asks for " + kind + " scaling, which is not supported");
-                }
-            }
+
+        /** Views {@code [tokens, heads × dim]} as {@code [tokens, heads, dim]}. */
+        Tensor split(Tensor rows) {
+            return rows.reshape(rows.shape(0), rows.shape(1) / dim, dim);
         }
     }
 
-    private static void refusePartialRotation(JsonObject json) {
-        if (json.number("partial_rotary_factor", 1) != 1) {
-            throw json.unsupported("partial_rotary_factor", "is not 1, and rotating part of a head is not supported");
-        }
+    int layers() {
+        return windows.size();
     }
 
-    private static int size(JsonObject json, String key, int most) {
+    /** Returns which of the {@link #rotaries} a layer uses. */
+    int rotary(int layer) {
+        return windows.get(layer) > 0 ? rotaries.size() - 1 : 0;
+    }
+
+    static int size(JsonObject json, String key, int most) {
         int size = json.integer(key);
         if (size < 1 || size > most) {
             throw json.invalid(key, "is " + size + ", but must be from 1 to " + most);
         }
         return size;
+    }
+
+    static double positive(JsonObject json, String key) {
+        float value = (float) json.number(key);
+        if (!(value > 0) || Float.isInfinite(value)) {
+            throw json.invalid(key, "is " + json.number(key) + ", but must be positive and finite");
+        }
+        return json.number(key);
+    }
+
+    static double positive(JsonObject json, String key, double otherwise) {
+        return json.has(key) ? positive(json, key) : otherwise;
+    }
+
+    static float epsilon(JsonObject json, String key) {
+        return json.number(key) == 0 ? 0 : (float) positive(json, key);
+    }
+
+    static float inverseRoot(double value) {
+        return (float) (1 / Math.sqrt(value));
+    }
+
+    /** Returns the windows of layers of which the last in each {@code period} sees all keys. */
+    static List<Integer> alternating(int layers, int window, int period) {
+        return IntStream.range(0, layers)
+                .mapToObj(layer -> (layer + 1) % period == 0 ? 0 : window)
+                .toList();
     }
 }

@@ -17,6 +17,9 @@ final class PagePool implements AutoCloseable {
     private Holdings.Slab slab;
     private int pages;
 
+    /** The pages from this one on have never been taken, and need not be resident. */
+    private int touched;
+
     PagePool(Session session, PagedCache layout) {
         this.session = session;
         this.layout = layout;
@@ -31,25 +34,30 @@ final class PagePool implements AutoCloseable {
         return slab.memory();
     }
 
-    /** Makes sure that a page is free, and returns whether the pool has moved for that. */
-    boolean growIfEmpty() {
-        if (!free.isEmpty()) {
-            return false;
+    int free() {
+        return free.size();
+    }
+
+    /** Makes sure that so many pages are free. The old memory is held only while it is copied. */
+    void reserve(int count) {
+        if (free.size() >= count) {
+            return;
         }
-        int more = Math.max(FIRST_PAGES, pages / 2);
+        int more = Math.max(count - free.size(), Math.max(FIRST_PAGES, pages / 2));
         Holdings.Slab larger = session.allocate("the KV cache", (pages + more) * layout.pageBytes());
-        larger.memory().copyFrom(slab.memory());
+        larger.memory().copyFrom(slab.memory().asSlice(0, touched * layout.pageBytes()));
         slab.close();
         slab = larger;
         for (int i = 0; i < more; i++) {
             free.add(pages++);
         }
-        return true;
     }
 
     /** Returns the number of a free page. */
     int take() {
-        return free.remove();
+        int page = free.remove();
+        touched = Math.max(touched, page + 1);
+        return page;
     }
 
     void give(int page) {

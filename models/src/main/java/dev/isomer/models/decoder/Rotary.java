@@ -3,17 +3,49 @@ package dev.isomer.models.decoder;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntToDoubleFunction;
 
 /** The angles of rotary position embedding. They are rounded to f32 at the points where models' training rounded them. */
 final class Rotary {
     private final float[] frequencies;
 
-    Rotary(Config config) {
-        frequencies = new float[config.headDim() / 2];
+    private Rotary(float[] frequencies) {
+        this.frequencies = frequencies;
+    }
+
+    static Rotary of(double theta, int dim) {
+        float[] frequencies = new float[dim / 2];
         for (int i = 0; i < frequencies.length; i++) {
-            float exponent = (float) (2 * i) / (float) config.headDim();
-            frequencies[i] = 1 / (float) StrictMath.pow(config.ropeTheta(), exponent);
+            float exponent = (float) (2 * i) / (float) dim;
+            frequencies[i] = 1 / (float) StrictMath.pow(theta, exponent);
         }
+        return new Rotary(frequencies);
+    }
+
+    /** Returns the name of the graph's input that holds the {@code cos} or {@code sin} of a model's first or second rotary. */
+    static String input(String function, int rotary) {
+        return rotary == 0 ? function : "sliding_" + function;
+    }
+
+    /** Divides each pair's frequency. */
+    Rotary slowed(IntToDoubleFunction divisor) {
+        float[] slower = new float[frequencies.length];
+        for (int i = 0; i < slower.length; i++) {
+            slower[i] = frequencies[i] / (float) divisor.applyAsDouble(i);
+        }
+        return new Rotary(slower);
+    }
+
+    /**
+     * Llama 3's scaling. A pair that turns fewer than {@code low} times in the original context slows by {@code factor},
+     * one that turns more than {@code high} times keeps its speed, and those between are blended.
+     */
+    Rotary slowedLikeLlama3(double factor, double low, double high, double originalContext) {
+        return slowed(pair -> {
+            double turns = originalContext * frequencies[pair] / (2 * Math.PI);
+            double kept = turns <= low ? 0 : turns >= high ? 1 : (turns - low) / (high - low);
+            return 1 / ((1 - kept) / factor + kept);
+        });
     }
 
     /** Writes one position's cosines and sines as the given row of two tables. */

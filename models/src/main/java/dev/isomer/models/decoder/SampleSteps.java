@@ -1,43 +1,49 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.graph.Instance;
+import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 
 /** Single steps of a model on seeded ids, with the kernels that generation uses. It needs no tokenizer. */
 public final class SampleSteps implements AutoCloseable {
-    private final Config config;
+    private final int positions;
     private final Decoder decoder;
 
     /** Packs the model's weights into the context's memory. */
     public SampleSteps(ModelFiles files, Context context, ElementType cacheType, int batch) {
-        this.config = Config.read(JsonObject.read(files.require("config.json")));
-        try (Safetensors weights = Safetensors.open(files.weights())) {
-            this.decoder = new Decoder((Session) context, config, weights, cacheType, batch);
+        try (Checkpoint checkpoint = Checkpoint.open(files)) {
+            this.positions = checkpoint.positions();
+            this.decoder = new Decoder((Session) context, checkpoint, new Decoder.Options(cacheType, batch, 0));
         }
     }
 
     /** Returns the most tokens in a sequence. */
     public int positions() {
-        return config.positions();
+        return positions;
     }
 
     /** Hands over, with its inputs filled, the step of at most a batch of {@code tokens} that follows {@code depth} others. */
     public void visit(int depth, int tokens, Consumer<Instance> visitor) {
-        try (Decoder.Sequence sequence = decoder.newSequence()) {
-            sequence.append(ids(depth), new float[config.vocabulary()]);
-            visitor.accept(sequence.next(ids(tokens)));
+        int[] before = ids(depth);
+        float[] logits = new float[decoder.vocabulary()];
+        try (Sequence sequence = decoder.newSequence(before)) {
+            while (sequence.length() < depth) {
+                int[] ids = Arrays.copyOfRange(
+                        before, sequence.length(), Math.min(depth, sequence.length() + decoder.batch()));
+                decoder.step(List.of(new Decoder.Part(sequence, ids, logits)));
+            }
+            visitor.accept(decoder.prepare(new Decoder.Part(sequence, ids(tokens), logits)));
         }
     }
 
     private int[] ids(int count) {
-        return new SplittableRandom(0).ints(count, 0, config.vocabulary()).toArray();
+        return new SplittableRandom(0).ints(count, 0, decoder.vocabulary()).toArray();
     }
 
     @Override

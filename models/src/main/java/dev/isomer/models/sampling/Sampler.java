@@ -2,9 +2,13 @@ package dev.isomer.models.sampling;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.util.Arrays;
+import java.util.BitSet;
 
 /**
  * Chooses tokens from logits, for one sequence. Not thread-safe.
+ *
+ * <p>The settings apply in transformers' order: the repetition penalty, the temperature, top-k, top-p and min-p.
  *
  * <p>At temperature 0 the largest logit wins, and the lowest index wins a tie. Otherwise a token's weight is {@code
  * StrictMath.exp((logit - largest) / temperature)} in double precision, or 0 where that exponent is below -30. Each
@@ -17,37 +21,35 @@ public final class Sampler {
     /** A million tokens at this exponent together weigh less than 10⁻⁷ of the likeliest. */
     private static final double CUTOFF = -30;
 
-    private final double temperature;
+    private final Sampling settings;
+    private final BitSet seen = new BitSet();
     private long state;
-    private double[] runningSums = {};
+    private double[] weights = {};
 
-    private Sampler(double temperature, long seed) {
-        this.temperature = temperature;
+    /** Creates the sampler of a text that begins with {@code prompt}. */
+    public Sampler(Sampling settings, long seed, int[] prompt) {
+        this.settings = settings;
         this.state = seed;
-    }
-
-    /** Returns a sampler, and refuses a temperature that is negative or not finite. */
-    public static Sampler of(double temperature, long seed) {
-        return new Sampler(checkedTemperature(temperature), seed);
-    }
-
-    /** Returns {@code temperature} if a sampler can have it. */
-    public static double checkedTemperature(double temperature) {
-        if (!Double.isFinite(temperature) || temperature < 0) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT,
-                    "The temperature must be a finite number of at least 0, but is " + temperature + ".");
-        }
-        return temperature;
+        Arrays.stream(prompt).forEach(seen::set);
     }
 
     /** Returns the index of the chosen token. Refuses logits that hold a NaN or rule out every token. */
     public int next(float[] logits) {
-        int best = argmax(logits);
-        return temperature == 0 ? best : draw(logits, logits[best]);
+        float[] scores = settings.repetitionPenalty() == 1 ? logits : penalized(logits);
+        int best = argmax(scores);
+        int token = settings.temperature() == 0 ? best : draw(scores, scores[best]);
+        seen.set(token);
+        return token;
     }
 
-    private static int argmax(float[] logits) {
+    private float[] penalized(float[] logits) {
+        double penalty = settings.repetitionPenalty();
+        float[] scores = logits.clone();
+        seen.stream().forEach(i -> scores[i] = (float) (logits[i] < 0 ? logits[i] * penalty : logits[i] / penalty));
+        return scores;
+    }
+
+    static int argmax(float[] logits) {
         int best = -1;
         float largest = Float.NEGATIVE_INFINITY;
         for (int i = 0; i < logits.length; i++) {
@@ -71,26 +73,68 @@ public final class Sampler {
         return best;
     }
 
+    /** Returns {@code logit - largest}, which is 0 also where both are infinite. */
+    static double below(float logit, float largest) {
+        return logit == largest ? 0 : (double) logit - largest;
+    }
+
     private int draw(float[] logits, float largest) {
-        if (runningSums.length < logits.length) {
-            runningSums = new double[logits.length];
+        weigh(logits, largest);
+        if (settings.topP() < 1) {
+            keepNucleus(logits);
         }
         double total = 0;
-        for (int i = 0; i < logits.length; i++) {
-            // Equality comes first because ∞ − ∞ is NaN.
-            double exponent = logits[i] == largest ? 0 : ((double) logits[i] - largest) / temperature;
-            if (exponent >= CUTOFF) {
-                total += StrictMath.exp(exponent);
-            }
-            runningSums[i] = total;
+        for (int i = 0; i < weights.length; i++) {
+            // The likeliest token weighs 1.
+            total += weights[i] >= settings.minP() ? weights[i] : 0;
+            weights[i] = total;
         }
         // The total is at least 1 and the fraction at most 1 − 2⁻⁵³, so the product rounds to less than the total.
         double target = nextFraction() * total;
         int token = 0;
-        while (runningSums[token] <= target) {
+        while (weights[token] <= target) {
             token++;
         }
         return token;
+    }
+
+    /** Gives each of the top k tokens its weight, and the others 0. */
+    private void weigh(float[] logits, float largest) {
+        if (weights.length != logits.length) {
+            weights = new double[logits.length];
+        }
+        if (settings.topK() == 0 || settings.topK() >= logits.length) {
+            Arrays.setAll(weights, i -> weight(logits[i], largest));
+            return;
+        }
+        Arrays.fill(weights, 0);
+        Ranking ranking = new Ranking(logits);
+        for (int i = 0; i < settings.topK(); i++) {
+            int token = ranking.next();
+            weights[token] = weight(logits[token], largest);
+        }
+    }
+
+    private double weight(float logit, float largest) {
+        double exponent = below(logit, largest) / settings.temperature();
+        return exponent >= CUTOFF ? StrictMath.exp(exponent) : 0;
+    }
+
+    /** Keeps the fewest of the likeliest tokens, and at least one, that hold top-p of the weight. */
+    private void keepNucleus(float[] logits) {
+        double total = 0;
+        for (double weight : weights) {
+            total += weight;
+        }
+        Ranking ranking = new Ranking(logits);
+        double[] kept = new double[weights.length];
+        double sum = 0;
+        do {
+            int token = ranking.next();
+            kept[token] = weights[token];
+            sum += weights[token];
+        } while (sum < settings.topP() * total && ranking.hasNext());
+        weights = kept;
     }
 
     private double nextFraction() {

@@ -15,7 +15,7 @@ class SamplerTest {
     private static final float INFINITY = Float.POSITIVE_INFINITY;
 
     private static int[] draws(double temperature, long seed, int count, float... logits) {
-        Sampler sampler = Sampler.of(temperature, seed);
+        Sampler sampler = new Sampler(Sampling.GREEDY.withTemperature(temperature), seed, new int[0]);
         return IntStream.range(0, count).map(_ -> sampler.next(logits)).toArray();
     }
 
@@ -77,7 +77,7 @@ class SamplerTest {
     @ParameterizedTest
     @ValueSource(doubles = {-0.1, Double.NaN, Double.POSITIVE_INFINITY})
     void refusesABadTemperature(double temperature) {
-        assertThatThrownBy(() -> Sampler.of(temperature, 0))
+        assertThatThrownBy(() -> Sampling.GREEDY.withTemperature(temperature))
                 .isInstanceOf(IsomerException.class)
                 .hasMessage("The temperature must be a finite number of at least 0, but is " + temperature + ".");
     }

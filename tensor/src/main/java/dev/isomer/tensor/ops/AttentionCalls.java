@@ -11,6 +11,9 @@ import java.util.Map;
 
 /** Checks attention's operands, and views them as its algorithm has them. */
 public final class AttentionCalls {
+    /** The order of every sum over keys repeats after so many, so whole periods of hidden keys can be left out. */
+    private static final int PERIOD = 4096;
+
     private AttentionCalls() {}
 
     /** Splits the heads of {@code [batch, heads, a, b]} into KV heads and their groups. */
@@ -67,23 +70,22 @@ public final class AttentionCalls {
                 q.shape(3),
                 v.shape(3),
                 options.causal(),
-                false);
+                false,
+                0);
         return new Call(recipe, operands, Map.of("scale", options.scale().orElse(defaultScale(q.shape(3)))), result);
     }
 
-    /**
-     * Attends {@code q [tokens, heads, dim]} to one sequence in a paged cache, and gives the same shape.
-     *
-     * @param table the sequence's pages, up to the one that holds the last token
-     * @param positions each token's position in the sequence; they are consecutive
-     */
-    static Call paged(Site site, View q, View k, View v, View table, View positions) {
+    /** Attends {@code q [tokens, heads, dim]} to the sequences of a step in a paged cache, and gives the same shape. */
+    static Call paged(Site site, View q, View k, View v, PagedCache.Step step, PagedCache.Sight sight) {
+        View table = (View) step.table();
+        View positions = (View) step.positions();
+        long[] bySequence = {positions.shape(0), positions.shape(1), q.shape(1), q.shape(2)};
         long kvHeads = k.shape(2);
         long group = q.shape(1) / kvHeads;
         long dim = q.shape(2);
         View result = site.result(ElementType.F32, q.shape(), false);
-        View x = grouped(q.reshape(1, q.shape(0), q.shape(1), dim).transpose(1, 2), kvHeads, group);
-        View y = grouped(result.reshape(1, q.shape(0), q.shape(1), dim).transpose(1, 2), kvHeads, group);
+        View x = grouped(q.reshape(bySequence).transpose(1, 2), kvHeads, group);
+        View y = grouped(result.reshape(bySequence).transpose(1, 2), kvHeads, group);
         Recipe recipe = new AttentionRecipe(
                 Layout.exactly(x),
                 Layout.exactly(k),
@@ -94,8 +96,24 @@ public final class AttentionCalls {
                 dim,
                 dim,
                 true,
-                true);
+                true,
+                sight.window());
+        Map<String, Number> params = new HashMap<>(Map.of("scale", sight.scale()));
+        if (sight.window() > 0) {
+            int skipped = unseenKeys(table, positions, sight.window());
+            table = table.slice(1, skipped / PagedCache.PAGE, table.shape(1));
+            params.put("skipped", skipped);
+        }
         Map<String, View> operands = Map.of("x", x, "k", k, "v", v, "table", table, "positions", positions, "y", y);
-        return new Call(recipe, operands, Map.of("scale", defaultScale(dim)), result);
+        return new Call(recipe, operands, params, result);
+    }
+
+    /** Returns how many keys, in whole periods, the sizes alone show to lie before every query's window. */
+    private static int unseenKeys(View table, View positions, int window) {
+        if (table.shape(0) > 1) {
+            return 0;
+        }
+        long earliestQuery = (table.shape(1) - 1) * PagedCache.PAGE + 1 - positions.shape(1);
+        return Math.toIntExact(Math.max(0, earliestQuery + 1 - window) / PERIOD * PERIOD);
     }
 }

@@ -23,7 +23,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A row is a batch {@code b}, a KV head {@code h}, a member {@code g} of the group of query heads that share it, and a
  * query {@code q}. Keys and values are {@code [b, h, key, dim]}; or, when paged, {@code [page, slot, h, dim]} behind a page
- * table, with each query's position given as data.
+ * table for each {@code b}, with each query's position given as data.
+ *
+ * @param window when paged, the most keys that a query sees, its own included; 0 for all
  */
 record AttentionRecipe(
         Layout queries,
@@ -35,7 +37,8 @@ record AttentionRecipe(
         long dim,
         long valueDim,
         boolean causal,
-        boolean paged)
+        boolean paged,
+        long window)
         implements Recipe {
 
     @Override
@@ -62,14 +65,20 @@ record AttentionRecipe(
         List<Axis> pair = List.of(b, h, g, q, key);
 
         Expr end = causal ? key.extent().sub(q.extent()).add(q).add(1) : key.extent();
+        Expr start = null;
         Expr k;
         Expr v;
         if (paged) {
             // The keys are counted to the end of their last page. The first bound is one that regions can use.
-            end = end.min(Input.i32("positions", q).at(q).add(1));
+            Expr seen = Input.i32("positions", b, q).at(b, q).add(1);
+            if (window > 0) {
+                seen = seen.sub(Param.i32("skipped"));
+                start = seen.sub((int) window);
+            }
+            end = end.min(seen);
             Axis pages = Axis.dynamic("pages");
             Axis slot = Axis.of("slot", PagedCache.PAGE);
-            Expr page = Input.i32("table", used).at(key.div(PagedCache.PAGE));
+            Expr page = Input.i32("table", b, used).at(b, key.div(PagedCache.PAGE));
             k = keys.input("k", List.of(pages, slot, h, d)).at(page, key.mod(PagedCache.PAGE), h, d);
             v = values.input("v", List.of(pages, slot, h, e)).at(page, key.mod(PagedCache.PAGE), h, e);
         } else {
@@ -87,6 +96,9 @@ record AttentionRecipe(
             scaled = select(live, bias.isFloat() ? scaled.add(bias) : scaled, hidden);
         }
 
+        if (start != null) {
+            scaled = select(key.ge(start), scaled, hidden);
+        }
         Rows rows = new Rows(row, key, end);
         Expr score = Stage.of("scores", pair, scaled).at(b, h, g, q, key);
         Expr peak = rows.once("peak", rows.peak("peak", score));
@@ -96,7 +108,10 @@ record AttentionRecipe(
 
         Axis block = Reductions.blocks(key, BLOCK);
         Expr first = block.mul(BLOCK);
-        Expr inBlock = Range.of(key, first, first.add(BLOCK).min(end))
+        Expr inBlock = Range.of(
+                        key,
+                        start == null ? first : first.max(start),
+                        first.add(BLOCK).min(end))
                 .fold(zero, sum -> live == null ? fma(weight, v, sum) : select(live, fma(weight, v, sum), sum));
         Expr part = partsStaged
                 ? Stage.of("parts", List.of(b, h, block, g, q, e), inBlock).at(b, h, block, g, q, e)

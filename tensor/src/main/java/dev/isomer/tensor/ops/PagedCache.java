@@ -23,13 +23,21 @@ public record PagedCache(ElementType type, int layers, int heads, int dim) {
     public static final int PAGE = 64;
 
     /**
-     * Where a step's tokens belong, as integer tensors.
+     * Where a step's tokens belong, as integer tensors. Each of its sequences brings the same number of tokens.
      *
-     * @param table the sequence's pages, up to the one that holds the last token
-     * @param positions each token's position in the sequence; they are consecutive
-     * @param slots each token's page times {@link #PAGE}, plus its place in the page
+     * @param table {@code [sequences, pages]}, up to the page of the longest one's last token; a shorter one's row ends in any pages
+     * @param positions {@code [sequences, tokens]}: each token's position in its sequence; they are consecutive
+     * @param slots {@code [sequences × tokens]}: each token's page times {@link #PAGE}, plus its place in the page
      */
     public record Step(Tensor table, Tensor positions, Tensor slots) {}
+
+    /**
+     * How a layer's queries see the keys.
+     *
+     * @param scale what multiplies the scores
+     * @param window the most keys that a query sees, its own included; 0 for all
+     */
+    public record Sight(float scale, int window) {}
 
     private long headElements() {
         return (long) PAGE * dim;
@@ -48,15 +56,16 @@ public record PagedCache(ElementType type, int layers, int heads, int dim) {
     }
 
     /**
-     * Writes a step's keys and values, {@code [tokens, heads, dim]}, and attends its queries to the whole sequence. The
+     * Writes a step's keys and values, {@code [tokens, heads, dim]}, and attends its queries to their sequences. The
      * step reads its own keys and values back at the cache's precision, so it does not matter where a step begins.
      */
-    public Tensor attend(Vocabulary ops, MemorySegment pool, int layer, Step step, Tensor q, Tensor k, Tensor v) {
+    public Tensor attend(
+            Vocabulary ops, MemorySegment pool, int layer, Step step, Sight sight, Tensor q, Tensor k, Tensor v) {
         View keys = part(pool, layer, true);
         View values = part(pool, layer, false);
         ops.intermediates().submit(use("cacheWrite", k), write((View) k, keys, step));
         ops.intermediates().submit(use("cacheWrite", v), write((View) v, values, step));
-        Call call = AttentionCalls.paged(ops, (View) q, keys, values, (View) step.table(), (View) step.positions());
+        Call call = AttentionCalls.paged(ops, (View) q, keys, values, step, sight);
         return ops.submit(use("attention", q), call);
     }
 

@@ -34,11 +34,16 @@ public final class PagedSequence {
 
     /** Appends as many of the whole sequence's keys and values as there are queries, and attends to all so far. */
     public Tensor attend(Ops ops, Tensor queries, Tensor keys, Tensor values) {
+        return attend(ops, queries, keys, values, 0);
+    }
+
+    /** Does so through a sliding window. */
+    public Tensor attend(Ops ops, Tensor queries, Tensor keys, Tensor values, int window) {
         int start = length;
         length += (int) queries.shape(0);
         PagedCache.Step step = new PagedCache.Step(
-                ints(0, Math.ceilDiv(length, PagedCache.PAGE), this::page),
-                ints(start, length, token -> token),
+                row(ints(0, Math.ceilDiv(length, PagedCache.PAGE), this::page)),
+                row(ints(start, length, token -> token)),
                 ints(
                         start,
                         length,
@@ -48,9 +53,14 @@ public final class PagedSequence {
                 pool,
                 LAYERS - 1,
                 step,
+                new PagedCache.Sight((float) (1 / Math.sqrt(cache.dim())), window),
                 queries,
                 keys.slice(0, start, length),
                 values.slice(0, start, length));
+    }
+
+    private static Tensor row(Tensor vector) {
+        return vector.reshape(1, vector.shape(0));
     }
 
     private int page(int number) {

@@ -1,0 +1,43 @@
+package dev.isomer.models;
+
+import java.util.List;
+
+/** A token at one step of an answer, with the probability that the model gave it. Immutable. */
+public final class ScoredToken {
+    private final int id;
+    private final String text;
+    private final double logProbability;
+    private final List<ScoredToken> alternatives;
+
+    ScoredToken(int id, String text, double logProbability, List<ScoredToken> alternatives) {
+        this.id = id;
+        this.text = text;
+        this.logProbability = logProbability;
+        this.alternatives = List.copyOf(alternatives);
+    }
+
+    /** Returns the token's id. */
+    public int id() {
+        return id;
+    }
+
+    /** Returns its text by itself: empty for a special token, and with U+FFFD for part of a character. */
+    public String text() {
+        return text;
+    }
+
+    /** Returns the natural logarithm of its probability, before the repetition penalty, the temperature and any filter. */
+    public double logProbability() {
+        return logProbability;
+    }
+
+    /** Returns the step's likeliest tokens in order, which may include this one. They have no alternatives of their own. */
+    public List<ScoredToken> alternatives() {
+        return alternatives;
+    }
+
+    @Override
+    public String toString() {
+        return id + " \"" + text + "\" " + logProbability;
+    }
+}

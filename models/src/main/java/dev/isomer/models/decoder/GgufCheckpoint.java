@@ -1,0 +1,55 @@
+package dev.isomer.models.decoder;
+
+import dev.isomer.models.gguf.Gguf;
+import dev.isomer.models.safetensors.StoredTensor;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/** A GGUF file, as llama.cpp's converter writes it. */
+final class GgufCheckpoint extends Checkpoint {
+    private final Gguf file;
+
+    GgufCheckpoint(String name, Gguf file) {
+        super(name, file.metadata(), GgufConfig.read(file));
+        this.file = file;
+    }
+
+    @Override
+    Set<String> names() {
+        Set<String> names = new LinkedHashSet<>(file.names());
+        if (!config.rotaries().isEmpty()) {
+            names.remove(GgufConfig.DIVISORS);
+        }
+        return names;
+    }
+
+    @Override
+    StoredTensor tensor(String stored) {
+        return file.tensor(stored);
+    }
+
+    @Override
+    String storedName(String name) {
+        return name;
+    }
+
+    @Override
+    boolean transposed(String stored) {
+        return false;
+    }
+
+    @Override
+    boolean gainsLessOne() {
+        return false;
+    }
+
+    @Override
+    boolean rotatesNeighbours() {
+        return config.family() == Family.LLAMA;
+    }
+
+    @Override
+    public void close() {
+        file.close();
+    }
+}

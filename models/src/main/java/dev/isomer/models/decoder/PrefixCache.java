@@ -1,0 +1,107 @@
+package dev.isomer.models.decoder;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.engine.Session;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.SequencedSet;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hands out the pool's pages, and remembers the full ones by the tokens that led to them, so that sequences with one
+ * beginning share them. A full page never changes, and has the same bits whoever computed it. Thread-safe, but {@link
+ * #take} can move the pool, so it must not be called during a step.
+ */
+final class PrefixCache {
+    /** A page's ids, and the page before it. */
+    private record Key(@Nullable Entry before, List<Integer> ids) {}
+
+    /** A full page. Whoever holds it also holds the pages before it. */
+    static final class Entry {
+        final int page;
+        private final Key key;
+        private int holders;
+
+        private Entry(Key key, int page) {
+            this.key = key;
+            this.page = page;
+        }
+    }
+
+    private final Session session;
+    private final PagePool pool;
+    private final int spare;
+    private final Map<Key, Entry> entries = new HashMap<>();
+
+    /** Those that nothing holds, the longest idle first. A sequence lets go from its end, so that one leads nowhere. */
+    private final SequencedSet<Entry> idle = new LinkedHashSet<>();
+
+    /** Creates a cache that makes the pool grow to keep at most {@code spare} idle pages. With 0 it remembers nothing. */
+    PrefixCache(Session session, PagePool pool, int spare) {
+        this.session = session;
+        this.pool = pool;
+        this.spare = spare;
+    }
+
+    boolean enabled() {
+        return spare > 0;
+    }
+
+    /** Returns and holds the page of these ids after {@code before}, if it is there. */
+    synchronized @Nullable Entry find(@Nullable Entry before, List<Integer> ids) {
+        Entry entry = entries.get(new Key(before, ids));
+        return entry == null ? null : hold(entry);
+    }
+
+    /** Takes over a page that has just filled, and returns and holds it, or an equal one that was there first. */
+    synchronized Entry share(@Nullable Entry before, List<Integer> ids, int page) {
+        Entry entry = entries.computeIfAbsent(new Key(before, List.copyOf(ids)), key -> new Entry(key, page));
+        if (entry.page != page) {
+            pool.give(page);
+        }
+        return hold(entry);
+    }
+
+    private Entry hold(Entry entry) {
+        entry.holders++;
+        idle.remove(entry);
+        return entry;
+    }
+
+    /** Returns so many pages for one sequence to write. */
+    synchronized List<Integer> take(int count) {
+        evict(count, spare);
+        try {
+            pool.reserve(count);
+        } catch (IsomerException refusal) {
+            if (refusal.reason() != Reason.OUT_OF_MEMORY || pool.free() + idle.size() < count) {
+                throw refusal;
+            }
+            session.downgrade("keeping earlier prompts", "dropping the oldest", String.valueOf(refusal.getMessage()));
+            evict(count, 0);
+        }
+        return Stream.generate(pool::take).limit(count).toList();
+    }
+
+    private void evict(int wanted, int kept) {
+        while (pool.free() < wanted && idle.size() > kept) {
+            Entry oldest = idle.removeFirst();
+            entries.remove(oldest.key);
+            pool.give(oldest.page);
+        }
+    }
+
+    /** Takes back a sequence's pages, of which the first are {@code shared}. */
+    synchronized void release(List<Integer> pages, List<Entry> shared) {
+        pages.subList(shared.size(), pages.size()).reversed().forEach(pool::give);
+        for (Entry entry : shared.reversed()) {
+            if (--entry.holders == 0) {
+                idle.add(entry);
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package dev.isomer.models.decoder;
+
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** One layer's grouped-query attention with rotary positions. Each query and key may be normed before it is rotated. */
+final class SelfAttention {
+    private final Config config;
+    private final int layer;
+    private final Projection query;
+    private final Projection key;
+    private final Projection value;
+    private final Projection output;
+    private final @Nullable Tensor queryNorm;
+    private final @Nullable Tensor keyNorm;
+
+    SelfAttention(Config config, Parameters weights, int layer, boolean normsHeads) {
+        this.config = config;
+        this.layer = layer;
+        String name = "blk." + layer + ".";
+        Config.Heads heads = config.heads();
+        query = weights.projection(name, "attn_q", heads.queryWidth(), config.hidden());
+        key = weights.projection(name, "attn_k", heads.keyWidth(), config.hidden());
+        value = weights.projection(name, "attn_v", heads.keyWidth(), config.hidden());
+        output = weights.projection(name, "attn_output", config.hidden(), heads.queryWidth());
+        queryNorm = normsHeads ? weights.gain(name + "attn_q_norm", heads.dim()) : null;
+        keyNorm = normsHeads ? weights.gain(name + "attn_k_norm", heads.dim()) : null;
+    }
+
+    /** Returns a row for each token that is {@link Pass#needed}. */
+    Tensor apply(Graph.Scope ops, Pass pass, Tensor x) {
+        Tensor q = pass.rotate(ops, layer, heads(ops, query.apply(ops, x), queryNorm));
+        Tensor k = pass.rotate(ops, layer, heads(ops, key.apply(ops, x), keyNorm));
+        Tensor v = heads(ops, value.apply(ops, x), null);
+        return output.apply(ops, pass.attend(ops, layer, q, k, v));
+    }
+
+    private Tensor heads(Graph.Scope ops, Tensor rows, @Nullable Tensor norm) {
+        Tensor heads = config.heads().split(rows);
+        return norm == null ? heads : ops.rmsNorm(heads, norm, config.epsilon());
+    }
+}
