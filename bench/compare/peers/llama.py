@@ -28,10 +28,18 @@ def weights(path: str) -> dict[str, int]:
     }
 
 
-def tokens_per_second(model: Any, options: argparse.Namespace, steps: int, step_length: int) -> float:
-    """Returns the median rate from an empty context, after one run that warms up."""
+def decode(context: Any, batch: Any) -> None:
+    if status := llama.llama_decode(context, batch):
+        sys.exit(f"llama_decode returned {status}")
+    llama.llama_synchronize(context)
+
+
+def tokens_per_second(model: Any, options: argparse.Namespace, steps: int, step_length: int, depth: int = 0) -> float:
+    """Returns the median rate after `depth` tokens, and after one run that warms up."""
+    if steps * step_length == 0:
+        return 0
     settings = llama.llama_context_default_params()
-    settings.n_ctx = steps * step_length
+    settings.n_ctx = depth + steps * step_length
     settings.n_threads = settings.n_threads_batch = options.threads
     flash = {"on": llama.LLAMA_FLASH_ATTN_TYPE_ENABLED, "off": llama.LLAMA_FLASH_ATTN_TYPE_DISABLED}
     settings.flash_attn_type = flash[options.flash]
@@ -39,14 +47,16 @@ def tokens_per_second(model: Any, options: argparse.Namespace, steps: int, step_
     vocabulary = range(llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model)))
     ids = [(llama.llama_token * step_length)(*random.choices(vocabulary, k=step_length)) for _ in range(steps)]
     batches = [llama.llama_batch_get_one(step, step_length) for step in ids]
+    for done in range(0, depth, settings.n_batch):
+        count = min(settings.n_batch, depth - done)
+        before = (llama.llama_token * count)(*random.choices(vocabulary, k=count))
+        decode(context, llama.llama_batch_get_one(before, count))
     rates = []
     for _ in range(1 + options.repeat):
-        llama.llama_memory_clear(llama.llama_get_memory(context), False)
+        llama.llama_memory_seq_rm(llama.llama_get_memory(context), 0, depth, -1)
         start = time.perf_counter()
         for batch in batches:
-            if status := llama.llama_decode(context, batch):
-                sys.exit(f"llama_decode returned {status}")
-            llama.llama_synchronize(context)
+            decode(context, batch)
         rates.append(steps * step_length / (time.perf_counter() - start))
     llama.llama_free(context)
     return median(rates[1:])
@@ -60,7 +70,7 @@ def bench(options: argparse.Namespace) -> dict[str, float]:
     model = llama.llama_model_load_from_file(options.gguf.encode(), settings) or sys.exit(f"Cannot load {options.gguf}")
     return {
         "prefill_tokens_per_s": tokens_per_second(model, options, 1, options.prefill),
-        "decode_tokens_per_s": tokens_per_second(model, options, options.decode, 1),
+        "decode_tokens_per_s": tokens_per_second(model, options, options.decode, 1, options.depth),
     }
 
 
@@ -77,8 +87,8 @@ def main() -> None:
     parser.add_argument("--gguf")
     parser.add_argument("--prompt")
     parser.add_argument("--flash", choices=["on", "off"])
-    for count in ("--threads", "--prefill", "--decode", "--repeat"):
-        parser.add_argument(count, type=int)
+    for count in ("--threads", "--prefill", "--decode", "--depth", "--repeat"):
+        parser.add_argument(count, type=int, default=0)
     options = parser.parse_args()
     match options.action:
         case "about":

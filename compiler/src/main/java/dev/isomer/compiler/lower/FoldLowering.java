@@ -60,6 +60,14 @@ final class FoldLowering {
                 point.finish(fold, accumulators);
             }
             lowering.run();
+            if (!fold.equals(folds.getLast())) {
+                // A value is spilled for all its life or none of it, so what must wait out another fold becomes a new
+                // one.
+                for (List<Value> accumulators : shared.values()) {
+                    accumulators.replaceAll(accumulator -> tile.code().declare(accumulator, false));
+                    tile.code().settle(accumulators);
+                }
+            }
         }
     }
 

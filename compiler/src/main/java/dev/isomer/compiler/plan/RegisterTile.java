@@ -307,7 +307,9 @@ final class RegisterTile {
                 arithmetic += from.bytes() < Integer.BYTES ? count / 2 : 0;
             }
         }
-        return Math.max(Math.max(arithmetic / 2, loading), (arithmetic + 2 * loading + 1) / 4.5) + loading / 32;
+        // Integer instructions are priced at half a multiply-add, but each takes a whole slot to issue.
+        double issued = arithmetic * (stage.dots ? 1.7 : 1) + 2 * loading + 1;
+        return Math.max(Math.max(arithmetic / 2, loading), issued / 4.5) + loading / 32;
     }
 
     /** Returns the cycles of one load or store. */

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -185,6 +186,14 @@ public final class Kernels {
         // A kernel names the very inputs and stages that it was built from, so equal text is not enough for a hit.
         return code.get(
                 List.of(algorithm, loops.snapshot()), () -> new CompiledKernel(algorithm, loops, backend, sink));
+    }
+
+    /** Returns the code of a recipe that brings its own schedule. */
+    public CompiledKernel scheduled(Recipe recipe, UnaryOperator<LoopSchedule> steps, TraceSink sink) {
+        return code.get(recipe, () -> {
+            Algorithm algorithm = recipe.algorithm();
+            return new CompiledKernel(algorithm, steps.apply(LoopSchedule.of(algorithm)), backend, sink);
+        });
     }
 
     void clear() {

@@ -11,10 +11,13 @@ import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.launch.Backend;
+import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Recipe;
 import java.util.List;
 import java.util.Locale;
@@ -30,23 +33,27 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
                 rows.segment(), ElementType.U16, new long[] {panels, PANEL, planes.blocks(), halves}, new long[] {
                     PANEL * planes.blocks() * halves, planes.blocks() * halves, halves, 1
                 });
-        packed.forEach((operand, plane) -> {
-            View part = plane.slice(0, first, first + panels);
-            // An f16 moves as its bits, which a conversion would change in a signalling NaN.
-            View bits = part.type().isFloat()
-                    ? Views.over(part.segment(), ElementType.U16, part.shape(), part.strides())
-                    : part;
-            Algorithm algorithm = session.kernels()
-                    .forms(new Repacking(planes.format(), operand))
-                    .getFirst();
-            var _ = session.run(
-                    session.compile(algorithm, loops(algorithm, session.target())), Map.of("x", source, "y", bits));
-        });
+        session.lifetime().enter();
+        try {
+            packed.forEach((operand, plane) -> {
+                View part = plane.slice(0, first, first + panels);
+                // An f16 moves as its bits, which a conversion would change in a signalling NaN.
+                View bits = part.type().isFloat()
+                        ? Views.over(part.segment(), ElementType.U16, part.shape(), part.strides())
+                        : part;
+                Repacking recipe = new Repacking(planes.format(), operand);
+                CompiledKernel kernel =
+                        session.kernels().scheduled(recipe, loops -> schedule(loops, session.target()), session.sink());
+                session.run(Kernels.bind(kernel, new Call(recipe, Map.of("x", source, "y", bits), Map.of(), bits)));
+            });
+        } finally {
+            session.lifetime().exit();
+        }
     }
 
     /** With a whole step's items in the tile, the strided loads of its rows become transposes. */
-    private static LoopSchedule loops(Algorithm algorithm, Backend target) {
-        LoopSchedule loops = LoopSchedule.of(algorithm).vectorize("row", target.lanes());
+    private static LoopSchedule schedule(LoopSchedule plain, Backend target) {
+        LoopSchedule loops = plain.vectorize("row", target.lanes());
         return target.registers() < 16 ? loops : loops.unroll("item", 8);
     }
 
