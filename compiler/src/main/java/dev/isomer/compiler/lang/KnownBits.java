@@ -31,6 +31,9 @@ public final class KnownBits {
     private static int possible(Node node, int depth) {
         return switch (node.form()) {
             case Form.Constant(int bits) -> bits;
+            case Form.Load load
+            when depth > 0 && load.array() instanceof StageArray stage && stage.type() == ElementType.I32 ->
+                possible(stage.value(), depth - 1);
             case Form.Load load ->
                 load.array().type() == ElementType.U8 ? 0xff : load.array().type() == ElementType.U16 ? 0xffff : -1;
             case Form.Apply(Op op, List<Node> operands)

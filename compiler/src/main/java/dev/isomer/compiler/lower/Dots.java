@@ -82,6 +82,7 @@ final class Dots {
             dots.inShorts(largest, word -> word, point -> fits ? tile.value(dot.scale(), point) : dots.code.integer(1));
             scaled |= fits;
         }
+        dots.reload();
         List<Value> values = new ArrayList<>();
         for (int i = 0; i < points.size(); i++) {
             Value total = Objects.requireNonNull(dots.totals[i]);
@@ -155,7 +156,7 @@ final class Dots {
         }
     }
 
-    /** Makes a second pass over the words load them again, which is cheaper than keeping them. */
+    /** Makes any further pass over the words load them again, which is cheaper than keeping them. */
     private void reload() {
         code.forgetLoads();
         for (Point point : points) {

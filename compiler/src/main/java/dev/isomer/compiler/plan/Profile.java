@@ -31,7 +31,7 @@ final class Profile {
      * @param axes a bit for each of the stage's own axes that its value differs along
      */
     record Operation(
-            long axes, double cost, double counts, @Nullable Traffic from) {}
+            long axes, double cost, double counts, @Nullable Traffic from, Form.@Nullable Dot dot) {}
 
     /** The stage's body, or a fold's: what one step does, and how many steps there are each time that it is entered. */
     record Scope(@Nullable Fold fold, double trips, long axes, List<Operation> operations, List<Scope> inner) {}
@@ -55,6 +55,9 @@ final class Profile {
 
     /** Whether it takes dots of bytes, whose words need registers beside the accumulators. */
     boolean dots;
+
+    /** Whether such words must be taken apart first. */
+    boolean unpacks;
 
     private final Binding binding;
     private final Map<Node, Long> variables = new HashMap<>();
@@ -156,23 +159,17 @@ final class Profile {
             return;
         }
         if (node.form() instanceof Form.Load load) {
-            scope.operations().add(new Operation(mask(node.free()), 0, 0, traffic(load)));
+            scope.operations().add(new Operation(mask(node.free()), 0, 0, traffic(load), null));
         } else if (node.form() instanceof Form.Dot dot) {
-            // A multiplication and an addition for each word, and for each run of them, on four units. See Dots.
-            int largest = Math.max(1, KnownBits.largestByte(dot));
-            int runs = largest > Byte.MAX_VALUE ? dot.words() + 2 : Math.ceilDiv(dot.words(), 128 / largest);
-            scope.operations()
-                    .add(new Operation(
-                            mask(node.free()),
-                            dot.words() + runs / (largest > Byte.MAX_VALUE ? 1.0 : 2),
-                            8.0 * dot.words(),
-                            null));
+            scope.operations().add(new Operation(mask(node.free()), 0, 8.0 * dot.words(), null, dot));
             dots = true;
+            unpacks |= !(dot.unsigned(0).form() instanceof Form.Load) || KnownBits.largestByte(dot) > Byte.MAX_VALUE;
         } else if (!node.form().operands().isEmpty()) {
             Op op = node.form() instanceof Form.Apply apply ? apply.op() : null;
             double counts = op == Op.FMA ? 2 : 1;
             scope.operations()
-                    .add(new Operation(mask(node.free()), op == null ? 1.5 : cost(op, node.isFloat()), counts, null));
+                    .add(new Operation(
+                            mask(node.free()), op == null ? 1.5 : cost(op, node.isFloat()), counts, null, null));
         }
         for (Node operand : node.form().operands()) {
             visit(operand, scope, seen);

@@ -1,6 +1,10 @@
 package dev.isomer.compiler.plan;
 
+import dev.isomer.compiler.ir.Intrinsic;
+import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.plan.Profile.Operation;
 import dev.isomer.compiler.plan.Profile.Scope;
 import java.util.ArrayList;
@@ -139,12 +143,15 @@ final class RegisterTile {
                     reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
                     (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
             if (stage.dots) {
-                // Each vector has two loaded words and an unpacked one. Bytecode spells a dot out, and has room for
+                // A vector has its word, and the two that it is unpacked from. Bytecode spells a dot out, and has room
+                // for
                 // one.
                 if (!settings.emitsCode() && vectors > 1) {
                     break;
                 }
-                most = settings.emitsCode() ? Math.min(most, (registers - 3 * vectors - 2) / vectors) : 1;
+                most = settings.emitsCode()
+                        ? Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors)
+                        : 1;
             }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down) ? MOST_SHARING : most;
@@ -296,7 +303,7 @@ final class RegisterTile {
         for (Operation operation : scope.operations()) {
             double count = count(operation.axes(), copies);
             Traffic from = operation.from();
-            arithmetic += count * operation.cost();
+            arithmetic += count * (operation.dot() != null ? cost(operation.dot()) : operation.cost());
             if (from != null && packs && from.equals(columns)) {
                 loading += count * (masked ? 1.5 : 0.5);
             } else if (from != null) {
@@ -310,6 +317,23 @@ final class RegisterTile {
         // Integer instructions are priced at half a multiply-add, but each takes a whole slot to issue.
         double issued = arithmetic * (stage.dots ? 1.7 : 1) + 2 * loading + 1;
         return Math.max(Math.max(arithmetic / 2, loading), issued / 4.5) + loading / 32;
+    }
+
+    /** Returns a dot's cost in multiply-adds. Its additions and masks have twice as many units to run on. */
+    private double cost(Form.Dot dot) {
+        Machine machine = settings.target().machine();
+        int largest = Math.max(1, KnownBits.largestByte(dot));
+        if (machine.has(Intrinsic.DOT_BYTES)) {
+            return dot.words() + 1;
+        }
+        if (!machine.has(Intrinsic.MULTIPLY_BYTES)) {
+            return 10.0 * dot.words();
+        }
+        double ideal = largest > Byte.MAX_VALUE
+                ? dot.words() * (2 + 1.5 / rows) + 1
+                : dot.words() + Math.ceilDiv(dot.words(), 128 / largest) * 0.75;
+        // Additions take turns on the multiplying units too.
+        return 1.25 * ideal;
     }
 
     /** Returns the cycles of one load or store. */

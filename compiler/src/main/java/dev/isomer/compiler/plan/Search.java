@@ -220,7 +220,7 @@ final class Search {
         } else {
             long[] list = columns ? COLUMN_SIZES : ROW_SIZES;
             for (int i = 0; i < list.length; i++) {
-                boolean modest = columns || list[i] <= FEW_ROWS || !dwarfed();
+                boolean modest = columns || list[i] <= FEW_ROWS || !dwarfed(node);
                 if (modest && (i == list.length - 1 || list[i + 1] < extent * besides)) {
                     sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit * besides) * unit);
                 }
@@ -230,9 +230,9 @@ final class Search {
     }
 
     /** Returns whether a stage is far larger than the root. Its scratch then grows with every row that a block takes. */
-    private boolean dwarfed() {
+    private boolean dwarfed(AxisNode rows) {
         for (Profile stage : stages) {
-            if (stage.outputs(stage.extents) > 4 * root.outputs(root.extents)) {
+            if (stage.axes.contains(rows) && stage.outputs(stage.extents) > 4 * root.outputs(root.extents)) {
                 return true;
             }
         }

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.x86;
 
+import com.github.icedland.iced.x86.Code;
 import dev.isomer.compiler.x86.Insn.Kind;
 import dev.isomer.compiler.x86.Insn.Label;
 import java.util.ArrayList;
@@ -190,6 +191,7 @@ final class Allocation {
                 }
                 continue;
             }
+            readFromFrame(insn);
             for (Reg reg : insn.read()) {
                 if (reg.spilled) {
                     insn.rename(reg, f.copy(new Reg(reg.vector), Function.frame(reg.place)));
@@ -203,6 +205,17 @@ final class Allocation {
                     f.reads(f.storeCode(temporary), Function.frame(written.place), temporary);
                 }
             }
+        }
+    }
+
+    /** Lets an addition take a spilled operand straight from the frame. */
+    private void readFromFrame(Insn insn) {
+        if (insn.code == f.isa.pick(Code.VEX_VPADDD_YMM_YMM_YMMM256, Code.EVEX_VPADDD_ZMM_K1Z_ZMM_ZMMM512B32)
+                && insn.operands[1] instanceof Reg left
+                && insn.operands[2] instanceof Reg right
+                && (left.spilled || right.spilled)) {
+            insn.operands[1] = right.spilled ? left : right;
+            insn.operands[2] = Function.frame(right.spilled ? right.place : left.place);
         }
     }
 

@@ -114,11 +114,13 @@ public final class PackedWeights implements Weights {
         return ElementType.valueOf(format.name());
     }
 
-    Planes planes() {
+    /** Returns the layout of quantized weights. */
+    public Planes planes() {
         return new Planes(format, outputs, inputs);
     }
 
-    Map<String, View> views() {
+    /** Returns their planes, by the names of their operands. */
+    public Map<String, View> views() {
         return views;
     }
 

@@ -135,25 +135,21 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
             return words;
         }
 
-        /** Returns one code of a step. */
-        Expr code(Expr step, Expr number) {
-            Expr word = number.div(4);
-            Expr place = number.mod(4).mul(8);
+        /** Returns one of those words, where only the running kernel can tell which. */
+        Expr word(Expr step, Expr word) {
             if (bits == 8) {
-                return at(Plane.LOW, step.mul(8).add(word))
-                        .shiftRightUnsigned(place)
-                        .and(0xff);
+                return at(Plane.LOW, step.mul(8).add(word));
             }
             int extra = bits - 4;
             Expr low = at(Plane.LOW, step.mul(4).add(word.div(2)))
-                    .shiftRightUnsigned(place.add(word.mod(2).mul(4)))
-                    .and(15);
-            return extra == 0
-                    ? low
-                    : low.or(at(Plane.HIGH, step.mul(extra).add(word.mul(extra).div(8)))
-                            .shiftRightUnsigned(place.add(word.mul(extra).mod(8)))
-                            .and((1 << extra) - 1)
-                            .shiftLeft(4));
+                    .shiftRightUnsigned(word.mod(2).mul(4))
+                    .and(0x0f0f0f0f);
+            if (extra == 0) {
+                return low;
+            }
+            Expr high = at(Plane.HIGH, step.mul(extra).add(word.mul(extra).div(8)))
+                    .shiftRightUnsigned(word.mul(extra).mod(8));
+            return low.or(high.and(((1 << extra) - 1) * 0x01010101).shiftLeft(4));
         }
 
         private static Expr shifted(Expr word, int left) {

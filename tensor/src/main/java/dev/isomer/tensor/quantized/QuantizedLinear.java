@@ -39,6 +39,32 @@ public record QuantizedLinear(Planes planes) implements Recipe {
 
     @Override
     public Algorithm algorithm() {
+        return form(false);
+    }
+
+    /** With a stage, a task unpacks the codes of its columns once for all its rows. */
+    @Override
+    public List<Algorithm> forms() {
+        return List.of(form(true), form(false));
+    }
+
+    /** Returns the words of a step from such a stage. Codes of 8 bits are sixteen words: their low nibbles, then their high ones. */
+    private Function<Expr, List<Expr>> unpacked(Planes.Reader w, Axis block, Axis n) {
+        int count = planes.encoding().bits() == 8 ? 16 : 8;
+        Axis step = Axis.of("step", planes.steps());
+        Axis word = Axis.of("word", count);
+        Expr value = count == 8
+                ? w.word(step, word)
+                : w.word(step, word.mod(8))
+                        .shiftRightUnsigned(word.div(8).mul(4))
+                        .and(0x0f0f0f0f);
+        Stage words = Stage.of("words", List.of(block, step, word, n), value);
+        return at -> IntStream.range(0, count)
+                .mapToObj(i -> words.at(block, at, Expr.of(i), n))
+                .toList();
+    }
+
+    private Algorithm form(boolean staged) {
         Encoding encoding = planes.encoding();
         Rounding rounding = Rounding.of(ElementType.F32, planes.format());
         Axis m = Axis.dynamic("m");
@@ -52,12 +78,13 @@ public record QuantizedLinear(Planes planes) implements Recipe {
         Function<Expr, List<Expr>> x = step -> IntStream.range(0, 8)
                 .mapToObj(word -> codes.at(m, block, step.mul(8).add(word)))
                 .toList();
+        Function<Expr, List<Expr>> words = staged ? unpacked(w, block, n) : w::words;
         Expr zero = Expr.of(0f);
         Expr scale = w.at(Plane.SCALES);
         UnaryOperator<Expr> update;
         if (encoding.subLength() == 0) {
             Expr first = Expr.of(0);
-            Expr dot = Expr.dotBytes(w.words(first), x.apply(first), Expr.of(1));
+            Expr dot = dot(words.apply(first), x.apply(first));
             Expr sum = sums.at(m, block, first);
             update = encoding.offsetAt() < 0
                     ? y -> fma(
@@ -72,7 +99,7 @@ public record QuantizedLinear(Planes planes) implements Recipe {
         } else {
             Axis step = Axis.of("step", planes.steps());
             Expr dot = Range.of(step)
-                    .fold(Expr.of(0), total -> addStep(total, w, step, x.apply(step)))
+                    .fold(Expr.of(0), total -> addStep(total, w, step, words.apply(step), x.apply(step)))
                     .toFloat();
             // These products and their sum are integers below 2²⁴, so they are exact as floats.
             Plane factors = encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS;
@@ -88,10 +115,17 @@ public record QuantizedLinear(Planes planes) implements Recipe {
                 Stage.of("y", List.of(m, n), Range.of(block).fold(zero, update)));
     }
 
-    private Expr addStep(Expr before, Planes.Reader w, Axis step, List<Expr> x) {
+    private static Expr dot(List<Expr> words, List<Expr> x) {
+        Expr low = Expr.dotBytes(words.subList(0, x.size()), x, Expr.of(1));
+        return words.size() == x.size()
+                ? low
+                : low.add(Expr.dotBytes(words.subList(x.size(), words.size()), x, Expr.of(16)));
+    }
+
+    private Expr addStep(Expr before, Planes.Reader w, Axis step, List<Expr> words, List<Expr> x) {
         int parts = Encoding.STEP / planes.encoding().subLength();
         int length = x.size() / parts;
-        List<Expr> words = w.words(step);
+
         Expr total = before;
         for (int part = 0; part < parts; part++) {
             int from = part * length;

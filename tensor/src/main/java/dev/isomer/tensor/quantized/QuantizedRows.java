@@ -43,7 +43,11 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Recipe
         Axis step = Axis.of("step", planes.steps());
         Axis place = Axis.of("place", Encoding.STEP);
         Planes.Reader w = planes.reader(Input.of("ids", idType, List.of(token)).at(token), block);
-        Expr code = w.code(step, place).sub(encoding.zero()).toFloat();
+        Expr code = w.word(step, place.div(4))
+                .shiftRightUnsigned(place.mod(4).mul(8))
+                .and(0xff)
+                .sub(encoding.zero())
+                .toFloat();
         Expr scale = w.at(Plane.SCALES);
         Expr weight;
         if (encoding.subLength() == 0) {

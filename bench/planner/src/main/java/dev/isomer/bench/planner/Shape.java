@@ -11,6 +11,7 @@ import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Window;
 import dev.isomer.tensor.engine.PackedWeights;
 import dev.isomer.tensor.engine.Session;
@@ -21,6 +22,9 @@ import dev.isomer.tensor.ops.Convolve;
 import dev.isomer.tensor.ops.Linear;
 import dev.isomer.tensor.ops.Matmul;
 import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.ops.Use;
+import dev.isomer.tensor.quantized.QuantizedLinear;
+import dev.isomer.tensor.quantized.Rounding;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -59,6 +63,22 @@ record Shape(String name, Function<Session, Call> call, List<UnaryOperator<LoopS
                 "linear " + rows + "x" + columns + "x" + terms + " " + type,
                 session -> Linear.call(session, noise(rows, terms), (PackedWeights)
                         session.pack(session.convert(noise(columns, terms), type))),
+                List.of());
+    }
+
+    static Shape quantized(int rows, int columns, int terms, WeightFormat format) {
+        return new Shape(
+                "linear " + rows + "x" + columns + "x" + terms + " " + format,
+                session -> {
+                    Tensor blocks = Tensor.zeros(
+                            ElementType.U8, columns, (long) terms / format.blockLength() * format.blockBytes());
+                    blocks.segment().fill((byte) 0x2c);
+                    PackedWeights weights = (PackedWeights) session.pack(blocks, format);
+                    Call rounded = Rounding.of(ElementType.F32, format).call(session, noise(rows, terms));
+                    session.submit(Use.of("round"), rounded);
+                    return QuantizedLinear.call(weights.planes(), weights.views(), rounded, rows, (View)
+                            Tensor.zeros(ElementType.F32, rows, columns));
+                },
                 List.of());
     }
 

@@ -9,6 +9,7 @@ import static dev.isomer.bench.planner.Shape.neighbours;
 import static dev.isomer.compiler.ElementType.BF16;
 import static dev.isomer.compiler.ElementType.F32;
 
+import dev.isomer.tensor.WeightFormat;
 import java.util.List;
 
 /** Two sets of shapes with none in common: layers of ResNet-50, MobileNet, BERT and Llama, and the lessons' kernels. */
@@ -44,6 +45,11 @@ final class Shapes {
                 linear(7, 2048, 5632, BF16),
                 linear(12, 1536, 576, BF16),
                 linear(512, 1536, 576, BF16),
+                Shape.quantized(256, 2048, 2048, WeightFormat.Q4_0),
+                Shape.quantized(256, 2048, 5632, WeightFormat.Q4_K),
+                Shape.quantized(256, 2048, 2048, WeightFormat.Q8_0),
+                Shape.quantized(256, 2048, 2048, WeightFormat.Q6_K),
+                Shape.quantized(16, 2048, 2048, WeightFormat.Q4_K),
                 matmul(1024, 1024, 1024),
                 matmul(128, 2048, 2048),
                 matmul(16, 1024, 1024),
