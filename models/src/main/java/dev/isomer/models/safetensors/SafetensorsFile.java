@@ -23,6 +23,9 @@ final class SafetensorsFile {
     /** The limit of the format's own reader. */
     private static final long MAX_HEADER_BYTES = 100_000_000;
 
+    /** Bounds the heap that a header's tree can take. A tensor has about eight. */
+    private static final int MAX_VALUES = 1_000_000;
+
     private static final int MAX_RANK = 64;
 
     private record Entry(String name, String dtype, List<Long> shape, long begin, long end)
@@ -114,7 +117,12 @@ final class SafetensorsFile {
 
     private static List<Entry> entries(Path file, MemorySegment bytes) {
         String source = "The header of " + file;
-        JsonObject header = JsonObject.of(Json.parse(bytes.toArray(ValueLayout.JAVA_BYTE), source), source);
+        byte[] json = bytes.toArray(ValueLayout.JAVA_BYTE);
+        if (json.length > MAX_VALUES && values(json) > MAX_VALUES) {
+            throw new IsomerException(
+                    Reason.TOO_LONG, source + " has more than " + MAX_VALUES + " values, which is the limit.");
+        }
+        JsonObject header = JsonObject.of(Json.parse(json, source), source);
         List<Entry> entries = new ArrayList<>();
         for (String name : header.keys()) {
             if (!name.equals("__metadata__")) {
@@ -123,6 +131,19 @@ final class SafetensorsFile {
         }
         Collections.sort(entries);
         return entries;
+    }
+
+    /** Counts the values inside arrays and objects, each of which follows a bracket or a comma. */
+    private static int values(byte[] json) {
+        int count = 0;
+        boolean quoted = false;
+        boolean escaped = false;
+        for (byte b : json) {
+            quoted ^= b == '"' && !escaped;
+            escaped = b == '\\' && !escaped;
+            count += !quoted && (b == '{' || b == '[' || b == ',') ? 1 : 0;
+        }
+        return count;
     }
 
     private static Entry entry(String name, JsonObject tensor) {

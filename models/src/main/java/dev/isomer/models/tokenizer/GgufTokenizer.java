@@ -18,6 +18,9 @@ public final class GgufTokenizer {
     private static final String SCORES = "tokenizer.ggml.scores";
     private static final String MERGES = "tokenizer.ggml.merges";
 
+    /** Each is several objects. Gemma 3 has some thousands. */
+    private static final int MAX_ADDED = 1 << 18;
+
     /** A file has room for few end tokens, and converters often leave out the end of a turn, so names count too. */
     private static final Set<String> END_NAMES = Set.of(
             "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>", "<|endoftext|>", "<|end|>", "<end_of_turn>");
@@ -152,12 +155,23 @@ public final class GgufTokenizer {
             }
             boolean special = types[id] == Type.CONTROL || types[id] == Type.UNKNOWN;
             if (special || types[id] == Type.USER_DEFINED) {
-                added.add(new AddedToken(id, token, special, false, false, false, false));
+                add(new AddedToken(id, token, special, false, false, false, false));
             }
             pool.add(token, 0, token.length());
             ids.add(id);
         }
         return new Vocabulary(pool, ids.toArray(), metadata.source());
+    }
+
+    private void add(AddedToken token) {
+        if (added.size() == MAX_ADDED) {
+            throw PipelineJson.refusal(
+                    metadata,
+                    TYPES,
+                    Reason.TOO_LONG,
+                    "marks more than " + MAX_ADDED + " tokens as control or user-defined");
+        }
+        added.add(token);
     }
 
     private Merges scoredMerges(Vocabulary vocabulary) {

@@ -3,6 +3,7 @@ package dev.isomer.models.tokenizer;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.util.JsonParserDelegate;
 import dev.isomer.compiler.text.Json;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.runtime.IsomerException;
@@ -18,10 +19,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a {@code tokenizer.json}. The vocabulary and the merges are streamed, and only the small rest is a tree. */
 public final class TokenizerJson {
+    /** Bounds the heap that the tree can take. An added token has 16. */
+    private static final int MAX_TREE_TOKENS = 3_000_000;
+
     private final String source;
     private final StringPool tokens = new StringPool();
     private final IntList ids = new IntList();
     private final StringPool mergeHalves = new StringPool();
+
+    private int treeTokens;
 
     private TokenizerJson(String source) {
         this.source = source;
@@ -54,12 +60,12 @@ public final class TokenizerJson {
 
     private @Nullable Object readRoot(JsonParser parser) throws IOException {
         if (parser.currentToken() != JsonToken.START_OBJECT) {
-            return Json.value(parser);
+            return tree(parser);
         }
         Map<String, @Nullable Object> root = new HashMap<>();
         for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
             boolean object = parser.nextToken() == JsonToken.START_OBJECT;
-            root.put(key, object && key.equals("model") ? readModel(parser) : Json.value(parser));
+            root.put(key, object && key.equals("model") ? readModel(parser) : tree(parser));
         }
         return root;
     }
@@ -80,10 +86,26 @@ public final class TokenizerJson {
                 }
                 model.put(key, List.of());
             } else {
-                model.put(key, Json.value(parser));
+                model.put(key, tree(parser));
             }
         }
         return model;
+    }
+
+    private @Nullable Object tree(JsonParser parser) throws IOException {
+        return Json.value(new JsonParserDelegate(parser) {
+            @Override
+            public JsonToken nextToken() throws IOException {
+                if (++treeTokens > MAX_TREE_TOKENS) {
+                    throw error(
+                            Reason.TOO_LONG,
+                            parser,
+                            "there are more than " + MAX_TREE_TOKENS
+                                    + " JSON tokens outside the vocabulary and the merges");
+                }
+                return super.nextToken();
+            }
+        });
     }
 
     private void readToken(JsonParser parser) throws IOException {

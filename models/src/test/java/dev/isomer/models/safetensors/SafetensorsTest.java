@@ -185,4 +185,14 @@ class SafetensorsTest {
         }
         assertThat(refused).isBetween(1000, 1499);
     }
+
+    @Test
+    void aHeaderWithAMillionValuesIsRefusedButCommasInAStringAreNone() throws IOException {
+        String many = "0,".repeat(1_000_000);
+        try (Safetensors weights = Safetensors.open(write(file(HEADER.replace("pt", "\\\"" + many), 17)))) {
+            assertThat(weights.names()).hasSize(4);
+        }
+        write(file(HEADER.replace("\"pt\"", "[" + many + "0]"), 17));
+        assertRefused("more than 1000000 values");
+    }
 }

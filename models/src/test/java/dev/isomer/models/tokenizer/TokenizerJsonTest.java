@@ -69,6 +69,7 @@ class TokenizerJsonTest {
         assertRefused(TINY.replace("\"x\": 120", "\"y\": 120"), INVALID_INPUT, "the token \"y\" twice");
         assertRefused(TINY.replace("\"x\": 120", "\"x\": 2000000000"), TOO_LONG, "from 0 to 4194303");
         assertRefused(TINY.replace("im_end", "x".repeat(2000)), TOO_LONG, "more than 1024 characters");
+        assertRefused("[" + "0,".repeat(3_000_000) + "0]", TOO_LONG, "more than 3000000 JSON tokens");
     }
 
     @ParameterizedTest
