@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +43,23 @@ public final class TinyTokenizer {
                  "special_tokens": {"<|im_start|>": {"id": "<|im_start|>", "ids": [270], "tokens": ["<|im_start|>"]}}}""")));
     }
 
+    /** Returns the same tokenizer as a GGUF file's keys. */
+    public static Map<String, Object> gguf() {
+        List<String> tokens = tokens();
+        List<Integer> types = new ArrayList<>(Collections.nCopies(tokens.size(), 1));
+        tokens.addAll(List.of("<|im_start|>", "<|im_end|>"));
+        types.addAll(List.of(3, 3));
+        Map<String, Object> keys = new LinkedHashMap<>();
+        keys.put("tokenizer.ggml.model", "gpt2");
+        keys.put("tokenizer.ggml.pre", "gpt-2");
+        keys.put("tokenizer.ggml.tokens", tokens);
+        keys.put("tokenizer.ggml.token_type", types);
+        keys.put("tokenizer.ggml.merges", MERGES);
+        keys.put("tokenizer.ggml.bos_token_id", IM_START);
+        keys.put("tokenizer.ggml.eos_token_id", IM_END);
+        return keys;
+    }
+
     static Path write(Path folder, String json) {
         try {
             return Files.writeString(folder.resolve("tokenizer.json"), json);
@@ -50,7 +69,7 @@ public final class TinyTokenizer {
     }
 
     /** Returns the file's text, with the JSON of some top-level keys replaced. */
-    static String json(Map<String, String> replacements) {
+    public static String json(Map<String, String> replacements) {
         Map<String, String> root = new LinkedHashMap<>();
         root.put("added_tokens", """
                 [{"id": 270, "content": "<|im_start|>", FLAGS}, {"id": 271, "content": "<|im_end|>", FLAGS}]""".replace("FLAGS", """
@@ -64,19 +83,25 @@ public final class TinyTokenizer {
         return json.toString();
     }
 
+    private static List<String> tokens() {
+        List<String> tokens = new ArrayList<>();
+        char spare = 256;
+        for (int id = 0; id < 256; id++) {
+            boolean hidden = id <= 32 || (id >= 127 && id <= 160) || id == 173;
+            tokens.add(Character.toString(hidden ? spare++ : id));
+        }
+        MERGES.forEach(merge -> tokens.add(merge.replace(" ", "")));
+        return tokens;
+    }
+
     private static String model() {
         StringJoiner vocabulary = new StringJoiner(", ", "{", "}");
-        char spare = 256;
         int id = 0;
-        for (; id < 256; id++) {
-            boolean hidden = id <= 32 || (id >= 127 && id <= 160) || id == 173;
-            vocabulary.add(quote(Character.toString(hidden ? spare++ : id)) + ": " + id);
+        for (String token : tokens()) {
+            vocabulary.add(quote(token) + ": " + id++);
         }
         StringJoiner merges = new StringJoiner(", ", "[", "]");
-        for (String merge : MERGES) {
-            vocabulary.add(quote(merge.replace(" ", "")) + ": " + id++);
-            merges.add(quote(merge));
-        }
+        MERGES.forEach(merge -> merges.add(quote(merge)));
         return "{\"type\": \"BPE\",\n\"vocab\": " + vocabulary + ",\n\"merges\": " + merges + "}";
     }
 

@@ -1,0 +1,81 @@
+package dev.isomer.models.generation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.isomer.models.Message;
+import dev.isomer.models.gguf.Gguf;
+import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.tokenizer.TinyPieces;
+import dev.isomer.models.tokenizer.TinyTokenizer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class TextFormatTest {
+    private static final List<Message> CHAT = List.of(Message.user("the"));
+
+    @TempDir
+    Path folder;
+
+    private TextFormat format(Map<String, ?> tokenizer, Map<String, ?> more) {
+        Path file = new GgufWriter().putAll(tokenizer).putAll(more).write(folder.resolve("m.gguf"));
+        return TextFormat.of(Gguf.readMetadata(file), "the model");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "{{ bos_token }}", "<s>"})
+    void aChatHasOneStartTokenWhetherOrNotTheTemplateWritesIt(String start) {
+        TextFormat format = format(
+                TinyPieces.gguf(), Map.of("tokenizer.chat_template", start + "{{ messages[0].content + eos_token }}"));
+        assertThat(format.chat(CHAT)).containsExactly(1, format.raw("the")[1], 2);
+    }
+
+    @Test
+    void theFileSaysWhetherATextHasAStartToken() {
+        assertThat(format(TinyTokenizer.gguf(), Map.of()).raw("a")).containsExactly('a');
+        assertThat(format(TinyTokenizer.gguf(), Map.of("tokenizer.ggml.add_bos_token", true))
+                        .raw("a"))
+                .containsExactly(TinyTokenizer.IM_START, 'a');
+        assertThat(format(TinyPieces.gguf(), Map.of("tokenizer.ggml.add_bos_token", false))
+                        .raw("the"))
+                .hasSize(1);
+    }
+
+    @Test
+    void endTokensComeFromThreeKeysAndFromTheirNames() {
+        TextFormat format = format(
+                TinyTokenizer.gguf(),
+                Map.of(
+                        "tokenizer.ggml.eos_token_id",
+                        5,
+                        "tokenizer.ggml.eot_token_id",
+                        6,
+                        "tokenizer.ggml.eom_token_id",
+                        7));
+        assertThat(IntStream.range(0, TinyTokenizer.SIZE).filter(format::isEnd))
+                .containsExactly(5, 6, 7, TinyTokenizer.IM_END);
+    }
+
+    @Test
+    void onlyAnAnswerLosesItsFirstSpace() {
+        TextFormat format = format(TinyPieces.gguf(), Map.of());
+        int the = format.raw("the")[1];
+        assertThat(format.newStream().accept(the)).isEqualTo(" the");
+        assertThat(format.newAnswerStream().accept(the)).isEqualTo("the");
+    }
+
+    @Test
+    void onlyAChatHearsOfAnUnusableTemplate() {
+        assertThatThrownBy(() -> format(TinyPieces.gguf(), Map.of()).chat(CHAT))
+                .hasMessageContaining("the model has no chat template");
+        TextFormat broken = format(TinyPieces.gguf(), Map.of("tokenizer.chat_template", "{% if %}"));
+        assertThat(broken.raw("the")).hasSize(2);
+        assertThatThrownBy(() -> broken.chat(CHAT)).hasMessageContaining("\"tokenizer.chat_template\", line 1");
+    }
+}
