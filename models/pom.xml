@@ -62,5 +62,38 @@
         </plugins>
       </build>
     </profile>
+    <!-- The jars that ./fuzz runs with. -->
+    <profile>
+      <id>fuzz</id>
+      <properties>
+        <jazzer.version>0.30.0</jazzer.version>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <configuration>
+              <outputDirectory>${project.build.directory}/fuzz/lib</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>com.code-intelligence</groupId>
+                  <artifactId>jazzer</artifactId>
+                  <version>${jazzer.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.code-intelligence</groupId>
+                  <artifactId>jazzer-api</artifactId>
+                  <version>${jazzer.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.fasterxml.jackson.core</groupId>
+                  <artifactId>jackson-core</artifactId>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

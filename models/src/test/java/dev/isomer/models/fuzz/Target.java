@@ -1,0 +1,190 @@
+package dev.isomer.models.fuzz;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.models.Message;
+import dev.isomer.models.generation.TextFormat;
+import dev.isomer.models.gguf.Gguf;
+import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.jinja.Template;
+import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.models.tokenizer.BpeTokenizer;
+import dev.isomer.models.tokenizer.GgufTokenizer;
+import dev.isomer.models.tokenizer.TinyPieces;
+import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.models.tokenizer.TokenizerJson;
+import dev.isomer.runtime.IsomerException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The parsers of untrusted files, each with valid files to start from. Any failure but an IsomerException is a bug. */
+enum Target {
+    GGUF,
+    SAFETENSORS,
+    TOKENIZER,
+    TEMPLATE;
+
+    private static final String TEXT = "<s> hello  the he's\n\n1234 café 😀😀<|im_end|>aaa";
+    private static final String CHAT =
+            "{% for m in messages %}{{ bos_token + m.role + ': ' + m.content | trim }}{% endfor %}";
+
+    /** Parses {@code bytes}, written to {@code file}, uses the result, and returns false if they were refused. */
+    boolean accepts(byte[] bytes, Path file) throws IOException {
+        Files.write(file, bytes);
+        try {
+            switch (this) {
+                case GGUF -> gguf(file);
+                case SAFETENSORS -> safetensors(file);
+                case TOKENIZER -> use(TokenizerJson.read(file));
+                case TEMPLATE ->
+                    Template.parse(new String(bytes, UTF_8), file.toString()).render(Templates.VARIABLES);
+            }
+            return true;
+        } catch (IsomerException refusal) {
+            if (refusal.getMessage().isBlank()) {
+                throw new AssertionError("a refusal must name its cause", refusal);
+            }
+            return false;
+        }
+    }
+
+    private static void gguf(Path file) {
+        try (Gguf gguf = Gguf.open(file)) {
+            gguf.names().forEach(name -> gguf.tensor(name).data().toArray(ValueLayout.JAVA_BYTE));
+            if (gguf.metadata().has("tokenizer.ggml.model")) {
+                use(GgufTokenizer.of(gguf.metadata()));
+                TextFormat.of(gguf.metadata(), "model").chat(List.of(Message.user(TEXT)));
+            }
+        }
+    }
+
+    private static void safetensors(Path file) {
+        try (Safetensors weights = Safetensors.open(file)) {
+            weights.names().forEach(name -> weights.tensor(name).data().toArray(ValueLayout.JAVA_BYTE));
+        }
+    }
+
+    private static void use(BpeTokenizer tokenizer) {
+        tokenizer.decode(tokenizer.encodeWithSpecialTokens(TEXT));
+    }
+
+    /** Returns valid files, and may use {@code scratch} to make them. */
+    List<byte[]> seeds(Path scratch) throws IOException {
+        return switch (this) {
+            case GGUF -> ggufSeeds(scratch);
+            case SAFETENSORS -> List.of(safetensorsSeed());
+            case TOKENIZER -> utf8(tokenizerSeeds());
+            case TEMPLATE -> utf8(Templates.sources());
+        };
+    }
+
+    private static List<byte[]> ggufSeeds(Path scratch) throws IOException {
+        List<GgufWriter> writers = List.of(
+                new GgufWriter()
+                        .put("general.alignment", 8)
+                        .put("split.count", (short) 1)
+                        .put("nested", List.of(List.of(1.5), List.of("a")))
+                        .tensor("a", new float[6], 2, 3)
+                        .tensor("b", "Q8_0", new byte[34], 32),
+                new GgufWriter().putAll(TinyTokenizer.gguf()).put("tokenizer.chat_template", CHAT),
+                new GgufWriter().putAll(TinyPieces.gguf()).put("tokenizer.chat_template", CHAT),
+                new GgufWriter()
+                        .put("tokenizer.ggml.model", "llama")
+                        .put("tokenizer.chat_template", CHAT)
+                        .put("tokenizer.ggml.tokens", List.of("<unk>", "<s>", "</s>", "a", "aa", "<0x31>"))
+                        .put("tokenizer.ggml.scores", Collections.nCopies(6, -1f))
+                        .put("tokenizer.ggml.token_type", List.of(2, 3, 4, 1, 1, 6)));
+        List<byte[]> seeds = new ArrayList<>();
+        for (GgufWriter writer : writers) {
+            seeds.add(Files.readAllBytes(writer.write(scratch)));
+        }
+        return seeds;
+    }
+
+    private static byte[] safetensorsSeed() {
+        byte[] header = """
+                {"__metadata__":{"format":"pt"},"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},
+                "b":{"dtype":"BF16","shape":[2,3],"data_offsets":[1,13]}}""".getBytes(UTF_8);
+        return ByteBuffer.allocate(8 + header.length + 13)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(header.length)
+                .put(header)
+                .array();
+    }
+
+    /** The vocabularies are cut down, so that most mutations fall on settings. */
+    private static List<String> tokenizerSeeds() {
+        String model = """
+                {"vocab": {"a": 0, "aa": 1, "h": 2, "e": 3, "he": 4}, "merges": [["a", "a"], "h e"], "unk_token": "a"}""";
+        String steps = """
+                {"type": "Sequence", "pretokenizers": [{"type": "Digits", "individual_digits": true},
+                 {"type": "Split", "behavior": "Isolated", "pattern": {"Regex":
+                  "(?i:'s|'t)|[^\\\\r\\\\p{L}&&[^a-c]]?\\\\p{L}++|\\\\p{N}{1,3}?|(?<=a)\\\\b(?>\\\\x{41}*)$|\\\\s+(?!\\\\S)"}},
+                 {"type": "ByteLevel", "add_prefix_space": true}]}""";
+        String framing = """
+                {"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "s"}}, {"Sequence": {"id": "A"}}],
+                 "special_tokens": {"s": {"ids": [1]}}}""";
+        String byteLevel = TinyTokenizer.json(Map.of(
+                "model",
+                model,
+                "pre_tokenizer",
+                steps,
+                "post_processor",
+                framing,
+                "normalizer",
+                "{\"type\": \"NFC\"}"));
+        return Stream.of(
+                        byteLevel,
+                        TinyPieces.legacy(),
+                        TinyPieces.gemma(),
+                        TinyPieces.metaspace("\"prepend_scheme\": \"first\""))
+                .map(json -> json.replaceAll("\"<0x[^3].>\": \\d+, ", "")
+                        .replace(": 270,", ": 5,")
+                        .replace(": 271,", ": 6,"))
+                .toList();
+    }
+
+    private static List<byte[]> utf8(List<String> texts) {
+        return texts.stream().map(text -> text.getBytes(UTF_8)).toList();
+    }
+
+    /** The cases of the template tests. */
+    private static final class Templates {
+        static final Map<String, Object> VARIABLES =
+                object(resource("variables.json")).asMap();
+
+        static List<String> sources() {
+            return resource("cases.jsonl")
+                    .lines()
+                    .map(Templates::object)
+                    .filter(line -> !line.has("error"))
+                    .map(line -> line.string("source"))
+                    .toList();
+        }
+
+        private static JsonObject object(String json) {
+            return JsonObject.of(Json.parse(json.getBytes(UTF_8), "resource"), "resource");
+        }
+
+        private static String resource(String name) {
+            try (InputStream in = Template.class.getResourceAsStream(name)) {
+                return new String(in.readAllBytes(), UTF_8);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+    }
+}
