@@ -36,9 +36,10 @@ enum ValueType {
     Object scalar(long bits) {
         return switch (this) {
             case UINT8, UINT16, UINT32, INT64 -> Long.valueOf(bits);
-            case INT8 -> Long.valueOf((byte) bits);
-            case INT16 -> Long.valueOf((short) bits);
-            case INT32 -> Long.valueOf((int) bits);
+            case INT8, INT16, INT32 -> {
+                int spare = Long.SIZE - Byte.SIZE * bytes;
+                yield Long.valueOf((bits << spare) >> spare);
+            }
             case UINT64 -> bits >= 0 ? (Object) bits : (Object) (0x1p64 + (double) bits);
             case FLOAT32 -> Double.valueOf(Float.intBitsToFloat((int) bits));
             case FLOAT64 -> Double.valueOf(Double.longBitsToDouble(bits));
