@@ -10,6 +10,7 @@ from statistics import geometric_mean, median
 
 from compare.blur import blur
 from compare.processes import ROOT, BenchError, Command, isomer, jmh, peer
+from compare.quantized import accuracy, deep, quantized
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -72,6 +73,7 @@ class Bench:
     model: str
     given_gguf: Path | None
     fma_gflops: float = 0
+    byte_gops: float = 0
     read_gb_per_s: float = 0
 
     def describe(self) -> None:
@@ -101,25 +103,29 @@ class Bench:
         """Tries again, and keeps the best of the whole run: noise only ever lowers a limit."""
         limits = isomer(self.threads, "bench", "--limits", "--threads", str(self.threads), "--json").json()
         self.fma_gflops = max(self.fma_gflops, limits["fma_gflops"])
+        self.byte_gops = max(self.byte_gops, limits["byte_gops"])
         self.read_gb_per_s = max(self.read_gb_per_s, limits["read_gb_per_s"])
 
     def least_seconds(self, flops: float, bytes_read: float) -> float:
         return max(flops / self.fma_gflops, bytes_read / self.read_gb_per_s) / 1e9
 
     def print_limits(self) -> None:
-        row("machine", f"{self.fma_gflops:9.1f} GFLOP/s of FMA, {self.read_gb_per_s:.1f} GB/s of reads")
+        rates = f"{self.byte_gops:.0f} GOP/s of byte products, {self.read_gb_per_s:.1f} GB/s of reads"
+        row("machine", f"{self.fma_gflops:9.1f} GFLOP/s of FMA, {rates}")
 
     @cached_property
     def gguf(self) -> Path:
-        if self.given_gguf:
-            return self.given_gguf
-        path = Path.home() / ".cache/isomer-bench/models/smollm2-bf16.gguf"
+        return self.given_gguf or self.made("smollm2", "bf16")
+
+    def made(self, model: str, kind: str) -> Path:
+        """Returns a test model, which is written on first use."""
+        path = Path.home() / f".cache/isomer-bench/models/{model}-{kind}.gguf"
         if not path.is_file():
             script = ROOT.parent / "shared/scripts/make-gguf"
             if not script.is_file():
-                raise BenchError(f"llama.cpp needs {SMOLLM2} as a BF16 GGUF file: pass one with --gguf.")
+                raise BenchError(f"This needs {model} as a {kind.upper()} GGUF file: pass one with --gguf.")
             print(f"Writing {path}", file=sys.stderr)
-            Command([sys.executable, str(script), str(path.parent), "smollm2", "bf16"], self.threads).run()
+            Command([sys.executable, str(script), str(path.parent), model, kind], self.threads).run()
         return path
 
 
@@ -254,6 +260,9 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "convolution": convolution,
     "blur": blur,
     "model": model,
+    "quantized": quantized,
+    "deep": deep,
+    "accuracy": accuracy,
     "startup": startup,
     "scaling": scaling,
     "region": region,

@@ -178,7 +178,8 @@ final class Emitter {
         Value result = names.value(from.type().isFloat(), from.lanes() != null);
         if (from.type().bytes() == Integer.BYTES
                 && (from.lanes() == null
-                        || (from.fills(unit.machine().lanes()) && Index.ONE.equals(Lanes.stride(from.index()))))) {
+                        || (from.fills(unit.machine().lanes())
+                                && Objects.equals(Lanes.stride(from.index()), Index.ONE)))) {
             scope.cheap.add(key);
         }
         return share(key, result, new Stmt.Load(result, from));

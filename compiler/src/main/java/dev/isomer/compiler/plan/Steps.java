@@ -149,9 +149,7 @@ final class Steps {
             if (load.array instanceof InputArray && step > 0 && load.step(tile.across, settings.lanes()) == 1) {
                 String loop = foldLoop(stage, outer) + (blocking.depth() > 0 ? "_lane" : "");
                 loops = loops.prefetch(
-                        load.array.name(),
-                        loop,
-                        Math.clamp(Math.ceilDiv(2 * PREFETCH_BYTES, step * load.bytes()), 1, 64));
+                        load.array.name(), loop, Math.clamp(Math.ceilDiv(PREFETCH_BYTES, step * load.bytes()), 1, 64));
             }
         }
     }

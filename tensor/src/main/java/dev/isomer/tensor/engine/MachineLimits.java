@@ -14,6 +14,7 @@ import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 
 /** What the machine can do at best, measured with compiled kernels. Noise only lowers a limit, so the best try counts. */
 public final class MachineLimits {
@@ -57,6 +58,46 @@ public final class MachineLimits {
                 "y", Tensor.zeros(ElementType.F32, blocks, ROWS, columns));
         double seconds = best(session.compile(algorithm, loops), tensors, Map.of("a", 1f, "b", 1f), 500);
         return 2.0 * blocks * ROWS * columns * FMA_STEPS / seconds / 1e9;
+    }
+
+    /** Times a register tile of dots of 4-bit codes and bytes, which are in the first-level cache. A product counts as two. */
+    public double byteGops() {
+        int blocks = 8 * session.workers();
+        int passes = 1 << 10;
+        Axis block = Axis.of("block", blocks);
+        Axis row = Axis.of("row", ROWS);
+        Axis column = Axis.of("column", 2L * lanes);
+        Axis step = Axis.of("step", 16);
+        Axis word = Axis.of("word", 8);
+        Input w = Input.i32("w", step, word, column);
+        Input x = Input.i32("x", row, step, word);
+        List<Expr> words = IntStream.range(0, 8).mapToObj(Expr::of).toList();
+        Expr dot = Expr.dotBytes(
+                words.stream().map(i -> w.at(step, i, column).and(0x0f0f0f0f)).toList(),
+                words.stream().map(i -> x.at(row, step, i)).toList(),
+                Expr.of(1));
+        Expr total = Range.of(Axis.of("pass", passes))
+                .fold(block, before -> Range.of(step).fold(before, sum -> sum.add(dot)));
+        Algorithm algorithm = Algorithm.of("y", List.of(block, row, column), total);
+        LoopSchedule loops =
+                LoopSchedule.of(algorithm).parallel("block").unroll("row", ROWS).vectorize("column", lanes);
+        Map<String, Tensor> tensors = Map.of(
+                "w",
+                Tensor.zeros(ElementType.I32, 16, 8, 2L * lanes),
+                "x",
+                Tensor.zeros(ElementType.I32, ROWS, 16, 8),
+                "y",
+                Tensor.zeros(ElementType.I32, blocks, ROWS, 2L * lanes));
+        return 2.0
+                * blocks
+                * ROWS
+                * 2
+                * lanes
+                * passes
+                * 16
+                * 32
+                / best(session.compile(algorithm, loops), tensors, Map.of(), 300)
+                / 1e9;
     }
 
     /** Times sums over a large array. CPUs differ in how many streams, and whether a prefetch, gets the most. */

@@ -5,8 +5,8 @@ import java.util.Locale;
 
 /**
  * One kind of field of packed quantized weights. Every format is repacked, with no loss, into those that it needs. Each
- * is an array {@code [panel, block, item, row]}, so that a vector takes the same item of consecutive rows. A block's planes
- * lie side by side, and a panel is one stream.
+ * is an array {@code [panel, block, group, way, row]}, so that a vector takes the same item of consecutive rows. An item's
+ * number is {@code group × ways + way}.
  */
 enum Plane {
     /** A word holds eight codes' low nibbles: byte {@code i} has code {@code i}, and above it code {@code i + 4}. Codes of 8 bits are whole. */
@@ -17,6 +17,16 @@ enum Plane {
     SUB_OFFSETS,
     SCALES,
     OFFSETS;
+
+    /** A core reads memory half as fast again in four streams as in one, so each way of the largest plane lies apart. */
+    int ways() {
+        return this == LOW ? 4 : 1;
+    }
+
+    /** Returns whether it holds a few bytes of a row's block. Such planes lie side by side, as one stream. */
+    boolean small() {
+        return this != LOW && this != HIGH;
+    }
 
     /** Returns the name of its operand. */
     String operand() {

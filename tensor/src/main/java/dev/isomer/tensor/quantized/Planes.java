@@ -17,7 +17,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Where the planes of one matrix lie, and the expressions that read them. */
 public record Planes(WeightFormat format, long outputs, long inputs) {
@@ -45,40 +44,43 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
         return Stream.of(Plane.values()).filter(plane -> items(plane) > 0).toList();
     }
 
-    /** Returns the bytes of one block of a panel before a plane, or all of them. Each plane takes whole cache lines. */
-    private long before(@Nullable Plane end) {
-        long bytes = 0;
-        for (Plane plane : Plane.values()) {
-            if (plane == end) {
-                break;
-            }
-            bytes += (long) items(plane) * PANEL * plane.type(encoding()).bytes();
-        }
-        return bytes;
+    /** Returns the bytes that a plane takes in one block of a panel: whole cache lines. */
+    private long blockBytes(Plane plane) {
+        return (long) items(plane) * PANEL * plane.type(encoding()).bytes();
     }
 
     /** Returns the bytes that the packed matrix takes. */
     public long bytes() {
-        return panels() * blocks() * before(null);
+        return panels()
+                * blocks()
+                * present().stream().mapToLong(this::blockBytes).sum();
     }
 
     long[] strides(Plane plane) {
-        long block = before(null) / plane.type(encoding()).bytes();
-        return new long[] {blocks() * block, block, PANEL, 1};
+        long bytes = plane.small()
+                ? present().stream()
+                        .filter(Plane::small)
+                        .mapToLong(this::blockBytes)
+                        .sum()
+                : blockBytes(plane);
+        long block = bytes / plane.ways() / plane.type(encoding()).bytes();
+        return new long[] {blocks() * block, block, PANEL, panels() * blocks() * block, 1};
     }
 
     /** Returns each plane of the matrix in {@code memory}, by the name of its operand. */
     public Map<String, View> views(MemorySegment memory) {
         Map<String, View> views = new LinkedHashMap<>();
+        long start = 0;
         for (Plane plane : present()) {
-            long[] shape = {panels(), blocks(), items(plane), PANEL};
+            long[] shape = {panels(), blocks(), items(plane) / plane.ways(), plane.ways(), PANEL};
             views.put(
                     plane.operand(),
                     Views.over(
-                            memory.asSlice(Math.min(before(plane), memory.byteSize())),
+                            memory.asSlice(Math.min(start, memory.byteSize())),
                             plane.type(encoding()),
                             shape,
                             strides(plane)));
+            start += blockBytes(plane) * (plane.small() ? 1 : panels() * blocks());
         }
         return views;
     }
@@ -90,7 +92,12 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
         Axis rows = Axis.of("rows", PANEL);
         Map<Plane, Input> inputs = new EnumMap<>(Plane.class);
         for (Plane plane : present()) {
-            List<Axis> shape = List.of(panel, blocks, Axis.of(plane.operand() + "_items", items(plane)), rows);
+            List<Axis> shape = List.of(
+                    panel,
+                    blocks,
+                    Axis.of(plane.operand() + "_groups", items(plane) / plane.ways()),
+                    Axis.of(plane.operand() + "_ways", plane.ways()),
+                    rows);
             inputs.put(
                     plane,
                     Input.of(plane.operand(), plane.type(encoding()), shape).strided(strides(plane)));
@@ -100,7 +107,11 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
 
     record Reader(int bits, Map<Plane, Input> inputs, Expr panel, Expr block, Expr row) {
         Expr at(Plane plane, Expr item) {
-            return Objects.requireNonNull(inputs.get(plane)).at(panel, block, item, row);
+            return Objects.requireNonNull(inputs.get(plane)).at(panel, block, item, Expr.of(0), row);
+        }
+
+        private Expr low(Expr group, Expr way) {
+            return Objects.requireNonNull(inputs.get(Plane.LOW)).at(panel, block, group, way, row);
         }
 
         Expr at(Plane plane) {
@@ -112,14 +123,13 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
             List<Expr> words = new ArrayList<>();
             if (bits == 8) {
                 for (int word = 0; word < 8; word++) {
-                    words.add(at(Plane.LOW, step.mul(8).add(word)));
+                    words.add(word(step, Expr.of(word)));
                 }
                 return words;
             }
             int extra = bits - 4;
-            List<Expr> lows = IntStream.range(0, 4)
-                    .mapToObj(i -> at(Plane.LOW, step.mul(4).add(i)))
-                    .toList();
+            List<Expr> lows =
+                    IntStream.range(0, 4).mapToObj(i -> low(step, Expr.of(i))).toList();
             List<Expr> highs = IntStream.range(0, extra)
                     .mapToObj(i -> at(Plane.HIGH, step.mul(extra).add(i)))
                     .toList();
@@ -138,10 +148,10 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
         /** Returns one of those words, where only the running kernel can tell which. */
         Expr word(Expr step, Expr word) {
             if (bits == 8) {
-                return at(Plane.LOW, step.mul(8).add(word));
+                return low(step.mul(2).add(word.div(4)), word.mod(4));
             }
             int extra = bits - 4;
-            Expr low = at(Plane.LOW, step.mul(4).add(word.div(2)))
+            Expr low = low(step, word.div(2))
                     .shiftRightUnsigned(word.mod(2).mul(4))
                     .and(0x0f0f0f0f);
             if (extra == 0) {

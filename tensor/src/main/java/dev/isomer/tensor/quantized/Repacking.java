@@ -42,8 +42,8 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
                         ? Views.over(part.segment(), ElementType.U16, part.shape(), part.strides())
                         : part;
                 Repacking recipe = new Repacking(planes.format(), operand);
-                CompiledKernel kernel =
-                        session.kernels().scheduled(recipe, loops -> schedule(loops, session.target()), session.sink());
+                CompiledKernel kernel = session.kernels()
+                        .scheduled(recipe, loops -> recipe.schedule(loops, session.target()), session.sink());
                 session.run(Kernels.bind(kernel, new Call(recipe, Map.of("x", source, "y", bits), Map.of(), bits)));
             });
         } finally {
@@ -52,18 +52,26 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
     }
 
     /** With a whole step's items in the tile, the strided loads of its rows become transposes. */
-    private static LoopSchedule schedule(LoopSchedule plain, Backend target) {
+    private LoopSchedule schedule(LoopSchedule plain, Backend target) {
         LoopSchedule loops = plain.vectorize("row", target.lanes());
-        return target.registers() < 16 ? loops : loops.unroll("item", 8);
+        return target.registers() < 16
+                ? loops
+                : loops.unroll("group", 8 / plane().ways()).unroll("way", plane().ways());
+    }
+
+    private Plane plane() {
+        return Plane.valueOf(operand.toUpperCase(Locale.ROOT));
     }
 
     @Override
     public Algorithm algorithm() {
-        Plane plane = Plane.valueOf(operand.toUpperCase(Locale.ROOT));
+        Plane plane = plane();
         Encoding encoding = Encoding.of(format);
         Axis panel = Axis.dynamic("panel");
         Axis block = Axis.dynamic("block");
-        Axis item = Axis.of("item", plane.items(encoding, format.blockLength()));
+        Axis group = Axis.of("group", plane.items(encoding, format.blockLength()) / plane.ways());
+        Axis way = Axis.of("way", plane.ways());
+        Expr item = group.mul(plane.ways()).add(way);
         Axis row = Axis.of("row", PANEL);
         Input x = Input.of("x", ElementType.U16, List.of(panel, row, block, Axis.of("half", format.blockBytes() / 2)));
         Encoding.Block bytes = new Encoding.Block(half -> x.at(panel, row, block, half));
@@ -79,14 +87,14 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
             case OFFSETS -> bytes.halves().apply(Expr.of(encoding.offsetAt() / 2));
         };
         ElementType type = plane.type(encoding).isFloat() ? ElementType.U16 : plane.type(encoding);
-        Stage y = Stage.of("y", List.of(panel, block, item, row), value)
+        Stage y = Stage.of("y", List.of(panel, block, group, way, row), value)
                 .storedAs(type)
-                .strided(Source.ANY_STRIDE, Source.ANY_STRIDE, PANEL, 1);
+                .strided(Source.ANY_STRIDE, Source.ANY_STRIDE, PANEL, Source.ANY_STRIDE, 1);
         return Algorithm.of("repack_" + operand, y);
     }
 
     /** Returns the word that gathers {@code width} bits, from bit {@code lowest} on, of as many words of codes as fit. */
-    private static Expr field(Encoding encoding, Encoding.Block bytes, Axis item, int lowest, int width) {
+    private static Expr field(Encoding encoding, Encoding.Block bytes, Expr item, int lowest, int width) {
         int words = Byte.SIZE / width;
         Expr all = Expr.of(0);
         for (int i = 0; i < words; i++) {

@@ -1,0 +1,70 @@
+"""Quantized GGUF files beside llama.cpp: their speed, and how far rounding the activations moves their logits."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compare.processes import peer
+from compare.report import ISOMER, alternate, compare_rates, heading, row
+
+if TYPE_CHECKING:
+    from compare.suites import Bench
+
+TIMED = [("random-1b", kind) for kind in ("q4_k_m", "q4_0", "q8_0", "q5_k_m", "q6_k")] + [("smollm2", "q4_k_m")]
+COMPARED = [("gpt2", kind) for kind in ("q4_k_m", "q4_0", "q6_k", "q8_0")] + [
+    ("smollm2", "q4_k_m"),
+    ("smollm2", "q8_0"),
+]
+PROMPT = "The history of the printing press begins"
+COMPARED_TOKENS = 400
+
+
+def compare_file(bench: "Bench", path: Path, prefill: int, decode: int, depth: int) -> None:
+    work = [f"--prefill={prefill}", f"--decode={decode}", f"--depth={depth}", "--repeat=1"]
+    shared = ["--gguf", str(path), "--threads", str(bench.threads)]
+    sides = {ISOMER: bench.isomer("bench", str(path), *work, "--json").json}
+    for flash in ("on", "off"):
+        sides[f"llama.cpp, flash {flash}"] = peer(
+            bench.threads, "llama", "bench", *work, *shared, f"--flash={flash}"
+        ).json
+    results = alternate(bench.rounds, sides)
+    bench.measure_limits()
+    weights = peer(bench.threads, "llama", "weights", *shared).json()
+    # Only the weights count, not attention, so the true limits are somewhat lower.
+    limits = {
+        "prefill": bench.byte_gops * 1e9 / (2 * weights["layer_parameters"]),
+        "decode": bench.read_gb_per_s * 1e9 / weights["bytes_per_step"],
+    }
+    for phase, tokens in (("prefill", prefill), ("decode", decode)):
+        if tokens:
+            heading(f"{path.name}: {phase} {tokens}" + (f" after {depth}" if depth else ""))
+            rates = {side: [run[f"{phase}_tokens_per_s"] for run in runs] for side, runs in results.items()}
+            compare_rates("tokens/s", rates, limits[phase])
+    bench.print_limits()
+
+
+def quantized(bench: "Bench") -> None:
+    heading("== quantized")
+    bench.describe_peer("llama")
+    for path in [bench.given_gguf] if bench.given_gguf else [bench.made(*name) for name in TIMED]:
+        compare_file(bench, path, 256, 32, 0)
+
+
+def deep(bench: "Bench") -> None:
+    heading("== deep: decoding in a long context")
+    compare_file(bench, bench.given_gguf or bench.made(*TIMED[0]), 0, 32, 4096)
+
+
+def accuracy(bench: "Bench") -> None:
+    heading("== accuracy: the mean KL divergence from an f32 evaluation of the same quantized weights")
+    for path in [bench.given_gguf] if bench.given_gguf else [bench.made(*name) for name in COMPARED]:
+        with tempfile.TemporaryDirectory() as folder:
+            logits, text = Path(folder, "logits.npy"), Path(folder, "text.json")
+            sampling = ["--raw", "--ignore-eos", "--temperature=0.8", "--seed=1", f"--tokens={COMPARED_TOKENS}"]
+            text.write_text(
+                json.dumps(bench.isomer("run", str(path), PROMPT, *sampling, f"--logits={logits}", "--json").json())
+            )
+            found = peer(bench.threads, "llama_logits", str(path), folder, str(bench.threads)).json()
+        ours, theirs = found["isomer"], found["llama"]
+        row(path.name, f"Isomer {ours:.2e}, llama.cpp {theirs:.2e}, ratio {ours / theirs:.2f}")
