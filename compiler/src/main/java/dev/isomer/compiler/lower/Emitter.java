@@ -132,7 +132,26 @@ final class Emitter {
         return share(index, result, new Stmt.FromIndex(result, index));
     }
 
+    /** Returns the result of an integer operation that needs no instruction. */
+    private @Nullable Value simplified(Op op, Value left, Value right) {
+        Integer a = constants.get(left);
+        Integer b = constants.get(right);
+        if (a != null && b != null) {
+            return integer(op.evaluate(false, a, b, 0));
+        }
+        boolean commutes = op == Op.OR || op == Op.XOR || op == Op.ADD;
+        boolean neutral = commutes || op == Op.SUB || op == Op.SHL || op == Op.SHR || op == Op.USHR;
+        Value same = neutral && b != null && b == 0 ? left : commutes && a != null && a == 0 ? right : null;
+        // An accumulator is about to change, so it cannot stand for a result.
+        return changing.contains(same) ? null : same;
+    }
+
     Value apply(Op op, Value... operands) {
+        Value simpler =
+                operands.length == 2 && !operands[0].isFloat() ? simplified(op, operands[0], operands[1]) : null;
+        if (simpler != null) {
+            return simpler;
+        }
         List<Value> list = List.of(operands);
         Object key = List.of(op, list);
         if (find(key) instanceof Value known) {

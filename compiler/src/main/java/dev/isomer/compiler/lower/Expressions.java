@@ -77,6 +77,13 @@ record Expressions(
     /** Vector units do not divide integers, so all but a power of two goes through index arithmetic. */
     private Value divide(Op op, Node dividend, Node divisor, Point point) {
         if (divisor.form() instanceof Form.Constant(int by) && by > 0 && Integer.bitCount(by) == 1) {
+            // An unrolled loop often leaves a constant remainder.
+            Index known = dividend.structural() && dividend.fitsIndex()
+                    ? combine(op, index(dividend, point, false), Index.of(by), false)
+                    : null;
+            if (known != null && known.isConstant()) {
+                return value(known);
+            }
             return op == Op.DIV
                     ? code.apply(Op.SHR, value(dividend, point), code.integer(Integer.numberOfTrailingZeros(by)))
                     : code.apply(Op.AND, value(dividend, point), code.integer(by - 1));

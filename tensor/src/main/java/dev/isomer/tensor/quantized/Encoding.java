@@ -19,16 +19,23 @@ record Encoding(int bits, int zero, int subLength, int scaleAt, int offsetAt, Co
     static final int STEP = 32;
     private static final int NIBBLES = 0x0f0f0f0f;
 
-    /** The bytes of one block in a file. Its address is even, and no more is certain. */
-    record Block(UnaryOperator<Expr> halves) {
+    /** The bytes of one block in a file, as elements of {@code width} bytes: 4 where blocks are aligned for that, and else 2. */
+    record Block(UnaryOperator<Expr> elements, int width) {
         Expr word(int at, Expr words) {
-            Expr half = words.mul(2).add(at / 2);
-            return halves.apply(half).or(halves.apply(half.add(1)).shiftLeft(16));
+            Expr first = words.mul(4 / width).add(at / width);
+            return width == 4
+                    ? elements.apply(first)
+                    : elements.apply(first).or(elements.apply(first.add(1)).shiftLeft(16));
+        }
+
+        /** Returns a word whose low half is the one at a byte. */
+        Expr half(int at) {
+            return elements.apply(Expr.of(at / width)).shiftRightUnsigned(at % width * 8);
         }
 
         Expr unsignedByte(int at, Expr bytes) {
-            return halves.apply(bytes.div(2).add(at / 2))
-                    .shiftRightUnsigned(bytes.mod(2).mul(8))
+            return elements.apply(bytes.div(width).add(at / width))
+                    .shiftRightUnsigned(bytes.mod(width).mul(8))
                     .and(0xff);
         }
     }

@@ -28,11 +28,10 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
     /** Writes the panels from {@code first} on. {@code rows} are the bytes of whole panels, dense and in native memory. */
     public static void run(Session session, Planes planes, Map<String, View> packed, View rows, long first) {
         long panels = rows.shape(0) / PANEL;
-        long halves = planes.format().blockBytes() / 2;
-        View source = Views.over(
-                rows.segment(), ElementType.U16, new long[] {panels, PANEL, planes.blocks(), halves}, new long[] {
-                    PANEL * planes.blocks() * halves, planes.blocks() * halves, halves, 1
-                });
+        ElementType type = element(planes.format());
+        long length = planes.format().blockBytes() / type.bytes();
+        long[] shape = {panels, PANEL, planes.blocks(), length};
+        View source = Views.over(rows.segment(), type, shape, Views.denseStrides(shape));
         session.lifetime().enter();
         try {
             packed.forEach((operand, plane) -> {
@@ -59,6 +58,10 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
                 : loops.unroll("group", 8 / plane().ways()).unroll("way", plane().ways());
     }
 
+    private static ElementType element(WeightFormat format) {
+        return format.blockBytes() % 4 == 0 ? ElementType.I32 : ElementType.U16;
+    }
+
     private Plane plane() {
         return Plane.valueOf(operand.toUpperCase(Locale.ROOT));
     }
@@ -73,8 +76,10 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
         Axis way = Axis.of("way", plane.ways());
         Expr item = group.mul(plane.ways()).add(way);
         Axis row = Axis.of("row", PANEL);
-        Input x = Input.of("x", ElementType.U16, List.of(panel, row, block, Axis.of("half", format.blockBytes() / 2)));
-        Encoding.Block bytes = new Encoding.Block(half -> x.at(panel, row, block, half));
+        ElementType element = element(format);
+        Input x = Input.of(
+                "x", element, List.of(panel, row, block, Axis.of("place", format.blockBytes() / element.bytes())));
+        Encoding.Block bytes = new Encoding.Block(place -> x.at(panel, row, block, place), element.bytes());
         Expr value = switch (plane) {
             case LOW ->
                 encoding.bits() == 8
@@ -83,8 +88,8 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
             case HIGH -> field(encoding, bytes, item, 4, encoding.bits() - 4);
             case SUB_SCALES -> encoding.subScale(bytes, item);
             case SUB_OFFSETS -> encoding.subOffset(bytes, item);
-            case SCALES -> bytes.halves().apply(Expr.of(encoding.scaleAt() / 2));
-            case OFFSETS -> bytes.halves().apply(Expr.of(encoding.offsetAt() / 2));
+            case SCALES -> bytes.half(encoding.scaleAt());
+            case OFFSETS -> bytes.half(encoding.offsetAt());
         };
         ElementType type = plane.type(encoding).isFloat() ? ElementType.U16 : plane.type(encoding);
         Stage y = Stage.of("y", List.of(panel, block, group, way, row), value)
