@@ -17,6 +17,9 @@ final class Steps {
     /** How far ahead of a stream its lines are fetched. */
     private static final long PREFETCH_BYTES = 4096;
 
+    /** The same for each of several streams. They share the cache misses that a core can have under way. */
+    private static final long PLANE_BYTES = 512;
+
     private final Settings settings;
     private Nests loops;
 
@@ -149,7 +152,7 @@ final class Steps {
             if (load.array instanceof InputArray && step > 0 && load.step(tile.across, settings.lanes()) == 1) {
                 String loop = foldLoop(stage, outer) + (blocking.depth() > 0 ? "_lane" : "");
                 loops = loops.prefetch(
-                        load.array.name(), loop, Math.clamp(Math.ceilDiv(PREFETCH_BYTES, step * load.bytes()), 1, 64));
+                        load.array.name(), loop, Math.clamp(Math.ceilDiv(PLANE_BYTES, step * load.bytes()), 1, 64));
             }
         }
     }
