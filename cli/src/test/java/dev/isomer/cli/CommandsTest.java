@@ -20,6 +20,7 @@ import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -61,6 +62,36 @@ class CommandsTest {
         assertThat(bytes).hasSize(128 + 3 * 272 * 4);
         byte[] hash = MessageDigest.getInstance("SHA-256").digest(Arrays.copyOfRange(bytes, 128, bytes.length));
         assertThat(json.string("digest")).isEqualTo(HexFormat.of().formatHex(hash));
+    }
+
+    @Test
+    void samplingFlagsReachTheSampler() {
+        Function<String, JsonObject> run = flags -> Outcome.of(Stream.concat(
+                                Stream.of("run", model, "hi", "--tokens", 40, "--ignore-eos", "--json"),
+                                Stream.of(flags.split(" ", -1)))
+                        .toArray())
+                .json();
+        JsonObject greedy = run.apply("--logprobs 2");
+        assertThat(greedy.objects("logprobs")).hasSize(40).allSatisfy(token -> {
+            assertThat(token.objects("top")).hasSize(2);
+            assertThat(token.number("logprob"))
+                    .isNegative()
+                    .isEqualTo(token.objects("top").getFirst().number("logprob"));
+        });
+        for (String filter : List.of("--top-k 1", "--top-p 0", "--min-p 1")) {
+            assertThat(run.apply("--temperature 9 " + filter).longs("ids")).isEqualTo(greedy.longs("ids"));
+        }
+        assertThat(run.apply("--repetition-penalty 99").longs("ids"))
+                .doesNotHaveDuplicates()
+                .isNotEqualTo(greedy.longs("ids"));
+        String text = run.apply("--temperature 9").string("text");
+        String letter = Character.toString(text.chars()
+                .filter(c -> c < 128 && Character.isLetter(c))
+                .findFirst()
+                .orElseThrow());
+        JsonObject stopped = run.apply("--temperature 9 --stop never-said --stop " + letter);
+        assertThat(stopped.string("text")).isEqualTo(text.substring(0, text.indexOf(letter)));
+        assertThat(stopped.string("finish_reason")).isEqualTo("stop_string");
     }
 
     @Test

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.text.Json;
 import dev.isomer.compiler.text.JsonObject;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
@@ -12,10 +13,15 @@ import java.util.Arrays;
 /** What one command, run in this JVM, returned and printed. */
 record Outcome(int status, String out, String err) {
     static Outcome of(Object... words) {
+        return typing(new byte[0], words);
+    }
+
+    static Outcome typing(byte[] input, Object... words) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
         int status = Main.run(
                 new Terminal(
+                        new ByteArrayInputStream(input),
                         new PrintStream(out, true, StandardCharsets.UTF_8),
                         new PrintStream(err, true, StandardCharsets.UTF_8)),
                 Arrays.stream(words).map(Object::toString).toArray(String[]::new));

@@ -2,6 +2,7 @@ package dev.isomer.models;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.tokenizer.BpeTokenizer;
@@ -16,6 +17,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +26,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -177,6 +180,75 @@ class TextModelTest {
             assertThat(model.complete("x", tokens(400).temperature(5).seed(2).build())
                             .ids())
                     .isNotEqualTo(answer.ids());
+        }
+    }
+
+    @Test
+    void aStopStringThatSpansTokensEndsTheAnswerAndIsNeverStreamed() {
+        try (TextModel model = load()) {
+            GenerationOptions.Builder varied = tokens(200).temperature(5).seed(1);
+            List<String> pieces = new ArrayList<>();
+            String whole = model.complete("x", varied.build(), pieces::add).text();
+            String stop = String.join("", pieces.subList(20, 24));
+            pieces.clear();
+            Generation cut =
+                    model.complete("x", varied.stopStrings(List.of(stop)).build(), pieces::add);
+            assertThat(cut.finishReason()).isEqualTo(FinishReason.STOP_STRING);
+            assertThat(String.join("", pieces))
+                    .isEqualTo(cut.text())
+                    .isEqualTo(whole.substring(0, whole.indexOf(stop)));
+
+            String unfinished = whole.substring(whole.offsetByCodePoints(whole.length(), -5)) + "more";
+            assertThat(model.complete(
+                                    "x", varied.stopStrings(List.of(unfinished)).build())
+                            .text())
+                    .isEqualTo(whole);
+        }
+    }
+
+    @Test
+    void logProbabilitiesAreThoseOfTheModelsOwnLogits() {
+        List<Double> expected = new ArrayList<>();
+        GenerationOptions options = tokens(5)
+                .temperature(3)
+                .repetitionPenalty(2)
+                .logProbabilities(3)
+                .logitsListener((token, logits) -> expected.add(logits.get(token)
+                        - Math.log(IntStream.range(0, logits.limit())
+                                .mapToDouble(i -> Math.exp(logits.get(i)))
+                                .sum())))
+                .build();
+        try (TextModel model = load()) {
+            Generation answer = model.complete("x", options);
+            assertThat(answer.logProbabilities()).hasSize(5);
+            for (int i = 0; i < 5; i++) {
+                ScoredToken token = answer.logProbabilities().get(i);
+                assertThat(token.id()).isEqualTo(answer.ids()[i]);
+                assertThat(token.logProbability()).isCloseTo(expected.get(i), within(1e-12));
+                assertThat(token.alternatives())
+                        .hasSize(3)
+                        .isSortedAccordingTo(Comparator.comparingDouble(ScoredToken::logProbability)
+                                .reversed());
+            }
+            Generation greedy = model.complete("x", ONE);
+            ScoredToken likeliest =
+                    answer.logProbabilities().getFirst().alternatives().getFirst();
+            assertThat(likeliest.id()).isEqualTo(greedy.ids()[0]);
+            assertThat(likeliest.text()).isEqualTo(greedy.text());
+            assertThat(greedy.logProbabilities()).isEmpty();
+        }
+    }
+
+    @Test
+    void aConditionCancelsTheCallAtItsNextStep() {
+        List<Integer> seen = new ArrayList<>();
+        GenerationOptions options = tokens(99)
+                .logitsListener((token, _) -> seen.add(token))
+                .cancelWhen(() -> seen.size() == 3)
+                .build();
+        try (TextModel model = load()) {
+            assertRefused(() -> model.complete("x", options), Reason.CANCELLED, "cancelled");
+            assertThat(seen).hasSize(3);
         }
     }
 

@@ -47,7 +47,7 @@ public final class TinyModel {
         return put(folder.resolve(name), text.getBytes(StandardCharsets.UTF_8));
     }
 
-    private static Path put(Path file, byte[] bytes) {
+    static Path put(Path file, byte[] bytes) {
         try {
             return Files.write(file, bytes);
         } catch (IOException e) {
@@ -87,7 +87,11 @@ public final class TinyModel {
             entries.add("\"%s.weight\": {\"dtype\": \"BF16\", \"shape\": %s, \"data_offsets\": %s}"
                     .formatted(name, shape, List.of(start, data.position())));
         });
-        byte[] header = ("{" + String.join(", ", entries) + "}").getBytes(StandardCharsets.UTF_8);
+        return safetensors("{" + String.join(", ", entries) + "}", data);
+    }
+
+    static byte[] safetensors(String json, ByteBuffer data) {
+        byte[] header = json.getBytes(StandardCharsets.UTF_8);
         return ByteBuffer.allocate(Long.BYTES + header.length + data.position())
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putLong(header.length)

@@ -12,6 +12,7 @@ import static java.lang.Float.NaN;
 import static java.lang.Float.POSITIVE_INFINITY;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
@@ -21,6 +22,7 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class AttentionTest {
@@ -72,6 +74,25 @@ class AttentionTest {
                     .as("tokens from %d", start)
                     .isEqualTo(dense.slice(2, start, end).digest());
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 1", "0, 130", "4160, 1", "4225, 1", "4225, 70", "8300, 5"})
+    void aSlidingWindowGivesTheBitsOfAMask(int depth, int step) {
+        int keys = depth + step;
+        Tensor q = random(1, step, 2, 8);
+        Tensor k = random(2, keys, 1, 8);
+        Tensor v = random(3, keys, 1, 8);
+        boolean[] seen = new boolean[step * keys];
+        for (int query = 0; query < step; query++) {
+            Arrays.fill(seen, query * keys + Math.max(0, depth + query - 99), (query + 1) * keys, true);
+        }
+        PagedSequence sequence = new PagedSequence(ElementType.F32, keys, 1, 8);
+        sequence.write(CONTEXT, depth, k, v);
+        assertThat(byHead(sequence.attend(CONTEXT, q, k, v, 100)).digest())
+                .isEqualTo(CONTEXT.attention(
+                                byHead(q), byHead(k), byHead(v), CAUSAL.withMask(Tensor.copyOf(seen, step, keys)))
+                        .digest());
     }
 
     private static Tensor byHead(Tensor x) {

@@ -81,4 +81,57 @@ class SamplerTest {
                 .isInstanceOf(IsomerException.class)
                 .hasMessage("The temperature must be a finite number of at least 0, but is " + temperature + ".");
     }
+
+    private static int[] draws(Sampling settings, int count, int[] prompt, float... logits) {
+        Sampler sampler = new Sampler(settings, 1, prompt);
+        return IntStream.range(0, count).map(_ -> sampler.next(logits)).toArray();
+    }
+
+    /** Draws among tokens whose probabilities are 0.1, 0.4, 0.2, 0.2, 0.06 and 0.04. */
+    private static int[] draws(Sampling settings) {
+        float[] logits = {0.1f, 0.4f, 0.2f, 0.2f, 0.06f, 0.04f};
+        for (int i = 0; i < logits.length; i++) {
+            logits[i] = (float) Math.log(logits[i]);
+        }
+        return draws(settings, 3000, new int[0], logits);
+    }
+
+    @Test
+    void eachFilterKeepsTheLikeliestTokensAndATieGoesToTheLowerIndex() {
+        Sampling warm = Sampling.GREEDY.withTemperature(1);
+        assertThat(draws(warm.withTopK(2))).containsOnly(1, 2);
+        assertThat(draws(warm.withTopK(99))).isEqualTo(draws(warm)).containsOnly(0, 1, 2, 3, 4, 5);
+        assertThat(draws(warm.withTopP(0))).containsOnly(1);
+        assertThat(draws(warm.withTopP(0.79))).containsOnly(1, 2, 3);
+        assertThat(draws(warm.withTopP(0.81))).containsOnly(0, 1, 2, 3);
+        assertThat(draws(warm.withMinP(0.14))).containsOnly(0, 1, 2, 3, 4);
+        assertThat(draws(warm.withMinP(1))).containsOnly(1);
+        assertThat(Arrays.stream(draws(warm.withTopK(2)))
+                        .filter(token -> token == 1)
+                        .count())
+                .isBetween(1900L, 2100L);
+    }
+
+    @Test
+    void theFiltersFollowTheTemperatureAndTopPFollowsTopK() {
+        assertThat(draws(Sampling.GREEDY.withTemperature(0.5).withMinP(0.14))).containsOnly(1, 2, 3);
+        assertThat(draws(Sampling.GREEDY.withTemperature(1).withTopK(3).withTopP(0.7)))
+                .containsOnly(1, 2);
+    }
+
+    @Test
+    void thePenaltyAppliesOnceToEachTokenOfThePromptAndTheAnswer() {
+        Sampling penalty = Sampling.GREEDY.withRepetitionPenalty(2);
+        assertThat(draws(penalty, 4, new int[] {0, 0}, 8, 7, 5, 3)).containsExactly(1, 2, 0, 0);
+        assertThat(draws(penalty, 3, new int[0], -2, -3, -5)).containsExactly(0, 1, 0);
+    }
+
+    @Test
+    void aDistributionIsTheLogOfTheSoftmaxInOrder() {
+        Distribution distribution = new Distribution(new float[] {-0f, -INFINITY, 2, 0, -1});
+        assertThat(distribution.likeliest(9)).containsExactly(2, 0, 3, 4, 1);
+        assertThat(distribution.logProbability(4))
+                .isCloseTo(-1 - Math.log(2 + Math.exp(2) + Math.exp(-1)), within(1e-12));
+        assertThat(distribution.logProbability(1)).isEqualTo(Double.NEGATIVE_INFINITY);
+    }
 }

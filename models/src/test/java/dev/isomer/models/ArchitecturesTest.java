@@ -1,0 +1,230 @@
+package dev.isomer.models;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.text.JsonText;
+import dev.isomer.models.decoder.WholeText;
+import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Program;
+import dev.isomer.tensor.Tensor;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Each architecture against the logits that transformers gave for it, or llama.cpp for its GGUF form. */
+class ArchitecturesTest {
+    private static final int[] IDS =
+            IntStream.range(0, 301).map(i -> (7 * i * i + 3 * i) % 272).toArray();
+
+    private static Context context;
+
+    @TempDir
+    Path folder;
+
+    @BeforeAll
+    static void openContext() {
+        context = Context.create();
+    }
+
+    @AfterAll
+    static void closeContext() {
+        context.close();
+    }
+
+    static Stream<String> names() {
+        return SeededModel.records().stream().map(record -> record.string("name"));
+    }
+
+    private static TextModel load(Path path) {
+        // The last token is a step of its own.
+        return TextModel.builder()
+                .context(context)
+                .cacheType(ElementType.F32)
+                .batch(150)
+                .load(path);
+    }
+
+    private static float[] logits(Path path) {
+        try (TextModel model = load(path)) {
+            float[] logits = new float[model.vocabularySize()];
+            model.complete(
+                    IDS,
+                    GenerationOptions.builder()
+                            .maxTokens(1)
+                            .logitsListener((_, row) -> row.get(logits))
+                            .build(),
+                    _ -> {});
+            return logits;
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("names")
+    void theLogitsAreThePeersInEachSpellingOfTheSettings(String name) {
+        JsonObject record = SeededModel.record(name);
+        float[] logits = logits(SeededModel.write(name, folder));
+        // llama.cpp looks GELU up in a table of f16.
+        double tolerance = Set.of("gemma3.gguf", "gpt2.gguf").contains(name) ? 5e-3 : 1e-4;
+        List<?> expected = record.list("logits");
+        assertThat(expected).hasSize(16);
+        for (int i = 0; i < expected.size(); i++) {
+            assertThat((double) logits[i]).isCloseTo(((Number) expected.get(i)).doubleValue(), within(tolerance));
+        }
+        if (record.has("configs")) {
+            TinyModel.put(
+                    folder, "config.json", JsonText.line(record.list("configs").getLast()));
+            assertThat(logits(folder)).isEqualTo(logits);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"llama3.gguf", "gemma3", "gpt2"})
+    void theWholeTextsGraphGivesTheBitsOfTheSteps(String name) {
+        Path path = SeededModel.write(name, folder);
+        Map<String, Tensor> inputs = new HashMap<>(Map.of("ids", Tensor.wrap(IDS, IDS.length)));
+        if (name.equals("gemma3")) {
+            angles(inputs, "", 1e6, _ -> 8);
+            angles(inputs, "sliding_", 5000, _ -> 1);
+        } else if (name.equals("llama3.gguf")) {
+            float[] divisors = SeededModel.values("rope_freqs.weight", List.of(16L));
+            angles(inputs, "", 500_000, pair -> divisors[pair]);
+        }
+        try (WholeText text = new WholeText(ModelFiles.of(path), context, IDS.length);
+                Program program = context.compile(text.graph())) {
+            assertThat(program.run(inputs).get("logits").toFloatArray()).isEqualTo(logits(path));
+            StringBuilder exported = new StringBuilder();
+            text.graph().exportStableHlo(exported);
+            assertThat(exported).contains("-> (tensor<1x272xf32>)");
+        }
+    }
+
+    private static void angles(Map<String, Tensor> inputs, String prefix, double theta, IntToDoubleFunction divisor) {
+        float[] cos = new float[IDS.length * 16];
+        float[] sin = new float[cos.length];
+        for (int i = 0; i < cos.length; i++) {
+            int position = i / 16;
+            float frequency = 1 / (float) StrictMath.pow(theta, (i % 16) / 16f) / (float) divisor.applyAsDouble(i % 16);
+            cos[i] = (float) StrictMath.cos(position * frequency);
+            sin[i] = (float) StrictMath.sin(position * frequency);
+        }
+        inputs.put(prefix + "cos", Tensor.wrap(cos, IDS.length, 1, 16));
+        inputs.put(prefix + "sin", Tensor.wrap(sin, IDS.length, 1, 16));
+    }
+
+    @Test
+    void aHeadThatRepeatsTheEmbeddingIsHeldOnceAndOneThatDiffersIsUsed() {
+        List<Long> shape = List.of(272L, 64L);
+        Path tied = SeededModel.write("qwen3.gguf", folder);
+        Path repeated = SeededModel.gguf("qwen3.gguf")
+                .tensor("output.weight", SeededModel.values("token_embd.weight", shape), 272, 64)
+                .write(folder.resolve("repeated.gguf"));
+        Path other = SeededModel.gguf("qwen3.gguf")
+                .tensor("output.weight", SeededModel.values("other", shape), 272, 64)
+                .write(folder.resolve("other.gguf"));
+        assertThat(logits(tied)).isEqualTo(logits(repeated)).isNotEqualTo(logits(other));
+        assertThat(memory(tied)).isEqualTo(memory(repeated)).isLessThanOrEqualTo(memory(other) - 272 * 64 * 4);
+    }
+
+    private static long memory(Path path) {
+        try (TextModel _ = load(path)) {
+            return context.memoryInUse();
+        }
+    }
+
+    @Test
+    void aSplitFileGivesTheBitsOfAWholeOne() {
+        Path first =
+                SeededModel.gguf("llama3.gguf").writeSplit(folder, "split", 3).getFirst();
+        assertThat(logits(first)).isEqualTo(logits(SeededModel.write("llama3.gguf", folder)));
+    }
+
+    @Test
+    void gemmasPatternMayBeAListAndALlamasWindowIsHonoured() {
+        Path listed = SeededModel.gguf("gemma3.gguf")
+                .put("gemma3.attention.sliding_window_pattern", List.of(true, false))
+                .write(folder.resolve("listed.gguf"));
+        assertThat(logits(listed)).isEqualTo(logits(SeededModel.write("gemma3.gguf", folder)));
+        float[] plain = logits(SeededModel.write("mistral.gguf", folder));
+        GgufWriter mistral = SeededModel.gguf("mistral.gguf");
+        Path file = folder.resolve("window.gguf");
+        assertThat(logits(mistral.put("llama.attention.sliding_window", 301).write(file)))
+                .isEqualTo(plain);
+        assertThat(logits(mistral.put("llama.attention.sliding_window", 300).write(file)))
+                .isNotEqualTo(plain);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            llama3 | general.architecture            | "mamba" | mamba
+            llama3 | llama.rope.scaling.type         | "yarn"  | yarn
+            llama3 | llama.rope.scaling.attn_factor  | 0.5     | attn_factor
+            llama3 | llama.rope.dimension_count      | 16      | dimension_count
+            llama3 | llama.attention.value_length    | 16      | value_length
+            llama3 | llama.expert_count              | 8       | experts
+            llama3 | llama.attention.causal          | false   | causal
+            llama3 | llama.attention.head_count_kv   | 3       | does not divide
+            llama3 | llama.block_count               | 1       | blk.1.
+            llama3 | llama.block_count               | 3       | blk.2.
+            llama3 | llama.feed_forward_length       | 128     | [128, 64]
+            llama3 | llama.rope.freq_base            | -1      | freq_base
+            gemma3 | gemma3.final_logit_softcapping  | 30      | final_logit_softcapping
+            qwen2  | qwen2.attention.sliding_window  | 70      | sliding_window
+            gpt2   | gpt2.context_length             | 2048    | position_embd.weight
+            """)
+    void aGgufSettingThatIsUnsupportedOrAtOddsWithTheTensorsIsNamed(
+            String name, String key, String value, String named) {
+        Object parsed = Objects.requireNonNull(Json.parse(value.getBytes(StandardCharsets.UTF_8), key));
+        assertRefused(SeededModel.gguf(name + ".gguf").put(key, parsed).write(folder.resolve("bad.gguf")), named);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            qwen3  | rope_parameters                 | {"rope_type": "yarn", "factor": 4}      | yarn
+            qwen3  | layer_types                     | ["full_attention", "linear_attention"]  | linear_attention
+            qwen3  | layer_types                     | ["full_attention"]                      | 2 layers
+            qwen3  | attention_bias                  | true                                    | q_proj.bias
+            llama3 | rope_scaling                    | {"rope_type": "llama3", "factor": 8}    | low_freq_factor
+            llama2 | mlp_bias                        | false                                   | _proj.bias
+            gemma3 | final_logit_softcapping         | 30                                      | final_logit_softcapping
+            gemma3 | use_bidirectional_attention     | true                                    | use_bidirectional_attention
+            gemma3 | hidden_activation               | "relu"                                  | relu
+            gpt2   | scale_attn_by_inverse_layer_idx | true                                    | scale_attn_by_inverse_layer_idx
+            """)
+    void aSettingInConfigJsonThatIsUnsupportedOrAtOddsWithTheTensorsIsNamed(
+            String name, String key, String value, String named) {
+        String config = JsonText.line(SeededModel.record(name).list("configs").getFirst());
+        TinyModel.put(
+                SeededModel.write(name, folder),
+                "config.json",
+                config.substring(0, config.length() - 1) + ", \"" + key + "\": " + value + "}");
+        assertRefused(folder, named);
+    }
+
+    private static void assertRefused(Path path, String named) {
+        assertThatThrownBy(() -> load(path)).isInstanceOf(IsomerException.class).hasMessageContaining(named);
+        assertThat(context.memoryInUse()).isZero();
+    }
+}

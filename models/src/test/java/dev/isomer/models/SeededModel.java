@@ -1,0 +1,164 @@
+package dev.isomer.models;
+
+import dev.isomer.compiler.text.Json;
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.text.JsonText;
+import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.tensor.WeightFormat;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.zip.CRC32;
+
+/**
+ * Writes the small models that {@code bench/check_architectures.py} recorded. A record has a model's settings, its
+ * tensors' shapes, and a peer's logits. The weights follow from the tensors' names.
+ */
+public final class SeededModel {
+    private SeededModel() {}
+
+    static List<JsonObject> records() {
+        try (InputStream in = SeededModel.class.getResourceAsStream("architectures.jsonl")) {
+            return new String(Objects.requireNonNull(in).readAllBytes(), StandardCharsets.UTF_8)
+                    .lines()
+                    .map(line ->
+                            JsonObject.of(Json.parse(line.getBytes(StandardCharsets.UTF_8), "a record"), "a record"))
+                    .toList();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    static JsonObject record(String name) {
+        return records().stream()
+                .filter(record -> record.string("name").equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Writes the model of a record into {@code folder}, and returns what to load. */
+    public static Path write(String name, Path folder) {
+        JsonObject record = record(name);
+        if (record.has("metadata")) {
+            return gguf(name).write(folder.resolve(name));
+        }
+        TinyTokenizer.write(folder);
+        TinyModel.put(
+                folder, "config.json", JsonText.line(record.list("configs").getFirst()));
+        ByteBuffer data = ByteBuffer.allocate(1 << 20).order(ByteOrder.LITTLE_ENDIAN);
+        Map<String, Object> header = new LinkedHashMap<>();
+        for (String tensor : record.object("shapes").keys()) {
+            List<Long> shape = record.object("shapes").longs(tensor);
+            int start = data.position();
+            for (float value : values(tensor, shape)) {
+                data.putFloat(value);
+            }
+            header.put(tensor, Map.of("dtype", "F32", "shape", shape, "data_offsets", List.of(start, data.position())));
+        }
+        TinyModel.put(folder.resolve("model.safetensors"), TinyModel.safetensors(JsonText.line(header), data));
+        return folder;
+    }
+
+    /** Returns the writer of a GGUF record, for a test to change. */
+    static GgufWriter gguf(String name) {
+        JsonObject record = record(name);
+        GgufWriter writer = withTokenizer();
+        record.object("metadata").asMap().forEach((key, value) -> writer.put(key, Objects.requireNonNull(value)));
+        for (String tensor : record.object("shapes").keys()) {
+            List<Long> shape = record.object("shapes").longs(tensor);
+            writer.tensor(
+                    tensor,
+                    values(tensor, shape),
+                    shape.stream().mapToLong(Long::longValue).toArray());
+        }
+        return writer;
+    }
+
+    /** Writes a Llama with a tied embedding, whose matrices hold random codes in every quantized format. */
+    static Path writeQuantized(Path folder) {
+        GgufWriter writer = withTokenizer()
+                .put("general.architecture", "llama")
+                .put("llama.block_count", 2)
+                .put("llama.context_length", 1024)
+                .put("llama.embedding_length", 256)
+                .put("llama.feed_forward_length", 96)
+                .put("llama.attention.head_count", 4)
+                .put("llama.attention.head_count_kv", 1)
+                .put("llama.attention.layer_norm_rms_epsilon", 1e-5f);
+        quantized(writer, "token_embd", WeightFormat.Q6_K, TinyTokenizer.SIZE, 256);
+        for (String block : List.of("blk.0.", "blk.1.")) {
+            quantized(writer, block + "attn_q", WeightFormat.Q4_K, 256, 256);
+            quantized(writer, block + "attn_k", WeightFormat.Q5_K, 64, 256);
+            quantized(writer, block + "attn_v", WeightFormat.Q8_0, 64, 256);
+            quantized(writer, block + "attn_output", WeightFormat.Q4_0, 256, 256);
+            quantized(writer, block + "ffn_gate", WeightFormat.Q4_1, 96, 256);
+            quantized(writer, block + "ffn_up", WeightFormat.Q5_1, 96, 256);
+            quantized(writer, block + "ffn_down", WeightFormat.Q5_0, 256, 96);
+        }
+        for (String norm :
+                List.of("blk.0.attn_norm", "blk.0.ffn_norm", "blk.1.attn_norm", "blk.1.ffn_norm", "output_norm")) {
+            writer.tensor(norm + ".weight", values(norm + ".weight", List.of(256L)), 256);
+        }
+        return writer.write(folder.resolve("quantized.gguf"));
+    }
+
+    private static void quantized(GgufWriter writer, String name, WeightFormat format, int outputs, int inputs) {
+        byte[] data = new byte[outputs * inputs / format.blockLength() * format.blockBytes()];
+        new SplittableRandom(name.hashCode()).nextBytes(data);
+        ByteBuffer blocks = ByteBuffer.wrap(data).order(ByteOrder.LITTLE_ENDIAN);
+        // The scales keep weights of either sign below about 0.1.
+        for (int at = 0; at < data.length; at += format.blockBytes()) {
+            switch (format) {
+                case Q6_K -> blocks.putShort(at + 208, Float.floatToFloat16(1e-4f));
+                case Q4_K, Q5_K ->
+                    blocks.putShort(at, Float.floatToFloat16(1e-4f)).putShort(at + 2, Float.floatToFloat16(1e-3f));
+                case Q4_1, Q5_1 ->
+                    blocks.putShort(at, Float.floatToFloat16(5e-3f)).putShort(at + 2, Float.floatToFloat16(-0.05f));
+                default -> blocks.putShort(at, Float.floatToFloat16(format == WeightFormat.Q8_0 ? 1e-3f : 1e-2f));
+            }
+        }
+        writer.tensor(name + ".weight", format.name(), data, outputs, inputs);
+    }
+
+    private static GgufWriter withTokenizer() {
+        List<String> tokens = new ArrayList<>();
+        char spare = 256;
+        for (int b = 0; b < 256; b++) {
+            tokens.add(Character.toString(b <= 32 || (b >= 127 && b <= 160) || b == 173 ? spare++ : b));
+        }
+        List<String> merges = "ABCDEFGHIJKLMNOP"
+                .chars()
+                .mapToObj(letter -> "Z " + Character.toString(letter))
+                .toList();
+        merges.forEach(merge -> tokens.add(merge.replace(" ", "")));
+        return new GgufWriter()
+                .put("tokenizer.ggml.model", "gpt2")
+                .put("tokenizer.ggml.pre", "gpt-2")
+                .put("tokenizer.ggml.tokens", tokens)
+                .put("tokenizer.ggml.token_type", Collections.nCopies(tokens.size(), 1))
+                .put("tokenizer.ggml.merges", merges);
+    }
+
+    static float[] values(String name, List<Long> shape) {
+        CRC32 seed = new CRC32();
+        seed.update(name.getBytes(StandardCharsets.UTF_8));
+        SplittableRandom random = new SplittableRandom(seed.getValue());
+        float[] values = new float[Math.toIntExact(shape.stream().reduce(1L, Math::multiplyExact))];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = (random.nextLong() >> 40) * 0x1p-25f + (shape.size() == 1 && name.endsWith("weight") ? 1 : 0);
+        }
+        return values;
+    }
+}
