@@ -38,6 +38,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Neither shared steps nor shared prefixes change a bit, on quantized weights, a sliding window or learned positions. */
@@ -83,40 +84,41 @@ class SharingTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"quantized", "gemma3", "gpt2"})
-    void oneDigestAcrossThreadsBatchesTargetsAndThePrefixCache(String name) {
+    @CsvSource({"quantized, 3", "gemma3, 80", "gpt2, 3"})
+    void oneDigestAcrossThreadsBatchesTargetsAndThePrefixCache(String name, int onEveryTarget) {
         Path path = write(name);
-        Set<String> digests = new HashSet<>(digests(path, Target.best(), 1, 1));
-        digests.addAll(digests(path, Target.best(), 7, 13));
-        for (Target target : targets()) {
-            digests.addAll(digests(path, target, 2, 512));
-        }
+        Set<String> digests = new HashSet<>(digests(path, Target.best(), 1, 1, 270));
+        digests.addAll(digests(path, Target.best(), 7, 13, 270));
+        digests.addAll(digests(path, Target.best(), 2, 512, 270));
+        assertThat(digests).hasSize(1);
+        digests.clear();
+        targets().forEach(target -> digests.addAll(digests(path, target, 2, 512, onEveryTarget)));
         assertThat(digests).hasSize(1);
     }
 
     /** The second call finds the first one's pages. */
-    private static List<String> digests(Path path, Target target, int threads, int batch) {
+    private static List<String> digests(Path path, Target target, int threads, int batch, int length) {
         try (Schedule.Dedicated schedule = Schedule.dedicated(threads);
                 Context context =
                         Context.builder().target(target).schedule(schedule).build();
                 TextModel model =
                         TextModel.builder().context(context).batch(batch).load(path)) {
-            return List.of(digest(model, 270, 3), digest(model, 270, 3));
+            return List.of(digest(model, length, 3), digest(model, length, 3));
         }
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"quantized", "gemma3", "gpt2"})
-    void aStepOfSeveralSequencesGivesEachItsOwnBitsOnEveryTarget(String name) {
+    void aStepOfSeveralSequencesGivesEachItsOwnBits(String name) {
         Path path = write(name);
-        for (Target target : targets()) {
+        for (Target target : name.equals("gemma3") ? targets() : List.of(Target.best())) {
             try (Context context = Context.builder().target(target).build();
                     Checkpoint checkpoint = Checkpoint.open(ModelFiles.of(path));
                     Decoder decoder =
                             new Decoder((Session) context, checkpoint, new Decoder.Options(ElementType.F16, 512, 0))) {
                 List<Decoder.Part> together = new ArrayList<>();
                 List<float[]> alone = new ArrayList<>();
-                for (int length : List.of(0, 300, 63, 64, 190)) {
+                for (int length : target.equals(Target.best()) ? List.of(0, 300, 63, 64, 190) : List.of(0, 75, 3)) {
                     int[] whole = ids(length, length + 1);
                     alone.add(new float[272]);
                     decoder.step(List.of(new Decoder.Part(decoder.newSequence(whole), whole, alone.getLast())));

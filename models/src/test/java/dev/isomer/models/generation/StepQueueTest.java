@@ -32,7 +32,7 @@ class StepQueueTest {
                 .uncaughtExceptionHandler((_, failure) -> failures.put(name, failure))
                 .start(() -> queue.submit(name, name, Character.isLowerCase(name.charAt(0))));
         while (caller.getState() != Thread.State.WAITING) {
-            Thread.yield();
+            Thread.onSpinWait();
         }
         callers.add(caller);
         return caller;
