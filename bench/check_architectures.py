@@ -112,7 +112,7 @@ def seeded(name: str, shape: tuple[int, ...]) -> Floats:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
     values = ((bits ^ bits >> np.uint64(31)).view(np.int64) >> 40).astype(np.float32) * np.float32(2.0**-25)
-    return (values + np.float32(len(shape) == 1 and name.endswith("weight"))).reshape(shape)
+    return np.array(values + np.float32(len(shape) == 1 and name.endswith("weight")), np.float32).reshape(shape)
 
 
 def byte_tokenizer() -> Json:

@@ -44,7 +44,7 @@ final class Loading {
             checkpoint.requirePositions("A context", length);
             JsonObject settings = checkpoint.settings();
             FutureTask<TextFormat> format = new FutureTask<>(
-                    files.gguf().isPresent()
+                    checkpoint.isGguf()
                             ? () -> TextFormat.of(settings, files.name())
                             : TextFormat.fetch(files, settings)::get);
             parsing = format;

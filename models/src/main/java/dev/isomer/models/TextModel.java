@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Any number of threads may call one model at once, and each gets the answer that it would get alone, though
  * they share steps and the cached beginnings of prompts. A callback
- * runs on the thread that made the call, and holds up no other caller. It gets whole characters, never an empty piece,
+ * runs on the thread that made the call, and holds up others by at most 20 ms a step. It gets whole characters, never an empty piece,
  * and an exception from it ends that call and is rethrown unchanged. Interrupting a caller cancels its call.
  *
  * <p>Every refusal is an {@link IsomerException}.

@@ -40,6 +40,11 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
         }
     }
 
+    /** Returns whether it is a GGUF file, whose settings hold the tokenizer too. */
+    public boolean isGguf() {
+        return this instanceof GgufCheckpoint;
+    }
+
     /** Returns {@code config.json}, or a GGUF file's metadata. */
     public JsonObject settings() {
         return settings;
