@@ -60,7 +60,9 @@ final class BenchCommand implements Runnable {
     @Option(names = "--shape", paramLabel = "SHAPE", description = Operation.SHAPES)
     String shape = "";
 
-    @Option(names = "--limits", description = "Measure the peak of multiply-adds and of reads from memory.")
+    @Option(
+            names = "--limits",
+            description = "Measure the peak of multiply-adds, of byte products and of reads from memory.")
     boolean limits;
 
     @Option(
@@ -219,11 +221,21 @@ final class BenchCommand implements Runnable {
     private void timeLimits(Context context) {
         MachineLimits peak = new MachineLimits(context);
         double fma = peak.fmaGflops();
+        double bytes = peak.byteGops();
         double read = peak.readGbPerSecond();
         Map<String, Object> result = MachineOptions.result(context);
         result.put("fma_gflops", fma);
+        result.put("byte_gops", bytes);
         result.put("read_gb_per_s", read);
-        report(context, result, String.format(Locale.ROOT, "multiply-adds: %.1f GFLOP/s, reads: %.1f GB/s", fma, read));
+        report(
+                context,
+                result,
+                String.format(
+                        Locale.ROOT,
+                        "multiply-adds: %.1f GFLOP/s, byte products: %.0f GOP/s, reads: %.1f GB/s",
+                        fma,
+                        bytes,
+                        read));
     }
 
     private void report(Context context, Map<String, Object> result, String text) {

@@ -218,6 +218,7 @@ class CommandsTest {
         JsonObject json =
                 Outcome.of("bench", "--limits", "--threads", 2, "--json").json();
         // No two cores come near these bounds, but a loop that the compiler had removed would pass them.
+        assertThat(json.number("byte_gops")).isPositive();
         assertThat(json.number("fma_gflops")).isStrictlyBetween(0.0, 2000.0);
         assertThat(json.number("read_gb_per_s")).isStrictlyBetween(0.0, 2000.0);
     }

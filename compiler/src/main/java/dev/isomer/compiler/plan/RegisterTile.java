@@ -74,7 +74,9 @@ final class RegisterTile {
     /** Returns the shapes that the registers allow. */
     static List<RegisterTile> all(Profile stage, Settings settings) {
         List<RegisterTile> tiles = new ArrayList<>();
-        for (int across = stage.own - 1, tried = 0; across >= 0 && tried < 3; across--) {
+        // A dot spelled out is more calls of the Vector API than HotSpot inlines, and each of the rest would allocate.
+        int most = stage.dots && !settings.emitsCode() ? 0 : 3;
+        for (int across = stage.own - 1, tried = 0; across >= 0 && tried < most; across--) {
             if (stage.extents[across] > 1 || across == stage.own - 1) {
                 tried++;
                 if (stage.hottest == null) {
@@ -143,15 +145,8 @@ final class RegisterTile {
                     reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
                     (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
             if (stage.dots) {
-                // A vector has its word, and the two that it is unpacked from. Bytecode spells a dot out, and has room
-                // for
-                // one.
-                if (!settings.emitsCode() && vectors > 1) {
-                    break;
-                }
-                most = settings.emitsCode()
-                        ? Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors)
-                        : 1;
+                // A vector has its word, and the two that it is unpacked from.
+                most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
             }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down) ? MOST_SHARING : most;

@@ -8,6 +8,7 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Param;
 import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;
@@ -69,11 +70,14 @@ public final class MachineLimits {
         Axis column = Axis.of("column", 2L * lanes);
         Axis step = Axis.of("step", 16);
         Axis word = Axis.of("word", 8);
-        Input w = Input.i32("w", step, word, column);
+        Stage w = Stage.of(
+                "codes",
+                List.of(step, word, column),
+                Input.i32("w", step, word, column).at(step, word, column).and(0x0f0f0f0f));
         Input x = Input.i32("x", row, step, word);
         List<Expr> words = IntStream.range(0, 8).mapToObj(Expr::of).toList();
         Expr dot = Expr.dotBytes(
-                words.stream().map(i -> w.at(step, i, column).and(0x0f0f0f0f)).toList(),
+                words.stream().map(i -> w.at(step, i, column)).toList(),
                 words.stream().map(i -> x.at(row, step, i)).toList(),
                 Expr.of(1));
         Expr total = Range.of(Axis.of("pass", passes))

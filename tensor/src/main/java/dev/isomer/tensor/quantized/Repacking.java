@@ -50,12 +50,13 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
         }
     }
 
-    /** With a whole step's items in the tile, the strided loads of its rows become transposes. */
+    /** With a whole step's items in the tile, the strided loads of its rows become transposes. Bytecode has none. */
     private LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        LoopSchedule loops = plain.vectorize("row", target.lanes());
         return target.registers() < 16
-                ? loops
-                : loops.unroll("group", 8 / plane().ways()).unroll("way", plane().ways());
+                ? plain
+                : plain.vectorize("row", target.lanes())
+                        .unroll("group", 8 / plane().ways())
+                        .unroll("way", plane().ways());
     }
 
     private static ElementType element(WeightFormat format) {
