@@ -18,15 +18,19 @@ import org.jspecify.annotations.Nullable;
 /** A conversation at the terminal: each line is a message, until the input ends. */
 final class Chat {
     private final TextModel model;
-    private final GenerationOptions options;
+    private final GenerationOptions.Builder settings;
     private final Terminal terminal;
     private final int pinned;
     private List<Message> history;
 
+    /** Each answer takes the next, or all would draw the same random numbers. */
+    private long seed;
+
     /** Starts a conversation with messages that are never dropped. */
-    Chat(TextModel model, GenerationOptions options, List<Message> opening, Terminal terminal) {
+    Chat(TextModel model, GenerationOptions.Builder settings, List<Message> opening, Terminal terminal) {
         this.model = model;
-        this.options = options;
+        this.settings = settings;
+        this.seed = settings.build().seed();
         this.terminal = terminal;
         this.pinned = opening.size();
         this.history = opening;
@@ -59,6 +63,7 @@ final class Chat {
     }
 
     private void answer(String line) {
+        GenerationOptions options = settings.seed(seed).build();
         int context = model.contextLength();
         List<Message> messages = with(history, Message.user(line));
         int tokens = model.countTokens(messages);
@@ -79,6 +84,7 @@ final class Chat {
                     + Words.count(dropped, "turn") + ".");
         }
         Generation answer = model.chat(messages, options, terminal::print);
+        seed++;
         RunCommand.endLine(answer, terminal);
         RunCommand.noticeIfFull(answer, model, terminal);
         history = with(messages, Message.assistant(answer.text()));

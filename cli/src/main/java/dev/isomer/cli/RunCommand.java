@@ -106,7 +106,7 @@ final class RunCommand implements Runnable {
         }
         List<Message> opening = system == null ? List.of() : List.of(Message.system(Flags.text(system)));
         if (prompt == null && promptFile == null) {
-            chat(opening, options.build());
+            chat(opening, options);
         } else {
             answer(opening, promptText(), options);
         }
@@ -117,7 +117,7 @@ final class RunCommand implements Runnable {
                 name, context, terminal, builder -> prefixTokens == null ? builder : builder.prefixCache(prefixTokens));
     }
 
-    private void chat(List<Message> opening, GenerationOptions options) {
+    private void chat(List<Message> opening, GenerationOptions.Builder options) {
         if (raw || json || logitsFile != null) {
             throw Flags.invalid((raw ? "--raw" : json ? "--json" : "--logits")
                     + " needs a PROMPT or --prompt-file. Without one, run opens a chat.");

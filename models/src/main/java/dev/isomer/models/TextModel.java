@@ -74,7 +74,12 @@ public final class TextModel implements AutoCloseable {
 
     /** Returns the number of tokens in the prompt that {@code chat} would make of a conversation. */
     public int countTokens(List<Message> messages) {
-        return format.chat(messages).length;
+        lifetime.enter();
+        try {
+            return format.chat(messages).length;
+        } finally {
+            lifetime.exit();
+        }
     }
 
     /** Answers one message from the user, with the default options. */

@@ -1,5 +1,7 @@
 package dev.isomer.models.decoder;
 
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.engine.Holdings;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.ops.PagedCache;
@@ -7,7 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** The pages of the KV cache. The pool grows by half when it runs out, which moves it. */
+/** The pages of the KV cache. The pool grows by half when it runs out, or by what is needed if only that fits, which moves it. */
 final class PagePool implements AutoCloseable {
     private static final int FIRST_PAGES = 16;
 
@@ -43,7 +45,19 @@ final class PagePool implements AutoCloseable {
         if (free.size() >= count) {
             return;
         }
-        int more = Math.max(count - free.size(), Math.max(FIRST_PAGES, pages / 2));
+        int needed = count - free.size();
+        int more = Math.max(needed, Math.max(FIRST_PAGES, pages / 2));
+        try {
+            grow(more);
+        } catch (IsomerException refusal) {
+            if (more == needed || refusal.reason() != Reason.OUT_OF_MEMORY) {
+                throw refusal;
+            }
+            grow(needed);
+        }
+    }
+
+    private void grow(int more) {
         Holdings.Slab larger = session.allocate("the KV cache", (pages + more) * layout.pageBytes());
         larger.memory().copyFrom(slab.memory().asSlice(0, touched * layout.pageBytes()));
         slab.close();

@@ -21,7 +21,7 @@ public final class GgufNames {
         return name.toLowerCase(Locale.ROOT).endsWith(EXTENSION);
     }
 
-    /** Returns whether {@code name} is that of a whole model or a first shard, and not of a vision projector. */
+    /** Returns whether {@code name} is that of a whole model or a first shard, and not of a vision projector or an importance matrix. */
     public static boolean startsModel(String name) {
         String file = name.substring(name.lastIndexOf('/') + 1).toLowerCase(Locale.ROOT);
         Matcher shard = SHARD.matcher(file);
@@ -29,6 +29,7 @@ public final class GgufNames {
         return isGguf(file)
                 && !file.startsWith("._")
                 && !file.contains("mmproj")
+                && !file.matches("(.*[-_.])?imatrix\\.gguf")
                 && (!shard.find() || Integer.parseInt(shard.group(1)) == 1);
     }
 

@@ -18,6 +18,8 @@ public final class GgufTokenizer {
     private static final String SCORES = "tokenizer.ggml.scores";
     private static final String MERGES = "tokenizer.ggml.merges";
 
+    private static final String MORE_ENDS = "tokenizer.ggml.eos_token_ids";
+
     /** Each is several objects. Gemma 3 has some thousands. */
     private static final int MAX_ADDED = 1 << 18;
 
@@ -93,6 +95,13 @@ public final class GgufTokenizer {
         }
         for (String name : END_NAMES) {
             tokenizer.id(name).ifPresent(ends::add);
+        }
+        // Gemma has the second as a piece of HTML.
+        for (String name : List.of("<eos>", "</s>")) {
+            tokenizer.id(name).stream().filter(tokenizer::isSpecial).forEach(ends::add);
+        }
+        if (metadata.has(MORE_ENDS)) {
+            metadata.longs(MORE_ENDS).stream().filter(id -> id == id.intValue()).forEach(id -> ends.add(id.intValue()));
         }
         return ends;
     }

@@ -63,6 +63,14 @@ class TextFormatTest {
     }
 
     @Test
+    void aListOfEndTokensAndASpecialEndOfTextCountToo() {
+        TextFormat format = format(
+                TinyPieces.gguf(),
+                Map.of("tokenizer.ggml.eos_token_id", 5, "tokenizer.ggml.eos_token_ids", List.of(8L, 9L)));
+        assertThat(IntStream.range(0, 12).filter(format::isEnd)).containsExactly(2, 5, 8, 9);
+    }
+
+    @Test
     void onlyAnAnswerLosesItsFirstSpace() {
         TextFormat format = format(TinyPieces.gguf(), Map.of());
         int the = format.raw("the")[1];

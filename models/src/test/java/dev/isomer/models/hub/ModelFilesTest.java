@@ -85,7 +85,8 @@ class ModelFilesTest {
     void aFolderMeansItsOneGgufModelUnlessItHasSafetensors() throws IOException {
         ModelFiles files = ModelFiles.of(folder);
         assertThat(files.gguf()).isEmpty();
-        for (String name : List.of("a-00001-of-00002.gguf", "a-00002-of-00002.gguf", "mmproj-F16.gguf", "._a.gguf")) {
+        for (String name : List.of(
+                "a-00001-of-00002.gguf", "a-00002-of-00002.gguf", "mmproj-F16.gguf", "imatrix.gguf", "._a.gguf")) {
             Files.createFile(folder.resolve(name));
         }
         assertThat(files.gguf()).hasValue(folder.resolve("a-00001-of-00002.gguf"));
