@@ -155,9 +155,8 @@ final class Pricing {
                 && source.array instanceof InputArray
                 && tile.down >= 0
                 && setting.box()[tile.down] > tile.rows) {
-            // The first row of tiles meets all of it cold, and has too little arithmetic to hide that. Only with the
-            // rows
-            // inside is it prefetched.
+            // The first row of tiles meets all of it cold, and has too little arithmetic to hide that.
+            // Only with the rows inside is it prefetched.
             terms[(far > 0.5 ? Term.MEMORY : Term.L3).slot] = wait * (1 - EXPOSED) * (blocking.rowsOutside() ? 1 : 0.5);
         }
     }

@@ -108,13 +108,14 @@ public final class Ranking {
                 }
             }
             for (List<List<Profile>> grouping : groupings(plain.definition(), stages, binding, settings, bytes)) {
-                if (grouping.size() + grouping.getFirst().size() > 2 && settled(winners, settings, many)) {
+                boolean oneStage = grouping.size() == 1 && grouping.getFirst().size() == 1;
+                if (!oneStage && settled(winners, settings, many)) {
                     break;
                 }
                 if (!many
                         && settings.budget() == Long.MAX_VALUE
                         && !winners.isEmpty()
-                        && grouping.size() + grouping.getFirst().size() == 2
+                        && oneStage
                         && new Search(grouping.getFirst(), settings, bytes, true).floor()
                                 > winners.getFirst().seconds()) {
                     break;

@@ -133,15 +133,17 @@ final class Search {
                 options.add(options(axis, tile));
                 sizes[axis] = options.getLast().getFirst();
             }
-            // Whichever axis is cut first provides the parallelism, and then there is no gain in cutting another
-            // instead.
             boolean hopeful = best == null
                     || (tile.rows > 1
                             && (settings.budget() < Long.MAX_VALUE
                                     || arithmetic(tile, stages.get(busiest).extents)
                                             < best.seconds() * settings.workers() * 0.9));
-            for (int turn = hopeful && seen.add(options) ? 0 : 2; turn < 2; turn++) {
-                Blocks found = descend(evaluate(sizes), options, turn == 1);
+            if (!hopeful || !seen.add(options)) {
+                continue;
+            }
+            // Whichever axis is cut first provides the parallelism, and then cutting another instead gains nothing.
+            for (boolean backwards : new boolean[] {false, true}) {
+                Blocks found = descend(evaluate(sizes), options, backwards);
                 best = best == null || better(found, best) ? found : best;
             }
         }

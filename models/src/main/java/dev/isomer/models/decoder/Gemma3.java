@@ -16,9 +16,7 @@ final class Gemma3 implements Architecture {
             SelfAttention attention,
             Tensor afterAttention,
             Tensor beforeFeed,
-            Projection gate,
-            Projection up,
-            Projection down,
+            GatedFeed feed,
             Tensor afterFeed) {}
 
     private final float epsilon;
@@ -40,9 +38,7 @@ final class Gemma3 implements Architecture {
                     new SelfAttention(config, weights, layer, true),
                     weights.gain(name + "post_attention_norm", hidden),
                     weights.gain(name + "ffn_norm", hidden),
-                    weights.projection(name, "ffn_gate", config.intermediate(), hidden),
-                    weights.projection(name, "ffn_up", config.intermediate(), hidden),
-                    weights.projection(name, "ffn_down", hidden, config.intermediate()),
+                    new GatedFeed(config, weights, name),
                     weights.gain(name + "post_ffw_norm", hidden)));
         }
         finalNorm = weights.gain("output_norm", hidden);
@@ -64,8 +60,6 @@ final class Gemma3 implements Architecture {
         Tensor x = ops.add(pass.needed(layer, input), ops.rmsNorm(attended, block.afterAttention(), epsilon));
 
         Tensor normed = ops.rmsNorm(x, block.beforeFeed(), epsilon);
-        Tensor gated = ops.multiply(
-                ops.geluTanh(block.gate().apply(ops, normed)), block.up().apply(ops, normed));
-        return ops.add(x, ops.rmsNorm(block.down().apply(ops, gated), block.afterFeed(), epsilon));
+        return ops.add(x, ops.rmsNorm(block.feed().apply(ops, ops::geluTanh, normed), block.afterFeed(), epsilon));
     }
 }

@@ -11,13 +11,7 @@ import java.util.List;
  * sliding window, Qwen 2 biases, and Qwen 3 a norm of each query and key.
  */
 final class Llama implements Architecture {
-    private record Block(
-            Tensor attentionNorm,
-            SelfAttention attention,
-            Tensor feedNorm,
-            Projection gate,
-            Projection up,
-            Projection down) {}
+    private record Block(Tensor attentionNorm, SelfAttention attention, Tensor feedNorm, GatedFeed feed) {}
 
     private final float epsilon;
     private final Weights embedding;
@@ -35,9 +29,7 @@ final class Llama implements Architecture {
                     weights.gain(name + "attn_norm", hidden),
                     new SelfAttention(config, weights, layer, normsHeads),
                     weights.gain(name + "ffn_norm", hidden),
-                    weights.projection(name, "ffn_gate", config.intermediate(), hidden),
-                    weights.projection(name, "ffn_up", config.intermediate(), hidden),
-                    weights.projection(name, "ffn_down", hidden, config.intermediate())));
+                    new GatedFeed(config, weights, name)));
         }
         finalNorm = weights.gain("output_norm", hidden);
         head = weights.head(embedding);
@@ -58,8 +50,6 @@ final class Llama implements Architecture {
         Tensor x = ops.add(pass.needed(layer, input), attended);
 
         Tensor normed = ops.rmsNorm(x, block.feedNorm(), epsilon);
-        Tensor gated = ops.multiply(
-                ops.silu(block.gate().apply(ops, normed)), block.up().apply(ops, normed));
-        return ops.add(x, block.down().apply(ops, gated));
+        return ops.add(x, block.feed().apply(ops, ops::silu, normed));
     }
 }
