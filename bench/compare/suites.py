@@ -141,6 +141,7 @@ def compare_op(bench: Bench, op: str, shape: str, peers: list[str], flops: int, 
     heading(f"{op} {shape}")
     sides = {ISOMER: bench.isomer_op(op, shape).json}
     sides |= {name: peer(bench.threads, f"{name}_ops", op, shape).json for name in peers}
+    bench.measure_limits()
     results = alternate(bench.rounds, sides)
     bench.measure_limits()
     gflops = {side: [flops / run["median_ms"] / 1e6 for run in runs] for side, runs in results.items()}
