@@ -11,6 +11,7 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DotTest {
@@ -78,6 +79,36 @@ class DotTest {
         }
         Call call = new Call(Algorithm.of("y", List.of(n), dot), operands, 32);
         call.assertSameBits(call.loops().tile("n", 16).vectorize("n_lane", 16));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"I8", "U8", "I16", "U16"})
+    void twoProductsOfNarrowIntegersHaveTheInterpretersBits(ElementType type) {
+        Axis n = Axis.of("n", 67);
+        Input w = Input.of("w", type, List.of(Axis.of("pair", 2), n));
+        Expr a = w.at(Expr.of(0), n);
+        Expr b = w.at(Expr.of(1), n);
+        Expr word = Input.i32("x", n).at(n);
+        Expr low = word.shiftLeft(16).shiftRight(16);
+        Expr high = word.shiftRight(16);
+        List<Operand> operands = List.of(Call.zeros(type, 2, 67), Call.zeros(ElementType.I32, 67));
+        SplittableRandom random = new SplittableRandom(1);
+        for (Operand operand : operands) {
+            for (long i = 0; i < operand.segment().byteSize(); i++) {
+                operand.segment().set(ValueLayout.JAVA_BYTE, i, (byte) random.nextInt());
+            }
+        }
+        // The squares of these halves sum to 2³¹, which wraps.
+        operands.getLast().segment().set(ValueLayout.JAVA_INT_UNALIGNED, 0, 0x80008000);
+        for (Expr sum : List.of(
+                a.mul(low).add(b.mul(high)),
+                a.mul(high).add(b.mul(low)),
+                low.mul(low).add(high.mul(high)),
+                a.mul(word.shiftRight(15)).add(b.mul(high)),
+                a.mul(word.shiftRight(32)).add(b.mul(word.shiftRight(-1))))) {
+            Call call = new Call(Algorithm.of("y", List.of(n), a.xor(sum)), operands, 67);
+            call.assertSameBits(call.loops().tile("n", 16).vectorize("n_lane", 16));
+        }
     }
 
     @Test

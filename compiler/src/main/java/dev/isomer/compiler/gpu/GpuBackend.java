@@ -106,7 +106,7 @@ public abstract class GpuBackend implements Backend, Machine {
     }
 
     @Override
-    public final boolean movesCacheLines() {
+    public final boolean emitsCode() {
         return false;
     }
 

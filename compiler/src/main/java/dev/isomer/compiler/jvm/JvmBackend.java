@@ -101,7 +101,7 @@ public final class JvmBackend implements Backend, Machine {
     }
 
     @Override
-    public boolean movesCacheLines() {
+    public boolean emitsCode() {
         return false;
     }
 

@@ -24,6 +24,10 @@ public final class KnownBits {
             case Form.Constant(int bits) -> bits == (short) bits;
             case Form.Load load
             when load.array().type() == ElementType.I8 || load.array().type() == ElementType.I16 -> true;
+            case Form.Apply(Op op, List<Node> operands)
+            when op == Op.SHR
+                    && operands.getLast().form() instanceof Form.Constant(int count)
+                    && (count & 31) >= Short.SIZE -> true;
             default -> fitsNaturalShort(node);
         };
     }

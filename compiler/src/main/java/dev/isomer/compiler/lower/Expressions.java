@@ -73,6 +73,10 @@ record Expressions(
         if (!node.isFloat() && (op == Op.DIV || op == Op.MOD)) {
             return divide(op, apply.operands().get(0), apply.operands().get(1), point);
         }
+        Value products = ShortProducts.sum(this, node, point);
+        if (products != null) {
+            return products;
+        }
         Value[] operands = new Value[apply.operands().size()];
         for (int i = 0; i < operands.length; i++) {
             operands[i] = value(apply.operands().get(i), point);

@@ -26,7 +26,7 @@ final class Interleaving {
 
     Interleaving(Expressions tile, Node root) {
         this.tile = tile;
-        if (tile.unit().machine().movesCacheLines()) {
+        if (tile.unit().machine().emitsCode()) {
             visit(tile.nest().effective(root), new HashSet<>());
         }
     }

@@ -24,7 +24,7 @@ final class LateLines {
     /** A stage that is computed at a loop lies in scratch that is in the cache already. */
     static boolean worthFetching(Expressions tile) {
         Nest nest = tile.nest();
-        return tile.unit().machine().movesCacheLines()
+        return tile.unit().machine().emitsCode()
                 && tile.lanes() != null
                 && nest.host() == null
                 && nest.stage().scatter() == null

@@ -277,7 +277,7 @@ final class NestLowering {
         for (Nest.Prefetch prefetch : nest.prefetches()) {
             if (prefetch.loop().equals(loop.name())
                     && (!nest.reads(prefetch.operand()) || stepsByBlocks(loop))
-                    && unit.machine().movesCacheLines()) {
+                    && unit.machine().emitsCode()) {
                 body = lookAhead(loop, prefetch, body);
             }
         }

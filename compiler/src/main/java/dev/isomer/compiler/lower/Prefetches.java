@@ -51,7 +51,7 @@ final class Prefetches extends Rewrite {
 
     static List<Stmt> insert(Unit unit, List<Stmt> body, Var counter, List<Ahead> list) {
         List<Stmt> result = body;
-        for (Ahead ahead : unit.machine().movesCacheLines() ? list : List.<Ahead>of()) {
+        for (Ahead ahead : unit.machine().emitsCode() ? list : List.<Ahead>of()) {
             result = new Prefetches(counter, ahead, unit.machine().lanes()).run(result);
         }
         return result;

@@ -64,7 +64,7 @@ final class Transposes extends Rewrite {
     }
 
     private boolean isStrided(Access from) {
-        if (!unit.machine().movesCacheLines()
+        if (!unit.machine().emitsCode()
                 || !from.fills(unit.machine().lanes())
                 || !from.index().varying()) {
             return false;

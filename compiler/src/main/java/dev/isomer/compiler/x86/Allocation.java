@@ -223,15 +223,38 @@ final class Allocation {
         }
     }
 
-    /** Lets an addition take a spilled operand straight from the frame. */
+    /** Lets the commonest arithmetic take a spilled operand straight from the frame. */
     private void readFromFrame(Insn insn) {
-        if (insn.code == f.isa.pick(Code.VEX_VPADDD_YMM_YMM_YMMM256, Code.EVEX_VPADDD_ZMM_K1Z_ZMM_ZMMM512B32)
+        int last = insn.operands.length - 1;
+        boolean commutes = commutes(insn.code);
+        if (commutes
                 && insn.operands[1] instanceof Reg left
+                && left.spilled
                 && insn.operands[2] instanceof Reg right
-                && (left.spilled || right.spilled)) {
-            insn.set(1, right.spilled ? left : right);
-            insn.set(2, Function.frame(right.spilled ? right.place : left.place));
+                && !right.spilled) {
+            insn.set(1, right);
+            insn.set(2, left);
         }
+        boolean converts =
+                insn.code == f.isa.pick(Code.VEX_VCVTDQ2PS_YMM_YMMM256, Code.EVEX_VCVTDQ2PS_ZMM_K1Z_ZMMM512B32_ER);
+        if ((commutes || converts) && insn.operands[last] instanceof Reg source && source.spilled) {
+            insn.set(last, Function.frame(source.place));
+        }
+    }
+
+    /** Returns whether an instruction's last two operands may change places. */
+    private static boolean commutes(int code) {
+        return switch (code) {
+            case Code.VEX_VPADDD_YMM_YMM_YMMM256,
+                    Code.EVEX_VPADDD_ZMM_K1Z_ZMM_ZMMM512B32,
+                    Code.VEX_VADDPS_YMM_YMM_YMMM256,
+                    Code.EVEX_VADDPS_ZMM_K1Z_ZMM_ZMMM512B32_ER,
+                    Code.VEX_VMULPS_YMM_YMM_YMMM256,
+                    Code.EVEX_VMULPS_ZMM_K1Z_ZMM_ZMMM512B32_ER,
+                    Code.VEX_VFMADD231PS_YMM_YMM_YMMM256,
+                    Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER -> true;
+            default -> false;
+        };
     }
 
     private void scan() {

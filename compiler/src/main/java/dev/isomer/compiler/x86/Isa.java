@@ -47,7 +47,7 @@ public enum Isa implements Machine {
     }
 
     @Override
-    public boolean movesCacheLines() {
+    public boolean emitsCode() {
         return true;
     }
 
@@ -88,8 +88,8 @@ public enum Isa implements Machine {
         }
 
         @Override
-        public boolean movesCacheLines() {
-            return base.movesCacheLines();
+        public boolean emitsCode() {
+            return base.emitsCode();
         }
 
         @Override

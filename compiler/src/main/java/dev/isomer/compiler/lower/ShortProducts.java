@@ -1,0 +1,66 @@
+package dev.isomer.compiler.lower;
+
+import dev.isomer.compiler.ir.Intrinsic;
+import dev.isomer.compiler.ir.Value;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.KnownBits;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Lowers {@code a × b + c × d} to one instruction, where all four are integers that fit in 16 bits. */
+final class ShortProducts {
+    private ShortProducts() {}
+
+    /** Returns null for an expression of any other form, and on a machine without the instruction. */
+    static @Nullable Value sum(Expressions tile, Node node, Point point) {
+        if (node.isFloat()
+                || !(node.form() instanceof Form.Apply(Op op, List<Node> terms))
+                || op != Op.ADD
+                || !tile.unit().machine().has(Intrinsic.MULTIPLY_SHORTS)) {
+            return null;
+        }
+        List<Node> first = factors(terms.getFirst());
+        List<Node> second = factors(terms.getLast());
+        return first.isEmpty() || second.isEmpty()
+                ? null
+                : tile.code()
+                        .intrinsic(
+                                Intrinsic.MULTIPLY_SHORTS,
+                                halves(tile, first.getFirst(), second.getFirst(), point),
+                                halves(tile, first.getLast(), second.getLast(), point));
+    }
+
+    private static List<Node> factors(Node term) {
+        return term.form() instanceof Form.Apply(Op op, List<Node> factors)
+                        && op == Op.MUL
+                        && factors.stream().allMatch(KnownBits::fitsShort)
+                ? factors
+                : List.of();
+    }
+
+    /** Returns a word with these two as its halves. */
+    static Value halves(Expressions tile, Node low, Node high, Point point) {
+        Node word = shifted(high, Op.SHR);
+        if (word != null && word.equals(shifted(shifted(low, Op.SHR), Op.SHL))) {
+            return tile.value(word, point);
+        }
+        Emitter code = tile.code();
+        Value lower = tile.value(low, point);
+        return code.apply(
+                Op.OR,
+                code.apply(Op.SHL, tile.value(high, point), code.integer(Short.SIZE)),
+                KnownBits.fitsNaturalShort(low) ? lower : code.apply(Op.AND, lower, code.integer(0xffff)));
+    }
+
+    /** Returns what a node shifts by 16 bits in this way, if it does. */
+    private static @Nullable Node shifted(@Nullable Node node, Op way) {
+        return node != null
+                        && node.form() instanceof Form.Apply(Op op, List<Node> operands)
+                        && op == way
+                        && operands.getLast().form().equals(new Form.Constant(Short.SIZE))
+                ? operands.getFirst()
+                : null;
+    }
+}
