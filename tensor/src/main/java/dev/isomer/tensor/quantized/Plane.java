@@ -9,9 +9,9 @@ import java.util.Locale;
  * number is {@code group × ways + way}.
  */
 enum Plane {
-    /** A word holds eight codes' low nibbles: byte {@code i} has code {@code i}, and above it code {@code i + 4}. Codes of 8 bits are whole. */
+    /** A word holds eight codes' low nibbles: byte {@code i} has code {@code i}, and above it code {@code i + 4}. Codes of 8 bits are whole, and those of 6 lie as {@link SixBits} says. */
     LOW,
-    /** The bits above those. Byte {@code i} has those of the codes {@code i}, {@code i + 4}, …, from its lowest bit up. */
+    /** The fifth bits of a step's codes. Byte {@code i} has those of the codes {@code i}, {@code i + 4}, …, from its lowest bit up. */
     HIGH,
     SUB_SCALES,
     SUB_OFFSETS,
@@ -19,8 +19,8 @@ enum Plane {
     OFFSETS;
 
     /** A core reads memory half as fast again in four streams as in one, so each way of the largest plane lies apart. */
-    int ways() {
-        return this == LOW ? 4 : 1;
+    int ways(Encoding encoding) {
+        return this != LOW ? 1 : encoding.bits() == 6 ? 6 : 4;
     }
 
     /** Returns whether it holds a few bytes of a row's block. Such planes lie side by side, as one stream. */
@@ -45,8 +45,8 @@ enum Plane {
     /** Returns how many items a block of so many codes has; 0 if the format lacks this plane. */
     int items(Encoding encoding, int codes) {
         return switch (this) {
-            case LOW -> encoding.bits() == 8 ? codes / 4 : codes / 8;
-            case HIGH -> encoding.bits() % 4 * codes / Integer.SIZE;
+            case LOW -> (encoding.bits() == 5 ? 4 : encoding.bits()) * codes / Integer.SIZE;
+            case HIGH -> encoding.bits() == 5 ? codes / Integer.SIZE : 0;
             case SUB_SCALES -> encoding.subLength() == 0 ? 0 : codes / encoding.subLength();
             case SUB_OFFSETS -> encoding.offsetAt() < 0 ? 0 : SUB_SCALES.items(encoding, codes);
             case SCALES -> 1;

@@ -9,7 +9,6 @@ import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,6 +19,9 @@ import java.util.stream.Stream;
 
 /** Where the planes of one matrix lie, and the expressions that read them. */
 public record Planes(WeightFormat format, long outputs, long inputs) {
+    /** The bytes between two ways. Streams that are whole pages apart meet in the same sets of the caches, and read 5% slower. */
+    private static final long GAP = 17 * 64;
+
     Encoding encoding() {
         return Encoding.of(format);
     }
@@ -40,6 +42,10 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
         return plane.items(encoding(), format.blockLength());
     }
 
+    int ways(Plane plane) {
+        return plane.ways(encoding());
+    }
+
     List<Plane> present() {
         return Stream.of(Plane.values()).filter(plane -> items(plane) > 0).toList();
     }
@@ -52,8 +58,9 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
     /** Returns the bytes that the packed matrix takes. */
     public long bytes() {
         return panels()
-                * blocks()
-                * present().stream().mapToLong(this::blockBytes).sum();
+                        * blocks()
+                        * present().stream().mapToLong(this::blockBytes).sum()
+                + ways(Plane.LOW) * GAP;
     }
 
     long[] strides(Plane plane) {
@@ -63,8 +70,14 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
                         .mapToLong(this::blockBytes)
                         .sum()
                 : blockBytes(plane);
-        long block = bytes / plane.ways() / plane.type(encoding()).bytes();
-        return new long[] {blocks() * block, block, PANEL, panels() * blocks() * block, 1};
+        long block = bytes / ways(plane) / plane.type(encoding()).bytes();
+        return new long[] {
+            blocks() * block,
+            block,
+            PANEL,
+            panels() * blocks() * block + (plane == Plane.LOW ? GAP / Integer.BYTES : 0),
+            1
+        };
     }
 
     /** Returns each plane of the matrix in {@code memory}, by the name of its operand. */
@@ -72,7 +85,7 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
         Map<String, View> views = new LinkedHashMap<>();
         long start = 0;
         for (Plane plane : present()) {
-            long[] shape = {panels(), blocks(), items(plane) / plane.ways(), plane.ways(), PANEL};
+            long[] shape = {panels(), blocks(), items(plane) / ways(plane), ways(plane), PANEL};
             views.put(
                     plane.operand(),
                     Views.over(
@@ -80,7 +93,8 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
                             plane.type(encoding()),
                             shape,
                             strides(plane)));
-            start += blockBytes(plane) * (plane.small() ? 1 : panels() * blocks());
+            start += blockBytes(plane) * (plane.small() ? 1 : panels() * blocks())
+                    + (plane == Plane.LOW ? ways(plane) * GAP : 0);
         }
         return views;
     }
@@ -95,8 +109,8 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
             List<Axis> shape = List.of(
                     panel,
                     blocks,
-                    Axis.of(plane.operand() + "_groups", items(plane) / plane.ways()),
-                    Axis.of(plane.operand() + "_ways", plane.ways()),
+                    Axis.of(plane.operand() + "_groups", items(plane) / ways(plane)),
+                    Axis.of(plane.operand() + "_ways", ways(plane)),
                     rows);
             inputs.put(
                     plane,
@@ -120,46 +134,46 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
 
         /** Returns the eight words of a step, with a code in each byte. */
         List<Expr> words(Expr step) {
-            List<Expr> words = new ArrayList<>();
+            return IntStream.range(0, 8).mapToObj(word -> word(step, word)).toList();
+        }
+
+        private Expr word(Expr step, int word) {
             if (bits == 8) {
-                for (int word = 0; word < 8; word++) {
-                    words.add(word(step, Expr.of(word)));
-                }
-                return words;
+                return word(step, Expr.of(word));
+            } else if (bits == 6) {
+                Expr first = Expr.of(word / 4 * 3);
+                return (word % 4 < 3 ? low(step, Expr.of(word - word / 4)) : fourth(step, first)).and(SixBits.MASK);
             }
-            int extra = bits - 4;
-            List<Expr> lows =
-                    IntStream.range(0, 4).mapToObj(i -> low(step, Expr.of(i))).toList();
-            List<Expr> highs = IntStream.range(0, extra)
-                    .mapToObj(i -> at(Plane.HIGH, step.mul(extra).add(i)))
-                    .toList();
-            for (int word = 0; word < 8; word++) {
-                Expr low = shifted(lows.get(word / 2), -4 * (word % 2)).and(0x0f0f0f0f);
-                int place = word * extra;
-                words.add(
-                        extra == 0
-                                ? low
-                                : low.or(shifted(highs.get(place / 8), 4 - place % 8)
-                                        .and(((1 << extra) - 1) * 0x10101010)));
-            }
-            return words;
+            Expr low = shifted(low(step, Expr.of(word / 2)), -4 * (word % 2)).and(0x0f0f0f0f);
+            return bits == 4
+                    ? low
+                    : low.or(shifted(at(Plane.HIGH, step), 4 - word).and(0x10101010));
         }
 
         /** Returns one of those words, where only the running kernel can tell which. */
         Expr word(Expr step, Expr word) {
             if (bits == 8) {
                 return low(step.mul(2).add(word.div(4)), word.mod(4));
+            } else if (bits == 6) {
+                Expr first = word.div(4).mul(3);
+                Expr place = word.mod(4);
+                return Expr.select(
+                                place.lt(Expr.of(3)), low(step, first.add(place.min(Expr.of(2)))), fourth(step, first))
+                        .and(SixBits.MASK);
             }
-            int extra = bits - 4;
             Expr low = low(step, word.div(2))
                     .shiftRightUnsigned(word.mod(2).mul(4))
                     .and(0x0f0f0f0f);
-            if (extra == 0) {
-                return low;
-            }
-            Expr high = at(Plane.HIGH, step.mul(extra).add(word.mul(extra).div(8)))
-                    .shiftRightUnsigned(word.mul(extra).mod(8));
-            return low.or(high.and(((1 << extra) - 1) * 0x01010101).shiftLeft(4));
+            return bits == 4
+                    ? low
+                    : low.or(at(Plane.HIGH, step)
+                            .shiftRightUnsigned(word)
+                            .and(0x01010101)
+                            .shiftLeft(4));
+        }
+
+        private Expr fourth(Expr step, Expr first) {
+            return SixBits.fourth(List.of(low(step, first), low(step, first.add(1)), low(step, first.add(2))));
         }
 
         private static Expr shifted(Expr word, int left) {

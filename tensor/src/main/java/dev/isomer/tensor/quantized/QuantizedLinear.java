@@ -70,9 +70,9 @@ public record QuantizedLinear(Planes planes) implements Recipe {
         Axis m = Axis.dynamic("m");
         Axis n = Axis.of("n", planes.outputs());
         Axis block = Axis.of("block", planes.blocks());
-        Axis group = Axis.of("group", rounding.length() / rounding.group());
+        Axis pair = Axis.of("pair", rounding.sumWords());
         Input codes = Input.i32("x_codes", m, block, Axis.of("word", rounding.length() / 4));
-        Input sums = Input.of("x_sums", rounding.sumType(), List.of(m, block, group));
+        Input sums = Input.i32("x_sums", m, block, pair);
         Expr rowScale = Input.f32("x_scales", m, block, Axis.of("one", 1)).at(m, block, Expr.of(0));
         Planes.Reader w = planes.reader(n, block);
         Function<Expr, List<Expr>> x = step -> IntStream.range(0, 8)
@@ -101,10 +101,11 @@ public record QuantizedLinear(Planes planes) implements Recipe {
             Expr dot = Range.of(step)
                     .fold(Expr.of(0), total -> addStep(total, w, step, words.apply(step), x.apply(step)))
                     .toFloat();
-            // These products and their sum are integers below 2²⁴, so they are exact as floats.
             Plane factors = encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS;
-            Expr shift = Range.of(group)
-                    .fold(zero, total -> fma(w.at(factors, group).toFloat(), sums.at(m, block, group), total));
+            // This sum is below 2²⁴, so it is exact as a float.
+            Expr shift = Range.of(pair)
+                    .fold(Expr.of(0), total -> total.add(shifts(w, factors, pair, sums.at(m, block, pair))))
+                    .toFloat();
             Expr term = encoding.offsetAt() < 0
                     ? fma(shift, Expr.of((float) -encoding.zero()), dot).mul(scale)
                     : fma(shift, w.at(Plane.OFFSETS).neg(), dot.mul(scale));
@@ -113,6 +114,13 @@ public record QuantizedLinear(Planes planes) implements Recipe {
         return Algorithm.of(
                 "linear_" + planes.format().name().toLowerCase(Locale.ROOT),
                 Stage.of("y", List.of(m, n), Range.of(block).fold(zero, update)));
+    }
+
+    /** Returns the products of two neighbouring groups' factors with their sums, which are the halves of a word. */
+    private static Expr shifts(Planes.Reader w, Plane factors, Expr pair, Expr sums) {
+        return w.at(factors, pair.mul(2))
+                .mul(sums.shiftLeft(16).shiftRight(16))
+                .add(w.at(factors, pair.mul(2).add(1)).mul(sums.shiftRight(16)));
     }
 
     private static Expr dot(List<Expr> words, List<Expr> x) {

@@ -22,6 +22,8 @@ import dev.isomer.tensor.ops.Recipe;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /** The kernel that writes one plane from a format's blocks. It serves every matrix of that format. */
 public record Repacking(WeightFormat format, String operand) implements Recipe {
@@ -55,12 +57,16 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
         return target.registers() < 16
                 ? plain
                 : plain.vectorize("row", target.lanes())
-                        .unroll("group", 8 / plane().ways())
-                        .unroll("way", plane().ways());
+                        .unroll("group", 8 / ways())
+                        .unroll("way", ways());
     }
 
     private static ElementType element(WeightFormat format) {
         return format.blockBytes() % 4 == 0 ? ElementType.I32 : ElementType.U16;
+    }
+
+    private int ways() {
+        return plane().ways(Encoding.of(format));
     }
 
     private Plane plane() {
@@ -73,9 +79,9 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
         Encoding encoding = Encoding.of(format);
         Axis panel = Axis.dynamic("panel");
         Axis block = Axis.dynamic("block");
-        Axis group = Axis.of("group", plane.items(encoding, format.blockLength()) / plane.ways());
-        Axis way = Axis.of("way", plane.ways());
-        Expr item = group.mul(plane.ways()).add(way);
+        Axis group = Axis.of("group", plane.items(encoding, format.blockLength()) / ways());
+        Axis way = Axis.of("way", ways());
+        Expr item = group.mul(ways()).add(way);
         Axis row = Axis.of("row", PANEL);
         ElementType element = element(format);
         Input x = Input.of(
@@ -83,10 +89,16 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
         Encoding.Block bytes = new Encoding.Block(place -> x.at(panel, row, block, place), element.bytes());
         Expr value = switch (plane) {
             case LOW ->
-                encoding.bits() == 8
-                        ? encoding.codes().at(bytes, item.div(8), item.mod(8))
-                        : field(encoding, bytes, item, 0, 4);
-            case HIGH -> field(encoding, bytes, item, 4, encoding.bits() - 4);
+                switch (encoding.bits()) {
+                    case 8 -> encoding.codes().at(bytes, item.div(8), item.mod(8));
+                    case 6 ->
+                        sixBits(
+                                word -> encoding.codes()
+                                        .at(bytes, group, way.div(3).mul(4).add(word)),
+                                way.mod(3));
+                    default -> field(encoding, bytes, item, 0, 4);
+                };
+            case HIGH -> field(encoding, bytes, item, 4, 1);
             case SUB_SCALES -> encoding.subScale(bytes, item);
             case SUB_OFFSETS -> encoding.subOffset(bytes, item);
             case SCALES -> bytes.half(encoding.scaleAt());
@@ -97,6 +109,13 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
                 .storedAs(type)
                 .strided(Source.ANY_STRIDE, Source.ANY_STRIDE, PANEL, Source.ANY_STRIDE, 1);
         return Algorithm.of("repack_" + operand, y);
+    }
+
+    private static Expr sixBits(UnaryOperator<Expr> words, Expr number) {
+        return SixBits.stored(
+                number,
+                words.apply(number),
+                IntStream.range(0, 4).mapToObj(Expr::of).map(words).toList());
     }
 
     /** Returns the word that gathers {@code width} bits, from bit {@code lowest} on, of as many words of codes as fit. */

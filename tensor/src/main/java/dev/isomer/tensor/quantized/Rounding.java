@@ -24,7 +24,7 @@ import java.util.Map;
  * the scale's reciprocal, rounded to even. A block whose magnitudes are all below 2⁻¹¹⁹ has a scale of 0, and one with
  * an infinity or a NaN a scale of NaN. Their codes are 0.
  *
- * @param group the codes in each of the sums that offsets are multiplied by. Those of long blocks are kept as floats.
+ * @param group the codes in each of the sums that offsets are multiplied by. A block with several has two to a word.
  */
 public record Rounding(ElementType type, int length, int group) implements Recipe {
     private static final int LANES = 8;
@@ -39,8 +39,9 @@ public record Rounding(ElementType type, int length, int group) implements Recip
         return new Rounding(type, format.blockLength(), subLength == 0 ? Encoding.STEP : subLength);
     }
 
-    ElementType sumType() {
-        return length > group ? ElementType.F32 : ElementType.I32;
+    /** Returns the words that hold a block's sums. */
+    int sumWords() {
+        return Math.ceilDiv(length / group, 2);
     }
 
     /** Returns the call on a dense matrix. Its operands {@code codes}, {@code scales} and {@code sums} have a row for each block. */
@@ -48,7 +49,7 @@ public record Rounding(ElementType type, int length, int group) implements Recip
         long blocks = x.size() / length;
         View codes = site.result(ElementType.I32, new long[] {blocks, length / 4}, false);
         View scales = site.result(ElementType.F32, new long[] {blocks}, false);
-        View sums = site.result(sumType(), new long[] {blocks, length / group}, false);
+        View sums = site.result(ElementType.I32, new long[] {blocks, sumWords()}, false);
         return new Call(
                 this,
                 Map.of("x", x.reshape(blocks, length), "codes", codes, "scales", scales, "sums", sums),
@@ -92,17 +93,20 @@ public record Rounding(ElementType type, int length, int group) implements Recip
         }
         Stage codes = Stage.of("codes", List.of(block, word), four);
 
-        Axis sum = Axis.of("sum", length / group);
+        Axis sum = Axis.of("sum", sumWords());
+        Expr sums = length == group
+                ? total(codes, block, sum)
+                : total(codes, block, sum.mul(2))
+                        .and(0xffff)
+                        .or(total(codes, block, sum.mul(2).add(1)).shiftLeft(16));
+        return Algorithm.of("round", scales, codes, Stage.of("sums", List.of(block, sum), sums));
+    }
+
+    private Expr total(Stage codes, Axis block, Expr number) {
         List<Expr> words = new ArrayList<>();
         for (int i = 0; i < group / 4; i++) {
-            Expr number = sum.mul(group / 4).add(i);
-            words.add(codes.at(block, number));
+            words.add(codes.at(block, number.mul(group / 4).add(i)));
         }
-        Expr total = Expr.dotBytes(Collections.nCopies(words.size(), Expr.of(0x01010101)), words, Expr.of(1));
-        return Algorithm.of(
-                "round",
-                scales,
-                codes,
-                Stage.of("sums", List.of(block, sum), sumType().isFloat() ? total.toFloat() : total));
+        return Expr.dotBytes(Collections.nCopies(words.size(), Expr.of(0x01010101)), words, Expr.of(1));
     }
 }
