@@ -23,8 +23,8 @@ public final class Binding extends Intervals<Long> {
     private final int[] params;
     private final IdentityHashMap<AxisNode, Long> extents = new IdentityHashMap<>();
 
-    /** What an earlier call with the same scalars worked out. It is only read. */
-    private @Nullable IdentityHashMap<AxisNode, Long> settled;
+    /** Shared by consecutive calls with the same scalars. */
+    private @Nullable Sizes sizes;
 
     Binding(Definition definition, List<Operand> operands, int[] params) {
         this.definition = definition;
@@ -75,8 +75,12 @@ public final class Binding extends Intervals<Long> {
         }
     }
 
+    /** Returns the same object for consecutive calls with the same scalars. The call must have passed its check. */
     Sizes sizes() {
-        return new Sizes(params, new IdentityHashMap<>(extents));
+        if (sizes == null) {
+            sizes = new Sizes(params, new IdentityHashMap<>(extents));
+        }
+        return sizes;
     }
 
     /** Takes over an earlier call's extents, and returns true, if that call had the same scalars. */
@@ -84,17 +88,12 @@ public final class Binding extends Intervals<Long> {
         if (earlier == null || !Arrays.equals(params, earlier.params)) {
             return false;
         }
-        settled = earlier.extents;
+        sizes = earlier;
         return true;
     }
 
-    /** Returns the bits of all the scalars. The array must not be changed. */
-    int[] params() {
-        return params;
-    }
-
     public long extent(AxisNode axis) {
-        Long extent = settled == null ? null : settled.get(axis);
+        Long extent = sizes == null ? null : sizes.extents.get(axis);
         extent = extent != null ? extent : extents.get(axis);
         if (extent == null) {
             extent = Objects.requireNonNull(of(axis.extent()).high());

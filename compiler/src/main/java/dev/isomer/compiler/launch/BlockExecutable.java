@@ -30,8 +30,8 @@ public final class BlockExecutable implements Executable {
     private final List<List<Work>> work = new ArrayList<>();
 
     /** Each phase's work for one call's scalars. The next call most often has the same. */
-    @SuppressWarnings("ArrayRecordComponent") // Neither is ever changed.
-    private record Estimate(int[] params, long[] grains) {}
+    @SuppressWarnings("ArrayRecordComponent") // It is never changed.
+    private record Estimate(Binding.Sizes sizes, long[] grains) {}
 
     private volatile @Nullable Estimate estimate;
 
@@ -102,8 +102,8 @@ public final class BlockExecutable implements Executable {
                 blocks[phase] = bounded(routine.phases().get(phase).blocks().evaluate(arguments));
             }
             Estimate last = estimate;
-            if (last == null || !Arrays.equals(last.params(), binding.params())) {
-                last = new Estimate(binding.params(), grains(binding));
+            if (last == null || !last.sizes().equals(binding.sizes())) {
+                last = new Estimate(binding.sizes(), grains(binding));
                 estimate = last;
             }
             grains = last.grains();
@@ -142,12 +142,19 @@ public final class BlockExecutable implements Executable {
 
         @Override
         public List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
-            List<Part> parts = new ArrayList<>();
+            int[] members = new int[blocks.length];
+            Arrays.setAll(members, phase -> insists ? Math.clamp(blocks[phase], 1, workers) : members(phase, workers));
+            Frame only = blocks.length > 1 && Arrays.stream(members).allMatch(count -> count == 1)
+                    ? Frame.resident(arguments, operands, guards, 1, scratch, memory)
+                    : null;
+            List<Phase> phases = new ArrayList<>();
             for (int phase = 0; phase < blocks.length; phase++) {
-                int members = insists ? Math.clamp(blocks[phase], 1, workers) : members(phase, workers);
-                parts.add(phase(phase, Frame.resident(arguments, operands, guards, members, scratch, memory), members));
+                Frame frame = only != null
+                        ? only
+                        : Frame.resident(arguments, operands, guards, members[phase], scratch, memory);
+                phases.add(phase(phase, frame, members[phase]));
             }
-            return parts;
+            return only != null ? List.of(new PhasesInTurn(phases)) : List.copyOf(phases);
         }
 
         @Override

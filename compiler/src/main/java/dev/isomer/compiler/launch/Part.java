@@ -2,7 +2,7 @@ package dev.isomer.compiler.launch;
 
 import java.util.function.BooleanSupplier;
 
-/** One phase of a launch, for a caller that brings the workers itself. It can be run many times, once at a time. */
+/** One phase of a launch, or all of a small one, for a caller that brings the workers itself. It can be run many times, once at a time. */
 public interface Part {
     /** Returns the name of the stage that it computes. */
     String stage();

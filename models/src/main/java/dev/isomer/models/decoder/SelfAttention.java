@@ -31,9 +31,12 @@ final class SelfAttention {
 
     /** Returns a row for each token that is {@link Pass#needed}. */
     Tensor apply(Graph.Scope ops, Pass pass, Tensor x) {
-        Tensor q = pass.rotate(ops, layer, heads(ops, query.apply(ops, x), queryNorm));
-        Tensor k = pass.rotate(ops, layer, heads(ops, key.apply(ops, x), keyNorm));
+        // With the products first, none of them waits for memory that a rotation has yet to read.
+        Tensor q = query.apply(ops, x);
+        Tensor k = key.apply(ops, x);
         Tensor v = heads(ops, value.apply(ops, x), null);
+        q = pass.rotate(ops, layer, heads(ops, q, queryNorm));
+        k = pass.rotate(ops, layer, heads(ops, k, keyNorm));
         return output.apply(ops, pass.attend(ops, layer, q, k, v));
     }
 
