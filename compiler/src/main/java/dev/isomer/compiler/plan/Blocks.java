@@ -30,6 +30,9 @@ record Blocks(
     /** Claiming a block takes a locked instruction, which waits for the last tile's stores to lines that another core may hold. */
     private static final double CLAIM_CYCLES = 600;
 
+    /** A block that is claimed with no such wait. */
+    private static final double QUIET_CLAIM_CYCLES = 60;
+
     /** Adds up the prices of one block's stages, and divides the blocks among the workers. */
     static Blocks of(
             long[] sizes, List<Blocking.Price> prices, List<double[]> boxes, double scratch, Settings settings) {
@@ -61,8 +64,9 @@ record Blocks(
             workspace += price.workspace();
             stages.add(price.blocking());
         }
-        double claim =
-                settings.workers() > 1 && prices.getFirst().blocking().stage().hottest != null ? CLAIM_CYCLES : 60;
+        double claim = settings.workers() > 1 && prices.getFirst().blocking().stage().hottest != null
+                ? CLAIM_CYCLES
+                : QUIET_CLAIM_CYCLES;
         double entries = blocks * (claim + 40.0 * prices.size()) * settings.cycle();
         work += entries;
         double launch = settings.costs().get(CostConstants.Name.LAUNCH);

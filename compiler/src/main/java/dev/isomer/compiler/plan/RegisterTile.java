@@ -25,6 +25,12 @@ final class RegisterTile {
     /** More rows than this have more pointers than there are integer registers. */
     private static final int MOST_ROWS = 6;
 
+    /** The columns of a tile that spans panels. */
+    private static final int MOST_SPANNED = 64;
+
+    /** Of a stage's axes, so many of the last are tried as the one that vectors run along. */
+    private static final int AXES_TRIED = 3;
+
     private static final int MOST_SHARING = 16;
     private static final int STENCIL_ROWS = 4;
 
@@ -76,7 +82,7 @@ final class RegisterTile {
     static List<RegisterTile> all(Profile stage, Settings settings) {
         List<RegisterTile> tiles = new ArrayList<>();
 
-        for (int across = stage.own - 1, tried = 0; across >= 0 && tried < 3; across--) {
+        for (int across = stage.own - 1, tried = 0; across >= 0 && tried < AXES_TRIED; across--) {
             if (stage.extents[across] > 1 || across == stage.own - 1) {
                 tried++;
                 if (stage.hottest == null) {
@@ -137,6 +143,10 @@ final class RegisterTile {
         down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
         int carried = Objects.requireNonNull(hottest.fold()).carried().size();
         long period = columns == null ? 0 : columns.period(across);
+        // Rows may share several panels, and a lone row reads two faster than one. A dot's planes are several streams
+        // already.
+        boolean spans = reuses || (!stage.dots && period >= settings.lanes());
+        long widest = period == 0 ? Long.MAX_VALUE : Math.max(period, spans ? MOST_SPANNED : settings.lanes());
         int registers = settings.target().registers();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
         boolean single = stage.dots && !settings.emitsCode();
@@ -160,10 +170,7 @@ final class RegisterTile {
             int tallest = Math.max(1, most / besides);
             int rows = down < 0 ? 1 : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / tallest));
             rows = down >= 0 && stage.extents[down] > 2 * most ? tallest : rows;
-            if (vectors * carried <= registers - 2
-                    && (period == 0
-                            || (long) vectors * settings.lanes()
-                                    <= (reuses ? Math.max(period, 64) : Math.max(period, settings.lanes())))) {
+            if (vectors * carried <= registers - 2 && (long) vectors * settings.lanes() <= widest) {
                 int[] axes = {across, down, beside};
                 tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, false));
                 if (reuses

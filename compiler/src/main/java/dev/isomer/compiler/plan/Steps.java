@@ -20,6 +20,9 @@ final class Steps {
     /** The same for each of several streams. They share the cache misses that a core can have under way. */
     private static final long PLANE_BYTES = 512;
 
+    /** The same for each of the panels that a tile spans. */
+    private static final long PANEL_BYTES = 1024;
+
     private final Settings settings;
     private Nests loops;
 
@@ -196,7 +199,11 @@ final class Steps {
                 && step != Traffic.UNEVEN
                 && source.footprint(stage.extents).bytes() > settings.costs().get(CostConstants.Name.L2_BYTES) / 4;
         boolean contiguous = source.step(tile.across, settings.lanes()) == 1;
-        int ahead = Math.clamp(PREFETCH_BYTES / Math.max(1, Math.abs(step)) / source.bytes(), 16, 64);
+        long period = source.period(tile.across);
+        long stepBytes = Math.max(1, Math.abs(step)) * source.bytes();
+        int ahead = !tile.packs && period > 0 && tile.size(tile.across) > period
+                ? Math.clamp(PANEL_BYTES / stepBytes, 4, 64)
+                : Math.clamp(PREFETCH_BYTES / stepBytes, 16, 64);
         if (tile.packs) {
             String prefix = stage.nest.prefix();
             String copy = prefix.replace('.', '_') + name + "_packed";
