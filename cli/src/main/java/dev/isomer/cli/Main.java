@@ -27,6 +27,10 @@ import picocli.CommandLine.ScopeType;
 public final class Main {
     private static final String LOG_FORMAT = "java.util.logging.SimpleFormatter.format";
 
+    /** The commands that run kernels as soon as they start. */
+    private static final Set<String> COMPUTING =
+            Set.of("run", "embed", "infer", "serve", "demo", "bench", "explain", "tune");
+
     @Option(
             names = {"-h", "--help"},
             usageHelp = true,
@@ -48,7 +52,9 @@ public final class Main {
             System.setProperty(LOG_FORMAT, "isomer: %5$s%n");
         }
         // Finding the default target links native calls, which another core can do while the command line is read.
-        if (Arrays.stream(arguments).noneMatch(word -> word.startsWith("--target"))) {
+        if (arguments.length > 0
+                && COMPUTING.contains(arguments[0])
+                && Arrays.stream(arguments).noneMatch(word -> word.startsWith("--target"))) {
             Thread.ofPlatform().name("isomer-probe").daemon().start(Backends::fallback);
         }
         PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);

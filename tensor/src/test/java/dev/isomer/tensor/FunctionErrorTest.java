@@ -1,28 +1,13 @@
 package dev.isomer.tensor;
 
+import static dev.isomer.compiler.testing.AwkwardValues.EDGES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.isomer.compiler.Functions;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class FunctionErrorTest {
-    private static final float[] EDGES = {
-        0,
-        Float.MIN_VALUE,
-        Float.MIN_NORMAL,
-        1,
-        (float) Math.PI,
-        64,
-        88,
-        88.72284f,
-        6,
-        103.97208f,
-        Functions.LARGEST_ANGLE,
-        Float.POSITIVE_INFINITY
-    };
-
     @ParameterizedTest
     @CsvSource({
         "EXP, 0.9, -5.848642",

@@ -1,10 +1,27 @@
 package dev.isomer.compiler.testing;
 
+import dev.isomer.compiler.Functions;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 
 /** Seeded floats, among them those on which instruction sets disagree. */
 public final class AwkwardValues {
+    /** Inputs at which an elementary function changes its method, overflows or underflows. */
+    public static final List<Float> EDGES = List.of(
+            0f,
+            Float.MIN_VALUE,
+            Float.MIN_NORMAL,
+            1f,
+            (float) Math.PI,
+            64f,
+            88f,
+            88.72284f,
+            6f,
+            103.97208f,
+            Functions.LARGEST_ANGLE,
+            Float.POSITIVE_INFINITY);
+
     private static final float[] MAGNITUDES = {
         Float.NaN,
         Float.POSITIVE_INFINITY,
