@@ -198,7 +198,7 @@ public final class Functions {
      * not of the result, which far below zero is much smaller: from −6 down it is 0.
      */
     public static Expr gelu(Expr x) {
-        Expr below = x.toBits().or(Expr.of(Integer.MIN_VALUE)).fromBits();
+        Expr below = x.abs().neg();
         Expr log2Tail = polynomial(
                 below,
                 -1,

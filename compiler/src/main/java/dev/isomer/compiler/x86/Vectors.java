@@ -12,8 +12,10 @@ import dev.isomer.compiler.x86.Insn.Fixed;
 import dev.isomer.compiler.x86.Insn.Mem;
 import dev.isomer.compiler.x86.Insn.Part;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 
 /**
  * Selects the instructions of arithmetic. Every value fills a vector register, a scalar by being the same in all lanes.
@@ -31,6 +33,8 @@ final class Vectors {
     private final Map<Value, Object> operands = new HashMap<>();
     private final Map<Value, Integer> known = new HashMap<>();
 
+    private final Set<Object> zeros = new HashSet<>();
+
     Vectors(Function function, Constants constants) {
         this.f = function;
         this.isa = function.isa;
@@ -44,6 +48,9 @@ final class Vectors {
     void constant(Stmt.Constant constant) {
         define(constant.result(), constants.splat(constant.bits()));
         known.put(constant.result(), constant.bits());
+        if (constant.bits() == 0) {
+            zeros.add(operand(constant.result()));
+        }
     }
 
     Object operand(Value value) {
@@ -300,6 +307,12 @@ final class Vectors {
     }
 
     private Reg blend(Object mask, Object then, Object otherwise) {
+        // A blend takes a multiplying unit, or several steps, and masking takes neither.
+        if (mask instanceof Reg lanes && zeros.contains(otherwise)) {
+            return onIntegers(Op.AND, lanes, then);
+        } else if (mask instanceof Reg lanes && zeros.contains(then)) {
+            return emit(Code.VEX_VPANDN_YMM_YMM_YMMM256, Code.VEX_VPANDN_YMM_YMM_YMMM256, lanes, otherwise);
+        }
         Reg base = register(otherwise);
         Reg result = new Reg(true);
         if (isa == Isa.AVX512) {
