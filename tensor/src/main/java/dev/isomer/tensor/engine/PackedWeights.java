@@ -13,7 +13,7 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 
 /**
- * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, PANEL]}, and quantized formats as {@link
+ * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, rows]}, and quantized formats as {@link
  * Planes}. Zeros follow the last row.
  */
 public final class PackedWeights implements Weights {
@@ -25,6 +25,7 @@ public final class PackedWeights implements Weights {
     private final WeightFormat format;
     private final long outputs;
     private final long inputs;
+    private final int panel;
     private final Holdings.Slab owner;
 
     /** By the names of their operands. Floats have only {@code w}. */
@@ -34,7 +35,11 @@ public final class PackedWeights implements Weights {
     public static long bytes(WeightFormat format, long outputs, long inputs) {
         return format.quantized()
                 ? new Planes(format, outputs, inputs).bytes()
-                : Math.ceilDiv(outputs, Linear.PANEL) * Linear.PANEL * inputs * format.blockBytes();
+                : Math.ceilDiv(outputs, panel(format)) * panel(format) * inputs * format.blockBytes();
+    }
+
+    private static int panel(WeightFormat format) {
+        return format.quantized() ? Planes.PANEL : Linear.panel(ElementType.valueOf(format.name()));
     }
 
     /** Sets memory aside for a matrix in {@code owner}, from {@code offset} on. {@link #fill} writes it. */
@@ -42,9 +47,10 @@ public final class PackedWeights implements Weights {
         this.format = format;
         this.outputs = outputs;
         this.inputs = inputs;
+        this.panel = panel(format);
         this.owner = owner;
         MemorySegment memory = owner.memory().asSlice(offset, bytes(format, outputs, inputs));
-        long[] shape = {Math.ceilDiv(outputs, Linear.PANEL), inputs, Linear.PANEL};
+        long[] shape = {Math.ceilDiv(outputs, panel), inputs, panel};
         views = format.quantized()
                 ? planes().views(memory)
                 : Map.of("w", Views.dense(new Place(memory), type(), shape));
@@ -57,29 +63,28 @@ public final class PackedWeights implements Weights {
      */
     public void fill(Session context, View stored, int part, int parts) {
         Session session = context.host();
-        long panels = Math.ceilDiv(outputs, Linear.PANEL);
+        long panels = Math.ceilDiv(outputs, panel);
         long from = panels * part / parts;
         long to = panels * (part + 1) / parts;
         if (inputs == 0 || from == to) {
             return;
         }
         if (!format.quantized() && !stored.segment().isMapped()) {
-            pack(session, stored.slice(0, from * Linear.PANEL, Math.min(outputs, to * Linear.PANEL)), from);
+            pack(session, stored.slice(0, from * panel, Math.min(outputs, to * panel)), from);
             return;
         }
         // Kernels never read a mapped file, so it goes a few panels at a time through a buffer that stays in the cache.
-        long panelBytes = Linear.PANEL * stored.shape(1) * stored.type().bytes();
+        long panelBytes = panel * stored.shape(1) * stored.type().bytes();
         long piece = Math.max(1, PIECE_BYTES / panelBytes);
         View buffer = BUFFERS.poll();
         if (buffer == null || buffer.size() < piece * panelBytes) {
             buffer = Views.scratch(ElementType.U8, new long[] {Math.max(piece * panelBytes, PIECE_BYTES)});
         }
         for (long first = from; first < to; first += piece) {
-            long rows = Math.min(piece, to - first) * Linear.PANEL;
-            long present = Math.min(rows, outputs - first * Linear.PANEL);
+            long rows = Math.min(piece, to - first) * panel;
+            long present = Math.min(rows, outputs - first * panel);
             View copy = Views.dense(buffer.place(), stored.type(), new long[] {rows, stored.shape(1)});
-            Contents.copy(
-                    stored.slice(0, first * Linear.PANEL, first * Linear.PANEL + present), copy.slice(0, 0, present));
+            Contents.copy(stored.slice(0, first * panel, first * panel + present), copy.slice(0, 0, present));
             copy.slice(0, present, rows).segment().fill((byte) 0);
             if (format.quantized()) {
                 Repacking.run(session, planes(), views, copy, first);
@@ -94,9 +99,9 @@ public final class PackedWeights implements Weights {
 
     /** Transposes rows of floats into the panels from {@code first} on. */
     private void pack(Session session, View rows, long first) {
-        long whole = rows.shape(0) / Linear.PANEL;
-        long rest = rows.shape(0) % Linear.PANEL;
-        View even = rows.slice(0, 0, rows.shape(0) - rest).reshape(whole, Linear.PANEL, inputs);
+        long whole = rows.shape(0) / panel;
+        long rest = rows.shape(0) % panel;
+        View even = rows.slice(0, 0, rows.shape(0) - rest).reshape(whole, panel, inputs);
         session.into(panels().slice(0, first, first + whole)).convert(even.transpose(1, 2), rows.type());
         if (rest > 0) {
             View last = rows.slice(0, rows.shape(0) - rest, rows.shape(0)).reshape(1, rest, inputs);

@@ -146,7 +146,7 @@ public record Convolve(
                 k.mod(taps).div(width));
         Expr left = across.tap(wraps ? p.mod(column.extent()) : acrossChannels ? p : column, k.mod(width));
         Expr pixel = pixel(staged, n, g, k.div(taps), top, left);
-        Input w = Linear.panels(weights, Axis.of("panels", Math.ceilDiv(groups * filters, Linear.PANEL)), k);
+        Input w = Linear.panels(weights, Axis.of("panels", Math.ceilDiv(groups * filters, Linear.panel(weights))), k);
         Expr weight = Linear.weight(w, groups == 1 ? o : g.mul((int) filters).add(o), k);
 
         int terms = Math.max(1, Reductions.BLOCK / taps) * taps;

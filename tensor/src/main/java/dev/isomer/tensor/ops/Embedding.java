@@ -34,7 +34,10 @@ public record Embedding(Layout table, boolean packed, Layout ids, long padding) 
         requireIntegers(ids);
         View y = site.result(ElementType.F32, append(ids.shape(), table.shape(1)), false);
         Embedding recipe = new Embedding(
-                Layout.of(table), packed, Layout.of(ids), packed ? Math.floorMod(-rows, Linear.PANEL) : 0);
+                Layout.of(table),
+                packed,
+                Layout.of(ids),
+                packed ? Math.floorMod(-rows, Linear.panel(table.type())) : 0);
         return new Call(recipe, Map.of("w", table, "ids", ids, "y", y), Map.of(), y);
     }
 
@@ -51,7 +54,8 @@ public record Embedding(Layout table, boolean packed, Layout ids, long padding) 
 
     @Override
     public Runnable check(Map<String, View> operands) {
-        long rows = Objects.requireNonNull(operands.get("w")).shape(0) * (packed ? Linear.PANEL : 1) - padding;
+        long rows = Objects.requireNonNull(operands.get("w")).shape(0) * (packed ? Linear.panel(table.type()) : 1)
+                - padding;
         return idCheck(Objects.requireNonNull(operands.get("ids")), rows);
     }
 

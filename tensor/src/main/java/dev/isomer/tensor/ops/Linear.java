@@ -17,14 +17,16 @@ import java.util.Map;
 
 /** The product of rows with packed weights. */
 public record Linear(Layout x, ElementType weights, long columns, long terms) implements Recipe {
-    /** The rows of weights that lie interleaved. At 16 bits, one step of the sum then reads one cache line. */
-    public static final int PANEL = 32;
+    /** Returns the rows of weights that lie interleaved. One step of a sum of floats then reads one whole cache line. */
+    public static int panel(ElementType type) {
+        return type == ElementType.F32 ? 16 : 32;
+    }
 
     public static Call call(Site site, View input, PackedWeights weights) {
         return call(site, input, weights.panels(), result(site, input, weights));
     }
 
-    /** Returns the call on {@code [panels, inputs, PANEL]}, with as many columns as the dense {@code result} has. */
+    /** Returns the call on {@code [panels, inputs, rows]}, with as many columns as the dense {@code result} has. */
     public static Call call(Site site, View input, View panels, View result) {
         View x = site.rows(input);
         View y = result.reshape(x.shape(0), result.shape(-1));
@@ -44,11 +46,11 @@ public record Linear(Layout x, ElementType weights, long columns, long terms) im
 
     /** Returns the element of packed weights {@code w} in the given row and column. */
     public static Expr weight(Input w, Expr row, Expr column) {
-        return w.at(row.div(PANEL), column, row.mod(PANEL));
+        return w.at(row.div(panel(w.type())), column, row.mod(panel(w.type())));
     }
 
     public static Input panels(ElementType type, Axis count, Axis columns) {
-        return Input.of("w", type, List.of(count, columns, Axis.of("row", PANEL)));
+        return Input.of("w", type, List.of(count, columns, Axis.of("row", panel(type))));
     }
 
     @Override
@@ -57,7 +59,7 @@ public record Linear(Layout x, ElementType weights, long columns, long terms) im
         Axis n = Axis.of("n", columns);
         Axis k = Axis.of("k", terms);
         Input rows = x.input("x", List.of(m, k));
-        Input w = panels(weights, Reductions.blocks(n, PANEL), k);
+        Input w = panels(weights, Reductions.blocks(n, panel(weights)), k);
         return Algorithm.of("linear", Stage.of("y", List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
     }
 

@@ -1,7 +1,5 @@
 package dev.isomer.tensor.quantized;
 
-import static dev.isomer.tensor.ops.Linear.PANEL;
-
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
@@ -19,6 +17,9 @@ import java.util.stream.Stream;
 
 /** Where the planes of one matrix lie, and the expressions that read them. */
 public record Planes(WeightFormat format, long outputs, long inputs) {
+    /** The rows that lie interleaved. */
+    public static final int PANEL = 32;
+
     /** The bytes between two ways. Streams that are whole pages apart meet in the same sets of the caches, and read 5% slower. */
     private static final long GAP = 17 * 64;
 

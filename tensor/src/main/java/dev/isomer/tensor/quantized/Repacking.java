@@ -1,6 +1,6 @@
 package dev.isomer.tensor.quantized;
 
-import static dev.isomer.tensor.ops.Linear.PANEL;
+import static dev.isomer.tensor.quantized.Planes.PANEL;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;

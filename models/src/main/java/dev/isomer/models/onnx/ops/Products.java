@@ -26,15 +26,14 @@ final class Products {
         return op.input(1).rank() == 2 && op.input(1).size() > 0 && op.type(1).isFloat();
     }
 
-    /** Returns {@code [..., terms, columns]} as {@code [..., panels, terms, PANEL]}, with zeros after the last column. */
+    /** Returns {@code [..., terms, columns]} as {@code [..., panels, terms, rows]}, with zeros after the last column. */
     static View panels(Operation op, View matrix) {
-        long count = Math.ceilDiv(matrix.shape(-1), Linear.PANEL);
+        int lanes = Linear.panel(matrix.type());
+        long count = Math.ceilDiv(matrix.shape(-1), lanes);
         long[] rows = Shapes.leading(matrix, 1);
         View zero = op.stored(Literals.scalar(0), matrix.type());
-        View whole =
-                Slicing.padded(op, matrix, new long[matrix.rank()], Shapes.append(rows, count * Linear.PANEL), zero);
-        return op.ops()
-                .convert(whole.reshape(Shapes.append(rows, count, Linear.PANEL)).transpose(-3, -2), matrix.type());
+        View whole = Slicing.padded(op, matrix, new long[matrix.rank()], Shapes.append(rows, count * lanes), zero);
+        return op.ops().convert(whole.reshape(Shapes.append(rows, count, lanes)).transpose(-3, -2), matrix.type());
     }
 
     /** Returns rows times so many columns that lie in panels. */

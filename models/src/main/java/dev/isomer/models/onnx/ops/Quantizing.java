@@ -166,7 +166,7 @@ final class Quantizing {
         Axis step = sketch.fixed("step", rows.shape(1) / WORDS);
         Input x = sketch.input(rows, List.of(m, word));
         Input w = sketch.input(
-                panels, List.of(sketch.fixed("panel", panels.shape(0)), word, sketch.fixed("lane", Linear.PANEL)));
+                panels, List.of(sketch.fixed("panel", panels.shape(0)), word, sketch.fixed("lane", panels.shape(-1))));
         List<Expr> places =
                 IntStream.range(0, WORDS).mapToObj(i -> step.mul(WORDS).add(i)).toList();
         Expr dot = Expr.dotBytes(

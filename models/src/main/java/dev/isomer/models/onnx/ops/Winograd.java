@@ -91,7 +91,7 @@ record Winograd(int tile) {
         return Range.of(axis).fold(Expr.of(0f), sum -> Expr.fma(a, b, sum));
     }
 
-    /** Returns the filters at each pair of points, as {@code [pairs, panels, channels, PANEL]}. */
+    /** Returns the filters at each pair of points, as {@code [pairs, panels, channels, rows]}. */
     View pack(Operation op) {
         View w = op.dense(op.input(1).permuted(2, 3, 1, 0));
         Sketch sketch = op.sketch();
@@ -150,9 +150,9 @@ record Winograd(int tile) {
         Axis m = sketch.fixed("m", patches.shape(1));
         Axis c = sketch.fixed("c", patches.shape(2));
         Axis o = sketch.fixed("o", outputs);
-        Input filters = sketch.input(
-                w, List.of(pair, sketch.fixed("panel", w.shape(1)), c, sketch.fixed("lane", Linear.PANEL)));
-        Expr weight = filters.at(pair, o.div(Linear.PANEL), c, o.mod(Linear.PANEL));
+        Input filters =
+                sketch.input(w, List.of(pair, sketch.fixed("panel", w.shape(1)), c, sketch.fixed("lane", w.shape(-1))));
+        Expr weight = filters.at(pair, o.div(Linear.panel(w.type())), c, o.mod(Linear.panel(w.type())));
         return sketch.result(
                 List.of(pair, m, o), Reductions.dot(c, sketch.element(patches, List.of(pair, m, c)), weight));
     }
