@@ -111,8 +111,8 @@ public sealed interface LoopSchedule permits Nests {
     /**
      * Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on.
      *
-     * <p>If a step of {@code loop} is a block of tiles, or a packed copy that is computed there reads the operand instead,
-     * the prefetches are spread over that step's work, and run on into the next iteration of the loops outside.
+     * <p>If a step of {@code loop} is a block of tiles or holds whole folds, or a packed copy that is computed there reads the
+     * operand instead, the prefetches are spread over that step's work, and run on into the next iteration of the loops outside.
      */
     LoopSchedule prefetch(String operand, String loop, int distance);
 

@@ -86,10 +86,11 @@ class ManyWorkersTest {
     }
 
     @ParameterizedTest
-    // The largest score and the denominator of one query are one task for each head.
+    // The largest score and the denominator of one query are one task for each head. For one row, 64 workers need
+    // narrower tiles than one worker takes.
     @CsvSource({
         "matmul, 7, 45",
-        "one row, 7, 45",
+        "one row, 7, 40",
         "wide convolution, 7, 45",
         "deep convolution, 7, 45",
         "attention, 7, 45",

@@ -37,8 +37,8 @@ public sealed interface Stmt {
     /** Narrows and stores. The type is never {@code BF16}. */
     record Store(Access to, Value source) implements Stmt {}
 
-    /** Asks for a cache line. The index may lie outside the buffer. */
-    record Prefetch(Access at) implements Stmt {}
+    /** Asks for a cache line, in the first-level cache if it is {@code near}, and else in the second. The index may lie outside the buffer. */
+    record Prefetch(Access at, boolean near) implements Stmt {}
 
     /** Names an index. */
     record Let(Var result, Index index) implements Stmt {}

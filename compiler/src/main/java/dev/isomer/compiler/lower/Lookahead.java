@@ -32,6 +32,11 @@ final class Lookahead {
     /** What is read in place is used by few tiles, so each unrolled step has several lines to fetch. */
     private static final int BURST = 4;
 
+    private static final long FEW_LINES = 1024;
+
+    /** Up to here, a step fetches just its share, if that is a constant. */
+    private static final int MOST_BURST = 32;
+
     /** One dimension of the region: so many lines, each {@code stride} elements after the last. */
     private record Run(Index count, Index stride) {}
 
@@ -49,27 +54,22 @@ final class Lookahead {
         this.runs = runs;
     }
 
-    /** Returns {@code body} with prefetches of what {@code guest} reads of an operand to compute {@code region}. A gather gets none: finding its address would itself load, and perhaps out of range. */
-    static List<Stmt> spread(Unit unit, Emitter code, Nest guest, String operand, List<Box> region, List<Stmt> body) {
-        Point point = new Point(null);
-        Map<Node, Box> axes = new HashMap<>();
-        for (AxisNode axis : guest.stage().axes()) {
-            Box box = region.get(axes.size());
-            axes.put(axis, box);
-            point.bind(
-                    axis, box.start().min(unit.memory().extent(axis).plus(-1)).max(Index.ZERO));
-        }
+    /** Returns {@code body} with prefetches of what {@code guest} reads of an operand while its axes run over {@code region}, or whole. A gather gets none: finding its address would itself load, and perhaps out of range. */
+    static List<Stmt> spread(
+            Unit unit, Emitter code, Nest guest, String operand, Map<Node, Box> region, List<Stmt> body) {
         for (Node node : guest.stage().nodes()) {
             if (node.form() instanceof Form.Load load
                     && load.array().name().equals(operand)
                     && load.array() instanceof InputArray
                     && node.free().stream().allMatch(AxisNode.class::isInstance)
                     && load.operands().stream().allMatch(Node::structural)) {
+                Point point = new Point(null);
+                Map<Node, Box> axes = new HashMap<>();
                 for (Node free : node.free()) {
-                    if (free instanceof AxisNode folded && !axes.containsKey(folded)) {
-                        axes.put(folded, new Box(Index.ZERO, unit.memory().extent(folded)));
-                        point.bind(folded, Index.ZERO);
-                    }
+                    Index extent = unit.memory().extent((AxisNode) free);
+                    Box box = region.getOrDefault(free, new Box(Index.ZERO, extent));
+                    axes.put(free, box);
+                    point.bind(free, box.start().min(extent.plus(-1)).max(Index.ZERO));
                 }
                 List<Run> runs = runs(unit, load, Regions.intervals(unit, axes));
                 if (runs.isEmpty()) {
@@ -83,11 +83,14 @@ final class Lookahead {
                 for (Run run : runs) {
                     lines = lines.times(run.count());
                 }
-                return ahead.deal(
-                        body,
-                        Index.ZERO,
-                        code.let(lines.min(Index.of(MOST_LINES)).max(Index.ZERO).times(UNIT)),
-                        false);
+                // A lone tile's steps are few, and each must know how many lines it has, so the last tile counts as
+                // whole.
+                long most = Bounds.high(lines);
+                Index share = most <= FEW_LINES
+                        ? Index.of(most * UNIT)
+                        : code.let(
+                                lines.min(Index.of(MOST_LINES)).max(Index.ZERO).times(UNIT));
+                return ahead.deal(body, Index.ZERO, share, false);
             }
         }
         return body;
@@ -159,12 +162,15 @@ final class Lookahead {
                 return out;
             }
         }
-        Access line = line(start.div(UNIT));
-        for (int i = 0; inLoop && i < burst; i++) {
-            out.add(
-                    i,
-                    new Stmt.Prefetch(
-                            line.at(line.index().plus(runs.getFirst().stride().times(i)))));
+        Index number = start.div(UNIT);
+        Access line = line(number);
+        long most = Math.ceilDiv(share.constant(), UNIT);
+        boolean exact = share.isConstant() && most <= MOST_BURST;
+        for (int i = 0; inLoop && i < (exact ? most : burst); i++) {
+            Access next = exact
+                    ? line(number.plus(i))
+                    : line.at(line.index().plus(runs.getFirst().stride().times(i)));
+            out.add(i, new Stmt.Prefetch(next, false));
         }
         return out;
     }

@@ -157,8 +157,14 @@ final class NestLowering {
         }
     }
 
-    /** Returns whether a step of the loop is a block of tiles, which reads too much to prefetch it load by load. */
+    /**
+     * Returns whether a step of the loop is a block of tiles, or holds whole folds. It then reads too much to prefetch it load by
+     * load, and memory is quicker to give it in the order of addresses.
+     */
     private boolean stepsByBlocks(Loop loop) {
+        if (!loop.fold() && !nest.folds().isEmpty()) {
+            return true;
+        }
         Set<String> axes = new HashSet<>();
         for (Loop inner : loops.subList(loops.indexOf(loop) + 1, loops.size())) {
             if (!loop.fold() && !inner.fold() && !axes.add(inner.axis())) {
@@ -299,22 +305,16 @@ final class NestLowering {
             later = later.open(loops.get(depth), counters.get(depth));
         }
         if (nest.reads(prefetch.operand())) {
-            List<Box> block = new ArrayList<>();
-            for (AxisNode axis : nest.stage().axes()) {
-                block.add(later.rest(axis.name()));
-            }
-            return Lookahead.spread(unit, code, nest, prefetch.operand(), block, body);
+            return Lookahead.spread(unit, code, nest, prefetch.operand(), Regions.left(unit, later), body);
         }
         Map<String, List<Box>> regions = Regions.readWithin(unit, loop, later);
         for (Nest guest : unit.schedule().guests(loop)) {
             if (guest.reads(prefetch.operand())) {
-                return Lookahead.spread(
-                        unit,
-                        code,
-                        guest,
-                        prefetch.operand(),
-                        Objects.requireNonNull(regions.get(guest.stage().name())),
-                        body);
+                Map<Node, Box> region = new HashMap<>();
+                for (Box box : Objects.requireNonNull(regions.get(guest.stage().name()))) {
+                    region.put(guest.stage().axes().get(region.size()), box);
+                }
+                return Lookahead.spread(unit, code, guest, prefetch.operand(), region, body);
             }
         }
         return body;

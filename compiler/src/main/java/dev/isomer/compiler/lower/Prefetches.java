@@ -17,7 +17,10 @@ import java.util.Set;
 final class Prefetches extends Rewrite {
     private static final int CACHE_LINE = 64;
 
-    record Ahead(Buffer buffer, long iterations) {}
+    /** The most iterations ahead that are fetched into the first-level cache, where they must last until they are read. */
+    private static final int NEAR = 8;
+
+    record Ahead(Buffer buffer, long iterations, boolean near) {}
 
     private final Var counter;
     private final Ahead ahead;
@@ -35,7 +38,7 @@ final class Prefetches extends Rewrite {
         for (Nest.Prefetch prefetch : nest.prefetches()) {
             Buffer buffer = unit.memory().bufferNamed(prefetch.operand());
             if (prefetch.loop().equals(loop.name()) && buffer != null && nest.reads(prefetch.operand())) {
-                found.add(new Ahead(buffer, prefetch.distance()));
+                found.add(new Ahead(buffer, prefetch.distance(), loop.fold() && prefetch.distance() <= NEAR));
             }
         }
         return found;
@@ -44,7 +47,7 @@ final class Prefetches extends Rewrite {
     static List<Ahead> inStepsOf(List<Ahead> list, long iterations) {
         List<Ahead> scaled = new ArrayList<>();
         for (Ahead ahead : list) {
-            scaled.add(new Ahead(ahead.buffer(), Math.ceilDiv(ahead.iterations(), iterations)));
+            scaled.add(new Ahead(ahead.buffer(), Math.ceilDiv(ahead.iterations(), iterations), ahead.near()));
         }
         return scaled;
     }
@@ -65,7 +68,7 @@ final class Prefetches extends Rewrite {
             if (Objects.equals(Lanes.stride(access.index()), Index.ONE)) {
                 Index first = Lanes.at(access.index(), Index.ZERO);
                 if (lines.add(List.of(access.buffer(), line(access, first)))) {
-                    out.add(new Stmt.Prefetch(new Access(access.buffer(), access.type(), first, null)));
+                    out.add(new Stmt.Prefetch(new Access(access.buffer(), access.type(), first, null), false));
                 }
             }
         }
@@ -88,7 +91,7 @@ final class Prefetches extends Rewrite {
                 for (Index index : starts(from)) {
                     if (lines.add(line(from, index))) {
                         Index later = index.replace(counter, Index.of(counter).plus(ahead.iterations()));
-                        out.add(new Stmt.Prefetch(new Access(from.buffer(), from.type(), later, null)));
+                        out.add(new Stmt.Prefetch(new Access(from.buffer(), from.type(), later, null), ahead.near()));
                     }
                 }
             }

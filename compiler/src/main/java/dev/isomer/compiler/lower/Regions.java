@@ -32,6 +32,8 @@ final class Regions {
     private final Position position;
     private final Map<String, List<Box>> found;
 
+    private final Map<Node, Box> folded = new HashMap<>();
+
     private Regions(Unit unit, Nest reader, Position position, Map<String, List<Box>> found) {
         this.unit = unit;
         this.reader = reader;
@@ -61,6 +63,17 @@ final class Regions {
         return found;
     }
 
+    /** Returns the part of each axis, its own and those that it folds, that is left to the stage at which {@code position} stands. */
+    static Map<Node, Box> left(Unit unit, Position position) {
+        Nest nest = position.nest();
+        Map<Node, Box> axes = new HashMap<>();
+        nest.stage().axes().forEach(axis -> axes.put(axis, position.rest(axis.name())));
+        Regions regions = new Regions(unit, nest, position, new HashMap<>());
+        regions.visit(nest.stage().value(), axes, new HashSet<>());
+        regions.folded.forEach(axes::putIfAbsent);
+        return axes;
+    }
+
     /** Returns the intervals of indices whose axes run over these boxes. */
     static Intervals<Index> intervals(Unit unit, Map<Node, Box> axes) {
         return new Symbolic(unit, axes);
@@ -78,7 +91,9 @@ final class Regions {
             read(stage, load, new Symbolic(unit, axes));
         } else if (node.form() instanceof Form.Result(Fold fold, int _) && seen.add(fold)) {
             Map<Node, Box> inner = new HashMap<>(axes);
-            inner.put(fold.axis(), range(fold, new Symbolic(unit, axes)));
+            Box range = range(fold, new Symbolic(unit, axes));
+            inner.put(fold.axis(), range);
+            folded.putIfAbsent(fold.axis(), range);
             Set<Object> seenInside = new HashSet<>();
             for (Node update : fold.updates()) {
                 visit(update, inner, seenInside);

@@ -49,6 +49,9 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
             long period = columns == null ? 0 : columns.period(tile.across);
             all.addFirst(new Blocking(
                     stage, tile, root || period < tile.size(tile.across) ? 0 : period, 0, columns == null));
+            if (columns != null && outer != null && skips(stage, tile, columns, outer, box)) {
+                all.add(new Blocking(stage, tile, 0, 1, false));
+            }
             return all;
         }
         List<Long> depths = new ArrayList<>(List.of(0L));
@@ -84,6 +87,18 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
                 && outer.trips() > SWEEP
                 && columns.step(tile.across, tile.size(tile.across)) == 1
                 && columns.step(stage.axisOf(outer), 1) * columns.bytes() >= 1024;
+    }
+
+    /** Returns whether the tile reads only part of each row of an input, in blocks of rows. All tiles can then share a block. */
+    private static boolean skips(Profile stage, RegisterTile tile, Traffic columns, Profile.Scope outer, double[] box) {
+        return columns.array instanceof InputArray
+                && !outer.inner().isEmpty()
+                && outer.trips() > 1
+                && stage.body.inner().size() == 1
+                && Objects.requireNonNull(outer.fold()).step() == 1
+                && box[tile.across] > tile.size(tile.across)
+                && columns.period(tile.across) == 0
+                && columns.step(tile.across, tile.size(tile.across)) == 1;
     }
 
     /** Returns the box under each loop in turn, from a run of blocks down to one tile. */

@@ -143,10 +143,14 @@ final class RegisterTile {
         down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
         int carried = Objects.requireNonNull(hottest.fold()).carried().size();
         long period = columns == null ? 0 : columns.period(across);
-        // Rows may share several panels, and a lone row reads two faster than one. A dot's planes are several streams
-        // already.
+        // A lone row reads several panels faster than one, if that leaves tiles for every worker. A dot's planes are
+        // several
+        // streams already.
+        long spanned = reuses || stage.extents[across] >= 2.0 * MOST_SPANNED * settings.workers()
+                ? MOST_SPANNED
+                : MOST_SPANNED / 2;
         boolean spans = reuses || (!stage.dots && period >= settings.lanes());
-        long widest = period == 0 ? Long.MAX_VALUE : Math.max(period, spans ? MOST_SPANNED : settings.lanes());
+        long widest = period == 0 ? Long.MAX_VALUE : Math.max(period, spans ? spanned : settings.lanes());
         int registers = settings.target().registers();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
         boolean single = stage.dots && !settings.emitsCode();

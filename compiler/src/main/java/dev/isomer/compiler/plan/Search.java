@@ -1,5 +1,6 @@
 package dev.isomer.compiler.plan;
 
+import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.InputArray;
@@ -222,7 +223,7 @@ final class Search {
         } else {
             long[] list = columns ? COLUMN_SIZES : ROW_SIZES;
             for (int i = 0; i < list.length; i++) {
-                boolean modest = columns || list[i] <= FEW_ROWS || !dwarfed(node);
+                boolean modest = columns || list[i] <= FEW_ROWS || !dwarfed(node, Math.min(list[i], extent));
                 if (modest && (i == list.length - 1 || list[i + 1] < extent * besides)) {
                     sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit * besides) * unit);
                 }
@@ -231,11 +232,23 @@ final class Search {
         return List.copyOf(sizes);
     }
 
-    /** Returns whether a stage is far larger than the root. Its scratch then grows with every row that a block takes. */
-    private boolean dwarfed(AxisNode rows) {
+    /**
+     * Returns whether a stage is far larger than the root, so that its scratch grows with every row that a block takes. That
+     * does no harm while so many rows fit in the cache, unless their folds end apart: each would get the longest one's part.
+     */
+    private boolean dwarfed(AxisNode rows, long count) {
+        boolean staggered = root.nest.folds().stream()
+                .anyMatch(fold ->
+                        fold.from().free().contains(rows) || fold.to().free().contains(rows));
         for (Profile stage : stages) {
             if (stage.axes.contains(rows) && stage.outputs(stage.extents) > 4 * root.outputs(root.extents)) {
-                return true;
+                double bytes = (double) count * stage.store.bytes();
+                for (int axis = 0; axis < stage.own; axis++) {
+                    bytes *= root.axes.subList(0, root.own).contains(stage.axes.get(axis)) ? 1 : stage.extents[axis];
+                }
+                if (staggered || bytes > settings.costs().get(CostConstants.Name.L2_BYTES) / 2) {
+                    return true;
+                }
             }
         }
         return false;

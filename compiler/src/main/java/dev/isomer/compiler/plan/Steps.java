@@ -1,7 +1,5 @@
 package dev.isomer.compiler.plan;
 
-import dev.isomer.compiler.CostConstants;
-import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Nests;
 import java.util.ArrayList;
@@ -14,15 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes the planner's choices as the steps of a loop schedule. */
 final class Steps {
-    /** How far ahead of a stream its lines are fetched. */
-    private static final long PREFETCH_BYTES = 4096;
-
-    /** The same for each of several streams. They share the cache misses that a core can have under way. */
-    private static final long PLANE_BYTES = 512;
-
-    /** The same for each of the panels that a tile spans. */
-    private static final long PANEL_BYTES = 1024;
-
     private final Settings settings;
     private Nests loops;
 
@@ -129,8 +118,21 @@ final class Steps {
         for (StageArray inlined : stage.inlined) {
             loops = loops.computeAt(inlined.name(), columns != null ? order.get(order.size() - 2) : order.getLast());
         }
-        if (stage.hottest != null) {
-            fold(blocking, box, fold, columns, tile.across < 0 ? null : names[tile.across], host);
+        if (stage.hottest == null) {
+            return block;
+        }
+        fold = unroll(blocking, fold);
+        if (tile.columns != null && columns != null) {
+            String copyLoop = tile.packs
+                    ? pack(tile.columns.array.name(), prefix, columns, fold, names[tile.across], host)
+                    : null;
+            Fetching.Names along = new Fetching.Names(
+                    outer + (blocking.depth() > 0 ? "_lane" : ""),
+                    fold,
+                    rows.size() == 1 ? rows.getFirst() : null,
+                    columns,
+                    host);
+            loops = new Fetching(blocking, box, along, settings).addTo(loops, copyLoop);
         }
         return block;
     }
@@ -142,38 +144,14 @@ final class Steps {
         return name + "_tile";
     }
 
-    /** Prefetches every input that the vectors stream along the outermost fold, unless many rows share the wait. */
-    private void planes(Blocking blocking, double[] box) {
-        Profile stage = blocking.stage();
-        RegisterTile tile = blocking.tile();
-        Profile.Scope outer = Objects.requireNonNull(stage.outermost);
-        if (!settings.emitsCode() || (tile.down >= 0 && box[tile.down] > 4 * tile.rows)) {
-            return;
-        }
-        for (Traffic load : stage.loads) {
-            long step = load.step(stage.axisOf(outer), 1);
-            if (load.array instanceof InputArray && step > 0 && load.step(tile.across, settings.lanes()) == 1) {
-                String loop = foldLoop(stage, outer) + (blocking.depth() > 0 ? "_lane" : "");
-                loops = loops.prefetch(
-                        load.array.name(), loop, Math.clamp(Math.ceilDiv(PLANE_BYTES, step * load.bytes()), 1, 64));
-            }
-        }
-    }
-
     private static String foldLoop(Profile stage, Profile.Scope scope) {
         return stage.nest.prefix() + stage.nest.axisName(Objects.requireNonNull(scope.fold()));
     }
 
-    private void fold(
-            Blocking blocking,
-            double[] box,
-            String whole,
-            @Nullable String columns,
-            @Nullable String lane,
-            @Nullable String host) {
+    /** Unrolls the hottest fold, and returns the name of its innermost loop. */
+    private String unroll(Blocking blocking, String whole) {
         RegisterTile tile = blocking.tile();
         Profile stage = blocking.stage();
-        Traffic source = tile.columns;
         String fold = whole;
         if (!tile.packs
                 && tile.period() >= 64
@@ -185,46 +163,14 @@ final class Steps {
             fold += "_lane";
         }
         loops = tile.unroll() > 1 ? loops.unroll(fold, tile.unroll()) : loops;
-        if (source == null || columns == null || lane == null) {
-            return;
-        }
-        if (stage.dots && !tile.packs) {
-            planes(blocking, box);
-            return;
-        }
-        String name = source.array.name();
-        long step = source.step(stage.axisOf(Objects.requireNonNull(stage.hottest)), 1);
-        boolean streams = settings.emitsCode()
-                && source.array instanceof InputArray
-                && step != Traffic.UNEVEN
-                && source.footprint(stage.extents).bytes() > settings.costs().get(CostConstants.Name.L2_BYTES) / 4;
-        boolean contiguous = source.step(tile.across, settings.lanes()) == 1;
-        long period = source.period(tile.across);
-        long stepBytes = Math.max(1, Math.abs(step)) * source.bytes();
-        int ahead = !tile.packs && period > 0 && tile.size(tile.across) > period
-                ? Math.clamp(PANEL_BYTES / stepBytes, 4, 64)
-                : Math.clamp(PREFETCH_BYTES / stepBytes, 16, 64);
-        if (tile.packs) {
-            String prefix = stage.nest.prefix();
-            String copy = prefix.replace('.', '_') + name + "_packed";
-            loops = loops.pack(name, columns, fold, lane);
-            loops = host == null ? loops : loops.computeAt(copy, host);
-            if (streams && host != null && blocking.looksAhead(box)) {
-                loops = loops.prefetch(name, host, 1);
-            } else if (streams && contiguous) {
-                loops = loops.prefetch(name, copy + "." + fold.substring(prefix.length()), ahead);
-            }
-        } else if (blocking.depth() == Blocking.SWEEP && stage.hottest.equals(stage.outermost)) {
-            // The hardware follows a few long rows better by itself.
-            return;
-        } else if (streams && tile.transposesAlongFold()) {
-            loops = loops.prefetch(name, columns, 1);
-        } else if (streams && contiguous) {
-            boolean reused = tile.down >= 0 && box[tile.down] > tile.rows;
-            loops = reused && blocking.rowsOutside() ? loops : loops.prefetch(name, fold, ahead);
-            if (reused && host != null && blocking.depth() == 0 && blocking.looksAhead(box)) {
-                loops = loops.prefetch(name, host, 1);
-            }
-        }
+        return fold;
+    }
+
+    /** Packs an operand, and returns the copy's loop along the fold. */
+    private String pack(String name, String prefix, String columns, String fold, String lane, @Nullable String host) {
+        String copy = prefix.replace('.', '_') + name + "_packed";
+        loops = loops.pack(name, columns, fold, lane);
+        loops = host == null ? loops : loops.computeAt(copy, host);
+        return copy + "." + fold.substring(prefix.length());
     }
 }

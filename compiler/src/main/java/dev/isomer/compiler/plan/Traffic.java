@@ -106,6 +106,11 @@ final class Traffic {
         return array.type().bytes();
     }
 
+    /** Returns whether all its strides are compiled in. */
+    boolean pitched() {
+        return !array.strides().isEmpty() && !array.strides().contains(Source.ANY_STRIDE);
+    }
+
     boolean follows(int axis) {
         for (Motion[] dimension : motions) {
             if (!dimension[axis].still()) {

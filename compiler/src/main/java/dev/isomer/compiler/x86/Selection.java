@@ -103,7 +103,8 @@ final class Selection {
             case Stmt.Transpose s -> transfers.transpose(s);
             case Stmt.Store s -> transfers.store(s.to(), vectors.register(s.source()));
             case Stmt.Barrier _ -> throw new AssertionError(stmt);
-            case Stmt.Prefetch s -> f.reads(Code.PREFETCHT1_M8, integers.address(s.at()));
+            case Stmt.Prefetch s ->
+                f.reads(s.near() ? Code.PREFETCHT0_M8 : Code.PREFETCHT1_M8, integers.address(s.at()));
             case Stmt.Let s -> integers.let(s);
             case Stmt.ToIndex s -> {
                 Part source = new Part(vectors.register(s.source()), Register.XMM0);
