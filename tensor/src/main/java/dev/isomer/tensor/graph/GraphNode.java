@@ -9,12 +9,12 @@ import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Use;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -39,8 +39,13 @@ public record GraphNode(
         List<View> reads = new ArrayList<>();
         List<View> writes = new ArrayList<>();
         // In order of name, so that memory is planned the same in every JVM.
-        new TreeMap<>(call.operands())
-                .forEach((operand, view) -> (call.recipe().outputs().contains(operand) ? writes : reads).add(view));
+        String[] operands = call.operands().keySet().toArray(new String[0]);
+        Arrays.sort(operands);
+        List<String> outputs = call.recipe().outputs();
+        for (String operand : operands) {
+            (outputs.contains(operand) ? writes : reads)
+                    .add(Objects.requireNonNull(call.operands().get(operand)));
+        }
         return new GraphNode(name, fused, use, call, null, reads, writes, Optional.empty());
     }
 

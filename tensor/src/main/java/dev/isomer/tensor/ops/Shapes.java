@@ -50,7 +50,7 @@ public final class Shapes {
     }
 
     /** Returns {@code count} dynamic axes, named {@code d0}, {@code d1}, …. */
-    static List<Axis> dynamicAxes(int count) {
+    public static List<Axis> dynamicAxes(int count) {
         List<Axis> axes = new ArrayList<>();
         for (int d = 0; d < count; d++) {
             axes.add(Axis.dynamic("d" + d));

@@ -7,6 +7,7 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.models.onnx.file.DataType;
 import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.Formula;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
@@ -23,10 +24,14 @@ final class Arithmetic {
     private Arithmetic() {}
 
     static void define(Operators table) {
-        table.add("Add", 6, "n =", op -> Patterns.layerNorm(op).orElseGet(() -> chain(op, Expr::add)));
-        table.add("Sub", 6, "n =", op -> chain(op, Expr::sub));
-        table.add("Mul", 6, "n =", op -> Patterns.gelu(op).orElseGet(() -> chain(op, Expr::mul)));
-        table.add("Div", 6, "n =", op -> divided(op, (a, b) -> a.isFloat() ? a.div(b) : quotient(a, b)));
+        table.add("Add", 6, "n =", op -> Patterns.layerNorm(op).orElseGet(() -> chain(op, Formula.ADD)));
+        table.add("Sub", 6, "n =", op -> chain(op, Formula.SUBTRACT));
+        table.add("Mul", 6, "n =", op -> Patterns.gelu(op).orElseGet(() -> chain(op, Formula.MULTIPLY)));
+        table.add(
+                "Div",
+                6,
+                "n =",
+                op -> op.type(0).isFloat() ? chain(op, Formula.DIVIDE) : divided(op, Arithmetic::quotient));
         table.add("Mod", 10, "w =", op -> {
                     boolean truncates = op.flag("fmod", false);
                     return divided(
@@ -34,10 +39,10 @@ final class Arithmetic {
                 })
                 .with("fmod");
         table.add("Pow", 7, "n n", Arithmetic::pow);
-        table.add("Sum", 6, "f =*", op -> chain(op, Expr::add));
-        table.add("Mean", 6, "f =*", op -> op.map(chain(op, Expr::add), sum -> sum.div((float) op.count())));
-        table.add("Min", 6, "n =*", op -> chain(op, Expr::min));
-        table.add("Max", 6, "n =*", op -> chain(op, Expr::max));
+        table.add("Sum", 6, "f =*", op -> chain(op, Formula.ADD));
+        table.add("Mean", 6, "f =*", op -> op.map(chain(op, Formula.ADD), sum -> sum.div((float) op.count())));
+        table.add("Min", 6, "n =*", op -> chain(op, Formula.MINIMUM));
+        table.add("Max", 6, "n =*", op -> chain(op, Formula.MAXIMUM));
         table.add("Clip", 6, "n =? =?", Arithmetic::clip).with("min max");
         table.add("Neg", 6, "n", op -> exact(op, op.inputs(), x -> x.getFirst().neg()));
         table.add("Abs", 6, "n", op -> exact(op, op.inputs(), x -> x.getFirst().abs()));
@@ -68,10 +73,13 @@ final class Arithmetic {
         table.add(name, since, "f", op -> op.map(op.input(0), body));
     }
 
-    private static View chain(Operation op, BinaryOperator<Expr> step) {
-        return op.inputs().stream()
-                .reduce((a, b) -> exact(op, List.of(a, b), x -> step.apply(x.getFirst(), x.getLast())))
-                .orElseThrow();
+    private static View chain(Operation op, Formula step) {
+        List<View> operands = op.inputs();
+        View result = operands.getFirst();
+        for (View next : operands.subList(1, operands.size())) {
+            result = next.type().isFloat() ? op.map(step, result, next) : exact(op, List.of(result, next), step::of);
+        }
+        return result;
     }
 
     /** Applies a function that means the same for floats and integers. */
@@ -95,7 +103,9 @@ final class Arithmetic {
         if (!op.type(0).isFloat()) {
             op.forbid(op.map(op.input(1), b -> b.eq(Expr.of(0))), "an integer is divided by 0");
         }
-        return op.name().equals("Div") ? chain(op, body) : op.map(op.input(0), op.input(1), body);
+        return op.name().equals("Div")
+                ? exact(op, op.inputs(), x -> body.apply(x.getFirst(), x.getLast()))
+                : op.map(op.input(0), op.input(1), body);
     }
 
     private static View angles(Operation op) {

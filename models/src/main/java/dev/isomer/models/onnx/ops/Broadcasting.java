@@ -1,7 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.engine.Vocabulary;
@@ -11,10 +10,10 @@ import dev.isomer.tensor.ops.Pointwise;
 import dev.isomer.tensor.ops.Shapes;
 import dev.isomer.tensor.ops.Term;
 import dev.isomer.tensor.ops.Use;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -23,19 +22,19 @@ final class Broadcasting {
     private Broadcasting() {}
 
     /** Applies a function, as the op {@code name}. The result lies in memory as the first whole operand does. */
-    static View map(Vocabulary ops, String name, List<View> operands, Function<List<Expr>, Expr> body) {
-        long[] shape = shape(operands.stream().map(View::shape).toList());
-        View lead = operands.stream()
-                .filter(view -> view.size() == Views.size(shape))
-                .findFirst()
-                .orElse(null);
+    static View map(Vocabulary ops, String name, List<View> operands, Pointwise function, boolean floats) {
+        List<long[]> shapes = new ArrayList<>();
+        operands.forEach(view -> shapes.add(view.shape()));
+        long[] shape = shape(shapes);
+        View lead = null;
+        for (View view : operands.reversed()) {
+            lead = view.size() == Views.size(shape) ? view : lead;
+        }
         int[] order =
                 lead == null ? IntStream.range(0, shape.length).toArray() : Shapes.memoryOrder(lead.broadcastTo(shape));
-        List<View> views = operands.stream()
-                .map(view -> view.broadcastTo(shape).permuted(order))
-                .toList();
-        Pointwise.Written function = Pointwise.written(name, views, body);
-        ElementType type = function.floats() ? ElementType.F32 : ElementType.I32;
+        List<View> views = new ArrayList<>(operands);
+        views.replaceAll(view -> view.broadcastTo(shape).permuted(order));
+        ElementType type = floats ? ElementType.F32 : ElementType.I32;
         Call call = Elementwise.call(
                 Term.of(function, views.size(), type),
                 views,

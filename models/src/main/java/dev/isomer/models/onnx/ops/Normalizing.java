@@ -112,7 +112,7 @@ final class Normalizing {
         float epsilon = op.real("epsilon", EPSILON);
         if (op.wants(1) || op.wants(2)) {
             DataType stash = op.has("stash_type") ? op.type("stash_type") : DataType.FLOAT32;
-            View mean = Reducing.reduce(op, x, Reducing.from(axis, x), Reducing::mean);
+            View mean = Reducing.mean(op, x, Reducing.from(axis, x));
             op.give(1, stash, mean);
             op.give(
                     2,

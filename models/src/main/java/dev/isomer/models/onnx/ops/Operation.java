@@ -11,11 +11,13 @@ import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.engine.Vocabulary;
 import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Formula;
+import dev.isomer.tensor.ops.Pointwise;
 import dev.isomer.tensor.ops.Shapes;
 import dev.isomer.tensor.ops.Sketch;
 import dev.isomer.tensor.ops.Use;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +26,6 @@ import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One node with its inputs at hand: what an operator reads, builds with, and gives its further outputs to. */
@@ -88,10 +89,13 @@ public final class Operation {
     }
 
     List<View> inputs() {
-        return IntStream.range(0, count())
-                .filter(this::has)
-                .mapToObj(this::input)
-                .toList();
+        List<View> given = new ArrayList<>();
+        for (Value input : inputs) {
+            if (input != null) {
+                given.add(input.tensor());
+            }
+        }
+        return given;
     }
 
     DataType type(int input) {
@@ -114,9 +118,9 @@ public final class Operation {
 
     private <T> T attribute(String name, Class<T> kind, @Nullable T otherwise) {
         Object value = has(name) ? node.attributes().get(name) : otherwise;
-        require(
-                kind.isInstance(value),
-                "its attribute " + name + (value == null ? " is missing" : " has the wrong type"));
+        if (!kind.isInstance(value)) {
+            throw View.invalid("its attribute " + name + (value == null ? " is missing" : " has the wrong type"));
+        }
         return kind.cast(Objects.requireNonNull(value));
     }
 
@@ -179,7 +183,9 @@ public final class Operation {
     }
 
     View single(int input) {
-        require(input(input).size() == 1, "its input " + input + " must have one element, but is " + input(input));
+        if (input(input).size() != 1) {
+            throw View.invalid("its input " + input + " must have one element, but is " + input(input));
+        }
         return input(input).reshape();
     }
 
@@ -201,17 +207,21 @@ public final class Operation {
 
     /** Returns the dimension that a number names, which counts from the end if it is negative. */
     int axis(int number, int rank) {
-        require(number >= -rank && number < rank, "there is no axis " + number + " among " + rank);
+        if (number < -rank || number >= rank) {
+            throw View.invalid("there is no axis " + number + " among " + rank);
+        }
         return number < 0 ? number + rank : number;
     }
 
     /** Returns the dimensions that numbers name, which must differ. */
     int[] axes(int[] numbers, int rank) {
-        int[] axes = Arrays.stream(numbers)
-                .map(number -> axis(number, rank))
-                .distinct()
-                .toArray();
-        require(axes.length == numbers.length, "it names an axis twice");
+        int[] axes = new int[numbers.length];
+        BitSet named = new BitSet();
+        for (int i = 0; i < axes.length; i++) {
+            axes[i] = axis(numbers[i], rank);
+            named.set(axes[i]);
+        }
+        require(named.cardinality() == axes.length, "it names an axis twice");
         return axes;
     }
 
@@ -282,7 +292,10 @@ public final class Operation {
 
     List<@Nullable Value> finish(View first, long moved) {
         results.put(0, first);
-        boolean constant = IntStream.range(0, count()).allMatch(i -> !has(i) || value(i).constant());
+        boolean constant = true;
+        for (Value input : inputs) {
+            constant &= input == null || input.constant();
+        }
         long lost = clipped != 0 ? clipped : moved;
         List<@Nullable Value> values = new ArrayList<>();
         for (int i = 0; i < outputs(); i++) {
@@ -310,8 +323,11 @@ public final class Operation {
     }
 
     View stored(View x, ElementType type) {
+        if (x.type() == type) {
+            return x;
+        }
         int[] order = Shapes.memoryOrder(x);
-        return x.type() == type ? x : ops.convert(x.permuted(order), type).permuted(Shapes.inverse(order));
+        return ops.convert(x.permuted(order), type).permuted(Shapes.inverse(order));
     }
 
     Sketch sketch() {
@@ -333,7 +349,13 @@ public final class Operation {
 
     /** Applies a function to operands that {@linkplain Broadcasting broadcast} together. */
     View map(List<View> operands, Function<List<Expr>, Expr> body) {
-        return Broadcasting.map(ops, name(), operands, body);
+        Pointwise.Written function = Pointwise.written(name(), operands, body);
+        return Broadcasting.map(ops, name(), operands, function, function.floats());
+    }
+
+    /** Applies one of the library's formulas to floats. It needs no writing out, which each new shape would repeat. */
+    View map(Formula formula, View... operands) {
+        return Broadcasting.map(ops, name(), List.of(operands), formula, true);
     }
 
     /** Returns the elements in the same order under another shape, copying them if their strides need that. */

@@ -63,7 +63,7 @@ final class Patterns {
                         && factors.stream()
                                 .allMatch(
                                         any -> any.tensor().rank() <= x.tensor().rank())) {
-                    return Optional.of(op.map(List.of(x.tensor()), Formula.GELU::of));
+                    return Optional.of(op.map(Formula.GELU, x.tensor()));
                 }
             }
         }

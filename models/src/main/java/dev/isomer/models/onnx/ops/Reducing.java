@@ -1,5 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
@@ -7,13 +8,18 @@ import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.Stage;
 import dev.isomer.models.onnx.file.DataType;
 import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.Layout;
+import dev.isomer.tensor.ops.Recipe;
 import dev.isomer.tensor.ops.Shapes;
 import dev.isomer.tensor.ops.Sketch;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** Reductions. The reduced axes count as one, in row-major order, so a float sum has the library's order along it. */
@@ -46,7 +52,7 @@ final class Reducing {
                 "n",
                 (op, x, axes) ->
                         exact(op, x, axes, (k, v) -> Range.of(k).fold(Literals.like(v, 1), product -> product.mul(v))));
-        reduction(table, "ReduceMean", "f", (op, x, axes) -> reduce(op, x, axes, Reducing::mean));
+        reduction(table, "ReduceMean", "f", Reducing::mean);
         reduction(
                 table,
                 "ReduceL2",
@@ -64,7 +70,7 @@ final class Reducing {
         });
         reduction(table, "ReduceMax", "a", (op, x, axes) -> bounded(op, x, axes, true));
         reduction(table, "ReduceMin", "a", (op, x, axes) -> bounded(op, x, axes, false));
-        table.add("GlobalAveragePool", 1, "f", op -> reduce(op, op.input(0), from(2, op.input(0)), Reducing::mean));
+        table.add("GlobalAveragePool", 1, "f", op -> mean(op, op.input(0), from(2, op.input(0))));
         table.add("GlobalMaxPool", 1, "f", op -> reduce(op, op.input(0), from(2, op.input(0)), extreme(true)));
         table.add("CumSum", 11, "n i!", Reducing::cumulative).with("exclusive reverse");
     }
@@ -103,25 +109,55 @@ final class Reducing {
         return Reductions.sum(axis, element).div(axis.extent().toFloat());
     }
 
+    /** Unlike a sketch, it is written out only for its kernel. An exported layer norm has two, which never get one. */
+    private record Mean(Layout x) implements Recipe {
+        @Override
+        public Algorithm algorithm() {
+            List<Axis> all = Shapes.dynamicAxes(x.strides().size());
+            Expr element = x.input("x", all).at(Shapes.index(all));
+            return Algorithm.of("mean", Stage.of("y", all.subList(0, all.size() - 1), mean(all.getLast(), element)));
+        }
+    }
+
+    static View mean(Operation op, View x, int[] axes) {
+        return alongLines(op, x, axes, lines -> {
+            View y = op.ops().result(ElementType.F32, Shapes.leading(lines, 1), false);
+            return op.submit(new Call(new Mean(Layout.of(lines)), Map.of("x", lines, "y", y), Map.of(), y), lines);
+        });
+    }
+
     /** Reduces {@code axes}, which are in order, and leaves them with the extent 1. */
     static View reduce(Operation op, View x, int[] axes, Along fold) {
-        long[] rows = others(axes, x)
-                .mapToLong(x::shape)
-                .filter(extent -> extent != 1)
-                .toArray();
+        return alongLines(op, x, axes, lines -> {
+            Sketch sketch = op.sketch();
+            List<Axis> all = sketch.axes(lines.shape());
+            return sketch.result(all.subList(0, all.size() - 1), fold.over(all.getLast(), sketch.element(lines, all)));
+        });
+    }
+
+    /** Applies what reduces the last dimension, to a view that has {@code axes} as that one. */
+    private static View alongLines(Operation op, View x, int[] axes, UnaryOperator<View> reduction) {
         long[] shape = x.shape();
+        int[] order = new int[shape.length];
+        long[] lines = new long[shape.length + 1];
+        int kept = 0;
+        int rows = 0;
         long terms = 1;
-        for (int axis : axes) {
-            terms *= shape[axis];
-            shape[axis] = 1;
+        for (int d = 0; d < shape.length; d++) {
+            if (Arrays.binarySearch(axes, d) >= 0) {
+                terms *= shape[d];
+                shape[d] = 1;
+            } else {
+                order[kept++] = d;
+            }
+            if (shape[d] != 1) {
+                lines[rows++] = shape[d];
+            }
         }
-        View lines = op.reshape(
-                x.permuted(
-                        IntStream.concat(others(axes, x), Arrays.stream(axes)).toArray()),
-                Shapes.append(rows, terms));
-        Sketch sketch = op.sketch();
-        List<Axis> all = sketch.axes(lines.shape());
-        return sketch.result(all.subList(0, rows.length), fold.over(all.getLast(), sketch.element(lines, all)))
+        System.arraycopy(axes, 0, order, kept, axes.length);
+        lines[rows] = terms;
+        return reduction
+                .apply(op.reshape(x.permuted(order), Arrays.copyOf(lines, rows + 1)))
                 .reshape(shape);
     }
 
