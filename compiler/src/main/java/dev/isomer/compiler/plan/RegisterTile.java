@@ -262,6 +262,15 @@ final class RegisterTile {
         double size = across < 0 ? 1 : size(across);
         double[] downs = {Math.floor(length / rows), Math.ceil(length % rows / shortRows())};
         double[] acrosses = {Math.floor(width / size), Math.ceil(width % size / settings.lanes())};
+        if (across >= 0
+                && stage.axes.get(across).knownExtent() < 0
+                && width == stage.extents[across]
+                && acrosses[0] > 0
+                && acrosses[1] == 0) {
+            // The call's own extent will most likely end within a tile.
+            acrosses[0] -= 0.5;
+            acrosses[1] = vectors / 2.0;
+        }
         for (int variant = 0; variant < 4; variant++) {
             double count = others * downs[variant >> 1] * acrosses[variant & 1];
             if (count > 0) {
