@@ -149,7 +149,8 @@ final class RegisterTile {
         long spanned = reuses || stage.extents[across] >= 2.0 * MOST_SPANNED * settings.workers()
                 ? MOST_SPANNED
                 : MOST_SPANNED / 2;
-        boolean spans = reuses || (!stage.dots && period >= settings.lanes());
+        // In bytecode, rows that share a tile are faster within one panel.
+        boolean spans = reuses ? settings.emitsCode() : !stage.dots && period >= settings.lanes();
         long widest = period == 0 ? Long.MAX_VALUE : Math.max(period, spans ? spanned : settings.lanes());
         int registers = settings.target().registers();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
