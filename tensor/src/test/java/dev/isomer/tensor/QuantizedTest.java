@@ -8,10 +8,19 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.launch.Part;
+import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.compiler.testing.EmulatedAvx512;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
+import dev.isomer.tensor.engine.Kernels;
+import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.quantized.Rounding;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
@@ -206,6 +215,22 @@ class QuantizedTest {
                 assertThat(program.run(Map.of("x", x)).get("y").digest())
                         .isEqualTo(gated.apply(context, x).digest());
             }
+        }
+    }
+
+    @Test
+    void theRoundingOfOneRowIsOneTask() {
+
+        try (Session session = (Session) Context.create()) {
+            Call call = Rounding.of(ElementType.F32, WeightFormat.Q4_K)
+                    .call(session, (View) Tensor.zeros(ElementType.F32, 1, 2048));
+            Launch launch = Kernels.bind(
+                    session.planned(session.request(call, 2, Long.MAX_VALUE, List.of()))
+                            .kernel(),
+                    call);
+            assertThat(launch.parts(2, false, new Scratch(), Arena.ofAuto()))
+                    .extracting(Part::stage)
+                    .containsExactly("sums");
         }
     }
 

@@ -142,16 +142,8 @@ final class RegisterTile {
         // Rows that share nothing only cover latency, and as many streams from memory lose more than that gains.
         down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
         int carried = Objects.requireNonNull(hottest.fold()).carried().size();
-        long period = columns == null ? 0 : columns.period(across);
-        // A lone row reads several panels faster than one, if that leaves tiles for every worker. A dot's planes are
-        // several
-        // streams already.
-        long spanned = reuses || stage.extents[across] >= 2.0 * MOST_SPANNED * settings.workers()
-                ? MOST_SPANNED
-                : MOST_SPANNED / 2;
-        // In bytecode, rows that share a tile are faster within one panel.
-        boolean spans = reuses ? settings.emitsCode() : !stage.dots && period >= settings.lanes();
-        long widest = period == 0 ? Long.MAX_VALUE : Math.max(period, spans ? spanned : settings.lanes());
+
+        long widest = widest(stage, settings, across, columns == null ? 0 : columns.period(across), reuses);
         int registers = settings.target().registers();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
         boolean single = stage.dots && !settings.emitsCode();
@@ -190,6 +182,18 @@ final class RegisterTile {
                 }
             }
         }
+    }
+
+    /** Returns the most columns of a tile whose operand lies in panels of {@code period} columns, or with 0 in none. */
+    private static long widest(Profile stage, Settings settings, int across, long period, boolean reuses) {
+        if (period == 0) {
+            return Long.MAX_VALUE;
+        }
+        // A lone row reads several panels faster than one, but a dot's planes are several streams already.
+        // In bytecode, rows that share a tile are faster within one panel.
+        boolean spans = reuses ? settings.emitsCode() : !stage.dots && period >= settings.lanes();
+        boolean enoughTiles = reuses || stage.extents[across] >= 2.0 * MOST_SPANNED * settings.workers();
+        return Math.max(period, !spans ? settings.lanes() : enoughTiles ? MOST_SPANNED : MOST_SPANNED / 2);
     }
 
     /** Returns the indices of an axis that one tile covers. */

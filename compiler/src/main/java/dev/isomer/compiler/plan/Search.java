@@ -223,7 +223,8 @@ final class Search {
         } else {
             long[] list = columns ? COLUMN_SIZES : ROW_SIZES;
             for (int i = 0; i < list.length; i++) {
-                boolean modest = columns || list[i] <= FEW_ROWS || !dwarfed(node, Math.min(list[i], extent));
+                boolean modest = list[i] <= FEW_ROWS
+                        || (!staggered(node) && (columns || !dwarfed(node, Math.min(list[i], extent))));
                 if (modest && (i == list.length - 1 || list[i + 1] < extent * besides)) {
                     sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit * besides) * unit);
                 }
@@ -232,21 +233,23 @@ final class Search {
         return List.copyOf(sizes);
     }
 
-    /**
-     * Returns whether a stage is far larger than the root, so that its scratch grows with every row that a block takes. That
-     * does no harm while so many rows fit in the cache, unless their folds end apart: each would get the longest one's part.
-     */
+    /** Returns whether the root's folds end apart along an axis. The stages that they read are then made for a block's longest. */
+    private boolean staggered(AxisNode rows) {
+        return stages.size() > 1
+                && root.nest.folds().stream()
+                        .anyMatch(fold -> fold.from().free().contains(rows)
+                                || fold.to().free().contains(rows));
+    }
+
+    /** Returns whether a stage is far larger than the root, and its scratch for so many rows would leave the cache. */
     private boolean dwarfed(AxisNode rows, long count) {
-        boolean staggered = root.nest.folds().stream()
-                .anyMatch(fold ->
-                        fold.from().free().contains(rows) || fold.to().free().contains(rows));
         for (Profile stage : stages) {
             if (stage.axes.contains(rows) && stage.outputs(stage.extents) > 4 * root.outputs(root.extents)) {
                 double bytes = (double) count * stage.store.bytes();
                 for (int axis = 0; axis < stage.own; axis++) {
                     bytes *= root.axes.subList(0, root.own).contains(stage.axes.get(axis)) ? 1 : stage.extents[axis];
                 }
-                if (staggered || bytes > settings.costs().get(CostConstants.Name.L2_BYTES) / 2) {
+                if (bytes > settings.costs().get(CostConstants.Name.L2_BYTES) / 2) {
                     return true;
                 }
             }
