@@ -31,7 +31,9 @@ final class Arithmetic {
                 "Div",
                 6,
                 "n =",
-                op -> op.type(0).isFloat() ? chain(op, Formula.DIVIDE) : divided(op, Arithmetic::quotient));
+                op -> op.type(0).isFloat()
+                        ? chain(op, Formula.DIVIDE)
+                        : divided(op, (a, b) -> a.isFloat() ? a.div(b) : quotient(a, b)));
         table.add("Mod", 10, "w =", op -> {
                     boolean truncates = op.flag("fmod", false);
                     return divided(
@@ -99,6 +101,7 @@ final class Arithmetic {
         return a.div(b).add(a.mod(b).ne(Expr.of(0)).and(a.xor(b).lt(Expr.of(0))));
     }
 
+    /** An int64 quotient is checked by doing the same in floats, so its {@code body} must take those too. */
     private static View divided(Operation op, BinaryOperator<Expr> body) {
         if (!op.type(0).isFloat()) {
             op.forbid(op.map(op.input(1), b -> b.eq(Expr.of(0))), "an integer is divided by 0");

@@ -2,7 +2,7 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.models.onnx.file.Node;
 import dev.isomer.tensor.engine.View;
-import java.util.HashMap;
+import java.util.Collections;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -15,7 +15,7 @@ public final class Operators {
 
     private static final Operators TABLE = new Operators();
 
-    private final Map<String, Operator> byName = new HashMap<>();
+    private final Map<String, Operator> byName = new TreeMap<>();
 
     private Operators() {
         Arithmetic.define(this);
@@ -44,7 +44,7 @@ public final class Operators {
 
     /** Returns them by name, in order. */
     public static Map<String, Operator> all() {
-        return new TreeMap<>(TABLE.byName);
+        return Collections.unmodifiableMap(TABLE.byName);
     }
 
     /** Returns the operator of a node that has been checked. */

@@ -109,7 +109,7 @@ final class Reducing {
         return Reductions.sum(axis, element).div(axis.extent().toFloat());
     }
 
-    /** Unlike a sketch, it is written out only for its kernel. An exported layer norm has two, which never get one. */
+    /** Unlike a sketch, it builds its algorithm only when it is compiled. The means of an exported layer norm are traced and dropped. */
     private record Mean(Layout x) implements Recipe {
         @Override
         public Algorithm algorithm() {
