@@ -111,8 +111,10 @@ public sealed interface LoopSchedule permits Nests {
     /**
      * Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on.
      *
-     * <p>If a step of {@code loop} is a block of tiles or holds whole folds, or a packed copy that is computed there reads the
-     * operand instead, the prefetches are spread over that step's work, and run on into the next iteration of the loops outside.
+     * <p>If a step of {@code loop} is a block of tiles or one tile with a fold of known length, or if a packed copy that
+     * is computed there reads the operand instead, the prefetches are spread over that step's work, and run on into the next
+     * iteration of the loops outside. A block or a copy gets them only for an input that it does not gather from, and
+     * that has at most one dimension of unknown size there.
      */
     LoopSchedule prefetch(String operand, String loop, int distance);
 

@@ -220,7 +220,6 @@ class QuantizedTest {
 
     @Test
     void theRoundingOfOneRowIsOneTask() {
-
         try (Session session = (Session) Context.create()) {
             Call call = Rounding.of(ElementType.F32, WeightFormat.Q4_K)
                     .call(session, (View) Tensor.zeros(ElementType.F32, 1, 2048));

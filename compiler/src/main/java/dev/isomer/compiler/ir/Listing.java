@@ -53,7 +53,7 @@ final class Listing {
             case Stmt.Load s -> line(depth, s.result() + " = " + s.from());
             case Stmt.Transpose s -> line(depth, s.results() + " = transpose " + s.from() + " every " + s.stride());
             case Stmt.Store s -> line(depth, s.to() + " := " + s.source());
-            case Stmt.Prefetch s -> line(depth, "prefetch " + s.at());
+            case Stmt.Prefetch s -> line(depth, "prefetch " + s.at() + (s.near() ? " near" : ""));
             case Stmt.Let s -> line(depth, s.result() + " = " + s.index());
             case Stmt.ToIndex s -> line(depth, s.result() + " = " + s.source());
             case Stmt.LoadIndex s -> line(depth, s.result() + " = " + s.from());

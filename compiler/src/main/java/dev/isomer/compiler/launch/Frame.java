@@ -40,7 +40,7 @@ public final class Frame {
         this.scratch = scratch;
     }
 
-    /** Returns a frame of its own for one phase that runs many times. */
+    /** Returns a frame of its own for a {@link Part}, which runs many times. */
     static Frame resident(
             long[] values,
             MemorySegment[] segments,

@@ -170,7 +170,7 @@ final class FoldLowering {
     /** Emits the schedule's loops from number {@code depth} inwards, over {@code count} trips after {@code done}. */
     private void repeat(int depth, Index done, Index count, Consumer<Index> body) {
         Loop loop = loops.get(depth);
-        List<Prefetches.Ahead> ahead = Prefetches.along(tile.unit(), tile.nest(), loop);
+        List<Prefetches.Ahead> ahead = Prefetches.along(tile.unit(), tile.nest(), loop, _ -> true);
         code.repeat(loop.name(), count.ceilDiv(loop.step()), loop.unroll(), true, ahead, counter -> {
             Index offset = counter.times(loop.step());
             Index start = done.plus(offset);

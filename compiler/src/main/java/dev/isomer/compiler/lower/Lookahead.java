@@ -5,6 +5,7 @@ import dev.isomer.compiler.ir.Bounds;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Intervals;
@@ -58,11 +59,7 @@ final class Lookahead {
     static List<Stmt> spread(
             Unit unit, Emitter code, Nest guest, String operand, Map<Node, Box> region, List<Stmt> body) {
         for (Node node : guest.stage().nodes()) {
-            if (node.form() instanceof Form.Load load
-                    && load.array().name().equals(operand)
-                    && load.array() instanceof InputArray
-                    && node.free().stream().allMatch(AxisNode.class::isInstance)
-                    && load.operands().stream().allMatch(Node::structural)) {
+            if (node.form() instanceof Form.Load load && foresees(node, operand)) {
                 Point point = new Point(null);
                 Map<Node, Box> axes = new HashMap<>();
                 for (Node free : node.free()) {
@@ -83,8 +80,7 @@ final class Lookahead {
                 for (Run run : runs) {
                     lines = lines.times(run.count());
                 }
-                // A lone tile's steps are few, and each must know how many lines it has, so the last tile counts as
-                // whole.
+                // A tile's steps must know how many lines they have, so the last tile counts as whole.
                 long most = Bounds.high(lines);
                 Index share = most <= FEW_LINES
                         ? Index.of(most * UNIT)
@@ -94,6 +90,27 @@ final class Lookahead {
             }
         }
         return body;
+    }
+
+    private static boolean foresees(Node node, String operand) {
+        return node.form() instanceof Form.Load load
+                && load.array().name().equals(operand)
+                && load.array() instanceof InputArray
+                && node.free().stream().allMatch(AxisNode.class::isInstance)
+                && load.operands().stream().allMatch(Node::structural);
+    }
+
+    /** Returns whether a stage's tile has one fold, with a known number of steps to deal the next tile's lines among. */
+    static boolean suitsTile(Nest nest, String operand) {
+        if (nest.folds().size() != 1) {
+            return false;
+        }
+        Fold fold = nest.folds().getFirst();
+        return fold.axis().knownExtent()
+                        >= 2L
+                                * fold.step()
+                                * nest.parts(nest.axisName(fold)).getLast().unroll()
+                && nest.stage().nodes().stream().anyMatch(node -> foresees(node, operand));
     }
 
     /** Returns no runs for a region that has two dimensions of unknown size. */

@@ -157,14 +157,8 @@ final class NestLowering {
         }
     }
 
-    /**
-     * Returns whether a step of the loop is a block of tiles, or holds whole folds. It then reads too much to prefetch it load by
-     * load, and memory is quicker to give it in the order of addresses.
-     */
+    /** Returns whether a step of the loop is a block of tiles, which reads too much to prefetch it load by load. */
     private boolean stepsByBlocks(Loop loop) {
-        if (!loop.fold() && !nest.folds().isEmpty()) {
-            return true;
-        }
         Set<String> axes = new HashSet<>();
         for (Loop inner : loops.subList(loops.indexOf(loop) + 1, loops.size())) {
             if (!loop.fold() && !inner.fold() && !axes.add(inner.axis())) {
@@ -174,11 +168,14 @@ final class NestLowering {
         return false;
     }
 
+    /** Returns whether an operand's prefetches are dealt among the loops inside, in the order of addresses, which memory prefers. */
+    private boolean spreads(Loop loop, String operand) {
+        return stepsByBlocks(loop) || (!loop.fold() && Lookahead.suitsTile(nest, operand));
+    }
+
     private List<Prefetches.Ahead> ahead(Position position, Loop loop) {
-        if (stepsByBlocks(loop)) {
-            return List.of();
-        }
-        return Prefetches.inStepsOf(Prefetches.along(unit, nest, loop), position.stride(loop) / loop.step());
+        List<Prefetches.Ahead> beside = Prefetches.along(unit, nest, loop, operand -> !spreads(loop, operand));
+        return Prefetches.inStepsOf(beside, position.stride(loop) / loop.step());
     }
 
     private void open(int depth, Position position, TileLowering.@Nullable Paused paused) {
@@ -282,7 +279,7 @@ final class NestLowering {
         List<Stmt> body = code.capture(() -> rest.accept(inner));
         for (Nest.Prefetch prefetch : nest.prefetches()) {
             if (prefetch.loop().equals(loop.name())
-                    && (!nest.reads(prefetch.operand()) || stepsByBlocks(loop))
+                    && (!nest.reads(prefetch.operand()) || spreads(loop, prefetch.operand()))
                     && unit.machine().emitsCode()) {
                 body = lookAhead(loop, prefetch, body);
             }

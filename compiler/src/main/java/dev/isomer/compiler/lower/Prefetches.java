@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Puts beside each load of a buffer a prefetch of what it will read some iterations later, once a cache line. */
 final class Prefetches extends Rewrite {
@@ -32,12 +33,15 @@ final class Prefetches extends Rewrite {
         this.ahead = ahead;
     }
 
-    /** Returns what the schedule prefetches along a loop. */
-    static List<Ahead> along(Unit unit, Nest nest, Loop loop) {
+    /** Returns what the schedule prefetches of some operands along a loop. */
+    static List<Ahead> along(Unit unit, Nest nest, Loop loop, Predicate<String> operands) {
         List<Ahead> found = new ArrayList<>();
         for (Nest.Prefetch prefetch : nest.prefetches()) {
             Buffer buffer = unit.memory().bufferNamed(prefetch.operand());
-            if (prefetch.loop().equals(loop.name()) && buffer != null && nest.reads(prefetch.operand())) {
+            if (prefetch.loop().equals(loop.name())
+                    && buffer != null
+                    && nest.reads(prefetch.operand())
+                    && operands.test(prefetch.operand())) {
                 found.add(new Ahead(buffer, prefetch.distance(), loop.fold() && prefetch.distance() <= NEAR));
             }
         }

@@ -41,7 +41,7 @@ final class ShortProducts {
     }
 
     /** Returns a word with these two as its halves. */
-    static Value halves(Expressions tile, Node low, Node high, Point point) {
+    private static Value halves(Expressions tile, Node low, Node high, Point point) {
         Node word = shifted(high, Op.SHR);
         if (word != null && word.equals(shifted(shifted(low, Op.SHR), Op.SHL))) {
             return tile.value(word, point);

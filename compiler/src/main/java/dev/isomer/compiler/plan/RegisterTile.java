@@ -142,7 +142,6 @@ final class RegisterTile {
         // Rows that share nothing only cover latency, and as many streams from memory lose more than that gains.
         down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
         int carried = Objects.requireNonNull(hottest.fold()).carried().size();
-
         long widest = widest(stage, settings, across, columns == null ? 0 : columns.period(across), reuses);
         int registers = settings.target().registers();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
