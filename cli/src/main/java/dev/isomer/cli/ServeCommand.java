@@ -97,7 +97,7 @@ final class ServeCommand implements Runnable {
             ModelFiles files = ModelFiles.locate(given, loading.revision, bar);
             if (files.file().filter(OnnxFiles::isOnnx).isPresent()) {
                 return true;
-            } else if (files.gguf().isPresent()) {
+            } else if (files.isGguf()) {
                 return false;
             }
             String type = files.find("config.json")

@@ -5,8 +5,6 @@ import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.GgufTokenizer;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.models.tokenizer.TokenizerJson;
-import dev.isomer.runtime.IsomerException;
-import dev.isomer.runtime.Reason;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,7 +12,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -95,21 +92,7 @@ final class TokenizeCommand implements Runnable {
             if (itself) {
                 return TokenizerJson.read(files.require(last));
             }
-            return gguf(files).map(GgufTokenizer::read).orElseGet(() -> Tokenizer.load(files));
-        }
-    }
-
-    /** Asks for the tokenizer's file first, since a cached one saves a question to the hub. */
-    private static Optional<Path> gguf(ModelFiles files) {
-        try {
-            return Optional.of(files.tokenizer())
-                    .filter(source -> !ModelFiles.TOKENIZER.equalsIgnoreCase(String.valueOf(source.getFileName())));
-        } catch (IsomerException absent) {
-            if (absent.reason() != Reason.INVALID_INPUT) {
-                throw absent;
-            }
-            // An older BERT has only a vocab.txt. Any other fault shows again, here or in loading.
-            return files.gguf();
+            return files.ggufHeader().map(GgufTokenizer::read).orElseGet(() -> Tokenizer.load(files));
         }
     }
 }

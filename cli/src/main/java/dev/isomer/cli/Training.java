@@ -52,7 +52,7 @@ public final class Training {
         BlankModels.llama(repository.resolve("snapshots").resolve(COMMIT));
         HubSettings offline = HubSettings.of(Map.of("HF_HUB_CACHE", cache.toString(), "HF_HUB_OFFLINE", "1"));
         ModelFiles files = ModelFiles.locate("blank/llama", null, (_, _, _) -> {}, offline);
-        return files.gguf().orElseGet(files::weights);
+        return files.ggufHeader().orElseGet(files::weights);
     }
 
     private static void command(Terminal terminal, String... arguments) {

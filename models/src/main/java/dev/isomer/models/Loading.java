@@ -3,6 +3,7 @@ package dev.isomer.models;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.decoder.Checkpoint;
 import dev.isomer.models.decoder.Decoder;
+import dev.isomer.models.decoder.GgufPreview;
 import dev.isomer.models.generation.Admission;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
@@ -22,7 +23,6 @@ final class Loading {
     private final Decoder.Options options;
     private final Admission.Limits limits;
     private final OptionalInt contextLength;
-    private @Nullable FutureTask<TextFormat> parsing;
 
     Loading(@Nullable Context borrowed, Decoder.Options options, Admission.Limits limits, OptionalInt contextLength) {
         this.borrowed = borrowed;
@@ -31,27 +31,24 @@ final class Loading {
         this.contextLength = contextLength;
     }
 
-    /** Returns a listener that also stops the weights' download if the tokenizer turns out to be of no use. */
-    DownloadListener watching(DownloadListener listener) {
-        return (file, done, total) -> {
-            if (parsing != null) {
-                await(parsing);
-            }
-            listener.progress(file, done, total);
-        };
-    }
-
     TextModel load(ModelFiles files) {
+        files.gguf(headers -> {
+            Checkpoint checkpoint = GgufPreview.checkpoint(files.name(), headers);
+            length(checkpoint);
+            TextFormat.of(checkpoint.settings(), files.name());
+        });
         try (Checkpoint checkpoint = Checkpoint.open(files)) {
-            int length = contextLength.orElse(checkpoint.positions());
-            checkpoint.requirePositions("A context", length);
+            int length = length(checkpoint);
             JsonObject settings = checkpoint.settings();
             FutureTask<TextFormat> format = new FutureTask<>(
                     checkpoint.isGguf()
                             ? () -> TextFormat.of(settings, files.name())
                             : TextFormat.fetch(files, settings)::get);
-            parsing = format;
             Thread.ofPlatform().name("isomer-tokenizer").daemon().start(format);
+            if (!checkpoint.isGguf() && !files.hasWeightsOnDisk()) {
+                // A tokenizer that is of no use must not cost a download.
+                await(format);
+            }
 
             Lifetime lifetime = new Lifetime("the model");
             SharedDecoder decoder = new SharedDecoder(borrowed, checkpoint, options, limits, lifetime::closed);
@@ -62,6 +59,12 @@ final class Loading {
                 throw failure;
             }
         }
+    }
+
+    private int length(Checkpoint checkpoint) {
+        int length = contextLength.orElse(checkpoint.positions());
+        checkpoint.requirePositions("A context", length);
+        return length;
     }
 
     private static TextFormat await(FutureTask<TextFormat> format) {

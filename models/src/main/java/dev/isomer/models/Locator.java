@@ -3,7 +3,6 @@ package dev.isomer.models;
 import dev.isomer.models.hub.ModelFiles;
 import java.nio.file.Path;
 import java.util.Objects;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The options by which every model's builder finds its files. */
@@ -21,12 +20,7 @@ final class Locator {
 
     /** Finds a model on disk or on the hub. */
     ModelFiles files(String model) {
-        return files(model, UnaryOperator.identity());
-    }
-
-    /** Does so, and tells of downloads through what {@code wrapper} makes of the listener. */
-    ModelFiles files(String model, UnaryOperator<DownloadListener> wrapper) {
-        return ModelFiles.locate(model, revision, wrapper.apply(listener));
+        return ModelFiles.locate(model, revision, listener);
     }
 
     /** Finds a model on disk, and refuses a revision for it. */

@@ -302,8 +302,7 @@ public final class TextModel implements AutoCloseable {
          *     exists wins
          */
         public TextModel load(String model) {
-            Loading loading = loading();
-            return loading.load(locator.files(model, loading::watching));
+            return loading().load(locator.files(model));
         }
 
         /** Loads the model in a GGUF file, in a folder, or beside a file of weights. It never uses the network. */

@@ -27,7 +27,7 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
 
     /** Reads a model's settings. Weights that lie in other files are fetched only when a {@link Decoder} asks for them. */
     public static Checkpoint open(ModelFiles files) {
-        Optional<Path> path = files.gguf();
+        Optional<Path> path = files.gguf(GgufConfig::read);
         if (path.isEmpty()) {
             return new TransformersCheckpoint(files, JsonObject.read(files.require("config.json")));
         }

@@ -6,11 +6,14 @@ import dev.isomer.models.safetensors.StoredTensor;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** A model in one GGUF file or in several shards, mapped read-only until {@link #close}. Thread-safe. */
 public final class Gguf extends MappedTensors {
@@ -27,16 +30,49 @@ public final class Gguf extends MappedTensors {
 
     /** Opens a file, or all the shards of the model that it is one of, and checks every header. */
     public static Gguf open(Path file) {
-        return map(arena -> open(file, arena));
+        return map(arena -> open(file, arena, mapping(file, arena)));
     }
 
-    private static Gguf open(Path file, Arena arena) {
-        GgufFile given = GgufFile.map(file, arena);
+    /**
+     * Reads and checks a model as {@link #open} does, but from its headers alone, so that it can be refused before it is
+     * downloaded. Small tensors hold a positive stand-in for each value, and the others have no data.
+     */
+    public static Gguf preview(Path name, Function<Path, GgufSource> shards) {
+        byte[] filler = new byte[1 << 16];
+        Arrays.fill(filler, (byte) 0x3F);
+        MemorySegment standIn = MemorySegment.ofArray(filler).asReadOnly();
+        GgufFile.Contents contents = (_, bytes) -> standIn.asSlice(0, bytes <= filler.length ? bytes : 0);
+        return map(arena -> open(name, arena, shard -> new GgufFile(shard, shards.apply(shard), contents)));
+    }
+
+    /** Returns enough of a file's start for {@link #readMetadata}. */
+    public static byte[] metadataBytes(Path name, GgufSource source) {
+        return new GgufFile(name, source, (_, _) -> MemorySegment.NULL).start();
+    }
+
+    private static Function<Path, GgufFile> mapping(Path given, Arena arena) {
+        return file -> {
+            if (!file.equals(given) && !Files.exists(file)) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT, file + ", " + role(file) + " of the model, is missing.");
+            }
+            return GgufFile.map(file, arena);
+        };
+    }
+
+    private static String role(Path shard) {
+        String name = String.valueOf(shard.getFileName());
+        List<String> names = GgufNames.shards(name);
+        return "shard " + (names.indexOf(name) + 1) + " of " + names.size();
+    }
+
+    private static Gguf open(Path file, Arena arena, Function<Path, GgufFile> reader) {
+        GgufFile given = reader.apply(file);
         List<Path> shards = shards(file, given.metadata());
         JsonObject metadata = given.metadata();
         Map<String, StoredTensor> tensors = new LinkedHashMap<>();
         for (int i = 0; i < shards.size(); i++) {
-            GgufFile shard = shards.get(i).equals(file) ? given : mapShard(shards, i, arena);
+            GgufFile shard = shards.get(i).equals(file) ? given : readShard(shards, i, reader);
             metadata = i == 0 ? shard.metadata() : metadata;
             shard.addTensorsTo(tensors);
         }
@@ -54,7 +90,7 @@ public final class Gguf extends MappedTensors {
             List<Path> shards = shards(file, given);
             return shards.getFirst().equals(file)
                     ? given
-                    : mapShard(shards, 0, arena).metadata();
+                    : readShard(shards, 0, mapping(file, arena)).metadata();
         }
     }
 
@@ -76,16 +112,12 @@ public final class Gguf extends MappedTensors {
         return names.stream().map(file::resolveSibling).toList();
     }
 
-    private static GgufFile mapShard(List<Path> shards, int index, Arena arena) {
+    private static GgufFile readShard(List<Path> shards, int index, Function<Path, GgufFile> reader) {
         Path file = shards.get(index);
-        String role = "shard " + (index + 1) + " of " + shards.size();
-        if (!Files.exists(file)) {
-            throw new IsomerException(Reason.INVALID_INPUT, file + ", " + role + " of the model, is missing.");
-        }
-        GgufFile shard = GgufFile.map(file, arena);
+        GgufFile shard = reader.apply(file);
         if (shard.metadata().integer(SHARD, -1) != index || shard.metadata().integer(SHARDS, -1) != shards.size()) {
             throw new IsomerException(
-                    Reason.INVALID_INPUT, file + " is named as " + role + ", but its header says otherwise.");
+                    Reason.INVALID_INPUT, file + " is named as " + role(file) + ", but its header says otherwise.");
         }
         return shard;
     }

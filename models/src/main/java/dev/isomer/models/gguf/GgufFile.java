@@ -9,15 +9,15 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.WeightFormat;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 
-/** Maps one file and checks its header against its size. */
+/** Reads the header of one file, and checks it against the file's size. */
 final class GgufFile {
     private static final String ALIGNMENT = "general.alignment";
     private static final int DEFAULT_ALIGNMENT = 32;
@@ -32,16 +32,24 @@ final class GgufFile {
 
     private record Entry(String name, WeightFormat format, List<Long> shape, long offset, long bytes) {}
 
+    /** Gives the bytes of a tensor. */
+    interface Contents {
+        MemorySegment slice(long offset, long bytes);
+    }
+
     private final Path file;
-    private final MemorySegment whole;
+    private final GgufSource source;
+    private final Contents contents;
     private final Header header;
     private final int tensorCount;
     private final JsonObject metadata;
 
-    private GgufFile(Path file, MemorySegment whole) {
+    /** Reads as far as the end of the metadata. */
+    GgufFile(Path file, GgufSource source, Contents contents) {
         this.file = file;
-        this.whole = whole;
-        this.header = new Header(file, whole);
+        this.source = source;
+        this.contents = contents;
+        this.header = new Header(file, source);
         checkMagic();
         checkVersion();
         tensorCount = header.count("tensors", LEAST_TENSOR_BYTES, MAX_TENSORS);
@@ -49,17 +57,24 @@ final class GgufFile {
         metadata = JsonObject.of(Metadata.read(header, keys), file.toString());
     }
 
-    /** Reads as far as the end of the metadata. */
     static GgufFile map(Path file, Arena arena) {
-        return new GgufFile(file, MappedFile.map(file, arena));
+        MemorySegment whole = MappedFile.map(file, arena);
+        return new GgufFile(file, GgufSource.of(whole), whole::asSlice);
     }
 
     JsonObject metadata() {
         return metadata;
     }
 
+    /** Returns the bytes read so far, and as many more as a reader needs to believe the count of tensors. */
+    byte[] start() {
+        header.skip(Math.min((long) LEAST_TENSOR_BYTES * tensorCount, source.size() - header.position()));
+        return header.since(0);
+    }
+
     private void checkMagic() {
-        byte[] head = whole.asSlice(0, Math.min(whole.byteSize(), 256)).toArray(ValueLayout.JAVA_BYTE);
+        byte[] first = source.start((int) Math.min(source.size(), 256));
+        byte[] head = Arrays.copyOf(first, Math.min(first.length, 256));
         String start = new String(head, StandardCharsets.ISO_8859_1);
         if (start.startsWith("GGUF")) {
             header.skip(4);
@@ -104,14 +119,14 @@ final class GgufFile {
             entries.add(entry(i, alignment));
         }
         entries.sort(Comparator.comparingLong(Entry::offset).thenComparingLong(Entry::bytes));
-        long start = Math.ceilDiv(header.position(), (long) alignment) * alignment;
-        MemorySegment data = whole.asSlice(Math.min(start, whole.byteSize()));
+        long start = Math.min(Math.ceilDiv(header.position(), (long) alignment) * alignment, source.size());
+        long dataBytes = source.size() - start;
         long end = 0;
         for (Entry entry : entries) {
             String tensor = "tensor " + quote(entry.name);
-            if (entry.bytes > data.byteSize() - entry.offset) {
+            if (entry.bytes > dataBytes - entry.offset) {
                 throw header.invalid("is cut short in " + tensor + ", which takes " + entry.bytes + " bytes from byte "
-                        + entry.offset + " of the " + data.byteSize()
+                        + entry.offset + " of the " + dataBytes
                         + " bytes of tensor data. Delete it and download it again");
             }
             // Were tensors to share bytes, a small file could ask for any amount of memory.
@@ -119,7 +134,7 @@ final class GgufFile {
                 throw header.invalid("is damaged: " + tensor + " overlaps the tensor before it");
             }
             end = entry.offset + entry.bytes;
-            MemorySegment bytes = data.asSlice(entry.offset, entry.bytes);
+            MemorySegment bytes = contents.slice(start + entry.offset, entry.bytes);
             StoredTensor stored = new StoredTensor(entry.name, entry.format.name(), entry.shape, bytes, file);
             if (tensors.putIfAbsent(entry.name, stored) != null) {
                 throw header.invalid("is damaged: the model has " + tensor + " twice");

@@ -2,14 +2,12 @@ package dev.isomer.models.gguf;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Arrays;
 
 /**
- * Reads the start of a mapped file, checking each length against what is left. It works on a growing copy, because
+ * Reads the start of a file, checking each length against what is left. It works on a growing copy, because
  * before the JIT has run an array is many times quicker to read than a segment.
  */
 final class Header {
@@ -17,14 +15,16 @@ final class Header {
     static final int MAX_BYTES = 100_000_000;
 
     private final Path file;
-    private final MemorySegment whole;
+    private final GgufSource source;
+    private final long size;
     private byte[] bytes = {};
     private int position;
     private String part = "its header";
 
-    Header(Path file, MemorySegment whole) {
+    Header(Path file, GgufSource source) {
         this.file = file;
-        this.whole = whole;
+        this.source = source;
+        this.size = source.size();
     }
 
     /** Names what is being read, for errors. */
@@ -53,9 +53,9 @@ final class Header {
     /** Reads a count of things that take at least {@code leastBytes} each. */
     int count(String things, int leastBytes, int limit) {
         long count = unsigned(Long.BYTES);
-        if (count < 0 || count > (whole.byteSize() - position) / leastBytes) {
+        if (count < 0 || count > (size - position) / leastBytes) {
             throw invalid("is cut short or damaged: " + part + " claims " + Long.toUnsignedString(count) + " " + things
-                    + ", and only " + (whole.byteSize() - position) + " bytes follow");
+                    + ", and only " + (size - position) + " bytes follow");
         }
         if (count > limit) {
             throw tooLong(part + " has " + count + " " + things + ", and the limit is " + limit);
@@ -80,15 +80,16 @@ final class Header {
     }
 
     private void grow(long needed) {
-        if (needed > whole.byteSize()) {
+        if (needed <= size) {
+            if (needed > MAX_BYTES) {
+                throw tooLong("its header takes more than " + MAX_BYTES + " bytes");
+            }
+            long wanted = Math.max(needed, Math.max(2L * bytes.length, 1 << 16));
+            bytes = source.start((int) Math.min(wanted, Math.min(size, MAX_BYTES)));
+        }
+        if (needed > bytes.length) {
             throw invalid("is cut short in " + part + ". Delete it and download it again");
         }
-        if (needed > MAX_BYTES) {
-            throw tooLong("its header takes more than " + MAX_BYTES + " bytes");
-        }
-        long wanted = Math.max(needed, Math.max(2L * bytes.length, 1 << 16));
-        bytes = whole.asSlice(0, Math.min(wanted, Math.min(whole.byteSize(), MAX_BYTES)))
-                .toArray(ValueLayout.JAVA_BYTE);
     }
 
     /** Returns the bytes from {@code start} up to the position. */

@@ -4,11 +4,14 @@ import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Lets one thread of one process at a time download a blob. The system releases it if the process dies. */
 final class BlobLock implements AutoCloseable {
@@ -16,12 +19,13 @@ final class BlobLock implements AutoCloseable {
     private static final Set<Path> OPEN = ConcurrentHashMap.newKeySet();
 
     private final Path file;
-    private final FileChannel channel;
-    private boolean exclusive = true;
+    private final @Nullable FileChannel channel;
+    private boolean exclusive;
 
-    private BlobLock(Path file, FileChannel channel) {
+    private BlobLock(Path file, @Nullable FileChannel channel) {
         this.file = file;
         this.channel = channel;
+        this.exclusive = channel != null;
     }
 
     /** Takes the lock called {@code name}, and calls {@code whileWaiting} now and then until it has it. */
@@ -32,7 +36,7 @@ final class BlobLock implements AutoCloseable {
         }
         BlobLock lock;
         try {
-            lock = new BlobLock(file, FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE));
+            lock = new BlobLock(file, open(file));
         } catch (IOException | RuntimeException e) {
             OPEN.remove(file);
             throw e;
@@ -48,9 +52,24 @@ final class BlobLock implements AutoCloseable {
         }
     }
 
+    /** Returns null for another user's file that this one may not write. */
+    private static @Nullable FileChannel open(Path file) throws IOException {
+        try {
+            Files.createFile(file);
+            // As huggingface_hub does, whatever the umask, so that a group's users can share a cache.
+            Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-rw-r--"));
+        } catch (FileSystemException | UnsupportedOperationException e) {
+            // It is there already, or the file system has no such modes. Any other fault shows in opening it.
+            if (Files.exists(file) && !Files.isWritable(file)) {
+                return null;
+            }
+        }
+        return FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    }
+
     private boolean tryLock() throws IOException {
         try {
-            return channel.tryLock() != null;
+            return channel == null || channel.tryLock() != null;
         } catch (OverlappingFileLockException e) {
             // A copy of this class in another class loader holds it.
             return false;
@@ -71,7 +90,7 @@ final class BlobLock implements AutoCloseable {
         }
     }
 
-    /** Returns false on a file system without locks, such as some network ones: other processes are not kept out. */
+    /** Returns false if other processes are not kept out, as on a network file system without locks. */
     boolean isExclusive() {
         return exclusive;
     }
@@ -79,7 +98,9 @@ final class BlobLock implements AutoCloseable {
     @Override
     public void close() throws IOException {
         try {
-            channel.close();
+            if (channel != null) {
+                channel.close();
+            }
         } finally {
             OPEN.remove(file);
         }

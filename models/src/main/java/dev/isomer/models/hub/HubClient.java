@@ -6,15 +6,11 @@ import dev.isomer.compiler.text.RelativeName;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
-import java.net.ConnectException;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.net.http.HttpClient;
-import java.net.http.HttpConnectTimeoutException;
 import java.net.http.HttpRequest;
-import java.nio.channels.UnresolvedAddressException;
 import java.nio.charset.StandardCharsets;
-import java.security.cert.CertificateException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -22,10 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Speaks the hub's protocol for one repository. It follows redirects itself, to decide where the token may go. */
 final class HubClient {
+    static final String LIST = "the list of files";
+
     private static final int MAX_REDIRECTS = 10;
-    private static final int MAX_ATTEMPTS = 4;
-    private static final long MAX_RETRY_AFTER_SECONDS = 30;
     private static final int MAX_LISTING_BYTES = 32 << 20;
+    private static final int MAX_MESSAGE_CHARACTERS = 300;
 
     /** What the hub says about a path. */
     sealed interface Answer {}
@@ -41,26 +38,25 @@ final class HubClient {
     /** A 404 that does not say what is missing. */
     record NotFound() implements Answer {}
 
-    /** The repository or the revision is missing or closed to this user. */
-    record Refused(String why) implements Answer {}
-
-    /** A status that asks the client to come back. */
-    private static final class Busy extends IOException {
-        private static final long serialVersionUID = 1;
-        private final long seconds;
-
-        Busy(Response response) {
-            super("the server answered HTTP " + response.status()
-                    + (response.status() == 429 ? ", too many requests" : ""));
-            this.seconds = response.number("Retry-After");
-        }
-    }
+    /**
+     * The repository or the revision is missing or closed to this user.
+     *
+     * @param missing whether the hub itself says that it has no such repository for this user
+     */
+    record Refused(String why, boolean missing) implements Answer {}
 
     private final HubSettings settings;
     private final String repository;
     private final URI endpoint;
     private final @Nullable String token;
     private final Proxies proxies;
+    private final Retries retries;
+
+    /** The hub has answered HTTP 401 to the token. */
+    private boolean tokenRejected;
+
+    /** It has then served the repository without one. */
+    private boolean anonymous;
 
     // Its threads are daemons, and end when it is collected.
     private final HttpClient http;
@@ -71,6 +67,7 @@ final class HubClient {
         this.endpoint = settings.endpoint();
         this.token = settings.token();
         this.proxies = new Proxies(settings);
+        this.retries = new Retries(settings, repository, proxies);
         this.http = HttpClient.newBuilder()
                 .version(HttpClient.Version.HTTP_1_1)
                 .connectTimeout(Duration.ofSeconds(15))
@@ -78,59 +75,58 @@ final class HubClient {
                 .build();
     }
 
-    String name() {
-        return endpoint.toString();
+    Retries retries() {
+        return retries;
     }
 
     Answer lookUp(String revision, String path) {
-        for (int failures = 1; ; failures++) {
-            try {
-                return head(revision, path);
-            } catch (IOException e) {
-                // A network that drops every packet has already cost a long wait.
-                pauseOrGiveUp(e instanceof HttpConnectTimeoutException ? MAX_ATTEMPTS : failures, path, e);
-            }
-        }
+        return retries.persist(path, () -> head(revision, path));
     }
 
     /** Asks for the paths of all files. A mirror that serves only files gives {@link NotFound}. */
     Answer list(String revision) {
-        String what = "the list of files";
-        for (int failures = 1; ; failures++) {
-            try {
-                return listOnce(revision, what);
-            } catch (IOException e) {
-                pauseOrGiveUp(e instanceof HttpConnectTimeoutException ? MAX_ATTEMPTS : failures, what, e);
-            }
+        return retries.persist(LIST, () -> getList(revision));
+    }
+
+    /** Does so, and neither waits nor tries again if it fails. */
+    Answer listOnce(String revision) {
+        try {
+            return getList(revision);
+        } catch (IOException e) {
+            throw retries.cannotFetch(LIST, e.toString());
         }
     }
 
-    private Answer listOnce(String revision, String what) throws IOException {
+    private Answer getList(String revision) throws IOException {
         URI uri = URI.create(endpoint + "/api/models/" + repository + "/revision/" + encode(revision));
         for (int redirects = 0; ; redirects++) {
             try (Response response = send("GET", uri, 0, settings.lookupTimeoutMillis())) {
                 if (response.status() == 200) {
-                    return listing(response.readAll(MAX_LISTING_BYTES), what);
+                    return listing(response.readAll(MAX_LISTING_BYTES));
                 } else if (!response.isRedirect()) {
-                    boolean explained = !response.header("X-Error-Code").isEmpty();
-                    return explained ? failure(response, revision, "", what) : new NotFound();
+                    boolean explained = !response.header("X-Error-Code").isEmpty()
+                            || !response.header("X-Error-Message").isEmpty();
+                    return explained ? failure(response, revision, "", LIST) : new NotFound();
                 }
-                uri = next(uri, response, redirects, what);
+                uri = next(uri, response, redirects, LIST);
             }
         }
     }
 
-    private Listing listing(byte[] body, String what) {
-        String source = "The list of files of " + repository + " from " + name();
+    private Answer listing(byte[] body) {
+        String source = "The list of files of " + repository + " from " + endpoint;
         JsonObject model = JsonObject.of(Json.parse(body, source), source);
         List<String> paths = model.objects("siblings").stream()
                 .map(file -> file.string("rfilename"))
                 .filter(RelativeName::staysInside)
                 .toList();
         if (!RemoteFile.isHex(model.string("sha"), 40)) {
-            throw cannotFetch(what, "the answer names no valid commit");
+            throw retries.cannotFetch(LIST, "the answer names no valid commit");
         }
-        return new Listing(model.string("sha").toLowerCase(Locale.ROOT), paths);
+        // A repository always has a file, so this is a server that fills in no list.
+        return paths.isEmpty()
+                ? new NotFound()
+                : new Listing(model.string("sha").toLowerCase(Locale.ROOT), paths);
     }
 
     /** The first answer to name each fact counts: a storage host's own ETag is not the file's hash. */
@@ -162,14 +158,15 @@ final class HubClient {
         String bare = (etag.startsWith("W/") ? etag.substring(2) : etag).replace("\"", "");
         RemoteFile file = new RemoteFile(path, checkedCommit(commit, path), bare, size);
         if (size < 0 && !file.hasHash()) {
-            throw cannotFetch(path, "the server gives neither a hash nor a size, so a download could not be checked");
+            throw retries.cannotFetch(
+                    path, "the server gives neither a hash nor a size, so a download could not be checked");
         }
         return new Found(file);
     }
 
     private String checkedCommit(String commit, String path) {
         if (!RemoteFile.isHex(commit, 40)) {
-            throw cannotFetch(
+            throw retries.cannotFetch(
                     path, "the answer has no valid X-Repo-Commit. Check HF_ENDPOINT, and any proxy or log-in page");
         }
         return commit.toLowerCase(Locale.ROOT);
@@ -177,26 +174,47 @@ final class HubClient {
 
     private Answer failure(Response response, String revision, String commit, String path) {
         String code = response.header("X-Error-Code");
-        String status = " (HTTP " + response.status() + ").";
+        String status = " (" + status(response) + ").";
         String access = token == null
                 ? "set HF_TOKEN or run `hf auth login`."
                 : "check that the token is valid and may read it.";
         if (code.equals("GatedRepo")) {
-            return new Refused("the model is gated" + status + " Accept its terms at " + endpoint + "/" + repository
-                    + ", then " + access);
+            return new Refused(
+                    "the model is gated" + status + " Accept its terms at " + endpoint + "/" + repository + ", then "
+                            + access,
+                    false);
         } else if (code.equals("RevisionNotFound")) {
-            return new Refused(name() + " has the model, but no revision " + revision + status);
+            return new Refused(endpoint + " has the model, but no revision " + revision + status, false);
         } else if (code.equals("RepoNotFound") || response.status() == 401) {
-            // The hub hides whether a private repository exists.
-            return new Refused(name() + " has no such model, or keeps it private" + status + " If private, " + access);
+            // The hub hides whether a private repository exists. A 401 with no message may be a gateway's.
+            return new Refused(
+                    endpoint + " has no such model, or keeps it private" + status + " If private, " + access,
+                    !tokenRejected
+                            && !(code.isEmpty()
+                                    && response.header("X-Error-Message").isEmpty()));
         } else if (response.status() == 403) {
-            return new Refused(name() + " denies access to it" + status + " Check the name, or " + access);
+            return new Refused(endpoint + " denies access to it" + status + " Check the name, or " + access, false);
         } else if (response.status() == 404) {
-            return code.equals("EntryNotFound") && !commit.isEmpty()
-                    ? new NoFile(checkedCommit(commit, path))
+            String asked = commit.isEmpty() && RemoteFile.isHex(revision, 40) ? revision : commit;
+            return code.equals("EntryNotFound") && !asked.isEmpty()
+                    ? new NoFile(checkedCommit(asked, path))
                     : new NotFound();
         }
-        throw cannotFetch(path, "the server answered HTTP " + response.status());
+        throw retries.cannotFetch(path, "the server answered " + status(response));
+    }
+
+    /** Returns the status and the server's own words, as one short line that a terminal shows as it is. */
+    private String status(Response response) {
+        // Java reads a header's bytes as Latin-1.
+        byte[] bytes = response.header("X-Error-Message").getBytes(StandardCharsets.ISO_8859_1);
+        String message = new String(bytes, StandardCharsets.UTF_8)
+                .replaceAll("[\\p{C}\\p{Z}]+", " ")
+                .strip();
+        message = token == null ? message : message.replace(token, "***");
+        if (message.length() > MAX_MESSAGE_CHARACTERS) {
+            message = message.substring(0, MAX_MESSAGE_CHARACTERS) + "...";
+        }
+        return "HTTP " + response.status() + (message.isEmpty() ? "" : ": \"" + message + "\"");
     }
 
     /**
@@ -213,13 +231,40 @@ final class HubClient {
             }
             response.close();
             if (!response.isRedirect()) {
-                throw cannotFetch(file.path(), uri.getHost() + " answered HTTP " + status);
+                throw retries.cannotFetch(file.path(), uri.getHost() + " answered " + status(response));
             }
             uri = next(uri, response, redirects, file.path());
         }
     }
 
+    /** The hub answers 401 to an expired token even for a public model, so a refusal is tried again without it. */
     private Response send(String method, URI uri, long offset, long timeoutMillis) throws IOException {
+        boolean signed = token != null && !anonymous && sameOrigin(uri, endpoint);
+        Response response = send(method, uri, offset, timeoutMillis, signed);
+        if (!signed || !response.isDenial()) {
+            return response;
+        }
+        // Only its headers are of use.
+        response.close();
+        tokenRejected |= response.status() == 401;
+        Response second = send(method, uri, offset, timeoutMillis, false);
+        boolean hidden = second.header("X-Error-Code").equals("RepoNotFound");
+        if (second.isDenial() || hidden) {
+            second.close();
+            return response;
+        }
+        anonymous = second.status() < 400;
+        if (anonymous) {
+            System.getLogger(HubClient.class.getName())
+                    .log(
+                            System.Logger.Level.WARNING,
+                            endpoint + " rejected the token (" + status(response) + "), so " + repository
+                                    + " is fetched without it.");
+        }
+        return second;
+    }
+
+    private Response send(String method, URI uri, long offset, long timeoutMillis, boolean signed) throws IOException {
         HttpRequest.Builder request = HttpRequest.newBuilder(uri)
                 .method(method, HttpRequest.BodyPublishers.noBody())
                 .header("User-Agent", "isomer")
@@ -227,7 +272,7 @@ final class HubClient {
         if (offset > 0) {
             request.header("Range", "bytes=" + offset + "-");
         }
-        if (token != null && sameOrigin(uri, endpoint)) {
+        if (signed) {
             request.header("Authorization", "Bearer " + token);
         }
         String proxyAuthorization = proxies.authorization(uri);
@@ -244,9 +289,9 @@ final class HubClient {
                             + " http://user:password@host:port, and start Java with"
                             + " -Djdk.http.auth.tunneling.disabledSchemes= so that it may send them.");
         }
-        if (status == 408 || status == 429 || status >= 500) {
+        if (Busy.isBusy(status)) {
             response.close();
-            throw new Busy(response);
+            throw new Busy(response, status(response));
         }
         return response;
     }
@@ -263,7 +308,7 @@ final class HubClient {
 
     private URI next(URI from, Response redirect, int redirects, String path) {
         if (redirects == MAX_REDIRECTS) {
-            throw cannotFetch(path, "the server redirects more than " + MAX_REDIRECTS + " times");
+            throw retries.cannotFetch(path, "the server redirects more than " + MAX_REDIRECTS + " times");
         }
         String location = redirect.header("Location");
         URI to;
@@ -273,7 +318,7 @@ final class HubClient {
             to = null;
         }
         if (location.isEmpty() || to == null || !HubSettings.isWebAddress(to)) {
-            throw cannotFetch(path, "the server redirects to something that is not a web address");
+            throw retries.cannotFetch(path, "the server redirects to something that is not a web address");
         }
         return to;
     }
@@ -285,41 +330,5 @@ final class HubClient {
 
     private static String encode(String text) {
         return URLEncoder.encode(text, StandardCharsets.UTF_8).replace("+", "%20");
-    }
-
-    /** Waits before another attempt, or throws if {@code failures} in a row are too many. */
-    void pauseOrGiveUp(int failures, String path, IOException cause) {
-        if (failures >= MAX_ATTEMPTS || stemsFrom(cause, CertificateException.class)) {
-            throw new IsomerException(Reason.IO, describe(path, explain(cause)), cause);
-        }
-        long asked = cause instanceof Busy busy ? 1000 * Math.min(busy.seconds, MAX_RETRY_AFTER_SECONDS) : 0;
-        try {
-            Thread.sleep(Math.max(asked, settings.firstPauseMillis() << (failures - 1)));
-        } catch (InterruptedException e) {
-            throw Response.cancelled(e);
-        }
-    }
-
-    private String explain(IOException e) {
-        if (stemsFrom(e, CertificateException.class)) {
-            return "Java does not trust the server's certificate. Name a trust store with -Djavax.net.ssl.trustStore";
-        }
-        if (e instanceof ConnectException || e instanceof HttpConnectTimeoutException) {
-            return (stemsFrom(e, UnresolvedAddressException.class) ? "the host name is unknown" : "no connection")
-                    + proxies.describe(endpoint) + ". Check the network, HF_ENDPOINT and HTTPS_PROXY";
-        }
-        return (e.getMessage() == null ? e.toString() : e.getMessage()) + proxies.describe(endpoint);
-    }
-
-    private static boolean stemsFrom(Throwable thrown, Class<? extends Throwable> kind) {
-        return kind.isInstance(thrown) || (thrown.getCause() != null && stemsFrom(thrown.getCause(), kind));
-    }
-
-    IsomerException cannotFetch(String path, String why) {
-        return new IsomerException(Reason.IO, describe(path, why));
-    }
-
-    private String describe(String path, String why) {
-        return "Cannot fetch " + path + " of " + repository + " from " + name() + ": " + why + ".";
     }
 }

@@ -1,13 +1,18 @@
 package dev.isomer.models.hub;
 
+import dev.isomer.models.gguf.Gguf;
 import dev.isomer.models.gguf.GgufNames;
+import dev.isomer.models.gguf.GgufSource;
 import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.models.safetensors.ShardIndex;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A model in a hub repository. */
@@ -16,6 +21,9 @@ final class HubFiles implements ModelFiles {
     private final HubName place;
     private final @Nullable String type;
     private final HubRepository repository;
+
+    /** The GGUF model that was chosen, so that its notice is given once. */
+    private volatile @Nullable String chosen;
 
     HubFiles(String given, HubName place, @Nullable String type, HubRepository repository) {
         this.type = type;
@@ -31,12 +39,17 @@ final class HubFiles implements ModelFiles {
 
     @Override
     public Path require(String name) {
-        return requirePath(place.resolve(name));
+        return repository.fetch(place.resolve(name));
     }
 
     @Override
     public Optional<Path> find(String name) {
-        return Optional.ofNullable(repository.optional(place.resolve(name)));
+        return has(name) ? Optional.of(require(name)) : Optional.empty();
+    }
+
+    @Override
+    public boolean has(String name) {
+        return repository.has(place.resolve(name));
     }
 
     @Override
@@ -67,10 +80,11 @@ final class HubFiles implements ModelFiles {
     @Override
     public List<String> names(String within) {
         String folder = place.resolve("");
-        return repository.contents().paths().stream()
+        return Objects.requireNonNullElseGet(repository.listingIfAny(), repository::cachedPaths).stream()
                 .filter(path -> path.startsWith(folder))
                 .map(path -> path.substring(folder.length()))
                 .filter(path -> !path.contains("/") || path.startsWith(within + "/"))
+                .sorted()
                 .toList();
     }
 
@@ -78,7 +92,8 @@ final class HubFiles implements ModelFiles {
     public Optional<ModelFiles> repository(String name) {
         return Optional.ofNullable(HubName.parse(name))
                 .filter(other -> other.path().isEmpty() && !other.repository().equals(place.repository()))
-                .map(other -> new HubFiles(name, other, null, repository.beside(other.repository())));
+                .flatMap(other -> Optional.ofNullable(repository.original(other.repository()))
+                        .map(original -> new HubFiles(name, other, null, original)));
     }
 
     @Override
@@ -88,7 +103,7 @@ final class HubFiles implements ModelFiles {
 
     @Override
     public Path weights() {
-        Path file = place.isFile() ? requirePath(place.path()) : usualWeights();
+        Path file = place.isFile() ? repository.fetch(place.path()) : usualWeights();
         if (ShardIndex.isIndex(String.valueOf(file.getFileName()))) {
             for (String shard : ShardIndex.read(file).keySet()) {
                 require(shard);
@@ -98,34 +113,93 @@ final class HubFiles implements ModelFiles {
     }
 
     @Override
-    public Optional<Path> gguf() {
-        if (place.isFile()) {
-            return GgufNames.isGguf(place.path()) ? Optional.of(withShards(place.path())) : Optional.empty();
+    public boolean hasWeightsOnDisk() {
+        for (String path : place.isFile() ? List.of(place.path()) : usualPaths()) {
+            Path file = repository.cached(path);
+            if (file != null) {
+                return !ShardIndex.isIndex(path)
+                        || ShardIndex.read(file).keySet().stream()
+                                .allMatch(shard -> repository.cached(place.resolve(shard)) != null);
+            }
         }
-        if (type == null && repository.hasAny(usualPaths())) {
-            return Optional.empty();
-        }
-        HubRepository.Contents contents = repository.contents();
-        List<String> models = contents.paths().stream()
-                .filter(path -> path.startsWith(place.resolve("")) && GgufNames.startsModel(path))
-                .toList();
-        if (models.isEmpty() && type != null) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT, given + " names a GGUF file, but there is none " + contents.where() + ".");
-        }
-        return models.isEmpty() ? Optional.empty() : Optional.of(withShards(GgufChoice.choose(given, models, type)));
+        return false;
     }
 
     @Override
-    public Path tokenizer() {
-        // Whether the weights are GGUF would take a question to the hub.
-        Path cached = type == null && !place.isFile() ? repository.cached(place.resolve(TOKENIZER)) : null;
-        return cached != null ? cached : ModelFiles.super.tokenizer();
+    public boolean isGguf() {
+        return place.isFile() ? GgufNames.isGguf(place.path()) : !ggufModels().isEmpty();
     }
 
-    private Path withShards(String path) {
-        GgufNames.shards(path).forEach(this::requirePath);
-        return requirePath(path);
+    @Override
+    public Optional<Path> gguf(Consumer<Gguf> check) {
+        return ggufPath().map(path -> {
+            List<String> shards = GgufNames.shards(path);
+            if (shards.stream().anyMatch(shard -> repository.cached(shard) == null)) {
+                try (Gguf headers = Gguf.preview(shown(path), file -> source(path, file))) {
+                    check.accept(headers);
+                }
+            }
+            shards.forEach(repository::fetch);
+            return repository.fetch(path);
+        });
+    }
+
+    @Override
+    public Optional<Path> ggufHeader() {
+        // Python leaves no record of the weights when it fetches only a tokenizer.
+        if (type == null
+                && !place.isFile()
+                && repository.cached(place.resolve(TOKENIZER)) != null
+                && repository.listingIfAny() == null) {
+            return Optional.empty();
+        }
+        return ggufPath()
+                .map(path -> GgufNames.shards(path).getFirst())
+                .map(first -> repository.start(first, source -> Gguf.metadataBytes(shown(first), source)));
+    }
+
+    /** Returns what messages call a file that is not on disk. */
+    private Path shown(String path) {
+        return Path.of(place.repository(), path);
+    }
+
+    private GgufSource source(String beside, Path shard) {
+        String path = beside.substring(0, beside.lastIndexOf('/') + 1) + shard.getFileName();
+        Path file = repository.cached(path);
+        return file == null ? repository.download(path) : GgufSource.of(file);
+    }
+
+    private Optional<String> ggufPath() {
+        if (place.isFile()) {
+            return Optional.of(place.path()).filter(GgufNames::isGguf);
+        }
+        if (chosen == null) {
+            List<String> models = ggufModels();
+            chosen = models.isEmpty() ? null : GgufChoice.choose(given, models, type);
+        }
+        return Optional.ofNullable(chosen);
+    }
+
+    /** Returns the GGUF models that the name may mean. Those in the cache are not enough to choose among. */
+    private List<String> ggufModels() {
+        if (type == null && hasSafetensors()) {
+            return List.of();
+        }
+        Set<String> listed = repository.listing();
+        List<String> models = Objects.requireNonNullElseGet(listed, repository::cachedPaths).stream()
+                .filter(path -> path.startsWith(place.resolve("")) && GgufNames.startsModel(path))
+                .toList();
+        if (listed == null && (type != null || !models.isEmpty())) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "Cannot tell which GGUF file " + given + " means: " + repository.whyUnlisted()
+                            + ". Give the file as owner/repo/FILE.gguf."
+                            + (models.isEmpty() ? "" : " The cache has " + GgufChoice.list(models) + "."));
+        } else if (models.isEmpty() && type != null) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, given + " names a GGUF file, but there is none in the repository.");
+        }
+        return models;
     }
 
     private List<String> usualPaths() {
@@ -141,23 +215,13 @@ final class HubFiles implements ModelFiles {
             }
         }
         for (String path : paths) {
-            Path file = repository.fetch(path);
-            if (file != null) {
-                return file;
+            if (repository.has(path)) {
+                return repository.fetch(path);
             }
         }
         throw new IsomerException(
                 Reason.UNSUPPORTED,
                 given + " has neither " + Safetensors.SINGLE + " nor " + Safetensors.INDEX
                         + " on the hub. Only safetensors and GGUF weights are supported, not PyTorch or ONNX files.");
-    }
-
-    private Path requirePath(String path) {
-        Path file = repository.fetch(path);
-        if (file == null) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT, "The hub's repository " + place.repository() + " has no " + path + ".");
-        }
-        return file;
     }
 }

@@ -30,6 +30,11 @@ record HubName(String repository, String path) {
         return new HubName(parts[0] + "/" + parts[1], parts.length == 3 ? parts[2] : "");
     }
 
+    static boolean isRepository(String name) {
+        String[] parts = name.split("/", -1);
+        return parts.length == 2 && isWord(parts[0]) && isWord(parts[1]);
+    }
+
     /** The hub's rule. It forbids {@code --}, which the cache's folder names use in place of the slash. */
     private static boolean isWord(String word) {
         for (int i = 0; i < word.length(); i++) {

@@ -4,54 +4,106 @@ import dev.isomer.compiler.text.RelativeName;
 import dev.isomer.models.DownloadListener;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.Supplier;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One commit of one repository: the one that the cache has for the revision, or else the first that the hub names. */
+/**
+ * One commit of one repository: the one that the cache has for the revision, or else the first that the hub names.
+ *
+ * <p>A file is absent only if the hub has said so of this commit, or the commit's list of files lacks it. A bare 404
+ * proves nothing, and where nothing is known a question throws.
+ */
 final class HubRepository {
     private final String given;
     private final String repository;
-    private final String revision;
+    private final Revision revision;
     private final HubSettings settings;
     private final DownloadListener listener;
     private final RepositoryCache cache;
 
+    /** Where a model that takes its settings from this repository keeps a copy of all that it has read here. */
+    private final @Nullable RepositoryCache kept;
+
+    private final Map<String, RemoteFile> found = new HashMap<>();
     private @Nullable String commit;
     private @Nullable HubClient client;
+    private @Nullable Set<String> listed;
+    private boolean listRequested;
 
-    /** The hub has shown that it serves the commit, so a 404 can only be about the file. */
+    /** The hub has shown that it serves the commit. */
     private boolean confirmed;
-
-    /** The hub failed to answer for an optional file, and is not worth a wait for each of the others. */
-    private @Nullable IsomerException outage;
 
     HubRepository(
             String given,
             String repository,
-            @Nullable String revision,
+            Revision revision,
             HubSettings settings,
-            DownloadListener listener) {
+            DownloadListener listener,
+            @Nullable RepositoryCache kept) {
         this.given = given;
         this.repository = repository;
-        this.revision = revision == null ? "main" : revision;
+        this.revision = revision;
         this.settings = settings;
         this.listener = listener;
-        this.cache = new RepositoryCache(settings, repository);
-        if (!RelativeName.staysInside(this.revision)) {
-            throw new IsomerException(Reason.INVALID_INPUT, "\"" + revision + "\" is not a branch, a tag or a commit.");
-        }
-        this.commit = revisionIsCommit() ? this.revision.toLowerCase(Locale.ROOT) : cache.commit(this.revision);
+        this.kept = kept;
+        this.cache = RepositoryCache.of(settings, repository);
+        this.commit = revision.isCommit() ? revision.name().toLowerCase(Locale.ROOT) : cache.commit(revision.name());
     }
 
-    /** Returns the main branch of another repository on the same hub. */
-    HubRepository beside(String other) {
-        return new HubRepository(other, other, null, settings, listener);
+    /** Returns the repository that this commit takes its settings from, or null if the hub has none of that name. */
+    synchronized @Nullable HubRepository original(String other) {
+        String own = commit();
+        if (own == null) {
+            throw new IsomerException(Reason.INVALID_INPUT, "The hub has no " + repository + ".");
+        }
+        RepositoryCache copy = cache.ofOriginal(own, other);
+        String bound = revision.original() != null ? revision.original() : copy.commit(Revision.MAIN.name());
+        if (bound == null && !copy.isMissing()) {
+            try {
+                bound = new HubRepository(other, other, Revision.MAIN, settings, listener, null).commit();
+            } catch (IsomerException e) {
+                throw e.reason() == Reason.CANCELLED
+                        ? e
+                        : new IsomerException(
+                                Reason.IO,
+                                given + " takes its settings from " + other + ", which it was exported from, and they"
+                                        + " cannot be read. " + e.getMessage(),
+                                e);
+            }
+            copy.bind(bound);
+        }
+        if (bound != null && revision.original() == null && !revision.equals(Revision.MAIN)) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "Revision " + revision.name() + " of " + repository + " does not fix its results, because it takes"
+                            + " its settings from " + other + ", which may change. To pin both, give the revision "
+                            + revision.name() + "+" + bound + ".");
+        }
+        return bound == null
+                ? null
+                : new HubRepository(other, other, new Revision(bound, null), settings, listener, copy);
+    }
+
+    /** Returns the commit, or null if the hub says that it has no such repository. */
+    private @Nullable String commit() {
+        if (commit == null) {
+            String path = "config.json";
+            HubClient.Answer answer = online(path).lookUp(revision.name(), path);
+            if (!(answer instanceof HubClient.Refused refused && refused.missing())) {
+                interpret(path, answer);
+            }
+        }
+        return commit;
     }
 
     /** Returns the file if it is in the cache. */
@@ -60,162 +112,226 @@ final class HubRepository {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "\"" + path + "\" is not a file inside " + repository + ".");
         }
-        Path file = commit == null ? null : cache.snapshot(commit).resolve(path);
-        return file != null && Files.isRegularFile(file) ? file : null;
-    }
-
-    /**
-     * Returns the file, or null if the model has none. Other programs fill the cache without recording what is absent,
-     * so where the hub cannot be asked, a snapshot is taken as it stands.
-     */
-    synchronized @Nullable Path optional(String path) {
-        Path file = cached(path);
-        if (file != null || (commit != null && cache.isAbsent(commit, path))) {
-            return file;
-        }
-        if (commit == null || confirmed || cache.anyFile(commit) == null) {
-            return fetch(path);
-        }
-        if (settings.offline()) {
+        if (commit == null) {
             return null;
         }
-        if (outage == null) {
-            try {
-                return fetch(path);
-            } catch (IsomerException e) {
-                if (confirmed || e.reason() == Reason.CANCELLED) {
-                    throw e;
-                }
-                outage = e;
-            }
-        }
-        warn("Going on without " + path + ", which is not in the cache. " + outage.getMessage());
-        return null;
+        Path copy = kept == null ? null : kept.file(commit, path);
+        Path file = copy == null ? cache.file(commit, path) : null;
+        return file == null ? copy : keep(path, file);
     }
 
-    /** Returns the file, or null if the hub says that the commit has none. */
-    synchronized @Nullable Path fetch(String path) {
+    private Path keep(String path, Path file) {
+        return kept == null ? file : kept.copy(Objects.requireNonNull(commit), path, file);
+    }
+
+    /** Returns whether the commit has one of {@code paths}, and downloads none. */
+    synchronized boolean hasAny(List<String> paths) {
+        return paths.stream().anyMatch(path -> cached(path) != null)
+                || paths.stream().anyMatch(this::has);
+    }
+
+    /** Returns whether the commit has the file, without downloading it. */
+    synchronized boolean has(String path) {
+        if (cached(path) != null) {
+            return true;
+        } else if (kept != null && commit != null && kept.isAbsent(commit, path)) {
+            return false;
+        }
+        Boolean recorded = recorded(path);
+        boolean present = recorded != null ? recorded : ask(path);
+        if (!present && kept != null) {
+            kept.recordAbsence(Objects.requireNonNull(commit), path);
+        }
+        return present;
+    }
+
+    /** Returns whether the cache's records give the commit this file, or null if they don't tell. */
+    private @Nullable Boolean recorded(String path) {
+        if (commit == null) {
+            return null;
+        } else if (cache.isAbsent(commit, path)) {
+            return false;
+        }
+        boolean marked = cache.isMarkedByPython(commit, path);
+        Set<String> paths = marked ? listingIfAny() : cachedListing();
+        if (paths != null) {
+            return paths.contains(path);
+        }
+        return marked ? Boolean.FALSE : null;
+    }
+
+    private boolean ask(String path) {
+        try {
+            return lookUp(path) != null;
+        } catch (IsomerException e) {
+            boolean unreachable = settings.offline() || e.getCause() instanceof IOException;
+            if (!unreachable || cachedPaths().isEmpty()) {
+                throw e;
+            }
+            String why = settings.offline() ? "HF_HUB_OFFLINE forbids asking." : e.getMessage();
+            throw unknown(path, "The cache has no sure record of it. " + why + " Load the model once with the network");
+        }
+    }
+
+    private IsomerException unknown(String path, String why) {
+        return new IsomerException(
+                Reason.IO,
+                "Cannot tell whether " + repository + " has " + path + ", and the result depends on it. " + why
+                        + ", or give a folder that holds all of the model's files.");
+    }
+
+    /** Returns a file that the commit must have. */
+    synchronized Path fetch(String path) {
         Path file = cached(path);
+        return file != null ? file : keep(path, download(path).run());
+    }
+
+    /** Returns the download of a file that the commit must have, not yet begun. */
+    synchronized Download download(String path) {
+        RemoteFile remote = settings.offline() && Boolean.FALSE.equals(recorded(path)) ? null : lookUp(path);
+        if (remote == null) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "The hub's repository " + repository + " has no " + path + ".");
+        }
+        return new Download(online(path), cache, remote, listener);
+    }
+
+    /** Returns a file that holds the start of {@code path}: the one in the cache, or else what {@code reader} takes. */
+    synchronized Path start(String path, Function<Download, byte[]> reader) {
+        Path file = cached(path);
+        file = file == null && commit != null ? cache.header(commit, path) : file;
         if (file != null) {
             return file;
         }
-        if (settings.offline()) {
-            if (commit != null && cache.isAbsent(commit, path)) {
-                return null;
+        byte[] bytes = reader.apply(download(path));
+        return cache.recordHeader(Objects.requireNonNull(commit), path, bytes);
+    }
+
+    /** Returns the paths of all the commit's files, or null if HF_HUB_OFFLINE is set or the hub lists none. */
+    synchronized @Nullable Set<String> listing() {
+        return cachedListing() != null || settings.offline() ? listed : list(HubClient::list);
+    }
+
+    /** Does so for a caller that can do without: it asks only once, and a failure gives null. */
+    synchronized @Nullable Set<String> listingIfAny() {
+        if (cachedListing() != null || settings.offline() || listRequested) {
+            return listed;
+        }
+        try {
+            return list(HubClient::listOnce);
+        } catch (IsomerException e) {
+            if (e.reason() == Reason.CANCELLED) {
+                throw e;
             }
+            System.getLogger(HubRepository.class.getName()).log(Level.DEBUG, "No list of " + repository, e);
+            return null;
+        }
+    }
+
+    private @Nullable Set<String> cachedListing() {
+        if (listed == null && commit != null) {
+            listed = cache.listing(commit);
+        }
+        return listed;
+    }
+
+    private @Nullable Set<String> list(BiFunction<HubClient, String, HubClient.Answer> question) {
+        listRequested = true;
+        HubClient.Answer answer = question.apply(online(HubClient.LIST), commit == null ? revision.name() : commit);
+        if (answer instanceof HubClient.Refused refused) {
+            throw refusal(HubClient.LIST, refused.why());
+        } else if (answer instanceof HubClient.Listing listing) {
+            pin(listing.commit());
+            listed = Set.copyOf(listing.paths());
+            cache.recordListing(listing.commit(), listing.paths());
+        }
+        return listed;
+    }
+
+    /** Returns the paths of the commit's files that are in the cache. */
+    synchronized List<String> cachedPaths() {
+        return commit == null ? List.of() : cache.files(commit);
+    }
+
+    /** Says why {@link #listing} gave null. */
+    String whyUnlisted() {
+        return settings.offline()
+                ? "the cache (" + cache.folder() + ") has no list of its files, and HF_HUB_OFFLINE forbids asking"
+                : settings.endpoint() + " has no such model, or gives no list of its files";
+    }
+
+    private HubClient online(String path) {
+        if (settings.offline()) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     (commit == null ? given + " is not a file or folder, and is" : path + " of " + repository + " is")
                             + " not in the cache (" + cache.folder() + "). HF_HUB_OFFLINE forbids a download.");
         }
-        RemoteFile remote = lookUp(client(), path);
-        if (remote == null) {
-            return null;
-        }
-        if (!remote.hasHash()) {
-            warn("The server gives no hash for " + path + " of " + repository + ", so only its size is checked.");
-        }
-        return new Download(client(), cache, remote, listener).run();
-    }
-
-    /** Returns whether the commit is known to have one of {@code paths}, and downloads none. */
-    synchronized boolean hasAny(List<String> paths) {
-        if (paths.stream().anyMatch(path -> cached(path) != null)) {
-            return true;
-        }
-        List<String> listed = commit == null ? null : cache.listing(commit);
-        if (listed != null || settings.offline()) {
-            return listed != null && !Collections.disjoint(listed, paths);
-        }
-        for (String path : paths) {
-            HubClient.Answer answer = unlessOutage(() -> client().lookUp(commit == null ? revision : commit, path));
-            if (answer instanceof HubClient.Refused) {
-                throw refusal(client(), path, answer);
-            } else if (answer instanceof HubClient.Found found) {
-                pin(found.file().commit());
-                return true;
-            }
-        }
-        return false;
-    }
-
-    /** The paths of files, and for messages, where they were sought. */
-    record Contents(List<String> paths, String where) {}
-
-    /** Returns the commit's files or, where the hub does not list them, those in the cache. */
-    synchronized Contents contents() {
-        List<String> listed = commit == null ? null : cache.listing(commit);
-        if (listed == null && !settings.offline()) {
-            HubClient.Answer answer = unlessOutage(() -> client().list(commit == null ? revision : commit));
-            if (answer instanceof HubClient.Refused) {
-                throw refusal(client(), "the list of files", answer);
-            } else if (answer instanceof HubClient.Listing listing) {
-                pin(listing.commit());
-                listed = listing.paths();
-                cache.recordListing(listing.commit(), listed);
-            }
-        }
-        if (listed != null) {
-            return new Contents(listed, "in the repository");
-        }
-        String why = settings.offline()
-                ? "HF_HUB_OFFLINE forbids a download"
-                : "the hub gives no list of the repository's files. Check the name, or give the file as owner/repo/FILE.gguf";
-        return new Contents(
-                commit == null ? List.of() : cache.files(commit), "in the cache (" + cache.folder() + "), and " + why);
-    }
-
-    /** Returns the hub's answer, or null if there is none and the cache has a snapshot to go on with. */
-    private HubClient.@Nullable Answer unlessOutage(Supplier<HubClient.Answer> question) {
-        try {
-            return outage == null ? question.get() : null;
-        } catch (IsomerException e) {
-            if (commit == null
-                    || confirmed
-                    || e.reason() == Reason.CANCELLED
-                    || cache.files(commit).isEmpty()) {
-                throw e;
-            }
-            outage = e;
-            warn("Going on with the files of " + repository + " that are in the cache. " + e.getMessage());
-            return null;
-        }
-    }
-
-    private HubClient client() {
         if (client == null) {
             client = new HubClient(settings, repository);
         }
         return client;
     }
 
-    private @Nullable RemoteFile lookUp(HubClient hub, String path) {
-        HubClient.Answer answer = hub.lookUp(commit == null ? revision : commit, path);
-        if (answer instanceof HubClient.Found found) {
-            pin(found.file().commit());
-            return found.file();
-        }
-        if (answer instanceof HubClient.NoFile noFile) {
-            pin(noFile.commit());
-        } else if (answer instanceof HubClient.NotFound && !confirmed) {
-            // A mirror's bare 404 may be about the repository or the commit. A file that should be there tells.
-            String known = commit == null ? null : cache.anyFile(commit);
-            String probe = known == null ? "config.json" : known;
-            if (!probe.equals(path)
-                    && hub.lookUp(commit == null ? revision : commit, probe) instanceof HubClient.Found found) {
-                pin(found.file().commit());
+    /** Returns what the hub says of a file, or null if it is absent. */
+    private @Nullable RemoteFile lookUp(String path) {
+        HubClient hub = online(path);
+        for (int failures = 1; !found.containsKey(path); failures++) {
+            if (!interpret(path, hub.lookUp(commit == null ? revision.name() : commit, path))) {
+                return null;
+            } else if (!found.containsKey(path)) {
+                if (failures == Retries.MAX_ATTEMPTS) {
+                    throw new IsomerException(
+                            Reason.IO,
+                            "Cannot fetch " + path + " of " + repository + ": the commit has the file, but "
+                                    + settings.endpoint() + " answers HTTP 404." + refreshHint());
+                }
+                hub.retries().pause(failures, 0);
             }
         }
-        if (!confirmed || commit == null || answer instanceof HubClient.Refused) {
-            throw refusal(hub, path, answer);
+        return found.get(path);
+    }
+
+    /** Records what an answer shows, and returns whether the commit has the file. */
+    private boolean interpret(String path, HubClient.Answer answer) {
+        switch (answer) {
+            case HubClient.Found(RemoteFile file) -> {
+                pin(file.commit());
+                found.put(path, file);
+            }
+            case HubClient.NoFile(String answered) -> {
+                pin(answered);
+                cache.recordAbsence(answered, path);
+            }
+            case HubClient.Refused refused -> throw refusal(path, refused.why());
+            default -> {
+                Set<String> paths = listing();
+                if (paths == null) {
+                    throw unexplained(path);
+                }
+                return paths.contains(path);
+            }
         }
-        cache.recordAbsence(commit, path);
-        return null;
+        // With the list, whatever else is asked of this commit can be answered offline.
+        listingIfAny();
+        return found.containsKey(path);
+    }
+
+    private IsomerException unexplained(String path) {
+        return confirmed
+                ? unknown(
+                        path,
+                        settings.endpoint() + " answers HTTP 404 with no X-Error-Code, and gives no list of the"
+                                + " files. Set HF_ENDPOINT to a server that gives either")
+                : refusal(
+                        path,
+                        settings.endpoint() + " has no such model at " + revision.name() + ", or does not say"
+                                + " whether it has " + path + " (HTTP 404, and no list of files).");
     }
 
     private void pin(String answered) {
         if (commit == null) {
-            cache.recordCommit(revision, answered);
+            cache.recordCommit(revision.name(), answered);
             commit = answered;
         } else if (!commit.equals(answered)) {
             throw new IsomerException(
@@ -226,10 +342,7 @@ final class HubRepository {
         confirmed = true;
     }
 
-    private IsomerException refusal(HubClient hub, String path, HubClient.Answer answer) {
-        String why = answer instanceof HubClient.Refused refused
-                ? refused.why()
-                : hub.name() + " has no such model, or none with " + path + " at " + revision + " (HTTP 404).";
+    private IsomerException refusal(String path, String why) {
         return new IsomerException(
                 Reason.INVALID_INPUT,
                 commit == null
@@ -238,16 +351,11 @@ final class HubRepository {
     }
 
     private String refreshHint() {
-        return confirmed || revisionIsCommit()
-                ? ""
-                : " If the cached commit is out of date, delete " + cache.ref(revision) + ".";
-    }
-
-    private boolean revisionIsCommit() {
-        return RemoteFile.isHex(revision, 40);
-    }
-
-    private static void warn(String message) {
-        System.getLogger(HubRepository.class.getName()).log(Level.WARNING, message);
+        if (confirmed || (kept == null && revision.isCommit())) {
+            return "";
+        }
+        return " If the cached commit is out of date, delete "
+                + (kept == null ? "" : kept.folder() + " and ")
+                + cache.ref(kept == null ? revision.name() : Revision.MAIN.name()) + ".";
     }
 }

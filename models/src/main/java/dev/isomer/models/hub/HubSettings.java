@@ -3,6 +3,7 @@ package dev.isomer.models.hub;
 import dev.isomer.compiler.text.TextFile;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.File;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Files;
@@ -15,17 +16,24 @@ import org.jspecify.annotations.Nullable;
 
 /** The environment variables of huggingface_hub. Each is read when needed, so a bad one spoils only what it governs. */
 public final class HubSettings {
-    private final Map<String, String> environment;
-    private final long firstPauseMillis;
+    /** Waits between attempts at a request. */
+    interface Pause {
+        void sleep(long millis) throws InterruptedException;
+    }
 
-    HubSettings(Map<String, String> environment, long firstPauseMillis) {
+    private final Map<String, String> environment;
+    private final Pause pause;
+    private final HomePaths paths;
+
+    HubSettings(Map<String, String> environment, Pause pause) {
         this.environment = environment;
-        this.firstPauseMillis = firstPauseMillis;
+        this.pause = pause;
+        this.paths = new HomePaths(environment, File.separatorChar == '\\');
     }
 
     /** Returns the settings that these environment variables give. */
     public static HubSettings of(Map<String, String> environment) {
-        return new HubSettings(environment, 500);
+        return new HubSettings(environment, Thread::sleep);
     }
 
     /** Returns the first of the variables that is not blank. */
@@ -53,8 +61,8 @@ public final class HubSettings {
         return !flag("HF_HUB_DISABLE_SYMLINKS");
     }
 
-    long firstPauseMillis() {
-        return firstPauseMillis;
+    Pause pause() {
+        return pause;
     }
 
     long lookupTimeoutMillis() {
@@ -70,7 +78,7 @@ public final class HubSettings {
         String text = variable("HF_ENDPOINT");
         text = text == null ? "https://huggingface.co" : text;
         try {
-            URI uri = new URI(text.endsWith("/") ? text.substring(0, text.length() - 1) : text);
+            URI uri = new URI(text.replaceFirst("/+$", ""));
             if (isWebAddress(uri) && uri.getUserInfo() == null && uri.getQuery() == null && uri.getFragment() == null) {
                 return uri;
             }
@@ -119,13 +127,7 @@ public final class HubSettings {
             return home;
         }
         Path caches = path("XDG_CACHE_HOME");
-        return (caches != null ? caches : Path.of(userHome(), ".cache")).resolve("huggingface");
-    }
-
-    /** Python's {@code ~} follows the environment, where Java's {@code user.home} follows the password file. */
-    private String userHome() {
-        String home = variable("USERPROFILE", "HOME");
-        return home != null ? home : System.getProperty("user.home");
+        return (caches != null ? caches : Path.of(paths.home(), ".cache")).resolve("huggingface");
     }
 
     private @Nullable Path path(String... names) {
@@ -133,9 +135,8 @@ public final class HubSettings {
         if (text == null) {
             return null;
         }
-        boolean underHome = text.equals("~") || text.startsWith("~/") || text.startsWith("~\\");
         try {
-            return Path.of(underHome ? userHome() + text.substring(1) : text).toAbsolutePath();
+            return Path.of(paths.expand(text)).toAbsolutePath();
         } catch (InvalidPathException e) {
             throw new IsomerException(Reason.INVALID_INPUT, names[0] + " is not a valid path: " + e.getMessage(), e);
         }

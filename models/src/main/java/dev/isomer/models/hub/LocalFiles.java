@@ -1,6 +1,7 @@
 package dev.isomer.models.hub;
 
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.models.gguf.Gguf;
 import dev.isomer.models.gguf.GgufNames;
 import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** A model in a folder, given as the folder or as one of its files. */
 final class LocalFiles implements ModelFiles {
@@ -85,6 +87,11 @@ final class LocalFiles implements ModelFiles {
     }
 
     @Override
+    public boolean has(String name) {
+        return find(name).isPresent();
+    }
+
+    @Override
     public Optional<String> file() {
         return given.equals(folder) ? Optional.empty() : Optional.of(String.valueOf(given.getFileName()));
     }
@@ -134,7 +141,22 @@ final class LocalFiles implements ModelFiles {
     }
 
     @Override
-    public Optional<Path> gguf() {
+    public boolean hasWeightsOnDisk() {
+        return true;
+    }
+
+    @Override
+    public boolean isGguf() {
+        return ggufHeader().isPresent();
+    }
+
+    @Override
+    public Optional<Path> gguf(Consumer<Gguf> check) {
+        return ggufHeader();
+    }
+
+    @Override
+    public Optional<Path> ggufHeader() {
         if (!Files.isDirectory(given)) {
             return GgufNames.isGguf(given.toString()) || startsAsGguf(given) ? Optional.of(given) : Optional.empty();
         }

@@ -1,6 +1,7 @@
 package dev.isomer.models.hub;
 
 import dev.isomer.models.DownloadListener;
+import dev.isomer.models.gguf.Gguf;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Files;
@@ -9,6 +10,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,8 +27,11 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
     /** Returns a file that the model must have. */
     Path require(String name);
 
-    /** Returns a file that the model may have. */
+    /** Returns a file that the model may have. It is empty only if the file is known to be absent, and throws in doubt. */
     Optional<Path> find(String name);
+
+    /** Returns whether {@link #find} would give the file, and does not download it. */
+    boolean has(String name);
 
     /** Returns whether the folder has safetensors weights under a usual name. It downloads none. */
     boolean hasSafetensors();
@@ -34,11 +39,19 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
     /** Returns what to hand to {@code Safetensors.open}: the file that was given, or the weights, or their index. */
     Path weights();
 
+    /** Returns whether {@link #weights} has nothing to download. */
+    boolean hasWeightsOnDisk();
+
+    /** Returns whether {@link #gguf} would give a file, and does not download it. */
+    boolean isGguf();
+
     /**
      * Returns what to hand to {@code Gguf.open}, with all its shards at hand, or nothing if the model is not GGUF. A
      * folder or repository that also has safetensors weights means those, unless its name has a {@code :TYPE}.
+     *
+     * @param check sees the model's {@linkplain Gguf#preview headers} if it is yet to be downloaded, and may throw
      */
-    Optional<Path> gguf();
+    Optional<Path> gguf(Consumer<Gguf> check);
 
     /** Returns the name of the file that the model was given as, unless it was given as a folder or a repository. */
     Optional<String> file();
@@ -49,22 +62,30 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
     /** Returns the files of the folder above, if this folder has the given name. */
     Optional<ModelFiles> outside(String name);
 
-    /** Returns the paths, from this folder, of the files in it and in its folder {@code within}, as far as they are known. */
+    /**
+     * Returns the paths, from this folder, of the files in it and in its folder {@code within}. Where the hub's list is
+     * not to be had, they are only those in the cache.
+     */
     List<String> names(String within);
 
-    /** Returns the main branch of another repository, if these files are on the hub and {@code name} is {@code owner/repo}. */
+    /**
+     * Returns the repository that this model was exported from, for its settings. The first call binds one of its commits
+     * to this model's commit, and what is read from it stays in the cache with that. A model with a revision other than
+     * {@code main} must name both, as {@code REVISION+COMMIT}.
+     *
+     * @return nothing if these files are on disk, {@code name} is no other {@code owner/repo}, or the hub says that it has
+     *     no such repository. In any doubt, it throws
+     */
     Optional<ModelFiles> repository(String name);
 
-    /** Returns the file that holds the tokenizer: the GGUF file, or else the one called {@value #TOKENIZER}. */
-    default Path tokenizer() {
-        return gguf().orElseGet(() -> require(TOKENIZER));
-    }
+    /** Returns a file that starts with the model's GGUF metadata, or nothing if it is not GGUF. It fetches no weights. */
+    Optional<Path> ggufHeader();
 
     /**
      * Finds a model without touching the network.
      *
-     * @param model a file, a folder, {@code owner/repo}, {@code owner/repo:Q4_K_M} or {@code owner/repo/path/to/file};
-     *     a path that exists wins
+     * @param model a file, a folder, {@code owner/repo}, {@code owner/repo:Q4_K_M}, {@code owner/repo/path/to/file}
+     *     or an address on the hub; a path that exists wins
      * @param revision a hub model's branch, tag or commit; null for {@code main}
      */
     static ModelFiles locate(String model, @Nullable String revision, DownloadListener listener) {
@@ -83,14 +104,14 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
             }
             return of(path);
         }
-        int colon = model.indexOf(':');
-        HubName name = HubName.parse(colon < 0 ? model : model.substring(0, colon));
-        if (name == null || (!name.path().isEmpty() && Files.isDirectory(Path.of(name.repository())))) {
+        HubAddress address = HubAddress.parse(model, settings);
+        if (address == null || isUnderFolder(model, address.name())) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     model + " does not exist. A model is a file, a folder, or a hub name of the form owner/repo.");
         }
-        String type = colon < 0 ? null : model.substring(colon + 1);
+        HubName name = address.name();
+        String type = address.type();
         if (type != null && (type.isEmpty() || name.isFile())) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
@@ -98,7 +119,16 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
                             + " is not a hub name. A colon follows a repository and precedes a type, as in owner/repo:Q4_K_M.");
         }
         return new HubFiles(
-                model, name, type, new HubRepository(model, name.repository(), revision, settings, listener));
+                model,
+                name,
+                type,
+                new HubRepository(model, name.repository(), address.revision(revision), settings, listener, null));
+    }
+
+    private static boolean isUnderFolder(String model, HubName name) {
+        return !name.path().isEmpty()
+                && model.startsWith(name.repository())
+                && Files.isDirectory(Path.of(name.repository()));
     }
 
     /** Returns the model in a file or folder. */

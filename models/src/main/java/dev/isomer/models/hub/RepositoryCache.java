@@ -1,7 +1,10 @@
 package dev.isomer.models.hub;
 
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.text.RelativeName;
 import dev.isomer.compiler.text.TextFile;
+import dev.isomer.runtime.IsomerException;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -11,9 +14,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,22 +30,56 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * models--OWNER--REPO/blobs/HASH              a file's content
  *                     snapshots/COMMIT/PATH   a relative link to its blob, or the file itself
- *                     .no_exist/COMMIT/PATH   an empty file: the commit has no such path
- *                     .listings/COMMIT        the paths of all its files, one a line; only Isomer writes this
  *                     refs/REVISION           a commit
+ *                     .no_exist/COMMIT/PATH   the commit has no such path; empty unless Isomer wrote it
+ *                     trees/COMMIT.json       all of its files, as huggingface_hub lists them
+ * </pre>
+ *
+ * Only Isomer writes the rest:
+ *
+ * <pre>
+ *                     .listings/COMMIT        the paths of all its files, one a line
+ *                     .headers/COMMIT/PATH    the start of a GGUF file, for its tokenizer
+ *                     .originals/COMMIT/      a cache of what the commit has read from another repository
  * </pre>
  */
 final class RepositoryCache {
+    /** How the names of Isomer's lock files end. They are never deleted. */
+    static final String LOCK = ".isomer.lock";
+
+    private static final byte[] CERTAIN = "absent\n".getBytes(StandardCharsets.US_ASCII);
+
     private final Path folder;
     private final Path locks;
     private final boolean links;
 
-    RepositoryCache(HubSettings settings, String repository) {
+    private RepositoryCache(Path root, String repository, boolean links) {
         String name = "models--" + repository.replace("/", "--");
-        Path root = settings.cache();
         this.folder = root.resolve(name);
         this.locks = root.resolve(".locks").resolve(name);
-        this.links = settings.links();
+        this.links = links;
+    }
+
+    static RepositoryCache of(HubSettings settings, String repository) {
+        return new RepositoryCache(settings.cache(), repository, settings.links());
+    }
+
+    /** Returns where {@code commit} keeps what it reads from the repository that it was exported from. */
+    RepositoryCache ofOriginal(String commit, String repository) {
+        return new RepositoryCache(folder.resolve(".originals").resolve(commit), repository, false);
+    }
+
+    /** Records an original's commit, or with null, that the hub has no such repository. */
+    void bind(@Nullable String commit) {
+        if (commit == null) {
+            tryWrite(folder.resolve(".missing"), CERTAIN);
+        } else {
+            tryWrite(ref(Revision.MAIN.name()), commit.getBytes(StandardCharsets.US_ASCII));
+        }
+    }
+
+    boolean isMissing() {
+        return Files.exists(folder.resolve(".missing"));
     }
 
     Path folder() {
@@ -78,28 +118,35 @@ final class RepositoryCache {
     }
 
     void recordCommit(String revision, String commit) {
-        Path temporary = temporary();
         try {
             // huggingface_hub takes a ref with no snapshot for a corrupt cache.
             Files.createDirectories(snapshot(commit));
-            Files.createDirectories(blobs());
-            Files.writeString(temporary, commit);
-            rename(temporary, ref(revision));
+            write(ref(revision), commit.getBytes(StandardCharsets.US_ASCII));
         } catch (IOException e) {
             throw FileErrors.writing(folder, e);
         }
     }
 
-    /** Returns the name of some file at the top of the commit's snapshot, or null if there is none. */
     @Nullable
-    String anyFile(String commit) {
-        String[] names = snapshot(commit).toFile().list();
-        for (String name : names == null ? List.<String>of() : List.of(names)) {
-            if (!name.startsWith(".") && Files.isRegularFile(snapshot(commit).resolve(name))) {
-                return name;
-            }
+    Path file(String commit, String path) {
+        return ifPresent(snapshot(commit).resolve(path));
+    }
+
+    private static @Nullable Path ifPresent(Path file) {
+        return Files.isRegularFile(file) ? file : null;
+    }
+
+    /** Puts a copy of {@code source} in the snapshot and returns it, or in a read-only cache returns the source. */
+    Path copy(String commit, String path, Path source) {
+        Path file = snapshot(commit).resolve(path);
+        try {
+            Files.createDirectories(blobs());
+            publish(source, source, file);
+            return file;
+        } catch (IOException e) {
+            unwritten(file, e);
+            return source;
         }
-        return null;
     }
 
     /** Returns the paths of the files that the commit's snapshot holds. */
@@ -119,43 +166,107 @@ final class RepositoryCache {
         }
     }
 
-    /** Returns the paths of all the commit's files, or null if the hub has not yet been asked for them. */
+    /** Returns the paths of all the commit's files, or null if no program has recorded them. */
     @Nullable
-    List<String> listing(String commit) {
+    Set<String> listing(String commit) {
         Path file = listingFile(commit);
-        return Files.isRegularFile(file) ? TextFile.read(file).lines().toList() : null;
+        if (file.toFile().length() > 0) {
+            return Set.copyOf(TextFile.read(file).lines().toList());
+        }
+        Path tree = folder.resolve("trees").resolve(commit + ".json");
+        try {
+            JsonObject json = Files.isRegularFile(tree) ? JsonObject.read(tree) : null;
+            return json == null || json.integer("format_version") != 1
+                    ? null
+                    : json.object("files").keys().stream()
+                            .filter(RelativeName::staysInside)
+                            .collect(Collectors.toSet());
+        } catch (IsomerException e) {
+            // Python writes it for its own user alone, and it too asks the hub again if it cannot read it.
+            return null;
+        }
     }
 
     void recordListing(String commit, List<String> paths) {
-        Path temporary = temporary();
-        try {
-            Files.createDirectories(blobs());
-            Files.write(temporary, paths);
-            rename(temporary, listingFile(commit));
-        } catch (IOException e) {
-            // As with an absence, the price is asking again.
-            System.getLogger(RepositoryCache.class.getName())
-                    .log(System.Logger.Level.DEBUG, "Cannot write " + listingFile(commit), e);
-        }
+        tryWrite(listingFile(commit), String.join("\n", paths).getBytes(StandardCharsets.UTF_8));
     }
 
     private Path listingFile(String commit) {
         return folder.resolve(".listings").resolve(commit);
     }
 
+    @Nullable
+    Path header(String commit, String path) {
+        return ifPresent(headerFile(commit, path));
+    }
+
+    Path recordHeader(String commit, String path, byte[] bytes) {
+        Path file = headerFile(commit, path);
+        try {
+            write(file, bytes);
+            return file;
+        } catch (IOException e) {
+            throw FileErrors.writing(file, e);
+        }
+    }
+
+    private Path headerFile(String commit, String path) {
+        return folder.resolve(".headers").resolve(commit).resolve(path);
+    }
+
+    /** Returns whether {@link #recordAbsence} has marked the file. */
     boolean isAbsent(String commit, String path) {
-        return Files.isRegularFile(absence(commit, path));
+        Path marker = absence(commit, path);
+        return Files.isRegularFile(marker) && marker.toFile().length() > 0;
+    }
+
+    /**
+     * Returns whether the file has an empty marker that can be taken for huggingface_hub's, which writes one only on the
+     * hub's own word. Isomer 0.1.0 wrote the same after any 404, so none counts where Isomer has downloaded a file.
+     */
+    boolean isMarkedByPython(String commit, String path) {
+        if (!Files.isRegularFile(absence(commit, path))) {
+            return false;
+        }
+        String[] names = locks.toFile().list();
+        return names == null || Arrays.stream(names).noneMatch(name -> name.endsWith(LOCK));
     }
 
     void recordAbsence(String commit, String path) {
-        Path marker = absence(commit, path);
+        tryWrite(absence(commit, path), CERTAIN);
+    }
+
+    /** Removes a false marker, which would hide the file from Python too. */
+    void eraseAbsence(String commit, String path) {
         try {
-            Files.createDirectories(parent(marker));
-            Files.write(marker, new byte[0]);
+            Files.deleteIfExists(absence(commit, path));
         } catch (IOException e) {
-            // A read-only cache still serves its models, at the price of asking the hub again next time.
-            System.getLogger(RepositoryCache.class.getName())
-                    .log(System.Logger.Level.DEBUG, "Cannot write " + marker, e);
+            unwritten(absence(commit, path), e);
+        }
+    }
+
+    /** A read-only cache still serves its models, at the price of asking the hub again next time. */
+    private void tryWrite(Path file, byte[] content) {
+        try {
+            write(file, content);
+        } catch (IOException e) {
+            unwritten(file, e);
+        }
+    }
+
+    private static void unwritten(Path file, IOException cause) {
+        System.getLogger(RepositoryCache.class.getName()).log(System.Logger.Level.DEBUG, "Cannot write " + file, cause);
+    }
+
+    private void write(Path file, byte[] content) throws IOException {
+        Files.createDirectories(blobs());
+        Path temporary = temporary();
+        try {
+            // A list that a power cut had shortened would make files absent.
+            Files.write(temporary, content, StandardOpenOption.CREATE_NEW, StandardOpenOption.DSYNC);
+            rename(temporary, file);
+        } finally {
+            Files.deleteIfExists(temporary);
         }
     }
 

@@ -76,6 +76,10 @@ final class Response implements AutoCloseable {
         return List.of(301, 302, 303, 307, 308).contains(status());
     }
 
+    boolean isDenial() {
+        return status() == 401 || status() == 403;
+    }
+
     /** Returns a header's value, or the empty string. */
     String header(String name) {
         return head.headers().firstValue(name).orElse("");

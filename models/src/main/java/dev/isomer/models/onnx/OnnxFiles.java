@@ -54,7 +54,7 @@ public final class OnnxFiles {
 
     /** Returns the first of the usual files that a folder has. It needs no list of the folder's files. */
     public static Optional<String> usual(ModelFiles folder) {
-        return USUAL.stream().filter(name -> folder.find(name).isPresent()).findFirst();
+        return USUAL.stream().filter(folder::has).findFirst();
     }
 
     public static boolean isOnnx(String name) {

@@ -10,6 +10,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HubSettingsTest {
     private final Map<String, String> environment = new HashMap<>();
@@ -26,6 +27,58 @@ class HubSettingsTest {
         assertThat(settings.cache()).isEqualTo(Path.of("/me/hf/hub"));
         environment.put("HF_HUB_CACHE", "/models");
         assertThat(settings.cache()).isEqualTo(Path.of("/models"));
+    }
+
+    /** The expected paths are those of expandvars(expanduser(path)) in Python's posixpath and ntpath. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            false | ~                  | /me
+            false | ~/$DISK/${DISK}x   | /me/d$1/d$1x
+            false | $UNSET/${NO}/$/a~  | $UNSET/${NO}/$/a~
+            false | %DISK%/hf          | %DISK%/hf
+            true  | ~\\%DISK%\\$DISK | C:\\me\\d$1\\d$1
+            """)
+    void pathsAreExpandedAsInPython(boolean windows, String path, String expanded) {
+        Map<String, String> variables = Map.of("HOME", "/me", "USERPROFILE", "C:\\me", "DISK", "d$1");
+        assertThat(new HomePaths(variables, windows).expand(path)).isEqualTo(expanded);
+    }
+
+    /** The expected parts are those of huggingface_hub's parse_hf_uri, which knows neither types nor folders. */
+    @ParameterizedTest
+    @CsvSource({
+        "hf.co/o/r, o/r, '', , ",
+        "HF.co/o/r:Q4_K_M, o/r, '', , Q4_K_M",
+        "https://huggingface.co/o/r.gguf/, o/r.gguf, '', , ",
+        "huggingface.co/models/o/r/tree/v1/a.b, o/r, a.b/, v1, ",
+        "https://hf.co/o/r/resolve/refs%2Fpr%2F1/a%20b+c.gguf?download=true, o/r, a b+c.gguf, refs/pr/1, ",
+        "https://hf.co/o/r/blob/refs/pr/1/d/m.onnx#top, o/r, d/m.onnx, refs/pr/1, ",
+        "http://hub.test:8080/hf/o/r, o/r, '', , ",
+        "hf://o/r@v1/m.gguf, o/r, m.gguf, v1, ",
+        "hf://models/o/r/d/a@1.gguf, o/r, d/a@1.gguf, , ",
+        "o.x/r/blob/main, o.x/r, blob/main, , "
+    })
+    void anAddressNamesARepositoryAPlaceAndARevision(
+            String text, String repository, String path, String revision, String type) {
+        environment.put("HF_ENDPOINT", "http://hub.test:8080/hf//");
+        assertThat(HubAddress.parse(text, settings))
+                .isEqualTo(new HubAddress(new HubName(repository, path), revision, type));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "hf.co/owner",
+                "hf.co/datasets/o/r",
+                "hf://spaces/o/r",
+                "hf.co/o/r/discussions/1",
+                "hf.co/o/r/blob/main/%2E%2E/x",
+                "hf.co/o/r/blob/main/%zz",
+                "https://me:secret@other.test/o/r"
+            })
+    void anAddressOfNoModelIsRefused(String text) {
+        assertThatThrownBy(() -> HubAddress.parse(text, settings))
+                .hasMessageContaining("address")
+                .hasMessageNotContaining("secret");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package dev.isomer.models.hub;
 
 import static dev.isomer.models.hub.LocalHub.COMMIT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -18,12 +19,15 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
 import java.util.stream.Stream;
@@ -31,10 +35,13 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(120)
 class HubTest {
@@ -45,6 +52,7 @@ class HubTest {
 
     private final Map<String, String> environment = new HashMap<>();
     private final byte[] weights = new byte[300_000];
+    private final List<Long> pauses = new CopyOnWriteArrayList<>();
     private DownloadListener listener = (_, _, _) -> {};
     private LocalHub hub;
     private Path cache;
@@ -72,7 +80,7 @@ class HubTest {
     }
 
     private ModelFiles locate(String name, String revision) {
-        return ModelFiles.locate(name, revision, listener, new HubSettings(environment, 1));
+        return ModelFiles.locate(name, revision, listener, new HubSettings(environment, pauses::add));
     }
 
     private ModelFiles model() {
@@ -122,7 +130,8 @@ class HubTest {
         assertThat(Files.readSymbolicLink(snapshot.resolve("config.json")))
                 .isEqualTo(Path.of("../../blobs/0967ef424bce6791893e9a57bb952f80fd536e93"));
         assertThat(Files.readString(cache.resolve("refs/main"))).isEqualTo(COMMIT);
-        assertThat(cache.resolve(".no_exist/" + COMMIT + "/absent.json")).isEmptyFile();
+        assertThat(Files.exists(cache.resolve(".no_exist/" + COMMIT + "/absent.json")))
+                .isEqualTo(style != Style.MIRROR);
         assertThat(cache.resolve("blobs").toFile().list()).hasSize(2);
 
         hub.requests.clear();
@@ -150,7 +159,7 @@ class HubTest {
         environment.put("HF_TOKEN", "given");
         model().weights();
         assertThat(hub.requests.stream().filter(r -> !r.toStorage()).map(Request::token))
-                .containsExactly("Bearer saved", "Bearer saved", "Bearer given", "Bearer given");
+                .containsExactly("Bearer saved", "Bearer saved", "Bearer saved", "Bearer given", "Bearer given");
         assertThat(hub.requests.stream().filter(Request::toStorage).map(Request::token))
                 .containsExactly(null, null);
     }
@@ -308,12 +317,12 @@ class HubTest {
 
     @Test
     void namesFromTheServerStayInsideTheCache() throws IOException {
+        serve("sub/model.safetensors.index.json", "{\"weight_map\":{\"x\":\"../../../../../outside\"}}");
         hub.forged.put("X-Repo-Commit", "../../../outside");
         assertThatThrownBy(() -> model().weights()).hasMessageContaining("no valid X-Repo-Commit");
         hub.forged.clear();
         hub.forged.put("ETag", "../../../outside");
         assertThat(model().require("config.json").toRealPath()).hasParent(cache.resolve("blobs"));
-        serve("sub/model.safetensors.index.json", "{\"weight_map\":{\"x\":\"../../../../../outside\"}}");
         assertThatThrownBy(() -> locate("owner/repo/sub", null).weights()).hasMessageContaining("not a file inside");
         assertThatThrownBy(() -> model().find("../outside")).hasMessageContaining("not a file inside");
         assertThatThrownBy(() -> locate("owner/repo", "../outside")).hasMessageContaining("not a branch");
@@ -341,8 +350,8 @@ class HubTest {
         assertThat(home.resolve("hub")).doesNotExist();
         assertThatThrownBy(() -> model().require("tokenizer.json"))
                 .hasMessage("The hub's repository owner/repo has no tokenizer.json.");
-        hub.files.remove(WEIGHTS);
-        assertThatThrownBy(() -> model().weights()).hasMessageContaining("Only safetensors and GGUF weights");
+        assertThatThrownBy(() -> locate("owner/repo/sub", null).weights())
+                .hasMessageContaining("Only safetensors and GGUF weights");
     }
 
     @ParameterizedTest
@@ -380,18 +389,83 @@ class HubTest {
         hub.requests.clear();
         environment.put("HF_HUB_OFFLINE", "1");
         assertThat(model().require("config.json")).exists();
-        assertThat(model().find("unknown.json")).isEmpty();
-        assertThatThrownBy(() -> model().weights()).hasMessageContainingAll(WEIGHTS, "HF_HUB_OFFLINE");
+        assertThat(model().find("unlisted.json")).isEmpty();
+        assertThatThrownBy(() -> model().find(WEIGHTS)).hasMessageContainingAll(WEIGHTS, "HF_HUB_OFFLINE");
         assertThat(hub.requests).isEmpty();
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            429 | "resolvers";r=0;t=55  | 7 | 56000
+            429 | "api"; r = 0; t = 299 |   | 300000
+            429 | "api";r=12;t=55       | 7 | 7000
+            503 | "api";r=0;t=55        |   | 500
+            503 |                       | 45 | 45000
+            """)
+    void waitsAsLongAsTheHubAsks(int status, String rateLimit, String retryAfter, long millis) {
+        hub.failures.add(status);
+        hub.forged.put("RateLimit", String.valueOf(rateLimit));
+        hub.forged.put("Retry-After", String.valueOf(retryAfter));
+        assertThat(model().require("config.json")).hasContent("{}");
+        assertThat(pauses).containsExactly(millis);
+    }
+
     @Test
-    void withNoNetworkASnapshotIsTakenAsItStands() {
-        model().require("config.json");
-        hub.close();
-        assertThat(model().find("unknown.json")).isEmpty();
-        assertThat(cache.resolve(".no_exist")).doesNotExist();
-        assertThatThrownBy(() -> model().weights()).hasMessageContainingAll(WEIGHTS, "no connection");
+    void aVeryLongWaitIsLeftToTheUser() {
+        hub.failures.add(429);
+        hub.forged.put("RateLimit", "\"api\";r=0;t=3599");
+        assertThatThrownBy(() -> model().weights()).hasMessageContainingAll("too many", "Try again in 3600 seconds");
+        assertThat(pauses).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {401, 403, 418, 429, 500})
+    void showsTheHubsOwnWordsAsOnePlainLine(int status) {
+        environment.put("HF_TOKEN", "hf_secret");
+        hub.failures.addAll(Collections.nCopies(4, status));
+        String words = "Caf\u00e9 \u009b2J\u202eclosed\u2028to hf_secret " + "x".repeat(1000);
+        hub.forged.put("X-Error-Message", new String(words.getBytes(UTF_8), ISO_8859_1));
+        assertThatThrownBy(() -> model().weights())
+                .hasMessageContaining("HTTP " + status + ": \"Caf\u00e9 2J closed to *** xxx")
+                .hasMessageNotContaining("x".repeat(300));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aPublicModelLoadsDespiteARejectedToken(Style style) {
+        hub.style = style;
+        hub.rejectsTokens = true;
+        environment.put("HF_TOKEN", "expired");
+        ModelFiles files = model();
+        assertThat(files.find("absent.json")).isEmpty();
+        assertThat(files.weights()).hasBinaryContent(weights);
+        assertThat(hub.downloads()).allMatch(request -> request.token() == null);
+    }
+
+    @Test
+    void aPrivateModelBlamesTheRejectedToken() {
+        hub.style = Style.RELATIVE;
+        hub.rejectsTokens = true;
+        environment.put("HF_TOKEN", "expired");
+        assertThatThrownBy(() -> locate("owner/private", null).weights())
+                .hasMessageContainingAll("Invalid credentials", "check that the token is valid");
+    }
+
+    @Test
+    @DisabledOnOs(OS.WINDOWS)
+    void aGroupMayWriteALockFile() throws IOException {
+        model().weights();
+        Path lock = home.resolve("hub/.locks/models--owner--repo/" + hub.etag(WEIGHTS) + ".isomer.lock");
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(lock)))
+                .isEqualTo("rw-rw-r--");
+    }
+
+    @Test
+    void anAddressOfTheHubIsFetchedFromTheEndpoint() {
+        assertThat(locate("hf.co/owner/repo", null).weights()).isEqualTo(snapshot.resolve(WEIGHTS));
+        String address = hub.address() + "/owner/repo/resolve/" + COMMIT + "/config.json";
+        assertThat(locate(address, COMMIT).weights()).isEqualTo(snapshot.resolve("config.json"));
+        assertThatThrownBy(() -> locate(address, "v2")).hasMessageContainingAll(COMMIT, "but v2 was asked for");
     }
 
     @Test

@@ -19,8 +19,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 
-/** A hub and a storage host on two loopback ports, which serve the repository {@code owner/repo}. */
-final class LocalHub implements AutoCloseable {
+/** A hub and a storage host on two loopback ports, which serve {@code owner/repo} and {@code owner/original}. */
+public final class LocalHub implements AutoCloseable {
     static final String COMMIT = "0123456789abcdef0123456789abcdef01234567";
 
     enum Style {
@@ -42,7 +42,7 @@ final class LocalHub implements AutoCloseable {
     static final Sender WHOLE =
             (exchange, content, offset) -> exchange.getResponseBody().write(content, offset, content.length - offset);
 
-    final Map<String, byte[]> files = new ConcurrentHashMap<>();
+    public final Map<String, byte[]> files = new ConcurrentHashMap<>();
     final List<Request> requests = new CopyOnWriteArrayList<>();
 
     /** Headers that replace those of a normal answer. */
@@ -51,6 +51,14 @@ final class LocalHub implements AutoCloseable {
     /** Statuses that replace the next answers. */
     final List<Integer> failures = new CopyOnWriteArrayList<>();
 
+    /** The files of {@code owner/original} at each of its commits. */
+    final Map<String, Map<String, byte[]>> original = new ConcurrentHashMap<>();
+
+    /** Files of {@code owner/repo} that get a bare 404, once for each entry. */
+    final List<String> lost = new CopyOnWriteArrayList<>();
+
+    volatile String originalMain = "";
+    volatile boolean rejectsTokens;
     volatile Style style = Style.MIRROR;
     volatile Sender sender = WHOLE;
     volatile boolean ranges = true;
@@ -61,7 +69,7 @@ final class LocalHub implements AutoCloseable {
     private final HttpServer hub;
     private final HttpServer storage;
 
-    LocalHub() throws IOException {
+    public LocalHub() throws IOException {
         hub = start(exchange -> handle(exchange, false));
         storage = start(exchange -> handle(exchange, true));
     }
@@ -74,7 +82,7 @@ final class LocalHub implements AutoCloseable {
         return server;
     }
 
-    String address() {
+    public String address() {
         return "http://127.0.0.1:" + hub.getAddress().getPort();
     }
 
@@ -83,11 +91,21 @@ final class LocalHub implements AutoCloseable {
     }
 
     List<Request> downloads() {
-        return requests.stream().filter(r -> r.method.equals("GET")).toList();
+        return requests.stream()
+                .filter(r -> r.method.equals("GET") && !r.path.startsWith("/api/"))
+                .toList();
+    }
+
+    /** Returns the path of each request for a file's content. */
+    public List<String> downloadedPaths() {
+        return downloads().stream().map(Request::path).toList();
     }
 
     String etag(String name) {
-        byte[] content = files.get(name);
+        return etag(name, files.get(name));
+    }
+
+    private static String etag(String name, byte[] content) {
         boolean large = name.endsWith(".safetensors");
         try {
             MessageDigest digest = MessageDigest.getInstance(large ? "SHA-256" : "SHA-1");
@@ -111,11 +129,19 @@ final class LocalHub implements AutoCloseable {
                     sent.getFirst("Proxy-Authorization")));
             if (!failures.isEmpty()) {
                 answer(exchange, failures.removeFirst(), -1);
+            } else if (rejectsTokens && sent.containsKey("Authorization")) {
+                exchange.getResponseHeaders().set("X-Error-Message", "Invalid credentials in Authorization header");
+                answer(exchange, 401, -1);
+            } else if (path.contains("/owner/original/") && !original.isEmpty()) {
+                original(exchange, path);
             } else if (path.startsWith("/api/")) {
-                list(exchange, path);
+                boolean known = List.of("main", main).contains(path.replace("/api/models/owner/repo/revision/", ""));
+                list(exchange, main, known ? files : Map.of());
+            } else if (lost.remove(path.substring(path.lastIndexOf('/') + 1))) {
+                answer(exchange, 404, -1);
             } else if (path.startsWith("/content/")) {
                 String name = path.substring("/content/".length());
-                content(exchange, name, toStorage ? "the storage host's own" : etag(name));
+                content(exchange, files.get(name), toStorage ? "the storage host's own" : etag(name));
             } else {
                 resolve(exchange, exchange.getRequestURI().getRawPath().split("/", 6), path);
             }
@@ -124,15 +150,30 @@ final class LocalHub implements AutoCloseable {
         }
     }
 
-    private void list(HttpExchange exchange, String path) throws IOException {
-        if (!lists || !List.of("main", main).contains(path.replace("/api/models/owner/repo/revision/", ""))) {
+    /** Answers as a mirror does, whatever the style. */
+    private void original(HttpExchange exchange, String path) throws IOException, InterruptedException {
+        String[] parts = path.replaceFirst(".*/owner/original/\\w+/", "").split("/", 2);
+        String commit = parts[0].equals("main") ? originalMain : parts[0];
+        Map<String, byte[]> held = original.getOrDefault(commit, Map.of());
+        if (parts.length == 1) {
+            list(exchange, commit, held);
+        } else if (held.containsKey(parts[1])) {
+            exchange.getResponseHeaders().set("X-Repo-Commit", commit);
+            content(exchange, held.get(parts[1]), etag(parts[1], held.get(parts[1])));
+        } else {
+            answer(exchange, 404, -1);
+        }
+    }
+
+    private void list(HttpExchange exchange, String commit, Map<String, byte[]> held) throws IOException {
+        if (!lists || held.isEmpty()) {
             answer(exchange, 404, -1);
             return;
         }
-        String siblings = files.keySet().stream()
+        String siblings = held.keySet().stream()
                 .map(name -> "{\"rfilename\": \"" + name + "\"}")
                 .collect(Collectors.joining(", "));
-        byte[] body = ("{\"sha\": \"" + main + "\", \"siblings\": [" + siblings + "]}").getBytes(UTF_8);
+        byte[] body = ("{\"sha\": \"" + commit + "\", \"siblings\": [" + siblings + "]}").getBytes(UTF_8);
         answer(exchange, 200, body.length);
         exchange.getResponseBody().write(body);
     }
@@ -156,7 +197,7 @@ final class LocalHub implements AutoCloseable {
             }
             answer(exchange, !mirror && missing.equals("Repo") ? 401 : 404, -1);
         } else if (mirror) {
-            content(exchange, name, etag(name));
+            content(exchange, files.get(name), etag(name));
         } else {
             headers.set("X-Linked-Etag", "\"" + etag(name) + "\"");
             if (style == Style.STORAGE) {
@@ -167,8 +208,7 @@ final class LocalHub implements AutoCloseable {
         }
     }
 
-    private void content(HttpExchange exchange, String name, String etag) throws IOException, InterruptedException {
-        byte[] content = files.get(name);
+    private void content(HttpExchange exchange, byte[] content, String etag) throws IOException, InterruptedException {
         var headers = exchange.getResponseHeaders();
         headers.set("ETag", "W/\"" + etag + "\"");
         if (exchange.getRequestMethod().equals("HEAD")) {

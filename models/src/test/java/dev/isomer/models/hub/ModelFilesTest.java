@@ -73,26 +73,26 @@ class ModelFilesTest {
     void aGgufFileIsKnownByItsNameOrItsMagic() throws IOException {
         Path named = Files.createFile(folder.resolve("m.GGUF"));
         Path blob = Files.writeString(folder.resolve("sha256-0123"), "GGUF");
-        assertThat(ModelFiles.of(named).gguf()).hasValue(named);
-        assertThat(ModelFiles.of(blob).gguf()).hasValue(blob);
+        assertThat(ModelFiles.of(named).gguf(_ -> {})).hasValue(named);
+        assertThat(ModelFiles.of(blob).gguf(_ -> {})).hasValue(blob);
         assertThat(ModelFiles.of(Files.writeString(folder.resolve("w.safetensors"), "GG"))
-                        .gguf())
+                        .gguf(_ -> {}))
                 .isEmpty();
     }
 
     @Test
     void aFolderMeansItsOneGgufModelUnlessItHasSafetensors() throws IOException {
         ModelFiles files = ModelFiles.of(folder);
-        assertThat(files.gguf()).isEmpty();
+        assertThat(files.gguf(_ -> {})).isEmpty();
         for (String name : List.of(
                 "a-00001-of-00002.gguf", "a-00002-of-00002.gguf", "mmproj-F16.gguf", "imatrix.gguf", "._a.gguf")) {
             Files.createFile(folder.resolve(name));
         }
-        assertThat(files.gguf()).hasValue(folder.resolve("a-00001-of-00002.gguf"));
+        assertThat(files.gguf(_ -> {})).hasValue(folder.resolve("a-00001-of-00002.gguf"));
         Files.createFile(folder.resolve("b.gguf"));
-        assertThatThrownBy(files::gguf).hasMessageContaining("several GGUF models: a-00001-of-00002.gguf, b.gguf.");
+        assertThatThrownBy(files::isGguf).hasMessageContaining("several GGUF models: a-00001-of-00002.gguf, b.gguf.");
         Files.createFile(folder.resolve("model.safetensors"));
-        assertThat(files.gguf()).isEmpty();
+        assertThat(files.gguf(_ -> {})).isEmpty();
     }
 
     @ParameterizedTest
