@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 import sentence_transformers
+import torch
 import transformers
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
@@ -149,8 +150,22 @@ def peer(model: str, texts: list[str]) -> NDArray[np.float32]:
     return np.asarray(sentence_transformers.SentenceTransformer(model, device="cpu").encode(texts, batch_size=1))
 
 
-def agrees(isomer: list[str], name: str, model: str, texts: list[str], expected: NDArray[np.float32]) -> bool:
-    run = subprocess.run([*isomer, "embed", model, "--json", "--", *texts], capture_output=True, check=False)
+def peer_in_windows(model: str, text: str) -> NDArray[np.float32]:
+    """Returns the average of the peer's vectors for the windows that its tokenizer splits a text into."""
+    loaded = sentence_transformers.SentenceTransformer(model, device="cpu")
+    tokenizer = loaded.tokenizer
+    split = tokenizer(text, truncation=True, max_length=loaded.max_seq_length, return_overflowing_tokens=True)
+    windows = [torch.tensor([ids]) for ids in split["input_ids"]]
+    with torch.no_grad():
+        results = [loaded({"input_ids": ids, "attention_mask": torch.ones_like(ids)}) for ids in windows]
+    counts = [ids.numel() - tokenizer.num_special_tokens_to_add() for ids in windows]
+    mean = np.average([result["sentence_embedding"][0].numpy() for result in results], axis=0, weights=counts)
+    normalizes = type(loaded[-1]).__name__ == "Normalize"
+    return np.asarray([mean / np.linalg.norm(mean) if normalizes else mean], np.float32)
+
+
+def agrees(command: list[str], name: str, model: str, texts: list[str], expected: NDArray[np.float32]) -> bool:
+    run = subprocess.run([*command, model, "--json", "--", *texts], capture_output=True, check=False)
     if run.returncode:
         print(f"{name:14} FAILED  {run.stderr.decode().strip()}")
         return False
@@ -173,12 +188,14 @@ def main() -> None:
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
     transformers.logging.disable_progress_bar()
     print(f"sentence-transformers {sentence_transformers.__version__}, transformers {transformers.__version__}")
-    isomer = shlex.split(arguments.isomer)
+    whole = [*shlex.split(arguments.isomer), "embed"]
+    cutting = [*whole, "--truncate"]
     records = []
     passed = True
     for name in SMALL if arguments.record else arguments.cases or cases:
         if name in REAL:
-            passed &= agrees(isomer, name, REAL[name][0], TEXTS, peer(REAL[name][-1], TEXTS))
+            passed &= agrees(cutting, name, REAL[name][0], TEXTS, peer(REAL[name][-1], TEXTS))
+            passed &= agrees(whole, "  in windows", REAL[name][0], TEXTS[-1:], peer_in_windows(REAL[name][-1], TEXTS[-1]))
             continue
         with tempfile.TemporaryDirectory() as folder:
             model = describe(SMALL[name])
@@ -187,7 +204,7 @@ def main() -> None:
             records.append(
                 {"name": name, **model, "texts": SMALL_TEXTS, "vectors": vectors.astype(float).round(7).tolist()}
             )
-            passed &= arguments.record or agrees(isomer, name, folder, SMALL_TEXTS, vectors)
+            passed &= arguments.record or agrees(cutting, name, folder, SMALL_TEXTS, vectors)
     if arguments.record:
         RECORDS.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
     sys.exit(0 if passed else 1)

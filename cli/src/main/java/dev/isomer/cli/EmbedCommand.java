@@ -4,7 +4,6 @@ import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.compiler.text.TextLines;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
-import dev.isomer.models.Pooling;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.WholeFile;
@@ -63,21 +62,20 @@ final class EmbedCommand implements Runnable {
     @Nullable
     Path out;
 
-    @Option(
-            names = "--pooling",
-            paramLabel = "WAY",
-            description = "cls, max, mean, mean_sqrt_length, weighted_mean or last_token. Default: the model's own.")
-    @Nullable
-    Pooling pooling;
+    @Mixin
+    final PoolingOptions pooling = new PoolingOptions();
 
     @Option(
-            names = "--normalize",
+            names = "--truncate",
             negatable = true,
-            description = "Scale vectors to length 1, or do not. Default: as the model says.")
+            description = "Cut texts to the model's limit, or do not. Default: embed them whole, in windows.")
     @Nullable
-    Boolean normalize;
+    Boolean truncate;
 
-    @Option(names = "--max-tokens", paramLabel = "N", description = "Cut longer texts. Default: the model's own limit.")
+    @Option(
+            names = "--max-tokens",
+            paramLabel = "N",
+            description = "Cut texts to N tokens. With --no-truncate, the size of a window.")
     @Nullable
     Integer maxTokens;
 
@@ -207,8 +205,8 @@ final class EmbedCommand implements Runnable {
 
     private Embedder load(Context context) {
         Embedder.Builder builder = Embedder.builder().context(context);
-        Optional.ofNullable(pooling).ifPresent(builder::pooling);
-        Optional.ofNullable(normalize).ifPresent(builder::normalize);
+        pooling.apply(builder);
+        Optional.ofNullable(truncate).ifPresent(builder::truncate);
         Optional.ofNullable(maxTokens).ifPresent(builder::maxTokens);
         Optional.ofNullable(batch).ifPresent(builder::batch);
         Optional.ofNullable(revision).ifPresent(builder::revision);

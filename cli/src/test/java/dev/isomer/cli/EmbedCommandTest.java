@@ -57,10 +57,26 @@ class EmbedCommandTest {
     }
 
     @Test
+    void aLongTextIsEmbeddedWholeUnlessAFlagCutsIt() {
+        String text = "c ".repeat(99);
+        Outcome whole = Outcome.of("embed", model, text, "--json");
+        assertThat(whole.json().integer("tokens")).isEqualTo(101);
+        assertThat(whole.err()).isEmpty();
+        JsonObject cut =
+                Outcome.of("embed", model, text, "--max-tokens", 10, "--json").json();
+        assertThat(cut.integer("tokens")).isEqualTo(10);
+        assertThat(cut.longs("truncated")).containsExactly(0L);
+        JsonObject small = Outcome.of("embed", model, text, "--max-tokens", 10, "--no-truncate", "--json")
+                .json();
+        assertThat(small.integer("tokens")).isEqualTo(101);
+        assertThat(small.string("digest")).isNotEqualTo(whole.json().string("digest"));
+    }
+
+    @Test
     void aFileOfSeveralWindowsKeepsEveryRowInOrderAndNamesTheCutOnes() throws IOException {
         Path file = Files.writeString(folder.resolve("texts.txt"), "a\n\nb\n".repeat(1500) + "c ".repeat(99));
         Path out = folder.resolve("vectors.npy");
-        Outcome outcome = Outcome.of("embed", model, "--file", file, "--out", out, "--json");
+        Outcome outcome = Outcome.of("embed", model, "--file", file, "--out", out, "--truncate", "--json");
         List<?> rows = outcome.json().list("embeddings");
         assertThat(rows).hasSize(4501);
         assertThat(rows.subList(3, 4500)).isEqualTo(rows.subList(0, 4497));

@@ -2,9 +2,9 @@ package dev.isomer.models;
 
 import dev.isomer.models.embedding.EmbeddingModel;
 import dev.isomer.models.embedding.Overrides;
+import dev.isomer.models.embedding.TokenizedText;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.hub.ResourceFolder;
-import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
@@ -28,11 +28,14 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
+ * <p>A text of more than {@link #maxTokens} is embedded whole, unless {@linkplain Builder#truncate cutting} is asked for: the
+ * vectors of its windows are averaged by their token counts, and normalized if the model normalizes.
+ *
  * <p>A text's vector has the same bits alone, in any list, and on any schedule and target. Any number of threads may call
  * one embedder at once, and their steps take turns; calls to its {@linkplain #fork forks} run side by side.
  * Interrupting a caller cancels its call.
  *
- * <p>Every refusal is an {@link IsomerException}.
+ * <p>Every refusal is an {@link IsomerException}, and so is a vector that is not finite.
  */
 public final class Embedder implements AutoCloseable {
     private final Lifetime lifetime = new Lifetime("the embedder");
@@ -65,9 +68,14 @@ public final class Embedder implements AutoCloseable {
         return model.dimensions();
     }
 
-    /** Returns the most tokens that the model reads of a text, its special tokens included. A longer text is cut. */
+    /** Returns the most tokens that the model reads at once, its special tokens and its prompt included. */
     public int maxTokens() {
         return model.maxTokens();
+    }
+
+    /** Returns whether a text of more than {@link #maxTokens} is cut, and not embedded whole. */
+    public boolean truncates() {
+        return model.truncates();
     }
 
     /** Embeds one text, which may be empty. */
@@ -87,16 +95,24 @@ public final class Embedder implements AutoCloseable {
      *     Reason#CANCELLED}
      */
     public List<Embedding> embed(List<String> texts, BooleanSupplier cancelled) {
+        return embed(texts, truncates(), cancelled);
+    }
+
+    /**
+     * Embeds texts as {@link #embed(List, BooleanSupplier)} does.
+     *
+     * @param truncate whether long texts are cut in this call, whatever {@link #truncates} says
+     */
+    public List<Embedding> embed(List<String> texts, boolean truncate, BooleanSupplier cancelled) {
         lifetime.enter();
         try {
             Thread caller = Thread.currentThread();
             Runnable check = () -> requireWanted(caller, cancelled);
-            List<Tokenizer.Cut> cuts = model.tokenize(List.copyOf(texts), check);
-            float[][] vectors =
-                    model.embed(cuts.stream().map(Tokenizer.Cut::ids).toList(), check);
+            List<TokenizedText> read = model.tokenize(List.copyOf(texts), truncate, check);
+            float[][] vectors = model.embed(read, check);
             return IntStream.range(0, vectors.length)
                     .mapToObj(i -> new Embedding(
-                            vectors[i], cuts.get(i).ids().length, cuts.get(i).truncated()))
+                            vectors[i], read.get(i).tokens(), read.get(i).truncated()))
                     .toList();
         } finally {
             lifetime.exit();
@@ -121,8 +137,9 @@ public final class Embedder implements AutoCloseable {
 
     /**
      * Writes the model into a new or empty folder, from which {@link #load(Path)} gives the same vectors with no network.
-     * The folder gets the weights and the tokenizer, copied from where they were loaded, and the settings in effect. A
-     * model that was loaded from a jar cannot be saved.
+     * The folder gets the settings in effect, and copies of the weights and the tokenizer. If one of those files has changed
+     * since it was loaded, or anything else fails, this throws and leaves the folder as it was. A model that was loaded
+     * from a jar cannot be saved.
      */
     public void save(Path folder) {
         lifetime.enter();
@@ -158,13 +175,14 @@ public final class Embedder implements AutoCloseable {
         });
     }
 
-    /** The options of an embedder. Only pooling, normalization and the length limit change a bit of a vector. */
+    /** The options of an embedder. Only pooling, normalization, the length limit and truncation change a bit of a vector. */
     public static final class Builder {
         private @Nullable Context context;
         private int batch = 256;
         private @Nullable Pooling pooling;
         private @Nullable Boolean normalized;
         private @Nullable Integer maxTokens;
+        private @Nullable Boolean truncate;
         private final Locator locator = new Locator();
 
         private Builder() {}
@@ -181,7 +199,7 @@ public final class Embedder implements AutoCloseable {
             return this;
         }
 
-        /** Replaces the model's own pooling. */
+        /** Replaces the model's own pooling. An ONNX export needs it where nothing says how it pools. */
         public Builder pooling(Pooling way) {
             pooling = Objects.requireNonNull(way, "way");
             return this;
@@ -193,7 +211,19 @@ public final class Embedder implements AutoCloseable {
             return this;
         }
 
-        /** Replaces the model's own {@link Embedder#maxTokens}. More than it has positions for is refused at load. */
+        /**
+         * Sets whether a text of more than {@link Embedder#maxTokens} is cut, as sentence-transformers cuts it. By default it
+         * is embedded whole, unless {@link #maxTokens} is set or the model was saved by an embedder that cuts.
+         */
+        public Builder truncate(boolean cut) {
+            truncate = cut;
+            return this;
+        }
+
+        /**
+         * Cuts texts to so many tokens or, with {@code truncate(false)}, sets the size of their windows. More than the model
+         * has positions for is refused at load.
+         */
         public Builder maxTokens(int tokens) {
             maxTokens = TextModel.positive("The limit on tokens", tokens);
             return this;
@@ -237,7 +267,8 @@ public final class Embedder implements AutoCloseable {
 
         private Embedder load(ModelFiles files) {
             return new Embedder(
-                    new EmbeddingModel(context, files, new Overrides(pooling, normalized, maxTokens), batch), null);
+                    new EmbeddingModel(context, files, new Overrides(pooling, normalized, maxTokens, truncate), batch),
+                    null);
         }
     }
 }

@@ -17,12 +17,12 @@ public final class Embedding {
         return vector.clone();
     }
 
-    /** Returns the number of tokens that the model read, its special tokens and its prompt included. */
+    /** Returns the number of tokens that were embedded. The special tokens and the model's prompt count once. */
     public int tokens() {
         return tokens;
     }
 
-    /** Returns whether the text was cut to fit {@link Embedder#maxTokens}. */
+    /** Returns whether the text was cut to fit {@link Embedder#maxTokens}, which happens only on request. */
     public boolean truncated() {
         return truncated;
     }

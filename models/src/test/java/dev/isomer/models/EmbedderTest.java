@@ -16,10 +16,14 @@ import dev.isomer.tensor.engine.Digest;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -47,21 +51,6 @@ class EmbedderTest {
 
     private static List<float[]> vectors(Embedder embedder) {
         return embedder.embed(texts(5)).stream().map(Embedding::vector).toList();
-    }
-
-    @ParameterizedTest
-    @MethodSource("names")
-    void aSavedModelKeepsItsOptionsAndItsBits(String name) {
-        Path source = SeededEncoder.write(name, folder.resolve("source"));
-        Path saved = folder.resolve("saved");
-        try (Embedder first = Embedder.builder().context(context).maxTokens(12).load(source)) {
-            first.save(saved);
-            try (Embedder second = Embedder.builder().context(context).load(saved)) {
-                assertThat(second.maxTokens()).isEqualTo(12);
-                assertThat(vectors(second)).containsExactlyElementsOf(vectors(first));
-            }
-            assertThatThrownBy(() -> first.save(source)).hasMessageContaining("is not empty");
-        }
     }
 
     @Test
@@ -145,7 +134,7 @@ class EmbedderTest {
     @MethodSource("names")
     void theVectorsAreThoseOfSentenceTransformers(String name) {
         JsonObject record = SeededEncoder.record(name);
-        try (Embedder embedder = builder().load(SeededEncoder.write(name, folder))) {
+        try (Embedder embedder = builder().truncate(true).load(SeededEncoder.write(name, folder))) {
             List<Embedding> results = embedder.embed(record.strings("texts"));
             assertThat(results).hasSameSizeAs(record.list("vectors"));
             for (int i = 0; i < results.size(); i++) {
@@ -185,7 +174,7 @@ class EmbedderTest {
                         .target(Targets.reference())
                         .schedule(Schedule.sequential())
                         .build()) {
-            List<String> texts = List.of("", "a text of more than sixteen tokens", "a b c");
+            List<String> texts = List.of("", "a text of more than sixteen tokens", "a b c", "two windows ".repeat(5));
             assertThat(digests(Embedder.builder().context(fast), folder, texts))
                     .isEqualTo(digests(Embedder.builder().context(slow).batch(1), folder, texts));
         }
@@ -193,17 +182,15 @@ class EmbedderTest {
 
     @Test
     void workersThatTakeWholeStepsGiveTheSameBits() {
-        SeededEncoder.write("bert", folder);
-        assertWholeStepsGiveTheSameBits(folder);
+        assertWholeStepsGiveTheSameBits(Embedder.builder(), SeededEncoder.write("bert", folder));
     }
 
     /** Three workers get enough steps for each to take whole ones, in a workspace of its own. */
-    static void assertWholeStepsGiveTheSameBits(Path folder) {
+    static void assertWholeStepsGiveTheSameBits(Embedder.Builder builder, Path folder) {
         List<String> texts = texts(60);
         try (Schedule.Dedicated three = Schedule.dedicated(3);
                 Context several = Context.builder().schedule(three).build()) {
-            try (Embedder embedder =
-                    Embedder.builder().context(several).batch(2).load(folder)) {
+            try (Embedder embedder = builder.context(several).batch(2).load(folder)) {
                 List<float[]> alone = texts.stream()
                         .map(text -> embedder.embed(text).vector())
                         .toList();
@@ -230,7 +217,7 @@ class EmbedderTest {
     }
 
     @Test
-    void aLongTextIsCutAndSaysSo() {
+    void aLimitOnTokensCutsALongTextWhichSaysSo() {
         try (Embedder embedder = builder().maxTokens(5).load(SeededEncoder.write("bert", folder))) {
             List<Embedding> results = embedder.embed(List.of("", "a b c", "a b c d"));
             assertThat(results).extracting(Embedding::tokens).containsExactly(2, 5, 5);
@@ -246,7 +233,7 @@ class EmbedderTest {
     void aPlainEncoderTakesTheMeanAndOptionsReplaceAModelsSettings() throws IOException {
         List<String> texts = texts(4);
         SeededEncoder.write("bert", folder);
-        List<String> unscaled = digests(builder().normalize(false).maxTokens(64), folder, texts);
+        List<String> unscaled = digests(builder().normalize(false).maxTokens(64).truncate(false), folder, texts);
         assertThat(digests(builder(), folder, texts)).doesNotContainAnyElementsOf(unscaled);
         assertThat(digests(builder().normalize(false).pooling(Pooling.CLS), folder, texts))
                 .doesNotContainAnyElementsOf(unscaled);
@@ -291,6 +278,56 @@ class EmbedderTest {
         edit(file, from, to);
         assertRefused(() -> builder().load(folder), reason, word);
         assertThat(context.memoryInUse()).isZero();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        "architectures":["BertForSequenceClassification"],"id2label":{"0":"x"} | is a reranker
+        "architectures":["BertForSequenceClassification"]                      | is a classifier
+        "architectures":["BertForTokenClassification"]                         | is a classifier
+        "architectures":["BertForQuestionAnswering"]                           | is a question-answering model
+        """)
+    void aModelThatGivesScoresIsNamedForWhatItIsUnlessItListsAPooling(String keys, String kind) throws IOException {
+        List<String> expected = digests(builder(), SeededEncoder.write("bert", folder), texts(2));
+        edit("config.json", "\"model_type\"", keys + ",\"model_type\"");
+        assertThat(digests(builder(), folder, texts(2))).isEqualTo(expected);
+        Files.delete(folder.resolve("modules.json"));
+        assertRefused(() -> builder().load(folder), Reason.UNSUPPORTED, kind, "not an embedding model");
+        assertRefused(() -> builder().pooling(Pooling.CLS).load(folder), Reason.UNSUPPORTED, kind);
+    }
+
+    @Test
+    void aRerankerIsAlsoKnownByItsSettingsOrItsWeights() throws IOException {
+        SeededEncoder.write("bert", folder);
+        TinyModel.put(folder, "config_sentence_transformers.json", "{\"model_type\": \"CrossEncoder\"}");
+        assertRefused(() -> builder().load(folder), Reason.UNSUPPORTED, "is a reranker", "CrossEncoder");
+
+        Files.delete(folder.resolve("modules.json"));
+        Map<String, Object> shapes = new HashMap<>(SeededEncoder.record("bert")
+                .object("weights")
+                .object("model.safetensors")
+                .asMap());
+        shapes.put("classifier.weight", List.of(1L, 20L));
+        SeededModel.writeWeights(JsonObject.of(shapes, "shapes"), folder.resolve("model.safetensors"));
+        assertRefused(
+                () -> builder().load(folder), Reason.UNSUPPORTED, "a classifier or a reranker", "classifier.weight");
+    }
+
+    @ParameterizedTest
+    @MethodSource("names")
+    void aWeightThatIsNotANumberIsAnErrorAndNoVector(String name) throws IOException {
+        Path weights = SeededEncoder.write(name, folder).resolve("model.safetensors");
+        byte[] bytes = Files.readAllBytes(weights);
+        int data = Long.BYTES
+                + ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt();
+        // The first tensor is the table of words, and every text has the first of those.
+        Arrays.fill(bytes, data, data + Float.BYTES, (byte) -1);
+        Files.write(weights, bytes);
+        try (Embedder embedder = builder().load(folder)) {
+            for (String text : List.of("a", "a ".repeat(99))) {
+                assertRefused(() -> embedder.embed(text), Reason.IO, "holds NaN", "weights");
+            }
+        }
     }
 
     @Test

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.models.onnx.OnnxWriter;
+import dev.isomer.models.onnx.file.DataType;
 import dev.isomer.models.tokenizer.TinyWordPiece;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -52,11 +54,116 @@ class OnnxEmbedderTest {
                 .output("last_hidden_state", x, OnnxWriter.FLOAT, batch, length, "width");
     }
 
+    private static Embedder.Builder mean() {
+        return Embedder.builder().pooling(Pooling.MEAN);
+    }
+
+    /** A token's vector is its word's, and a text's is the largest of each component, negated, which no pooling gives. */
+    private Path pooledExport(int type, boolean normalized, boolean withTokens) {
+        OnnxWriter graph = new OnnxWriter(17);
+        String ids = graph.input("input_ids", OnnxWriter.INT64, "batch", "length");
+        String words = graph.op("Gather", graph.floats(WORDS, WORDS.length / WIDTH, WIDTH), ids);
+        String text = graph.op("Neg", graph.op("ReduceMax", Map.of("axes", new long[] {1}, "keepdims", 0), words));
+        if (withTokens) {
+            graph.output(
+                    "token_embeddings", graph.op("Cast", Map.of("to", type), words), type, "batch", "length", WIDTH);
+        }
+        String vector = graph.op("Cast", Map.of("to", type), normalized ? graph.op("LpNormalization", text) : text);
+        return graph.output("sentence_embedding", vector, type, "batch", "width")
+                .write(folder.resolve("model.onnx"));
+    }
+
+    private static float[] largestOfHello(int sign) {
+        float[] largest = new float[WIDTH];
+        for (int c = 0; c < WIDTH; c++) {
+            float special = Math.max(WORDS[TinyWordPiece.CLS * WIDTH + c], WORDS[TinyWordPiece.SEP * WIDTH + c]);
+            largest[c] = sign * Math.max(special, WORDS[TinyWordPiece.TOKENS.indexOf("hello") * WIDTH + c]);
+        }
+        return largest;
+    }
+
+    private static float[] hello(Embedder.Builder builder, Path model) {
+        try (Embedder embedder = builder.load(model)) {
+            return embedder.embed(List.of("cat", "Hello", "the cat")).get(1).vector();
+        }
+    }
+
+    @Test
+    void anExportsOwnVectorIsTakenUnlessAPoolingIsGivenOrListed(@TempDir Path saved) {
+        Path file = pooledExport(OnnxWriter.FLOAT, false, true);
+        assertThat(hello(Embedder.builder(), file)).isEqualTo(largestOfHello(-1));
+        try (Embedder other = Embedder.builder().pooling(Pooling.MAX).load(file)) {
+            assertThat(other.embed("Hello").vector()).isEqualTo(largestOfHello(1));
+            other.save(saved);
+        }
+        assertThat(hello(Embedder.builder(), saved)).isEqualTo(largestOfHello(1));
+
+        pooledExport(OnnxWriter.FLOAT, false, false);
+        assertThat(hello(Embedder.builder(), file)).isEqualTo(largestOfHello(-1));
+        EmbedderTest.assertRefused(() -> mean().load(file), Reason.UNSUPPORTED, "gives only its sentence_embedding");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, false", "false, true", "true, false"})
+    void anExportsOwnVectorsAreAveragedAndSavedAndNormalizedIfItOrTheUserSaysSo(
+            boolean inGraph, boolean asked, @TempDir Path saved) {
+        Path file = pooledExport(OnnxWriter.FLOAT, inGraph, true);
+        Embedder.Builder builder = Embedder.builder().maxTokens(4).truncate(false);
+        try (Embedder embedder = (asked ? builder.normalize(true) : builder).load(file)) {
+            float[] whole = embedder.embed("a b c d e").vector();
+            assertThat(whole)
+                    .containsExactly(
+                            LongTextTest.average(embedder, List.of("a b", "c d", "e"), inGraph || asked),
+                            within(1e-6f));
+            embedder.save(saved);
+            try (Embedder again = Embedder.load(saved)) {
+                assertThat(again.embed("a b c d e").vector()).isEqualTo(whole);
+            }
+        }
+    }
+
+    @Test
+    void normalizationInAGraphCannotBeTurnedOff() {
+        Path file = pooledExport(OnnxWriter.FLOAT, true, true);
+        EmbedderTest.assertRefused(
+                () -> Embedder.builder().normalize(false).load(file), Reason.UNSUPPORTED, "cannot be turned off");
+    }
+
+    @Test
+    void anOutputInFloat16IsWidened() {
+        Path file = pooledExport(DataType.FLOAT16.code(), false, true);
+        for (int sign : new int[] {-1, 1}) {
+            float[] expected = largestOfHello(sign);
+            for (int c = 0; c < WIDTH; c++) {
+                expected[c] = Float.float16ToFloat(Float.floatToFloat16(expected[c]));
+            }
+            Embedder.Builder builder = Embedder.builder();
+            assertThat(hello(sign < 0 ? builder : builder.pooling(Pooling.MAX), file))
+                    .isEqualTo(expected);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "logits, 1, is a reranker",
+        "logits, 6, is a classifier",
+        "logits, length 6, is a classifier of tokens",
+        "start_logits, length, is a question-answering model"
+    })
+    void anExportThatGivesScoresIsNamedForWhatItIs(String output, String extents, String kind) {
+        OnnxWriter graph = new OnnxWriter(17);
+        String ids = graph.input("input_ids", OnnxWriter.INT64, "batch", "length");
+        Object[] shape = Stream.of(("batch " + extents).split(" ")).toArray();
+        Path file = graph.output(output, graph.op("Cast", Map.of("to", OnnxWriter.FLOAT), ids), OnnxWriter.FLOAT, shape)
+                .write(folder.resolve("model.onnx"));
+        EmbedderTest.assertRefused(() -> mean().load(file), Reason.UNSUPPORTED, kind, "not an embedding model");
+    }
+
     @Test
     void aSavedExportHasOnlyTheChosenFileAndTheSameBits(@TempDir Path saved) {
         encoder("batch", "length", false).write(folder.resolve("onnx/model.onnx"));
         encoder("batch", "length", true).write(folder.resolve("onnx/small.onnx"));
-        try (Embedder first = Embedder.load(folder.resolve("onnx/small.onnx"))) {
+        try (Embedder first = mean().load(folder.resolve("onnx/small.onnx"))) {
             first.save(saved);
             try (Embedder second = Embedder.load(saved)) {
                 assertThat(second.embed("the sky").vector())
@@ -71,11 +178,11 @@ class OnnxEmbedderTest {
     @Test
     void workersThatTakeWholeStepsGiveTheSameBits() {
         encoder("batch", "length", false).write(folder.resolve("onnx/model.onnx"));
-        EmbedderTest.assertWholeStepsGiveTheSameBits(folder);
+        EmbedderTest.assertWholeStepsGiveTheSameBits(mean(), folder);
     }
 
     @Test
-    void anExportInItsUsualFolderGivesTheNormalizedMeanOfItsTokens() {
+    void anExportInItsUsualFolderIsPooledAndNormalizedOnlyAsItIsTold() {
         encoder("batch", "length", false).write(folder.resolve("onnx/model.onnx"));
         int[] ids = {TinyWordPiece.CLS, TinyWordPiece.TOKENS.indexOf("hello"), TinyWordPiece.SEP};
         float[] expected = new float[WIDTH];
@@ -86,10 +193,15 @@ class OnnxEmbedderTest {
             }
             squares += expected[c] * expected[c];
         }
+        EmbedderTest.assertRefused(
+                () -> Embedder.load(folder), Reason.INVALID_INPUT, "Nothing says how", "Set pooling");
+        try (Embedder embedder = mean().load(folder)) {
+            assertThat(embedder.embed("Hello").vector()[0]).isCloseTo(expected[0] / ids.length, within(1e-6f));
+        }
         for (int c = 0; c < WIDTH; c++) {
             expected[c] /= (float) Math.sqrt(squares);
         }
-        try (Embedder embedder = Embedder.load(folder)) {
+        try (Embedder embedder = mean().normalize(true).load(folder)) {
             assertThat(embedder.embed(List.of("cat", "Hello", "the cat")).get(1).vector())
                     .containsExactly(expected, within(1e-6f));
             assertThat(embedder.maxTokens()).isEqualTo(512);
@@ -100,8 +212,8 @@ class OnnxEmbedderTest {
     @CsvSource({"true, false", "true, true", "false, false"})
     void aVectorHasTheSameBitsAloneAndInABatch(boolean batches, boolean quantized) {
         List<String> texts = List.of("a b", "", "c d", "hello", "e f", "world", "x y z");
-        try (Embedder embedder = Embedder.load(
-                encoder(batches ? "batch" : 1, "length", quantized).write(folder.resolve("onnx/other.onnx")))) {
+        try (Embedder embedder = mean().load(
+                        encoder(batches ? "batch" : 1, "length", quantized).write(folder.resolve("onnx/other.onnx")))) {
             assertThat(EmbedderTest.digests(embedder.embed(texts)))
                     .isEqualTo(EmbedderTest.digests(
                             texts.stream().map(embedder::embed).toList()))

@@ -42,23 +42,14 @@ final class Embeddings {
         if (!format.equals("float") && !format.equals("base64")) {
             throw request.invalid("encoding_format", "must be \"float\" or \"base64\"");
         }
-        boolean truncate = request.bool("truncate", false);
+        boolean truncate = request.bool("truncate", served.model().truncates());
         request.requireNeutral("dimensions", served.model().dimensions());
         request.ignore("user");
         request.refuseUnread();
 
         List<Map<String, ?>> data = new ArrayList<>();
         int tokens = 0;
-        for (Embedding embedding : embed(served.model(), texts, exchange)) {
-            if (embedding.truncated() && !truncate) {
-                throw new ApiError(
-                        400,
-                        "context_length_exceeded",
-                        "input",
-                        "input[" + data.size() + "] has more than "
-                                + served.model().maxTokens()
-                                + " tokens, the most that the model reads. Split it, or send \"truncate\": true to embed its beginning.");
-            }
+        for (Embedding embedding : embed(served.model(), texts, truncate, exchange)) {
             Object vector = format.equals("base64") ? base64(embedding.vector()) : numbers(embedding.vector());
             Map<String, @Nullable Object> entry =
                     Ordered.map("object", "embedding", "index", data.size(), "embedding", vector);
@@ -89,11 +80,12 @@ final class Embeddings {
     }
 
     /** Embeds on another thread, which an interrupt stops, while this one watches the client. */
-    private List<Embedding> embed(Embedder embedder, List<String> texts, Exchange exchange) throws IOException {
+    private List<Embedding> embed(Embedder embedder, List<String> texts, boolean truncate, Exchange exchange)
+            throws IOException {
         if (!places.tryAcquire()) {
             throw ApiError.busy("The embedding model already has " + most + " requests, the most that it takes.");
         }
-        FutureTask<List<Embedding>> work = new FutureTask<>(() -> embedder.embed(texts));
+        FutureTask<List<Embedding>> work = new FutureTask<>(() -> embedder.embed(texts, truncate, () -> false));
         try {
             Thread.ofPlatform().name("isomer-embedding").daemon().start(work);
             while (true) {

@@ -290,9 +290,12 @@ class ApiTest {
     }
 
     @Test
-    void overlongInputIsRefusedUnlessCuttingIsAskedFor() {
+    void aLongInputIsEmbeddedWholeUnlessCuttingIsAskedForAndALongPromptIsRefused() {
         String input = "'input': ['a', '" + "a ".repeat(2000) + "']";
-        client.post(EMBEDDINGS, "{" + input + "}").error(400, "input[1] has more than " + embedder.maxTokens());
+        JsonObject whole = client.post(EMBEDDINGS, "{" + input + "}").json();
+        assertThat(whole.object("usage").integer("total_tokens")).isEqualTo(3 + 2002);
+        assertThat(whole.objects("data").getLast().list("embedding").getFirst())
+                .isEqualTo((double) embedder.embed("a ".repeat(2000)).vector()[0]);
         assertThat(client.post(EMBEDDINGS, "{" + input + ", 'truncate': true}")
                         .json()
                         .objects("data"))

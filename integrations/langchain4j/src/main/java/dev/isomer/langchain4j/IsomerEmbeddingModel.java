@@ -4,7 +4,6 @@ import dev.isomer.models.Embedder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.data.embedding.Embedding;
-import dev.langchain4j.exception.InvalidRequestException;
 import dev.langchain4j.model.embedding.EmbeddingModel;
 import dev.langchain4j.model.embedding.listener.EmbeddingModelListener;
 import dev.langchain4j.model.embedding.request.EmbeddingInput;
@@ -14,6 +13,7 @@ import dev.langchain4j.model.output.TokenUsage;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An {@link EmbeddingModel} that runs in this JVM. Thread-safe. A text's vector has the same bits alone and in any list.
@@ -33,9 +33,9 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
 
     private IsomerEmbeddingModel(Builder builder) {
         source = builder.source;
-        truncate = builder.truncate;
         listeners = builder.listeners;
         embedder = source.opener().get();
+        truncate = Objects.requireNonNullElse(builder.truncate, embedder.truncates());
     }
 
     /** Loads a model with the default options, as {@link Embedder#load(String)} does. */
@@ -52,13 +52,6 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
     public EmbeddingResponse doEmbed(EmbeddingRequest request) {
         List<dev.isomer.models.Embedding> results =
                 vectors(request.inputs().stream().map(EmbeddingInput::text).toList());
-        for (int i = 0; i < results.size(); i++) {
-            if (results.get(i).truncated() && !truncate) {
-                throw new InvalidRequestException(
-                        "The text at index " + i + " passes the model's limit of " + embedder.maxTokens()
-                                + " tokens. Split it, or build the model with truncate(true) to embed its start.");
-            }
-        }
         return EmbeddingResponse.builder()
                 .embeddings(results.stream()
                         .map(result -> Embedding.from(result.vector()))
@@ -75,7 +68,7 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
             if (closed) {
                 throw new IsomerException(Reason.CLOSED, "The embedding model is closed.");
             }
-            return embedder.embed(texts);
+            return embedder.embed(texts, truncate, () -> false);
         } catch (IsomerException e) {
             throw Failures.translate(e);
         }
@@ -126,7 +119,7 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
     /** The model and its settings. */
     public static final class Builder {
         private Source<Embedder> source = Source.missing();
-        private boolean truncate;
+        private @Nullable Boolean truncate;
         private List<EmbeddingModelListener> listeners = List.of();
 
         private Builder() {}
@@ -143,7 +136,10 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
             return this;
         }
 
-        /** Sets whether a text past the model's limit is cut. By default it is refused, as a response cannot say so. */
+        /**
+         * Sets whether a text past the model's limit is cut. By default it is embedded whole, unless the embedder itself
+         * {@linkplain Embedder#truncates truncates}.
+         */
         public Builder truncate(boolean cut) {
             truncate = cut;
             return this;

@@ -9,7 +9,6 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.data.embedding.Embedding;
 import dev.langchain4j.data.segment.TextSegment;
-import dev.langchain4j.exception.InvalidRequestException;
 import dev.langchain4j.exception.UnsupportedFeatureException;
 import dev.langchain4j.model.embedding.listener.EmbeddingModelListener;
 import dev.langchain4j.model.embedding.listener.EmbeddingModelResponseContext;
@@ -58,7 +57,8 @@ class RetrievalTest {
 
     @Test
     void vectorsAreTheEmbeddersAndALongTextIsCutOnlyOnRequest() {
-        try (Embedder embedder = orSkip(() -> Embedder.builder().maxTokens(8).load(EMBEDDER))) {
+        try (Embedder embedder =
+                orSkip(() -> Embedder.builder().maxTokens(8).truncate(false).load(EMBEDDER))) {
             AtomicInteger heard = new AtomicInteger();
             EmbeddingModelListener listener = new EmbeddingModelListener() {
                 @Override
@@ -88,9 +88,9 @@ class RetrievalTest {
                     .isInstanceOf(UnsupportedFeatureException.class);
 
             String text = "a cat ".repeat(9);
-            assertThatThrownBy(() -> model.embed(text))
-                    .isInstanceOf(InvalidRequestException.class)
-                    .hasMessageContaining("limit of 8 tokens");
+            Response<Embedding> whole = model.embed(text);
+            assertThat(whole.content().vector()).isEqualTo(embedder.embed(text).vector());
+            assertThat(whole.tokenUsage().inputTokenCount()).isEqualTo(20);
             model.close();
             assertThatThrownBy(() -> model.embed("a cat")).hasMessage("The embedding model is closed.");
             var cutting = IsomerEmbeddingModel.builder()
@@ -98,7 +98,7 @@ class RetrievalTest {
                     .truncate(true)
                     .build();
             assertThat(cutting.embed(text).content().vector())
-                    .isEqualTo(embedder.embed(text).vector());
+                    .isEqualTo(embedder.embed("a cat ".repeat(3)).vector());
         }
     }
 

@@ -1,13 +1,16 @@
 package dev.isomer.spark;
 
 import dev.isomer.models.Embedder;
+import dev.isomer.models.Pooling;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.spark.plan.Embed;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -41,6 +44,9 @@ public final class EmbeddingTransformer extends Transformer implements DefaultPa
     private final Param<String> outputCol;
     private final Param<String> truncatedCol;
     private final IntParam maxTokens;
+    private final BooleanParam truncate;
+    private final Param<String> pooling;
+    private final BooleanParam normalize;
 
     /** What the last transform shipped, so that fitting and then applying a pipeline load the model once. */
     private transient volatile @Nullable Shipped shipped;
@@ -64,8 +70,21 @@ public final class EmbeddingTransformer extends Transformer implements DefaultPa
         maxTokens = new IntParam(
                 uid,
                 "maxTokens",
-                "The tokens at which a text is cut. The default is the model's own limit.",
+                "The tokens at which a text is cut or, if truncate is false, the size of a window.",
                 ParamValidators.gt(0));
+        truncate = new BooleanParam(
+                uid,
+                "truncate",
+                "Whether a long text is cut. By default it is embedded whole, unless maxTokens is set.");
+        pooling = new Param<>(
+                uid,
+                "pooling",
+                "How the tokens' vectors become one, such as mean or cls. The default is the model's own.",
+                ParamValidators.inArray(Arrays.stream(Pooling.values())
+                        .map(EmbeddingTransformer::name)
+                        .toList()));
+        normalize = new BooleanParam(
+                uid, "normalize", "Whether vectors are scaled to length 1. The default is the model's own.");
         setDefault(inputCol, "text");
         setDefault(outputCol, "embedding");
     }
@@ -140,7 +159,7 @@ public final class EmbeddingTransformer extends Transformer implements DefaultPa
         return this;
     }
 
-    /** The tokens at which a text is cut. The default is the model's own limit. */
+    /** The tokens at which a text is cut or, if {@link #truncate} is false, the size of a window. */
     public IntParam maxTokens() {
         return maxTokens;
     }
@@ -148,6 +167,43 @@ public final class EmbeddingTransformer extends Transformer implements DefaultPa
     /** Sets {@link #maxTokens}. */
     public EmbeddingTransformer setMaxTokens(int value) {
         set(maxTokens, value);
+        return this;
+    }
+
+    /** Whether a long text is cut. By default it is embedded whole, unless {@link #maxTokens} is set. */
+    public BooleanParam truncate() {
+        return truncate;
+    }
+
+    /** Sets {@link #truncate}. */
+    public EmbeddingTransformer setTruncate(boolean value) {
+        set(truncate, value);
+        return this;
+    }
+
+    /** How the tokens' vectors become one: the name of a {@link Pooling}, in lower case. The default is the model's own. */
+    public Param<String> pooling() {
+        return pooling;
+    }
+
+    /** Sets {@link #pooling}. */
+    public EmbeddingTransformer setPooling(Pooling value) {
+        set(pooling, name(value));
+        return this;
+    }
+
+    private static String name(Pooling way) {
+        return way.name().toLowerCase(Locale.ROOT);
+    }
+
+    /** Whether vectors are scaled to length 1. The default is the model's own. */
+    public BooleanParam normalize() {
+        return normalize;
+    }
+
+    /** Sets {@link #normalize}. */
+    public EmbeddingTransformer setNormalize(boolean value) {
+        set(normalize, value);
         return this;
     }
 
@@ -207,7 +263,14 @@ public final class EmbeddingTransformer extends Transformer implements DefaultPa
 
     private SparkEmbedder embedder(SparkSession spark) {
         SparkEmbedder.prepare(spark);
-        List<Object> key = List.of(spark.sparkContext(), get(model), get(revision), get(maxTokens));
+        List<Object> key = List.of(
+                spark.sparkContext(),
+                get(model),
+                get(revision),
+                get(maxTokens),
+                get(truncate),
+                get(pooling),
+                get(normalize));
         Shipped last = shipped;
         if (last == null || !last.key().equals(key)) {
             Embedder.Builder builder = Embedder.builder();
@@ -216,6 +279,15 @@ public final class EmbeddingTransformer extends Transformer implements DefaultPa
             }
             if (isDefined(maxTokens)) {
                 builder.maxTokens((Integer) getOrDefault(maxTokens));
+            }
+            if (isDefined(truncate)) {
+                builder.truncate((Boolean) getOrDefault(truncate));
+            }
+            if (isDefined(pooling)) {
+                builder.pooling(Pooling.valueOf(getOrDefault(pooling).toUpperCase(Locale.ROOT)));
+            }
+            if (isDefined(normalize)) {
+                builder.normalize((Boolean) getOrDefault(normalize));
             }
             try (Embedder local = builder.load(getOrDefault(model))) {
                 last = new Shipped(key, SparkEmbedder.of(spark, local));

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.models.Embedder;
+import dev.isomer.models.Pooling;
 import dev.isomer.models.SeededEncoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.spark.executor.ShippedModel;
@@ -159,7 +160,7 @@ class SparkEmbedderTest {
         }
         assertThat(counted(result, "batches")).isEqualTo(2);
         assertThat(counted(result, "texts")).isEqualTo(ROWS - ROWS / 10);
-        assertThat(counted(result, "truncated")).isEqualTo(2);
+        assertThat(counted(result, "truncated")).isZero();
     }
 
     @Test
@@ -174,9 +175,11 @@ class SparkEmbedderTest {
     @Test
     void filtersOnOtherColumnsComeFirstAndNoTextIsEmbeddedTwice() {
         Dataset<Row> result = corpus.withColumn("e", embedder.embedding(col("text")))
-                .filter(col("e.truncated").and(col("id").lt(10)))
+                .filter(col("e.tokens").gt(local.maxTokens()).and(col("id").lt(10)))
                 .select("text", "e.vector", "e.tokens");
-        assertThat(checked(result, "vector")).singleElement().matches(row -> row.getInt(2) == local.maxTokens());
+        assertThat(checked(result, "vector"))
+                .singleElement()
+                .matches(row -> row.getInt(2) == local.embed(text(2)).tokens());
         assertThat(counted(result, "texts")).isEqualTo(9);
         assertThat(result.queryExecution().executedPlan().toString()).doesNotContain("embed(", "other");
     }
@@ -184,7 +187,8 @@ class SparkEmbedderTest {
     @Test
     void aFiltersOwnConditionIsBatched() {
         Dataset<Row> result = corpus.filter(embedder.embedding(col("text"))
-                        .getField("truncated")
+                        .getField("tokens")
+                        .gt(local.maxTokens())
                         .and(col("id").lt(30)))
                 .select("id");
         assertThat(result.collectAsList()).containsExactly(RowFactory.create(2), RowFactory.create(12));
@@ -198,7 +202,8 @@ class SparkEmbedderTest {
         assertThat(checked(distinct, "v").size() - 1L).isEqualTo(counted(distinct, "texts"));
 
         Dataset<Row> longest = corpus.agg(max(embedder.embedding(col("text")).getField("tokens")));
-        assertThat(longest.collectAsList()).containsExactly(RowFactory.create(local.maxTokens()));
+        assertThat(longest.collectAsList())
+                .containsExactly(RowFactory.create(local.embed(text(2)).tokens()));
         assertThat(counted(longest, "batches")).isEqualTo(2);
     }
 
@@ -230,6 +235,7 @@ class SparkEmbedderTest {
             assertThat(checked(result, "v").get(2).<Float>getList(4).toArray())
                     .containsExactly(boxed(other.embed(text(2)).vector()));
             assertThat(counted(result, "texts")).isEqualTo(6);
+            assertThat(counted(result, "truncated")).isEqualTo(3);
         }
     }
 
@@ -249,7 +255,7 @@ class SparkEmbedderTest {
         assertThat(result.schema()).isEqualTo(loaded.transformSchema(listed(10).schema()));
         assertThat(checked(result, "v").subList(0, 3))
                 .extracting(row -> row.get(4))
-                .containsExactly(null, false, true);
+                .containsExactly(null, false, false);
         assertThat(counted(result, "texts")).isEqualTo(9);
 
         EmbeddingTransformer shorter = stage.copy(new ParamMap().put(stage.maxTokens(), 4));
@@ -258,6 +264,29 @@ class SparkEmbedderTest {
                 .isFalse();
         assertThat(shorter.transform(listed(6)).collectAsList().get(5).getBoolean(4))
                 .isTrue();
+    }
+
+    @Test
+    void aSavedStageKeepsItsTruncationPoolingAndNormalization() throws IOException {
+        String place = folder.resolve("stage").toString();
+        new EmbeddingTransformer()
+                .setModel(model)
+                .setTruncate(true)
+                .setPooling(Pooling.LAST_TOKEN)
+                .setNormalize(false)
+                .save(place);
+        Row row = EmbeddingTransformer.load(place)
+                .transform(listed(3))
+                .collectAsList()
+                .get(2);
+        try (Embedder same = Embedder.builder()
+                .truncate(true)
+                .pooling(Pooling.LAST_TOKEN)
+                .normalize(false)
+                .load(model)) {
+            assertThat(row.<Float>getList(row.fieldIndex("embedding")).toArray())
+                    .containsExactly(boxed(same.embed(text(2)).vector()));
+        }
     }
 
     @Test

@@ -3,41 +3,54 @@ package dev.isomer.models.embedding;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.Tokenizer;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Session;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A loaded embedding model: texts to ids, and ids to vectors in steps of like lengths. Thread-safe. */
+/** A loaded embedding model: texts to windows of ids, and those to vectors in steps of like lengths. Thread-safe. */
 public final class EmbeddingModel implements AutoCloseable {
     private static final int TEXTS_A_TASK = 16;
 
     /** With so many steps for each worker, the wait for the last one costs less than sharing every step would. */
     private static final int STEPS_A_WORKER = 6;
 
+    /** The further windows of long texts that are in memory at once, with their vectors. */
+    private static final int WINDOWS_A_WORKER = 512;
+
     private final Session session;
-    private final ModelParts parts;
-    private final Tokenizer tokenizer;
+    private final SavedFolder saved;
+    private final TextSplitter splitter;
     private final Pipeline pipeline;
     private final int batch;
     private final Encoder encoder;
     private final Head head;
+
+    /** Whether the head or the encoder scales vectors to length 1. */
+    private final boolean normalized;
 
     /** Where all workers share each step. */
     private final Lane shared;
 
     /** A lane for each worker by itself, from the first call that has enough steps. Guarded by this. */
     private final List<Lane> own = new ArrayList<>();
+
+    /** From the first long text. Guarded by this. */
+    private @Nullable WindowMean mean;
 
     /** Frees what has been loaded, the latest first. */
     private final Deque<Runnable> releases = new ArrayDeque<>();
@@ -48,29 +61,39 @@ public final class EmbeddingModel implements AutoCloseable {
      * @param batch the most texts in a step
      */
     public EmbeddingModel(@Nullable Context borrowed, ModelFiles files, Overrides overrides, int batch) {
-        parts = ModelParts.of(files);
+        ModelParts parts = ModelParts.of(files);
         Optional<ModelParts.OnnxFile> onnx = parts.onnx();
-        // What can be refused from the small files is refused before the weights are fetched.
-        EncoderConfig config = onnx.isPresent()
-                ? null
-                : EncoderConfig.read(JsonObject.read(parts.encoder().require("config.json")));
-        pipeline = Pipeline.read(parts, onnx.isPresent(), overrides);
-        Tokenizer stated = Tokenizer.load(parts.encoder());
-        tokenizer = pipeline.lowerCase() ? stated.lowerCased() : stated;
-        int skipped = skippedTokens();
-
+        LoadedFiles loaded = new LoadedFiles();
+        parts.addSmallFiles(loaded);
         session = (Session) (borrowed == null ? Context.create() : borrowed);
         if (borrowed == null) {
             releases.push(session::close);
         }
         this.batch = batch;
         try {
-            encoder = config == null
-                    ? new OnnxEncoder(
-                            session, onnx.orElseThrow(), EncoderConfig.firstPosition(parts.settings("config.json")))
-                    : new SafetensorsEncoder(session, config, parts.safetensors(), maxTokens());
-            releases.push(encoder::close);
-            head = new Head(session, pipeline, encoder.hidden(), skipped);
+            OnnxEncoder export = null;
+            if (onnx.isPresent()) {
+                int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
+                boolean poolingKnown = overrides.pooling() != null || parts.listsPooling();
+                export = new OnnxEncoder(session, onnx.get(), firstPosition, poolingKnown, loaded);
+                releases.push(export::close);
+            }
+            // What can be refused from the small files is refused before safetensors are fetched.
+            pipeline = Pipeline.read(parts, export, overrides);
+            saved = new SavedFolder(loaded, parts.settings(ModelParts.TOKENIZER_CONFIG), pipeline);
+            EncoderConfig config = export != null
+                    ? null
+                    : EncoderConfig.read(JsonObject.read(parts.encoder().require(ModelParts.CONFIG)));
+            splitter = new TextSplitter(Tokenizer.load(parts.encoder()), pipeline);
+            if (config == null) {
+                encoder = Objects.requireNonNull(export);
+            } else {
+                Path weights = loaded.addSafetensors("", parts.safetensors());
+                encoder = new SafetensorsEncoder(session, config, weights, maxTokens(), parts.listsPooling());
+                releases.push(encoder::close);
+            }
+            normalized = pipeline.normalized() || (export != null && export.normalizes());
+            head = new Head(session, pipeline, encoder.hidden(), splitter.skippedTokens(), loaded);
             releases.push(head::close);
             shared = lane(session);
         } catch (RuntimeException | Error failure) {
@@ -82,8 +105,9 @@ public final class EmbeddingModel implements AutoCloseable {
     /** Borrows the weights of {@code origin}, which must stay open, for lanes on another schedule. */
     public EmbeddingModel(EmbeddingModel origin, Schedule schedule) {
         session = origin.session.withSchedule(schedule);
-        parts = origin.parts;
-        tokenizer = origin.tokenizer;
+        saved = origin.saved;
+        splitter = origin.splitter;
+        normalized = origin.normalized;
         pipeline = origin.pipeline;
         batch = origin.batch;
         encoder = origin.encoder;
@@ -93,7 +117,7 @@ public final class EmbeddingModel implements AutoCloseable {
 
     /** Writes a folder that holds all of the model. */
     public void save(Path folder) {
-        SavedFolder.write(folder, parts, pipeline, encoder);
+        saved.write(folder);
     }
 
     private Lane lane(Session view) {
@@ -111,23 +135,27 @@ public final class EmbeddingModel implements AutoCloseable {
         return own.get(worker);
     }
 
-    /** Returns how many of a text's first tokens pooling leaves out. It also refuses a limit that no text fits. */
-    private int skippedTokens() {
-        int[] prompt = tokenize("").ids();
-        if (pipeline.poolsPrompt() || pipeline.prompt().isEmpty() || prompt.length == 0) {
-            return 0;
+    private synchronized WindowMean mean() {
+        if (mean == null) {
+            mean = new WindowMean(session, head.width(), normalized);
+            releases.push(mean::close);
         }
-        return prompt.length - (tokenizer.isSpecial(prompt[prompt.length - 1]) ? 1 : 0);
+        return mean;
     }
 
     /** Returns the number of components in a vector. */
     public int dimensions() {
-        return head.dimensions();
+        return Math.min(head.width(), pipeline.mostDimensions());
     }
 
-    /** Returns the most tokens of a text. */
+    /** Returns the most tokens of a window. */
     public int maxTokens() {
         return pipeline.maxTokens();
+    }
+
+    /** Returns whether long texts are to be cut, where a call does not say. */
+    public boolean truncates() {
+        return pipeline.truncates();
     }
 
     /**
@@ -135,27 +163,74 @@ public final class EmbeddingModel implements AutoCloseable {
      *
      * @param beforeText may throw, on any worker, to end the call
      */
-    public List<Tokenizer.Cut> tokenize(List<String> texts, Runnable beforeText) {
-        Tokenizer.Cut[] cuts = new Tokenizer.Cut[texts.size()];
-        session.schedule().forRange("tokenize", cuts.length, TEXTS_A_TASK, (from, to) -> {
+    public List<TokenizedText> tokenize(List<String> texts, boolean truncate, Runnable beforeText) {
+        TokenizedText[] all = new TokenizedText[texts.size()];
+        session.schedule().forRange("tokenize", all.length, TEXTS_A_TASK, (from, to) -> {
             for (int i = Math.toIntExact(from); i < to; i++) {
                 beforeText.run();
-                cuts[i] = tokenize(texts.get(i));
+                all[i] = truncate ? splitter.cut(texts.get(i)) : splitter.whole(texts.get(i));
             }
         });
-        return List.of(cuts);
+        return List.of(all);
     }
 
-    private Tokenizer.Cut tokenize(String text) {
-        return tokenizer.encodeWithin(pipeline.prompt() + text, maxTokens(), pipeline.keepsEnd());
-    }
+    private record Window(int text, int index) {}
 
     /**
-     * Returns the vector of each text's ids. That of no ids at all is zeros.
+     * Returns the vector of each text. That of no ids at all is zeros.
      *
      * @param beforeStep may throw, on any worker, to end the call
      */
-    public float[][] embed(List<int[]> texts, Runnable beforeStep) {
+    public float[][] embed(List<TokenizedText> texts, Runnable beforeStep) {
+        float[][] vectors = new float[texts.size()][];
+        List<Window> waiting = new ArrayList<>();
+        int further = 0;
+        for (int text = 0; text < vectors.length; text++) {
+            for (int index = 0; index < texts.get(text).windows(); index++) {
+                waiting.add(new Window(text, index));
+                if (index > 0 && ++further == WINDOWS_A_WORKER * session.workers()) {
+                    addWindows(waiting, texts, vectors, beforeStep);
+                    waiting.clear();
+                    further = 0;
+                }
+            }
+        }
+        addWindows(waiting, texts, vectors, beforeStep);
+        if (dimensions() < head.width()) {
+            Arrays.setAll(vectors, text -> Arrays.copyOf(vectors[text], dimensions()));
+        }
+        return vectors;
+    }
+
+    /** Embeds windows, and adds each to its text's vector, in order. */
+    private void addWindows(List<Window> windows, List<TokenizedText> texts, float[][] vectors, Runnable beforeStep) {
+        float[][] rows = encode(
+                windows.stream()
+                        .map(window -> texts.get(window.text()).window(window.index()))
+                        .toList(),
+                beforeStep);
+        for (int i = 0; i < rows.length; i++) {
+            Window window = windows.get(i);
+            TokenizedText text = texts.get(window.text());
+            vectors[window.text()] = requireFinite(
+                    text.windows() == 1 ? rows[i] : mean().add(vectors[window.text()], rows[i], text, window.index()));
+        }
+    }
+
+    private static float[] requireFinite(float[] vector) {
+        for (float component : vector) {
+            if (!Float.isFinite(component)) {
+                throw new IsomerException(
+                        Reason.IO,
+                        "The embedding model gave a vector that holds " + component
+                                + ". Its weights are damaged or not finite, or its values overflow.");
+            }
+        }
+        return vector;
+    }
+
+    /** Returns the vector of each window's ids. */
+    private float[][] encode(List<int[]> texts, Runnable beforeStep) {
         List<Integer> order = IntStream.range(0, texts.size())
                 .filter(i -> texts.get(i).length > 0)
                 .boxed()
@@ -169,10 +244,11 @@ public final class EmbeddingModel implements AutoCloseable {
         List<Step> steps = apart ? small : steps(sorted, Step.mostTokens(workers));
         float[][] rows = run(steps, apart, beforeStep);
 
-        float[][] vectors = new float[texts.size()][dimensions()];
+        int width = head.width();
+        float[][] vectors = new float[texts.size()][width];
         for (int s = 0, done = 0; s < rows.length; s++) {
             for (int i = 0; i < steps.get(s).size(); i++, done++) {
-                System.arraycopy(rows[s], i * dimensions(), vectors[order.get(done)], 0, dimensions());
+                System.arraycopy(rows[s], i * width, vectors[order.get(done)], 0, width);
             }
         }
         return vectors;

@@ -1,12 +1,10 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.tensor.engine.Session;
-import java.nio.file.Path;
-import java.util.Map;
 
-/** A network that gives each token of a text a vector. Thread-safe. */
+/** A network that gives each token of a text a vector, or that pools those itself. Thread-safe. */
 interface Encoder extends AutoCloseable {
-    /** Returns the number of components in a token's vector. */
+    /** Returns the number of components in a vector that it gives. */
     int hidden();
 
     /** Returns whether so many texts, with so many tokens in all and in the longest, may share a step. */
@@ -20,9 +18,6 @@ interface Encoder extends AutoCloseable {
      * @param tokens the most in a step
      */
     Lane lane(Session view, Head head, int texts, int tokens);
-
-    /** Returns the files that the weights were read from, by the names under which a folder's load finds them. */
-    Map<String, Path> files();
 
     /** Frees the weights. */
     @Override

@@ -30,25 +30,26 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** Pools the vectors of each text's tokens, and applies the modules that follow. Every sum runs over one text, in order. */
+/** Pools the vectors of each text's tokens, unless the encoder has, and applies the modules that follow. Every sum runs over one text, in order. */
 final class Head implements AutoCloseable {
     private static final Algorithm NORMALIZE = normalization();
 
-    private final Pipeline pipeline;
-    private final Algorithm pooling;
+    private final @Nullable Algorithm pooling;
     private final List<BiFunction<Graph.Scope, Tensor, Tensor>> layers = new ArrayList<>();
     private final List<WeightSlab> slabs = new ArrayList<>();
     private int width;
 
     /** Makes the head for tokens of {@code hidden} components, of which each text's first {@code skipped} do not count. */
-    Head(Session session, Pipeline pipeline, int hidden, int skipped) {
-        this.pipeline = pipeline;
-        this.pooling = pooling(pipeline.poolings(), hidden, skipped);
-        this.width = hidden * pipeline.poolings().size();
+    Head(Session session, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
+        List<Pooling> ways = pipeline.poolings();
+        this.pooling = ways.isEmpty() ? null : pooling(ways, hidden, skipped);
+        this.width = hidden * Math.max(1, ways.size());
         try {
             for (Modules.Layer layer : pipeline.layers()) {
-                layers.add(layer.dense() ? dense(session, layer.folder()) : Head::normalize);
+                String savedAs = SavedFolder.layerFolder(layers.size(), layer) + "/";
+                layers.add(layer.dense() ? dense(session, layer.folder(), loaded, savedAs) : Head::normalize);
             }
         } catch (RuntimeException | Error failure) {
             close();
@@ -65,28 +66,31 @@ final class Head implements AutoCloseable {
         return Graph.builder(graph).input("starts", ElementType.I32, texts).input("lengths", ElementType.I32, texts);
     }
 
-    int dimensions() {
-        return Math.min(width, pipeline.mostDimensions());
+    /** Returns the number of components in a vector, before {@code truncate_dim} drops any. */
+    int width() {
+        return width;
     }
 
-    /** Makes the graph's output, {@code vectors}, of a row for each token. */
-    void finish(Graph.Scope ops, Tensor tokens) {
-        Tensor x = apply(
-                ops, pooling, Map.of("x", tokens, "starts", ops.input("starts"), "lengths", ops.input("lengths")));
-        x = x.reshape(x.shape(0), x.shape(1) * x.shape(2));
+    /** Makes the graph's output, {@code vectors}, of a row for each token or, if the encoder pools, for each text. */
+    void finish(Graph.Scope ops, Tensor rows) {
+        Tensor x = rows;
+        if (pooling != null) {
+            x = apply(ops, pooling, Map.of("x", rows, "starts", ops.input("starts"), "lengths", ops.input("lengths")));
+            x = x.reshape(x.shape(0), x.shape(1) * x.shape(2));
+        }
         for (BiFunction<Graph.Scope, Tensor, Tensor> layer : layers) {
             x = layer.apply(ops, x);
         }
-        ops.output("vectors", x.slice(1, 0, dimensions()));
+        ops.output("vectors", x);
     }
 
     /** Runs a program that ends in this head, on its own inputs and those of {@link #inputs}. */
     float[] run(Program program, Step step, Map<String, Tensor> inputs) {
-        float[] vectors = new float[step.size() * dimensions()];
+        float[] vectors = new float[step.size() * width];
         Map<String, Tensor> tensors = new HashMap<>(inputs);
         tensors.put("starts", Tensor.wrap(step.starts(), step.size()));
         tensors.put("lengths", Tensor.wrap(step.lengths(), step.size()));
-        tensors.put("vectors", Tensor.wrap(vectors, step.size(), dimensions()));
+        tensors.put("vectors", Tensor.wrap(vectors, step.size(), width));
         program.run(tensors);
         return vectors;
     }
@@ -127,7 +131,7 @@ final class Head implements AutoCloseable {
         return Algorithm.of("pool", Stage.of("y", List.of(text, way, c), y));
     }
 
-    private static Tensor normalize(Graph.Scope ops, Tensor x) {
+    static Tensor normalize(Graph.Scope ops, Tensor x) {
         return apply(ops, NORMALIZE, Map.of("x", x));
     }
 
@@ -141,8 +145,9 @@ final class Head implements AutoCloseable {
         return Algorithm.of("normalize", Stage.of("y", List.of(r, c), value.div(length.at(r))));
     }
 
-    private BiFunction<Graph.Scope, Tensor, Tensor> dense(Session session, ModelFiles folder) {
-        JsonObject json = JsonObject.read(folder.require("config.json"));
+    private BiFunction<Graph.Scope, Tensor, Tensor> dense(
+            Session session, ModelFiles folder, LoadedFiles loaded, String savedAs) {
+        JsonObject json = JsonObject.read(loaded.add(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
             if (!json.string(key, "sentence_embedding").equals("sentence_embedding")) {
                 throw json.unsupported(key, "is " + json.string(key) + ", and only sentence_embedding is supported");
@@ -155,7 +160,7 @@ final class Head implements AutoCloseable {
         width = EncoderConfig.positive(json, "out_features");
         Activation activation = Activation.named(json, "activation_function", Activation.TANH);
         boolean residual = json.bool("use_residual", false);
-        try (Safetensors file = Safetensors.open(folder.weights())) {
+        try (Safetensors file = Safetensors.open(loaded.addSafetensors(savedAs, folder.weights()))) {
             WeightSlab weights = new WeightSlab(session, file.names(), file::tensor, _ -> false);
             slabs.add(weights);
             Projection linear = new Projection(

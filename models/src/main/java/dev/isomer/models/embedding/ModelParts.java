@@ -7,6 +7,7 @@ import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -16,8 +17,12 @@ import java.util.Optional;
  * @param given the model as the user named it
  * @param root the folder of {@code modules.json}, if there is one
  * @param encoder the folder of the encoder's settings and tokenizer
+ * @param modules the model's own
  */
-record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder) {
+record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optional<Modules> modules) {
+    static final String CONFIG = "config.json";
+    static final String TOKENIZER_CONFIG = "tokenizer_config.json";
+
     private static final String ONNX = "onnx";
 
     /** Exports lie in a folder {@code onnx}, and the model's other files above it. */
@@ -27,8 +32,21 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder) {
                 .filter(above -> above.find(Modules.FILE).isPresent()
                         || above.find(ModelFiles.TOKENIZER).isPresent())
                 .orElse(given.folder(""));
-        return new ModelParts(
-                given, root, Modules.read(root).map(Modules::encoder).orElse(root));
+        Optional<Modules> modules = Modules.read(root);
+        return new ModelParts(given, root, modules.map(Modules::encoder).orElse(root), modules);
+    }
+
+    /** Returns whether the model's own {@code modules.json} says how it pools. */
+    boolean listsPooling() {
+        return modules.flatMap(Modules::pooling).isPresent();
+    }
+
+    /** Notes the small files that the encoder and its tokenizer are read from, and that a saved folder gets as they are. */
+    void addSmallFiles(LoadedFiles loaded) {
+        String tokenizer = encoder.find(ModelFiles.TOKENIZER).isPresent() ? ModelFiles.TOKENIZER : "vocab.txt";
+        for (String name : List.of(CONFIG, tokenizer, "special_tokens_map.json", "added_tokens.json")) {
+            encoder.find(name).ifPresent(file -> loaded.add(name, file));
+        }
     }
 
     /** Returns a file of the encoder's settings, or no settings if there is no such file. */

@@ -12,29 +12,39 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What a {@code modules.json} lists: a Transformer, a Pooling, and then any Dense and Normalize modules.
+ * What a {@code modules.json} lists: a Transformer, a Pooling, and then any Dense and Normalize modules. An export that
+ * pools by itself needs no Pooling, and may still have a Normalize.
  *
  * @param root the folder of the file
  * @param layers the modules after pooling
  */
-record Modules(ModelFiles root, ModelFiles encoder, ModelFiles pooling, List<Layer> layers) {
+record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> pooling, List<Layer> layers) {
     static final String FILE = "modules.json";
+
+    /** The settings of the whole, beside {@link #FILE}. */
+    static final String SETTINGS = "config_sentence_transformers.json";
 
     private static final int MOST = 64;
 
     /** A Dense module in its folder, or else a Normalize module. */
-    record Layer(boolean dense, ModelFiles folder) {}
+    record Layer(boolean dense, ModelFiles folder) {
+        String kind() {
+            return dense ? "Dense" : "Normalize";
+        }
+    }
 
     static Optional<Modules> read(ModelFiles root) {
         return root.find(FILE).map(file -> read(root, file));
     }
 
     private static Modules read(ModelFiles root, Path file) {
-        if (!(Json.read(file) instanceof List<?> entries) || entries.size() > MOST) {
+        Classifiers.refuseCrossEncoder(root.name(), ModelParts.settings(root, SETTINGS));
+        if (!(Json.read(file) instanceof List<?> entries) || entries.isEmpty() || entries.size() > MOST) {
             throw new IsomerException(
-                    Reason.INVALID_INPUT, file + " must be a JSON array of at most " + MOST + " modules.");
+                    Reason.INVALID_INPUT, file + " must be a JSON array of 1 to " + MOST + " modules.");
         }
         List<Layer> all = new ArrayList<>();
+        boolean pools = false;
         for (Object entry : entries) {
             JsonObject module = JsonObject.of(entry, file.toString(), "[" + all.size() + "]");
             String type = module.string("type");
@@ -42,7 +52,7 @@ record Modules(ModelFiles root, ModelFiles encoder, ModelFiles pooling, List<Lay
             String kind = type.startsWith("sentence_transformers.") ? type.substring(type.lastIndexOf('.') + 1) : "";
             List<String> allowed = switch (all.size()) {
                 case 0 -> List.of("Transformer");
-                case 1 -> List.of("Pooling");
+                case 1 -> entries.size() == 2 ? List.of("Pooling", "Normalize") : List.of("Pooling");
                 default -> List.of("Dense", "Normalize");
             };
             if (!allowed.contains(kind)) {
@@ -56,12 +66,13 @@ record Modules(ModelFiles root, ModelFiles encoder, ModelFiles pooling, List<Lay
             if (!path.isEmpty() && !RelativeName.staysInside(path)) {
                 throw module.invalid("path", "is " + path + ", which is not a folder inside the model's");
             }
+            pools |= kind.equals("Pooling");
             all.add(new Layer(kind.equals("Dense"), root.folder(path)));
         }
-        if (all.size() < 2) {
-            throw new IsomerException(
-                    Reason.UNSUPPORTED, file + " lists no Pooling module, so it gives no vector for a text.");
-        }
-        return new Modules(root, all.get(0).folder(), all.get(1).folder(), List.copyOf(all.subList(2, all.size())));
+        return new Modules(
+                root,
+                all.getFirst().folder(),
+                pools ? Optional.of(all.get(1).folder()) : Optional.empty(),
+                List.copyOf(all.subList(pools ? 2 : 1, all.size())));
     }
 }

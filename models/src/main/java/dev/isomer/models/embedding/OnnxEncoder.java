@@ -10,13 +10,13 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Session;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -24,38 +24,51 @@ import java.util.stream.Stream;
  * and without any there is nothing to mask.
  */
 final class OnnxEncoder implements Encoder {
+    /** The output in which an export gives a text's finished vector. */
+    static final String POOLED = "sentence_embedding";
+
     private static final String IDS = "input_ids";
     private static final String MASK = "attention_mask";
     private static final String POSITIONS = "position_ids";
     private static final List<String> INPUTS = List.of(IDS, MASK, "token_type_ids", POSITIONS);
     private static final List<String> USUAL_OUTPUTS = List.of("token_embeddings", "last_hidden_state");
 
+    /** More than rounding to bfloat16 changes a vector's length by. */
+    private static final double LENGTH_TOLERANCE = 0.005;
+
     private final String source;
     private final int firstPosition;
-    private final Map<String, Path> files = new ConcurrentHashMap<>();
     private final Network network;
-    private final String output;
+    private final Declaration output;
     private final boolean alone;
     private final int hidden;
+    private final boolean normalizes;
 
-    /** Loads a file. Where it takes positions, they count from {@code firstPosition}. */
-    OnnxEncoder(Session session, ModelParts.OnnxFile file, int firstPosition) {
-        this.source = file.folder().require(file.name()).toString();
+    /**
+     * Loads a file. Where it takes positions, they count from {@code firstPosition}.
+     *
+     * @param poolingKnown whether the user or the model's own files say how to pool, which outranks {@link #POOLED}
+     */
+    OnnxEncoder(
+            Session session, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
+        this.source = loaded.add(SavedFolder.EXPORT, file.folder().require(file.name()))
+                .toString();
         this.firstPosition = firstPosition;
-        files.put("model.onnx", file.folder().require(file.name()));
-        network = OnnxFiles.load(file.folder(), file.name(), session, files::put);
+        network = OnnxFiles.load(file.folder(), file.name(), session, loaded::add);
         try {
             requireInputsOfText();
-            Declaration tokens = tokensOutput();
-            output = tokens.name();
+            output = chooseOutput(poolingKnown);
+            if (!output.type().isFloat()) {
+                throw unsupported("has the output " + output + ", and a vector must be of floats");
+            }
             alone = network.dependsOnBatch()
                     || !network.inputs().stream().allMatch(input -> input.admits(new long[] {2, 2}));
-            List<String> shape = Objects.requireNonNullElse(tokens.shape(), List.of());
-            String width = shape.size() == 3 ? shape.getLast() : "";
+            List<String> shape = Objects.requireNonNullElse(output.shape(), List.of());
+            String width = shape.size() == rank() ? shape.getLast() : "";
             hidden = width.matches("[1-9][0-9]{0,8}")
                     ? Integer.parseInt(width)
-                    : Math.toIntExact(
-                            run(network, new Step(List.of(new int[2]))).shape(2));
+                    : Math.toIntExact(probe(0).shape(rank() - 1));
+            normalizes = pools() && IntStream.range(0, 3).allMatch(first -> hasUnitLength(probe(first)));
         } catch (RuntimeException | Error failure) {
             network.close();
             throw failure;
@@ -76,17 +89,55 @@ final class OnnxEncoder implements Encoder {
         }
     }
 
-    private Declaration tokensOutput() {
-        List<Declaration> outputs = network.outputs();
-        return Stream.concat(
-                        USUAL_OUTPUTS.stream()
-                                .flatMap(name -> outputs.stream()
-                                        .filter(port -> port.name().equals(name))),
-                        outputs.stream()
+    private Declaration chooseOutput(boolean poolingKnown) {
+        Optional<Declaration> tokens = Stream.concat(
+                        USUAL_OUTPUTS.stream().flatMap(name -> outputCalled(name).stream()),
+                        network.outputs().stream()
                                 .filter(port ->
-                                        port.shape() != null && port.shape().size() == 3))
-                .findFirst()
-                .orElseThrow(() -> unsupported("has no output with a vector for each token, only " + outputs));
+                                        port.shape() != null && port.shape().size() == 3)
+                                .filter(port -> !port.name().equals("logits")))
+                .findFirst();
+        Optional<Declaration> chosen = poolingKnown && tokens.isPresent()
+                ? tokens
+                : outputCalled(POOLED).or(() -> tokens);
+        if (chosen.isEmpty()) {
+            Classifiers.refuseByOutputs(source, network.outputs());
+            throw unsupported(
+                    "has no output " + POOLED + " and none with a vector for each token, only " + network.outputs());
+        }
+        return chosen.get();
+    }
+
+    private Optional<Declaration> outputCalled(String name) {
+        return network.outputs().stream()
+                .filter(port -> port.name().equals(name))
+                .findFirst();
+    }
+
+    private Tensor probe(int firstId) {
+        return run(network, new Step(List.of(new int[] {firstId, firstId + 1})));
+    }
+
+    private static boolean hasUnitLength(Tensor vector) {
+        double squares = 0;
+        for (float component : vector.toFloatArray()) {
+            squares += component * component;
+        }
+        return Math.abs(Math.sqrt(squares) - 1) < LENGTH_TOLERANCE;
+    }
+
+    /** Returns whether the graph gives a vector for each text, and not for each token. */
+    boolean pools() {
+        return output.name().equals(POOLED);
+    }
+
+    /** Returns whether it pools and normalizes. Exporters spell that in many ways, so it is told from the results. */
+    boolean normalizes() {
+        return normalizes;
+    }
+
+    private int rank() {
+        return pools() ? 2 : 3;
     }
 
     private IsomerException unsupported(String problem) {
@@ -106,19 +157,23 @@ final class OnnxEncoder implements Encoder {
     @Override
     public Lane lane(Session view, Head head, int texts, int tokens) {
         Program program = view.compile(Head.inputs("pool", texts)
-                .input("tokens", ElementType.F32, Dim.upTo("tokens", tokens), Dim.of(hidden))
-                .define(g -> head.finish(g, g.input("tokens"))));
+                .input("rows", output.type().storage(), Dim.upTo("rows", pools() ? texts : tokens), Dim.of(hidden))
+                .define(g -> {
+                    Tensor rows = g.input("rows");
+                    head.finish(g, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
+                }));
         Network own = new Network(network, view);
         return new Lane(head, program, step -> inputs(own, step), own::close);
     }
 
     private Map<String, Tensor> inputs(Network own, Step step) {
-        Tensor tokens = run(own, step);
-        if (tokens.shape(2) != hidden) {
+        Tensor rows = run(own, step);
+        long width = rows.shape(rank() - 1);
+        if (width != hidden) {
             throw unsupported(
-                    "gives vectors of " + tokens.shape(2) + " components in " + output + ", in place of " + hidden);
+                    "gives vectors of " + width + " components in " + output.name() + ", in place of " + hidden);
         }
-        return Map.of("tokens", tokens.reshape(step.tokens(), hidden));
+        return Map.of("rows", rows.reshape(rows.size() / hidden, hidden));
     }
 
     private Tensor run(Network own, Step step) {
@@ -132,20 +187,15 @@ final class OnnxEncoder implements Encoder {
             }
             inputs.put(input.name(), Tensor.wrap(values, step.size(), step.longest()));
         }
-        Tensor tokens = Objects.requireNonNull(own.run(inputs).get(output));
-        if (tokens.type() != ElementType.F32
-                || tokens.rank() != 3
-                || tokens.shape(0) != step.size()
-                || tokens.shape(1) != step.longest()
-                || tokens.shape(2) == 0) {
-            throw unsupported("gives " + tokens + " as " + output + ", which is not a vector of F32 for each token");
+        Tensor rows = Objects.requireNonNull(own.run(inputs).get(output.name()));
+        if (rows.rank() != rank()
+                || rows.shape(0) != step.size()
+                || (!pools() && rows.shape(1) != step.longest())
+                || rows.size() == 0) {
+            throw unsupported("gives " + rows + " as " + output.name() + ", which is not a vector for each "
+                    + (pools() ? "text" : "token"));
         }
-        return tokens;
-    }
-
-    @Override
-    public Map<String, Path> files() {
-        return Map.copyOf(files);
+        return rows;
     }
 
     @Override

@@ -7,4 +7,5 @@ import org.jspecify.annotations.Nullable;
 public record Overrides(
         @Nullable Pooling pooling,
         @Nullable Boolean normalized,
-        @Nullable Integer maxTokens) {}
+        @Nullable Integer maxTokens,
+        @Nullable Boolean truncate) {}

@@ -21,8 +21,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param prompt put before every text
  * @param poolsPrompt whether the prompt's tokens count in pooling
- * @param keepsEnd whether a long text loses its start
- * @param poolings their results are joined, in this order
+ * @param maxTokens the most in a window
+ * @param truncates whether a long text is cut to one window, unless a call says otherwise
+ * @param keepsEnd whether a text that is cut loses its start
+ * @param poolings their results are joined, in this order; none if the encoder pools by itself
  * @param normalized whether a last normalization follows the layers
  * @param mostDimensions the components of a vector that are kept
  */
@@ -31,12 +33,16 @@ record Pipeline(
         boolean poolsPrompt,
         boolean lowerCase,
         int maxTokens,
+        boolean truncates,
         boolean keepsEnd,
         List<Pooling> poolings,
         List<Modules.Layer> layers,
         boolean normalized,
         int mostDimensions) {
-    /** The most tokens of a text, whatever a model allows. */
+    /** Isomer's own key in {@link Modules#SETTINGS}, where sentence-transformers ignores what it does not know. */
+    static final String TRUNCATE = "isomer_truncate";
+
+    /** The most tokens of a window, whatever a model allows. */
     static final int MOST_TOKENS = 1 << 15;
 
     /** BERT's positions, for an export whose files state no limit. */
@@ -60,29 +66,47 @@ record Pipeline(
     private static final List<String> ENCODER_FILES =
             List.of("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet");
 
-    /** Reads the settings of a model whose weights are, or are not, an ONNX export. */
-    static Pipeline read(ModelParts parts, boolean export, Overrides overrides) {
-        JsonObject config = parts.settings("config.json");
-        Optional<Modules> own = Modules.read(parts.root());
-        Optional<Modules> modules = own.isEmpty() && export ? ofOriginal(parts.root(), config) : own;
+    /** Reads the settings of a model whose weights are {@code export} or, if that is null, safetensors. */
+    static Pipeline read(ModelParts parts, @Nullable OnnxEncoder export, Overrides overrides) {
+        String model = parts.given().name();
+        JsonObject config = parts.settings(ModelParts.CONFIG);
+        Optional<Modules> own = parts.modules();
+        Optional<Modules> modules = own.isEmpty() && export != null ? ofOriginal(parts.root(), config) : own;
+        Optional<ModelFiles> listedPooling = modules.flatMap(Modules::pooling);
+        boolean pooled = export != null && export.pools();
+        if (!pooled && listedPooling.isEmpty()) {
+            Classifiers.refuseByConfig(model, config);
+            requirePooling(model, own.isPresent(), export != null, overrides);
+        } else if (pooled && overrides.pooling() != null) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    model + " gives only its " + OnnxEncoder.POOLED
+                            + ", and no vectors of tokens to pool in another way.");
+        } else if (export != null && export.normalizes() && Boolean.FALSE.equals(overrides.normalized())) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    model + " normalizes its " + OnnxEncoder.POOLED + " itself, so that cannot be turned off."
+                            + " Set pooling too, to pool its tokens' vectors instead.");
+        }
 
         JsonObject none = JsonObject.of(Map.of(), "");
         JsonObject encoder = modules.map(Pipeline::encoderSettings).orElse(none);
-        JsonObject pooling = modules.map(
-                        listed -> JsonObject.read(listed.pooling().require("config.json")))
+        JsonObject pooling = listedPooling
+                .map(folder -> JsonObject.read(folder.require(ModelParts.CONFIG)))
                 .orElse(none);
-        JsonObject whole = modules.map(
-                        listed -> ModelParts.settings(listed.root(), "config_sentence_transformers.json"))
+        JsonObject whole = modules.map(listed -> ModelParts.settings(listed.root(), Modules.SETTINGS))
                 .orElse(none);
         JsonObject tokenizer =
-                ModelParts.settings(modules.map(Modules::encoder).orElse(parts.encoder()), "tokenizer_config.json");
+                ModelParts.settings(modules.map(Modules::encoder).orElse(parts.encoder()), ModelParts.TOKENIZER_CONFIG);
 
-        List<Modules.Layer> layers =
-                new ArrayList<>(modules.map(Modules::layers).orElse(List.of()));
-        boolean normalized = modules.isEmpty() && export;
-        if (!layers.isEmpty() && !layers.getLast().dense()) {
+        // An export that pools has the modules that follow its pooling in its graph too.
+        List<Modules.Layer> layers = new ArrayList<>(
+                pooled && listedPooling.isPresent()
+                        ? List.of()
+                        : modules.map(Modules::layers).orElse(List.of()));
+        boolean normalized = !layers.isEmpty() && !layers.getLast().dense();
+        if (normalized) {
             layers.removeLast();
-            normalized = true;
         }
         Pipeline pipeline = new Pipeline(
                 whole.has("default_prompt_name")
@@ -90,34 +114,50 @@ record Pipeline(
                         : "",
                 pooling.bool("include_prompt", true),
                 encoder.bool("do_lower_case", false),
-                maxTokens(parts.given().name(), config, encoder, tokenizer, overrides.maxTokens()),
+                maxTokens(model, config, encoder, tokenizer, overrides.maxTokens()),
+                Objects.requireNonNullElse(
+                        overrides.truncate(), overrides.maxTokens() != null || whole.bool(TRUNCATE, false)),
                 tokenizer.string("truncation_side", "right").equals("left"),
-                overrides.pooling() == null ? poolings(pooling) : List.of(overrides.pooling()),
+                pooled ? List.of() : overrides.pooling() == null ? poolings(pooling) : List.of(overrides.pooling()),
                 layers,
                 Objects.requireNonNullElse(overrides.normalized(), normalized),
                 whole.has("truncate_dim") ? EncoderConfig.positive(whole, "truncate_dim") : Integer.MAX_VALUE);
-        if (own.isEmpty() && (overrides.pooling() == null || overrides.normalized() == null)) {
-            notice(parts.given().name() + " has no " + Modules.FILE + ", so its settings are "
+        if (own.isEmpty() && !pooled && (overrides.pooling() == null || overrides.normalized() == null)) {
+            notice(model + " has no " + Modules.FILE + ", so the settings that you did not give are "
                     + modules.map(listed -> "those of " + listed.root().name() + ", which it was exported from")
-                            .orElse("assumed")
+                            .orElse("sentence-transformers' defaults")
                     + ": " + pipeline.summary() + ".");
         }
         return pipeline;
     }
 
+    /**
+     * Refuses a model that lists no Pooling and is given none, except for a plain encoder in safetensors. For that,
+     * sentence-transformers takes the mean; an export may be of any model, whose settings were left behind.
+     */
+    private static void requirePooling(String model, boolean hasModules, boolean export, Overrides overrides) {
+        if (overrides.pooling() == null && (hasModules || export)) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "Nothing says how " + model + " pools its tokens into one vector: it has no "
+                            + (hasModules ? "Pooling in its " : "") + Modules.FILE
+                            + (export ? " and no output " + OnnxEncoder.POOLED : "")
+                            + ". Set pooling (--pooling) and normalize (--normalize) as the model's card describes.");
+        }
+    }
+
     /** An exporter leaves out the sentence-transformers files, but records the model that it read. */
     private static Optional<Modules> ofOriginal(ModelFiles export, JsonObject config) {
-        Optional<ModelFiles> original = export.repository(config.string("_name_or_path", ""));
+        String original = config.string("_name_or_path", "");
         try {
-            original = original.filter(files -> files.find(Modules.FILE).isPresent());
+            return export.repository(original).flatMap(Modules::read);
         } catch (IsomerException failure) {
-            // The name may be a folder on the exporter's machine. A mere outage must not change the vectors.
-            if (failure.reason() != Reason.INVALID_INPUT) {
-                throw failure;
-            }
-            return Optional.empty();
+            throw new IsomerException(
+                    failure.reason(),
+                    export.name() + " takes its settings from " + original + ", which it was exported from. "
+                            + failure.getMessage(),
+                    failure);
         }
-        return original.flatMap(Modules::read);
     }
 
     private static JsonObject encoderSettings(Modules modules) {
@@ -184,7 +224,7 @@ record Pipeline(
 
     private String summary() {
         return poolings.stream().map(way -> way.name().toLowerCase(Locale.ROOT)).collect(Collectors.joining(" and "))
-                + " pooling, " + (normalized ? "" : "not ") + "normalized, at most " + maxTokens + " tokens";
+                + " pooling, " + (normalized ? "" : "not ") + "normalized, " + maxTokens + " tokens at a time";
     }
 
     private static void notice(String message) {

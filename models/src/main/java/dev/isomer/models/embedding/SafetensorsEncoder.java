@@ -5,21 +5,22 @@ import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.engine.Session;
 import java.nio.file.Path;
-import java.util.Map;
 
 /** An encoder that Isomer builds from its settings and weights. Texts of any lengths share a step. */
 final class SafetensorsEncoder implements Encoder {
     private final EncoderConfig config;
-    private final Path path;
     private final int maxTokens;
     private final WeightSlab slab;
     private final Bert network;
 
-    SafetensorsEncoder(Session session, EncoderConfig config, Path path, int maxTokens) {
+    /** Loads the weights. Unless the model is {@code listed} as an embedder in its own files, they must be no classifier's. */
+    SafetensorsEncoder(Session session, EncoderConfig config, Path path, int maxTokens, boolean listed) {
         this.config = config;
-        this.path = path;
         this.maxTokens = maxTokens;
         try (Safetensors file = Safetensors.open(path)) {
+            if (!listed) {
+                Classifiers.refuseByWeights(path.toString(), file.names());
+            }
             EncoderWeights weights = new EncoderWeights(session, file, config);
             slab = weights.slab();
             try {
@@ -48,11 +49,6 @@ final class SafetensorsEncoder implements Encoder {
         Program program = view.compile(PackedTexts.inputs(texts, tokens, maxTokens)
                 .define(g -> head.finish(g, network.encode(g, new PackedTexts(g)))));
         return new Lane(head, program, step -> PackedTexts.inputs(step, config), () -> {});
-    }
-
-    @Override
-    public Map<String, Path> files() {
-        return SavedFolder.safetensors(path);
     }
 
     @Override

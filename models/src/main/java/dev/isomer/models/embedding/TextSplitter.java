@@ -1,0 +1,67 @@
+package dev.isomer.models.embedding;
+
+import dev.isomer.models.tokenizer.Tokenizer;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.Arrays;
+
+/** Puts the model's prompt before a text, tokenizes it, and fits it to the model's limit. Immutable. */
+final class TextSplitter {
+    private final Tokenizer tokenizer;
+    private final Pipeline pipeline;
+
+    /** The ids of the prompt alone, between the special tokens. */
+    private final int[] prompt;
+
+    /** The number of special tokens that follow a text. */
+    private final int after;
+
+    private final int skipped;
+
+    /** Refuses a limit that not even the special tokens fit. */
+    TextSplitter(Tokenizer stated, Pipeline pipeline) {
+        this.tokenizer = pipeline.lowerCase() ? stated.lowerCased() : stated;
+        this.pipeline = pipeline;
+        prompt = tokenizer.encodeWithSpecialTokens(pipeline.prompt());
+        int[] special = tokenizer.encodeWithSpecialTokens("");
+        after = special.length - commonStart(special, tokenizer.encodeWithSpecialTokens("a"));
+        int[] read = cut("").window(0);
+        skipped = pipeline.poolsPrompt() || pipeline.prompt().isEmpty() || read.length == 0
+                ? 0
+                : read.length - (tokenizer.isSpecial(read[read.length - 1]) ? 1 : 0);
+    }
+
+    /** Returns how many of a window's first tokens pooling leaves out. */
+    int skippedTokens() {
+        return skipped;
+    }
+
+    /** Returns as much of a text as fits one window. */
+    TokenizedText cut(String text) {
+        Tokenizer.Cut cut = tokenizer.encodeWithin(pipeline.prompt() + text, pipeline.maxTokens(), pipeline.keepsEnd());
+        return TokenizedText.inOneWindow(cut.ids(), cut.truncated());
+    }
+
+    /** Returns all of a text, in as many windows as it needs. */
+    TokenizedText whole(String text) {
+        int[] ids = tokenizer.encodeWithSpecialTokens(pipeline.prompt() + text);
+        if (ids.length <= pipeline.maxTokens()) {
+            return TokenizedText.inOneWindow(ids, false);
+        }
+        // The end of a prompt, such as a space, may join the text's first token, and then belongs to the text.
+        int before = Math.min(commonStart(prompt, ids), prompt.length - after);
+        int room = pipeline.maxTokens() - before - after;
+        if (room < 1) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "The model's prompt and special tokens take " + (before + after) + " tokens, so a window of "
+                            + pipeline.maxTokens() + " has no room for the text.");
+        }
+        return TokenizedText.inWindows(ids, before, after, room);
+    }
+
+    private static int commonStart(int[] some, int[] others) {
+        int mismatch = Arrays.mismatch(some, others);
+        return mismatch < 0 ? some.length : mismatch;
+    }
+}
