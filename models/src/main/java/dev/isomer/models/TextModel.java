@@ -47,9 +47,9 @@ public final class TextModel implements AutoCloseable {
 
     TextModel(Lifetime lifetime, TextFormat format, SharedDecoder decoder, int contextLength) {
         this.lifetime = lifetime;
-        this.format = format;
+        this.format = format.within(contextLength);
         this.decoder = decoder;
-        this.prompts = new Prompts(format, decoder.vocabulary());
+        this.prompts = new Prompts(this.format, decoder.vocabulary());
         this.contextLength = contextLength;
     }
 
@@ -80,7 +80,7 @@ public final class TextModel implements AutoCloseable {
 
     /** Returns the number of tokens in the prompt that {@code chat} would make of a conversation. */
     public int countTokens(List<Message> messages) {
-        return during(() -> format.chat(messages).length);
+        return during(() -> format.within(Integer.MAX_VALUE).chat(messages).length);
     }
 
     /** Answers one message from the user, with the default options. */

@@ -4,6 +4,7 @@ import dev.isomer.models.Message;
 import dev.isomer.models.Tool;
 import dev.isomer.models.ToolCall;
 import dev.isomer.models.tokenizer.ControlTokens;
+import dev.isomer.models.tokenizer.PromptEncoder;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -47,7 +49,7 @@ final class ChatFormat {
 
     private String sample(List<Message> messages, List<Tool> tools) {
         try {
-            return template.render(new Conversation(messages, tools).variables(UnaryOperator.identity()));
+            return template.render(new Conversation(messages, tools).variables(UnaryOperator.identity()), _ -> {});
         } catch (IsomerException refusal) {
             return "";
         }
@@ -102,23 +104,27 @@ final class ChatFormat {
      * could make a spelling out of parts. Marking the parts too prevents that, yet hides tags that templates look for.
      * So the second rendering is the judge of the first, and is used only if their control tokens differ.
      */
-    int[] encode(Conversation given) {
+    int[] encode(Conversation given, int contextLength) {
         Conversation chat = adapted(given);
         char mark = unusedMark(chat);
         Map<String, @Nullable Object> whole = chat.variables(text -> controls.markWhole(text, mark));
-        Map<String, @Nullable Object> parts = chat.variables(text -> controls.markParts(text, mark));
-        int[] ids = encode(whole, mark);
+        PromptEncoder encoder = new PromptEncoder(tokenizer, contextLength, mark);
+        String text = render(whole, mark, encoder);
+        int[] ids = encoder.encode(text);
+        Map<String, @Nullable Object> parts = chat.variables(part -> controls.markParts(part, mark));
         if (parts.equals(whole)) {
             return ids;
         }
-        int[] guarded = encode(parts, mark);
-        return Arrays.equals(controls.among(ids), controls.among(guarded)) ? ids : guarded;
+        String guarded = render(parts, mark, _ -> {});
+        return Arrays.equals(controls.in(text, mark), controls.in(guarded, mark)) ? ids : encoder.encode(guarded);
     }
 
-    private int[] encode(Map<String, @Nullable Object> variables, char mark) {
+    private String render(Map<String, @Nullable Object> variables, char mark, Consumer<String> listener) {
         // A template may write the mark as JSON or Python escapes it.
-        String text = template.render(variables).replace("\\u" + Integer.toHexString(mark), String.valueOf(mark));
-        return tokenizer.encodeMarked(text, mark);
+        String escape = "\\u" + Integer.toHexString(mark);
+        String plain = String.valueOf(mark);
+        return template.render(variables, part -> listener.accept(part.replace(escape, plain)))
+                .replace(escape, plain);
     }
 
     private static char unusedMark(Conversation chat) {

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A model's chat template, with the special tokens that it may name. Immutable. */
@@ -111,8 +112,8 @@ final class ChatTemplate {
         return settings.unsupported(KEY, "has no template named default, only " + names);
     }
 
-    /** Returns the text of a {@link Conversation}'s variables, up to where the assistant's answer starts. */
-    String render(Map<String, @Nullable Object> conversation) {
+    /** Returns the text of a {@link Conversation}'s variables, up to where the assistant's answer starts, and shows its parts to {@code listener}. */
+    String render(Map<String, @Nullable Object> conversation, Consumer<String> listener) {
         Map<String, @Nullable Object> variables = new HashMap<>(tokens);
         variables.putAll(conversation);
         variables.put("add_generation_prompt", true);
@@ -120,6 +121,6 @@ final class ChatTemplate {
         variables.put("documents", null);
         boolean offersTools = conversation.get("tools") != null;
         return (offersTools && toolSource.isPresent() ? Template.parse(toolSource.get(), TOOL_USE) : template)
-                .render(variables);
+                .renderWatched(variables, listener);
     }
 }

@@ -5,10 +5,12 @@ import dev.isomer.models.Message;
 import dev.isomer.models.Tool;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.GgufTokenizer;
+import dev.isomer.models.tokenizer.PromptEncoder;
 import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.models.tokenizer.TokenizerJson;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -21,16 +23,34 @@ import java.util.function.Supplier;
 
 /** A model's conventions for text: its tokenizer, its chat template, and the tokens that start and end a text. */
 public final class TextFormat {
+    /** A chat may have so many messages even if the context is shorter, since a template may leave some out. */
+    private static final int MIN_MESSAGE_LIMIT = 10_000;
+
     private final Tokenizer tokenizer;
     private final Supplier<ChatFormat> chatFormat;
     private final OptionalInt start;
     private final Set<Long> ends;
+    private final int contextLength;
 
     private TextFormat(Tokenizer tokenizer, Supplier<ChatTemplate> template, OptionalInt start, Set<Long> ends) {
         this.tokenizer = tokenizer;
         this.chatFormat = deferringRefusal(() -> new ChatFormat(template.get(), tokenizer));
         this.start = start;
         this.ends = ends;
+        this.contextLength = Integer.MAX_VALUE;
+    }
+
+    private TextFormat(TextFormat format, int contextLength) {
+        this.tokenizer = format.tokenizer;
+        this.chatFormat = format.chatFormat;
+        this.start = format.start;
+        this.ends = format.ends;
+        this.contextLength = contextLength;
+    }
+
+    /** Returns conventions that refuse a prompt far longer than the context without encoding all of it. */
+    public TextFormat within(int contextLength) {
+        return new TextFormat(this, contextLength);
     }
 
     /** Reads the conventions in a GGUF file's metadata. Messages call the file {@code model}. */
@@ -114,7 +134,13 @@ public final class TextFormat {
     }
 
     int[] chat(List<Message> messages, List<Tool> tools) {
-        return started(chatFormat().encode(new Conversation(messages, tools)));
+        if (messages.size() > Math.max(contextLength, MIN_MESSAGE_LIMIT)) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "The chat has " + messages.size() + " messages, but the context holds " + contextLength
+                            + " tokens.");
+        }
+        return started(chatFormat().encode(new Conversation(messages, tools), contextLength));
     }
 
     ChatFormat chatFormat() {
@@ -127,7 +153,9 @@ public final class TextFormat {
 
     /** Returns the ids of a text, after the start token if the model has one and the text does not begin with it. */
     public int[] raw(String text) {
-        return started(tokenizer.encode(text));
+        PromptEncoder encoder = new PromptEncoder(tokenizer, contextLength);
+        encoder.accept(text);
+        return started(encoder.encode(text));
     }
 
     private int[] started(int[] ids) {

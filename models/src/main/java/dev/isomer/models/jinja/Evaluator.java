@@ -21,7 +21,10 @@ final class Evaluator {
     }
 
     String render(List<Statement> body, Scope scope) {
-        Output out = new Output(budget);
+        return render(body, scope, new Output(budget));
+    }
+
+    String render(List<Statement> body, Scope scope, Output out) {
         run(body, scope, out);
         return out.toString();
     }

@@ -1,15 +1,28 @@
 package dev.isomer.models.jinja;
 
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
 /** A string under construction, charged to the budget as it grows. */
 final class Output {
     private final StringBuilder text = new StringBuilder();
     private final Budget budget;
+    private final @Nullable Consumer<String> listener;
 
     Output(Budget budget) {
+        this(budget, null);
+    }
+
+    /** The listener sees each string before it is added. */
+    Output(Budget budget, @Nullable Consumer<String> listener) {
         this.budget = budget;
+        this.listener = listener;
     }
 
     void add(String part) {
+        if (listener != null) {
+            listener.accept(part);
+        }
         reserve(part.length());
         text.append(part);
     }

@@ -3,6 +3,7 @@ package dev.isomer.models.jinja;
 import java.time.Clock;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A parsed chat template. It is immutable, and any number of threads may render it at once. */
@@ -31,7 +32,12 @@ public final class Template {
 
     /** Renders the template as {@link #render(Map, Clock)} does, at the local time. */
     public String render(Map<String, ?> variables) {
-        return run(variables, null);
+        return run(variables, null, null);
+    }
+
+    /** Renders the template, and shows {@code listener} each part of the text as it is written. The listener may throw. */
+    public String renderWatched(Map<String, ?> variables, Consumer<String> listener) {
+        return run(variables, null, listener);
     }
 
     /**
@@ -43,14 +49,15 @@ public final class Template {
      * @throws IsomerException if a variable has another type, or the template fails, raises or passes a limit
      */
     public String render(Map<String, ?> variables, Clock clock) {
-        return run(variables, clock);
+        return run(variables, clock, null);
     }
 
     /** A null clock stands for the system's, whose time zone takes milliseconds to load and is seldom needed. */
-    private String run(Map<String, ?> variables, @Nullable Clock clock) {
+    private String run(Map<String, ?> variables, @Nullable Clock clock, @Nullable Consumer<String> listener) {
         try {
             Budget budget = new Budget();
-            return new Evaluator(budget, clock).render(body, Variables.copy(variables, budget));
+            return new Evaluator(budget, clock)
+                    .render(body, Variables.copy(variables, budget), new Output(budget, listener));
         } catch (Refusal refusal) {
             throw refusal.in(name);
         }

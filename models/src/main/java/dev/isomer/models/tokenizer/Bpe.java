@@ -7,6 +7,9 @@ import org.jspecify.annotations.Nullable;
 final class Bpe implements WordModel {
     private static final int GONE = -1;
 
+    /** The most symbols that are merged at once, which bounds the memory that a long word takes. */
+    static final int WINDOW = 1 << 14;
+
     private final Vocabulary vocabulary;
     private final Merges merges;
     private final boolean ignoreMerges;
@@ -44,38 +47,70 @@ final class Bpe implements WordModel {
 
     @Override
     public void encode(String word, IntList out) {
+        encode(word, out, Integer.MAX_VALUE);
+    }
+
+    @Override
+    public void encode(String word, IntList out, int enough) {
         char[] chars = word.toCharArray();
         int whole = ignoreMerges ? vocabulary.id(chars, 0, chars.length) : -1;
         if (whole >= 0) {
             out.add(whole);
             return;
         }
-        int[] ids = symbols(chars);
-        merge(ids, ids.length);
-        for (int id : ids) {
-            if (id != GONE) {
-                out.add(id);
-            }
+        int size = out.size();
+        for (int window = WINDOW; !encodeInWindows(chars, window, out, enough); window *= 8) {
+            out.truncate(size);
         }
     }
 
-    /** Returns the tokens that merging starts from. */
-    private int[] symbols(char[] chars) {
-        IntList ids = new IntList();
+    /**
+     * Merges windows that overlap by an eighth. Tokens are a word's encoding exactly if each two neighbours are the encoding
+     * of their own text. So two windows join without error if they share a token, and this returns false if they do not.
+     */
+    private boolean encodeInWindows(char[] chars, int window, IntList out, int enough) {
+        IntList symbols = new IntList();
+        int shared = GONE;
         boolean afterUnknown = false;
-        for (int at = 0; at < chars.length; ) {
-            int width = Character.charCount(Character.codePointAt(chars, at));
-            int id = vocabulary.id(chars, at, at + width);
-            boolean unknown = id < 0 && (fallback == null || !fallback.spell(new String(chars, at, width), ids));
-            if (id >= 0) {
-                ids.add(id);
-            } else if (unknown && unknownId >= 0 && !(fuseUnknown && afterUnknown)) {
-                ids.add(unknownId);
+        for (int at = 0; at < chars.length && out.size() <= enough; ) {
+            for (int full = symbols.size() + window; at < chars.length && symbols.size() < full; ) {
+                int width = Character.charCount(Character.codePointAt(chars, at));
+                afterUnknown = !spell(chars, at, width, afterUnknown, symbols);
+                at += width;
             }
-            afterUnknown = unknown;
-            at += width;
+            int[] ids = symbols.toArray();
+            merge(ids, ids.length);
+            if (shared != GONE && ids[0] != shared) {
+                return false;
+            }
+            int settled = ids.length;
+            if (at < chars.length) {
+                settled -= window / 8;
+                while (ids[settled] == GONE) {
+                    settled--;
+                }
+                shared = ids[settled];
+            }
+            for (int i = 0; i < settled; i++) {
+                if (ids[i] != GONE) {
+                    out.add(ids[i]);
+                }
+            }
+            symbols.removeFirst(settled);
         }
-        return ids.toArray();
+        return true;
+    }
+
+    /** Appends the tokens that one character starts as, and returns whether the vocabulary can spell it. */
+    private boolean spell(char[] chars, int at, int width, boolean afterUnknown, IntList symbols) {
+        int id = vocabulary.id(chars, at, at + width);
+        boolean unknown = id < 0 && (fallback == null || !fallback.spell(new String(chars, at, width), symbols));
+        if (id >= 0) {
+            symbols.add(id);
+        } else if (unknown && unknownId >= 0 && !(fuseUnknown && afterUnknown)) {
+            symbols.add(unknownId);
+        }
+        return !unknown;
     }
 
     /** Joins pairs by rank, leftmost first. A result takes the left token's place, and the right becomes GONE. */

@@ -10,9 +10,10 @@ import java.util.TreeMap;
 
 /**
  * The tokens that give a chat its structure, and so must never come from a message's text. A mark inside a spelling keeps it
- * from being recognised, and {@link Tokenizer#encodeMarked} drops the mark before it looks at the words. Immutable.
+ * from being recognised, and a {@link PromptEncoder} drops the mark before it looks at the words. Immutable.
  */
 public final class ControlTokens {
+    private final Tokenizer tokenizer;
     private final Set<Integer> ids = new HashSet<>();
     private final BitSet firsts = new BitSet();
     private final BitSet lasts = new BitSet();
@@ -20,6 +21,7 @@ public final class ControlTokens {
 
     /** Takes the special tokens, and the added ones in a sample chat, since some models do not call their roles' special. */
     public ControlTokens(Tokenizer tokenizer, String sampleChat) {
+        this.tokenizer = tokenizer;
         SortedMap<String, AddedToken> spellings = new TreeMap<>();
         for (AddedToken token : tokenizer.addedTokens()) {
             String content = token.content();
@@ -37,16 +39,18 @@ public final class ControlTokens {
 
     /** Marks each control token that the text spells out. Any other text is returned as it is. */
     public String markWhole(String text, char mark) {
-        StringBuilder marked = new StringBuilder(text.length());
+        StringBuilder marked = new StringBuilder();
+        int done = 0;
         for (int at = 0; at < text.length(); ) {
             int c = text.codePointAt(at);
-            marked.appendCodePoint(c);
+            int next = at + Character.charCount(c);
             if (firsts.get(c) && finder.startsAt(text, at)) {
-                marked.append(mark);
+                marked.append(text, done, next).append(mark);
+                done = next;
             }
-            at += Character.charCount(c);
+            at = next;
         }
-        return marked.toString();
+        return done == 0 ? text : marked.append(text, done, text.length()).toString();
     }
 
     /** Marks each character that could begin or end a control token, however the text is cut, joined or normalized. */
@@ -68,8 +72,10 @@ public final class ControlTokens {
         return marked.toString();
     }
 
-    /** Returns the control tokens among some ids. */
-    public int[] among(int[] text) {
-        return Arrays.stream(text).filter(ids::contains).toArray();
+    /** Returns the control tokens that a marked text holds. */
+    public int[] in(String text, char mark) {
+        return Arrays.stream(tokenizer.addedIds(text, mark))
+                .filter(ids::contains)
+                .toArray();
     }
 }

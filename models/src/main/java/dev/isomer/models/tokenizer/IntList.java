@@ -32,6 +32,11 @@ final class IntList {
         return values[--size];
     }
 
+    void removeFirst(int count) {
+        size -= count;
+        System.arraycopy(values, count, values, 0, size);
+    }
+
     void truncate(int newSize) {
         size = newSize;
     }

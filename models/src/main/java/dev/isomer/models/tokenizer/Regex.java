@@ -97,7 +97,7 @@ final class Regex {
     private final class Search {
         private final String text;
 
-        /** The forks whose second branch is yet to be tried: an instruction and a position each. */
+        /** The forks whose second branch is yet to be tried: an instruction, and the first and last of a run of positions. */
         private final IntList forks = new IntList();
 
         /** For each fork, the positions at which its first branch failed; null while the search is cheap. */
@@ -130,8 +130,7 @@ final class Regex {
                         if (hasFailed(pc, at)) {
                             pc += instruction.offset();
                         } else {
-                            forks.add(pc++);
-                            forks.add(at);
+                            push(pc++, at, floor);
                         }
                     }
                     case JUMP -> pc += instruction.offset();
@@ -155,11 +154,26 @@ final class Regex {
                     if (forks.size() == floor) {
                         return -1;
                     }
-                    at = forks.removeLast();
-                    pc = forks.removeLast();
+                    int top = forks.size() - 3;
+                    pc = forks.get(top);
+                    at = forks.get(top + 2);
+                    forks.set(top + 2, at - 1);
+                    forks.truncate(at == forks.get(top + 1) ? top : top + 3);
                     noteFailure(pc, at);
                     pc += program[pc].offset();
                 }
+            }
+        }
+
+        /** A loop over a long run of characters takes one entry. */
+        private void push(int pc, int at, int floor) {
+            int top = forks.size() - 3;
+            if (top >= floor && forks.get(top) == pc && forks.get(top + 2) == at - 1) {
+                forks.set(top + 2, at);
+            } else {
+                forks.add(pc);
+                forks.add(at);
+                forks.add(at);
             }
         }
 

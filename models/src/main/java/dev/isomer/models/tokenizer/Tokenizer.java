@@ -18,7 +18,7 @@ public final class Tokenizer {
     /** The most characters in a text, which is some millions of tokens. */
     public static final int MAX_TEXT_LENGTH = 1 << 24;
 
-    private static final int NO_MARK = -1;
+    static final int NO_MARK = -1;
 
     /** A text's ids, and whether some were left out to fit a limit. */
     @SuppressWarnings("ArrayRecordComponent") // The caller owns the array.
@@ -35,6 +35,7 @@ public final class Tokenizer {
     private final AddedTokenFinder inRawText;
     private final AddedTokenFinder inNormalizedText;
     private final int size;
+    private final boolean swallowsSpace;
 
     /** Joins the parts. The normalizers and pre-tokenizers spell a text as {@code decoding} reads it. */
     Tokenizer(
@@ -53,7 +54,12 @@ public final class Tokenizer {
         SortedMap<String, AddedToken> raw = new TreeMap<>();
         SortedMap<String, AddedToken> normalized = new TreeMap<>();
         int end = model.vocabulary().size();
+        boolean strips = false;
+        for (Normalization step : normalizers) {
+            strips |= step instanceof Normalization.Strip;
+        }
         for (AddedToken token : addedTokens) {
+            strips |= token.leftStrip() || token.rightStrip();
             addedById.put(token.id(), token);
             addedByContent.put(token.content(), token);
             end = Math.max(end, token.id() + 1);
@@ -65,6 +71,7 @@ public final class Tokenizer {
         inRawText = new AddedTokenFinder(raw);
         inNormalizedText = new AddedTokenFinder(normalized);
         size = end;
+        swallowsSpace = strips;
     }
 
     /**
@@ -93,8 +100,8 @@ public final class Tokenizer {
     }
 
     /** Returns the ids of a text without its marks, but an added token that a mark divides is read as ordinary text. */
-    public int[] encodeMarked(String text, char mark) {
-        return ids(text, Integer.MAX_VALUE, text.indexOf(mark) < 0 ? NO_MARK : mark);
+    int[] encodeMarked(String text, char mark) {
+        return ids(text, Integer.MAX_VALUE, mark);
     }
 
     /** Returns the ids of {@code text} between the tokens that the model expects around a text, if any. */
@@ -184,6 +191,11 @@ public final class Tokenizer {
         return addedTokens;
     }
 
+    /** Returns whether a run of white space may vanish for what lies at its end. */
+    boolean swallowsSpace() {
+        return swallowsSpace;
+    }
+
     Decoding decoding() {
         return decoding;
     }
@@ -211,8 +223,11 @@ public final class Tokenizer {
                 Reason.INVALID_INPUT, "No token has the id " + id + ": the vocabulary's size is " + size + ".");
     }
 
-    /** Returns all the ids of {@code text}, or some of its first that number more than {@code enough}. */
-    private int[] ids(String text, int enough, int mark) {
+    /**
+     * Returns all the ids of {@code text}, or some of its first that number more than {@code enough}. Marks are dropped, but
+     * an added token that one divides is read as ordinary text.
+     */
+    int[] ids(String text, int enough, int mark) {
         if (text.length() > MAX_TEXT_LENGTH) {
             throw new IsomerException(
                     Reason.TOO_LONG,
@@ -249,6 +264,23 @@ public final class Tokenizer {
         return ids.toArray();
     }
 
+    /** Returns the added tokens among the {@link #ids} of a text. */
+    int[] addedIds(String text, int mark) {
+        IntList ids = new IntList();
+        for (AddedTokenFinder.Part raw : inRawText.split(wellFormed(text), mark)) {
+            for (AddedTokenFinder.Part part :
+                    inNormalizedText.split(Normalization.applyAll(normalizers, raw.text()), mark)) {
+                if (part.id() >= 0) {
+                    ids.add(part.id());
+                }
+            }
+            if (raw.id() >= 0) {
+                ids.add(raw.id());
+            }
+        }
+        return ids.toArray();
+    }
+
     /** Takes pieces through the pre-tokenizers from one on, and then the model, so that no list of words is kept. */
     private final class Stage implements Consumer<String> {
         private final int index;
@@ -273,9 +305,9 @@ public final class Tokenizer {
                 return;
             }
             if (next == null && marked) {
-                encodeAsText(piece, ids);
+                encodeAsText(piece, ids, enough);
             } else if (next == null) {
-                model.encode(piece, ids);
+                model.encode(piece, ids, enough);
             } else {
                 PreTokenizer step = preTokenizers.get(index);
                 (first ? step : step.afterToken()).split(piece, next);
@@ -284,9 +316,9 @@ public final class Tokenizer {
     }
 
     /** A vocabulary may hold special tokens among its words. Where one comes of its spelling, that is spelled out singly. */
-    private void encodeAsText(String word, IntList ids) {
+    private void encodeAsText(String word, IntList ids, int enough) {
         IntList found = new IntList();
-        model.encode(word, found);
+        model.encode(word, found, enough);
         for (int id : found.toArray()) {
             AddedToken added = addedById.get(id);
             if (added != null && added.special() && word.contains(added.content())) {

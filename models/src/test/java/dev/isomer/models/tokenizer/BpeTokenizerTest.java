@@ -54,6 +54,44 @@ class BpeTokenizerTest {
     }
 
     @Test
+    void aWordOfManyWindowsGetsTheIdsOfItsParts() {
+        // No merge joins an x, so the word's ids are those of its stretches.
+        Tokenizer tokenizer = read(TINY);
+        Random random = new Random(1);
+        List<String> stretches = IntStream.range(0, 20_000)
+                .mapToObj(_ -> "x" + "a".repeat(random.nextInt(9)) + "hellohe".substring(random.nextInt(7)))
+                .toList();
+        assertThat(tokenizer.encode(String.join("", stretches)))
+                .isEqualTo(stretches.stream()
+                        .flatMapToInt(stretch -> IntStream.of(tokenizer.encode(stretch)))
+                        .toArray());
+    }
+
+    @Test
+    void aLongWordIsRightThoughItsEndDecidesItsStart() {
+        // Pairs join from the right, so the word's length decides whether its first letter stays alone.
+        int length = 2 * Bpe.WINDOW + 1;
+        StringPool tokens = new StringPool();
+        StringPool halves = new StringPool();
+        String word = IntStream.range(0, length)
+                .collect(StringBuilder::new, (text, i) -> text.append((char) (0x100 + i)), StringBuilder::append)
+                .toString();
+        IntStream.range(0, length).forEach(i -> tokens.add(word, i, i + 1));
+        for (int i = 0; i < length - 1; i++) {
+            tokens.add(word, i, i + 2);
+            halves.add(word, length - 2 - i, length - 1 - i);
+            halves.add(word, length - 1 - i, length - i);
+        }
+        Vocabulary vocabulary = Vocabulary.inOrder(tokens, "");
+        IntList ids = new IntList();
+        new Bpe(vocabulary, new ListedMerges(halves, vocabulary, ""), false, null, -1, false).encode(word, ids);
+        assertThat(ids.toArray())
+                .isEqualTo(IntStream.rangeClosed(0, length / 2)
+                        .map(i -> i == 0 ? 0 : length + 2 * i - 1)
+                        .toArray());
+    }
+
+    @Test
     void readsMergesWrittenAsPairs() {
         int merges = TINY.indexOf("\"merges\"");
         String pairs = TINY.substring(merges).replaceAll("\"([^\" ,:]+) ([^\" ]+)\"", "[\"$1\", \"$2\"]");
