@@ -195,7 +195,9 @@ def main() -> None:
     for name in SMALL if arguments.record else arguments.cases or cases:
         if name in REAL:
             passed &= agrees(cutting, name, REAL[name][0], TEXTS, peer(REAL[name][-1], TEXTS))
-            passed &= agrees(whole, "  in windows", REAL[name][0], TEXTS[-1:], peer_in_windows(REAL[name][-1], TEXTS[-1]))
+            passed &= agrees(
+                whole, "  in windows", REAL[name][0], TEXTS[-1:], peer_in_windows(REAL[name][-1], TEXTS[-1])
+            )
             continue
         with tempfile.TemporaryDirectory() as folder:
             model = describe(SMALL[name])

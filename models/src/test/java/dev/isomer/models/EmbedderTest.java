@@ -16,13 +16,10 @@ import dev.isomer.tensor.engine.Digest;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -316,14 +313,7 @@ class EmbedderTest {
     @ParameterizedTest
     @MethodSource("names")
     void aWeightThatIsNotANumberIsAnErrorAndNoVector(String name) throws IOException {
-        Path weights = SeededEncoder.write(name, folder).resolve("model.safetensors");
-        byte[] bytes = Files.readAllBytes(weights);
-        int data = Long.BYTES
-                + ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt();
-        // The first tensor is the table of words, and every text has the first of those.
-        Arrays.fill(bytes, data, data + Float.BYTES, (byte) -1);
-        Files.write(weights, bytes);
-        try (Embedder embedder = builder().load(folder)) {
+        try (Embedder embedder = builder().load(DamagedEncoder.write(name, folder))) {
             for (String text : List.of("a", "a ".repeat(99))) {
                 assertRefused(() -> embedder.embed(text), Reason.IO, "holds NaN", "weights");
             }

@@ -86,6 +86,23 @@ class LongTextTest {
     }
 
     @Test
+    void aSpaceThatEndsThePromptGoesWithTheFirstWordOfEachWindow() {
+        SeededEncoder.write("bert", folder);
+        TinyModel.put(folder, "config_sentence_transformers.json", """
+                {"prompts": {"query": "q "}, "default_prompt_name": "query"}""");
+        TinyModel.put(folder, "tokenizer.json", """
+                {"pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false, "use_regex": true},
+                 "post_processor": {"type": "BertProcessing", "cls": ["<", 0], "sep": [">", 2]},
+                 "decoder": {"type": "ByteLevel"},
+                 "model": {"type": "BPE", "merges": ["Ġ a", "Ġ b"],
+                   "vocab": {"<": 0, "q": 1, ">": 2, "Ġ": 3, "a": 4, "b": 5, "Ġa": 6, "Ġb": 7}}}""");
+        try (Embedder embedder = builder().maxTokens(6).truncate(false).load(folder)) {
+            assertThat(embedder.embed("a b b b a a b").vector())
+                    .containsExactly(average(embedder, List.of("a b b", "b a a", "b"), true), within(2e-6f));
+        }
+    }
+
+    @Test
     void itIsNormalizedBeforeDimensionsAreDroppedAsAShortOneIs() {
         SeededEncoder.write("bert", folder);
         float[] all;

@@ -148,16 +148,7 @@ record Pipeline(
 
     /** An exporter leaves out the sentence-transformers files, but records the model that it read. */
     private static Optional<Modules> ofOriginal(ModelFiles export, JsonObject config) {
-        String original = config.string("_name_or_path", "");
-        try {
-            return export.repository(original).flatMap(Modules::read);
-        } catch (IsomerException failure) {
-            throw new IsomerException(
-                    failure.reason(),
-                    export.name() + " takes its settings from " + original + ", which it was exported from. "
-                            + failure.getMessage(),
-                    failure);
-        }
+        return export.repository(config.string("_name_or_path", "")).flatMap(Modules::read);
     }
 
     private static JsonObject encoderSettings(Modules modules) {
