@@ -10,17 +10,21 @@
   <packaging>pom</packaging>
   <description>Makes target/ a SPARK_HOME.</description>
 
+  <properties>
+    <spark.version>4.3.0</spark.version>
+  </properties>
+
   <dependencies>
     <!-- First, or Maven takes an older Scala from one of MLlib's dependencies. -->
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
-      <version>4.3.0</version>
+      <version>${spark.version}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-mllib_2.13</artifactId>
-      <version>4.3.0</version>
+      <version>${spark.version}</version>
     </dependency>
   </dependencies>
 

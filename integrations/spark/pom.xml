@@ -14,7 +14,10 @@
   <description>Text embeddings in Apache Spark: a column function and an ML transformer.</description>
 
   <properties>
-    <spark.version>4.3.0</spark.version>
+    <!-- Compiling against the oldest supported Spark keeps out calls that it lacks. -->
+    <spark.version>4.2.0</spark.version>
+    <spark.newest>4.3.0</spark.newest>
+    <spark.groups>every-spark</spark.groups>
     <!-- Spark needs these. The tests spend their time starting it, which the second compiler only slows. -->
     <test.flags>
       --enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector --sun-misc-unsafe-memory-access=allow
@@ -106,6 +109,50 @@
           <scope>test</scope>
         </dependency>
       </dependencies>
+      <build>
+        <plugins>
+          <!-- Runs the packaged jar on the newest Spark. -Dspark.groups='any()|none()' makes that all the tests. -->
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>newest-spark</id>
+                <phase>integration-test</phase>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <groups>${spark.groups}</groups>
+                  <reportNameSuffix>spark-${spark.newest}</reportNameSuffix>
+                  <classesDirectory>${project.build.directory}/${project.build.finalName}-all.jar</classesDirectory>
+                  <!-- This scope includes "provided", so only the tests' own libraries remain. -->
+                  <classpathDependencyScopeExclude>compile</classpathDependencyScopeExclude>
+                  <additionalClasspathDependencies>
+                    <additionalClasspathDependency>
+                      <groupId>org.apache.spark</groupId>
+                      <artifactId>spark-sql_2.13</artifactId>
+                      <version>${spark.newest}</version>
+                    </additionalClasspathDependency>
+                    <additionalClasspathDependency>
+                      <groupId>org.apache.spark</groupId>
+                      <artifactId>spark-mllib_2.13</artifactId>
+                      <version>${spark.newest}</version>
+                    </additionalClasspathDependency>
+                  </additionalClasspathDependencies>
+                  <systemPropertyVariables>
+                    <spark.expected>${spark.newest}</spark.expected>
+                  </systemPropertyVariables>
+                </configuration>
+              </execution>
+            </executions>
+            <configuration>
+              <systemPropertyVariables>
+                <spark.expected>${spark.version}</spark.expected>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

@@ -82,9 +82,8 @@ public final class ShippedModel implements Serializable {
         if (task == null) {
             return ResidentModel.use(this, 1, embedder -> embedder.embed(texts));
         }
-        int threads = Math.max(1, task.cpuAmount().intValue());
         try {
-            return ResidentModel.use(this, threads, embedder -> embedder.embed(texts, task::isInterrupted));
+            return ResidentModel.use(this, task.cpus(), embedder -> embedder.embed(texts, task::isInterrupted));
         } catch (IsomerException failure) {
             // Spark counts any other exception as a failure of the task.
             task.killTaskIfInterrupted();
