@@ -12,6 +12,8 @@ module dev.isomer.models {
     exports dev.isomer.models;
     exports dev.isomer.models.decoder to
             dev.isomer.cli;
+    exports dev.isomer.models.grammar to
+            dev.isomer.cli;
     exports dev.isomer.models.hub to
             dev.isomer.cli;
     exports dev.isomer.models.npy to

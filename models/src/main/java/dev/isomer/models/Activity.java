@@ -12,12 +12,12 @@ public final class Activity {
         this.cacheTokens = cacheTokens;
     }
 
-    /** Returns the number of requests that have been admitted and have not ended. */
+    /** Returns the number of requests that have had their turn and have not ended. */
     public int running() {
         return running;
     }
 
-    /** Returns the number of requests that wait to be admitted. */
+    /** Returns the number of requests that are being prepared or wait for their turn. */
     public int queued() {
         return queued;
     }

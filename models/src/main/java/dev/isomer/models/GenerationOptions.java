@@ -34,6 +34,8 @@ public final class GenerationOptions {
     private final boolean parallelToolCalls;
     private final ResponseFormat responseFormat;
     private final Optional<Duration> timeout;
+    private final String cacheScope;
+    private final boolean sharesPrefixes;
     private final Consumer<? super ScoredToken> logProbabilitiesListener;
 
     private GenerationOptions(Builder builder) {
@@ -50,6 +52,8 @@ public final class GenerationOptions {
         parallelToolCalls = builder.parallelToolCalls;
         responseFormat = builder.responseFormat;
         timeout = builder.timeout;
+        cacheScope = builder.cacheScope;
+        sharesPrefixes = builder.sharesPrefixes;
         logProbabilitiesListener = builder.logProbabilitiesListener;
     }
 
@@ -79,6 +83,8 @@ public final class GenerationOptions {
         builder.parallelToolCalls = parallelToolCalls;
         builder.responseFormat = responseFormat;
         builder.timeout = timeout;
+        builder.cacheScope = cacheScope;
+        builder.sharesPrefixes = sharesPrefixes;
         builder.logProbabilitiesListener = logProbabilitiesListener;
         return builder;
     }
@@ -180,6 +186,16 @@ public final class GenerationOptions {
         return timeout;
     }
 
+    /** Returns the scope in which the call shares cached prefixes. */
+    public String cacheScope() {
+        return cacheScope;
+    }
+
+    /** Returns whether the call uses the prefix cache. */
+    public boolean sharesPrefixes() {
+        return sharesPrefixes;
+    }
+
     Prompts.ToolUse toolUse() {
         String named = toolChoice.name();
         List<Tool> shown = toolChoice.equals(ToolChoice.none()) ? List.of() : tools;
@@ -211,6 +227,8 @@ public final class GenerationOptions {
         private boolean parallelToolCalls = true;
         private ResponseFormat responseFormat = ResponseFormat.text();
         private Optional<Duration> timeout = Optional.empty();
+        private String cacheScope = "";
+        private boolean sharesPrefixes = true;
         private Consumer<? super ScoredToken> logProbabilitiesListener = _ -> {};
 
         private Builder() {}
@@ -293,7 +311,7 @@ public final class GenerationOptions {
             return this;
         }
 
-        /** Cancels the call, with {@link Reason#CANCELLED}, once this is true. It is asked before each step and while queued, on the request's thread. */
+        /** Cancels the call, with {@link Reason#CANCELLED}, once this is true. It is asked often: by the calling thread while the prompt is made, and then by the request's. */
         public Builder cancelWhen(BooleanSupplier condition) {
             cancelled = Objects.requireNonNull(condition, "condition");
             return this;
@@ -346,12 +364,27 @@ public final class GenerationOptions {
             return this;
         }
 
-        /** Ends a request with {@link Reason#TIMED_OUT} once it has taken this long, its time in the queue included. */
+        /** Ends a request with {@link Reason#TIMED_OUT} once it has taken this long, with its time in the queue and on its prompt and schemas. */
         public Builder timeout(Duration limit) {
             if (!limit.isPositive()) {
                 throw new IsomerException(Reason.INVALID_INPUT, "The timeout must be above 0, but is " + limit + ".");
             }
             timeout = Optional.of(limit);
+            return this;
+        }
+
+        /**
+         * Shares cached prefixes only with calls of an equal scope. A call's speed and its {@link Generation#cachedTokens} show
+         * whether another in its scope began with the same text, so give each user their own. The default is the empty string.
+         */
+        public Builder cacheScope(String scope) {
+            cacheScope = Objects.requireNonNull(scope, "scope");
+            return this;
+        }
+
+        /** Sets whether the call uses the prefix cache, as it does by default. If not, it takes nothing from it and leaves nothing. */
+        public Builder sharePrefixes(boolean share) {
+            sharesPrefixes = share;
             return this;
         }
 

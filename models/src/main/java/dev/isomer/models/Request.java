@@ -5,6 +5,7 @@ import dev.isomer.models.generation.AnswerText;
 import dev.isomer.models.generation.Prompt;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
+import dev.isomer.models.grammar.Budget;
 import dev.isomer.models.grammar.Constraint;
 import dev.isomer.models.sampling.Distribution;
 import dev.isomer.models.sampling.Sampler;
@@ -16,13 +17,17 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One generation, on one thread: wait for a place, read the prompt, then choose and append a token at a time. */
+/** One generation: take a place, make the prompt, wait for a turn, read the prompt, then choose and append a token at a time. */
 final class Request {
     /** How much of an answer must fit for it to start, so that a short one never has to give way. */
     private static final int HEADROOM = 256;
+
+    /** Schemas that take no more units of a {@link Budget} than this need too little memory to wait for it. */
+    private static final long ORDINARY_GRAMMAR = 250_000;
 
     private final long start = System.nanoTime();
     private final TextFormat format;
@@ -35,25 +40,39 @@ final class Request {
     private final Admission.Place place;
     private volatile boolean cancelled;
 
-    /** Checks the prompt and joins the queue. Either {@link #run} or {@link #abandon} must follow. */
+    /** Takes a place, makes and checks the prompt, and joins the queue. Either {@link #run} or {@link #abandon} must follow. */
     Request(
             TextFormat format,
             SharedDecoder decoder,
             int contextLength,
-            Prompt prompt,
+            Function<Budget, Prompt> preparation,
             GenerationOptions options,
             Consumer<? super String> onText) {
         this.format = format;
         this.decoder = decoder;
         this.contextLength = contextLength;
-        this.prompt = prompt.ids();
-        this.constraint = prompt.constraint();
         this.options = options;
-        this.answer = new AnswerText(prompt, options.stopStrings(), onText);
-        check(this.prompt, contextLength, decoder.vocabulary());
-        // The last token of an answer is never read.
-        this.place =
-                decoder.join(Math.min(contextLength, this.prompt.length + Math.min(options.maxTokens(), HEADROOM)) - 1);
+        this.place = decoder.enter();
+        try {
+            requireWanted();
+            Prompt prepared = preparation.apply(new Budget(this::compiling));
+            this.prompt = prepared.ids();
+            this.constraint = prepared.constraint();
+            this.answer = new AnswerText(prepared, options.stopStrings(), onText);
+            check(prompt, contextLength, decoder.vocabulary());
+            // The last token of an answer is never read.
+            place.join(Math.min(contextLength, prompt.length + Math.min(options.maxTokens(), HEADROOM)) - 1);
+        } catch (RuntimeException | Error refusal) {
+            place.close();
+            throw refusal;
+        }
+    }
+
+    private void compiling(long units) {
+        requireWanted();
+        if (units > ORDINARY_GRAMMAR) {
+            place.awaitRoomForLargeGrammar(this::requireWanted);
+        }
     }
 
     /** Any thread may call this. */
@@ -67,8 +86,12 @@ final class Request {
     }
 
     Generation run() {
+        if (constraint != null) {
+            constraint.checkWith(this::requireWanted);
+        }
         try (place;
-                SharedDecoder.Text read = decoder.begin(place, this::requireWanted)) {
+                SharedDecoder.Text read = decoder.begin(
+                        place, options.sharesPrefixes() ? options.cacheScope() : null, this::requireWanted)) {
             return generate(read);
         }
     }
@@ -127,6 +150,7 @@ final class Request {
         } else if (limit != null && Duration.ofNanos(System.nanoTime() - start).compareTo(limit) > 0) {
             throw new IsomerException(Reason.TIMED_OUT, "The call passed its timeout of " + limit.toMillis() + " ms.");
         }
+        decoder.requireOpen();
     }
 
     private ScoredToken score(int token, float[] logits, int alternatives) {

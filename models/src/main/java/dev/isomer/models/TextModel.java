@@ -7,6 +7,7 @@ import dev.isomer.models.generation.Prompt;
 import dev.isomer.models.generation.Prompts;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.generation.TextFormat;
+import dev.isomer.models.grammar.Budget;
 import dev.isomer.models.hub.ResourceFolder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -18,6 +19,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Any number of threads may call one model at once, and each gets the answer that it would get alone, though
- * they share steps and the cached beginnings of prompts. A callback
+ * they share steps and, within a {@linkplain GenerationOptions.Builder#cacheScope scope}, the cached beginnings of prompts. A callback
  * runs on the thread that made the call, or on a {@link PendingGeneration}'s own, and others do not wait for a slow one.
  * It gets whole characters, never an empty piece,
  * and an exception from it ends that call and is rethrown unchanged. Interrupting a caller cancels its call.
@@ -100,7 +102,7 @@ public final class TextModel implements AutoCloseable {
 
     /** Answers a conversation, written out by the model's chat template, and streams the text. */
     public Generation chat(List<Message> messages, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(() -> chatPrompt(messages, options), options, onText);
+        return generate(budget -> chatPrompt(messages, options, budget), options, onText);
     }
 
     /** Continues a text, with no chat template. */
@@ -110,30 +112,33 @@ public final class TextModel implements AutoCloseable {
 
     /** Continues a text, with no chat template, and streams what follows it. */
     public Generation complete(String prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(() -> rawPrompt(format.raw(prompt), options), options, onText);
+        return generate(budget -> rawPrompt(format.raw(prompt), options, budget), options, onText);
     }
 
     /** Continues exactly these ids, with nothing put before them, and streams what follows. */
     public Generation complete(int[] promptIds, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(() -> rawPrompt(promptIds.clone(), options), options, onText);
+        return generate(budget -> rawPrompt(promptIds.clone(), options, budget), options, onText);
     }
 
-    /** Starts what {@link #chat} does, on a thread of its own. A bad prompt or a full queue is refused at once. */
+    /**
+     * Starts what {@link #chat} does, on a thread of its own. The prompt is made and the schemas are compiled first, on the
+     * caller's thread, so a full queue or a bad request is refused by this call.
+     */
     public PendingGeneration startChat(
             List<Message> messages, GenerationOptions options, Consumer<? super String> onText) {
-        return start(() -> chatPrompt(messages, options), options, onText);
+        return start(budget -> chatPrompt(messages, options, budget), options, onText);
     }
 
     /** Starts to continue a text, as {@link #startChat} starts an answer. */
     public PendingGeneration startCompletion(
             String prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return start(() -> rawPrompt(format.raw(prompt), options), options, onText);
+        return start(budget -> rawPrompt(format.raw(prompt), options, budget), options, onText);
     }
 
     /** Starts to continue exactly these ids, as {@link #startChat} starts an answer. */
     public PendingGeneration startCompletion(
             int[] promptIds, GenerationOptions options, Consumer<? super String> onText) {
-        return start(() -> rawPrompt(promptIds.clone(), options), options, onText);
+        return start(budget -> rawPrompt(promptIds.clone(), options, budget), options, onText);
     }
 
     /** Returns how many requests run and wait, and what the cache holds. */
@@ -142,26 +147,27 @@ public final class TextModel implements AutoCloseable {
         return new Activity(counts.running(), counts.queued(), decoder.cacheTokens());
     }
 
-    private Prompt chatPrompt(List<Message> messages, GenerationOptions options) {
+    private Prompt chatPrompt(List<Message> messages, GenerationOptions options, Budget budget) {
         return prompts.chat(
-                messages, options.toolUse(), options.responseFormat().grammar());
+                messages, options.toolUse(), options.responseFormat().grammar(budget), budget);
     }
 
-    private Prompt rawPrompt(int[] ids, GenerationOptions options) {
+    private Prompt rawPrompt(int[] ids, GenerationOptions options, Budget budget) {
         if (!options.toolUse().shown().isEmpty()) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "Tools need a chat: a completion has no template to tell the model of them.");
         }
-        return prompts.completion(ids, options.responseFormat().grammar());
+        return prompts.completion(ids, options.responseFormat().grammar(budget));
     }
 
-    private Generation generate(Supplier<Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return during(() -> new Request(format, decoder, contextLength, prompt.get(), options, onText).run());
+    private Generation generate(
+            Function<Budget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
+        return during(() -> new Request(format, decoder, contextLength, prompt, options, onText).run());
     }
 
     private PendingGeneration start(
-            Supplier<Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
-        Request request = during(() -> new Request(format, decoder, contextLength, prompt.get(), options, onText));
+            Function<Budget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
+        Request request = during(() -> new Request(format, decoder, contextLength, prompt, options, onText));
         try {
             return PendingGeneration.start(
                     () -> {

@@ -53,13 +53,13 @@ class AdmissionTest {
                         () -> model.complete(
                                 "x", tokens(1).timeout(Duration.ofMillis(1)).build()),
                         Reason.TIMED_OUT);
+                assertEnds(() -> model.startCompletion("", FEW, _ -> {}), Reason.INVALID_INPUT);
                 IntStream.range(0, 4)
                         .forEach(i -> waiting.add(model.startCompletion(
                                 "x",
                                 tokens(2).logitsListener((_, _) -> order.add(i)).build(),
                                 _ -> {})));
                 assertEnds(() -> model.startCompletion("x", FEW, _ -> {}), Reason.BUSY);
-                assertEnds(() -> model.startCompletion("", FEW, _ -> {}), Reason.INVALID_INPUT);
                 waiting.get(1).cancel();
                 assertEnds(waiting.get(1)::await, Reason.CANCELLED);
                 assertThat(model.activity().toString()).startsWith("1 running, 3 queued");
@@ -105,10 +105,12 @@ class AdmissionTest {
         CompletableFuture<Boolean> gate = new CompletableFuture<>();
         var _ = held(model, gate);
         CompletableFuture<Boolean> queued = new CompletableFuture<>();
+        Thread caller = Thread.currentThread();
         PendingGeneration waiting = model.startCompletion(
                 "x",
                 tokens(3)
-                        .cancelWhen(() -> queued.complete(true) && gate.isDone())
+                        .cancelWhen(
+                                () -> !Thread.currentThread().equals(caller) && queued.complete(true) && gate.isDone())
                         .build(),
                 _ -> {});
         queued.join();

@@ -121,8 +121,8 @@ class SharingTest {
                 for (int length : target.equals(Target.best()) ? List.of(0, 300, 63, 64, 190) : List.of(0, 75, 3)) {
                     int[] whole = ids(length, length + 1);
                     alone.add(new float[272]);
-                    decoder.step(List.of(new Decoder.Part(decoder.newSequence(whole), whole, alone.getLast())));
-                    Sequence sequence = decoder.newSequence(whole);
+                    decoder.step(List.of(new Decoder.Part(decoder.newSequence(whole, null), whole, alone.getLast())));
+                    Sequence sequence = decoder.newSequence(whole, null);
                     if (length > 0) {
                         decoder.step(List.of(new Decoder.Part(sequence, Arrays.copyOf(whole, length), new float[272])));
                     }

@@ -107,9 +107,13 @@ public final class Decoder implements AutoCloseable {
         return prefixes.pagesInUse() * PagedCache.PAGE;
     }
 
-    /** Returns a sequence that holds what is cached of the prompt's beginning. Any thread may call this at any time. */
-    public Sequence newSequence(int[] prompt) {
-        return new Sequence(prefixes, prompt);
+    /**
+     * Returns a sequence that holds what its scope has cached of the prompt's beginning. Any thread may call this at any time.
+     *
+     * @param scope null for a sequence that neither takes pages from others nor leaves any
+     */
+    public Sequence newSequence(int[] prompt, @Nullable String scope) {
+        return new Sequence(prefixes, prompt, scope);
     }
 
     /** Runs a step of one sequence, or of several with one token each. If it fails, no sequence has advanced. */

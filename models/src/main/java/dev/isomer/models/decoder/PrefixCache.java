@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Hands out the pool's pages, and remembers the full ones by the tokens that led to them, so that sequences with one
- * beginning share them. A full page never changes, and has the same bits whoever computed it. Thread-safe, but {@link
- * #take} can move the pool, so it must not be called during a step.
+ * beginning share them if they are of one scope. A full page never changes, and has the same bits whoever computed it.
+ * Thread-safe, but {@link #take} can move the pool, so it must not be called during a step.
  */
 final class PrefixCache {
-    /** A page's ids, and the page before it. */
-    private record Key(@Nullable Entry before, List<Integer> ids) {}
+    /** A page's ids, the page before it, and the scope of the sequences that may have it. */
+    record Key(String scope, @Nullable Entry before, List<Integer> ids) {}
 
     /** A full page. Whoever holds it also holds the pages before it. */
     static final class Entry {
@@ -60,15 +60,15 @@ final class PrefixCache {
         return spare > 0;
     }
 
-    /** Returns and holds the page of these ids after {@code before}, if it is there. */
-    synchronized @Nullable Entry find(@Nullable Entry before, List<Integer> ids) {
-        Entry entry = entries.get(new Key(before, ids));
+    /** Returns and holds a page, if it is there. */
+    synchronized @Nullable Entry find(Key key) {
+        Entry entry = entries.get(key);
         return entry == null ? null : hold(entry);
     }
 
     /** Takes over a page that has just filled, and returns and holds it, or an equal one that was there first. */
-    synchronized Entry share(@Nullable Entry before, List<Integer> ids, int page) {
-        Entry entry = entries.computeIfAbsent(new Key(before, List.copyOf(ids)), key -> new Entry(key, page));
+    synchronized Entry share(Key key, int page) {
+        Entry entry = entries.computeIfAbsent(key, _ -> new Entry(key, page));
         if (entry.page != page) {
             pool.give(page);
         }

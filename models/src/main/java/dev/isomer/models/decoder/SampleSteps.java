@@ -32,7 +32,7 @@ public final class SampleSteps implements AutoCloseable {
     public void visit(int depth, int tokens, Consumer<Instance> visitor) {
         int[] before = ids(depth);
         float[] logits = new float[decoder.vocabulary()];
-        try (Sequence sequence = decoder.newSequence(before)) {
+        try (Sequence sequence = decoder.newSequence(before, "")) {
             while (sequence.length() < depth) {
                 int[] ids = Arrays.copyOfRange(
                         before, sequence.length(), Math.min(depth, sequence.length() + decoder.batch()));

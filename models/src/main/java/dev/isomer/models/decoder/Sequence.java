@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Sequence implements AutoCloseable {
     private final PrefixCache cache;
+    private final @Nullable String scope;
     private final int promptLength;
     private final List<Integer> pages = new ArrayList<>();
     private final List<PrefixCache.Entry> shared = new ArrayList<>();
@@ -23,13 +24,13 @@ public final class Sequence implements AutoCloseable {
     private int length;
 
     /** Starts with what is cached of a prompt, short of its last token, whose step gives the logits. */
-    Sequence(PrefixCache cache, int[] prompt) {
+    Sequence(PrefixCache cache, int[] prompt, @Nullable String scope) {
         this.cache = cache;
+        this.scope = cache.enabled() ? scope : null;
         this.promptLength = prompt.length;
-        while (length + PAGE < prompt.length) {
-            PrefixCache.Entry entry = cache.find(
-                    lastShared(),
-                    Arrays.stream(prompt, length, length + PAGE).boxed().toList());
+        while (scope != null && length + PAGE < prompt.length) {
+            PrefixCache.Entry entry = cache.find(nextKey(
+                    scope, Arrays.stream(prompt, length, length + PAGE).boxed().toList()));
             if (entry == null) {
                 break;
             }
@@ -39,8 +40,8 @@ public final class Sequence implements AutoCloseable {
         }
     }
 
-    private PrefixCache.@Nullable Entry lastShared() {
-        return shared.isEmpty() ? null : shared.getLast();
+    private PrefixCache.Key nextKey(String within, List<Integer> ids) {
+        return new PrefixCache.Key(within, shared.isEmpty() ? null : shared.getLast(), List.copyOf(ids));
     }
 
     /** Returns the number of tokens whose keys and values it holds. */
@@ -64,13 +65,13 @@ public final class Sequence implements AutoCloseable {
     /** Counts ids whose step has run, and shares the pages that they filled. */
     void advance(int[] ids) {
         length += ids.length;
-        if (!cache.enabled()) {
+        if (scope == null) {
             return;
         }
         for (int id : ids) {
             tail.add(id);
             if (tail.size() == PAGE) {
-                PrefixCache.Entry entry = cache.share(lastShared(), tail, pages.get(shared.size()));
+                PrefixCache.Entry entry = cache.share(nextKey(scope, tail), pages.get(shared.size()));
                 pages.set(shared.size(), entry.page);
                 shared.add(entry);
                 tail.clear();

@@ -4,8 +4,10 @@ import static dev.isomer.tensor.ops.PagedCache.PAGE;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.SequencedSet;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
@@ -14,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets requests run in the order of their arrival, within limits on their number and on their pages of the KV cache.
  *
+ * <p>A request takes its place before its prompt is made and its schemas are compiled, and counts as waiting meanwhile. So the
+ * limits bound that work too, and a request that is refused has cost nothing.
+ *
  * <p>An answer's length is not known beforehand, and to set the longest aside would let few run. So a request is granted
  * pages as it grows. When none is left, the youngest gives all of its own back, returns to the head of the queue, and later
  * reads its tokens again, which changes no bit. The oldest never gives way and any request fits alone, so all end.
@@ -21,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 public final class Admission {
     /** How often a waiting request looks at what cannot wake it: its deadline, its condition and the model's close. */
     private static final long POLL_MILLIS = 20;
+
+    /** One for each 256 MiB of heap. A request's schemas can take up to half of that while they are compiled. */
+    private static final long LARGE_GRAMMARS = Math.max(1, Runtime.getRuntime().maxMemory() >> 28);
 
     /** The most requests that run, the most that wait, and the most tokens in the cache. */
     public record Limits(int running, int queued, int cacheTokens) {
@@ -35,11 +43,14 @@ public final class Admission {
 
     private final Limits limits;
 
-    // The lock guards these and the places. Both sets are in order of arrival, and all who run came before all who
+    // The lock guards these and the places. The first two sets are in order of arrival, and all who run came before all
+    // who
     // wait.
     private final ReentrantLock lock = new ReentrantLock();
     private final SequencedSet<Place> running = new LinkedHashSet<>();
     private final SequencedSet<Place> queue = new LinkedHashSet<>();
+    private final Set<Place> preparing = new HashSet<>();
+    private final Set<Place> largeGrammars = new HashSet<>();
     private int freePages;
 
     public Admission(Limits limits) {
@@ -47,30 +58,37 @@ public final class Admission {
         this.freePages = limits.pages();
     }
 
-    /** Returns the place of a request that starts with room for so many tokens, or refuses if the queue is full. */
-    public Place join(int tokens) {
+    /** Returns the place of a request that has yet to be prepared, or refuses if the queue is full. */
+    public Place enter() {
         lock.lock();
         try {
-            Place place = new Place(Math.ceilDiv(tokens, PAGE));
-            queue.add(place);
-            grant();
-            if (queue.contains(place) && queue.size() > limits.queued()) {
-                queue.remove(place);
-                throw new IsomerException(
-                        Reason.BUSY,
-                        "The model is busy, with " + running.size() + " running and " + queue.size()
-                                + " waiting, and the queue's limit is " + limits.queued() + ". Try again later.");
+            long vacant = queue.isEmpty() ? limits.running() - running.size() : 0;
+            if (waiting() >= vacant + limits.queued()) {
+                throw busy();
             }
+            Place place = new Place();
+            preparing.add(place);
             return place;
         } finally {
             lock.unlock();
         }
     }
 
+    private int waiting() {
+        return preparing.size() + queue.size();
+    }
+
+    private IsomerException busy() {
+        return new IsomerException(
+                Reason.BUSY,
+                "The model is busy, with " + running.size() + " running and " + waiting()
+                        + " waiting, and the queue's limit is " + limits.queued() + ". Try again later.");
+    }
+
     public Counts counts() {
         lock.lock();
         try {
-            return new Counts(running.size(), queue.size());
+            return new Counts(running.size(), waiting());
         } finally {
             lock.unlock();
         }
@@ -98,8 +116,42 @@ public final class Admission {
         private int held;
         private @Nullable Thread thread;
 
-        private Place(int wanted) {
-            this.wanted = wanted;
+        private Place() {}
+
+        /** Returns once the request is one of the few that may hold a large grammar, which it then is until it ends. */
+        public void awaitRoomForLargeGrammar(Runnable check) {
+            while (true) {
+                lock.lock();
+                try {
+                    if (largeGrammars.size() < LARGE_GRAMMARS) {
+                        largeGrammars.add(this);
+                    }
+                    if (largeGrammars.contains(this)) {
+                        return;
+                    }
+                    pause();
+                } finally {
+                    lock.unlock();
+                }
+                check.run();
+            }
+        }
+
+        /** Queues the prepared request, to start with room for so many tokens, or refuses if it must wait and may not. */
+        public void join(int tokens) {
+            lock.lock();
+            try {
+                wanted = Math.ceilDiv(tokens, PAGE);
+                preparing.remove(this);
+                queue.add(this);
+                grant();
+                if (queue.contains(this) && queue.size() > limits.queued()) {
+                    queue.remove(this);
+                    throw busy();
+                }
+            } finally {
+                lock.unlock();
+            }
         }
 
         private boolean fill() {
@@ -138,14 +190,21 @@ public final class Admission {
                     if (held == wanted) {
                         return;
                     }
-                    refuseToWaitForItself();
-                    var _ = changed.await(POLL_MILLIS, TimeUnit.MILLISECONDS);
-                } catch (InterruptedException interrupt) {
-                    Thread.currentThread().interrupt();
-                    throw new IsomerException(Reason.CANCELLED, "Interrupted while generating.", interrupt);
+                    pause();
                 } finally {
                     lock.unlock();
                 }
+            }
+        }
+
+        @SuppressWarnings("WaitNotInLoop") // Its callers loop.
+        private void pause() {
+            refuseToWaitForItself();
+            try {
+                var _ = changed.await(POLL_MILLIS, TimeUnit.MILLISECONDS);
+            } catch (InterruptedException interrupt) {
+                Thread.currentThread().interrupt();
+                throw new IsomerException(Reason.CANCELLED, "Interrupted while generating.", interrupt);
             }
         }
 
@@ -187,6 +246,8 @@ public final class Admission {
         public void close() {
             lock.lock();
             try {
+                preparing.remove(this);
+                largeGrammars.remove(this);
                 leave();
                 grant();
             } finally {

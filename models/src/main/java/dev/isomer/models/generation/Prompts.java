@@ -3,8 +3,10 @@ package dev.isomer.models.generation;
 import dev.isomer.compiler.text.JsonText;
 import dev.isomer.models.Message;
 import dev.isomer.models.Tool;
+import dev.isomer.models.grammar.Budget;
 import dev.isomer.models.grammar.Constraint;
 import dev.isomer.models.grammar.Grammar;
+import dev.isomer.models.grammar.SchemaException;
 import dev.isomer.models.grammar.TokenIndex;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.runtime.IsomerException;
@@ -43,7 +45,7 @@ public final class Prompts {
     }
 
     /** Returns the prompt of a chat whose answer is calls, or text in a grammar if there is one. */
-    public Prompt chat(List<Message> messages, ToolUse use, @Nullable Grammar text) {
+    public Prompt chat(List<Message> messages, ToolUse use, @Nullable Grammar text, Budget budget) {
         int[] ids = format.chat(messages, use.shown());
         if (use.callable().isEmpty()) {
             return new Prompt(ids, format.newAnswerStream(), constraint(text), null, Map.of());
@@ -51,8 +53,8 @@ public final class Prompts {
         CallSyntax syntax = syntax(use.forced());
         Map<String, Grammar> tools = new LinkedHashMap<>();
         use.callable()
-                .forEach(tool ->
-                        tools.put(tool.name(), use.forced() || tool.strict() ? arguments(tool) : Grammar.json()));
+                .forEach(tool -> tools.put(
+                        tool.name(), use.forced() || tool.strict() ? arguments(tool, budget) : Grammar.json()));
         Grammar calls = syntax.grammar(tools, use.several(), this::marker);
         Grammar answer = use.forced() ? calls : text == null ? null : Grammar.choice(List.of(calls, text));
         boolean onlyAtStart = answer != null;
@@ -84,7 +86,7 @@ public final class Prompts {
         });
     }
 
-    private static Grammar arguments(Tool tool) {
+    private static Grammar arguments(Tool tool, Budget budget) {
         String what = "The parameters of the tool " + tool.name();
         Map<String, @Nullable Object> schema = new LinkedHashMap<>(JsonArguments.object(tool.parameters(), what));
         Object type = schema.get("type");
@@ -96,8 +98,8 @@ public final class Prompts {
         boolean implied = type == null && !schema.containsKey("$ref") && !schema.containsKey("anyOf");
         schema.put("type", "object");
         try {
-            return Grammar.schema(implied ? JsonText.line(schema) : tool.parameters());
-        } catch (IsomerException refusal) {
+            return Grammar.schema(implied ? JsonText.line(schema) : tool.parameters(), budget);
+        } catch (SchemaException refusal) {
             throw new IsomerException(refusal.reason(), what + ": " + refusal.getMessage(), refusal);
         }
     }

@@ -54,9 +54,9 @@ public final class SharedDecoder implements AutoCloseable {
         return decoder.vocabulary();
     }
 
-    /** Queues a request that starts with room for so many tokens, or refuses if the queue is full. */
-    public Admission.Place join(int tokens) {
-        return admission.join(tokens);
+    /** Admits a request, or refuses if the queue is full. */
+    public Admission.Place enter() {
+        return admission.enter();
     }
 
     public Admission.Counts counts() {
@@ -68,17 +68,20 @@ public final class SharedDecoder implements AutoCloseable {
         return decoder.cacheTokens();
     }
 
-    /** Starts an empty text. {@code check} runs on the caller's thread, before each step and while it waits, and may throw. */
-    public Text begin(Admission.Place place, Runnable check) {
-        return new Text(place, () -> {
-            check.run();
-            requireOpen();
-        });
+    /**
+     * Starts an empty text.
+     *
+     * @param scope the scope in which it shares pages, or null for none
+     * @param check runs on the caller's thread, before each step and while it waits, and may throw
+     */
+    public Text begin(Admission.Place place, @Nullable String scope, Runnable check) {
+        return new Text(place, scope, check);
     }
 
     /** One caller's tokens so far. It keeps their ids, to read them again if it has had to give up its pages. */
     public final class Text implements AutoCloseable {
         private final Admission.Place place;
+        private final @Nullable String scope;
         private final Runnable check;
         private int[] ids = {};
         private int length;
@@ -86,12 +89,13 @@ public final class SharedDecoder implements AutoCloseable {
         private int cached;
         private @Nullable Sequence sequence;
 
-        private Text(Admission.Place place, Runnable check) {
+        private Text(Admission.Place place, @Nullable String scope, Runnable check) {
             this.place = place;
+            this.scope = scope;
             this.check = check;
         }
 
-        /** Returns how many ids it found in the prefix cache when it last started to read. */
+        /** Returns how many ids it found in the prefix cache when it first started to read. */
         public int cached() {
             return cached;
         }
@@ -121,12 +125,12 @@ public final class SharedDecoder implements AutoCloseable {
         }
 
         private Sequence open() {
+            Sequence opened = decoder.newSequence(Arrays.copyOf(ids, length), scope);
+            sequence = opened;
             if (logits.length == 0) {
                 logits = new float[vocabulary()];
+                cached = opened.length();
             }
-            Sequence opened = decoder.newSequence(Arrays.copyOf(ids, length));
-            sequence = opened;
-            cached = opened.length();
             return opened;
         }
 
@@ -141,7 +145,8 @@ public final class SharedDecoder implements AutoCloseable {
         }
     }
 
-    private void requireOpen() {
+    /** Cancels a call once the model is being closed. */
+    public void requireOpen() {
         if (closing.getAsBoolean()) {
             throw new IsomerException(Reason.CANCELLED, "The model was closed during the call.");
         }

@@ -28,7 +28,7 @@ record Case(Set<Subschema> parts) {
         Set<Object> common = null;
         for (Subschema part : parts) {
             for (Set<Object> values : part.enums) {
-                budget.spend(values.size());
+                budget.spend(SchemaJson.weight(values, 1));
                 if (common == null) {
                     common = new LinkedHashSet<>(values);
                 } else {

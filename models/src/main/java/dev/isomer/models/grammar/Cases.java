@@ -6,7 +6,6 @@ import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 /** Multiplies out {@code $ref}, {@code allOf}, {@code anyOf} and {@code oneOf}, at one place in a document. */
 final class Cases {
     private static final int MAX_CHAIN = 100;
+
+    /** A {@link Subschema} takes about a kilobyte. */
+    private static final int SUBSCHEMA_UNITS = 200;
 
     private final Object root;
     private final Budget budget;
@@ -134,10 +136,12 @@ final class Cases {
         if (types.isEmpty() || (listed != null && listed.isEmpty())) {
             return true;
         }
-        return byProperties
-                && types.equals(Set.of("object"))
-                && both.required().stream()
-                        .anyMatch(name -> disjoint(of(a.property(name)), of(b.property(name)), false));
+        if (!byProperties || !types.equals(Set.of("object"))) {
+            return false;
+        }
+        Set<String> required = both.required();
+        budget.spend(required.size());
+        return required.stream().anyMatch(name -> disjoint(of(a.property(name)), of(b.property(name)), false));
     }
 
     private List<Case> product(List<Case> left, List<Case> right) {
@@ -169,21 +173,11 @@ final class Cases {
                             Reason.INVALID_INPUT, "$ref", place, "is " + quoted + ", which points to nothing");
                 }
             }
-            budget.spend(size(json));
+            budget.spend(SchemaJson.weight(json, SUBSCHEMA_UNITS));
             schema = new Subschema(json, pointer);
             targets.put(pointer, schema);
         }
         return schema;
-    }
-
-    private static long size(Object json) {
-        Collection<?> members =
-                json instanceof Map<?, ?> map ? map.values() : json instanceof List<?> list ? list : List.of();
-        long size = json instanceof Map<?, ?> || json instanceof Boolean ? 50 : 1;
-        for (Object member : members) {
-            size += size(member);
-        }
-        return size;
     }
 
     private static String decoded(String ref) {

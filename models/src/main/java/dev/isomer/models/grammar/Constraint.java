@@ -21,6 +21,7 @@ public final class Constraint {
     private final Machine machine = new Machine();
     private final LinkedHashMap<Position, BitSet> masks = new LinkedHashMap<>(16, 0.75f, true);
     private Position position;
+    private Runnable check = () -> {};
 
     /** Stands at the start of {@code grammar}. */
     public Constraint(Grammar grammar, TokenIndex index) {
@@ -35,10 +36,23 @@ public final class Constraint {
         this.position = grammar.start(machine);
     }
 
+    /** Sets what is run often while a mask is found or a token is followed. It may throw, to end that. */
+    public void checkWith(Runnable often) {
+        check = often;
+    }
+
+    /** Starts the work for one token, which has a budget of its own, since an answer may have any number. */
+    private Budget newBudget() {
+        Budget budget = new Budget(_ -> check.run());
+        machine.chargeTo(budget);
+        return budget;
+    }
+
     /**
      * Sets to −∞ the logit of each token that cannot come next. An end token can once the text is complete.
      *
-     * @throws IsomerException if the vocabulary has no token for any byte that could come next
+     * @throws IsomerException if the vocabulary has no token for any byte that could come next, or the work passes
+     *     its {@link Budget}
      */
     public void mask(float[] logits) {
         BitSet allowed = masks.get(position);
@@ -67,6 +81,7 @@ public final class Constraint {
      * @throws IsomerException if {@link #mask} rules it out, and then nothing changes
      */
     public void accept(int token) {
+        var _ = newBudget();
         List<Position> readings = token < 0 || token >= index.size() ? List.of() : readings(token);
         if (readings.isEmpty()) {
             throw new IsomerException(
@@ -118,12 +133,13 @@ public final class Constraint {
     }
 
     private BitSet allowed() {
+        Budget budget = newBudget();
         BitSet allowed = new BitSet(index.size());
-        Position outside = outsideStrings(position, allowed, new HashMap<>());
+        Position outside = outsideStrings(position, allowed, new HashMap<>(), budget);
         if (outside != null) {
-            index.unquoted().walk(outside, machine::next, (_, token) -> allowed.set(token));
+            index.unquoted().walk(outside, this::step, (_, token) -> allowed.set(token));
         }
-        index.quoted().walk(position, machine::next, (_, token) -> allowed.set(token));
+        index.quoted().walk(position, this::step, (_, token) -> allowed.set(token));
         for (int token : grammar.tokens()) {
             if (afterWhole(token) != null) {
                 allowed.set(token);
@@ -138,22 +154,28 @@ public final class Constraint {
         return allowed;
     }
 
+    private @Nullable Position step(Position from, int nextByte) {
+        machine.forgetIfLarge();
+        return machine.next(from, nextByte);
+    }
+
     /** Adds the tokens that stay within an open string, and returns the readings of {@code at} that are in none. */
-    private @Nullable Position outsideStrings(Position at, BitSet allowed, Map<Position, @Nullable Position> seen) {
+    private @Nullable Position outsideStrings(
+            Position at, BitSet allowed, Map<Position, @Nullable Position> seen, Budget budget) {
         if (seen.containsKey(at)) {
             return seen.get(at);
         }
         Position outside = at;
         if (at.term() instanceof Text text) {
-            allowed.or(index.within(text));
+            allowed.or(index.within(text, budget));
             outside = null;
         } else if (at.term() instanceof Term.Then(Position head, Position tail)) {
-            Position rest = outsideStrings(head, allowed, seen);
+            Position rest = outsideStrings(head, allowed, seen, budget);
             outside = rest == null ? null : machine.then(rest, tail);
         } else if (at.term() instanceof Term.Either(List<Position> choices)) {
             List<Position> others = new ArrayList<>();
             for (Position choice : choices) {
-                Position rest = outsideStrings(choice, allowed, seen);
+                Position rest = outsideStrings(choice, allowed, seen, budget);
                 if (rest != null) {
                     others.add(rest);
                 }

@@ -27,12 +27,24 @@ public final class Grammar {
     /**
      * Returns a grammar of JSON that is valid by {@code jsonSchema}, with no white space before or after it.
      *
-     * @throws IsomerException if the schema is malformed, passes a limit, has a keyword that cannot be honoured, or
+     * @throws SchemaException if the schema is malformed, passes a limit, has a keyword that cannot be honoured, or
      *     allows no value
      */
     public static Grammar schema(String jsonSchema) {
-        Values root = SchemaCompiler.compile(jsonSchema);
-        return new Grammar(machine -> root.start(Values.MAX_DEPTH, machine), Set.of());
+        return schema(jsonSchema, new Budget());
+    }
+
+    /** Returns what {@link #schema(String)} does, within a budget that other schemas may share. */
+    public static Grammar schema(String jsonSchema, Budget budget) {
+        try {
+            Values root = SchemaCompiler.compile(jsonSchema, budget);
+            return new Grammar(machine -> root.start(Values.MAX_DEPTH, machine), Set.of());
+        } catch (IsomerException refusal) {
+            throw switch (refusal.reason()) {
+                case INVALID_INPUT, UNSUPPORTED, TOO_LONG -> new SchemaException(refusal);
+                default -> refusal;
+            };
+        }
     }
 
     /** Returns the grammar of exactly {@code text}, in any ordinary tokens. */

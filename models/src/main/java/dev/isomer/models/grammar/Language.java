@@ -21,6 +21,7 @@ final class Language {
     private final int[][] shortest;
 
     private final int longestDetour;
+    private final Object identity = new Object();
 
     private Language(Automaton automaton, int[][] shortest) {
         this.automaton = automaton;
@@ -78,6 +79,11 @@ final class Language {
             }
         }
         return distances;
+    }
+
+    /** Returns what stands for this language in a cache, and keeps nothing of it alive. */
+    Object identity() {
+        return identity;
     }
 
     Automaton automaton() {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * alternatives that wait on the same nested value share it, and ambiguity does not multiply with depth. One thread.
  */
 final class Machine {
-    private static final int MAX_STEPS = 200_000;
+    private static final int MAX_STEPS = 100_000;
 
     private record Step(Position from, int symbol) {}
 
@@ -23,6 +23,12 @@ final class Machine {
     private final Position done = new Position(0, new Term.Done());
     private final Position refused = new Position(1, new Term.Done());
     private long made = 2;
+    private Budget budget = new Budget();
+
+    /** Sets what later steps are charged to. */
+    void chargeTo(Budget next) {
+        budget = next;
+    }
 
     Position done() {
         return done;
@@ -75,6 +81,7 @@ final class Machine {
 
     @Nullable
     Position next(Position from, int symbol) {
+        budget.spend(1);
         if (!(from.term() instanceof Term.Then || from.term() instanceof Term.Either)) {
             return from.term().next(symbol, this);
         }
@@ -87,7 +94,7 @@ final class Machine {
         return to.id() == refused.id() ? null : to;
     }
 
-    /** Bounds the memory of a long text. Positions made earlier stay valid. */
+    /** Bounds the memory of a long text and of a wide choice. Positions made earlier stay valid. */
     void forgetIfLarge() {
         if (steps.size() + positions.size() > MAX_STEPS) {
             steps.clear();

@@ -21,7 +21,7 @@ final class SchemaCompiler {
 
     private record LanguageKey(List<Automaton> automata, int least) {}
 
-    private final Budget budget = new Budget();
+    private final Budget budget;
     private final Cases cases;
     private final Subschema string = new Subschema(Map.of("type", "string"), "#");
     private final Map<List<Subschema>, Values> compiled = new HashMap<>();
@@ -33,12 +33,14 @@ final class SchemaCompiler {
     /** A queue and not recursion, since references may chain further than the stack. */
     private final Deque<Pending> pending = new ArrayDeque<>();
 
-    private SchemaCompiler(Object json) {
+    private SchemaCompiler(Object json, Budget budget) {
+        this.budget = budget;
         cases = new Cases(json, budget);
     }
 
-    static Values compile(String schema) {
-        return new SchemaCompiler(SchemaJson.read(schema)).compile();
+    static Values compile(String schema, Budget budget) {
+        budget.nextSchema();
+        return new SchemaCompiler(SchemaJson.read(schema), budget).compile();
     }
 
     private Values compile() {
@@ -117,7 +119,7 @@ final class SchemaCompiler {
 
     /** Returns whether the other keywords allow a value that is written out. */
     private boolean admits(Case way, Set<String> types, @Nullable StringShape strings, Object value) {
-        budget.spend(way.parts().size());
+        budget.spend(way.parts().size() + (value instanceof String text ? text.length() / 8L : 0));
         return switch (value) {
             case String text -> types.contains("string") && strings != null && strings.contains(text);
             case BigDecimal number ->

@@ -11,6 +11,7 @@ import dev.isomer.runtime.Reason;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -103,6 +104,17 @@ final class SchemaJson {
         } catch (NumberFormatException | ArithmeticException e) {
             throw new IsomerException(Reason.TOO_LONG, problem, e);
         }
+    }
+
+    /** Returns the number of values in {@code json}, where an object or a boolean, which may be a schema, counts as {@code each}. */
+    static long weight(Object json, int each) {
+        Collection<?> members =
+                json instanceof Map<?, ?> map ? map.values() : json instanceof Collection<?> list ? list : List.of();
+        long weight = json instanceof Map<?, ?> || json instanceof Boolean ? each : 1;
+        for (Object member : members) {
+            weight += weight(member, each);
+        }
+        return weight;
     }
 
     static String write(Object value) {

@@ -20,6 +20,9 @@ final class Subschema {
     /** The types. Here a "number" is one that is not an "integer", so that types intersect as sets. */
     static final List<String> TYPES = List.of("object", "array", "string", "number", "integer", "boolean", "null");
 
+    /** Objects and arrays have no order, so a set of them whose hashes collide takes quadratic time. */
+    private static final int MOST_COMPOSITES = 2_000;
+
     private static final Set<String> ANNOTATIONS = Set.of(
             "title",
             "description",
@@ -99,7 +102,7 @@ final class Subschema {
         switch (keyword) {
             case "type" -> readTypes(value, Objects.equals(siblings.get("nullable"), true));
             case "nullable" -> as(Boolean.class, keyword, value, "true or false");
-            case "enum" -> enums.add(new LinkedHashSet<>(list(keyword, value)));
+            case "enum" -> readEnum(list(keyword, value));
             case "const" -> enums.add(Set.of(value));
             case "$ref" -> ref = text(keyword, value);
             case "allOf" -> allOf.addAll(branches(keyword, value));
@@ -143,6 +146,16 @@ final class Subschema {
                 }
             }
         }
+    }
+
+    private void readEnum(List<?> values) {
+        if (values.stream()
+                        .filter(value -> value instanceof List<?> || value instanceof Map<?, ?>)
+                        .count()
+                > MOST_COMPOSITES) {
+            throw refusal(Reason.TOO_LONG, "enum", place, "lists more than " + MOST_COMPOSITES + " objects and arrays");
+        }
+        enums.add(new LinkedHashSet<>(values));
     }
 
     private void readTypes(Object value, boolean nullable) {

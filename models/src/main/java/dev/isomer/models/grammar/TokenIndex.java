@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 public final class TokenIndex {
     private static final int MAX_KEPT = 256;
 
+    /** A {@link Text} without its language's tables, which must not outlive their request here. */
+    private record Key(Object language, int state, int least, int most, Spelling spelling) {}
+
     private final byte[][] bytes;
     private final BitSet ends = new BitSet();
     private final ByteTrie quoted;
@@ -26,7 +29,7 @@ public final class TokenIndex {
     private final int[] characters;
 
     /** Guarded by itself. The least recently used is first. */
-    private final LinkedHashMap<Text, BitSet> kept = new LinkedHashMap<>(16, 0.75f, true);
+    private final LinkedHashMap<Key, BitSet> kept = new LinkedHashMap<>(16, 0.75f, true);
 
     private TokenIndex(int size, IntFunction<byte @Nullable []> bytesOf, IntPredicate isEnd) {
         bytes = new byte[size][];
@@ -85,8 +88,9 @@ public final class TokenIndex {
     }
 
     /** Returns the tokens with no quotation mark that can continue {@code text}. The caller must not change the set. */
-    BitSet within(Text text) {
-        Text key = text.asSeenWithin(unquoted.height());
+    BitSet within(Text text, Budget budget) {
+        Text seen = text.asSeenWithin(unquoted.height());
+        Key key = new Key(seen.language().identity(), seen.state(), seen.least(), seen.most(), seen.spelling());
         synchronized (kept) {
             BitSet known = kept.get(key);
             if (known != null) {
@@ -94,14 +98,21 @@ public final class TokenIndex {
             }
         }
         BitSet fitting = new BitSet(bytes.length);
-        if (key.language().equals(Language.ANY) && key.betweenCharacters()) {
+        if (seen.language().equals(Language.ANY) && seen.betweenCharacters()) {
+            budget.spend(characters.length / 16);
             for (int id = 0; id < characters.length; id++) {
-                if (characters[id] > 0 && characters[id] <= key.most()) {
+                if (characters[id] > 0 && characters[id] <= seen.most()) {
                     fitting.set(id);
                 }
             }
         } else {
-            unquoted.walk(key, Text::after, (_, id) -> fitting.set(id));
+            unquoted.walk(
+                    seen,
+                    (rest, nextByte) -> {
+                        budget.spend(1);
+                        return rest.after(nextByte);
+                    },
+                    (_, id) -> fitting.set(id));
         }
         synchronized (kept) {
             kept.put(key, fitting);

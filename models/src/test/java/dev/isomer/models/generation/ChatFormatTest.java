@@ -10,6 +10,7 @@ import dev.isomer.models.Tool;
 import dev.isomer.models.ToolCall;
 import dev.isomer.models.gguf.Gguf;
 import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.grammar.Budget;
 import dev.isomer.models.grammar.Constraint;
 import dev.isomer.models.tokenizer.TinyTokenizer;
 import java.io.IOException;
@@ -83,7 +84,8 @@ class ChatFormatTest {
     }
 
     private static Prompt prompt(TextFormat format, boolean forced) {
-        return new Prompts(format, SIZE).chat(CHAT, new Prompts.ToolUse(TOOLS, TOOLS, forced, true), null);
+        return new Prompts(format, SIZE)
+                .chat(CHAT, new Prompts.ToolUse(TOOLS, TOOLS, forced, true), null, new Budget());
     }
 
     /** Returns the text and calls of an answer with a strict tool on offer, or "ruled out". */
@@ -91,7 +93,8 @@ class ChatFormatTest {
         List<Tool> tools = List.of(
                 TOOLS.getFirst().withStrict(true),
                 Tool.of("lax", "", TOOLS.getFirst().parameters()));
-        Prompt prompt = new Prompts(format, SIZE).chat(CHAT, new Prompts.ToolUse(tools, tools, false, true), null);
+        Prompt prompt = new Prompts(format, SIZE)
+                .chat(CHAT, new Prompts.ToolUse(tools, tools, false, true), null, new Budget());
         AnswerText text = new AnswerText(prompt, List.of(), _ -> {});
         for (int id : IntStream.concat(Arrays.stream(ids), IntStream.of(TinyTokenizer.SIZE + 1))
                 .toArray()) {

@@ -263,6 +263,16 @@ class SchemaTest {
         refused("{'pattern':'" + "(".repeat(9999) + "'}", Reason.TOO_LONG, "more than 50 deep");
         refused("{'pattern':'((a{999}){999}){999}'}", Reason.TOO_LONG, "too complex");
         refused("{'pattern':'a.{40}$'}", Reason.TOO_LONG, "too complex");
+        refused(
+                "{'enum':[" + joined(2001, i -> "[" + i + "," + -31 * i + "]") + "]}",
+                Reason.TOO_LONG,
+                "more than 2000");
+        String choices = "'anyOf':[" + joined(5000, _ -> "{'pattern':'^b'}") + "]";
+        refused("{'const':'" + "a".repeat(1_000_000) + "'," + choices + "}", Reason.TOO_LONG, "too complex");
+        refused(
+                "{'type':'null','const':[" + joined(100_000, _ -> "0") + "]," + choices + "}",
+                Reason.TOO_LONG,
+                "too complex");
         refused("{'allOf':[" + joined(40, _ -> "{'anyOf':[{},{}]}") + "]}", Reason.TOO_LONG, "too complex");
         refused(
                 "{'$ref':'#/$defs/0','$defs':{" + joined(999, i -> "'" + i + "':{'$ref':'#/$defs/" + (i + 1) + "'}")
