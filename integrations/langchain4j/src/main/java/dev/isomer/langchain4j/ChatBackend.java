@@ -39,7 +39,9 @@ final class ChatBackend {
         this.owned = source.owned();
         this.name = Objects.requireNonNullElse(defaults.modelName(), source.name());
         this.options = options;
-        this.defaults = ChatRequestParameters.builder().modelName(name).build().overrideWith(defaults);
+        // A request's parameters are laid over these, which keep its scope only if they are of this class.
+        this.defaults =
+                IsomerChatRequestParameters.builder().modelName(name).build().overrideWith(defaults);
         this.listeners = listeners;
         this.model = source.opener().get();
     }

@@ -85,6 +85,9 @@ final class Requests {
         ifSet(parameters.maxOutputTokens(), options::maxTokens);
         ifSet(parameters.responseFormat(), format -> options.responseFormat(format(format)));
         ifSet(parameters.toolChoice(), choice -> options.toolChoice(choice(choice)));
+        if (parameters instanceof IsomerChatRequestParameters scoped) {
+            ifSet(scoped.cacheScope(), scope -> options.cacheScope(scope).sharePrefixes(true));
+        }
         if (parameters.stopSequences() != null && !parameters.stopSequences().isEmpty()) {
             options.stopStrings(parameters.stopSequences());
         }
@@ -117,7 +120,7 @@ final class Requests {
         }
         return format.jsonSchema() == null || format.jsonSchema().rootElement() == null
                 ? dev.isomer.models.ResponseFormat.json()
-                : dev.isomer.models.ResponseFormat.jsonSchema(
+                : dev.isomer.models.ResponseFormat.lazyJsonSchema(
                         SchemaWriter.write(format.jsonSchema().rootElement()));
     }
 

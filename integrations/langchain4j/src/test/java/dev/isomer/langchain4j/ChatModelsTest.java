@@ -23,6 +23,7 @@ import dev.langchain4j.exception.LangChain4jException;
 import dev.langchain4j.exception.RateLimitException;
 import dev.langchain4j.exception.TimeoutException;
 import dev.langchain4j.exception.UnsupportedFeatureException;
+import dev.langchain4j.memory.chat.MessageWindowChatMemory;
 import dev.langchain4j.model.chat.ChatModel;
 import dev.langchain4j.model.chat.listener.ChatModelErrorContext;
 import dev.langchain4j.model.chat.listener.ChatModelListener;
@@ -47,6 +48,7 @@ import dev.langchain4j.model.chat.response.StreamingHandle;
 import dev.langchain4j.model.output.FinishReason;
 import dev.langchain4j.model.output.TokenUsage;
 import dev.langchain4j.service.AiServices;
+import dev.langchain4j.service.MemoryId;
 import dev.langchain4j.service.output.JsonSchemas;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -112,6 +114,33 @@ class ChatModelsTest {
 
     private static IsomerStreamingChatModel streaming(GenerationOptions options) {
         return IsomerStreamingChatModel.builder().model(model).options(options).build();
+    }
+
+    interface Adviser {
+        String advise(@MemoryId String user, @dev.langchain4j.service.UserMessage String text);
+    }
+
+    @Test
+    void aServicesUsersEachLeaveTheirPrefixesInTheirOwnScope() {
+        Adviser adviser = AiServices.builder(Adviser.class)
+                .chatModel(chat().options(SHORT.toBuilder().sharePrefixes(false).build())
+                        .build())
+                .chatMemoryProvider(_ -> MessageWindowChatMemory.withMaxMessages(10))
+                .chatRequestTransformer((request, user) -> request.toBuilder()
+                        .parameters(IsomerChatRequestParameters.builder()
+                                .overrideWith(request.parameters())
+                                .cacheScope(user.toString())
+                                .build())
+                        .build())
+                .build();
+        String secret = "7".repeat(80);
+        var _ = adviser.advise("ann", secret);
+        assertThat(List.of("bob", "", "ann"))
+                .extracting(scope -> model.chat(
+                                List.of(Message.user(secret)),
+                                SHORT.toBuilder().cacheScope(scope).build())
+                        .cachedTokens())
+                .containsExactly(0, 0, 64);
     }
 
     @Test
