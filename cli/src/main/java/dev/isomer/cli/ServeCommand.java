@@ -80,7 +80,7 @@ final class ServeCommand implements Runnable {
             String embedderName = embeds ? model : embeddingModel;
             if (textName == null && (loading.contextLength != null || serving.limitsGenerations())) {
                 throw Flags.invalid(
-                        "--context, --max-cache, --prefix-cache and --timeout apply only to a language model.");
+                        "--context, --max-cache, --prefix-cache and --share-prefixes apply only to a language model.");
             }
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);

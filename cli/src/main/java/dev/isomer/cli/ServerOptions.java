@@ -57,9 +57,15 @@ final class ServerOptions {
     Integer prefixTokens;
 
     @Option(
+            names = "--share-prefixes",
+            description =
+                    "Let requests that name no user share cached prefixes. Each client can then confirm another's text.")
+    boolean sharesPrefixes;
+
+    @Option(
             names = "--timeout",
             paramLabel = "SECONDS",
-            description = "A generation's time, waiting included. Default: no limit.")
+            description = "A request's time, from its first byte, waiting included. Default: no limit.")
     @Nullable
     Integer timeout;
 
@@ -90,10 +96,13 @@ final class ServerOptions {
                 address,
                 key,
                 Flags.within("--max-body", bodyBytes, 1, MOST_BODY_BYTES),
+                // The other half is for the tokenizers, the schemas and the collector's own room.
+                Runtime.getRuntime().maxMemory() / 2,
                 Flags.within("--max-running", running, 1, MOST_REQUESTS)
                         + Flags.within("--max-queued", queued, 0, MOST_REQUESTS),
                 seconds("--idle-timeout", idleTimeout),
-                timeout == null ? null : seconds("--timeout", timeout));
+                timeout == null ? null : seconds("--timeout", timeout),
+                sharesPrefixes);
     }
 
     private static Duration seconds(String flag, int count) {
@@ -101,7 +110,7 @@ final class ServerOptions {
     }
 
     boolean limitsGenerations() {
-        return cacheTokens != null || prefixTokens != null || timeout != null;
+        return cacheTokens != null || prefixTokens != null || sharesPrefixes;
     }
 
     TextModel.Builder limit(TextModel.Builder builder, @Nullable Integer contextLength) {

@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import static dev.isomer.cli.server.Client.CHAT;
 import static dev.isomer.cli.server.Client.COMPLETIONS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,7 +17,12 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -37,6 +43,7 @@ class ServeCommandTest {
                 "--enable-native-access=ALL-UNNAMED",
                 "--add-modules=jdk.incubator.vector",
                 "-XX:TieredStopAtLevel=1",
+                "-Xmx256m",
                 "-cp",
                 System.getProperty("java.class.path"),
                 Main.class.getName()));
@@ -99,6 +106,34 @@ class ServeCommandTest {
             child.toHandle().destroy();
             assertThat(child.waitFor()).isEqualTo(1);
         }
+    }
+
+    @Test
+    @DisabledOnOs(value = OS.WINDOWS, disabledReason = "Windows has no SIGTERM")
+    void theLargestBodiesFitASmallHeapAndAnUploadDoesNotDelaySigterm() throws Exception {
+        Path model = TinyServer.writeLongModel(Files.createDirectory(folder.resolve("llama")));
+        Client client = serve("serve", model, "--port", 0, "--threads", 1, "--idle-timeout", 600);
+        // One character past Latin-1 doubles the size of each copy.
+        String text = "\u4e16" + "a b <|im_end|>, ".repeat((8 << 20) / 16 - 8);
+        String completion = "{'prompt': '" + text + "'}";
+        String chat = "{'messages': [{'role': 'user', 'content': '" + text + "'}]}";
+        assertThat(List.of(client.post(COMPLETIONS, completion), client.post(CHAT, chat)))
+                .extracting(answer -> answer.error(400, "").string("code"))
+                .containsOnly("context_length_exceeded");
+        client.post(CHAT, "{'messages': [" + "{},".repeat(2_700_000) + "{}]}").error(413, "JSON values");
+        try (ExecutorService clients = Executors.newCachedThreadPool()) {
+            Callable<Integer> large = () -> client.post(CHAT, chat).status();
+            for (Future<Integer> status : clients.invokeAll(Collections.nCopies(12, large))) {
+                assertThat(status.get()).isIn(400, 429);
+            }
+        }
+        try (Socket _ = client.beginUpload(CHAT, 100, 1)) {
+            client.awaitMetrics("isomer_request_memory_bytes 3");
+            child.toHandle().destroy();
+            assertThat(child.waitFor()).isZero();
+        }
+        assertThat(child.errorReader(StandardCharsets.UTF_8).lines().toList().getLast())
+                .contains("Stopping");
     }
 
     @Test

@@ -1,7 +1,7 @@
 package dev.isomer.cli.server;
 
 import java.net.InetAddress;
-import java.nio.charset.StandardCharsets;
+import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import org.eclipse.jetty.http.HttpHeader;
@@ -24,11 +24,10 @@ final class Access {
 
     void check(Request request) {
         if (keyDigest != null) {
-            String header = request.getHeaders().get(HttpHeader.AUTHORIZATION);
-            if (header == null || !header.regionMatches(true, 0, SCHEME, 0, SCHEME.length())) {
+            String key = key(request);
+            if (key.isEmpty()) {
                 throw new ApiError(401, "invalid_api_key", null, "Send the API key as 'Authorization: Bearer KEY'.");
-            } else if (!MessageDigest.isEqual(
-                    keyDigest, digest(header.substring(SCHEME.length()).strip()))) {
+            } else if (!MessageDigest.isEqual(keyDigest, digest(key))) {
                 throw new ApiError(401, "invalid_api_key", null, "The API key is wrong.");
             }
         } else if (request.getHeaders().contains(HttpHeader.ORIGIN)) {
@@ -37,6 +36,14 @@ final class Access {
             // A page whose own name has been pointed at this machine sends no Origin with a GET.
             throw forbidden("The Host header does not name this machine's loopback address.");
         }
+    }
+
+    /** Returns the key that a request came with, right or not, or the empty string. */
+    static String key(Request request) {
+        String header = request.getHeaders().get(HttpHeader.AUTHORIZATION);
+        return header != null && header.regionMatches(true, 0, SCHEME, 0, SCHEME.length())
+                ? header.substring(SCHEME.length()).strip()
+                : "";
     }
 
     private boolean isLocal(String name) {
@@ -53,9 +60,12 @@ final class Access {
         return new ApiError(403, "forbidden", null, why + " Only a server with an --api-key takes such requests.");
     }
 
-    private static byte[] digest(String key) {
+    /** Digests the chars themselves, since a charset would spell all unpaired surrogates alike. */
+    static byte[] digest(String text) {
+        ByteBuffer chars = ByteBuffer.allocate(Character.BYTES * text.length());
+        chars.asCharBuffer().put(text);
         try {
-            return MessageDigest.getInstance("SHA-256").digest(key.getBytes(StandardCharsets.UTF_8));
+            return MessageDigest.getInstance("SHA-256").digest(chars.array());
         } catch (NoSuchAlgorithmException e) {
             throw new AssertionError("every JDK has SHA-256", e);
         }

@@ -1,13 +1,25 @@
 package dev.isomer.cli.server;
 
-/** Counts the requests that are being answered, so that a server can stop without cutting one off. */
+/** Bounds the requests that hold a thread, and counts them, so that a server can stop without cutting one off. */
 final class Admission {
+    private final int most;
     private int inside;
     private boolean closed;
 
-    synchronized void enter() {
+    Admission(int most) {
+        this.most = most;
+    }
+
+    synchronized void requireOpen() {
         if (closed) {
             throw new ApiError(503, "shutting_down", null, "The server is shutting down.");
+        }
+    }
+
+    synchronized void enter() {
+        requireOpen();
+        if (inside == most) {
+            throw ApiError.busy("The server is answering " + most + " requests, the most that it takes.");
         }
         inside++;
     }

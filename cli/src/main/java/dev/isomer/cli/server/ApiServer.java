@@ -25,19 +25,28 @@ public final class ApiServer implements AutoCloseable {
     /** Held, because a logger that is collected forgets its level. */
     private static final Logger JETTY_LOG = Logger.getLogger("org.eclipse.jetty");
 
-    /** Threads beyond those that may wait for the two models: Jetty's own, and those for refusals and probes. */
-    private static final int SPARE_THREADS = 64;
+    /** Places beyond the two models' own, for requests that are being parsed or whose answers are being written. */
+    private static final int SPARE_PLACES = 32;
+
+    /** Threads that no request can hold: Jetty's own, and those for uploads, refusals and probes. */
+    private static final int SPARE_THREADS = 32;
+
+    /** How many connections may wait for their clients, beyond one for each place. */
+    static final int SPARE_CONNECTIONS = 1024;
 
     private final Settings settings;
     private final Server jetty;
     private final ServerConnector connector;
-    private final Admission admission = new Admission();
+    private final Admission admission;
+    private final WaitingConnections waiting;
 
     /** Takes the port at once, so that one in use shows before a model is loaded. */
     public ApiServer(Settings settings) {
         this.settings = settings;
         JETTY_LOG.setLevel(Level.WARNING);
-        QueuedThreadPool threads = new QueuedThreadPool(2 * settings.requests() + SPARE_THREADS, 4);
+        int places = 2 * settings.requests() + SPARE_PLACES;
+        admission = new Admission(places);
+        QueuedThreadPool threads = new QueuedThreadPool(places + SPARE_THREADS, 4);
         threads.setName("isomer-http");
         threads.setDaemon(true);
         jetty = new Server(threads);
@@ -53,6 +62,10 @@ public final class ApiServer implements AutoCloseable {
         connector.setPort(address.getPort());
         connector.setAcceptQueueSize(1024);
         connector.setIdleTimeout(settings.stall().toMillis());
+        // A connection may be idle for nearly the whole timeout before its next request begins.
+        waiting = new WaitingConnections(
+                jetty.getScheduler(), settings.stall().multipliedBy(2), places + SPARE_CONNECTIONS);
+        connector.addEventListener(waiting);
         jetty.addConnector(connector);
         try {
             connector.open();
@@ -78,7 +91,7 @@ public final class ApiServer implements AutoCloseable {
 
     /** Begins to answer. */
     public void start(Catalog models) {
-        jetty.setHandler(new Router(settings, models, admission));
+        jetty.setHandler(new Router(settings, models, admission, waiting));
         LifeCycle.start(jetty);
     }
 
@@ -93,7 +106,7 @@ public final class ApiServer implements AutoCloseable {
         admission.close();
     }
 
-    /** Refuses new requests, waits for those that were accepted, and frees the port. */
+    /** Refuses new requests, waits for those whose bodies had arrived, and frees the port. */
     @Override
     public void close() {
         admission.close();

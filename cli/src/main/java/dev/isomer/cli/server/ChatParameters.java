@@ -67,7 +67,7 @@ final class ChatParameters {
         function.ignore("parsed_arguments");
         return call.about(
                 "function",
-                () -> ToolCall.of(call.string("id"), function.string("name"), function.string("arguments")));
+                () -> ToolCall.of(call.string("id"), function.string("name"), function.jsonString("arguments")));
     }
 
     private static String content(Fields message) {
@@ -114,8 +114,8 @@ final class ChatParameters {
         request.requireNeutral("verbosity", "medium");
         request.requireNeutral("functions");
         request.requireNeutral("function_call", "none");
-        request.ignore("metadata", "store", "service_tier", "safety_identifier", "prediction");
-        request.ignore("prompt_cache_key", "prompt_cache_options", "prompt_cache_retention");
+        request.ignore("metadata", "store", "service_tier", "prediction");
+        request.ignore("prompt_cache_options", "prompt_cache_retention");
         return options;
     }
 
@@ -149,7 +149,7 @@ final class ChatParameters {
                 Fields named = format.object("json_schema");
                 // The schema is enforced whether or not it is called strict.
                 named.ignore("name", "description", "strict");
-                yield named.about("schema", () -> ResponseFormat.jsonSchema(named.objectText("schema")));
+                yield ResponseFormat.lazyJsonSchema(named.objectText("schema"));
             }
             default -> throw format.invalid("type", "must be text, json_object or json_schema");
         };

@@ -1,17 +1,19 @@
 package dev.isomer.cli.server;
 
+import dev.isomer.compiler.text.JsonText;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -22,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 final class Embeddings {
     /** OpenAI's limit too. */
     private static final int MOST_TEXTS = 2048;
+
+    /** The model copies a vector's floats on their way out. */
+    private static final int HEAP_A_COMPONENT = 16;
 
     private final Catalog models;
     private final int most;
@@ -47,21 +52,23 @@ final class Embeddings {
         request.ignore("user");
         request.refuseUnread();
 
-        List<Map<String, ?>> data = new ArrayList<>();
-        int tokens = 0;
-        for (Embedding embedding : embed(served.model(), texts, truncate, exchange)) {
+        exchange.claim((long) HEAP_A_COMPONENT * texts.size() * served.model().dimensions());
+        List<Embedding> embeddings = embed(served.model(), texts, truncate, exchange);
+        int tokens = embeddings.stream().mapToInt(Embedding::tokens).sum();
+        metrics.embedded(tokens);
+        // The vectors' text is many times their size, so it is written as it is made.
+        exchange.sendPart("{\"object\":\"list\",\"data\":[");
+        for (int i = 0; i < embeddings.size(); i++) {
+            Embedding embedding = embeddings.get(i);
             Object vector = format.equals("base64") ? base64(embedding.vector()) : numbers(embedding.vector());
-            Map<String, @Nullable Object> entry =
-                    Ordered.map("object", "embedding", "index", data.size(), "embedding", vector);
+            Map<String, @Nullable Object> entry = Ordered.map("object", "embedding", "index", i, "embedding", vector);
             if (truncate) {
                 entry.put("truncated", embedding.truncated());
             }
-            data.add(entry);
-            tokens += embedding.tokens();
+            exchange.sendPart((i == 0 ? "" : ",") + JsonText.line(entry));
         }
-        metrics.embedded(tokens);
         Map<String, ?> usage = Ordered.map("prompt_tokens", tokens, "total_tokens", tokens);
-        exchange.send(Ordered.map("object", "list", "data", data, "model", served.id(), "usage", usage));
+        exchange.sendLastPart("],\"model\":" + JsonText.line(served.id()) + ",\"usage\":" + JsonText.line(usage) + "}");
     }
 
     private static List<String> texts(Fields request) {
@@ -85,14 +92,22 @@ final class Embeddings {
         if (!places.tryAcquire()) {
             throw ApiError.busy("The embedding model already has " + most + " requests, the most that it takes.");
         }
-        FutureTask<List<Embedding>> work = new FutureTask<>(() -> embedder.embed(texts, truncate, () -> false));
+        // The place and the memory stay taken until the work has really stopped.
+        try (ExecutorService worker = Executors.newSingleThreadExecutor(
+                Thread.ofPlatform().name("isomer-embedding").daemon().factory())) {
+            return await(worker.submit(() -> embedder.embed(texts, truncate, () -> false)), exchange);
+        } finally {
+            places.release();
+        }
+    }
+
+    private static List<Embedding> await(Future<List<Embedding>> work, Exchange exchange) throws IOException {
         try {
-            Thread.ofPlatform().name("isomer-embedding").daemon().start(work);
             while (true) {
                 try {
                     return work.get(Exchange.WATCH_MILLIS, TimeUnit.MILLISECONDS);
                 } catch (TimeoutException notYet) {
-                    exchange.requireClient();
+                    exchange.requireWanted();
                 }
             }
         } catch (InterruptedException e) {
@@ -102,7 +117,6 @@ final class Embeddings {
             throw e.getCause() instanceof RuntimeException failure ? failure : new IllegalStateException(e.getCause());
         } finally {
             work.cancel(true);
-            places.release();
         }
     }
 

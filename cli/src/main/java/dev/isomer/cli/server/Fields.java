@@ -3,6 +3,7 @@ package dev.isomer.cli.server;
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.compiler.text.JsonText;
 import dev.isomer.runtime.IsomerException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -22,10 +23,12 @@ final class Fields {
 
     private final JsonObject json;
     private final String prefix;
+    private final MemoryBudget.Claim memory;
     private final Set<String> read = new HashSet<>();
     private final List<Fields> children = new ArrayList<>();
 
-    Fields(@Nullable Object value, String path) {
+    Fields(@Nullable Object value, String path, MemoryBudget.Claim memory) {
+        this.memory = memory;
         try {
             json = JsonObject.of(value, SOURCE, path);
         } catch (IsomerException refusal) {
@@ -50,6 +53,13 @@ final class Fields {
 
     String string(String key, String otherwise) {
         return has(key) ? string(key) : otherwise;
+    }
+
+    /** Returns a string that will be parsed as JSON, and claims the memory for its values. */
+    String jsonString(String key) {
+        String text = string(key);
+        memory.grow(RequestBody.heapOfValues(text.getBytes(StandardCharsets.UTF_8)));
+        return text;
     }
 
     boolean bool(String key, boolean otherwise) {
@@ -103,7 +113,7 @@ final class Fields {
     }
 
     private Fields child(@Nullable Object value, String name) {
-        Fields child = new Fields(value, prefix + name);
+        Fields child = new Fields(value, prefix + name, memory);
         children.add(child);
         return child;
     }

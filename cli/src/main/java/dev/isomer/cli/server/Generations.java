@@ -6,11 +6,11 @@ import dev.isomer.models.Message;
 import dev.isomer.models.PendingGeneration;
 import dev.isomer.models.ScoredToken;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.grammar.SchemaException;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
 import java.io.InterruptedIOException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +30,11 @@ final class Generations {
     /** OpenAI's default for a completion. A chat has none. */
     private static final int COMPLETION_TOKENS = 16;
 
+    /** A generation keeps every score until it ends. An answer that is not streamed then holds the JSON of all of them too. */
+    private static final int HEAP_A_SCORE = 192;
+
+    private static final int HEAP_A_WRITTEN_SCORE = 1024;
+
     private sealed interface Progress {}
 
     private record Text(String piece) implements Progress {}
@@ -41,12 +46,12 @@ final class Generations {
     private interface Start extends BiFunction<GenerationOptions, Consumer<String>, PendingGeneration> {}
 
     private final Catalog models;
-    private final @Nullable Duration timeout;
+    private final boolean sharesPrefixes;
     private final Metrics metrics;
 
-    Generations(Catalog models, @Nullable Duration timeout, Metrics metrics) {
+    Generations(Catalog models, boolean sharesPrefixes, Metrics metrics) {
         this.models = models;
-        this.timeout = timeout;
+        this.sharesPrefixes = sharesPrefixes;
         this.metrics = metrics;
     }
 
@@ -111,15 +116,17 @@ final class Generations {
             throws IOException {
         boolean streams = request.bool("stream", false);
         boolean withUsage = includesUsage(request);
+        CacheScope.apply(request, exchange.key(), sharesPrefixes, options);
         request.refuseUnread();
-        if (timeout != null) {
-            options.timeout(timeout);
-        }
+        options.cancelWhen(exchange::throwIfUnwanted);
         BlockingQueue<Progress> progress = new LinkedBlockingQueue<>();
         Consumer<String> onText = streams ? piece -> progress.add(new Text(piece)) : _ -> {};
-        if (streams && options.build().logProbabilities().isPresent()) {
-            options.logProbabilitiesListener(token -> progress.add(new Score(token)));
-        }
+        options.logProbabilitiesListener(token -> {
+            exchange.claim((1L + token.alternatives().size()) * (streams ? HEAP_A_SCORE : HEAP_A_WRITTEN_SCORE));
+            if (streams) {
+                progress.add(new Score(token));
+            }
+        });
         Consumer<Map<String, ?>> chunk = choice -> {
             Map<String, @Nullable Object> envelope = reply.envelope(true, List.of(choice));
             if (withUsage) {
@@ -166,7 +173,16 @@ final class Generations {
     private static PendingGeneration begin(Start start, GenerationOptions options, Consumer<String> onText) {
         try {
             return start.apply(options, onText);
+        } catch (SchemaException refusal) {
+            String param = "response_format.json_schema.schema";
+            throw ApiError.of(
+                    new IsomerException(
+                            refusal.reason(), "The request: \"" + param + "\" is refused. " + refusal.getMessage()),
+                    param);
         } catch (IsomerException refusal) {
+            if (refusal.getCause() instanceof SchemaException) {
+                throw ApiError.of(refusal, "tools");
+            }
             // Clients shorten their history when they see this code.
             throw refusal.reason() == Reason.TOO_LONG
                     ? new ApiError(400, "context_length_exceeded", null, String.valueOf(refusal.getMessage()))
@@ -183,7 +199,7 @@ final class Generations {
             while (true) {
                 if (progress.isEmpty()) {
                     exchange.flushEvents();
-                    exchange.requireClient();
+                    exchange.requireWanted();
                 }
                 switch (progress.poll(Exchange.WATCH_MILLIS, TimeUnit.MILLISECONDS)) {
                     case null -> {}

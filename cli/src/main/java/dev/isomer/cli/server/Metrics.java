@@ -54,7 +54,7 @@ final class Metrics {
         embeddedTokens += tokens;
     }
 
-    String text(@Nullable TextModel model) {
+    String text(@Nullable TextModel model, long claimedBytes) {
         StringBuilder text = new StringBuilder();
         counts(text);
         if (model != null) {
@@ -63,6 +63,7 @@ final class Metrics {
             single(text, "generations_queued", "gauge", "Generations that wait for a slot.", now.queued());
             single(text, "kv_cache_tokens", "gauge", "Tokens in the KV cache.", now.cacheTokens());
         }
+        single(text, "request_memory_bytes", "gauge", "The heap that requests have claimed.", claimedBytes);
         residentBytes()
                 .ifPresent(
                         bytes -> single(text, "resident_memory_bytes", "gauge", "The process's memory in RAM.", bytes));

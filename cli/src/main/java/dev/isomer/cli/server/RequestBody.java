@@ -2,58 +2,70 @@ package dev.isomer.cli.server;
 
 import dev.isomer.compiler.text.Json;
 import dev.isomer.runtime.IsomerException;
-import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
+import java.util.stream.IntStream;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.MimeTypes;
-import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.server.Request;
 
 /** Reads the JSON object that a request carries, whatever its media type is called. */
 final class RequestBody {
-    /** How much of a refused body is read and dropped. A client that is cut off while it writes never sees the refusal. */
-    private static final long MOST_DROPPED = 64 << 20;
+    /** Text becomes two bytes a character, and is copied by the parser, the chat template and the tokenizer. */
+    private static final int HEAP_A_BYTE = 12;
+
+    /** An object or an array is a collection in the tree, in its {@link Fields} and in the template's variables. */
+    private static final int HEAP_A_CONTAINER = 512;
+
+    private static final int HEAP_A_VALUE = 128;
 
     private RequestBody() {}
 
     /** Refuses what the headers alone rule out. */
     static void check(Request request, int limit) {
+        requireWithin(limit, request.getLength());
         String coding = request.getHeaders().get(HttpHeader.CONTENT_ENCODING);
-        if (request.getLength() > limit) {
-            throw tooLarge(limit);
-        } else if (coding != null && !coding.equalsIgnoreCase("identity")) {
+        if (coding != null && !coding.equalsIgnoreCase("identity")) {
             throw new ApiError(415, null, null, "The body's Content-Encoding is " + coding + ". Send it uncompressed.");
         }
     }
 
-    /** Returns whether a body that has not been read is on its way, and is small enough to wait for. */
-    static boolean worthDropping(Request request) {
-        return request.getLength() > 0
-                && request.getLength() <= MOST_DROPPED
-                && !request.getHeaders().contains(HttpHeader.EXPECT);
-    }
-
-    static Fields read(Request request, int limit) {
-        byte[] bytes;
-        try (InputStream in = Content.Source.asInputStream(request)) {
-            bytes = in.readNBytes(limit + 1);
-            if (bytes.length > limit) {
-                var _ = in.skip(MOST_DROPPED);
-                throw tooLarge(limit);
-            }
-        } catch (IOException e) {
-            throw new ApiError(408, null, null, "The body did not arrive in full.");
-        }
+    /** Parses a body, once it has claimed what that and the making of a prompt will take beyond its {@link Upload}. */
+    static Fields parse(Request request, byte[] body, MemoryBudget.Claim memory) {
+        memory.grow((long) (HEAP_A_BYTE - Upload.HEAP_A_BYTE) * body.length);
+        byte[] bytes = recoded(request, body);
+        memory.grow(heapOfValues(bytes));
         try {
-            return new Fields(Json.parse(recoded(request, bytes), "The body"), "");
+            return new Fields(Json.parse(bytes, "The body"), "", memory);
         } catch (IsomerException refusal) {
             throw new ApiError(400, "invalid_json", null, String.valueOf(refusal.getMessage()));
         }
+    }
+
+    /** Returns a bound on the heap that the values of a JSON text take beyond their characters, from its punctuation. */
+    static long heapOfValues(byte[] json) {
+        // In UTF-16 half of a character can look like a quotation mark, so there the punctuation in strings counts too.
+        boolean wide = IntStream.range(0, Math.min(json.length, 4)).anyMatch(i -> json[i] == 0);
+        boolean inString = false;
+        boolean escaped = false;
+        long heap = 0;
+        for (byte next : json) {
+            if (inString) {
+                inString = escaped || next != '"';
+                escaped = !escaped && next == '\\';
+            } else {
+                inString = next == '"' && !wide;
+                heap += switch (next) {
+                    case '{', '[' -> HEAP_A_CONTAINER;
+                    case ',', ':' -> HEAP_A_VALUE;
+                    default -> 0;
+                };
+            }
+        }
+        return heap;
     }
 
     /** Returns bytes that {@link Json} reads. A byte order mark wins over the declared charset, as it does on the web. */
@@ -78,11 +90,13 @@ final class RequestBody {
         }
     }
 
-    private static ApiError tooLarge(int limit) {
-        return new ApiError(
-                413,
-                "request_too_large",
-                null,
-                "The body is larger than " + limit + " bytes, the server's --max-body.");
+    static void requireWithin(int limit, long length) {
+        if (length > limit) {
+            throw new ApiError(
+                    413,
+                    "request_too_large",
+                    null,
+                    "The body is larger than " + limit + " bytes, the server's --max-body.");
+        }
     }
 }

@@ -1,12 +1,16 @@
 package dev.isomer.cli.server;
 
+import dev.isomer.compiler.text.JsonText;
 import dev.isomer.runtime.IsomerException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.io.Connection;
 import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.io.EofException;
 import org.eclipse.jetty.server.Handler;
@@ -14,108 +18,187 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 
-/** Takes a request through the guards to its endpoint, and turns every failure into an error in OpenAI's shape. */
+/**
+ * Takes a request through the guards to its endpoint, and turns every failure into an error in OpenAI's shape. Only a request
+ * for a model holds a thread, and only once its body has arrived and it has been admitted.
+ */
 final class Router extends Handler.Abstract {
     private static final Logger LOG = Logger.getLogger(Router.class.getName());
 
     /** What metrics call a request whose client left, as nginx does. */
     private static final int CLIENT_LEFT = 499;
 
-    private final int bodyBytes;
+    private final Settings settings;
     private final Catalog models;
     private final Admission admission;
+    private final WaitingConnections waiting;
     private final Access access;
+    private final MemoryBudget budget;
     private final Metrics metrics = new Metrics();
     private final Generations generations;
     private final Embeddings embeddings;
 
-    Router(Settings settings, Catalog models, Admission admission) {
+    Router(Settings settings, Catalog models, Admission admission, WaitingConnections waiting) {
+        this.settings = settings;
         this.models = models;
         this.admission = admission;
-        bodyBytes = settings.bodyBytes();
+        this.waiting = waiting;
         access = new Access(settings.address().getHostString(), settings.apiKey());
-        generations = new Generations(models, settings.timeout(), metrics);
+        budget = new MemoryBudget(settings.memoryBytes());
+        generations = new Generations(models, settings.sharesPrefixes(), metrics);
         embeddings = new Embeddings(models, settings.requests(), metrics);
     }
 
     @Override
     public boolean handle(Request request, Response response, Callback callback) {
-        String path = Objects.requireNonNullElse(request.getHttpURI().getDecodedPath(), "");
-        Route route = Route.of(path);
-        try {
-            guard(route, request, response);
-            admission.enter();
-        } catch (ApiError error) {
-            metrics.answered(route, error.status, request.getBeginNanoTime());
-            turnAway(error, request, response, callback);
-            return true;
-        }
-        try {
-            metrics.answered(route, answer(route, path, request, response), request.getBeginNanoTime());
-            callback.succeeded();
-        } catch (IOException gone) {
-            metrics.answered(route, CLIENT_LEFT, request.getBeginNanoTime());
-            request.getConnectionMetaData().getConnection().getEndPoint().close();
-            callback.failed(new EofException(gone));
-        } finally {
-            admission.leave();
-        }
+        new Call(request, response, callback).begin();
         return true;
     }
 
-    private void guard(Route route, Request request, Response response) {
-        // A probe has no key, and learns nothing.
-        if (route != Route.HEALTH) {
-            access.check(request);
-        }
-        if (route == Route.OTHER) {
-            throw Route.notFound();
-        } else if (!route.methods().contains(request.getMethod())) {
-            response.getHeaders().put(HttpHeader.ALLOW, String.join(", ", route.methods()));
-            throw new ApiError(
-                    405,
-                    "method_not_allowed",
-                    null,
-                    route.path + " takes " + route.methods().getFirst() + ".");
-        }
-        RequestBody.check(request, bodyBytes);
-    }
+    /** One request, from its headers to its end. */
+    private final class Call {
+        private final Request request;
+        private final Response response;
+        private final Callback callback;
+        private final Connection connection;
+        private final String path;
+        private final Route route;
+        private final long began;
+        private final MemoryBudget.Claim memory = budget.new Claim();
 
-    /** Never blocks, so that a caller without the key cannot hold a thread. */
-    private static void turnAway(ApiError error, Request request, Response response, Callback callback) {
-        Runnable send = () -> Content.Sink.write(response, true, Exchange.describe(error, response), callback);
-        if (RequestBody.worthDropping(request)) {
-            Content.Source.consumeAll(request, Callback.from(send));
-        } else {
-            send.run();
+        Call(Request request, Response response, Callback callback) {
+            this.request = request;
+            this.response = response;
+            this.callback = callback;
+            connection = request.getConnectionMetaData().getConnection();
+            path = Objects.requireNonNullElse(request.getHttpURI().getDecodedPath(), "");
+            route = Route.of(path);
+            began = request.getBeginNanoTime();
         }
-    }
 
-    /** Returns the status for the metrics, which for a stream that failed is not the one that was sent. */
-    private int answer(Route route, String path, Request request, Response response) throws IOException {
-        Exchange exchange = new Exchange(request, response);
-        ApiError error;
-        try {
-            switch (route) {
-                case CHAT -> generations.chat(RequestBody.read(request, bodyBytes), exchange);
-                case COMPLETIONS -> generations.complete(RequestBody.read(request, bodyBytes), exchange);
-                case EMBEDDINGS -> embeddings.answer(RequestBody.read(request, bodyBytes), exchange);
-                case MODELS -> exchange.send(models.list());
-                case MODEL -> exchange.send(models.find(path.substring(Route.MODEL_PREFIX.length())));
-                case HEALTH -> exchange.send(Map.of("status", "ok"));
-                case METRICS -> exchange.send(Metrics.CONTENT_TYPE, metrics.text(models.textModel()));
-                case OTHER -> throw Route.notFound();
+        void begin() {
+            waiting.expectBody(connection);
+            // Waiting for the model is not idleness. A read or a write that stalls times out without asking this.
+            request.addIdleTimeoutListener(_ -> false);
+            Upload upload = new Upload(request, settings, memory);
+            CompletableFuture<byte[]> body;
+            try {
+                guard();
+                if (!route.hasBody) {
+                    report();
+                    return;
+                }
+                body = upload.read();
+            } catch (ApiError error) {
+                body = upload.refuse(error);
             }
-            return 200;
-        } catch (ApiError refusal) {
-            error = refusal;
-        } catch (IsomerException refusal) {
-            error = ApiError.of(refusal, null);
-        } catch (RuntimeException | OutOfMemoryError failure) {
-            LOG.log(Level.WARNING, "A request to " + route.path + " failed: " + failure, failure);
-            error = new ApiError(500, null, null, "The server failed. Its log has the cause.");
+            var _ = body.whenCompleteAsync(
+                    (bytes, failure) -> {
+                        if (failure == null) {
+                            admit(bytes);
+                        } else {
+                            turnAway(failure);
+                        }
+                    },
+                    request.getComponents().getExecutor());
         }
-        exchange.refuse(error);
-        return error.status;
+
+        private void guard() {
+            // A probe has no key, and learns nothing.
+            if (route != Route.HEALTH) {
+                access.check(request);
+            }
+            if (route == Route.OTHER) {
+                throw Route.notFound();
+            } else if (!route.methods().contains(request.getMethod())) {
+                response.getHeaders().put(HttpHeader.ALLOW, String.join(", ", route.methods()));
+                throw new ApiError(
+                        405,
+                        "method_not_allowed",
+                        null,
+                        route.path + " takes " + route.methods().getFirst() + ".");
+            }
+            RequestBody.check(request, settings.bodyBytes());
+            admission.requireOpen();
+        }
+
+        /** Answers a request that needs no model's work. */
+        private void report() {
+            String text = switch (route) {
+                case MODELS -> JsonText.line(models.list());
+                case MODEL -> JsonText.line(models.find(path.substring(Route.MODEL_PREFIX.length())));
+                case METRICS -> metrics.text(models.textModel(), budget.claimed());
+                default -> JsonText.line(Map.of("status", "ok"));
+            };
+            response.getHeaders()
+                    .put(HttpHeader.CONTENT_TYPE, route == Route.METRICS ? Metrics.CONTENT_TYPE : Exchange.JSON);
+            sendWithoutBlocking(200, text);
+        }
+
+        private void turnAway(Throwable failure) {
+            memory.close();
+            ApiError error = describe(failure);
+            sendWithoutBlocking(error.status, Exchange.describe(error, response));
+        }
+
+        private void sendWithoutBlocking(int status, String text) {
+            ended(status);
+            Content.Sink.write(response, true, text, callback);
+        }
+
+        private void admit(byte[] body) {
+            try {
+                admission.enter();
+            } catch (ApiError error) {
+                turnAway(error);
+                return;
+            }
+            try {
+                waiting.remove(connection);
+                ended(answer(body));
+                callback.succeeded();
+            } catch (IOException | RuntimeException | Error gone) {
+                connection.getEndPoint().close();
+                ended(CLIENT_LEFT);
+                callback.failed(gone instanceof IOException ? new EofException(gone) : gone);
+            } finally {
+                admission.leave();
+            }
+        }
+
+        /** Returns the status for the metrics, which for a stream that failed is not the one that was sent. */
+        private int answer(byte[] body) throws IOException {
+            Exchange exchange = new Exchange(request, response, settings, memory);
+            ApiError error;
+            try (memory) {
+                switch (route) {
+                    case CHAT -> generations.chat(RequestBody.parse(request, body, memory), exchange);
+                    case COMPLETIONS -> generations.complete(RequestBody.parse(request, body, memory), exchange);
+                    default -> embeddings.answer(RequestBody.parse(request, body, memory), exchange);
+                }
+                return 200;
+            } catch (UncheckedIOException gone) {
+                throw gone.getCause();
+            } catch (RuntimeException | OutOfMemoryError failure) {
+                error = describe(failure);
+            }
+            exchange.refuse(error);
+            return error.status;
+        }
+
+        private ApiError describe(Throwable failure) {
+            if (failure instanceof ApiError error) {
+                return error;
+            } else if (failure instanceof IsomerException refusal) {
+                return ApiError.of(refusal, null);
+            }
+            LOG.log(Level.WARNING, "A request to " + route.path + " failed: " + failure, failure);
+            return new ApiError(500, null, null, "The server failed. Its log has the cause.");
+        }
+
+        private void ended(int status) {
+            metrics.answered(route, status, began);
+            waiting.expectHeaders(connection);
+        }
     }
 }

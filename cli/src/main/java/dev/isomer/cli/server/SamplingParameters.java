@@ -32,7 +32,6 @@ final class SamplingParameters {
         }
         request.requireNeutral("n", 1);
         request.requireNeutral("logit_bias");
-        request.ignore("user");
         return options;
     }
 

@@ -85,7 +85,7 @@ class ApiTest {
     @Test
     void aChatIsAnsweredAsTheModelAnswersItAtTemperatureOne() {
         String request = """
-                {'model': 'tiny/llama', 'seed': 5, 'max_tokens': 1, 'max_completion_tokens': 9, 'ignore_eos': true, 'messages': [
+                {'model': 'tiny/llama', 'user': 'ann', 'seed': 5, 'max_tokens': 1, 'max_completion_tokens': 9, 'ignore_eos': true, 'messages': [
                  {'role': 'developer', 'content': '%s'},
                  {'role': 'user', 'content': [{'type': 'text', 'text': 'a'}, {'type': 'text', 'text': 'b'}]}]}""".formatted("be. ".repeat(40));
         Generation expected = alone.chat(
@@ -213,7 +213,7 @@ class ApiTest {
     private static Callable<Client.Answer> call(int i) {
         String request =
                 ("{'messages': [{'role': 'user', 'content': '%s'}], 'temperature': %s, 'seed': %s, 'max_tokens': %s,"
-                                + " 'logprobs': true, 'top_logprobs': 2, 'stream': %s, 'ignore_eos': %s}")
+                                + " 'logprobs': true, 'top_logprobs': 2, 'stream': %s, 'ignore_eos': %s, 'user': 'u'}")
                         .formatted(question(i), i % 3, i, leaves(i) ? 800 : 4 + i % 13, i % 2 == 0, leaves(i));
         return () -> {
             try (Socket socket = client.begin(CHAT, request)) {

@@ -78,10 +78,17 @@ public record Client(int port, String headers) {
     }
 
     Socket begin(String path, byte[] body) {
-        return open(
-                "POST " + path + " HTTP/1.1\r\n" + headers + "Connection: close\r\nContent-Length: " + body.length
-                        + "\r\n\r\n",
-                body);
+        return open(postHead(path, body.length), body);
+    }
+
+    /** Declares a body of {@code length} bytes, and sends {@code sent} spaces of it. */
+    public Socket beginUpload(String path, int length, int sent) {
+        return open(postHead(path, length), " ".repeat(sent).getBytes(StandardCharsets.UTF_8));
+    }
+
+    private String postHead(String path, int length) {
+        return "POST " + path + " HTTP/1.1\r\n" + headers + "Connection: close\r\nContent-Length: " + length
+                + "\r\n\r\n";
     }
 
     Socket open(String head, byte[] body) {
@@ -127,7 +134,7 @@ public record Client(int port, String headers) {
         awaitMetrics("isomer_generations_running " + running, "isomer_generations_queued " + queued);
     }
 
-    void awaitMetrics(String... lines) {
+    public void awaitMetrics(String... lines) {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
         List<String> seen = get("/metrics").body().lines().toList();
         while (!seen.containsAll(List.of(lines)) && System.nanoTime() - deadline < 0) {

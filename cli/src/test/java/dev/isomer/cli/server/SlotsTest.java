@@ -4,6 +4,7 @@ import static dev.isomer.cli.server.Client.COMPLETIONS;
 import static dev.isomer.cli.server.TinyServer.ENDLESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.SeededEncoder;
 import dev.isomer.models.TextModel;
@@ -90,6 +91,21 @@ class SlotsTest {
         }
     }
 
+    @Test
+    void schemasAreCompiledWithinTheTimeoutOneBudgetAndTheClientsStay() throws IOException {
+        String request = TinyServer.costlyTools(128);
+        try (TinyServer server = new TinyServer(model, null, null, Duration.ofMinutes(2), Duration.ofMillis(50))) {
+            server.client.post(Client.CHAT, request).error(504, "--timeout");
+        }
+        try (TinyServer server = new TinyServer(model, null, null)) {
+            server.client.begin(Client.CHAT, request).close();
+            server.client.awaitMetrics("isomer_requests_total{route=\"/v1/chat/completions\",status=\"499\"} 1");
+            server.client.awaitLoad(0, 0);
+            JsonObject error = server.client.post(Client.CHAT, request).error(400, "too complex");
+            assertThat(List.of(error.string("param"), error.string("code"))).containsExactly("tools", "limit_exceeded");
+        }
+    }
+
     /** Holds each region until it is opened, or its caller is interrupted. */
     private record Gate(Semaphore entered, Semaphore interrupted, CountDownLatch opened) implements Schedule {
         @Override
@@ -112,6 +128,19 @@ class SlotsTest {
                 Thread.currentThread().interrupt();
             }
             Schedule.sequential().forRange(label, n, grain, body);
+        }
+    }
+
+    @Test
+    void anEmbeddingEndsAtTheTimeout(@TempDir Path folder) {
+        Gate never = new Gate(new Semaphore(0), new Semaphore(0), new CountDownLatch(1));
+        try (Embedder embedder = Embedder.load(SeededEncoder.write("bert", folder));
+                TinyServer server = new TinyServer(
+                        model, embedder.fork(never), null, Duration.ofMinutes(2), Duration.ofMillis(300))) {
+            server.client.post(Client.EMBEDDINGS, "{'input': 'a'}").error(504, "--timeout");
+            assertThat(never.interrupted().availablePermits())
+                    .as("the work has stopped by then")
+                    .isEqualTo(never.entered().availablePermits());
         }
     }
 

@@ -7,6 +7,8 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** A server in this JVM, on a free port of the loopback address. */
 public final class TinyServer implements AutoCloseable {
@@ -20,13 +22,26 @@ public final class TinyServer implements AutoCloseable {
     private final ApiServer server;
 
     TinyServer(TextModel model, Embedder embedder, String key, Duration stall, Duration timeout) {
+        this(model, embedder, key, stall, timeout, 1 << 30, false);
+    }
+
+    TinyServer(
+            TextModel model,
+            Embedder embedder,
+            String key,
+            Duration stall,
+            Duration timeout,
+            long memory,
+            boolean sharesPrefixes) {
         server = new ApiServer(new Settings(
                 new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0),
                 key,
                 BODY_BYTES,
+                memory,
                 REQUESTS,
                 stall,
-                timeout));
+                timeout,
+                sharesPrefixes));
         server.start(new Catalog(
                 new Served<>("tiny/llama", "./llama", model),
                 embedder == null ? null : new Served<>("bert", "./bert", embedder)));
@@ -41,6 +56,16 @@ public final class TinyServer implements AutoCloseable {
     public static Path writeLongModel(Path folder) {
         TinyModel.put(TinyModel.write(folder), "config.json", TinyModel.CONFIG.replace("1024", "524288"));
         return folder;
+    }
+
+    /** Returns a small chat whose tools each take more than half of a request's budget to compile. */
+    public static String costlyTools(int count) {
+        String tool =
+                "{'function': {'name': 'f%s', 'strict': true, 'parameters': {'properties': {'a': {'pattern': 'a.{15}$'}}}}}";
+        return IntStream.range(0, count)
+                .mapToObj(tool::formatted)
+                .collect(Collectors.joining(
+                        ", ", "{'messages': [{'role': 'user', 'content': 'a'}], 'max_tokens': 1, 'tools': [", "]}"));
     }
 
     String url() {
