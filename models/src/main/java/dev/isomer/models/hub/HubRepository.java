@@ -67,28 +67,8 @@ final class HubRepository {
             throw new IsomerException(Reason.INVALID_INPUT, "The hub has no " + repository + ".");
         }
         RepositoryCache copy = cache.ofOriginal(own, other);
-        String bound = revision.original() != null ? revision.original() : copy.commit(Revision.MAIN.name());
-        if (bound == null && !copy.isMissing()) {
-            try {
-                bound = new HubRepository(other, other, Revision.MAIN, settings, listener, null).commit();
-            } catch (IsomerException e) {
-                throw e.reason() == Reason.CANCELLED
-                        ? e
-                        : new IsomerException(
-                                Reason.IO,
-                                given + " takes its settings from " + other + ", which it was exported from, and they"
-                                        + " cannot be read. " + e.getMessage(),
-                                e);
-            }
-            copy.bind(bound);
-        }
-        if (bound != null && revision.original() == null && !revision.equals(Revision.MAIN)) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT,
-                    "Revision " + revision.name() + " of " + repository + " does not fix its results, because it takes"
-                            + " its settings from " + other + ", which may change. To pin both, give the revision "
-                            + revision.name() + "+" + bound + ".");
-        }
+        HubRepository main = new HubRepository(other, other, Revision.MAIN, settings, listener, null);
+        String bound = new Original(repository, other, copy).commit(revision, main::commit);
         return bound == null
                 ? null
                 : new HubRepository(other, other, new Revision(bound, null), settings, listener, copy);
@@ -139,8 +119,9 @@ final class HubRepository {
         }
         Boolean recorded = recorded(path);
         boolean present = recorded != null ? recorded : ask(path);
-        if (!present && kept != null) {
-            kept.recordAbsence(Objects.requireNonNull(commit), path);
+        // A marker that is only taken for Python's must stay open to correction.
+        if (!present && kept != null && commit != null && (listed != null || cache.isAbsent(commit, path))) {
+            kept.recordAbsence(commit, path);
         }
         return present;
     }
