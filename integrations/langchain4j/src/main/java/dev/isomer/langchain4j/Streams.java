@@ -64,7 +64,7 @@ final class Streams {
         CompletableFuture<ChatResponse> answer = new CompletableFuture<>();
         SubmissionPublisher<ChatModelStreamingEvent> events =
                 new SubmissionPublisher<>(Thread::startVirtualThread, Integer.MAX_VALUE);
-        events.subscribe(subscriber);
+        events.subscribe(new Cancelling<>(subscriber, answer));
         var _ = answer.whenComplete((response, failure) -> {
             if (failure == null) {
                 calls(response).forEach(events::submit);
@@ -74,14 +74,43 @@ final class Streams {
                 events.closeExceptionally(failure);
             }
         });
-        Consumer<String> onText = text -> {
-            if (events.hasSubscribers()) {
-                events.submit(new PartialResponse(text));
-            } else {
-                answer.cancel(false);
-            }
-        };
-        backend.answer(request, onText, answer);
+        backend.answer(request, text -> events.submit(new PartialResponse(text)), answer);
+    }
+
+    /** Cancels the answer with its subscription, since a queued request or a tool call may send no event for a long time. */
+    private record Cancelling<T>(Flow.Subscriber<T> subscriber, CompletableFuture<?> answer)
+            implements Flow.Subscriber<T> {
+        @Override
+        public void onSubscribe(Flow.Subscription subscription) {
+            subscriber.onSubscribe(new Flow.Subscription() {
+                @Override
+                public void request(long count) {
+                    subscription.request(count);
+                }
+
+                @Override
+                public void cancel() {
+                    subscription.cancel();
+                    answer.cancel(false);
+                }
+            });
+        }
+
+        @Override
+        public void onNext(T event) {
+            subscriber.onNext(event);
+        }
+
+        @Override
+        public void onError(Throwable failure) {
+            answer.cancel(false);
+            subscriber.onError(failure);
+        }
+
+        @Override
+        public void onComplete() {
+            subscriber.onComplete();
+        }
     }
 
     private static List<CompleteToolCall> calls(ChatResponse response) {

@@ -382,6 +382,42 @@ class ChatModelsTest {
                 .isEqualTo(expected.aiMessage().text());
     }
 
+    /** The prompt takes two steps, and the subscriber cancels before the first. */
+    @Test
+    void aSubscriberThatCancelsEndsARequestThatHasSentNothing() throws InterruptedException {
+        Thread caller = Thread.currentThread();
+        CompletableFuture<Boolean> cancelled = new CompletableFuture<>();
+        CompletableFuture<Flow.Subscription> subscription = new CompletableFuture<>();
+        AtomicInteger tokens = new AtomicInteger();
+        GenerationOptions held = SHORT.toBuilder()
+                .cancelWhen(() -> !Thread.currentThread().equals(caller) && !cancelled.join())
+                .logitsListener((_, _) -> tokens.incrementAndGet())
+                .build();
+        streaming(held)
+                .chat(request().messages(UserMessage.from("8".repeat(700))).build())
+                .subscribe(new Flow.Subscriber<>() {
+                    @Override
+                    public void onSubscribe(Flow.Subscription given) {
+                        subscription.complete(given);
+                    }
+
+                    @Override
+                    public void onNext(ChatModelStreamingEvent event) {}
+
+                    @Override
+                    public void onError(Throwable error) {}
+
+                    @Override
+                    public void onComplete() {}
+                });
+        subscription.join().cancel();
+        cancelled.complete(true);
+        while (model.activity().running() > 0) {
+            Thread.sleep(10);
+        }
+        assertThat(tokens).hasValue(0);
+    }
+
     @Test
     void closingLeavesABorrowedModelOpen() {
         IsomerChatModel chat = chat().build();
