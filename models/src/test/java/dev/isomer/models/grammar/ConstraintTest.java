@@ -3,6 +3,7 @@ package dev.isomer.models.grammar;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -87,6 +88,23 @@ class ConstraintTest {
         assertThat(Walks.allowed(constraint)).contains('"').doesNotContain('a');
         "\"]".chars().forEach(constraint::accept);
         assertThat(constraint.finished()).isTrue();
+    }
+
+    @Test
+    void theIndexKeepsAPatternsMaskButNotItsTables() {
+        WeakReference<Language> language = masked("^a+$");
+        for (int i = 0; i < 10 && !language.refersTo(null); i++) {
+            System.gc();
+        }
+        assertThat(language.get()).isNull();
+    }
+
+    private static WeakReference<Language> masked(String pattern) {
+        Budget budget = new Budget();
+        Language language = Language.of(PatternCompiler.compile(pattern, "#", budget), 0, budget);
+        Text text = Text.start(language, 0, 9);
+        assertThat(Walks.INDEX.within(text, budget)).isSameAs(Walks.INDEX.within(text, budget));
+        return new WeakReference<>(language);
     }
 
     @Test
