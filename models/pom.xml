@@ -102,6 +102,10 @@
                   <artifactId>protobuf-java</artifactId>
                 </artifactItem>
                 <artifactItem>
+                  <groupId>commons-io</groupId>
+                  <artifactId>commons-io</artifactId>
+                </artifactItem>
+                <artifactItem>
                   <groupId>io.github.icedland.iced</groupId>
                   <artifactId>iced-x86</artifactId>
                   <version>${iced.version}</version>

@@ -7,6 +7,7 @@ module dev.isomer.compiler {
     requires transitive dev.isomer.runtime;
     requires com.fasterxml.jackson.core;
     requires com.github.icedland.iced.x86;
+    requires org.apache.commons.io;
 
     exports dev.isomer.compiler;
     exports dev.isomer.compiler.launch to

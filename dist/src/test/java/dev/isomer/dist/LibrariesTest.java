@@ -2,6 +2,8 @@ package dev.isomer.dist;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.models.npy.NpyBytes;
+import dev.isomer.models.onnx.OnnxWriter;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,6 +71,46 @@ class LibrariesTest {
                 TEXT);
         assertThat(finished.output()).isEqualTo(onTheClassPath);
         assertThat(finished.err()).doesNotContain("restricted method");
+    }
+
+    /** Runs a class with jars that the build has fetched before the libraries' own. */
+    private static Finished behind(List<String> oldJars, String libraries, Object... arguments) throws Exception {
+        StringBuilder classPath = new StringBuilder();
+        for (String name : oldJars) {
+            Path jar = Unpacked.CHECKOUT.resolve("dist/target/old/" + name + ".jar");
+            assertThat(jar).exists();
+            classPath.append(jar).append(File.pathSeparator);
+        }
+        List<Object> command = new ArrayList<>(List.of("-XX:TieredStopAtLevel=1", "-cp", classPath + libraries));
+        command.addAll(List.of(arguments));
+        return java(command.toArray());
+    }
+
+    private static Finished appBehind(String... oldJars) throws Exception {
+        return behind(List.of(oldJars), path, "example.plain.App", unpacked.chat(), unpacked.embedder(), TEXT);
+    }
+
+    @Test
+    void anApplicationsOldJacksonAndCommonsIoGiveTheSame() throws Exception {
+        assertThat(appBehind("jackson-core-2.15.0", "commons-io-2.4").output()).isEqualTo(onTheClassPath);
+    }
+
+    @Test
+    void aJacksonThatIsTooOldIsNamed() throws Exception {
+        assertThat(appBehind("jackson-core-2.14.3").err())
+                .contains("IsomerException: Isomer needs jackson-core 2.15 or later, but the application has 2.14.3.");
+    }
+
+    @Test
+    void anApplicationsProtobuf3ReadsOnnx() throws Exception {
+        OnnxWriter writer = new OnnxWriter(17);
+        Path model = writer.output("y", writer.op("Neg", writer.input("x", OnnxWriter.FLOAT, "n")), OnnxWriter.FLOAT, "n")
+                .write(folder.resolve("neg.onnx"));
+        Path x = Files.write(folder.resolve("x.npy"), NpyBytes.of("<f4", false, "(1,)", "0000c03f"));
+        String command = unpacked.root().resolve("lib") + File.separator + "*";
+        assertThat(behind(List.of("protobuf-java-3.19.6"), command, "dev.isomer.cli.Main", "infer", model, "--input", x)
+                        .output())
+                .isEqualToIgnoringNewLines("y: float32 [1] -1.5");
     }
 
     @Test

@@ -1,21 +1,24 @@
 package dev.isomer.compiler.text;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.Version;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.core.io.JsonEOFException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.core.json.PackageVersion;
+import com.fasterxml.jackson.core.util.JsonParserDelegate;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.CharConversionException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.CharBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -36,17 +39,46 @@ public final class Json {
     /** Bounds the heap that a tree can take. A tokenizer with 262,144 entries has under 3 million. */
     private static final long MAX_TOKENS = 10_000_000;
 
-    // A vocabulary's keys are all different, so a table of shared names would only cost time.
-    private static final JsonFactory FACTORY = JsonFactory.builder()
-            .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
-            .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(StreamReadConstraints.builder()
-                    .maxNestingDepth(MAX_DEPTH)
-                    .maxTokenCount(MAX_TOKENS)
-                    .build())
-            .build();
+    /** The default of Jackson since 2.15.1. */
+    private static final int MAX_STRING = 20_000_000;
+
+    /** The first jackson-core 2 with limits on what it reads. Nothing newer is called. */
+    private static final int OLDEST_JACKSON = 15;
 
     private Json() {}
+
+    /**
+     * Returns a factory for standard JSON within the limits. Make one for each text: a factory keeps the keys that it has
+     * read.
+     */
+    public static JsonFactory factory() {
+        return builder(MAX_STRING).build();
+    }
+
+    private static JsonFactory lenient(int longestString) {
+        return builder(longestString)
+                .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
+                .build();
+    }
+
+    private static JsonFactoryBuilder builder(int longestString) {
+        Version jackson = PackageVersion.VERSION;
+        if (jackson.getMinorVersion() < OLDEST_JACKSON) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    "Isomer needs jackson-core 2." + OLDEST_JACKSON + " or later, but the application has " + jackson
+                            + ". Raise the version of com.fasterxml.jackson.core:jackson-core in its build.");
+        }
+        // CANONICALIZE_FIELD_NAMES must stay on: without it, Jackson replaces malformed UTF-8 and reports nothing.
+        // A vocabulary's many keys would crowd the JVM's strings, and may collide by chance.
+        return new JsonFactoryBuilder()
+                .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+                .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
+                .streamReadConstraints(StreamReadConstraints.builder()
+                        .maxNestingDepth(MAX_DEPTH)
+                        .maxStringLength(longestString)
+                        .build());
+    }
 
     /** Returns the value in {@code file}. */
     public static @Nullable Object read(Path file) {
@@ -63,8 +95,11 @@ public final class Json {
                     throw new JsonParseException(parser, "more text follows the value");
                 }
                 return value;
-            } catch (StreamConstraintsException e) {
-                throw error(sourceName + ", line " + parser.currentLocation().getLineNr(), e);
+            } catch (JsonProcessingException e) {
+                // A passed limit comes with no place. Catching it by name would keep this class from loading beside an
+                // old Jackson.
+                boolean placed = !(e instanceof StreamConstraintsException);
+                throw error(placed ? sourceName : sourceName + ", line " + parser.currentLocation().getLineNr(), e);
             }
         } catch (IOException e) {
             throw error(sourceName, e);
@@ -76,15 +111,9 @@ public final class Json {
      * any length. Returns whether it has such an array.
      */
     public static boolean forEachElement(Path file, String key, Consumer<@Nullable Object> action) {
-        JsonFactory unbounded = FACTORY.rebuild()
-                .streamReadConstraints(StreamReadConstraints.builder()
-                        .maxNestingDepth(MAX_DEPTH)
-                        .maxStringLength(TextFile.MAX_BYTES)
-                        .build())
-                .build();
         boolean found = false;
         try (InputStream in = Files.newInputStream(file);
-                JsonParser parser = unbounded.createParser(in)) {
+                JsonParser parser = lenient(TextFile.MAX_BYTES).createParser(in)) {
             if (parser.nextToken() != JsonToken.START_OBJECT) {
                 return false;
             }
@@ -102,10 +131,8 @@ public final class Json {
                 throw new JsonParseException(parser, "more text follows the value");
             }
             return found;
-        } catch (JsonProcessingException e) {
+        } catch (JsonProcessingException | CharConversionException e) {
             throw error(file.toString(), e);
-        } catch (CharConversionException e) {
-            throw new IsomerException(Reason.INVALID_INPUT, file + " is not text: " + e.getMessage(), e);
         } catch (IOException e) {
             throw FileErrors.reading(file, e);
         }
@@ -121,12 +148,23 @@ public final class Json {
     }
 
     private static JsonParser parser(byte[] bytes, String source) throws IOException {
-        CharBuffer text = TextFile.decode(bytes, source);
         String impostor = Impostors.describe(bytes);
         if (impostor != null) {
             throw new IsomerException(Reason.INVALID_INPUT, source + " is not JSON: it is " + impostor);
         }
-        return FACTORY.createParser(text.array(), 0, text.length());
+        return new JsonParserDelegate(lenient(MAX_STRING).createParser(bytes)) {
+            private long tokens;
+
+            @Override
+            public JsonToken nextToken() throws IOException {
+                if (++tokens > MAX_TOKENS) {
+                    throw new IsomerException(
+                            Reason.TOO_LONG,
+                            source + " passes a limit on JSON: it has more than " + MAX_TOKENS + " tokens.");
+                }
+                return super.nextToken();
+            }
+        };
     }
 
     /** Returns the value that starts at the parser's current token, and leaves the parser on its last token. */
@@ -169,6 +207,9 @@ public final class Json {
 
     /** Returns the error, with the source and the line, for what a parser threw. */
     public static IsomerException error(String sourceName, IOException e) {
+        if (e instanceof CharConversionException) {
+            return new IsomerException(Reason.INVALID_INPUT, sourceName + " is not text: " + e.getMessage(), e);
+        }
         if (!(e instanceof JsonProcessingException json)) {
             return new IsomerException(Reason.IO, "Cannot read " + sourceName + ": " + e.getMessage(), e);
         }
@@ -184,7 +225,11 @@ public final class Json {
         problem = before(before(before(problem, " (for ", ""), " (not recognized", ""), ": enable `", "");
         JsonLocation at = json.getLocation();
         String line = at == null ? "" : ", line " + at.getLineNr() + ",";
-        return new IsomerException(Reason.INVALID_INPUT, sourceName + line + " is not valid JSON: " + problem + ".", e);
+        // Jackson says the same of a well-formed character, such as a curly quote, where none may stand.
+        String fault = problem.startsWith("Invalid UTF-8")
+                ? " is not valid UTF-8, or has a character beyond ASCII outside a string. Save the text as UTF-8."
+                : " is not valid JSON: " + problem + ".";
+        return new IsomerException(Reason.INVALID_INPUT, sourceName + line + fault, e);
     }
 
     private static String before(String text, String marker, String ending) {

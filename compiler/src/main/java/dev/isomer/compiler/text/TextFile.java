@@ -1,31 +1,69 @@
 package dev.isomer.compiler.text;
 
+import static org.apache.commons.io.ByteOrderMark.UTF_16BE;
+import static org.apache.commons.io.ByteOrderMark.UTF_16LE;
+import static org.apache.commons.io.ByteOrderMark.UTF_8;
+
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
+import java.io.InputStreamReader;
+import java.io.Reader;
 import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
+import java.nio.charset.CodingErrorAction;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
+import org.apache.commons.io.input.BOMInputStream;
 
 /** Reads UTF-8 text, with or without a byte order mark, and UTF-16 text with one. */
 public final class TextFile {
     /** The largest text or JSON file read. The largest published tokenizers take about 35 MiB. */
     public static final int MAX_BYTES = 256 << 20;
 
-    /** UTF-16 without a mark is often valid UTF-8, full of NULs. So a text's first so many characters may hold none. */
-    static final int NUL_FREE = 4096;
-
-    static final String HOLDS_NUL = "holds a NUL, so it is binary data or UTF-16 with no byte order mark";
+    /** No text holds a NUL. Malformed bytes are read as one too, which tells their line as an exception would not. */
+    static final char NOT_TEXT = '\0';
 
     private TextFile() {}
 
     /** Returns the text of {@code file}, which may be a pipe, with each CRLF turned into LF. */
     public static String read(Path file) {
-        return decode(bytes(file), file.toString()).toString().replace("\r\n", "\n");
+        return text(bytes(file), file);
+    }
+
+    /** Returns the rest of {@code in}, which messages call {@code source}, in the same way. */
+    public static String read(InputStream in, Path source) {
+        try {
+            return text(bytes(in, source), source);
+        } catch (IOException e) {
+            throw FileErrors.reading(source, e);
+        }
+    }
+
+    private static String text(byte[] bytes, Path source) {
+        try (Reader reader = reader(new ByteArrayInputStream(bytes))) {
+            String text = reader.readAllAsString();
+            int fault = text.indexOf(NOT_TEXT);
+            if (fault >= 0) {
+                throw notText(source, text.substring(0, fault + 1).lines().count());
+            }
+            return text.replace("\r\n", "\n");
+        } catch (IOException e) {
+            throw FileErrors.reading(source, e);
+        }
+    }
+
+    @SuppressWarnings("deprecation") // An application may bring a commons-io from before 2.12, which has no builder.
+    static Reader reader(InputStream in) throws IOException {
+        BOMInputStream text = new BOMInputStream(in, UTF_8, UTF_16LE, UTF_16BE);
+        return new InputStreamReader(
+                text,
+                Charset.forName(Objects.requireNonNullElse(text.getBOMCharsetName(), "UTF-8"))
+                        .newDecoder()
+                        .onMalformedInput(CodingErrorAction.REPLACE)
+                        .replaceWith(String.valueOf(NOT_TEXT)));
     }
 
     static InputStream open(Path file) throws IOException {
@@ -37,74 +75,32 @@ public final class TextFile {
 
     static byte[] bytes(Path file) {
         try (InputStream in = open(file)) {
-            if (Files.size(file) <= MAX_BYTES) {
-                // A pipe reports no size, so the read is bounded too.
-                byte[] bytes = in.readNBytes(MAX_BYTES + 1);
-                if (bytes.length <= MAX_BYTES) {
-                    return bytes;
-                }
+            if (Files.size(file) > MAX_BYTES) {
+                throw tooLarge(file);
             }
+            return bytes(in, file);
         } catch (IOException e) {
             throw FileErrors.reading(file, e);
         }
-        throw new IsomerException(
-                Reason.TOO_LONG, file + " is larger than " + (MAX_BYTES >> 20) + " MiB, the limit for a text file.");
     }
 
-    /** Returns the characters, without a byte order mark, in a buffer that starts at index 0 of its array. */
-    static CharBuffer decode(byte[] bytes, String source) {
-        ByteBuffer in = ByteBuffer.wrap(bytes);
-        Charset charset = skipMark(bytes, in, source);
-        CharBuffer text = CharBuffer.allocate(bytes.length);
-        boolean malformed = charset.newDecoder().decode(in, text, true).isError();
-        text.flip();
-        if (malformed) {
-            throw notText(source, text, text.length(), "is not valid " + charset.name());
+    private static byte[] bytes(InputStream in, Path source) throws IOException {
+        byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+        if (bytes.length > MAX_BYTES) {
+            throw tooLarge(source);
         }
-        char[] chars = text.array();
-        for (int i = 0, end = Math.min(text.length(), NUL_FREE); i < end; i++) {
-            if (chars[i] == 0) {
-                throw notText(source, text, i, HOLDS_NUL);
-            }
-        }
-        return text;
+        return bytes;
     }
 
-    /** Returns the encoding of a text that starts with {@code bytes}, and moves {@code in} past its byte order mark. */
-    static Charset skipMark(byte[] bytes, ByteBuffer in, String source) {
-        Charset charset = StandardCharsets.UTF_8;
-        if (startsWith(bytes, 0xFF, 0xFE, 0, 0) || startsWith(bytes, 0, 0, 0xFE, 0xFF)) {
-            throw new IsomerException(Reason.UNSUPPORTED, source + " is UTF-32 text. Save it as UTF-8.");
-        } else if (startsWith(bytes, 0xEF, 0xBB, 0xBF)) {
-            in.position(3);
-        } else if (startsWith(bytes, 0xFF, 0xFE) || startsWith(bytes, 0xFE, 0xFF)) {
-            charset = bytes[0] == (byte) 0xFF ? StandardCharsets.UTF_16LE : StandardCharsets.UTF_16BE;
-            in.position(2);
-        }
-        return charset;
-    }
-
-    private static IsomerException notText(String source, CharBuffer text, int index, String problem) {
-        int line = 1;
-        for (int i = 0; i < index; i++) {
-            if (text.get(i) == '\n') {
-                line++;
-            }
-        }
-        return notText(source, line, problem);
-    }
-
-    static IsomerException notText(String source, long line, String problem) {
+    private static IsomerException tooLarge(Path source) {
         return new IsomerException(
-                Reason.INVALID_INPUT, source + ", line " + line + ", " + problem + ". Save the text as UTF-8.");
+                Reason.TOO_LONG, source + " is larger than " + (MAX_BYTES >> 20) + " MiB, the limit for a text file.");
     }
 
-    private static boolean startsWith(byte[] bytes, int... prefix) {
-        for (int i = 0; i < prefix.length; i++) {
-            if (i == bytes.length || bytes[i] != (byte) prefix[i]) {
-                return false;
-            }
-        }
-        return true;
+    static IsomerException notText(Path source, long line) {
+        return new IsomerException(
+                Reason.INVALID_INPUT,
+                source + ", line " + line + ", is not valid UTF-8 or UTF-16 text. It holds a NUL, or is in another"
+                        + " encoding, such as Latin-1 or UTF-16 with no byte order mark. Save the text as UTF-8.");
     }
 }

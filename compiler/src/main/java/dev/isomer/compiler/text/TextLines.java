@@ -4,9 +4,8 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
+import java.io.Reader;
 import java.nio.CharBuffer;
-import java.nio.charset.CharsetDecoder;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -16,17 +15,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TextLines implements AutoCloseable {
     private static final int BUFFER = 1 << 16;
-    private static final int LONGEST_MARK = 4;
 
     private final InputStream in;
     private final Path source;
     private final int longest;
-    private final ByteBuffer bytes = ByteBuffer.allocate(BUFFER);
     private final CharBuffer chars = CharBuffer.allocate(BUFFER).limit(0);
-    private @Nullable CharsetDecoder decoder;
+    private @Nullable Reader reader;
     private boolean ended;
     private boolean afterReturn;
-    private long characters;
     private long line = 1;
 
     /** Reads {@code in}, which messages call {@code source}, and refuses a line of over {@code longest} characters. */
@@ -52,8 +48,8 @@ public final class TextLines implements AutoCloseable {
             char c = chars.get();
             boolean completesEnd = afterReturn && c == '\n';
             afterReturn = c == '\r';
-            if (characters++ < TextFile.NUL_FREE && c == 0) {
-                throw TextFile.notText(source.toString(), line, TextFile.HOLDS_NUL);
+            if (c == TextFile.NOT_TEXT) {
+                throw TextFile.notText(source, line);
             } else if (completesEnd) {
                 continue;
             } else if (c == '\n' || c == '\r') {
@@ -73,28 +69,13 @@ public final class TextLines implements AutoCloseable {
     /** Decodes at least one more character, unless the text has ended. */
     private boolean refill() {
         try {
-            if (decoder == null) {
-                byte[] start = in.readNBytes(LONGEST_MARK);
-                decoder = TextFile.skipMark(start, bytes.put(start).flip(), source.toString())
-                        .newDecoder();
+            if (reader == null) {
+                reader = TextFile.reader(in);
             }
-            while (true) {
-                boolean malformed = decoder.decode(bytes, chars.clear(), ended).isError();
-                if (chars.flip().hasRemaining()) {
-                    return true;
-                } else if (malformed) {
-                    throw TextFile.notText(
-                            source.toString(),
-                            line,
-                            "is not valid " + decoder.charset().name());
-                } else if (ended) {
-                    return false;
-                }
-                bytes.compact();
-                int count = in.read(bytes.array(), bytes.position(), bytes.remaining());
-                ended = count < 0;
-                bytes.position(bytes.position() + Math.max(0, count)).flip();
-            }
+            // A terminal would wait for more after its end of input.
+            int count = ended ? -1 : reader.read(chars.array());
+            ended = count < 0;
+            return chars.position(0).limit(Math.max(0, count)).hasRemaining();
         } catch (IOException e) {
             throw FileErrors.reading(source, e);
         }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.runtime.IsomerException;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.charset.Charset;
@@ -49,6 +50,36 @@ class JsonTest {
         assertThatThrownBy(() -> TextFile.read(latin)).hasMessageContaining("a, line 3, is not valid UTF-8");
         Path unmarked = Files.write(folder.resolve("b"), "hi".getBytes(UTF_16LE));
         assertThatThrownBy(() -> TextFile.read(unmarked)).hasMessageContaining("UTF-16 with no byte order mark");
+    }
+
+    @Test
+    void malformedBytesInJsonAreRefusedAndNeverReplaced() {
+        for (String text : List.of("[\n\"café au lait\"]", "{\n\"café au lait\": 1}")) {
+            assertThatThrownBy(() -> Json.parse(text.getBytes(ISO_8859_1), "a.json"))
+                    .hasMessageStartingWith("a.json, line 2, is not valid UTF-8");
+        }
+    }
+
+    @Test
+    void keysKeepTheirEscapedPairsAndNuls() {
+        assertThat(parse("{\"\\ud83d\\ude00\": 1, \"\\u0000a\": 2, \"a\": 3}"))
+                .isEqualTo(Map.of("😀", 1L, "\0a", 2L, "a", 3L));
+    }
+
+    @Test
+    void aTreeOfTooManyTokensIsRefused() {
+        assertThatThrownBy(() -> parse("[" + "0,".repeat(10_000_000) + "0]"))
+                .hasMessage("a.json passes a limit on JSON: it has more than 10000000 tokens.");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
+    void everyLineBeforeABrokenCharacterIsDelivered(Charset charset) {
+        byte[] whole = "\uFEFFa\r\n\r😀\n😀".getBytes(charset);
+        try (var lines = new TextLines(new ByteArrayInputStream(whole, 0, whole.length - 1), Path.of("in"), 9)) {
+            assertThat(List.of(lines.next(), lines.next(), lines.next())).containsExactly("a", "", "😀");
+            assertThatThrownBy(lines::next).hasMessageStartingWith("in, line 4, is not valid UTF-8 or UTF-16 text.");
+        }
     }
 
     @Test
