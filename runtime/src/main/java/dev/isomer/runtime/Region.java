@@ -191,7 +191,14 @@ final class Region {
 
     private synchronized void cancel() {
         if (failure == null) {
-            failure = cancellation(null);
+            stopWith(cancellation(null));
+        }
+    }
+
+    private void stopWith(Throwable first) {
+        failure = first;
+        if (body instanceof StopListener listener) {
+            listener.stop();
         }
     }
 
@@ -208,7 +215,7 @@ final class Region {
         }
         Throwable first = failure;
         if (first == null) {
-            failure = thrown;
+            stopWith(thrown);
         } else if (first != thrown) {
             first.addSuppressed(thrown);
         }

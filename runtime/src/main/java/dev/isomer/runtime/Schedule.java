@@ -39,10 +39,23 @@ public interface Schedule {
         forRange("forRange", n, grain, body);
     }
 
-    /** Runs a region that calls {@code body} for each index, in ascending order within a chunk. */
+    /** Runs a region whose body can ask whether to stop, so that a failure or an interrupt ends running chunks too. */
+    default void forRange(String label, long n, long grain, StoppableRangeBody body) {
+        StoppableChunks.runOn(this, label, n, grain, body);
+    }
+
+    /** Runs a region labelled {@code "forRange"}, whose body can ask whether to stop. */
+    default void forRange(long n, long grain, StoppableRangeBody body) {
+        forRange("forRange", n, grain, body);
+    }
+
+    /**
+     * Runs a region that calls {@code body} for each index, in ascending order within a chunk. After a failure or an
+     * interrupt of the caller, each worker ends the index that it is at and starts no other.
+     */
     default void forEach(String label, long n, long grain, IndexBody body) {
-        forRange(label, n, grain, (start, end) -> {
-            for (long index = start; index < end; index++) {
+        forRange(label, n, grain, (start, end, stopping) -> {
+            for (long index = start; index < end && !stopping.getAsBoolean(); index++) {
                 body.run(index);
             }
         });

@@ -17,14 +17,10 @@ record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule, Cr
             schedule.forRange(label, n, grain, body);
             return;
         }
-        AtomicInteger tasks = new AtomicInteger();
-        RangeBody timed = (start, end) -> {
-            tasks.incrementAndGet();
-            runChunk(label, start, end, body);
-        };
+        TimedChunks timed = new TimedChunks(label, body, sink, new AtomicInteger());
         long began = System.nanoTime();
         Report report = () -> sink.accept(new TraceEvent.Region(
-                label, name(), n, tasks.get(), began, System.nanoTime() - began, TraceEvent.currentWorker()));
+                label, name(), n, timed.tasks().get(), began, System.nanoTime() - began, TraceEvent.currentWorker()));
         try (report) {
             if (schedule instanceof StructuredSchedule structured) {
                 structured.run(label, n, grain, timed, sink);
@@ -34,12 +30,24 @@ record TracedSchedule(Schedule schedule, TraceSink sink) implements Schedule, Cr
         }
     }
 
-    private void runChunk(String label, long start, long end, RangeBody body) throws Exception {
-        long began = System.nanoTime();
-        Report report = () -> sink.accept(
-                new TraceEvent.Chunk(label, start, end, began, System.nanoTime() - began, TraceEvent.currentWorker()));
-        try (report) {
-            body.run(start, end);
+    private record TimedChunks(String label, RangeBody body, TraceSink sink, AtomicInteger tasks)
+            implements RangeBody, StopListener {
+        @Override
+        public void run(long start, long end) throws Exception {
+            tasks.incrementAndGet();
+            long began = System.nanoTime();
+            Report report = () -> sink.accept(new TraceEvent.Chunk(
+                    label, start, end, began, System.nanoTime() - began, TraceEvent.currentWorker()));
+            try (report) {
+                body.run(start, end);
+            }
+        }
+
+        @Override
+        public void stop() {
+            if (body instanceof StopListener listener) {
+                listener.stop();
+            }
         }
     }
 
