@@ -8,4 +8,6 @@ module dev.isomer.runtime {
 
     exports dev.isomer.runtime;
     exports dev.isomer.runtime.task;
+    exports dev.isomer.runtime.file to
+            dev.isomer.cli;
 }

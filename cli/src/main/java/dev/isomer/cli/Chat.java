@@ -22,6 +22,7 @@ final class Chat {
     private final Terminal terminal;
     private final int pinned;
     private List<Message> history;
+    private int unanswered;
 
     /** Each answer takes the next, or all would draw the same random numbers. */
     private long seed;
@@ -48,13 +49,21 @@ final class Chat {
             }
         }
         terminal.err().println();
+        // A person has seen the notice, but a script sees only the status.
+        if (unanswered > 0 && terminal.piped()) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "Left " + Words.count(unanswered, "line") + " of standard input unanswered, for want of context.");
+        }
     }
 
     private @Nullable String ask(BufferedReader lines) {
         terminal.err().print("> ");
         terminal.err().flush();
         try {
-            return lines.readLine();
+            // TextLines would wait for more than a short first line, to look for a byte order mark.
+            String line = lines.readLine();
+            return line != null && line.startsWith("\uFEFF") ? line.substring(1) : line;
         } catch (CharacterCodingException e) {
             throw new IsomerException(Reason.INVALID_INPUT, "Standard input is not UTF-8 text.", e);
         } catch (IOException e) {
@@ -78,6 +87,7 @@ final class Chat {
         if (tokens >= context) {
             terminal.notice("That message is left out: it makes a prompt of " + tokens
                     + " tokens, and the context holds " + context + ".");
+            unanswered++;
             return;
         } else if (dropped > 0) {
             terminal.notice("The context of " + context + " tokens is filling up. Dropped the oldest "

@@ -1,13 +1,10 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.compiler.text.TextLines;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.WholeFile;
-import java.io.IOException;
 import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,9 +55,10 @@ final class EmbedCommand implements Runnable {
     @Option(
             names = "--out",
             paramLabel = "F.npy",
+            converter = OutputFile.WholeNpy.class,
             description = "Write the vectors as a NumPy matrix, a row for each text.")
     @Nullable
-    Path out;
+    OutputFile out;
 
     @Mixin
     final PoolingOptions pooling = new PoolingOptions();
@@ -104,12 +102,6 @@ final class EmbedCommand implements Runnable {
         if ((file == null) == arguments.isEmpty()) {
             throw Flags.invalid("Give either TEXT arguments or --file" + (file == null ? "." : ", not both."));
         }
-        if (out != null) {
-            Flags.checkOutput(out);
-        }
-        requireDistinct("--out", out, "--file", file);
-        requireDistinct("--trace", machine.traceFile, "--file", file);
-        requireDistinct("--trace", machine.traceFile, "--out", out);
         if (file == null) {
             List<String> texts = arguments.stream().map(Flags::text).toList();
             embed(embed -> embed.accept(texts));
@@ -118,29 +110,12 @@ final class EmbedCommand implements Runnable {
         boolean standardInput = file.toString().equals("-");
         long total = !standardInput && Files.isRegularFile(file) ? countLines(file) : -1;
         try (TextLines lines = standardInput
-                ? new TextLines(terminal.in(), Path.of("standard input"), Tokenizer.MAX_TEXT_LENGTH)
+                ? new TextLines(
+                        new StandardInput(terminal, ", which --file - names"),
+                        StandardInput.NAME,
+                        Tokenizer.MAX_TEXT_LENGTH)
                 : TextLines.open(file, Tokenizer.MAX_TEXT_LENGTH)) {
             embed(embed -> stream(lines, total, embed));
-        }
-    }
-
-    private static void requireDistinct(String flag, @Nullable Path written, String otherFlag, @Nullable Path other) {
-        if (written == null || other == null) {
-            return;
-        }
-        // The shell's redirection can make a file standard input.
-        Path read = other.toString().equals("-") ? Path.of("/dev/stdin") : other;
-        try {
-            boolean bothExist = Files.exists(written) && Files.exists(read);
-            if (bothExist
-                    ? Files.isRegularFile(written) && Files.isSameFile(written, read)
-                    : written.toAbsolutePath()
-                            .normalize()
-                            .equals(read.toAbsolutePath().normalize())) {
-                throw Flags.invalid(flag + " " + written + " would overwrite the file of " + otherFlag + ".");
-            }
-        } catch (IOException e) {
-            throw FileErrors.reading(other, e);
         }
     }
 
@@ -192,7 +167,7 @@ final class EmbedCommand implements Runnable {
                 if (out == null) {
                     work.accept(_ -> {});
                 } else {
-                    WholeFile.produce(out, place -> {
+                    out.produce(place -> {
                         try (NpyRows rows = new NpyRows(place, embedder.dimensions())) {
                             work.accept(result -> rows.add(FloatBuffer.wrap(result.vector())));
                         }

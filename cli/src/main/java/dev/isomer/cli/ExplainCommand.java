@@ -1,16 +1,12 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.MachineLimits;
-import dev.isomer.tensor.engine.WholeFile;
 import dev.isomer.tensor.graph.Instance;
 import dev.isomer.tensor.tuning.Explanation;
 import dev.isomer.tensor.tuning.Processor;
 import dev.isomer.tensor.tuning.Rehearsal;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -31,9 +27,13 @@ final class ExplainCommand implements Runnable {
     @Mixin
     final Subject subject = new Subject();
 
-    @Option(names = "--html", paramLabel = "F.html", description = "Also write a self-contained page with plots.")
+    @Option(
+            names = "--html",
+            paramLabel = "F.html",
+            converter = OutputFile.WholeHtml.class,
+            description = "Also write a self-contained page with plots.")
     @Nullable
-    Path page;
+    OutputFile page;
 
     @Option(names = "--source", description = "Also print each kernel's OpenCL C or PTX. It needs a GPU target.")
     boolean source;
@@ -60,9 +60,6 @@ final class ExplainCommand implements Runnable {
     public void run() {
         subject.check();
         Flags.within("--rounds", rounds, 1, 1000);
-        if (page != null) {
-            Flags.checkOutput(page);
-        }
         tuning.run(machine, terminal, this::explain);
     }
 
@@ -111,19 +108,13 @@ final class ExplainCommand implements Runnable {
         return new ExplainedStep(step, kernels, executions, source);
     }
 
-    private void write(Path file, Context context, List<ExplainedStep> steps) {
+    private void write(OutputFile file, Context context, List<ExplainedStep> steps) {
         MachineLimits limits = new MachineLimits(context);
         String html = new ExplainPage(
                         limits.fmaGflops(),
                         limits.readGbPerSecond(),
                         context.schedule().parallelism())
                 .html(subject.name(), Processor.name() + ", " + MachineOptions.describe(context), steps);
-        WholeFile.write(file, out -> {
-            try {
-                out.write(html);
-            } catch (IOException e) {
-                throw FileErrors.writing(file, e);
-            }
-        });
+        file.write(out -> out.write(html));
     }
 }

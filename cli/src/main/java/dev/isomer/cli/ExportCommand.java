@@ -3,8 +3,6 @@ package dev.isomer.cli;
 import dev.isomer.models.decoder.WholeText;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.WholeFile;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +23,14 @@ final class ExportCommand implements Runnable {
     @Nullable
     String name;
 
-    @Option(names = "--out", required = true, paramLabel = "F.mlir", description = "The file to write.")
+    @Option(
+            names = "--out",
+            required = true,
+            paramLabel = "F.mlir",
+            converter = OutputFile.WholeMlir.class,
+            description = "The file to write.")
     @Nullable
-    Path out;
+    OutputFile out;
 
     @Option(
             names = "--tokens",
@@ -59,8 +62,7 @@ final class ExportCommand implements Runnable {
 
     @Override
     public void run() {
-        Path file = Objects.requireNonNull(out);
-        Flags.checkOutput(file);
+        OutputFile file = Objects.requireNonNull(out);
         if (name != null && op == null) {
             exportModel(name, file);
         } else if (op != null && name == null) {
@@ -73,24 +75,24 @@ final class ExportCommand implements Runnable {
         }
     }
 
-    private void exportOp(String op, Path file) {
+    private void exportOp(String op, OutputFile file) {
         if (tokens != null || revision != null) {
             throw Flags.invalid((tokens != null ? "--tokens" : "--revision") + " does not apply to --op.");
         }
         Operation operation = Operation.of(op, Objects.requireNonNullElse(shape, ""));
         try (Context context = Context.create()) {
-            WholeFile.write(file, operation.graph(context)::exportStableHlo);
+            file.write(operation.graph(context)::exportStableHlo);
         }
     }
 
-    private void exportModel(String model, Path file) {
+    private void exportModel(String model, OutputFile file) {
         if (shape != null) {
             throw Flags.invalid("--shape does not apply to a MODEL.");
         }
         int length = Flags.within("--tokens", Objects.requireNonNullElse(tokens, DEFAULT_TOKENS), 1, Integer.MAX_VALUE);
         try (Context context = Context.create();
                 WholeText text = load(model, context, length)) {
-            WholeFile.write(file, text.graph()::exportStableHlo);
+            file.write(text.graph()::exportStableHlo);
         }
     }
 

@@ -2,8 +2,6 @@ package dev.isomer.cli;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import java.nio.file.Files;
-import java.nio.file.Path;
 
 /** Checks of a command line that its parser cannot make. */
 final class Flags {
@@ -18,16 +16,6 @@ final class Flags {
             throw invalid(flag + " must be from " + least + " to " + most + ", but is " + value + ".");
         }
         return value;
-    }
-
-    /** Refuses a path that cannot name a new file, so that the mistake shows before the work is done. */
-    static void checkOutput(Path path) {
-        Path folder = path.toAbsolutePath().getParent();
-        if (Files.isDirectory(path)) {
-            throw invalid("Cannot write " + path + ": it is a folder.");
-        } else if (folder != null && !Files.isDirectory(folder)) {
-            throw invalid("Cannot write " + path + ": there is no folder " + folder + ".");
-        }
     }
 
     /** Returns an argument that is text, unless Java lost some of its characters in reading it. */

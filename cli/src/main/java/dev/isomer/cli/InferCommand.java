@@ -5,10 +5,10 @@ import dev.isomer.models.OnnxModel;
 import dev.isomer.models.OnnxModel.Port;
 import dev.isomer.models.npy.NpyType;
 import dev.isomer.models.npy.NpyWriter;
+import dev.isomer.runtime.file.FileKind;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Digest;
-import dev.isomer.tensor.engine.WholeFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,8 +25,10 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** {@code isomer infer}. */
 @Command(name = "infer", description = "Run an ONNX graph.", sortOptions = false, abbreviateSynopsis = true)
@@ -37,7 +39,7 @@ final class InferCommand implements Runnable {
     @Parameters(index = "0", paramLabel = "MODEL", description = ModelOptions.ONNX)
     String name = "";
 
-    @Option(names = "--input", paramLabel = "NAME=FILE", description = InputFiles.HELP)
+    @Option(names = "--input", paramLabel = InputFiles.LABEL, description = InputFiles.HELP)
     List<String> inputs = new ArrayList<>();
 
     @Option(names = "--out", paramLabel = "DIR", description = "Write the outputs here, as 0.npy, 1.npy and so on.")
@@ -61,6 +63,10 @@ final class InferCommand implements Runnable {
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
 
+    @Spec
+    @Nullable
+    CommandSpec spec;
+
     private final Terminal terminal;
 
     InferCommand(Terminal terminal) {
@@ -68,7 +74,7 @@ final class InferCommand implements Runnable {
     }
 
     private record Output(
-            Port port, Tensor tensor, @Nullable Path file) {}
+            Port port, Tensor tensor, @Nullable OutputFile file) {}
 
     @Override
     public void run() {
@@ -99,6 +105,8 @@ final class InferCommand implements Runnable {
 
     private void infer(OnnxModel model, Context context) {
         Map<String, Tensor> arguments = InputFiles.read(inputs, model.inputs(), terminal);
+        List<OutputFile> files =
+                folder == null ? List.of() : outputFiles(folder, model.outputs().size());
         if (model.dependsOnBatch()) {
             terminal.notice(name
                     + " quantizes with a scale from the whole batch, so a row's result depends on the other rows.");
@@ -106,7 +114,7 @@ final class InferCommand implements Runnable {
         Map<String, Tensor> results = model.run(arguments);
         List<Output> outputs = new ArrayList<>();
         for (Port port : model.outputs()) {
-            Path file = folder == null ? null : folder.resolve(outputs.size() + ".npy");
+            OutputFile file = folder == null ? null : files.get(outputs.size());
             outputs.add(new Output(port, Objects.requireNonNull(results.get(port.name())), file));
         }
         outputs.forEach(this::write);
@@ -125,6 +133,21 @@ final class InferCommand implements Runnable {
         }
     }
 
+    /** Checks all of them before any is written. Only the model tells how many there are. */
+    private List<OutputFile> outputFiles(Path folder, int count) {
+        CommandFiles known = CommandFiles.check(Objects.requireNonNull(spec));
+        try {
+            Files.createDirectories(folder);
+        } catch (IOException e) {
+            throw FileErrors.writing(folder, e);
+        }
+        List<OutputFile> files = IntStream.range(0, count)
+                .mapToObj(i -> new OutputFile(folder.resolve(i + ".npy"), FileKind.NPY, false))
+                .toList();
+        files.forEach(file -> known.addOutput("--out", file));
+        return files;
+    }
+
     /** The run that gave the outputs has compiled the kernels already. */
     private double medianSeconds(Runnable call) {
         if (repeat != null) {
@@ -134,14 +157,9 @@ final class InferCommand implements Runnable {
     }
 
     private void write(Output output) {
-        Path file = output.file();
+        OutputFile file = output.file();
         if (file == null) {
             return;
-        }
-        try {
-            Files.createDirectories(file.toAbsolutePath().getParent());
-        } catch (IOException e) {
-            throw FileErrors.writing(file, e);
         }
         Tensor tensor = output.tensor();
         Optional<NpyType> type = NpyType.named(output.port().type());
@@ -150,7 +168,7 @@ final class InferCommand implements Runnable {
                     "NumPy has no " + output.port().type() + ", so " + file + " holds the same values as float32.");
         }
         Tensor elements = type.isPresent() ? tensor : Tensor.wrap(tensor.toFloatArray(), tensor.shape());
-        WholeFile.produce(file, place -> NpyWriter.write(place, type.orElse(NpyType.FLOAT32), elements));
+        file.produce(place -> NpyWriter.write(place, type.orElse(NpyType.FLOAT32), elements));
     }
 
     private static Map<String, Object> entry(Output output) {

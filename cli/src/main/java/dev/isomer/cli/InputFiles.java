@@ -18,6 +18,7 @@ import java.util.stream.Collectors;
 
 /** Turns the {@code --input} flags into the tensors that an ONNX model takes. */
 final class InputFiles {
+    static final String LABEL = "NAME=FILE";
     static final String HELP =
             "An ONNX model's input, as a .npy file or a tensor's .pb. With none, the inputs are listed.";
 

@@ -3,21 +3,20 @@ package dev.isomer.cli;
 import dev.isomer.models.LogitsListener;
 import dev.isomer.tensor.engine.Digest;
 import java.nio.FloatBuffer;
-import java.nio.file.Path;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a run's logits into its digest and its file, where those are wanted. */
 final class LogitsLog implements LogitsListener, AutoCloseable {
     private final @Nullable Digest digest;
-    private final @Nullable Path path;
+    private final @Nullable OutputFile output;
 
     /** Opened at the first token, so that a refused prompt leaves an earlier run's file as it was. */
     private @Nullable NpyRows file;
 
-    LogitsLog(boolean digested, @Nullable Path path) {
+    LogitsLog(boolean digested, @Nullable OutputFile output) {
         this.digest = digested ? new Digest() : null;
-        this.path = path;
+        this.output = output;
     }
 
     @Override
@@ -27,9 +26,9 @@ final class LogitsLog implements LogitsListener, AutoCloseable {
                 digest.add(logits.get(i));
             }
         }
-        if (path != null) {
+        if (output != null) {
             if (file == null) {
-                file = new NpyRows(path, logits.limit());
+                file = output.open(path -> new NpyRows(path, logits.limit()));
             }
             file.add(logits);
         }

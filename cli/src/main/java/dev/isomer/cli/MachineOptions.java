@@ -4,7 +4,6 @@ import dev.isomer.compiler.Target;
 import dev.isomer.compiler.gpu.GpuBackend;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
-import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -29,9 +28,10 @@ final class MachineOptions {
     @Option(
             names = "--trace",
             paramLabel = "F.json",
+            converter = OutputFile.StreamedTrace.class,
             description = "Write a trace for Perfetto, with a lane for each worker.")
     @Nullable
-    Path traceFile;
+    OutputFile traceFile;
 
     /** Runs {@code work} in a context with these settings, and then frees it and its threads. */
     void run(Consumer<Context> work) {
@@ -49,9 +49,13 @@ final class MachineOptions {
                 TraceOutput trace = traceFile == null ? null : new TraceOutput(traceFile)) {
             Schedule schedule = own == null ? Schedule.hardware() : own;
             // On the schedule, because a context's own sink would win over one that a command attaches.
-            builder.schedule(trace == null ? schedule : schedule.withSink(trace.sink()));
+            builder.schedule(trace == null ? schedule : schedule.withSink(trace));
             try (Context context = builder.build()) {
                 work.accept(context);
+            }
+            // A command that succeeds with no event still has a trace.
+            if (trace != null) {
+                trace.start();
             }
         }
     }

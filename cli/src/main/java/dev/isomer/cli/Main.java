@@ -18,6 +18,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 
 /** Parses the command line, runs a subcommand, and turns its failure into one message and an exit status. */
@@ -58,7 +59,7 @@ public final class Main {
             Thread.ofPlatform().name("isomer-probe").daemon().start(Backends::fallback);
         }
         PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
-        System.exit(run(new Terminal(System.in, out, System.err), arguments));
+        System.exit(run(new Terminal(StandardInput.ofProcess(), out, System.err), arguments));
     }
 
     static int run(Terminal terminal, String... arguments) {
@@ -98,8 +99,21 @@ public final class Main {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setUsageHelpWidth(100)
                 .setOut(new PrintWriter(terminal.out(), true, StandardCharsets.UTF_8))
+                .setExecutionStrategy(parsed -> execute(terminal, parsed))
                 .setParameterExceptionHandler((mistake, _) -> misuse(terminal, mistake))
                 .setExecutionExceptionHandler((failure, _, _) -> failure(terminal, failure));
+    }
+
+    private static int execute(Terminal terminal, ParseResult parsed) {
+        ParseResult command = parsed.subcommand();
+        try {
+            if (command != null && !command.isUsageHelpRequested()) {
+                var _ = CommandFiles.check(command.commandSpec());
+            }
+        } catch (IsomerException refusal) {
+            return failure(terminal, refusal);
+        }
+        return new CommandLine.RunLast().execute(parsed);
     }
 
     private static int misuse(Terminal terminal, ParameterException mistake) {

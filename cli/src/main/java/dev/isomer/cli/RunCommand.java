@@ -8,12 +8,14 @@ import dev.isomer.models.Message;
 import dev.isomer.models.ScoredToken;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -35,11 +37,15 @@ final class RunCommand implements Runnable {
             index = "1",
             arity = "0..1",
             paramLabel = "PROMPT",
-            description = "The user's message, in quotes. Put -- before one that starts with a dash.")
+            description =
+                    "The user's message, in quotes. Piped text goes before it. Put -- before one that starts with a dash.")
     @Nullable
     String prompt;
 
-    @Option(names = "--prompt-file", paramLabel = "F", description = "Read the prompt from a text file.")
+    @Option(
+            names = "--prompt-file",
+            paramLabel = "F",
+            description = "Read the prompt from a text file; - is standard input.")
     @Nullable
     Path promptFile;
 
@@ -60,9 +66,13 @@ final class RunCommand implements Runnable {
     @Nullable
     Integer alternatives;
 
-    @Option(names = "--logits", paramLabel = "F.npy", description = "Write the logits, a row for each generated token.")
+    @Option(
+            names = "--logits",
+            paramLabel = "F.npy",
+            converter = OutputFile.StreamedNpy.class,
+            description = "Write the logits, a row for each generated token.")
     @Nullable
-    Path logitsFile;
+    OutputFile logitsFile;
 
     @Mixin
     final ModelOptions loading = new ModelOptions();
@@ -94,9 +104,6 @@ final class RunCommand implements Runnable {
         if (raw && system != null) {
             throw Flags.invalid("--system needs the chat template, which --raw leaves out.");
         }
-        if (logitsFile != null) {
-            Flags.checkOutput(logitsFile);
-        }
         GenerationOptions.Builder options = sampling.builder();
         if (alternatives != null) {
             if (!json) {
@@ -105,7 +112,7 @@ final class RunCommand implements Runnable {
             options.logProbabilities(alternatives);
         }
         List<Message> opening = system == null ? List.of() : List.of(Message.system(Flags.text(system)));
-        if (prompt == null && promptFile == null) {
+        if (prompt == null && promptFile == null && !raw && !json && logitsFile == null) {
             chat(opening, options);
         } else {
             answer(opening, promptText(), options);
@@ -118,10 +125,6 @@ final class RunCommand implements Runnable {
     }
 
     private void chat(List<Message> opening, GenerationOptions.Builder options) {
-        if (raw || json || logitsFile != null) {
-            throw Flags.invalid((raw ? "--raw" : json ? "--json" : "--logits")
-                    + " needs a PROMPT or --prompt-file. Without one, run opens a chat.");
-        }
         tuning.run(machine, terminal, context -> {
             try (TextModel model = load(context)) {
                 new Chat(model, options, opening, terminal).run();
@@ -161,17 +164,41 @@ final class RunCommand implements Runnable {
         }
     }
 
+    /** Returns any piped text and then the prompt, with a space between them, as Ollama joins them. */
     private String promptText() {
-        if (prompt != null && promptFile == null) {
-            return Flags.text(prompt);
-        } else if (prompt == null && promptFile != null) {
-            String text = TextFile.read(promptFile);
-            if (text.isEmpty()) {
-                throw Flags.invalid("The prompt file " + promptFile + " is empty.");
-            }
-            return text;
+        if (prompt != null && promptFile != null) {
+            throw Flags.invalid("Give either a PROMPT or --prompt-file, not both.");
+        } else if (promptFile != null && (promptFile.toString().equals("-") || isStandardInput(promptFile))) {
+            return nonEmpty(standardInput(", which holds the prompt"), "Standard input is empty.");
         }
-        throw Flags.invalid("Give either a PROMPT or --prompt-file, not both.");
+        String given = promptFile != null
+                ? nonEmpty(TextFile.read(promptFile), "The prompt file " + promptFile + " is empty.")
+                : Flags.text(Objects.requireNonNullElse(prompt, ""));
+        String piped = terminal.piped()
+                ? standardInput(", which goes before the prompt. To do without it, add < /dev/null to the command")
+                : "";
+        if (prompt == null && promptFile == null) {
+            return nonEmpty(
+                    piped,
+                    (raw ? "--raw" : json ? "--json" : "--logits")
+                            + " needs piped text, a PROMPT or --prompt-file. Without one, run opens a chat.");
+        }
+        return piped.isEmpty() || given.isEmpty() ? piped + given : piped + " " + given;
+    }
+
+    private static boolean isStandardInput(Path file) {
+        return Files.exists(file) && CommandFiles.same(file, StandardInput.PATH);
+    }
+
+    private String standardInput(String advice) {
+        return TextFile.read(new StandardInput(terminal, advice), StandardInput.NAME);
+    }
+
+    private static String nonEmpty(String text, String refusal) {
+        if (text.isEmpty()) {
+            throw Flags.invalid(refusal);
+        }
+        return text;
     }
 
     private void report(Context context, Generation answer, String digest) {

@@ -47,7 +47,7 @@ final class Subject {
     @Nullable
     String cacheType;
 
-    @Option(names = "--input", paramLabel = "NAME=FILE", description = InputFiles.HELP)
+    @Option(names = "--input", paramLabel = InputFiles.LABEL, description = InputFiles.HELP)
     List<String> inputs = new ArrayList<>();
 
     @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)

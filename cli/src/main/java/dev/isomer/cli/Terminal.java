@@ -8,11 +8,16 @@ import java.io.PrintStream;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** Where a command reads a chat, and where it writes: results to {@code out}, progress and notices to {@code err}. */
+/** Where a command reads, and where it writes: results to {@code out}, progress and notices to {@code err}. */
 record Terminal(InputStream in, PrintStream out, PrintStream err) {
     /** Creates one with nothing to read. */
     Terminal(PrintStream out, PrintStream err) {
         this(InputStream.nullInputStream(), out, err);
+    }
+
+    /** Returns whether {@code in} holds data, rather than being where a person would type. */
+    boolean piped() {
+        return !in.equals(System.in) || StandardInput.isPiped();
     }
 
     /** Writes part of a result at once. It fails if nothing reads it any more, so that the work stops. */

@@ -75,6 +75,14 @@ class ChatTest {
         Outcome outcome = chat("one\n" + "x".repeat(200) + "\ntwo\n", 100);
         assertThat(outcome.err()).contains("left out", "holds 100").doesNotContain("Dropped");
         assertThat(outcome.out()).isEqualTo(String.join("", answers(List.of("one", "two"))));
+        assertThat(outcome.err()).contains("Left 1 line of standard input unanswered");
+        assertThat(outcome.status()).isEqualTo(2);
+    }
+
+    @Test
+    void aByteOrderMarkIsNoPartOfTheFirstMessage() {
+        assertThat(chat("\uFEFF\none\n", 100).out())
+                .isEqualTo(answers(List.of("one")).getFirst());
     }
 
     @Test

@@ -30,6 +30,7 @@ record Finished(int status, String out, String err) {
         builder.environment().putAll(environment);
         Process process = builder.start();
         try {
+            process.getOutputStream().close();
             assertThat(process.waitFor(5, TimeUnit.MINUTES))
                     .as("%s ends", builder.command())
                     .isTrue();

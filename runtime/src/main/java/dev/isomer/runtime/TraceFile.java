@@ -1,5 +1,6 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.file.FileKind;
 import dev.isomer.runtime.task.Recording;
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
@@ -38,8 +39,13 @@ public final class TraceFile implements TraceSink, AutoCloseable {
         write("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n" + naming("process_name", 0, "isomer"));
     }
 
-    /** Starts a trace at {@code path}, in place of any file that is there. The path may name a pipe. */
+    /**
+     * Starts a trace at {@code path}, in place of an earlier one, whose permissions it keeps. The path may name a pipe.
+     *
+     * @throws IsomerException {@link Reason#INVALID_INPUT} if the file that is there is plainly not a trace
+     */
     public static TraceFile create(Path path) {
+        FileKind.TRACE.requireReplaceable(path);
         try {
             // Not a channel, which the interrupt of any one worker could close.
             return new TraceFile(path.toString(), new FileOutputStream(path.toFile()));

@@ -18,7 +18,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** A failure stops the chunks that are running. Each test's other chunk would never end by itself. */
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class StoppingTest {
-    private static final Executor NEW_THREADS = task -> Thread.ofPlatform().daemon().start(task);
+    private static final Executor NEW_THREADS =
+            task -> Thread.ofPlatform().daemon().start(task);
 
     private final RuntimeException failure = new IllegalStateException("bad row");
     private final CountDownLatch helperStarted = new CountDownLatch(1);

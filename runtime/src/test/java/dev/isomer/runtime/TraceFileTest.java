@@ -138,6 +138,15 @@ class TraceFileTest {
     }
 
     @Test
+    void aTraceReplacesAnEarlierTraceButNoOtherFile() throws IOException {
+        trace(file -> file.accept(new Greeting("first")));
+        assertThat(having("first", trace(_ -> {}))).isEmpty();
+        Path settings = Files.writeString(folder.resolve("settings.json"), "{\"port\": 80}");
+        assertThatThrownBy(() -> TraceFile.create(settings)).hasMessageContaining("is not a trace");
+        assertThat(settings).hasContent("{\"port\": 80}");
+    }
+
+    @Test
     void aFileThatCannotBeMadeIsNamed() {
         Path path = folder.resolve("absent/trace.json");
         assertThatThrownBy(() -> TraceFile.create(path))

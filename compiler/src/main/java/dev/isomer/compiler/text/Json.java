@@ -99,7 +99,12 @@ public final class Json {
                 // A passed limit comes with no place. Catching it by name would keep this class from loading beside an
                 // old Jackson.
                 boolean placed = !(e instanceof StreamConstraintsException);
-                throw error(placed ? sourceName : sourceName + ", line " + parser.currentLocation().getLineNr(), e);
+                throw error(
+                        placed
+                                ? sourceName
+                                : sourceName + ", line "
+                                        + parser.currentLocation().getLineNr(),
+                        e);
             }
         } catch (IOException e) {
             throw error(sourceName, e);

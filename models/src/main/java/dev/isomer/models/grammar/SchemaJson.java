@@ -1,10 +1,8 @@
 package dev.isomer.models.grammar;
 
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import dev.isomer.compiler.text.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -24,15 +22,8 @@ final class SchemaJson {
     }
 
     private static final int MAX_CHARACTERS = 2_000_000;
-    private static final int MAX_DEPTH = 200;
     private static final int MAX_DIGITS = 400;
     private static final String SOURCE = "The schema";
-
-    private static final JsonFactory FACTORY = JsonFactory.builder()
-            .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
-            .streamReadConstraints(
-                    StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
-            .build();
 
     private SchemaJson() {}
 
@@ -43,7 +34,7 @@ final class SchemaJson {
                     Reason.TOO_LONG,
                     SOURCE + " has " + text.length() + " characters, and the limit is " + MAX_CHARACTERS + ".");
         }
-        try (JsonParser parser = FACTORY.createParser(text.startsWith("\uFEFF") ? text.substring(1) : text)) {
+        try (JsonParser parser = Json.factory().createParser(text.startsWith("\uFEFF") ? text.substring(1) : text)) {
             if (parser.nextToken() == null) {
                 throw new JsonParseException(parser, "it is empty");
             }

@@ -1,6 +1,8 @@
 package dev.isomer.models.npy;
 
 import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Tensor;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -53,7 +55,19 @@ public final class NpyWriter implements AutoCloseable {
 
     /** Starts a matrix with no rows. If the process is killed, the file keeps all but the last 64 KiB of them. */
     public static NpyWriter rows(Path path, NpyType type, int columns) {
-        return new NpyWriter(path, type, new long[] {0, columns});
+        NpyWriter writer = new NpyWriter(path, type, new long[] {0, columns});
+        try {
+            var _ = writer.file.position();
+            return writer;
+        } catch (IOException cannotSeek) {
+            writer.pending.clear();
+            writer.close();
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "Cannot write " + path + ": a .npy file starts with its count of rows, which is known only at the"
+                            + " end, so it cannot go to a pipe or a terminal. Name a file.",
+                    cannotSeek);
+        }
     }
 
     /** Appends a row to a matrix. The elements are as a tensor holds them. */

@@ -91,11 +91,8 @@ public final class TuningFile {
 
     /** Reads a file that is about to be changed. It need not exist, but one that cannot be understood is refused. */
     static TuningFile forUpdate(Path path) {
-        Path folder = path.toAbsolutePath().getParent();
-        if (folder != null && !Files.isDirectory(folder)) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT, "Cannot write " + path + ": there is no folder " + folder + ".");
-        } else if (Files.notExists(path)) {
+        WholeFile.requireReplaceable(path);
+        if (Files.notExists(path)) {
             return new TuningFile(path.toString());
         } else if (!Files.isRegularFile(path)) {
             throw new IsomerException(
@@ -116,14 +113,7 @@ public final class TuningFile {
     static synchronized void update(Path path, Consumer<TuningFile> change) {
         TuningFile file = forUpdate(path);
         change.accept(file);
-        String text = file.text();
-        WholeFile.write(path, out -> {
-            try {
-                out.write(text);
-            } catch (IOException e) {
-                throw FileErrors.writing(path, e);
-            }
-        });
+        WholeFile.write(path, out -> out.write(file.text()));
     }
 
     /** Returns what it holds for this CPU and a target. */
