@@ -61,6 +61,7 @@
                     <include>**/OnnxWriter*</include>
                     <include>**/NpyBytes*</include>
                     <include>**/Seeded*</include>
+                    <include>**/DamagedEncoder*</include>
                     <include>**/embeddings.jsonl</include>
                   </includes>
                 </configuration>
