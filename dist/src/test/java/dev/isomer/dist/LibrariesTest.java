@@ -104,7 +104,8 @@ class LibrariesTest {
     @Test
     void anApplicationsProtobuf3ReadsOnnx() throws Exception {
         OnnxWriter writer = new OnnxWriter(17);
-        Path model = writer.output("y", writer.op("Neg", writer.input("x", OnnxWriter.FLOAT, "n")), OnnxWriter.FLOAT, "n")
+        Path model = writer.output(
+                        "y", writer.op("Neg", writer.input("x", OnnxWriter.FLOAT, "n")), OnnxWriter.FLOAT, "n")
                 .write(folder.resolve("neg.onnx"));
         Path x = Files.write(folder.resolve("x.npy"), NpyBytes.of("<f4", false, "(1,)", "0000c03f"));
         String command = unpacked.root().resolve("lib") + File.separator + "*";

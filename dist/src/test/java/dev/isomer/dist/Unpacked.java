@@ -42,7 +42,9 @@ record Unpacked(Path root, Path chat, Path embedder) {
     /** Returns the jars that a dependency on isomer-models brings. */
     List<Path> libraries() throws IOException {
         return jars().stream()
-                .filter(jar -> jar.getFileName().toString().matches("(isomer-(?!cli)|commons-io|iced|jackson-core|protobuf).*"))
+                .filter(jar -> jar.getFileName()
+                        .toString()
+                        .matches("(isomer-(?!cli)|commons-io|iced|jackson-core|protobuf).*"))
                 .toList();
     }
 }
