@@ -1,7 +1,5 @@
 package dev.isomer.models;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
@@ -13,9 +11,6 @@ import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Window;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -37,7 +32,7 @@ class PinnedDigestsTest {
     Path folder;
 
     @Test
-    void bitsChangeOnlyWithTheArithmeticVersion() throws IOException {
+    void bitsChangeOnlyWithTheArithmeticVersion() {
         Map<String, String> digests = new TreeMap<>();
         try (Context context = Context.create()) {
             functions(context).forEach((name, result) -> digests.put(name, result.digest()));
@@ -45,20 +40,10 @@ class PinnedDigestsTest {
             digests.put("float-llama", logits(context, SeededModel.write("llama3", folder), 70));
             digests.put("quantized-llama", logits(context, SeededModel.writeQuantized(folder), 5));
         }
-        List<String> lines = digests.entrySet().stream()
-                .map(entry -> entry.getValue() + " " + entry.getKey())
-                .toList();
-
-        try (InputStream pins = PinnedDigestsTest.class.getResourceAsStream(PINS)) {
-            assertThat(pins)
-                    .as("%s, which should hold%n%s%n", PINS, String.join("\n", lines))
-                    .isNotNull();
-            assertThat(lines)
-                    .as("To change a bit, raise Algorithm.ARITHMETIC_VERSION and add its file. Do not edit %s.", PINS)
-                    .containsExactlyElementsOf(new String(pins.readAllBytes(), StandardCharsets.UTF_8)
-                            .lines()
-                            .toList());
-        }
+        Pins.assertHold(
+                digests,
+                PINS,
+                "To change a bit, raise Algorithm.ARITHMETIC_VERSION and add a file for the new version.");
     }
 
     private static Map<String, Tensor> functions(Context context) {

@@ -1,6 +1,13 @@
 package dev.isomer.models.onnx;
 
 import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.models.onnx.SeededGraphs.attention;
+import static dev.isomer.models.onnx.SeededGraphs.batchNorm;
+import static dev.isomer.models.onnx.SeededGraphs.convolved;
+import static dev.isomer.models.onnx.SeededGraphs.gelu;
+import static dev.isomer.models.onnx.SeededGraphs.layerNorm;
+import static dev.isomer.models.onnx.SeededGraphs.random;
+import static dev.isomer.models.onnx.SeededGraphs.weights;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.offset;
 
@@ -11,12 +18,9 @@ import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.Views;
 import java.io.ByteArrayInputStream;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
 import java.util.function.BiFunction;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -30,50 +34,6 @@ class RewritesTest {
     @AfterEach
     void close() {
         context.close();
-    }
-
-    private static float[] values(long... shape) {
-        SplittableRandom random = new SplittableRandom(Arrays.hashCode(shape));
-        float[] values = new float[(int) Views.size(shape)];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = random.nextFloat(0.1f, 1.1f) * (shape.length > 1 && random.nextBoolean() ? -1 : 1);
-        }
-        return values;
-    }
-
-    private static Tensor random(long... shape) {
-        return Tensor.copyOf(values(shape), shape);
-    }
-
-    private static String weights(OnnxWriter g, long... shape) {
-        return g.floats(values(shape), shape);
-    }
-
-    private static String gelu(OnnxWriter g, String x, float root) {
-        String gate = g.op("Add", g.op("Erf", g.op("Div", x, g.scalar(root))), g.scalar(1));
-        return g.op("Mul", g.op("Mul", x, gate), g.scalar(0.5f));
-    }
-
-    private static String layerNorm(OnnxWriter g, String x, long axis) {
-        Map<String, ?> along = Map.of("axes", new long[] {axis});
-        String centred = g.op("Sub", x, g.op("ReduceMean", along, x));
-        String variance = g.op("ReduceMean", along, g.op("Pow", centred, g.scalar(2)));
-        String unit = g.op("Div", centred, g.op("Sqrt", g.op("Add", variance, g.scalar(1e-5f))));
-        return g.op("Add", g.op("Mul", unit, weights(g, 8)), weights(g, 8));
-    }
-
-    private static String attention(OnnxWriter g, String x, int axis) {
-        String scores = g.op("MatMul", x, g.op("Transpose", Map.of("perm", new long[] {0, 1, 3, 2}), x));
-        String masked = g.op("Add", g.op("Div", scores, g.scalar(4)), weights(g, 5, 5));
-        return g.op("MatMul", g.op("Softmax", Map.of("axis", axis), masked), x);
-    }
-
-    private static String convolved(OnnxWriter g, String x) {
-        return g.op("Conv", Map.of("pads", new long[] {1, 1, 1, 1}), x, weights(g, 2, 2, 3, 3));
-    }
-
-    private static String batchNorm(OnnxWriter g, String x) {
-        return g.op("BatchNormalization", x, weights(g, 2), weights(g, 2), weights(g, 2), weights(g, 2));
     }
 
     private static Network load(Context on, BiFunction<OnnxWriter, String, String> body) {
@@ -135,9 +95,9 @@ class RewritesTest {
 
     @Test
     void aBatchNormIsFoldedUnlessSomethingElseReadsTheConvolution() {
-        Traced folded = trace((g, x) -> batchNorm(g, convolved(g, x)));
+        Traced folded = trace((g, x) -> batchNorm(g, convolved(g, x, 2)));
         Traced apart = trace((g, x) -> {
-            String sums = convolved(g, x);
+            String sums = convolved(g, x, 2);
             return g.op("Add", batchNorm(g, sums), g.op("Sub", sums, sums));
         });
         assertThat(folded.nodes()).doesNotContain("BatchNormalization");
@@ -146,7 +106,7 @@ class RewritesTest {
     }
 
     private static String block(OnnxWriter g, String x) {
-        String image = g.op("Relu", batchNorm(g, convolved(g, x)));
+        String image = g.op("Relu", batchNorm(g, convolved(g, x, 2)));
         String mixed = layerNorm(g, g.op("Add", attention(g, image, 3), x), -1);
         String wide = gelu(g, g.op("MatMul", mixed, weights(g, 8, 40)), (float) Math.sqrt(2));
         String joined = g.op("Concat", Map.of("axis", 3), wide, image);
