@@ -16,9 +16,9 @@ public sealed interface Source permits Input, Stage, Array {
     /**
      * Reads one element.
      *
-     * <p>An index built from axes, extents, parameters and constants with add, sub, mul, div, mod, min and max is
-     * checked before each call, over the whole extent of every axis in it, and the call is refused if it could leave the
-     * array. Any other index, such as a loaded one, is clamped into the array.
+     * <p>An index that axes, extents, parameters and constants alone decide is checked before each call, which is refused
+     * if the index leaves the array where the element is used. It is not used outside the range of a fold, or in the branch
+     * that a select does not take. An index that depends on a loaded value or on a fold's values is clamped into the array.
      */
     Expr at(Expr... index);
 

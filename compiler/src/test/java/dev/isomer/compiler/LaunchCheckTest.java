@@ -46,7 +46,7 @@ class LaunchCheckTest {
     @Test
     void anIndexThatCouldLeaveItsArrayIsRefused() {
         assertRefused(
-                "y: the index add(i, 1) of x runs from 1 to 8, but its dimension 0 has the extent 8; clampedAt and atOr read past a border",
+                "y: the index add(i, 1) of x is 8 where i = 7, but its dimension 0 has the extent 8; clampedAt and atOr read past a border",
                 Algorithm.of("y", List.of(i), x.at(i.add(1))),
                 eight,
                 Call.zeros(F32, 8));
@@ -62,9 +62,9 @@ class LaunchCheckTest {
         record Bad(Operand x, Operand y, int by, String cause) {}
         Operand overlapping = new Operand(eight.segment(), F32, new long[] {4}, new long[] {1});
         for (Bad bad : List.of(
-                new Bad(eight, four, 5, "runs from 5 to 8"),
-                new Bad(eight, four, -1, "runs from -1 to 2"),
-                new Bad(eight, Call.zeros(F32, 5), 4, "runs from 4 to 8"),
+                new Bad(eight, four, 5, "is 8 where j = 3"),
+                new Bad(eight, four, -1, "is -1 where j = 0"),
+                new Bad(eight, Call.zeros(F32, 5), 4, "is 8 where j = 4"),
                 new Bad(Call.zeros(F32, 7), four, 4, "has the extent 7"),
                 new Bad(eightIn(eight.segment().asSlice(0, 31), 1), four, 4, "its memory has 31"),
                 new Bad(eightIn(Call.zeros(F32, 16).segment(), 2), four, 4, "has the strides [2]"),

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lang;
 
 import java.util.List;
+import java.util.Set;
 
 /** What a {@link Node} computes. */
 public sealed interface Form {
@@ -64,9 +65,14 @@ public sealed interface Form {
 
     /** An element of an array. An index that is not clamped is proved in range by the launch check. */
     record Load(Array array, List<Node> operands, boolean clampAll) implements Form {
-        /** Returns whether the index of this dimension is clamped into the array. */
-        public boolean clamps(int dimension) {
-            return clampAll || !operands.get(dimension).structural();
+        /**
+         * Returns whether the index of this dimension is clamped into the array.
+         *
+         * @param guarded the indices that leave their arrays, though only where the element is not used
+         */
+        public boolean clamps(int dimension, Set<Node> guarded) {
+            Node index = operands.get(dimension);
+            return clampAll || !index.structural() || guarded.contains(index);
         }
     }
 

@@ -19,6 +19,7 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
     private final int depth;
     private final int indexSize;
     private final boolean structural;
+    private final boolean knownAtLaunch;
     private final List<Node> free;
 
     Node(Form form, boolean isFloat) {
@@ -29,11 +30,17 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
         boolean arithmetic =
                 !isFloat && form instanceof Form.Apply apply && apply.op().isIndexArithmetic();
         boolean allStructural = true;
+        boolean known = form instanceof Form.Constant
+                || form instanceof Form.Apply
+                || form instanceof Form.Select
+                || this instanceof AxisNode
+                || this instanceof ParamNode;
         List<Node> variables = new ArrayList<>();
         for (Node operand : form.operands()) {
             deepest = Math.max(deepest, operand.depth);
             size = arithmetic ? Math.min(size + operand.indexSize, MAX_INDEX_SIZE + 1) : 1;
             allStructural &= operand.structural;
+            known &= operand.knownAtLaunch;
             addNew(variables, operand.free);
         }
         if (form instanceof Form.Result result) {
@@ -48,6 +55,7 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
         this.depth = deepest + 1;
         this.indexSize = size;
         this.free = variables;
+        this.knownAtLaunch = known;
         this.structural = !isFloat
                 && (form instanceof Form.Constant
                         || this instanceof AxisNode
@@ -81,6 +89,11 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
     /** Returns whether this is index arithmetic on axes, parameters and constants alone. */
     public final boolean structural() {
         return structural;
+    }
+
+    /** Returns whether axes, parameters and constants alone decide it, through any primitives and selects. */
+    public final boolean knownAtLaunch() {
+        return knownAtLaunch;
     }
 
     /** Returns the axes and carried values that the node uses and does not bind, in order of first use. */

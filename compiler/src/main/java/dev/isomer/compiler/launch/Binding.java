@@ -14,6 +14,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The operands and scalars of one call, and so the extent of every axis and the interval of every index. */
@@ -68,19 +69,28 @@ public final class Binding extends Intervals<Long> {
     static final class Sizes {
         private final int[] params;
         private final IdentityHashMap<AxisNode, Long> extents;
+        private final Set<Node> guarded;
 
-        private Sizes(int[] params, IdentityHashMap<AxisNode, Long> extents) {
+        private Sizes(int[] params, IdentityHashMap<AxisNode, Long> extents, Set<Node> guarded) {
+            this.guarded = guarded;
             this.params = params;
             this.extents = extents;
         }
     }
 
+    /** Notes that the call has passed its check. */
+    void pass(Set<Node> guarded) {
+        sizes = new Sizes(params, new IdentityHashMap<>(extents), Set.copyOf(guarded));
+    }
+
     /** Returns the same object for consecutive calls with the same scalars. The call must have passed its check. */
     Sizes sizes() {
-        if (sizes == null) {
-            sizes = new Sizes(params, new IdentityHashMap<>(extents));
-        }
-        return sizes;
+        return Objects.requireNonNull(sizes);
+    }
+
+    /** Returns the indices that leave their arrays in this call, though only where the element is not used. */
+    public Set<Node> guarded() {
+        return sizes().guarded;
     }
 
     /** Takes over an earlier call's extents, and returns true, if that call had the same scalars. */

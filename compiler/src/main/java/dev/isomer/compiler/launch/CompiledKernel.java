@@ -4,6 +4,7 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
@@ -11,6 +12,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** An algorithm compiled under one loop schedule for one back end. Thread-safe; its code is freed with it. */
 public final class CompiledKernel {
@@ -19,6 +22,9 @@ public final class CompiledKernel {
     private final LaunchCheck check;
     private final List<String> operandNames;
     private final Executable executable;
+
+    /** The code for calls with {@linkplain Binding#guarded guarded} indices, which only a call's sizes reveal. */
+    private final Map<Set<Node>, Executable> clamping = new ConcurrentHashMap<>();
 
     /** Compiles, and tells {@code sink} of it. */
     public CompiledKernel(Algorithm algorithm, LoopSchedule loops, Backend backend, TraceSink sink) {
@@ -78,7 +84,10 @@ public final class CompiledKernel {
      */
     public Launch bind(List<Operand> operands, Map<String, ? extends Number> params) {
         Binding binding = check.check(operands, params);
-        return new Launch(this, binding, executable.prepare(binding));
+        Executable code = binding.guarded().isEmpty()
+                ? executable
+                : clamping.computeIfAbsent(binding.guarded(), indices -> backend.compile(loops.guarding(indices)));
+        return new Launch(this, binding, code.prepare(binding));
     }
 
     Backend backend() {

@@ -19,19 +19,23 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Proves that a call stays inside its operands, whatever the schedule. It looks at the algorithm alone, and takes every
- * axis over its whole extent.
+ * axis over its whole extent. An index that this cannot hold in range is clamped, and {@link IndexProof} then shows that the
+ * clamp changes no result.
  */
 public final class LaunchCheck {
+    private record Use(StageArray stage, Node node) {}
+
     private final Definition definition;
     private final List<Array> arrays;
     private final List<StageArray> scattered = new ArrayList<>();
-    private final List<Node> loadsAndFolds = new ArrayList<>();
+    private final List<Use> loadsAndFolds = new ArrayList<>();
 
     /** The last sizes for which every index was shown to be in range. That proof depends on nothing else. */
     private volatile Binding.@Nullable Sizes proven;
@@ -45,7 +49,7 @@ public final class LaunchCheck {
             }
             for (Node node : stage.nodes()) {
                 if (node.form() instanceof Form.Load || node.form() instanceof Form.Result) {
-                    loadsAndFolds.add(node);
+                    loadsAndFolds.add(new Use(stage, node));
                 }
             }
         }
@@ -77,14 +81,17 @@ public final class LaunchCheck {
             }
         }
         if (!known) {
-            checkIndices(binding);
+            binding.pass(checkIndices(binding));
             proven = binding.sizes();
         }
         return binding;
     }
 
-    private void checkIndices(Binding binding) {
-        for (Node node : loadsAndFolds) {
+    /** Returns the {@linkplain Binding#guarded guarded} indices. */
+    private Set<Node> checkIndices(Binding binding) {
+        Set<Node> guarded = new HashSet<>();
+        for (Use use : loadsAndFolds) {
+            Node node = use.node();
             if (node.form() instanceof Form.Result result) {
                 for (Node bound : result.fold().entry().subList(0, 2)) {
                     if (evaluated(binding, bound)) {
@@ -92,9 +99,10 @@ public final class LaunchCheck {
                     }
                 }
             } else if (evaluated(binding, node)) {
-                checkLoad(binding, (Form.Load) node.form());
+                checkLoad(binding, use, guarded);
             }
         }
+        return guarded;
     }
 
     /** Reads the dynamic extents from the first operand that has each, and takes the other scalars as given. */
@@ -262,19 +270,26 @@ public final class LaunchCheck {
         return true;
     }
 
-    private void checkLoad(Binding binding, Form.Load load) {
+    private void checkLoad(Binding binding, Use use, Set<Node> guarded) {
+        Form.Load load = (Form.Load) use.node().form();
         for (int d = 0; d < load.operands().size(); d++) {
-            Interval<Long> index = binding.of(load.operands().get(d));
+            Node index = load.operands().get(d);
+            Interval<Long> range = binding.of(index);
             long extent = binding.extent(load.array().shape().get(d));
             if (extent == 0) {
                 throw invalid(load.array() + " is read, but its dimension " + d + " is empty");
             }
-            if (!load.clamps(d)
-                    && (Objects.requireNonNull(index.low()) < 0 || Objects.requireNonNull(index.high()) >= extent)) {
-                throw invalid(
-                        "the index " + load.operands().get(d) + " of " + load.array() + " runs from " + index.low()
-                                + " to " + index.high() + ", but its dimension " + d + " has the extent " + extent
-                                + "; clampedAt and atOr read past a border");
+            boolean inside = range.low() != null && range.low() >= 0 && range.high() != null && range.high() < extent;
+            if (inside || load.clampAll() || !index.knownAtLaunch()) {
+                continue;
+            }
+            Optional<String> outside = new IndexProof(binding, use.stage(), use.node(), d).counterexample();
+            if (outside.isPresent()) {
+                throw invalid("the index " + index + " of " + load.array() + " is " + outside.get()
+                        + ", but its dimension " + d + " has the extent " + extent
+                        + "; clampedAt and atOr read past a border");
+            } else if (index.structural()) {
+                guarded.add(index);
             }
         }
     }

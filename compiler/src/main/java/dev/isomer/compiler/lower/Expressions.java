@@ -131,7 +131,8 @@ record Expressions(
         for (int d = 0; d < load.operands().size(); d++) {
             Index index = index(load.operands().get(d), point, true);
             Index last = unit.memory().extent(load.array().shape().get(d)).plus(-1);
-            position.add(load.clamps(d) ? index.min(last).max(Index.ZERO) : index);
+            position.add(
+                    load.clamps(d, unit.schedule().guarded()) ? index.min(last).max(Index.ZERO) : index);
         }
         return position;
     }

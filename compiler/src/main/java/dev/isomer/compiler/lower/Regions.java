@@ -120,7 +120,9 @@ final class Regions {
             Index extent = unit.memory().extent(stage.axes().get(d));
             Index start = interval.low() != null ? interval.low() : Index.ZERO;
             Index end = interval.high() != null ? interval.high().plus(1) : extent;
-            Box box = load.clamps(d) ? new Box(start.min(extent.plus(-1)), end.max(Index.ONE)) : new Box(start, end);
+            Box box = load.clamps(d, unit.schedule().guarded())
+                    ? new Box(start.min(extent.plus(-1)), end.max(Index.ONE))
+                    : new Box(start, end);
             box = box.within(new Box(Index.ZERO, extent));
             region.add(before == null ? box : before.get(d).hull(box));
         }

@@ -169,13 +169,14 @@ final class Interpreter {
         return out;
     }
 
-    private static int read(Form.Load load, Operand from, List<Cell> index) {
+    private int read(Form.Load load, Operand from, List<Cell> index) {
         long offset = 0;
         for (int d = 0; d < index.size(); d++) {
             long at = index.get(d).bits;
             long extent = from.shape()[d];
-            offset += (load.clamps(d) ? Math.clamp(at, 0, extent - 1) : Objects.checkIndex(at, extent))
-                    * from.strides()[d];
+            offset +=
+                    (load.clamps(d, binding.guarded()) ? Math.clamp(at, 0, extent - 1) : Objects.checkIndex(at, extent))
+                            * from.strides()[d];
         }
         return Elements.load(from.segment(), from.type(), offset);
     }

@@ -12,6 +12,7 @@ import dev.isomer.compiler.ScheduleSnapshot;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Step.Kind;
@@ -37,8 +38,10 @@ public final class Nests implements LoopSchedule {
     private final List<Step> steps;
     private final List<Nest> nests;
     private final LoopLimits usage;
+    private final Set<Node> guarded;
 
-    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage) {
+    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage, Set<Node> guarded) {
+        this.guarded = guarded;
         this.origin = origin;
         this.steps = steps;
         this.nests = nests;
@@ -78,7 +81,7 @@ public final class Nests implements LoopSchedule {
 
     private static Nests start(Definition definition, boolean declared, List<Nest> nests, LoopLimits limits) {
         LoopLimits usage = Usage.of(nests, 0, number(nests, 0), limits, "A schedule of " + definition.name());
-        return new Nests(new Origin(definition, declared, records(nests), limits), List.of(), nests, usage);
+        return new Nests(new Origin(definition, declared, records(nests), limits), List.of(), nests, usage, Set.of());
     }
 
     /** Gives the new loops their ids, in place, and returns the next id. */
@@ -102,7 +105,7 @@ public final class Nests implements LoopSchedule {
         List<Step> more = new ArrayList<>(steps);
         more.add(step);
         int ids = number(changed, usage.axisIds());
-        return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step));
+        return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step), guarded);
     }
 
     /** Returns these steps applied to another algorithm, which must have the loops that they name. */
@@ -127,6 +130,16 @@ public final class Nests implements LoopSchedule {
             applied = applied.then(step);
         }
         return applied;
+    }
+
+    /** Returns the same loops, for a call in which these indices leave their arrays where the element is not used. */
+    public Nests guarding(Set<Node> indices) {
+        return new Nests(origin, steps, nests, usage, indices);
+    }
+
+    /** Returns the indices that lowering must clamp, besides those that it always does. */
+    public Set<Node> guarded() {
+        return guarded;
     }
 
     /** Applies one step. */

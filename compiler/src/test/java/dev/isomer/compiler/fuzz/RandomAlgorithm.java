@@ -298,7 +298,7 @@ final class RandomAlgorithm {
     /** Reads an array of any shape: in place, wrapped around, across its border, or as a gather. */
     private Expr read(Source array, Scope scope) {
         List<Axis> shape = shape(array);
-        int border = choices.among(0, 0, 0, 1, 2);
+        int border = choices.among(0, 0, 0, 0, 1, 2, 3);
         Expr[] indices = new Expr[shape.size()];
         for (int d = 0; d < indices.length; d++) {
             Axis axis = shape.get(d);
@@ -312,20 +312,31 @@ final class RandomAlgorithm {
             } else {
                 indices[d] = index(scope, 2);
             }
-            if (border == 0 && ((Node) indices[d]).structural() && !indices[d].equals(axis)) {
+            if (border == 0 && ((Node) indices[d]).knownAtLaunch() && !indices[d].equals(axis)) {
                 indices[d] = inside(indices[d], axis);
             }
         }
         return switch (border) {
             case 0 -> array.at(indices);
             case 1 -> array.clampedAt(indices);
-            default -> array.atOr(as(array.type().isFloat(), Expr.of(-7)), indices);
+            case 2 -> array.atOr(as(array.type().isFloat(), Expr.of(-7)), indices);
+            default -> guarded(array, indices);
         };
+    }
+
+    /** Reads with {@code at}, and uses the element only where it is inside the array. */
+    private Expr guarded(Source array, Expr[] indices) {
+        Expr inside = Expr.of(1);
+        for (int d = 0; d < indices.length; d++) {
+            inside = inside.and(indices[d].ge(Expr.of(0)))
+                    .and(indices[d].lt(shape(array).get(d).extent()));
+        }
+        return Expr.select(inside, array.at(indices), as(array.type().isFloat(), Expr.of(-7)));
     }
 
     private Expr inside(Expr index, Axis axis) {
         Interval<Long> range = sizes.range(index);
-        if (range.low() >= 0 && range.high() < sizes.extent(axis)) {
+        if (((Node) index).structural() && range.low() >= 0 && range.high() < sizes.extent(axis)) {
             return index;
         }
         return choices.oneIn(2)

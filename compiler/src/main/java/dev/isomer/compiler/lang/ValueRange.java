@@ -1,0 +1,142 @@
+package dev.isomer.compiler.lang;
+
+import java.util.List;
+
+/**
+ * The values that an expression may take, from {@code low} to {@code high}. Unlike {@link Intervals} it follows every
+ * primitive, wrapping and rounding included, and it is exact where each operand has one value.
+ *
+ * <p>A double holds any f32 or i32. A range of floats with an end that is not finite may also be NaN.
+ */
+public record ValueRange(double low, double high) {
+    private static final ValueRange ANY_INT = new ValueRange(Integer.MIN_VALUE, Integer.MAX_VALUE);
+    private static final ValueRange ANY_FLOAT = new ValueRange(Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY);
+
+    public static ValueRange any(boolean floats) {
+        return floats ? ANY_FLOAT : ANY_INT;
+    }
+
+    /** Returns the range of one value, given by its bits. */
+    public static ValueRange of(boolean floats, int bits) {
+        double value = floats ? (double) Float.intBitsToFloat(bits) : (double) bits;
+        return new ValueRange(value, value);
+    }
+
+    /** Returns whether it is one value. The two zeros are two. */
+    public boolean single() {
+        return Double.compare(low, high) == 0;
+    }
+
+    private boolean finite() {
+        return Double.isFinite(low) && Double.isFinite(high);
+    }
+
+    private boolean keepsSign() {
+        return low > 0 || high < 0;
+    }
+
+    private static int bits(boolean floats, double value) {
+        return floats ? Float.floatToIntBits((float) value) : (int) value;
+    }
+
+    /** Returns the least range that holds both. */
+    public ValueRange hull(ValueRange other) {
+        return finite() && other.finite()
+                ? new ValueRange(Math.min(low, other.low), Math.max(high, other.high))
+                : ANY_FLOAT;
+    }
+
+    /** Returns whether a test may come out as {@code outcome}. */
+    public static boolean may(Comparison test, boolean outcome, boolean floats, ValueRange a, ValueRange b) {
+        if (a.single() && b.single()) {
+            return test.holds(floats, bits(floats, a.low), bits(floats, b.low)) == outcome;
+        } else if (!a.finite() || !b.finite()) {
+            return true;
+        }
+        return switch (test) {
+            case EQ, NE -> outcome != (test == Comparison.EQ) || (a.low <= b.high && b.low <= a.high);
+            case LT -> outcome ? a.low < b.high : a.high >= b.low;
+            case LE -> outcome ? a.low <= b.high : a.high > b.low;
+        };
+    }
+
+    /** Returns the range of a primitive's result. {@code floats} tells the operands' type. */
+    public static ValueRange apply(Op op, boolean floats, List<ValueRange> operands) {
+        ValueRange a = operands.getFirst();
+        ValueRange b = operands.get(operands.size() / 2);
+        ValueRange c = operands.getLast();
+        if (a.single() && b.single() && c.single()) {
+            return at(op, floats, a.low, b.low, c.low);
+        } else if (!a.finite() || !b.finite() || !c.finite()) {
+            return any(op.givesFloat(floats));
+        }
+        boolean shiftInRange = b.single() || (b.low >= 0 && b.high < Integer.SIZE);
+        boolean monotone = switch (op) {
+            case ADD, SUB, MUL, MIN, MAX, FMA, NEG, TO_FLOAT, TO_INT -> true;
+            case DIV -> b.keepsSign();
+            case ABS, SQRT -> Double.compare(a.low, 0.0) >= 0;
+            case SHL, SHR -> shiftInRange;
+            case USHR -> shiftInRange && a.low >= 0;
+            case MOD -> b.single() && b.low > 0 && Math.floor(a.low / b.low) == Math.floor(a.high / b.low);
+            case AND, OR, XOR, TO_BITS, FROM_BITS -> false;
+        };
+        return monotone ? corners(op, floats, a, b, c) : loosely(op, floats, a, b);
+    }
+
+    /** Applies a primitive to single values. */
+    private static ValueRange at(Op op, boolean floats, double a, double b, double c) {
+        return of(op.givesFloat(floats), op.evaluate(floats, bits(floats, a), bits(floats, b), bits(floats, c)));
+    }
+
+    /** Where a primitive is monotone in each operand, its extremes lie at the corners, unless it wraps there. */
+    private static ValueRange corners(Op op, boolean floats, ValueRange a, ValueRange b, ValueRange c) {
+        ValueRange all = at(op, floats, a.low, b.low, c.low);
+        for (int corner = 0; corner < (op == Op.FMA ? 8 : 4); corner++) {
+            double x = (corner & 1) == 0 ? a.low : a.high;
+            double y = (corner & 2) == 0 ? b.low : b.high;
+            ValueRange value = at(op, floats, x, y, (corner & 4) == 0 ? c.low : c.high);
+            if (!floats && wraps(op, (long) x, (long) y)) {
+                return ANY_INT;
+            }
+            all = all.hull(value);
+        }
+        return all;
+    }
+
+    private static boolean wraps(Op op, long a, long b) {
+        long exact = op.isIndexArithmetic() ? op.onIndices(a, b) : op == Op.SHL ? a << (b & 31) : 0;
+        return exact != (int) exact;
+    }
+
+    private static ValueRange loosely(Op op, boolean floats, ValueRange a, ValueRange b) {
+        return switch (op) {
+            case ABS -> new ValueRange(0, Math.max(Math.abs(a.low), Math.abs(a.high)));
+            case MOD -> new ValueRange(Math.min(0, b.low + 1), Math.max(0, b.high - 1));
+            case USHR -> b.low >= 1 && b.high < Integer.SIZE ? new ValueRange(0, -1 >>> (int) b.low) : ANY_INT;
+            case AND -> ofBits(a.ones() & b.ones(), a.maybeOnes() & b.maybeOnes());
+            case OR -> ofBits(a.ones() | b.ones(), a.maybeOnes() | b.maybeOnes());
+            case XOR -> {
+                int unknown = a.unknownBits() | b.unknownBits();
+                yield ofBits((a.ones() ^ b.ones()) & ~unknown, (a.ones() ^ b.ones()) | unknown);
+            }
+            default -> any(op.givesFloat(floats));
+        };
+    }
+
+    /** Returns the bits below the beginning that all of its integers share. */
+    private int unknownBits() {
+        return single() ? 0 : -1 >>> Integer.numberOfLeadingZeros((int) low ^ (int) high);
+    }
+
+    private int ones() {
+        return (int) low & ~unknownBits();
+    }
+
+    private int maybeOnes() {
+        return (int) low | unknownBits();
+    }
+
+    private static ValueRange ofBits(int ones, int maybeOnes) {
+        return (ones ^ maybeOnes) < 0 ? ANY_INT : new ValueRange(ones, maybeOnes);
+    }
+}
