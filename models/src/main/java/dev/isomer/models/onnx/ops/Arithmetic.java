@@ -225,6 +225,6 @@ final class Arithmetic {
                                     .xor(Expr.of(1))),
                     "a result does not fit in the 32 bits that integers have");
         }
-        return op.typed(to, to == DataType.BOOL ? op.map(x, v -> v.ne(like(v, 0))) : x);
+        return op.typed(to, to == DataType.BOOL ? op.map(x, v -> v.ne(like(v, 0))) : op.stored(x, to.storage()));
     }
 }

@@ -51,7 +51,7 @@ public final class Operation {
     public Operation(Node node, long opset, List<@Nullable Value> inputs, Vocabulary ops, Guard guard) {
         this.node = node;
         this.opset = opset;
-        this.inputs = inputs;
+        this.inputs = new ArrayList<>(inputs);
         this.ops = ops;
         this.guard = guard;
     }
@@ -82,6 +82,14 @@ public final class Operation {
 
     Value value(int input) {
         return Objects.requireNonNull(inputs.get(input));
+    }
+
+    /** Takes a float16 input as it was before a {@code Cast} rounded it, as ONNX Runtime does for a node that computes. */
+    void skipRounding(int input) {
+        Operation cast = type(input) == DataType.FLOAT16 ? value(input).origin() : null;
+        if (cast != null && cast.name().startsWith("Cast")) {
+            inputs.set(input, value(input).in(stored(cast.input(0), ElementType.F32), List.of()));
+        }
     }
 
     View input(int input) {
@@ -306,12 +314,11 @@ public final class Operation {
             View result = Objects.requireNonNull(results.get(i));
             DataType type = types.containsKey(i) ? types.get(i) : type(0);
             Views.checked(result.shape());
-            ElementType held = type == DataType.BOOL ? ElementType.I32 : type.storage();
             if (has(0) && result.equals(input(0)) && type == type(0)) {
                 values.add(value(0));
             } else {
                 values.add(new Value(
-                        stored(result, held),
+                        stored(result, held(type, result)),
                         type,
                         constant,
                         lost,
@@ -320,6 +327,18 @@ public final class Operation {
             }
         }
         return values;
+    }
+
+    /**
+     * Returns how a result is held between nodes. What a float16 node computes stays in f32, as in ONNX Runtime's CPU provider:
+     * models rely on that, and a square in their norms would overflow otherwise.
+     */
+    private static ElementType held(DataType type, View result) {
+        return switch (type) {
+            case BOOL -> ElementType.I32;
+            case FLOAT16 -> result.type() == ElementType.F16 ? ElementType.F16 : ElementType.F32;
+            default -> type.storage();
+        };
     }
 
     View stored(View x, ElementType type) {

@@ -141,6 +141,7 @@ public final class Operator {
                     clipped = input.clipped() == 0 ? clipped : input.clipped();
                 } else if (!word.contains("~") && reads(i)) {
                     input.requireExact();
+                    op.skipRounding(i);
                 }
             }
             return op.finish(body.apply(op), clipped);

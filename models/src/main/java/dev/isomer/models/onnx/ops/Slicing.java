@@ -1,6 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
@@ -85,19 +86,17 @@ final class Slicing {
             shape[axis] += part.shape(axis);
         }
         int[] order = Shapes.memoryOrder(Collections.max(parts, Comparator.comparingLong(View::size)));
+        // Some parts of a float16 may be held in f32.
+        ElementType type =
+                parts.stream().allMatch(part -> part.type() == first.type()) ? first.type() : ElementType.F32;
         View whole = op.ops()
-                .result(
-                        first.type(),
-                        Arrays.stream(order).mapToLong(d -> shape[d]).toArray(),
-                        true)
+                .result(type, Arrays.stream(order).mapToLong(d -> shape[d]).toArray(), true)
                 .permuted(Shapes.inverse(order));
         long start = 0;
         for (View part : parts) {
             View place = whole.slice(axis, start, start + part.shape(axis)).permuted(order);
             start += part.shape(axis);
-            op.submit(
-                    Elementwise.call(Term.of(Formula.CONVERT, 1, first.type()), List.of(part.permuted(order)), place),
-                    part);
+            op.submit(Elementwise.call(Term.of(Formula.CONVERT, 1, type), List.of(part.permuted(order)), place), part);
         }
         return whole;
     }

@@ -11,7 +11,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A tensor of a graph. Inside a graph, a bool is 0 or 1 in 32 bits, so that it fuses like any other value.
+ * A tensor of a graph. Inside a graph, a bool is 0 or 1 in 32 bits, so that it fuses like any other value, and a float16
+ * may be held in f32.
  *
  * @param constant whether the file alone decides it
  * @param clipped an element that 32 bits cannot hold, and that stands as the nearest one that they can; or 0
