@@ -122,7 +122,8 @@ class OpsTest {
         assertThat(CONTEXT.softmax(vector(NEGATIVE_INFINITY, NEGATIVE_INFINITY)).toFloatArray())
                 .containsExactly(0, 0);
         assertThat(CONTEXT.softmax(vector(3e38f, -3e38f, 3e38f)).toFloatArray()).containsExactly(0.5f, 0, 0.5f);
-        assertThat(CONTEXT.softmax(vector(-1000, -1065)).toFloatArray()).containsExactly(1, 0);
+        assertThat(CONTEXT.softmax(vector(-1000, -1070, -1100, -1105)).toFloatArray())
+                .containsExactly(1, (float) Math.exp(-70), (float) Math.exp(-100), 0);
         assertThat(CONTEXT.softmax(vector(1, NaN)).toFloatArray()).containsExactly(NaN, NaN);
         assertThat(CONTEXT.softmax(vector(1, POSITIVE_INFINITY)).toFloatArray()).containsExactly(NaN, NaN);
     }

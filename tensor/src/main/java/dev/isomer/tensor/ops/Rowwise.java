@@ -23,6 +23,7 @@ import java.util.Map;
  */
 public record Rowwise(Kind kind, Layout x, List<Layout> vectors) implements Recipe {
     private static final List<String> VECTORS = List.of("weight", "bias");
+    private static final float EXP_IS_ZERO_BELOW = -104;
 
     /** The ops. */
     public enum Kind {
@@ -68,8 +69,7 @@ public record Rowwise(Kind kind, Layout x, List<Layout> vectors) implements Reci
         Expr y = switch (kind) {
             case SOFTMAX -> {
                 Expr shifted = value.sub(rows.once("peak", rows.peak("peak", value)));
-                Expr weight = Stage.of("weights", List.of(r, c), Functions.softmaxExp(shifted))
-                        .at(r, c);
+                Expr weight = Stage.of("weights", List.of(r, c), exp(shifted)).at(r, c);
                 yield Rows.share(weight, rows.once("total", rows.sum("total", sum -> sum.add(weight))));
             }
             case RMS_NORM -> normalized(rows, value, count).mul(vector(0, c));
@@ -80,6 +80,13 @@ public record Rowwise(Kind kind, Layout x, List<Layout> vectors) implements Reci
             }
         };
         return Algorithm.of(kind.op, Stage.of("y", List.of(r, c), y));
+    }
+
+    /** Masked terms skip the exponential, whose underflow is slow on some CPUs. That changes no bit. */
+    private static Expr exp(Expr x) {
+        Expr vanishes = x.lt(Expr.of(EXP_IS_ZERO_BELOW));
+        Expr zero = Expr.of(0f);
+        return Expr.select(vanishes, zero, Functions.exp(Expr.select(vanishes, zero, x)));
     }
 
     private static Expr normalized(Rows rows, Expr value, Expr count) {
