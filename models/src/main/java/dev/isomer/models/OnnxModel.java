@@ -11,7 +11,9 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.graph.Outputs;
 import java.io.InputStream;
+import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -95,10 +97,23 @@ public final class OnnxModel implements AutoCloseable {
      * Runs the graph.
      *
      * @param inputs every input by name. {@link Tensor#copyOf(long[], long...)} makes an int64 one.
-     * @return new tensors, by name and in the order of {@link #outputs}
+     * @return new tensors, by name and in the order of {@link #outputs}. They lie on the Java heap unless they are very large.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
         return network.run(inputs);
+    }
+
+    /**
+     * Runs the graph, and writes the outputs that are named in {@code outputs} into those tensors, which must have their shapes
+     * and types. The others are allocated. A run that is refused leaves the tensors as they were.
+     */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
+        return network.run(inputs, new Outputs(outputs, null));
+    }
+
+    /** Runs the graph, and allocates the outputs in {@code arena}, so that they are freed when it closes. */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs, Arena arena) {
+        return network.run(inputs, new Outputs(Map.of(), Objects.requireNonNull(arena, "arena")));
     }
 
     /** Cancels and awaits running calls, then frees the model's memory. A borrowed context stays open. Closing again does nothing. */

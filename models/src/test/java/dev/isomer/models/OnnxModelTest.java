@@ -14,6 +14,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import java.io.ByteArrayInputStream;
+import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -166,6 +167,44 @@ class OnnxModelTest {
                         .get("y")
                         .shape())
                 .containsExactly(4, 2);
+    }
+
+    @Test
+    void theLogarithmOfASoftmaxKeepsItsFarTail() {
+        OnnxModel model = load(FLOAT, (g, x) -> g.op("Log", g.op("Softmax", x)));
+        assertThat(model.run(Map.of("x", Tensor.wrap(new float[] {0, -70}, 2)))
+                        .get("y")
+                        .toFloatArray())
+                .containsExactly(0, -70);
+    }
+
+    @Test
+    void aCallerMayGiveAnOutputWhichARefusedRunLeavesAlone() {
+        OnnxModel model = load(INT64, (g, x) -> g.op("Div", g.longs(12), x));
+        int[] y = new int[2];
+        Map<String, Tensor> outputs = Map.of("y", Tensor.wrap(y, 2));
+        Map<String, Tensor> good = Map.of("x", Tensor.wrap(new int[] {3, 4}, 2));
+        assertThat(model.run(good, outputs)).isEqualTo(outputs);
+        assertThat(y).containsExactly(4, 3);
+        Map<String, Tensor> zero = Map.of("x", Tensor.wrap(new int[] {0, 1}, 2));
+        assertRefused(() -> model.run(zero, outputs), Reason.INVALID_INPUT, "divided by 0");
+        assertThat(y).containsExactly(4, 3);
+        assertRefused(() -> model.run(good, good), Reason.INVALID_INPUT, "no output called x", "y (int64");
+        assertRefused(
+                () -> model.run(good, Map.of("y", Tensor.wrap(y, 1, 2))),
+                Reason.INVALID_INPUT,
+                "the output y is I32[2], but the tensor given for it is I32[1, 2]");
+    }
+
+    @Test
+    void outputsInACallersArenaEndWithIt() {
+        OnnxModel model = load(INT64, (g, x) -> g.op("Neg", x));
+        Tensor y;
+        try (Arena arena = Arena.ofConfined()) {
+            y = model.run(Map.of("x", Tensor.wrap(new int[] {3}, 1)), arena).get("y");
+            assertThat(y.toIntArray()).containsExactly(-3);
+        }
+        assertRefused(y::toIntArray, Reason.CLOSED, "has been closed");
     }
 
     @Test

@@ -12,6 +12,7 @@ import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.tuning.TuningFile;
 import java.io.InputStream;
+import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,9 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
      * output may have any strides, but must not overlap itself or an operand.
      */
     Ops into(Tensor output);
+
+    /** Returns ops whose results are allocated in {@code arena}, and freed when it closes. Kernels write a shared arena's in place. */
+    Ops in(Arena arena);
 
     /** Packs a float matrix {@code [outputs, inputs]} into memory that this context owns. */
     Weights pack(Tensor matrix);

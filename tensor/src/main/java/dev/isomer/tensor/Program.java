@@ -2,6 +2,7 @@ package dev.isomer.tensor;
 
 import dev.isomer.tensor.graph.GraphNode;
 import dev.isomer.tensor.graph.GraphProgram;
+import java.lang.foreign.Arena;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,10 +24,14 @@ public sealed interface Program extends AutoCloseable permits GraphProgram {
     /**
      * Runs the graph. Inputs are copied into the workspace, and outputs out of it.
      *
-     * @param tensors every input by name, and any output that is to be written in place; the others are allocated
+     * @param tensors every input by name, and any output that is to be written in place; the others are allocated, on the
+     *     Java heap unless they are very large
      * @return the outputs by name
      */
     Map<String, Tensor> run(Map<String, Tensor> tensors);
+
+    /** Runs the graph as {@link #run(Map)} does, and allocates the outputs that are not given in {@code arena}. */
+    Map<String, Tensor> run(Map<String, Tensor> tensors, Arena arena);
 
     /** Returns the nodes in order, for the largest sizes. */
     List<Node> nodes();

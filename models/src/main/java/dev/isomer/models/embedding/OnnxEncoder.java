@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -115,7 +116,7 @@ final class OnnxEncoder implements Encoder {
     }
 
     private Tensor probe(int firstId) {
-        return run(network, new Step(List.of(new int[] {firstId, firstId + 1})));
+        return run(network, new Step(List.of(new int[] {firstId, firstId + 1})), Tensor::copyOf);
     }
 
     private static boolean hasUnitLength(Tensor vector) {
@@ -163,11 +164,10 @@ final class OnnxEncoder implements Encoder {
                     head.finish(g, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
                 }));
         Network own = new Network(network, view);
-        return new Lane(head, program, step -> inputs(own, step), own::close);
+        return new Lane(program, step -> run(own, step, rows -> head.run(program, step, headInputs(rows))), own::close);
     }
 
-    private Map<String, Tensor> inputs(Network own, Step step) {
-        Tensor rows = run(own, step);
+    private Map<String, Tensor> headInputs(Tensor rows) {
         long width = rows.shape(rank() - 1);
         if (width != hidden) {
             throw unsupported(
@@ -176,7 +176,8 @@ final class OnnxEncoder implements Encoder {
         return Map.of("rows", rows.reshape(rows.size() / hidden, hidden));
     }
 
-    private Tensor run(Network own, Step step) {
+    /** Hands {@code work} the output where it lies, in the network's workspace. */
+    private <T> T run(Network own, Step step, Function<Tensor, T> work) {
         Map<String, Tensor> inputs = new HashMap<>();
         for (Declaration input : network.inputs()) {
             int[] values = input.name().equals(IDS) ? step.ids() : new int[step.tokens()];
@@ -187,7 +188,11 @@ final class OnnxEncoder implements Encoder {
             }
             inputs.put(input.name(), Tensor.wrap(values, step.size(), step.longest()));
         }
-        Tensor rows = Objects.requireNonNull(own.run(inputs).get(output.name()));
+        return own.withResults(
+                inputs, results -> work.apply(checked(Objects.requireNonNull(results.get(output.name())), step)));
+    }
+
+    private Tensor checked(Tensor rows, Step step) {
         if (rows.rank() != rank()
                 || rows.shape(0) != step.size()
                 || (!pools() && rows.shape(1) != step.longest())

@@ -48,7 +48,7 @@ final class SafetensorsEncoder implements Encoder {
     public Lane lane(Session view, Head head, int texts, int tokens) {
         Program program = view.compile(PackedTexts.inputs(texts, tokens, maxTokens)
                 .define(g -> head.finish(g, network.encode(g, new PackedTexts(g)))));
-        return new Lane(head, program, step -> PackedTexts.inputs(step, config), () -> {});
+        return new Lane(program, step -> head.run(program, step, PackedTexts.inputs(step, config)), () -> {});
     }
 
     @Override

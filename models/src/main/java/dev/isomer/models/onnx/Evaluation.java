@@ -72,7 +72,7 @@ final class Evaluation {
     }
 
     /** Refuses a run in which a guard was hit. */
-    static void requireUnguarded(Map<String, Tensor> results) {
+    static void requireUnguarded(Map<String, View> results) {
         results.forEach((name, flag) -> {
             if (name.startsWith(GUARD) && flag.toIntArray()[0] > 0) {
                 throw View.invalid(name.substring(name.indexOf(' ', GUARD.length()) + 1));

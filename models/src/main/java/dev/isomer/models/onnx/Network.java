@@ -18,6 +18,7 @@ import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.graph.GraphDefinition;
 import dev.isomer.tensor.graph.GraphProgram;
 import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.graph.Outputs;
 import dev.isomer.tensor.graph.Tracer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -143,40 +144,55 @@ public final class Network implements AutoCloseable {
 
     /** Runs the graph, and returns its outputs in order. */
     public Map<String, Tensor> run(Map<String, ? extends Tensor> given) {
-        return specialised(given, variant -> {
-            Map<String, Tensor> results = program.run(variant.key(), variant.graph(), variant.tensors());
+        return run(given, new Outputs(Map.of(), null));
+    }
+
+    /** Runs the graph, and writes its outputs only if the run succeeds. */
+    public Map<String, Tensor> run(Map<String, ? extends Tensor> given, Outputs destination) {
+        return withResults(given, results -> {
+            requireDeclared("output", destination.given().keySet(), outputs);
+            destination.check(results);
+            return destination.write(results, session.sink());
+        });
+    }
+
+    /** Runs the graph, and hands {@code work} its outputs in order. They lie in the workspace, until {@code work} returns. */
+    public <T> T withResults(Map<String, ? extends Tensor> given, Function<Map<String, View>, T> work) {
+        return withInputs(given, instance -> {
+            instance.run();
+            Map<String, View> results = instance.trace().outputs();
             Evaluation.requireUnguarded(results);
-            Map<String, Tensor> named = new LinkedHashMap<>();
+            Map<String, View> named = new LinkedHashMap<>();
             outputs.forEach(output ->
                     named.put(output.name(), Objects.requireNonNull(results.get(Evaluation.outputName(output)))));
-            return named;
+            return work.apply(named);
         });
     }
 
     /** Hands {@code work} the kernels for these inputs, ready to run. */
     public <T> T withInputs(Map<String, ? extends Tensor> given, Function<Instance, T> work) {
-        return specialised(
-                given, variant -> program.withInputs(variant.key(), variant.graph(), variant.tensors(), work));
-    }
-
-    /** The graph for one set of shapes, and of the values that decide shapes; and the other inputs. */
-    private record Variant(List<String> key, Graph graph, Map<String, Tensor> tensors) {}
-
-    private <T> T specialised(Map<String, ? extends Tensor> given, Function<Variant, T> work) {
         try {
-            return work.apply(variant(given));
+            Variant variant = variant(given);
+            return program.withInputs(variant.key(), variant.graph(), variant.tensors(), work);
         } catch (IsomerException refusal) {
             throw named(refusal);
         }
     }
 
-    private Variant variant(Map<String, ? extends Tensor> given) {
-        Set<String> unknown = new TreeSet<>(given.keySet());
-        inputs.forEach(input -> unknown.remove(input.name()));
+    /** The graph for one set of shapes, and of the values that decide shapes; and the other inputs. */
+    private record Variant(List<String> key, Graph graph, Map<String, Tensor> tensors) {}
+
+    private static void requireDeclared(String kind, Set<String> names, List<Declaration> declared) {
+        Set<String> unknown = new TreeSet<>(names);
+        declared.forEach(port -> unknown.remove(port.name()));
         if (!unknown.isEmpty()) {
-            throw View.invalid(
-                    "there is no input called " + String.join(" or ", unknown) + ". The inputs are " + inputs);
+            throw View.invalid("there is no " + kind + " called " + String.join(" or ", unknown) + ". The " + kind
+                    + "s are " + declared);
         }
+    }
+
+    private Variant variant(Map<String, ? extends Tensor> given) {
+        requireDeclared("input", given.keySet(), inputs);
         List<String> key = new ArrayList<>();
         Map<String, Tensor> tensors = new HashMap<>();
         Map<String, View> known = new HashMap<>();

@@ -32,6 +32,7 @@ import dev.isomer.tensor.ops.Use;
 import dev.isomer.tensor.tuning.FileTuner;
 import dev.isomer.tensor.tuning.Records;
 import dev.isomer.tensor.tuning.TuningFile;
+import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -330,6 +331,11 @@ public final class Session extends Vocabulary implements Context {
     @Override
     public Vocabulary into(Tensor output) {
         return new Into(this, (View) output);
+    }
+
+    @Override
+    public Vocabulary in(Arena arena) {
+        return new InArena(this, Objects.requireNonNull(arena, "arena"));
     }
 
     @Override

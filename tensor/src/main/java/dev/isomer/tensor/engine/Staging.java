@@ -161,7 +161,7 @@ public final class Staging implements AutoCloseable {
     @SuppressWarnings("MustBeClosedChecker") // close() closes the arena.
     private Place allocate(long bytes) {
         if (bytes < FREED_FROM) {
-            return new Place(Views.allocate(Arena.ofAuto(), bytes));
+            return new Place(Views.allocate(bytes));
         }
         large = large == null ? Arena.ofShared() : large;
         return new Place(Views.allocate(large, bytes));

@@ -9,6 +9,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -22,6 +23,10 @@ public final class Views {
     private static final long HUGE_PAGE = 2L << 20;
     private static final int MAX_RANK = 8;
     private static final long MAX_ELEMENTS = 1L << 44;
+
+    /** Running out of heap can end the JVM, while running out of direct memory only fails the call. */
+    private static final long MOST_ON_HEAP =
+            Math.min(1L << 30, Runtime.getRuntime().maxMemory() / 16);
 
     private Views() {}
 
@@ -113,7 +118,12 @@ public final class Views {
         return over(allocate(arena, size(checked(shape)) * type.bytes()), type, shape, denseStrides(shape));
     }
 
-    public static MemorySegment allocate(Arena arena, long bytes) {
+    /** Returns zeroed native memory that the collector frees. */
+    public static MemorySegment allocate(long bytes) {
+        return allocate(MemoryPressure::allocate, bytes);
+    }
+
+    public static MemorySegment allocate(SegmentAllocator arena, long bytes) {
         try {
             return arena.allocate(bytes, bytes < 2 * HUGE_PAGE ? 64 : HUGE_PAGE);
         } catch (OutOfMemoryError failure) {
@@ -137,7 +147,25 @@ public final class Views {
 
     /** Returns zeros that the collector frees, with a shape that may be one of the library's own. */
     static View scratch(ElementType type, long[] shape) {
-        return dense(new Place(allocate(Arena.ofAuto(), size(shape) * type.bytes())), type, shape);
+        return dense(new Place(allocate(size(shape) * type.bytes())), type, shape);
+    }
+
+    /**
+     * Returns zeros for a result that no kernel writes. In an array, the collector knows its size in every generation, and
+     * frees it as it would any other.
+     */
+    public static View preferablyOnHeap(ElementType type, long[] shape) {
+        long length = size(checked(shape));
+        if (length * type.bytes() > MOST_ON_HEAP) {
+            return scratch(type, shape);
+        }
+        MemorySegment array = switch (type) {
+            case F32 -> MemorySegment.ofArray(new float[(int) length]);
+            case I32 -> MemorySegment.ofArray(new int[(int) length]);
+            case F16, BF16, I16, U16 -> MemorySegment.ofArray(new short[(int) length]);
+            case I8, U8 -> MemorySegment.ofArray(new byte[(int) length]);
+        };
+        return dense(new Place(array), type, shape);
     }
 
     /** As {@link #scratch}, for many reads: on ordinary pages, a walk down a large matrix waits for the page tables. */

@@ -32,7 +32,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The ops, each as the call that it makes. A subclass says where results go and when calls run. */
-public abstract sealed class Vocabulary implements Ops, Site permits Session, Into, Immediate, Tracer {
+public abstract sealed class Vocabulary implements Ops, Site permits Session, Into, InArena, Immediate, Tracer {
     /** Runs a call, or keeps it, and returns what the op returns. */
     public abstract View submit(Use use, Call call);
 

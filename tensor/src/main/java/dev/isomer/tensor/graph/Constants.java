@@ -7,7 +7,6 @@ import dev.isomer.tensor.engine.Staging;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.ops.Call;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -98,7 +97,7 @@ final class Constants {
         return known.computeIfAbsent(key, _ -> {
             List<MemorySegment> results = new ArrayList<>();
             for (View view : node.writes()) {
-                results.add(Views.allocate(Arena.ofAuto(), view.place().bytes()));
+                results.add(Views.allocate(view.place().bytes()));
                 view.place().assign(results.getLast());
             }
             session.submit(node.use(), call);

@@ -10,12 +10,10 @@ import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Contents;
 import dev.isomer.tensor.engine.Lifetime;
 import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.Staging;
 import dev.isomer.tensor.engine.View;
-import java.util.Arrays;
+import java.lang.foreign.Arena;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -133,12 +131,20 @@ public final class GraphProgram implements Program {
 
     @Override
     public Map<String, Tensor> run(Map<String, Tensor> tensors) {
-        return withInputs(tensors, instance -> run(instance, tensors));
+        return run(new Outputs(tensors, null));
     }
 
-    /** Runs another graph in this program's workspace. Graphs that come with equal keys must do the same. */
-    public Map<String, Tensor> run(Object key, Graph variant, Map<String, Tensor> tensors) {
-        return withInputs(key, variant, tensors, instance -> run(instance, tensors));
+    @Override
+    public Map<String, Tensor> run(Map<String, Tensor> tensors, Arena arena) {
+        return run(new Outputs(tensors, Objects.requireNonNull(arena, "arena")));
+    }
+
+    private Map<String, Tensor> run(Outputs outputs) {
+        return withInputs(outputs.given(), instance -> {
+            outputs.check(instance.trace().outputs());
+            instance.run();
+            return outputs.write(instance.trace().outputs(), session.sink());
+        });
     }
 
     /** Takes the program's turn, and hands {@code work} the instance for these tensors with its inputs filled. */
@@ -147,7 +153,7 @@ public final class GraphProgram implements Program {
         return withInputs(() -> instance(sizes), tensors, work);
     }
 
-    /** Does so for another graph, which has no symbolic dimensions. */
+    /** Does so for another graph, which has no symbolic dimensions. Graphs that come with equal keys must do the same. */
     public <T> T withInputs(Object key, Graph variant, Map<String, Tensor> tensors, Function<Instance, T> work) {
         return withInputs(() -> instance(key, (GraphDefinition) variant, Map.of()), tensors, work);
     }
@@ -187,38 +193,15 @@ public final class GraphProgram implements Program {
     }
 
     private void fill(Trace trace, Map<String, Tensor> tensors) {
-        tensors.forEach((name, tensor) -> {
-            View result = trace.outputs().get(name);
-            if (result == null && !trace.inputs().containsKey(name)) {
+        for (String name : tensors.keySet()) {
+            if (!trace.outputs().containsKey(name) && !trace.inputs().containsKey(name)) {
                 throw invalid(graph.name() + " has no input or output named " + name + "; it has "
                         + trace.inputs().keySet() + " and " + trace.outputs().keySet());
-            } else if (result != null
-                    && (result.type() != tensor.type() || !Arrays.equals(result.shape(), tensor.shape()))) {
-                throw invalid(graph.name() + ": the output " + name + " is " + result
-                        + ", but the tensor given for it is " + tensor);
-            } else if (result != null) {
-                Staging.requireWritable((View) tensor, name, Map.of());
             }
-        });
-        trace.inputs().forEach((name, view) -> copy(name, (View) Objects.requireNonNull(tensors.get(name)), view));
-    }
-
-    private Map<String, Tensor> run(Instance instance, Map<String, Tensor> tensors) {
-        instance.run();
-        Map<String, Tensor> outputs = new LinkedHashMap<>();
-        instance.trace().outputs().forEach((name, view) -> {
-            View output =
-                    tensors.get(name) instanceof View given ? given : session.result(view.type(), view.shape(), false);
-            copy(name, view, output);
-            outputs.put(name, output);
-        });
-        return outputs;
-    }
-
-    private void copy(String name, View from, View to) {
-        long start = System.nanoTime();
-        Contents.copy(from, to);
-        Staging.report(session.sink(), name, to, "a program works in its own workspace", start);
+        }
+        trace.inputs()
+                .forEach((name, view) ->
+                        Outputs.copy(name, (View) Objects.requireNonNull(tensors.get(name)), view, session.sink()));
     }
 
     @Override

@@ -125,7 +125,7 @@ public record TensorFile(String name, DataType type, View tensor, long clipped) 
     /** Returns room for decoded elements. A large tensor stays off the heap, where it could not be refused. */
     private static MemorySegment room(long bytes) {
         return bytes > MOST_ON_HEAP
-                ? Views.allocate(Arena.ofAuto(), bytes)
+                ? Views.allocate(bytes)
                 : MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)])
                         .asSlice(0, bytes);
     }
