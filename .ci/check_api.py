@@ -1,4 +1,7 @@
-"""Fails if the exported API breaks that of the last release, or mentions a type that is not exported.
+"""Fails if the exported API has a break that the changelog does not list, or mentions a type that is not exported.
+
+A break is listed if the section "Unreleased" of CHANGELOG.md names it in code, under "Upgrading": `Type.member` for a
+member, `new Type` for a constructor, and `Type` for a type that is removed or whose declaration changes.
 
 The last release is the commit that last changed .ci/RELEASED: unlike a hash, that name survives a rebase. This builds
 it and the working tree, and has japicmp compare their exported packages. JAVA_HOME must name a JDK that builds both.
@@ -17,6 +20,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / ".build" / "api"
 MARKER = ".ci/RELEASED"
+CHANGELOG = ROOT / "CHANGELOG.md"
 LIBRARIES = ["runtime", "compiler", "tensor", "models", "integrations/langchain4j", "integrations/spark"]
 CLASS_PATH = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:build-classpath"
 SHORT_LIVED = "-XX:TieredStopAtLevel=1"
@@ -88,7 +92,23 @@ def compare(old: Path, old_class_path: str, new: Path, new_class_path: str) -> E
     return ElementTree.parse(report).getroot()
 
 
-def breaks(report: ElementTree.Element, old: Path) -> Iterator[str]:
+def listed(changelog: str) -> set[str]:
+    """Returns the names that the upgrade steps since the last release mention, without their arguments."""
+    unreleased = changelog.partition("\n## Unreleased\n")[2].partition("\n## ")[0]
+    steps = unreleased.partition("\n### Upgrading\n")[2].partition("\n### ")[0]
+    return {code.partition("(")[0] for code in re.findall(r"`([^`]+)`", steps)}
+
+
+def spelling(owner: ElementTree.Element, part: ElementTree.Element) -> str:
+    """Returns what the changelog calls a type or one of its members."""
+    simple = owner.attrib["fullyQualifiedName"].rpartition(".")[2].replace("$", ".")
+    if owner.get("changeStatus") == "REMOVED" or part.tag not in ("method", "field", "constructor"):
+        return simple
+    return f"new {simple}" if part.tag == "constructor" else f"{simple}.{part.attrib['name']}"
+
+
+def breaks(report: ElementTree.Element, old: Path) -> Iterator[tuple[str, str]]:
+    """Yields the spelling of what each break touches, and what it is."""
     with zipfile.ZipFile(old) as jar:
         sealed = {type_name(name) for name in jar.namelist() if b"PermittedSubclasses" in jar.read(name)}
     for owner in report.iterfind("classes/class"):
@@ -99,10 +119,7 @@ def breaks(report: ElementTree.Element, old: Path) -> Iterator[str]:
                 broken = [way for way in ("binary", "source") if change.attrib[way + "Compatible"] == "false"]
                 # japicmp does not know that no user can implement a sealed interface.
                 if broken and not (name in sealed and kind == "METHOD_ADDED_TO_INTERFACE"):
-                    member = (
-                        "" if part is owner else f", {part.tag} {part.get('name') or part.get('fullyQualifiedName')}"
-                    )
-                    yield f"{name}{member}: {kind} breaks {' and '.join(broken)} compatibility"
+                    yield spelling(owner, part), f"{name}: {kind} breaks {' and '.join(broken)} compatibility"
 
 
 def leaks(report: ElementTree.Element, new: Path) -> Iterator[str]:
@@ -127,7 +144,13 @@ def main() -> int:
     run("tar", "-xf", WORK / "released.tar", folder=released)
     report = compare(old, build(released, old), new, build(ROOT, new))
     shutil.rmtree(released)
-    faults = [*breaks(report, old), *leaks(report, new)]
+    known = listed(CHANGELOG.read_text("utf-8"))
+    faults = [
+        f"{what}, and {CHANGELOG.name} has no upgrade step that names `{name}`"
+        for name, what in breaks(report, old)
+        if name not in known
+    ]
+    faults += leaks(report, new)
     types = len(report.findall("classes/class"))
     print(*faults, f"Compared {types} types with the release {commit[:12]}. Faults: {len(faults)}.", sep="\n")
     return 0 if types and not faults else 1
