@@ -28,9 +28,15 @@ DECODE = {
     VECTOR: ["--decode=32", "--repeat=7"],
     SCALAR: ["--decode=8", "--repeat=3"],
 }
+PREFILL = {
+    NATIVE: ["--prefill=256", "--repeat=3"],
+    VECTOR: ["--prefill=256", "--repeat=3"],
+    SCALAR: ["--prefill=16", "--repeat=3"],
+}
+PHASES = {"prefill": PREFILL, "decode": DECODE}
 # The operations that each side is timed for, on one shape.
 MATMUL_FLOPS = {NATIVE: 5e10, VECTOR: 1e11, SCALAR: 4e9}
-JVM_CASES = ["matmul", "decode", *MINILM]
+JVM_CASES = ["matmul", *PHASES, *MINILM]
 
 
 def compare_targets(
@@ -71,11 +77,13 @@ def matmuls(bench: "Bench", shapes: tuple[str, ...]) -> None:
         row(side, f"{geometric_mean(medians):9.3f}x  ({min(medians):.3f} to {max(medians):.3f})")
 
 
-def decode(bench: "Bench") -> None:
+def language_model(bench: "Bench", phase: str) -> None:
     path = bench.given_gguf or bench.made(*TIMED[0])
-    heading(f"decode, {path.name}")
-    words = ["bench", str(path), "--prefill=0"]
-    compare_targets(bench, lambda side: words + DECODE[side], lambda run: run["decode_tokens_per_s"], "tokens/s")
+    heading(f"{phase}, {path.name}")
+    words = ["bench", str(path), *(f"--{other}=0" for other in PHASES if other != phase)]
+    compare_targets(
+        bench, lambda side: words + PHASES[phase][side], lambda run: run[f"{phase}_tokens_per_s"], "tokens/s"
+    )
 
 
 def minilm(bench: "Bench", name: str, repeats: dict[str, int]) -> None:
@@ -98,7 +106,7 @@ def jvm(bench: "Bench", matmul_shapes: tuple[str, ...]) -> None:
     for case in bench.chosen(JVM_CASES):
         if case == "matmul":
             matmuls(bench, matmul_shapes)
-        elif case == "decode":
-            decode(bench)
+        elif case in PHASES:
+            language_model(bench, case)
         else:
             minilm(bench, *MINILM[case])

@@ -16,6 +16,12 @@ COMPARED = [("gpt2", kind) for kind in ("q4_k_m", "q4_0", "q6_k", "q8_0")] + [
     ("smollm2", "q4_k_m"),
     ("smollm2", "q8_0"),
 ]
+# Which of these is fastest depends on the phase, the file and the CPU. Each phase is compared with its own best.
+LLAMA_SETTINGS = {
+    f"llama.cpp, flash {flash}, repack {repack}": [f"--flash={flash}", f"--repack={repack}"]
+    for flash in ("on", "off")
+    for repack in ("on", "off")
+}
 PROMPT = "The history of the printing press begins"
 COMPARED_TOKENS = 400
 
@@ -24,10 +30,8 @@ def compare_file(bench: "Bench", path: Path, prefill: int, decode: int, depth: i
     work = [f"--prefill={prefill}", f"--decode={decode}", f"--depth={depth}", "--repeat=1"]
     shared = ["--gguf", str(path), "--threads", str(bench.threads)]
     sides = {ISOMER: bench.isomer("bench", str(path), *work, "--json").json}
-    for flash in ("on", "off"):
-        sides[f"llama.cpp, flash {flash}"] = peer(
-            bench.threads, "llama", "bench", *work, *shared, f"--flash={flash}"
-        ).json
+    for side, flags in LLAMA_SETTINGS.items():
+        sides[side] = peer(bench.threads, "llama", "bench", *work, *shared, *flags).json
     results = alternate(bench.rounds, sides)
     bench.measure_limits()
     weights = peer(bench.threads, "llama", "weights", *shared).json()

@@ -31,7 +31,7 @@ def ratios(numerators: Sequence[float], denominators: Sequence[float]) -> list[f
 
 
 def row(label: str, text: str) -> None:
-    print(f"  {label:<28}{text}", flush=True)
+    print(f"  {label:<34}{text}", flush=True)
 
 
 def heading(title: str) -> None:

@@ -12,7 +12,7 @@ from compare.blur import blur
 from compare.jvm import jvm
 from compare.onnx_models import corpus, onnx
 from compare.processes import ROOT, BenchError, Command, jmh, peer
-from compare.quantized import accuracy, deep, quantized
+from compare.quantized import LLAMA_SETTINGS, accuracy, deep, quantized
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 from compare.serve import serve
 from compare.spark import cluster, spark
@@ -213,8 +213,8 @@ def model(bench: Bench) -> None:
     weights = bench.llama("weights").json()
     sides = {ISOMER: bench.isomer_model().json}
     work = [f"--prefill={TOKENS['prefill']}", f"--decode={TOKENS['decode']}", f"--repeat={MODEL_REPEATS}"]
-    for flash in ("on", "off"):
-        sides[f"llama.cpp, flash {flash}"] = bench.llama("bench", *work, f"--flash={flash}").json
+    for side, flags in LLAMA_SETTINGS.items():
+        sides[side] = bench.llama("bench", *work, *flags).json
     bench.measure_limits()
     results = alternate(bench.rounds, sides)
     bench.measure_limits()

@@ -67,6 +67,7 @@ def bench(options: argparse.Namespace) -> dict[str, float]:
     llama.llama_backend_init()
     settings = llama.llama_model_default_params()
     settings.n_gpu_layers = 0
+    settings.use_extra_bufts = options.repack == "on"
     model = llama.llama_model_load_from_file(options.gguf.encode(), settings) or sys.exit(f"Cannot load {options.gguf}")
     return {
         "prefill_tokens_per_s": tokens_per_second(model, options, 1, options.prefill),
@@ -87,6 +88,7 @@ def main() -> None:
     parser.add_argument("--gguf")
     parser.add_argument("--prompt")
     parser.add_argument("--flash", choices=["on", "off"])
+    parser.add_argument("--repack", choices=["on", "off"])
     for count in ("--threads", "--prefill", "--decode", "--depth", "--repeat"):
         parser.add_argument(count, type=int, default=0)
     options = parser.parse_args()
