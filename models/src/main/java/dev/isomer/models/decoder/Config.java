@@ -98,6 +98,11 @@ record Config(
         return (float) (1 / Math.sqrt(value));
     }
 
+    /** Returns the scale of scores between heads of this length, whose queries and keys are each lengthened by {@code gain}. */
+    static float scale(int dim, double gain) {
+        return (float) (inverseRoot(dim) * gain * gain);
+    }
+
     /** Returns the windows of layers of which the last in each {@code period} sees all keys. */
     static List<Integer> alternating(int layers, int window, int period) {
         return IntStream.range(0, layers)

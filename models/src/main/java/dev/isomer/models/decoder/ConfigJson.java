@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class ConfigJson {
     private static final String FULL = "full_attention";
     private static final String SLIDING = "sliding_attention";
+    private static final Pattern OTHER_TASK = Pattern.compile(".*For(?!CausalLM|ConditionalGeneration)[A-Z].*");
 
     private ConfigJson() {}
 
@@ -27,11 +29,11 @@ final class ConfigJson {
         // The larger Gemma 3 models come with an image encoder, which a text never reaches.
         boolean withImages = file.string("model_type").equals("gemma3");
         Family family = withImages ? Family.GEMMA3 : Family.named(file, "model_type", each -> each.modelType);
-        String generator = withImages ? "Gemma3ForConditionalGeneration" : family.generator;
-        if (file.has("architectures") && !file.strings("architectures").contains(generator)) {
+        // transformers goes by model_type, whatever a trainer called the class. But a classifier has no head for text.
+        List<String> classes = file.has("architectures") ? file.strings("architectures") : List.of();
+        if (!classes.isEmpty() && classes.stream().allMatch(OTHER_TASK.asMatchPredicate())) {
             throw file.unsupported(
-                    "architectures",
-                    "is " + file.strings("architectures") + ", and only " + generator + " generates text");
+                    "architectures", "is " + classes + ", and only " + family.generator + " generates text");
         }
         Map<String, @Nullable Object> values = new HashMap<>(defaults(family));
         values.putAll((withImages ? file.object("text_config") : file).asMap());
@@ -118,7 +120,9 @@ final class ConfigJson {
                 size(json, "max_position_embeddings", MAX_SIZE),
                 heads,
                 json.has("rms_norm_eps") ? Config.epsilon(json, "rms_norm_eps") : 1e-6f,
-                Config.inverseRoot(gemma ? positive(json, "query_pre_attn_scalar") : heads.dim()),
+                gemma
+                        ? Config.inverseRoot(positive(json, "query_pre_attn_scalar"))
+                        : Config.scale(heads.dim(), gain(json)),
                 windows(family, json),
                 gemma ? gemmaRotaries(json, heads.dim()) : List.of(rotary(json, heads.dim())),
                 biased(family, json),
@@ -171,10 +175,59 @@ final class ConfigJson {
         return window;
     }
 
+    private static String ropeKey(JsonObject json) {
+        return json.has("rope_scaling") && !json.object("rope_scaling").keys().isEmpty()
+                ? "rope_scaling"
+                : "rope_parameters";
+    }
+
+    private static String scaling(JsonObject rope) {
+        return rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
+    }
+
+    /** Returns YaRN's settings, if the model asks for it. */
+    private static @Nullable JsonObject yarn(JsonObject json) {
+        String key = ropeKey(json);
+        if (!json.has(key) || !scaling(json.object(key)).equals("yarn")) {
+            return null;
+        } else if (!json.object(key).has("original_max_position_embeddings")) {
+            throw json.invalid(key, "asks for yarn scaling, but has no original_max_position_embeddings");
+        }
+        return json.object(key);
+    }
+
     private static Rotary rotary(JsonObject json, int dim) {
-        boolean scaled =
-                json.has("rope_scaling") && !json.object("rope_scaling").keys().isEmpty();
-        return rotary(json, scaled ? "rope_scaling" : "rope_parameters", positive(json, "rope_theta", 10_000), dim);
+        double theta = positive(json, "rope_theta", 10_000);
+        JsonObject rope = yarn(json);
+        if (rope == null) {
+            return rotary(json, ropeKey(json), theta, dim);
+        }
+        refusePartialRotation(rope);
+        Yarn yarn = new Yarn(
+                positive(rope, "factor"),
+                positive(rope, "original_max_position_embeddings"),
+                positive(rope, "beta_fast", Yarn.FAST),
+                positive(rope, "beta_slow", Yarn.SLOW),
+                rope.bool("truncate", true));
+        double base = positive(rope, "rope_theta", theta);
+        return yarn.stretch(Rotary.of(base, dim), base, dim);
+    }
+
+    /** Returns what the rotation lengthens queries and keys by. */
+    private static double gain(JsonObject json) {
+        JsonObject rope = yarn(json);
+        if (rope == null) {
+            return 1;
+        }
+        double factor = positive(rope, "factor");
+        boolean weighted = rope.number("mscale", 0) != 0 && rope.number("mscale_all_dim", 0) != 0;
+        return positive(
+                rope,
+                "attention_factor",
+                weighted
+                        ? Yarn.gain(factor, positive(rope, "mscale"))
+                                / Yarn.gain(factor, positive(rope, "mscale_all_dim"))
+                        : Yarn.gain(factor, 1));
     }
 
     private static List<Rotary> gemmaRotaries(JsonObject json, int dim) {
@@ -204,9 +257,10 @@ final class ConfigJson {
             throw parent.unsupported(key, "differs by the type of layer, which is supported only for Gemma 3");
         }
         Rotary plain = Rotary.of(positive(rope, "rope_theta", theta), dim);
-        String kind = rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
+        String kind = scaling(rope);
         return switch (kind) {
-            case "default" -> plain;
+            // Dynamic scaling starts past max_position_embeddings, where no sequence goes.
+            case "default", "dynamic" -> plain;
             case "linear" -> plain.slowed(_ -> positive(rope, "factor"));
             case "llama3" ->
                 plain.slowedLikeLlama3(
@@ -216,7 +270,9 @@ final class ConfigJson {
                         positive(rope, "original_max_position_embeddings"));
             default ->
                 throw parent.unsupported(
-                        key, "asks for " + kind + " scaling, and only linear and llama3 are supported");
+                        key,
+                        "asks for " + kind
+                                + " scaling, and only linear, dynamic, llama3 and, but for Gemma 3, yarn are supported");
         };
     }
 

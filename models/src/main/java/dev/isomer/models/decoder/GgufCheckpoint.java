@@ -20,6 +20,8 @@ final class GgufCheckpoint extends Checkpoint {
         if (!config.rotaries().isEmpty()) {
             names.remove(GgufConfig.DIVISORS);
         }
+        // A text never reaches the encoders of images and sound, or the projector after them.
+        names.removeIf(name -> name.startsWith("v.") || name.startsWith("a.") || name.startsWith("mm."));
         return names;
     }
 

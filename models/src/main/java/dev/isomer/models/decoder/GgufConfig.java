@@ -11,10 +11,12 @@ import dev.isomer.models.safetensors.StoredTensor;
 import dev.isomer.models.weights.WeightSlab;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a GGUF file's settings with the meanings that llama.cpp gives them, and refuses by name any that is not implemented. */
 final class GgufConfig {
@@ -27,6 +29,27 @@ final class GgufConfig {
     private static final List<String> PROJECTIONS =
             List.of("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down");
 
+    /**
+     * The beginnings of settings that have no bearing on a text's logits in llama.cpp, unless they have been read here.
+     */
+    private static final List<String> WITHOUT_EFFECT = List.of(
+            "mm.",
+            "vision.",
+            "audio.",
+            "vocab_size",
+            "pooling_type",
+            "tensor_data_layout",
+            "expert_",
+            "attention.layer_norm_",
+            "rope.freq_base",
+            "rope.scaling.original_context_length",
+            "rope.scaling.finetuned",
+            "rope.scaling.yarn_");
+
+    /** Settings that a file may give for each layer. */
+    private static final List<String> PER_LAYER =
+            List.of("feed_forward_length", "attention.head_count", "attention.head_count_kv");
+
     private final Gguf file;
     private final JsonObject json;
     private final Family family;
@@ -34,8 +57,18 @@ final class GgufConfig {
 
     private GgufConfig(Gguf file) {
         this.file = file;
-        this.json = file.metadata();
-        this.family = Family.named(json, "general.architecture", each -> each.gguf);
+        this.family = Family.named(file.metadata(), "general.architecture", each -> each.gguf);
+        Map<String, @Nullable Object> values =
+                new LinkedHashMap<>(file.metadata().asMap());
+        for (String name : PER_LAYER) {
+            if (values.get(key(name)) instanceof List<?> layers && !layers.isEmpty()) {
+                if (Collections.frequency(layers, layers.getFirst()) < layers.size()) {
+                    throw file.metadata().unsupported(key(name), "differs from layer to layer, which is not supported");
+                }
+                values.put(key(name), layers.getFirst());
+            }
+        }
+        this.json = JsonObject.of(values, file.metadata().source());
     }
 
     static Config read(Gguf file) {
@@ -60,7 +93,10 @@ final class GgufConfig {
         int hidden = size(json, key("embedding_length"), MAX_SIZE);
         Config.Heads heads = Config.Heads.read(
                 json, hidden, key("attention.head_count"), key("attention.head_count_kv"), key("attention.key_length"));
-        require("attention.value_length", heads.dim(), "values must be as long as keys, " + heads.dim());
+        for (String name :
+                List.of("attention.value_length", "attention.key_length_swa", "attention.value_length_swa")) {
+            require(name, heads.dim(), "all keys and values must have the same length, " + heads.dim());
+        }
         boolean wide = family == Family.GEMMA3 && layers == GEMMA_27B_LAYERS;
         return new Config(
                 family,
@@ -70,7 +106,9 @@ final class GgufConfig {
                 size(json, key("context_length"), MAX_SIZE),
                 heads,
                 Config.epsilon(json, key(gpt2 ? "attention.layer_norm_epsilon" : "attention.layer_norm_rms_epsilon")),
-                Config.inverseRoot(wide ? Math.floorDiv(hidden, heads.queries()) : heads.dim()),
+                Config.scale(
+                        wide ? Math.floorDiv(hidden, heads.queries()) : heads.dim(),
+                        isYarn() ? Yarn.gain(factor(), 1) : 1),
                 windows(layers),
                 gpt2 ? List.of() : rotaries(heads.dim()),
                 gpt2
@@ -110,24 +148,42 @@ final class GgufConfig {
     }
 
     private List<Rotary> rotaries(int dim) {
-        require("rope.dimension_count", dim, "rotating other than a head's " + dim + " elements is not supported");
-        Rotary rotary = Rotary.of(positive(json, key("rope.freq_base"), 10_000), dim);
+        for (String name : List.of("rope.dimension_count", "rope.dimension_count_swa")) {
+            require(name, dim, "rotating other than a head's " + dim + " elements is not supported");
+        }
+        double theta = positive(json, key("rope.freq_base"), 10_000);
+        Rotary rotary = Rotary.of(theta, dim);
         if (file.has(DIVISORS)) {
             float[] divisors = divisors(dim / 2);
             rotary = rotary.slowed(pair -> divisors[pair]);
         }
-        double factor = linearFactor();
-        rotary = rotary.slowed(_ -> factor);
+        double factor = factor();
+        rotary = isYarn() ? yarn(factor).stretch(rotary, theta, dim) : rotary.slowed(_ -> factor);
         return family == Family.GEMMA3
                 ? List.of(rotary, Rotary.of(positive(json, key("rope.freq_base_swa"), 10_000), dim))
                 : List.of(rotary);
     }
 
-    private double linearFactor() {
+    /** Gemma 3 would need a scale of scores for each kind of layer. */
+    private boolean isYarn() {
+        return family != Family.GEMMA3 && family != Family.GPT2 && "yarn".equals(json.get(key("rope.scaling.type")));
+    }
+
+    private Yarn yarn(double factor) {
+        String original = key("rope.scaling.original_context_length");
+        if (!json.has(original)) {
+            throw json.invalid(original, "is missing, and yarn scaling needs it");
+        }
+        // For these families llama.cpp reads none of the keys that would refine it.
+        return new Yarn(factor, positive(json, original), Yarn.FAST, Yarn.SLOW, true);
+    }
+
+    private double factor() {
         String type = key("rope.scaling.type");
         String kind = json.string(type, "linear");
-        if (!kind.equals("linear") && !kind.equals("none")) {
-            throw json.unsupported(type, "asks for " + kind + " scaling, and only linear is supported");
+        if (!kind.equals("linear") && !kind.equals("none") && !isYarn()) {
+            throw json.unsupported(
+                    type, "asks for " + kind + " scaling, and only linear and, but for Gemma 3, yarn are supported");
         }
         require("rope.scaling.attn_factor", 1, "scaling the rotation is not supported");
         String older = key("rope.scale_linear");
@@ -157,12 +213,17 @@ final class GgufConfig {
         if (!json.bool(key("attention.causal"), true)) {
             throw json.unsupported(key("attention.causal"), "is false, and only causal attention generates text");
         }
-        Stream.of("vocab_size", "pooling_type", "rope.scaling.original_context_length", "rope.scaling.finetuned")
-                .forEach(harmless -> read.add(key(harmless)));
+        String window = family.gguf + ".attention.sliding_window";
+        if (json.number(window, 0) >= json.number(key("context_length"))) {
+            read.add(window);
+        }
         for (String key : json.keys()) {
             Object value = json.get(key);
             boolean off = Boolean.FALSE.equals(value) || (value instanceof Number number && number.doubleValue() == 0);
-            if (key.startsWith(family.gguf + ".") && !read.contains(key) && !off) {
+            if (key.startsWith(family.gguf + ".")
+                    && !read.contains(key)
+                    && !off
+                    && WITHOUT_EFFECT.stream().noneMatch(name -> key.startsWith(name, family.gguf.length() + 1))) {
                 throw json.unsupported(key, "is set, and is not supported. Ignoring it could change the result");
             }
         }

@@ -20,9 +20,10 @@ import org.jspecify.annotations.Nullable;
 final class TransformersCheckpoint extends Checkpoint {
     private static final Pattern NAME = Pattern.compile("(?:blk\\.(\\d+)\\.)?(\\w+)(\\.weight|\\.bias)");
 
-    /** Tables that older versions saved though the settings determine them, and Gemma 3's image encoder. */
-    private static final Pattern UNUSED = Pattern.compile(
-            "rotary_emb\\.inv_freq$|\\.attn\\.(masked_)?bias$|^(model\\.)?(vision_tower|multi_modal_projector)\\.");
+    /** Tables that older versions saved though the settings determine them, Gemma 3's image encoder, and training's heads. */
+    private static final Pattern UNUSED =
+            Pattern.compile("rotary_emb\\.(inv_freq|cos_cached|sin_cached)$|\\.attn\\.(masked_)?bias$"
+                    + "|^(model\\.)?(vision_tower|multi_modal_projector|v_head|multiple_choice_head)\\.");
 
     private static final Map<String, String> LLAMA = Map.ofEntries(
             entry("token_embd", "embed_tokens"),
