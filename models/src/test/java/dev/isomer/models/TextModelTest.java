@@ -94,14 +94,17 @@ class TextModelTest {
     }
 
     @Test
-    void thereIsOneStartTokenWhetherOrNotTheTemplateWritesIt() {
+    void aChatHasOnlyTheStartTokensThatItsTemplateWrites() {
         TinyTokenizer.writeWithStartToken(folder);
         assertThat(chatIds()).containsExactly(START, 'u', 'x', END, START);
         TinyModel.put(folder, "chat_template.jinja", "y");
-        assertThat(chatIds()).containsExactly(START, 'y');
-
-        TinyTokenizer.write(folder);
         assertThat(chatIds()).containsExactly('y');
+        TinyModel.put(folder, "chat_template.jinja", " <|im_start|>y");
+        assertThat(chatIds()).containsExactly(' ', START, 'y');
+    }
+
+    @Test
+    void aRawTextHasTheStartTokenThatTheSettingsAskFor() {
         TinyModel.put(folder, "tokenizer_config.json", "{\"add_bos_token\": true, \"bos_token\": \"<|im_start|>\"}");
         try (TextModel model = load()) {
             assertThat(model.complete("z", ONE).promptIds()).containsExactly(START, 'z');

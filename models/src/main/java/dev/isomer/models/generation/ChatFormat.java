@@ -8,9 +8,9 @@ import dev.isomer.models.tokenizer.PromptEncoder;
 import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -20,71 +20,77 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Turns conversations into ids. What a template makes of tools and names is learnt by rendering a sample. Thread-safe. */
+/** Turns conversations into ids. What a template makes of turns, tools and names is learnt by rendering samples. Thread-safe. */
 final class ChatFormat {
     // Marks come from the Private Use Area, which no normalization changes and no template trims.
     private static final char FIRST_MARK = 0xE000;
     private static final char LAST_MARK = 0xF8FF;
     private static final Pattern ESCAPE = Pattern.compile("\\\\u([ef][0-9a-f]{3})");
 
-    /** Whether the template writes tools, calls and results, and the syntax of an answer's calls if it can be read. */
-    private record ToolSupport(boolean written, Optional<CallSyntax> syntax) {}
-
     private final ChatTemplate template;
     private final Tokenizer tokenizer;
     private final ControlTokens controls;
 
+    /** Whether the template writes tools, calls and results. */
+    private final boolean writesTools;
+
+    private final Optional<CallSyntax> syntax;
+
+    /** The tags around reasoning, which templates look for in earlier answers, and which open no role. */
+    private final List<String> reasoningTags;
+
     /** By role, whether the template writes a participant's name. */
     private final Map<String, Boolean> writesName = new ConcurrentHashMap<>();
-
-    /** Found at first use. Threads that race find the same. */
-    private volatile @Nullable ToolSupport support;
 
     ChatFormat(ChatTemplate template, Tokenizer tokenizer) {
         this.template = template;
         this.tokenizer = tokenizer;
-        this.controls = new ControlTokens(
-                tokenizer, sample(List.of(Message.user(""), Message.assistant(""), Message.user("")), List.of()));
+        String withTools = sample(
+                List.of(
+                        Message.user("Hello"),
+                        Message.assistant("", List.of(ToolCall.of("sample123", "sample", "{\"a\": \"ARGUMENT\"}"))),
+                        Message.tool("sample123", "OUTCOME")),
+                List.of(Tool.of("sample", "PURPOSE", """
+                        {"type": "object", "properties": {"a": {"type": "string", "description": "A"}}, "required": ["a"]}""")));
+        writesTools = withTools.contains("PURPOSE") && withTools.contains("ARGUMENT") && withTools.contains("OUTCOME");
+        syntax = writesTools ? CallSyntax.in(withTools, "sample") : Optional.of(CallSyntax.QWEN);
+        Message user = Message.user(TemplateMarkers.TEXT);
+        Message answer = Message.assistant(TemplateMarkers.TEXT);
+        // Some templates take no system message, and some write more for an answer that comes last.
+        TemplateMarkers markers = new TemplateMarkers(
+                List.of(
+                        sample(List.of(Message.system(TemplateMarkers.TEXT), user, answer), List.of()),
+                        sample(List.of(user, answer, user), List.of())),
+                writesTools ? withTools : String.join("", Conversation.TOOL_TAGS),
+                template.sources());
+        controls = new ControlTokens(tokenizer, markers::includes, markers.texts());
+        reasoningTags = controls.spellings().stream()
+                .filter(marker -> marker.toLowerCase(Locale.ROOT).contains("think"))
+                .sorted()
+                .toList();
     }
 
     private String sample(List<Message> messages, List<Tool> tools) {
         try {
-            return template.render(new Conversation(messages, tools).variables(UnaryOperator.identity()), _ -> {});
+            return template.render(new Conversation(messages, tools).variables(), _ -> {});
         } catch (IsomerException refusal) {
             return "";
         }
     }
 
-    private ToolSupport support() {
-        ToolSupport known = support;
-        if (known == null) {
-            String chat = sample(
-                    List.of(
-                            Message.user("Hello"),
-                            Message.assistant("", List.of(ToolCall.of("sample123", "sample", "{\"a\": \"ARGUMENT\"}"))),
-                            Message.tool("sample123", "OUTCOME")),
-                    List.of(Tool.of("sample", "PURPOSE", """
-                            {"type": "object", "properties": {"a": {"type": "string", "description": "A"}}, "required": ["a"]}""")));
-            boolean written = chat.contains("PURPOSE") && chat.contains("ARGUMENT") && chat.contains("OUTCOME");
-            known = new ToolSupport(written, written ? CallSyntax.in(chat, "sample") : Optional.of(CallSyntax.QWEN));
-            support = known;
-        }
-        return known;
-    }
-
     /** Returns how the model writes a call, unless that is in a way that cannot be read. */
     Optional<CallSyntax> syntax() {
-        return support().syntax();
+        return syntax;
     }
 
     /** Returns the conversation as the template gets it. */
     Conversation adapted(Conversation given) {
-        if (given.usesTools() && !support().written()) {
+        if (given.usesTools() && !writesTools) {
             // Describing joins messages, which then have no one name.
             return given.withNamesInText(_ -> false).described();
         }
         Conversation chat = given.withNamesInText(role -> writesName.computeIfAbsent(role, this::sampleHasName));
-        return chat.usesTools() && syntax().filter(CallSyntax::isMistral).isPresent() ? chat.withShortIds() : chat;
+        return chat.usesTools() && syntax.filter(CallSyntax::isMistral).isPresent() ? chat.withShortIds() : chat;
     }
 
     private boolean sampleHasName(String role) {
@@ -98,25 +104,47 @@ final class ChatFormat {
     }
 
     /**
-     * Returns the ids of a conversation, in which only the template has written control tokens.
+     * Returns the ids of a conversation, in which only the template has written markers.
      *
      * <p>Marking whole spellings leaves all other text as the template expects it. But a template that cuts or joins texts
      * could make a spelling out of parts. Marking the parts too prevents that, yet hides tags that templates look for.
-     * So the second rendering is the judge of the first, and is used only if their control tokens differ.
+     * So the second rendering is the judge of the first, and is used only if their markers differ.
      */
     int[] encode(Conversation given, int contextLength) {
-        Conversation chat = adapted(given);
-        char mark = unusedMark(chat);
-        Map<String, @Nullable Object> whole = chat.variables(text -> controls.markWhole(text, mark));
+        char mark = unusedMark(given);
         PromptEncoder encoder = new PromptEncoder(tokenizer, contextLength, mark);
-        String text = render(whole, mark, encoder);
-        int[] ids = encoder.encode(text);
-        Map<String, @Nullable Object> parts = chat.variables(part -> controls.markParts(part, mark));
+        Map<String, @Nullable Object> whole = variables(given, text -> controls.markWhole(text, mark));
+        ControlTokens.Spelled first = controls.spellOut(render(whole, mark, encoder), mark);
+        int[] ids = encoder.encode(first.text());
+        Map<String, @Nullable Object> parts = variables(given, text -> controls.markParts(text, mark));
         if (parts.equals(whole)) {
             return ids;
         }
-        String guarded = render(parts, mark, _ -> {});
-        return Arrays.equals(controls.in(text, mark), controls.in(guarded, mark)) ? ids : encoder.encode(guarded);
+        ControlTokens.Spelled second = controls.spellOut(render(parts, mark, _ -> {}), mark);
+        return first.markers().equals(second.markers()) ? ids : encoder.encode(second.text());
+    }
+
+    private Map<String, @Nullable Object> variables(Conversation given, UnaryOperator<String> marking) {
+        UnaryOperator<String> answer = marking;
+        for (String tag : reasoningTags) {
+            answer = around(tag, answer);
+        }
+        return adapted(given.marked(new Conversation.Marking(answer, marking))).variables();
+    }
+
+    /** Returns a marking that leaves {@code tag} as it is. */
+    private static UnaryOperator<String> around(String tag, UnaryOperator<String> marking) {
+        return text -> {
+            StringBuilder marked = new StringBuilder();
+            int done = 0;
+            for (int at = text.indexOf(tag); at >= 0; at = text.indexOf(tag, done)) {
+                marked.append(marking.apply(text.substring(done, at))).append(tag);
+                done = at + tag.length();
+            }
+            return done == 0
+                    ? marking.apply(text)
+                    : marked.append(marking.apply(text.substring(done))).toString();
+        };
     }
 
     private String render(Map<String, @Nullable Object> variables, char mark, Consumer<String> listener) {
@@ -129,13 +157,14 @@ final class ChatFormat {
 
     private static char unusedMark(Conversation chat) {
         BitSet used = new BitSet();
-        var _ = chat.variables(text -> {
+        UnaryOperator<String> note = text -> {
             text.chars().filter(c -> c >= FIRST_MARK).forEach(used::set);
             for (Matcher escape = ESCAPE.matcher(text); escape.find(); ) {
                 used.set(Integer.parseInt(escape.group(1), 16));
             }
             return text;
-        });
+        };
+        var _ = chat.marked(new Conversation.Marking(note, note)).variables();
         int mark = used.nextClearBit(FIRST_MARK);
         if (mark > LAST_MARK) {
             throw new IsomerException(

@@ -2,8 +2,10 @@ package dev.isomer.models.generation;
 
 import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.compiler.text.TextFile;
+import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.jinja.Template;
 import dev.isomer.models.tokenizer.GgufTokenizer;
+import dev.isomer.models.tokenizer.TokenizerSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
@@ -12,16 +14,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A model's chat template, with the special tokens that it may name. Immutable. */
 final class ChatTemplate {
-    static final String FILE = "chat_template.jinja";
+    private static final String FILE = "chat_template.jinja";
+    private static final String TOOL_FILE = "additional_chat_templates/tool_use.jinja";
+
+    /** Where models that also take images used to keep theirs. */
+    private static final String PROCESSOR_FILE = "chat_template.json";
 
     private static final String KEY = "chat_template";
     private static final String TOOL_USE = "tool_use";
-    private static final List<String> TOKENS =
-            List.of("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token");
     private static final String GGUF_KEY = "tokenizer.chat_template";
 
     /** GGUF's words for the same tokens. The misspelling is the format's own. */
@@ -40,37 +45,52 @@ final class ChatTemplate {
             "mask");
 
     private final Template template;
+    private final String source;
 
     /** A template for chats with tools. It is parsed when it is used, so that a fault in it is no obstacle to others. */
     private final Optional<String> toolSource;
 
     private final Map<String, String> tokens;
 
-    private ChatTemplate(Template template, Optional<String> toolSource, Map<String, String> tokens) {
+    private ChatTemplate(String source, String name, Optional<String> toolSource, Map<String, String> tokens) {
+        this.template = Template.parse(source, name);
+        this.source = source;
         this.toolSource = toolSource;
-        this.template = template;
         this.tokens = tokens;
     }
 
-    /** Reads the template in {@code file}, which wins as it does in transformers, or else the one in {@code settings}. */
-    static ChatTemplate of(String model, Optional<Path> file, JsonObject settings) {
-        Template template;
-        Optional<String> toolSource = Optional.empty();
+    /** Fetches a folder's templates, and returns their parsing. Files of their own outrank the settings, as in transformers. */
+    static Supplier<ChatTemplate> fetch(ModelFiles files, TokenizerSettings settings) {
+        Map<String, String> tokens = settings.namedTokens();
+        Optional<Path> file = files.find(FILE);
         if (file.isPresent()) {
-            template = Template.parse(TextFile.read(file.get()), file.get().toString());
-        } else if (settings.has(KEY)) {
-            toolSource = source(settings, TOOL_USE);
-            template = Template.parse(
-                    source(settings, "default").orElseThrow(() -> noDefault(settings)),
-                    settings.source() + ": \"" + KEY + "\"");
-        } else {
-            throw absent(model, FILE + " or tokenizer_config.json");
+            Optional<Path> toolFile = files.find(TOOL_FILE);
+            return () -> new ChatTemplate(
+                    TextFile.read(file.get()), file.get().toString(), toolFile.map(TextFile::read), tokens);
+        } else if (settings.json().has(KEY)) {
+            return () -> in(settings.json(), tokens);
         }
-        Map<String, String> tokens = new HashMap<>();
-        for (String name : TOKENS) {
-            TextFormat.specialToken(settings, name).ifPresent(token -> tokens.put(name, token));
+        try {
+            Path older = files.find(PROCESSOR_FILE)
+                    .orElseThrow(() -> absent(files.name(), FILE + " or tokenizer_config.json"));
+            return () -> in(JsonObject.read(older), tokens);
+        } catch (IsomerException refusal) {
+            if (refusal.reason() == Reason.CANCELLED) {
+                throw refusal;
+            }
+            // Most models that come this far are not for chats, and must load even if the hub cannot be asked.
+            return () -> {
+                throw refusal;
+            };
         }
-        return new ChatTemplate(template, toolSource, tokens);
+    }
+
+    private static ChatTemplate in(JsonObject settings, Map<String, String> tokens) {
+        return new ChatTemplate(
+                source(settings, "default").orElseThrow(() -> noDefault(settings)),
+                settings.source() + ": \"" + KEY + "\"",
+                source(settings, TOOL_USE),
+                tokens);
     }
 
     /** Reads the template in a GGUF file's metadata. */
@@ -78,14 +98,16 @@ final class ChatTemplate {
         if (!metadata.has(GGUF_KEY)) {
             throw absent(model, "its key " + GGUF_KEY);
         }
-        Template template = Template.parse(metadata.string(GGUF_KEY), metadata.source() + ": \"" + GGUF_KEY + "\"");
         List<?> vocabulary = metadata.list("tokenizer.ggml.tokens");
         Map<String, String> tokens = new HashMap<>();
         GGUF_ROLES.forEach((name, role) ->
                 GgufTokenizer.id(metadata, role).ifPresent(id -> tokens.put(name, String.valueOf(vocabulary.get(id)))));
         String toolKey = GGUF_KEY + "." + TOOL_USE;
         return new ChatTemplate(
-                template, metadata.has(toolKey) ? Optional.of(metadata.string(toolKey)) : Optional.empty(), tokens);
+                metadata.string(GGUF_KEY),
+                metadata.source() + ": \"" + GGUF_KEY + "\"",
+                metadata.has(toolKey) ? Optional.of(metadata.string(toolKey)) : Optional.empty(),
+                tokens);
     }
 
     private static IsomerException absent(String model, String place) {
@@ -110,6 +132,11 @@ final class ChatTemplate {
                 .map(named -> named.string("name"))
                 .toList();
         return settings.unsupported(KEY, "has no template named default, only " + names);
+    }
+
+    /** Returns the source of both templates. */
+    String sources() {
+        return source + toolSource.orElse("");
     }
 
     /** Returns the text of a {@link Conversation}'s variables, up to where the assistant's answer starts, and shows its parts to {@code listener}. */

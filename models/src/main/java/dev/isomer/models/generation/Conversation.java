@@ -18,7 +18,24 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Messages and the tools on offer, and the variables that transformers would give a chat template for them. */
-record Conversation(List<Message> messages, List<Tool> tools) {
+record Conversation(List<Message> messages, List<Tool> tools, Marking marking) {
+    /**
+     * What becomes of the caller's strings on their way into a prompt.
+     *
+     * @param answer applies to the texts of the assistant's messages
+     * @param text applies to all others
+     */
+    record Marking(UnaryOperator<String> answer, UnaryOperator<String> text) {
+        static final Marking NONE = new Marking(UnaryOperator.identity(), UnaryOperator.identity());
+
+        String content(Message message) {
+            return (message.role().equals("assistant") ? answer : text).apply(message.content());
+        }
+    }
+
+    /** The tags of the form in which tools are {@link #described}. */
+    static final List<String> TOOL_TAGS = List.of("<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>");
+
     private static final Template TO_JSON = Template.parse("{{ value | tojson }}", "a tool's JSON");
 
     Conversation {
@@ -39,17 +56,25 @@ record Conversation(List<Message> messages, List<Tool> tools) {
         }
     }
 
+    Conversation(List<Message> messages, List<Tool> tools) {
+        this(messages, tools, Marking.NONE);
+    }
+
+    Conversation marked(Marking newMarking) {
+        return new Conversation(messages, tools, newMarking);
+    }
+
     boolean usesTools() {
         return !tools.isEmpty()
                 || messages.stream().anyMatch(message -> !message.toolCalls().isEmpty());
     }
 
-    /** Returns {@code messages} and {@code tools}, with each of the caller's strings passed through {@code text}. */
-    Map<String, @Nullable Object> variables(UnaryOperator<String> text) {
+    /** Returns {@code messages} and {@code tools}, marked. */
+    Map<String, @Nullable Object> variables() {
+        UnaryOperator<String> text = marking.text();
         List<Object> turns = new ArrayList<>();
         for (Message message : messages) {
-            Map<String, @Nullable Object> turn =
-                    object("role", message.role(), "content", text.apply(message.content()));
+            Map<String, @Nullable Object> turn = object("role", message.role(), "content", marking.content(message));
             if (!message.toolCalls().isEmpty()) {
                 turn.put(
                         "tool_calls",
@@ -126,7 +151,7 @@ record Conversation(List<Message> messages, List<Tool> tools) {
                     .orElse(calls.isEmpty() ? message : Message.assistant(message.content(), calls));
             changed.add(message.name().map(turn::withName).orElse(turn));
         }
-        return new Conversation(changed, tools);
+        return new Conversation(changed, tools, marking);
     }
 
     /** Returns it with the participants' names moved before their texts, except in the roles that keep them. */
@@ -136,7 +161,8 @@ record Conversation(List<Message> messages, List<Tool> tools) {
                         .map(message ->
                                 message.name().isEmpty() || keeps.test(message.role()) ? message : signed(message))
                         .toList(),
-                tools);
+                tools,
+                marking);
     }
 
     private static Message signed(Message message) {
@@ -148,23 +174,29 @@ record Conversation(List<Message> messages, List<Tool> tools) {
         };
     }
 
-    /** Returns it as plain messages that describe the tools, calls and results, for a template that knows of none. */
+    /**
+     * Returns it as plain messages that describe the tools, calls and results, for a template that knows of none. The caller's
+     * strings are marked before the tags join them, so the result needs no more marking.
+     */
     Conversation described() {
         List<Message> plain = new ArrayList<>();
         List<String> results = new ArrayList<>();
         for (Message message : messages) {
             if (message.role().equals("tool")) {
-                results.add("<tool_response>\n" + message.content() + "\n</tool_response>");
+                results.add("<tool_response>\n" + marking.content(message) + "\n</tool_response>");
                 continue;
             }
             // Some templates demand that the user and the assistant take turns.
             boolean joins = message.role().equals("user");
             if (joins) {
-                results.add(message.content());
+                results.add(marking.content(message));
             }
             flush(results, plain);
             if (!joins) {
-                plain.add(message.toolCalls().isEmpty() ? message : Message.assistant(spelled(message)));
+                plain.add(
+                        message.role().equals("system")
+                                ? Message.system(marking.content(message))
+                                : Message.assistant(spelled(message)));
             }
         }
         flush(results, plain);
@@ -186,19 +218,18 @@ record Conversation(List<Message> messages, List<Tool> tools) {
         }
     }
 
-    private static String spelled(Message message) {
-        StringBuilder text = new StringBuilder(message.content());
+    private String spelled(Message message) {
+        StringBuilder text = new StringBuilder(marking.content(message));
         for (ToolCall call : message.toolCalls()) {
             text.append(text.isEmpty() ? "" : "\n").append("<tool_call>\n");
-            text.append(line(function(call, UnaryOperator.identity()))).append("\n</tool_call>");
+            text.append(line(function(call, marking.text()))).append("\n</tool_call>");
         }
         return text.toString();
     }
 
     private String offer() {
         StringBuilder text = new StringBuilder("You can call these tools:\n");
-        tools.forEach(
-                tool -> text.append(line(tool(tool, UnaryOperator.identity()))).append('\n'));
+        tools.forEach(tool -> text.append(line(tool(tool, marking.text()))).append('\n'));
         return text
                 + "To call one, write:\n<tool_call>\n{\"name\": <its name>, \"arguments\": <a JSON object>}\n</tool_call>";
     }

@@ -8,13 +8,13 @@ import dev.isomer.models.tokenizer.GgufTokenizer;
 import dev.isomer.models.tokenizer.PromptEncoder;
 import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.models.tokenizer.Tokenizer;
-import dev.isomer.models.tokenizer.TokenizerJson;
+import dev.isomer.models.tokenizer.TokenizerFiles;
+import dev.isomer.models.tokenizer.TokenizerSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -29,13 +29,23 @@ public final class TextFormat {
     private final Tokenizer tokenizer;
     private final Supplier<ChatFormat> chatFormat;
     private final OptionalInt start;
+
+    /** Whether a chat gets the start token too, as in llama.cpp. In transformers only its template can write one. */
+    private final boolean startsChats;
+
     private final Set<Long> ends;
     private final int contextLength;
 
-    private TextFormat(Tokenizer tokenizer, Supplier<ChatTemplate> template, OptionalInt start, Set<Long> ends) {
+    private TextFormat(
+            Tokenizer tokenizer,
+            Supplier<ChatTemplate> template,
+            OptionalInt start,
+            boolean startsChats,
+            Set<Long> ends) {
         this.tokenizer = tokenizer;
         this.chatFormat = deferringRefusal(() -> new ChatFormat(template.get(), tokenizer));
         this.start = start;
+        this.startsChats = startsChats;
         this.ends = ends;
         this.contextLength = Integer.MAX_VALUE;
     }
@@ -44,6 +54,7 @@ public final class TextFormat {
         this.tokenizer = format.tokenizer;
         this.chatFormat = format.chatFormat;
         this.start = format.start;
+        this.startsChats = format.startsChats;
         this.ends = format.ends;
         this.contextLength = contextLength;
     }
@@ -58,27 +69,29 @@ public final class TextFormat {
         Tokenizer tokenizer = GgufTokenizer.of(ggufMetadata);
         Set<Long> ends = new HashSet<>();
         GgufTokenizer.ends(ggufMetadata, tokenizer).forEach(id -> ends.add(id.longValue()));
-        return new TextFormat(tokenizer, () -> ChatTemplate.ofGguf(model, ggufMetadata), tokenizer.startToken(), ends);
+        return new TextFormat(
+                tokenizer, () -> ChatTemplate.ofGguf(model, ggufMetadata), tokenizer.startToken(), true, ends);
     }
 
     /** Fetches the files on this thread, and returns the slow part, their parsing, for any thread to run. */
     public static Supplier<TextFormat> fetch(ModelFiles files, JsonObject config) {
-        Path tokenizer = files.require("tokenizer.json");
-        Optional<Path> settings = files.find("tokenizer_config.json");
+        TokenizerFiles tokenizer = new TokenizerFiles(files);
         Optional<Path> generation = files.find("generation_config.json");
-        Optional<Path> template = files.find(ChatTemplate.FILE);
+        Supplier<ChatTemplate> template = ChatTemplate.fetch(files, tokenizer.settings());
         return () -> of(
-                files.name(),
-                TokenizerJson.read(tokenizer),
-                readOrEmpty(settings),
+                tokenizer.read(),
+                tokenizer.settings(),
                 template,
-                List.of(config, readOrEmpty(generation)));
+                generation.map(file -> List.of(config, JsonObject.read(file))).orElse(List.of(config)));
     }
 
     private static TextFormat of(
-            String model, Tokenizer tokenizer, JsonObject settings, Optional<Path> template, List<JsonObject> configs) {
+            Tokenizer tokenizer,
+            TokenizerSettings settings,
+            Supplier<ChatTemplate> template,
+            List<JsonObject> configs) {
         OptionalInt start = tokenizer.startToken();
-        if (start.isEmpty() && settings.bool("add_bos_token", false)) {
+        if (start.isEmpty() && settings.addsStart()) {
             start = specialId(tokenizer, settings, "bos_token");
         }
         Set<Long> ends = new HashSet<>();
@@ -90,12 +103,16 @@ public final class TextFormat {
                 ends.add((long) config.integer("eos_token_id"));
             }
         }
-        specialId(tokenizer, settings, "eos_token").ifPresent(id -> ends.add((long) id));
-        return new TextFormat(tokenizer, () -> ChatTemplate.of(model, template, settings), start, ends);
-    }
-
-    private static JsonObject readOrEmpty(Optional<Path> file) {
-        return file.isPresent() ? JsonObject.read(file.get()) : JsonObject.of(Map.of(), "");
+        OptionalInt end = specialId(tokenizer, settings, "eos_token");
+        if (ends.isEmpty() && end.orElse(-1) >= configs.getFirst().integer("vocab_size", Integer.MAX_VALUE)) {
+            throw settings.json()
+                    .invalid(
+                            "eos_token",
+                            "is \"" + tokenizer.token(end.getAsInt())
+                                    + "\", which is past the model's vocab_size, so no answer could end");
+        }
+        end.ifPresent(id -> ends.add((long) id));
+        return new TextFormat(tokenizer, template, start, false, ends);
     }
 
     /** A template that is absent or unusable is no obstacle to raw text, so only a chat hears of it. */
@@ -110,22 +127,9 @@ public final class TextFormat {
         }
     }
 
-    /** Returns a token of {@code tokenizer_config.json}, which older versions of transformers saved as an object. */
-    static Optional<String> specialToken(JsonObject settings, String key) {
-        if (!settings.has(key)) {
-            return Optional.empty();
-        }
-        return Optional.of(
-                settings.get(key) instanceof Map ? settings.object(key).string("content") : settings.string(key));
-    }
-
-    private static OptionalInt specialId(Tokenizer tokenizer, JsonObject settings, String key) {
-        String token = specialToken(settings, key).orElse("");
-        OptionalInt id = token.isEmpty() ? OptionalInt.empty() : tokenizer.id(token);
-        if (id.isEmpty() && !token.isEmpty()) {
-            throw settings.invalid(key, "is \"" + token + "\", which is not a token of tokenizer.json");
-        }
-        return id;
+    private static OptionalInt specialId(Tokenizer tokenizer, TokenizerSettings settings, String role) {
+        String token = settings.namedTokens().get(role);
+        return token == null ? OptionalInt.empty() : tokenizer.id(token);
     }
 
     /** Returns the ids of a conversation, up to where the assistant's answer starts. */
@@ -140,7 +144,8 @@ public final class TextFormat {
                     "The chat has " + messages.size() + " messages, but the context holds " + contextLength
                             + " tokens.");
         }
-        return started(chatFormat().encode(new Conversation(messages, tools), contextLength));
+        int[] ids = chatFormat().encode(new Conversation(messages, tools), contextLength);
+        return startsChats ? started(ids) : ids;
     }
 
     ChatFormat chatFormat() {

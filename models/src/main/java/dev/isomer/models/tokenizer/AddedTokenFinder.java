@@ -25,8 +25,10 @@ final class AddedTokenFinder {
         }
     }
 
-    boolean startsAt(String text, int at) {
-        return longestAt(text, at) >= 0;
+    /** Returns the longest spelling that starts at {@code at}, or an empty string. */
+    String longest(String text, int at) {
+        int found = longestAt(text, at);
+        return found < 0 ? "" : spellings[found];
     }
 
     /** Splits a text. A token of one character, which no mark can divide, does not count if {@code mark} follows it. */

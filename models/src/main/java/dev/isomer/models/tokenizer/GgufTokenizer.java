@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.OptionalInt;
 import java.util.Set;
 
@@ -25,7 +26,39 @@ public final class GgufTokenizer {
 
     /** A file has room for few end tokens, and converters often leave out the end of a turn, so names count too. */
     private static final Set<String> END_NAMES = Set.of(
-            "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "<|im_end|>", "<|endoftext|>", "<|end|>", "<end_of_turn>");
+            "<|eot_id|>",
+            "<|eom_id|>",
+            "<|end_of_text|>",
+            "<|im_end|>",
+            "<|endoftext|>",
+            "<|end|>",
+            "<end_of_turn>",
+            "<|eot|>",
+            "<|return|>",
+            "<|call|>",
+            "<|calls|>",
+            "<|flush|>",
+            "<EOT>",
+            "_<EOT>",
+            "[EOT]",
+            "[EOS]",
+            "[e~[",
+            "<end_of_utterance>",
+            "<｜end▁of▁sentence｜>",
+            "<|ifm|im_end|>");
+
+    /** These end an answer where they are special. Gemma has {@code </s>} as a piece of HTML. */
+    private static final Set<String> SPECIAL_END_NAMES = Set.of(
+            "<eos>",
+            "</s>",
+            "<|fim_pad|>",
+            "<fim-pad>",
+            "<fim_pad>",
+            "<|fim_repo|>",
+            "<|repo_name|>",
+            "<fim-repo>",
+            "<reponame>",
+            "<|file_sep|>");
 
     /** SentencePiece's kinds of token, in the order of their numbers. */
     private enum Type {
@@ -81,24 +114,31 @@ public final class GgufTokenizer {
             return OptionalInt.empty();
         }
         int id = metadata.integer(key);
-        if (id < 0 || id >= count) {
+        if (id >= 0 && id < count) {
+            return OptionalInt.of(id);
+        } else if (role.equals("bos") || role.equals("eos")) {
             throw metadata.invalid(key, "is " + id + ", but the vocabulary has " + count + " tokens");
         }
-        return OptionalInt.of(id);
+        // A padding token that was added without an embedding is no obstacle in llama.cpp either.
+        return OptionalInt.empty();
     }
 
     /** Returns the ids that end an answer, given the tokenizer that was read from {@code metadata}. */
     public static Set<Integer> ends(JsonObject metadata, Tokenizer tokenizer) {
         Set<Integer> ends = new HashSet<>();
-        for (String role : List.of("eos", "eot", "eom")) {
+        for (String role : List.of("eos", "eot", "eom", "fim_pad", "fim_rep", "fim_sep")) {
             id(metadata, role).ifPresent(ends::add);
         }
-        for (String name : END_NAMES) {
-            tokenizer.id(name).ifPresent(ends::add);
-        }
-        // Gemma has the second as a piece of HTML.
-        for (String name : List.of("<eos>", "</s>")) {
-            tokenizer.id(name).stream().filter(tokenizer::isSpecial).forEach(ends::add);
+        // Where other tokens end a turn, this one ends only a part of it.
+        boolean inParts = tokenizer.id("<|return|>").isPresent()
+                || tokenizer.id("<|flush|>").isPresent();
+        for (AddedToken token : tokenizer.addedTokens()) {
+            String name = token.content();
+            if (token.special()
+                    && (END_NAMES.contains(name) || SPECIAL_END_NAMES.contains(name))
+                    && !(inParts && name.equals("<|end|>"))) {
+                ends.add(token.id());
+            }
         }
         if (metadata.has(MORE_ENDS)) {
             metadata.longs(MORE_ENDS).stream().filter(id -> id == id.intValue()).forEach(id -> ends.add(id.intValue()));
@@ -110,12 +150,13 @@ public final class GgufTokenizer {
         readTypes();
         Vocabulary vocabulary = vocabulary();
         boolean pieces = pipeline.decoding() instanceof Decoding.Pieces;
+        boolean scored = metadata.string("tokenizer.ggml.model").equals("llama");
         Bpe model = new Bpe(
                 vocabulary,
-                pieces ? scoredMerges(vocabulary) : listedMerges(vocabulary),
+                scored ? scoredMerges(vocabulary) : listedMerges(vocabulary),
                 pipeline.ignoreMerges(),
                 pieces ? new ByteFallback(vocabulary) : null,
-                pieces ? unknownId(vocabulary) : -1,
+                scored ? unknownId(vocabulary) : -1,
                 true);
         Framing framing = new Framing(frame("bos", pipeline.addsStart()), frame("eos", false));
         return new Tokenizer(
@@ -143,6 +184,9 @@ public final class GgufTokenizer {
     private Vocabulary vocabulary() {
         StringPool pool = new StringPool();
         IntList ids = new IntList();
+        // The format cannot say that a token swallows white space, so llama.cpp goes by the model's name.
+        String name = metadata.get("general.name") instanceof String text ? text.toLowerCase(Locale.ROOT) : "";
+        boolean phi3 = name.contains("phi-3") || name.contains("phi3");
         for (int id = 0; id < types.length; id++) {
             if (!(tokens.get(id) instanceof String token)) {
                 throw metadata.invalid(TOKENS, "must hold strings");
@@ -158,17 +202,19 @@ public final class GgufTokenizer {
             if (token.isEmpty() || types[id] == Type.UNUSED) {
                 continue;
             }
-            if (token.charAt(0) == '<' && END_NAMES.contains(token)) {
+            if ("<[_".indexOf(token.charAt(0)) >= 0 && END_NAMES.contains(token)) {
                 types[id] = Type.CONTROL;
             }
             boolean special = types[id] == Type.CONTROL || types[id] == Type.UNKNOWN;
             if (special || types[id] == Type.USER_DEFINED) {
-                add(new AddedToken(id, token, special, false, false, false, false));
+                boolean strips =
+                        phi3 && !List.of("<unk>", "<s>", "<|endoftext|>").contains(token);
+                add(new AddedToken(id, token, special, false, false, strips, false).asVerbatim());
             }
             pool.add(token, 0, token.length());
             ids.add(id);
         }
-        return new Vocabulary(pool, ids.toArray(), metadata.source());
+        return new Vocabulary(pool, ids.toArray(), true, metadata.source());
     }
 
     private void add(AddedToken token) {
@@ -209,7 +255,7 @@ public final class GgufTokenizer {
             halves.add(merge, 0, space);
             halves.add(merge, space + 1, merge.length());
         }
-        return new ListedMerges(halves, vocabulary, metadata.source());
+        return new ListedMerges(halves, vocabulary, true, metadata.source());
     }
 
     private int unknownId(Vocabulary vocabulary) {

@@ -12,19 +12,27 @@ final class ListedMerges implements Merges {
     /** Ranks plus one, hashed by their pair, so that 0 is a free place. */
     private final int[] table;
 
-    /** Resolves {@code halves}, which holds the left and then the right token of each merge, in order of rank. */
-    ListedMerges(StringPool halves, Vocabulary vocabulary, String source) {
+    /**
+     * Resolves {@code halves}, which holds the left and then the right token of each merge, in order of rank.
+     *
+     * @param firstCounts whether a pair that is listed twice takes its first rank, as in llama.cpp, or its last, as in tokenizers
+     */
+    ListedMerges(StringPool halves, Vocabulary vocabulary, boolean firstCounts, String source) {
         int count = halves.size() / 2;
         lefts = new int[count];
         rights = new int[count];
         results = new int[count];
         table = new int[Integer.highestOneBit(count + 1) * 4];
         for (int rank = 0; rank < count; rank++) {
-            add(rank, halves, vocabulary, source);
+            resolve(rank, halves, vocabulary, source);
+            int slot = slot(lefts[rank], rights[rank]);
+            if (table[slot] == 0 || !firstCounts) {
+                table[slot] = rank + 1;
+            }
         }
     }
 
-    private void add(int rank, StringPool halves, Vocabulary vocabulary, String source) {
+    private void resolve(int rank, StringPool halves, Vocabulary vocabulary, String source) {
         char[] chars = halves.chars();
         int start = halves.start(2 * rank);
         int middle = halves.start(2 * rank + 1);
@@ -41,8 +49,6 @@ final class ListedMerges implements Merges {
                     source + ": the merge of \"" + left + "\" and \"" + right + "\" needs the token \"" + missing
                             + "\", which is not in the vocabulary.");
         }
-        // A pair that is listed twice takes its later rank, as in tokenizers.
-        table[slot(lefts[rank], rights[rank])] = rank + 1;
     }
 
     @Override

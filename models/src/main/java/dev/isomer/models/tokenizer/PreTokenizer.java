@@ -12,6 +12,11 @@ interface PreTokenizer {
         return this;
     }
 
+    /** Returns this step as it applies to a text that goes on from other text, and so gets no space before it. */
+    default PreTokenizer afterText() {
+        return this;
+    }
+
     /** What becomes of the delimiters that a {@link Split} finds. */
     enum Behavior {
         REMOVED,
@@ -92,6 +97,11 @@ interface PreTokenizer {
         public PreTokenizer afterToken() {
             return prefix == Prefix.FIRST ? new Metaspace(Prefix.NEVER, splits) : this;
         }
+
+        @Override
+        public PreTokenizer afterText() {
+            return new Metaspace(Prefix.NEVER, splits);
+        }
     }
 
     /** Spells the text in the {@link ByteAlphabet}, if asked after adding a space and splitting as GPT-2 does. */
@@ -109,6 +119,11 @@ interface PreTokenizer {
             } else {
                 out.accept(ByteAlphabet.spell(spaced));
             }
+        }
+
+        @Override
+        public PreTokenizer afterText() {
+            return new ByteLevel(false, useRegex);
         }
 
         private record Speller(Consumer<String> out) implements Consumer<String> {

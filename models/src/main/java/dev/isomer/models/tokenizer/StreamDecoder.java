@@ -27,12 +27,12 @@ public final class StreamDecoder {
 
     /** Returns the characters that {@code id} completes. A special token, or an id with no token, gives none. */
     public String accept(int id) {
-        String token = tokenizer.decodable(id);
-        if (token == null) {
+        byte[] bytes = tokenizer.bytes(id, !started && !continues);
+        if (bytes == null) {
             return "";
         }
         StringBuilder text = new StringBuilder();
-        for (byte b : tokenizer.decoding().bytes(token, !started && !continues)) {
+        for (byte b : bytes) {
             push(b & 0xFF, text);
         }
         started = true;

@@ -3,6 +3,7 @@ package dev.isomer.models.tokenizer;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,6 +24,12 @@ public final class Tokenizer {
     /** A text's ids, and whether some were left out to fit a limit. */
     @SuppressWarnings("ArrayRecordComponent") // The caller owns the array.
     public record Cut(int[] ids, boolean truncated) {}
+
+    private enum Place {
+        START,
+        AFTER_TOKEN,
+        AFTER_TEXT
+    }
 
     private final WordModel model;
     private final List<AddedToken> addedTokens;
@@ -61,7 +68,7 @@ public final class Tokenizer {
         for (AddedToken token : addedTokens) {
             strips |= token.leftStrip() || token.rightStrip();
             addedById.put(token.id(), token);
-            addedByContent.put(token.content(), token);
+            addedByContent.putIfAbsent(token.content(), token);
             end = Math.max(end, token.id() + 1);
             String spelling = spelling(token);
             if (!spelling.isEmpty()) {
@@ -74,12 +81,9 @@ public final class Tokenizer {
         swallowsSpace = strips;
     }
 
-    /**
-     * Returns the tokenizer in a model's {@code tokenizer.json}, or else its {@code vocab.txt}, with the settings that
-     * {@code tokenizer_config.json} has for BERT's normalizer.
-     */
+    /** Returns the tokenizer in a model's {@link TokenizerFiles}. */
     public static Tokenizer load(ModelFiles files) {
-        return TokenizerFiles.load(files);
+        return new TokenizerFiles(files).read();
     }
 
     /** Returns this tokenizer with a first step that lowers the case, unless it has such a step. */
@@ -183,8 +187,7 @@ public final class Tokenizer {
 
     /** Returns the bytes that {@code id} adds in the middle of a text, or null if decoding skips it. */
     public byte @Nullable [] bytes(int id) {
-        String token = decodable(id);
-        return token == null ? null : decoding.bytes(token, false);
+        return bytes(id, false);
     }
 
     List<AddedToken> addedTokens() {
@@ -196,17 +199,19 @@ public final class Tokenizer {
         return swallowsSpace;
     }
 
-    Decoding decoding() {
-        return decoding;
-    }
-
-    /** Returns the token of {@code id}, or null if decoding skips it. */
-    @Nullable
-    String decodable(int id) {
+    /** Returns the bytes that {@code id} adds to a text, of which it may be the {@code first}, or null if decoding skips it. */
+    byte @Nullable [] bytes(int id, boolean first) {
         if (id < 0) {
             throw noSuchId(id);
         }
-        return isSpecial(id) ? null : find(id);
+        AddedToken added = addedById.get(id);
+        String token = added != null && added.special() ? null : find(id);
+        if (token == null) {
+            return null;
+        }
+        return added != null && added.verbatim()
+                ? token.getBytes(StandardCharsets.UTF_8)
+                : decoding.bytes(token, first);
     }
 
     private @Nullable String find(int id) {
@@ -242,16 +247,7 @@ public final class Tokenizer {
                 if (ids.size() > enough) {
                     return ids.toArray();
                 }
-                String words = mark == NO_MARK ? part.text() : part.text().replace(Character.toString(mark), "");
-                if (!words.isEmpty()) {
-                    new Stage(
-                                    0,
-                                    first,
-                                    ids,
-                                    enough,
-                                    words.length() < part.text().length())
-                            .accept(words);
-                }
+                encodeWords(part.text(), first ? Place.START : Place.AFTER_TOKEN, ids, enough, mark);
                 first = false;
                 if (part.id() >= 0) {
                     ids.add(part.id());
@@ -262,6 +258,26 @@ public final class Tokenizer {
             }
         }
         return ids.toArray();
+    }
+
+    /** Returns what no token of a marked text crosses. */
+    static String boundary(int mark) {
+        return Character.toString(mark).repeat(2);
+    }
+
+    private void encodeWords(String text, Place start, IntList ids, int enough, int mark) {
+        boolean marked = mark != NO_MARK && text.indexOf(mark) >= 0;
+        Place place = start;
+        for (int at = 0; at < text.length() && ids.size() <= enough; ) {
+            int boundary = marked ? text.indexOf(boundary(mark), at) : -1;
+            int end = boundary < 0 ? text.length() : boundary;
+            String words = marked ? text.substring(at, end).replace(Character.toString(mark), "") : text;
+            if (!words.isEmpty()) {
+                new Stage(0, place, ids, enough, marked).accept(words);
+                place = Place.AFTER_TEXT;
+            }
+            at = end + 2;
+        }
     }
 
     /** Returns the added tokens among the {@link #ids} of a text. */
@@ -284,19 +300,19 @@ public final class Tokenizer {
     /** Takes pieces through the pre-tokenizers from one on, and then the model, so that no list of words is kept. */
     private final class Stage implements Consumer<String> {
         private final int index;
-        private final boolean first;
+        private final Place place;
         private final IntList ids;
         private final int enough;
         private final boolean marked;
         private final @Nullable Stage next;
 
-        Stage(int index, boolean first, IntList ids, int enough, boolean marked) {
+        Stage(int index, Place place, IntList ids, int enough, boolean marked) {
             this.marked = marked;
             this.index = index;
-            this.first = first;
+            this.place = place;
             this.ids = ids;
             this.enough = enough;
-            next = index < preTokenizers.size() ? new Stage(index + 1, first, ids, enough, marked) : null;
+            next = index < preTokenizers.size() ? new Stage(index + 1, place, ids, enough, marked) : null;
         }
 
         @Override
@@ -310,18 +326,20 @@ public final class Tokenizer {
                 model.encode(piece, ids, enough);
             } else {
                 PreTokenizer step = preTokenizers.get(index);
-                (first ? step : step.afterToken()).split(piece, next);
+                PreTokenizer placed =
+                        place == Place.START ? step : place == Place.AFTER_TOKEN ? step.afterToken() : step.afterText();
+                placed.split(piece, next);
             }
         }
     }
 
-    /** A vocabulary may hold special tokens among its words. Where one comes of its spelling, that is spelled out singly. */
+    /** A vocabulary may hold added tokens among its words. Where one comes of its spelling, that is spelled out singly. */
     private void encodeAsText(String word, IntList ids, int enough) {
         IntList found = new IntList();
         model.encode(word, found, enough);
         for (int id : found.toArray()) {
             AddedToken added = addedById.get(id);
-            if (added != null && added.special() && word.contains(added.content())) {
+            if (added != null && word.contains(added.content())) {
                 added.content().codePoints().forEach(c -> model.encode(Character.toString(c), ids));
             } else {
                 ids.add(id);

@@ -10,13 +10,10 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a {@code tokenizer.json}. The vocabulary and the merges are streamed, and only the small rest is a tree. */
@@ -40,11 +37,10 @@ public final class TokenizerJson {
 
     /** Returns the tokenizer in {@code file}, or refuses it, naming the key that is wrong or not supported. */
     public static Tokenizer read(Path file) {
-        return read(file, null);
+        return parts(file).join();
     }
 
-    /** As above, where {@code amendment} may put other normalizers in the place of a WordPiece model's. */
-    static Tokenizer read(Path file, @Nullable UnaryOperator<List<Normalization>> amendment) {
+    static TokenizerParts parts(Path file) {
         TokenizerJson reader = new TokenizerJson(file.toString());
         JsonObject root;
         try (JsonParser parser = Json.parser(file)) {
@@ -60,11 +56,10 @@ public final class TokenizerJson {
         boolean byteFallback = root.object("model").bool("byte_fallback", false);
         List<PreTokenizer> preTokenizers = PipelineJson.preTokenizers(root);
         PipelineJson.checkSpelling(root, preTokenizers, model instanceof Bpe, byteFallback);
-        List<Normalization> normalizers = PipelineJson.normalizers(root);
-        return new Tokenizer(
+        return new TokenizerParts(
                 model,
                 addedTokens(root, model.vocabulary()),
-                amendment != null && model instanceof WordPiece ? amendment.apply(normalizers) : normalizers,
+                PipelineJson.normalizers(root),
                 preTokenizers,
                 PipelineJson.decoding(root, model instanceof Bpe, byteFallback),
                 PipelineJson.framing(root));
@@ -268,7 +263,7 @@ public final class TokenizerJson {
         }
         return new Bpe(
                 vocabulary,
-                new ListedMerges(mergeHalves, vocabulary, source),
+                new ListedMerges(mergeHalves, vocabulary, false, source),
                 model.bool("ignore_merges", false),
                 fallback,
                 unknownId,
@@ -283,21 +278,13 @@ public final class TokenizerJson {
         return model.get("vocab") instanceof List<?> ? "Unigram" : "BPE";
     }
 
-    /** Numbers the tokens as {@code tokenizers} does: by the vocabulary, or else in order after it. */
-    private static List<AddedToken> addedTokens(JsonObject root, Vocabulary vocabulary) {
-        Map<String, AddedToken> added = new LinkedHashMap<>();
-        int nextId = vocabulary.count();
+    private static AddedTokens addedTokens(JsonObject root, Vocabulary vocabulary) {
+        AddedTokens added = new AddedTokens(vocabulary);
         int renumbered = 0;
         for (JsonObject entry : root.has("added_tokens") ? root.objects("added_tokens") : List.<JsonObject>of()) {
-            String content = entry.string("content");
-            if (content.isEmpty()) {
-                continue;
-            }
-            AddedToken earlier = added.get(content);
-            int id = earlier != null ? earlier.id() : vocabulary.id(content);
-            id = id < 0 ? nextId++ : id;
-            renumbered += id == entry.integer("id") ? 0 : 1;
-            added.put(content, AddedToken.of(id, entry));
+            AddedToken token = AddedToken.of(entry.integer("id"), entry);
+            added.add(token);
+            renumbered += token.content().isEmpty() || added.id(token.content()) == token.id() ? 0 : 1;
         }
         if (renumbered > 0) {
             System.getLogger(TokenizerJson.class.getName())
@@ -306,6 +293,6 @@ public final class TokenizerJson {
                             root.source() + ": the ids of " + renumbered + " added tokens do not follow from the"
                                     + " vocabulary. They are renumbered, as the tokenizers library does.");
         }
-        return new ArrayList<>(added.values());
+        return added;
     }
 }

@@ -21,7 +21,8 @@ final class Vocabulary {
         this(tokens, ids, false, source);
     }
 
-    private Vocabulary(StringPool tokens, int[] ids, boolean mayRepeat, String source) {
+    /** As above, but if {@code mayRepeat}, a repeated token keeps all its ids, and is found under the last. */
+    Vocabulary(StringPool tokens, int[] ids, boolean mayRepeat, String source) {
         this.tokens = tokens;
         this.ids = ids;
         int largest = -1;

@@ -3,14 +3,20 @@ package dev.isomer.models.generation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.Message;
+import dev.isomer.models.Tool;
 import dev.isomer.models.gguf.Gguf;
 import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.TinyPieces;
 import dev.isomer.models.tokenizer.TinyTokenizer;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -76,6 +82,23 @@ class TextFormatTest {
         int the = format.raw("the")[1];
         assertThat(format.newStream().accept(the)).isEqualTo(" the");
         assertThat(format.newAnswerStream().accept(the)).isEqualTo("the");
+    }
+
+    @Test
+    void aFoldersTemplatesMayLieInFilesOfTheirOwn() throws IOException {
+        TinyTokenizer.write(folder);
+        Supplier<TextFormat> format = () -> TextFormat.fetch(ModelFiles.of(folder), JsonObject.of(Map.of(), ""))
+                .get();
+        Files.writeString(folder.resolve("special_tokens_map.json"), "{\"image_token\": \"<|im_end|>\"}");
+        Files.writeString(folder.resolve("chat_template.json"), "{\"chat_template\": \"j{{ image_token }}\"}");
+        assertThat(format.get().chat(CHAT)).containsExactly('j', TinyTokenizer.IM_END);
+        Files.writeString(folder.resolve("chat_template.jinja"), "f");
+        Files.writeString(
+                Files.createDirectory(folder.resolve("additional_chat_templates"))
+                        .resolve("tool_use.jinja"),
+                "t{{ [tools, messages] | tojson }}");
+        assertThat(format.get().chat(CHAT)).containsExactly('f');
+        assertThat(format.get().chat(CHAT, List.of(Tool.of("f", "", "{}")))).startsWith('t');
     }
 
     @Test

@@ -84,7 +84,7 @@ class BpeTokenizerTest {
         }
         Vocabulary vocabulary = Vocabulary.inOrder(tokens, "");
         IntList ids = new IntList();
-        new Bpe(vocabulary, new ListedMerges(halves, vocabulary, ""), false, null, -1, false).encode(word, ids);
+        new Bpe(vocabulary, new ListedMerges(halves, vocabulary, false, ""), false, null, -1, false).encode(word, ids);
         assertThat(ids.toArray())
                 .isEqualTo(IntStream.rangeClosed(0, length / 2)
                         .map(i -> i == 0 ? 0 : length + 2 * i - 1)

@@ -1,8 +1,8 @@
-"""Compare `isomer tokenize`, from tokenizer.json and from GGUF, with the tokenizers library on real vocabularies.
+"""Compare `isomer tokenize`, on real vocabularies with the tokenizers library, and for GGUF with llama.cpp.
 
 The ENCODERS are whole folders, compared with transformers, and the VARIANTS are their files with other steps.
 
-pip install gguf protobuf sentencepiece tiktoken transformers
+pip install gguf llama-cpp-python protobuf sentencepiece tiktoken transformers
 pip download --no-deps -d DIR dashscope llama-models mistral-common
 python compare.py DIR ./isomer [NAME...]
 """
@@ -21,6 +21,7 @@ import gguf
 import sentencepiece
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
+from llama_cpp import Llama
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from transformers import AutoTokenizer, LlamaTokenizer
 from transformers.convert_slow_tokenizer import TikTokenConverter, generate_merges
@@ -183,7 +184,7 @@ def unpack(folder: Path, wheel: str, member: str) -> Path:
     return Path(zipfile.ZipFile(next(folder.glob(wheel + "*.whl"))).extract(member, folder))
 
 
-def write_gguf(path: Path, **keys) -> None:
+def write_gguf(path: Path, **keys: object) -> None:
     writer = gguf.GGUFWriter(path, "llama")
     for name, value in keys.items():
         getattr(writer, "add_" + name)(value)
@@ -288,6 +289,9 @@ def main(folder: Path, isomer: str, names: list[str]) -> int:
             library = Tokenizer.from_file(str(files[0]))
             expected = [encoding.ids for encoding in library.encode_batch(sample, add_special_tokens=False)]
         for file in filter(Path.exists, files):
+            if file.suffix == ".gguf":
+                peer = Llama(str(file), vocab_only=True, verbose=False)
+                expected = [peer.tokenize(text.encode(), add_bos=False, special=True) for text in sample]
             ids = json.loads(subprocess.check_output([isomer, "tokenize", file, "--file", listed, "--json"]))["ids"]
             wrong = [text for text, ours, theirs in zip(sample, ids, expected, strict=True) if ours != theirs]
             shortest = [ascii(text[:40]) for text in sorted(wrong, key=len)[:3]]
