@@ -3,6 +3,7 @@ package dev.isomer.cli;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.condition.OS.LINUX;
 import static org.junit.jupiter.api.condition.OS.WINDOWS;
 
 import dev.isomer.compiler.text.Json;
@@ -17,6 +18,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -78,7 +80,7 @@ class StandardInputTest {
         return new ProcessBuilder(
                         "sh",
                         "-c",
-                        "exec \"$0\" -XX:TieredStopAtLevel=1 --enable-native-access=ALL-UNNAMED -cp \"$1\" "
+                        "LC_ALL=C.UTF-8 exec \"$0\" -XX:TieredStopAtLevel=1 --enable-native-access=ALL-UNNAMED -cp \"$1\" "
                                 + Main.class.getName() + " run . --tokens 1 --json " + rest,
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         System.getProperty("java.class.path"))
@@ -108,6 +110,13 @@ class StandardInputTest {
                         .errorReader()
                         .readAllAsString())
                 .contains("--logits empty.npy would overwrite " + stream);
+    }
+
+    @Test
+    @EnabledOnOs(LINUX)
+    void aPromptInLatin1IsRefusedAsAnArgumentToo() throws Exception {
+        assertThat(start("\"$(printf 'caf\\351')\" < /dev/null").errorReader().readAllAsString())
+                .contains("An argument is not valid UTF-8");
     }
 
     @Test
