@@ -98,13 +98,11 @@ public final class Json {
             } catch (JsonProcessingException e) {
                 // A passed limit comes with no place. Catching it by name would keep this class from loading beside an
                 // old Jackson.
-                boolean placed = !(e instanceof StreamConstraintsException);
-                throw error(
-                        placed
-                                ? sourceName
-                                : sourceName + ", line "
-                                        + parser.currentLocation().getLineNr(),
-                        e);
+                if (e instanceof StreamConstraintsException) {
+                    throw error(
+                            sourceName + ", line " + parser.currentLocation().getLineNr(), e);
+                }
+                throw e;
             }
         } catch (IOException e) {
             throw error(sourceName, e);
