@@ -82,6 +82,24 @@ class SavedEmbedderTest {
     }
 
     @Test
+    void aTokenizerThatIsSpreadOverSeveralFilesGivesTheSameTokens() throws IOException {
+        Files.delete(SeededEncoder.write("bert", source).resolve("tokenizer.json"));
+        TinyModel.put(source, "tokenizer_config.json", "{\"tokenizer_class\": \"GPT2Tokenizer\"}");
+        TinyModel.put(source, "vocab.json", "{\"a\": 0, \"b\": 1, \"ab\": 2, \"c\": 3}");
+        TinyModel.put(source, "merges.txt", "a b\n");
+        TinyModel.put(source, "added_tokens.json", "{\"cc\": 4}");
+        TinyModel.put(source, "special_tokens_map.json", "{\"sep_token\": \"bbb\"}");
+        try (Embedder first = builder().load(source)) {
+            first.save(folder);
+            try (Embedder second = builder().load(folder)) {
+                Embedding saved = second.embed("abccbbb");
+                assertThat(saved.tokens()).isEqualTo(3);
+                assertThat(saved.vector()).isEqualTo(first.embed("abccbbb").vector());
+            }
+        }
+    }
+
+    @Test
     void settingsThatChangeOrAppearAfterTheLoadAreNotSaved() {
         try (Embedder embedder = builder().load(SeededEncoder.write("bert", source))) {
             TinyModel.put(source, "tokenizer_config.json", "{\"tokenizer_class\": \"BertTokenizer\"}");

@@ -4,10 +4,10 @@ import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.onnx.OnnxFiles;
 import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.models.tokenizer.TokenizerFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -41,11 +41,18 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optiona
         return modules.flatMap(Modules::pooling).isPresent();
     }
 
-    /** Notes the small files that the encoder and its tokenizer are read from, and that a saved folder gets as they are. */
+    /** Fetches the tokenizer's files and the encoder's settings, and notes those that a saved folder gets as they are. */
     void addSmallFiles(LoadedFiles loaded) {
-        String tokenizer = encoder.find(ModelFiles.TOKENIZER).isPresent() ? ModelFiles.TOKENIZER : "vocab.txt";
-        for (String name : List.of(CONFIG, tokenizer, "special_tokens_map.json", "added_tokens.json")) {
-            encoder.find(name).ifPresent(file -> loaded.add(name, file));
+        var _ = new TokenizerFiles(encoder);
+        // Looking only on disk asks the hub for no file that the tokenizer does not read.
+        ModelFiles fetched = ModelFiles.of(TokenizerFiles.NAMES.stream()
+                .flatMap(name -> encoder.find(name).stream())
+                .findFirst()
+                .orElseThrow());
+        for (String name : TokenizerFiles.NAMES) {
+            if (!name.equals(TOKENIZER_CONFIG)) {
+                fetched.find(name).ifPresent(file -> loaded.add(name, file));
+            }
         }
     }
 
