@@ -70,8 +70,8 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
 
     /**
      * Returns the repository that this model was exported from, for its settings. The first call binds one of its commits
-     * to this model's commit, and what is read from it stays in the cache with that. A model with a revision other than
-     * {@code main} must name both, as {@code REVISION+COMMIT}.
+     * to this model's commit, and what is read from it stays in the cache with that. A revision of the form
+     * {@code REVISION+COMMIT} names that commit itself.
      *
      * @return nothing if these files are on disk, {@code name} is no other {@code owner/repo}, or the hub says that it has
      *     no such repository. In any doubt, it throws

@@ -1,5 +1,6 @@
 package dev.isomer.models.hub;
 
+import java.lang.System.Logger.Level;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.function.Supplier;
@@ -28,14 +29,14 @@ record Original(String export, String name, RepositoryCache kept) {
         if (commit == null && !kept.isMissing()) {
             commit = ask(main);
             kept.bind(commit);
-        }
-        // What this cache has kept would not do: another machine may have kept something else.
-        if (commit != null && !revision.equals(Revision.MAIN)) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT,
-                    "Revision " + revision.name() + " of " + export + " does not fix its results, because it takes its"
-                            + " settings from " + name + ", which may change. To pin both, give the revision "
-                            + revision.name() + "+" + commit + ".");
+            if (commit != null && !revision.equals(Revision.MAIN)) {
+                System.getLogger(Original.class.getName())
+                        .log(
+                                Level.INFO,
+                                export + " takes its settings from " + name + ", and this cache will keep them. To"
+                                        + " take the same ones on another machine, give the revision "
+                                        + revision.name() + "+" + commit + ".");
+            }
         }
         return commit;
     }

@@ -181,10 +181,10 @@ class HubRecordsTest {
     }
 
     @Test
-    void aPinnedRevisionMustPinItsOriginalToo() {
-        assertThatThrownBy(() -> original(COMMIT))
-                .hasMessageContainingAll("owner/original", "give the revision " + COMMIT + "+" + FIRST);
+    void aPinnedRevisionKeepsItsOriginalAndMayNameItForOtherMachines() {
+        assertThat(original(COMMIT).orElseThrow().require(SETTINGS)).hasContent("first");
         hub.originalMain = SECOND;
+        assertThat(original(COMMIT).orElseThrow().require(SETTINGS)).hasContent("first");
         environment.put("HF_HOME", home.resolve("another machine").toString());
         assertThat(original(null).orElseThrow().require(SETTINGS)).hasContent("second");
         assertThat(original(COMMIT + "+" + FIRST).orElseThrow().require(SETTINGS))
