@@ -112,7 +112,8 @@ public final class TextModel implements AutoCloseable {
 
     /** Continues a text, with no chat template, and streams what follows it. */
     public Generation complete(String prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return generate(budget -> rawPrompt(format.raw(prompt), options, budget), options, onText);
+        return generate(
+                budget -> rawPrompt(format.checking(budget::check).raw(prompt), options, budget), options, onText);
     }
 
     /** Continues exactly these ids, with nothing put before them, and streams what follows. */
@@ -132,7 +133,7 @@ public final class TextModel implements AutoCloseable {
     /** Starts to continue a text, as {@link #startChat} starts an answer. */
     public PendingGeneration startCompletion(
             String prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return start(budget -> rawPrompt(format.raw(prompt), options, budget), options, onText);
+        return start(budget -> rawPrompt(format.checking(budget::check).raw(prompt), options, budget), options, onText);
     }
 
     /** Starts to continue exactly these ids, as {@link #startChat} starts an answer. */

@@ -72,6 +72,19 @@ class RequestBudgetTest {
                 Reason.CANCELLED);
     }
 
+    /** Uncancelled, these prompts would end as too long. */
+    @Test
+    void renderingAndTokenizingEndWithTheRequest() {
+        String text = "a ".repeat(100_000);
+        AtomicInteger asked = new AtomicInteger();
+        GenerationOptions options = GenerationOptions.builder()
+                .cancelWhen(() -> asked.incrementAndGet() % 4 == 0)
+                .build();
+        assertThatThrownBy(() -> model.complete(text, options)).hasMessage("The call was cancelled.");
+        assertThatThrownBy(() -> model.chat(List.of(Message.user(text)), options))
+                .hasMessage("The call was cancelled.");
+    }
+
     @Test
     void aRequestThatCompilesHoldsAPlaceAndOneThatFindsNoneIsNotCompiled() {
         AtomicInteger asked = new AtomicInteger();

@@ -110,17 +110,17 @@ final class ChatFormat {
      * could make a spelling out of parts. Marking the parts too prevents that, yet hides tags that templates look for.
      * So the second rendering is the judge of the first, and is used only if their markers differ.
      */
-    int[] encode(Conversation given, int contextLength) {
+    int[] encode(Conversation given, int contextLength, Runnable check) {
         char mark = unusedMark(given);
         PromptEncoder encoder = new PromptEncoder(tokenizer, contextLength, mark);
         Map<String, @Nullable Object> whole = variables(given, text -> controls.markWhole(text, mark));
-        ControlTokens.Spelled first = controls.spellOut(render(whole, mark, encoder), mark);
+        ControlTokens.Spelled first = controls.spellOut(render(whole, mark, part -> encoder.count(part, check)), mark);
         int[] ids = encoder.encode(first.text());
         Map<String, @Nullable Object> parts = variables(given, text -> controls.markParts(text, mark));
         if (parts.equals(whole)) {
             return ids;
         }
-        ControlTokens.Spelled second = controls.spellOut(render(parts, mark, _ -> {}), mark);
+        ControlTokens.Spelled second = controls.spellOut(render(parts, mark, _ -> check.run()), mark);
         return first.markers().equals(second.markers()) ? ids : encoder.encode(second.text());
     }
 

@@ -46,7 +46,7 @@ public final class Prompts {
 
     /** Returns the prompt of a chat whose answer is calls, or text in a grammar if there is one. */
     public Prompt chat(List<Message> messages, ToolUse use, @Nullable Grammar text, Budget budget) {
-        int[] ids = format.chat(messages, use.shown());
+        int[] ids = format.checking(budget::check).chat(messages, use.shown());
         if (use.callable().isEmpty()) {
             return new Prompt(ids, format.newAnswerStream(), constraint(text), null, Map.of());
         }

@@ -35,6 +35,7 @@ public final class TextFormat {
 
     private final Set<Long> ends;
     private final int contextLength;
+    private final Runnable check;
 
     private TextFormat(
             Tokenizer tokenizer,
@@ -48,20 +49,27 @@ public final class TextFormat {
         this.startsChats = startsChats;
         this.ends = ends;
         this.contextLength = Integer.MAX_VALUE;
+        this.check = () -> {};
     }
 
-    private TextFormat(TextFormat format, int contextLength) {
+    private TextFormat(TextFormat format, int contextLength, Runnable check) {
         this.tokenizer = format.tokenizer;
         this.chatFormat = format.chatFormat;
         this.start = format.start;
         this.startsChats = format.startsChats;
         this.ends = format.ends;
         this.contextLength = contextLength;
+        this.check = check;
     }
 
     /** Returns conventions that refuse a prompt far longer than the context without encoding all of it. */
     public TextFormat within(int contextLength) {
-        return new TextFormat(this, contextLength);
+        return new TextFormat(this, contextLength, check);
+    }
+
+    /** Returns conventions that run {@code often} while they render and encode a prompt. It may throw, to end that. */
+    public TextFormat checking(Runnable often) {
+        return new TextFormat(this, contextLength, often);
     }
 
     /** Reads the conventions in a GGUF file's metadata. Messages call the file {@code model}. */
@@ -144,7 +152,7 @@ public final class TextFormat {
                     "The chat has " + messages.size() + " messages, but the context holds " + contextLength
                             + " tokens.");
         }
-        int[] ids = chatFormat().encode(new Conversation(messages, tools), contextLength);
+        int[] ids = chatFormat().encode(new Conversation(messages, tools), contextLength, check);
         return startsChats ? started(ids) : ids;
     }
 
@@ -159,7 +167,7 @@ public final class TextFormat {
     /** Returns the ids of a text, after the start token if the model has one and the text does not begin with it. */
     public int[] raw(String text) {
         PromptEncoder encoder = new PromptEncoder(tokenizer, contextLength);
-        encoder.accept(text);
+        encoder.count(text, check);
         return started(encoder.encode(text));
     }
 

@@ -30,6 +30,11 @@ public final class Budget {
         this.check = check;
     }
 
+    /** Runs the check now, for work of the same request that has limits of its own. */
+    public void check() {
+        check.accept(spent);
+    }
+
     void nextSchema() {
         earlier = spent;
         workOn("#");
@@ -50,7 +55,7 @@ public final class Budget {
                             + (earlier == 0 ? "." : ", of which the request's other schemas took " + earlier + "."));
         } else if (spent >= nextCheck) {
             nextCheck = spent + UNITS_A_CHECK;
-            check.accept(spent);
+            check();
         }
     }
 }

@@ -2,7 +2,6 @@ package dev.isomer.models.tokenizer;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import java.util.function.Consumer;
 
 /**
  * Encodes one prompt, and refuses one that is far too long for the context after reading only its start. For one thread.
@@ -10,7 +9,7 @@ import java.util.function.Consumer;
  * <p>The text is first counted in blocks, as it is written. Cutting a text changes its tokens near the cuts, so that count is an
  * estimate, and it refuses only at twice the context. A prompt below that is encoded whole, for the caller to measure.
  */
-public final class PromptEncoder implements Consumer<String> {
+public final class PromptEncoder {
     private static final int BLOCK = 1 << 14;
 
     /** More tokens than a cut adds. */
@@ -36,22 +35,22 @@ public final class PromptEncoder implements Consumer<String> {
         this.mark = mark;
     }
 
-    /** Counts the next part of the text. */
-    @Override
-    public void accept(String part) {
+    /** Counts the next part of the text, and runs {@code check} for each block of it. */
+    public void count(String part, Runnable check) {
         for (int at = 0; at < part.length() && most < Integer.MAX_VALUE; ) {
+            check.run();
             int end = Math.min(part.length(), at + BLOCK - block.length());
             block.append(part, at, end);
             at = end;
             if (block.length() == BLOCK) {
-                estimate += Math.max(0, count(block.toString()) - PER_CUT);
+                estimate += Math.max(0, tokens(block.toString()) - PER_CUT);
                 block.setLength(0);
                 require(estimate);
             }
         }
     }
 
-    private int count(String text) {
+    private int tokens(String text) {
         String certain = tokenizer.swallowsSpace() ? new Normalization.Strip(true, true).apply(text) : text;
         return tokenizer.ids(certain, most, mark).length;
     }
