@@ -34,7 +34,6 @@ RECORDS = ROOT / "models/src/test/resources/dev/isomer/models/architectures.json
 VOCABULARY = 272
 PROMPT = " ".join(f"Line {i}: the quick brown fox jumps over the lazy dog." for i in range(6))
 RECORDED_IDS = [(7 * i * i + 3 * i) % VOCABULARY for i in range(301)]
-RECORDED_LOGITS = 16
 
 # As a fraction of the largest logit. llama.cpp looks GELU up in a table of f16.
 TRANSFORMERS_TOLERANCE = 1e-4
@@ -285,7 +284,7 @@ class Check:
 
     def record(self, name: str, settings: Json, tensors: dict[str, Floats], logits: Floats) -> None:
         shapes = {key: values.shape for key, values in tensors.items()}
-        last = [round(float(logit), 6) for logit in logits[-1, :RECORDED_LOGITS]]
+        last = [round(float(logit), 6) for logit in logits[-1]]
         self.records.append({"name": name} | settings | {"shapes": shapes, "logits": last})
 
 

@@ -79,7 +79,7 @@ class ArchitecturesTest {
         // llama.cpp looks GELU up in a table of f16.
         double tolerance = Set.of("gemma3.gguf", "gpt2.gguf").contains(name) ? 5e-3 : 1e-4;
         List<?> expected = record.list("logits");
-        assertThat(expected).hasSize(16);
+        assertThat(expected).hasSameSizeAs(logits);
         for (int i = 0; i < expected.size(); i++) {
             assertThat((double) logits[i]).isCloseTo(((Number) expected.get(i)).doubleValue(), within(tolerance));
         }
