@@ -100,7 +100,8 @@ class OnnxEmbedderTest {
 
         pooledExport(OnnxWriter.FLOAT, false, false);
         assertThat(hello(Embedder.builder(), file)).isEqualTo(largestOfHello(-1));
-        EmbedderTest.assertRefused(() -> mean().load(file), Reason.UNSUPPORTED, "gives only its sentence_embedding");
+        EmbedderTest.assertRefused(
+                () -> mean().normalize(false).load(file), Reason.UNSUPPORTED, "gives only its sentence_embedding");
     }
 
     @ParameterizedTest
@@ -182,7 +183,7 @@ class OnnxEmbedderTest {
     }
 
     @Test
-    void anExportInItsUsualFolderIsPooledAndNormalizedOnlyAsItIsTold() {
+    void anExportInItsUsualFolderIsPooledOnlyAsItIsToldAndNormalizedByDefault() {
         encoder("batch", "length", false).write(folder.resolve("onnx/model.onnx"));
         int[] ids = {TinyWordPiece.CLS, TinyWordPiece.TOKENS.indexOf("hello"), TinyWordPiece.SEP};
         float[] expected = new float[WIDTH];
@@ -195,13 +196,13 @@ class OnnxEmbedderTest {
         }
         EmbedderTest.assertRefused(
                 () -> Embedder.load(folder), Reason.INVALID_INPUT, "Nothing says how", "Set pooling");
-        try (Embedder embedder = mean().load(folder)) {
+        try (Embedder embedder = mean().normalize(false).load(folder)) {
             assertThat(embedder.embed("Hello").vector()[0]).isCloseTo(expected[0] / ids.length, within(1e-6f));
         }
         for (int c = 0; c < WIDTH; c++) {
             expected[c] /= (float) Math.sqrt(squares);
         }
-        try (Embedder embedder = mean().normalize(true).load(folder)) {
+        try (Embedder embedder = mean().load(folder)) {
             assertThat(embedder.embed(List.of("cat", "Hello", "the cat")).get(1).vector())
                     .containsExactly(expected, within(1e-6f));
             assertThat(embedder.maxTokens()).isEqualTo(512);

@@ -120,12 +120,13 @@ record Pipeline(
                 tokenizer.string("truncation_side", "right").equals("left"),
                 pooled ? List.of() : overrides.pooling() == null ? poolings(pooling) : List.of(overrides.pooling()),
                 layers,
-                Objects.requireNonNullElse(overrides.normalized(), normalized),
+                Objects.requireNonNullElse(
+                        overrides.normalized(), normalized || (export != null && !pooled && modules.isEmpty())),
                 whole.has("truncate_dim") ? EncoderConfig.positive(whole, "truncate_dim") : Integer.MAX_VALUE);
         if (own.isEmpty() && !pooled && (overrides.pooling() == null || overrides.normalized() == null)) {
             notice(model + " has no " + Modules.FILE + ", so the settings that you did not give are "
                     + modules.map(listed -> "those of " + listed.root().name() + ", which it was exported from")
-                            .orElse("sentence-transformers' defaults")
+                            .orElse("the defaults")
                     + ": " + pipeline.summary() + ".");
         }
         return pipeline;
