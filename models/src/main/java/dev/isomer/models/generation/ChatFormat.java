@@ -85,6 +85,9 @@ final class ChatFormat {
 
     /** Returns the conversation as the template gets it. */
     Conversation adapted(Conversation given) {
+        if (given.usesTools()) {
+            template.requireToolsKnown();
+        }
         if (given.usesTools() && !writesTools) {
             // Describing joins messages, which then have no one name.
             return given.withNamesInText(_ -> false).described();

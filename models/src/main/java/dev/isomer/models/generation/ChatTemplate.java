@@ -52,7 +52,20 @@ final class ChatTemplate {
 
     private final Map<String, String> tokens;
 
+    /** Why it is not known whether there is a template for tools. */
+    private final @Nullable IsomerException toolsUnknown;
+
     private ChatTemplate(String source, String name, Optional<String> toolSource, Map<String, String> tokens) {
+        this(source, name, toolSource, tokens, null);
+    }
+
+    private ChatTemplate(
+            String source,
+            String name,
+            Optional<String> toolSource,
+            Map<String, String> tokens,
+            @Nullable IsomerException toolsUnknown) {
+        this.toolsUnknown = toolsUnknown;
         this.template = Template.parse(source, name);
         this.source = source;
         this.toolSource = toolSource;
@@ -64,9 +77,7 @@ final class ChatTemplate {
         Map<String, String> tokens = settings.namedTokens();
         Optional<Path> file = files.find(FILE);
         if (file.isPresent()) {
-            Optional<Path> toolFile = files.find(TOOL_FILE);
-            return () -> new ChatTemplate(
-                    TextFile.read(file.get()), file.get().toString(), toolFile.map(TextFile::read), tokens);
+            return inFiles(files, file.get(), tokens);
         } else if (settings.json().has(KEY)) {
             return () -> in(settings.json(), tokens);
         }
@@ -82,6 +93,19 @@ final class ChatTemplate {
             return () -> {
                 throw refusal;
             };
+        }
+    }
+
+    private static Supplier<ChatTemplate> inFiles(ModelFiles files, Path file, Map<String, String> tokens) {
+        try {
+            Optional<Path> toolFile = files.find(TOOL_FILE);
+            return () -> new ChatTemplate(TextFile.read(file), file.toString(), toolFile.map(TextFile::read), tokens);
+        } catch (IsomerException unknown) {
+            if (unknown.reason() == Reason.CANCELLED) {
+                throw unknown;
+            }
+            // Python's cache has no record of this file's absence, and only chats with tools depend on it.
+            return () -> new ChatTemplate(TextFile.read(file), file.toString(), Optional.empty(), tokens, unknown);
         }
     }
 
@@ -132,6 +156,13 @@ final class ChatTemplate {
                 .map(named -> named.string("name"))
                 .toList();
         return settings.unsupported(KEY, "has no template named default, only " + names);
+    }
+
+    /** Refuses a chat with tools if the template that it needs is in doubt. */
+    void requireToolsKnown() {
+        if (toolsUnknown != null) {
+            throw new IsomerException(toolsUnknown.reason(), String.valueOf(toolsUnknown.getMessage()), toolsUnknown);
+        }
     }
 
     /** Returns the source of both templates. */

@@ -8,9 +8,11 @@ import dev.isomer.models.Message;
 import dev.isomer.models.Tool;
 import dev.isomer.models.gguf.Gguf;
 import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.models.hub.HubSettings;
 import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.tokenizer.TinyPieces;
 import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.models.tokenizer.TokenizerFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -99,6 +102,27 @@ class TextFormatTest {
                 "t{{ [tools, messages] | tojson }}");
         assertThat(format.get().chat(CHAT)).containsExactly('f');
         assertThat(format.get().chat(CHAT, List.of(Tool.of("f", "", "{}")))).startsWith('t');
+    }
+
+    @Test
+    void offlineOnlyAChatWithToolsNeedsARecordOfTheTemplateForTools() throws IOException {
+        String commit = "a".repeat(40);
+        Path cache = folder.resolve("hub/models--owner--repo");
+        Path snapshot = Files.createDirectories(cache.resolve("snapshots/" + commit));
+        TinyTokenizer.write(snapshot);
+        Files.writeString(snapshot.resolve("chat_template.jinja"), "f");
+        Path absent = Files.createDirectories(cache.resolve(".no_exist/" + commit));
+        for (String name : Stream.concat(TokenizerFiles.NAMES.stream(), Stream.of("generation_config.json"))
+                .toList()) {
+            Files.createFile(absent.resolve(name));
+        }
+        HubSettings offline = HubSettings.of(Map.of("HF_HOME", folder.toString(), "HF_HUB_OFFLINE", "1"));
+        TextFormat format = TextFormat.fetch(
+                        ModelFiles.locate("owner/repo", commit, (_, _, _) -> {}, offline), JsonObject.of(Map.of(), ""))
+                .get();
+        assertThat(format.chat(CHAT)).containsExactly('f');
+        assertThatThrownBy(() -> format.chat(CHAT, List.of(Tool.of("f", "", "{}"))))
+                .hasMessageContaining("Cannot tell whether owner/repo has additional_chat_templates/tool_use.jinja");
     }
 
     @Test
