@@ -47,6 +47,9 @@ final class ServeCommand implements Runnable {
     final ModelOptions loading = new ModelOptions();
 
     @Mixin
+    final PoolingOptions pooling = new PoolingOptions();
+
+    @Mixin
     final MachineOptions machine = new MachineOptions();
 
     @Mixin
@@ -81,6 +84,8 @@ final class ServeCommand implements Runnable {
             if (textName == null && (loading.contextLength != null || serving.limitsGenerations())) {
                 throw Flags.invalid(
                         "--context, --max-cache, --prefix-cache and --share-prefixes apply only to a language model.");
+            } else if (embedderName == null && (pooling.way != null || pooling.normalize != null)) {
+                throw Flags.invalid("--pooling and --normalize apply only to an embedding model.");
             }
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);
@@ -120,6 +125,7 @@ final class ServeCommand implements Runnable {
     /** Loads an embedder, to which --revision and --batch apply if it is MODEL. */
     private Embedder embedder(String given, boolean isModel, Context context) {
         Embedder.Builder builder = Embedder.builder().context(context);
+        pooling.apply(builder);
         if (isModel && loading.revision != null) {
             builder.revision(loading.revision);
         }
