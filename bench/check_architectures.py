@@ -230,7 +230,8 @@ class Check:
         """Returns a text's ids, and the logits after each of its last few."""
         file = folder / "logits.npy"
         flags = ["--raw", "--tokens", "6", "--ignore-eos", "--kv", "f32", "--logits", str(file), "--json"]
-        output = subprocess.run([*self.command, "run", str(model), PROMPT, *flags], stdout=subprocess.PIPE, check=True)
+        words = [*self.command, "run", str(model), PROMPT, *flags]
+        output = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True)
         result = json.loads(output.stdout)
         return result["prompt_ids"] + result["ids"][:-1], np.load(file)
 

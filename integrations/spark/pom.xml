@@ -72,6 +72,10 @@
                   <pattern>com.google.protobuf</pattern>
                   <shadedPattern>dev.isomer.spark.shaded.protobuf</shadedPattern>
                 </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.io</pattern>
+                  <shadedPattern>dev.isomer.spark.shaded.commons.io</shadedPattern>
+                </relocation>
               </relocations>
               <filters>
                 <filter>

@@ -71,6 +71,7 @@ public final class EmbeddingModel implements AutoCloseable {
         }
         this.batch = batch;
         try {
+            Tokenizer tokenizer = Tokenizer.load(parts.encoder());
             OnnxEncoder export = null;
             if (onnx.isPresent()) {
                 int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
@@ -84,7 +85,7 @@ public final class EmbeddingModel implements AutoCloseable {
             EncoderConfig config = export != null
                     ? null
                     : EncoderConfig.read(JsonObject.read(parts.encoder().require(ModelParts.CONFIG)));
-            splitter = new TextSplitter(Tokenizer.load(parts.encoder()), pipeline);
+            splitter = new TextSplitter(tokenizer, pipeline);
             if (config == null) {
                 encoder = Objects.requireNonNull(export);
             } else {
@@ -165,11 +166,10 @@ public final class EmbeddingModel implements AutoCloseable {
      */
     public List<TokenizedText> tokenize(List<String> texts, boolean truncate, Runnable beforeText) {
         TokenizedText[] all = new TokenizedText[texts.size()];
-        session.schedule().forRange("tokenize", all.length, TEXTS_A_TASK, (from, to) -> {
-            for (int i = Math.toIntExact(from); i < to; i++) {
-                beforeText.run();
-                all[i] = truncate ? splitter.cut(texts.get(i)) : splitter.whole(texts.get(i));
-            }
+        session.schedule().forEach("tokenize", all.length, TEXTS_A_TASK, index -> {
+            int i = Math.toIntExact(index);
+            beforeText.run();
+            all[i] = truncate ? splitter.cut(texts.get(i)) : splitter.whole(texts.get(i));
         });
         return List.of(all);
     }

@@ -1,8 +1,8 @@
 package dev.isomer.models.hub;
 
-import java.lang.System.Logger.Level;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.lang.System.Logger.Level;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

@@ -95,8 +95,8 @@ public final class Instance {
             }
         }
         Queue<Kernels.Request> waiting = new ConcurrentLinkedQueue<>(new LinkedHashSet<>(requests.values()));
-        session.schedule().forRange("compile", waiting.size(), 1, (_, _) -> {
-            for (Kernels.Request request = waiting.poll(); request != null; request = waiting.poll()) {
+        session.schedule().forRange("compile", waiting.size(), 1, (_, _, stopping) -> {
+            for (var request = waiting.poll(); request != null && !stopping.getAsBoolean(); request = waiting.poll()) {
                 session.kernels().prepare(request, session.sink());
             }
         });

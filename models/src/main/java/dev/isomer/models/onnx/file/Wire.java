@@ -33,8 +33,13 @@ final class Wire {
         }
         this.bytes = bytes;
         this.source = source;
-        // The decoder for direct buffers reads through Unsafe, and would crash on a file that shrinks.
-        this.in = CodedInputStream.newInstance(new Bytes(bytes), Math.clamp(bytes.byteSize(), 16, 4096));
+        try {
+            // The decoder for direct buffers reads through Unsafe, and would crash on a file that shrinks.
+            this.in = CodedInputStream.newInstance(new Bytes(bytes), Math.clamp(bytes.byteSize(), 16, 4096));
+        } catch (LinkageError old) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED, "Reading ONNX needs protobuf-java 3.19 or later on the class path.", old);
+        }
     }
 
     private static final class Bytes extends InputStream {
