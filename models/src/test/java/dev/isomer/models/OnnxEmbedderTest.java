@@ -92,7 +92,8 @@ class OnnxEmbedderTest {
     void anExportsOwnVectorIsTakenUnlessAPoolingIsGivenOrListed(@TempDir Path saved) {
         Path file = pooledExport(OnnxWriter.FLOAT, false, true);
         assertThat(hello(Embedder.builder(), file)).isEqualTo(largestOfHello(-1));
-        try (Embedder other = Embedder.builder().pooling(Pooling.MAX).load(file)) {
+        try (Embedder other =
+                Embedder.builder().pooling(Pooling.MAX).normalize(false).load(file)) {
             assertThat(other.embed("Hello").vector()).isEqualTo(largestOfHello(1));
             other.save(saved);
         }
@@ -100,8 +101,7 @@ class OnnxEmbedderTest {
 
         pooledExport(OnnxWriter.FLOAT, false, false);
         assertThat(hello(Embedder.builder(), file)).isEqualTo(largestOfHello(-1));
-        EmbedderTest.assertRefused(
-                () -> mean().normalize(false).load(file), Reason.UNSUPPORTED, "gives only its sentence_embedding");
+        EmbedderTest.assertRefused(() -> mean().load(file), Reason.UNSUPPORTED, "gives only its sentence_embedding");
     }
 
     @ParameterizedTest
@@ -139,7 +139,7 @@ class OnnxEmbedderTest {
                 expected[c] = Float.float16ToFloat(Float.floatToFloat16(expected[c]));
             }
             Embedder.Builder builder = Embedder.builder();
-            assertThat(hello(sign < 0 ? builder : builder.pooling(Pooling.MAX), file))
+            assertThat(hello(sign < 0 ? builder : builder.pooling(Pooling.MAX).normalize(false), file))
                     .isEqualTo(expected);
         }
     }
