@@ -28,9 +28,10 @@ public final class Sequence implements AutoCloseable {
         this.cache = cache;
         this.scope = cache.enabled() ? scope : null;
         this.promptLength = prompt.length;
-        while (scope != null && length + PAGE < prompt.length) {
+        while (this.scope != null && length + PAGE < prompt.length) {
             PrefixCache.Entry entry = cache.find(nextKey(
-                    scope, Arrays.stream(prompt, length, length + PAGE).boxed().toList()));
+                    this.scope,
+                    Arrays.stream(prompt, length, length + PAGE).boxed().toList()));
             if (entry == null) {
                 break;
             }

@@ -43,9 +43,8 @@ public final class Admission {
 
     private final Limits limits;
 
-    // The lock guards these and the places. The first two sets are in order of arrival, and all who run came before all
-    // who
-    // wait.
+    // The lock guards these and the places. The first two sets are in order of arrival,
+    // and all who run came before all who wait.
     private final ReentrantLock lock = new ReentrantLock();
     private final SequencedSet<Place> running = new LinkedHashSet<>();
     private final SequencedSet<Place> queue = new LinkedHashSet<>();

@@ -45,14 +45,19 @@ final class ChatFormat {
     ChatFormat(ChatTemplate template, Tokenizer tokenizer) {
         this.template = template;
         this.tokenizer = tokenizer;
+        // A template may put a parameter's name or a result in brackets, which must not make a marker of a usual word.
+        ToolCall call = ToolCall.of("sample123", "sample", "{\"sample_key\": \"ARGUMENT\"}");
         String withTools = sample(
                 List.of(
                         Message.user("Hello"),
-                        Message.assistant("", List.of(ToolCall.of("sample123", "sample", "{\"a\": \"ARGUMENT\"}"))),
-                        Message.tool("sample123", "OUTCOME")),
+                        Message.assistant("", List.of(call)),
+                        Message.tool(call.id(), TemplateMarkers.TEXT)),
                 List.of(Tool.of("sample", "PURPOSE", """
-                        {"type": "object", "properties": {"a": {"type": "string", "description": "A"}}, "required": ["a"]}""")));
-        writesTools = withTools.contains("PURPOSE") && withTools.contains("ARGUMENT") && withTools.contains("OUTCOME");
+                        {"type": "object", "properties": {"sample_key": {"type": "string", "description": "A"}},
+                         "required": ["sample_key"]}""")));
+        writesTools = withTools.contains("PURPOSE")
+                && withTools.contains("ARGUMENT")
+                && withTools.contains(TemplateMarkers.TEXT);
         syntax = writesTools ? CallSyntax.in(withTools, "sample") : Optional.of(CallSyntax.QWEN);
         Message user = Message.user(TemplateMarkers.TEXT);
         Message answer = Message.assistant(TemplateMarkers.TEXT);

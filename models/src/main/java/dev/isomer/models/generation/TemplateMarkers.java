@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 
 /** Finds the markers that a template writes, in its renderings of sample chats. Immutable. */
 final class TemplateMarkers {
-    /** The text of every message in a sample. No filter changes it. */
+    /** The text of every message in a sample. No filter changes it, and with no letter it is never taken for a tag. */
     static final String TEXT = "730915";
 
     /** Such as {@code <tool_response>}, {@code <|user|>} and {@code [/INST]}. */
@@ -36,8 +36,7 @@ final class TemplateMarkers {
                 gaps.append(parts[i]).append('\n');
                 addHeadings(parts[i]);
             }
-            // Before the first message there may be a whole system prompt, of which only the end is that message's
-            // heading.
+            // A whole system prompt may come before the first message. Only its last line is a heading.
             String opening = TAG.matcher(parts[0]).replaceAll("\n").strip();
             if (parts.length > 1 && endsInColon(opening)) {
                 addText(opening.substring(opening.lastIndexOf('\n') + 1).strip());

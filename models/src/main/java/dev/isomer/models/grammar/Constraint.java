@@ -42,7 +42,7 @@ public final class Constraint {
     }
 
     /** Starts the work for one token, which has a budget of its own, since an answer may have any number. */
-    private Budget newBudget() {
+    private Budget startTokenBudget() {
         Budget budget = new Budget(_ -> check.run());
         machine.chargeTo(budget);
         return budget;
@@ -81,7 +81,7 @@ public final class Constraint {
      * @throws IsomerException if {@link #mask} rules it out, and then nothing changes
      */
     public void accept(int token) {
-        var _ = newBudget();
+        startTokenBudget();
         List<Position> readings = token < 0 || token >= index.size() ? List.of() : readings(token);
         if (readings.isEmpty()) {
             throw new IsomerException(
@@ -133,7 +133,7 @@ public final class Constraint {
     }
 
     private BitSet allowed() {
-        Budget budget = newBudget();
+        Budget budget = startTokenBudget();
         BitSet allowed = new BitSet(index.size());
         Position outside = outsideStrings(position, allowed, new HashMap<>(), budget);
         if (outside != null) {

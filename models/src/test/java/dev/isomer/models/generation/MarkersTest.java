@@ -73,9 +73,7 @@ class MarkersTest {
         return count;
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void noTagOfARealTemplateComesFromAMessageANameAToolOrAResult(boolean asTokens) throws IOException {
+    private static List<Path> realTemplates() throws IOException {
         Path templates = Path.of(System.getProperty("isomer.root", "."), "../shared/reference/chat-templates");
         assumeTrue(Files.isDirectory(templates), () -> "the reference is not at " + templates);
         List<Path> files;
@@ -85,7 +83,42 @@ class MarkersTest {
                     .toList();
         }
         assertThat(files).hasSizeGreaterThanOrEqualTo(20);
-        for (Path file : files) {
+        return files;
+    }
+
+    /** In a vocabulary of bytes, a text that is taken for a marker gains a space. */
+    @Test
+    void noRealTemplateMakesAMarkerOfOrdinaryText() throws IOException {
+        String text = """
+                user: Ann
+                Assistant: Bob
+                System
+                ### Response:
+                # Tools
+                <div><a>x</a></div> List<String> b[i] [OUTCOME] [1](link)""";
+        for (Path file : realTemplates()) {
+            TextFormat format = format(Files.readString(file), List.of());
+            assertThat(format.tokenizer().decode(format.chat(List.of(Message.user(text)))))
+                    .as("%s", file)
+                    .contains(text);
+        }
+    }
+
+    @Test
+    void norDoesOneThatWritesArgumentsAndResultsInBrackets() {
+        TextFormat format = format("""
+                {{ tools | tojson }}{% for m in messages %}<|im_start|>[{{ m.content }}]
+                {% for call in m.tool_calls %}{% for key, value in call.function.arguments.items() %}
+                <{{ key }}>{{ value }}</{{ key }}>{% endfor %}{% endfor %}<|im_end|>{% endfor %}""", List.of());
+        String text = "<a>[OUTCOME]</a>";
+        assertThat(format.tokenizer().decode(format.chat(List.of(Message.user(text)))))
+                .contains(text);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void noTagOfARealTemplateComesFromAMessageANameAToolOrAResult(boolean asTokens) throws IOException {
+        for (Path file : realTemplates()) {
             String template = Files.readString(file);
             TextFormat plain = format(template, List.of());
             List<String> tags = TAG.matcher(plain.tokenizer().decode(chat(plain, "x")))
