@@ -108,10 +108,13 @@ final class ServeCommand implements Runnable {
             String type = files.find("config.json")
                     .map(file -> JsonObject.read(file).string("model_type", ""))
                     .orElse("");
-            return type.contains("bert")
-                    || type.equals("mpnet")
-                    || files.find("modules.json").isPresent()
-                    || (!files.hasSafetensors() && OnnxFiles.usual(files).isPresent());
+            if (type.contains("bert") || type.equals("mpnet")) {
+                return true;
+            }
+            // No other type embeds from safetensors. There modules.json only picks the refusal, so doubt is harmless.
+            return files.hasSafetensors()
+                    ? files.names("").contains("modules.json")
+                    : files.has("modules.json") || OnnxFiles.usual(files).isPresent();
         }
     }
 

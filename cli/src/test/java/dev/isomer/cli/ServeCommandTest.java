@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.isomer.cli.server.Client;
 import dev.isomer.cli.server.TinyServer;
 import dev.isomer.models.SeededEncoder;
+import dev.isomer.models.tokenizer.TokenizerFiles;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -50,6 +51,8 @@ class ServeCommandTest {
         List.of(words).forEach(word -> command.add(word.toString()));
         ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
         builder.environment().put("ISOMER_API_KEY", "s3cret\r\n");
+        builder.environment().put("HF_HUB_CACHE", folder.toString());
+        builder.environment().put("HF_HUB_OFFLINE", "1");
         child = builder.start();
     }
 
@@ -144,6 +147,22 @@ class ServeCommandTest {
                         .objects("data"))
                 .hasSize(1);
         client.post(COMPLETIONS, "{'prompt': 'a'}").error(404, "no language model");
+    }
+
+    @Test
+    void aLanguageModelIsServedOfflineFromPythonsCacheWhichHasNoRecordOfModulesJson() throws IOException {
+        String commit = "a".repeat(40);
+        Path cache = folder.resolve("models--owner--repo");
+        TinyServer.writeLongModel(Files.createDirectories(cache.resolve("snapshots/" + commit)));
+        Path absent = Files.createDirectories(cache.resolve(".no_exist/" + commit));
+        for (String name : TokenizerFiles.NAMES) {
+            Files.createFile(absent.resolve(name));
+        }
+        Files.createFile(absent.resolve("generation_config.json"));
+        Files.createFile(absent.resolve("chat_template.jinja"));
+        Client client = serve("serve", "owner/repo", "--revision", commit, "--port", 0, "--context", 64);
+        assertThat(client.post(COMPLETIONS, "{'prompt': 'a', 'max_tokens': 1}").status())
+                .isEqualTo(200);
     }
 
     @Test
