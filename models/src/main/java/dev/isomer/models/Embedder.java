@@ -137,9 +137,9 @@ public final class Embedder implements AutoCloseable {
 
     /**
      * Writes the model into a new or empty folder, from which {@link #load(Path)} gives the same vectors with no network.
-     * The folder gets the settings in effect, and copies of the weights and the tokenizer. If one of those files has changed
-     * since it was loaded, or anything else fails, this throws and leaves the folder as it was. A model that was loaded
-     * from a jar cannot be saved.
+     * The folder gets the settings in effect, and the weights and the tokenizer as they were loaded, even if their files
+     * have since been removed or replaced. If a file of weights was overwritten in place, or anything else fails, this
+     * throws and leaves the folder as it was. A model that was loaded from a jar cannot be saved.
      */
     public void save(Path folder) {
         lifetime.enter();

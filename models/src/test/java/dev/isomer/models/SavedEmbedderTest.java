@@ -1,12 +1,14 @@
 package dev.isomer.models;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileTime;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -54,15 +56,8 @@ class SavedEmbedderTest {
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "model.safetensors",
-                "2_Dense/model.safetensors",
-                "2_Dense/config.json",
-                "tokenizer.json",
-                "config.json"
-            })
-    void aFileThatIsNotAsItWasLoadedIsNamedAndNothingIsWritten(String name) throws IOException {
+    @ValueSource(strings = {"model.safetensors", "2_Dense/model.safetensors"})
+    void weightsThatWereOverwrittenInPlaceAreNamedAndNothingIsWritten(String name) throws IOException {
         Path file = SeededEncoder.write("distilbert", source).resolve(name);
         byte[] loaded = Files.readAllBytes(file);
         FileTime time = Files.getLastModifiedTime(file);
@@ -70,14 +65,41 @@ class SavedEmbedderTest {
             byte[] other = loaded.clone();
             other[other.length - 2] ^= 1;
             Files.setLastModifiedTime(Files.write(file, other), time);
-            EmbedderTest.assertRefused(() -> embedder.save(folder), Reason.IO, file + " has changed");
-            Files.delete(file);
-            EmbedderTest.assertRefused(() -> embedder.save(folder.resolve("new")), Reason.IO, file + " was removed");
+            EmbedderTest.assertRefused(() -> embedder.save(folder), Reason.IO, file + " has been overwritten");
             assertThat(folder).isEmptyDirectory();
 
             Files.write(file, loaded);
             embedder.save(folder);
             assertThat(digests(builder(), folder)).isEqualTo(EmbedderTest.digests(embedder.embed(TEXTS)));
+        }
+    }
+
+    @Test
+    void filesThatWereEditedReplacedOrRemovedAreSavedAsTheyWereLoaded() throws IOException {
+        try (Embedder embedder = builder().load(SeededEncoder.write("distilbert", source))) {
+            for (String name : List.of("tokenizer.json", "config.json", "2_Dense/config.json")) {
+                TinyModel.put(source, name, "{}");
+            }
+            Files.delete(source.resolve("model.safetensors"));
+            Files.move(
+                    Files.writeString(source.resolve("newer"), "other weights"),
+                    source.resolve("2_Dense/model.safetensors"),
+                    StandardCopyOption.REPLACE_EXISTING);
+            embedder.save(folder);
+            assertThat(digests(builder(), folder)).isEqualTo(EmbedderTest.digests(embedder.embed(TEXTS)));
+        }
+    }
+
+    @Test
+    void anInterruptedSaveDoesNotSpoilTheNext() {
+        try (Embedder embedder = builder().load(SeededEncoder.write("bert", source))) {
+            Thread.currentThread().interrupt();
+            // A save may end before it looks at the interrupt.
+            var _ = catchThrowable(() -> embedder.save(folder.resolve("first")));
+            assertThat(Thread.interrupted()).isTrue();
+            embedder.save(folder.resolve("second"));
+            assertThat(digests(builder(), folder.resolve("second")))
+                    .isEqualTo(EmbedderTest.digests(embedder.embed(TEXTS)));
         }
     }
 

@@ -63,14 +63,15 @@ public final class EmbeddingModel implements AutoCloseable {
     public EmbeddingModel(@Nullable Context borrowed, ModelFiles files, Overrides overrides, int batch) {
         ModelParts parts = ModelParts.of(files);
         Optional<ModelParts.OnnxFile> onnx = parts.onnx();
-        LoadedFiles loaded = new LoadedFiles();
-        parts.addSmallFiles(loaded);
         session = (Session) (borrowed == null ? Context.create() : borrowed);
         if (borrowed == null) {
             releases.push(session::close);
         }
         this.batch = batch;
         try {
+            LoadedFiles loaded = new LoadedFiles();
+            releases.push(loaded::close);
+            parts.addSmallFiles(loaded);
             Tokenizer tokenizer = Tokenizer.load(parts.encoder());
             OnnxEncoder export = null;
             if (onnx.isPresent()) {

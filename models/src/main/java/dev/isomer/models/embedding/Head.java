@@ -147,7 +147,8 @@ final class Head implements AutoCloseable {
 
     private BiFunction<Graph.Scope, Tensor, Tensor> dense(
             Session session, ModelFiles folder, LoadedFiles loaded, String savedAs) {
-        JsonObject json = JsonObject.read(loaded.add(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
+        JsonObject json =
+                JsonObject.read(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
             if (!json.string(key, "sentence_embedding").equals("sentence_embedding")) {
                 throw json.unsupported(key, "is " + json.string(key) + ", and only sentence_embedding is supported");

@@ -6,7 +6,6 @@ import dev.isomer.models.safetensors.ShardIndex;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
@@ -14,27 +13,51 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.zip.CRC32C;
 
 /**
- * The files that a model was loaded from, by their names in a saved folder. Keeping their bytes would double the model's
- * memory, so each has a checksum, which shows whether it still holds what was loaded. Thread-safe.
+ * The files that a model was loaded from, by their names in a saved folder. Settings and vocabularies are kept in memory.
+ * Keeping weights there would double the model, so those are {@linkplain HeldFile held open}. Note each file before it is
+ * read. Thread-safe.
  */
-final class LoadedFiles {
-    private record Checksum(long bytes, long crc) {}
+final class LoadedFiles implements AutoCloseable {
+    /** A larger file of text is held as weights are. */
+    private static final long MOST_KEPT_BYTES = 64 << 20;
 
-    private record Source(Path file, Checksum checksum) {}
-
-    private final Map<String, Source> sources = new ConcurrentHashMap<>();
+    private final Map<String, byte[]> kept = new ConcurrentHashMap<>();
+    private final Map<String, HeldFile> held = new ConcurrentHashMap<>();
     private volatile boolean inJar;
 
-    /** Notes a file, and returns it. Call it before the file is read, so that a change in between is caught too. */
-    Path add(String name, Path file) {
+    /** Notes a file of settings or of a tokenizer, and returns it. */
+    Path addText(String name, Path file) {
+        return add(name, file, true);
+    }
+
+    /** Notes a file of weights, and returns it. */
+    Path addWeights(String name, Path file) {
+        return add(name, file, false);
+    }
+
+    /** Notes a file of weights, or an index and its shards, under their usual names after {@code prefix}. */
+    Path addSafetensors(String prefix, Path weights) {
+        if (!ShardIndex.isIndex(String.valueOf(weights.getFileName()))) {
+            return addWeights(prefix + Safetensors.SINGLE, weights);
+        }
+        ShardIndex.read(addText(prefix + Safetensors.INDEX, weights))
+                .keySet()
+                .forEach(shard -> addWeights(prefix + shard, weights.resolveSibling(shard)));
+        return weights;
+    }
+
+    private synchronized Path add(String name, Path file, boolean text) {
         if (!file.getFileSystem().equals(FileSystems.getDefault())) {
             inJar = true;
-        } else if (Files.isRegularFile(file) && !sources.containsKey(name)) {
+        } else if (Files.isRegularFile(file) && !kept.containsKey(name) && !held.containsKey(name)) {
             try {
-                sources.put(name, new Source(file, copy(file, OutputStream.nullOutputStream())));
+                if (text && Files.size(file) <= MOST_KEPT_BYTES) {
+                    kept.put(name, Files.readAllBytes(file));
+                } else {
+                    held.put(name, new HeldFile(file));
+                }
             } catch (IOException e) {
                 throw FileErrors.reading(file, e);
             }
@@ -42,49 +65,31 @@ final class LoadedFiles {
         return file;
     }
 
-    /** Notes a file of weights, or an index and its shards, under their usual names after {@code prefix}. */
-    Path addSafetensors(String prefix, Path weights) {
-        if (!ShardIndex.isIndex(String.valueOf(weights.getFileName()))) {
-            return add(prefix + Safetensors.SINGLE, weights);
-        }
-        ShardIndex.read(add(prefix + Safetensors.INDEX, weights))
-                .keySet()
-                .forEach(shard -> add(prefix + shard, weights.resolveSibling(shard)));
-        return weights;
-    }
-
-    /** Copies every file into a folder, and throws if one is not as it was loaded. */
+    /** Writes every file into a folder as it was loaded, or throws. */
     void copyTo(Path folder) throws IOException {
         if (inJar) {
             throw new IsomerException(Reason.UNSUPPORTED, "A model that was loaded from a jar cannot be saved.");
         }
-        for (Map.Entry<String, Source> entry : sources.entrySet()) {
-            Source source = entry.getValue();
-            Path target = folder.resolve(entry.getKey());
-            Files.createDirectories(Objects.requireNonNull(target.getParent()));
-            try (OutputStream out = Files.newOutputStream(target)) {
-                boolean present = Files.isRegularFile(source.file());
-                if (!present || !copy(source.file(), out).equals(source.checksum())) {
-                    throw new IsomerException(
-                            Reason.IO,
-                            "Cannot save the model: " + source.file() + (present ? " has changed" : " was removed")
-                                    + " since it was loaded. Restore that file, or load the model again.");
-                }
+        for (Map.Entry<String, byte[]> entry : kept.entrySet()) {
+            try (OutputStream out = create(folder.resolve(entry.getKey()))) {
+                out.write(entry.getValue());
+            }
+        }
+        for (Map.Entry<String, HeldFile> entry : held.entrySet()) {
+            try (OutputStream out = create(folder.resolve(entry.getKey()))) {
+                entry.getValue().copyTo(out);
             }
         }
     }
 
-    private static Checksum copy(Path file, OutputStream out) throws IOException {
-        CRC32C crc = new CRC32C();
-        long bytes = 0;
-        byte[] piece = new byte[1 << 16];
-        try (InputStream in = Files.newInputStream(file)) {
-            for (int count = in.read(piece); count >= 0; count = in.read(piece)) {
-                crc.update(piece, 0, count);
-                out.write(piece, 0, count);
-                bytes += count;
-            }
-        }
-        return new Checksum(bytes, crc.getValue());
+    private static OutputStream create(Path file) throws IOException {
+        Files.createDirectories(Objects.requireNonNull(file.getParent()));
+        return Files.newOutputStream(file);
+    }
+
+    @Override
+    public void close() {
+        kept.clear();
+        held.values().forEach(HeldFile::close);
     }
 }

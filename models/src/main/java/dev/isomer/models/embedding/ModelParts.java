@@ -51,7 +51,7 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optiona
                 .orElseThrow());
         for (String name : TokenizerFiles.NAMES) {
             if (!name.equals(TOKENIZER_CONFIG)) {
-                fetched.find(name).ifPresent(file -> loaded.add(name, file));
+                fetched.find(name).ifPresent(file -> loaded.addText(name, file));
             }
         }
     }

@@ -52,10 +52,10 @@ final class OnnxEncoder implements Encoder {
      */
     OnnxEncoder(
             Session session, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
-        this.source = loaded.add(SavedFolder.EXPORT, file.folder().require(file.name()))
+        this.source = loaded.addWeights(SavedFolder.EXPORT, file.folder().require(file.name()))
                 .toString();
         this.firstPosition = firstPosition;
-        network = OnnxFiles.load(file.folder(), file.name(), session, loaded::add);
+        network = OnnxFiles.load(file.folder(), file.name(), session, loaded::addWeights);
         try {
             requireInputsOfText();
             output = chooseOutput(poolingKnown);

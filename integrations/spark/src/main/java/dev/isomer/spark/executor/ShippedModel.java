@@ -143,7 +143,8 @@ public final class ShippedModel implements Serializable {
         @Override
         public void close() throws IOException {
             for (Path entry : entries().reversed()) {
-                Files.delete(entry);
+                // NFS keeps a file that an embedder holds open, and so its folder. Spark clears those at the end.
+                var _ = entry.toFile().delete();
             }
         }
     }
