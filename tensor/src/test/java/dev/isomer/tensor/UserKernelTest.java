@@ -100,7 +100,7 @@ class UserKernelTest {
         Map<String, Tensor> x = Map.of("x", counting(5));
         assertThat(context.run(window, x, Map.of("start", 3)).get("y").toFloatArray())
                 .containsExactly(3, 4);
-        assertRefused(INVALID_INPUT, () -> context.run(window, x, Map.of("start", 4)), "from 4 to 5", "extent 5");
+        assertRefused(INVALID_INPUT, () -> context.run(window, x, Map.of("start", 4)), "is 5 where", "extent 5");
         assertRefused(INVALID_INPUT, () -> context.run(window, x, Map.of("start", 0.5)), "32-bit integer");
         assertRefused(INVALID_INPUT, () -> context.run(window, x), "parameter start");
     }
