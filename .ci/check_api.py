@@ -142,7 +142,10 @@ def main() -> int:
     released.mkdir(parents=True)
     run("git", "archive", "-o", WORK / "released.tar", commit)
     run("tar", "-xf", WORK / "released.tar", folder=released)
-    report = compare(old, build(released, old), new, build(ROOT, new))
+    old_class_path, new_class_path = build(released, old), build(ROOT, new)
+    # Both see today's frameworks first, since what a framework changes in a superclass is no break of ours.
+    jars = [entry for entry in new_class_path.split(os.pathsep) if entry.endswith(".jar")]
+    report = compare(old, os.pathsep.join([*jars, old_class_path]), new, new_class_path)
     shutil.rmtree(released)
     known = listed(CHANGELOG.read_text("utf-8"))
     faults = [
