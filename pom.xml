@@ -27,6 +27,7 @@
     <module>integrations/spark</module>
     <module>bench/jmh</module>
     <module>bench/planner</module>
+    <module>bench/kernels</module>
     <module>examples</module>
     <module>integrations/langchain4j</module>
   </modules>

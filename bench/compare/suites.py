@@ -10,6 +10,7 @@ from statistics import geometric_mean, median
 
 from compare.blur import blur
 from compare.jvm import jvm
+from compare.kernels import kernels, pipelines
 from compare.onnx_models import corpus, onnx
 from compare.processes import ROOT, BenchError, Command, jmh, peer
 from compare.quantized import LLAMA_SETTINGS, accuracy, deep, quantized
@@ -280,6 +281,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "attention": attention,
     "convolution": convolution,
     "blur": blur,
+    "kernels": kernels,
+    "pipelines": pipelines,
     "model": model,
     "quantized": quantized,
     "deep": deep,

@@ -8,11 +8,18 @@ from statistics import median
 
 import halide as hl
 import numpy as np
+from numpy.typing import NDArray
 
 from compare.peers.op_timing import time_calls
 
 # Of warm-up, and then of measurement, as in BlurBench.
 SECONDS = 2
+
+
+def aligned(height: int, width: int) -> NDArray[np.float32]:
+    """NumPy does not align its arrays to cache lines, and Isomer does."""
+    spare = np.zeros(height * width + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][: height * width].reshape(height, width)
 
 
 def measure(schedule: str, width: int, height: int) -> dict[str, float]:
@@ -38,9 +45,7 @@ def measure(schedule: str, width: int, height: int) -> dict[str, float]:
     # The image that BlurBench makes.
     counters = np.arange((height + 2) * (width + 2), dtype=np.uint32).reshape(height + 2, width + 2)
     image = (counters * np.uint32(0x9E3779B1) >> 20).astype(np.float32)
-    # NumPy does not align its arrays to cache lines, and Isomer does.
-    spare = np.zeros(height * width + 16, np.float32)
-    blurred = spare[-spare.ctypes.data % 64 // spare.itemsize :][: height * width].reshape(height, width)
+    blurred = aligned(height, width)
     buffers = hl.Buffer(image), hl.Buffer(blurred)
     time_calls(lambda: compiled(*buffers), SECONDS)
     seconds = median(time_calls(lambda: compiled(*buffers), SECONDS))
