@@ -6,28 +6,28 @@ package dev.isomer.compiler;
  */
 public enum ElementType {
     /** IEEE 754 binary32. */
-    F32(4, true),
+    F32(4, ScalarType.F32),
     /** IEEE 754 binary16. */
-    F16(2, true),
+    F16(2, ScalarType.F32),
     /** The upper half of a binary32. */
-    BF16(2, true),
+    BF16(2, ScalarType.F32),
     /** A signed 32-bit integer. */
-    I32(4, false),
+    I32(4, ScalarType.I32),
     /** A signed 16-bit integer. */
-    I16(2, false),
+    I16(2, ScalarType.I32),
     /** An unsigned 16-bit integer. */
-    U16(2, false),
+    U16(2, ScalarType.I32),
     /** A signed byte. */
-    I8(1, false),
+    I8(1, ScalarType.I32),
     /** An unsigned byte. Booleans are stored so, with 0 for false. */
-    U8(1, false);
+    U8(1, ScalarType.I32);
 
     private final int bytes;
-    private final boolean isFloat;
+    private final ScalarType scalarType;
 
-    ElementType(int bytes, boolean isFloat) {
+    ElementType(int bytes, ScalarType scalarType) {
         this.bytes = bytes;
-        this.isFloat = isFloat;
+        this.scalarType = scalarType;
     }
 
     /** Returns the size of one element. */
@@ -35,8 +35,13 @@ public enum ElementType {
         return bytes;
     }
 
-    /** Returns whether a load gives an f32 value rather than an i32. */
+    /** Returns the type of the value that a load gives. */
+    public ScalarType scalarType() {
+        return scalarType;
+    }
+
+    /** Returns whether a load gives a float rather than an integer. */
     public boolean isFloat() {
-        return isFloat;
+        return scalarType.isFloat();
     }
 }

@@ -44,8 +44,13 @@ public sealed interface Expr permits Axis, Param, Node {
         return Nodes.dot(unsigned, signed, scale);
     }
 
-    /** Returns whether this is an f32 value rather than an i32. */
-    boolean isFloat();
+    /** Returns the type of the value. */
+    ScalarType type();
+
+    /** Returns whether this is a float rather than an integer. */
+    default boolean isFloat() {
+        return type().isFloat();
+    }
 
     /** Returns the sum. */
     default Expr add(Expr other) {

@@ -6,12 +6,12 @@ import dev.isomer.compiler.lang.ParamNode;
 public sealed interface Param extends Expr permits ParamNode {
     /** Returns a float parameter. */
     static Param f32(String name) {
-        return ParamNode.given(name, true);
+        return ParamNode.given(name, ScalarType.F32);
     }
 
     /** Returns an integer parameter. */
     static Param i32(String name) {
-        return ParamNode.given(name, false);
+        return ParamNode.given(name, ScalarType.I32);
     }
 
     /** Returns the name under which its value is given. */

@@ -103,7 +103,8 @@ class IndexProofTest {
         List<Op> ops = List.of(Op.values());
         for (int round = 0; round < 100_000; round++) {
             Op op = ops.get(round % ops.size());
-            boolean floats = op.accepts(true) && (!op.accepts(false) || random.nextBoolean());
+            boolean floats = op.accepts(ScalarType.F32) && (!op.accepts(ScalarType.I32) || random.nextBoolean());
+            ScalarType type = floats ? ScalarType.F32 : ScalarType.I32;
             int arity = switch (op) {
                 case FMA -> 3;
                 case NEG, ABS, SQRT, TO_FLOAT, TO_INT, TO_BITS, FROM_BITS -> 1;
@@ -119,11 +120,11 @@ class IndexProofTest {
                         .toArray();
                 boolean single = random.nextInt(4) == 0;
                 bits[i] = ordered[1];
-                ranges.add(ValueRange.of(floats, ordered[single ? 1 : 0])
-                        .hull(ValueRange.of(floats, ordered[single ? 1 : 2])));
+                ranges.add(ValueRange.of(type, ordered[single ? 1 : 0])
+                        .hull(ValueRange.of(type, ordered[single ? 1 : 2])));
             }
-            ValueRange range = ValueRange.apply(op, floats, ranges);
-            ValueRange value = ValueRange.of(op.givesFloat(floats), op.evaluate(floats, bits[0], bits[1], bits[2]));
+            ValueRange range = ValueRange.apply(op, type, ranges);
+            ValueRange value = ValueRange.of(op.result(type), op.evaluate(type, bits[0], bits[1], bits[2]));
             assertThat(range.equals(value) || range.hull(value).equals(range))
                     .as("%s of %s is %s, and takes %s", op, ranges, range, value)
                     .isTrue();

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.cuda;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.cuda.PtxBody.Width;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.lang.Comparison;
@@ -19,7 +20,8 @@ final class PtxArithmetic {
         this.body = body;
     }
 
-    void apply(String result, Op op, boolean floats, List<String> operands) {
+    void apply(String result, Op op, ScalarType scalar, List<String> operands) {
+        boolean floats = scalar.isFloat();
         String a = operands.getFirst();
         String b = operands.getLast();
         String type = floats ? ".rn.f32" : ".s32";
@@ -64,7 +66,8 @@ final class PtxArithmetic {
     }
 
     /** Returns the predicate of a comparison. Only "not equal" holds for a NaN. */
-    String test(Comparison test, boolean floats, String a, String b) {
+    String test(Comparison test, ScalarType type, String a, String b) {
+        boolean floats = type.isFloat();
         String relation = switch (test) {
             case EQ -> "eq";
             case NE -> floats ? "neu" : "ne";

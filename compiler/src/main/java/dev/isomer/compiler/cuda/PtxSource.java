@@ -153,11 +153,12 @@ public final class PtxSource {
 
     private void statement(Stmt stmt) {
         switch (stmt) {
-            case Stmt.Constant s -> body.emit("mov.b32", register(s.result()), "0x" + Integer.toHexString(s.bits()));
+            case Stmt.Constant s ->
+                body.emit("mov.b32", register(s.result()), "0x" + Integer.toHexString((int) s.bits()));
             case Stmt.FromIndex s -> body.emit("mov.b32", register(s.result()), indices.value(s.index(), Width.WORD));
             case Stmt.Apply s ->
                 arithmetic.apply(
-                        register(s.result()), s.op(), s.operands().getFirst().isFloat(), registers(s.operands()));
+                        register(s.result()), s.op(), s.operands().getFirst().type(), registers(s.operands()));
             case Stmt.Special s -> arithmetic.special(register(s.result()), s.kind(), registers(s.operands()));
             case Stmt.Select s ->
                 body.emit(
@@ -165,7 +166,7 @@ public final class PtxSource {
                         register(s.result()),
                         register(s.then()),
                         register(s.otherwise()),
-                        arithmetic.test(s.test(), s.left().isFloat(), register(s.left()), register(s.right())));
+                        arithmetic.test(s.test(), s.left().type(), register(s.left()), register(s.right())));
             case Stmt.Assign s -> body.emit("mov.b32", register(s.target()), register(s.source()));
             case Stmt.Load s -> memory.load(register(s.result()), s.from());
             case Stmt.Store s -> memory.store(s.to(), register(s.source()));

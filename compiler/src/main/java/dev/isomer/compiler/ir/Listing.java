@@ -1,5 +1,6 @@
 package dev.isomer.compiler.ir;
 
+import dev.isomer.compiler.lang.Bits;
 import java.util.List;
 
 /** Prints a routine. */
@@ -36,10 +37,7 @@ final class Listing {
     private void print(int depth, Stmt stmt) {
         switch (stmt) {
             case Stmt.Constant s ->
-                line(
-                        depth,
-                        s.result() + " = "
-                                + (s.result().isFloat() ? Float.intBitsToFloat(s.bits()) + "f" : "" + s.bits()));
+                line(depth, s.result() + " = " + Bits.text(s.result().type(), s.bits()));
             case Stmt.LaneNumbers s -> line(depth, s.result() + " = lane");
             case Stmt.FromIndex s -> line(depth, s.result() + " = " + s.index());
             case Stmt.Apply s -> line(depth, s.result() + " = " + s.op() + " " + s.operands());

@@ -6,8 +6,8 @@ import java.util.List;
 
 /** A statement. What it defines is visible to the statements after it in the same list, and to those inside them. */
 public sealed interface Stmt {
-    /** A constant, by its bits. */
-    record Constant(Value result, int bits) implements Stmt {}
+    /** A constant, by its {@link dev.isomer.compiler.lang.Bits}. */
+    record Constant(Value result, long bits) implements Stmt {}
 
     /** The vector 0, 1, 2, …. */
     record LaneNumbers(Value result) implements Stmt {}

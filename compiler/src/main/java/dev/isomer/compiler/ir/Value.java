@@ -1,12 +1,14 @@
 package dev.isomer.compiler.ir;
 
+import dev.isomer.compiler.ScalarType;
+
 /**
- * An f32 or i32 value. A scalar stands for itself in every lane wherever a vector is wanted.
+ * A value. A scalar stands for itself in every lane wherever a vector is wanted.
  *
  * @param id unique in its routine
  * @param mutable whether {@link Stmt.Assign} writes it, any number of times; other values are written once
  */
-public record Value(int id, boolean isFloat, boolean vector, boolean mutable) {
+public record Value(int id, ScalarType type, boolean vector, boolean mutable) {
     @Override
     public boolean equals(Object other) {
         return other instanceof Value that && id == that.id;
@@ -19,6 +21,6 @@ public record Value(int id, boolean isFloat, boolean vector, boolean mutable) {
 
     @Override
     public String toString() {
-        return (vector ? "v" : "") + (isFloat ? "f" : "i") + id;
+        return (vector ? "v" : "") + (type.isFloat() ? "f" : "i") + id;
     }
 }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.jvm;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Stmt;
@@ -115,7 +116,7 @@ final class ByteProducts {
             factor(factor, () -> code.aload(halves));
             words.fromHalves();
             place(word, factor);
-            words.intoArray(false);
+            words.intoArray(ScalarType.I32);
         }
     }
 
@@ -150,7 +151,7 @@ final class ByteProducts {
     private void times(Value signed, int factor) {
         values.once(signed, factor, () -> {
             if (prepares(signed)) {
-                vectors.broadcast(false, () -> {
+                vectors.broadcast(ScalarType.I32, () -> {
                     place(signed, factor);
                     code.iaload();
                 });

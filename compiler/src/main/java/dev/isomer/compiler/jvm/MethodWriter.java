@@ -4,6 +4,7 @@ import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Buffer;
 import dev.isomer.compiler.ir.Compound;
@@ -43,8 +44,8 @@ final class MethodWriter {
     /** Takes the arrays, the memory, the arguments and the block's number. The memory is the operands, the launch's scratch and the worker's. */
     private static final MethodTypeDesc PHASE = MethodTypeDesc.of(
             CD_void,
-            Vectors.array(false),
-            Vectors.array(true),
+            Vectors.array(ScalarType.I32),
+            Vectors.array(ScalarType.F32),
             Scalars.SEGMENT.arrayType(),
             CD_long.arrayType(),
             CD_long);
@@ -64,7 +65,7 @@ final class MethodWriter {
     private record Window(int segment, int offset) {}
 
     /** What all the methods of a phase share. */
-    private record Phase(int lanes, Map<Value, Integer> mentions, Map<Value, Integer> constants) {}
+    private record Phase(int lanes, Map<Value, Integer> mentions, Map<Value, Long> constants) {}
 
     private final CodeBuilder code;
     private final List<Piece> callees;
@@ -327,7 +328,7 @@ final class MethodWriter {
     }
 
     private void apply(Stmt.Apply apply) {
-        boolean floats = apply.operands().getFirst().isFloat();
+        ScalarType type = apply.operands().getFirst().type();
         boolean vector = apply.result().vector();
         Op op = apply.op();
         if (vector
@@ -337,10 +338,10 @@ final class MethodWriter {
             vectors.shift(op, () -> push(apply.operands().getLast(), false));
         } else if (vector) {
             apply.operands().forEach(operand -> push(operand, true));
-            vectors.apply(op, floats);
+            vectors.apply(op, type);
         } else {
             apply.operands().forEach(operand -> push(operand, false));
-            scalars.apply(op, floats);
+            scalars.apply(op, type);
         }
         pop(apply.result());
     }
@@ -372,13 +373,12 @@ final class MethodWriter {
             push(select.then(), true);
             push(select.left(), true);
             push(select.right(), true);
-            vectors.blend(
-                    select.test(), select.left().isFloat(), select.result().isFloat());
+            vectors.blend(select.test(), select.left().type(), select.result().type());
         } else {
             push(select.left(), false);
             push(select.right(), false);
             code.ifThenElse(
-                    scalars.compare(select.test(), select.left().isFloat()),
+                    scalars.compare(select.test(), select.left().type()),
                     _ -> push(select.then(), false),
                     _ -> push(select.otherwise(), false));
         }
@@ -427,7 +427,7 @@ final class MethodWriter {
             write(block.body());
             return;
         }
-        List<ClassDesc> types = new ArrayList<>(List.of(Vectors.array(false), Vectors.array(true)));
+        List<ClassDesc> types = new ArrayList<>(List.of(Vectors.array(ScalarType.I32), Vectors.array(ScalarType.F32)));
         types.addAll(Collections.nCopies(segments.size(), Scalars.SEGMENT));
         types.addAll(Collections.nCopies(longs, CD_long));
         Piece piece = Piece.of(
@@ -446,7 +446,7 @@ final class MethodWriter {
     }
 
     private void place(Value value, int position) {
-        code.aload(value.isFloat() ? FLOATS : INTS).loadConstant(position * vectors.lanes());
+        code.aload(value.type().isFloat() ? FLOATS : INTS).loadConstant(position * vectors.lanes());
     }
 
     private void send(List<Value> passed) {
@@ -455,11 +455,11 @@ final class MethodWriter {
             if (value.vector()) {
                 push(value, true);
                 place(value, i);
-                vectors.intoArray(value.isFloat());
+                vectors.intoArray(value.type());
             } else {
                 place(value, i);
                 push(value, false);
-                code.arrayStore(value.isFloat() ? TypeKind.FLOAT : TypeKind.INT);
+                code.arrayStore(Scalars.kind(value.type()));
             }
         }
     }
@@ -469,10 +469,10 @@ final class MethodWriter {
             Value value = passed.get(i);
             int position = i;
             if (value.vector()) {
-                vectors.fromArray(value.isFloat(), () -> place(value, position));
+                vectors.fromArray(value.type(), () -> place(value, position));
             } else {
                 place(value, position);
-                code.arrayLoad(value.isFloat() ? TypeKind.FLOAT : TypeKind.INT);
+                code.arrayLoad(Scalars.kind(value.type()));
             }
             pop(value);
         }

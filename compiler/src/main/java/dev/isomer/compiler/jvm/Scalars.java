@@ -10,10 +10,12 @@ import static java.lang.constant.ConstantDescs.CD_short;
 import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Op;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Opcode;
+import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.util.Locale;
@@ -24,11 +26,14 @@ record Scalars(CodeBuilder code) {
     static final ClassDesc SEGMENT = ClassDesc.of("java.lang.foreign.MemorySegment");
     private static final ClassDesc LAYOUT = ClassDesc.of("java.lang.foreign.ValueLayout");
 
-    void constant(int bits, boolean isFloat) {
-        if (isFloat) {
-            code.loadConstant(Float.intBitsToFloat(bits));
-        } else {
-            code.loadConstant(bits);
+    static TypeKind kind(ScalarType type) {
+        return TypeKind.from(carrier(type.elementType()));
+    }
+
+    void constant(long bits, ScalarType type) {
+        switch (type) {
+            case F32 -> code.loadConstant(Float.intBitsToFloat((int) bits));
+            case I32 -> code.loadConstant((int) bits);
         }
     }
 
@@ -57,7 +62,7 @@ record Scalars(CodeBuilder code) {
             case F16 -> code.invokestatic(CD_Float, "float16ToFloat", MethodTypeDesc.of(CD_float, CD_short));
             case BF16 -> {
                 code.loadConstant(16).ishl();
-                apply(Op.FROM_BITS, false);
+                apply(Op.FROM_BITS, ScalarType.I32);
             }
             case U16 -> code.i2c();
             case U8 -> code.loadConstant(0xff).iand();
@@ -77,7 +82,8 @@ record Scalars(CodeBuilder code) {
         code.invokeinterface(SEGMENT, "set", MethodTypeDesc.of(CD_void, layoutType(type), CD_long, carrier(type)));
     }
 
-    void apply(Op op, boolean floats) {
+    void apply(Op op, ScalarType operands) {
+        boolean floats = operands.isFloat();
         ClassDesc type = floats ? CD_float : CD_int;
         CodeBuilder _ = switch (op) {
             case ADD -> floats ? code.fadd() : code.iadd();
@@ -108,7 +114,8 @@ record Scalars(CodeBuilder code) {
     }
 
     /** Takes two values, and returns the jump that is taken if the test holds. A NaN compares as greater. */
-    Opcode compare(Comparison test, boolean floats) {
+    Opcode compare(Comparison test, ScalarType type) {
+        boolean floats = type.isFloat();
         if (floats) {
             code.fcmpg();
         }

@@ -24,19 +24,19 @@ final class Values {
 
     private final CodeBuilder code;
     private final Vectors vectors;
-    private final Map<Value, Integer> constants;
+    private final Map<Value, Long> constants;
     private final Map<Value, Local> locals = new HashMap<>();
     private Map<Object, Integer> derived = new HashMap<>();
 
     /** @param constants the bits of the phase's constants, which need no locals */
-    Values(CodeBuilder code, Vectors vectors, Map<Value, Integer> constants) {
+    Values(CodeBuilder code, Vectors vectors, Map<Value, Long> constants) {
         this.code = code;
         this.vectors = vectors;
         this.constants = constants;
     }
 
     private static TypeKind kind(Value value, Form form) {
-        return form != Form.SCALAR ? TypeKind.REFERENCE : value.isFloat() ? TypeKind.FLOAT : TypeKind.INT;
+        return form != Form.SCALAR ? TypeKind.REFERENCE : Scalars.kind(value.type());
     }
 
     private static Form form(boolean vector) {
@@ -76,7 +76,7 @@ final class Values {
         if (own != null && own.form() == form) {
             code.loadLocal(kind(value, form), own.slot());
         } else if (form == Form.SCALAR) {
-            new Scalars(code).constant(Objects.requireNonNull(constants.get(value)), value.isFloat());
+            new Scalars(code).constant(Objects.requireNonNull(constants.get(value)), value.type());
         } else {
             once(value, form, () -> derive(value, form));
         }
@@ -105,7 +105,7 @@ final class Values {
                     push(value, Form.HALVES);
                     vectors.fromHalves();
                 } else {
-                    vectors.broadcast(value.isFloat(), () -> push(value, Form.SCALAR));
+                    vectors.broadcast(value.type(), () -> push(value, Form.SCALAR));
                 }
             }
             case HALVES -> {

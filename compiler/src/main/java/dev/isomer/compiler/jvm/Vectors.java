@@ -1,12 +1,12 @@
 package dev.isomer.compiler.jvm;
 
-import static java.lang.constant.ConstantDescs.CD_float;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_short;
 import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Op;
 import java.lang.classfile.CodeBuilder;
@@ -37,12 +37,12 @@ record Vectors(CodeBuilder code, int lanes) {
         return ClassDesc.of("jdk.incubator.vector." + name);
     }
 
-    private static ClassDesc of(boolean floats) {
-        return floats ? FLOATS : INTS;
+    private static ClassDesc of(ScalarType type) {
+        return type.isFloat() ? FLOATS : INTS;
     }
 
     private static ClassDesc stored(ElementType type) {
-        return type.bytes() == 1 ? BYTES : type.bytes() == Short.BYTES ? SHORTS : of(type.isFloat());
+        return type.bytes() == 1 ? BYTES : type.bytes() == Short.BYTES ? SHORTS : of(type.scalarType());
     }
 
     private void species(ClassDesc type) {
@@ -57,15 +57,18 @@ record Vectors(CodeBuilder code, int lanes) {
         code.getstatic(ORDER, ByteOrder.nativeOrder().toString(), ORDER);
     }
 
-    void broadcast(boolean floats, Runnable scalar) {
-        species(of(floats));
+    void broadcast(ScalarType type, Runnable scalar) {
+        species(of(type));
         scalar.run();
-        code.invokestatic(of(floats), "broadcast", MethodTypeDesc.of(of(floats), SPECIES, floats ? CD_float : CD_int));
+        code.invokestatic(
+                of(type),
+                "broadcast",
+                MethodTypeDesc.of(of(type), SPECIES, Scalars.kind(type).upperBound()));
     }
 
     /** Pushes the vector {@code first}, {@code first + step}, …. */
     void series(int first, int step) {
-        broadcast(false, () -> code.loadConstant(first));
+        broadcast(ScalarType.I32, () -> code.loadConstant(first));
         code.loadConstant(step).invokevirtual(INTS, "addIndex", MethodTypeDesc.of(INTS, CD_int));
     }
 
@@ -82,11 +85,11 @@ record Vectors(CodeBuilder code, int lanes) {
             convert(type.bytes() == 1 ? "B2I" : "S2I", INTS);
         }
         if (type == ElementType.U8 || type == ElementType.U16) {
-            broadcast(false, () -> code.loadConstant(type == ElementType.U8 ? 0xff : 0xffff));
-            apply(Op.AND, false);
+            broadcast(ScalarType.I32, () -> code.loadConstant(type == ElementType.U8 ? 0xff : 0xffff));
+            apply(Op.AND, ScalarType.I32);
         } else if (type == ElementType.BF16) {
             shift(Op.SHL, () -> code.loadConstant(16));
-            apply(Op.FROM_BITS, false);
+            apply(Op.FROM_BITS, ScalarType.I32);
         }
     }
 
@@ -98,9 +101,9 @@ record Vectors(CodeBuilder code, int lanes) {
     /** Widens each byte of a word into a lane. */
     void spread(ElementType type, Runnable word) {
         boolean little = ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
-        broadcast(false, word);
+        broadcast(ScalarType.I32, word);
         series(little ? 24 : 0, little ? -Byte.SIZE : Byte.SIZE);
-        apply(Op.SHL, false);
+        apply(Op.SHL, ScalarType.I32);
         shift(type == ElementType.U8 ? Op.USHR : Op.SHR, () -> code.loadConstant(24));
     }
 
@@ -132,8 +135,8 @@ record Vectors(CodeBuilder code, int lanes) {
         code.checkcast(to);
     }
 
-    void apply(Op op, boolean floats) {
-        ClassDesc type = of(floats);
+    void apply(Op op, ScalarType operands) {
+        ClassDesc type = of(operands);
         String name = op.name().toLowerCase(Locale.ROOT);
         switch (op) {
             case ADD, SUB, MUL, DIV, MIN, MAX, AND, OR ->
@@ -156,30 +159,30 @@ record Vectors(CodeBuilder code, int lanes) {
     }
 
     /** Takes the value for lanes that fail the test, the value for those that pass, and the two sides of the test. */
-    void blend(Comparison test, boolean testsFloats, boolean givesFloats) {
+    void blend(Comparison test, ScalarType tested, ScalarType result) {
         code.getstatic(OPERATORS, test.name(), COMPARISON).swap();
-        code.invokevirtual(of(testsFloats), "compare", MethodTypeDesc.of(MASK, COMPARISON, VECTOR));
-        if (testsFloats != givesFloats) {
-            species(of(givesFloats));
+        code.invokevirtual(of(tested), "compare", MethodTypeDesc.of(MASK, COMPARISON, VECTOR));
+        if (tested != result) {
+            species(of(result));
             code.invokevirtual(MASK, "cast", MethodTypeDesc.of(MASK, SPECIES));
         }
-        code.invokevirtual(of(givesFloats), "blend", MethodTypeDesc.of(of(givesFloats), VECTOR, MASK));
+        code.invokevirtual(of(result), "blend", MethodTypeDesc.of(of(result), VECTOR, MASK));
     }
 
     /** Loads a vector from the array and the offset that {@code place} pushes. */
-    void fromArray(boolean floats, Runnable place) {
-        species(of(floats));
+    void fromArray(ScalarType type, Runnable place) {
+        species(of(type));
         place.run();
-        code.invokestatic(of(floats), "fromArray", MethodTypeDesc.of(of(floats), SPECIES, array(floats), CD_int));
+        code.invokestatic(of(type), "fromArray", MethodTypeDesc.of(of(type), SPECIES, array(type), CD_int));
     }
 
     /** Takes a vector, an array and an offset. */
-    void intoArray(boolean floats) {
-        code.invokevirtual(of(floats), "intoArray", MethodTypeDesc.of(CD_void, array(floats), CD_int));
+    void intoArray(ScalarType type) {
+        code.invokevirtual(of(type), "intoArray", MethodTypeDesc.of(CD_void, array(type), CD_int));
     }
 
-    static ClassDesc array(boolean floats) {
-        return (floats ? CD_float : CD_int).arrayType();
+    static ClassDesc array(ScalarType type) {
+        return Scalars.kind(type).upperBound().arrayType();
     }
 
     void firstLane() {
@@ -192,7 +195,7 @@ record Vectors(CodeBuilder code, int lanes) {
     }
 
     void fromHalves() {
-        apply(Op.TO_BITS, true);
+        apply(Op.TO_BITS, ScalarType.F32);
     }
 
     void applyToHalves(Op op) {

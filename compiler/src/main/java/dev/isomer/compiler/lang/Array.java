@@ -99,7 +99,7 @@ public abstract sealed class Array implements Source permits InputArray, StageAr
         for (Expr expr : index) {
             nodes.add(Nodes.index("an index of " + name, expr));
         }
-        return new Node(new Form.Load(this, nodes, clamped), type.isFloat());
+        return new Node(new Form.Load(this, nodes, clamped), type.scalarType());
     }
 
     @Override

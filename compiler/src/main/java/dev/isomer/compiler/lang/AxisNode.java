@@ -2,6 +2,7 @@ package dev.isomer.compiler.lang;
 
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 
@@ -11,7 +12,7 @@ public final class AxisNode extends Node implements Axis {
     private final Node extent;
 
     private AxisNode(String name, Node extent) {
-        super(new Form.Variable(), false);
+        super(new Form.Variable(), ScalarType.I32);
         this.name = Nodes.name("an axis", name);
         this.extent = extent;
     }
@@ -53,6 +54,6 @@ public final class AxisNode extends Node implements Axis {
 
     /** Returns the extent if it is a constant, and -1 otherwise. */
     public long knownExtent() {
-        return extent.form() instanceof Form.Constant(int bits) ? bits : -1;
+        return extent.form() instanceof Form.Constant(long bits) ? bits : -1;
     }
 }

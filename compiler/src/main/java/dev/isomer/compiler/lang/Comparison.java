@@ -1,5 +1,7 @@
 package dev.isomer.compiler.lang;
 
+import dev.isomer.compiler.ScalarType;
+
 /** The test of a select. Greater-than is a less-than with its operands swapped. */
 public enum Comparison {
     EQ("=="),
@@ -18,10 +20,10 @@ public enum Comparison {
         return symbol;
     }
 
-    /** Tests two values given by their bits. */
-    public boolean holds(boolean floats, int a, int b) {
-        double x = floats ? (double) Float.intBitsToFloat(a) : (double) a;
-        double y = floats ? (double) Float.intBitsToFloat(b) : (double) b;
+    /** Tests two values given by their {@link Bits}. */
+    public boolean holds(ScalarType type, long a, long b) {
+        double x = Bits.toDouble(type, a);
+        double y = Bits.toDouble(type, b);
         return switch (this) {
             case EQ -> x == y;
             case NE -> x != y;

@@ -23,7 +23,7 @@ final class Equations {
         lines.append("algorithm ").append(definition.name()).append('\n');
         for (ParamNode param : definition.params()) {
             if (!param.inferred()) {
-                line("param " + text(param) + (param.isFloat() ? " F32" : " I32"));
+                line("param " + text(param) + " " + param.type());
             }
         }
         for (Array input : definition.operands()) {
@@ -86,7 +86,7 @@ final class Equations {
         String text = texts.get(node);
         if (text == null) {
             text = switch (node.form()) {
-                case Form.Constant(int bits) -> node.isFloat() ? Float.intBitsToFloat(bits) + "f" : "" + bits;
+                case Form.Constant(long bits) -> Bits.text(node.type(), bits);
                 case Form.Variable() ->
                     unique(
                             switch (node) {

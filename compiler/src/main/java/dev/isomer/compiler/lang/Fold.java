@@ -47,7 +47,7 @@ public final class Fold {
         List<Node> carried = new ArrayList<>();
         for (Expr value : initial) {
             entry.add((Node) value);
-            carried.add(new Node(new Form.Variable(), value.isFloat()));
+            carried.add(new Node(new Form.Variable(), value.type()));
         }
         List<Expr> next = update.apply(List.copyOf(carried));
         Nodes.require(
@@ -56,14 +56,14 @@ public final class Fold {
         List<Node> updates = new ArrayList<>();
         for (int i = 0; i < next.size(); i++) {
             Nodes.require(
-                    next.get(i).isFloat() == carried.get(i).isFloat(),
+                    next.get(i).type() == carried.get(i).type(),
                     name + " mixes a float and an integer: value " + i + " changes its type in the update");
             updates.add((Node) next.get(i));
         }
         Fold fold = new Fold((AxisNode) axis, step, entry, carried, updates);
         List<Expr> results = new ArrayList<>();
         for (int i = 0; i < carried.size(); i++) {
-            results.add(new Node(new Form.Result(fold, i), carried.get(i).isFloat()));
+            results.add(new Node(new Form.Result(fold, i), carried.get(i).type()));
         }
         return List.copyOf(results);
     }
@@ -106,7 +106,7 @@ public final class Fold {
     /** Returns the folds of the same scope that must run before this one. */
     public List<Fold> before() {
         List<Fold> needed = within(
-                List.of(new Node(new Form.Result(this, 0), carried.getFirst().isFloat())));
+                List.of(new Node(new Form.Result(this, 0), carried.getFirst().type())));
         needed.removeLast();
         return needed;
     }

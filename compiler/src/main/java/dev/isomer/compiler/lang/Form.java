@@ -8,8 +8,8 @@ public sealed interface Form {
     /** Returns the nodes that are evaluated in the same scope as this one. A fold's updates are not among them. */
     List<Node> operands();
 
-    /** A constant, by its bits. */
-    record Constant(int bits) implements Form {
+    /** A constant, by its {@link Bits}. */
+    record Constant(long bits) implements Form {
         @Override
         public List<Node> operands() {
             return List.of();

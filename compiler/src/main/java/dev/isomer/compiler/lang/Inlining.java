@@ -56,7 +56,7 @@ public final class Inlining {
                                     select.test(), operands.get(0), operands.get(1), operands.get(2), operands.get(3));
                         default -> throw new AssertionError(node.form());
                     },
-                    node.isFloat());
+                    node.type());
         }
         done.put(node, result);
         return result;

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lang;
 
+import dev.isomer.compiler.ScalarType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +36,7 @@ public abstract class Intervals<T> {
     public final Interval<T> of(Node node) {
         if (!(node.form() instanceof Form.Apply(Op op, List<Node> operands))) {
             return node.structural() ? leaf(node) : new Interval<>(null, null);
-        } else if (node.isFloat() || !op.isIndexArithmetic()) {
+        } else if (node.type() != ScalarType.I32 || !op.isIndexArithmetic()) {
             return new Interval<>(null, null);
         }
         Interval<T> a = of(operands.get(0));

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lang;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import java.util.List;
 
 /** Finds the bits that an integer can have set, from the masks, shifts and narrow loads near the top of its expression. */
@@ -21,12 +22,12 @@ public final class KnownBits {
     /** Returns whether an integer is certain to fit in 16 bits with a sign. */
     public static boolean fitsShort(Node node) {
         return switch (node.form()) {
-            case Form.Constant(int bits) -> bits == (short) bits;
+            case Form.Constant(long bits) -> bits == (short) bits;
             case Form.Load load
             when load.array().type() == ElementType.I8 || load.array().type() == ElementType.I16 -> true;
             case Form.Apply(Op op, List<Node> operands)
             when op == Op.SHR
-                    && operands.getLast().form() instanceof Form.Constant(int count)
+                    && operands.getLast().form() instanceof Form.Constant(long count)
                     && (count & 31) >= Short.SIZE -> true;
             default -> fitsNaturalShort(node);
         };
@@ -39,7 +40,7 @@ public final class KnownBits {
 
     private static int possible(Node node, int depth) {
         return switch (node.form()) {
-            case Form.Constant(int bits) -> bits;
+            case Form.Constant(long bits) -> (int) bits;
             case Form.Load load
             when depth > 0 && load.array() instanceof StageArray stage && stage.type() == ElementType.I32 ->
                 possible(stage.value(), depth - 1);
@@ -51,8 +52,8 @@ public final class KnownBits {
                     case AND -> possible(operands.get(0), depth - 1) & possible(operands.get(1), depth - 1);
                     case OR, XOR -> possible(operands.get(0), depth - 1) | possible(operands.get(1), depth - 1);
                     case SHL, SHR, USHR ->
-                        operands.get(1).form() instanceof Form.Constant(int count)
-                                ? op.evaluate(false, possible(operands.get(0), depth - 1), count, 0)
+                        operands.get(1).form() instanceof Form.Constant(long count)
+                                ? (int) op.evaluate(ScalarType.I32, possible(operands.get(0), depth - 1), count, 0)
                                 : -1;
                     default -> -1;
                 };

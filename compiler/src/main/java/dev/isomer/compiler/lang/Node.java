@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lang;
 
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -15,20 +16,21 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
     static final int MAX_INDEX_SIZE = 2000;
 
     private final Form form;
-    private final boolean isFloat;
+    private final ScalarType type;
     private final int depth;
     private final int indexSize;
     private final boolean structural;
     private final boolean knownAtLaunch;
     private final List<Node> free;
 
-    Node(Form form, boolean isFloat) {
+    Node(Form form, ScalarType type) {
         this.form = form;
-        this.isFloat = isFloat;
+        this.type = type;
         int deepest = 0;
         int size = 1;
-        boolean arithmetic =
-                !isFloat && form instanceof Form.Apply apply && apply.op().isIndexArithmetic();
+        boolean arithmetic = type == ScalarType.I32
+                && form instanceof Form.Apply apply
+                && apply.op().isIndexArithmetic();
         boolean allStructural = true;
         boolean known = form instanceof Form.Constant
                 || form instanceof Form.Apply
@@ -56,7 +58,7 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
         this.indexSize = size;
         this.free = variables;
         this.knownAtLaunch = known;
-        this.structural = !isFloat
+        this.structural = type == ScalarType.I32
                 && (form instanceof Form.Constant
                         || this instanceof AxisNode
                         || this instanceof ParamNode
@@ -82,8 +84,8 @@ public sealed class Node implements Expr permits AxisNode, ParamNode {
     }
 
     @Override
-    public final boolean isFloat() {
-        return isFloat;
+    public final ScalarType type() {
+        return type;
     }
 
     /** Returns whether this is index arithmetic on axes, parameters and constants alone. */

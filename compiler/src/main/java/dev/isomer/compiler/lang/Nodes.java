@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lang;
 
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -48,12 +49,12 @@ public final class Nodes {
 
     /** Returns an f32 constant. */
     public static Node constant(float value) {
-        return new Node(new Form.Constant(Float.floatToIntBits(value)), true);
+        return new Node(new Form.Constant(Float.floatToIntBits(value)), ScalarType.F32);
     }
 
     /** Returns an i32 constant. */
     public static Node constant(int value) {
-        return new Node(new Form.Constant(value), false);
+        return new Node(new Form.Constant(value), ScalarType.I32);
     }
 
     /** Returns {@code value} as a constant of the same type as {@code other}. */
@@ -63,13 +64,13 @@ public final class Nodes {
 
     /** Applies a primitive. Operands that are all constants give a constant. */
     public static Node apply(Op op, Expr... operands) {
-        boolean floats = operands[0].isFloat();
+        ScalarType type = operands[0].type();
         List<Node> nodes = new ArrayList<>(operands.length);
-        int[] bits = new int[3];
+        long[] bits = new long[3];
         boolean constant = true;
         for (Expr operand : operands) {
             Node node = (Node) operand;
-            if (node.isFloat() != floats) {
+            if (node.type() != type) {
                 throw mixed(op.name().toLowerCase(Locale.ROOT));
             }
             if (node.form() instanceof Form.Constant known) {
@@ -79,16 +80,15 @@ public final class Nodes {
             }
             nodes.add(node);
         }
-        if (!op.accepts(floats)) {
+        if (!op.accepts(type)) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     op.name().toLowerCase(Locale.ROOT) + " takes "
-                            + (floats ? "integers, not floats" : "floats, not integers"));
+                            + (type.isFloat() ? "integers, not floats" : "floats, not integers"));
         }
-        Form form = constant
-                ? new Form.Constant(op.evaluate(floats, bits[0], bits[1], bits[2]))
-                : new Form.Apply(op, nodes);
-        return new Node(form, op.givesFloat(floats));
+        Form form =
+                constant ? new Form.Constant(op.evaluate(type, bits[0], bits[1], bits[2])) : new Form.Apply(op, nodes);
+        return new Node(form, op.result(type));
     }
 
     /** See {@link Expr#dotBytes}. */
@@ -104,21 +104,21 @@ public final class Nodes {
         }
         operands.add((Node) scale);
         require(operands.stream().noneMatch(Node::isFloat), "dotBytes takes integers, not floats");
-        return new Node(new Form.Dot(operands), false);
+        return new Node(new Form.Dot(operands), ScalarType.I32);
     }
 
     /** Returns 1 where the test holds and 0 elsewhere. */
     public static Node compare(Comparison test, Expr left, Expr right) {
-        if (left.isFloat() != right.isFloat()) {
+        if (left.type() != right.type()) {
             throw mixed("a comparison");
         }
-        return new Node(new Form.Select(test, (Node) left, (Node) right, constant(1), constant(0)), false);
+        return new Node(new Form.Select(test, (Node) left, (Node) right, constant(1), constant(0)), ScalarType.I32);
     }
 
     /** See {@link Expr#select}. */
     public static Node select(Expr condition, Expr then, Expr otherwise) {
         require(!condition.isFloat(), "the condition of a select must be a comparison or an integer, not a float");
-        if (then.isFloat() != otherwise.isFloat()) {
+        if (then.type() != otherwise.type()) {
             throw mixed("select");
         }
         Form.Select form = ((Node) condition).form() instanceof Form.Select test
@@ -126,7 +126,7 @@ public final class Nodes {
                         && test.otherwise().form().equals(new Form.Constant(0))
                 ? new Form.Select(test.test(), test.left(), test.right(), (Node) then, (Node) otherwise)
                 : new Form.Select(Comparison.NE, (Node) condition, constant(0), (Node) then, (Node) otherwise);
-        return new Node(form, then.isFloat());
+        return new Node(form, then.type());
     }
 
     private static IsomerException mixed(String what) {

@@ -1,5 +1,7 @@
 package dev.isomer.compiler.lang;
 
+import dev.isomer.compiler.ScalarType;
+
 /** The arithmetic primitives, shared by algorithms and the loop IR. {@link #evaluate} is their definition. */
 public enum Op {
     ADD,
@@ -24,21 +26,21 @@ public enum Op {
     TO_BITS,
     FROM_BITS;
 
-    /** Returns whether the primitive is defined on operands of this kind. */
-    public boolean accepts(boolean floats) {
+    /** Returns whether the primitive is defined on operands of this type. */
+    public boolean accepts(ScalarType type) {
         return switch (this) {
             case ADD, SUB, MUL, DIV, MIN, MAX -> true;
-            case FMA, NEG, ABS, SQRT, TO_INT, TO_BITS -> floats;
-            case MOD, AND, OR, XOR, SHL, SHR, USHR, TO_FLOAT, FROM_BITS -> !floats;
+            case FMA, NEG, ABS, SQRT, TO_INT, TO_BITS -> type.isFloat();
+            case MOD, AND, OR, XOR, SHL, SHR, USHR, TO_FLOAT, FROM_BITS -> !type.isFloat();
         };
     }
 
-    /** Returns whether the result is a float, given whether the operands are. */
-    public boolean givesFloat(boolean floats) {
+    /** Returns the type of the result, given that of the operands. */
+    public ScalarType result(ScalarType type) {
         return switch (this) {
-            case TO_FLOAT, FROM_BITS -> true;
-            case TO_INT, TO_BITS -> false;
-            default -> floats;
+            case TO_FLOAT, FROM_BITS -> ScalarType.F32;
+            case TO_INT, TO_BITS -> ScalarType.I32;
+            default -> type;
         };
     }
 
@@ -50,11 +52,13 @@ public enum Op {
         };
     }
 
-    /** Applies the primitive to operands given by their bits, ignoring those that it does not take. */
-    public int evaluate(boolean floats, int a, int b, int c) {
-        return floats
-                ? onFloats(Float.intBitsToFloat(a), Float.intBitsToFloat(b), Float.intBitsToFloat(c))
-                : onInts(a, b);
+    /** Applies the primitive to operands given by their {@link Bits}, ignoring those that it does not take. */
+    public long evaluate(ScalarType type, long a, long b, long c) {
+        return switch (type) {
+            case F32 ->
+                onFloats(Float.intBitsToFloat((int) a), Float.intBitsToFloat((int) b), Float.intBitsToFloat((int) c));
+            case I32 -> onInts((int) a, (int) b);
+        };
     }
 
     private int onFloats(float a, float b, float c) {

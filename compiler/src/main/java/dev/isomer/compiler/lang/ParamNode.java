@@ -1,25 +1,26 @@
 package dev.isomer.compiler.lang;
 
 import dev.isomer.compiler.Param;
+import dev.isomer.compiler.ScalarType;
 
 /** A scalar that is fixed for one call: a {@link Param}, or the extent of a dynamic axis. */
 public final class ParamNode extends Node implements Param {
     private final String name;
     private final boolean inferred;
 
-    private ParamNode(String name, boolean isFloat, boolean inferred) {
-        super(new Form.Variable(), isFloat);
+    private ParamNode(String name, ScalarType type, boolean inferred) {
+        super(new Form.Variable(), type);
         this.name = name;
         this.inferred = inferred;
     }
 
     /** Returns a parameter whose value the caller gives. */
-    public static ParamNode given(String name, boolean isFloat) {
-        return new ParamNode(Nodes.name("a parameter", name), isFloat, false);
+    public static ParamNode given(String name, ScalarType type) {
+        return new ParamNode(Nodes.name("a parameter", name), type, false);
     }
 
     static ParamNode extentOf(String axis) {
-        return new ParamNode(axis, false, true);
+        return new ParamNode(axis, ScalarType.I32, true);
     }
 
     @Override

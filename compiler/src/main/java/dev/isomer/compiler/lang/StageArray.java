@@ -59,14 +59,13 @@ public final class StageArray extends Array implements Stage {
                             ? name + " uses the axis " + axis.name() + ", which is neither one of its own nor folded"
                             : name + " uses a fold's carried value outside that fold");
         }
-        ElementType type = value.isFloat() ? ElementType.F32 : ElementType.I32;
-        return new StageArray(name, type, nodes, List.of(), (Node) value, null);
+        return new StageArray(name, value.type().elementType(), nodes, List.of(), (Node) value, null);
     }
 
     @Override
     public Stage storedAs(ElementType type) {
         Nodes.require(
-                type.isFloat() == value.isFloat(),
+                type.scalarType() == value.type(),
                 name() + " cannot be stored as " + type + ": convert it with toFloat() or toInt() first");
         return new StageArray(name(), type, axes, strides(), value, scatter);
     }

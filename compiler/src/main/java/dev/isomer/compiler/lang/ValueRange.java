@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lang;
 
+import dev.isomer.compiler.ScalarType;
 import java.util.List;
 
 /**
@@ -12,13 +13,13 @@ public record ValueRange(double low, double high) {
     private static final ValueRange ANY_INT = new ValueRange(Integer.MIN_VALUE, Integer.MAX_VALUE);
     private static final ValueRange ANY_FLOAT = new ValueRange(Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY);
 
-    public static ValueRange any(boolean floats) {
-        return floats ? ANY_FLOAT : ANY_INT;
+    public static ValueRange any(ScalarType type) {
+        return type.isFloat() ? ANY_FLOAT : ANY_INT;
     }
 
     /** Returns the range of one value, given by its bits. */
-    public static ValueRange of(boolean floats, int bits) {
-        double value = floats ? (double) Float.intBitsToFloat(bits) : (double) bits;
+    public static ValueRange of(ScalarType type, long bits) {
+        double value = Bits.toDouble(type, bits);
         return new ValueRange(value, value);
     }
 
@@ -35,10 +36,6 @@ public record ValueRange(double low, double high) {
         return low > 0 || high < 0;
     }
 
-    private static int bits(boolean floats, double value) {
-        return floats ? Float.floatToIntBits((float) value) : (int) value;
-    }
-
     /** Returns the least range that holds both. */
     public ValueRange hull(ValueRange other) {
         return finite() && other.finite()
@@ -47,9 +44,9 @@ public record ValueRange(double low, double high) {
     }
 
     /** Returns whether a test may come out as {@code outcome}. */
-    public static boolean may(Comparison test, boolean outcome, boolean floats, ValueRange a, ValueRange b) {
+    public static boolean may(Comparison test, boolean outcome, ScalarType type, ValueRange a, ValueRange b) {
         if (a.single() && b.single()) {
-            return test.holds(floats, bits(floats, a.low), bits(floats, b.low)) == outcome;
+            return test.holds(type, Bits.of(type, a.low), Bits.of(type, b.low)) == outcome;
         } else if (!a.finite() || !b.finite()) {
             return true;
         }
@@ -60,15 +57,15 @@ public record ValueRange(double low, double high) {
         };
     }
 
-    /** Returns the range of a primitive's result. {@code floats} tells the operands' type. */
-    public static ValueRange apply(Op op, boolean floats, List<ValueRange> operands) {
+    /** Returns the range of a primitive's result. {@code type} is that of the operands. */
+    public static ValueRange apply(Op op, ScalarType type, List<ValueRange> operands) {
         ValueRange a = operands.getFirst();
         ValueRange b = operands.get(operands.size() / 2);
         ValueRange c = operands.getLast();
         if (a.single() && b.single() && c.single()) {
-            return at(op, floats, a.low, b.low, c.low);
+            return at(op, type, a.low, b.low, c.low);
         } else if (!a.finite() || !b.finite() || !c.finite()) {
-            return any(op.givesFloat(floats));
+            return any(op.result(type));
         }
         boolean shiftInRange = b.single() || (b.low >= 0 && b.high < Integer.SIZE);
         boolean monotone = switch (op) {
@@ -80,22 +77,22 @@ public record ValueRange(double low, double high) {
             case MOD -> b.single() && b.low > 0 && Math.floor(a.low / b.low) == Math.floor(a.high / b.low);
             case AND, OR, XOR, TO_BITS, FROM_BITS -> false;
         };
-        return monotone ? corners(op, floats, a, b, c) : loosely(op, floats, a, b);
+        return monotone ? corners(op, type, a, b, c) : loosely(op, type, a, b);
     }
 
     /** Applies a primitive to single values. */
-    private static ValueRange at(Op op, boolean floats, double a, double b, double c) {
-        return of(op.givesFloat(floats), op.evaluate(floats, bits(floats, a), bits(floats, b), bits(floats, c)));
+    private static ValueRange at(Op op, ScalarType type, double a, double b, double c) {
+        return of(op.result(type), op.evaluate(type, Bits.of(type, a), Bits.of(type, b), Bits.of(type, c)));
     }
 
     /** Where a primitive is monotone in each operand, its extremes lie at the corners, unless it wraps there. */
-    private static ValueRange corners(Op op, boolean floats, ValueRange a, ValueRange b, ValueRange c) {
-        ValueRange all = at(op, floats, a.low, b.low, c.low);
+    private static ValueRange corners(Op op, ScalarType type, ValueRange a, ValueRange b, ValueRange c) {
+        ValueRange all = at(op, type, a.low, b.low, c.low);
         for (int corner = 0; corner < (op == Op.FMA ? 8 : 4); corner++) {
             double x = (corner & 1) == 0 ? a.low : a.high;
             double y = (corner & 2) == 0 ? b.low : b.high;
-            ValueRange value = at(op, floats, x, y, (corner & 4) == 0 ? c.low : c.high);
-            if (!floats && wraps(op, (long) x, (long) y)) {
+            ValueRange value = at(op, type, x, y, (corner & 4) == 0 ? c.low : c.high);
+            if (!type.isFloat() && wraps(op, (long) x, (long) y)) {
                 return ANY_INT;
             }
             all = all.hull(value);
@@ -108,7 +105,7 @@ public record ValueRange(double low, double high) {
         return exact != (int) exact;
     }
 
-    private static ValueRange loosely(Op op, boolean floats, ValueRange a, ValueRange b) {
+    private static ValueRange loosely(Op op, ScalarType type, ValueRange a, ValueRange b) {
         return switch (op) {
             case ABS -> new ValueRange(0, Math.max(Math.abs(a.low), Math.abs(a.high)));
             case MOD -> new ValueRange(Math.min(0, b.low + 1), Math.max(0, b.high - 1));
@@ -119,7 +116,7 @@ public record ValueRange(double low, double high) {
                 int unknown = a.unknownBits() | b.unknownBits();
                 yield ofBits((a.ones() ^ b.ones()) & ~unknown, (a.ones() ^ b.ones()) | unknown);
             }
-            default -> any(op.givesFloat(floats));
+            default -> any(op.result(type));
         };
     }
 

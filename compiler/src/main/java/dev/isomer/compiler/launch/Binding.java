@@ -117,8 +117,7 @@ public final class Binding extends Intervals<Long> {
         if (node instanceof AxisNode axis) {
             return new Interval<>(0L, extent(axis) - 1);
         }
-        return Interval.at(
-                (long) (node instanceof ParamNode param ? param(param) : ((Form.Constant) node.form()).bits()));
+        return Interval.at(node instanceof ParamNode param ? param(param) : ((Form.Constant) node.form()).bits());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.launch;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
@@ -193,10 +194,10 @@ final class IndexProof {
         private List<Node> taken(Form.Select select) {
             ValueRange left = range(select.left());
             ValueRange right = range(select.right());
-            boolean floats = select.left().isFloat();
-            return !ValueRange.may(select.test(), false, floats, left, right)
+            ScalarType type = select.left().type();
+            return !ValueRange.may(select.test(), false, type, left, right)
                     ? List.of(select.then())
-                    : ValueRange.may(select.test(), true, floats, left, right)
+                    : ValueRange.may(select.test(), true, type, left, right)
                             ? List.of(select.then(), select.otherwise())
                             : List.of(select.otherwise());
         }
@@ -215,22 +216,22 @@ final class IndexProof {
                 return Objects.requireNonNullElseGet(
                         axes.get(axis), () -> new ValueRange(0, (double) binding.extent(axis) - 1));
             } else if (node instanceof ParamNode param) {
-                return ValueRange.of(param.isFloat(), binding.param(param));
+                return ValueRange.of(param.type(), binding.param(param));
             }
             return switch (node.form()) {
-                case Form.Constant(int bits) -> ValueRange.of(node.isFloat(), bits);
+                case Form.Constant(long bits) -> ValueRange.of(node.type(), bits);
                 case Form.Apply apply -> {
                     List<ValueRange> operands = new ArrayList<>();
                     apply.operands().forEach(operand -> operands.add(range(operand)));
                     yield ValueRange.apply(
-                            apply.op(), apply.operands().getFirst().isFloat(), operands);
+                            apply.op(), apply.operands().getFirst().type(), operands);
                 }
                 case Form.Select select -> {
                     List<Node> taken = taken(select);
                     ValueRange first = range(taken.getFirst());
                     yield taken.size() == 1 ? first : first.hull(range(taken.getLast()));
                 }
-                case Form.Dot _, Form.Load _, Form.Result _, Form.Variable _ -> ValueRange.any(node.isFloat());
+                case Form.Dot _, Form.Load _, Form.Result _, Form.Variable _ -> ValueRange.any(node.type());
             };
         }
 

@@ -208,7 +208,7 @@ final class Dots {
         Value sixteen = code.integer(16);
         Value low = code.apply(Op.SHR, code.apply(Op.SHL, halves, sixteen), sixteen);
         Value sum = code.apply(Op.ADD, low, code.apply(Op.SHR, halves, sixteen));
-        return Objects.equals(code.known(scale), 1) ? sum : code.apply(Op.MUL, sum, scale);
+        return Objects.equals(code.known(scale), 1L) ? sum : code.apply(Op.MUL, sum, scale);
     }
 
     /** Makes any further pass over the words load them again, which is cheaper than keeping them. */
@@ -222,9 +222,9 @@ final class Dots {
     }
 
     private Value inBothHalves(Value scale) {
-        Integer known = code.known(scale);
+        Long known = code.known(scale);
         if (known != null) {
-            return code.integer(known << 16 | (known & 0xffff));
+            return code.integer((int) (known << 16 | (known & 0xffff)));
         }
         Value high = code.apply(Op.SHL, scale, code.integer(16));
         Value low = KnownBits.fitsNaturalShort(dot.scale()) ? scale : code.apply(Op.USHR, high, code.integer(16));

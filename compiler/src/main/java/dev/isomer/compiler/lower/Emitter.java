@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lower;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Bounds;
 import dev.isomer.compiler.ir.Index;
@@ -47,7 +48,7 @@ final class Emitter {
     private final Unit unit;
     private final Names names;
     private final Set<Value> changing = new HashSet<>();
-    private final Map<Value, Integer> constants = new HashMap<>();
+    private final Map<Value, Long> constants = new HashMap<>();
     private Scope scope;
 
     Emitter(Unit unit, List<Stmt> out) {
@@ -94,31 +95,31 @@ final class Emitter {
                 && (access == null || !scope.defined.contains(access.buffer()));
     }
 
-    Value constant(int bits, boolean isFloat) {
-        Object key = List.of(bits, isFloat);
+    Value constant(long bits, ScalarType type) {
+        Object key = List.of(bits, type);
         if (find(key) instanceof Value known) {
             return known;
         }
-        Value result = names.value(isFloat, false);
+        Value result = names.value(type, false);
         constants.put(result, bits);
         return share(key, result, new Stmt.Constant(result, bits));
     }
 
     /** Returns the bits of a value that is a constant. */
     @Nullable
-    Integer known(Value value) {
+    Long known(Value value) {
         return constants.get(value);
     }
 
     Value integer(int value) {
-        return constant(value, false);
+        return constant(value, ScalarType.I32);
     }
 
     Value laneNumbers() {
         if (find("lanes") instanceof Value known) {
             return known;
         }
-        Value result = names.value(false, true);
+        Value result = names.value(ScalarType.I32, true);
         return share("lanes", result, new Stmt.LaneNumbers(result));
     }
 
@@ -128,16 +129,16 @@ final class Emitter {
         } else if (find(index) instanceof Value known) {
             return known;
         }
-        Value result = names.value(false, index.varying());
+        Value result = names.value(ScalarType.I32, index.varying());
         return share(index, result, new Stmt.FromIndex(result, index));
     }
 
     /** Returns the result of an integer operation that needs no instruction. */
     private @Nullable Value simplified(Op op, Value left, Value right) {
-        Integer a = constants.get(left);
-        Integer b = constants.get(right);
+        Long a = constants.get(left);
+        Long b = constants.get(right);
         if (a != null && b != null) {
-            return integer(op.evaluate(false, a, b, 0));
+            return constant(op.evaluate(left.type(), a, b, 0), left.type());
         }
         boolean commutes = op == Op.OR || op == Op.XOR || op == Op.ADD;
         boolean neutral = commutes || op == Op.SUB || op == Op.SHL || op == Op.SHR || op == Op.USHR;
@@ -148,7 +149,7 @@ final class Emitter {
 
     Value apply(Op op, Value... operands) {
         Value simpler =
-                operands.length == 2 && !operands[0].isFloat() ? simplified(op, operands[0], operands[1]) : null;
+                operands.length == 2 && !operands[0].type().isFloat() ? simplified(op, operands[0], operands[1]) : null;
         if (simpler != null) {
             return simpler;
         }
@@ -157,18 +158,18 @@ final class Emitter {
         if (find(key) instanceof Value known) {
             return known;
         }
-        Value result = names.value(op.givesFloat(operands[0].isFloat()), anyVector(operands));
+        Value result = names.value(op.result(operands[0].type()), anyVector(operands));
         return share(key, result, new Stmt.Apply(result, op, list));
     }
 
-    /** The result is a float if the first operand is. */
+    /** The result has the type of the first operand. */
     Value intrinsic(Intrinsic kind, Value... operands) {
         List<Value> list = List.of(operands);
         Object key = List.of(kind, list);
         if (find(key) instanceof Value known) {
             return known;
         }
-        Value result = names.value(operands[0].isFloat(), anyVector(operands));
+        Value result = names.value(operands[0].type(), anyVector(operands));
         return share(key, result, new Stmt.Special(result, kind, list));
     }
 
@@ -177,7 +178,7 @@ final class Emitter {
         if (find(key) instanceof Value known) {
             return known;
         }
-        Value result = names.value(then.isFloat(), anyVector(left, right, then, otherwise));
+        Value result = names.value(then.type(), anyVector(left, right, then, otherwise));
         return share(key, result, new Stmt.Select(result, test, left, right, then, otherwise));
     }
 
@@ -195,7 +196,7 @@ final class Emitter {
         if (find(key) instanceof Value known) {
             return known;
         }
-        Value result = names.value(from.type().isFloat(), from.lanes() != null);
+        Value result = names.value(from.type().scalarType(), from.lanes() != null);
         if (from.type().bytes() == Integer.BYTES
                 && (from.lanes() == null
                         || (from.fills(unit.machine().lanes())
@@ -232,7 +233,7 @@ final class Emitter {
         int place = unit.memory().newStagedVector();
         Var result = new Var(names.next(), "staged", Var.Kind.STAGED, place, Integer.MIN_VALUE, Integer.MAX_VALUE);
         Access staged = unit.memory()
-                .staged(false, Index.of(place), Index.of(unit.machine().lanes()));
+                .staged(ScalarType.I32, Index.of(place), Index.of(unit.machine().lanes()));
         add(new Stmt.Store(staged, source));
         // The loads of its lanes have constant indices, yet must stay after this store.
         scope.defined.add(staged.buffer());
@@ -250,7 +251,7 @@ final class Emitter {
 
     /** Returns a new mutable value. Nothing computed from it is shared until it is {@link #settle}d. */
     Value declare(Value initial, boolean vector) {
-        Value target = names.mutable(initial.isFloat(), vector || initial.vector());
+        Value target = names.mutable(initial.type(), vector || initial.vector());
         changing.add(target);
         add(new Stmt.Assign(target, initial));
         return target;

@@ -40,7 +40,7 @@ record Expressions(
         Value value = point.values.get(node);
         if (value == null) {
             value = switch (node.form()) {
-                case Form.Constant constant -> code.constant(constant.bits(), node.isFloat());
+                case Form.Constant constant -> code.constant(constant.bits(), node.type());
                 case Form.Variable _ -> variable(node, point);
                 case Form.Apply apply -> apply(node, apply, point);
                 case Form.Select select ->
@@ -89,7 +89,7 @@ record Expressions(
 
     /** Vector units do not divide integers, so all but a power of two goes through index arithmetic. */
     private Value divide(Op op, Node dividend, Node divisor, Point point) {
-        if (divisor.form() instanceof Form.Constant(int by) && by > 0 && Integer.bitCount(by) == 1) {
+        if (divisor.form() instanceof Form.Constant(long by) && by > 0 && Long.bitCount(by) == 1) {
             // An unrolled loop often leaves a constant remainder.
             Index known = dividend.structural() && dividend.fitsIndex()
                     ? combine(op, index(dividend, point, false), Index.of(by), false)
@@ -98,8 +98,8 @@ record Expressions(
                 return value(known);
             }
             return op == Op.DIV
-                    ? code.apply(Op.SHR, value(dividend, point), code.integer(Integer.numberOfTrailingZeros(by)))
-                    : code.apply(Op.AND, value(dividend, point), code.integer(by - 1));
+                    ? code.apply(Op.SHR, value(dividend, point), code.integer(Long.numberOfTrailingZeros(by)))
+                    : code.apply(Op.AND, value(dividend, point), code.constant(by - 1, divisor.type()));
         }
         return value(combine(op, index(dividend, point, false), index(divisor, point, false), false));
     }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lower;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Value;
@@ -58,7 +59,7 @@ final class Halves extends Rewrite {
         Value magnitude = code.apply(Op.AND, half, code.integer(0x7fff));
         Value normal = code.apply(Op.ADD, code.apply(Op.SHL, magnitude, code.integer(13)), code.integer(REBIAS));
         Value special = code.apply(Op.ADD, normal, code.integer(REBIAS));
-        Value unit = code.constant(Float.floatToIntBits(0x1p-24f), true);
+        Value unit = code.constant(Float.floatToIntBits(0x1p-24f), ScalarType.F32);
         Value tiny = code.apply(Op.TO_BITS, code.apply(Op.MUL, code.apply(Op.TO_FLOAT, magnitude), unit));
         Value finite = code.select(Comparison.LT, magnitude, code.integer(0x0400), tiny, normal);
         Value unsigned = code.select(Comparison.LT, magnitude, code.integer(0x7c00), finite, special);

@@ -72,14 +72,14 @@ final class LaneLoops extends Rewrite {
             code.add(new Stmt.Select(result, Comparison.LT, code.laneNumbers(), code.fromIndex(below), head, tail));
         } else if (direct && Lanes.creeps(index)) {
             // A clamped index is consecutive everywhere but at the border.
-            Value either = code.declare(code.constant(0, result.isFloat()), true);
+            Value either = code.declare(code.constant(0, result.type()), true);
             Index span = Lanes.at(index, lanes.plus(-1)).minus(run.index());
             code.branch(lanes.plus(-1), span, () -> code.assign(either, code.load(run)), () -> {
                 if (Shuffles.suit(unit, from)) {
                     code.assign(either, Shuffles.load(unit, code, from, lanes));
                     return;
                 }
-                Value gathered = unit.names().value(result.isFloat(), true);
+                Value gathered = unit.names().value(result.type(), true);
                 gather(code, gathered, lanes, lane -> code.load(scalar(code, from, lane)));
                 code.assign(either, gathered);
             });
@@ -92,8 +92,8 @@ final class LaneLoops extends Rewrite {
     }
 
     private static void copy(Emitter code, Value result, Value source) {
-        Value bits = code.apply(result.isFloat() ? Op.TO_BITS : Op.FROM_BITS, source);
-        code.add(new Stmt.Apply(result, result.isFloat() ? Op.FROM_BITS : Op.TO_BITS, List.of(bits)));
+        Value bits = code.apply(result.type().isFloat() ? Op.TO_BITS : Op.FROM_BITS, source);
+        code.add(new Stmt.Apply(result, result.type().isFloat() ? Op.FROM_BITS : Op.TO_BITS, List.of(bits)));
     }
 
     /** For an index that is consecutive up to a cap and stays there, returns it without the cap. */
@@ -110,10 +110,10 @@ final class LaneLoops extends Rewrite {
     private void gather(Emitter code, Value result, Index lanes, Function<Index, Value> element) {
         int place = unit.memory().newStagedVector();
         code.loop("lane", Index.ZERO, lanes, false, List.of(), lane -> {
-            Access slot = unit.memory().staged(result.isFloat(), lane.plus(place), null);
+            Access slot = unit.memory().staged(result.type(), lane.plus(place), null);
             code.add(new Stmt.Store(slot, element.apply(lane)));
         });
-        code.add(new Stmt.Load(result, unit.memory().staged(result.isFloat(), Index.of(place), width)));
+        code.add(new Stmt.Load(result, unit.memory().staged(result.type(), Index.of(place), width)));
     }
 
     private void store(Emitter code, Access to, Index lanes, Value source) {
@@ -122,9 +122,9 @@ final class LaneLoops extends Rewrite {
             return;
         }
         int place = unit.memory().newStagedVector();
-        code.add(new Stmt.Store(unit.memory().staged(source.isFloat(), Index.of(place), width), source));
+        code.add(new Stmt.Store(unit.memory().staged(source.type(), Index.of(place), width), source));
         code.loop("lane", Index.ZERO, lanes, false, List.of(), lane -> {
-            Value element = code.load(unit.memory().staged(source.isFloat(), lane.plus(place), null));
+            Value element = code.load(unit.memory().staged(source.type(), lane.plus(place), null));
             code.add(new Stmt.Store(scalar(code, to, lane), element));
         });
     }

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lower;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Atom;
 import dev.isomer.compiler.ir.Compound;
 import dev.isomer.compiler.ir.Index;
@@ -36,7 +37,7 @@ record LaneValues(Unit unit, Emitter code) {
                     ? code.laneNumbers()
                     : code.load(unit.memory()
                             .staged(
-                                    false,
+                                    ScalarType.I32,
                                     Index.of(variable.slot()),
                                     Index.of(unit.machine().lanes())));
         }

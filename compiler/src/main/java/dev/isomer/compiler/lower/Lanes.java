@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lower;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Atom;
 import dev.isomer.compiler.ir.Compound;
 import dev.isomer.compiler.ir.Index;
@@ -34,7 +35,7 @@ final class Lanes {
         Index result = at(index, lane);
         for (Var variable : variables(result)) {
             if (variable.kind() == Var.Kind.STAGED) {
-                Index element = code.loadIndex(unit.memory().staged(false, lane.plus(variable.slot()), null));
+                Index element = code.loadIndex(unit.memory().staged(ScalarType.I32, lane.plus(variable.slot()), null));
                 result = result.replace(variable, element);
             }
         }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lower;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Bounds;
@@ -166,8 +167,8 @@ final class Memory {
     }
 
     /** Returns a worker's scratch for one value at each point of a region of a stage. */
-    Storage accumulators(Nest nest, boolean isFloat, List<Box> region) {
-        return scratch(nest, isFloat ? ElementType.F32 : ElementType.I32, List.of(), region, Buffer.Scope.WORKER);
+    Storage accumulators(Nest nest, ScalarType type, List<Box> region) {
+        return scratch(nest, type.elementType(), List.of(), region, Buffer.Scope.WORKER);
     }
 
     private Storage scratch(
@@ -259,8 +260,8 @@ final class Memory {
         return LINE * stagedVectors++;
     }
 
-    Access staged(boolean isFloat, Index element, @Nullable Index lanes) {
-        return new Access(staging, isFloat ? ElementType.F32 : ElementType.I32, element, lanes);
+    Access staged(ScalarType type, Index element, @Nullable Index lanes) {
+        return new Access(staging, type.elementType(), element, lanes);
     }
 
     Routine routine(List<Routine.Phase> phases) {

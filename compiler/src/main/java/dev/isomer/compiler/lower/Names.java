@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lower;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Buffer;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Value;
@@ -27,12 +28,12 @@ final class Names {
         return count++;
     }
 
-    Value value(boolean isFloat, boolean vector) {
-        return new Value(next(), isFloat, vector, false);
+    Value value(ScalarType type, boolean vector) {
+        return new Value(next(), type, vector, false);
     }
 
-    Value mutable(boolean isFloat, boolean vector) {
-        return new Value(next(), isFloat, vector, true);
+    Value mutable(ScalarType type, boolean vector) {
+        return new Value(next(), type, vector, true);
     }
 
     Var local(String name, long low, long high) {

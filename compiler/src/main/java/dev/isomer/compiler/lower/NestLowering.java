@@ -326,7 +326,7 @@ final class NestLowering {
         }
         List<Storage> saved = new ArrayList<>();
         for (Node carried : fold.carried()) {
-            saved.add(unit.memory().accumulators(nest, carried.isFloat(), region));
+            saved.add(unit.memory().accumulators(nest, carried.type(), region));
         }
         return new TileLowering.Paused(fold, loop.axis(), saved);
     }

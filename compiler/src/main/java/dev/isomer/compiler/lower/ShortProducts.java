@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lower;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.lang.Form;
@@ -15,7 +16,7 @@ final class ShortProducts {
 
     /** Returns null for an expression of any other form, and on a machine without the instruction. */
     static @Nullable Value sum(Expressions tile, Node node, Point point) {
-        if (node.isFloat()
+        if (node.type() != ScalarType.I32
                 || !(node.form() instanceof Form.Apply(Op op, List<Node> terms))
                 || op != Op.ADD
                 || !tile.unit().machine().has(Intrinsic.MULTIPLY_SHORTS)) {

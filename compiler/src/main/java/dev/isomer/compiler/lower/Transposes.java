@@ -1,6 +1,7 @@
 package dev.isomer.compiler.lower;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Stmt;
@@ -84,7 +85,7 @@ final class Transposes extends Rewrite {
             words.add(
                     type.bytes() == Integer.BYTES
                             ? results.get(i)
-                            : unit.names().value(false, true));
+                            : unit.names().value(ScalarType.I32, true));
         }
         Index first = Lanes.at(from.index(), Index.ZERO);
         code.add(new Stmt.Transpose(

@@ -90,16 +90,16 @@ public final class OpenClSource {
     }
 
     private static String name(Value value) {
-        return (value.isFloat() ? "f" : "u") + value.id();
+        return (value.type().isFloat() ? "f" : "u") + value.id();
     }
 
     private static String signed(Value value) {
-        return value.isFloat() ? name(value) : "as_int(" + name(value) + ")";
+        return value.type().isFloat() ? name(value) : "as_int(" + name(value) + ")";
     }
 
     private void define(Value value, String expression) {
         boolean fresh = !value.mutable() || declared.add(value);
-        line((fresh ? value.isFloat() ? "float " : "uint " : "") + name(value) + " = " + expression + ";");
+        line((fresh ? value.type().isFloat() ? "float " : "uint " : "") + name(value) + " = " + expression + ";");
     }
 
     private void define(Var variable, String expression) {
@@ -122,7 +122,8 @@ public final class OpenClSource {
     private void plain(Stmt stmt) {
         switch (stmt) {
             case Stmt.Constant s ->
-                define(s.result(), (s.result().isFloat() ? "as_float(0x%xu)" : "0x%xu").formatted(s.bits()));
+                define(s.result(), (s.result().type().isFloat() ? "as_float(0x%xu)" : "0x%xu").formatted((int)
+                                s.bits()));
             case Stmt.FromIndex s -> define(s.result(), "(uint) (" + index(s.index()) + ")");
             case Stmt.Apply s -> define(s.result(), apply(s.op(), s.operands()));
             case Stmt.Special s -> define(s.result(), dot(s.operands()));
@@ -169,7 +170,7 @@ public final class OpenClSource {
     }
 
     private static String apply(Op op, List<Value> operands) {
-        boolean floats = operands.getFirst().isFloat();
+        boolean floats = operands.getFirst().type().isFloat();
         String a = name(operands.getFirst());
         String b = name(operands.getLast());
         String both = signed(operands.getFirst()) + ", " + signed(operands.getLast());

@@ -40,7 +40,7 @@ record Motion(long factor, long divisor, long modulus) {
         } else if (op == Op.ADD || op == Op.SUB || op == Op.MIN || op == Op.MAX) {
             return op == Op.SUB && left.still() ? new Motion(-right.factor, right.divisor, right.modulus) : moving;
         }
-        long by = operands.get(left.still() ? 0 : 1).form() instanceof Form.Constant(int bits) ? bits : 0;
+        long by = operands.get(left.still() ? 0 : 1).form() instanceof Form.Constant(long bits) ? bits : 0;
         if (op == Op.MUL && by != 0 && Math.abs(moving.factor) <= Integer.MAX_VALUE) {
             return new Motion(moving.factor * by, moving.divisor, moving.modulus);
         } else if (by <= 0 || left.still() || moving.factor != 1 || moving.divisor > Integer.MAX_VALUE) {

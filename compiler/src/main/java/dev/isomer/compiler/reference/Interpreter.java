@@ -1,5 +1,6 @@
 package dev.isomer.compiler.reference;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Definition;
@@ -23,9 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Evaluates each stage in turn, element by element. Every node becomes one step that writes one cell. */
 final class Interpreter {
-    /** The 32 bits of a value. */
+    /** The bits of a value. */
     private static final class Cell {
-        int bits;
+        long bits;
     }
 
     /** The body of a stage or a fold. A node belongs to the innermost scope that binds one of its variables. */
@@ -102,7 +103,7 @@ final class Interpreter {
             for (int d = 0; d < place.size(); d++) {
                 offset += place.get(d).bits * output.strides()[d];
             }
-            Elements.store(output.segment(), output.type(), offset, value.bits);
+            Elements.store(output.segment(), output.type(), offset, (int) value.bits);
         });
     }
 
@@ -140,24 +141,24 @@ final class Interpreter {
             case Form.Constant constant -> out.bits = constant.bits();
             case Form.Variable _ -> out.bits = binding.param((ParamNode) node);
             case Form.Apply apply -> {
-                boolean floats = apply.operands().getFirst().isFloat();
+                ScalarType type = apply.operands().getFirst().type();
                 Cell a = in.getFirst();
                 Cell b = in.get(in.size() / 2);
                 Cell c = in.getLast();
-                scope.steps().add(() -> out.bits = apply.op().evaluate(floats, a.bits, b.bits, c.bits));
+                scope.steps().add(() -> out.bits = apply.op().evaluate(type, a.bits, b.bits, c.bits));
             }
             case Form.Select select ->
                 scope.steps().add(() -> {
-                    boolean holds = select.test().holds(select.left().isFloat(), in.get(0).bits, in.get(1).bits);
+                    boolean holds = select.test().holds(select.left().type(), in.get(0).bits, in.get(1).bits);
                     out.bits = in.get(holds ? 2 : 3).bits;
                 });
             case Form.Dot dot ->
                 scope.steps().add(() -> {
                     int sum = 0;
                     for (int word = 0; word < dot.words(); word++) {
-                        sum += Form.Dot.of(in.get(2 * word).bits, in.get(2 * word + 1).bits);
+                        sum += Form.Dot.of((int) in.get(2 * word).bits, (int) in.get(2 * word + 1).bits);
                     }
-                    out.bits = sum * in.getLast().bits;
+                    out.bits = (int) (sum * in.getLast().bits);
                 });
             case Form.Load load -> {
                 Operand from = Objects.requireNonNull(memory.get(load.array()));
@@ -194,14 +195,14 @@ final class Interpreter {
         List<Cell> carried = cells(fold.carried(), body);
         List<Cell> updates = cells(fold.updates(), body);
         long extent = binding.extent(fold.axis());
-        int[] next = new int[carried.size()];
+        long[] next = new long[carried.size()];
         scope.steps().add(() -> {
             for (int i = 0; i < next.length; i++) {
                 carried.get(i).bits = entry.get(2 + i).bits;
             }
             long end = Math.min(entry.get(1).bits, extent);
             for (long at = Math.max(entry.get(0).bits, 0); at < end; at += fold.step()) {
-                index.bits = (int) at;
+                index.bits = at;
                 body.run();
                 for (int i = 0; i < next.length; i++) {
                     next[i] = updates.get(i).bits;

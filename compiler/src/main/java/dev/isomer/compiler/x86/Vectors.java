@@ -46,8 +46,8 @@ final class Vectors {
     }
 
     void constant(Stmt.Constant constant) {
-        define(constant.result(), constants.splat(constant.bits()));
-        known.put(constant.result(), constant.bits());
+        define(constant.result(), constants.splat((int) constant.bits()));
+        known.put(constant.result(), (int) constant.bits());
         if (constant.bits() == 0) {
             zeros.add(operand(constant.result()));
         }
@@ -136,7 +136,7 @@ final class Vectors {
             Integer count = known.get(right);
             result = count != null ? shift(op, register(a), count & 31) : shift(op, register(a), register(b));
         } else {
-            result = left.isFloat() ? onFloats(op, register(a), b) : onIntegers(op, register(a), b);
+            result = left.type().isFloat() ? onFloats(op, register(a), b) : onIntegers(op, register(a), b);
         }
         define(apply.result(), result);
     }
@@ -255,13 +255,13 @@ final class Vectors {
     }
 
     void select(Stmt.Select s) {
-        boolean less = s.left().isFloat() && s.test() == Comparison.LT;
+        boolean less = s.left().type().isFloat() && s.test() == Comparison.LT;
         Reg result;
         if (less && s.then().equals(s.left()) && s.otherwise().equals(s.right())) {
             result = smaller(register(s.left()), operand(s.right()));
         } else if (less && s.then().equals(s.right()) && s.otherwise().equals(s.left())) {
             result = larger(register(s.right()), operand(s.left()));
-        } else if (s.left().isFloat()) {
+        } else if (s.left().type().isFloat()) {
             result = blend(
                     predicate(s.test(), true),
                     register(s.left()),

@@ -3,7 +3,7 @@ package dev.isomer.compiler.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.gpu.Device;
 import dev.isomer.compiler.gpu.Signature;
 import dev.isomer.compiler.ir.Access;
@@ -59,17 +59,16 @@ class PtxSourceTest {
     private int ids = 2000;
     private int stored;
 
-    private Value value(boolean isFloat) {
-        return new Value(ids++, isFloat, false, false);
+    private Value value(ScalarType type) {
+        return new Value(ids++, type, false, false);
     }
 
     private void store(Value value) {
-        body.add(new Stmt.Store(
-                new Access(OUT, value.isFloat() ? ElementType.F32 : ElementType.I32, Index.of(stored++), null), value));
+        body.add(new Stmt.Store(new Access(OUT, value.type().elementType(), Index.of(stored++), null), value));
     }
 
     private void store(Index index) {
-        Value low = value(false);
+        Value low = value(ScalarType.I32);
         body.add(new Stmt.FromIndex(low, index));
         store(low);
     }
@@ -107,27 +106,28 @@ class PtxSourceTest {
     @ParameterizedTest
     @EnumSource(names = "MOD", mode = EnumSource.Mode.EXCLUDE)
     void aPrimitiveHasItsDefinedMeaning(Op op) {
-        for (boolean floats : new boolean[] {false, true}) {
-            if (!op.accepts(floats) || (op == Op.DIV && !floats)) {
+        for (ScalarType type : List.of(ScalarType.I32, ScalarType.F32)) {
+            if (!op.accepts(type) || (op == Op.DIV && !type.isFloat())) {
                 continue;
             }
             List<Integer> expected = new ArrayList<>();
             for (int a : AWKWARD) {
                 for (int b : AWKWARD) {
-                    Value left = value(floats);
-                    Value right = value(floats);
-                    Value result = value(op.givesFloat(floats));
+                    Value left = value(type);
+                    Value right = value(type);
+                    Value result = value(op.result(type));
                     body.add(new Stmt.Constant(left, a));
                     body.add(new Stmt.Constant(right, b));
                     body.add(new Stmt.Apply(
                             result, op, op == Op.FMA ? List.of(left, right, left) : List.of(left, right)));
                     store(result);
-                    expected.add(op.evaluate(floats, a, b, a));
+                    expected.add((int) op.evaluate(type, a, b, a));
                 }
             }
             // The IR's casts keep a NaN's payload, and arithmetic may give any.
-            IntUnaryOperator canonical = bits ->
-                    op.givesFloat(floats) || op == Op.TO_BITS ? Float.floatToIntBits(Float.intBitsToFloat(bits)) : bits;
+            IntUnaryOperator canonical = bits -> op.result(type).isFloat() || op == Op.TO_BITS
+                    ? Float.floatToIntBits(Float.intBitsToFloat(bits))
+                    : bits;
             assertThat(Arrays.stream(run(0)).map(canonical).toArray())
                     .isEqualTo(expected.stream().mapToInt(canonical::applyAsInt).toArray());
         }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.fuzz;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
@@ -112,8 +113,8 @@ final class Census {
         count(Feature.PARAMETER, node instanceof ParamNode param && !param.inferred());
         switch (node.form()) {
             case Form.Apply apply ->
-                count(typed(apply.op(), apply.operands().getFirst().isFloat()));
-            case Form.Select select -> count(typed(select.test(), select.left().isFloat()));
+                count(typed(apply.op(), apply.operands().getFirst().type()));
+            case Form.Select select -> count(typed(select.test(), select.left().type()));
             case Form.Dot _ -> count(Feature.DOT_OF_BYTES, true);
             case Form.Load load -> {
                 count("load " + load.array().type());
@@ -138,21 +139,21 @@ final class Census {
         }
     }
 
-    private static String typed(Enum<?> operation, boolean floats) {
-        return (floats ? "f32 " : "i32 ") + operation;
+    private static String typed(Enum<?> operation, ScalarType type) {
+        return type + " " + operation;
     }
 
     /** Returns every kind of node, step and feature that no case had. */
     List<String> missing() {
         List<String> kinds = new ArrayList<>(List.of("workers 1", "workers 2", "workers 3"));
-        for (boolean floats : List.of(true, false)) {
+        for (ScalarType type : ScalarType.values()) {
             for (Op op : Op.values()) {
-                if (op.accepts(floats)) {
-                    kinds.add(typed(op, floats));
+                if (op.accepts(type)) {
+                    kinds.add(typed(op, type));
                 }
             }
             for (Comparison test : Comparison.values()) {
-                kinds.add(typed(test, floats));
+                kinds.add(typed(test, type));
             }
         }
         for (ElementType type : ElementType.values()) {

@@ -8,6 +8,7 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Param;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.Array;
@@ -114,12 +115,16 @@ final class RandomAlgorithm {
         return param;
     }
 
-    private ElementType type(boolean isFloat) {
+    private ScalarType floatOrInteger(boolean floats) {
+        return floats ? ScalarType.F32 : ScalarType.I32;
+    }
+
+    private ElementType stored(ScalarType type) {
         if (!choices.oneIn(2)) {
-            return isFloat ? ElementType.F32 : ElementType.I32;
+            return type.elementType();
         }
         return choices.pick(Stream.of(ElementType.values())
-                .filter(type -> type.isFloat() == isFloat)
+                .filter(any -> any.scalarType() == type)
                 .toList());
     }
 
@@ -134,12 +139,12 @@ final class RandomAlgorithm {
             }
         }
         Scope scope = new Scope(own, List.of(), points);
-        boolean isFloat = !choices.oneIn(3);
-        Expr value = choices.oneIn(2) ? fold(scope, isFloat, 3) : value(scope, isFloat, choices.below(5));
+        ScalarType type = floatOrInteger(!choices.oneIn(3));
+        Expr value = choices.oneIn(2) ? fold(scope, type, 3) : value(scope, type, choices.below(5));
         if (!stages.isEmpty() && !choices.oneIn(4)) {
-            value = value.add(as(isFloat, read(stages.getLast(), scope)));
+            value = value.add(as(type, read(stages.getLast(), scope)));
         }
-        return Stage.of(name("s"), own, value).storedAs(type(isFloat));
+        return Stage.of(name("s"), own, value).storedAs(stored(type));
     }
 
     private Stage asOutput(Stage stage) {
@@ -169,36 +174,36 @@ final class RandomAlgorithm {
         return strides;
     }
 
-    private static Expr as(boolean isFloat, Expr value) {
-        return isFloat ? value.toFloat() : value.toInt();
+    private static Expr as(ScalarType type, Expr value) {
+        return type.isFloat() ? value.toFloat() : value.toInt();
     }
 
-    private Expr value(Scope scope, boolean isFloat, int depth) {
+    private Expr value(Scope scope, ScalarType type, int depth) {
         Expr value = switch (depth <= 0 ? 0 : choices.below(10)) {
-            case 0, 1 -> leaf(scope, isFloat);
-            case 2 -> load(scope, isFloat);
+            case 0, 1 -> leaf(scope, type);
+            case 2 -> load(scope, type);
             case 3 -> {
-                boolean floats = choices.oneIn(2);
-                Expr left = value(scope, floats, depth - 1);
-                Expr right = value(scope, floats, depth - 2);
+                ScalarType tested = floatOrInteger(choices.oneIn(2));
+                Expr left = value(scope, tested, depth - 1);
+                Expr right = value(scope, tested, depth - 2);
                 Expr test = Nodes.compare(choices.pick(List.of(Comparison.values())), left, right);
-                if (floats == isFloat && choices.oneIn(3)) {
+                if (tested == type && choices.oneIn(3)) {
                     yield choices.oneIn(2) ? Expr.select(test, left, right) : Expr.select(test, right, left);
                 }
-                yield Expr.select(test, value(scope, isFloat, depth - 1), value(scope, isFloat, depth - 2));
+                yield Expr.select(test, value(scope, type, depth - 1), value(scope, type, depth - 2));
             }
-            case 4 -> fold(scope, isFloat, depth);
-            default -> !isFloat && choices.oneIn(8) ? dot(scope, depth) : apply(scope, isFloat, depth);
+            case 4 -> fold(scope, type, depth);
+            default -> type == ScalarType.I32 && choices.oneIn(8) ? dot(scope, depth) : apply(scope, type, depth);
         };
         built.add((Node) value);
         return value;
     }
 
-    private Expr apply(Scope scope, boolean isFloat, int depth) {
+    private Expr apply(Scope scope, ScalarType type, int depth) {
         Op op = choices.pick(Stream.of(Op.values())
-                .filter(any ->
-                        any.accepts(isFloat) ? any.givesFloat(isFloat) == isFloat : any.givesFloat(!isFloat) == isFloat)
+                .filter(any -> !operandTypes(any, type).isEmpty())
                 .toList());
+        ScalarType taken = operandTypes(op, type).getFirst();
         Expr[] operands = new Expr
                 [switch (op) {
                     case NEG, ABS, SQRT, TO_FLOAT, TO_INT, TO_BITS, FROM_BITS -> 1;
@@ -206,9 +211,15 @@ final class RandomAlgorithm {
                     default -> 2;
                 }];
         for (int i = 0; i < operands.length; i++) {
-            operands[i] = value(scope, op.accepts(isFloat) == isFloat, depth - 1);
+            operands[i] = value(scope, taken, depth - 1);
         }
         return Nodes.apply(op, operands);
+    }
+
+    private static List<ScalarType> operandTypes(Op op, ScalarType result) {
+        return Stream.of(ScalarType.values())
+                .filter(type -> op.accepts(type) && op.result(type) == result)
+                .toList();
     }
 
     private Expr dot(Scope scope, int depth) {
@@ -216,23 +227,23 @@ final class RandomAlgorithm {
         List<Expr> unsigned = new ArrayList<>();
         List<Expr> signed = new ArrayList<>();
         for (int words = choices.among(1, 2, 3, 9); words > 0; words--) {
-            unsigned.add(value(scope, false, depth - 2).and(mask));
-            signed.add(leaf(scope, false));
+            unsigned.add(value(scope, ScalarType.I32, depth - 2).and(mask));
+            signed.add(leaf(scope, ScalarType.I32));
         }
-        return Expr.dotBytes(unsigned, signed, choices.oneIn(2) ? Expr.of(1) : leaf(scope, false));
+        return Expr.dotBytes(unsigned, signed, choices.oneIn(2) ? Expr.of(1) : leaf(scope, ScalarType.I32));
     }
 
-    private Expr leaf(Scope scope, boolean isFloat) {
+    private Expr leaf(Scope scope, ScalarType type) {
         return switch (choices.below(10)) {
-            case 0 -> isFloat ? Expr.of(awkwardFloat()) : Expr.of(awkwardInt());
-            case 1 -> as(isFloat, index(scope, 1));
-            case 2 -> isFloat ? param(awkwardFloat()) : param(awkwardInt());
-            case 3 -> scope.carried().isEmpty() ? load(scope, isFloat) : as(isFloat, choices.pick(scope.carried()));
+            case 0 -> type.isFloat() ? Expr.of(awkwardFloat()) : Expr.of(awkwardInt());
+            case 1 -> as(type, index(scope, 1));
+            case 2 -> type.isFloat() ? param(awkwardFloat()) : param(awkwardInt());
+            case 3 -> scope.carried().isEmpty() ? load(scope, type) : as(type, choices.pick(scope.carried()));
             case 4, 5 -> {
                 List<Node> usable = built.stream().filter(scope::has).toList();
-                yield usable.isEmpty() ? load(scope, isFloat) : as(isFloat, choices.pick(usable));
+                yield usable.isEmpty() ? load(scope, type) : as(type, choices.pick(usable));
             }
-            default -> load(scope, isFloat);
+            default -> load(scope, type);
         };
     }
 
@@ -264,15 +275,15 @@ final class RandomAlgorithm {
     private Expr loaded(Scope scope) {
         Expr value = !scope.carried().isEmpty() && choices.oneIn(4)
                 ? choices.pick(scope.carried()).toInt()
-                : load(scope, false);
+                : load(scope, ScalarType.I32);
         return choices.oneIn(3) ? Nodes.apply(choices.pick(INDEX_OPS), value, index(scope, 1)) : value;
     }
 
-    private Expr load(Scope scope, boolean isFloat) {
+    private Expr load(Scope scope, ScalarType type) {
         if (!stages.isEmpty() && choices.oneIn(3)) {
-            return as(isFloat, read(choices.pick(stages), scope));
+            return as(type, read(choices.pick(stages), scope));
         } else if (inputs.size() >= MOST_INPUTS || (!inputs.isEmpty() && choices.oneIn(4))) {
-            return as(isFloat, read(choices.pick(inputs), scope));
+            return as(type, read(choices.pick(inputs), scope));
         }
         List<Axis> shape = new ArrayList<>();
         List<Expr> indices = new ArrayList<>();
@@ -288,7 +299,7 @@ final class RandomAlgorithm {
                 elements *= length;
             }
         }
-        Input input = Input.of(name("in"), type(isFloat), shape);
+        Input input = Input.of(name("in"), stored(type), shape);
         inputs.add(choices.oneIn(4) ? input.strided(strides(shape, true)) : input);
         return choices.oneIn(5)
                 ? read(inputs.getLast(), scope)
@@ -319,7 +330,7 @@ final class RandomAlgorithm {
         return switch (border) {
             case 0 -> array.at(indices);
             case 1 -> array.clampedAt(indices);
-            case 2 -> array.atOr(as(array.type().isFloat(), Expr.of(-7)), indices);
+            case 2 -> array.atOr(as(array.type().scalarType(), Expr.of(-7)), indices);
             default -> guarded(array, indices);
         };
     }
@@ -331,7 +342,7 @@ final class RandomAlgorithm {
             inside = inside.and(indices[d].ge(Expr.of(0)))
                     .and(indices[d].lt(shape(array).get(d).extent()));
         }
-        return Expr.select(inside, array.at(indices), as(array.type().isFloat(), Expr.of(-7)));
+        return Expr.select(inside, array.at(indices), as(array.type().scalarType(), Expr.of(-7)));
     }
 
     private Expr inside(Expr index, Axis axis) {
@@ -344,36 +355,37 @@ final class RandomAlgorithm {
                 : index.max(Expr.of(0)).min(axis.extent().sub(1));
     }
 
-    private Expr fold(Scope scope, boolean isFloat, int depth) {
+    private Expr fold(Scope scope, ScalarType type, int depth) {
         List<Axis> affordable = axes.stream()
                 .filter(axis -> scope.points() * sizes.extent(axis) <= budget)
                 .toList();
         List<Axis> unused =
                 affordable.stream().filter(axis -> !scope.axes().contains(axis)).toList();
         if (affordable.isEmpty()) {
-            return load(scope, isFloat);
+            return load(scope, type);
         }
         Axis axis = choices.pick(unused.isEmpty() || choices.oneIn(5) ? affordable : unused);
         if (choices.oneIn(5)) {
             int size = choices.among(4, 5, 16);
             Axis block = Reductions.blocks(axis, size);
             Range range = Range.of(axis, block.mul(size), block.mul(size).add(size));
-            Expr partial = over(range, axis, scope, isFloat, depth);
-            return Range.of(block).fold(as(isFloat, Expr.of(0)), total -> total.add(partial));
+            Expr partial = over(range, axis, scope, type, depth);
+            return Range.of(block).fold(as(type, Expr.of(0)), total -> total.add(partial));
         }
         Range range = Range.of(
                 axis, choices.oneIn(3) ? bound(scope) : Expr.of(0), choices.oneIn(3) ? bound(scope) : axis.extent());
-        return over(choices.oneIn(6) ? range.every(choices.among(2, 3, 16)) : range, axis, scope, isFloat, depth);
+        return over(choices.oneIn(6) ? range.every(choices.among(2, 3, 16)) : range, axis, scope, type, depth);
     }
 
     private Expr bound(Scope scope) {
         return choices.oneIn(3) ? loaded(scope) : index(scope, 2).add(choices.among(0, 1, -3));
     }
 
-    private Expr over(Range range, Axis axis, Scope scope, boolean isFloat, int depth) {
+    private Expr over(Range range, Axis axis, Scope scope, ScalarType type, int depth) {
         List<Expr> initial = new ArrayList<>();
         for (int count = choices.among(1, 1, 1, 2, 3); count > 0; count--) {
-            initial.add(value(scope, initial.isEmpty() ? isFloat : choices.oneIn(2), choices.among(0, 0, 2)));
+            initial.add(
+                    value(scope, initial.isEmpty() ? type : floatOrInteger(choices.oneIn(2)), choices.among(0, 0, 2)));
         }
         List<Expr> results = range.foldAll(initial, carried -> {
             Scope inner = new Scope(
@@ -388,22 +400,22 @@ final class RandomAlgorithm {
         });
         Expr all = results.getFirst();
         for (Expr other : results.subList(1, results.size())) {
-            all = all.add(as(isFloat, other));
+            all = all.add(as(type, other));
         }
         return all;
     }
 
     private Expr update(Scope scope, Expr before, int depth) {
-        boolean isFloat = before.isFloat();
+        ScalarType type = before.type();
         return switch (choices.below(8)) {
-            case 0, 1 -> before.add(value(scope, isFloat, depth));
+            case 0, 1 -> before.add(value(scope, type, depth));
             case 2, 3, 4 ->
-                isFloat
-                        ? Expr.fma(load(scope, true), load(scope, true), before)
-                        : before.mul(3).add(load(scope, false));
-            case 5 -> before.sub(depth > 0 ? fold(scope, isFloat, depth) : load(scope, isFloat));
-            case 6 -> as(isFloat, choices.pick(scope.carried()));
-            default -> value(scope, isFloat, depth);
+                type.isFloat()
+                        ? Expr.fma(load(scope, type), load(scope, type), before)
+                        : before.mul(3).add(load(scope, ScalarType.I32));
+            case 5 -> before.sub(depth > 0 ? fold(scope, type, depth) : load(scope, type));
+            case 6 -> as(type, choices.pick(scope.carried()));
+            default -> value(scope, type, depth);
         };
     }
 }

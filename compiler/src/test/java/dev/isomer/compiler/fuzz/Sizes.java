@@ -2,6 +2,7 @@ package dev.isomer.compiler.fuzz;
 
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Intervals;
@@ -36,8 +37,8 @@ final class Sizes extends Intervals<Long> {
             return new Interval<>(0L, extent(axis) - 1);
         }
         return Interval.at(
-                node.form() instanceof Form.Constant(int bits)
-                        ? (long) bits
+                node.form() instanceof Form.Constant(long bits)
+                        ? bits
                         : get(node).longValue());
     }
 
@@ -48,7 +49,7 @@ final class Sizes extends Intervals<Long> {
 
     @Override
     protected Long apply(Op op, Long a, Long b) {
-        return (long) op.evaluate(false, a.intValue(), b.intValue(), 0);
+        return op.evaluate(ScalarType.I32, a, b, 0);
     }
 
     @Override

@@ -2,7 +2,6 @@ package dev.isomer.tensor.ops;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Param;
@@ -96,7 +95,7 @@ public final class Sketch {
     /** Submits the op, and returns its result, which is dense and has 32 bits an element. */
     public View result(List<Axis> axes, Expr value) {
         Algorithm algorithm = Algorithm.of(op, Stage.of("y", axes, value));
-        View y = ops.result(value.isFloat() ? ElementType.F32 : ElementType.I32, shape(axes), false);
+        View y = ops.result(value.type().elementType(), shape(axes), false);
         Map<String, View> used = new HashMap<>(Map.of("y", y));
         List<View> inputs = new ArrayList<>();
         for (Input input : algorithm.inputs()) {

@@ -1,0 +1,32 @@
+package dev.isomer.compiler.lang;
+
+import dev.isomer.compiler.ScalarType;
+
+/** A value of any type as a long: an integer itself, or a float's bits. Those of a 32-bit type are sign-extended. */
+public final class Bits {
+    private Bits() {}
+
+    /** Returns the value as a double. */
+    public static double toDouble(ScalarType type, long bits) {
+        return switch (type) {
+            case F32 -> (double) Float.intBitsToFloat((int) bits);
+            case I32 -> (double) bits;
+        };
+    }
+
+    /** Converts a double as Java's cast does. Every NaN gives the same bits. */
+    public static long of(ScalarType type, double value) {
+        return switch (type) {
+            case F32 -> Float.floatToIntBits((float) value);
+            case I32 -> (int) value;
+        };
+    }
+
+    /** Returns the value as a Java literal. */
+    public static String text(ScalarType type, long bits) {
+        return switch (type) {
+            case F32 -> Float.intBitsToFloat((int) bits) + "f";
+            case I32 -> Long.toString(bits);
+        };
+    }
+}
