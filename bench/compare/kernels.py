@@ -10,8 +10,11 @@ from compare.report import ISOMER, alternate, heading, ratios, row, spread
 if TYPE_CHECKING:
     from compare.suites import Bench
 
-PIPELINES = ("unsharp-mask", "harris", "pyramid", "bilateral-grid")
 AUTOSCHEDULERS = ("Adams2019", "Mullapudi2016", "Li2018")
+# Li2018's schedule for the bilateral grid asks for 18 GB, and Halide refuses to run it.
+PIPELINES = dict.fromkeys(("unsharp-mask", "harris", "pyramid"), AUTOSCHEDULERS) | {
+    "bilateral-grid": AUTOSCHEDULERS[:2]
+}
 
 
 def start_words() -> list[str]:
@@ -43,10 +46,10 @@ def pipelines(bench: "Bench") -> None:
     bench.describe_peer("halide_blur")
     start = start_words()
     medians = []
-    for name in PIPELINES:
+    for name, schedulers in PIPELINES.items():
         heading(name)
         sides = {ISOMER: kernel(bench, start, name, bench.threads).json}
-        for scheduler in AUTOSCHEDULERS:
+        for scheduler in schedulers:
             sides[f"Halide, {scheduler}"] = peer(
                 bench.threads, "halide_pipelines", name, scheduler, str(bench.threads)
             ).json

@@ -71,7 +71,6 @@ def bilateral_grid(image: Any) -> Any:
     pixel = edged[x * cell + within.x - cell // 2, y * cell + within.y - cell // 2]
     grid = defined(hl.f32(0), x, y, z, c)
     grid[x, y, hl.clamp(hl.i32(pixel * steps + hl.f32(0.5)), 0, steps), c] += hl.select(c == 0, pixel, hl.f32(1))
-    grid = clamped(grid, image.width() // cell + 2, image.height() // cell + 2, steps + 2, 2)
     for dx, dy, dz in ((0, 0, 1), (0, 1, 0), (1, 0, 0)):
         around = grid[x - dx, y - dy, z - dz, c] + grid[x + dx, y + dy, z + dz, c]
         grid = defined(2 * grid[x, y, z, c] + around, x, y, z, c)

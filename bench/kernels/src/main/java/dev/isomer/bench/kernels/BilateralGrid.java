@@ -17,7 +17,12 @@ import java.util.Map;
 final class BilateralGrid {
     private static final int CELL = 8;
     private static final int STEPS = 10;
-    private static final int BINS = STEPS + 2;
+
+    /** The grid has a margin of one point for the blur, and one more at the far end for sampling. */
+    private static final int EXTRA = 4;
+
+    private static final int BINS = STEPS + EXTRA;
+    private static final int BEFORE = CELL + CELL / 2;
 
     private final Image image;
     private final int height;
@@ -28,8 +33,8 @@ final class BilateralGrid {
 
     private BilateralGrid(Image image) {
         this.image = image;
-        this.height = image.height / CELL + 2;
-        this.width = image.width / CELL + 2;
+        this.height = image.height / CELL + EXTRA;
+        this.width = image.width / CELL + EXTRA;
         this.grid = new float[BINS * height * width * 2];
         this.spare = new float[grid.length];
         this.out = new Image(image.height, image.width);
@@ -46,15 +51,15 @@ final class BilateralGrid {
         Input in = Input.f32("image", y, x);
         Axis c = Axis.of("c", 2);
         Axis z = Axis.of("z", BINS);
-        Axis i = Axis.of("i", y.extent().div(CELL).add(2));
-        Axis j = Axis.of("j", x.extent().div(CELL).add(2));
+        Axis i = Axis.of("i", y.extent().div(CELL).add(EXTRA));
+        Axis j = Axis.of("j", x.extent().div(CELL).add(EXTRA));
         Axis dy = Axis.of("dy", CELL);
         Axis dx = Axis.of("dx", CELL);
         List<Axis> axes = List.of(c, z, i, j);
         Expr pixel = in.clampedAt(
-                i.mul(CELL).add(dy).sub(CELL / 2), j.mul(CELL).add(dx).sub(CELL / 2));
+                i.mul(CELL).add(dy).sub(BEFORE), j.mul(CELL).add(dx).sub(BEFORE));
         Expr term = Expr.select(
-                pixel.mul(STEPS).add(0.5f).toInt().eq(z),
+                pixel.mul(STEPS).add(0.5f).toInt().add(1).eq(z),
                 Expr.select(c.eq(Expr.of(0)), pixel, Expr.of(1f)),
                 Expr.of(0f));
         Source grid = Stage.of(
@@ -81,9 +86,9 @@ final class BilateralGrid {
                 corners,
                 k -> grid.at(
                         Expr.of(c),
-                        bin.add(k >> 2),
-                        y.div(CELL).add((k >> 1) & 1),
-                        x.div(CELL).add(k & 1)));
+                        bin.add(1 + (k >> 2)),
+                        y.div(CELL).add(1 + ((k >> 1) & 1)),
+                        x.div(CELL).add(1 + (k & 1))));
         List<Expr> shares =
                 List.of(x.mod(CELL).toFloat().div(CELL), y.mod(CELL).toFloat().div(CELL), level.sub(bin.toFloat()));
         for (int axis = 0; axis < shares.size(); axis++) {
@@ -107,7 +112,7 @@ final class BilateralGrid {
         for (int y = 0; y < out.height; y++) {
             for (int x = 0; x < out.width; x++) {
                 float level = image.at(y, x) * STEPS;
-                int corner = place((int) level, y / CELL, x / CELL);
+                int corner = place((int) level + 1, y / CELL + 1, x / CELL + 1);
                 float[] shares = {(float) (x % CELL) / CELL, (float) (y % CELL) / CELL, level - (int) level};
                 out.set(y, x, sample(corner, shares) / sample(corner + 1, shares));
             }
@@ -118,8 +123,8 @@ final class BilateralGrid {
         Arrays.fill(grid, 0);
         for (int y = 0; y < height * CELL; y++) {
             for (int x = 0; x < width * CELL; x++) {
-                float pixel = image.clampedAt(y - CELL / 2, x - CELL / 2);
-                int at = place((int) (pixel * STEPS + 0.5f), y / CELL, x / CELL);
+                float pixel = image.clampedAt(y - BEFORE, x - BEFORE);
+                int at = place((int) (pixel * STEPS + 0.5f) + 1, y / CELL, x / CELL);
                 grid[at] += pixel;
                 grid[at + 1] += 1;
             }

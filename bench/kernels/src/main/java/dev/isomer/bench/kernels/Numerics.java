@@ -158,9 +158,10 @@ final class Numerics {
             for (int tap = 0; tap < filters.length; tap++) {
                 int from = (tap / 9 % channels * (side + 2) + tap % 9 / 3) * (side + 2) + tap % 3;
                 int to = tap / 9 / channels * side * side;
+                float factor = filters[tap];
                 for (int i = 0; i < side; i++) {
                     for (int j = 0; j < side; j++) {
-                        out[to + i * side + j] += filters[tap] * image[from + i * (side + 2) + j];
+                        out[to + i * side + j] += factor * image[from + i * (side + 2) + j];
                     }
                 }
             }
