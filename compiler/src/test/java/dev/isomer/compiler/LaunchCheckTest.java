@@ -104,17 +104,19 @@ class LaunchCheckTest {
     }
 
     @Test
-    void memoryThatIsShortOrOnTheHeapIsRefused() {
+    void memoryThatIsShortIsRefused() {
         assertRefused(
                 "y: x of shape [8] needs 32 bytes, but its memory has 31",
                 copy,
                 eightIn(Guarded.endingAtGuard(Arena.ofAuto(), 31), 1),
                 eight);
-        assertRefused(
-                "y: x is on the Java heap, where compiled code cannot reach it",
-                copy,
-                eightIn(MemorySegment.ofArray(new float[8]), 1),
-                eight);
+    }
+
+    @Test
+    void anArrayThatTheCodeCannotReachIsRefused() {
+        Launch launch = bind(Targets.reference(), copy, eightIn(MemorySegment.ofArray(new float[8]), 1), eight);
+        assertThatThrownBy(() -> launch.run(Schedule.sequential(), TraceSink.none()))
+                .hasMessage("y: x is on the Java heap, where this call cannot reach it");
     }
 
     @Test

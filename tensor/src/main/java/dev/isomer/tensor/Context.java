@@ -46,7 +46,8 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
 
     /**
      * Returns ops that write their result into {@code output}, which must have its shape and type, and return it. The
-     * output may have any strides, but must not overlap itself or an operand.
+     * output may have any strides, but must not overlap itself. It may be exactly an operand that the op reads only at the
+     * index being written, as in {@code into(x).add(x, y)}; any other overlap is refused.
      */
     Ops into(Tensor output);
 
@@ -66,7 +67,7 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /** Returns the planner that this context uses: for its target, workers, budget and cost constants. */
     Planner planner();
 
-    /** Compiles an algorithm under the planner's schedule. A call with far smaller extents may compile one more. */
+    /** Compiles an algorithm under the planner's schedule. A call with other extents may compile another, which the kernel then describes. */
     Kernel compile(Algorithm algorithm);
 
     /** Compiles an algorithm under a schedule, which may have been written for any algorithm with the same loops. */
@@ -99,7 +100,8 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /**
      * Runs a kernel, after checking that it stays inside its tensors.
      *
-     * @param tensors every input by name, and any output that is to be written in place; the others are allocated
+     * @param tensors every input by name, and any output that is to be written rather than allocated. An output may be
+     *     exactly an input that is read only at the index being written
      * @param params every scalar parameter by name
      * @return the outputs by name
      */

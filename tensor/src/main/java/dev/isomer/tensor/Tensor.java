@@ -11,8 +11,8 @@ import java.nio.Buffer;
  * A view of memory as an array of up to eight dimensions, each of at most 2³¹ − 1 elements.
  *
  * <p>A tensor is never closed: the collector frees it, or it lives in the caller's {@link Arena}. Its shape is
- * immutable; its elements are as thread-safe as an array's. Compiled code cannot reach the Java heap, a confined arena or a mapped file,
- * so such a tensor is copied at each call, and the trace says so.
+ * immutable; its elements are as thread-safe as an array's. Kernels use its memory where it lies if they safely can, and
+ * the trace tells of any copy.
  *
  * <p>A dimension's number may be negative, to count from the last.
  */

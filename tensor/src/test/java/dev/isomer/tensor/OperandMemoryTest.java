@@ -11,18 +11,30 @@ import static dev.isomer.tensor.Refusals.assertRefused;
 import static dev.isomer.tensor.Samples.counting;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Guarded;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
+import dev.isomer.runtime.TraceSink;
 import java.lang.foreign.Arena;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -54,17 +66,125 @@ class OperandMemoryTest {
         };
     }
 
+    private void assumeMachineCode() {
+        assumeTrue(context.target().name().startsWith("avx"), "this machine has no machine-code target");
+    }
+
     @ParameterizedTest
     @EnumSource
-    void onlyHeapAndConfinedMemoryIsCopiedAndTheTraceSaysSo(Memory memory) {
+    void machineCodeCopiesNoOperand(Memory memory) {
+        assumeMachineCode();
         Tensor output = countingIn(memory, 2, 2);
         assertThat(context.into(output).matmul(countingIn(memory, 2, 3), counting(3, 2)))
                 .isSameAs(output);
         assertThat(output.toFloatArray()).containsExactly(10, 13, 28, 40);
-        String reason = memory == Memory.HEAP ? "it is on the Java heap" : "its arena is confined to one thread";
+        assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void bytecodeCopiesNoTableToReadAFewRows(Memory memory) {
+        try (Context jvm =
+                Context.builder().target(Target.named("jvm")).sink(trace).build()) {
+            Tensor ids = Tensor.copyOf(new int[] {999, 2}, 2);
+            assertThat(jvm.embedding(countingIn(memory, 1000, 32), ids).digest())
+                    .isEqualTo(jvm.embedding(counting(1000, 32), ids).digest());
+            assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("targets")
+    void workersShareALargeCallOnAnyMemoryFromAnyKindOfThread(Target target) throws Exception {
+        int count = target.name().equals("reference") ? 100 : 1 << 20;
+        String expected = context.add(counting(count), counting(count)).digest();
+        try (var two = Schedule.dedicated(2);
+                Context other = Context.builder().target(target).schedule(two).build()) {
+            for (Thread.Builder kind : List.of(Thread.ofPlatform(), Thread.ofVirtual())) {
+                FutureTask<List<String>> digests = new FutureTask<>(() -> {
+                    try (Arena own = Arena.ofConfined()) {
+                        Tensor array = Tensor.wrap(counting(count).toFloatArray(), count);
+                        Tensor sum = other.into(Tensor.zeros(own, F32, count)).add(array, array);
+                        Tensor twice = other.into(array).add(array, array);
+                        return List.of(sum.digest(), twice.digest());
+                    }
+                });
+                kind.start(digests);
+                assertThat(digests.get()).containsExactly(expected, expected);
+            }
+        }
+    }
+
+    @Test
+    @SuppressWarnings("MustBeClosedChecker") // The test closes the arena itself.
+    void aConfinedArenaCannotCloseWhileOtherWorkersUseIt() {
+        assumeMachineCode();
+        Arena arena = Arena.ofConfined();
+        Tensor x = Tensor.zeros(arena, F32, 1 << 20);
+        Thread owner = Thread.currentThread();
+        List<Boolean> closed = new ArrayList<>();
+        TraceSink closer = event -> {
+            if (event instanceof TraceEvent.Region && Thread.currentThread().equals(owner)) {
+                closed.add(closes(arena));
+            }
+        };
+        try (var two = Schedule.dedicated(2)) {
+            context.withSchedule(two).silu(x);
+            assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
+            try (Context other = Context.builder().schedule(two).sink(closer).build()) {
+                other.silu(x);
+            }
+        }
+        assertThat(closed).containsExactly(false);
+        assertThat(closes(arena)).isTrue();
+    }
+
+    @Test
+    void arraysMayMoveBetweenTheBlocksOfACall() {
+        int count = 1 << 22;
+        Tensor expected = context.silu(counting(count));
+        float[] values = expected.toFloatArray();
+        String twice = context.add(expected, expected).digest();
+        AtomicBoolean done = new AtomicBoolean();
+        CompletableFuture<Void> collections = CompletableFuture.runAsync(
+                () -> {
+                    while (!done.get()) {
+                        System.gc();
+                        LockSupport.parkNanos(2_000_000);
+                    }
+                },
+                task -> Thread.ofPlatform().start(task));
+        try {
+            for (int trial = 0; trial < 4; trial++) {
+                Tensor x = Tensor.wrap(values.clone(), count);
+                assertThat(context.into(x).add(x, x).digest()).isEqualTo(twice);
+            }
+        } finally {
+            done.set(true);
+            collections.join();
+        }
+    }
+
+    @Test
+    void anArrayIsCopiedRatherThanHoldUpTheCollectorForALongBlock() {
+        assumeMachineCode();
+        Axis m = Axis.dynamic("m");
+        Axis k = Axis.dynamic("k");
+        Input x = Input.f32("x", m);
+        Algorithm pairs = Algorithm.of(
+                "y", List.of(m), Reductions.dot(k, x.at(m), Input.f32("w", k).at(k)));
+        Map<String, Tensor> tensors = Map.of("x", countingIn(Memory.HEAP, 8192), "w", counting(8192));
+        LoopSchedule whole = LoopSchedule.of(pairs).tile("m", 64).vectorize("m_lane", 8);
+        String divided = context.run(context.compile(pairs, whole.parallel("m_tile")), tensors)
+                .get("y")
+                .digest();
+        assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
+        assertThat(context.run(context.compile(pairs, whole), tensors).get("y").digest())
+                .isEqualTo(divided);
         assertThat(trace.events(TraceEvent.Copy.class))
-                .map(copy -> copy.bytes() + ", " + copy.reason())
-                .isEqualTo(memory == Memory.NATIVE ? List.of() : List.of("24, " + reason, "16, " + reason));
+                .map(copy -> copy.operand() + ": " + copy.reason())
+                .containsExactly(
+                        "x: it is on the Java heap, and the collector would have to wait for a long block of the kernel");
     }
 
     @ParameterizedTest
@@ -96,7 +216,7 @@ class OperandMemoryTest {
         assertRefused(INVALID_INPUT, () -> repeating.add(square, square), "[0, 1]", "overlap");
         assertRefused(INVALID_INPUT, () -> repeating.matmul(square, square), "[0, 1]", "overlap");
         for (Tensor output : List.of(top, top.transpose(0, 1))) {
-            assertRefused(INVALID_INPUT, () -> context.into(output).add(top, square), "overlaps");
+            assertRefused(INVALID_INPUT, () -> context.into(output).add(top.transpose(0, 1), top), "overlaps");
             assertRefused(INVALID_INPUT, () -> context.into(output).matmul(square, whole.slice(0, 1, 3)), "overlaps");
         }
         assertThat(whole.toFloatArray()).containsExactly(0, 1, 2, 3, 4, 5);
@@ -131,8 +251,14 @@ class OperandMemoryTest {
         int count = 8 << 20;
         float[] output = new float[count];
         long before = direct.getMemoryUsed();
-        context.into(Tensor.wrap(output, count))
-                .add(Tensor.wrap(new float[count], count), Tensor.wrap(new float[] {2}));
+        try (Context jvm =
+                Context.builder().target(Target.named("jvm")).sink(trace).build()) {
+            jvm.into(Tensor.wrap(output, count))
+                    .add(Tensor.wrap(new float[count], count), Tensor.wrap(new float[] {2}));
+        }
+        assertThat(trace.events(TraceEvent.Copy.class))
+                .map(TraceEvent.Copy::bytes)
+                .contains(4L * count);
         assertThat(direct.getMemoryUsed() - before).isLessThan(count);
         assertThat(output[count - 1]).isEqualTo(2);
     }

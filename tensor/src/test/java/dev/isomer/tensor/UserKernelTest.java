@@ -48,6 +48,36 @@ class UserKernelTest {
     }
 
     @Test
+    void aPlannedKernelDescribesWhatItsLastCallRan() {
+        Kernel kernel = context.compile(product);
+        byte[] large = kernel.code();
+        Map<String, Tensor> tensors = Map.of("x", random(1, 1, 5), "w", random(2, 5, 3));
+        context.run(kernel, tensors);
+        assertThat(kernel.code())
+                .isNotEqualTo(large)
+                .hasSize(trace.events(TraceEvent.Compilation.class).getLast().codeBytes())
+                .isEqualTo(context.compile(product, kernel.snapshot().applyTo(product))
+                        .code());
+        assertThat(context.compile(product).code()).isEqualTo(large);
+    }
+
+    @Test
+    void aCallThatClampsAnUnusedIndexIsTracedAndDescribed() {
+        Input x = Input.f32("x", n);
+        Algorithm shift = Algorithm.of("y", List.of(n), Expr.select(n.eq(Expr.of(0)), Expr.of(0f), x.at(n.sub(1))));
+        Kernel kernel = context.compile(shift, LoopSchedule.of(shift));
+        byte[] plain = kernel.code();
+        for (int call = 0; call < 2; call++) {
+            assertThat(context.run(kernel, Map.of("x", counting(4))).get("y").toFloatArray())
+                    .containsExactly(0, 0, 1, 2);
+        }
+        assertThat(kernel.code()).isNotEqualTo(plain);
+        assertThat(trace.events(TraceEvent.Compilation.class))
+                .map(TraceEvent.Compilation::codeBytes)
+                .containsExactly(plain.length, kernel.code().length);
+    }
+
+    @Test
     void aKernelIsCompiledOnceForEachSchedule() {
         for (int distance : new int[] {1, 2, 1}) {
             context.compile(product, LoopSchedule.of(product).prefetch("w", "k", distance));

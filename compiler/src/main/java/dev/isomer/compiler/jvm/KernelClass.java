@@ -1,8 +1,11 @@
 package dev.isomer.compiler.jvm;
 
 import dev.isomer.compiler.ir.Routine;
+import dev.isomer.compiler.launch.Backing;
 import dev.isomer.compiler.launch.Code;
+import dev.isomer.compiler.launch.Demand;
 import dev.isomer.compiler.launch.Frame;
+import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.ByteArrayOutputStream;
@@ -11,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A routine as hidden classes. */
 final class KernelClass implements Code {
@@ -50,6 +54,16 @@ final class KernelClass implements Code {
         } catch (Throwable impossible) {
             throw new AssertionError(impossible);
         }
+    }
+
+    /**
+     * HotSpot's code for a segment slows down once it has met more than one kind, so bytecode reads an array only where a
+     * copy would cost more than the call. A fault in a mapped file may be thrown after the call has returned.
+     */
+    @Override
+    public @Nullable String obstacle(Operand operand, Demand demand) {
+        boolean usable = Backing.of(operand.segment()) == Backing.HEAP && demand.lighterThanCopying(operand);
+        return usable ? null : Backing.obstacle(operand.segment());
     }
 
     private List<Piece> pieces() {

@@ -19,6 +19,11 @@ public interface Backend extends Target {
     /** Returns what lowering may assume of it. */
     Machine machine();
 
+    /** Returns whether its code holds up the collector while it uses an array, and so needs short blocks for one. */
+    default boolean pinsArrays() {
+        return false;
+    }
+
     /** Returns zeroed memory, aligned to a cache line, for weights or scratch that kernels will stream through. */
     default MemorySegment allocate(Arena arena, long bytes) {
         return arena.allocate(bytes, 64);

@@ -7,6 +7,7 @@ import dev.isomer.compiler.lang.Intervals;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.schedule.Variant;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.Arrays;
@@ -23,6 +24,9 @@ public final class Binding extends Intervals<Long> {
     private final List<Operand> operands;
     private final int[] params;
     private final IdentityHashMap<AxisNode, Long> extents = new IdentityHashMap<>();
+
+    /** Whether the launch check found an output that is also an input. */
+    boolean inPlace;
 
     /** Shared by consecutive calls with the same scalars. */
     private @Nullable Sizes sizes;
@@ -91,6 +95,11 @@ public final class Binding extends Intervals<Long> {
     /** Returns the indices that leave their arrays in this call, though only where the element is not used. */
     public Set<Node> guarded() {
         return sizes().guarded;
+    }
+
+    /** Returns the code that the call needs. It must have passed its check. */
+    Variant variant() {
+        return new Variant(guarded(), inPlace);
     }
 
     /** Takes over an earlier call's extents, and returns true, if that call had the same scalars. */

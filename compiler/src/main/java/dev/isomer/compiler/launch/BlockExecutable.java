@@ -23,15 +23,21 @@ public final class BlockExecutable implements Executable {
     /** The vector operations that make a worker worth its start, which is about a microsecond. */
     private static final double GRAIN = 4000;
 
+    /** Workers look for a cancellation after about so many grains: every few milliseconds. */
+    private static final double GRAINS_A_STRETCH = 8192;
+
+    /** The scalar operations between a worker's stops, where it holds up the collector until the next. */
+    private static final double PINNED_STRETCH = 1 << 22;
+
     private final Definition definition;
     private final Routine routine;
     private final Code code;
     private final Backend backend;
-    private final List<List<Work>> work = new ArrayList<>();
+    private final List<List<StageWork>> work = new ArrayList<>();
 
     /** Each phase's work for one call's scalars. The next call most often has the same. */
     @SuppressWarnings("ArrayRecordComponent") // It is never changed.
-    private record Estimate(Binding.Sizes sizes, long[] grains) {}
+    private record Estimate(Binding.Sizes sizes, double[] operations) {}
 
     private volatile @Nullable Estimate estimate;
 
@@ -48,7 +54,7 @@ public final class BlockExecutable implements Executable {
                     root = Objects.requireNonNull(schedule.owner(root.host()));
                 }
                 if (root.stage().name().equals(phase.stage())) {
-                    work.getLast().add(new Work(nest.stage()));
+                    work.getLast().add(new StageWork(schedule, nest));
                 }
             }
         }
@@ -78,11 +84,14 @@ public final class BlockExecutable implements Executable {
         private final MemorySegment[] operands;
         private final MemorySegment[] guards;
         private final long[] blocks = new long[work.size()];
-        private final long[] grains;
+        private final Binding binding;
+        private final Backing backing;
+        private final double[] operations;
         private final long launchBytes;
         private final long workerBytes;
 
         Call(Binding binding) {
+            this.binding = binding;
             arguments = Arguments.of(definition, routine, binding);
             operands = new MemorySegment[binding.operands().size()];
             List<MemorySegment> distinct = new ArrayList<>();
@@ -96,6 +105,7 @@ public final class BlockExecutable implements Executable {
                 }
             }
             guards = distinct.toArray(new MemorySegment[0]);
+            backing = Backing.of(operands);
             launchBytes = bounded(routine.launchBytes().evaluate(arguments));
             workerBytes = bounded(routine.workerBytes().evaluate(arguments));
             for (int phase = 0; phase < blocks.length; phase++) {
@@ -103,31 +113,68 @@ public final class BlockExecutable implements Executable {
             }
             Estimate last = estimate;
             if (last == null || !last.sizes().equals(binding.sizes())) {
-                last = new Estimate(binding.sizes(), grains(binding));
+                last = new Estimate(binding.sizes(), operations(false));
                 estimate = last;
             }
-            grains = last.grains();
+            operations = last.operations();
         }
 
-        private long[] grains(Binding binding) {
-            long[] all = new long[blocks.length];
+        private double[] operations(boolean withRepeats) {
+            double[] all = new double[blocks.length];
             for (int phase = 0; phase < blocks.length; phase++) {
-                double operations = 0;
-                for (Work stage : blocks[phase] > 1 ? work.get(phase) : List.<Work>of()) {
-                    operations += stage.of(binding);
+                for (StageWork stage : work.get(phase)) {
+                    all[phase] += stage.operations(binding) * (withRepeats ? stage.repeats(binding) : 1);
                 }
-                all[phase] = (long) (operations / backend.lanes() / GRAIN);
             }
             return all;
         }
 
+        private double grains(int phase) {
+            return operations[phase] / backend.lanes() / GRAIN;
+        }
+
         private int members(int phase, int workers) {
-            return Math.clamp(Math.min(blocks[phase], grains[phase]), 1, Math.max(1, workers));
+            return Math.clamp(Math.min(blocks[phase], (long) grains(phase)), 1, Math.max(1, workers));
+        }
+
+        private int mostMembers(int workers) {
+            int most = 1;
+            for (int phase = 0; phase < blocks.length; phase++) {
+                most = Math.max(most, members(phase, workers));
+            }
+            return most;
         }
 
         private Phase phase(int phase, Frame frame, int members) {
+            double stretches = backing == Backing.HEAP
+                    ? operations(true)[phase] / PINNED_STRETCH
+                    : grains(phase) / GRAINS_A_STRETCH;
             return new Phase(
-                    routine.phases().get(phase).stage(), code, frame, phase, blocks[phase], members, grains[phase]);
+                    routine.phases().get(phase).stage(), code, frame, phase, blocks[phase], members, (long) stretches);
+        }
+
+        private Demand demand() {
+            double[] all = operations(true);
+            double total = 0;
+            double largest = 0;
+            for (int phase = 0; phase < blocks.length; phase++) {
+                total += all[phase];
+                largest = Math.max(largest, all[phase] / (double) Math.max(1, blocks[phase]));
+            }
+            return new Demand(binding.operands(), total, largest);
+        }
+
+        @Override
+        public @Nullable String obstacle(Operand operand, int workers) {
+            MemorySegment memory = operand.segment();
+            if (Backing.confined(memory)) {
+                // Unless the code can hold the arena open for other workers, the caller would do all the work.
+                boolean usable = code.canHold() || mostMembers(workers) == 1 || demand().lighterThanCopying(operand);
+                if (!usable || !memory.isAccessibleBy(Thread.currentThread())) {
+                    return "its arena is confined to one thread";
+                }
+            }
+            return Backing.of(memory) == Backing.NATIVE ? null : code.obstacle(operand, demand());
         }
 
         @Override
@@ -159,20 +206,47 @@ public final class BlockExecutable implements Executable {
 
         @Override
         public long run(Schedule schedule, BooleanSupplier cancelled) {
-            int most = 1;
-            for (int phase = 0; phase < blocks.length; phase++) {
-                most = Math.max(most, members(phase, schedule.parallelism()));
+            int most = mostMembers(schedule.parallelism());
+            List<MemorySegment> confined = new ArrayList<>(0);
+            for (MemorySegment guard : guards) {
+                if (Backing.confined(guard)) {
+                    confined.add(guard);
+                }
             }
+            if (confined.isEmpty()) {
+                runPhases(schedule, most, operands, guards, cancelled);
+            } else if (most > 1 && code.canHold()) {
+                code.holding(confined, () -> runPhases(schedule, most, bare(operands), bare(guards), cancelled));
+            } else {
+                runPhases(Schedule.sequential().withSink(schedule.sink()), 1, operands, guards, cancelled);
+            }
+            long total = 0;
+            for (long count : blocks) {
+                total += count;
+            }
+            return total;
+        }
+
+        /** Puts its address, which any thread may use, in the place of each confined segment. */
+        private static MemorySegment[] bare(MemorySegment[] segments) {
+            return Arrays.stream(segments)
+                    .map(each -> Backing.confined(each) ? MemorySegment.ofAddress(each.address()) : each)
+                    .toArray(MemorySegment[]::new);
+        }
+
+        private void runPhases(
+                Schedule schedule,
+                int most,
+                MemorySegment[] segments,
+                MemorySegment[] held,
+                BooleanSupplier cancelled) {
             Frame frame = Frame.take();
             try {
-                frame.fill(arguments, operands, guards);
+                frame.fill(arguments, segments, held, backing);
                 frame.reserve(backend, most, launchBytes, workerBytes);
-                long total = 0;
                 for (int phase = 0; phase < blocks.length; phase++) {
                     new PhaseRun(phase(phase, frame, members(phase, most)), cancelled).run(routine.name(), schedule);
-                    total += blocks[phase];
                 }
-                return total;
             } finally {
                 frame.release();
             }

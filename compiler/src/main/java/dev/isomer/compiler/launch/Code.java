@@ -1,6 +1,9 @@
 package dev.isomer.compiler.launch;
 
+import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The loaded code of a routine's phases. Thread-safe. */
 public interface Code {
@@ -11,6 +14,21 @@ public interface Code {
     void run(int phase, Frame frame, int worker, int range, long end);
 
     byte[] bytes();
+
+    /** Returns why it cannot use an operand that is on the heap or mapped, or null if it can. */
+    default @Nullable String obstacle(Operand operand, Demand demand) {
+        return Backing.obstacle(operand.segment());
+    }
+
+    /** Returns whether this thread may call {@link #holding}. */
+    default boolean canHold() {
+        return false;
+    }
+
+    /** Runs {@code work} while no arena of {@code memory} can close, so that other threads may use its bare addresses. */
+    default void holding(List<MemorySegment> memory, Runnable work) {
+        throw new UnsupportedOperationException();
+    }
 
     /** See {@link Executable#handicap}. */
     default Optional<String> handicap() {

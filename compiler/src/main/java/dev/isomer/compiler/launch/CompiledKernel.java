@@ -4,15 +4,14 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
-import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.compiler.schedule.Variant;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** An algorithm compiled under one loop schedule for one back end. Thread-safe; its code is freed with it. */
@@ -23,8 +22,8 @@ public final class CompiledKernel {
     private final List<String> operandNames;
     private final Executable executable;
 
-    /** The code for calls with {@linkplain Binding#guarded guarded} indices, which only a call's sizes reveal. */
-    private final Map<Set<Node>, Executable> clamping = new ConcurrentHashMap<>();
+    /** The code for the calls that {@link #executable} does not serve. */
+    private final Map<Variant, Executable> variants = new ConcurrentHashMap<>();
 
     /** Compiles, and tells {@code sink} of it. */
     public CompiledKernel(Algorithm algorithm, LoopSchedule loops, Backend backend, TraceSink sink) {
@@ -38,14 +37,21 @@ public final class CompiledKernel {
         }
         this.operandNames = List.copyOf(names);
         this.executable = backend.compile(this.loops);
+        report(executable, start, sink);
         if (sink.enabled()) {
-            long nanos = System.nanoTime() - start;
-            sink.accept(new TraceEvent.Compilation(algorithm.name(), backend.name(), code().length, start, nanos));
             executable.downgrades().forEach(sink::accept);
             Optional<String> handicap = executable.handicap();
             if (handicap.isPresent()) {
                 sink.accept(new TraceEvent.Downgrade("compiled " + algorithm.name(), "interpreted", handicap.get()));
             }
+        }
+    }
+
+    private void report(Executable compiled, long start, TraceSink sink) {
+        if (sink.enabled()) {
+            long nanos = System.nanoTime() - start;
+            sink.accept(new TraceEvent.Compilation(
+                    algorithm().name(), backend.name(), compiled.code().length, start, nanos));
         }
     }
 
@@ -59,6 +65,16 @@ public final class CompiledKernel {
 
     public byte[] code() {
         return executable.code();
+    }
+
+    /** Returns the code of the {@linkplain Variant#PLAIN plain} variant. */
+    public Executable executable() {
+        return executable;
+    }
+
+    /** Returns whether the output at one position may be exactly the operand at another. */
+    public InPlace inPlace(int output, int operand) {
+        return check.inPlace(output, operand);
     }
 
     /** Returns the names of the inputs, then of the outputs. */
@@ -77,17 +93,27 @@ public final class CompiledKernel {
         return shape.length != array.shape().size() || LaunchCheck.fits(array, shape, strides);
     }
 
+    /** Checks a call, and tells no sink. */
+    public Launch bind(List<Operand> operands, Map<String, ? extends Number> params) {
+        return bind(operands, params, TraceSink.none());
+    }
+
     /**
      * Checks a call, which can then be run any number of times.
      *
      * @param operands the algorithm's inputs, then its outputs
+     * @param sink is told if the call needs a {@link Variant} that has to be compiled
      */
-    public Launch bind(List<Operand> operands, Map<String, ? extends Number> params) {
+    public Launch bind(List<Operand> operands, Map<String, ? extends Number> params, TraceSink sink) {
         Binding binding = check.check(operands, params);
-        Executable code = binding.guarded().isEmpty()
-                ? executable
-                : clamping.computeIfAbsent(binding.guarded(), indices -> backend.compile(loops.guarding(indices)));
-        return new Launch(this, binding, code.prepare(binding));
+        Variant variant = binding.variant();
+        Executable code = !variant.inPlace() && variant.guarded().isEmpty() ? executable : variants.get(variant);
+        if (code == null) {
+            long start = System.nanoTime();
+            code = variants.computeIfAbsent(variant, _ -> backend.compile(loops.as(variant)));
+            report(code, start, sink);
+        }
+        return new Launch(this, code, binding);
     }
 
     Backend backend() {

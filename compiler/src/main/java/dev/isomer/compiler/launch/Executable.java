@@ -6,6 +6,7 @@ import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** What a back end makes of a scheduled algorithm. Thread-safe. */
 public interface Executable {
@@ -13,6 +14,11 @@ public interface Executable {
     interface Prepared {
         /** Runs the call to its end, and returns the number of blocks that it had. */
         long run(Schedule schedule, BooleanSupplier cancelled);
+
+        /** See {@link Launch#obstacle}. */
+        default @Nullable String obstacle(Operand operand, int workers) {
+            return Backing.obstacle(operand.segment());
+        }
 
         /** See {@link Launch#launchBytes}. */
         default long launchBytes() {

@@ -31,6 +31,7 @@ public final class Frame {
     private long[] arguments = new long[0];
     private MemorySegment[] operands = NONE;
     private MemorySegment[] guards = NONE;
+    private Backing backing = Backing.NATIVE;
     private MemorySegment nativeArguments = MemorySegment.NULL;
     private MemorySegment tickets = MemorySegment.NULL;
     private final Scratch scratch;
@@ -49,7 +50,7 @@ public final class Frame {
             Scratch scratch,
             SegmentAllocator memory) {
         Frame frame = new Frame(scratch);
-        frame.fill(values, segments, distinct);
+        frame.fill(values, segments, distinct, Backing.NATIVE);
         frame.nativeArguments = memory.allocateFrom(ValueLayout.JAVA_LONG, values);
         frame.tickets = memory.allocate((long) members * TICKET_SPACING, TICKET_SPACING);
         return frame;
@@ -65,7 +66,8 @@ public final class Frame {
         return new Frame(new Scratch());
     }
 
-    void fill(long[] values, MemorySegment[] segments, MemorySegment[] distinct) {
+    void fill(long[] values, MemorySegment[] segments, MemorySegment[] distinct, Backing most) {
+        backing = most;
         arguments = values;
         operands = segments;
         guards = distinct;
@@ -139,6 +141,11 @@ public final class Frame {
     /** Returns one operand from each distinct scope. Code that takes raw addresses must hold them while it runs. */
     public MemorySegment[] guards() {
         return guards;
+    }
+
+    /** Returns, of all that back the operands, the one that needs the most care. */
+    public Backing backing() {
+        return backing;
     }
 
     public MemorySegment launchScratch() {

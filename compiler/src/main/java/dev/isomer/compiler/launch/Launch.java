@@ -18,13 +18,28 @@ import org.jspecify.annotations.Nullable;
 /** A call that has passed the launch check. */
 public final class Launch {
     private final CompiledKernel kernel;
+    private final Executable executable;
     private final Binding binding;
     private final Executable.Prepared prepared;
 
-    Launch(CompiledKernel kernel, Binding binding, Executable.Prepared prepared) {
+    Launch(CompiledKernel kernel, Executable executable, Binding binding) {
         this.kernel = kernel;
         this.binding = binding;
-        this.prepared = prepared;
+        this.executable = executable;
+        this.prepared = executable.prepare(binding);
+    }
+
+    /** Returns the code that it runs. */
+    public Executable executable() {
+        return executable;
+    }
+
+    /**
+     * Returns why {@link #run} on so many workers cannot use the operand at this position where it lies, or null if it can.
+     * The caller then binds a copy. {@link #parts} take only memory that has no {@link Backing#obstacle}.
+     */
+    public @Nullable String obstacle(int position, int workers) {
+        return prepared.obstacle(binding.operands().get(position), workers);
     }
 
     /** Runs the kernel on the workers of {@code schedule}. On return the outputs are complete and visible. */
@@ -39,6 +54,15 @@ public final class Launch {
 
     /** Does so with the operands that a device already holds, if the kernel runs on one. */
     public void run(Schedule schedule, TraceSink sink, BooleanSupplier cancelled, @Nullable Residence residence) {
+        for (int i = 0; i < binding.operands().size(); i++) {
+            // The address of a heap segment is an offset into its array, which code must never take for a pointer.
+            if (!binding.operands().get(i).segment().isNative() && obstacle(i, 1) != null) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT,
+                        kernel.algorithm().name() + ": " + kernel.operandNames().get(i)
+                                + " is on the Java heap, where this call cannot reach it");
+            }
+        }
         long start = sink.enabled() ? System.nanoTime() : 0;
         long blocks;
         try {
@@ -57,6 +81,8 @@ public final class Launch {
             }
         } catch (IllegalStateException failure) {
             throw explained(failure);
+        } catch (InternalError fault) {
+            throw unreadable(fault);
         }
         if (sink.enabled()) {
             long nanos = System.nanoTime() - start;
@@ -101,6 +127,24 @@ public final class Launch {
             }
         }
         return failure;
+    }
+
+    /** Returns the refusal that names the mapped operands. A fault in one is the only cause that is expected. */
+    private IsomerException unreadable(InternalError fault) {
+        List<String> mapped = new ArrayList<>();
+        for (int i = 0; i < binding.operands().size(); i++) {
+            if (binding.operands().get(i).segment().isMapped()) {
+                mapped.add(kernel.operandNames().get(i));
+            }
+        }
+        if (mapped.isEmpty()) {
+            throw fault;
+        }
+        return new IsomerException(
+                Reason.IO,
+                kernel.algorithm().name() + ": the file that holds " + String.join(" or ", mapped)
+                        + " could not be read or written: it may have shrunk",
+                fault);
     }
 
     /** Returns the bytes of scratch that the workers share. */

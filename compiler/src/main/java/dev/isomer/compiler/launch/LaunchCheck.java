@@ -22,6 +22,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,7 @@ public final class LaunchCheck {
     private final List<Array> arrays;
     private final List<StageArray> scattered = new ArrayList<>();
     private final List<Use> loadsAndFolds = new ArrayList<>();
+    private final Map<List<Integer>, InPlace> sharing = new ConcurrentHashMap<>();
 
     /** The last sizes for which every index was shown to be in range. That proof depends on nothing else. */
     private volatile Binding.@Nullable Sizes proven;
@@ -77,7 +79,7 @@ public final class LaunchCheck {
         }
         for (int i = 0; i < operands.size(); i++) {
             if (arrays.get(i) instanceof StageArray) {
-                checkOutput(operands, i);
+                checkOutput(binding, i);
             }
         }
         if (!known) {
@@ -209,9 +211,6 @@ public final class LaunchCheck {
             throw invalid(array + " of shape " + Arrays.toString(shape) + " needs " + span
                     + " bytes, but its memory has " + operand.segment().byteSize());
         }
-        if (!operand.segment().isNative()) {
-            throw invalid(array + " is on the Java heap, where compiled code cannot reach it");
-        }
     }
 
     /** Names the operand that a mismatched dynamic extent was read from. */
@@ -241,7 +240,8 @@ public final class LaunchCheck {
         return true;
     }
 
-    private void checkOutput(List<Operand> operands, int position) {
+    private void checkOutput(Binding binding, int position) {
+        List<Operand> operands = binding.operands();
         Operand output = operands.get(position);
         if (output.segment().isReadOnly()) {
             throw invalid("the output " + arrays.get(position) + " is read-only");
@@ -250,14 +250,23 @@ public final class LaunchCheck {
             throw invalid("the strides " + Arrays.toString(output.strides()) + " make elements of the output "
                     + arrays.get(position) + " overlap");
         }
-        long start = output.segment().address();
         for (int i = 0; i < position; i++) {
-            long other = operands.get(i).segment().address();
-            if (Math.max(start, other)
-                    < Math.min(start + output.span(), other + operands.get(i).span())) {
+            if (!output.overlaps(operands.get(i))) {
+                continue;
+            } else if (!output.coincides(operands.get(i)) || inPlace(position, i) != InPlace.DIRECT) {
                 throw invalid("the output " + arrays.get(position) + " overlaps " + arrays.get(i) + " in memory");
             }
+            binding.inPlace = true;
         }
+    }
+
+    /** See {@link CompiledKernel#inPlace}. */
+    InPlace inPlace(int output, int operand) {
+        return definition.isOutput(arrays.get(operand))
+                ? InPlace.REFUSED
+                : sharing.computeIfAbsent(
+                        List.of(output, operand),
+                        _ -> InPlace.of(definition, (StageArray) arrays.get(output), arrays.get(operand)));
     }
 
     /** A node that uses an empty axis is never evaluated. Any other may be, even inside an empty fold. */

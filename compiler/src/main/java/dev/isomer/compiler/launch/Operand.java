@@ -2,8 +2,9 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.compiler.ElementType;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 
-/** Native memory as an array. The first element is at the segment's start, and strides count elements. */
+/** Memory as an array. The first element is at the segment's start, and strides count elements. */
 public final class Operand {
     private final MemorySegment segment;
     private final ElementType type;
@@ -55,6 +56,24 @@ public final class Operand {
     /** Returns the bytes from its first element to the end of its last. */
     public long span() {
         return span(type, shape, strides);
+    }
+
+    /** Returns whether the spans of the two share a byte. */
+    public boolean overlaps(Operand other) {
+        long start = segment.address();
+        long theirs = other.segment.address();
+        return Math.max(start, theirs) < Math.min(start + span(), theirs + other.span())
+                && segment.asOverlappingSlice(other.segment).isPresent();
+    }
+
+    /** Returns whether two operands that {@linkplain #overlaps overlap} have the same element at every index. */
+    public boolean coincides(Operand other) {
+        boolean same =
+                type == other.type && segment.address() == other.segment.address() && Arrays.equals(shape, other.shape);
+        for (int d = 0; same && d < shape.length; d++) {
+            same = shape[d] == 1 || strides[d] == other.strides[d];
+        }
+        return same;
     }
 
     /** Returns whether two indices could name one element: each stride must step over all the smaller ones. */

@@ -9,9 +9,6 @@ import java.util.function.BooleanSupplier;
  * its own next block, and helps with the other ranges when its own is done. Any one of them can finish the phase.
  */
 final class Phase implements Part {
-    /** Members look for a cancellation about this often, in grains of work: every few milliseconds. */
-    private static final long GRAINS_A_STRETCH = 8192;
-
     private final String stage;
     private final Code code;
     private final Frame frame;
@@ -20,14 +17,15 @@ final class Phase implements Part {
     private final int members;
     private final long stretch;
 
-    Phase(String stage, Code code, Frame frame, int number, long blocks, int members, long grains) {
+    /** Members look for a cancellation between stretches of blocks. The phase has about {@code stretches} of them. */
+    Phase(String stage, Code code, Frame frame, int number, long blocks, int members, long stretches) {
         this.stage = stage;
         this.code = code;
         this.frame = frame;
         this.number = number;
         this.blocks = blocks;
         this.members = members;
-        this.stretch = Math.max(1, blocks / Math.max(1, grains / GRAINS_A_STRETCH));
+        this.stretch = Math.max(1, blocks / Math.max(1, stretches));
     }
 
     @Override

@@ -142,6 +142,10 @@ final class TileLowering {
     }
 
     private int shortRows(Loop rows) {
+        if (unit.schedule().variant().inPlace()) {
+            // A repeated row would read what its twin has just stored.
+            return 1;
+        }
         int beside = 1;
         for (AxisNode axis : axes) {
             beside *= finest(axis).equals(rows) ? 1 : position.copies(finest(axis));

@@ -38,10 +38,10 @@ public final class Nests implements LoopSchedule {
     private final List<Step> steps;
     private final List<Nest> nests;
     private final LoopLimits usage;
-    private final Set<Node> guarded;
+    private final Variant variant;
 
-    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage, Set<Node> guarded) {
-        this.guarded = guarded;
+    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage, Variant variant) {
+        this.variant = variant;
         this.origin = origin;
         this.steps = steps;
         this.nests = nests;
@@ -81,7 +81,8 @@ public final class Nests implements LoopSchedule {
 
     private static Nests start(Definition definition, boolean declared, List<Nest> nests, LoopLimits limits) {
         LoopLimits usage = Usage.of(nests, 0, number(nests, 0), limits, "A schedule of " + definition.name());
-        return new Nests(new Origin(definition, declared, records(nests), limits), List.of(), nests, usage, Set.of());
+        return new Nests(
+                new Origin(definition, declared, records(nests), limits), List.of(), nests, usage, Variant.PLAIN);
     }
 
     /** Gives the new loops their ids, in place, and returns the next id. */
@@ -105,7 +106,7 @@ public final class Nests implements LoopSchedule {
         List<Step> more = new ArrayList<>(steps);
         more.add(step);
         int ids = number(changed, usage.axisIds());
-        return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step), guarded);
+        return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step), variant);
     }
 
     /** Returns these steps applied to another algorithm, which must have the loops that they name. */
@@ -132,14 +133,18 @@ public final class Nests implements LoopSchedule {
         return applied;
     }
 
-    /** Returns the same loops, for a call in which these indices leave their arrays where the element is not used. */
-    public Nests guarding(Set<Node> indices) {
-        return new Nests(origin, steps, nests, usage, indices);
+    /** Returns the same loops, for calls that need another variant of their code. */
+    public Nests as(Variant other) {
+        return new Nests(origin, steps, nests, usage, other);
+    }
+
+    public Variant variant() {
+        return variant;
     }
 
     /** Returns the indices that lowering must clamp, besides those that it always does. */
     public Set<Node> guarded() {
-        return guarded;
+        return variant.guarded();
     }
 
     /** Applies one step. */

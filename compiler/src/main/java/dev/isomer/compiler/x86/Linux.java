@@ -53,7 +53,7 @@ final class Linux {
         return Linker.nativeLinker().downcallHandle(FunctionDescriptor.of(JAVA_LONG, arguments));
     }
 
-    private static MemorySegment symbol(String name) {
+    static MemorySegment symbol(String name) {
         return Linker.nativeLinker().defaultLookup().findOrThrow(name);
     }
 
@@ -61,13 +61,13 @@ final class Linux {
         return i < guards.length ? guards[i] : MemorySegment.NULL;
     }
 
-    /** Calls a function of up to six integers, whose sixth is 0, while no segment of {@code guards} can be closed. */
-    static long call(MemorySegment function, long a, long b, long c, long d, long e, MemorySegment[] guards) {
+    /** Calls a function of up to six integers while no segment of {@code guards} can be closed. */
+    static long call(MemorySegment function, long a, long b, long c, long d, long e, long f, MemorySegment[] guards) {
         try {
             if (guards.length > GUARDS) {
                 MemorySegment[] all = new MemorySegment[MOST_GUARDS];
                 Arrays.setAll(all, i -> guard(guards, i));
-                return (long) Wide.CALL.invokeExact(function, a, b, c, d, e, 0L, all);
+                return (long) Wide.CALL.invokeExact(function, a, b, c, d, e, f, all);
             }
             return (long) CALL.invokeExact(
                     function,
@@ -76,7 +76,7 @@ final class Linux {
                     c,
                     d,
                     e,
-                    0L,
+                    f,
                     guard(guards, 0),
                     guard(guards, 1),
                     guard(guards, 2),
@@ -91,12 +91,12 @@ final class Linux {
     }
 
     static long call(MemorySegment function, long a, long b, long c) {
-        return call(function, a, b, c, 0, 0, NO_GUARDS);
+        return call(function, a, b, c, 0, 0, 0, NO_GUARDS);
     }
 
     /** Maps zeroed pages that are unmapped with {@code arena}. */
     private static MemorySegment map(Arena arena, long bytes) {
-        long address = call(MMAP, 0, bytes, READ_WRITE, PRIVATE_ANONYMOUS, -1, NO_GUARDS);
+        long address = call(MMAP, 0, bytes, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0, NO_GUARDS);
         if (address == -1) {
             throw new IsomerException(Reason.OUT_OF_MEMORY, "the system refused to map " + bytes + " bytes of memory");
         }
@@ -105,7 +105,11 @@ final class Linux {
 
     /** Returns {@code code} in executable pages, which are unmapped when nothing refers to them. */
     static MemorySegment executable(byte[] code) {
-        MemorySegment pages = map(Arena.ofAuto(), code.length).copyFrom(MemorySegment.ofArray(code));
+        return executable(Arena.ofAuto(), code);
+    }
+
+    static MemorySegment executable(Arena arena, byte[] code) {
+        MemorySegment pages = map(arena, code.length).copyFrom(MemorySegment.ofArray(code));
         if ((int) call(MPROTECT, pages.address(), code.length, READ_EXECUTE) != 0) {
             throw new IsomerException(Reason.UNSUPPORTED, "the system refused to make memory executable");
         }
@@ -126,8 +130,8 @@ final class Linux {
         long start = Math.ceilDiv(zeros.address(), HUGE_PAGE) * HUGE_PAGE;
         long bytes = (zeros.address() + zeros.byteSize() - start) / HUGE_PAGE * HUGE_PAGE;
         MemorySegment[] guard = {zeros};
-        if (bytes > 0 && (int) call(MADVISE, start, bytes, MADV_HUGEPAGE, 0, 0, guard) == 0) {
-            call(MADVISE, start, bytes, MADV_DONTNEED, 0, 0, guard);
+        if (bytes > 0 && (int) call(MADVISE, start, bytes, MADV_HUGEPAGE, 0, 0, 0, guard) == 0) {
+            call(MADVISE, start, bytes, MADV_DONTNEED, 0, 0, 0, guard);
         }
     }
 }

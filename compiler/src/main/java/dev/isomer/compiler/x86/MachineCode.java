@@ -27,7 +27,7 @@ public final class MachineCode {
     /** Round to nearest, keep subnormals, raise nothing: whatever another library has left on this thread. */
     private static final int MXCSR = 0x1f80;
 
-    private static final List<Integer> PRESERVED =
+    static final List<Integer> PRESERVED =
             List.of(Register.RBX, Register.RBP, Register.R12, Register.R13, Register.R14, Register.R15);
 
     private final byte[] bytes;

@@ -5,15 +5,19 @@ import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Code;
+import dev.isomer.compiler.launch.Demand;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.launch.Frame;
+import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The back end for one x86 instruction set. */
 public final class X86Backend implements Backend {
@@ -69,6 +73,11 @@ public final class X86Backend implements Backend {
     }
 
     @Override
+    public boolean pinsArrays() {
+        return true;
+    }
+
+    @Override
     public MemorySegment allocate(Arena arena, long bytes) {
         return bytes < HUGE_FROM ? Backend.super.allocate(arena, bytes) : Linux.hugePages(arena, bytes);
     }
@@ -107,17 +116,39 @@ public final class X86Backend implements Backend {
         @Override
         public void run(int phase, Frame frame, int worker, int range, long end) {
             try {
-                Linux.call(
-                        functions[phase],
-                        frame.nativeArguments().address(),
-                        frame.launchScratch().address(),
-                        frame.workerScratch(worker).address(),
-                        frame.ticketAddress(range),
-                        end,
-                        frame.guards());
+                MemorySegment function = functions[phase];
+                long arguments = frame.nativeArguments().address();
+                long shared = frame.launchScratch().address();
+                long own = frame.workerScratch(worker).address();
+                long ticket = frame.ticketAddress(range);
+                switch (frame.backing()) {
+                    case NATIVE -> Linux.call(function, arguments, shared, own, ticket, end, 0, frame.guards());
+                    case MAPPED -> BusErrors.call(function, arguments, shared, own, ticket, end, frame.guards());
+                    case HEAP -> CriticalCall.call(function, arguments, shared, own, ticket, end, frame.operands());
+                }
             } finally {
                 Reference.reachabilityFence(frame);
+                Reference.reachabilityFence(this);
             }
+        }
+
+        @Override
+        public @Nullable String obstacle(Operand operand, Demand demand) {
+            if (operand.segment().isNative()) {
+                return BusErrors.caught() ? null : "it is a mapped file, and another library has taken over SIGBUS";
+            }
+            return CriticalCall.obstacle(demand);
+        }
+
+        /** A virtual thread would keep its carrier, which the workers that it waits for may need. */
+        @Override
+        public boolean canHold() {
+            return !Thread.currentThread().isVirtual();
+        }
+
+        @Override
+        public void holding(List<MemorySegment> memory, Runnable work) {
+            Upcall.run(memory.toArray(new MemorySegment[0]), work);
         }
 
         @Override

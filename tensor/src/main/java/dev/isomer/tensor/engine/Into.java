@@ -6,6 +6,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Use;
 import java.util.Arrays;
+import java.util.Map;
 
 /** Writes each result into one tensor: directly where the op can, and else through a copy. */
 final class Into extends Vocabulary {
@@ -33,8 +34,9 @@ final class Into extends Vocabulary {
     @Override
     public View submit(Use use, Call call) {
         // The kernel may see only a stand-in for the output, or not run at all. Every op names its output y.
-        Staging.requireWritable(output, "y", call.operands());
+        boolean standIn = !call.result().equals(output);
+        Staging.requireWritable(output, "y", standIn ? call.operands() : Map.of());
         session.submit(use, call);
-        return call.result().equals(output) ? output : convert(call.result(), output.type());
+        return standIn ? convert(call.result(), output.type()) : output;
     }
 }

@@ -43,6 +43,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Context}: it runs each call at once. */
 public final class Session extends Vocabulary implements Context {
+    private static final long HEAP_ELEMENTS_A_WORKER = 1 << 22;
+    private static final long MOST_HEAP_SHARES = 256;
+
     /**
      * What a context and its views have in common.
      *
@@ -284,7 +287,22 @@ public final class Session extends Vocabulary implements Context {
     }
 
     private CompiledKernel compile(Call call) {
-        return planned(request(call, workers(), Long.MAX_VALUE, List.of())).kernel();
+        return planned(request(call, plannedWorkers(call), Long.MAX_VALUE, List.of()))
+                .kernel();
+    }
+
+    /**
+     * Machine code uses an array in place only if its blocks are short, so a call with a very large one is divided as for
+     * more workers. Not under a budget, which would count the scratch of them all.
+     */
+    private int plannedWorkers(Call call) {
+        long elements = 0;
+        for (View view : call.operands().values()) {
+            elements += view.place().segment().isNative() ? 0 : view.size();
+        }
+        long shares = Long.highestOneBit(Math.min(elements / HEAP_ELEMENTS_A_WORKER, MOST_HEAP_SHARES));
+        boolean pins = shares > workers() && target().pinsArrays() && shared.budget() == Long.MAX_VALUE;
+        return pins ? (int) shares : workers();
     }
 
     /** Runs a launch, inside a call that has entered the {@link #lifetime}. */
@@ -302,7 +320,8 @@ public final class Session extends Vocabulary implements Context {
         }
         lifetime().enter();
         try {
-            Staging.run(this, own.planned() == null ? own.compiled() : compile(own.call(views, params)), views, params);
+            CompiledKernel compiled = own.planned() == null ? own.compiled() : compile(own.call(views, params));
+            own.ran(compiled, Staging.run(this, compiled, views, params));
         } finally {
             lifetime().exit();
         }

@@ -1,112 +1,179 @@
 package dev.isomer.tensor.engine;
 
+import dev.isomer.compiler.launch.Backing;
 import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.launch.Executable;
+import dev.isomer.compiler.launch.InPlace;
+import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a kernel on any tensors, through traced copies of those that its code cannot use where they are. */
 public final class Staging implements AutoCloseable {
-    /** Memory that this thread may use is memory that any worker may. It is never started. */
-    private static final Thread STRANGER = new Thread(() -> {}, "isomer-stranger");
-
     /** Closing a shared arena stops every thread for a moment, so smaller copies are left to the collector. */
     private static final long FREED_FROM = 4L << 20;
 
     private final CompiledKernel kernel;
     private final TraceSink sink;
+    private final int inputs;
+    private final List<View> given = new ArrayList<>();
+
+    /** Each operand as it was given, or its copy. */
+    private final List<View> staged;
+
     private @Nullable Arena large;
 
-    private Staging(CompiledKernel kernel, TraceSink sink) {
+    private Staging(CompiledKernel kernel, TraceSink sink, Map<String, View> tensors) {
         this.kernel = kernel;
         this.sink = sink;
+        this.inputs = kernel.algorithm().inputs().size();
+        for (String name : kernel.operandNames()) {
+            given.add(Objects.requireNonNull(tensors.get(name)));
+        }
+        this.staged = new ArrayList<>(given);
     }
 
-    static void run(
+    /** Runs a kernel, and returns the code that ran. */
+    static Executable run(
             Session session, CompiledKernel kernel, Map<String, View> tensors, Map<String, ? extends Number> params) {
-        with(session, kernel, tensors, staged -> {
-            List<Operand> operands = new ArrayList<>();
-            for (View view : staged) {
-                operands.add(view.operand());
-            }
-            session.run(kernel.bind(operands, params));
-        });
+        try (Staging staging = new Staging(kernel, session.sink(), tensors)) {
+            staging.checkOutputs();
+            staging.copyWhere(staging::misfit);
+            Launch asGiven = staging.bind(params);
+            Launch launch = staging.copyWhere(position -> asGiven.obstacle(position, session.workers()))
+                    ? staging.bind(params)
+                    : asGiven;
+            session.run(launch);
+            staging.copyBack();
+            return launch.executable();
+        }
     }
 
-    /** Hands {@code work} the kernel's operands, in order and in memory that it can use, and copies the outputs back. */
+    /**
+     * Hands {@code work} the kernel's operands in order, apart, and in memory that any schedule of it can use. Then it
+     * copies the outputs back.
+     */
     public static void with(
             Session session, CompiledKernel kernel, Map<String, View> tensors, Consumer<List<View>> work) {
-        List<String> names = kernel.operandNames();
-        int inputs = kernel.algorithm().inputs().size();
-        for (String output : names.subList(inputs, names.size())) {
-            requireWritable(Objects.requireNonNull(tensors.get(output)), output, tensors);
+        try (Staging staging = new Staging(kernel, session.sink(), tensors)) {
+            List<Integer> overwritten = staging.checkOutputs();
+            staging.copyWhere(position -> overwritten.contains(position) ? "it is also an output" : null);
+            staging.copyWhere(
+                    position -> Backing.obstacle(staging.staged.get(position).segment()));
+            staging.copyWhere(staging::misfit);
+            work.accept(staging.staged);
+            staging.copyBack();
         }
-        try (Staging staging = new Staging(kernel, session.sink())) {
-            List<View> staged = new ArrayList<>();
-            for (String name : names) {
-                staged.add(staging.usable(staged.size(), Objects.requireNonNull(tensors.get(name))));
-            }
-            work.accept(staged);
-            for (int i = inputs; i < names.size(); i++) {
-                View original = Objects.requireNonNull(tensors.get(names.get(i)));
-                if (!staged.get(i).equals(original)) {
-                    Contents.copy(staged.get(i), original);
-                }
+    }
+
+    private Launch bind(Map<String, ? extends Number> params) {
+        List<Operand> operands = new ArrayList<>();
+        for (View view : staged) {
+            operands.add(view.operand());
+        }
+        return kernel.bind(operands, params, sink);
+    }
+
+    private void copyBack() {
+        for (int i = inputs; i < given.size(); i++) {
+            if (!staged.get(i).equals(given.get(i))) {
+                Contents.copy(staged.get(i), given.get(i));
             }
         }
     }
 
     /**
-     * Refuses an output that is read-only, or that overlaps itself or any operand but the one called {@code name}. The
-     * launch check may see only copies, and whether a call is refused must not depend on where its memory lies.
+     * Refuses outputs that cannot be written, and returns the inputs that are updated in place. The launch check may see
+     * only copies, and whether a call is refused must not depend on where its memory lies.
      */
+    private List<Integer> checkOutputs() {
+        List<String> names = kernel.operandNames();
+        List<Integer> overwritten = new ArrayList<>(0);
+        for (int i = 0; i < given.size(); i++) {
+            requireOpen(given.get(i), names.get(i));
+        }
+        for (int output = inputs; output < given.size(); output++) {
+            View view = given.get(output);
+            requireWritable(view, names.get(output), Map.of());
+            Operand written = view.operand();
+            for (int other = 0; other < output; other++) {
+                Operand operand = given.get(other).operand();
+                if (!written.overlaps(operand)) {
+                    continue;
+                }
+                InPlace verdict = written.coincides(operand) ? kernel.inPlace(output, other) : InPlace.REFUSED;
+                if (verdict == InPlace.REFUSED) {
+                    throw overlap(view, names.get(output), names.get(other));
+                } else if (verdict == InPlace.THROUGH_COPY) {
+                    stage(other, "it is updated in place, and another output reads it too");
+                } else {
+                    overwritten.add(other);
+                }
+            }
+        }
+        return overwritten;
+    }
+
+    /** Refuses an output that is read-only, or that overlaps itself or any of {@code operands}. */
     public static void requireWritable(View output, String name, Map<String, View> operands) {
-        MemorySegment memory = output.segment();
-        if (memory.isReadOnly()) {
+        if (output.segment().isReadOnly()) {
             throw View.invalid("the output " + name + ", " + output + ", is read-only");
         } else if (Operand.overlapsItself(output.shape(), output.strides())) {
             throw View.invalid("the strides " + Arrays.toString(output.strides()) + " make elements of the output "
                     + name + ", " + output + ", overlap");
         }
         for (Map.Entry<String, View> other : operands.entrySet()) {
-            MemorySegment theirs = other.getValue().segment();
-            boolean empty = memory.byteSize() == 0 || theirs.byteSize() == 0;
-            if (!theirs.scope().isAlive()) {
-                // Its address may since have gone to the output, which would pass for an overlap.
-                throw new IsomerException(
-                        Reason.CLOSED,
-                        "the memory of the operand " + other.getKey() + ", " + other.getValue() + ", has been closed");
-            } else if (!other.getKey().equals(name)
-                    && !empty
-                    && memory.scope().isAlive()
-                    && memory.asOverlappingSlice(theirs).isPresent()) {
-                throw View.invalid("the output " + name + ", " + output + ", overlaps the operand " + other.getKey()
-                        + " in memory: kernels do not work in place");
+            requireOpen(output, name);
+            requireOpen(other.getValue(), other.getKey());
+            if (output.operand().overlaps(other.getValue().operand())) {
+                throw overlap(output, name, other.getKey());
             }
         }
     }
 
-    /** Returns the operand, or a copy that the kernel can use. */
-    private View usable(int position, View view) {
-        String obstacle = obstacle(position, view);
-        if (obstacle == null) {
-            return view;
+    /** The address of closed memory may since have gone to another operand, which would pass for an overlap. */
+    private static void requireOpen(View operand, String name) {
+        if (!operand.place().segment().scope().isAlive()) {
+            throw new IsomerException(
+                    Reason.CLOSED, "the memory of the operand " + name + ", " + operand + ", has been closed");
         }
+    }
+
+    private static IsomerException overlap(View output, String name, String other) {
+        return View.invalid("the output " + name + ", " + output + ", overlaps the operand " + other
+                + " in memory. To work in place, an output must be exactly an input that is read only at the index"
+                + " being written");
+    }
+
+    /** Copies each operand for whose position there is a reason, and returns whether there was any. */
+    private boolean copyWhere(IntFunction<@Nullable String> reasons) {
+        boolean any = false;
+        for (int position = 0; position < staged.size(); position++) {
+            String reason = reasons.apply(position);
+            if (reason != null) {
+                stage(position, reason);
+                any = true;
+            }
+        }
+        return any;
+    }
+
+    private void stage(int position, String reason) {
         long start = System.nanoTime();
-        View copy = copy(position, view);
-        report(sink, kernel.operandNames().get(position), copy, obstacle, start);
-        return copy;
+        staged.set(position, copy(position, staged.get(position)));
+        report(sink, kernel.operandNames().get(position), staged.get(position), reason, start);
     }
 
     /** Tells a sink of a copy that began at {@code start}. */
@@ -118,21 +185,8 @@ public final class Staging implements AutoCloseable {
         }
     }
 
-    /** Returns why a kernel's workers cannot use this memory, or null if they can. */
-    public static @Nullable String obstacle(MemorySegment memory) {
-        if (!memory.isNative()) {
-            return "it is on the Java heap";
-        } else if (memory.isMapped()) {
-            return "it is a mapped file, which would crash compiled code if it shrank";
-        }
-        return memory.isAccessibleBy(STRANGER) ? null : "its arena is confined to one thread";
-    }
-
-    private @Nullable String obstacle(int position, View view) {
-        String unreachable = obstacle(view.segment());
-        if (unreachable != null) {
-            return unreachable;
-        }
+    private @Nullable String misfit(int position) {
+        View view = staged.get(position);
         boolean mended = !kernel.accepts(position, view.shape(), view.strides()) && takesDense(position, view);
         return mended ? "the kernel was declared for a dense array" : null;
     }

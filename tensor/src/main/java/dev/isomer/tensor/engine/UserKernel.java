@@ -5,6 +5,7 @@ import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.launch.Executable;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.ops.Call;
@@ -15,17 +16,43 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The implementation of {@link Kernel}.
- *
- * @param compiled its code; for one that is planned, the code for large extents
- * @param planned the recipe by which each call finds the plan for its sizes, or null if the user chose the schedule
- */
-public record UserKernel(CompiledKernel compiled, @Nullable Recipe planned) implements Kernel {
-    /** What {@link Kernel#loops} is planned for, where only a call can tell an extent. */
+/** The implementation of {@link Kernel}. */
+public final class UserKernel implements Kernel {
+    /** What a kernel is planned for before its first call, where only a call can tell an extent. */
     private static final long LARGE_EXTENT = 768;
 
     private record Given(Algorithm algorithm) implements Recipe {}
+
+    private record Version(LoopSchedule loops, Executable code) {}
+
+    private final CompiledKernel compiled;
+    private final @Nullable Recipe planned;
+
+    /** What the last call to finish ran. */
+    private volatile Version last;
+
+    UserKernel(CompiledKernel compiled, @Nullable Recipe planned) {
+        this.compiled = compiled;
+        this.planned = planned;
+        this.last = new Version(compiled.loops(), compiled.executable());
+    }
+
+    /** Returns its code; for a kernel that is planned, the code for large extents. */
+    public CompiledKernel compiled() {
+        return compiled;
+    }
+
+    /** Returns the recipe by which each call finds the plan for its sizes, or null if the user chose the schedule. */
+    public @Nullable Recipe planned() {
+        return planned;
+    }
+
+    /** Notes what a call has run. */
+    public void ran(CompiledKernel kernel, Executable code) {
+        if (!last.code().equals(code)) {
+            last = new Version(kernel.loops(), code);
+        }
+    }
 
     /** Compiles an algorithm under the planner's schedule for large extents. */
     static UserKernel plan(Session session, Algorithm algorithm, long budget) {
@@ -58,12 +85,12 @@ public record UserKernel(CompiledKernel compiled, @Nullable Recipe planned) impl
 
     @Override
     public LoopSchedule loops() {
-        return compiled.loops();
+        return last.loops();
     }
 
     @Override
     public byte[] code() {
-        return compiled.code();
+        return last.code().code();
     }
 
     /** Returns the tensors of a call, with new ones for the outputs that are not given. */
@@ -86,9 +113,9 @@ public record UserKernel(CompiledKernel compiled, @Nullable Recipe planned) impl
 
     /** Returns a call of a kernel that is planned. */
     public Call call(Map<String, View> operands, Map<String, ? extends Number> params) {
-        View last = Objects.requireNonNull(
+        View result = Objects.requireNonNull(
                 operands.get(algorithm().outputs().getLast().name()));
-        return new Call(Objects.requireNonNull(planned), operands, Map.copyOf(params), last);
+        return new Call(Objects.requireNonNull(planned), operands, Map.copyOf(params), result);
     }
 
     @Override

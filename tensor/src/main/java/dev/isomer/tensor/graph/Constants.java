@@ -1,6 +1,7 @@
 package dev.isomer.tensor.graph;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.launch.Backing;
 import dev.isomer.tensor.engine.Place;
 import dev.isomer.tensor.engine.Session;
 import dev.isomer.tensor.engine.Staging;
@@ -59,7 +60,7 @@ final class Constants {
     }
 
     private static boolean unreachable(View view) {
-        return !view.place().traced() && Staging.obstacle(view.segment()) != null;
+        return !view.place().traced() && Backing.obstacle(view.segment()) != null;
     }
 
     private View reachable(String node, View view, Set<Object> used) {
@@ -75,7 +76,7 @@ final class Constants {
                     session.sink(),
                     "a constant of " + node,
                     bytes,
-                    String.valueOf(Staging.obstacle(place.segment())),
+                    String.valueOf(Backing.obstacle(place.segment())),
                     start);
             return List.of(bytes.segment());
         });

@@ -31,7 +31,7 @@ import java.util.stream.IntStream;
 
 /**
  * Runs a program one kernel at a time, under any choice of schedules. Each kernel so meets the operands that it meets in
- * use, in the same state: weights cold, the last result warm. Kernels never work in place, so one can be run again.
+ * use, in the same state: weights cold, the last result warm. None of them works in place, so one can be run again.
  */
 public final class Rehearsal {
     /** Runs a launch of a kernel, and returns the nanoseconds that it took. */

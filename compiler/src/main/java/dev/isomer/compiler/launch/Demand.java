@@ -1,0 +1,16 @@
+package dev.isomer.compiler.launch;
+
+import java.util.List;
+
+/**
+ * What a call asks of its code, from which the code decides which operands it can use where they lie.
+ *
+ * @param operations a rough count of the call's scalar operations
+ * @param blockOperations the same for its largest block
+ */
+public record Demand(List<Operand> operands, double operations, double blockOperations) {
+    /** Returns whether the call is so little work that copying this operand would take longer. */
+    public boolean lighterThanCopying(Operand operand) {
+        return operations * operand.type().bytes() < (double) operand.span();
+    }
+}

@@ -1,0 +1,15 @@
+package dev.isomer.compiler.schedule;
+
+import dev.isomer.compiler.lang.Node;
+import java.util.Set;
+
+/**
+ * What a schedule's code depends on that only a call reveals.
+ *
+ * @param guarded the indices that leave their arrays, though only where the element is not used
+ * @param inPlace whether an output is also an input, so that a CPU's code may compute no element of an output twice
+ */
+public record Variant(Set<Node> guarded, boolean inPlace) {
+    /** What most calls need, and what is compiled before any. */
+    public static final Variant PLAIN = new Variant(Set.of(), false);
+}

@@ -1,0 +1,98 @@
+package dev.isomer.tensor;
+
+import static dev.isomer.compiler.ElementType.F16;
+import static dev.isomer.runtime.Reason.INVALID_INPUT;
+import static dev.isomer.tensor.Refusals.assertRefused;
+import static dev.isomer.tensor.Samples.counting;
+import static dev.isomer.tensor.Samples.random;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.Target;
+import dev.isomer.runtime.RecordingSink;
+import dev.isomer.runtime.TraceEvent;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class InPlaceTest {
+    private final Axis n = Axis.dynamic("n");
+    private final Input x = Input.f32("x", n);
+    private final RecordingSink trace = new RecordingSink();
+
+    @AutoClose
+    private final Context context = Context.builder().sink(trace).build();
+
+    @ParameterizedTest
+    @MethodSource("dev.isomer.tensor.OperandMemoryTest#targets")
+    void anElementwiseOpUpdatesItsOperandOnEveryTarget(Target target) {
+        Tensor row = random(2, 37);
+        Tensor sum = context.add(random(1, 13, 40).slice(1, 0, 37), row);
+        try (Context other = Context.builder().target(target).build()) {
+            Tensor whole = random(1, 13, 40);
+            Tensor part = whole.slice(1, 0, 37);
+            other.into(part).add(part, row);
+            other.into(part).multiply(part, part);
+            assertThat(part.digest()).isEqualTo(context.multiply(sum, sum).digest());
+            assertThat(whole.slice(1, 37, 40).digest())
+                    .isEqualTo(random(1, 13, 40).slice(1, 37, 40).digest());
+        }
+    }
+
+    @Test
+    void anOpThatReadsOtherElementsOrAnotherViewOfThemIsRefused() {
+        Tensor square = counting(4, 4);
+        Ops into = context.into(square);
+        assertRefused(INVALID_INPUT, () -> into.softmax(square), "overlaps", "only at the index being written");
+        assertRefused(INVALID_INPUT, () -> into.matmul(square, counting(4, 4)), "overlaps");
+        assertRefused(INVALID_INPUT, () -> into.add(square, square.slice(0, 0, 1)), "overlaps");
+        assertRefused(INVALID_INPUT, () -> into.silu(square.transpose(0, 1)), "overlaps");
+        assertRefused(INVALID_INPUT, () -> into.silu(Tensor.wrap(square.segment(), F16, 4, 4)), "overlaps");
+        assertThat(square.digest()).isEqualTo(counting(4, 4).digest());
+    }
+
+    @Test
+    void aKernelThatReadsAnotherElementByAnyRouteIsRefused() {
+        Stage twice = Stage.of("twice", List.of(n), x.at(n).add(x.at(n)));
+        Axis two = Axis.of("two", 2);
+        for (Expr value : List.of(
+                x.clampedAt(n.sub(1)),
+                twice.clampedAt(n.add(1)),
+                Stage.of("head", List.of(two), x.at(two)).clampedAt(n),
+                x.at(Input.i32("ids", n).at(n)),
+                x.at(n).add(Reductions.sum(n, x.at(n))))) {
+            Kernel kernel = context.compile(Algorithm.of("y", List.of(n), value));
+            Tensor values = counting(5);
+            Map<String, Tensor> tensors = kernel.algorithm().inputs().size() == 1
+                    ? Map.of("x", values, "y", values)
+                    : Map.of("x", values, "y", values, "ids", Tensor.wrap(new int[5], 5));
+            assertRefused(INVALID_INPUT, () -> context.run(kernel, tensors), "overlaps the operand x");
+        }
+    }
+
+    @Test
+    void anInputThatAnotherOutputNeedsIsReadBeforeItIsUpdated() {
+        Stage speed = Stage.of("speed", List.of(n), Input.f32("v", n).at(n).sub(x.at(n)));
+        Stage place = Stage.of("place", List.of(n), x.at(n).add(speed.at(n)));
+        Stage before = Stage.of("before", List.of(n), x.at(n));
+        Tensor places = counting(3);
+        Tensor speeds = Tensor.copyOf(new float[] {10, 20, 30}, 3);
+        Map<String, Tensor> outputs = context.run(
+                context.compile(Algorithm.of("step", speed, place, before)),
+                Map.of("x", places, "place", places, "v", speeds, "speed", speeds));
+        assertThat(speeds.toFloatArray()).containsExactly(10, 19, 28);
+        assertThat(places.toFloatArray()).containsExactly(10, 20, 30);
+        assertThat(outputs.get("before").toFloatArray()).containsExactly(0, 1, 2);
+        assertThat(trace.events(TraceEvent.Copy.class))
+                .map(TraceEvent.Copy::operand)
+                .containsExactly("x");
+    }
+}
