@@ -2,8 +2,10 @@ package dev.isomer.compiler;
 
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.launch.Backend;
+import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.plan.Ranking;
 import dev.isomer.compiler.plan.Settings;
+import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.List;
@@ -55,12 +57,15 @@ public final class Planner {
     }
 
     /**
-     * Returns the fastest plan that fits the budget, or refuses with the bytes that one would need.
+     * Returns the fastest plan that fits the budget and is not too large to compile, or refuses with the bytes that one would need.
      *
      * @param extents by name, every dynamic axis's extent, and every integer parameter that an extent depends on
      */
     public Plan plan(Algorithm algorithm, Map<String, ? extends Number> extents) {
-        return candidates(List.of(algorithm), extents, 1).getFirst();
+        return Ranking.compiled(settings, List.of(algorithm), extents, plan -> {
+            Lowering.lower((Nests) plan.loops(), settings.target().machine());
+            return plan;
+        });
     }
 
     /**

@@ -9,8 +9,11 @@ import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Workspaces;
+import dev.isomer.compiler.plan.Ranking;
+import dev.isomer.compiler.plan.Settings;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.x86.X86Backend;
+import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceSink;
 import java.util.List;
@@ -68,6 +71,65 @@ class PlannerTest {
         assertThat(PLANNER.plan(scores, Map.of("sequence", 2, "used", 3, "pages", 6)))
                 .asString()
                 .contains("keys read in place");
+    }
+
+    @Test
+    void aLongChainOfClampedStencilsCompilesWithinTheOutputsBlocks() {
+        Source last = Input.f32("image", m, n);
+        for (int i = 0; i < 12; i++) {
+            Expr sum = last.clampedAt(m.sub(1), n).add(last.clampedAt(m.add(1), n));
+            last = Stage.of(
+                    "s" + i, List.of(m, n), sum.add(last.clampedAt(m, n.sub(1))).add(last.clampedAt(m, n.add(1))));
+        }
+        Algorithm chain = Algorithm.of("chain", (Stage) last);
+        LoopSchedule loops = LoopSchedule.of(chain).tile("m", 8);
+        for (int i = 10; i >= 0; i--) {
+            loops = loops.computeAt("s" + i, "m_tile");
+        }
+        new Call(chain, List.of(Call.random(1, ElementType.F32, 30, 5)), 30, 5).assertSameBits(loops);
+    }
+
+    @Test
+    void aStageThatIsReadFromAfarIsComputedWhole() {
+        Stage first = Stage.of("first", List.of(n), Input.f32("x", n).at(n).sqrt());
+        Stage second = Stage.of("second", List.of(n), first.at(n).add(1f));
+        for (Expr far :
+                List.of(n.sub(5000), n.extent().sub(n), n.div(2), n.add(1).mod(n.extent()))) {
+            Algorithm both = Algorithm.of("y", List.of(n), second.at(n).add(second.clampedAt(far)));
+            assertThat(PLANNER.plan(both, Map.of("n", 16384)).loops())
+                    .asString()
+                    .contains("compute second")
+                    .doesNotContain(" compute second");
+        }
+    }
+
+    @Test
+    void theRowsOfASparseMatrixDoNotShareATile() {
+        Input starts = Input.i32("starts", Axis.of("bounds", m.extent().add(1)));
+        Expr term = Input.f32("values", k)
+                .at(k)
+                .mul(Input.f32("x", m).at(Input.i32("columns", k).at(k)));
+        Algorithm sparse = Algorithm.of(
+                "y",
+                List.of(m),
+                Range.of(k, starts.at(m), starts.at(m.add(1))).fold(Expr.of(0f), sum -> sum.add(term)));
+        assertThat(PLANNER.plan(sparse, Map.of("m", 100_000, "k", 1_600_000))
+                        .loops()
+                        .axes())
+                .filteredOn(loop -> loop.name().startsWith("m"))
+                .allMatch(loop -> loop.width().isEmpty() && loop.unroll().isEmpty());
+    }
+
+    @Test
+    void aPlanThatIsTooLargeToCompileGivesWayToTheNext() {
+        Settings settings = new Settings(X86Backend.avx2(), 2, Long.MAX_VALUE, COSTS, List.of());
+        Plan plan = Ranking.compiled(settings, List.of(product), sizes(64, 64, 64), offered -> {
+            if (offered.loops().toString().contains("vectors")) {
+                throw new IsomerException(Reason.TOO_LONG, "too large");
+            }
+            return offered;
+        });
+        assertThat(plan.loops()).asString().doesNotContain("vectors");
     }
 
     @Test

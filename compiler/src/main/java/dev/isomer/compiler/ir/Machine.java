@@ -34,4 +34,9 @@ public interface Machine {
     default int sharedBytes() {
         return 0;
     }
+
+    /** Returns how fast a core runs its code. */
+    default Throughput throughput() {
+        return Throughput.MACHINE_CODE;
+    }
 }

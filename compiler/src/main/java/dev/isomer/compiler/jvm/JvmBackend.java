@@ -4,6 +4,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
+import dev.isomer.compiler.ir.Throughput;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Executable;
@@ -98,6 +99,11 @@ public final class JvmBackend implements Backend, Machine {
     @Override
     public boolean stores(ElementType type, boolean allLanes) {
         return loads(type, allLanes) && type.bytes() > 1;
+    }
+
+    @Override
+    public Throughput throughput() {
+        return Throughput.BYTECODE;
     }
 
     @Override

@@ -63,7 +63,7 @@ public final class Fold {
         Fold fold = new Fold((AxisNode) axis, step, entry, carried, updates);
         List<Expr> results = new ArrayList<>();
         for (int i = 0; i < carried.size(); i++) {
-            results.add(new Node(new Form.Result(fold, i), carried.get(i).type()));
+            results.add(fold.result(i));
         }
         return List.copyOf(results);
     }
@@ -105,8 +105,7 @@ public final class Fold {
 
     /** Returns the folds of the same scope that must run before this one. */
     public List<Fold> before() {
-        List<Fold> needed = within(
-                List.of(new Node(new Form.Result(this, 0), carried.getFirst().type())));
+        List<Fold> needed = within(List.of(result(0)));
         needed.removeLast();
         return needed;
     }
@@ -159,5 +158,24 @@ public final class Fold {
     /** Returns the outer axes and carried values that the results depend on. */
     public List<Node> free() {
         return free;
+    }
+
+    /** Returns one of its final values. */
+    Node result(int position) {
+        return new Node(new Form.Result(this, position), carried.get(position).type());
+    }
+
+    /** Returns the fold of the same axis and carried values with these parts; itself if they are its own. */
+    Fold with(List<Node> otherEntry, List<Node> otherUpdates) {
+        return otherEntry.equals(entry) && otherUpdates.equals(updates)
+                ? this
+                : new Fold(axis, step, otherEntry, carried, otherUpdates);
+    }
+
+    /** Returns whether a table gives each output a segment of its own, as the rows of a sparse matrix have. */
+    public boolean segmented() {
+        return from().form() instanceof Form.Load
+                && !to().structural()
+                && !Collections.disjoint(from().free(), to().free());
     }
 }

@@ -1,7 +1,6 @@
 package dev.isomer.compiler.lang;
 
 import dev.isomer.compiler.ElementType;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,41 +23,23 @@ public final class Inlining {
 
     /** Returns {@code node} with no load of these stages, but for their clamps. Neither it nor they may fold. */
     public static Node without(Node node, List<StageArray> stages) {
-        return rewrite(node, stages, new HashMap<>());
+        return new Substitution(Map.of(), each -> {
+                    if (!(each.form() instanceof Form.Load load
+                            && load.array() instanceof StageArray stage
+                            && stages.contains(stage))) {
+                        return each;
+                    }
+                    return at(stage, without(stage.value(), stages), load.operands());
+                })
+                .of(node);
     }
 
-    private static Node rewrite(Node node, List<StageArray> stages, Map<Node, Node> done) {
-        Node known = done.get(node);
-        if (known != null || node.form().operands().isEmpty()) {
-            return known != null ? known : node;
+    /** Returns an expression of a stage's axes at one index. */
+    public static Node at(StageArray stage, Node value, List<Node> index) {
+        Map<Node, Node> place = new HashMap<>();
+        for (Node own : index) {
+            place.put(stage.axes().get(place.size()), own);
         }
-        List<Node> operands = new ArrayList<>();
-        for (Node operand : node.form().operands()) {
-            operands.add(rewrite(operand, stages, done));
-        }
-        Node result;
-        if (node.form() instanceof Form.Load load
-                && load.array() instanceof StageArray stage
-                && stages.contains(stage)) {
-            Map<Node, Node> place = new HashMap<>();
-            for (Node index : operands) {
-                place.put(stage.axes().get(place.size()), index);
-            }
-            result = rewrite(stage.value(), stages, place);
-        } else {
-            result = new Node(
-                    switch (node.form()) {
-                        case Form.Apply apply -> new Form.Apply(apply.op(), operands);
-                        case Form.Dot _ -> new Form.Dot(operands);
-                        case Form.Load load -> new Form.Load(load.array(), operands, load.clampAll());
-                        case Form.Select select ->
-                            new Form.Select(
-                                    select.test(), operands.get(0), operands.get(1), operands.get(2), operands.get(3));
-                        default -> throw new AssertionError(node.form());
-                    },
-                    node.type());
-        }
-        done.put(node, result);
-        return result;
+        return new Substitution(place).of(value);
     }
 }

@@ -24,6 +24,11 @@ public interface Backend extends Target {
         return false;
     }
 
+    /** See {@link Machine#emitsCode}. */
+    default boolean emitsCode() {
+        return machine().emitsCode();
+    }
+
     /** Returns zeroed memory, aligned to a cache line, for weights or scratch that kernels will stream through. */
     default MemorySegment allocate(Arena arena, long bytes) {
         return arena.allocate(bytes, 64);

@@ -50,7 +50,20 @@ record LaneValues(Unit unit, Emitter code) {
             case PRODUCT -> code.apply(Op.MUL, value(left), value(right));
             case MIN -> narrow ? code.apply(Op.MIN, value(left), value(right)) : code.fromIndex(Index.of(atom));
             case MAX -> narrow ? code.apply(Op.MAX, value(left), value(right)) : code.fromIndex(Index.of(atom));
-            case DIV, MOD -> code.fromIndex(Index.of(atom));
+            case DIV, MOD ->
+                shifts(compound)
+                        ? code.apply(Op.SHR, value(left), code.integer(Long.numberOfTrailingZeros(right.constant())))
+                        : code.fromIndex(Index.of(atom));
         };
+    }
+
+    /** Returns whether this divides a 32-bit value by a power of two. */
+    static boolean shifts(Compound compound) {
+        Index divisor = compound.right();
+        return compound.kind() == Compound.Kind.DIV
+                && divisor.isConstant()
+                && Long.bitCount(divisor.constant()) == 1
+                && divisor.wrapped().equals(divisor)
+                && compound.left().wrapped().equals(compound.left());
     }
 }

@@ -12,8 +12,10 @@ import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,15 +32,19 @@ final class Regions {
     private final Unit unit;
     private final Nest reader;
     private final Position position;
-    private final Map<String, List<Box>> found;
+
+    /** For each stage, the hull of the indices that are read, before they are clamped. */
+    private final Map<StageArray, List<Box>> reached = new LinkedHashMap<>();
+
+    /** The dimensions of each stage in which some index is clamped. */
+    private final Map<StageArray, BitSet> clamped = new HashMap<>();
 
     private final Map<Node, Box> folded = new HashMap<>();
 
-    private Regions(Unit unit, Nest reader, Position position, Map<String, List<Box>> found) {
+    private Regions(Unit unit, Nest reader, Position position) {
         this.unit = unit;
         this.reader = reader;
         this.position = position;
-        this.found = found;
     }
 
     /** Returns, by stage name, what is read inside the iteration of {@code loop} at which {@code position} stands. */
@@ -58,7 +64,9 @@ final class Regions {
                                 : Objects.requireNonNull(found.get(nest.stage().name()))
                                         .get(axes.size()));
             }
-            new Regions(unit, nest, position, found).visit(nest.stage().value(), axes, new HashSet<>());
+            Regions regions = new Regions(unit, nest, position);
+            regions.visit(nest.stage().value(), axes, new HashSet<>());
+            regions.addTo(found);
         }
         return found;
     }
@@ -68,7 +76,7 @@ final class Regions {
         Nest nest = position.nest();
         Map<Node, Box> axes = new HashMap<>();
         nest.stage().axes().forEach(axis -> axes.put(axis, position.rest(axis.name())));
-        Regions regions = new Regions(unit, nest, position, new HashMap<>());
+        Regions regions = new Regions(unit, nest, position);
         regions.visit(nest.stage().value(), axes, new HashSet<>());
         regions.folded.forEach(axes::putIfAbsent);
         return axes;
@@ -113,20 +121,39 @@ final class Regions {
     }
 
     private void read(StageArray stage, Form.Load load, Symbolic intervals) {
-        List<Box> before = found.get(stage.name());
+        List<Box> before = reached.get(stage);
+        BitSet clamps = clamped.computeIfAbsent(stage, _ -> new BitSet());
         List<Box> region = new ArrayList<>();
         for (int d = 0; d < load.operands().size(); d++) {
             Interval<Index> interval = intervals.of(load.operands().get(d));
             Index extent = unit.memory().extent(stage.axes().get(d));
-            Index start = interval.low() != null ? interval.low() : Index.ZERO;
-            Index end = interval.high() != null ? interval.high().plus(1) : extent;
-            Box box = load.clamps(d, unit.schedule().guarded())
-                    ? new Box(start.min(extent.plus(-1)), end.max(Index.ONE))
-                    : new Box(start, end);
-            box = box.within(new Box(Index.ZERO, extent));
+            Box box = new Box(
+                    interval.low() != null ? interval.low() : Index.ZERO,
+                    interval.high() != null ? interval.high().plus(1) : extent);
             region.add(before == null ? box : before.get(d).hull(box));
+            if (load.clamps(d, unit.schedule().guarded())) {
+                clamps.set(d);
+            }
         }
-        found.put(stage.name(), region);
+        reached.put(stage, region);
+    }
+
+    /** Clamps each hull once. Clamping each read would multiply the size of an index at every stage of a chain. */
+    private void addTo(Map<String, List<Box>> found) {
+        reached.forEach((stage, hull) -> {
+            List<Box> before = found.get(stage.name());
+            List<Box> region = new ArrayList<>();
+            for (int d = 0; d < hull.size(); d++) {
+                Index extent = unit.memory().extent(stage.axes().get(d));
+                Box box = hull.get(d);
+                if (Objects.requireNonNull(clamped.get(stage)).get(d)) {
+                    box = new Box(box.start().min(extent.plus(-1)), box.end().max(Index.ONE));
+                }
+                box = box.within(new Box(Index.ZERO, extent));
+                region.add(before == null ? box : before.get(d).hull(box));
+            }
+            found.put(stage.name(), region);
+        });
     }
 
     /** Intervals whose ends are indices in the counters of the open loops. */

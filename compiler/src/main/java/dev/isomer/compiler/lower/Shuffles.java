@@ -44,6 +44,9 @@ final class Shuffles {
                 && clamp.right().wrapped().equals(clamp.right())) {
             return Math.max(slope(clamp.left()), slope(clamp.right()));
         }
+        if (atom instanceof Compound quotient && LaneValues.shifts(quotient)) {
+            return slope(quotient.left());
+        }
         return atom instanceof Var variable && variable.kind() == Var.Kind.LANE ? 1 : MOST_SLOPE + 1;
     }
 

@@ -10,11 +10,14 @@ import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -99,14 +102,14 @@ final class TileLowering {
         code.branch(
                 Index.ZERO,
                 spare,
-                () -> code.isolated(false, () -> evaluate(whole, null)),
-                () -> code.when(Index.ONE, least, () -> code.isolated(false, () -> evaluate(clamped, null))));
+                () -> code.isolated(false, () -> evaluate(nest, whole, null)),
+                () -> code.when(Index.ONE, least, () -> code.isolated(false, () -> evaluate(nest, clamped, null))));
     }
 
     /** Chooses the tile's indices along the next axis, given those along the axes before it. */
     private void cover(List<List<Index>> chosen, @Nullable Index lanes) {
         if (chosen.size() == axes.size()) {
-            code.isolated(unit.machine().outlinesTiles(), () -> evaluate(chosen, lanes));
+            choose(variants(chosen, lanes), unit.machine().outlinesTiles(), chosen, lanes);
             return;
         }
         Loop loop = finest(axes.get(chosen.size()));
@@ -169,7 +172,35 @@ final class TileLowering {
         cover(more, width == 1 ? null : lanes);
     }
 
-    private void evaluate(List<List<Index>> chosen, @Nullable Index lanes) {
+    private List<Borders.Variant> variants(List<List<Index>> chosen, @Nullable Index lanes) {
+        if (lanes == null) {
+            return List.of();
+        }
+        Map<Node, Box> tile = new HashMap<>();
+        for (int i = 0; i < axes.size(); i++) {
+            Index last = Lanes.at(chosen.get(i).getLast(), lanes.plus(-1));
+            tile.put(axes.get(i), new Box(Lanes.at(chosen.get(i).getFirst(), Index.ZERO), last.plus(1)));
+        }
+        return Borders.of(unit, nest, axes.getLast(), tile, lanes.isConstant());
+    }
+
+    /** Emits the tile as the first of these variants that suits it, or else as it is written. */
+    private void choose(
+            List<Borders.Variant> variants, boolean outlined, List<List<Index>> chosen, @Nullable Index lanes) {
+        if (variants.isEmpty()) {
+            code.isolated(outlined, () -> evaluate(nest, chosen, lanes));
+            return;
+        }
+        Borders.Variant first = variants.getFirst();
+        code.branch(
+                Index.ZERO,
+                first.slack(),
+                () -> code.isolated(outlined, () -> evaluate(first.nest(), chosen, lanes)),
+                // A block keeps the border's index arithmetic from moving out to where the interior would pay for it.
+                () -> choose(variants.subList(1, variants.size()), true, chosen, lanes));
+    }
+
+    private void evaluate(Nest variant, List<List<Index>> chosen, @Nullable Index lanes) {
         List<Point> points = List.of(new Point(null));
         for (int i = 0; i < axes.size(); i++) {
             List<Point> wider = new ArrayList<>();
@@ -180,7 +211,7 @@ final class TileLowering {
             }
             points = wider;
         }
-        Expressions tile = new Expressions(unit, nest, code, lanes, packs);
+        Expressions tile = new Expressions(unit, variant, code, lanes, packs);
         if (paused == null) {
             fetchAhead(tile, points);
             finish(tile, points);
@@ -263,7 +294,7 @@ final class TileLowering {
             Access to = destination(tile, point);
             boolean half = stage.type() == ElementType.F16 || stage.type() == ElementType.BF16;
             if (half
-                    && nest.effective(stage.value()).form() instanceof Form.Load load
+                    && tile.nest().effective(stage.value()).form() instanceof Form.Load load
                     && load.array().type() == stage.type()) {
                 code.add(new Stmt.Store(Halves.bits(to), code.load(Halves.bits(tile.access(load, point)))));
             } else {

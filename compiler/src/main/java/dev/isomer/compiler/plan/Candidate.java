@@ -75,6 +75,21 @@ public final class Candidate implements Plan {
         return sharedBytes + sum(Blocks::workspace);
     }
 
+    /** Returns how many times its blocks compute each element of the stage that they repeat most. */
+    double recomputation() {
+        double most = 1;
+        for (Blocks phase : phases) {
+            Profile root = phase.stages().getFirst().stage();
+            double blocks =
+                    root.outputs(root.extents) / root.outputs(phase.boxes().getFirst());
+            for (int i = 1; i < phase.stages().size(); i++) {
+                Profile stage = phase.stages().get(i).stage();
+                most = Math.max(most, blocks * stage.outputs(phase.boxes().get(i)) / stage.outputs(stage.extents));
+            }
+        }
+        return most;
+    }
+
     private double sum(ToDoubleFunction<Blocks> part) {
         double sum = 0;
         for (Blocks phase : phases) {

@@ -10,6 +10,7 @@ import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.Substitution;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Work;
 import dev.isomer.compiler.schedule.Nest;
@@ -59,7 +60,14 @@ final class Profile {
     /** Whether such words must be taken apart first. */
     boolean unpacks;
 
+    /** A bit for each own axis along which a fold's segments lie. A tile along one would wait for its longest. */
+    long segments;
+
     private final Binding binding;
+
+    /** For each fold whose outputs take different parts of its axis, its index as the start of a part and a place in it. */
+    private final Map<Node, Node> places = new HashMap<>();
+
     private final Map<Node, Long> variables = new HashMap<>();
 
     Profile(Nest nest, Binding binding, List<StageArray> inlined) {
@@ -139,9 +147,26 @@ final class Profile {
             if (inner.step() > 1) {
                 variables.merge(inner.axis(), mask(inner.from().free()), (a, b) -> a | b);
             }
-            scope.inner().add(scope(inner, trips(inner, fold, trips), mask, inner.updates(), inner.nested()));
+            double steps = inner.segmented() ? segment(inner) : trips(inner, fold, trips);
+            scope.inner().add(scope(inner, steps, mask, inner.updates(), inner.nested()));
         }
         return scope;
+    }
+
+    /** Returns the length of a fold's segments, which are taken to be equal and to lie one after another. */
+    private double segment(Fold fold) {
+        segments |= mask(fold.from().free());
+        double count = 1;
+        for (Node variable : fold.from().free()) {
+            count *= variable instanceof AxisNode axis ? (double) Math.max(1, binding.extent(axis)) : 1;
+        }
+        int length = (int) Math.max(1, (double) binding.extent(fold.axis()) / count);
+        int folded = axes.indexOf(fold.axis());
+        if (folded >= own && fold.from().free().getLast() instanceof AxisNode row) {
+            places.put(fold.axis(), (Node) row.mul(length).add(fold.axis()));
+            extents[folded] = length;
+        }
+        return Math.ceilDiv(length, fold.step());
     }
 
     /** A fold over one block of an outer fold takes, on average, its axis's share for each block. */
@@ -188,14 +213,16 @@ final class Profile {
     }
 
     private Traffic traffic(Form.Load load) {
+        List<Node> index = places.isEmpty() ? load.operands() : new Substitution(places).of(load.operands());
         for (Traffic known : loads) {
             if (known.array.equals(load.array())) {
-                known.include(load.operands(), binding);
+                known.include(index, axes, binding);
                 return known;
             }
         }
-        loads.add(new Traffic(load.array(), load.operands(), axes, binding));
+        loads.add(new Traffic(load.array(), index, axes, binding));
         loads.getLast().clamped = load.clampAll();
+        loads.getLast().single = places.isEmpty();
         return loads.getLast();
     }
 

@@ -5,12 +5,7 @@ import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
-import dev.isomer.compiler.lang.Inlining;
-import dev.isomer.compiler.lang.InputArray;
-import dev.isomer.compiler.lang.Node;
-import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.launch.Binding;
-import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -20,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 
 /** Gathers the candidates of each form of an algorithm, and takes the fastest that fit the budget. */
 public final class Ranking {
@@ -29,7 +25,68 @@ public final class Ranking {
     /** The choices of the busiest stage that are offered for each block size, where several plans are asked for. */
     private static final int ALTERNATIVES = 8;
 
+    // Bounds on Candidate.recomputation.
+    private static final double SOME_RECOMPUTATION = 1.2;
+    private static final double MUCH_RECOMPUTATION = 2;
+
+    /** The plans that are tried after one that is too large to compile, before those that compute each stage whole. */
+    private static final int RUNNERS_UP = 3;
+
     private Ranking() {}
+
+    /** Returns what {@code compile} makes of the fastest plan that is not too large for it. */
+    public static <T> T compiled(
+            Settings settings,
+            List<Algorithm> forms,
+            Map<String, ? extends Number> extents,
+            Function<Plan, T> compile) {
+        Plan fastest = best(settings, forms, extents, 1).getFirst();
+        try {
+            return compile.apply(fastest);
+        } catch (IsomerException refusal) {
+            if (refusal.reason() != Reason.TOO_LONG) {
+                throw refusal;
+            }
+            for (Plan plan : fallbacks(settings, forms, extents)) {
+                try {
+                    if (plan.workspaceBytes() <= settings.budget()) {
+                        return compile.apply(plan);
+                    }
+                } catch (IsomerException next) {
+                    if (next.reason() != Reason.TOO_LONG) {
+                        throw next;
+                    }
+                }
+            }
+            throw refusal;
+        }
+    }
+
+    private static List<Plan> fallbacks(
+            Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents) {
+        List<Plan> plans = new ArrayList<>(best(settings, forms, extents, 1 + RUNNERS_UP));
+        if (settings.target().machine().threads() > 0) {
+            return plans;
+        }
+        Nests plain = Nests.of((Definition) forms.getFirst());
+        Binding binding = Binding.of(plain.definition(), extents);
+        double bytes = operandBytes(plain.definition(), binding);
+        for (boolean scalar : new boolean[] {false, true}) {
+            List<Blocks> phases = new ArrayList<>();
+            for (Profile stage : profiles(plain, binding)) {
+                Search search = new Search(List.of(stage), settings, bytes, false);
+                phases.add((scalar ? search.scalar() : search).run().getFirst());
+            }
+            plans.add(new Candidate(plain, binding, phases, settings, bytes));
+        }
+        return plans;
+    }
+
+    private static List<Profile> profiles(Nests plain, Binding binding) {
+        return plain.nests().reversed().stream()
+                .map(nest -> new Profile(nest, binding, List.of()))
+                .toList();
+    }
 
     /** See {@link dev.isomer.compiler.Planner#candidates}. */
     public static List<Plan> best(
@@ -98,10 +155,7 @@ public final class Ranking {
             Nests plain = Nests.of((Definition) form);
             Binding binding = Binding.of(plain.definition(), extents);
             double bytes = operandBytes(plain.definition(), binding);
-            List<Profile> stages = new ArrayList<>();
-            for (Nest nest : plain.nests().reversed()) {
-                stages.add(new Profile(nest, binding, List.of()));
-            }
+            List<Profile> stages = profiles(plain, binding);
             for (String axis : settings.parallel()) {
                 if (plain.nests().getLast().ownAxis(axis) == null) {
                     throw new IsomerException(
@@ -110,10 +164,13 @@ public final class Ranking {
                                     + ", which is not an axis of its last output");
                 }
             }
-            for (List<List<Profile>> grouping : groupings(plain.definition(), stages, binding, settings, bytes)) {
+            List<List<List<Profile>>> groupings = new Groupings(plain.definition(), stages).all(binding);
+            for (List<List<Profile>> grouping : groupings) {
                 boolean oneStage = grouping.size() == 1 && grouping.getFirst().size() == 1;
-                if (!oneStage && settled(winners, settings, many)) {
-                    break;
+                boolean first = grouping.equals(groupings.getFirst());
+                if ((!oneStage && settled(winners, settings, many))
+                        || (!first && !wanted(grouping, winners, settings, bytes))) {
+                    continue;
                 }
                 if (!many
                         && settings.budget() == Long.MAX_VALUE
@@ -121,7 +178,7 @@ public final class Ranking {
                         && oneStage
                         && new Search(grouping.getFirst(), settings, bytes, true).floor()
                                 > winners.getFirst().seconds()) {
-                    break;
+                    continue;
                 }
                 for (boolean packing :
                         settings.budget() < Long.MAX_VALUE ? new boolean[] {true, false} : new boolean[] {true}) {
@@ -177,51 +234,26 @@ public final class Ranking {
         double pass = first.operandBytes()
                 / settings.costs().get(far ? CostConstants.Name.MEMORY_BANDWIDTH : CostConstants.Name.L3_BANDWIDTH);
         boolean stalls = waits > first.work() / 4 && waits > 1.5 * pass;
-        return !repeats && !stalls && first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
+        return !repeats
+                && !stalls
+                && first.recomputation() < SOME_RECOMPUTATION
+                && first.seconds() <= 1.25 * first.work() / settings.workers() + slack;
     }
 
-    /** The stages are computed within the blocks of the one output, or each whole. A hint leaves only the first. */
-    private static List<List<List<Profile>>> groupings(
-            Definition definition, List<Profile> stages, Binding binding, Settings settings, double operandBytes) {
-        List<List<Profile>> apart = new ArrayList<>();
-
+    /**
+     * Returns whether a grouping is worth a search, now that these have won theirs. A hint asks for one phase, and a stage
+     * far larger than the operands, such as attention's scores, is held whole only to save computing it again and again.
+     */
+    private static boolean wanted(
+            List<List<Profile>> grouping, List<Candidate> winners, Settings settings, double operandBytes) {
         boolean small = true;
-        for (Profile stage : stages) {
-            apart.add(List.of(stage));
-            small &= stage.outputs(stage.extents) * stage.store.bytes() <= 2 * operandBytes;
+        for (List<Profile> group : grouping.subList(1, grouping.size())) {
+            Profile root = group.getFirst();
+            small &= root.outputs(root.extents) * root.store.bytes() <= 2 * operandBytes || root.hottest == null;
         }
-        if (stages.size() == 1 || definition.outputs().size() > 1) {
-            return List.of(apart);
-        }
-        if (inlines(stages)) {
-            List<StageArray> rest =
-                    stages.stream().skip(1).map(stage -> stage.nest.stage()).toList();
-            return List.of(List.of(stages), List.of(List.of(new Profile(stages.getFirst().nest, binding, rest))));
-        }
-        // Stages larger than the operands, such as attention's scores for many queries, are never held whole.
-        if (!settings.parallel().isEmpty() || !small) {
-            return List.of(List.of(stages));
-        }
-        // Blocks that overlap in a copy of an input would each make it again.
-        Profile first = stages.getLast();
-        boolean copy = stages.size() > 2 && first.hottest == null;
-        return copy
-                ? List.of(List.of(stages), List.of(stages.subList(0, stages.size() - 1), List.of(first)), apart)
-                : List.of(List.of(stages), apart);
-    }
-
-    /** Returns whether the stages are a stencil's: small, with no fold, and read by the output alone. */
-    private static boolean inlines(List<Profile> stages) {
-        Profile root = stages.getFirst();
-        boolean all = root.own > 0
-                && root.hottest == null
-                && root.nest.stage().value().depth() < Node.MAX_DEPTH / 4;
-        for (Profile stage : stages.subList(1, stages.size())) {
-            all &= stage.hottest == null
-                    && Inlining.fits(root.nest.stage(), stage.nest.stage())
-                    && stage.loads.stream().allMatch(load -> load.array instanceof InputArray);
-        }
-        return all;
+        return grouping.size() == 1
+                || (settings.parallel().isEmpty()
+                        && (small || winners.stream().allMatch(winner -> winner.recomputation() > MUCH_RECOMPUTATION)));
     }
 
     private static double wholeBytes(Definition definition, List<List<Profile>> grouping) {

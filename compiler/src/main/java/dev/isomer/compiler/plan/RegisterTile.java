@@ -2,6 +2,7 @@ package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.ir.Throughput;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.KnownBits;
@@ -13,12 +14,8 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One shape of a stage's register tile, and the cycles that it takes with its operands in the first-level cache. The core
- * is taken to do two multiply-adds and two loads a cycle, and five instructions in all.
- */
+/** One shape of a stage's register tile, and the cycles that it takes with its operands in the first-level cache. */
 final class RegisterTile {
-    private static final double LATENCY = 4;
     private static final double TILE_ENTRY = 9;
     private static final double FOLD_ENTRY = 10;
 
@@ -83,7 +80,7 @@ final class RegisterTile {
         List<RegisterTile> tiles = new ArrayList<>();
 
         for (int across = stage.own - 1, tried = 0; across >= 0 && tried < AXES_TRIED; across--) {
-            if (stage.extents[across] > 1 || across == stage.own - 1) {
+            if ((stage.extents[across] > 1 || across == stage.own - 1) && !varies(stage.segments, across)) {
                 tried++;
                 if (stage.hottest == null) {
                     strips(stage, settings, across, tiles);
@@ -131,7 +128,7 @@ final class RegisterTile {
         int down = -1;
         int beside = -1;
         for (int axis = 0; axis < stage.own; axis++) {
-            if (axis != across && stage.extents[axis] > 1) {
+            if (axis != across && stage.extents[axis] > 1 && !varies(stage.segments, axis)) {
                 boolean shares = columns != null && !columns.follows(axis);
                 boolean shared = down >= 0 && columns != null && !columns.follows(down);
                 beside = shares && shared && stage.axes.get(down).knownExtent() > 0 ? down : shares ? -1 : beside;
@@ -166,7 +163,8 @@ final class RegisterTile {
             int tallest = Math.max(1, most / besides);
             int rows = down < 0 ? 1 : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / tallest));
             rows = down >= 0 && stage.extents[down] > 2 * most ? tallest : rows;
-            if (vectors * carried <= registers - 2 && (long) vectors * settings.lanes() <= widest) {
+            // One vector that spills is still far faster than its lanes one by one.
+            if ((vectors == 1 || vectors * carried <= registers - 2) && (long) vectors * settings.lanes() <= widest) {
                 int[] axes = {across, down, beside};
                 tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, false));
                 if (reuses
@@ -317,8 +315,9 @@ final class RegisterTile {
             return fold(scope.inner().getFirst(), copies, masked) + step(scope, copies, masked);
         }
         double step = step(scope, copies, masked);
+        double latency = settings.throughput().latency();
         // With only just enough accumulators to cover the latency, any delay shows.
-        step = Math.max(step, Math.max(LATENCY, (step + 1.25 * LATENCY) / 2));
+        step = Math.max(step, Math.max(latency, (step + 1.25 * latency) / 2));
         if (scope.equals(stage.hottest) && period() > 1 && period() < 64 && unroll() != period()) {
             // The quotients and remainders of its indices.
             step += unroll() == shortestPeriod() ? 2.0 / unroll() : 8;
@@ -348,7 +347,9 @@ final class RegisterTile {
         }
         // Integer instructions are priced at half a multiply-add, but each takes a whole slot to issue.
         double issued = arithmetic * (stage.dots ? 1.7 : 1) + 2 * loading + 1;
-        return Math.max(Math.max(arithmetic / 2, loading), issued / 4.5) + loading / 32;
+        Throughput core = settings.throughput();
+        return Math.max(Math.max(arithmetic / core.multiplyAdds(), loading), issued / core.instructions())
+                + loading / 32;
     }
 
     /** Returns a dot's cost in multiply-adds. Its additions and masks have twice as many units to run on. */
@@ -372,21 +373,21 @@ final class RegisterTile {
     private double access(Traffic traffic, boolean masked, boolean transposes) {
         int lanes = settings.lanes();
         long step = across < 0 || lanes == 1 ? 0 : traffic.step(across, lanes);
-        double border = traffic.clamped ? 2 : 0;
+        boolean masks = settings.emitsCode() && settings.target().machine().loads(traffic.array.type(), false);
+        // Only the tiles at a border clamp an index that is not loaded.
+        double border = !traffic.clamped ? 0 : traffic.structural ? 0.5 : 2;
         if (step == 0 || (step == 1 && !masked)) {
             // A vector that slides along a row, as in a stencil, is mostly out of line and takes two turns.
             boolean slides = step == 1 && stage.hottest != null && traffic.slides(across, stage.axisOf(stage.hottest));
             return (slides ? 0.8 : 0.5) + border;
-        } else if (step == 1 && settings.emitsCode() && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
+        } else if (step == 1 && masks) {
             return 1.5 + border;
         } else if (step != Traffic.UNEVEN && transposes && !masked && !traffic.clamped) {
             return lanes / 4.0;
-        } else if (step > 1
-                && step <= 4
-                && settings.emitsCode()
-                && !traffic.equals(stage.store)
-                && (traffic.bytes() == Integer.BYTES || lanes > 8)) {
+        } else if (step > 1 && step <= 4 && masks && !traffic.equals(stage.store)) {
             return 2.5 * (double) step + border;
+        } else if (step == Traffic.UNEVEN && masks && !traffic.equals(stage.store) && traffic.lags(across)) {
+            return 5 + border;
         }
         // A loop over the lanes, and then a load that cannot be forwarded from their stores.
         return 12 + lanes * (step == Traffic.UNEVEN ? 4 : 1.5 + border);

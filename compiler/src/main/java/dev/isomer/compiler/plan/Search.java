@@ -75,6 +75,14 @@ final class Search {
         busiest = most;
     }
 
+    /** Leaves each stage only its tile of one element, which takes the least code. */
+    Search scalar() {
+        for (int i = 0; i < stages.size(); i++) {
+            tiles.set(i, List.of(RegisterTile.all(stages.get(i), settings).getLast()));
+        }
+        return this;
+    }
+
     /** Returns a time that none of its blockings can beat. */
     double floor() {
         return tiles.get(busiest).stream()
@@ -350,7 +358,7 @@ final class Search {
             for (int reader = 0; reader < boxes.size(); reader++) {
                 for (Traffic load : stages.get(reader).loads) {
                     for (int d = 0; load.array.equals(stage.nest.stage()) && d < stage.own; d++) {
-                        region[d] = Math.max(region[d], load.length(d, boxes.get(reader)));
+                        region[d] = Math.max(region[d], load.region(d, boxes.get(reader)));
                     }
                 }
             }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.CostConstants;
+import dev.isomer.compiler.ir.Throughput;
 import dev.isomer.compiler.launch.Backend;
 import java.util.List;
 
@@ -10,19 +11,20 @@ import java.util.List;
  * @param parallel the axes that must be the parallel ones, or none for a free choice
  */
 public record Settings(Backend target, int workers, long budget, CostConstants costs, List<String> parallel) {
-    /** HotSpot's code for the Vector API does a third of what ours does. */
-    private static final double BYTECODE_FACTOR = 3;
-
     int lanes() {
         return target.lanes();
     }
 
     /** Returns whether the back end emits machine code, and so can unroll freely, transpose and prefetch. */
     boolean emitsCode() {
-        return target.registers() >= 16;
+        return target.emitsCode();
     }
 
     double cycle() {
-        return (emitsCode() ? 1 : BYTECODE_FACTOR) / costs.get(CostConstants.Name.CLOCK);
+        return throughput().slowdown() / costs.get(CostConstants.Name.CLOCK);
+    }
+
+    Throughput throughput() {
+        return target.machine().throughput();
     }
 }

@@ -3,11 +3,14 @@ package dev.isomer.compiler.plan;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.launch.Binding;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 
 /** A stage's loads from one array, or its store: which memory they touch while the axes run over a box. */
 final class Traffic {
@@ -15,6 +18,9 @@ final class Traffic {
 
     /** The step along an axis that is not one constant distance. */
     static final long UNEVEN = Long.MIN_VALUE;
+
+    /** The distance between two loads past which they are no stencil's. */
+    private static final long WIDEST_HALO = 64;
 
     final Array array;
 
@@ -32,6 +38,9 @@ final class Traffic {
     private final long[] highest;
     private final List<Node> index;
 
+    /** For each dimension, a bit for each axis along which the loads wrap round, jump or move apart. */
+    private final long[] scattering;
+
     /** For each dimension, the axes that move it. */
     private final int[][] movers;
 
@@ -48,11 +57,14 @@ final class Traffic {
         declared = new boolean[rank];
         lowest = new long[rank];
         highest = new long[rank];
+        scattering = new long[rank];
         double dense = 1;
         for (int d = rank - 1; d >= 0; d--) {
+            Node straight = unwrapped(index.get(d), d, binding);
             for (int axis = 0; axis < axes.size(); axis++) {
-                motions[d][axis] = Motion.of(index.get(d), axes.get(axis));
+                motions[d][axis] = Motion.of(straight, axes.get(axis));
             }
+            noteScattering(d, index.get(d), axes, binding);
             extents[d] = (double) Math.max(1, binding.extent(array.shape().get(d)));
             long stride =
                     array.strides().isEmpty() ? (long) dense : array.strides().get(d);
@@ -60,7 +72,7 @@ final class Traffic {
             strides[d] = stride == Source.ANY_STRIDE || !declared[d] ? (long) Math.max(2, dense) : stride;
             dense = Math.min(dense * extents[d], 0x1p46);
             structural &= index.get(d).structural();
-            lowest[d] = offset(index.get(d), binding);
+            lowest[d] = offset(straight, binding);
             highest[d] = lowest[d];
         }
         for (int d = 0; d < rank; d++) {
@@ -93,13 +105,59 @@ final class Traffic {
         return low == null ? 0 : low;
     }
 
+    /** Returns a periodic index as it is between the borders, where it does not wrap round. */
+    private Node unwrapped(Node index, int dimension, Binding binding) {
+        if (!(index.structural() && index.form() instanceof Form.Apply(Op op, List<Node> operands) && op == Op.MOD)) {
+            return index;
+        }
+        long extent = binding.extent(array.shape().get(dimension));
+        Node inside = operands.getFirst();
+        long span = Objects.requireNonNull(binding.of(inside).high()) - offset(inside, binding);
+        boolean once = operands.getLast().free().isEmpty() && offset(operands.getLast(), binding) == extent;
+        return once && span < 2 * extent && !(inside instanceof AxisNode) ? inside : index;
+    }
+
+    private void noteScattering(int dimension, Node index, List<AxisNode> axes, Binding binding) {
+        Node straight = unwrapped(index, dimension, binding);
+        for (int axis = 0; axis < axes.size(); axis++) {
+            Motion motion = Motion.of(straight, axes.get(axis));
+            boolean wraps = !straight.equals(index) && !motion.still();
+            if (wraps || motion.erratic() || !motion.equals(motions[dimension][axis])) {
+                scattering[dimension] |= 1L << axis;
+            }
+        }
+    }
+
     /** Takes in another load of the array, as of a stencil. */
-    void include(List<Node> other, Binding binding) {
+    void include(List<Node> other, List<AxisNode> axes, Binding binding) {
         single &= other.equals(index);
         for (int d = 0; d < other.size(); d++) {
-            lowest[d] = Math.min(lowest[d], offset(other.get(d), binding));
-            highest[d] = Math.max(highest[d], offset(other.get(d), binding));
+            long offset = offset(unwrapped(other.get(d), d, binding), binding);
+            lowest[d] = Math.min(lowest[d], offset);
+            highest[d] = Math.max(highest[d], offset);
+            noteScattering(d, other.get(d), axes, binding);
         }
+    }
+
+    /** Returns how much of a dimension of a stage must be computed for a box: all from the least index read to the greatest. */
+    double region(int dimension, double[] box) {
+        return scattering[dimension] != 0 ? extents[dimension] : length(dimension, box);
+    }
+
+    /**
+     * Returns whether a small box of the reader may need a large part of the array.
+     *
+     * @param own how many axes the reader has
+     * @param unknownOnly whether to heed only the dimensions whose extent a call gives
+     */
+    boolean reachesFar(int own, boolean unknownOnly) {
+        for (int d = 0; d < scattering.length; d++) {
+            boolean far = (scattering[d] & ((1L << own) - 1)) != 0 || highest[d] - lowest[d] > WIDEST_HALO;
+            if (far && !(unknownOnly && array.shape().get(d).knownExtent() >= 0)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     int bytes() {
@@ -152,6 +210,20 @@ final class Traffic {
             step += motion.divisor() > 1 ? 0 : (double) motion.factor() * (double) strides[d];
         }
         return (long) Math.clamp(step, -0x1p60, 0x1p60);
+    }
+
+    /** Returns whether only the dimension that runs along memory follows an axis, at a power of two's fraction of its pace. */
+    boolean lags(int axis) {
+        boolean lags = follows(axis);
+        for (int d = 0; d < motions.length; d++) {
+            Motion motion = motions[d][axis];
+            lags &= motion.still()
+                    || (strides[d] == 1
+                            && motion.factor() == 1
+                            && motion.modulus() == 0
+                            && Long.bitCount(motion.divisor()) == 1);
+        }
+        return lags;
     }
 
     double length(int dimension, double[] box) {

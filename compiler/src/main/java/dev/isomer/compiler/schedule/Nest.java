@@ -58,6 +58,11 @@ public record Nest(
         return new Nest(stage, prefix, changed, host, layout, packed, prefetches);
     }
 
+    /** Returns this nest with other {@link #packed} replacements, which may be of any nodes. */
+    public Nest reading(Map<Node, Node> replacements) {
+        return new Nest(stage, prefix, loops, host, layout, replacements, prefetches);
+    }
+
     Nest replacing(Loop loop, Loop... parts) {
         List<Loop> changed = new ArrayList<>(loops);
         int position = changed.indexOf(loop);

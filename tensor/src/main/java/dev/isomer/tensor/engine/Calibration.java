@@ -27,7 +27,7 @@ public final class Calibration {
                 .with(Name.MEMORY_BANDWIDTH, alone)
                 .with(Name.TOTAL_BANDWIDTH, total);
         // Bytecode's cycles are counted as a multiple of machine code's, which a run of bytecode cannot tell.
-        if (session.target().registers() >= 16) {
+        if (session.target().emitsCode()) {
             measured = measured.with(
                     Name.CLOCK, all.fmaGflops() * 1e9 / (4.0 * session.target().lanes() * workers));
         }

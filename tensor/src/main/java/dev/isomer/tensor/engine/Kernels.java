@@ -14,6 +14,8 @@ import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.launch.Workspaces;
+import dev.isomer.compiler.plan.Ranking;
+import dev.isomer.compiler.plan.Settings;
 import dev.isomer.compiler.reference.ReferenceBackend;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.IsomerException;
@@ -145,16 +147,21 @@ public final class Kernels {
      */
     public Planned planned(Request request, TraceSink sink) {
         return plans.get(request, () -> {
-            Plan plan = candidates(request, 1).getFirst();
-            List<TraceEvent.Downgrade> downgrades = new ArrayList<>();
-            CompiledKernel tuned = records.kernel(this, request, plan, sink, downgrades);
-            if (tuned != null) {
-                return new Planned(plan, tuned, true, downgrades);
-            } else if (plan.downgrade().isPresent()) {
-                downgrades.add(plan.downgrade().get());
-            }
-            return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
+            Settings settings = new Settings(backend, request.workers(), request.budget(), costs, request.parallel());
+            return Ranking.compiled(
+                    settings, forms(request.recipe()), request.extents(), plan -> compile(request, plan, sink));
         });
+    }
+
+    private Planned compile(Request request, Plan plan, TraceSink sink) {
+        List<TraceEvent.Downgrade> downgrades = new ArrayList<>();
+        CompiledKernel tuned = records.kernel(this, request, plan, sink, downgrades);
+        if (tuned != null) {
+            return new Planned(plan, tuned, true, downgrades);
+        } else if (plan.downgrade().isPresent()) {
+            downgrades.add(plan.downgrade().get());
+        }
+        return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
     }
 
     /** Makes the kernel for a request, unless another thread is making it. */

@@ -90,7 +90,8 @@ final class Budget {
         }
     }
 
-    private Optional<Request> smaller(GraphNode node, long room) {
+    /** Asks the planner for less until a kernel's scratch fits. */
+    private Optional<Request> within(GraphNode node, long room) {
         // A node that a hint gives fewer workers may still run on any of them, so each has its part of the scratch.
         double share = (double) node.workers(session.workers()) / session.workers();
         long asked = room;
@@ -105,6 +106,14 @@ final class Budget {
                 return Optional.of(request);
             }
             asked = plan.get().workspaceBytes() - (long) Math.ceil((double) excess * share);
+        }
+        return Optional.empty();
+    }
+
+    private Optional<Request> smaller(GraphNode node, long room) {
+        Optional<Request> fitting = within(node, room);
+        if (fitting.isPresent()) {
+            return fitting;
         }
         Request least = least(node);
         if (scratch(node, least) <= room) {
@@ -128,6 +137,10 @@ final class Budget {
             } else {
                 missed = asked;
             }
+        }
+        // A plan with a little workspace may assemble fewer vectors lane by lane, and so need less scratch in all.
+        for (Optional<Request> less = Optional.of(least); less.isPresent(); less = within(node, scratch(node, least) - 1)) {
+            least = less.get();
         }
         return least;
     }

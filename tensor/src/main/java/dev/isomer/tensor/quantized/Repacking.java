@@ -54,7 +54,7 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
 
     /** With a whole step's items in the tile, the strided loads of its rows become transposes. Bytecode has none. */
     private LoopSchedule schedule(LoopSchedule plain, Backend target) {
-        return target.registers() < 16
+        return !target.emitsCode()
                 ? plain
                 : plain.vectorize("row", target.lanes())
                         .unroll("group", 8 / ways())

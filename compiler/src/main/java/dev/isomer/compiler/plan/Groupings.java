@@ -1,0 +1,99 @@
+package dev.isomer.compiler.plan;
+
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Inlining;
+import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Binding;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * The ways to group an algorithm's stages into phases. A group lists a stage that is computed whole, and then those that
+ * are computed within its blocks, each before those that it reads.
+ */
+final class Groupings {
+    private final Definition definition;
+
+    /** From the last output backwards. */
+    private final List<Profile> stages;
+
+    Groupings(Definition definition, List<Profile> stages) {
+        this.definition = definition;
+        this.stages = stages;
+    }
+
+    /** Returns the grouping in which each stage is computed whole. */
+    List<List<Profile>> apart() {
+        return stages.stream().map(List::of).toList();
+    }
+
+    /** Returns the groupings, the likeliest first. {@link #apart} is always among them. */
+    List<List<List<Profile>>> all(Binding binding) {
+        if (stages.size() == 1 || definition.outputs().size() > 1) {
+            return List.of(apart());
+        }
+        Set<List<List<Profile>>> all = new LinkedHashSet<>();
+        // A call may bring a far larger extent than was planned for, so no price bounds what its blocks would repeat.
+        all.add(cutAt(stage -> readFromAfar(stage, true)));
+        Profile first = stages.getLast();
+        if (inlines()) {
+            List<StageArray> rest =
+                    stages.stream().skip(1).map(stage -> stage.nest.stage()).toList();
+            all.add(List.of(List.of(new Profile(stages.getFirst().nest, binding, rest))));
+        } else if (stages.size() > 2 && first.hottest == null) {
+            // Blocks that overlap in a copy of an input would each make it again.
+            all.add(cutAt(stage -> stage.equals(first) || readFromAfar(stage, true)));
+        }
+        all.add(cutAt(stage -> readFromAfar(stage, false)));
+        all.add(apart());
+        return List.copyOf(all);
+    }
+
+    /** Puts each stage in its readers' group, unless they are in several or it is to be computed {@code whole}. */
+    private List<List<Profile>> cutAt(Predicate<Profile> whole) {
+        List<List<Profile>> groups = new ArrayList<>();
+        for (Profile stage : stages) {
+            List<List<Profile>> readers = groups.stream()
+                    .filter(group -> group.stream()
+                            .anyMatch(reader ->
+                                    reader.nest.reads(stage.nest.stage().name())))
+                    .toList();
+            if (readers.size() == 1 && !whole.test(stage)) {
+                readers.getFirst().add(stage);
+            } else {
+                groups.add(new ArrayList<>(List.of(stage)));
+            }
+        }
+        return groups;
+    }
+
+    private boolean readFromAfar(Profile stage, boolean unknownOnly) {
+        for (Profile reader : stages) {
+            for (Traffic load : reader.loads) {
+                if (load.array.equals(stage.nest.stage()) && load.reachesFar(reader.own, unknownOnly)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** Returns whether the stages are a stencil's: small, with no fold, and read by the output alone. */
+    private boolean inlines() {
+        Profile root = stages.getFirst();
+        boolean all = root.own > 0
+                && root.hottest == null
+                && root.nest.stage().value().depth() < Node.MAX_DEPTH / 4;
+        for (Profile stage : stages.subList(1, stages.size())) {
+            all &= stage.hottest == null
+                    && Inlining.fits(root.nest.stage(), stage.nest.stage())
+                    && stage.loads.stream().allMatch(load -> load.array instanceof InputArray);
+        }
+        return all;
+    }
+}
