@@ -70,7 +70,7 @@ public sealed interface LoopSchedule permits Nests {
 
     /**
      * Runs an axis's innermost loop in vectors of {@code width} lanes, or of the target's lanes if those are fewer.
-     * {@code width} must divide the loop's known extent. Up to eight vectors join the register tile together; a longer
+     * {@code width} must divide the loop's extent, unless only a call can tell that. Up to eight vectors join the register tile together; a longer
      * loop takes one a step, or as many as it is unrolled by.
      */
     LoopSchedule vectorize(String loop, int width);
@@ -109,6 +109,40 @@ public sealed interface LoopSchedule permits Nests {
     LoopSchedule computeAt(String stage, String loop);
 
     /**
+     * Evaluates a stage wherever it is read, so that it has no loops and no memory. Equal evaluations in one register
+     * tile are shared. The stage must have no fold, and must not be stored in fewer than 32 bits.
+     *
+     * <pre>
+     * for rows.y, rows.x    inline("rows")    for y, x
+     * for y, x
+     * </pre>
+     */
+    LoopSchedule inline(String stage);
+
+    /**
+     * Divides a fold into partial results, with the same bits. They are a new stage, {@code AXIS_partial} ({@code
+     * STAGE_AXIS_partial} outside the last output), whose own loops can be vectorized and run in parallel. It must be the
+     * first step on its stage.
+     *
+     * <p>A minimum, a maximum, an integer sum, a bitwise reduction or a search is cut into parts of {@code size} terms.
+     * Each part deals its terms in turn to up to 64 ways, so vectors along the ways load consecutive terms. A fold of
+     * several values has a loop {@code AXIS_value} over them too, which should be unrolled.
+     *
+     * <pre>
+     * for k    divide("k", 65536)    for k_partial.k_part, k_partial.k_way, k_partial.k
+     *                                for k_part, k_way
+     * </pre>
+     *
+     * <p>A float sum keeps its order, so only its blocks can be divided, with a size of 1.
+     *
+     * <pre>
+     * for k_block, k    divide("k_block", 1)    for k_block_partial.k_block, k_block_partial.k
+     *                                           for k_block
+     * </pre>
+     */
+    LoopSchedule divide(String loop, int size);
+
+    /**
      * Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on.
      *
      * <p>If a step of {@code loop} is a block of tiles or one tile with a fold of known length, or if a packed copy that
@@ -145,7 +179,8 @@ public sealed interface LoopSchedule permits Nests {
 
     /**
      * Applies a snapshot's steps to this schedule, which must have none and must have the axes that the snapshot started
-     * from. It is refused unless the result is what the snapshot records.
+     * from. An empty schedule, {@code LoopSchedule.over()}, takes those axes from the snapshot. It is refused unless
+     * the result is what the snapshot records.
      */
     LoopSchedule replay(ScheduleSnapshot snapshot);
 }

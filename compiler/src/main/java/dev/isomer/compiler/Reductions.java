@@ -1,5 +1,6 @@
 package dev.isomer.compiler;
 
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Nodes;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -70,8 +71,7 @@ public final class Reductions {
         Expr key = term.isFloat() ? orderedBits(term) : term;
         List<Expr> vacant = new ArrayList<>(Collections.nCopies(k, Expr.of(Integer.MIN_VALUE)));
         vacant.addAll(Collections.nCopies(k, Expr.of(-1)));
-        return Range.of(axis)
-                .foldAll(vacant, held -> {
+        return Fold.asSearch(Range.of(axis).foldAll(vacant, held -> {
                     List<Expr> next = new ArrayList<>(held);
                     for (int i = k - 1; i >= 0; i--) {
                         Expr wins = key.gt(held.get(i));
@@ -86,7 +86,7 @@ public final class Reductions {
                         }
                     }
                     return next;
-                })
+                }))
                 .subList(k, 2 * k);
     }
 

@@ -3,6 +3,8 @@ package dev.isomer.compiler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -87,6 +89,26 @@ class SnapshotTest {
             assertThat(ScheduleSnapshot.read(file)).isEqualTo(loops.snapshot());
         }
         assertThat(ScheduleSnapshot.fromJson(windows)).isEqualTo(loops.snapshot());
+    }
+
+    @Test
+    void anEmptyScheduleTakesItsAxesFromTheSnapshot() {
+        assertThat(LoopSchedule.over().replay(ScheduleSnapshot.fromJson(STORED)).snapshot())
+                .isEqualTo(loops.snapshot());
+
+        Axis i = Axis.dynamic("i");
+        Stage roots = Stage.of("roots", List.of(i), Input.f32("x", i).at(i).sqrt());
+        Algorithm algorithm = Algorithm.of("y", List.of(i), roots.at(i).add(1f));
+        LoopSchedule staged = LoopSchedule.of(algorithm)
+                .tile("i", 64)
+                .computeAt("roots", "i_tile")
+                .vectorize("roots.i", 8);
+        Nests replayed = (Nests) LoopSchedule.over().replay(staged.snapshot());
+        assertThat(replayed.appliedTo((Definition) algorithm)).hasToString(staged.toString());
+        assertRefused(
+                () -> LoopSchedule.over().replay(staged.pack("x", "roots.i").snapshot()),
+                Reason.INVALID_REPLAY,
+                "Use applyTo(algorithm).");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package dev.isomer.compiler;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
@@ -60,5 +61,33 @@ class StencilTest {
         Nests atRows = (Nests) tiled(call).computeAt("across", "y_tile");
         assertThat(Lowering.lower(atTile, Isa.AVX2).toString()).doesNotContain("across");
         assertThat(Lowering.lower(atRows, Isa.AVX2).toString()).contains("across");
+    }
+
+    @Test
+    void anInlinedStageIsNeverStoredAndAnAxisOfUnknownExtentNeedsNoTile() {
+        Stage twice = Stage.of("twice", List.of(row, x), across.at(row, x).add(across.clampedAt(row, x.sub(1))));
+        Call call = call(twice.at(y.add(2), x).mul(across.atOr(Expr.of(2f), y, x.add(1))), 3, 45);
+        LoopSchedule loops = call.loops().inline("twice").vectorize("x", 16);
+
+        call.assertSameBits(loops.computeAt("across", "y"));
+        call.assertSameBits(loops.inline("across"));
+        assertThat(Lowering.lower((Nests) loops.inline("across"), Isa.AVX2).toString())
+                .doesNotContain("across", "twice");
+    }
+
+    @Test
+    void inliningStopsBeforeAChainMultipliesPastTheLimit() {
+        Stage last = across;
+        for (int i = 0; i < 20; i++) {
+            last = Stage.of("s" + i, List.of(row, x), last.at(row, x).add(last.clampedAt(row, x.sub(1 << i))));
+        }
+        LoopSchedule chain = LoopSchedule.of(Algorithm.of("chain", last));
+        assertThatThrownBy(() -> {
+                    LoopSchedule loops = chain;
+                    for (int i = 0; i < 19; i++) {
+                        loops = loops.inline("s" + i);
+                    }
+                })
+                .hasMessageContaining("would gain more than 20000 operations");
     }
 }

@@ -8,9 +8,20 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /** A sequential loop over part of an axis that carries one or more values. */
 public final class Fold {
+    /** What is known of a fold beyond its expressions. */
+    public enum Role {
+        PLAIN,
+        /** It carries the greatest keys so far, and then their indices. The lowest index wins a tie. */
+        SEARCH,
+        /** It takes one part of a divided fold. Neighbouring outputs take other terms. */
+        PART
+    }
+
+    private final Role role;
     private final AxisNode axis;
     private final int step;
     private final List<Node> entry;
@@ -19,7 +30,8 @@ public final class Fold {
     private final List<Node> free = new ArrayList<>();
     private final List<Fold> inner;
 
-    Fold(AxisNode axis, int step, List<Node> entry, List<Node> carried, List<Node> updates) {
+    Fold(Role role, AxisNode axis, int step, List<Node> entry, List<Node> carried, List<Node> updates) {
+        this.role = role;
         this.axis = axis;
         this.step = step;
         this.entry = entry;
@@ -60,7 +72,7 @@ public final class Fold {
                     name + " mixes a float and an integer: value " + i + " changes its type in the update");
             updates.add((Node) next.get(i));
         }
-        Fold fold = new Fold((AxisNode) axis, step, entry, carried, updates);
+        Fold fold = new Fold(Role.PLAIN, (AxisNode) axis, step, entry, carried, updates);
         List<Expr> results = new ArrayList<>();
         for (int i = 0; i < carried.size(); i++) {
             results.add(fold.result(i));
@@ -121,6 +133,17 @@ public final class Fold {
         return nested;
     }
 
+    /** Returns the final values of the fold that gave {@code results}, now known as a {@link Role#SEARCH}. */
+    public static List<Expr> asSearch(List<Expr> results) {
+        Fold fold = ((Form.Result) ((Node) results.getFirst()).form()).fold();
+        Fold search = new Fold(Role.SEARCH, fold.axis, fold.step, fold.entry, fold.carried, fold.updates);
+        return IntStream.range(0, results.size()).<Expr>mapToObj(search::result).toList();
+    }
+
+    public Role role() {
+        return role;
+    }
+
     public AxisNode axis() {
         return axis;
     }
@@ -169,7 +192,7 @@ public final class Fold {
     Fold with(List<Node> otherEntry, List<Node> otherUpdates) {
         return otherEntry.equals(entry) && otherUpdates.equals(updates)
                 ? this
-                : new Fold(axis, step, otherEntry, carried, otherUpdates);
+                : new Fold(role, axis, step, otherEntry, carried, otherUpdates);
     }
 
     /** Returns whether a table gives each output a segment of its own, as the rows of a sparse matrix have. */

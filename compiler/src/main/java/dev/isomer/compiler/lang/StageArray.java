@@ -20,6 +20,9 @@ public final class StageArray extends Array implements Stage {
     private final Node value;
     private final @Nullable Scatter scatter;
 
+    /** Shared by the stages that have the same elements, and differ only in how those are computed. */
+    private Object identity = new Object();
+
     /** Threads that race to fill this compute the same. */
     private volatile @Nullable List<Node> all;
 
@@ -87,6 +90,23 @@ public final class StageArray extends Array implements Stage {
                 "the slots of " + name() + " must be an i32 input over " + axis.name());
         return new StageArray(
                 name(), type(), axes, List.of(), value, new Scatter(position, list, (AxisNode) pages, pageSize));
+    }
+
+    /** Returns this very stage, computed by another expression that gives the same bits. */
+    StageArray computedAs(Node same) {
+        StageArray other = new StageArray(name(), type(), axes, strides(), same, scatter);
+        other.identity = identity;
+        return other;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof StageArray that && identity.equals(that.identity);
+    }
+
+    @Override
+    public int hashCode() {
+        return identity.hashCode();
     }
 
     /** Returns the axes that the value is a function of. */

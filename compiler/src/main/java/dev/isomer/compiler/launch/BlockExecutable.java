@@ -50,7 +50,7 @@ public final class BlockExecutable implements Executable {
             work.add(new ArrayList<>());
             for (Nest nest : schedule.nests()) {
                 Nest root = nest;
-                while (root.host() != null) {
+                while (root.host() != null && !root.inlined()) {
                     root = Objects.requireNonNull(schedule.owner(root.host()));
                 }
                 if (root.stage().name().equals(phase.stage())) {

@@ -1,7 +1,7 @@
 package dev.isomer.compiler.lower;
 
-import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Bounds;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.lang.AxisNode;
@@ -119,6 +119,7 @@ final class Borders {
     private @Nullable Node inlined(Form.Load load) {
         Nest producer = unit.forwarded().get(load.array());
         if (producer == null
+                || !producer.stage().value().isFloat()
                 || !producer.packed().isEmpty()
                 || !unit.schedule().guarded().isEmpty()
                 || load.operands().stream()
@@ -147,7 +148,10 @@ final class Borders {
             return unclamped(node, load);
         } else if (node.form() instanceof Form.Select select) {
             Boolean holds = decide(select);
-            return holds == null ? node : simplest(holds ? select.then() : select.otherwise());
+            Node taken = holds == null ? node : simplest(holds ? select.then() : select.otherwise());
+            // In an index, lowering would take arithmetic that the select hid from the launch check not to overflow.
+            boolean hidden = !taken.isFloat() && taken.form() instanceof Form.Apply;
+            return hidden && !(taken.structural() && exact(taken)) ? node : taken;
         }
         if (!(node.structural() && node.form() instanceof Form.Apply(Op op, List<Node> operands))) {
             return node;

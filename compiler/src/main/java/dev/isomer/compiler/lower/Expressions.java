@@ -159,7 +159,9 @@ record Expressions(
                 && node.fitsIndex()) {
             Index left = index(operands.get(0), point, checked);
             index = combine(op, left, index(operands.get(1), point, checked), checked && node.structural());
-        } else if (node.form() instanceof Form.Load load && load.array().type() == ElementType.I32) {
+        } else if (node.form() instanceof Form.Load load
+                && load.array().type() == ElementType.I32
+                && !unit.forwarded().containsKey(load.array())) {
             Access access = access(load, point);
             index = access.lanes() == null ? code.loadIndex(access) : code.toIndex(code.load(access));
         } else {

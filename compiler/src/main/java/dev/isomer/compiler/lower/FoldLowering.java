@@ -122,7 +122,7 @@ final class FoldLowering {
     }
 
     void run() {
-        if (fold.step() == 1) {
+        if (fold.step() == 1 && !apart()) {
             runConsecutive();
         } else {
             runStrided();
@@ -130,6 +130,16 @@ final class FoldLowering {
         for (Strand strand : strands) {
             code.settle(strand.accumulators());
         }
+    }
+
+    /** Returns whether the points take terms that they do not share, so that each is best left to its own indices. */
+    private boolean apart() {
+        Index first = strands.getFirst().range().start();
+        return (fold.role() == Fold.Role.PART || fold.segmented())
+                && tile.packs() == null
+                && (first.varying()
+                        || strands.stream()
+                                .anyMatch(strand -> !strand.range().start().equals(first)));
     }
 
     /** Returns the least and the greatest of these indices, over all lanes in use. */

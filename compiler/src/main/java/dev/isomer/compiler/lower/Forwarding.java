@@ -9,7 +9,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Finds the stages that need no memory: small ones, computed at a loop whose body is one register tile. The tile
+ * Finds the stages that need no memory: inlined ones, and small ones computed at a loop whose body is one register tile. The tile
  * evaluates such a stage where it would load it, and equal evaluations are shared.
  */
 final class Forwarding {
@@ -20,6 +20,9 @@ final class Forwarding {
     static Map<Array, Nest> of(Nests schedule) {
         Map<Array, Nest> forwarded = new HashMap<>();
         for (Nest host : schedule.nests()) {
+            if (host.inlined()) {
+                forwarded.put(host.stage(), host);
+            }
             for (Loop loop : host.loops().reversed()) {
                 for (Nest guest : schedule.guests(loop)) {
                     if (isPlain(schedule, guest) && isSoleReader(schedule, host, guest) && fits(host, guest)) {

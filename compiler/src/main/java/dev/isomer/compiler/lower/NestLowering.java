@@ -354,7 +354,8 @@ final class NestLowering {
             boolean hosts = guest.loops().stream()
                     .anyMatch(own -> !unit.schedule().guests(own).isEmpty());
             if (unseen.stream()
-                    .anyMatch(before -> hosts || guest.reads(before.stage().name()))) {
+                    .anyMatch(before ->
+                            hosts || unit.schedule().reads(guest, before.stage().name()))) {
                 code.add(new Stmt.Barrier());
                 unseen.clear();
             }

@@ -51,7 +51,9 @@ final class Regions {
     static Map<String, List<Box>> readWithin(Unit unit, Loop loop, Position position) {
         Map<String, List<Box>> found = new HashMap<>();
         for (Nest nest : unit.schedule().nests().reversed()) {
-            if (!unit.schedule().inside(nest, loop.name())) {
+            if (nest.inlined()
+                    ? !found.containsKey(nest.stage().name())
+                    : !unit.schedule().inside(nest, loop.name())) {
                 continue;
             }
             boolean host = nest.stage().equals(position.nest().stage());

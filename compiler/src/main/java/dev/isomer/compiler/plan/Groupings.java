@@ -1,6 +1,7 @@
 package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Inlining;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
@@ -63,7 +64,9 @@ final class Groupings {
                             .anyMatch(reader ->
                                     reader.nest.reads(stage.nest.stage().name())))
                     .toList();
-            if (readers.size() == 1 && !whole.test(stage)) {
+            // Partial results are made to be shared among workers.
+            boolean partial = stage.nest.folds().stream().anyMatch(fold -> fold.role() == Fold.Role.PART);
+            if (readers.size() == 1 && !partial && !whole.test(stage)) {
                 readers.getFirst().add(stage);
             } else {
                 groups.add(new ArrayList<>(List.of(stage)));

@@ -144,10 +144,14 @@ final class Profile {
         for (Fold inner : folds) {
             long mask = mask(inner.free());
             inner.carried().forEach(carried -> variables.put(carried, mask));
-            if (inner.step() > 1) {
+            if (inner.step() > 1 || inner.role() == Fold.Role.PART) {
                 variables.merge(inner.axis(), mask(inner.from().free()), (a, b) -> a | b);
             }
             double steps = inner.segmented() ? segment(inner) : trips(inner, fold, trips);
+            if (inner.role() == Fold.Role.PART && axes.indexOf(inner.axis()) >= own) {
+                places.put(inner.axis(), (Node) inner.from().add(inner.axis()));
+                extents[axes.indexOf(inner.axis())] = Math.max(1, steps * inner.step());
+            }
             scope.inner().add(scope(inner, steps, mask, inner.updates(), inner.nested()));
         }
         return scope;

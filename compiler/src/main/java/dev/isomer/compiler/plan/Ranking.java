@@ -142,17 +142,30 @@ public final class Ranking {
         return chosen;
     }
 
+    /** Returns each form with no steps, and then the first with its long folds divided, if it has any. */
+    private static List<Nests> starts(Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents) {
+        List<Nests> starts = new ArrayList<>();
+        forms.forEach(form -> starts.add(Nests.of((Definition) form)));
+        Nests first = starts.getFirst();
+        Nests divided = LongFolds.divided(first, Binding.of(first.definition(), extents), settings);
+        if (!divided.steps().isEmpty() && settings.parallel().isEmpty()) {
+            starts.add(divided);
+        }
+        return starts;
+    }
+
     private static List<Candidate> gather(
             Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents, boolean many) {
         List<Candidate> winners = new ArrayList<>();
         List<Candidate> others = new ArrayList<>();
-        for (Algorithm form : forms) {
+        for (Nests plain : starts(settings, forms, extents)) {
+            Definition form = plain.definition();
+            boolean divided = !plain.steps().isEmpty();
             // One stage is quickly searched, and may do without the copies that the others make.
-            boolean quick = ((Definition) form).stages().size() == 1;
+            boolean quick = form.stages().size() == 1 || divided;
             if (!quick && settled(winners, settings, many)) {
                 continue;
             }
-            Nests plain = Nests.of((Definition) form);
             Binding binding = Binding.of(plain.definition(), extents);
             double bytes = operandBytes(plain.definition(), binding);
             List<Profile> stages = profiles(plain, binding);
@@ -168,7 +181,7 @@ public final class Ranking {
             for (List<List<Profile>> grouping : groupings) {
                 boolean oneStage = grouping.size() == 1 && grouping.getFirst().size() == 1;
                 boolean first = grouping.equals(groupings.getFirst());
-                if ((!oneStage && settled(winners, settings, many))
+                if ((!oneStage && !(divided && first) && settled(winners, settings, many))
                         || (!first && !wanted(grouping, winners, settings, bytes))) {
                     continue;
                 }

@@ -154,7 +154,9 @@ final class RegisterTile {
                 most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
             }
             // Rows that share the whole fold need no accumulators of their own.
-            most = down >= 0 && !varies(hottest.axes(), down) ? MOST_SHARING : most;
+            most = down >= 0 && !varies(hottest.axes(), down)
+                    ? Math.max(MOST_SHARING, Math.min(carried, 2 * MOST_SHARING))
+                    : most;
             most = single ? 1 : most;
             int besides = beside < 0 ? 1 : Math.max(1, most);
             while (beside >= 0 && (stage.extents[beside] % besides != 0 || Math.max(1, most) % besides != 0)) {
@@ -340,7 +342,7 @@ final class RegisterTile {
             } else if (from != null) {
                 boolean transposes = scope.fold() == null
                         ? rows > 1 && stage.inlined.isEmpty() && from.step(down, rows) == 1
-                        : from.equals(columns) && transposesAlongFold();
+                        : from.equals(columns) && transposesAlongFold() && unroll() > 1;
                 loading += count * access(from, masked, transposes);
                 arithmetic += from.bytes() < Integer.BYTES ? count / 2 : 0;
             }

@@ -2,12 +2,16 @@ package dev.isomer.compiler.schedule;
 
 import dev.isomer.compiler.GridAxis;
 import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.Partials;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Applies one step to a copy of a schedule, or refuses it in the user's own words. */
@@ -41,6 +45,8 @@ final class Edit {
             case PACK -> pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
             case COMPUTE_AT -> computeAt(names.getFirst(), loop(names.getLast()));
             case PREFETCH -> prefetch(names.getFirst(), loop(names.getLast()));
+            case INLINE -> inline(names.getFirst());
+            case DIVIDE -> divide(loop(names.getFirst()));
         }
         Nests after = before.after(step, nests);
         if (!before.declared()) {
@@ -194,15 +200,35 @@ final class Edit {
 
     /** Returns the refusal of a step that would take a fold's terms out of their order. */
     IsomerException wouldReorder(Loop loop, String doing, String wayOut) {
-        boolean floats = false;
-        for (Fold fold : nest(loop).foldsOver(loop.axis())) {
-            for (Node carried : fold.carried()) {
-                floats |= carried.isFloat();
+        List<Fold> folds = nest(loop).foldsOver(loop.axis());
+        String exact = folds.size() == 1 ? Partials.exactKind(folds.getFirst()) : null;
+        if (exact != null) {
+            String why = loop.name() + " is the axis of " + exact + ", and one loop takes its terms in order";
+            String whole = nest(loop).prefix() + loop.axis();
+            return refusal(
+                    Reason.ILLEGAL_STEP,
+                    loop,
+                    why,
+                    "Start with divide(\"" + whole + "\", size), which makes a stage of partial results. " + wayOut);
+        }
+        boolean floats = folds.stream().flatMap(fold -> fold.carried().stream()).anyMatch(Node::isFloat);
+        boolean sum = folds.stream().anyMatch(Edit::addsFloats);
+        String why = loop.name() + " is the axis of a " + (sum ? "float sum" : "fold") + ", and " + doing
+                + (sum ? " would" : " could") + " change the result";
+        return refusal(floats ? Reason.REORDERS_FLOAT_SUM : Reason.ILLEGAL_STEP, loop, why, wayOut);
+    }
+
+    private static boolean addsFloats(Fold fold) {
+        for (int i = 0; i < fold.carried().size(); i++) {
+            Node carried = fold.carried().get(i);
+            if (carried.isFloat()
+                    && fold.updates().get(i).form() instanceof Form.Apply(Op op, List<Node> operands)
+                    && ((op == Op.ADD && operands.contains(carried))
+                            || (op == Op.FMA && operands.getLast().equals(carried)))) {
+                return true;
             }
         }
-        String why = loop.name() + " is the axis of a " + (floats ? "float sum" : "fold") + ", and " + doing
-                + (floats ? " would" : " could") + " change the result";
-        return refusal(floats ? Reason.REORDERS_FLOAT_SUM : Reason.ILLEGAL_STEP, loop, why, wayOut);
+        return false;
     }
 
     private String others(Loop loop, String able, boolean forVectors) {
@@ -232,7 +258,9 @@ final class Edit {
                 throw refusal(Reason.ILLEGAL_STEP, other, why, "A stage has one vectorized loop; unroll the others.");
             }
         }
-        requireDivides(loop, width);
+        if (loop.extent() >= 0) {
+            requireDivides(loop, width);
+        }
         update(nest(loop).replacing(loop, loop.vectorized(width)));
     }
 
@@ -284,36 +312,113 @@ final class Edit {
         update(packing.reader());
     }
 
-    private void computeAt(String stage, Loop loop) {
-        if (before.declared()) {
-            return;
-        }
+    /** Returns the nest of a stage that this step may place. */
+    private Nest unplaced(String stage, @Nullable Loop at) {
         for (Nest nest : before.nests()) {
             if (!nest.stage().name().equals(stage)) {
                 continue;
             }
             if (before.definition().isOutput(nest.stage())) {
-                throw refusal(Reason.ILLEGAL_STEP, loop, stage + " is an output", "An output is computed whole.");
+                throw refusal(Reason.ILLEGAL_STEP, at, stage + " is an output", "An output is computed whole.");
             }
             if (nest.host() != null) {
                 String why = stage + " is already computed at " + nest.host();
-                throw refusal(Reason.ILLEGAL_STEP, loop, why, "Place a stage once.");
+                throw refusal(Reason.ILLEGAL_STEP, at, why, "Place a stage once.");
             }
-            if (before.nests().indexOf(nest(loop)) <= before.nests().indexOf(nest)) {
-                String why = loop.name() + " is a loop of " + nest(loop).stage() + ", which does not read " + stage;
-                throw refusal(Reason.ILLEGAL_STEP, loop, why, "Name a loop around the stage's readers.");
-            }
-            update(new Nest(
-                    nest.stage(),
-                    nest.prefix(),
-                    nest.loops(),
-                    loop.name(),
-                    nest.layout(),
-                    nest.packed(),
-                    nest.prefetches()));
-            return;
+            return nest;
         }
         throw refusal(Reason.UNKNOWN_AXIS, null, "there is no stage named " + stage, "Name one of the stages above.");
+    }
+
+    private void computeAt(String stage, Loop loop) {
+        if (before.declared()) {
+            return;
+        }
+        Nest nest = unplaced(stage, loop);
+        if (before.nests().indexOf(nest(loop)) <= before.nests().indexOf(nest)) {
+            String why = loop.name() + " is a loop of " + nest(loop).stage() + ", which does not read " + stage;
+            throw refusal(Reason.ILLEGAL_STEP, loop, why, "Name a loop around the stage's readers.");
+        }
+        update(new Nest(
+                nest.stage(),
+                nest.prefix(),
+                nest.loops(),
+                loop.name(),
+                nest.layout(),
+                nest.packed(),
+                nest.prefetches()));
+    }
+
+    /** Refuses a step that replaces a stage's loops if an earlier one has named any of them. */
+    private void requireUntouched(Nest nest) {
+        for (Step earlier : before.stepList()) {
+            List<String> names = earlier.names();
+            for (String name : names.subList(earlier.kind().namesArray() ? 1 : 0, names.size())) {
+                boolean own = nest.prefix().isEmpty() ? name.indexOf('.') < 0 : name.startsWith(nest.prefix());
+                if (own
+                        && earlier.kind() != Step.Kind.DIVIDE
+                        && !(earlier.kind() == Step.Kind.BIND && name.equals(names.getLast()))) {
+                    String why = "it would drop " + earlier;
+                    throw refusal(Reason.ILLEGAL_STEP, null, why, "Take it before any step on " + nest.stage() + ".");
+                }
+            }
+        }
+    }
+
+    private void inline(String stage) {
+        if (before.declared()) {
+            return;
+        }
+        Nest nest = unplaced(stage, null);
+        String wayOut = "computeAt places it within a loop of its readers.";
+        if (!nest.folds().isEmpty()) {
+            throw refusal(Reason.ILLEGAL_STEP, null, stage + " has a fold", wayOut);
+        } else if (!nest.layout().isEmpty()) {
+            throw refusal(Reason.ILLEGAL_STEP, null, stage + " is a packed copy", wayOut);
+        } else if (nest.stage().type().bytes() < Integer.BYTES) {
+            String why = stage + " is stored as " + nest.stage().type() + ", and only its store rounds it";
+            throw refusal(Reason.ILLEGAL_STEP, null, why, wayOut);
+        }
+        requireUntouched(nest);
+        update(new Nest(nest.stage(), nest.prefix(), List.of(), Nest.READERS, List.of(), Map.of(), List.of()));
+    }
+
+    private void divide(Loop loop) {
+        int size = factor(loop, "size", Integer.MAX_VALUE);
+        if (before.declared()) {
+            return;
+        }
+        Nest nest = nest(loop);
+        if (!loop.fold()) {
+            throw refusal(Reason.ILLEGAL_STEP, loop, loop.name() + " is not the axis of a fold", "Tile it instead.");
+        }
+        requireUntouched(nest);
+        if (nest.host() != null) {
+            String why = nest.stage() + " is already computed at " + nest.host();
+            throw refusal(Reason.ILLEGAL_STEP, loop, why, "Divide the fold first.");
+        }
+        List<Fold> folds = nest.foldsOver(loop.axis());
+        Fold fold = folds.getFirst();
+        String obstacle = folds.size() > 1 ? "several folds run over it" : Partials.obstacle(nest.stage(), fold);
+        boolean blocks = size == 1 && Partials.hasBlocks(fold);
+        if (!blocks && Partials.exactKind(fold) == null) {
+            throw wouldReorder(
+                    loop,
+                    "grouping its terms anew",
+                    "The blocks of a sum or a dot can be divided one by one, as divide(\"k_block\", 1) does.");
+        } else if (obstacle != null) {
+            throw refusal(Reason.ILLEGAL_STEP, loop, obstacle, "Write the partial results as a stage of your own.");
+        }
+        String name = nest.prefix().replace('.', '_') + loop.axis() + "_partial";
+        for (Nest other : nests) {
+            if (other.stage().name().equals(name) || other.reads(name)) {
+                throw refusal(Reason.ILLEGAL_STEP, loop, "there is already an array named " + name, "Rename it.");
+            }
+        }
+        Partials parts =
+                blocks ? Partials.ofBlocks(name, nest.stage(), fold) : Partials.ofLanes(name, nest.stage(), fold, size);
+        nests.add(nests.indexOf(nest), Nest.of(parts.partial(), name + "."));
+        update(Nest.of(parts.total(), nest.prefix()));
     }
 
     private void prefetch(String operand, Loop loop) {

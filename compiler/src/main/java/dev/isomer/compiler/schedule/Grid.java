@@ -74,7 +74,7 @@ final class Grid {
             }
             count = Math.ceilDiv(whole, loop.step());
         }
-        count /= Math.max(1, loop.lanes());
+        count = Math.ceilDiv(count, Math.max(1, loop.lanes()));
         if (count > Integer.MAX_VALUE) {
             throw refusal(
                     Reason.LAUNCH_OVERFLOW,

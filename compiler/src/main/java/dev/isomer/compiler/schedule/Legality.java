@@ -1,8 +1,14 @@
 package dev.isomer.compiler.schedule;
 
+import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.Fold;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
 import dev.isomer.runtime.Reason;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The rules that involve more than one step, checked on the whole schedule after each. */
 final class Legality {
@@ -12,6 +18,7 @@ final class Legality {
     private Legality() {}
 
     static void check(Nests schedule, Edit edit) {
+        checkInlining(schedule, edit);
         for (Nest nest : schedule.nests()) {
             checkTile(nest, edit);
             checkFolds(schedule, nest, edit);
@@ -27,6 +34,32 @@ final class Legality {
                     throw edit.refusal(
                             Reason.ILLEGAL_STEP, null, why, "Prefetch along a loop of the stage that reads it.");
                 }
+            }
+        }
+    }
+
+    /** Each read of an inlined stage is lowered anew, so a chain of them multiplies. */
+    private static void checkInlining(Nests schedule, Edit edit) {
+        Map<Array, Long> sizes = new HashMap<>();
+        Map<Array, Integer> depths = new HashMap<>();
+        for (Nest nest : schedule.nests()) {
+            long size = 0;
+            int depth = 0;
+            for (Node node : sizes.isEmpty() ? List.<Node>of() : nest.stage().nodes()) {
+                if (node.form() instanceof Form.Load load) {
+                    size += sizes.getOrDefault(load.array(), 0L);
+                    depth = Math.max(depth, depths.getOrDefault(load.array(), 0));
+                }
+            }
+            depth += nest.stage().value().depth();
+            if (size > Definition.MAX_NODES || depth > Node.MAX_DEPTH) {
+                String why = nest.stage() + " would gain more than " + Definition.MAX_NODES
+                        + " operations, or be nested more than " + Node.MAX_DEPTH + " deep";
+                throw edit.refusal(Reason.TOO_LONG, null, why, "Inline fewer stages.");
+            }
+            if (nest.inlined()) {
+                sizes.put(nest.stage(), size + nest.stage().nodes().size());
+                depths.put(nest.stage(), depth);
             }
         }
     }
@@ -85,7 +118,7 @@ final class Legality {
 
     private static void checkPlace(Nests schedule, Nest nest, Edit edit) {
         String host = nest.host();
-        if (host == null) {
+        if (host == null || nest.inlined()) {
             return;
         }
         if (nest.blockLoops() > 0) {
@@ -96,7 +129,7 @@ final class Legality {
                     "Only a stage that is computed whole is divided among workers.");
         }
         for (Nest reader : schedule.nests()) {
-            if (reader.reads(nest.stage().name()) && !schedule.inside(reader, host)) {
+            if (!reader.inlined() && schedule.reads(reader, nest.stage().name()) && !schedule.inside(reader, host)) {
                 throw edit.refusal(
                         Reason.ILLEGAL_STEP,
                         null,

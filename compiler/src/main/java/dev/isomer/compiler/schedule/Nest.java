@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * The loops of one stage, outermost first, and where the stage is computed.
  *
  * @param prefix what the names of its loops start with
- * @param host the name of the loop that it is computed at, or null for a stage computed whole
+ * @param host the name of the loop that it is computed at, {@link #READERS}, or null for a stage computed whole
  * @param layout the dimensions of a packed copy in memory, outermost first; empty for any other stage
  * @param packed the loads that read a packed copy instead, with the load that replaces each
  */
@@ -28,6 +28,9 @@ public record Nest(
         List<Piece> layout,
         Map<Node, Node> packed,
         List<Prefetch> prefetches) {
+    /** The host of an inlined stage, which has no loops and no memory. No loop can have this name. */
+    static final String READERS = "its readers";
+
     /** A dimension in memory: {@code index[dimension] % span / step}, where a span of 0 takes no remainder. */
     public record Piece(int dimension, long step, long span) {}
 
@@ -52,6 +55,11 @@ public record Nest(
             }
         }
         return nest;
+    }
+
+    /** Returns whether each reader evaluates the stage where it would load it. */
+    public boolean inlined() {
+        return READERS.equals(host);
     }
 
     Nest withLoops(List<Loop> changed) {

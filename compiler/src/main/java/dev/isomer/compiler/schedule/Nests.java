@@ -20,6 +20,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -65,18 +66,36 @@ public final class Nests implements LoopSchedule {
 
     /** See {@link LoopSchedule#over}. */
     public static Nests over(List<Axis> axes, LoopLimits limits) {
-        Definition nothing = Definition.of("axes", List.of(Stage.of("axes", List.of(), Expr.of(0))));
         Set<String> names = new HashSet<>();
         List<Loop> loops = new ArrayList<>();
         for (Axis axis : axes) {
             Nodes.require(names.add(axis.name()), "a schedule has two axes named " + axis.name());
             loops.add(Loop.whole(axis.name(), axis.name(), false, ((AxisNode) axis).knownExtent()));
         }
-        return start(
-                nothing,
-                true,
-                new ArrayList<>(List.of(Nest.of(nothing.stages().getFirst(), "").withLoops(loops))),
-                limits);
+        return declaring(Map.of("", loops), limits);
+    }
+
+    /** Returns a schedule of declared axes that starts from the loops of a snapshot's source. */
+    static Nests from(List<AxisRecord> source, LoopLimits limits) {
+        Map<String, List<Loop>> stages = new LinkedHashMap<>();
+        for (AxisRecord axis : source) {
+            String prefix = axis.name().substring(0, axis.name().indexOf('.') + 1);
+            String name = axis.name().substring(prefix.length());
+            stages.computeIfAbsent(prefix, _ -> new ArrayList<>())
+                    .add(Loop.whole(axis.name(), name, false, axis.count()));
+        }
+        return declaring(stages, limits);
+    }
+
+    /** Takes each stage's loops by their prefix. */
+    private static Nests declaring(Map<String, List<Loop>> stages, LoopLimits limits) {
+        List<Nest> nests = new ArrayList<>();
+        stages.forEach((prefix, loops) -> {
+            String name = prefix.isEmpty() ? "axes" : prefix.substring(0, prefix.length() - 1);
+            nests.add(
+                    Nest.of(StageArray.of(name, List.of(), Expr.of(0)), prefix).withLoops(loops));
+        });
+        return start(Definition.of("axes", List.of(Stage.of("axes", List.of(), Expr.of(0)))), true, nests, limits);
     }
 
     private static Nests start(Definition definition, boolean declared, List<Nest> nests, LoopLimits limits) {
@@ -214,6 +233,16 @@ public final class Nests implements LoopSchedule {
     }
 
     @Override
+    public Nests inline(String stage) {
+        return then(new Step(Kind.INLINE, List.of(stage), 0));
+    }
+
+    @Override
+    public Nests divide(String loop, int size) {
+        return then(new Step(Kind.DIVIDE, List.of(loop), size));
+    }
+
+    @Override
     public Nests prefetch(String operand, String loop, int distance) {
         return then(new Step(Kind.PREFETCH, List.of(operand, loop), distance));
     }
@@ -313,6 +342,17 @@ public final class Nests implements LoopSchedule {
             }
         }
         return guests;
+    }
+
+    /** Returns whether a stage loads from the array of this name, itself or through the stages that it inlines. */
+    public boolean reads(Nest reader, String array) {
+        Set<String> sought = new HashSet<>(Set.of(array));
+        for (Nest nest : nests) {
+            if (nest.inlined() && sought.stream().anyMatch(nest::reads)) {
+                sought.add(nest.stage().name());
+            }
+        }
+        return sought.stream().anyMatch(reader::reads);
     }
 
     /** Returns whether {@code nest} is evaluated within an iteration of the named loop. */

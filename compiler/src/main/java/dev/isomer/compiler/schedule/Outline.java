@@ -19,6 +19,8 @@ final class Outline {
         for (Nest nest : schedule.nests()) {
             if (nest.host() == null) {
                 outline.print(nest, 0);
+            } else if (nest.inlined()) {
+                outline.text.append("inline ").append(nest.stage()).append('\n');
             }
         }
         return outline.text.toString();

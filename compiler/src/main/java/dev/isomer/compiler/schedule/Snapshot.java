@@ -10,6 +10,8 @@ import dev.isomer.runtime.Reason;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,6 +80,9 @@ public record Snapshot(
                     "replay is not allowed: the schedule already has steps, starting with "
                             + fresh.stepList().getFirst() + ".\nReplay onto LoopSchedule.of(…).");
         }
+        if (fresh.declared() && fresh.records().isEmpty() && !source.isEmpty()) {
+            return replayAlone(fresh.limits());
+        }
         if (!fresh.records().equals(source)) {
             throw invalid(
                     "the snapshot starts from the axes " + source + ", but this schedule has " + fresh.records(), null);
@@ -98,6 +103,18 @@ public record Snapshot(
             throw invalid("the recorded fingerprint or limits are not those of the recorded steps", null);
         }
         return replayed;
+    }
+
+    /** Replays onto the source's own axes, declared. */
+    private Nests replayAlone(LoopLimits allowed) {
+        Set<String> declared = source.stream().map(AxisRecord::name).collect(Collectors.toSet());
+        if (!result.stream().map(AxisRecord::whole).collect(Collectors.toSet()).equals(declared)) {
+            throw new IsomerException(
+                    Reason.INVALID_REPLAY,
+                    "replay is not allowed: the snapshot adds or removes stages, whose loops only an algorithm can"
+                            + " tell.\nUse applyTo(algorithm).");
+        }
+        return replayOnto(Nests.from(source, allowed));
     }
 
     private static IsomerException invalid(String why, @Nullable Throwable cause) {

@@ -17,7 +17,9 @@ public record Step(Kind kind, List<String> names, long number) implements LoopSt
         BIND("bind", false),
         PACK("pack", false),
         COMPUTE_AT("computeAt", false),
-        PREFETCH("prefetch", true);
+        PREFETCH("prefetch", true),
+        INLINE("inline", false),
+        DIVIDE("divide", true);
 
         final String method;
         private final boolean takesNumber;
@@ -29,12 +31,12 @@ public record Step(Kind kind, List<String> names, long number) implements LoopSt
 
         /** Returns whether the first name is an operand's or a stage's. */
         boolean namesArray() {
-            return this == PACK || this == COMPUTE_AT || this == PREFETCH;
+            return this == PACK || this == COMPUTE_AT || this == PREFETCH || this == INLINE;
         }
 
         boolean takes(int names) {
             return switch (this) {
-                case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL -> names == 1;
+                case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL, INLINE, DIVIDE -> names == 1;
                 case BIND, COMPUTE_AT, PREFETCH -> names == 2;
                 case REORDER, PACK -> names >= 1;
             };

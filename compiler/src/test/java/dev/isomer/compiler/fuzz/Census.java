@@ -100,7 +100,9 @@ final class Census {
                     loops.outerLoops(nest, false).stream().anyMatch(Loop::fold));
             count(
                     Feature.NESTED_COMPUTE_AT,
-                    nest.host() != null && loops.owner(nest.host()).host() != null);
+                    nest.host() != null
+                            && !nest.inlined()
+                            && loops.owner(nest.host()).host() != null);
             count(
                     Feature.TRANSPOSING_PACK,
                     !nest.layout().isEmpty() && nest.loops().getLast().width() == 0);

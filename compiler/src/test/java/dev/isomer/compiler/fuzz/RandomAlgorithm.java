@@ -365,6 +365,14 @@ final class RandomAlgorithm {
             return load(scope, type);
         }
         Axis axis = choices.pick(unused.isEmpty() || choices.oneIn(5) ? affordable : unused);
+        if (choices.oneIn(10)) {
+            List<Axis> inner = Stream.concat(scope.axes().stream(), Stream.of(axis))
+                    .distinct()
+                    .toList();
+            Scope terms = new Scope(inner, scope.carried(), scope.points() * Math.max(1, sizes.extent(axis)));
+            Expr term = load(terms, choices.oneIn(2) ? ScalarType.F32 : ScalarType.I32);
+            return as(type, Reductions.topK(axis, term, choices.among(1, 2, 3), index(scope, 1)));
+        }
         if (choices.oneIn(5)) {
             int size = choices.among(4, 5, 16);
             Axis block = Reductions.blocks(axis, size);

@@ -30,9 +30,16 @@ final class RandomSchedule {
 
     Nests build() {
         boolean tiled = choices.oneIn(2);
+        for (Nest nest : loops.nests()) {
+            for (Loop loop : nest.loops()) {
+                if (loop.fold() && choices.oneIn(2)) {
+                    attempt(() -> loops.divide(loop.name(), choices.among(1, 1, 3, 20, 100)));
+                }
+            }
+        }
         for (Nest nest : loops.nests().reversed()) {
             String stage = nest.stage().name();
-            if (stage.startsWith("shape")) {
+            if (stage.startsWith("shape") || (choices.oneIn(3) && attempt(() -> loops.inline(stage)))) {
                 continue;
             }
             if (choices.oneIn(2)) {
@@ -240,7 +247,11 @@ final class RandomSchedule {
     private void pack(String stage, boolean asPanels) {
         String copy = copy(stage, asPanels);
         if (copy != null) {
-            if (choices.oneIn(2)) {
+            // The last loop is that of the innermost fold, if there is one.
+            if (choices.oneIn(4)) {
+                attempt(() ->
+                        loops.computeAt(copy, nest(stage).loops().getLast().name()));
+            } else if (choices.oneIn(2)) {
                 place(copy);
                 String host = nest(copy).host();
                 if (host != null && choices.oneIn(2)) {

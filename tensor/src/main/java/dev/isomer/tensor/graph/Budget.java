@@ -139,7 +139,9 @@ final class Budget {
             }
         }
         // A plan with a little workspace may assemble fewer vectors lane by lane, and so need less scratch in all.
-        for (Optional<Request> less = Optional.of(least); less.isPresent(); less = within(node, scratch(node, least) - 1)) {
+        for (Optional<Request> less = Optional.of(least);
+                less.isPresent();
+                less = within(node, scratch(node, least) - 1)) {
             least = less.get();
         }
         return least;

@@ -1,0 +1,194 @@
+package dev.isomer.compiler.lang;
+
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Range;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stage whose fold has been divided, with the same bits.
+ *
+ * @param partial a stage of partial results, whose own axes can be vectorized and run in parallel
+ * @param total the stage itself, which now combines them
+ */
+public record Partials(StageArray partial, StageArray total) {
+    /** The lanes of one value. Several vectors hide an operation's latency. */
+    private static final int MOST_LANES = 64;
+
+    private static final int FEWEST_LANES = 16;
+
+    /** Returns what a fold is called if any order of its terms gives the same bits, and else null. */
+    public static @Nullable String exactKind(Fold fold) {
+        if (fold.role() == Fold.Role.SEARCH) {
+            return "a search";
+        }
+        for (int i = 0; i < fold.carried().size(); i++) {
+            if (combiner(fold, i) == null) {
+                return null;
+            }
+        }
+        return switch (fold.carried().size() > 1 ? Op.AND : Objects.requireNonNull(combiner(fold, 0))) {
+            case MIN -> "a minimum";
+            case MAX -> "a maximum";
+            case ADD -> "an integer sum";
+            default -> "an exact reduction";
+        };
+    }
+
+    /** Returns the associative and commutative operation by which a value takes each term, or null. */
+    private static @Nullable Op combiner(Fold fold, int position) {
+        Node carried = fold.carried().get(position);
+        if (!(fold.updates().get(position).form() instanceof Form.Apply(Op op, List<Node> operands))
+                || !operands.contains(carried)) {
+            return null;
+        }
+        Node term = operands.getFirst().equals(carried) ? operands.getLast() : operands.getFirst();
+        boolean exact = switch (op) {
+            case MIN, MAX, AND, OR, XOR -> true;
+            case ADD -> !carried.isFloat();
+            default -> false;
+        };
+        return exact && Collections.disjoint(term.free(), fold.carried()) ? op : null;
+    }
+
+    /** Returns whether each step of a fold runs one inner fold that needs nothing from the steps before, as a sum's blocks do. */
+    public static boolean hasBlocks(Fold fold) {
+        List<Fold> nested = fold.nested();
+        return nested.size() == 1
+                && nested.getFirst().carried().size() == 1
+                && Collections.disjoint(nested.getFirst().free(), fold.carried())
+                && fold.to().equals(fold.axis().extent());
+    }
+
+    /** Returns why a fold of a stage cannot be divided whatever its terms are, or null. */
+    public static @Nullable String obstacle(StageArray stage, Fold fold) {
+        if (!Fold.within(List.of(stage.value())).contains(fold)) {
+            return "it runs inside another fold";
+        } else if (!fold.before().isEmpty()) {
+            return "it needs the result of another fold";
+        } else if (fold.step() > 1 || !fold.from().form().equals(new Form.Constant(0))) {
+            return "its range does not take every index from 0";
+        } else if (stage.axes().stream()
+                .anyMatch(own -> own.name().equals(fold.axis().name()))) {
+            return "the stage has an axis of that name too";
+        } else if (fold.carried().stream()
+                .anyMatch(value -> value.type() != fold.carried().getFirst().type())) {
+            return "it carries values of several types";
+        }
+        return null;
+    }
+
+    /** Makes a stage of the results of a fold's {@linkplain #hasBlocks blocks}. */
+    public static Partials ofBlocks(String name, StageArray stage, Fold fold) {
+        Fold inner = fold.nested().getFirst();
+        List<Axis> axes = outerAxes(stage, fold);
+        axes.add(fold.axis());
+        Fold.Role role = inner.from().free().contains(fold.axis()) ? Fold.Role.PART : Fold.Role.PLAIN;
+        Fold block = new Fold(role, inner.axis(), inner.step(), inner.entry(), inner.carried(), inner.updates());
+        StageArray partial = StageArray.of(name, axes, block.result(0));
+        return replacing(stage, inner, List.of(partial.at(axes.toArray(Expr[]::new))), partial);
+    }
+
+    /** Cuts an {@linkplain #exactKind exact} fold into parts of {@code size} terms, and deals each part's terms to lanes in turn. */
+    public static Partials ofLanes(String name, StageArray stage, Fold fold, int size) {
+        String axis = fold.axis().name();
+        int values = fold.carried().size();
+        Axis part =
+                Axis.of(axis + "_part", fold.axis().extent().sub(1).div(size).add(1));
+        Axis value = Axis.of(axis + "_value", values);
+        int lanes = Math.min(size, Math.max(FEWEST_LANES, Integer.highestOneBit(MOST_LANES / values)));
+        Axis lane = Axis.of(axis + "_way", lanes);
+
+        Expr first = part.mul(size);
+        List<Node> entry = new ArrayList<>(
+                List.of((Node) first.add(lane), (Node) first.add(size).min(fold.to())));
+        for (int i = 0; i < values; i++) {
+            Op op = fold.role() == Fold.Role.SEARCH ? null : combiner(fold, i);
+            // The others may take the initial value any number of times.
+            Node initial = fold.initial().get(i);
+            entry.add(op == Op.ADD || op == Op.XOR ? Nodes.literal(initial, 0) : initial);
+        }
+        Fold share = new Fold(Fold.Role.PART, fold.axis(), lanes, entry, fold.carried(), fold.updates());
+        Expr chosen = share.result(0);
+        for (int i = 1; i < values; i++) {
+            chosen = Expr.select(value.eq(Expr.of(i)), share.result(i), chosen);
+        }
+
+        List<Axis> axes = outerAxes(stage, fold);
+        axes.addAll(values > 1 ? List.of(part, value, lane) : List.of(part, lane));
+        StageArray partial = StageArray.of(name, axes, chosen);
+        UnaryOperator<Expr> read = which -> partial.at(
+                axes.stream().map(own -> own.equals(value) ? which : own).toArray(Expr[]::new));
+        List<Expr> totals = Range.of(part)
+                .foldAll(
+                        List.copyOf(fold.initial()),
+                        before -> Range.of(lane)
+                                .foldAll(
+                                        before,
+                                        held -> fold.role() == Fold.Role.SEARCH
+                                                ? merged(axis, held, read)
+                                                : combined(fold, held, read)));
+        return replacing(stage, fold, totals, partial);
+    }
+
+    private static List<Expr> combined(Fold fold, List<Expr> held, UnaryOperator<Expr> read) {
+        List<Expr> next = new ArrayList<>();
+        for (int i = 0; i < held.size(); i++) {
+            next.add(Nodes.apply(Objects.requireNonNull(combiner(fold, i)), held.get(i), read.apply(Expr.of(i))));
+        }
+        return next;
+    }
+
+    /** Inserts one lane's leaders among those held. They come in no order of index, so ties compare the indices. */
+    private static List<Expr> merged(String axis, List<Expr> leaders, UnaryOperator<Expr> read) {
+        int places = leaders.size() / 2;
+        Axis place = Axis.of(axis + "_place", places);
+        Expr key = read.apply(place);
+        Expr index = read.apply(place.add(places));
+        // A vacant place has the least key and the index -1, which this puts after every other.
+        UnaryOperator<Expr> rank = any -> any.and(Integer.MAX_VALUE);
+        return Range.of(place).foldAll(leaders, held -> {
+            List<Expr> next = new ArrayList<>(held);
+            for (int i = places - 1; i >= 0; i--) {
+                Expr wins = Expr.select(
+                        key.eq(held.get(i)),
+                        rank.apply(index).lt(rank.apply(held.get(places + i))),
+                        key.gt(held.get(i)));
+                next.set(i, held.get(i).max(i == 0 ? key : key.min(held.get(i - 1))));
+                next.set(places + i, Expr.select(wins, index, held.get(places + i)));
+                if (i + 1 < places) {
+                    next.set(places + i + 1, Expr.select(wins, held.get(places + i), next.get(places + i + 1)));
+                }
+            }
+            return next;
+        });
+    }
+
+    /** Returns the stage's axes that the fold depends on, and those that may be empty, as nothing may then be read. */
+    private static List<Axis> outerAxes(StageArray stage, Fold fold) {
+        List<Axis> axes = new ArrayList<>();
+        for (AxisNode axis : stage.axes()) {
+            if (fold.free().contains(axis) || axis.knownExtent() <= 0) {
+                axes.add(axis);
+            }
+        }
+        return axes;
+    }
+
+    private static Partials replacing(StageArray stage, Fold fold, List<? extends Expr> results, StageArray partial) {
+        Map<Node, Node> replacements = new HashMap<>();
+        for (Node node : stage.nodes()) {
+            if (node.form() instanceof Form.Result(Fold own, int position) && own.equals(fold)) {
+                replacements.put(node, (Node) results.get(position));
+            }
+        }
+        return new Partials(partial, stage.computedAs(new Substitution(replacements).of(stage.value())));
+    }
+}
