@@ -1,16 +1,35 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.crew.Nestable;
 import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 
 /** Borrows helpers from an application's executor. They never spin: the threads have other work to do. */
-final class ExecutorSchedule extends StructuredSchedule {
+final class ExecutorSchedule extends StructuredSchedule implements Nestable {
     private final Executor executor;
 
+    /** How many regions may lie around one that gets helpers. */
+    private final int around;
+
     ExecutorSchedule(Executor executor, int parallelism) {
-        super("executor(" + parallelism + ")", parallelism);
+        this("executor(" + parallelism + ")", executor, parallelism, 0);
+    }
+
+    private ExecutorSchedule(String name, Executor executor, int parallelism, int around) {
+        super(name, parallelism);
         this.executor = Objects.requireNonNull(executor, "executor");
+        this.around = around;
+    }
+
+    @Override
+    public Schedule nestedHere(String name) {
+        return new ExecutorSchedule(name, executor, parallelism(), Nesting.current().regions());
+    }
+
+    @Override
+    boolean recruitsAt(Nesting nesting) {
+        return nesting.regions() <= around;
     }
 
     @Override

@@ -29,6 +29,10 @@ final class Nesting {
         return depth[0] > 0;
     }
 
+    int regions() {
+        return depth[0];
+    }
+
     void enter() {
         depth[0]++;
     }

@@ -25,6 +25,11 @@ abstract class StructuredSchedule implements Schedule {
     /** Undoes {@link #recruit}, however that ended, once nothing of the region is running. */
     void dismiss(Region region) {}
 
+    /** Returns whether a region that starts at this depth gets helpers. Those around it have usually taken them all. */
+    boolean recruitsAt(Nesting nesting) {
+        return !nesting.inRegion();
+    }
+
     @Override
     public final void forRange(String label, long n, long grain, RangeBody body) {
         run(label, n, grain, body, TraceSink.none());
@@ -40,7 +45,7 @@ abstract class StructuredSchedule implements Schedule {
         }
         Region region = new Region(label, n, tasks, body);
         Nesting nesting = Nesting.current();
-        boolean shared = tasks > 1 && !nesting.inRegion();
+        boolean shared = tasks > 1 && recruitsAt(nesting);
         nesting.enter();
         try {
             if (shared) {

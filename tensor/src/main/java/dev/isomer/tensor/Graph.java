@@ -66,6 +66,12 @@ public sealed interface Graph permits GraphDefinition {
         Map<String, Tensor> apply(
                 Algorithm algorithm, Map<String, Tensor> inputs, Map<String, ? extends Number> params);
 
+        /**
+         * Adds a kernel as an op, and returns its outputs by name. A schedule of your own is kept, and compiled for the
+         * program's target. A planned kernel is planned with the graph, as its algorithm would be.
+         */
+        Map<String, Tensor> apply(Kernel kernel, Map<String, Tensor> inputs, Map<String, ? extends Number> params);
+
         /** Adds Java code as an op, and returns its result. The promise of the same bits is then the code's to keep. */
         Tensor apply(String op, JavaOp body, List<Tensor> inputs, ElementType type, long... shape);
     }

@@ -71,7 +71,7 @@ final class Phase implements Part {
                 if (cancelled.getAsBoolean()) {
                     throw new IsomerException(
                             Reason.CANCELLED,
-                            "the kernel was cancelled: its caller was interrupted, or its owner was closed while it ran");
+                            "the kernel was cancelled: its caller was interrupted, its task graph stopped, or its owner was closed while it ran");
                 }
                 code.run(number, frame, worker, range, Math.min(end, next + stretch));
             }

@@ -99,10 +99,10 @@ final class Auditor {
     private boolean finished(int task) {
         return entries(task, Step.Kind.END).size() >= shape.blocks[task] * shape.bodies(task)
                 && (!shape.is(task, Shape.DEFERRED)
-                        || entries(task, Step.Kind.RESOLVE).size() >= shape.blocks[task]);
+                        || entries(task, Step.Kind.RESOLVE).size() >= shape.blocks[task] * shape.bodies(task));
     }
 
-    /** Every body of every block ran once, and every deferred block completed once. In a failed run, at most once. */
+    /** Every body of every block ran once, and every deferred one completed once. In a failed run, at most once. */
     private void once() {
         for (int task = 0; task < shape.tasks(); task++) {
             for (Step.Kind kind : List.of(Step.Kind.START, Step.Kind.RESOLVE)) {

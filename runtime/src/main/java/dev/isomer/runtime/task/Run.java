@@ -1,5 +1,7 @@
 package dev.isomer.runtime.task;
 
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.RangeBody;
 import dev.isomer.runtime.Reason;
@@ -59,6 +61,9 @@ final class Run<S> implements RangeBody {
 
     private final List<Worker<S>> workers = new ArrayList<>();
     private final AtomicReferenceArray<@Nullable Thread> threads;
+
+    /** By task, for the parallel ones that have begun. */
+    private final Map<Integer, Helpers> helpers = new ConcurrentHashMap<>();
 
     // Under this object's lock. Workers read the epoch without it, as it changes only between runs.
     private final Worker<S> outsider;
@@ -133,12 +138,17 @@ final class Run<S> implements RangeBody {
         failure = null;
         state = null;
         recorder = null;
+        helpers.clear();
         return first;
     }
 
     /** Returns the task that the last failure came from, or -1. */
     synchronized int failedTask() {
         return failedTask;
+    }
+
+    Helpers helpers(int task) {
+        return helpers.computeIfAbsent(task, _ -> new Helpers());
     }
 
     int executions(int task) {
@@ -223,13 +233,13 @@ final class Run<S> implements RangeBody {
 
     /** Holds a task open until {@code condition} completes. */
     @SuppressWarnings("FutureReturnValueIgnored") // The callback reports its own failure.
-    void defer(int task, int block, CompletionStage<?> condition) {
+    void defer(int task, int block, int body, CompletionStage<?> condition) {
         long began = epoch;
         words.getAndIncrement(lines.seal(task));
-        condition.whenComplete((_, thrown) -> resolve(began, task, block, thrown));
+        condition.whenComplete((_, thrown) -> resolve(began, task, block, body, thrown));
     }
 
-    private synchronized void resolve(long began, int task, int block, @Nullable Throwable thrown) {
+    private synchronized void resolve(long began, int task, int block, int body, @Nullable Throwable thrown) {
         if (began != epoch) {
             return;
         }
@@ -238,7 +248,7 @@ final class Run<S> implements RangeBody {
             return;
         }
         try {
-            outsider.resolve(task, block);
+            outsider.resolve(task, block, body);
         } catch (Throwable broken) {
             fail(task, broken);
         }

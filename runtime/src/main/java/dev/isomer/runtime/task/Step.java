@@ -22,7 +22,7 @@ record Step(int sequence, Kind kind, int task, int block, int body, long nanos) 
         KEEP,
         /** The gang was admitted, at position {@code block} in the global order. */
         ADMIT,
-        /** A block's deferred condition completed. */
+        /** A body's deferred condition completed. */
         RESOLVE
     }
 }

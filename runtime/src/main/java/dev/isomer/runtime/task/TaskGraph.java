@@ -30,7 +30,7 @@ public final class TaskGraph<S> {
     final String name;
     final Shape shape;
 
-    /** Each is a {@link DeferredBody} if its task is deferred, and otherwise a {@link TaskBody}. */
+    /** Each is a {@link DeferredBody} if its task is deferred, and otherwise a {@link Helpers.Body} or a {@link TaskBody}. */
     final Object[] bodies;
 
     final List<Access> accesses;
@@ -89,6 +89,15 @@ public final class TaskGraph<S> {
             return add(name, blocks, List.of(body), ANY_WORKER);
         }
 
+        /**
+         * Adds a task that runs {@code body} once, with a schedule whose regions up to {@code workers} of the graph's workers
+         * share. So a kernel can be a task: {@code context.withSchedule(workers).run(kernel, tensors)}. The task has a block for
+         * each worker, and a worker that has joined it stays until the body returns.
+         */
+        public Task parallel(String name, int workers, ParallelBody<? super S> body) {
+            return add(name, workers, List.of(new Helpers.Body<>(Objects.requireNonNull(body, "body"))), ANY_WORKER);
+        }
+
         /** Adds a task that completes when its blocks have returned and the stages that they return have completed. */
         public Task deferred(String name, int blocks, DeferredBody<? super S> body) {
             Task task = add(name, blocks, List.of(body), ANY_WORKER);
@@ -101,6 +110,17 @@ public final class TaskGraph<S> {
          * bodies are numbered in the order of those names. It needs {@link Schedule#dedicated}.
          */
         public Task mixed(String name, int blocks, Map<String, TaskBody<S>> bodies) {
+            return addMixed(name, blocks, bodies);
+        }
+
+        /** Adds a {@link #mixed} task that completes when its bodies have returned and all their stages have completed. */
+        public Task mixedDeferred(String name, int blocks, Map<String, DeferredBody<S>> bodies) {
+            Task task = addMixed(name, blocks, bodies);
+            task.flags = Shape.DEFERRED;
+            return task;
+        }
+
+        private Task addMixed(String name, int blocks, Map<String, ?> bodies) {
             if (bodies.size() < 2
                     || bodies.size() > 3
                     || bodies.keySet().stream().anyMatch(Shape.EVERY_WORKER::equals)) {

@@ -155,7 +155,9 @@ final class Worker<S> {
             if (shape.is(task, Shape.DEFERRED)) {
                 CompletionStage<?> condition = ((DeferredBody<S>) code).run(run.state, index, block);
                 run.defer(
-                        task, block, Objects.requireNonNull(condition, "A deferred body returned null, not a stage."));
+                        task, block, body, Objects.requireNonNull(condition, "A deferred body returned null, not a stage."));
+            } else if (code instanceof Helpers.Body<?> parallel) {
+                run.helpers(task).join(run, task, (Helpers.Body<S>) parallel, run.state);
             } else {
                 ((TaskBody<S>) code).run(run.state, index, block);
             }
@@ -180,9 +182,9 @@ final class Worker<S> {
         }
     }
 
-    void resolve(int task, int block) {
+    void resolve(int task, int block, int body) {
         if (run.recorder != null) {
-            run.recorder.add(index, Step.Kind.RESOLVE, task, block, 0);
+            run.recorder.add(index, Step.Kind.RESOLVE, task, block, body);
         }
         if (words.decrementAndGet(lines.seal(task)) == 0) {
             complete(task);

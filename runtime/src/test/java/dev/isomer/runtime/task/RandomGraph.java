@@ -107,30 +107,45 @@ final class RandomGraph {
         int id = tasks();
         int group = random.nextInt(groups + 1) - 1;
         int blocks = random.nextInt(3) == 0 ? 1 : 1 + random.nextInt(workers + 3);
-        int kind = random.nextInt(5);
+        int kind = random.nextInt(6);
         Task task;
         if (kind == 0 && gangs && groups > 1) {
-            Map<String, TaskBody<State>> bodies = new HashMap<>();
             int count = 2 + random.nextInt(groups - 1);
+            parts.add(blocks * count);
+            if (random.nextInt(3) == 0) {
+                Map<String, DeferredBody<State>> bodies = new HashMap<>();
+                GROUPS.subList(0, count).forEach(name -> bodies.put(name, deferring(id, producers)));
+                return builder.mixedDeferred("mixed " + id, blocks, bodies);
+            }
+            Map<String, TaskBody<State>> bodies = new HashMap<>();
             // The bodies of a block are at least all in flight together.
             GROUPS.subList(0, count).forEach(name -> bodies.put(name, body(id, producers, count)));
-            parts.add(blocks * count);
             return builder.mixed("mixed " + id, blocks, bodies);
         } else if (kind == 1 && gangs) {
             blocks = Math.min(blocks, members(group).length);
             task = builder.blocks("synchronous " + id, blocks, body(id, producers, blocks))
                     .synchronous();
         } else if (kind == 2) {
-            task = builder.deferred("deferred " + id, blocks, (state, _, block) -> {
+            task = builder.deferred("deferred " + id, blocks, deferring(id, producers));
+        } else if (kind == 3) {
+            int elements = blocks;
+            task = builder.parallel("parallel " + id, blocks, (state, schedule) -> {
                 checkProducers(state, producers);
-                Executor executor = block % 2 == 0 ? java.util.concurrent.ForkJoinPool.commonPool() : Runnable::run;
-                return CompletableFuture.runAsync(() -> finish(state, id), executor);
+                schedule.forEach(elements, _ -> finish(state, id));
             });
         } else {
             task = builder.blocks("plain " + id, blocks, body(id, producers, 1));
         }
         parts.add(blocks);
         return group < 0 ? task : task.group(GROUPS.get(group));
+    }
+
+    private static DeferredBody<State> deferring(int id, List<Integer> producers) {
+        return (state, _, block) -> {
+            checkProducers(state, producers);
+            Executor executor = block % 2 == 0 ? java.util.concurrent.ForkJoinPool.commonPool() : Runnable::run;
+            return CompletableFuture.runAsync(() -> finish(state, id), executor);
+        };
     }
 
     @SuppressWarnings("ThreadPriorityCheck") // There are more workers than processors.

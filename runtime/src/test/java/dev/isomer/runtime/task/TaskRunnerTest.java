@@ -1,5 +1,11 @@
 package dev.isomer.runtime.task;
 
+import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.IntFunction;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
@@ -30,6 +36,58 @@ class TaskRunnerTest {
                 .filter(step -> step.kind() == Step.Kind.WAKE && step.task() == task)
                 .map(Step::block)
                 .toList();
+    }
+
+    @Test
+    void aParallelTasksRegionsAreSharedByTheWorkersOfItsGroup() {
+        CyclicBarrier together = new CyclicBarrier(3);
+        AtomicInteger meetings = new AtomicInteger();
+        builder.parallel("kernel", 8, (_, workers) -> {
+                    assertThat(workers.parallelism()).isEqualTo(3);
+                    for (int region = 0; region < 2; region++) {
+                        workers.forRange("meet", 3, 1, (_, _) -> {
+                            together.await(30, TimeUnit.SECONDS);
+                            meetings.incrementAndGet();
+                        });
+                    }
+                })
+                .group("cores");
+        try (Schedule.Dedicated schedule = Schedule.dedicated(4)) {
+            TaskRunner<Object> runner = builder.build()
+                    .runner(schedule.withSink(sink))
+                    .group("cores", 1, 2, 3)
+                    .build();
+            runner.run("");
+            runner.run("");
+        }
+        assertThat(meetings).hasValue(12);
+        assertThat(sink.events(Recording.class).getLast().audit().violations()).isEmpty();
+    }
+
+    @Test
+    void aMixedTaskThatDefersFreesItsWorkersAndWaitsForEveryStage() {
+        List<CompletableFuture<Void>> stages = List.of(new CompletableFuture<>(), new CompletableFuture<>());
+        CountDownLatch begun = new CountDownLatch(2);
+        List<String> order = new CopyOnWriteArrayList<>();
+        IntFunction<DeferredBody<Object>> body = number -> (_, _, _) -> {
+            begun.countDown();
+            return stages.get(number);
+        };
+        Task mixed = builder.mixedDeferred("mixed", 1, Map.of("a", body.apply(0), "b", body.apply(1)));
+        builder.task("next", (_, _, _) -> order.add("next")).after(mixed);
+        // Both workers of the mixed task must be free to run this.
+        builder.mixed("signal", 1, Map.of("a", NOTHING, "b", (_, _, _) -> {
+            begun.await();
+            for (CompletableFuture<Void> stage : stages) {
+                order.add("stage");
+                stage.complete(null);
+            }
+        }));
+        try (Schedule.Dedicated schedule = Schedule.dedicated(2)) {
+            builder.build().runner(schedule.withSink(sink)).group("a", 0).group("b", 1).build().run("");
+        }
+        assertThat(order).containsExactly("stage", "stage", "next");
+        assertThat(sink.events(Recording.class).getLast().audit().violations()).isEmpty();
     }
 
     @Test

@@ -73,7 +73,7 @@ public final class PackedWeights implements Weights {
             pack(session, stored.slice(0, from * panel, Math.min(outputs, to * panel)), from);
             return;
         }
-        // Kernels never read a mapped file, so it goes a few panels at a time through a buffer that stays in the cache.
+        // The rows go a few panels at a time through a buffer that stays in the cache.
         long panelBytes = panel * stored.shape(1) * stored.type().bytes();
         long piece = Math.max(1, PIECE_BYTES / panelBytes);
         View buffer = BUFFERS.poll();

@@ -1,5 +1,6 @@
 package dev.isomer.tensor.engine;
 
+import dev.isomer.runtime.task.TaskGraph;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
@@ -66,7 +67,7 @@ public final class Session extends Vocabulary implements Context {
     private final Schedule given;
     private final Schedule traced;
     private final TraceSink sink;
-    private final BooleanSupplier closing;
+    private final BooleanSupplier cancelled;
 
     private Session(Shared shared, Schedule schedule, boolean owner) {
         this.shared = shared;
@@ -75,7 +76,7 @@ public final class Session extends Vocabulary implements Context {
         TraceSink chosen = shared.sink().equals(TraceSink.none()) ? schedule.sink() : shared.sink();
         this.sink = shared.strict() ? TraceSink.strict(chosen) : chosen;
         this.traced = sink.equals(schedule.sink()) ? schedule : schedule.withSink(sink);
-        this.closing = shared.lifetime()::closed;
+        this.cancelled = () -> shared.lifetime().closed() || TaskGraph.stopping();
     }
 
     /** See {@link Context.Builder#build}. */
@@ -286,7 +287,12 @@ public final class Session extends Vocabulary implements Context {
         return planned;
     }
 
-    private CompiledKernel compile(Call call) {
+    /** Returns the kernel of a call on its own: under its recipe's schedule if it has one, and else under the planner's. */
+    public CompiledKernel compile(Call call) {
+        LoopSchedule own = call.recipe().loops();
+        if (own != null) {
+            return kernels().compile(call.recipe().algorithm(), own, sink);
+        }
         return planned(request(call, plannedWorkers(call), Long.MAX_VALUE, List.of()))
                 .kernel();
     }
@@ -307,7 +313,7 @@ public final class Session extends Vocabulary implements Context {
 
     /** Runs a launch, inside a call that has entered the {@link #lifetime}. */
     public void run(Launch launch) {
-        launch.run(traced, sink, closing, residence());
+        launch.run(traced, sink, cancelled, residence());
     }
 
     @Override

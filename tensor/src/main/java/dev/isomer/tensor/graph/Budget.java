@@ -1,5 +1,6 @@
 package dev.isomer.tensor.graph;
 
+import dev.isomer.tensor.ops.Call;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.runtime.IsomerException;
@@ -66,8 +67,10 @@ final class Budget {
         Map<GraphNode, Long> wanted = new LinkedHashMap<>();
         for (GraphNode node : trace.nodes()) {
             Request fastest = requests.get(node.name());
-            long needed = fastest == null ? 0 : scratch(node, fastest);
-            if (needed > room) {
+            long needed = fastest == null ? fixedScratch(node) : scratch(node, fastest);
+            if (needed > room && fastest == null) {
+                throw refusal(trace, tensors);
+            } else if (needed > room) {
                 Request exact = node.request(session, room);
                 if (!chosen.containsKey(exact)) {
                     chosen.put(exact, smaller(node, room).orElseThrow(() -> refusal(trace, tensors)));
@@ -152,19 +155,25 @@ final class Budget {
         long most = 0;
         String neediest = "";
         for (GraphNode node : trace.nodes()) {
-            if (node.call() != null) {
-                long needed = needs.computeIfAbsent(
-                        node.request(session, 0),
-                        _ -> Math.min(
-                                scratch(node, least(node)), scratch(node, node.request(session, Long.MAX_VALUE))));
-                neediest = needed > most ? " and " + needed + " for the scratch of " + node.name() : neediest;
-                most = Math.max(most, needed);
-            }
+            long needed = node.planned()
+                    ? needs.computeIfAbsent(
+                            node.request(session, 0),
+                            _ -> Math.min(
+                                    scratch(node, least(node)), scratch(node, node.request(session, Long.MAX_VALUE))))
+                    : fixedScratch(node);
+            neediest = needed > most ? " and " + needed + " for the scratch of " + node.name() : neediest;
+            most = Math.max(most, needed);
         }
         return new IsomerException(
                 Reason.OUT_OF_MEMORY,
                 program + " does not fit the workspace budget of " + bytes + " bytes; " + (tensors + most)
                         + " would do: " + tensors + " for its tensors" + neediest);
+    }
+
+    /** Returns the scratch of a node that is not planned: a kernel under the user's own schedule, or Java code. */
+    private long fixedScratch(GraphNode node) {
+        Call call = node.call();
+        return call == null ? 0 : Workspace.scratchBytes(Kernels.bind(session.compile(call), call), session.workers());
     }
 
     private long scratch(GraphNode node, Request request) {

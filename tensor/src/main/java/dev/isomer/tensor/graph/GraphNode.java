@@ -64,6 +64,11 @@ public record GraphNode(
         return hint.isPresent() ? Math.min(workers, hint.get().parallelism().orElse(workers)) : workers;
     }
 
+    /** Returns whether it is a kernel whose schedule the planner chooses. */
+    public boolean planned() {
+        return call != null && call.recipe().loops() == null;
+    }
+
     /** Returns what decides its kernel, under its hint and a budget beside the context's. */
     Kernels.Request request(Session session, long budget) {
         return session.request(Objects.requireNonNull(call), workers(session.workers()), budget, parallel());

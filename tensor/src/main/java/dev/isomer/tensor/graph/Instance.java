@@ -66,7 +66,7 @@ public final class Instance {
         }
         Stretch tasks = next.get();
         for (GraphNode node : trace.nodes()) {
-            if (node.code() == null) {
+            if (node.planned()) {
                 Kernels.Request request = Objects.requireNonNull(requests.get(node.name()));
                 CompiledKernel kernel = kernels.get(request);
                 if (kernel == null) {
@@ -77,6 +77,8 @@ public final class Instance {
                     kernels.put(request, kernel);
                 }
                 tasks.add(node, kernel);
+            } else if (node.call() != null) {
+                tasks.add(node, session.compile(node.call()));
             } else {
                 // Inside a task, its regions would run on one worker.
                 stretches.add(tasks.freeze());
@@ -90,7 +92,7 @@ public final class Instance {
     /** Plans and compiles the nodes' kernels, on all workers. */
     private void compileAll() {
         for (GraphNode node : trace.nodes()) {
-            if (node.call() != null) {
+            if (node.planned()) {
                 requests.put(node.name(), node.request(session, Long.MAX_VALUE));
             }
         }
@@ -102,7 +104,7 @@ public final class Instance {
         });
     }
 
-    /** Returns, by the name of each node that is a kernel, what decided that kernel. */
+    /** Returns, by the name of each node that is a planned kernel, what decided that kernel. */
     public Map<String, Kernels.Request> requests() {
         return requests;
     }

@@ -1,5 +1,9 @@
 package dev.isomer.tensor.graph;
 
+import org.jspecify.annotations.Nullable;
+import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.engine.UserKernel;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
@@ -142,7 +146,18 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
     @Override
     public Map<String, Tensor> apply(
             Algorithm algorithm, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
-        Call call = UserAlgorithm.call(this, algorithm, inputs, params);
+        return apply(algorithm, null, inputs, params);
+    }
+
+    @Override
+    public Map<String, Tensor> apply(Kernel kernel, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+        boolean planned = ((UserKernel) kernel).planned() != null;
+        return apply(kernel.algorithm(), planned ? null : kernel.loops(), inputs, params);
+    }
+
+    private Map<String, Tensor> apply(
+            Algorithm algorithm, @Nullable LoopSchedule loops, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+        Call call = UserAlgorithm.call(this, algorithm, loops, inputs, params);
         List<View> reads = new ArrayList<>();
         algorithm
                 .inputs()

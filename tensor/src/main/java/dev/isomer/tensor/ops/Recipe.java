@@ -1,5 +1,7 @@
 package dev.isomer.tensor.ops;
 
+import org.jspecify.annotations.Nullable;
+import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.tensor.engine.View;
 import java.util.List;
@@ -15,6 +17,11 @@ public interface Recipe {
     /** Returns the algorithms that the planner may choose from. They differ in their stages, and give the same bits. */
     default List<Algorithm> forms() {
         return List.of(algorithm());
+    }
+
+    /** Returns the user's own schedule, or null if the planner chooses. */
+    default @Nullable LoopSchedule loops() {
+        return null;
     }
 
     /** Returns the names of the algorithm's outputs. */

@@ -1,5 +1,6 @@
 package dev.isomer.tensor.ops;
 
+import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Stage;
@@ -27,7 +28,14 @@ public final class UserAlgorithm implements Recipe {
 
     private final boolean fusible;
 
+    private final @Nullable LoopSchedule loops;
+
     UserAlgorithm(Algorithm algorithm, boolean fusible) {
+        this(algorithm, fusible, null);
+    }
+
+    private UserAlgorithm(Algorithm algorithm, boolean fusible, @Nullable LoopSchedule loops) {
+        this.loops = loops;
         this.fusible = fusible;
         this.algorithm = algorithm;
     }
@@ -43,7 +51,7 @@ public final class UserAlgorithm implements Recipe {
 
     /** Returns the call, with row-major copies of the inputs whose strides are not the declared ones. */
     public static Call call(
-            Vocabulary ops, Algorithm algorithm, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+            Vocabulary ops, Algorithm algorithm, @Nullable LoopSchedule loops, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
         LaunchCheck check = new LaunchCheck((Definition) algorithm);
         Map<String, long[]> shapes = new HashMap<>();
         inputs.forEach((name, tensor) -> shapes.put(name, tensor.shape()));
@@ -68,12 +76,17 @@ public final class UserAlgorithm implements Recipe {
                 .map(output -> Objects.requireNonNull(operands.get(output.name())))
                 .max(Comparator.comparingLong(View::size))
                 .orElseThrow();
-        return new Call(new UserAlgorithm(algorithm, false), operands, Map.copyOf(params), largest);
+        return new Call(new UserAlgorithm(algorithm, false, loops), operands, Map.copyOf(params), largest);
     }
 
     @Override
     public Algorithm algorithm() {
         return algorithm;
+    }
+
+    @Override
+    public @Nullable LoopSchedule loops() {
+        return loops;
     }
 
     /** Returns whether it has one output of 32 bits, and no name that an {@link Epilogue} takes. */
@@ -89,13 +102,15 @@ public final class UserAlgorithm implements Recipe {
     @Override
     public Map<String, String> dimensions() {
         Map<String, String> dimensions = new LinkedHashMap<>();
-        ((StageArray) algorithm.outputs().getLast()).axes().forEach(axis -> dimensions.put(axis.name(), axis.name()));
+        if (loops == null) {
+            ((StageArray) algorithm.outputs().getLast()).axes().forEach(axis -> dimensions.put(axis.name(), axis.name()));
+        }
         return dimensions;
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof UserAlgorithm that && equations().equals(that.equations());
+        return other instanceof UserAlgorithm that && equations().equals(that.equations()) && Objects.equals(loops, that.loops);
     }
 
     @Override

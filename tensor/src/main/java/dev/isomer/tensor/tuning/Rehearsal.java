@@ -89,6 +89,10 @@ public final class Rehearsal {
             Call call = node.call();
             if (call == null) {
                 before.add(() -> instance.runJava(node));
+            } else if (!node.planned()) {
+                // No record replaces the user's own schedule.
+                Launch launch = Kernels.bind(instance.session().compile(call), call);
+                before.add(() -> instance.session().run(launch));
             } else {
                 rehearsal.add(
                         node.name(),
