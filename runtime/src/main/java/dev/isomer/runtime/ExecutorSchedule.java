@@ -24,7 +24,8 @@ final class ExecutorSchedule extends StructuredSchedule implements Nestable {
 
     @Override
     public Schedule nestedHere(String name) {
-        return new ExecutorSchedule(name, executor, parallelism(), Nesting.current().regions());
+        return new ExecutorSchedule(
+                name, executor, parallelism(), Nesting.current().regions());
     }
 
     @Override

@@ -10,8 +10,8 @@ import dev.isomer.tensor.engine.UserKernel;
  *
  * <p>{@link #loops}, {@link #snapshot} and {@link #code} describe what its last finished call ran, on any thread. A
  * planned kernel has a schedule for each class of extents, and before its first call describes the one for large extents.
- * A schedule of your own never changes, but its code may: a call that works in place, or whose indices leave an array
- * where the element is not used, runs a variant.
+ * A schedule of your own never changes, but its code may: a call that works in place, whose indices leave an array
+ * where the element is not used, or that has bytecode use an array or a mapped file, runs a variant.
  */
 public sealed interface Kernel permits UserKernel {
     /** Returns what the kernel computes. */

@@ -3,7 +3,6 @@ package dev.isomer.tensor;
 import static dev.isomer.tensor.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
@@ -76,22 +75,28 @@ class MappedFileTest {
         }
     }
 
-    @Test
-    void machineCodeReadsAndWritesAFileWhereItIsMapped(@TempDir Path folder) throws IOException {
-        assumeTrue(Target.best().name().startsWith("avx"), "this machine has no machine-code target");
+    static List<Target> compilers() {
+        return OperandMemoryTest.targets().stream()
+                .filter(target -> target.name().matches("avx.*|jvm.*"))
+                .toList();
+    }
+
+    @ParameterizedTest
+    @MethodSource("compilers")
+    void aFileIsReadAndWrittenWhereItIsMapped(Target target, @TempDir Path folder) throws IOException {
         Tensor values = Samples.random(1, 1024, 1024);
         Tensor ids = Tensor.copyOf(new int[] {1023, 7}, 2);
         RecordingSink trace = new RecordingSink();
-        try (Context context = Context.builder().sink(trace).build();
+        try (Context context = Context.builder().target(target).sink(trace).build();
                 Arena arena = Arena.ofConfined();
                 FileChannel file = holding(values, folder)) {
             Tensor mapped = map(file, arena, 1024, 1024);
             assertThat(context.embedding(mapped, ids).digest())
                     .isEqualTo(context.embedding(values, ids).digest());
-            context.into(mapped).silu(mapped);
+            context.into(mapped).add(mapped, mapped);
             assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
             assertThat(Files.readAllBytes(folder.resolve("values")))
-                    .isEqualTo(context.silu(values).segment().toArray(ValueLayout.JAVA_BYTE));
+                    .isEqualTo(context.add(values, values).segment().toArray(ValueLayout.JAVA_BYTE));
 
             // The JVM still hears of the faults in its own code.
             file.truncate(0);

@@ -251,11 +251,11 @@ class OperandMemoryTest {
         int count = 8 << 20;
         float[] output = new float[count];
         long before = direct.getMemoryUsed();
-        try (Context jvm =
-                Context.builder().target(Target.named("jvm")).sink(trace).build()) {
-            jvm.into(Tensor.wrap(output, count))
-                    .add(Tensor.wrap(new float[count], count), Tensor.wrap(new float[] {2}));
-        }
+        Axis n = Axis.dynamic("n");
+        Kernel dense =
+                context.compile(Algorithm.of("y", List.of(n), Input.f32("x", n).at(n)));
+        context.run(
+                dense, Map.of("x", Tensor.wrap(new float[] {2}).broadcastTo(count), "y", Tensor.wrap(output, count)));
         assertThat(trace.events(TraceEvent.Copy.class))
                 .map(TraceEvent.Copy::bytes)
                 .contains(4L * count);

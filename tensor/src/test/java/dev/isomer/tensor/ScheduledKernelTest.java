@@ -37,7 +37,8 @@ class ScheduledKernelTest {
     private final Algorithm product = Algorithm.of(
             "y",
             List.of(m, n),
-            Reductions.dot(k, Input.f32("x", m, k).at(m, k), Input.f32("w", k, n).at(k, n)));
+            Reductions.dot(
+                    k, Input.f32("x", m, k).at(m, k), Input.f32("w", k, n).at(k, n)));
     private final LoopSchedule loops = LoopSchedule.of(product)
             .tile("m", 16)
             .parallel("m_tile")
@@ -53,11 +54,15 @@ class ScheduledKernelTest {
     private final Context context = Context.builder().schedule(two).sink(trace).build();
 
     private Graph graphOf(Kernel kernel) {
-        return Graph.builder("own").input("x", F32, Dim.upTo("rows", 512), Dim.of(64)).define(g -> {
-            Tensor folded = g.apply(kernel, Map.of("x", w, "w", w), Map.of()).get("y");
-            Tensor y = g.apply(kernel, Map.of("x", g.input("x"), "w", folded), Map.of()).get("y");
-            g.output("out", g.silu(y));
-        });
+        return Graph.builder("own")
+                .input("x", F32, Dim.upTo("rows", 512), Dim.of(64))
+                .define(g -> {
+                    Tensor folded =
+                            g.apply(kernel, Map.of("x", w, "w", w), Map.of()).get("y");
+                    Tensor y = g.apply(kernel, Map.of("x", g.input("x"), "w", folded), Map.of())
+                            .get("y");
+                    g.output("out", g.silu(y));
+                });
     }
 
     private String expected(Tensor x) {
@@ -114,10 +119,15 @@ class ScheduledKernelTest {
         Kernel kernel = context.compile(product, loops);
         Tensor y = Tensor.zeros(F32, 512, 64);
         TaskGraph.Builder<Tensor> builder = TaskGraph.builder("step");
-        builder.parallel("product", 2, (x, workers) -> context.withSchedule(workers)
-                        .run(kernel, Map.of("x", x, "w", w, "y", y)))
+        builder.parallel(
+                        "product",
+                        2,
+                        (x, workers) -> context.withSchedule(workers).run(kernel, Map.of("x", x, "w", w, "y", y)))
                 .writes(y, 0, y.size());
-        builder.parallel("silu", 2, (_, workers) -> context.withSchedule(workers).into(y).silu(y))
+        builder.parallel(
+                        "silu",
+                        2,
+                        (_, workers) -> context.withSchedule(workers).into(y).silu(y))
                 .writes(y, 0, y.size());
         TaskRunner<Tensor> runner = builder.build().runner(two).build();
         for (int seed = 0; seed < 3; seed++) {

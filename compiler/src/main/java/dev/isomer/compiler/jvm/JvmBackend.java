@@ -10,6 +10,8 @@ import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.Optional;
 
 /** Compiles to bytecode: with the Vector API where its module is present and wanted, and else with scalars. */
@@ -122,9 +124,27 @@ public final class JvmBackend implements Backend, Machine {
     }
 
     @Override
+    public boolean variesWithMemory() {
+        return true;
+    }
+
+    @Override
     public Executable compile(Nests schedule) {
+        boolean otherMemory = !schedule.variant().segments().isEmpty();
+        // HotSpot survives a fault in a mapped file for the JDK's scalar accesses. The Vector API does not promise
+        // that.
+        if (otherMemory && vectors) {
+            try {
+                return SCALAR.compile(schedule);
+            } catch (IsomerException refusal) {
+                // A tile that is too large as scalars keeps its vectors, and reads copies.
+                if (refusal.reason() != Reason.TOO_LONG) {
+                    throw refusal;
+                }
+            }
+        }
         Routine routine = Lowering.lower(schedule, this);
-        return new BlockExecutable(schedule, routine, new KernelClass(routine, lanes()), this);
+        return new BlockExecutable(schedule, routine, new KernelClass(routine, lanes(), otherMemory), this);
     }
 
     @Override

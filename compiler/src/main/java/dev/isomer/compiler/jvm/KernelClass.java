@@ -23,10 +23,16 @@ final class KernelClass implements Code {
 
     private final List<Piece> phases = new ArrayList<>();
 
-    KernelClass(Routine routine, int lanes) {
+    /** Whether it has vectors, and stands in for scalar code that could not be compiled. */
+    private final boolean standIn;
+
+    /** @param otherMemory whether it is for calls that use arrays or mapped files */
+    KernelClass(Routine routine, int lanes, boolean otherMemory) {
+        standIn = otherMemory && lanes > 1;
         try {
             for (Routine.Phase phase : routine.phases()) {
-                phases.add(MethodWriter.phase(phase, lanes));
+                Piece piece = MethodWriter.phase(phase, lanes);
+                phases.add(otherMemory ? piece.unshared() : piece);
             }
         } catch (IllegalArgumentException tooLong) {
             throw new IsomerException(
@@ -53,17 +59,28 @@ final class KernelClass implements Code {
             throw unchecked;
         } catch (Throwable impossible) {
             throw new AssertionError(impossible);
+        } finally {
+            awaitFaults(frame);
         }
     }
 
-    /**
-     * HotSpot's code for a segment slows down once it has met more than one kind, so bytecode reads an array only where a
-     * copy would cost more than the call. A fault in a mapped file may be thrown after the call has returned.
-     */
+    /** HotSpot throws for a fault in a mapped file only later, and at the latest when a native method such as this returns. */
+    private void awaitFaults(Frame frame) {
+        if (frame.backing() != Backing.NATIVE) {
+            var _ = Thread.holdsLock(this);
+        }
+    }
+
+    /** Only native memory gets vectors and code that HotSpot has already compiled, so a call with much work for each element does better with a copy. */
     @Override
     public @Nullable String obstacle(Operand operand, Demand demand) {
-        boolean usable = Backing.of(operand.segment()) == Backing.HEAP && demand.lighterThanCopying(operand);
-        return usable ? null : Backing.obstacle(operand.segment());
+        if (standIn) {
+            return "it is an array or a mapped file, and the kernel's tiles are too large for scalar bytecode";
+        } else if (demand.lighterThanCopying(operand)) {
+            return null;
+        }
+        return "it is " + (operand.segment().isMapped() ? "a mapped file" : "on the Java heap")
+                + ", and bytecode with this much work is faster on a copy";
     }
 
     private List<Piece> pieces() {

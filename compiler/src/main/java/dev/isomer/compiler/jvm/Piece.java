@@ -68,6 +68,12 @@ final class Piece {
         }
     }
 
+    /** Returns a copy that no other kernel calls. An access that has met three classes of segment is ten times slower. */
+    Piece unshared() {
+        return new Piece(
+                new Key(key.bytes(), key.callees().stream().map(Piece::unshared).toList()), type);
+    }
+
     /** Writes a call of this piece into the method that has these callees. */
     void call(CodeBuilder code, List<Piece> callees, Runnable arguments) {
         if (!callees.contains(this)) {

@@ -29,6 +29,11 @@ public interface Backend extends Target {
         return machine().emitsCode();
     }
 
+    /** Returns whether it compiles other code for a call that uses an array or a mapped file where it lies. */
+    default boolean variesWithMemory() {
+        return false;
+    }
+
     /** Returns zeroed memory, aligned to a cache line, for weights or scratch that kernels will stream through. */
     default MemorySegment allocate(Arena arena, long bytes) {
         return arena.allocate(bytes, 64);

@@ -98,8 +98,13 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the code that the call needs. It must have passed its check. */
-    Variant variant() {
-        return new Variant(guarded(), inPlace);
+    Variant variant(boolean byMemory) {
+        List<Class<?>> segments = byMemory
+                ? operands.stream()
+                        .<Class<?>>map(each -> each.segment().getClass())
+                        .toList()
+                : List.of();
+        return new Variant(guarded(), inPlace, segments);
     }
 
     /** Takes over an earlier call's extents, and returns true, if that call had the same scalars. */

@@ -106,8 +106,28 @@ public final class CompiledKernel {
      */
     public Launch bind(List<Operand> operands, Map<String, ? extends Number> params, TraceSink sink) {
         Binding binding = check.check(operands, params);
-        Variant variant = binding.variant();
-        Executable code = !variant.inPlace() && variant.guarded().isEmpty() ? executable : variants.get(variant);
+        Launch launch = launch(binding, binding.variant(false), sink);
+        return backend.variesWithMemory() && usesOtherMemory(launch, operands)
+                ? launch(binding, binding.variant(true), sink)
+                : launch;
+    }
+
+    /** Returns whether a launch has arrays or mapped files, and needs a copy of none. */
+    private static boolean usesOtherMemory(Launch launch, List<Operand> operands) {
+        boolean any = false;
+        for (int i = 0; i < operands.size(); i++) {
+            if (Backing.of(operands.get(i).segment()) != Backing.NATIVE) {
+                if (launch.obstacle(i, 1) != null) {
+                    return false;
+                }
+                any = true;
+            }
+        }
+        return any;
+    }
+
+    private Launch launch(Binding binding, Variant variant, TraceSink sink) {
+        Executable code = variant.plain() ? executable : variants.get(variant);
         if (code == null) {
             long start = System.nanoTime();
             code = variants.computeIfAbsent(variant, _ -> backend.compile(loops.as(variant)));

@@ -9,8 +9,11 @@ import java.util.List;
  * @param blockOperations the same for its largest block
  */
 public record Demand(List<Operand> operands, double operations, double blockOperations) {
+    /** Copying an element into fresh pages takes about as long as so many operations. */
+    private static final int COPY_OPERATIONS = 8;
+
     /** Returns whether the call is so little work that copying this operand would take longer. */
     public boolean lighterThanCopying(Operand operand) {
-        return operations * operand.type().bytes() < (double) operand.span();
+        return operations * operand.type().bytes() < (double) operand.span() * COPY_OPERATIONS;
     }
 }

@@ -31,7 +31,10 @@ public enum InPlace {
         InPlace verdict = output.scatter() == null ? DIRECT : REFUSED;
         for (Stage each : definition.outputs()) {
             StageArray stage = (StageArray) each;
-            if (!readers.arrays.contains(stage)) {
+            StageArray.Scatter scatter = stage.scatter();
+            if (scatter != null && scatter.slots().equals(input)) {
+                return REFUSED;
+            } else if (!readers.arrays.contains(stage)) {
                 continue;
             } else if (!readers.readsOnlyAt(stage, stage.axes())) {
                 return REFUSED;

@@ -16,6 +16,7 @@ final class Helpers {
     /** Marks a task's code as parallel, whatever else its class implements. */
     record Body<S>(ParallelBody<S> code) {}
 
+    @SuppressWarnings("UnnecessaryLambda") // It is known by its identity.
     private static final Runnable DISMISSAL = () -> {};
 
     private final AtomicBoolean led = new AtomicBoolean();

@@ -1,15 +1,15 @@
 package dev.isomer.runtime.task;
 
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.RangeBody;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;

@@ -155,7 +155,10 @@ final class Worker<S> {
             if (shape.is(task, Shape.DEFERRED)) {
                 CompletionStage<?> condition = ((DeferredBody<S>) code).run(run.state, index, block);
                 run.defer(
-                        task, block, body, Objects.requireNonNull(condition, "A deferred body returned null, not a stage."));
+                        task,
+                        block,
+                        body,
+                        Objects.requireNonNull(condition, "A deferred body returned null, not a stage."));
             } else if (code instanceof Helpers.Body<?> parallel) {
                 run.helpers(task).join(run, task, (Helpers.Body<S>) parallel, run.state);
             } else {

@@ -1,11 +1,5 @@
 package dev.isomer.runtime.task;
 
-import java.util.Map;
-import java.util.concurrent.CyclicBarrier;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.IntFunction;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
@@ -17,8 +11,14 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -84,7 +84,12 @@ class TaskRunnerTest {
             }
         }));
         try (Schedule.Dedicated schedule = Schedule.dedicated(2)) {
-            builder.build().runner(schedule.withSink(sink)).group("a", 0).group("b", 1).build().run("");
+            builder.build()
+                    .runner(schedule.withSink(sink))
+                    .group("a", 0)
+                    .group("b", 1)
+                    .build()
+                    .run("");
         }
         assertThat(order).containsExactly("stage", "stage", "next");
         assertThat(sink.events(Recording.class).getLast().audit().violations()).isEmpty();

@@ -1,6 +1,5 @@
 package dev.isomer.tensor.engine;
 
-import dev.isomer.runtime.task.TaskGraph;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
@@ -17,6 +16,7 @@ import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;

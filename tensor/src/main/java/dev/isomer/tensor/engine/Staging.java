@@ -51,10 +51,11 @@ public final class Staging implements AutoCloseable {
         try (Staging staging = new Staging(kernel, session.sink(), tensors)) {
             staging.checkOutputs();
             staging.copyWhere(staging::misfit);
-            Launch asGiven = staging.bind(params);
-            Launch launch = staging.copyWhere(position -> asGiven.obstacle(position, session.workers()))
-                    ? staging.bind(params)
-                    : asGiven;
+            Launch launch = staging.bind(params);
+            // With copies, a call may get other code, which has obstacles of its own.
+            while (staging.copyObstacles(launch, session.workers())) {
+                launch = staging.bind(params);
+            }
             session.run(launch);
             staging.copyBack();
             return launch.executable();
@@ -84,6 +85,10 @@ public final class Staging implements AutoCloseable {
             operands.add(view.operand());
         }
         return kernel.bind(operands, params, sink);
+    }
+
+    private boolean copyObstacles(Launch launch, int workers) {
+        return copyWhere(position -> launch.obstacle(position, workers));
     }
 
     private void copyBack() {

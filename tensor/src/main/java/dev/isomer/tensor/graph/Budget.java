@@ -1,6 +1,5 @@
 package dev.isomer.tensor.graph;
 
-import dev.isomer.tensor.ops.Call;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.runtime.IsomerException;
@@ -8,6 +7,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Kernels.Request;
 import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.ops.Call;
 import java.lang.foreign.Arena;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

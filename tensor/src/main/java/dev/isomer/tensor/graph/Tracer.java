@@ -1,18 +1,17 @@
 package dev.isomer.tensor.graph;
 
-import org.jspecify.annotations.Nullable;
-import dev.isomer.compiler.LoopSchedule;
-import dev.isomer.tensor.Kernel;
-import dev.isomer.tensor.engine.UserKernel;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Place;
+import dev.isomer.tensor.engine.UserKernel;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.engine.Vocabulary;
@@ -29,6 +28,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a graph's definition for one set of sizes, keeping each op as a node. The results have no memory yet. */
 public final class Tracer extends Vocabulary implements Graph.Scope {
@@ -156,7 +156,10 @@ public final class Tracer extends Vocabulary implements Graph.Scope {
     }
 
     private Map<String, Tensor> apply(
-            Algorithm algorithm, @Nullable LoopSchedule loops, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+            Algorithm algorithm,
+            @Nullable LoopSchedule loops,
+            Map<String, Tensor> inputs,
+            Map<String, ? extends Number> params) {
         Call call = UserAlgorithm.call(this, algorithm, loops, inputs, params);
         List<View> reads = new ArrayList<>();
         algorithm

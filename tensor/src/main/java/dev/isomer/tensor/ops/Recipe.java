@@ -1,11 +1,11 @@
 package dev.isomer.tensor.ops;
 
-import org.jspecify.annotations.Nullable;
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.tensor.engine.View;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that one of an op's algorithms is specialised on. Recipes are records, and equal ones share their kernels, so they

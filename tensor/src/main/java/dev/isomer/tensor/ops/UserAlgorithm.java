@@ -1,8 +1,8 @@
 package dev.isomer.tensor.ops;
 
-import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
@@ -51,7 +51,11 @@ public final class UserAlgorithm implements Recipe {
 
     /** Returns the call, with row-major copies of the inputs whose strides are not the declared ones. */
     public static Call call(
-            Vocabulary ops, Algorithm algorithm, @Nullable LoopSchedule loops, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+            Vocabulary ops,
+            Algorithm algorithm,
+            @Nullable LoopSchedule loops,
+            Map<String, Tensor> inputs,
+            Map<String, ? extends Number> params) {
         LaunchCheck check = new LaunchCheck((Definition) algorithm);
         Map<String, long[]> shapes = new HashMap<>();
         inputs.forEach((name, tensor) -> shapes.put(name, tensor.shape()));
@@ -103,14 +107,18 @@ public final class UserAlgorithm implements Recipe {
     public Map<String, String> dimensions() {
         Map<String, String> dimensions = new LinkedHashMap<>();
         if (loops == null) {
-            ((StageArray) algorithm.outputs().getLast()).axes().forEach(axis -> dimensions.put(axis.name(), axis.name()));
+            ((StageArray) algorithm.outputs().getLast())
+                    .axes()
+                    .forEach(axis -> dimensions.put(axis.name(), axis.name()));
         }
         return dimensions;
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof UserAlgorithm that && equations().equals(that.equations()) && Objects.equals(loops, that.loops);
+        return other instanceof UserAlgorithm that
+                && equations().equals(that.equations())
+                && Objects.equals(loops, that.loops);
     }
 
     @Override
