@@ -7,7 +7,7 @@ import dev.isomer.compiler.lang.Intervals;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.ParamNode;
-import dev.isomer.compiler.schedule.Variant;
+import dev.isomer.compiler.schedule.CodeVariant;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.Arrays;
@@ -98,13 +98,13 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the code that the call needs. It must have passed its check. */
-    Variant variant(boolean byMemory) {
+    CodeVariant variant(boolean byMemory) {
         List<Class<?>> segments = byMemory
                 ? operands.stream()
                         .<Class<?>>map(each -> each.segment().getClass())
                         .toList()
                 : List.of();
-        return new Variant(guarded(), inPlace, segments);
+        return new CodeVariant(guarded(), inPlace, segments);
     }
 
     /** Takes over an earlier call's extents, and returns true, if that call had the same scalars. */

@@ -4,8 +4,8 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.schedule.CodeVariant;
 import dev.isomer.compiler.schedule.Nests;
-import dev.isomer.compiler.schedule.Variant;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import java.util.ArrayList;
@@ -23,7 +23,7 @@ public final class CompiledKernel {
     private final Executable executable;
 
     /** The code for the calls that {@link #executable} does not serve. */
-    private final Map<Variant, Executable> variants = new ConcurrentHashMap<>();
+    private final Map<CodeVariant, Executable> variants = new ConcurrentHashMap<>();
 
     /** Compiles, and tells {@code sink} of it. */
     public CompiledKernel(Algorithm algorithm, LoopSchedule loops, Backend backend, TraceSink sink) {
@@ -67,7 +67,7 @@ public final class CompiledKernel {
         return executable.code();
     }
 
-    /** Returns the code of the {@linkplain Variant#PLAIN plain} variant. */
+    /** Returns the code of the {@linkplain CodeVariant#PLAIN plain} variant. */
     public Executable executable() {
         return executable;
     }
@@ -102,7 +102,7 @@ public final class CompiledKernel {
      * Checks a call, which can then be run any number of times.
      *
      * @param operands the algorithm's inputs, then its outputs
-     * @param sink is told if the call needs a {@link Variant} that has to be compiled
+     * @param sink is told if the call needs a {@link CodeVariant} that has to be compiled
      */
     public Launch bind(List<Operand> operands, Map<String, ? extends Number> params, TraceSink sink) {
         Binding binding = check.check(operands, params);
@@ -126,7 +126,7 @@ public final class CompiledKernel {
         return any;
     }
 
-    private Launch launch(Binding binding, Variant variant, TraceSink sink) {
+    private Launch launch(Binding binding, CodeVariant variant, TraceSink sink) {
         Executable code = variant.plain() ? executable : variants.get(variant);
         if (code == null) {
             long start = System.nanoTime();

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.launch;
 
+import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
@@ -16,7 +17,13 @@ final class StageWork {
     private final Map<AxisNode, Long> steps = new HashMap<>();
 
     StageWork(Nests schedule, Nest nest) {
-        work = new Work(nest.stage());
+        Map<Array, Double> inlined = new HashMap<>();
+        for (Nest each : schedule.nests()) {
+            if (each.inlined()) {
+                inlined.put(each.stage(), new Work(each.stage(), inlined).ofElement());
+            }
+        }
+        work = new Work(nest.stage(), inlined);
         for (Nest guest = nest; guest.host() != null; ) {
             Nest host = Objects.requireNonNull(schedule.owner(guest.host()));
             for (Loop loop : host.loops()) {

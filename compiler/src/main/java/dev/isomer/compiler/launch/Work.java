@@ -1,5 +1,6 @@
 package dev.isomer.compiler.launch;
 
+import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
@@ -9,6 +10,7 @@ import dev.isomer.compiler.lang.StageArray;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** A rough count of the scalar operations in a stage, which tells whether a second worker would pay. */
@@ -16,13 +18,16 @@ public final class Work {
     private final List<AxisNode> axes;
     private final List<Fold> folds;
     private final List<Work> steps = new ArrayList<>();
-    private int operations = 1;
+    private final Map<Array, Double> inlined;
+    private double operations = 1;
 
-    Work(StageArray stage) {
-        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())));
+    /** @param inlined the operations of one element of each stage that its readers evaluate */
+    Work(StageArray stage, Map<Array, Double> inlined) {
+        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())), inlined);
     }
 
-    private Work(List<AxisNode> axes, List<Node> roots, List<Fold> folds) {
+    private Work(List<AxisNode> axes, List<Node> roots, List<Fold> folds, Map<Array, Double> inlined) {
+        this.inlined = inlined;
         this.axes = axes;
         this.folds = folds;
         Set<Node> seen = new HashSet<>();
@@ -30,17 +35,23 @@ public final class Work {
             count(root, seen);
         }
         for (Fold fold : folds) {
-            steps.add(new Work(List.of(), fold.updates(), fold.nested()));
+            steps.add(new Work(List.of(), fold.updates(), fold.nested(), inlined));
         }
     }
 
     private void count(Node node, Set<Node> seen) {
         if (!node.structural() && !node.form().operands().isEmpty() && seen.add(node)) {
             operations += node.form() instanceof Form.Result ? 0 : 1;
+            operations += node.form() instanceof Form.Load load ? inlined.getOrDefault(load.array(), 0.0) : 0;
             for (Node operand : node.form().operands()) {
                 count(operand, seen);
             }
         }
+    }
+
+    /** Returns the operations of one element, outside its folds. */
+    double ofElement() {
+        return operations;
     }
 
     double of(Binding binding) {

@@ -39,9 +39,9 @@ public final class Nests implements LoopSchedule {
     private final List<Step> steps;
     private final List<Nest> nests;
     private final LoopLimits usage;
-    private final Variant variant;
+    private final CodeVariant variant;
 
-    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage, Variant variant) {
+    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage, CodeVariant variant) {
         this.variant = variant;
         this.origin = origin;
         this.steps = steps;
@@ -101,7 +101,7 @@ public final class Nests implements LoopSchedule {
     private static Nests start(Definition definition, boolean declared, List<Nest> nests, LoopLimits limits) {
         LoopLimits usage = Usage.of(nests, 0, number(nests, 0), limits, "A schedule of " + definition.name());
         return new Nests(
-                new Origin(definition, declared, records(nests), limits), List.of(), nests, usage, Variant.PLAIN);
+                new Origin(definition, declared, records(nests), limits), List.of(), nests, usage, CodeVariant.PLAIN);
     }
 
     /** Gives the new loops their ids, in place, and returns the next id. */
@@ -153,11 +153,11 @@ public final class Nests implements LoopSchedule {
     }
 
     /** Returns the same loops, for calls that need another variant of their code. */
-    public Nests as(Variant other) {
+    public Nests as(CodeVariant other) {
         return new Nests(origin, steps, nests, usage, other);
     }
 
-    public Variant variant() {
+    public CodeVariant variant() {
         return variant;
     }
 

@@ -43,7 +43,7 @@ class InPlaceFuzzTest {
         assertThat(compared).isGreaterThan(cases * Targets.underTest().size() * 9 / 10);
     }
 
-    /** Returns an update of {@code x}, which reads it directly or through stages, and may add a product. */
+    /** Returns an update of {@code x}, which reads it directly or through stages, and may add a product or a stencil. */
     private static Algorithm update(Choices choices, int rows, int columns) {
         Axis m = choices.oneIn(2) ? Axis.dynamic("m") : Axis.of("m", rows);
         Axis n = choices.oneIn(2) ? Axis.dynamic("n") : Axis.of("n", columns);
@@ -60,6 +60,9 @@ class InPlaceFuzzTest {
             Expr left = choices.oneIn(3) ? x.at(m, n) : Input.f32("a", m, k).at(m, k);
             value = value.add(Reductions.dot(k, left, Input.f32("b", k, n).at(k, n)));
         }
+        if (choices.oneIn(2)) {
+            value = value.add(Input.f32("z", m, n).clampedAt(m.sub(1), n.add(1)));
+        }
         return Algorithm.of("y", List.of(m, n), value.add(Expr.of(1f)));
     }
 
@@ -72,9 +75,14 @@ class InPlaceFuzzTest {
         Nests loops = new RandomSchedule(choices, algorithm).build();
         try (Arena arena = Arena.ofShared()) {
             Map<String, Operand> inputs = Map.of(
-                    "x", matrix(arena, 1, rows, columns),
-                    "a", matrix(arena, 2, rows, 12),
-                    "b", matrix(arena, 3, 12, columns));
+                    "x",
+                    matrix(arena, 1, rows, columns),
+                    "z",
+                    matrix(arena, 4, rows, columns),
+                    "a",
+                    matrix(arena, 2, rows, 12),
+                    "b",
+                    matrix(arena, 3, 12, columns));
             Operand x = inputs.get("x");
             Operand expected = matrix(arena, 1, rows, columns);
             run(Targets.reference(), loops, inputs, expected, workers);

@@ -11,9 +11,9 @@ import java.util.Set;
  * @param inPlace whether an output is also an input, so that a CPU's code may compute no element of an output twice
  * @param segments the class of each operand's segment, where bytecode uses an array or a mapped file; otherwise empty
  */
-public record Variant(Set<Node> guarded, boolean inPlace, List<Class<?>> segments) {
+public record CodeVariant(Set<Node> guarded, boolean inPlace, List<Class<?>> segments) {
     /** What most calls need, and what is compiled before any. */
-    public static final Variant PLAIN = new Variant(Set.of(), false, List.of());
+    public static final CodeVariant PLAIN = new CodeVariant(Set.of(), false, List.of());
 
     public boolean plain() {
         return guarded.isEmpty() && !inPlace && segments.isEmpty();
