@@ -14,6 +14,7 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.OpenClTarget;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.TraceEvent;
 import java.util.List;
@@ -45,6 +46,11 @@ class InPlaceTest {
             assertThat(whole.slice(1, 37, 40).digest())
                     .isEqualTo(random(1, 13, 40).slice(1, 37, 40).digest());
         }
+    }
+
+    @Test
+    void anElementwiseOpUpdatesItsOperandOnAGpu() {
+        anElementwiseOpUpdatesItsOperandOnEveryTarget(OpenClTarget.orSkip());
     }
 
     @Test

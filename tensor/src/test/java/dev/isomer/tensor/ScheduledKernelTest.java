@@ -13,6 +13,7 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.OpenClTarget;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
@@ -97,6 +98,11 @@ class ScheduledKernelTest {
                 }
             }
         }
+    }
+
+    @Test
+    void aNodeKeepsItsBitsOnAGpu() {
+        aNodeOfAnotherContextsKernelGivesTheSameBitsOnEveryTarget(OpenClTarget.orSkip());
     }
 
     @Test
