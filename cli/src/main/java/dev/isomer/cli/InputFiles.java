@@ -127,6 +127,7 @@ final class InputFiles {
             case U16 -> (double) (char) bits;
             case I8 -> (double) (byte) bits;
             case U8 -> (double) (bits & 0xFF);
+            case F64, I64 -> throw new AssertionError("no port of a model is stored as " + type);
         };
     }
 }

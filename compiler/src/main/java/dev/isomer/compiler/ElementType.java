@@ -1,7 +1,7 @@
 package dev.isomer.compiler;
 
 /**
- * How an array stores its elements. A load widens to a 32-bit value, exactly. A store narrows: floats round to nearest
+ * How an array stores its elements. A load widens a narrow one to 32 bits, exactly. A store narrows: floats round to nearest
  * even, and integers keep their low bits. An open set: later releases add constants.
  */
 public enum ElementType {
@@ -20,7 +20,11 @@ public enum ElementType {
     /** A signed byte. */
     I8(1, ScalarType.I32),
     /** An unsigned byte. Booleans are stored so, with 0 for false. */
-    U8(1, ScalarType.I32);
+    U8(1, ScalarType.I32),
+    /** IEEE 754 binary64. */
+    F64(8, ScalarType.F64),
+    /** A signed 64-bit integer. */
+    I64(8, ScalarType.I64);
 
     private final int bytes;
     private final ScalarType scalarType;

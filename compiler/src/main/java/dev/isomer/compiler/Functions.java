@@ -4,18 +4,22 @@ import static dev.isomer.compiler.Expr.fma;
 import static dev.isomer.compiler.Expr.select;
 
 import dev.isomer.compiler.lang.Nodes;
+import java.util.List;
 
 /**
  * Elementary functions, as expressions of the primitives, so they give the same bits everywhere. Each states its error in
- * units of the last place (ulp) of the exact result, measured over every float. The polynomials are minimax fits,
- * rounded to f32 one coefficient at a time.
+ * units of the last place (ulp) of the exact result, measured over every input where it takes one f32, and else on samples. The polynomials here are minimax fits,
+ * rounded to f32 one coefficient at a time. A function takes only f32 unless it says otherwise.
  */
 public final class Functions {
     /** {@link #softmaxExp} is exactly 0 below this. */
     public static final float SOFTMAX_CUTOFF = -64;
 
-    /** {@link #sin} and {@link #cos} are NaN for a magnitude above this. */
+    /** {@link #sin} and {@link #cos} of an f32 are NaN for a magnitude above this. */
     public static final float LARGEST_ANGLE = 0x1p20f;
+
+    /** {@link #sin} and {@link #cos} of an f64 are NaN for a magnitude above this. */
+    public static final double LARGEST_F64_ANGLE = 0x1p40;
 
     /** Adding this rounds a small float to an integer, which the sum's low bits then hold. */
     private static final float ROUNDER = 0x1.8p23f;
@@ -35,6 +39,21 @@ public final class Functions {
 
     private Functions() {}
 
+    /** Refuses an integer, and returns whether a float is an f64. */
+    private static boolean isF64(String function, Expr x) {
+        requireFloats(function, x, x);
+        return x.type().isWide();
+    }
+
+    private static void requireFloats(String function, Expr a, Expr b) {
+        Nodes.requireOneType(function, a, b);
+        Nodes.require(a.isFloat(), function + " takes floats, not integers: convert with toFloat() or toDouble()");
+    }
+
+    private static void requireF32(String function, Expr x) {
+        Nodes.require(x.type() == ScalarType.F32, function + " takes only f32 values: convert with toFloat()");
+    }
+
     /** Returns {@code c[0] + x * (c[1] + x * …)}. */
     private static Expr polynomial(Expr x, float... c) {
         Expr sum = Expr.of(c[c.length - 1]);
@@ -45,13 +64,13 @@ public final class Functions {
     }
 
     /** Unlike {@link Expr#max}, this and {@link #atMost} are one instruction. They keep a NaN. */
-    private static Expr atLeast(Expr x, float bound) {
-        Expr limit = Expr.of(bound);
+    static Expr atLeast(Expr x, float bound) {
+        Expr limit = Nodes.literal(x.type(), bound);
         return select(x.lt(limit), limit, x);
     }
 
-    private static Expr atMost(Expr x, float bound) {
-        Expr limit = Expr.of(bound);
+    static Expr atMost(Expr x, float bound) {
+        Expr limit = Nodes.literal(x.type(), bound);
         return select(limit.lt(x), limit, x);
     }
 
@@ -65,8 +84,11 @@ public final class Functions {
         return polynomial(r, 1, 1, 0.49999994f, 0.16666521f, 0.041668277f, 0.008368687f, 0.0013819826f);
     }
 
-    /** Returns e to the power {@code x}, within 0.9 ulp. It underflows gradually. */
+    /** Returns e to the power {@code x}, within 0.9 ulp, as an f32 or an f64. It underflows gradually. */
     public static Expr exp(Expr x) {
+        if (isF64("exp", x)) {
+            return SeriesFunctions.exp(DoubleWord.of(x));
+        }
         Expr bounded = atMost(atLeast(x, -105), 89);
         Expr rounded = fma(bounded, Expr.of(LOG2_E), Expr.of(ROUNDER));
         // The power of two is applied in two halves, since it may not be a normal float itself.
@@ -83,6 +105,7 @@ public final class Functions {
      * result has no meaning.
      */
     public static Expr softmaxExp(Expr x) {
+        requireF32("softmaxExp", x);
         Expr bounded = atLeast(x, SOFTMAX_CUTOFF);
         Expr rounded = fma(bounded, Expr.of(LOG2_E), Expr.of(ROUNDER + BIAS));
         Expr power = rounded.toBits().shiftLeft(MANTISSA_BITS).fromBits();
@@ -93,10 +116,13 @@ public final class Functions {
     }
 
     /**
-     * Returns the natural logarithm, within 0.88 ulp, of subnormals too. Either zero gives −∞, a negative
+     * Returns the natural logarithm of an f32 or an f64, within 0.88 ulp, of subnormals too. Either zero gives −∞, a negative
      * number NaN, and +∞ itself.
      */
     public static Expr log(Expr x) {
+        if (isF64("log", x)) {
+            return SeriesFunctions.log(x);
+        }
         Expr subnormal = x.lt(Expr.of(Float.MIN_NORMAL));
         Expr bits = x.mul(select(subnormal, Expr.of(0x1p23f), Expr.of(1f))).toBits();
         // Taking this exponent out leaves a mantissa from √½ up to √2.
@@ -119,13 +145,19 @@ public final class Functions {
         return select(x.gt(Expr.of(0f)), select(x.lt(Expr.of(Float.POSITIVE_INFINITY)), finite, x), notPositive);
     }
 
-    /** Returns the sine of {@code x} radians, within 1.16 ulp, or NaN beyond ±{@link #LARGEST_ANGLE}. */
+    /** Returns the sine of {@code x} radians, within 1.16 ulp, or NaN beyond ±{@link #LARGEST_ANGLE}; for an f64, ±{@link #LARGEST_F64_ANGLE}. */
     public static Expr sin(Expr x) {
+        if (isF64("sin", x)) {
+            return SeriesFunctions.sin(x);
+        }
         return negatedBy(x.toBits(), turnedSine(x.abs(), 0));
     }
 
-    /** Returns the cosine of {@code x} radians, within 1.16 ulp, or NaN beyond ±{@link #LARGEST_ANGLE}. */
+    /** Returns the cosine of {@code x} radians, within 1.16 ulp, or NaN beyond ±{@link #LARGEST_ANGLE}; for an f64, ±{@link #LARGEST_F64_ANGLE}. */
     public static Expr cos(Expr x) {
+        if (isF64("cos", x)) {
+            return SeriesFunctions.cos(x);
+        }
         return turnedSine(x.abs(), 1);
     }
 
@@ -157,8 +189,44 @@ public final class Functions {
         return select(angle.le(Expr.of(LARGEST_ANGLE)), result, Expr.of(Float.NaN));
     }
 
+    /**
+     * Returns {@code x} to the power {@code y}, both f32 or both f64, within 0.85 ulp. Its special cases are C's: those of {@link
+     * Math#pow}, except that 1 to any power, and −1 to an infinite one, are 1.
+     */
+    public static Expr pow(Expr x, Expr y) {
+        requireFloats("pow", x, y);
+        return SeriesFunctions.pow(x, y);
+    }
+
+    /** Returns {@link #pow(Expr, Expr)} with a literal {@code y}. */
+    public static Expr pow(Expr x, double y) {
+        return pow(x, Nodes.literal(x.type(), y));
+    }
+
+    /** Returns {@link #pow(Expr, Expr)} with a literal {@code x}. */
+    public static Expr pow(double x, Expr y) {
+        return pow(Nodes.literal(y.type(), x), y);
+    }
+
+    /** Returns the angle of the point (x, y), both f32 or both f64, within 0.85 ulp. Its special cases are {@link Math#atan2}'s. */
+    public static Expr atan2(Expr y, Expr x) {
+        requireFloats("atan2", y, x);
+        return SeriesFunctions.atan2(y, x);
+    }
+
+    /** Returns {@link #atan2(Expr, Expr)} with a literal {@code x}. */
+    public static Expr atan2(Expr y, double x) {
+        return atan2(y, Nodes.literal(y.type(), x));
+    }
+
+    /** Returns {@link #atan2(Expr, Expr)} with a literal {@code y}. */
+    public static Expr atan2(double y, Expr x) {
+        return atan2(Nodes.literal(x.type(), y), x);
+    }
+
     /** Returns the hyperbolic tangent, within 1.37 ulp. */
     public static Expr tanh(Expr x) {
+        requireF32("tanh", x);
         Expr a = x.abs();
         Expr s = a.mul(a);
         Expr series = polynomial(s, -0.33333284f, 0.13331485f, -0.05374299f, 0.02064901f, -0.005715355f);
@@ -169,6 +237,7 @@ public final class Functions {
 
     /** Returns the error function, within 1.03 ulp. */
     public static Expr erf(Expr x) {
+        requireF32("erf", x);
         Expr a = atMost(x.abs(), 4);
         Expr series = polynomial(
                 a.mul(a),
@@ -198,6 +267,7 @@ public final class Functions {
      * not of the result, which far below zero is much smaller: from −6 down it is 0.
      */
     public static Expr gelu(Expr x) {
+        requireF32("gelu", x);
         Expr below = x.abs().neg();
         Expr log2Tail = polynomial(
                 below,
@@ -227,6 +297,7 @@ public final class Functions {
      */
     public static Expr random(Expr seed, Expr index) {
         Nodes.require(!seed.isFloat() && !index.isFloat(), "the seed and the index of random must be integers");
+        Nodes.requireWords("random", List.of(seed, index));
         int[] rotations = {13, 15, 26, 6, 17, 29, 16, 24};
         Expr[] keys = {seed, Expr.of(0), seed.xor(Expr.of(THREEFRY_PARITY))};
         Expr first = index.add(keys[0]);
@@ -244,5 +315,10 @@ public final class Functions {
             }
         }
         return first.shiftRightUnsigned(8).toFloat().mul(0x1p-24f);
+    }
+
+    /** Returns {@link #random(Expr, Expr)} with a constant seed. */
+    public static Expr random(int seed, Expr index) {
+        return random(Expr.of(seed), index);
     }
 }

@@ -20,6 +20,16 @@ public sealed interface Input extends Source permits InputArray {
         return of(name, ElementType.I32, List.of(shape));
     }
 
+    /** Returns an f64 input with one dimension for each axis. */
+    static Input f64(String name, Axis... shape) {
+        return of(name, ElementType.F64, List.of(shape));
+    }
+
+    /** Returns an i64 input with one dimension for each axis. */
+    static Input i64(String name, Axis... shape) {
+        return of(name, ElementType.I64, List.of(shape));
+    }
+
     /** Returns this input with the given strides, in elements. Each is a constant or {@link #ANY_STRIDE}. */
     Input strided(long... strides);
 }

@@ -32,6 +32,21 @@ public final class Range {
         return new Range(axis, from, to, 1);
     }
 
+    /** Returns the indices of {@code axis} from {@code from} up to, but not including, {@code to}. */
+    public static Range of(Axis axis, int from, Expr to) {
+        return of(axis, Expr.of(from), to);
+    }
+
+    /** Returns the indices of {@code axis} from {@code from} up to, but not including, {@code to}. */
+    public static Range of(Axis axis, Expr from, int to) {
+        return of(axis, from, Expr.of(to));
+    }
+
+    /** Returns the indices of {@code axis} from {@code from} up to, but not including, {@code to}. */
+    public static Range of(Axis axis, int from, int to) {
+        return of(axis, Expr.of(from), Expr.of(to));
+    }
+
     /** Returns every {@code step}th index of this range, starting with its first. */
     public Range every(int step) {
         Nodes.require(step > 0, "the step of a range over " + axis.name() + " must be positive, not " + step);
@@ -46,6 +61,26 @@ public final class Range {
     public Expr fold(Expr initial, UnaryOperator<Expr> update) {
         return foldAll(List.of(initial), carried -> List.of(update.apply(carried.getFirst())))
                 .getFirst();
+    }
+
+    /** Folds from an i32 constant. */
+    public Expr fold(int initial, UnaryOperator<Expr> update) {
+        return fold(Expr.of(initial), update);
+    }
+
+    /** Folds from an i64 constant. */
+    public Expr fold(long initial, UnaryOperator<Expr> update) {
+        return fold(Expr.ofLong(initial), update);
+    }
+
+    /** Folds from an f32 constant. */
+    public Expr fold(float initial, UnaryOperator<Expr> update) {
+        return fold(Expr.of(initial), update);
+    }
+
+    /** Folds from an f64 constant. */
+    public Expr fold(double initial, UnaryOperator<Expr> update) {
+        return fold(Expr.of(initial), update);
     }
 
     /** Folds several values at once. Each update sees all the values of the step before. */

@@ -25,19 +25,22 @@ public final class Reductions {
 
     private Reductions() {}
 
-    /** Returns the sum over {@code axis} of {@code a * b}, each term added with one rounding. */
+    /** Returns the sum over {@code axis} of {@code a * b}, each term added with one rounding. Integers wrap. */
     public static Expr dot(Axis axis, Expr a, Expr b) {
-        return blocked(axis, Expr.of(0f), sum -> Expr.fma(a, b, sum));
+        Nodes.requireOneType("dot over " + axis.name(), a, b);
+        return a.isFloat()
+                ? blocked(axis, Nodes.literal(a.type(), 0), sum -> Expr.fma(a, b, sum))
+                : sum(axis, a.mul(b));
     }
 
     /** Returns the sum over {@code axis} of {@code term}. */
     public static Expr sum(Axis axis, Expr term) {
-        return blocked(axis, term.isFloat() ? Expr.of(0f) : Expr.of(0), sum -> sum.add(term));
+        return blocked(axis, Nodes.literal(term.type(), 0), sum -> sum.add(term));
     }
 
     /** Returns the index along {@code axis} of the least {@code term}. */
     public static Expr argmin(Axis axis, Expr term) {
-        return argmax(axis, term.isFloat() ? term.neg() : term.xor(Expr.of(-1)));
+        return argmax(axis, term.isFloat() ? term.neg() : term.xor(-1));
     }
 
     /** Returns the index along {@code axis} of the greatest {@code term}. */
@@ -61,15 +64,21 @@ public final class Reductions {
         List<Expr> leaders = leaders(axis, term, k);
         Expr index = Expr.of(-1);
         for (int i = 0; i < k; i++) {
-            index = Expr.select(place.eq(Expr.of(i)), leaders.get(i), index);
+            index = Expr.select(place.eq(i), leaders.get(i), index);
         }
         return index;
+    }
+
+    /** Returns {@link #topK(Axis, Expr, int, Expr)} for one place. */
+    public static Expr topK(Axis axis, Expr term, int k, int place) {
+        return topK(axis, term, k, Expr.of(place));
     }
 
     /** Returns the indices of the greatest terms, by insertion. The fold carries {@code k} keys, then their indices. */
     private static List<Expr> leaders(Axis axis, Expr term, int k) {
         Expr key = term.isFloat() ? orderedBits(term) : term;
-        List<Expr> vacant = new ArrayList<>(Collections.nCopies(k, Expr.of(Integer.MIN_VALUE)));
+        List<Expr> vacant = new ArrayList<>(Collections.nCopies(
+                k, Nodes.literal(key.type(), -1L << (key.type().bits() - 1))));
         vacant.addAll(Collections.nCopies(k, Expr.of(-1)));
         return Fold.asSearch(Range.of(axis).foldAll(vacant, held -> {
                     List<Expr> next = new ArrayList<>(held);
@@ -93,7 +102,7 @@ public final class Reductions {
     /** Returns an integer that is ordered as the float is, with one zero, and with NaN above +∞. */
     private static Expr orderedBits(Expr x) {
         Expr bits = x.add(0f).toBits();
-        return bits.xor(bits.shiftRight(31).shiftRightUnsigned(1));
+        return bits.xor(bits.shiftRight(bits.type().bits() - 1).shiftRightUnsigned(1));
     }
 
     /** Returns the axis that counts the blocks of {@code size} indices in {@code axis}; the last may be short. */

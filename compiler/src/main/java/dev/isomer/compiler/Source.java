@@ -1,6 +1,7 @@
 package dev.isomer.compiler;
 
 import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Nodes;
 
 /** An array that expressions can read: an {@link Input} or an earlier {@link Stage}. */
 public sealed interface Source permits Input, Stage, Array {
@@ -27,4 +28,29 @@ public sealed interface Source permits Input, Stage, Array {
 
     /** Reads one element, or gives {@code outside} where an index is outside the array. */
     Expr atOr(Expr outside, Expr... index);
+
+    /** Reads as {@link #at(Expr...)} does. Each index is an {@link Expr} or a Java integer. */
+    default Expr at(Object... index) {
+        return at(Nodes.indices(name(), index));
+    }
+
+    /** Reads as {@link #clampedAt(Expr...)} does. Each index is an {@link Expr} or a Java integer. */
+    default Expr clampedAt(Object... index) {
+        return clampedAt(Nodes.indices(name(), index));
+    }
+
+    /** Reads as {@link #atOr(Expr, Expr...)} does. Each index is an {@link Expr} or a Java integer. */
+    default Expr atOr(Expr outside, Object... index) {
+        return atOr(outside, Nodes.indices(name(), index));
+    }
+
+    /** Reads one element, or gives {@code outside}, as the array's type, where an index is outside the array. */
+    default Expr atOr(long outside, Object... index) {
+        return atOr(Nodes.literal(type().scalarType(), outside), index);
+    }
+
+    /** Reads one element, or gives {@code outside}, as the array's type, where an index is outside the array. */
+    default Expr atOr(double outside, Object... index) {
+        return atOr(Nodes.literal(type().scalarType(), outside), index);
+    }
 }

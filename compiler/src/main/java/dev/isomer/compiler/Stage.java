@@ -5,7 +5,7 @@ import java.util.List;
 
 /** An array whose every element is defined by one expression of its axes. It may be an output, and may be read. */
 public sealed interface Stage extends Source permits StageArray {
-    /** Returns a stage stored as f32 or i32, whichever {@code value} is. */
+    /** Returns a stage stored as the type of {@code value}. */
     static Stage of(String name, List<Axis> axes, Expr value) {
         return StageArray.of(name, axes, value);
     }

@@ -115,7 +115,7 @@ class DotTest {
     void wordsMustBeIntegersInPairs() {
         Expr one = Expr.of(1);
         assertThatThrownBy(() -> Expr.dotBytes(List.of(one), List.of(one, one), one))
-                .hasMessageContaining("1 unsigned and 2 signed");
+                .hasMessageContaining("but got 1 and 2");
         assertThatThrownBy(() -> Expr.dotBytes(List.of(one), List.of(one), Expr.of(1f)))
                 .hasMessageContaining("integers, not floats");
     }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Which reads with {@code at} a call accepts: exactly those that stay inside the array wherever they are used. */
@@ -100,19 +101,15 @@ class IndexProofTest {
     @Test
     void aPrimitivesRangeHoldsEachOfItsValues() {
         SplittableRandom random = new SplittableRandom(1);
-        List<Op> ops = List.of(Op.values());
+        List<Op> ops = Stream.of(Op.values()).filter(op -> op != Op.LOOKUP).toList();
         for (int round = 0; round < 100_000; round++) {
             Op op = ops.get(round % ops.size());
             boolean floats = op.accepts(ScalarType.F32) && (!op.accepts(ScalarType.I32) || random.nextBoolean());
             ScalarType type = floats ? ScalarType.F32 : ScalarType.I32;
-            int arity = switch (op) {
-                case FMA -> 3;
-                case NEG, ABS, SQRT, TO_FLOAT, TO_INT, TO_BITS, FROM_BITS -> 1;
-                default -> 2;
-            };
+
             List<ValueRange> ranges = new ArrayList<>();
             int[] bits = new int[3];
-            for (int i = 0; i < arity; i++) {
+            for (int i = 0; i < op.arity(); i++) {
                 int[] ordered = IntStream.generate(() -> random.nextInt() >> random.nextInt(32))
                         .limit(3)
                         .sorted()

@@ -27,13 +27,22 @@ public sealed interface Tensor permits View {
         return copyOf(wrap(values, shape));
     }
 
-    /** Returns {@code values} as {@code I32} elements in native memory, and refuses one that 32 bits cannot hold. */
+    /** Returns a row-major copy of {@code values} in native memory, as {@code F64} elements. */
+    static Tensor copyOf(double[] values, long... shape) {
+        return copyOf(wrap(values, shape));
+    }
+
+    /**
+     * Returns {@code values} as {@code I32} elements in native memory, as ops and models take them, and refuses one that 32 bits
+     * cannot hold. {@code copyOf(wrap(values, shape))} gives {@code I64} elements.
+     */
     static Tensor copyOf(long[] values, long... shape) {
         int[] narrow = new int[values.length];
         for (int i = 0; i < narrow.length; i++) {
             narrow[i] = (int) values[i];
             if (narrow[i] != values[i]) {
-                throw View.invalid("element " + i + " is " + values[i] + ", but a tensor's integers have 32 bits");
+                throw View.invalid("element " + i + " is " + values[i]
+                        + ", but this tensor's integers have 32 bits: wrap the array for I64 elements");
             }
         }
         return copyOf(narrow, shape);
@@ -61,6 +70,16 @@ public sealed interface Tensor permits View {
     /** Borrows an array, whose length must be the product of {@code shape}. */
     static Tensor wrap(int[] values, long... shape) {
         return Views.exactly(MemorySegment.ofArray(values), ElementType.I32, shape);
+    }
+
+    /** Borrows an array as {@code F64} elements. Its length must be the product of {@code shape}. */
+    static Tensor wrap(double[] values, long... shape) {
+        return Views.exactly(MemorySegment.ofArray(values), ElementType.F64, shape);
+    }
+
+    /** Borrows an array as {@code I64} elements. Its length must be the product of {@code shape}. */
+    static Tensor wrap(long[] values, long... shape) {
+        return Views.exactly(MemorySegment.ofArray(values), ElementType.I64, shape);
     }
 
     /** Borrows a buffer from its position on. It must have the machine's byte order; a new {@code ByteBuffer} does not. */
@@ -121,12 +140,18 @@ public sealed interface Tensor permits View {
     /** Returns a view that repeats this tensor along new leading dimensions, and along those of extent 1. */
     Tensor broadcastTo(long... shape);
 
-    /** Returns the elements of a float tensor, widened, in row-major order. */
+    /** Returns the elements of a float tensor of up to 32 bits, widened, in row-major order. */
     float[] toFloatArray();
 
-    /** Returns the elements of an integer tensor, widened, in row-major order. */
+    /** Returns the elements of an integer tensor of up to 32 bits, widened, in row-major order. */
     int[] toIntArray();
 
-    /** Returns the SHA-256, in hexadecimal, of the widened elements: row-major, little-endian, every NaN the same. */
+    /** Returns the elements of any float tensor, widened, in row-major order. */
+    double[] toDoubleArray();
+
+    /** Returns the elements of any integer tensor, widened, in row-major order. */
+    long[] toLongArray();
+
+    /** Returns the SHA-256, in hexadecimal, of the elements, widened to at least 32 bits: row-major, little-endian, every NaN the same. */
     String digest();
 }

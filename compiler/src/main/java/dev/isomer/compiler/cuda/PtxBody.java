@@ -1,5 +1,6 @@
 package dev.isomer.compiler.cuda;
 
+import dev.isomer.compiler.ScalarType;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
@@ -20,6 +21,10 @@ final class PtxBody {
         Width(String prefix, String type) {
             this.prefix = prefix;
             this.type = type;
+        }
+
+        static Width of(ScalarType type) {
+            return type.isWide() ? LONG : WORD;
         }
 
         /** Returns the suffix of an instruction on bits. */

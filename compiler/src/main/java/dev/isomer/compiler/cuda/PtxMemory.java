@@ -121,6 +121,7 @@ final class PtxMemory {
     private static String type(ElementType type) {
         return switch (type) {
             case F32, I32 -> ".b32";
+            case F64, I64 -> ".b64";
             case F16 -> ".b16";
             case I16 -> ".s16";
             case U16, BF16 -> ".u16";

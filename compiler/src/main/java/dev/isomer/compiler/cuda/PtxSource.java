@@ -140,7 +140,11 @@ public final class PtxSource {
     }
 
     private String register(Value value) {
-        return values.computeIfAbsent(value, _ -> body.register(Width.WORD));
+        return values.computeIfAbsent(value, _ -> body.register(Width.of(value.type())));
+    }
+
+    private static String bits(Value value) {
+        return Width.of(value.type()).bits();
     }
 
     private List<String> registers(List<Value> list) {
@@ -154,20 +158,31 @@ public final class PtxSource {
     private void statement(Stmt stmt) {
         switch (stmt) {
             case Stmt.Constant s ->
-                body.emit("mov.b32", register(s.result()), "0x" + Integer.toHexString((int) s.bits()));
-            case Stmt.FromIndex s -> body.emit("mov.b32", register(s.result()), indices.value(s.index(), Width.WORD));
+                body.emit(
+                        "mov" + bits(s.result()),
+                        register(s.result()),
+                        "0x"
+                                + (s.result().type().isWide()
+                                        ? Long.toHexString(s.bits())
+                                        : Integer.toHexString((int) s.bits())));
+            case Stmt.FromIndex s ->
+                body.emit(
+                        "mov" + bits(s.result()),
+                        register(s.result()),
+                        indices.value(s.index(), Width.of(s.result().type())));
             case Stmt.Apply s ->
                 arithmetic.apply(
                         register(s.result()), s.op(), s.operands().getFirst().type(), registers(s.operands()));
-            case Stmt.Special s -> arithmetic.special(register(s.result()), s.kind(), registers(s.operands()));
+            case Stmt.Special s ->
+                arithmetic.special(register(s.result()), s.kind(), s.result().type(), registers(s.operands()));
             case Stmt.Select s ->
                 body.emit(
-                        "selp.b32",
+                        "selp" + bits(s.result()),
                         register(s.result()),
                         register(s.then()),
                         register(s.otherwise()),
                         arithmetic.test(s.test(), s.left().type(), register(s.left()), register(s.right())));
-            case Stmt.Assign s -> body.emit("mov.b32", register(s.target()), register(s.source()));
+            case Stmt.Assign s -> body.emit("mov" + bits(s.target()), register(s.target()), register(s.source()));
             case Stmt.Load s -> memory.load(register(s.result()), s.from());
             case Stmt.Store s -> memory.store(s.to(), register(s.source()));
             case Stmt.Let s -> indices.define(s.result(), s.index());

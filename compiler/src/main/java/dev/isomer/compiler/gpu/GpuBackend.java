@@ -117,7 +117,7 @@ public abstract class GpuBackend implements Backend, Machine {
 
     @Override
     public final boolean has(Intrinsic intrinsic) {
-        return intrinsic == Intrinsic.DOT_BYTES;
+        return intrinsic == Intrinsic.DOT_BYTES || intrinsic == Intrinsic.COUNT_BITS;
     }
 
     @Override

@@ -11,5 +11,13 @@ public enum Intrinsic {
     /** Each lane takes the sum of the two products of its signed 16-bit halves. */
     MULTIPLY_SHORTS,
     /** Adds to the first operand the four products of the unsigned bytes of the second and the signed ones of the third. */
-    DOT_BYTES
+    DOT_BYTES,
+    /** Counts the bits that are set in each lane. */
+    COUNT_BITS,
+    /** Replaces each byte of the first operand, which is below 16, by that byte of the other two, which are i64 scalars. */
+    SHUFFLE_BYTES,
+    /** Moves the upper half of the 32-bit lanes to the lower. Every machine with vectors has it. */
+    UPPER_HALF,
+    /** Joins the lower halves of two 32-bit vectors. Every machine with vectors has it. */
+    JOIN_HALVES
 }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.ir;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 
 /** What lowering and planning may assume of a back end. Every back end can load and store scalars of any type. */
 public interface Machine {
@@ -24,6 +25,16 @@ public interface Machine {
 
     /** Returns whether the back end implements an intrinsic. */
     boolean has(Intrinsic intrinsic);
+
+    /** Returns whether vectors of floats, as scalars always do, round to whole numbers: {@code FLOOR} and {@code ROUND}. */
+    default boolean roundsVectors() {
+        return true;
+    }
+
+    /** Returns how many of its {@link #registers} a vector of this type takes. */
+    default int registersFor(ScalarType type) {
+        return type.isWide() && lanes() > 1 ? 2 : 1;
+    }
 
     /** Returns the most threads in a block, or 0 where a loop that is bound to threads is a plain loop. */
     default int threads() {

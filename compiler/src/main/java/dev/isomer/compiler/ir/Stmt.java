@@ -12,10 +12,11 @@ public sealed interface Stmt {
     /** The vector 0, 1, 2, …. */
     record LaneNumbers(Value result) implements Stmt {}
 
-    /** The low 32 bits of an index. */
+    /** As many low bits of an index as the result has. */
     record FromIndex(Value result, Index index) implements Stmt {}
 
-    /** A primitive, other than integer division. {@code TO_BITS} keeps a NaN's payload here. */
+    /** A primitive, other than integer division, {@code POPCOUNT} and {@code LOOKUP}. {@code TO_BITS} keeps a NaN's payload here.
+     * A conversion between widths reads or fills only the lower half of the lanes of its 32-bit vector. */
     record Apply(Value result, Op op, List<Value> operands) implements Stmt {}
 
     /** One of the machine's own operations. */

@@ -115,7 +115,16 @@ public final class JvmBackend implements Backend, Machine {
 
     @Override
     public boolean has(Intrinsic intrinsic) {
-        return lanes() > 1 && (intrinsic == Intrinsic.MULTIPLY_BYTES || intrinsic == Intrinsic.ADD_SHORTS);
+        return switch (intrinsic) {
+            case COUNT_BITS -> true;
+            case MULTIPLY_BYTES, ADD_SHORTS, SHUFFLE_BYTES, UPPER_HALF, JOIN_HALVES -> lanes() > 1;
+            case PERMUTE, MULTIPLY_SHORTS, DOT_BYTES -> false;
+        };
+    }
+
+    @Override
+    public boolean roundsVectors() {
+        return false;
     }
 
     @Override

@@ -51,7 +51,7 @@ final class MethodWriter {
             CD_long);
 
     static final int INTS = 0;
-    private static final int FLOATS = 1;
+    static final int FLOATS = 1;
     private static final int MEMORY = 2;
     private static final int ARGUMENTS = 3;
     private static final int BLOCK = 4;
@@ -74,6 +74,7 @@ final class MethodWriter {
     private final Vectors vectors;
     private final Values values;
     private final ByteProducts products;
+    private final Passing passing;
     private final Map<Var, Integer> locals = new HashMap<>();
     private final Map<Buffer, Window> windows = new HashMap<>();
 
@@ -84,6 +85,7 @@ final class MethodWriter {
         this.scalars = new Scalars(code);
         this.vectors = new Vectors(code, phase.lanes());
         this.values = new Values(code, vectors, phase.constants());
+        this.passing = new Passing(code, vectors, values);
         this.products = new ByteProducts(code, vectors, values);
     }
 
@@ -141,9 +143,9 @@ final class MethodWriter {
         for (Var variable : method.variables()) {
             locals.put(variable, code.parameterSlot(parameter++));
         }
-        receive(method.values());
+        passing.receive(method.values());
         write(method.body());
-        send(method.results());
+        passing.send(method.results());
         code.return_();
     }
 
@@ -161,7 +163,7 @@ final class MethodWriter {
             }
             case Stmt.FromIndex s -> {
                 push(s.index());
-                code.l2i();
+                code.conversion(TypeKind.LONG, Scalars.kind(s.result().type()));
                 pop(s.result());
             }
             case Stmt.Apply s -> apply(s);
@@ -335,7 +337,7 @@ final class MethodWriter {
                 && (op == Op.SHL || op == Op.SHR || op == Op.USHR)
                 && !apply.operands().getLast().vector()) {
             push(apply.operands().getFirst(), true);
-            vectors.shift(op, () -> push(apply.operands().getLast(), false));
+            vectors.shift(op, type, () -> push(apply.operands().getLast(), false));
         } else if (vector) {
             apply.operands().forEach(operand -> push(operand, true));
             vectors.apply(op, type);
@@ -347,6 +349,31 @@ final class MethodWriter {
     }
 
     private void special(Stmt.Special special) {
+        Value result = special.result();
+        List<Value> in = special.operands();
+        switch (special.kind()) {
+            case COUNT_BITS -> apply(new Stmt.Apply(result, Op.POPCOUNT, in));
+            case SHUFFLE_BYTES -> {
+                push(in.getFirst(), true);
+                vectors.shuffleBytes(() -> push(in.get(1), false), () -> push(in.getLast(), false));
+                pop(result);
+            }
+            case UPPER_HALF -> {
+                push(in.getFirst(), true);
+                vectors.upperHalf(result.type());
+                pop(result);
+            }
+            case JOIN_HALVES -> {
+                push(in.getLast(), true);
+                push(in.getFirst(), true);
+                vectors.joinHalves(result.type());
+                pop(result);
+            }
+            default -> onShorts(special);
+        }
+    }
+
+    private void onShorts(Stmt.Special special) {
         Value left = special.operands().getFirst();
         Value right = special.operands().getLast();
         switch (special.kind()) {
@@ -422,8 +449,9 @@ final class MethodWriter {
                 block.buffers().stream().map(buffer -> window(buffer).segment()).toList();
         List<Integer> segments = owners.stream().distinct().toList();
         int longs = owners.size() + block.variables().size();
-        int passed = Math.max(block.values().size(), block.results().size());
-        if (2 + segments.size() + 2 * longs > MOST_SLOTS || passed * vectors.lanes() > PASSED) {
+        int passed = Math.max(
+                Passing.length(block.values(), vectors.lanes()), Passing.length(block.results(), vectors.lanes()));
+        if (2 + segments.size() + 2 * longs > MOST_SLOTS || passed > PASSED) {
             write(block.body());
             return;
         }
@@ -435,46 +463,13 @@ final class MethodWriter {
                 (inner, itsCallees) -> new MethodWriter(inner, itsCallees, phase)
                         .writeBlock(
                                 block, owners.stream().map(segments::indexOf).toList()));
-        send(block.values());
+        passing.send(block.values());
         piece.call(code, callees, () -> {
             code.aload(INTS).aload(FLOATS);
             segments.forEach(code::aload);
             block.buffers().forEach(buffer -> code.lload(window(buffer).offset()));
             block.variables().forEach(variable -> code.lload(local(variable)));
         });
-        receive(block.results());
-    }
-
-    private void place(Value value, int position) {
-        code.aload(value.type().isFloat() ? FLOATS : INTS).loadConstant(position * vectors.lanes());
-    }
-
-    private void send(List<Value> passed) {
-        for (int i = 0; i < passed.size(); i++) {
-            Value value = passed.get(i);
-            if (value.vector()) {
-                push(value, true);
-                place(value, i);
-                vectors.intoArray(value.type());
-            } else {
-                place(value, i);
-                push(value, false);
-                code.arrayStore(Scalars.kind(value.type()));
-            }
-        }
-    }
-
-    private void receive(List<Value> passed) {
-        for (int i = 0; i < passed.size(); i++) {
-            Value value = passed.get(i);
-            int position = i;
-            if (value.vector()) {
-                vectors.fromArray(value.type(), () -> place(value, position));
-            } else {
-                place(value, position);
-                code.arrayLoad(Scalars.kind(value.type()));
-            }
-            pop(value);
-        }
+        passing.receive(block.results());
     }
 }

@@ -245,7 +245,11 @@ final class Outlining {
                 case Stmt.Store s -> s.to().lanes() != null ? VECTOR_ACCESS : SCALAR_ACCESS;
                 case Stmt.LoadIndex _ -> SCALAR_ACCESS;
                 case Stmt.Block s -> ARRAY_ACCESS * (1 + passed(s));
-                case Stmt.Special s -> ByteProducts.isProduct(s) ? 8 * OPERATION : OPERATION;
+                case Stmt.Special s ->
+                    switch (s.kind()) {
+                        case MULTIPLY_BYTES, SHUFFLE_BYTES, UPPER_HALF, JOIN_HALVES -> 8 * OPERATION;
+                        default -> OPERATION;
+                    };
                 case Stmt.Select s -> s.result().vector() ? 2 * OPERATION : PLAIN;
                 case Stmt.Apply s -> s.result().vector() ? OPERATION : PLAIN;
                 default ->

@@ -1,6 +1,9 @@
 package dev.isomer.compiler.jvm;
 
+import static java.lang.constant.ConstantDescs.CD_Double;
 import static java.lang.constant.ConstantDescs.CD_Float;
+import static java.lang.constant.ConstantDescs.CD_Integer;
+import static java.lang.constant.ConstantDescs.CD_Long;
 import static java.lang.constant.ConstantDescs.CD_byte;
 import static java.lang.constant.ConstantDescs.CD_double;
 import static java.lang.constant.ConstantDescs.CD_float;
@@ -16,8 +19,10 @@ import dev.isomer.compiler.lang.Op;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
+import java.lang.classfile.instruction.OperatorInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.util.Collections;
 import java.util.Locale;
 
 /** The bytecode of operations on scalars, whose operands are on the stack. */
@@ -34,6 +39,8 @@ record Scalars(CodeBuilder code) {
         switch (type) {
             case F32 -> code.loadConstant(Float.intBitsToFloat((int) bits));
             case I32 -> code.loadConstant((int) bits);
+            case F64 -> code.loadConstant(Double.longBitsToDouble(bits));
+            case I64 -> code.loadConstant(bits);
         }
     }
 
@@ -41,6 +48,7 @@ record Scalars(CodeBuilder code) {
         return switch (type.bytes()) {
             case 1 -> CD_byte;
             case 2 -> CD_short;
+            case 8 -> type.isFloat() ? CD_double : CD_long;
             default -> type.isFloat() ? CD_float : CD_int;
         };
     }
@@ -66,7 +74,7 @@ record Scalars(CodeBuilder code) {
             }
             case U16 -> code.i2c();
             case U8 -> code.loadConstant(0xff).iand();
-            case F32, I32, I16, I8 -> {}
+            case F32, I32, F64, I64, I16, I8 -> {}
         }
     }
 
@@ -82,48 +90,76 @@ record Scalars(CodeBuilder code) {
         code.invokeinterface(SEGMENT, "set", MethodTypeDesc.of(CD_void, layoutType(type), CD_long, carrier(type)));
     }
 
-    void apply(Op op, ScalarType operands) {
-        boolean floats = operands.isFloat();
-        ClassDesc type = floats ? CD_float : CD_int;
-        CodeBuilder _ = switch (op) {
-            case ADD -> floats ? code.fadd() : code.iadd();
-            case SUB -> floats ? code.fsub() : code.isub();
-            case MUL -> floats ? code.fmul() : code.imul();
-            case DIV -> code.fdiv();
-            case MIN -> code.invokestatic(MATH, "min", MethodTypeDesc.of(type, type, type));
-            case MAX -> code.invokestatic(MATH, "max", MethodTypeDesc.of(type, type, type));
-            case FMA -> code.invokestatic(MATH, "fma", MethodTypeDesc.of(type, type, type, type));
-            case NEG -> code.fneg();
-            case ABS -> code.invokestatic(MATH, "abs", MethodTypeDesc.of(type, type));
-            case SQRT ->
-                code.f2d()
-                        .invokestatic(MATH, "sqrt", MethodTypeDesc.of(CD_double, CD_double))
-                        .d2f();
-            case AND -> code.iand();
-            case OR -> code.ior();
-            case XOR -> code.ixor();
-            case SHL -> code.ishl();
-            case SHR -> code.ishr();
-            case USHR -> code.iushr();
-            case TO_FLOAT -> code.i2f();
-            case TO_INT -> code.f2i();
-            case TO_BITS -> code.invokestatic(CD_Float, "floatToRawIntBits", MethodTypeDesc.of(CD_int, CD_float));
-            case FROM_BITS -> code.invokestatic(CD_Float, "intBitsToFloat", MethodTypeDesc.of(CD_float, CD_int));
-            case MOD -> throw new AssertionError(op);
+    /** Returns the opcode that suits a type. */
+    private static Opcode pick(ScalarType type, Opcode f32, Opcode i32, Opcode f64, Opcode i64) {
+        return switch (type) {
+            case F32 -> f32;
+            case I32 -> i32;
+            case F64 -> f64;
+            case I64 -> i64;
         };
+    }
+
+    private CodeBuilder operator(Opcode opcode) {
+        return code.with(OperatorInstruction.of(opcode));
+    }
+
+    void apply(Op op, ScalarType type) {
+        boolean wide = type.isWide();
+        ClassDesc own = kind(type).upperBound();
+        ClassDesc result = kind(op.result(type)).upperBound();
+        ClassDesc floats = wide ? CD_Double : CD_Float;
+        CodeBuilder _ = switch (op) {
+            case ADD -> operator(pick(type, Opcode.FADD, Opcode.IADD, Opcode.DADD, Opcode.LADD));
+            case SUB -> operator(pick(type, Opcode.FSUB, Opcode.ISUB, Opcode.DSUB, Opcode.LSUB));
+            case MUL -> operator(pick(type, Opcode.FMUL, Opcode.IMUL, Opcode.DMUL, Opcode.LMUL));
+            case DIV -> wide ? code.ddiv() : code.fdiv();
+            case MIN, MAX, FMA, ABS ->
+                code.invokestatic(
+                        MATH,
+                        op.name().toLowerCase(Locale.ROOT),
+                        MethodTypeDesc.of(own, Collections.nCopies(op.arity(), own)));
+            case NEG -> wide ? code.dneg() : code.fneg();
+            case SQRT -> inDoubles("sqrt", type);
+            case FLOOR -> inDoubles("floor", type);
+            case ROUND -> inDoubles("rint", type);
+            case AND -> wide ? code.land() : code.iand();
+            case OR -> wide ? code.lor() : code.ior();
+            case XOR -> wide ? code.lxor() : code.ixor();
+            case SHL -> wide ? code.l2i().lshl() : code.ishl();
+            case SHR -> wide ? code.l2i().lshr() : code.ishr();
+            case USHR -> wide ? code.l2i().lushr() : code.iushr();
+            case TO_FLOAT, TO_INT, TO_DOUBLE, TO_LONG -> code.conversion(kind(type), kind(op.result(type)));
+            case TO_BITS ->
+                code.invokestatic(
+                        floats, wide ? "doubleToRawLongBits" : "floatToRawIntBits", MethodTypeDesc.of(result, own));
+            case FROM_BITS ->
+                code.invokestatic(floats, wide ? "longBitsToDouble" : "intBitsToFloat", MethodTypeDesc.of(result, own));
+            case POPCOUNT ->
+                code.invokestatic(wide ? CD_Long : CD_Integer, "bitCount", MethodTypeDesc.of(CD_int, own))
+                        .conversion(TypeKind.INT, kind(type));
+            case MOD, LOOKUP -> throw new AssertionError(op);
+        };
+    }
+
+    /** Calls a function of {@link Math} that takes only doubles. */
+    private CodeBuilder inDoubles(String function, ScalarType type) {
+        return code.conversion(kind(type), TypeKind.DOUBLE)
+                .invokestatic(MATH, function, MethodTypeDesc.of(CD_double, CD_double))
+                .conversion(TypeKind.DOUBLE, kind(type));
     }
 
     /** Takes two values, and returns the jump that is taken if the test holds. A NaN compares as greater. */
     Opcode compare(Comparison test, ScalarType type) {
-        boolean floats = type.isFloat();
-        if (floats) {
-            code.fcmpg();
+        boolean ints = type == ScalarType.I32;
+        if (!ints) {
+            operator(pick(type, Opcode.FCMPG, Opcode.NOP, Opcode.DCMPG, Opcode.LCMP));
         }
         return switch (test) {
-            case EQ -> floats ? Opcode.IFEQ : Opcode.IF_ICMPEQ;
-            case NE -> floats ? Opcode.IFNE : Opcode.IF_ICMPNE;
-            case LT -> floats ? Opcode.IFLT : Opcode.IF_ICMPLT;
-            case LE -> floats ? Opcode.IFLE : Opcode.IF_ICMPLE;
+            case EQ -> ints ? Opcode.IF_ICMPEQ : Opcode.IFEQ;
+            case NE -> ints ? Opcode.IF_ICMPNE : Opcode.IFNE;
+            case LT -> ints ? Opcode.IF_ICMPLT : Opcode.IFLT;
+            case LE -> ints ? Opcode.IF_ICMPLE : Opcode.IFLE;
         };
     }
 }

@@ -23,11 +23,14 @@ record Vectors(CodeBuilder code, int lanes) {
     private static final ClassDesc VECTOR = api("Vector");
     private static final ClassDesc FLOATS = api("FloatVector");
     private static final ClassDesc INTS = api("IntVector");
+    private static final ClassDesc DOUBLES = api("DoubleVector");
+    private static final ClassDesc LONGS = api("LongVector");
     private static final ClassDesc SHORTS = api("ShortVector");
     private static final ClassDesc BYTES = api("ByteVector");
     private static final ClassDesc SPECIES = api("VectorSpecies");
     private static final ClassDesc MASK = api("VectorMask");
     private static final ClassDesc OPERATORS = api("VectorOperators");
+    private static final ClassDesc UNARY = OPERATORS.nested("Unary");
     private static final ClassDesc BINARY = OPERATORS.nested("Binary");
     private static final ClassDesc CONVERSION = OPERATORS.nested("Conversion");
     private static final ClassDesc COMPARISON = OPERATORS.nested("Comparison");
@@ -38,7 +41,12 @@ record Vectors(CodeBuilder code, int lanes) {
     }
 
     private static ClassDesc of(ScalarType type) {
-        return type.isFloat() ? FLOATS : INTS;
+        return switch (type) {
+            case F32 -> FLOATS;
+            case I32 -> INTS;
+            case F64 -> DOUBLES;
+            case I64 -> LONGS;
+        };
     }
 
     private static ClassDesc stored(ElementType type) {
@@ -88,7 +96,7 @@ record Vectors(CodeBuilder code, int lanes) {
             broadcast(ScalarType.I32, () -> code.loadConstant(type == ElementType.U8 ? 0xff : 0xffff));
             apply(Op.AND, ScalarType.I32);
         } else if (type == ElementType.BF16) {
-            shift(Op.SHL, () -> code.loadConstant(16));
+            shift(Op.SHL, ScalarType.I32, () -> code.loadConstant(16));
             apply(Op.FROM_BITS, ScalarType.I32);
         }
     }
@@ -104,14 +112,17 @@ record Vectors(CodeBuilder code, int lanes) {
         broadcast(ScalarType.I32, word);
         series(little ? 24 : 0, little ? -Byte.SIZE : Byte.SIZE);
         apply(Op.SHL, ScalarType.I32);
-        shift(type == ElementType.U8 ? Op.USHR : Op.SHR, () -> code.loadConstant(24));
+        shift(type == ElementType.U8 ? Op.USHR : Op.SHR, ScalarType.I32, () -> code.loadConstant(24));
     }
 
     /** Shifts all lanes by one scalar count. */
-    void shift(Op op, Runnable count) {
+    void shift(Op op, ScalarType type, Runnable count) {
         code.getstatic(OPERATORS, shiftName(op), BINARY);
         count.run();
-        code.invokevirtual(INTS, "lanewise", MethodTypeDesc.of(INTS, BINARY, CD_int));
+        code.invokevirtual(
+                of(type),
+                "lanewise",
+                MethodTypeDesc.of(of(type), BINARY, Scalars.kind(type).upperBound()));
     }
 
     private static String shiftName(Op op) {
@@ -143,19 +154,55 @@ record Vectors(CodeBuilder code, int lanes) {
                 code.invokevirtual(type, name, MethodTypeDesc.of(type, VECTOR));
             case FMA -> code.invokevirtual(type, name, MethodTypeDesc.of(type, VECTOR, VECTOR));
             case NEG, ABS, SQRT -> code.invokevirtual(type, name, MethodTypeDesc.of(type));
-            case XOR -> lanewise("XOR", OPERATORS.nested("Associative"));
-            case SHL, SHR, USHR -> lanewise(shiftName(op), BINARY);
-            case TO_FLOAT -> convert("I2F", FLOATS);
-            case TO_INT -> convert("F2I", INTS);
-            case TO_BITS -> code.invokevirtual(VECTOR, "reinterpretAsInts", MethodTypeDesc.of(INTS));
-            case FROM_BITS -> code.invokevirtual(VECTOR, "reinterpretAsFloats", MethodTypeDesc.of(FLOATS));
-            case MOD -> throw new AssertionError(op);
+            case XOR -> lanewise("XOR", OPERATORS.nested("Associative"), type);
+            case SHL, SHR, USHR -> lanewise(shiftName(op), BINARY, type);
+            case TO_FLOAT, TO_INT, TO_DOUBLE, TO_LONG ->
+                convert(letter(operands) + "2" + letter(op.result(operands)), of(op.result(operands)));
+            case TO_BITS, FROM_BITS -> reinterpret(op.result(operands));
+            case POPCOUNT -> {
+                code.getstatic(OPERATORS, "BIT_COUNT", UNARY);
+                code.invokevirtual(type, "lanewise", MethodTypeDesc.of(type, UNARY));
+            }
+            case MOD, FLOOR, ROUND, LOOKUP -> throw new AssertionError(op);
         }
     }
 
-    private void lanewise(String operator, ClassDesc kind) {
+    /** Returns how the names of conversions spell a type. */
+    private static char letter(ScalarType type) {
+        return Scalars.kind(type).name().charAt(0);
+    }
+
+    /** Views a vector's bits as lanes of another type. */
+    void reinterpret(ScalarType type) {
+        code.invokevirtual(
+                VECTOR, "reinterpretAs" + of(type).displayName().replace("Vector", "s"), MethodTypeDesc.of(of(type)));
+    }
+
+    void upperHalf(ScalarType type) {
+        code.loadConstant(lanes / 2).invokevirtual(of(type), "slice", MethodTypeDesc.of(of(type), CD_int));
+    }
+
+    /** Takes the vector with the upper lanes of the result, and then that with the lower ones. */
+    void joinHalves(ScalarType type) {
+        code.loadConstant(lanes / 2).swap().iconst_0();
+        code.invokevirtual(of(type), "unslice", MethodTypeDesc.of(of(type), CD_int, VECTOR, CD_int));
+    }
+
+    /** Takes integers whose bytes are below 16, and replaces those by bytes of the two longs that the arguments push. */
+    void shuffleBytes(Runnable low, Runnable high) {
+        code.invokevirtual(VECTOR, "reinterpretAsBytes", MethodTypeDesc.of(BYTES));
+        broadcast(ScalarType.I64, low);
+        code.iconst_1();
+        high.run();
+        code.invokevirtual(LONGS, "withLane", MethodTypeDesc.of(LONGS, CD_int, CD_long));
+        code.invokevirtual(VECTOR, "reinterpretAsBytes", MethodTypeDesc.of(BYTES));
+        code.invokevirtual(BYTES, "selectFrom", MethodTypeDesc.of(BYTES, VECTOR));
+        reinterpret(ScalarType.I32);
+    }
+
+    private void lanewise(String operator, ClassDesc kind, ClassDesc type) {
         code.getstatic(OPERATORS, operator, kind).swap();
-        code.invokevirtual(INTS, "lanewise", MethodTypeDesc.of(INTS, BINARY, VECTOR));
+        code.invokevirtual(type, "lanewise", MethodTypeDesc.of(type, BINARY, VECTOR));
     }
 
     /** Takes the value for lanes that fail the test, the value for those that pass, and the two sides of the test. */
@@ -195,7 +242,7 @@ record Vectors(CodeBuilder code, int lanes) {
     }
 
     void fromHalves() {
-        apply(Op.TO_BITS, ScalarType.F32);
+        reinterpret(ScalarType.I32);
     }
 
     void applyToHalves(Op op) {

@@ -6,11 +6,12 @@ import dev.isomer.compiler.ScalarType;
 public final class Bits {
     private Bits() {}
 
-    /** Returns the value as a double. */
+    /** Returns the value as a double, which rounds only a large i64. */
     public static double toDouble(ScalarType type, long bits) {
         return switch (type) {
             case F32 -> (double) Float.intBitsToFloat((int) bits);
-            case I32 -> (double) bits;
+            case F64 -> Double.longBitsToDouble(bits);
+            case I32, I64 -> (double) bits;
         };
     }
 
@@ -19,6 +20,18 @@ public final class Bits {
         return switch (type) {
             case F32 -> Float.floatToIntBits((float) value);
             case I32 -> (int) value;
+            case F64 -> Double.doubleToLongBits(value);
+            case I64 -> (long) value;
+        };
+    }
+
+    /** Converts an integer as Java's cast does. */
+    public static long ofInteger(ScalarType type, long value) {
+        return switch (type) {
+            case F32 -> Float.floatToIntBits((float) value);
+            case I32 -> (int) value;
+            case F64 -> Double.doubleToLongBits((double) value);
+            case I64 -> value;
         };
     }
 
@@ -27,6 +40,8 @@ public final class Bits {
         return switch (type) {
             case F32 -> Float.intBitsToFloat((int) bits) + "f";
             case I32 -> Long.toString(bits);
+            case F64 -> Double.longBitsToDouble(bits) + "d";
+            case I64 -> bits + "L";
         };
     }
 }

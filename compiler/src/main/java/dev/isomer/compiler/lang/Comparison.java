@@ -22,8 +22,8 @@ public enum Comparison {
 
     /** Tests two values given by their {@link Bits}. */
     public boolean holds(ScalarType type, long a, long b) {
-        double x = Bits.toDouble(type, a);
-        double y = Bits.toDouble(type, b);
+        double x = type.isFloat() ? Bits.toDouble(type, a) : (double) Long.compare(a, b);
+        double y = type.isFloat() ? Bits.toDouble(type, b) : 0;
         return switch (this) {
             case EQ -> x == y;
             case NE -> x != y;

@@ -69,7 +69,9 @@ public final class Fold {
         for (int i = 0; i < next.size(); i++) {
             Nodes.require(
                     next.get(i).type() == carried.get(i).type(),
-                    name + " mixes a float and an integer: value " + i + " changes its type in the update");
+                    name + " mixes "
+                            + Nodes.kinds(carried.get(i).type(), next.get(i).type()) + ": value " + i
+                            + " changes its type in the update");
             updates.add((Node) next.get(i));
         }
         Fold fold = new Fold(Role.PLAIN, (AxisNode) axis, step, entry, carried, updates);

@@ -78,8 +78,10 @@ public record Partials(StageArray partial, StageArray total) {
         } else if (stage.axes().stream()
                 .anyMatch(own -> own.name().equals(fold.axis().name()))) {
             return "the stage has an axis of that name too";
-        } else if (fold.carried().stream()
-                .anyMatch(value -> value.type() != fold.carried().getFirst().type())) {
+        } else if (fold.role() != Fold.Role.SEARCH
+                && fold.carried().stream()
+                        .anyMatch(value ->
+                                value.type() != fold.carried().getFirst().type())) {
             return "it carries values of several types";
         }
         return null;
@@ -113,12 +115,13 @@ public record Partials(StageArray partial, StageArray total) {
             Op op = fold.role() == Fold.Role.SEARCH ? null : combiner(fold, i);
             // The others may take the initial value any number of times.
             Node initial = fold.initial().get(i);
-            entry.add(op == Op.ADD || op == Op.XOR ? Nodes.literal(initial, 0) : initial);
+            entry.add(op == Op.ADD || op == Op.XOR ? Nodes.literal(initial.type(), 0) : initial);
         }
         Fold share = new Fold(Fold.Role.PART, fold.axis(), lanes, entry, fold.carried(), fold.updates());
         Expr chosen = share.result(0);
         for (int i = 1; i < values; i++) {
-            chosen = Expr.select(value.eq(Expr.of(i)), share.result(i), chosen);
+            // The indices of a search wait in the type of its keys.
+            chosen = Expr.select(value.eq(i), share.result(i).to(chosen.type()), chosen);
         }
 
         List<Axis> axes = outerAxes(stage, fold);
@@ -151,7 +154,7 @@ public record Partials(StageArray partial, StageArray total) {
         int places = leaders.size() / 2;
         Axis place = Axis.of(axis + "_place", places);
         Expr key = read.apply(place);
-        Expr index = read.apply(place.add(places));
+        Expr index = read.apply(place.add(places)).toInt();
         // A vacant place has the least key and the index -1, which this puts after every other.
         UnaryOperator<Expr> rank = any -> any.and(Integer.MAX_VALUE);
         return Range.of(place).foldAll(leaders, held -> {

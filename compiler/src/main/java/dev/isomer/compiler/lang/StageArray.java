@@ -69,7 +69,8 @@ public final class StageArray extends Array implements Stage {
     public Stage storedAs(ElementType type) {
         Nodes.require(
                 type.scalarType() == value.type(),
-                name() + " cannot be stored as " + type + ": convert it with toFloat() or toInt() first");
+                name() + " cannot be stored as " + type + ": convert it with " + Nodes.conversion(type.scalarType())
+                        + " first");
         return new StageArray(name(), type, axes, strides(), value, scatter);
     }
 

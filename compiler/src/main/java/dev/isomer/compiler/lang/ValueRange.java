@@ -7,20 +7,21 @@ import java.util.List;
  * The values that an expression may take, from {@code low} to {@code high}. Unlike {@link Intervals} it follows every
  * primitive, wrapping and rounding included, and it is exact where each operand has one value.
  *
- * <p>A double holds any f32 or i32. A range of floats with an end that is not finite may also be NaN.
+ * <p>A double holds any value but an i64, whose range is therefore always unbounded. A range of floats with an end that is not
+ * finite may also be NaN.
  */
 public record ValueRange(double low, double high) {
     private static final ValueRange ANY_INT = new ValueRange(Integer.MIN_VALUE, Integer.MAX_VALUE);
-    private static final ValueRange ANY_FLOAT = new ValueRange(Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY);
+    private static final ValueRange UNBOUNDED = new ValueRange(Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY);
 
     public static ValueRange any(ScalarType type) {
-        return type.isFloat() ? ANY_FLOAT : ANY_INT;
+        return type == ScalarType.I32 ? ANY_INT : UNBOUNDED;
     }
 
     /** Returns the range of one value, given by its bits. */
     public static ValueRange of(ScalarType type, long bits) {
         double value = Bits.toDouble(type, bits);
-        return new ValueRange(value, value);
+        return type == ScalarType.I64 ? UNBOUNDED : new ValueRange(value, value);
     }
 
     /** Returns whether it is one value. The two zeros are two. */
@@ -40,7 +41,7 @@ public record ValueRange(double low, double high) {
     public ValueRange hull(ValueRange other) {
         return finite() && other.finite()
                 ? new ValueRange(Math.min(low, other.low), Math.max(high, other.high))
-                : ANY_FLOAT;
+                : UNBOUNDED;
     }
 
     /** Returns whether a test may come out as {@code outcome}. */
@@ -69,13 +70,13 @@ public record ValueRange(double low, double high) {
         }
         boolean shiftInRange = b.single() || (b.low >= 0 && b.high < Integer.SIZE);
         boolean monotone = switch (op) {
-            case ADD, SUB, MUL, MIN, MAX, FMA, NEG, TO_FLOAT, TO_INT -> true;
+            case ADD, SUB, MUL, MIN, MAX, FMA, NEG, FLOOR, ROUND, TO_FLOAT, TO_INT, TO_DOUBLE, TO_LONG -> true;
             case DIV -> b.keepsSign();
             case ABS, SQRT -> Double.compare(a.low, 0.0) >= 0;
             case SHL, SHR -> shiftInRange;
             case USHR -> shiftInRange && a.low >= 0;
             case MOD -> b.single() && b.low > 0 && Math.floor(a.low / b.low) == Math.floor(a.high / b.low);
-            case AND, OR, XOR, TO_BITS, FROM_BITS -> false;
+            case AND, OR, XOR, POPCOUNT, LOOKUP, TO_BITS, FROM_BITS -> false;
         };
         return monotone ? corners(op, type, a, b, c) : loosely(op, type, a, b);
     }

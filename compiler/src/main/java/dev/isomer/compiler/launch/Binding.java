@@ -1,5 +1,6 @@
 package dev.isomer.compiler.launch;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.Form;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class Binding extends Intervals<Long> {
     private final Definition definition;
     private final List<Operand> operands;
-    private final int[] params;
+    private final long[] params;
     private final IdentityHashMap<AxisNode, Long> extents = new IdentityHashMap<>();
 
     /** Whether the launch check found an output that is also an input. */
@@ -31,18 +32,18 @@ public final class Binding extends Intervals<Long> {
     /** Shared by consecutive calls with the same scalars. */
     private @Nullable Sizes sizes;
 
-    Binding(Definition definition, List<Operand> operands, int[] params) {
+    Binding(Definition definition, List<Operand> operands, long[] params) {
         this.definition = definition;
         this.operands = operands;
         this.params = params;
     }
 
-    /** Returns the binding of no operands, with dynamic extents and integer parameters by name. Other parameters are 0. */
+    /** Returns the binding of no operands, with dynamic extents and i32 parameters by name. Other parameters are 0. */
     public static Binding of(Definition definition, Map<String, ? extends Number> values) {
-        int[] params = new int[definition.params().size()];
+        long[] params = new long[definition.params().size()];
         for (int i = 0; i < params.length; i++) {
             ParamNode param = definition.params().get(i);
-            Number value = param.isFloat() ? null : values.get(param.name());
+            Number value = param.type() != ScalarType.I32 ? null : values.get(param.name());
             if (value == null && param.inferred()) {
                 throw new IsomerException(
                         Reason.MISSING_EXTENT,
@@ -65,17 +66,17 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the bits of a parameter. */
-    public int param(ParamNode param) {
+    public long param(ParamNode param) {
         return params[definition.params().indexOf(param)];
     }
 
     /** The scalars of a call that passed its check, and the extents that follow from them. Immutable, and holds no memory. */
     static final class Sizes {
-        private final int[] params;
+        private final long[] params;
         private final IdentityHashMap<AxisNode, Long> extents;
         private final Set<Node> guarded;
 
-        private Sizes(int[] params, IdentityHashMap<AxisNode, Long> extents, Set<Node> guarded) {
+        private Sizes(long[] params, IdentityHashMap<AxisNode, Long> extents, Set<Node> guarded) {
             this.guarded = guarded;
             this.params = params;
             this.extents = extents;

@@ -5,6 +5,7 @@ import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.lang.ValueRange;
@@ -109,6 +110,7 @@ final class IndexProof {
         private final Set<AxisNode> deciding;
 
         private final Map<Node, ValueRange> ranges = new HashMap<>();
+        private final Map<Node, Long> exact = new HashMap<>();
         private final Set<Node> visited = new HashSet<>();
 
         Box(Map<AxisNode, ValueRange> axes, Set<AxisNode> deciding) {
@@ -192,6 +194,9 @@ final class IndexProof {
 
         /** Returns the branches that a select may take. */
         private List<Node> taken(Form.Select select) {
+            if (select.left().type() == ScalarType.I64 && isFixed(select.left()) && isFixed(select.right())) {
+                return List.of(branch(select));
+            }
             ValueRange left = range(select.left());
             ValueRange right = range(select.right());
             ScalarType type = select.left().type();
@@ -218,6 +223,10 @@ final class IndexProof {
             } else if (node instanceof ParamNode param) {
                 return ValueRange.of(param.type(), binding.param(param));
             }
+            if (node.form().operands().stream().anyMatch(operand -> operand.type() == ScalarType.I64)
+                    && isFixed(node)) {
+                return ValueRange.of(node.type(), exact(node));
+            }
             return switch (node.form()) {
                 case Form.Constant(long bits) -> ValueRange.of(node.type(), bits);
                 case Form.Apply apply -> {
@@ -233,6 +242,41 @@ final class IndexProof {
                 }
                 case Form.Dot _, Form.Load _, Form.Result _, Form.Variable _ -> ValueRange.any(node.type());
             };
+        }
+
+        /** Returns whether a node has one value in the whole box. No range can follow an i64, so only such a one is known. */
+        private boolean isFixed(Node node) {
+            return node.knownAtLaunch()
+                    && node.free().stream().allMatch(axis -> range(axis).single());
+        }
+
+        /** Returns the bits of a node that is {@linkplain #isFixed fixed}. */
+        private long exact(Node node) {
+            Long bits = exact.get(node);
+            if (bits == null) {
+                bits = switch (node.form()) {
+                    case Form.Constant constant -> constant.bits();
+                    case Form.Apply(Op op, List<Node> in) ->
+                        op.evaluate(
+                                in.getFirst().type(),
+                                exact(in.getFirst()),
+                                exact(in.get(in.size() / 2)),
+                                exact(in.getLast()));
+                    case Form.Select select -> exact(branch(select));
+                    default ->
+                        node instanceof ParamNode param
+                                ? binding.param(param)
+                                : (long) range(node).low();
+                };
+                exact.put(node, bits);
+            }
+            return bits;
+        }
+
+        private Node branch(Form.Select select) {
+            return select.test().holds(select.left().type(), exact(select.left()), exact(select.right()))
+                    ? select.then()
+                    : select.otherwise();
         }
 
         String describe() {

@@ -3,6 +3,7 @@ package dev.isomer.compiler.launch;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Bits;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Intervals.Interval;
@@ -108,9 +109,9 @@ public final class LaunchCheck {
     }
 
     /** Reads the dynamic extents from the first operand that has each, and takes the other scalars as given. */
-    private int[] infer(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
+    private long[] infer(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
         List<ParamNode> params = definition.params();
-        int[] values = new int[params.size()];
+        long[] values = new long[params.size()];
         boolean[] read = new boolean[values.length];
         for (int i = arrays.size() - 1; i >= 0; i--) {
             long[] shape = shapes.get(arrays.get(i).name());
@@ -131,7 +132,7 @@ public final class LaunchCheck {
                                     + "; the limit for one dimension is 2147483647");
                 }
                 if (axes.get(d).extent() instanceof ParamNode param && param.inferred()) {
-                    values[params.indexOf(param)] = (int) shape[d];
+                    values[params.indexOf(param)] = shape[d];
                     read[params.indexOf(param)] = true;
                 }
             }
@@ -175,16 +176,21 @@ public final class LaunchCheck {
         return outputs;
     }
 
-    private int scalar(ParamNode param, Map<String, ? extends Number> scalars) {
+    private long scalar(ParamNode param, Map<String, ? extends Number> scalars) {
         Number value = scalars.get(param.name());
         if (value == null) {
             throw invalid("no value was given for the parameter " + param.name());
         } else if (param.isFloat()) {
-            return Float.floatToIntBits(value.floatValue());
-        } else if (value.doubleValue() != (double) value.intValue()) {
-            throw invalid("the parameter " + param.name() + " is a 32-bit integer, which " + value + " is not");
+            return Bits.of(param.type(), param.type().isWide() ? value.doubleValue() : (double) value.floatValue());
         }
-        return value.intValue();
+        long whole = Bits.ofInteger(param.type(), value.longValue());
+        // As a double, the greatest long equals 2⁶³, which it does not hold.
+        if (value.doubleValue() != (double) whole
+                || (whole == Long.MAX_VALUE && (value instanceof Double || value instanceof Float))) {
+            throw invalid("the parameter " + param.name() + " is a "
+                    + param.type().bits() + "-bit integer, which " + value + " is not");
+        }
+        return whole;
     }
 
     private void checkLayout(Binding binding, int position) {

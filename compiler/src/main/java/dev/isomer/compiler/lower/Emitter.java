@@ -9,6 +9,7 @@ import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Uses;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.Bits;
 import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Op;
 import java.util.ArrayList;
@@ -133,6 +134,26 @@ final class Emitter {
         return share(index, result, new Stmt.FromIndex(result, index));
     }
 
+    /** Returns all 64 bits of an argument. */
+    Value wideArgument(Index argument) {
+        Object key = List.of("wide", argument);
+        if (find(key) instanceof Value known) {
+            return known;
+        }
+        Value result = names.value(ScalarType.I64, false);
+        return share(key, result, new Stmt.FromIndex(result, argument));
+    }
+
+    /** Returns a number as a constant of the type of {@code other}. */
+    Value like(Value other, long number) {
+        return constant(Bits.ofInteger(other.type(), number), other.type());
+    }
+
+    /** Applies a primitive to a value and a number. */
+    Value apply(Op op, Value left, long right) {
+        return apply(op, left, like(left, right));
+    }
+
     /** Returns the result of an integer operation that needs no instruction. */
     private @Nullable Value simplified(Op op, Value left, Value right) {
         Long a = constants.get(left);
@@ -230,7 +251,7 @@ final class Emitter {
             Var result = names.integer("value");
             return Index.of(share(source, result, new Stmt.ToIndex(result, source)));
         }
-        int place = unit.memory().newStagedVector();
+        int place = unit.memory().newStagedVector(ScalarType.I32);
         Var result = new Var(names.next(), "staged", Var.Kind.STAGED, place, Integer.MIN_VALUE, Integer.MAX_VALUE);
         Access staged = unit.memory()
                 .staged(ScalarType.I32, Index.of(place), Index.of(unit.machine().lanes()));

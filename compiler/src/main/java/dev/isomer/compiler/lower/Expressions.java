@@ -5,7 +5,6 @@ import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.lang.AxisNode;
-import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
@@ -29,7 +28,6 @@ record Expressions(
         Emitter code,
         @Nullable Index lanes,
         @Nullable FoldPacks packs) {
-    private static final int CANONICAL_NAN = 0x7fc00000;
 
     Expressions(Unit unit, Nest nest, Emitter code, @Nullable Index lanes) {
         this(unit, nest, code, lanes, null);
@@ -62,7 +60,8 @@ record Expressions(
 
     private Value variable(Node node, Point point) {
         if (node instanceof ParamNode) {
-            Value bits = code.fromIndex(unit.memory().invariant(node));
+            Index argument = unit.memory().invariant(node);
+            Value bits = node.type().isWide() ? code.wideArgument(argument) : code.fromIndex(argument);
             return node.isFloat() ? code.apply(Op.FROM_BITS, bits) : bits;
         }
         return node instanceof AxisNode ? value((Index) point.meaning(node)) : (Value) point.meaning(node);
@@ -81,13 +80,10 @@ record Expressions(
         for (int i = 0; i < operands.length; i++) {
             operands[i] = value(apply.operands().get(i), point);
         }
-        Value result = code.apply(op, operands);
-        return op == Op.TO_BITS
-                ? code.select(Comparison.EQ, operands[0], operands[0], result, code.integer(CANONICAL_NAN))
-                : result;
+        return new Primitives(unit.machine(), code).apply(op, operands);
     }
 
-    /** Vector units do not divide integers, so all but a power of two goes through index arithmetic. */
+    /** Vector units do not divide integers, so all but a power of two goes through index arithmetic, or for an i64 through floats. */
     private Value divide(Op op, Node dividend, Node divisor, Point point) {
         if (divisor.form() instanceof Form.Constant(long by) && by > 0 && Long.bitCount(by) == 1) {
             // An unrolled loop often leaves a constant remainder.
@@ -98,8 +94,10 @@ record Expressions(
                 return value(known);
             }
             return op == Op.DIV
-                    ? code.apply(Op.SHR, value(dividend, point), code.integer(Long.numberOfTrailingZeros(by)))
-                    : code.apply(Op.AND, value(dividend, point), code.constant(by - 1, divisor.type()));
+                    ? code.apply(Op.SHR, value(dividend, point), Long.numberOfTrailingZeros(by))
+                    : code.apply(Op.AND, value(dividend, point), by - 1);
+        } else if (dividend.type().isWide()) {
+            return LongDivision.of(code, op, value(dividend, point), value(divisor, point));
         }
         return value(combine(op, index(dividend, point, false), index(divisor, point, false), false));
     }

@@ -108,7 +108,7 @@ final class LaneLoops extends Rewrite {
     }
 
     private void gather(Emitter code, Value result, Index lanes, Function<Index, Value> element) {
-        int place = unit.memory().newStagedVector();
+        int place = unit.memory().newStagedVector(result.type());
         code.loop("lane", Index.ZERO, lanes, false, List.of(), lane -> {
             Access slot = unit.memory().staged(result.type(), lane.plus(place), null);
             code.add(new Stmt.Store(slot, element.apply(lane)));
@@ -121,7 +121,7 @@ final class LaneLoops extends Rewrite {
             code.add(new Stmt.Store(to.at(Lanes.at(to.index(), Index.ZERO)), source));
             return;
         }
-        int place = unit.memory().newStagedVector();
+        int place = unit.memory().newStagedVector(source.type());
         code.add(new Stmt.Store(unit.memory().staged(source.type(), Index.of(place), width), source));
         code.loop("lane", Index.ZERO, lanes, false, List.of(), lane -> {
             Value element = code.load(unit.memory().staged(source.type(), lane.plus(place), null));

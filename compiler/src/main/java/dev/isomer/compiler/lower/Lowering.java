@@ -41,6 +41,7 @@ public final class Lowering {
         phase = verified("transposes", true, new Transposes(unit).run(phase));
         phase = verified("halves", true, new Halves(unit).run(phase));
         phase = verified("lane loops", false, new LaneLoops(unit).run(phase));
+        phase = verified("wide vectors", false, new WideVectors(unit).run(phase));
         return verified("addressing", false, new Addressing(unit.names(), unit.threaded()).run(phase));
     }
 

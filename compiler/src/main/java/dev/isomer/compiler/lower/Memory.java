@@ -46,8 +46,11 @@ final class Memory {
     private final List<Routine.Stride> strides = new ArrayList<>();
     private final List<Routine.Derived> derived = new ArrayList<>();
     private final Buffer staging;
+    /** The staging buffer again, with elements of 64 bits. */
+    private @Nullable Buffer wideStaging;
+
     private int slots;
-    private int stagedVectors;
+    private int stagedLines;
     private Index launchBytes = Index.ZERO;
     private Index workerBytes = Index.ZERO;
     private Index blockBytes = Index.ZERO;
@@ -64,7 +67,12 @@ final class Memory {
         slots = definition.operands().size();
         for (ParamNode param : definition.params()) {
             long low = param.inferred() ? 0 : Integer.MIN_VALUE;
-            invariants.put(param, Index.of(argument(param.name(), low, Integer.MAX_VALUE)));
+            invariants.put(
+                    param,
+                    Index.of(
+                            param.type().isWide()
+                                    ? argument(param.name(), -Index.FAR, Index.FAR)
+                                    : argument(param.name(), low, Integer.MAX_VALUE)));
         }
         staging = names.buffer("staging", Buffer.Scope.WORKER, slots++, Integer.BYTES);
         for (int i = 0; i < definition.operands().size(); i++) {
@@ -256,17 +264,26 @@ final class Memory {
     }
 
     /** Returns the first element of a new place for one vector in the worker's staging buffer. */
-    int newStagedVector() {
-        return LINE * stagedVectors++;
+    int newStagedVector(ScalarType type) {
+        int bytes = type.elementType().bytes();
+        int first = LINE_BYTES * stagedLines / bytes;
+        stagedLines += LINE * bytes / LINE_BYTES;
+        return first;
     }
 
     Access staged(ScalarType type, Index element, @Nullable Index lanes) {
-        return new Access(staging, type.elementType(), element, lanes);
+        if (!type.isWide()) {
+            return new Access(staging, type.elementType(), element, lanes);
+        }
+        if (wideStaging == null) {
+            wideStaging = names.buffer(staging.name(), staging.scope(), staging.slot(), Long.BYTES);
+        }
+        return new Access(wideStaging, type.elementType(), element, lanes);
     }
 
     Routine routine(List<Routine.Phase> phases) {
         derived.add(new Routine.Derived(staging.slot(), workerBytes));
-        Index total = workerBytes.plus((long) LINE_BYTES * stagedVectors);
+        Index total = workerBytes.plus((long) LINE_BYTES * stagedLines);
         return new Routine(definition.name(), slots, strides, derived, launchBytes, total, blockBytes, phases);
     }
 }

@@ -21,6 +21,7 @@ final class Shuffles {
 
     static boolean suit(Unit unit, Access from) {
         return unit.machine().has(Intrinsic.PERMUTE)
+                && !from.type().scalarType().isWide()
                 && unit.machine().loads(from.type(), false)
                 && slope(from.index()) <= MOST_SLOPE;
     }

@@ -66,6 +66,7 @@ final class Transposes extends Rewrite {
 
     private boolean isStrided(Access from) {
         if (!unit.machine().emitsCode()
+                || from.type().scalarType().isWide()
                 || !from.fills(unit.machine().lanes())
                 || !from.index().varying()) {
             return false;

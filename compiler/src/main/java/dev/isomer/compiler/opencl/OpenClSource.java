@@ -1,6 +1,7 @@
 package dev.isomer.compiler.opencl;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.gpu.Signature;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Atom;
@@ -42,10 +43,21 @@ public final class OpenClSource {
    #define REMAINDER(a, b) ((b) == 0 ? 0 : (a) % (b) + (BELOW(a, b) ? (b) : 0))
    """;
 
+    /** OpenCL 1.2 leaves doubles to the device, but asks of one that has them all that the arithmetic rules do. */
+    private static final String DOUBLES = """
+            #ifndef cl_khr_fp64
+            #error this device has no 64-bit floats, which f64 values and the division of i64 values need
+            #endif
+            #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+            #define LEAST64(a, b) (a < b ? a : b < a ? b : a == b ? as_double(as_ulong(a) | as_ulong(b)) : NAN)
+            #define GREATEST64(a, b) (a < b ? b : b < a ? a : a == b ? as_double(as_ulong(a) & as_ulong(b)) : NAN)
+            """;
+
     private final StringBuilder text = new StringBuilder(PRELUDE);
     private final Set<Value> declared = new HashSet<>();
     private final Set<Buffer> onChip = new HashSet<>();
     private int depth;
+    private boolean doubles;
 
     private OpenClSource() {}
 
@@ -55,7 +67,7 @@ public final class OpenClSource {
         for (int i = 0; i < routine.phases().size(); i++) {
             source.kernel(i, routine.phases().get(i), operands);
         }
-        return source.text.toString();
+        return (source.doubles ? DOUBLES : "") + source.text;
     }
 
     private void line(String line) {
@@ -89,17 +101,34 @@ public final class OpenClSource {
         });
     }
 
+    private static String type(ScalarType type) {
+        return switch (type) {
+            case F32 -> "float";
+            case I32 -> "uint";
+            case F64 -> "double";
+            case I64 -> "ulong";
+        };
+    }
+
     private static String name(Value value) {
         return (value.type().isFloat() ? "f" : "u") + value.id();
     }
 
     private static String signed(Value value) {
-        return value.type().isFloat() ? name(value) : "as_int(" + name(value) + ")";
+        return value.type().isFloat()
+                ? name(value)
+                : (value.type().isWide() ? "as_long(" : "as_int(") + name(value) + ")";
+    }
+
+    private static String constant(ScalarType type, long bits) {
+        String literal = type.isWide() ? "0x%xul".formatted(bits) : "0x%xu".formatted((int) bits);
+        return type.isFloat() ? "as_" + type(type) + "(" + literal + ")" : literal;
     }
 
     private void define(Value value, String expression) {
         boolean fresh = !value.mutable() || declared.add(value);
-        line((fresh ? value.type().isFloat() ? "float " : "uint " : "") + name(value) + " = " + expression + ";");
+        doubles |= value.type() == ScalarType.F64;
+        line((fresh ? type(value.type()) + " " : "") + name(value) + " = " + expression + ";");
     }
 
     private void define(Var variable, String expression) {
@@ -121,12 +150,15 @@ public final class OpenClSource {
 
     private void plain(Stmt stmt) {
         switch (stmt) {
-            case Stmt.Constant s ->
-                define(s.result(), (s.result().type().isFloat() ? "as_float(0x%xu)" : "0x%xu").formatted((int)
-                                s.bits()));
-            case Stmt.FromIndex s -> define(s.result(), "(uint) (" + index(s.index()) + ")");
+            case Stmt.Constant s -> define(s.result(), constant(s.result().type(), s.bits()));
+            case Stmt.FromIndex s -> define(s.result(), "(" + type(s.result().type()) + ") (" + index(s.index()) + ")");
             case Stmt.Apply s -> define(s.result(), apply(s.op(), s.operands()));
-            case Stmt.Special s -> define(s.result(), dot(s.operands()));
+            case Stmt.Special s ->
+                define(
+                        s.result(),
+                        s.kind() == Intrinsic.COUNT_BITS
+                                ? "popcount(" + name(s.operands().getFirst()) + ")"
+                                : dot(s.operands()));
             case Stmt.Select s ->
                 define(
                         s.result(),
@@ -170,7 +202,8 @@ public final class OpenClSource {
     }
 
     private static String apply(Op op, List<Value> operands) {
-        boolean floats = operands.getFirst().type().isFloat();
+        ScalarType type = operands.getFirst().type();
+        String width = type.isWide() ? "64(" : "(";
         String a = name(operands.getFirst());
         String b = name(operands.getLast());
         String both = signed(operands.getFirst()) + ", " + signed(operands.getLast());
@@ -179,8 +212,8 @@ public final class OpenClSource {
             case SUB -> a + " - " + b;
             case MUL -> a + " * " + b;
             case DIV -> a + " / " + b;
-            case MIN -> (floats ? "LEAST(" : "min(") + both + ")";
-            case MAX -> (floats ? "GREATEST(" : "max(") + both + ")";
+            case MIN -> (type.isFloat() ? "LEAST" + width : "min(") + both + ")";
+            case MAX -> (type.isFloat() ? "GREATEST" + width : "max(") + both + ")";
             case FMA -> "fma(" + a + ", " + name(operands.get(1)) + ", " + b + ")";
             case NEG -> "-" + a;
             case ABS -> "fabs(" + a + ")";
@@ -188,15 +221,21 @@ public final class OpenClSource {
             case AND -> a + " & " + b;
             case OR -> a + " | " + b;
             case XOR -> a + " ^ " + b;
-            // OpenCL takes the low five bits of a count, as Java does.
+            // OpenCL takes the low five or six bits of a count, as Java does.
             case SHL -> a + " << " + b;
-            case SHR -> "as_int(" + a + ") >> " + b;
+            case SHR -> signed(operands.getFirst()) + " >> " + b;
             case USHR -> a + " >> " + b;
-            case TO_FLOAT -> "convert_float(as_int(" + a + "))";
-            case TO_INT -> "WHOLE(" + a + ")";
-            case TO_BITS -> "as_uint(" + a + ")";
-            case FROM_BITS -> "as_float(" + a + ")";
-            case MOD -> throw new AssertionError(op);
+            case FLOOR -> "floor(" + a + ")";
+            case ROUND -> "rint(" + a + ")";
+            case TO_FLOAT, TO_DOUBLE -> "convert_" + type(op.result(type)) + "(" + signed(operands.getFirst()) + ")";
+            case TO_INT -> type.isFloat() ? "WHOLE(" + a + ")" : a;
+            case TO_LONG ->
+                type.isFloat()
+                        ? "%1$s != %1$s ? 0 : %1$s >= 0x1p63f ? LONG_MAX : %1$s <= -0x1p63f ? LONG_MIN : (long) %1$s"
+                                .formatted(a)
+                        : signed(operands.getFirst());
+            case TO_BITS, FROM_BITS -> "as_" + type(op.result(type)) + "(" + a + ")";
+            case MOD, POPCOUNT, LOOKUP -> throw new AssertionError(op);
         };
     }
 
@@ -233,9 +272,8 @@ public final class OpenClSource {
 
     private String pointer(Access access) {
         String type = switch (access.type()) {
-            case F32 -> "float";
+            case F32, I32, F64, I64 -> type(access.type().scalarType());
             case F16 -> "half";
-            case I32 -> "uint";
             case I16 -> "short";
             case U16, BF16 -> "ushort";
             case I8 -> "char";

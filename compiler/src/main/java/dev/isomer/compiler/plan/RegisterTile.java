@@ -6,6 +6,7 @@ import dev.isomer.compiler.ir.Throughput;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.KnownBits;
+import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lower.Remainders;
 import dev.isomer.compiler.plan.Profile.Operation;
 import dev.isomer.compiler.plan.Profile.Scope;
@@ -138,9 +139,14 @@ final class RegisterTile {
         boolean reuses = down >= 0 && columns != null && !columns.follows(down);
         // Rows that share nothing only cover latency, and as many streams from memory lose more than that gains.
         down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
-        int carried = Objects.requireNonNull(hottest.fold()).carried().size();
+        List<Node> accumulators = Objects.requireNonNull(hottest.fold()).carried();
+        int carried = accumulators.size();
         long widest = widest(stage, settings, across, columns == null ? 0 : columns.period(across), reuses);
-        int registers = settings.target().registers();
+        int registers = settings.target().registers()
+                / accumulators.stream()
+                        .mapToInt(value -> settings.target().machine().registersFor(value.type()))
+                        .max()
+                        .orElseThrow();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
         boolean single = stage.dots && !settings.emitsCode();
         for (int vectors = 1;

@@ -103,7 +103,7 @@ final class Interpreter {
             for (int d = 0; d < place.size(); d++) {
                 offset += place.get(d).bits * output.strides()[d];
             }
-            Elements.store(output.segment(), output.type(), offset, (int) value.bits);
+            Elements.store(output.segment(), output.type(), offset, value.bits);
         });
     }
 
@@ -170,7 +170,7 @@ final class Interpreter {
         return out;
     }
 
-    private int read(Form.Load load, Operand from, List<Cell> index) {
+    private long read(Form.Load load, Operand from, List<Cell> index) {
         long offset = 0;
         for (int d = 0; d < index.size(); d++) {
             long at = index.get(d).bits;

@@ -21,6 +21,15 @@ final class Constants {
         return of(Collections.nCopies(WORDS, bits));
     }
 
+    Insn.Mem splatWide(long bits) {
+        List<Integer> line = new ArrayList<>();
+        while (line.size() < WORDS) {
+            line.add((int) bits);
+            line.add((int) (bits >> Integer.SIZE));
+        }
+        return of(line);
+    }
+
     Insn.Mem laneNumbers() {
         List<Integer> line = new ArrayList<>();
         for (int lane = 0; lane < WORDS; lane++) {

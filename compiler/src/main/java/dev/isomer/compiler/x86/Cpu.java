@@ -2,6 +2,7 @@ package dev.isomer.compiler.x86;
 
 import com.github.icedland.iced.x86.Code;
 import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.x86.Insn.Fixed;
 import dev.isomer.compiler.x86.Insn.Mem;
 import dev.isomer.runtime.IsomerException;
@@ -9,8 +10,10 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** What this CPU can run, from CPUID and from the registers that the OS saves. HotSpot's flags play no part. */
 public final class Cpu {
@@ -18,6 +21,7 @@ public final class Cpu {
     private static final int AVX2_BMI2 = 1 << 5 | 1 << 8;
     private static final int AVX512_F_DQ_BW_VL = 1 << 16 | 1 << 17 | 1 << 30 | 1 << 31;
     private static final int AVX512_VNNI = 1 << 11;
+    private static final int AVX512_VPOPCNTDQ = 1 << 14;
     private static final int AVX_VNNI = 1 << 4;
     private static final int YMM_STATE = 0x06;
     private static final int ZMM_STATE = 0xe6;
@@ -29,6 +33,7 @@ public final class Cpu {
     private Optional<String> withoutAvx512;
     private boolean avxVnni;
     private boolean avx512Vnni;
+    private boolean avx512Popcount;
 
     private Cpu() {
         String os = System.getProperty("os.name", "");
@@ -65,6 +70,18 @@ public final class Cpu {
         return isa == Isa.AVX2 ? HOST.avxVnni : HOST.avx512Vnni;
     }
 
+    /** Returns the intrinsics that this CPU adds to an instruction set. */
+    static Set<Intrinsic> extensions(Isa isa) {
+        Set<Intrinsic> extensions = EnumSet.noneOf(Intrinsic.class);
+        if (hasVnni(isa)) {
+            extensions.add(Intrinsic.DOT_BYTES);
+        }
+        if (isa == Isa.AVX512 && HOST.avx512Popcount) {
+            extensions.add(Intrinsic.COUNT_BITS);
+        }
+        return extensions;
+    }
+
     private void probe(MemorySegment answer) {
         MemorySegment cpuid = query(Code.CPUID);
         boolean hasLeaf7 = ask(cpuid, 0, answer)[0] >= 7;
@@ -72,6 +89,7 @@ public final class Cpu {
         int[] leaf7 = hasLeaf7 ? ask(cpuid, 7, answer) : new int[4];
         int extended = leaf7[1];
         avx512Vnni = has(leaf7[2], AVX512_VNNI);
+        avx512Popcount = has(leaf7[2], AVX512_VPOPCNTDQ);
         // EAX of subleaf 0 is the number of the last subleaf.
         avxVnni = leaf7[0] >= 1 && has(ask(cpuid, 7, 1, answer)[0], AVX_VNNI);
         boolean avx2 = has(basic, FMA_OSXSAVE_AVX_F16C) && has(extended, AVX2_BMI2);

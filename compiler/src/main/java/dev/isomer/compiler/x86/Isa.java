@@ -3,6 +3,7 @@ package dev.isomer.compiler.x86;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
+import java.util.Set;
 
 /** An instruction set. {@code AVX2} includes FMA, F16C and BMI2; {@code AVX512} adds F, DQ, BW and VL. */
 public enum Isa implements Machine {
@@ -38,7 +39,7 @@ public enum Isa implements Machine {
 
     @Override
     public boolean loads(ElementType type, boolean allLanes) {
-        return this == AVX512 || allLanes || type.bytes() == Integer.BYTES;
+        return this == AVX512 || allLanes || type.bytes() >= Integer.BYTES;
     }
 
     @Override
@@ -58,15 +59,15 @@ public enum Isa implements Machine {
 
     @Override
     public boolean has(Intrinsic intrinsic) {
-        return intrinsic != Intrinsic.DOT_BYTES;
+        return intrinsic != Intrinsic.DOT_BYTES && intrinsic != Intrinsic.COUNT_BITS;
     }
 
-    /** Returns this instruction set with the byte products of AVX-VNNI or AVX-512 VNNI. */
-    public Machine withVnni() {
-        return new Vnni(this);
+    /** Returns this instruction set with intrinsics that only some CPUs have: those of VNNI and of AVX-512 VPOPCNTDQ. */
+    public Machine with(Set<Intrinsic> extensions) {
+        return extensions.isEmpty() ? this : new Extended(this, extensions);
     }
 
-    private record Vnni(Isa base) implements Machine {
+    private record Extended(Isa base, Set<Intrinsic> extensions) implements Machine {
         @Override
         public int lanes() {
             return base.lanes();
@@ -99,7 +100,7 @@ public enum Isa implements Machine {
 
         @Override
         public boolean has(Intrinsic intrinsic) {
-            return true;
+            return base.has(intrinsic) || extensions.contains(intrinsic);
         }
     }
 }

@@ -26,6 +26,7 @@ final class Selection {
     private final Constants constants;
     private final Integers integers;
     private final Vectors vectors;
+    private final Quadwords quadwords;
     private final Transfers transfers;
     private final Map<Value, Integer> uses = new HashMap<>();
 
@@ -34,6 +35,7 @@ final class Selection {
         this.constants = constants;
         this.integers = new Integers(f);
         this.vectors = new Vectors(f, constants);
+        this.quadwords = new Quadwords(f, constants, vectors);
         this.transfers = new Transfers(f, constants, integers, vectors);
     }
 
@@ -92,11 +94,17 @@ final class Selection {
                                 && next instanceof Stmt.Assign(Value target, Value source)
                                 && source.equals(s.result())
                                 && target.equals(s.operands().getLast()));
+            case Stmt.Apply s
+            when s.result().type().isWide() || s.operands().getFirst().type().isWide() -> quadwords.apply(s);
             case Stmt.Apply s -> vectors.apply(s);
             case Stmt.Special s -> vectors.special(s);
             case Stmt.Constant s -> vectors.constant(s);
             case Stmt.LaneNumbers s -> vectors.define(s.result(), constants.laneNumbers());
+            case Stmt.FromIndex s
+            when s.result().type().isWide() ->
+                vectors.define(s.result(), quadwords.broadcast(integers.register(s.index())));
             case Stmt.FromIndex s -> vectors.define(s.result(), vectors.broadcast(integers.register(s.index())));
+            case Stmt.Select s when s.result().type().isWide() -> quadwords.select(s);
             case Stmt.Select s -> vectors.select(s);
             case Stmt.Assign s -> vectors.assign(s, usedOnce(s.source()));
             case Stmt.Load s -> vectors.define(s.result(), transfers.load(s.from()));

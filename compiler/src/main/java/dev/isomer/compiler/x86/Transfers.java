@@ -53,12 +53,21 @@ final class Transfers {
         return new Part(reg, Register.XMM0);
     }
 
+    /** A vector of 64-bit elements moves as twice as many 32-bit ones. The result no longer gives the address. */
+    private static Access inWords(Access access) {
+        Index lanes = access.lanes();
+        return lanes != null && access.type().scalarType().isWide()
+                ? new Access(access.buffer(), ElementType.I32, access.index(), lanes.times(2))
+                : access;
+    }
+
     /** Makes the one mask of a loop's body before that loop, if it has just one that does not change, and keeps it until {@link #release}. */
     void hold(Stmt.Loop loop) {
         Set<Index> counts = new HashSet<>();
         Set<Object> defined = new HashSet<>(List.of(loop.counter()));
         for (Stmt stmt : loop.body()) {
-            Access access = Uses.access(stmt);
+            Access own = Uses.access(stmt);
+            Access access = own == null ? null : inWords(own);
             if (!Uses.bodies(stmt).isEmpty()) {
                 return;
             } else if (stmt instanceof Stmt.Let || stmt instanceof Stmt.ToIndex || stmt instanceof Stmt.LoadIndex) {
@@ -113,7 +122,10 @@ final class Transfers {
     }
 
     Reg load(Access from) {
-        Mem at = integers.address(from);
+        return load(inWords(from), integers.address(from));
+    }
+
+    private Reg load(Access from, Mem at) {
         Index lanes = from.lanes();
         if (lanes == null) {
             return loadScalar(from.type(), at);
@@ -122,7 +134,7 @@ final class Transfers {
         }
         int mask = opmask(from, lanes);
         Reg loaded = switch (from.type()) {
-            case F32, I32 -> f.copy(new Reg(true), at);
+            case F32, I32, F64, I64 -> f.copy(new Reg(true), at);
             case F16 -> widenHalves(at);
             case BF16, U16 -> vectors.emit(Code.VEX_VPMOVZXWD_YMM_XMMM128, Code.EVEX_VPMOVZXWD_ZMM_K1Z_YMMM256, at);
             case I16 -> vectors.emit(Code.VEX_VPMOVSXWD_YMM_XMMM128, Code.EVEX_VPMOVSXWD_ZMM_K1Z_YMMM256, at);
@@ -143,12 +155,13 @@ final class Transfers {
         Reg repeated = switch (type.bytes()) {
             case 1 -> vectors.emit(Code.VEX_VPBROADCASTB_YMM_XMMM8, Code.EVEX_VPBROADCASTB_ZMM_K1Z_XMMM8, at);
             case 2 -> vectors.emit(Code.VEX_VPBROADCASTW_YMM_XMMM16, Code.EVEX_VPBROADCASTW_ZMM_K1Z_XMMM16, at);
+            case 8 -> vectors.emit(Code.VEX_VBROADCASTSD_YMM_M64, Code.EVEX_VBROADCASTSD_ZMM_K1Z_XMMM64, at);
             default -> vectors.emit(Code.VEX_VBROADCASTSS_YMM_M32, Code.EVEX_VBROADCASTSS_ZMM_K1Z_XMMM32, at);
         };
         int spare = Integer.SIZE - type.bytes() * Byte.SIZE;
         return switch (type) {
-            case F32, I32 -> repeated;
-            case F16 -> widenHalves(new Part(repeated, isa.pick(Register.XMM0, Register.YMM0)));
+            case F32, I32, F64, I64 -> repeated;
+            case F16 -> widenHalves(vectors.lowerHalf(repeated));
             case BF16 -> vectors.shift(Op.SHL, repeated, spare);
             case I16, I8 -> vectors.shift(Op.SHR, repeated, spare);
             case U16, U8 -> vectors.shift(Op.USHR, repeated, spare);
@@ -156,7 +169,10 @@ final class Transfers {
     }
 
     void store(Access to, Reg source) {
-        Mem at = integers.address(to);
+        store(inWords(to), integers.address(to), source);
+    }
+
+    private void store(Access to, Mem at, Reg source) {
         int bytes = to.type().bytes();
         Index lanes = to.lanes();
         if (lanes == null) {
@@ -200,6 +216,7 @@ final class Transfers {
                         at,
                         value,
                         imm8(0));
+            case 8 -> f.reads(isa.pick(Code.VEX_VMOVSD_M64_XMM, Code.EVEX_VMOVSD_M64_K1_XMM), at, value);
             default -> f.reads(isa.pick(Code.VEX_VMOVSS_M32_XMM, Code.EVEX_VMOVSS_M32_K1_XMM), at, value);
         }
     }

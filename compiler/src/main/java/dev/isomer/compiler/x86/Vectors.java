@@ -16,16 +16,23 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Selects the instructions of arithmetic. Every value fills a vector register, a scalar by being the same in all lanes.
  * Constants stay in memory, and take no register.
  */
 final class Vectors {
-    private static final Fixed K1 = new Fixed(Register.K1);
-    private static final int UNORDERED = 0x03;
+    static final Fixed K1 = new Fixed(Register.K1);
+    static final int UNORDERED = 0x03;
     private static final int LESS = 0x11;
-    private static final int AT_MOST = 0x12;
+    static final int AT_MOST = 0x12;
+
+    /** The directions of a rounding to whole numbers. */
+    static final int TO_EVEN = 0x08;
+
+    static final int DOWN = 0x09;
+    static final int TO_ZERO = 0x0b;
 
     private final Function f;
     private final Isa isa;
@@ -46,11 +53,21 @@ final class Vectors {
     }
 
     void constant(Stmt.Constant constant) {
-        define(constant.result(), constants.splat((int) constant.bits()));
+        define(
+                constant.result(),
+                constant.result().type().isWide()
+                        ? constants.splatWide(constant.bits())
+                        : constants.splat((int) constant.bits()));
         known.put(constant.result(), (int) constant.bits());
         if (constant.bits() == 0) {
             zeros.add(operand(constant.result()));
         }
+    }
+
+    /** Returns the low 32 bits of a value that is a constant. */
+    @Nullable
+    Integer known(Value value) {
+        return known.get(value);
     }
 
     Object operand(Value value) {
@@ -61,7 +78,7 @@ final class Vectors {
         return register(operand(value));
     }
 
-    private Reg register(Object operand) {
+    Reg register(Object operand) {
         return operand instanceof Reg reg ? reg : f.copy(new Reg(true), operand);
     }
 
@@ -72,6 +89,27 @@ final class Vectors {
         System.arraycopy(sources, 0, all, 1, sources.length);
         f.writes(isa.pick(avx2, avx512), all);
         return (Reg) all[0];
+    }
+
+    /** Emits an instruction that writes the lower half of a new vector register, and returns that. */
+    Reg emitHalf(int avx2, int avx512, Object... sources) {
+        Reg result = emit(avx2, avx512, sources);
+        f.code.getLast().set(0, lowerHalf(result));
+        return result;
+    }
+
+    Part lowerHalf(Reg reg) {
+        return new Part(reg, isa.pick(Register.XMM0, Register.YMM0));
+    }
+
+    /** Returns the lower halves of two registers, one after the other. */
+    Reg join(Reg low, Reg high) {
+        return emit(
+                Code.VEX_VINSERTF128_YMM_YMM_XMMM128_IMM8,
+                Code.EVEX_VINSERTF64X4_ZMM_K1Z_ZMM_YMMM256_IMM8,
+                low,
+                lowerHalf(high),
+                imm8(1));
     }
 
     /** Returns the low 32 bits of an integer register in every lane. */
@@ -104,11 +142,18 @@ final class Vectors {
         Object b = operand(apply.operands().get(1));
         Reg first = register(a instanceof Mem ? b : a);
         Value addend = apply.operands().get(2);
+        boolean wide = addend.type().isWide();
         if (operand(addend) instanceof Mem constant && a instanceof Reg && b instanceof Reg) {
             // A step of a polynomial: the first factor usually dies here, so its copy vanishes.
             Reg product = f.copy(new Reg(true), a);
             f.updates(
-                    isa.pick(Code.VEX_VFMADD213PS_YMM_YMM_YMMM256, Code.EVEX_VFMADD213PS_ZMM_K1Z_ZMM_ZMMM512B32_ER),
+                    wide
+                            ? isa.pick(
+                                    Code.VEX_VFMADD213PD_YMM_YMM_YMMM256,
+                                    Code.EVEX_VFMADD213PD_ZMM_K1Z_ZMM_ZMMM512B64_ER)
+                            : isa.pick(
+                                    Code.VEX_VFMADD213PS_YMM_YMM_YMMM256,
+                                    Code.EVEX_VFMADD213PS_ZMM_K1Z_ZMM_ZMMM512B32_ER),
                     product,
                     b,
                     constant);
@@ -116,7 +161,9 @@ final class Vectors {
             return;
         }
         Reg sum = inPlace ? register(addend) : f.copy(new Reg(true), operand(addend));
-        int code = isa.pick(Code.VEX_VFMADD231PS_YMM_YMM_YMMM256, Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER);
+        int code = wide
+                ? isa.pick(Code.VEX_VFMADD231PD_YMM_YMM_YMMM256, Code.EVEX_VFMADD231PD_ZMM_K1Z_ZMM_ZMMM512B64_ER)
+                : isa.pick(Code.VEX_VFMADD231PS_YMM_YMM_YMMM256, Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER);
         f.updates(code, sum, first, a instanceof Mem ? a : b);
         define(apply.result(), sum);
     }
@@ -171,6 +218,32 @@ final class Vectors {
                                 Code.EVEX_VPMADDWD_ZMM_K1Z_ZMM_ZMMM512,
                                 register(first),
                                 operand(last));
+                    case COUNT_BITS ->
+                        emit(
+                                Code.INVALID,
+                                first.type().isWide()
+                                        ? Code.EVEX_VPOPCNTQ_ZMM_K1Z_ZMMM512B64
+                                        : Code.EVEX_VPOPCNTD_ZMM_K1Z_ZMMM512B32,
+                                operand(first));
+                    case SHUFFLE_BYTES -> {
+                        Reg table = emit(
+                                Code.VEX_VPUNPCKLQDQ_YMM_YMM_YMMM256,
+                                Code.EVEX_VPUNPCKLQDQ_ZMM_K1Z_ZMM_ZMMM512B64,
+                                register(s.operands().get(1)),
+                                operand(last));
+                        yield emit(
+                                Code.VEX_VPSHUFB_YMM_YMM_YMMM256,
+                                Code.EVEX_VPSHUFB_ZMM_K1Z_ZMM_ZMMM512,
+                                table,
+                                operand(first));
+                    }
+                    case UPPER_HALF ->
+                        emitHalf(
+                                Code.VEX_VEXTRACTF128_XMMM128_YMM_IMM8,
+                                Code.EVEX_VEXTRACTF64X4_YMMM256_K1Z_ZMM_IMM8,
+                                register(first),
+                                imm8(1));
+                    case JOIN_HALVES -> join(register(first), register(last));
                     case DOT_BYTES -> {
                         Reg unsigned = register(s.operands().get(1));
                         Reg sum = f.copy(new Reg(true), operand(first));
@@ -191,6 +264,12 @@ final class Vectors {
             case MUL -> emit(Code.VEX_VMULPS_YMM_YMM_YMMM256, Code.EVEX_VMULPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);
             case DIV -> emit(Code.VEX_VDIVPS_YMM_YMM_YMMM256, Code.EVEX_VDIVPS_ZMM_K1Z_ZMM_ZMMM512B32_ER, a, b);
             case SQRT -> emit(Code.VEX_VSQRTPS_YMM_YMMM256, Code.EVEX_VSQRTPS_ZMM_K1Z_ZMMM512B32_ER, a);
+            case FLOOR, ROUND ->
+                emit(
+                        Code.VEX_VROUNDPS_YMM_YMMM256_IMM8,
+                        Code.EVEX_VRNDSCALEPS_ZMM_K1Z_ZMMM512B32_IMM8_SAE,
+                        a,
+                        imm8(op == Op.FLOOR ? DOWN : TO_EVEN));
             case NEG -> onIntegers(Op.XOR, a, constants.splat(Integer.MIN_VALUE));
             case ABS -> onIntegers(Op.AND, a, constants.splat(Integer.MAX_VALUE));
             case TO_BITS -> f.copy(new Reg(true), a);
@@ -290,7 +369,7 @@ final class Vectors {
         define(s.result(), result);
     }
 
-    private static int predicate(Comparison test, boolean floats) {
+    static int predicate(Comparison test, boolean floats) {
         return switch (test) {
             case EQ -> 0;
             case LT -> floats ? LESS : 1;

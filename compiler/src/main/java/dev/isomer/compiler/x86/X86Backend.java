@@ -59,7 +59,7 @@ public final class X86Backend implements Backend {
 
     @Override
     public Machine machine() {
-        return Cpu.hasVnni(isa) ? isa.withVnni() : isa;
+        return isa.with(Cpu.extensions(isa));
     }
 
     @Override

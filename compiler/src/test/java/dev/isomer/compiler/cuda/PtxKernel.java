@@ -113,7 +113,15 @@ final class PtxKernel {
 
     private int operand(String text) {
         Integer known = numbers.get(text);
-        return known != null ? known : declare(text, text.startsWith("%") ? POISON : Long.decode(text));
+        return known != null
+                ? known
+                : declare(
+                        text,
+                        text.startsWith("%")
+                                ? POISON
+                                : text.startsWith("0x")
+                                        ? Long.parseUnsignedLong(text.substring(2), 16)
+                                        : Long.parseLong(text));
     }
 
     private Instruction parse(String line) {

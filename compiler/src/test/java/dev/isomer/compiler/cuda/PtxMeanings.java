@@ -68,7 +68,51 @@ final class PtxMeanings {
             case "and.pred" -> (a, b, _) -> a & b;
             case "mul.wide.s32" -> (a, b, _) -> (long) (int) a * (int) b;
             case "dp4a.u32.s32" -> PtxMeanings::dot;
-            default -> integer(name);
+            case "cvt.rmi.f32.f32" -> (a, _, _) -> bits((float) Math.floor(f(a)));
+            case "cvt.rni.f32.f32" -> (a, _, _) -> bits((float) Math.rint(f(a)));
+            case "cvt.rn.f32.s64" -> (a, _, _) -> bits((float) a);
+            case "cvt.rzi.s64.f32" -> (a, _, _) -> Float.isNaN(f(a)) ? Long.MIN_VALUE : (long) f(a);
+            default -> name.contains(".f64") ? onDoubles(name) : integer(name);
+        };
+    }
+
+    private static double d(long bits) {
+        return Double.longBitsToDouble(bits);
+    }
+
+    private static long wide(double value) {
+        return Double.isNaN(value) ? Long.MAX_VALUE : Double.doubleToRawLongBits(value);
+    }
+
+    private static Meaning onDoubles(String name) {
+        return switch (name) {
+            case "cvt.f64.f32" -> (a, _, _) -> wide(f(a));
+            case "cvt.rn.f32.f64" -> (a, _, _) -> bits((float) d(a));
+            case "cvt.rn.f64.s32" -> (a, _, _) -> wide((int) a);
+            case "cvt.rn.f64.s64" -> (a, _, _) -> wide((double) a);
+            case "cvt.rzi.s32.f64" -> (a, _, _) -> Double.isNaN(d(a)) ? Integer.MIN_VALUE : (int) d(a);
+            case "cvt.rzi.s64.f64" -> (a, _, _) -> Double.isNaN(d(a)) ? Long.MIN_VALUE : (long) d(a);
+            case "cvt.rmi.f64.f64" -> (a, _, _) -> wide(Math.floor(d(a)));
+            case "cvt.rni.f64.f64" -> (a, _, _) -> wide(Math.rint(d(a)));
+            case "add.rn.f64" -> (a, b, _) -> wide(d(a) + d(b));
+            case "sub.rn.f64" -> (a, b, _) -> wide(d(a) - d(b));
+            case "mul.rn.f64" -> (a, b, _) -> wide(d(a) * d(b));
+            case "div.rn.f64" -> (a, b, _) -> wide(d(a) / d(b));
+            case "fma.rn.f64" -> (a, b, c) -> wide(Math.fma(d(a), d(b), d(c)));
+            case "sqrt.rn.f64" -> (a, _, _) -> wide(Math.sqrt(d(a)));
+            case "neg.f64" -> (a, _, _) -> wide(-d(a));
+            case "abs.f64" -> (a, _, _) -> wide(Math.abs(d(a)));
+            case "min.f64" ->
+                (a, b, _) -> wide(Double.isNaN(d(a)) ? d(b) : Double.isNaN(d(b)) ? d(a) : Math.min(d(a), d(b)));
+            case "max.f64" ->
+                (a, b, _) -> wide(Double.isNaN(d(a)) ? d(b) : Double.isNaN(d(b)) ? d(a) : Math.max(d(a), d(b)));
+            case "setp.eq.f64" -> (a, b, _) -> flag(d(a) == d(b));
+            case "setp.neu.f64" -> (a, b, _) -> flag(d(a) != d(b));
+            case "setp.lt.f64" -> (a, b, _) -> flag(d(a) < d(b));
+            case "setp.le.f64" -> (a, b, _) -> flag(d(a) <= d(b));
+            case "setp.nan.f64" -> (a, b, _) -> flag(Double.isNaN(d(a)) || Double.isNaN(d(b)));
+            default ->
+                throw new AssertionError("the instruction " + name + " is not known to keep the arithmetic rules");
         };
     }
 
@@ -90,6 +134,7 @@ final class PtxMeanings {
         LongUnaryOperator x = signed ? a -> a << spare >> spare : a -> a << spare >>> spare;
         return switch (name.substring(0, name.length() - 4)) {
             case "mov" -> (a, _, _) -> a;
+            case "popc" -> (a, _, _) -> Long.bitCount(x.applyAsLong(a));
             case "selp" -> (a, b, c) -> c == 1 ? a : b;
             case "add" -> (a, b, _) -> a + b;
             case "sub" -> (a, b, _) -> a - b;

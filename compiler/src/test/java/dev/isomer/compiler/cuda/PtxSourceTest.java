@@ -104,7 +104,9 @@ class PtxSourceTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = "MOD", mode = EnumSource.Mode.EXCLUDE)
+    @EnumSource(
+            names = {"MOD", "POPCOUNT", "LOOKUP", "TO_DOUBLE", "TO_LONG"},
+            mode = EnumSource.Mode.EXCLUDE)
     void aPrimitiveHasItsDefinedMeaning(Op op) {
         for (ScalarType type : List.of(ScalarType.I32, ScalarType.F32)) {
             if (!op.accepts(type) || (op == Op.DIV && !type.isFloat())) {

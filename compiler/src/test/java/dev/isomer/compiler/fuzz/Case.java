@@ -79,7 +79,7 @@ record Case(long seed, List<Integer> algorithmTape, List<Integer> scheduleTape, 
                 return Optional.empty();
             }
             census.count(loops, sizes);
-            List<int[]> expected = operands.takeResults();
+            List<long[]> expected = operands.takeResults();
             for (Backend target : targets) {
                 try {
                     launch(target, operands, new Watched(workers, census));

@@ -145,6 +145,13 @@ final class Census {
         return type + " " + operation;
     }
 
+    /** Returns whether a case has a kind that none so far had. */
+    boolean lacksAnyOf(Case other) {
+        Census own = new Census();
+        own.count(other.loops(), other.sizes());
+        return !own.missing().containsAll(missing());
+    }
+
     /** Returns every kind of node, step and feature that no case had. */
     List<String> missing() {
         List<String> kinds = new ArrayList<>(List.of("workers 1", "workers 2", "workers 3"));

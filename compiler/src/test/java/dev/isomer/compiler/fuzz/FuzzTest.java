@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
  */
 class FuzzTest {
     private static final int DEFAULT_CASES = 300;
+    private static final int MOST_FURTHER = 3000;
 
     @Test
     void everyTargetEqualsTheInterpreterUnderEverySchedule() {
@@ -27,10 +28,21 @@ class FuzzTest {
         String name = Thread.currentThread().getName();
         try (var two = Schedule.dedicated(2);
                 var three = Schedule.dedicated(3)) {
-            for (long seed = first; seed < first + cases; seed++) {
+            // A rare kind may be in none of a full run's cases, so that goes on with just the later ones that have such
+            // a kind.
+            long end = first + cases;
+            for (long seed = first;
+                    seed < end
+                            || (cases >= DEFAULT_CASES
+                                    && seed < end + MOST_FURTHER
+                                    && !census.missing().isEmpty());
+                    seed++) {
                 Thread.currentThread().setName("fuzz.seed=" + seed);
                 Schedule workers = List.of(Schedule.sequential(), two, three).get(Math.floorMod(seed, 3));
                 Case generated = Case.of(seed);
+                if (seed >= end && !census.lacksAnyOf(generated)) {
+                    continue;
+                }
                 Optional<Case.Failure> failure = generated.check(targets, workers, census);
                 if (failure.isPresent()) {
                     throw shrunk(generated, failure.get(), workers);

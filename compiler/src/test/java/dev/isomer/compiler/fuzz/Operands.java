@@ -3,6 +3,7 @@ package dev.isomer.compiler.fuzz;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Bits;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.launch.Operand;
@@ -77,7 +78,12 @@ final class Operands {
     private void fill(Operand operand, double awkward) {
         ElementType type = operand.type();
         for (long i = 0; i < operand.segment().byteSize() / type.bytes(); i++) {
-            int bits = type.isFloat() ? Float.floatToIntBits(AwkwardValues.next(random, awkward)) : integer(awkward);
+            long bits = switch (type.scalarType()) {
+                case F32 -> Float.floatToIntBits(AwkwardValues.next(random, awkward));
+                case I32 -> integer(awkward);
+                case F64 -> Double.doubleToLongBits(AwkwardValues.nextDouble(random, awkward));
+                case I64 -> random.nextBoolean() ? integer(awkward) : AwkwardValues.nextLong(random);
+            };
             Elements.store(operand.segment(), type, i, bits);
         }
     }
@@ -100,15 +106,15 @@ final class Operands {
     }
 
     /** Returns the bits of every element in and beside each operand, NaNs made one, and then clears the outputs. */
-    List<int[]> takeResults() {
-        List<int[]> results = new ArrayList<>();
+    List<long[]> takeResults() {
+        List<long[]> results = new ArrayList<>();
         for (int i = 0; i < operands.size(); i++) {
             ElementType type = operands.get(i).type();
             MemorySegment all = surroundings.get(i);
-            int[] bits = new int[(int) all.byteSize() / type.bytes()];
+            long[] bits = new long[(int) all.byteSize() / type.bytes()];
             for (int at = 0; at < bits.length; at++) {
-                int raw = Elements.load(all, type, at);
-                bits[at] = type.isFloat() ? Float.floatToIntBits(Float.intBitsToFloat(raw)) : raw;
+                long raw = Elements.load(all, type, at);
+                bits[at] = type.isFloat() ? Bits.of(type.scalarType(), Bits.toDouble(type.scalarType(), raw)) : raw;
             }
             results.add(bits);
             if (definition.isOutput(definition.operands().get(i))) {
@@ -119,7 +125,7 @@ final class Operands {
     }
 
     /** Describes the first element in which two results differ. */
-    Optional<String> difference(List<int[]> expected, List<int[]> actual) {
+    Optional<String> difference(List<long[]> expected, List<long[]> actual) {
         for (int i = 0; i < operands.size(); i++) {
             int at = Arrays.mismatch(expected.get(i), actual.get(i));
             if (at >= 0) {

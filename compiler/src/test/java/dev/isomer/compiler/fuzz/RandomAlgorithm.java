@@ -22,6 +22,7 @@ import dev.isomer.compiler.testing.AwkwardValues;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.stream.Stream;
 
 /** Builds an algorithm whose call, at the sizes that it records, nearly always passes the launch check. */
@@ -49,12 +50,17 @@ final class RandomAlgorithm {
     private final List<Source> inputs = new ArrayList<>();
     private final List<Stage> stages = new ArrayList<>();
     private final List<Node> built = new ArrayList<>();
+
+    /** Whether it may have 64-bit values. */
+    private final boolean wide;
+
     private int names;
 
     RandomAlgorithm(Choices choices, Sizes sizes) {
         this.choices = choices;
         this.sizes = sizes;
         this.budget = choices.among(3000, 3000, 10_000, 10_000, 80_000);
+        this.wide = choices.oneIn(2);
     }
 
     Algorithm build() {
@@ -110,12 +116,20 @@ final class RandomAlgorithm {
     }
 
     private Param param(Number value) {
-        Param param = value instanceof Float ? Param.f32(name("p")) : Param.i32(name("p"));
+        Param param = switch (value) {
+            case Float _ -> Param.f32(name("p"));
+            case Double _ -> Param.f64(name("p"));
+            case Long _ -> Param.i64(name("p"));
+            default -> Param.i32(name("p"));
+        };
         sizes.set(param, value);
         return param;
     }
 
     private ScalarType floatOrInteger(boolean floats) {
+        if (wide && !choices.oneIn(3)) {
+            return floats ? ScalarType.F64 : ScalarType.I64;
+        }
         return floats ? ScalarType.F32 : ScalarType.I32;
     }
 
@@ -175,7 +189,7 @@ final class RandomAlgorithm {
     }
 
     private static Expr as(ScalarType type, Expr value) {
-        return type.isFloat() ? value.toFloat() : value.toInt();
+        return value.to(type);
     }
 
     private Expr value(Scope scope, ScalarType type, int depth) {
@@ -203,22 +217,19 @@ final class RandomAlgorithm {
         Op op = choices.pick(Stream.of(Op.values())
                 .filter(any -> !operandTypes(any, type).isEmpty())
                 .toList());
-        ScalarType taken = operandTypes(op, type).getFirst();
-        Expr[] operands = new Expr
-                [switch (op) {
-                    case NEG, ABS, SQRT, TO_FLOAT, TO_INT, TO_BITS, FROM_BITS -> 1;
-                    case FMA -> 3;
-                    default -> 2;
-                }];
+        ScalarType taken = choices.pick(operandTypes(op, type));
+        Expr[] operands = new Expr[op.arity()];
         for (int i = 0; i < operands.length; i++) {
-            operands[i] = value(scope, taken, depth - 1);
+            operands[i] = op == Op.LOOKUP && i > 0 && (!wide || choices.oneIn(2))
+                    ? Expr.ofLong(new SplittableRandom(choices.below(1000)).nextLong())
+                    : value(scope, op.operand(i, taken), depth - 1);
         }
         return Nodes.apply(op, operands);
     }
 
-    private static List<ScalarType> operandTypes(Op op, ScalarType result) {
+    private List<ScalarType> operandTypes(Op op, ScalarType result) {
         return Stream.of(ScalarType.values())
-                .filter(type -> op.accepts(type) && op.result(type) == result)
+                .filter(type -> op.accepts(type) && op.result(type) == result && (wide || !type.isWide()))
                 .toList();
     }
 
@@ -235,9 +246,12 @@ final class RandomAlgorithm {
 
     private Expr leaf(Scope scope, ScalarType type) {
         return switch (choices.below(10)) {
-            case 0 -> type.isFloat() ? Expr.of(awkwardFloat()) : Expr.of(awkwardInt());
+            case 0 ->
+                type.isFloat()
+                        ? Nodes.literal(type, awkward(type).doubleValue())
+                        : Nodes.literal(type, awkward(type).longValue());
             case 1 -> as(type, index(scope, 1));
-            case 2 -> type.isFloat() ? param(awkwardFloat()) : param(awkwardInt());
+            case 2 -> param(awkward(type));
             case 3 -> scope.carried().isEmpty() ? load(scope, type) : as(type, choices.pick(scope.carried()));
             case 4, 5 -> {
                 List<Node> usable = built.stream().filter(scope::has).toList();
@@ -247,8 +261,14 @@ final class RandomAlgorithm {
         };
     }
 
-    private float awkwardFloat() {
-        return AwkwardValues.floats(choices.below(1000), 1, 0.3)[0];
+    private Number awkward(ScalarType type) {
+        SplittableRandom random = new SplittableRandom(choices.below(1000));
+        return switch (type) {
+            case F32 -> Float.valueOf(AwkwardValues.next(random, 0.3));
+            case I32 -> Integer.valueOf(awkwardInt());
+            case F64 -> Double.valueOf(AwkwardValues.nextDouble(random, 0.3));
+            case I64 -> Long.valueOf(choices.oneIn(2) ? awkwardInt() : AwkwardValues.nextLong(random));
+        };
     }
 
     private int awkwardInt() {
@@ -420,7 +440,7 @@ final class RandomAlgorithm {
             case 2, 3, 4 ->
                 type.isFloat()
                         ? Expr.fma(load(scope, type), load(scope, type), before)
-                        : before.mul(3).add(load(scope, ScalarType.I32));
+                        : before.mul(3).add(load(scope, type));
             case 5 -> before.sub(depth > 0 ? fold(scope, type, depth) : load(scope, type));
             case 6 -> as(type, choices.pick(scope.carried()));
             default -> value(scope, type, depth);

@@ -41,6 +41,24 @@ public final class AwkwardValues {
         0x1.03p0f
     };
 
+    private static final double[] WIDE_MAGNITUDES = {
+        Double.MIN_VALUE,
+        Double.MIN_NORMAL,
+        Double.MAX_VALUE,
+        0.5,
+        2.5,
+        0x1p31 - 0.5,
+        0x1p32 + 0.5,
+        0x1p52 - 0.5,
+        0x1p52 + 1,
+        0x1p63,
+        0x1p63 - 1024,
+        1 + 0x1p-24,
+        1 + 0x1p-24 + 0x1p-52,
+        0x1p-150,
+        0x1.ffffffp127
+    };
+
     private AwkwardValues() {}
 
     /** Returns values of which about one in eight is awkward. */
@@ -67,6 +85,29 @@ public final class AwkwardValues {
             return random.nextFloat(-2, 2);
         }
         float magnitude = MAGNITUDES[random.nextInt(MAGNITUDES.length)];
+        return random.nextBoolean() ? magnitude : -magnitude;
+    }
+
+    /** Returns a double as {@link #next} does a float: with all of its bits in use, or at an edge of a conversion. */
+    public static double nextDouble(RandomGenerator random, double share) {
+        if (random.nextDouble() >= share) {
+            return random.nextDouble(-2, 2);
+        }
+        double magnitude = random.nextBoolean()
+                ? WIDE_MAGNITUDES[random.nextInt(WIDE_MAGNITUDES.length)]
+                : (double) next(random, 1);
+        return random.nextBoolean() ? magnitude : -magnitude;
+    }
+
+    /** Returns an integer of any length, or one beside a power of two or beside a tie between two floats. */
+    public static long nextLong(RandomGenerator random) {
+        long power = 1L << random.nextInt(Long.SIZE);
+        long magnitude = switch (random.nextInt(4)) {
+            case 0 -> power + random.nextInt(-1, 2);
+            case 1 -> power + (power >>> 24) + random.nextInt(-1, 2);
+            case 2 -> Long.MAX_VALUE + random.nextInt(-1, 3);
+            default -> random.nextLong() >> random.nextInt(Long.SIZE);
+        };
         return random.nextBoolean() ? magnitude : -magnitude;
     }
 }

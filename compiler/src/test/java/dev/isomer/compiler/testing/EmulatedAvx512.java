@@ -1,5 +1,6 @@
 package dev.isomer.compiler.testing;
 
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
@@ -17,6 +18,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.junit.jupiter.api.Assumptions;
 
 /**
@@ -26,7 +28,7 @@ import org.junit.jupiter.api.Assumptions;
 public final class EmulatedAvx512 implements Backend {
     public static final EmulatedAvx512 INSTANCE = new EmulatedAvx512(Isa.AVX512);
 
-    public static final EmulatedAvx512 WITH_VNNI = new EmulatedAvx512(Isa.AVX512.withVnni());
+    public static final EmulatedAvx512 WITH_VNNI = new EmulatedAvx512(Isa.AVX512.with(Set.of(Intrinsic.DOT_BYTES)));
 
     private final Machine machine;
 

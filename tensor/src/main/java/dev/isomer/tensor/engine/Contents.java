@@ -1,11 +1,13 @@
 package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
+import dev.isomer.compiler.lang.Bits;
 import dev.isomer.compiler.reference.Elements;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.MemorySegment;
-import java.util.function.IntConsumer;
+import java.util.function.LongConsumer;
 
 /** Moves elements between Java and a tensor, on the caller's thread. It computes nothing. */
 public final class Contents {
@@ -70,12 +72,12 @@ public final class Contents {
     }
 
     /** Gives the bits of each widened element, in row-major order. */
-    public static void forEach(View source, IntConsumer each) {
+    public static void forEach(View source, LongConsumer each) {
         visitor(source, each).run();
     }
 
     /** Returns what does so each time that it is run, allocating nothing. */
-    public static Runnable visitor(View source, IntConsumer each) {
+    public static Runnable visitor(View source, LongConsumer each) {
         View view = source.dense() ? flat(source) : source;
         MemorySegment memory = view.segment();
         long length = view.shape(-1);
@@ -88,9 +90,13 @@ public final class Contents {
         return () -> rows(view, view, row);
     }
 
-    private static int arrayLength(View view, boolean floats) {
+    private static int arrayLength(View view, ScalarType wanted) {
+        boolean floats = wanted.isFloat();
         if (view.type().isFloat() != floats) {
             throw View.invalid(view + " does not hold " + (floats ? "floats" : "integers"));
+        } else if (view.type().scalarType().bits() > wanted.bits()) {
+            throw View.invalid(
+                    view + " has 64 bits an element: read it with " + (floats ? "toDoubleArray()" : "toLongArray()"));
         } else if (view.size() > Integer.MAX_VALUE - 8) {
             throw new IsomerException(
                     Reason.TOO_LONG, view + " does not fit in a Java array: read a slice, or its segment");
@@ -99,18 +105,36 @@ public final class Contents {
     }
 
     static float[] floats(View view) {
-        float[] values = new float[arrayLength(view, true)];
+        float[] values = new float[arrayLength(view, ScalarType.F32)];
         if (view.type() == ElementType.F32) {
             copy(view, Views.dense(new Place(MemorySegment.ofArray(values)), ElementType.F32, view.shape()));
         } else {
             int[] next = {0};
-            forEach(view, bits -> values[next[0]++] = Float.intBitsToFloat(bits));
+            forEach(view, bits -> values[next[0]++] = Float.intBitsToFloat((int) bits));
         }
         return values;
     }
 
     static int[] ints(View view) {
-        int[] values = new int[arrayLength(view, false)];
+        int[] values = new int[arrayLength(view, ScalarType.I32)];
+        int[] next = {0};
+        forEach(view, bits -> values[next[0]++] = (int) bits);
+        return values;
+    }
+
+    static double[] doubles(View view) {
+        double[] values = new double[arrayLength(view, ScalarType.F64)];
+        if (view.type() == ElementType.F64) {
+            copy(view, Views.dense(new Place(MemorySegment.ofArray(values)), ElementType.F64, view.shape()));
+        } else {
+            int[] next = {0};
+            forEach(view, bits -> values[next[0]++] = Bits.toDouble(ScalarType.F32, bits));
+        }
+        return values;
+    }
+
+    static long[] longs(View view) {
+        long[] values = new long[arrayLength(view, ScalarType.I64)];
         int[] next = {0};
         forEach(view, bits -> values[next[0]++] = bits);
         return values;
@@ -118,7 +142,8 @@ public final class Contents {
 
     static String digest(View view) {
         Digest digest = new Digest();
-        forEach(view, view.type().isFloat() ? bits -> digest.add(Float.intBitsToFloat(bits)) : digest::addBits);
+        ScalarType type = view.type().scalarType();
+        forEach(view, bits -> digest.add(type, bits));
         return digest.finish();
     }
 }

@@ -1,12 +1,14 @@
 package dev.isomer.tensor.engine;
 
+import dev.isomer.compiler.ScalarType;
+import dev.isomer.compiler.lang.Bits;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
-/** The SHA-256 of a run of 32-bit values, little-endian. A NaN's payload differs between CPUs, so it is left out. */
+/** The SHA-256 of a run of values, little-endian. A NaN's payload differs between CPUs, so it is left out. */
 public final class Digest {
     private final ByteBuffer pending = ByteBuffer.allocate(8192).order(ByteOrder.LITTLE_ENDIAN);
     private final MessageDigest sha;
@@ -21,6 +23,15 @@ public final class Digest {
 
     public void add(float value) {
         addBits(Float.floatToIntBits(value));
+    }
+
+    /** Adds a value that is given by its {@link Bits}. */
+    void add(ScalarType type, long bits) {
+        long canonical = type.isFloat() ? Bits.of(type, Bits.toDouble(type, bits)) : bits;
+        addBits((int) canonical);
+        if (type.isWide()) {
+            addBits((int) (canonical >> Integer.SIZE));
+        }
     }
 
     public void addBits(int bits) {

@@ -5,6 +5,7 @@ import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.Planner;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.ParamNode;
@@ -92,7 +93,7 @@ public final class Kernels {
             }
         }
         for (ParamNode param : definition.params()) {
-            Number value = param.isFloat() || param.inferred() ? null : params.get(param.name());
+            Number value = param.type() != ScalarType.I32 || param.inferred() ? null : params.get(param.name());
             if (value != null) {
                 extents.putIfAbsent(param.name(), (long) value.intValue());
             }

@@ -5,12 +5,14 @@ import static dev.isomer.tensor.engine.View.invalid;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.ops.Shapes;
 
 /** Checks a user's matrix, and packs it into a slab of its own. */
 final class Packing {
     private Packing() {}
 
     static Weights floats(Session session, Tensor matrix) {
+        Shapes.requireNarrow("pack", matrix);
         if (matrix.rank() != 2 || !matrix.type().isFloat()) {
             throw invalid("weights must be a float matrix [outputs, inputs], not " + matrix);
         }

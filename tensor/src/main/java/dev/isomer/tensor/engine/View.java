@@ -196,6 +196,16 @@ public final class View implements Tensor {
     }
 
     @Override
+    public double[] toDoubleArray() {
+        return Contents.doubles(this);
+    }
+
+    @Override
+    public long[] toLongArray() {
+        return Contents.longs(this);
+    }
+
+    @Override
     public String digest() {
         return Contents.digest(this);
     }

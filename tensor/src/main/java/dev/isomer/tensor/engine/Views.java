@@ -13,8 +13,10 @@ import java.lang.foreign.SegmentAllocator;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
+import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 import java.util.Arrays;
 
@@ -104,6 +106,8 @@ public final class Views {
             case ByteBuffer bytes -> type.bytes() == 1 ? ByteOrder.nativeOrder() : bytes.order();
             case FloatBuffer floats when type == ElementType.F32 -> floats.order();
             case IntBuffer ints when type == ElementType.I32 -> ints.order();
+            case DoubleBuffer doubles when type == ElementType.F64 -> doubles.order();
+            case LongBuffer longs when type == ElementType.I64 -> longs.order();
             case ShortBuffer shorts when type.bytes() == Short.BYTES -> shorts.order();
             default -> throw invalid("a " + buffer.getClass().getSimpleName() + " does not hold " + type + " elements");
         };
@@ -162,6 +166,8 @@ public final class Views {
         MemorySegment array = switch (type) {
             case F32 -> MemorySegment.ofArray(new float[(int) length]);
             case I32 -> MemorySegment.ofArray(new int[(int) length]);
+            case F64 -> MemorySegment.ofArray(new double[(int) length]);
+            case I64 -> MemorySegment.ofArray(new long[(int) length]);
             case F16, BF16, I16, U16 -> MemorySegment.ofArray(new short[(int) length]);
             case I8, U8 -> MemorySegment.ofArray(new byte[(int) length]);
         };

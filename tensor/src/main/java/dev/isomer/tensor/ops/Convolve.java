@@ -103,6 +103,7 @@ public record Convolve(
             return null;
         }
         View addend = (View) given.get();
+        Shapes.requireNarrow("convolve", addend);
         if (!addend.type().isFloat() || !Arrays.equals(addend.shape(), shape)) {
             throw invalid("this convolution takes a float " + name + " of the shape " + Arrays.toString(shape)
                     + ", but got " + addend);

@@ -42,6 +42,7 @@ public record Embedding(Layout table, boolean packed, Layout ids, long padding) 
     }
 
     public static void requireIntegers(View ids) {
+        Shapes.requireNarrow("embedding", ids);
         if (ids.type().isFloat()) {
             throw invalid("embedding takes integer ids, not " + ids);
         }

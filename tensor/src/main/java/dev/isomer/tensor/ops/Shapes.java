@@ -41,7 +41,18 @@ public final class Shapes {
         return shape;
     }
 
+    /** Refuses 64-bit elements, which only {@code convert} and a user's own algorithms take. */
+    public static void requireNarrow(String op, Tensor... operands) {
+        for (Tensor operand : operands) {
+            if (operand.type().scalarType().isWide()) {
+                throw invalid(op + " takes elements of up to 32 bits, not " + operand
+                        + ": convert it first, or write the op as an Algorithm");
+            }
+        }
+    }
+
     static void requireFloats(String op, Tensor... operands) {
+        requireNarrow(op, operands);
         for (Tensor operand : operands) {
             if (!operand.type().isFloat()) {
                 throw invalid(op + " takes float tensors, not " + operand);

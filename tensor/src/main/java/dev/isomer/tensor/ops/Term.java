@@ -2,6 +2,7 @@ package dev.isomer.tensor.ops;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.ScalarType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -9,15 +10,15 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Elementwise ops, one inside another. Every intermediate value has 32 bits, as it would have had in memory.
+ * Elementwise ops, one inside another. Every intermediate value has the type that it would have had in memory.
  *
  * @param formula the outermost op, or null for the operand at {@code position}
- * @param floats whether the op's result is converted to a float, rather than to an integer
+ * @param type what the op's result is converted to
  */
-public record Term(@Nullable Pointwise formula, List<Term> operands, int position, boolean floats) {
+public record Term(@Nullable Pointwise formula, List<Term> operands, int position, ScalarType type) {
     /** Returns the term that is one of the operands. */
     public static Term operand(int position) {
-        return new Term(null, List.of(), position, false);
+        return new Term(null, List.of(), position, ScalarType.I32);
     }
 
     /** Returns one op on the first {@code count} operands. */
@@ -26,7 +27,7 @@ public record Term(@Nullable Pointwise formula, List<Term> operands, int positio
         while (operands.size() < count) {
             operands.add(operand(operands.size()));
         }
-        return new Term(formula, operands, -1, result.isFloat());
+        return new Term(formula, operands, -1, result.scalarType());
     }
 
     /** Returns this term with others in the places of its operands. */
@@ -36,7 +37,7 @@ public record Term(@Nullable Pointwise formula, List<Term> operands, int positio
         }
         List<Term> changed = new ArrayList<>(operands);
         changed.replaceAll(term -> term.substituted(terms));
-        return new Term(formula, changed, -1, floats);
+        return new Term(formula, changed, -1, type);
     }
 
     /** Returns the number of ops. */
@@ -61,6 +62,6 @@ public record Term(@Nullable Pointwise formula, List<Term> operands, int positio
         for (Term operand : operands) {
             arguments.add(operand.of(values));
         }
-        return floats ? formula.of(arguments).toFloat() : formula.of(arguments).toInt();
+        return formula.of(arguments).to(type);
     }
 }

@@ -20,8 +20,11 @@ public record Use(String op, List<View> inputs, Map<String, Object> attributes) 
     /** The attribute that holds an elementwise op's {@link Pointwise}. */
     public static final String FORMULA = "formula";
 
-    /** Returns a use with no attributes. */
+    /** Returns a use of one of the library's ops, with no attributes. It refuses 64-bit elements unless it converts them. */
     public static Use of(String op, Tensor... inputs) {
+        if (!op.equals(Formula.CONVERT.op())) {
+            Shapes.requireNarrow(op, inputs);
+        }
         List<View> views = new ArrayList<>();
         for (Tensor input : inputs) {
             views.add((View) input);

@@ -88,7 +88,8 @@ final class Body {
         for (View part : parts) {
             Contents.forEach(Views.over(part.segment(), raw, part.shape(), part.strides()), bits -> {
                 for (int shift = 0; shift < raw.bytes() * Byte.SIZE; shift += Byte.SIZE) {
-                    buffer.append(HEX.toHighHexDigit(bits >> shift)).append(HEX.toLowHexDigit(bits >> shift));
+                    buffer.append(HEX.toHighHexDigit((int) (bits >> shift)))
+                            .append(HEX.toLowHexDigit((int) (bits >> shift)));
                 }
                 flushIfFull();
             });

@@ -1,6 +1,8 @@
 package dev.isomer.tensor.stablehlo;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.engine.View;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
@@ -19,6 +21,9 @@ final class Syntax {
             case U16 -> "ui16";
             case I8 -> "i8";
             case U8 -> "ui8";
+            case F64, I64 ->
+                throw new IsomerException(
+                        Reason.UNSUPPORTED, "a graph with " + type + " elements cannot be exported to StableHLO");
         };
     }
 

@@ -15,8 +15,6 @@ import java.util.function.UnaryOperator;
 
 /** Elementwise arithmetic and elementary functions. */
 final class Arithmetic {
-    /** From this magnitude on, every float is a whole number. */
-    private static final float WHOLE = 0x1p23f;
 
     /** The bits of an exponent that is applied by squaring. */
     private static final int EXPONENT_BITS = 5;
@@ -61,9 +59,9 @@ final class Arithmetic {
         function(table, "Log", 6, Functions::log);
         function(table, "Tanh", 6, Functions::tanh);
         function(table, "Erf", 9, Functions::erf);
-        function(table, "Round", 11, Arithmetic::round);
-        function(table, "Floor", 6, Arithmetic::floor);
-        function(table, "Ceil", 6, x -> floor(x.neg()).neg());
+        function(table, "Round", 11, Expr::round);
+        function(table, "Floor", 6, Expr::floor);
+        function(table, "Ceil", 6, Expr::ceil);
         table.add("Sin", 7, "f", op -> op.map(angles(op), Functions::sin));
         table.add("Cos", 7, "f", op -> op.map(angles(op), Functions::cos));
         table.add("Tan", 7, "f", op -> op.map(angles(op), x -> Functions.sin(x).div(Functions.cos(x))));
@@ -122,17 +120,6 @@ final class Arithmetic {
         return op.input(0);
     }
 
-    /** Rounds to the nearest whole number, and a half to the even one. */
-    static Expr round(Expr x) {
-        Expr magnitude = select(x.abs().lt(Expr.of(WHOLE)), x.abs().add(WHOLE).sub(WHOLE), x.abs());
-        return magnitude.toBits().or(x.toBits().and(Integer.MIN_VALUE)).fromBits();
-    }
-
-    private static Expr floor(Expr x) {
-        Expr nearest = round(x);
-        return select(nearest.gt(x), nearest.sub(1), nearest);
-    }
-
     /** Keeps a NaN, and is one instruction. */
     static Expr atLeast(Expr x, Expr bound) {
         return select(x.lt(bound), bound, x);
@@ -177,12 +164,12 @@ final class Arithmetic {
 
     /** A root such as that of 49 comes out of exp and log just short of 7, and must not become 6. */
     private static Expr truncated(Expr power) {
-        return select(round(power).sub(power).abs().le(power.abs().mul(0x1p-20f)), round(power), power)
+        return select(power.round().sub(power).abs().le(power.abs().mul(0x1p-20f)), power.round(), power)
                 .toInt();
     }
 
     private static Expr bySquaring(Expr y) {
-        return round(y).eq(y).and(y.abs().lt(Expr.of((float) (1 << EXPONENT_BITS))));
+        return y.round().eq(y).and(y.abs().lt(Expr.of((float) (1 << EXPONENT_BITS))));
     }
 
     private static Expr squared(Expr x, Expr count) {
@@ -198,8 +185,8 @@ final class Arithmetic {
     /** Returns {@code x} to the power {@code y}, with C's special cases. */
     private static Expr power(Expr x, Expr y) {
         Expr one = Expr.of(1f);
-        Expr whole = round(y).eq(y);
-        Expr odd = whole.and(round(y.mul(0.5f)).ne(y.mul(0.5f)));
+        Expr whole = y.round().eq(y);
+        Expr odd = whole.and(y.mul(0.5f).round().ne(y.mul(0.5f)));
         Expr magnitude =
                 select(x.abs().eq(one).and(y.eq(y).or(x.eq(one))), one, Functions.exp(y.mul(Functions.log(x.abs()))));
         Expr signed = select(odd.and(x.toBits().lt(Expr.of(0))), magnitude.neg(), magnitude);

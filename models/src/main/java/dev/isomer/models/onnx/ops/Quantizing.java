@@ -60,7 +60,7 @@ final class Quantizing {
     }
 
     private static Expr code(Expr scaled, Expr zero, DataType type) {
-        Expr shifted = Arithmetic.round(scaled).add(zero.toFloat());
+        Expr shifted = scaled.round().add(zero.toFloat());
         return Arithmetic.atMost(
                         Arithmetic.atLeast(shifted, Expr.of((float) type.least())), Expr.of((float) type.greatest()))
                 .toInt();
