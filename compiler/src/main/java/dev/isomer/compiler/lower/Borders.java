@@ -35,7 +35,7 @@ final class Borders {
     /** The value of every parameter at the point that is taken as typical of the interior. */
     private static final long LARGE = 1 << 24;
 
-    /** A shorter constant period is a layout, such as a panel's, and no border. */
+    /** A shorter period leaves no room for an interior. */
     private static final long SHORTEST_PERIOD = 32;
 
     private final Unit unit;
@@ -261,7 +261,10 @@ final class Borders {
         }
         Node period = operands.getLast();
         long length = typical(period);
-        if (length < SHORTEST_PERIOD || (period.form() instanceof Form.Constant && typical(along) >= length)) {
+        // A constant period that the axis runs through again and again is a layout, such as a panel's, and no border.
+        boolean layout = period.form() instanceof Form.Constant
+                && (typical(along.extent()) > length || operands.getFirst().equals(along));
+        if (length < SHORTEST_PERIOD || layout) {
             return null;
         }
         Node dividend = simplest(operands.getFirst());
