@@ -10,6 +10,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StencilTest {
     private final Axis row = Axis.dynamic("row");
@@ -73,6 +74,18 @@ class StencilTest {
         call.assertSameBits(loops.inline("across"));
         assertThat(Lowering.lower((Nests) loops.inline("across"), Isa.AVX2).toString())
                 .doesNotContain("across", "twice");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 8, 32})
+    void anIndexThatRearrangesAnAxissBitsGivesTheSameBitsInVectors(int span) {
+        Axis n = Axis.of("n", 128);
+        Input signal = Input.f32("signal", n);
+        Expr even = n.div(2 * span).mul(span).add(n.mod(span));
+        Expr value = signal.at(even.add(64)).sub(signal.clampedAt(n.sub(1).div(span)));
+        Call call =
+                new Call(Algorithm.of("out", List.of(n), value), List.of(Call.random(1, ElementType.F32, 128)), 128);
+        call.assertSameBits(call.loops().tile("n", 32).vectorize("n_lane", 16));
     }
 
     @Test

@@ -65,11 +65,11 @@ final class Borders {
      *
      * @param along the axis of the vectors
      * @param tile the indices of each of the stage's axes
-     * @param whole whether the tile is whole. A short one is at a border
+     * @param inner whether the tile may lie in the interior
      */
-    static List<Variant> of(Unit unit, Nest nest, AxisNode along, Map<Node, Box> tile, boolean whole) {
+    static List<Variant> of(Unit unit, Nest nest, AxisNode along, Map<Node, Box> tile, boolean inner) {
         List<Variant> variants = new ArrayList<>();
-        if (whole) {
+        if (inner) {
             Borders interior = new Borders(unit, nest, along, tile);
             interior.visit(nest.stage().value(), interior::inside);
             interior.addTo(variants);

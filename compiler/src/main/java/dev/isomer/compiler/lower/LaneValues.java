@@ -50,18 +50,21 @@ record LaneValues(Unit unit, Emitter code) {
             case PRODUCT -> code.apply(Op.MUL, value(left), value(right));
             case MIN -> narrow ? code.apply(Op.MIN, value(left), value(right)) : code.fromIndex(Index.of(atom));
             case MAX -> narrow ? code.apply(Op.MAX, value(left), value(right)) : code.fromIndex(Index.of(atom));
-            case DIV, MOD ->
-                shifts(compound)
+            case DIV ->
+                byPowerOfTwo(compound)
                         ? code.apply(Op.SHR, value(left), code.integer(Long.numberOfTrailingZeros(right.constant())))
+                        : code.fromIndex(Index.of(atom));
+            case MOD ->
+                byPowerOfTwo(compound)
+                        ? code.apply(Op.AND, value(left), code.integer((int) right.constant() - 1))
                         : code.fromIndex(Index.of(atom));
         };
     }
 
-    /** Returns whether this divides a 32-bit value by a power of two. */
-    static boolean shifts(Compound compound) {
+    /** Returns whether a quotient or a remainder divides a 32-bit value by a power of two. */
+    static boolean byPowerOfTwo(Compound compound) {
         Index divisor = compound.right();
-        return compound.kind() == Compound.Kind.DIV
-                && divisor.isConstant()
+        return divisor.isConstant()
                 && Long.bitCount(divisor.constant()) == 1
                 && divisor.wrapped().equals(divisor)
                 && compound.left().wrapped().equals(compound.left());

@@ -10,7 +10,7 @@ import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.Comparison;
 
 /**
- * Loads a vector whose index rises by little from lane to lane, as a small stride or a clamp makes it, by loading the
+ * Loads a vector whose index rises by little from lane to lane, as a small stride or a clamp makes it, or stays close to its first, by loading the
  * stretch from its first element to its last and picking lanes from that.
  */
 final class Shuffles {
@@ -23,7 +23,20 @@ final class Shuffles {
         return unit.machine().has(Intrinsic.PERMUTE)
                 && !from.type().scalarType().isWide()
                 && unit.machine().loads(from.type(), false)
-                && slope(from.index()) <= MOST_SLOPE;
+                && (slope(from.index()) <= MOST_SLOPE || reach(unit, from) >= 0);
+    }
+
+    /** Returns how far past the first lane's element a whole vector reads, if that is fixed and within one vector; else -1. */
+    private static long reach(Unit unit, Access from) {
+        int width = unit.machine().lanes();
+        Index first = Lanes.at(from.index(), Index.ZERO);
+        long reach = from.fills(width) && !first.varying() ? 0 : -1;
+        for (int lane = 1; lane < width && reach >= 0; lane++) {
+            Index offset = Lanes.at(from.index(), Index.of(lane)).minus(first);
+            boolean near = offset.isConstant() && offset.constant() >= 0 && offset.constant() < width;
+            reach = near ? Math.max(reach, offset.constant()) : -1;
+        }
+        return reach;
     }
 
     /** Returns the most that an index rises from one lane to the next, or more than the limit if it may fall. */
@@ -45,7 +58,9 @@ final class Shuffles {
                 && clamp.right().wrapped().equals(clamp.right())) {
             return Math.max(slope(clamp.left()), slope(clamp.right()));
         }
-        if (atom instanceof Compound quotient && LaneValues.shifts(quotient)) {
+        if (atom instanceof Compound quotient
+                && quotient.kind() == Compound.Kind.DIV
+                && LaneValues.byPowerOfTwo(quotient)) {
             return slope(quotient.left());
         }
         return atom instanceof Var variable && variable.kind() == Var.Kind.LANE ? 1 : MOST_SLOPE + 1;
@@ -54,10 +69,12 @@ final class Shuffles {
     static Value load(Unit unit, Emitter code, Access from, Index lanes) {
         int width = unit.machine().lanes();
         Index first = Lanes.at(from.index(), Index.ZERO);
-        Index length = Lanes.at(from.index(), lanes.plus(-1)).minus(first).plus(1);
+        boolean rises = slope(from.index()) <= MOST_SLOPE;
+        Index length =
+                rises ? Lanes.at(from.index(), lanes.plus(-1)).minus(first).plus(1) : Index.of(reach(unit, from) + 1);
         Value places = LaneValues.of(unit, code, from.index().minus(first));
         Value picked = null;
-        for (int piece = 0; picked == null || piece < slope(from.index()); piece++) {
+        for (int piece = 0; picked == null || (rises && piece < slope(from.index())); piece++) {
             int start = piece * width;
             Index count = length.plus(-start).max(Index.ZERO).min(Index.of(width));
             Value stretch = code.load(new Access(from.buffer(), from.type(), first.plus(start), count));

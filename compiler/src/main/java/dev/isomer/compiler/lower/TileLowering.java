@@ -181,7 +181,8 @@ final class TileLowering {
             Index last = Lanes.at(chosen.get(i).getLast(), lanes.plus(-1));
             tile.put(axes.get(i), new Box(Lanes.at(chosen.get(i).getFirst(), Index.ZERO), last.plus(1)));
         }
-        return Borders.of(unit, nest, axes.getLast(), tile, lanes.isConstant());
+        // The short tile of a stage that is computed whole is at its border.
+        return Borders.of(unit, nest, axes.getLast(), tile, lanes.isConstant() || nest.host() != null);
     }
 
     /** Emits the tile as the first of these variants that suits it, or else as it is written. */

@@ -95,7 +95,10 @@ final class Groupings {
         for (Profile stage : stages.subList(1, stages.size())) {
             all &= stage.hottest == null
                     && Inlining.fits(root.nest.stage(), stage.nest.stage())
-                    && stage.loads.stream().allMatch(load -> load.array instanceof InputArray);
+                    // Such reads would make every point of the tile a border's, or a gather, several times over.
+                    && !readFromAfar(stage, false)
+                    && stage.loads.stream()
+                            .allMatch(load -> load.array instanceof InputArray && !load.reachesFar(stage.own, false));
         }
         return all;
     }

@@ -51,6 +51,34 @@ record Motion(long factor, long divisor, long modulus) {
                 : new Motion(1, moving.divisor, moving.divisor * by);
     }
 
+    /** Returns whether an index follows an axis only through sums, constant factors, and quotients and remainders by powers of two. */
+    static boolean rearrangesBits(Node index, AxisNode axis) {
+        if (!index.free().contains(axis) || index.equals(axis)) {
+            return true;
+        }
+        if (!index.fitsIndex() || !(index.form() instanceof Form.Apply(Op op, List<Node> operands))) {
+            return false;
+        }
+        long by = operands.getLast().form() instanceof Form.Constant constant ? constant.bits() : 0;
+        return switch (op) {
+            case ADD, SUB -> operands.stream().allMatch(operand -> rearrangesBits(operand, axis));
+            case MUL -> by != 0 && rearrangesBits(operands.getFirst(), axis);
+            case DIV, MOD ->
+                by > 0 && Long.bitCount(by) == 1 && operands.getFirst().equals(axis);
+            default -> false;
+        };
+    }
+
+    /** Returns a structural index at one value of an axis, with every other variable at 0. */
+    static long at(Node index, AxisNode axis, long value) {
+        return switch (index.form()) {
+            case Form.Constant constant -> constant.bits();
+            case Form.Apply(Op op, List<Node> operands) ->
+                op.onIndices(at(operands.getFirst(), axis, value), at(operands.getLast(), axis, value));
+            default -> index.equals(axis) ? value : 0;
+        };
+    }
+
     boolean still() {
         return factor == 0;
     }

@@ -29,7 +29,7 @@ final class Pricing {
     private static final int TILE = 5;
 
     /** Caches are not fully associative, and hold code and stacks too. */
-    private static final double USABLE = 0.75;
+    static final double USABLE = 0.75;
 
     /** The share of a wait for data that still shows when arithmetic runs beside it. */
     private static final double EXPOSED = 0.3;

@@ -220,7 +220,7 @@ final class Profile {
         List<Node> index = places.isEmpty() ? load.operands() : new Substitution(places).of(load.operands());
         for (Traffic known : loads) {
             if (known.array.equals(load.array())) {
-                known.include(index, axes, binding);
+                known.include(index, binding);
                 return known;
             }
         }

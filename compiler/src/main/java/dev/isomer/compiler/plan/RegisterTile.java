@@ -32,6 +32,9 @@ final class RegisterTile {
     private static final int MOST_SHARING = 16;
     private static final int STENCIL_ROWS = 4;
 
+    /** The rows that share a vector which is assembled lane by lane. */
+    private static final int GATHER_ROWS = 8;
+
     /** The axes along which the tile has vectors, rows, and a few more rows; each may be -1. */
     final int across;
 
@@ -115,6 +118,14 @@ final class RegisterTile {
         for (Traffic load : settings.emitsCode() ? stage.loads : List.<Traffic>of()) {
             for (int down = 0; down < stage.own; down++) {
                 int run = 16 / load.bytes();
+                long step = load.step(across, settings.lanes());
+                if ((step == Traffic.UNEVEN || step > 4)
+                        && !load.follows(down)
+                        && stage.extents[down] >= GATHER_ROWS
+                        && stage.body.operations().size() <= 48) {
+                    tiles.add(new RegisterTile(
+                            stage, settings, new int[] {across, down, -1}, new int[] {1, GATHER_ROWS, 1}, false));
+                }
                 if (down != across && load.follows(across) && load.step(down, run) == 1 && stage.extents[down] >= run) {
                     tiles.add(new RegisterTile(
                             stage, settings, new int[] {across, down, -1}, new int[] {1, run, 1}, false));
@@ -394,7 +405,7 @@ final class RegisterTile {
             return lanes / 4.0;
         } else if (step > 1 && step <= 4 && masks && !traffic.equals(stage.store)) {
             return 2.5 * (double) step + border;
-        } else if (step == Traffic.UNEVEN && masks && !traffic.equals(stage.store) && traffic.lags(across)) {
+        } else if (step == Traffic.UNEVEN && masks && !traffic.equals(stage.store) && traffic.compact(across, lanes)) {
             return 5 + border;
         }
         // A loop over the lanes, and then a load that cannot be forwarded from their stores.

@@ -22,6 +22,7 @@ import java.util.Set;
  */
 final class Search {
     private static final int ROUNDS = 2;
+    private static final int LONG_FOLD = 16;
 
     /** For an extent that only a call can tell. Few sizes, so that similar extents share their code. */
     private static final long[] ROW_SIZES = {1032, 258, 66, 12, 1};
@@ -44,6 +45,9 @@ final class Search {
 
     /** The stages that work within scratch alone. Their readers and writers pay for its bytes, so only arithmetic is priced. */
     private final Set<Profile> minor = new HashSet<>();
+
+    /** Whether no stage has a long fold, behind which scratch that leaves the cache could come back unseen. */
+    private final boolean streams;
 
     /**
      * Prepares a search.
@@ -73,6 +77,7 @@ final class Search {
             }
         }
         busiest = most;
+        streams = stages.stream().allMatch(stage -> stage.hottest == null || stage.hottest.trips() < LONG_FOLD);
     }
 
     /** Leaves each stage only its tile of one element, which takes the least code. */
@@ -331,6 +336,7 @@ final class Search {
     private List<Blocking.Price> choices(int position, List<RegisterTile> among, Blocking.Setting setting) {
         Profile stage = stages.get(position);
         List<Blocking.Price> prices = new ArrayList<>();
+        boolean spills = setting.scratch() > Pricing.USABLE * settings.costs().get(CostConstants.Name.L2_BYTES);
         for (RegisterTile tile : among) {
             Traffic source = tile.columns;
             boolean allowed = !tile.packs || (packing && source != null && source.array instanceof InputArray);
@@ -339,7 +345,7 @@ final class Search {
                     : List.<Blocking>of()) {
                 if (packing || blocking.depth() == 0) {
                     prices.add(
-                            minor.contains(stage)
+                            minor.contains(stage) && !(streams && spills)
                                     ? blocking.arithmetic(setting.box(), settings)
                                     : blocking.price(setting, settings));
                 }

@@ -11,6 +11,8 @@ import dev.isomer.compiler.launch.Binding;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A stage's loads from one array, or its store: which memory they touch while the axes run over a box. */
 final class Traffic {
@@ -37,6 +39,7 @@ final class Traffic {
     private final long[] lowest;
     private final long[] highest;
     private final List<Node> index;
+    private final List<AxisNode> axes;
 
     /** For each dimension, a bit for each axis along which the loads wrap round, jump or move apart. */
     private final long[] scattering;
@@ -50,6 +53,7 @@ final class Traffic {
     Traffic(Array array, List<Node> index, List<AxisNode> axes, Binding binding) {
         this.array = array;
         this.index = index;
+        this.axes = axes;
         int rank = index.size();
         motions = new Motion[rank][axes.size()];
         extents = new double[rank];
@@ -64,7 +68,7 @@ final class Traffic {
             for (int axis = 0; axis < axes.size(); axis++) {
                 motions[d][axis] = Motion.of(straight, axes.get(axis));
             }
-            noteScattering(d, index.get(d), axes, binding);
+            noteScattering(d, index.get(d), binding);
             extents[d] = (double) Math.max(1, binding.extent(array.shape().get(d)));
             long stride =
                     array.strides().isEmpty() ? (long) dense : array.strides().get(d);
@@ -117,7 +121,7 @@ final class Traffic {
         return once && span < 2 * extent && !(inside instanceof AxisNode) ? inside : index;
     }
 
-    private void noteScattering(int dimension, Node index, List<AxisNode> axes, Binding binding) {
+    private void noteScattering(int dimension, Node index, Binding binding) {
         Node straight = unwrapped(index, dimension, binding);
         for (int axis = 0; axis < axes.size(); axis++) {
             Motion motion = Motion.of(straight, axes.get(axis));
@@ -129,13 +133,13 @@ final class Traffic {
     }
 
     /** Takes in another load of the array, as of a stencil. */
-    void include(List<Node> other, List<AxisNode> axes, Binding binding) {
+    void include(List<Node> other, Binding binding) {
         single &= other.equals(index);
         for (int d = 0; d < other.size(); d++) {
             long offset = offset(unwrapped(other.get(d), d, binding), binding);
             lowest[d] = Math.min(lowest[d], offset);
             highest[d] = Math.max(highest[d], offset);
-            noteScattering(d, other.get(d), axes, binding);
+            noteScattering(d, other.get(d), binding);
         }
     }
 
@@ -199,6 +203,10 @@ final class Traffic {
 
     /** Returns the elements between neighbours along an axis, within aligned runs of {@code run}; or {@link #UNEVEN}. */
     long step(int axis, long run) {
+        long[] pattern = pattern(axis, run);
+        if (pattern != null && run > 1) {
+            return IntStream.range(0, pattern.length).allMatch(i -> pattern[i] == i * pattern[1]) ? pattern[1] : UNEVEN;
+        }
         double step = 0;
         for (int d = 0; d < motions.length; d++) {
             Motion motion = motions[d][axis];
@@ -212,8 +220,35 @@ final class Traffic {
         return (long) Math.clamp(step, -0x1p60, 0x1p60);
     }
 
+    /**
+     * Returns where an aligned run of an axis reads, from its first element on, if the index rearranges the axis's bits
+     * in a way that no {@link Motion} describes. Otherwise null.
+     */
+    private long @Nullable [] pattern(int axis, long run) {
+        if (!structural || Long.bitCount(run) != 1 || Arrays.stream(motions).noneMatch(own -> own[axis].erratic())) {
+            return null;
+        }
+        long[] pattern = new long[(int) run];
+        for (int d = 0; d < motions.length; d++) {
+            if (!Motion.rearrangesBits(index.get(d), axes.get(axis))) {
+                return null;
+            }
+            for (int i = 1; i < run; i++) {
+                pattern[i] += strides[d]
+                        * (Motion.at(index.get(d), axes.get(axis), i) - Motion.at(index.get(d), axes.get(axis), 0));
+            }
+        }
+        return pattern;
+    }
+
+    /** Returns whether the lanes of a vector read within the length of one vector, from which they can be picked. */
+    boolean compact(int axis, int lanes) {
+        long[] pattern = pattern(axis, lanes);
+        return pattern == null ? lags(axis) : Arrays.stream(pattern).allMatch(offset -> offset >= 0 && offset < lanes);
+    }
+
     /** Returns whether only the dimension that runs along memory follows an axis, at a power of two's fraction of its pace. */
-    boolean lags(int axis) {
+    private boolean lags(int axis) {
         boolean lags = follows(axis);
         for (int d = 0; d < motions.length; d++) {
             Motion motion = motions[d][axis];
