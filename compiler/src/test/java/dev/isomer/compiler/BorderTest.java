@@ -7,6 +7,7 @@ import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.x86.Isa;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -63,6 +64,17 @@ class BorderTest {
                 .filteredOn(stmt -> !(stmt instanceof Stmt.Let || stmt instanceof Stmt.Slice))
                 .extracting(stmt -> stmt.getClass().getSimpleName())
                 .containsExactlyInAnyOrder("Load", "Load", "Load", "Load", "Apply", "Apply", "Store", "Store");
+    }
+
+    @Test
+    void aTileThatIsTooLargeToPeelCompilesUnpeeled() {
+        Expr value = stencil("clamped");
+        for (int i = 0; i < 300; i++) {
+            value = value.sqrt();
+        }
+        Algorithm algorithm = Algorithm.of("out", List.of(y, x), value);
+        LoopSchedule loops = vectorized(algorithm).unroll("y", 56);
+        assertThat(Lowering.lower((Nests) loops, Isa.AVX512).toString()).contains("SQRT");
     }
 
     /** Returns the first branch in the first loops. */

@@ -25,8 +25,8 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds simpler forms of a stage for the register tiles that lie away from its borders. There a clamp
- * does nothing, a periodic index does not wrap and a test for the edge has one answer, so loads are plain vectors.
+ * Finds simpler forms of a stage for the register tiles that lie away from its borders. There a clamp does nothing, a
+ * periodic index does not wrap and a test for the edge has one answer, so loads are plain vectors.
  */
 final class Borders {
     /** A stage with some of its nodes replaced, which changes no result in a tile where {@code slack} is at least 0. */

@@ -44,20 +44,16 @@ record LaneValues(Unit unit, Emitter code) {
         Compound compound = (Compound) atom;
         Index left = compound.left();
         Index right = compound.right();
-        boolean narrow = left.wrapped().equals(left) && right.wrapped().equals(right);
+        if (!inVectors(compound)) {
+            return code.fromIndex(Index.of(atom));
+        }
         return switch (compound.kind()) {
             case WRAP -> value(left);
             case PRODUCT -> code.apply(Op.MUL, value(left), value(right));
-            case MIN -> narrow ? code.apply(Op.MIN, value(left), value(right)) : code.fromIndex(Index.of(atom));
-            case MAX -> narrow ? code.apply(Op.MAX, value(left), value(right)) : code.fromIndex(Index.of(atom));
-            case DIV ->
-                byPowerOfTwo(compound)
-                        ? code.apply(Op.SHR, value(left), code.integer(Long.numberOfTrailingZeros(right.constant())))
-                        : code.fromIndex(Index.of(atom));
-            case MOD ->
-                byPowerOfTwo(compound)
-                        ? code.apply(Op.AND, value(left), code.integer((int) right.constant() - 1))
-                        : code.fromIndex(Index.of(atom));
+            case MIN -> code.apply(Op.MIN, value(left), value(right));
+            case MAX -> code.apply(Op.MAX, value(left), value(right));
+            case DIV -> code.apply(Op.SHR, value(left), code.integer(Long.numberOfTrailingZeros(right.constant())));
+            case MOD -> code.apply(Op.AND, value(left), code.integer((int) right.constant() - 1));
         };
     }
 
@@ -66,7 +62,31 @@ record LaneValues(Unit unit, Emitter code) {
         Index divisor = compound.right();
         return divisor.isConstant()
                 && Long.bitCount(divisor.constant()) == 1
-                && divisor.wrapped().equals(divisor)
-                && compound.left().wrapped().equals(compound.left());
+                && narrow(divisor)
+                && narrow(compound.left());
+    }
+
+    /** Returns whether vector arithmetic is enough for an index. */
+    static boolean inVectors(Index index) {
+        for (int i = 0; i < index.terms(); i++) {
+            if (index.atom(i) instanceof Compound compound
+                    && compound.varying()
+                    && !(inVectors(compound) && inVectors(compound.left()) && inVectors(compound.right()))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean inVectors(Compound compound) {
+        return switch (compound.kind()) {
+            case WRAP, PRODUCT -> true;
+            case MIN, MAX -> narrow(compound.left()) && narrow(compound.right());
+            case DIV, MOD -> byPowerOfTwo(compound);
+        };
+    }
+
+    private static boolean narrow(Index index) {
+        return index.wrapped().equals(index);
     }
 }

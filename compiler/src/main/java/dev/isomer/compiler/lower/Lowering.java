@@ -20,7 +20,19 @@ public final class Lowering {
     /** Lowers a scheduled algorithm for one machine. */
     public static Routine lower(Nests schedule, Machine machine) {
         try {
-            Unit unit = new Unit(schedule, machine);
+            return lower(new Unit(schedule, machine, true));
+        } catch (IsomerException refusal) {
+            if (refusal.reason() != Reason.TOO_LONG) {
+                throw refusal;
+            }
+            // Peeling makes up to three copies of a tile, so the code may fit without it.
+            return lower(new Unit(schedule, machine, false));
+        }
+    }
+
+    private static Routine lower(Unit unit) {
+        Nests schedule = unit.schedule();
+        try {
             List<Phase> phases = new ArrayList<>();
             for (Nest nest : schedule.nests()) {
                 if (nest.host() == null) {

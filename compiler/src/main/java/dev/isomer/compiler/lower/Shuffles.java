@@ -30,7 +30,7 @@ final class Shuffles {
     private static long reach(Unit unit, Access from) {
         int width = unit.machine().lanes();
         Index first = Lanes.at(from.index(), Index.ZERO);
-        long reach = from.fills(width) && !first.varying() ? 0 : -1;
+        long reach = from.fills(width) && !first.varying() && LaneValues.inVectors(from.index()) ? 0 : -1;
         for (int lane = 1; lane < width && reach >= 0; lane++) {
             Index offset = Lanes.at(from.index(), Index.of(lane)).minus(first);
             boolean near = offset.isConstant() && offset.constant() >= 0 && offset.constant() < width;

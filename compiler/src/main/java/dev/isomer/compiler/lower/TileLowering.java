@@ -173,7 +173,7 @@ final class TileLowering {
     }
 
     private List<Borders.Variant> variants(List<List<Index>> chosen, @Nullable Index lanes) {
-        if (lanes == null) {
+        if (lanes == null || !unit.peelsBorders()) {
             return List.of();
         }
         Map<Node, Box> tile = new HashMap<>();
