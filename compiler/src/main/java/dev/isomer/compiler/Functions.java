@@ -8,8 +8,9 @@ import java.util.List;
 
 /**
  * Elementary functions, as expressions of the primitives, so they give the same bits everywhere. Each states its error in
- * units of the last place (ulp) of the exact result, measured over every input where it takes one f32, and else on samples. The polynomials here are minimax fits,
- * rounded to f32 one coefficient at a time. A function takes only f32 unless it says otherwise.
+ * units of the last place (ulp) of the exact result, measured over every input where it takes one f32, and else on samples.
+ * The polynomials here are minimax fits, rounded to f32 one coefficient at a time. A function takes only f32 unless it
+ * says otherwise.
  */
 public final class Functions {
     /** {@link #softmaxExp} is exactly 0 below this. */
@@ -145,7 +146,10 @@ public final class Functions {
         return select(x.gt(Expr.of(0f)), select(x.lt(Expr.of(Float.POSITIVE_INFINITY)), finite, x), notPositive);
     }
 
-    /** Returns the sine of {@code x} radians, within 1.16 ulp, or NaN beyond ±{@link #LARGEST_ANGLE}; for an f64, ±{@link #LARGEST_F64_ANGLE}. */
+    /**
+     * Returns the sine of {@code x} radians, within 1.16 ulp. It is NaN beyond ±{@link #LARGEST_ANGLE}, or for an f64 beyond
+     * ±{@link #LARGEST_F64_ANGLE}.
+     */
     public static Expr sin(Expr x) {
         if (isF64("sin", x)) {
             return SeriesFunctions.sin(x);
@@ -153,7 +157,10 @@ public final class Functions {
         return negatedBy(x.toBits(), turnedSine(x.abs(), 0));
     }
 
-    /** Returns the cosine of {@code x} radians, within 1.16 ulp, or NaN beyond ±{@link #LARGEST_ANGLE}; for an f64, ±{@link #LARGEST_F64_ANGLE}. */
+    /**
+     * Returns the cosine of {@code x} radians, within 1.16 ulp. It is NaN beyond ±{@link #LARGEST_ANGLE}, or for an f64 beyond
+     * ±{@link #LARGEST_F64_ANGLE}.
+     */
     public static Expr cos(Expr x) {
         if (isF64("cos", x)) {
             return SeriesFunctions.cos(x);

@@ -137,13 +137,32 @@ class PrimitivesTest {
 
     @ParameterizedTest
     @EnumSource
-    void soDoesPtx(ScalarType type) {
+    void aTransposeKeepsEveryBit(ScalarType type) {
+        Axis row = Axis.of("row", 35);
+        Axis column = Axis.of("column", 8);
+        Operand given = Call.zeros(type.elementType(), 35, 8);
+        SplittableRandom random = new SplittableRandom(1);
+        for (int i = 0; i < 35 * 8; i++) {
+            Elements.store(given.segment(), given.type(), i, awkward(type, random));
+        }
+        Expr element = Input.of("x", given.type(), List.of(row, column)).at(row, column);
+        Call call = new Call(Algorithm.of("y", List.of(column, row), element), List.of(given), 8, 35);
+        call.assertSameBits(call.loops()
+                .tile("row", 16)
+                .reorder("row_tile", "column", "row_lane")
+                .unroll("column", 4)
+                .vectorize("row_lane", 16));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void ptxGivesTheInterpretersBits(ScalarType type) {
         assertInterpretersBits(type, false, List.of(new InterpretedCuda()));
     }
 
     @ParameterizedTest
     @EnumSource
-    void soDoesOpenCl(ScalarType type) {
+    void openClGivesTheInterpretersBits(ScalarType type) {
         assumeTrue(
                 OpenClBackend.INSTANCE.unavailable().isEmpty(),
                 () -> OpenClBackend.INSTANCE.unavailable().orElseThrow());

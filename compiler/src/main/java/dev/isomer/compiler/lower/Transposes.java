@@ -66,7 +66,6 @@ final class Transposes extends Rewrite {
 
     private boolean isStrided(Access from) {
         if (!unit.machine().emitsCode()
-                || from.type().scalarType().isWide()
                 || !from.fills(unit.machine().lanes())
                 || !from.index().varying()) {
             return false;
@@ -92,6 +91,9 @@ final class Transposes extends Rewrite {
         code.add(new Stmt.Transpose(
                 words, from.at(first), Lanes.at(from.index(), Index.ONE).minus(first)));
         int bits = type.bytes() * Byte.SIZE;
+        for (int i = 0; bits > Integer.SIZE && i < results.size(); i++) {
+            join(code, results.get(i), words.get(2 * i), words.get(2 * i + 1));
+        }
         for (int i = 0; bits < Integer.SIZE && i < results.size(); i++) {
             int above = Integer.SIZE - bits - i * bits % Integer.SIZE;
             Value word = words.get(i * bits / Integer.SIZE);
@@ -107,5 +109,16 @@ final class Transposes extends Rewrite {
                 code.add(new Stmt.Apply(results.get(i), shift, List.of(top, down)));
             }
         }
+    }
+
+    private static void join(Emitter code, Value result, Value lowWord, Value highWord) {
+        List<Value> parts = List.of(
+                code.apply(Op.AND, code.apply(Op.TO_LONG, lowWord), 0xffffffffL),
+                code.apply(Op.SHL, code.apply(Op.TO_LONG, highWord), Integer.SIZE));
+        code.add(
+                result.type().isFloat()
+                        ? new Stmt.Apply(
+                                result, Op.FROM_BITS, List.of(code.apply(Op.OR, parts.getFirst(), parts.getLast())))
+                        : new Stmt.Apply(result, Op.OR, parts));
     }
 }
