@@ -75,6 +75,20 @@ class MappedFileTest {
         }
     }
 
+    @ParameterizedTest
+    @MethodSource("compilers")
+    void anOutputMayBeAnotherMappingOfAnInputsFile(Target target, @TempDir Path folder) throws IOException {
+        Tensor values = Samples.random(1, 64, 64);
+        try (Context context = Context.builder().target(target).build();
+                Arena arena = Arena.ofShared();
+                FileChannel file = holding(values, folder)) {
+            Tensor input = map(file, arena, 64, 64);
+            Tensor sum = context.into(map(file, arena, 64, 64)).add(input.transpose(0, 1), input);
+            assertThat(sum.digest())
+                    .isEqualTo(context.add(values.transpose(0, 1), values).digest());
+        }
+    }
+
     static List<Target> compilers() {
         return OperandMemoryTest.targets().stream()
                 .filter(target -> target.name().matches("avx.*|jvm.*"))

@@ -24,11 +24,9 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
-import dev.isomer.runtime.TraceSink;
 import java.lang.foreign.Arena;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -116,27 +114,20 @@ class OperandMemoryTest {
     }
 
     @Test
-    @SuppressWarnings("MustBeClosedChecker") // The test closes the arena itself.
-    void aConfinedArenaCannotCloseWhileOtherWorkersUseIt() {
-        assumeMachineCode();
-        Arena arena = Arena.ofConfined();
-        Tensor x = Tensor.zeros(arena, F32, 1 << 20);
-        Thread owner = Thread.currentThread();
-        List<Boolean> closed = new ArrayList<>();
-        TraceSink closer = event -> {
-            if (event instanceof TraceEvent.Region && Thread.currentThread().equals(owner)) {
-                closed.add(closes(arena));
-            }
-        };
+    void aConfinedArenaIsCopiedOnlyForWorkThatOtherWorkersShouldShare() {
+        Tensor x = countingIn(Memory.CONFINED, 256, 256);
+        Tensor same = counting(256, 256);
         try (var two = Schedule.dedicated(2)) {
-            context.withSchedule(two).silu(x);
+            Context shared = context.withSchedule(two);
+            assertThat(shared.add(x, x).digest())
+                    .isEqualTo(shared.add(same, same).digest());
             assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
-            try (Context other = Context.builder().schedule(two).sink(closer).build()) {
-                other.silu(x);
-            }
+            assertThat(shared.matmul(x, same).digest())
+                    .isEqualTo(shared.matmul(same, same).digest());
+            assertThat(trace.events(TraceEvent.Copy.class))
+                    .map(TraceEvent.Copy::reason)
+                    .containsExactly("its arena is confined to one thread");
         }
-        assertThat(closed).containsExactly(false);
-        assertThat(closes(arena)).isTrue();
     }
 
     @Test

@@ -168,8 +168,8 @@ public final class BlockExecutable implements Executable {
         public @Nullable String obstacle(Operand operand, int workers) {
             MemorySegment memory = operand.segment();
             if (Backing.confined(memory)) {
-                // Unless the code can hold the arena open for other workers, the caller would do all the work.
-                boolean usable = code.canHold() || mostMembers(workers) == 1 || demand().lighterThanCopying(operand);
+                // The caller would do all the work.
+                boolean usable = mostMembers(workers) == 1 || demand().lighterThanCopying(operand);
                 if (!usable || !memory.isAccessibleBy(Thread.currentThread())) {
                     return "its arena is confined to one thread";
                 }
@@ -206,19 +206,17 @@ public final class BlockExecutable implements Executable {
 
         @Override
         public long run(Schedule schedule, BooleanSupplier cancelled) {
-            int most = mostMembers(schedule.parallelism());
-            List<MemorySegment> confined = new ArrayList<>(0);
-            for (MemorySegment guard : guards) {
-                if (Backing.confined(guard)) {
-                    confined.add(guard);
+            Schedule workers = confined() ? Schedule.sequential().withSink(schedule.sink()) : schedule;
+            int most = mostMembers(workers.parallelism());
+            Frame frame = Frame.take();
+            try {
+                frame.fill(arguments, operands, guards, backing);
+                frame.reserve(backend, most, launchBytes, workerBytes);
+                for (int phase = 0; phase < blocks.length; phase++) {
+                    new PhaseRun(phase(phase, frame, members(phase, most)), cancelled).run(routine.name(), workers);
                 }
-            }
-            if (confined.isEmpty()) {
-                runPhases(schedule, most, operands, guards, cancelled);
-            } else if (most > 1 && code.canHold()) {
-                code.holding(confined, () -> runPhases(schedule, most, bare(operands), bare(guards), cancelled));
-            } else {
-                runPhases(Schedule.sequential().withSink(schedule.sink()), 1, operands, guards, cancelled);
+            } finally {
+                frame.release();
             }
             long total = 0;
             for (long count : blocks) {
@@ -227,29 +225,13 @@ public final class BlockExecutable implements Executable {
             return total;
         }
 
-        /** Puts its address, which any thread may use, in the place of each confined segment. */
-        private static MemorySegment[] bare(MemorySegment[] segments) {
-            return Arrays.stream(segments)
-                    .map(each -> Backing.confined(each) ? MemorySegment.ofAddress(each.address()) : each)
-                    .toArray(MemorySegment[]::new);
-        }
-
-        private void runPhases(
-                Schedule schedule,
-                int most,
-                MemorySegment[] segments,
-                MemorySegment[] held,
-                BooleanSupplier cancelled) {
-            Frame frame = Frame.take();
-            try {
-                frame.fill(arguments, segments, held, backing);
-                frame.reserve(backend, most, launchBytes, workerBytes);
-                for (int phase = 0; phase < blocks.length; phase++) {
-                    new PhaseRun(phase(phase, frame, members(phase, most)), cancelled).run(routine.name(), schedule);
+        private boolean confined() {
+            for (MemorySegment guard : guards) {
+                if (Backing.confined(guard)) {
+                    return true;
                 }
-            } finally {
-                frame.release();
             }
+            return false;
         }
     }
 }

@@ -1,7 +1,5 @@
 package dev.isomer.compiler.launch;
 
-import java.lang.foreign.MemorySegment;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -18,16 +16,6 @@ public interface Code {
     /** Returns why it cannot use an operand that is on the heap or mapped, or null if it can. */
     default @Nullable String obstacle(Operand operand, Demand demand) {
         return Backing.obstacle(operand.segment());
-    }
-
-    /** Returns whether this thread may call {@link #holding}. */
-    default boolean canHold() {
-        return false;
-    }
-
-    /** Runs {@code work} while no arena of {@code memory} can close, so that other threads may use its bare addresses. */
-    default void holding(List<MemorySegment> memory, Runnable work) {
-        throw new UnsupportedOperationException();
     }
 
     /** See {@link Executable#handicap}. */

@@ -14,7 +14,6 @@ import dev.isomer.compiler.schedule.Nests;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
-import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -138,17 +137,6 @@ public final class X86Backend implements Backend {
                 return BusErrors.caught() ? null : "it is a mapped file, and another library has taken over SIGBUS";
             }
             return CriticalCall.obstacle(demand);
-        }
-
-        /** A virtual thread would keep its carrier, which the workers that it waits for may need. */
-        @Override
-        public boolean canHold() {
-            return !Thread.currentThread().isVirtual();
-        }
-
-        @Override
-        public void holding(List<MemorySegment> memory, Runnable work) {
-            Upcall.run(memory.toArray(new MemorySegment[0]), work);
         }
 
         @Override

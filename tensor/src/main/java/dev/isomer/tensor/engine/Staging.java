@@ -51,6 +51,7 @@ public final class Staging implements AutoCloseable {
         try (Staging staging = new Staging(kernel, session.sink(), tensors)) {
             staging.checkOutputs();
             staging.copyWhere(staging::misfit);
+            staging.copyWhere(staging::possibleAlias);
             Launch launch = staging.bind(params);
             // With copies, a call may get other code, which has obstacles of its own.
             while (staging.copyObstacles(launch, session.workers())) {
@@ -194,6 +195,20 @@ public final class Staging implements AutoCloseable {
         View view = staged.get(position);
         boolean mended = !kernel.accepts(position, view.shape(), view.strides()) && takesDense(position, view);
         return mended ? "the kernel was declared for a dense array" : null;
+    }
+
+    /** Two mappings of one file share bytes at different addresses, and a segment does not tell which file it maps. */
+    private @Nullable String possibleAlias(int position) {
+        View output = staged.get(position);
+        if (position < inputs || !output.place().segment().isMapped()) {
+            return null;
+        }
+        for (View input : staged.subList(0, inputs)) {
+            if (input.place().segment().isMapped() && !input.operand().overlaps(output.operand())) {
+                return "it is a mapped file, and an input may map the same one";
+            }
+        }
+        return null;
     }
 
     private boolean takesDense(int position, View view) {
