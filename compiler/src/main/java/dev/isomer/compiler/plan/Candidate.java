@@ -75,19 +75,22 @@ public final class Candidate implements Plan {
         return sharedBytes + sum(Blocks::workspace);
     }
 
-    /** Returns how many times its blocks compute each element of the stage that they repeat most. */
+    /** Returns its arithmetic and stores as a multiple of those that computing each element once would take. */
     double recomputation() {
-        double most = 1;
+        double once = 0;
+        double done = 0;
         for (Blocks phase : phases) {
             Profile root = phase.stages().getFirst().stage();
             double blocks =
                     root.outputs(root.extents) / root.outputs(phase.boxes().getFirst());
-            for (int i = 1; i < phase.stages().size(); i++) {
+            for (int i = 0; i < phase.stages().size(); i++) {
                 Profile stage = phase.stages().get(i).stage();
-                most = Math.max(most, blocks * stage.outputs(phase.boxes().get(i)) / stage.outputs(stage.extents));
+                double each = Profile.operations(stage.body) + 1;
+                once += each * stage.outputs(stage.extents);
+                done += each * blocks * stage.outputs(phase.boxes().get(i));
             }
         }
-        return most;
+        return done / once;
     }
 
     private double sum(ToDoubleFunction<Blocks> part) {
