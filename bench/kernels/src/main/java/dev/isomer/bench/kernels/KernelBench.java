@@ -36,6 +36,7 @@ public final class KernelBench {
         cases.put("k-means", () -> new Searches().kMeans(full ? 10_000 : 100, full ? 32 : 5));
         cases.put("doubling-sum", () -> Numerics.doublingSum(full ? 20 : 8));
         cases.put("csr", () -> Numerics.sparseProduct(full ? 100_000 : 100));
+        cases.put("heat-f64", () -> Heat.of(full ? 1024 : 21));
         cases.put("n-body", () -> Numerics.nBody(full ? 2048 : 50));
         cases.put("convolution", () -> Numerics.convolution(full ? 64 : 3, full ? 56 : 9));
         cases.put("fft", () -> Fourier.of(full ? 256 : 3, full ? 10 : 5));

@@ -49,14 +49,8 @@ record KernelCase(Stage output, Map<String, Tensor> inputs, Runnable plain, Tens
     }
 
     static double[] values(Tensor tensor) {
-        double[] values = new double[Math.toIntExact(tensor.size())];
-        if (tensor.type().isFloat()) {
-            float[] floats = tensor.toFloatArray();
-            Arrays.setAll(values, i -> floats[i]);
-        } else {
-            int[] ints = tensor.toIntArray();
-            Arrays.setAll(values, i -> ints[i]);
-        }
-        return values;
+        return tensor.type().isFloat()
+                ? tensor.toDoubleArray()
+                : Arrays.stream(tensor.toIntArray()).asDoubleStream().toArray();
     }
 }
