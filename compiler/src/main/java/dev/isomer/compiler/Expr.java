@@ -73,7 +73,7 @@ public sealed interface Expr permits Axis, Param, Node {
         return fma(a, Nodes.literal(a.type(), b), Nodes.literal(a.type(), c));
     }
 
-    /** Returns {@code then} where the integer {@code condition} is not 0. Both sides must be safe to load. */
+    /** Returns {@code then} where the integer {@code condition} is not 0. Both sides are evaluated. */
     static Expr select(Expr condition, Expr then, Expr otherwise) {
         return Nodes.select(condition, then, otherwise);
     }
