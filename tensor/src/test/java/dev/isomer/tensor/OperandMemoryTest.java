@@ -15,9 +15,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Guarded;
 import dev.isomer.runtime.IsomerException;
@@ -176,6 +178,27 @@ class OperandMemoryTest {
                 .map(copy -> copy.operand() + ": " + copy.reason())
                 .containsExactly(
                         "x: it is on the Java heap, and the collector would have to wait for a long block of the kernel");
+    }
+
+    @Test
+    void aStageThatEveryTileComputesAgainMakesABlockLong() {
+        assumeMachineCode();
+        int count = 1 << 16;
+        Axis n = Axis.dynamic("n");
+        Input x = Input.f32("x", n);
+        Stage twice = Stage.of("twice", List.of(n), x.at(n).add(x.at(n)));
+        Map<String, Tensor> tensors = Map.of("x", countingIn(Memory.HEAP, count), "ids", Tensor.zeros(I32, count));
+        Expr id = Input.i32("ids", n).at(n);
+        Expr far = twice.at(n).add(twice.clampedAt(n.add(count / 2))).add(x.at(id));
+        Expr near = twice.at(n).add(twice.clampedAt(n.add(1))).add(x.at(id));
+        for (Expr value : List.of(twice.at(id), far, near)) {
+            Algorithm algorithm = Algorithm.of("y", List.of(n), value);
+            LoopSchedule loops = LoopSchedule.of(algorithm).tile("n", 16).computeAt("twice", "n_tile");
+            context.run(context.compile(algorithm, loops), tensors);
+        }
+        assertThat(trace.events(TraceEvent.Copy.class))
+                .map(TraceEvent.Copy::operand)
+                .containsExactly("x", "x");
     }
 
     @ParameterizedTest

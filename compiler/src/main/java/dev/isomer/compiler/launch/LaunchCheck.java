@@ -276,7 +276,7 @@ public final class LaunchCheck {
     }
 
     /** A node that uses an empty axis is never evaluated. Any other may be, even inside an empty fold. */
-    private static boolean evaluated(Binding binding, Node node) {
+    static boolean evaluated(Binding binding, Node node) {
         for (Node variable : node.free()) {
             if (variable instanceof AxisNode axis && binding.extent(axis) == 0) {
                 return false;

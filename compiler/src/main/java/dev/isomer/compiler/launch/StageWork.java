@@ -2,10 +2,15 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
@@ -15,6 +20,12 @@ final class StageWork {
 
     /** The axes that are not the stage's own but have a loop around it, each with the step of its innermost such loop. */
     private final Map<AxisNode, Long> steps = new HashMap<>();
+
+    /** The same for its own axes. */
+    private final Map<AxisNode, Long> ownSteps = new HashMap<>();
+
+    /** For each of those, the indices at which the stage is read. */
+    private final Map<AxisNode, List<Node>> reads = new HashMap<>();
 
     StageWork(Nests schedule, Nest nest) {
         Map<Array, Double> inlined = new HashMap<>();
@@ -27,7 +38,10 @@ final class StageWork {
         for (Nest guest = nest; guest.host() != null; ) {
             Nest host = Objects.requireNonNull(schedule.owner(guest.host()));
             for (Loop loop : host.loops()) {
-                if (nest.ownAxis(loop.axis()) == null) {
+                AxisNode shared = nest.ownAxis(loop.axis());
+                if (shared != null) {
+                    ownSteps.merge(shared, loop.step(), Math::min);
+                } else {
                     AxisNode own = host.ownAxis(loop.axis());
                     steps.merge(
                             own != null
@@ -42,6 +56,38 @@ final class StageWork {
             }
             guest = host;
         }
+        for (AxisNode axis : ownSteps.keySet()) {
+            reads.put(axis, indices(schedule, nest.stage(), nest.stage().axes().indexOf(axis)));
+        }
+    }
+
+    private static List<Node> indices(Nests schedule, StageArray stage, int dimension) {
+        List<Node> indices = new ArrayList<>();
+        for (StageArray reader : schedule.definition().stages()) {
+            for (Node node : reader.nodes()) {
+                if (node.form() instanceof Form.Load load && load.array().equals(stage)) {
+                    indices.add(load.operands().get(dimension));
+                }
+            }
+        }
+        return indices;
+    }
+
+    /** Returns about how many elements a step needs beyond its own: the distance between reads, or all if data choose them. */
+    private long halo(Binding binding, AxisNode axis) {
+        long least = Integer.MAX_VALUE;
+        long most = Integer.MIN_VALUE;
+        for (Node index : Objects.requireNonNull(reads.get(axis))) {
+            if (LaunchCheck.evaluated(binding, index)) {
+                Long first = index.structural() ? binding.of(index).low() : null;
+                if (first == null) {
+                    return binding.extent(axis);
+                }
+                least = Math.min(least, first);
+                most = Math.max(most, first);
+            }
+        }
+        return Math.clamp(most - least, 0, binding.extent(axis));
     }
 
     /** Returns the scalar operations of computing each element once. */
@@ -49,11 +95,14 @@ final class StageWork {
         return work.of(binding);
     }
 
-    /** Returns how often an element is computed, if each step of those loops computes it anew. */
+    /** Returns how often an element is computed, if each step of those loops computes anew what it reads. */
     double repeats(Binding binding) {
         double times = 1;
         for (Map.Entry<AxisNode, Long> step : steps.entrySet()) {
             times *= (double) Math.ceilDiv(binding.extent(step.getKey()), step.getValue());
+        }
+        for (Map.Entry<AxisNode, Long> step : ownSteps.entrySet()) {
+            times *= 1 + (double) halo(binding, step.getKey()) / (double) step.getValue();
         }
         return times;
     }
