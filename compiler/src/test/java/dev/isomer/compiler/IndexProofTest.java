@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.compiler.lang.Bits;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.ValueRange;
 import dev.isomer.runtime.Reason;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -99,21 +101,49 @@ class IndexProofTest {
     }
 
     @Test
+    void anIndexThroughLongsIsProvedWithoutTryingEachOfItsValues() {
+        Axis k = Axis.of("k", 1 << 30);
+        Expr hash = k.toLong().mul(0x9e3779b97f4a7c15L);
+        Expr length = n.extent().toLong();
+        for (Expr index : List.of(
+                hash.mod(length),
+                hash.and(31),
+                hash.shiftRightUnsigned(59),
+                k.toLong().mul(length).div(1L << 30))) {
+            // The proof takes a loaded bound to be any, while the run has few terms.
+            Range few = Range.of(k, 0, x.at(n).toInt());
+            Call call = call(sum(few, x.at(index.toInt())), LENGTH);
+            call.assertSameBits(call.loops());
+        }
+        assertRefused(x.at(n.toLong().mul(1L << 31).toInt()), "is -2147483648 where n = 1");
+        assertRefused(x.at(n.toLong().mul(-1).mod(LENGTH + 1).toInt()), "is 48 where n = 1");
+    }
+
+    @Test
+    void aLookUpInAnIndexUsesItsWholeTable() {
+        byte[] table = {0, 0, 0, 0, LENGTH, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+        assertRefused(x.at(Expr.lookUpBytes(table, n.min(0).add(4))), "is 48 where n = 0");
+    }
+
+    @Test
     void aPrimitivesRangeHoldsEachOfItsValues() {
         SplittableRandom random = new SplittableRandom(1);
         List<Op> ops = Stream.of(Op.values()).filter(op -> op != Op.LOOKUP).toList();
-        for (int round = 0; round < 100_000; round++) {
+        for (int round = 0; round < 200_000; round++) {
             Op op = ops.get(round % ops.size());
             boolean floats = op.accepts(ScalarType.F32) && (!op.accepts(ScalarType.I32) || random.nextBoolean());
-            ScalarType type = floats ? ScalarType.F32 : ScalarType.I32;
+            ScalarType type = random.nextBoolean()
+                    ? (floats ? ScalarType.F32 : ScalarType.I32)
+                    : (floats ? ScalarType.F64 : ScalarType.I64);
 
             List<ValueRange> ranges = new ArrayList<>();
-            int[] bits = new int[3];
+            long[] bits = new long[3];
             for (int i = 0; i < op.arity(); i++) {
-                int[] ordered = IntStream.generate(() -> random.nextInt() >> random.nextInt(32))
+                long[] ordered = LongStream.generate(
+                                () -> random.nextLong() >> random.nextInt(Long.SIZE - type.bits(), Long.SIZE))
                         .limit(3)
                         .sorted()
-                        .map(value -> floats ? Float.floatToIntBits(value / 8f) : value)
+                        .map(value -> floats ? Bits.of(type, (double) value / 8) : value)
                         .toArray();
                 boolean single = random.nextInt(4) == 0;
                 bits[i] = ordered[1];

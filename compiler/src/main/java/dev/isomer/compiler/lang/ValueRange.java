@@ -7,10 +7,11 @@ import java.util.List;
  * The values that an expression may take, from {@code low} to {@code high}. Unlike {@link Intervals} it follows every
  * primitive, wrapping and rounding included, and it is exact where each operand has one value.
  *
- * <p>A double holds any value but an i64, whose range is therefore always unbounded. A range of floats with an end that is not
- * finite may also be NaN.
+ * <p>A double holds any value but an i64 of 2⁵³ or more in magnitude, whose range is therefore unbounded. A range of floats with an
+ * end that is not finite may also be NaN.
  */
 public record ValueRange(double low, double high) {
+    private static final double FIRST_ROUNDED = 0x1p53;
     private static final ValueRange ANY_INT = new ValueRange(Integer.MIN_VALUE, Integer.MAX_VALUE);
     private static final ValueRange UNBOUNDED = new ValueRange(Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY);
 
@@ -21,7 +22,7 @@ public record ValueRange(double low, double high) {
     /** Returns the range of one value, given by its bits. */
     public static ValueRange of(ScalarType type, long bits) {
         double value = Bits.toDouble(type, bits);
-        return type == ScalarType.I64 ? UNBOUNDED : new ValueRange(value, value);
+        return type == ScalarType.I64 && Math.abs(value) >= FIRST_ROUNDED ? UNBOUNDED : new ValueRange(value, value);
     }
 
     /** Returns whether it is one value. The two zeros are two. */
@@ -31,6 +32,10 @@ public record ValueRange(double low, double high) {
 
     private boolean finite() {
         return Double.isFinite(low) && Double.isFinite(high);
+    }
+
+    private double magnitude() {
+        return Math.max(Math.abs(low), Math.abs(high));
     }
 
     private boolean keepsSign() {
@@ -63,8 +68,13 @@ public record ValueRange(double low, double high) {
         ValueRange a = operands.getFirst();
         ValueRange b = operands.get(operands.size() / 2);
         ValueRange c = operands.getLast();
-        if (a.single() && b.single() && c.single()) {
+        if (op == Op.LOOKUP) {
+            // Its table is not of the type of its first operand.
+            return ANY_INT;
+        } else if (a.single() && b.single() && c.single()) {
             return at(op, type, a.low, b.low, c.low);
+        } else if (type == ScalarType.I64) {
+            return onLongs(op, a, b);
         } else if (!a.finite() || !b.finite() || !c.finite()) {
             return any(op.result(type));
         }
@@ -81,6 +91,27 @@ public record ValueRange(double low, double high) {
         return monotone ? corners(op, type, a, b, c) : loosely(op, type, a, b);
     }
 
+    /** Follows i64s while they are small, and where a remainder, a mask or a shift makes any value small again. */
+    private static ValueRange onLongs(Op op, ValueRange a, ValueRange b) {
+        ScalarType type = ScalarType.I64;
+        if (op == Op.MOD && b.finite()) {
+            return loosely(op, type, a, b);
+        } else if (op == Op.AND && (a.low >= 0 || b.low >= 0)) {
+            return new ValueRange(0, a.low >= 0 ? a.high : b.high);
+        } else if (op == Op.USHR && b.low >= 1 && b.high < Long.SIZE) {
+            return of(type, 0).hull(of(type, -1L >>> (int) b.low));
+        }
+        boolean monotone = switch (op) {
+            case ADD, SUB, MIN, MAX, TO_FLOAT, TO_DOUBLE -> true;
+            case MUL -> a.magnitude() * b.magnitude() < FIRST_ROUNDED;
+            case DIV -> b.keepsSign();
+            case SHR -> b.single();
+            case TO_INT -> a.magnitude() <= Integer.MAX_VALUE;
+            default -> false;
+        };
+        return monotone && a.finite() && b.finite() ? corners(op, type, a, b, b) : any(op.result(type));
+    }
+
     /** Applies a primitive to single values. */
     private static ValueRange at(Op op, ScalarType type, double a, double b, double c) {
         return of(op.result(type), op.evaluate(type, Bits.of(type, a), Bits.of(type, b), Bits.of(type, c)));
@@ -93,7 +124,7 @@ public record ValueRange(double low, double high) {
             double x = (corner & 1) == 0 ? a.low : a.high;
             double y = (corner & 2) == 0 ? b.low : b.high;
             ValueRange value = at(op, type, x, y, (corner & 4) == 0 ? c.low : c.high);
-            if (!type.isFloat() && wraps(op, (long) x, (long) y)) {
+            if (type == ScalarType.I32 && wraps(op, (long) x, (long) y)) {
                 return ANY_INT;
             }
             all = all.hull(value);
@@ -108,7 +139,7 @@ public record ValueRange(double low, double high) {
 
     private static ValueRange loosely(Op op, ScalarType type, ValueRange a, ValueRange b) {
         return switch (op) {
-            case ABS -> new ValueRange(0, Math.max(Math.abs(a.low), Math.abs(a.high)));
+            case ABS -> new ValueRange(0, a.magnitude());
             case MOD -> new ValueRange(Math.min(0, b.low + 1), Math.max(0, b.high - 1));
             case USHR -> b.low >= 1 && b.high < Integer.SIZE ? new ValueRange(0, -1 >>> (int) b.low) : ANY_INT;
             case AND -> ofBits(a.ones() & b.ones(), a.maybeOnes() & b.maybeOnes());

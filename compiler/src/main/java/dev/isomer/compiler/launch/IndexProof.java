@@ -244,7 +244,7 @@ final class IndexProof {
             };
         }
 
-        /** Returns whether a node has one value in the whole box. No range can follow an i64, so only such a one is known. */
+        /** Returns whether a node has one value in the whole box. No range holds a large i64, so only such a one is known. */
         private boolean isFixed(Node node) {
             return node.knownAtLaunch()
                     && node.free().stream().allMatch(axis -> range(axis).single());
