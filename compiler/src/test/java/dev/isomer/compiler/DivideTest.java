@@ -49,6 +49,14 @@ class DivideTest {
         return Algorithm.of("y", List.of(row, place), value);
     }
 
+    @Test
+    void theLongestAxisCanBeDivided() {
+        Axis longest = Axis.of("k", Integer.MAX_VALUE);
+        Expr most = Range.of(longest, 0, row.add(100)).fold(0, before -> before.max(longest));
+        Call call = new Call(algorithm(most), List.of(), 3, 3);
+        call.assertSameBits(call.loops().divide("k", 1 << 28).vectorize("k_partial.k_way", 16));
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"max", "min", "sum", "xor", "argmin", "least integers", "topK"})
     void anExactFoldGivesTheSameBitsInPartsAndVectors(String kind) {

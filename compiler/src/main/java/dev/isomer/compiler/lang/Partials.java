@@ -109,8 +109,9 @@ public record Partials(StageArray partial, StageArray total) {
         Axis lane = Axis.of(axis + "_way", lanes);
 
         Expr first = part.mul(size);
-        List<Node> entry = new ArrayList<>(
-                List.of((Node) first.add(lane), (Node) first.add(size).min(fold.to())));
+        // The end of the last part must not overflow where the extent is near 2³¹.
+        Expr end = first.min(Integer.MAX_VALUE - size).add(size);
+        List<Node> entry = new ArrayList<>(List.of((Node) first.add(lane), (Node) end.min(fold.to())));
         for (int i = 0; i < values; i++) {
             Op op = fold.role() == Fold.Role.SEARCH ? null : combiner(fold, i);
             // The others may take the initial value any number of times.
