@@ -18,7 +18,7 @@ import java.util.List;
  * every comparison with NaN is false except {@link #ne}.
  */
 public sealed interface Expr permits Axis, Param, Node {
-    /** Returns an f32 constant. */
+    /** Returns an f32 constant. Java brings a {@code long} here too: for an i64, use {@link #ofLong}. */
     static Expr of(float value) {
         return Nodes.constant(value);
     }
