@@ -14,6 +14,8 @@ import dev.isomer.runtime.TraceEvent;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,7 +66,13 @@ class MappedFileTest {
                 Arena shared = Arena.ofShared();
                 Arena confined = Arena.ofConfined();
                 FileChannel file = holding(values, folder)) {
-            List<Tensor> mappings = List.of(map(file, shared, rows, 1024), map(file, confined, rows, 1024));
+            FloatBuffer view = file.map(FileChannel.MapMode.READ_WRITE, 0, file.size())
+                    .order(ByteOrder.nativeOrder())
+                    .asFloatBuffer();
+            List<Tensor> mappings = List.of(
+                    map(file, shared, rows, 1024),
+                    map(file, confined, rows, 1024),
+                    Tensor.wrap(view, ElementType.F32, rows, 1024));
             file.truncate(file.size() / 2);
             for (Tensor mapped : mappings) {
                 assertRefused(Reason.IO, () -> context.add(mapped, values), "it may have shrunk");

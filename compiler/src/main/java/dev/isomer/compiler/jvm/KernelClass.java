@@ -79,7 +79,7 @@ final class KernelClass implements Code {
         } else if (demand.lighterThanCopying(operand)) {
             return null;
         }
-        return "it is " + (operand.segment().isMapped() ? "a mapped file" : "on the Java heap")
+        return "it is " + (Backing.of(operand.segment()) == Backing.MAPPED ? "a mapped file" : "on the Java heap")
                 + ", and bytecode with this much work is faster on a copy";
     }
 

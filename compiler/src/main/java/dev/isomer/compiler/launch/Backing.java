@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public enum Backing {
     NATIVE,
 
-    /** A file, which may shrink while it is mapped. */
+    /** A file, which may shrink while it is mapped, or {@linkplain BufferViews what may be one}. */
     MAPPED,
 
     /** An array, which the collector may move. */
@@ -17,7 +17,7 @@ public enum Backing {
     private static final Thread STRANGER = new Thread(() -> {}, "isomer-stranger");
 
     public static Backing of(MemorySegment memory) {
-        return !memory.isNative() ? HEAP : memory.isMapped() ? MAPPED : NATIVE;
+        return !memory.isNative() ? HEAP : memory.isMapped() || BufferViews.contains(memory) ? MAPPED : NATIVE;
     }
 
     /** Returns the one that needs the most care. */

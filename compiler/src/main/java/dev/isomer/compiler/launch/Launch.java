@@ -133,7 +133,7 @@ public final class Launch {
     private IsomerException unreadable(InternalError fault) {
         List<String> mapped = new ArrayList<>();
         for (int i = 0; i < binding.operands().size(); i++) {
-            if (binding.operands().get(i).segment().isMapped()) {
+            if (Backing.of(binding.operands().get(i).segment()) == Backing.MAPPED) {
                 mapped.add(kernel.operandNames().get(i));
             }
         }

@@ -7,6 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import com.github.icedland.iced.x86.Code;
 import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.launch.Backing;
 import dev.isomer.compiler.launch.Demand;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.x86.Insn.Fixed;
@@ -49,7 +50,7 @@ final class CriticalCall {
             return "it is on the Java heap, and the kernel has more than " + MOST_OPERANDS + " operands";
         }
         for (Operand operand : demand.operands()) {
-            if (operand.segment().isMapped()) {
+            if (Backing.of(operand.segment()) == Backing.MAPPED) {
                 return "it is on the Java heap, and the collector would have to wait for a mapped file";
             }
         }

@@ -1,6 +1,7 @@
 package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.launch.Backing;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.ops.Linear;
@@ -69,7 +70,7 @@ public final class PackedWeights implements Weights {
         if (inputs == 0 || from == to) {
             return;
         }
-        if (!format.quantized() && !stored.segment().isMapped()) {
+        if (!format.quantized() && Backing.of(stored.segment()) != Backing.MAPPED) {
             pack(session, stored.slice(0, from * panel, Math.min(outputs, to * panel)), from);
             return;
         }

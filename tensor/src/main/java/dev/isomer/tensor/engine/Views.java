@@ -4,6 +4,7 @@ import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.launch.BufferViews;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -115,7 +116,11 @@ public final class Views {
             throw invalid("the buffer's byte order is " + order + ", but this machine's is " + ByteOrder.nativeOrder()
                     + ": call order(ByteOrder.nativeOrder()) before filling it");
         }
-        return MemorySegment.ofBuffer(buffer);
+        MemorySegment memory = MemorySegment.ofBuffer(buffer);
+        if (buffer.isDirect() && !(buffer instanceof ByteBuffer)) {
+            BufferViews.add(memory);
+        }
+        return memory;
     }
 
     public static View zeros(Arena arena, ElementType type, long[] shape) {
