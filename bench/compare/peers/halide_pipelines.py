@@ -97,6 +97,9 @@ PIPELINES = {
 
 def main() -> None:
     name, scheduler, os.environ["HL_NUM_THREADS"] = sys.argv[1:]
+    # Halide prints its warnings to standard output, which is for the result.
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     define, margin = PIPELINES[name]
     source = hl.ImageParam(hl.Float(32), 2)
     source.set_estimates([(0, WIDTH), (0, HEIGHT)])
@@ -116,7 +119,8 @@ def main() -> None:
     buffers = hl.Buffer(image), hl.Buffer(result)
     time_calls(lambda: compiled(*buffers), WARM_UP_SECONDS)
     seconds = median(time_calls(lambda: compiled(*buffers), MEASURED_SECONDS))
-    print(json.dumps({"median_ms": 1000 * seconds, "squares": float(np.square(result, dtype=np.float64).sum())}))
+    with report:
+        json.dump({"median_ms": 1000 * seconds, "squares": float(np.square(result, dtype=np.float64).sum())}, report)
 
 
 if __name__ == "__main__":
