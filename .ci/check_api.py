@@ -23,6 +23,8 @@ MARKER = ".ci/RELEASED"
 CHANGELOG = ROOT / "CHANGELOG.md"
 LIBRARIES = ["runtime", "compiler", "tensor", "models", "integrations/langchain4j", "integrations/spark"]
 CLASS_PATH = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:build-classpath"
+# japicmp does not know that no user can implement a sealed interface.
+ONLY_FOR_IMPLEMENTERS = {"METHOD_ADDED_TO_INTERFACE", "METHOD_ABSTRACT_NOW_DEFAULT"}
 SHORT_LIVED = "-XX:TieredStopAtLevel=1"
 
 
@@ -117,8 +119,7 @@ def breaks(report: ElementTree.Element, old: Path) -> Iterator[tuple[str, str]]:
             for change in part.iterfind("compatibilityChanges/compatibilityChange"):
                 kind = change.attrib["type"]
                 broken = [way for way in ("binary", "source") if change.attrib[way + "Compatible"] == "false"]
-                # japicmp does not know that no user can implement a sealed interface.
-                if broken and not (name in sealed and kind == "METHOD_ADDED_TO_INTERFACE"):
+                if broken and not (name in sealed and kind in ONLY_FOR_IMPLEMENTERS):
                     yield spelling(owner, part), f"{name}: {kind} breaks {' and '.join(broken)} compatibility"
 
 
