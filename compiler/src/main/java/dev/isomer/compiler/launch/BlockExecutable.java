@@ -90,6 +90,9 @@ public final class BlockExecutable implements Executable {
         private final long launchBytes;
         private final long workerBytes;
 
+        /** Threads that race to fill this compute the same. */
+        private volatile double @Nullable [] repeated;
+
         Call(Binding binding) {
             this.binding = binding;
             arguments = Arguments.of(definition, routine, binding);
@@ -129,6 +132,16 @@ public final class BlockExecutable implements Executable {
             return all;
         }
 
+        /** Only a call with arrays, mapped files or confined memory asks, and then for each operand and phase. */
+        private double[] repeatedOperations() {
+            double[] all = repeated;
+            if (all == null) {
+                all = operations(true);
+                repeated = all;
+            }
+            return all;
+        }
+
         private double grains(int phase) {
             return operations[phase] / backend.lanes() / GRAIN;
         }
@@ -147,14 +160,14 @@ public final class BlockExecutable implements Executable {
 
         private Phase phase(int phase, Frame frame, int members) {
             double stretches = backing == Backing.HEAP
-                    ? operations(true)[phase] / PINNED_STRETCH
+                    ? repeatedOperations()[phase] / PINNED_STRETCH
                     : grains(phase) / GRAINS_A_STRETCH;
             return new Phase(
                     routine.phases().get(phase).stage(), code, frame, phase, blocks[phase], members, (long) stretches);
         }
 
         private Demand demand() {
-            double[] all = operations(true);
+            double[] all = repeatedOperations();
             double total = 0;
             double largest = 0;
             for (int phase = 0; phase < blocks.length; phase++) {
