@@ -21,13 +21,13 @@ public final class KernelBench {
     static Map<String, Supplier<KernelCase>> cases(boolean full) {
         Supplier<Image> image = () -> full ? Image.noise(1024, 1536) : Image.noise(37, 53);
         Map<String, Supplier<KernelCase>> cases = new LinkedHashMap<>();
-        cases.put("unsharp-mask", () -> new Filters(image.get()).unsharpMask());
+        cases.put("unsharp-mask", () -> new Stencils(image.get()).unsharpMask());
         cases.put("harris", () -> Harris.of(image.get()));
         cases.put("pyramid", () -> Pyramid.of(image.get()));
         cases.put("bilateral-grid", () -> BilateralGrid.of(image.get()));
-        cases.put("box-clamped", () -> new Filters(image.get()).clampedBox());
-        cases.put("box-periodic", () -> new Filters(image.get()).periodicBox());
-        cases.put("stencils", () -> new Filters(image.get()).chainedStencils());
+        cases.put("box-clamped", () -> new Stencils(image.get()).clampedBox());
+        cases.put("box-periodic", () -> new Stencils(image.get()).periodicBox());
+        cases.put("stencils", () -> new Stencils(image.get()).chainedStencils());
         cases.put("max", () -> new Searches().max(full ? 1 << 22 : 1000));
         cases.put("argmax", () -> new Searches().argmax(full ? 1 << 22 : 1000));
         cases.put("top-10", () -> new Searches().topTen(full ? 64 : 3, full ? 50_000 : 100));

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.function.BinaryOperator;
 
 /** Stencils over an image whose size only the call tells. */
-final class Filters {
+final class Stencils {
     /** A Gaussian with a standard deviation of 1.5, from its centre outwards. */
     private static final float[] GAUSSIAN = {0.2707f, 0.2167f, 0.1113f, 0.0366f};
 
@@ -21,7 +21,7 @@ final class Filters {
     private final Input input = Input.f32("image", y, x);
     private final Image image;
 
-    Filters(Image image) {
+    Stencils(Image image) {
         this.image = image;
     }
 
