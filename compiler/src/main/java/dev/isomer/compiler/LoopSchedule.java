@@ -11,7 +11,8 @@ import java.util.Map;
  *
  * <p>Each stage starts with one loop for each of its axes, then one for each axis that it folds. The loops of the last
  * output go by the axis's name, and those of another stage by {@code STAGE.AXIS}. A fold over one of the stage's own
- * axes is {@code AXIS_fold}.
+ * axes is {@code AXIS_fold}. A scan's axis has one loop, which is its fold's. The loops of a scatter's bins and a ranking's
+ * places come last. The stages of a {@link State}'s step are computed at the loop that the last of them has along its axis.
  *
  * <p>Unrolled and vectorized loops form the <em>register tile</em>. The stage's expression is evaluated for a whole tile
  * at once, so a fold becomes one loop with a tile of accumulators, and equal loads are shared.
@@ -118,6 +119,17 @@ public sealed interface LoopSchedule permits Nests {
      * </pre>
      */
     LoopSchedule inline(String stage);
+
+    /**
+     * Computes a stage in the loops of another that has the same axes, so that the folds, loads and arithmetic that they have in
+     * common are done once. Neither may need the other, and it must come before any step on either. Both are computed whole.
+     *
+     * <pre>
+     * for re.i, re.k    computeWith("re", "im")    for i, k
+     * for i, k
+     * </pre>
+     */
+    LoopSchedule computeWith(String stage, String other);
 
     /**
      * Divides a fold into partial results, with the same bits. They are a new stage, {@code AXIS_partial} ({@code

@@ -2,9 +2,10 @@ package dev.isomer.compiler;
 
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.StateArray;
 
-/** An array that expressions can read: an {@link Input} or an earlier {@link Stage}. */
-public sealed interface Source permits Input, Stage, Array {
+/** An array that expressions can read: an {@link Input}, an earlier {@link Stage}, or a {@link State} at one moment. */
+public sealed interface Source permits Input, Stage, Array, StateArray.Slot {
     /** In {@link Input#strided} and {@link Stage#strided}, a stride that is read from the operand at each call. */
     long ANY_STRIDE = -1;
 

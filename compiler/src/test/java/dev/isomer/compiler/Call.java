@@ -79,12 +79,29 @@ final class Call {
     }
 
     void assertSameBits(LoopSchedule loops, List<Backend> targets) {
-        int[] expected = interpreted().toArray(ValueLayout.JAVA_INT_UNALIGNED);
+        int[] expected = interpretedInts();
         for (Backend target : targets) {
             assertThat(run(loops, target).toArray(ValueLayout.JAVA_INT_UNALIGNED))
                     .as(target.name())
                     .isEqualTo(expected);
         }
+    }
+
+    /** Holds the schedule with no steps, and each target's plan for these extents, to the interpreter. */
+    void assertSameBitsWhenPlanned(Map<String, Integer> extents) {
+        assertSameBits(loops());
+        for (Backend target : Targets.underTest()) {
+            assertSameBits(
+                    Planner.of(target).withWorkers(2).plan(algorithm, extents).loops(), List.of(target));
+        }
+    }
+
+    int[] interpretedInts() {
+        return interpreted().toArray(ValueLayout.JAVA_INT_UNALIGNED);
+    }
+
+    float[] interpretedFloats() {
+        return interpreted().toArray(ValueLayout.JAVA_FLOAT_UNALIGNED);
     }
 
     void assertSameBits(LoopSchedule loops) {

@@ -9,6 +9,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
@@ -59,13 +60,17 @@ class SearchTest {
 
         /** Ranks by a stable sort, in which NaN is the greatest. Adding 0 makes the two zeros one. */
         int[] ranked(int sign, int k, int places) {
+            return sorted(sign, true, k, places);
+        }
+
+        int[] sorted(int sign, boolean descending, int k, int places) {
             return IntStream.range(0, ROWS)
                     .flatMap(row -> {
                         Comparator<Integer> order =
                                 Comparator.comparingDouble(c -> sign * values.get(row * columns + c) + 0.0);
                         List<Integer> sorted = IntStream.range(0, columns)
                                 .boxed()
-                                .sorted(order.reversed())
+                                .sorted(descending ? order.reversed() : order)
                                 .toList();
                         return IntStream.range(0, places)
                                 .map(place -> place < Math.min(k, columns) ? sorted.get(place) : -1);
@@ -74,15 +79,19 @@ class SearchTest {
         }
     }
 
-    private void assertFinds(Terms terms, int places, BiFunction<Expr, Axis, Expr> search, int[] expected) {
+    private Call call(Terms terms, int places, BiFunction<Expr, Axis, Expr> search) {
         Axis place = Axis.of("place", places);
         Expr term = Input.of("x", terms.operand().type(), List.of(row, column)).at(row, column);
-        Call call = new Call(
+        return new Call(
                 Algorithm.of("y", List.of(row, place), search.apply(term, place)),
                 List.of(terms.operand()),
                 ROWS,
                 places);
-        assertThat(call.interpreted().toArray(ValueLayout.JAVA_INT_UNALIGNED)).isEqualTo(expected);
+    }
+
+    private void assertFinds(Terms terms, int places, BiFunction<Expr, Axis, Expr> search, int[] expected) {
+        Call call = call(terms, places, search);
+        assertThat(call.interpretedInts()).isEqualTo(expected);
         call.assertSameBits(call.loops().tile("row", 8).vectorize("row_lane", 8).unroll("place", places));
     }
 
@@ -96,13 +105,48 @@ class SearchTest {
     }
 
     @Test
-    void topKTakesSixteenPlacesAndNoMore() {
+    void topKTakesAnyPositiveK() {
         Terms terms = Terms.of(ElementType.F32, 20);
         assertFinds(terms, 16, (term, place) -> Reductions.topK(column, term, 16, place), terms.ranked(1, 16, 16));
-        for (int k : new int[] {0, 17}) {
-            assertThatThrownBy(() -> Reductions.topK(column, column, k, row))
-                    .isInstanceOf(IsomerException.class)
-                    .hasMessage("topK over column takes a k from 1 to 16, not " + k);
+        assertThatThrownBy(() -> Reductions.topK(column, column, 0, row))
+                .isInstanceOf(IsomerException.class)
+                .hasMessage("topK over column takes a k of at least 1, not 0");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"F32, 0", "F32, 1", "F32, 66", "F32, 67", "F32, 700", "I32, 16", "I32, 700"})
+    void aLargeKRanksAsASmallOneDoes(ElementType type, int columns) {
+        Terms terms = Terms.of(type, columns);
+        Call call = call(terms, 19, (term, place) -> Reductions.topK(column, term, 17, place));
+
+        assertThat(call.interpretedInts()).isEqualTo(terms.ranked(1, 17, 19));
+        call.assertSameBitsWhenPlanned(Map.of("column", columns));
+        assertThatThrownBy(() -> call.loops().tile("row", 8).vectorize("row_lane", 8))
+                .hasMessageContaining("y has a ranking, which takes all its terms and then gives its places");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"F32, 0", "F32, 1", "F32, 64", "F32, 333", "I32, 65"})
+    void aSortIsStableWithNaNLast(ElementType type, int columns) {
+        Terms terms = Terms.of(type, columns);
+        Call call = call(terms, columns, (term, place) -> Reductions.argsort(column, term, place));
+
+        assertThat(call.interpretedInts()).isEqualTo(terms.sorted(1, false, columns, columns));
+        call.assertSameBitsWhenPlanned(Map.of("column", columns));
+    }
+
+    @Test
+    void aCallMayGiveK() {
+        Axis place = Axis.dynamic("place");
+        Terms terms = Terms.of(ElementType.F32, 200);
+        Algorithm best = Algorithm.of(
+                "y",
+                List.of(row, place),
+                Reductions.topK(column, Input.f32("x", row, column).at(row, column), place));
+        for (int k : new int[] {0, 1, 50, 201}) {
+            Call call = new Call(best, List.of(terms.operand()), ROWS, k);
+            assertThat(call.interpretedInts()).isEqualTo(terms.ranked(1, k, k));
+            call.assertSameBits(call.loops());
         }
     }
 }

@@ -7,8 +7,8 @@ import dev.isomer.compiler.Source;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What inputs and stages share: a name, a type, a shape and strides. */
-public abstract sealed class Array implements Source permits InputArray, StageArray {
+/** What inputs, stages and states share: a name, a type, a shape and strides. */
+public abstract sealed class Array implements Source permits InputArray, StageArray, StateArray {
     /** The most dimensions that an array may have. */
     public static final int MAX_RANK = 12;
 
@@ -80,8 +80,13 @@ public abstract sealed class Array implements Source permits InputArray, StageAr
 
     @Override
     public final Expr atOr(Expr outside, Expr... index) {
+        return orOutside(outside, index, 0);
+    }
+
+    /** Reads as {@link #atOr} does, where the dimensions before {@code first} are known to be in range. */
+    final Expr orOutside(Expr outside, Expr[] index, int first) {
         Expr value = clampedAt(index);
-        for (int d = 0; d < index.length; d++) {
+        for (int d = first; d < index.length; d++) {
             Expr nearest = index[d].min(shape.get(d).extent().sub(1)).max(Expr.of(0));
             value = index[d].equals(shape.get(d)) ? value : Expr.select(index[d].eq(nearest), value, outside);
         }

@@ -11,6 +11,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Algorithm}: the outputs, and everything that they reach. */
 public final class Definition implements Algorithm {
@@ -27,6 +28,8 @@ public final class Definition implements Algorithm {
     private final List<Array> operands = new ArrayList<>();
     private final List<ParamNode> params = new ArrayList<>();
     private final List<AxisNode> axes = new ArrayList<>();
+    private final List<StateArray> states = new ArrayList<>();
+    private final List<Recurrence> recurrences = new ArrayList<>();
     private final Map<String, Array> arrays = new HashMap<>();
     private final Set<Node> seen = new HashSet<>();
 
@@ -42,6 +45,13 @@ public final class Definition implements Algorithm {
             Nodes.require(!definition.outputs.contains(output), name + " lists the output " + output + " twice");
             definition.outputs.add((StageArray) output);
             definition.add((StageArray) output);
+        }
+        // An update may read further states.
+        for (int i = 0; i < definition.states.size(); i++) {
+            definition.add(definition.states.get(i).next());
+        }
+        if (!definition.states.isEmpty()) {
+            definition.recurrences.addAll(Recurrence.gather(definition.stages));
         }
         definition.operands.addAll(definition.inputs);
         definition.operands.addAll(definition.outputs);
@@ -63,6 +73,10 @@ public final class Definition implements Algorithm {
         }
         switch (array) {
             case InputArray input -> inputs.add(input);
+            case StateArray state -> {
+                states.add(state);
+                add(state.initial());
+            }
             case StageArray stage -> {
                 for (Node node : stage.nodes()) {
                     add(node);
@@ -93,6 +107,9 @@ public final class Definition implements Algorithm {
             add(axis.extent());
         } else if (node.form() instanceof Form.Load load) {
             add(load.array());
+            if (load.array() instanceof StateArray state && state.followsUpdate(load)) {
+                add(state.next());
+            }
         } else if (node.form() instanceof Form.Result result) {
             add(result.fold().axis());
         }
@@ -133,7 +150,7 @@ public final class Definition implements Algorithm {
         return List.copyOf(outputs);
     }
 
-    /** Returns every stage, each after those that it reads. */
+    /** Returns every stage, each after those that it reads, and those of a recurrence side by side. */
     public List<StageArray> stages() {
         return stages;
     }
@@ -151,6 +168,20 @@ public final class Definition implements Algorithm {
     /** Returns every axis of every array and fold. */
     public List<AxisNode> axes() {
         return axes;
+    }
+
+    public List<Recurrence> recurrences() {
+        return recurrences;
+    }
+
+    /** Returns the recurrence in whose steps a stage is computed. */
+    public @Nullable Recurrence recurrence(StageArray stage) {
+        for (Recurrence recurrence : recurrences) {
+            if (recurrence.stages().contains(stage)) {
+                return recurrence;
+            }
+        }
+        return null;
     }
 
     public boolean isOutput(Array array) {

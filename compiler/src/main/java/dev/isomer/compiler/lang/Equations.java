@@ -36,6 +36,9 @@ final class Equations {
             if (stage.scatter() instanceof StageArray.Scatter(int at, InputArray slots, AxisNode pages, int size)) {
                 header += " with axis " + at + " at " + slots + " in " + declared(pages) + " x " + size;
             }
+            if (stage.target() instanceof StateArray state) {
+                header += " into " + state + texts(stage.place());
+            }
             line(header + " = " + text(stage.value()));
         }
         line("outputs " + definition.outputs());
@@ -97,6 +100,7 @@ final class Equations {
                 case Form.Apply(Op op, List<Node> operands) ->
                     named(op.name().toLowerCase(Locale.ROOT) + "(" + String.join(", ", texts(operands)) + ")");
                 case Form.Dot dot -> named("dotBytes(" + String.join(", ", texts(dot.operands())) + ")");
+                case Form.Tuple tuple -> texts(tuple.operands()).toString();
                 case Form.Select select ->
                     named("(" + text(select.left()) + " " + select.test().symbol() + " " + text(select.right()) + " ? "
                             + text(select.then()) + " : " + text(select.otherwise()) + ")");
@@ -113,9 +117,11 @@ final class Equations {
     private String text(Fold fold) {
         String text = texts.get(fold);
         if (text == null) {
-            text = named("fold(" + declared(fold.axis()) + " from " + text(fold.from()) + " to " + text(fold.to())
-                    + (fold.step() == 1 ? "" : " every " + fold.step()) + ", " + texts(fold.carried()) + " = "
-                    + texts(fold.initial()) + " then " + texts(fold.updates()) + ")");
+            text = named(
+                    (fold.sweeps() ? Sweeps.describe(fold) + " for " + texts(List.copyOf(fold.swept())) + ": " : "")
+                            + "fold(" + declared(fold.axis()) + " from " + text(fold.from()) + " to " + text(fold.to())
+                            + (fold.step() == 1 ? "" : " every " + fold.step()) + ", " + texts(fold.carried()) + " = "
+                            + texts(fold.initial()) + " then " + texts(fold.updates()) + ")");
             texts.put(fold, text);
         }
         return text;

@@ -18,7 +18,11 @@ public final class Fold {
         /** It carries the greatest keys so far, and then their indices. The lowest index wins a tie. */
         SEARCH,
         /** It takes one part of a divided fold. Neighbouring outputs take other terms. */
-        PART
+        PART,
+        /** It runs along one of its stage's own axes, and each output is its value after that output's step. */
+        SCAN,
+        /** It orders its terms, and carries nothing. Its update is a term's key, and its initial values a place and a count. */
+        RANKING
     }
 
     private final Role role;
@@ -29,8 +33,21 @@ public final class Fold {
     private final List<Node> updates;
     private final List<Node> free = new ArrayList<>();
     private final List<Fold> inner;
+    private final List<AxisNode> swept;
 
     Fold(Role role, AxisNode axis, int step, List<Node> entry, List<Node> carried, List<Node> updates) {
+        this(role, axis, step, entry, carried, updates, List.of());
+    }
+
+    Fold(
+            Role role,
+            AxisNode axis,
+            int step,
+            List<Node> entry,
+            List<Node> carried,
+            List<Node> updates,
+            List<AxisNode> swept) {
+        this.swept = swept;
         this.role = role;
         this.axis = axis;
         this.step = step;
@@ -112,6 +129,15 @@ public final class Fold {
         }
     }
 
+    /** Returns every fold of an expression, outer ones first. */
+    public static List<Fold> all(Node root) {
+        List<Fold> folds = within(List.of(root));
+        for (int i = 0; i < folds.size(); i++) {
+            Node.addNew(folds, folds.get(i).nested());
+        }
+        return folds;
+    }
+
     /** Returns whether any of {@code variables} is this fold's axis or one of its carried values. */
     public boolean binds(List<Node> variables) {
         return variables.contains(axis) || !Collections.disjoint(variables, carried);
@@ -137,9 +163,28 @@ public final class Fold {
 
     /** Returns the final values of the fold that gave {@code results}, now known as a {@link Role#SEARCH}. */
     public static List<Expr> asSearch(List<Expr> results) {
+        return as(Role.SEARCH, List.of(), results);
+    }
+
+    static List<Expr> as(Role role, List<AxisNode> swept, List<Expr> results) {
         Fold fold = ((Form.Result) ((Node) results.getFirst()).form()).fold();
-        Fold search = new Fold(Role.SEARCH, fold.axis, fold.step, fold.entry, fold.carried, fold.updates);
-        return IntStream.range(0, results.size()).<Expr>mapToObj(search::result).toList();
+        Fold known = new Fold(role, fold.axis, fold.step, fold.entry, fold.carried, fold.updates, swept);
+        return IntStream.range(0, results.size()).<Expr>mapToObj(known::result).toList();
+    }
+
+    /** Returns whether it is a scan, a scatter or a ranking, one run of which gives many outputs. See {@link Sweeps}. */
+    public boolean sweeps() {
+        return role == Role.RANKING || !swept.isEmpty();
+    }
+
+    /** Returns the axes of those outputs: a scan's own, a scatter's bins, or those of a ranking's place. */
+    public List<AxisNode> swept() {
+        return swept;
+    }
+
+    /** Returns whether it is a scatter: the outermost of a chain of folds, whose terms each update one bin. */
+    public boolean scatters() {
+        return !swept.isEmpty() && role != Role.SCAN && role != Role.RANKING;
     }
 
     public Role role() {
@@ -194,7 +239,7 @@ public final class Fold {
     Fold with(List<Node> otherEntry, List<Node> otherUpdates) {
         return otherEntry.equals(entry) && otherUpdates.equals(updates)
                 ? this
-                : new Fold(role, axis, step, otherEntry, carried, otherUpdates);
+                : new Fold(role, axis, step, otherEntry, carried, otherUpdates, swept);
     }
 
     /** Returns whether a table gives each output a segment of its own, as the rows of a sparse matrix have. */

@@ -76,6 +76,9 @@ public sealed interface Form {
         }
     }
 
+    /** The values of stages that a schedule computes in the same loops. It is only ever the whole of such an expression. */
+    record Tuple(List<Node> operands) implements Form {}
+
     /** One of the final values of a fold. */
     record Result(Fold fold, int position) implements Form {
         @Override

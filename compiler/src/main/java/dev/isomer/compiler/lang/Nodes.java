@@ -38,7 +38,7 @@ public final class Nodes {
     }
 
     /** Returns {@code expr} as an index, a bound or an extent. */
-    static Node index(String role, Expr expr) {
+    public static Node index(String role, Expr expr) {
         Node node = (Node) expr;
         require(!node.isFloat(), role + " must be an integer, not a float: convert it with toInt()");
         require(node.type() == ScalarType.I32, role + " must be an i32, not an i64: convert it with toInt()");

@@ -9,7 +9,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,8 @@ public record Partials(StageArray partial, StageArray total) {
     public static @Nullable String exactKind(Fold fold) {
         if (fold.role() == Fold.Role.SEARCH) {
             return "a search";
+        } else if (fold.sweeps() && !fold.scatters()) {
+            return null;
         }
         for (int i = 0; i < fold.carried().size(); i++) {
             if (combiner(fold, i) == null) {
@@ -44,18 +48,32 @@ public record Partials(StageArray partial, StageArray total) {
 
     /** Returns the associative and commutative operation by which a value takes each term, or null. */
     private static @Nullable Op combiner(Fold fold, int position) {
-        Node carried = fold.carried().get(position);
-        if (!(fold.updates().get(position).form() instanceof Form.Apply(Op op, List<Node> operands))
-                || !operands.contains(carried)) {
+        return combiner(fold.updates().get(position), fold.carried().get(position), fold.carried());
+    }
+
+    /** Looks through a test that skips a term, and into an inner fold that goes on from {@code held}. */
+    private static @Nullable Op combiner(Node update, Node held, List<Node> carried) {
+        Predicate<Node> fresh = node -> Collections.disjoint(node.free(), carried);
+        if (update.form() instanceof Form.Select test) {
+            boolean skips = test.otherwise().equals(held) && fresh.test(test.left()) && fresh.test(test.right());
+            return skips ? combiner(test.then(), held, carried) : null;
+        } else if (update.form() instanceof Form.Result(Fold inner, int _)) {
+            boolean continues = inner.initial().equals(List.of(held))
+                    && Stream.of(inner.from(), inner.to(), inner.updates().getFirst())
+                            .allMatch(fresh);
+            return continues ? combiner(inner, 0) : null;
+        }
+        if (!(update.form() instanceof Form.Apply(Op op, List<Node> operands)) || !operands.contains(held)) {
             return null;
         }
-        Node term = operands.getFirst().equals(carried) ? operands.getLast() : operands.getFirst();
         boolean exact = switch (op) {
             case MIN, MAX, AND, OR, XOR -> true;
-            case ADD -> !carried.isFloat();
+            case ADD -> !held.isFloat();
             default -> false;
         };
-        return exact && Collections.disjoint(term.free(), fold.carried()) ? op : null;
+        return exact && fresh.test(operands.getFirst().equals(held) ? operands.getLast() : operands.getFirst())
+                ? op
+                : null;
     }
 
     /** Returns whether each step of a fold runs one inner fold that needs nothing from the steps before, as a sum's blocks do. */
@@ -71,6 +89,8 @@ public record Partials(StageArray partial, StageArray total) {
     public static @Nullable String obstacle(StageArray stage, Fold fold) {
         if (!Fold.within(List.of(stage.value())).contains(fold)) {
             return "it runs inside another fold";
+        } else if (fold.sweeps() && !fold.scatters()) {
+            return "it is " + Sweeps.describe(fold);
         } else if (!fold.before().isEmpty()) {
             return "it needs the result of another fold";
         } else if (fold.step() > 1 || !fold.from().form().equals(new Form.Constant(0))) {
@@ -105,7 +125,10 @@ public record Partials(StageArray partial, StageArray total) {
         Axis part =
                 Axis.of(axis + "_part", fold.axis().extent().sub(1).div(size).add(1));
         Axis value = Axis.of(axis + "_value", values);
-        int lanes = Math.min(size, Math.max(FEWEST_LANES, Integer.highestOneBit(MOST_LANES / values)));
+        // A scatter's lanes would each have bins of their own, to be updated one at a time.
+        int lanes = fold.scatters()
+                ? 1
+                : Math.min(size, Math.max(FEWEST_LANES, Integer.highestOneBit(MOST_LANES / values)));
         Axis lane = Axis.of(axis + "_way", lanes);
 
         Expr first = part.mul(size);
@@ -118,7 +141,7 @@ public record Partials(StageArray partial, StageArray total) {
             Node initial = fold.initial().get(i);
             entry.add(op == Op.ADD || op == Op.XOR ? Nodes.literal(initial.type(), 0) : initial);
         }
-        Fold share = new Fold(Fold.Role.PART, fold.axis(), lanes, entry, fold.carried(), fold.updates());
+        Fold share = new Fold(Fold.Role.PART, fold.axis(), lanes, entry, fold.carried(), fold.updates(), fold.swept());
         Expr chosen = share.result(0);
         for (int i = 1; i < values; i++) {
             // The indices of a search wait in the type of its keys.
@@ -126,7 +149,7 @@ public record Partials(StageArray partial, StageArray total) {
         }
 
         List<Axis> axes = outerAxes(stage, fold);
-        axes.addAll(values > 1 ? List.of(part, value, lane) : List.of(part, lane));
+        axes.addAll(fold.scatters() ? 0 : axes.size(), values > 1 ? List.of(part, value, lane) : List.of(part, lane));
         StageArray partial = StageArray.of(name, axes, chosen);
         UnaryOperator<Expr> read = which -> partial.at(
                 axes.stream().map(own -> own.equals(value) ? which : own).toArray(Expr[]::new));

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Stage}. */
@@ -23,6 +24,14 @@ public final class StageArray extends Array implements Stage {
     /** Shared by the stages that have the same elements, and differ only in how those are computed. */
     private Object identity = new Object();
 
+    /** The slot of a state that it is stored to, if it is that state's initial value or its update. */
+    private StateArray.@Nullable Slot slot;
+
+    /** The stages whose values its tuple holds, or none. */
+    private List<StageArray> parts = List.of();
+
+    private final @Nullable Fold sweep;
+
     /** Threads that race to fill this compute the same. */
     private volatile @Nullable List<Node> all;
 
@@ -36,6 +45,7 @@ public final class StageArray extends Array implements Stage {
         super(name, type, shape(axes, scatter), strides);
         this.axes = axes;
         this.value = value;
+        this.sweep = Sweeps.of(name, value);
         this.scatter = scatter;
     }
 
@@ -97,7 +107,60 @@ public final class StageArray extends Array implements Stage {
     StageArray computedAs(Node same) {
         StageArray other = new StageArray(name(), type(), axes, strides(), same, scatter);
         other.identity = identity;
+        other.slot = slot;
+        other.parts = parts;
         return other;
+    }
+
+    /** Returns a stage that is stored to one slot of a state. */
+    static StageArray into(StateArray.Slot slot, String name, List<Axis> axes, Expr value) {
+        StageArray stage = of(name, axes, value);
+        stage.slot = slot;
+        return stage;
+    }
+
+    /** Returns this very stage, with a tuple for a value that also computes another stage of the same axes. */
+    public StageArray computedWith(StageArray other) {
+        List<Node> values =
+                Stream.concat(other.values().stream(), values().stream()).toList();
+        StageArray both = computedAs(new Node(new Form.Tuple(values), value.type()));
+        both.parts = Stream.concat(other.parts().stream(), parts().stream()).toList();
+        return both;
+    }
+
+    /** Returns the stages that computing it stores: itself, and any that it is {@linkplain #computedWith computed with}. */
+    public List<StageArray> parts() {
+        return parts.isEmpty() ? List.of(this) : parts;
+    }
+
+    /** Returns the value of each of its {@link #parts}. */
+    public List<Node> values() {
+        return parts.isEmpty() ? List.of(value) : value.form().operands();
+    }
+
+    /** Returns the array that it is stored to, and that its readers name: itself, or a state. */
+    public Array target() {
+        return slot == null ? this : slot.state();
+    }
+
+    /** Returns where in its {@link #target} an element goes, unless the stage is scattered. */
+    public List<Node> place() {
+        return slot == null ? List.copyOf(axes) : slot.place();
+    }
+
+    /** Returns its scan, scatter or ranking. */
+    public @Nullable Fold sweep() {
+        return sweep;
+    }
+
+    /** Returns the axes that its {@link #sweep} gives all the outputs of. */
+    public List<AxisNode> swept() {
+        return sweep == null ? List.of() : sweep.swept();
+    }
+
+    /** Returns whether it is a scan along this axis. */
+    public boolean scans(AxisNode axis) {
+        return sweep != null && sweep.role() == Fold.Role.SCAN && sweep.axis().equals(axis);
     }
 
     @Override

@@ -47,6 +47,7 @@ public final class Substitution {
                 switch (node.form()) {
                     case Form.Apply apply -> new Form.Apply(apply.op(), operands);
                     case Form.Dot _ -> new Form.Dot(operands);
+                    case Form.Tuple _ -> new Form.Tuple(operands);
                     case Form.Load load -> new Form.Load(load.array(), operands, load.clampAll());
                     case Form.Select select ->
                         new Form.Select(

@@ -60,6 +60,10 @@ public final class Binding extends Intervals<Long> {
         return new Binding(definition, List.of(), params);
     }
 
+    public Definition definition() {
+        return definition;
+    }
+
     /** Returns an operand for each of {@link Definition#operands}. */
     public List<Operand> operands() {
         return operands;

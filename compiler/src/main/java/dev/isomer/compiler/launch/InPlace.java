@@ -8,6 +8,7 @@ import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.StateArray;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -28,6 +29,13 @@ public enum InPlace {
 
     static InPlace of(Definition definition, StageArray output, Array input) {
         Readers readers = new Readers(definition, input);
+        for (StageArray stage : readers.arrays) {
+            // A state has all of its initial value before anything is made from its last one.
+            if (stage.target() instanceof StateArray state
+                    && (definition.recurrence(stage) != null || !readsLast(output, state))) {
+                return REFUSED;
+            }
+        }
         InPlace verdict = output.scatter() == null ? DIRECT : REFUSED;
         for (Stage each : definition.outputs()) {
             StageArray stage = (StageArray) each;
@@ -44,11 +52,17 @@ public enum InPlace {
         return verdict;
     }
 
+    private static boolean readsLast(StageArray stage, StateArray state) {
+        return stage.nodes().stream()
+                .anyMatch(node ->
+                        node.form() instanceof Form.Load load && load.array().equals(state) && state.isLast(load));
+    }
+
     /** The stages that depend on an input. An output ends a chain of them, since later stages read its stored elements. */
     private static final class Readers {
         private final Definition definition;
         private final Array input;
-        private final Set<Array> arrays = new HashSet<>();
+        private final Set<StageArray> arrays = new HashSet<>();
         private final Map<StageArray, List<AxisNode>> checked = new HashMap<>();
 
         Readers(Definition definition, Array input) {
@@ -64,7 +78,9 @@ public enum InPlace {
         private boolean reachesInput(Node node) {
             return node.form() instanceof Form.Load load
                     && (load.array().equals(input)
-                            || (arrays.contains(load.array()) && !definition.isOutput(load.array())));
+                            || (load.array() instanceof StageArray stage
+                                    && arrays.contains(stage)
+                                    && !definition.isOutput(stage)));
         }
 
         /** Returns whether an element of the stage depends only on the element of the input that these of its axes name. */

@@ -240,7 +240,8 @@ final class IndexProof {
                     ValueRange first = range(taken.getFirst());
                     yield taken.size() == 1 ? first : first.hull(range(taken.getLast()));
                 }
-                case Form.Dot _, Form.Load _, Form.Result _, Form.Variable _ -> ValueRange.any(node.type());
+                case Form.Dot _, Form.Tuple _, Form.Load _, Form.Result _, Form.Variable _ ->
+                    ValueRange.any(node.type());
             };
         }
 

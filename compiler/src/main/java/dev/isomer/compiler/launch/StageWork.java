@@ -2,6 +2,7 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.StageArray;
@@ -17,6 +18,7 @@ import java.util.Objects;
 /** The {@link Work} of a stage under a schedule, which may compute each of its elements many times. */
 final class StageWork {
     private final Work work;
+    private final List<AxisNode> swept;
 
     /** The axes that are not the stage's own but have a loop around it, each with the step of its innermost such loop. */
     private final Map<AxisNode, Long> steps = new HashMap<>();
@@ -31,10 +33,13 @@ final class StageWork {
         Map<Array, Double> inlined = new HashMap<>();
         for (Nest each : schedule.nests()) {
             if (each.inlined()) {
-                inlined.put(each.stage(), new Work(each.stage(), inlined).ofElement());
+                inlined.put(each.stage(), new Work(each.stage(), inlined, null).ofElement());
             }
         }
-        work = new Work(nest.stage(), inlined);
+        Fold sweep = nest.stage().sweep();
+        boolean once = sweep != null && (!sweep.scatters() || schedule.tabulates(nest));
+        work = new Work(nest.stage(), inlined, once ? sweep : null);
+        swept = nest.stage().swept();
         for (Nest guest = nest; guest.host() != null; ) {
             Nest host = Objects.requireNonNull(schedule.owner(guest.host()));
             for (Loop loop : host.loops()) {
@@ -75,6 +80,9 @@ final class StageWork {
 
     /** Returns about how many elements a step needs beyond its own: the distance between reads, or all if data choose them. */
     private long halo(Binding binding, AxisNode axis) {
+        if (swept.contains(axis)) {
+            return binding.extent(axis);
+        }
         long least = Integer.MAX_VALUE;
         long most = Integer.MIN_VALUE;
         for (Node index : Objects.requireNonNull(reads.get(axis))) {

@@ -12,21 +12,29 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** A rough count of the scalar operations in a stage, which tells whether a second worker would pay. */
 public final class Work {
+    private static final double MERGE_STEP = 16;
+
     private final List<AxisNode> axes;
     private final List<Fold> folds;
     private final List<Work> steps = new ArrayList<>();
     private final Map<Array, Double> inlined;
     private double operations = 1;
 
+    /** A fold of the stage that runs once for all the outputs that it sweeps. */
+    private final @Nullable Fold sweep;
+
     /** @param inlined the operations of one element of each stage that its readers evaluate */
-    Work(StageArray stage, Map<Array, Double> inlined) {
-        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())), inlined);
+    Work(StageArray stage, Map<Array, Double> inlined, @Nullable Fold sweep) {
+        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())), inlined, sweep);
     }
 
-    private Work(List<AxisNode> axes, List<Node> roots, List<Fold> folds, Map<Array, Double> inlined) {
+    private Work(
+            List<AxisNode> axes, List<Node> roots, List<Fold> folds, Map<Array, Double> inlined, @Nullable Fold sweep) {
+        this.sweep = sweep;
         this.inlined = inlined;
         this.axes = axes;
         this.folds = folds;
@@ -35,7 +43,7 @@ public final class Work {
             count(root, seen);
         }
         for (Fold fold : folds) {
-            steps.add(new Work(List.of(), fold.updates(), fold.nested(), inlined));
+            steps.add(new Work(List.of(), fold.updates(), fold.nested(), inlined, null));
         }
     }
 
@@ -57,12 +65,25 @@ public final class Work {
     double of(Binding binding) {
         double total = operations;
         for (int i = 0; i < folds.size(); i++) {
-            total += trips(binding, folds.get(i)) * steps.get(i).of(binding);
+            Fold fold = folds.get(i);
+            double cost = trips(binding, fold) * (steps.get(i).of(binding) + sorting(binding, fold));
+            for (AxisNode axis : fold.equals(sweep) ? fold.swept() : List.<AxisNode>of()) {
+                cost /= (double) Math.max(1, binding.extent(axis));
+            }
+            total += cost;
         }
         for (AxisNode axis : axes) {
             total *= (double) binding.extent(axis);
         }
         return total;
+    }
+
+    /** Returns the most operations that a ranking spends on merging each of its terms. */
+    private static double sorting(Binding binding, Fold fold) {
+        Long places = fold.role() == Fold.Role.RANKING
+                ? binding.of(fold.initial().getLast()).high()
+                : null;
+        return places == null ? 0 : MERGE_STEP * (Long.SIZE - Long.numberOfLeadingZeros(places));
     }
 
     /** Returns the most steps that a fold takes. */

@@ -50,6 +50,7 @@ record Expressions(
                             value(select.otherwise(), point));
                 case Form.Dot dot -> Dots.of(this, dot, List.of(point)).getFirst();
                 case Form.Load load -> load(load, point);
+                case Form.Tuple _ -> throw new AssertionError("a tuple is stored part by part");
                 case Form.Result result ->
                     Objects.requireNonNull(point.results(result.fold())).get(result.position());
             };

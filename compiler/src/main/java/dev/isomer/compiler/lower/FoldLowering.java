@@ -132,6 +132,30 @@ final class FoldLowering {
         }
     }
 
+    /** Emits the fold's loops over a range that all points share, and in them {@code body} for each index. */
+    void forEach(Box range, Consumer<Index> body) {
+        repeat(0, range.start(), range.length(), body);
+    }
+
+    /** Runs a stretch of a scan. {@code each} is given the points of each step, which know its results. */
+    void scan(Box stretch, Consumer<List<Point>> each) {
+        forEach(stretch, at -> {
+            List<Point> points = inner(strands.stream().map(_ -> at).toList());
+            Dots.runAll(tile, fold.updates(), points);
+            for (Point point : points) {
+                point.finish(
+                        fold,
+                        fold.updates().stream()
+                                .map(update -> tile.value(update, point))
+                                .toList());
+            }
+            each.accept(points.stream().map(Point::new).toList());
+            for (int i = 0; i < points.size(); i++) {
+                assign(strands.get(i), points.get(i), List.of());
+            }
+        });
+    }
+
     /** Returns whether the points take terms that they do not share, so that each is best left to its own indices. */
     private boolean apart() {
         Index first = strands.getFirst().range().start();

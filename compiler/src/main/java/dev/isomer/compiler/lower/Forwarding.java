@@ -48,7 +48,9 @@ final class Forwarding {
                 return false;
             }
         }
-        return guest.layout().isEmpty() && guest.prefetches().isEmpty();
+        return guest.layout().isEmpty()
+                && schedule.definition().recurrence(guest.stage()) == null
+                && guest.prefetches().isEmpty();
     }
 
     private static boolean isSoleReader(Nests schedule, Nest host, Nest guest) {

@@ -24,10 +24,11 @@ final class Interleaving {
 
     private final Map<Node, Integer> lastUses = new HashMap<>();
 
-    Interleaving(Expressions tile, Node root) {
+    Interleaving(Expressions tile, List<Node> roots) {
         this.tile = tile;
         if (tile.unit().machine().emitsCode()) {
-            visit(tile.nest().effective(root), new HashSet<>());
+            Set<Node> seen = new HashSet<>();
+            roots.forEach(root -> visit(tile.nest().effective(root), seen));
         }
     }
 

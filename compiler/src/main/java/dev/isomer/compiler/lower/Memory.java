@@ -43,6 +43,7 @@ final class Memory {
     private final Machine machine;
     private final Map<Node, Index> invariants = new HashMap<>();
     private final Map<Array, Storage> storages = new HashMap<>();
+    private final Map<List<Object>, Storage> tables = new HashMap<>();
     private final List<Routine.Stride> strides = new ArrayList<>();
     private final List<Routine.Derived> derived = new ArrayList<>();
     private final Buffer staging;
@@ -167,30 +168,66 @@ final class Memory {
         return null;
     }
 
-    /** Gives a stage that is not an output the scratch for one region of it, which a block's threads may fill {@code together}. */
+    /** Gives a stage that is computed at a loop the scratch for one region of it, which a block's threads may fill {@code together}. */
     void place(Nest nest, List<Box> region, boolean together) {
-        Buffer.Scope scope =
-                nest.host() == null ? Buffer.Scope.LAUNCH : together ? Buffer.Scope.BLOCK : Buffer.Scope.WORKER;
-        storages.put(nest.stage(), scratch(nest, nest.stage().type(), nest.layout(), region, scope));
+        Buffer.Scope scope = together ? Buffer.Scope.BLOCK : Buffer.Scope.WORKER;
+        storages.put(
+                nest.stage(),
+                scratch(nest.stage(), nest.stage().axes(), nest.stage().type(), nest.layout(), region, scope));
+    }
+
+    /** Gives an array the scratch for all of it, unless it has its memory already. */
+    void placeWhole(Array array, List<Nest.Piece> layout) {
+        if (!storages.containsKey(array)) {
+            storages.put(
+                    array,
+                    scratch(array, array.shape(), array.type(), layout, whole(array.shape()), Buffer.Scope.LAUNCH));
+        }
     }
 
     /** Returns a worker's scratch for one value at each point of a region of a stage. */
     Storage accumulators(Nest nest, ScalarType type, List<Box> region) {
-        return scratch(nest, type.elementType(), List.of(), region, Buffer.Scope.WORKER);
+        return scratch(nest.stage(), nest.stage().axes(), type.elementType(), List.of(), region, Buffer.Scope.WORKER);
+    }
+
+    /** Returns a worker's dense scratch for a stage's tiles, which use it one after another. The call settles its lengths. */
+    Storage table(Nest nest, String name, ScalarType type, List<Index> lengths) {
+        return tables.computeIfAbsent(List.of(nest.stage(), name, lengths), _ -> {
+            List<Index> steps = new ArrayList<>();
+            Index size = Index.ONE;
+            for (Index length : lengths.reversed()) {
+                steps.addFirst(size);
+                size = settled("stride", size.times(length));
+            }
+            return new Storage(
+                    reserve(name, false, Buffer.Scope.WORKER, type.elementType(), size),
+                    type.elementType(),
+                    Collections.nCopies(lengths.size(), Index.ZERO),
+                    rows(lengths.size()),
+                    steps);
+        });
+    }
+
+    /** Returns the length to set aside for a box of an axis, wherever in a call it lies. */
+    Index room(Box box, AxisNode axis) {
+        long bound = Math.max(0, Bounds.high(box.length()));
+        return bound <= MAX_FIXED_LENGTH ? Index.of(bound) : extent(axis);
     }
 
     private Storage scratch(
-            Nest nest, ElementType type, List<Nest.Piece> packed, List<Box> region, Buffer.Scope scope) {
+            Array array,
+            List<AxisNode> axes,
+            ElementType type,
+            List<Nest.Piece> packed,
+            List<Box> region,
+            Buffer.Scope scope) {
         List<Nest.Piece> layout = packed.isEmpty() ? rows(region.size()) : packed;
         List<Index> steps = new ArrayList<>();
         Index size = Index.ONE;
         for (Nest.Piece piece : layout.reversed()) {
-            long bound = Math.max(0, Bounds.high(region.get(piece.dimension()).length()));
             Index length = piece.span() > 0
                     ? Index.of(piece.span())
-                    : bound <= MAX_FIXED_LENGTH
-                            ? Index.of(bound)
-                            : extent(nest.stage().axes().get(piece.dimension()));
+                    : room(region.get(piece.dimension()), axes.get(piece.dimension()));
             length = length.ceilDiv(piece.step());
             steps.addFirst(size);
             size = settled(
@@ -200,8 +237,7 @@ final class Memory {
                                     ? (scope == Buffer.Scope.BLOCK ? banked(length) : padded(length))
                                     : length));
         }
-        Buffer buffer = reserve(
-                nest, scope, type, size.times(type.bytes()).ceilDiv(LINE_BYTES).times(LINE_BYTES));
+        Buffer buffer = reserve(array.name(), !packed.isEmpty(), scope, type, size);
         List<Index> origin = new ArrayList<>();
         for (Box box : region) {
             origin.add(box.start());
@@ -210,8 +246,8 @@ final class Memory {
     }
 
     /** What a block shares goes on the chip if its size is a constant that fits. */
-    private Buffer reserve(Nest nest, Buffer.Scope scope, ElementType type, Index bytes) {
-        String name = nest.stage().name();
+    private Buffer reserve(String name, boolean packed, Buffer.Scope scope, ElementType type, Index elements) {
+        Index bytes = elements.times(type.bytes()).ceilDiv(LINE_BYTES).times(LINE_BYTES);
         List<Object> key = List.of(name, bytes);
         if (scope == Buffer.Scope.BLOCK
                 && !onChip.containsKey(key)
@@ -223,7 +259,7 @@ final class Memory {
         Buffer shared = onChip.get(key);
         if (scope == Buffer.Scope.BLOCK && shared != null) {
             return shared;
-        } else if (scope == Buffer.Scope.BLOCK && !nest.layout().isEmpty() && !unshared.contains(name)) {
+        } else if (scope == Buffer.Scope.BLOCK && packed && !unshared.contains(name)) {
             unshared.add(name);
         }
         Index end = Index.of(derive(

@@ -6,8 +6,12 @@ import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Recurrence;
+import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.compiler.schedule.InnerPacks;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
@@ -53,7 +57,7 @@ final class NestLowering {
             regions.put(nest.stage().axes().get(d).name(), region.get(d));
         }
         for (Loop loop : loops) {
-            if (loop.fold()) {
+            if (loop.fold() && !regions.containsKey(loop.axis())) {
                 // Even an empty fold takes one step here, which stores the result.
                 Index extent = unit.memory()
                         .extent(nest.foldsOver(loop.axis()).getFirst().axis());
@@ -61,9 +65,24 @@ final class NestLowering {
             }
         }
         this.start = new Position(nest, unit.machine(), regions, Map.of());
-        if (!unit.schedule().definition().isOutput(nest.stage())) {
+        if (nest.host() == null || outlivesItsStep()) {
+            nest.stage().parts().forEach(part -> unit.memory().placeWhole(part.target(), nest.layout()));
+        } else {
             unit.memory().place(nest, region, together);
         }
+    }
+
+    /** Returns whether the stage is one of a recurrence that the next step, a later stage or the caller reads. */
+    private boolean outlivesItsStep() {
+        Definition definition = unit.schedule().definition();
+        StageArray stage = nest.stage();
+        Recurrence recurrence = definition.recurrence(stage);
+        return recurrence != null
+                && (stage.target() instanceof StateArray
+                        || definition.isOutput(stage)
+                        || unit.schedule().nests().stream()
+                                .anyMatch(reader ->
+                                        !recurrence.stages().contains(reader.stage()) && reader.reads(stage.name())));
     }
 
     /** Lowers a stage that is computed whole. The loops down to the last parallel one are numbered as blocks. */
@@ -275,6 +294,14 @@ final class NestLowering {
     private void iterate(Loop loop, Position position, Index counter, Consumer<Position> rest) {
         Position inner = position.open(loop, counter);
         opened.add(new Opened(counter, count(position, loop)));
+        Recurrence recurrence = unit.schedule().definition().recurrence(nest.stage());
+        if (recurrence != null
+                && recurrence.stages().size() == 1
+                && loop.axis().equals(recurrence.axis().name())
+                && abreast(inner) != null) {
+            // With no other stage to wait for, the threads must still wait for the step before.
+            code.add(new Stmt.Barrier());
+        }
         computeGuests(unit, code, loop, inner, abreast(inner));
         List<Stmt> body = code.capture(() -> rest.accept(inner));
         for (Nest.Prefetch prefetch : nest.prefetches()) {
@@ -322,7 +349,7 @@ final class NestLowering {
         Fold fold = nest.foldsOver(loop.axis()).getFirst();
         List<Box> region = new ArrayList<>();
         for (AxisNode axis : nest.stage().axes()) {
-            region.add(position.rest(axis.name()));
+            region.add(nest.stage().scans(axis) ? new Box(Index.ZERO, Index.ONE) : position.rest(axis.name()));
         }
         List<Storage> saved = new ArrayList<>();
         for (Node carried : fold.carried()) {
@@ -354,8 +381,9 @@ final class NestLowering {
             boolean hosts = guest.loops().stream()
                     .anyMatch(own -> !unit.schedule().guests(own).isEmpty());
             if (unseen.stream()
-                    .anyMatch(before ->
-                            hosts || unit.schedule().reads(guest, before.stage().name()))) {
+                    .anyMatch(before -> hosts
+                            || unit.schedule()
+                                    .reads(guest, before.stage().target().name()))) {
                 code.add(new Stmt.Barrier());
                 unseen.clear();
             }

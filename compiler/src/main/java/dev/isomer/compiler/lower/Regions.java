@@ -8,6 +8,7 @@ import dev.isomer.compiler.lang.Intervals;
 import dev.isomer.compiler.lang.Intervals.Interval;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
@@ -57,6 +58,10 @@ final class Regions {
                 continue;
             }
             boolean host = nest.stage().equals(position.nest().stage());
+            Recurrence recurrence = unit.schedule().definition().recurrence(nest.stage());
+            if (recurrence != null && !host) {
+                found.put(nest.stage().name(), step(unit, recurrence, nest.stage(), position));
+            }
             Map<Node, Box> axes = new HashMap<>();
             for (AxisNode axis : nest.stage().axes()) {
                 axes.put(
@@ -71,6 +76,16 @@ final class Regions {
             regions.addTo(found);
         }
         return found;
+    }
+
+    /** Returns what a stage of a recurrence computes where its host stands: all of it, whatever the host reads. */
+    private static List<Box> step(Unit unit, Recurrence recurrence, StageArray stage, Position position) {
+        return stage.axes().stream()
+                .map(axis -> axis.equals(recurrence.axis())
+                                || recurrence.independent().contains(axis)
+                        ? position.rest(axis.name())
+                        : new Box(Index.ZERO, unit.memory().extent(axis)))
+                .toList();
     }
 
     /** Returns the part of each axis, its own and those that it folds, that is left to the stage at which {@code position} stands. */
@@ -150,6 +165,9 @@ final class Regions {
                 Box box = hull.get(d);
                 if (Objects.requireNonNull(clamped.get(stage)).get(d)) {
                     box = new Box(box.start().min(extent.plus(-1)), box.end().max(Index.ONE));
+                }
+                if (stage.scans(stage.axes().get(d))) {
+                    box = new Box(Index.ZERO, box.end());
                 }
                 box = box.within(new Box(Index.ZERO, extent));
                 region.add(before == null ? box : before.get(d).hull(box));

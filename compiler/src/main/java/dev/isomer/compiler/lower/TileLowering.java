@@ -1,6 +1,5 @@
 package dev.isomer.compiler.lower;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Bounds;
 import dev.isomer.compiler.ir.Index;
@@ -9,9 +8,7 @@ import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
-import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
-import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
@@ -39,7 +36,11 @@ final class TileLowering {
     private final @Nullable Paused paused;
     private final @Nullable Fit fit;
     private final @Nullable FoldPacks packs;
+
+    /** The axes that the tile has points along, and those that a scan, a scatter or a ranking goes through within it. */
     private final List<AxisNode> axes;
+
+    private final List<AxisNode> swept;
 
     TileLowering(
             Unit unit,
@@ -57,6 +58,10 @@ final class TileLowering {
         this.paused = paused;
         this.fit = fit;
         this.axes = new ArrayList<>(nest.stage().axes());
+        this.swept = nest.stage().swept().stream()
+                .filter(axis -> nest.stage().scans(axis) || unit.schedule().tabulates(nest))
+                .toList();
+        axes.removeAll(swept);
         // Vectors change fastest, so that a row's broadcast operand is dead before the next row's is loaded.
         axes.sort((a, b) -> Boolean.compare(finest(a).width() > 0, finest(b).width() > 0));
     }
@@ -181,6 +186,7 @@ final class TileLowering {
             Index last = Lanes.at(chosen.get(i).getLast(), lanes.plus(-1));
             tile.put(axes.get(i), new Box(Lanes.at(chosen.get(i).getFirst(), Index.ZERO), last.plus(1)));
         }
+        swept.forEach(axis -> tile.put(axis, position.rest(axis.name())));
         // The short tile of a stage that is computed whole is at its border.
         return Borders.of(unit, nest, axes.getLast(), tile, lanes.isConstant() || nest.host() != null);
     }
@@ -213,17 +219,67 @@ final class TileLowering {
             points = wider;
         }
         Expressions tile = new Expressions(unit, variant, code, lanes, packs);
-        if (paused == null) {
-            fetchAhead(tile, points);
-            finish(tile, points);
+        Stores stores = new Stores(tile);
+        Fold sweep = nest.stage().sweep();
+        if (sweep != null && sweep.role() == Fold.Role.SCAN) {
+            scan(tile, points, sweep);
+        } else if (sweep != null && !swept.isEmpty() && sweep.scatters()) {
+            new ScatterLowering(tile, sweep, position).emit(points);
+        } else if (sweep != null && sweep.role() == Fold.Role.RANKING) {
+            points.forEach(point -> new RankingLowering(tile, sweep, position).emit(point));
+        } else if (paused == null) {
+            stores.fetchAhead(points);
+            stores.finish(points);
         } else {
             resume(tile, points, paused);
         }
     }
 
-    private void fetchAhead(Expressions tile, List<Point> points) {
-        if (LateLines.worthFetching(tile)) {
-            LateLines.fetch(tile, points, point -> destination(tile, point));
+    /** Runs one stretch of a scan, and stores each step's outputs. If the scan has loops outside, it goes on from the last. */
+    private void scan(Expressions tile, List<Point> points, Fold fold) {
+        Box stretch = position.rest(fold.axis().name());
+        List<Fold> constant = Fold.within(List.of(nest.stage().value()));
+        constant.removeIf(other -> other.free().contains(fold.axis()));
+        FoldLowering.runAll(tile, constant, points);
+        FoldLowering lowering = new FoldLowering(tile, fold);
+        Waiting waiting = new Waiting();
+        for (Point point : points) {
+            Point first = new Point(point).bind(fold.axis(), Index.ZERO);
+            waiting.add(tile, first, lowering.begin(first, stretch));
+        }
+        code.when(Index.ONE, stretch.start(), waiting::load);
+        lowering.scan(stretch, new Stores(tile)::finish);
+        waiting.store();
+    }
+
+    /** The accumulators of a paused fold, each with the place where it waits. */
+    private final class Waiting {
+        private final List<Value> accumulators = new ArrayList<>();
+        private final List<Access> places = new ArrayList<>();
+
+        void add(Expressions tile, Point point, List<Value> own) {
+            List<Index> place = new ArrayList<>();
+            for (AxisNode axis : nest.stage().axes()) {
+                Index index = (Index) point.meaning(axis);
+                // A fold that is the same in all lanes waits in the place of the first.
+                place.add(own.getFirst().vector() ? index : Lanes.at(index, Index.ZERO));
+            }
+            for (int i = 0; paused != null && i < own.size(); i++) {
+                accumulators.add(own.get(i));
+                places.add(paused.saved().get(i).at(place, tile.lanes()));
+            }
+        }
+
+        void load() {
+            for (int i = 0; i < places.size(); i++) {
+                code.assign(accumulators.get(i), code.load(places.get(i)));
+            }
+        }
+
+        void store() {
+            for (int i = 0; i < places.size(); i++) {
+                code.add(new Stmt.Store(places.get(i), accumulators.get(i)));
+            }
         }
     }
 
@@ -234,92 +290,22 @@ final class TileLowering {
         code.when(
                 position.region(state.axis()).end(),
                 stretch.end(),
-                () -> fetchAhead(tile, points.stream().map(Point::new).toList()));
+                () -> new Stores(tile)
+                        .fetchAhead(points.stream().map(Point::new).toList()));
         FoldLowering.runAll(tile, fold.before(), points);
         FoldLowering lowering = new FoldLowering(tile, fold);
-        List<Value> accumulators = new ArrayList<>();
-        List<Access> places = new ArrayList<>();
+        Waiting waiting = new Waiting();
         for (Point point : points) {
             List<Value> own = lowering.begin(point, lowering.range(point).within(stretch));
             point.finish(fold, own);
-            accumulators.addAll(own);
-            List<Index> place = coordinates(point);
-            if (!own.getFirst().vector()) {
-                // A fold that is the same in all lanes waits in the place of the first.
-                place.replaceAll(index -> Lanes.at(index, Index.ZERO));
-            }
-            for (Storage saved : state.saved()) {
-                places.add(saved.at(place, tile.lanes()));
-            }
+            waiting.add(tile, point, own);
         }
-        code.when(Index.ONE, stretch.start(), () -> {
-            for (int i = 0; i < places.size(); i++) {
-                code.assign(accumulators.get(i), code.load(places.get(i)));
-            }
-        });
+        code.when(Index.ONE, stretch.start(), waiting::load);
         lowering.run();
         code.branch(
                 position.region(state.axis()).end(),
                 stretch.end(),
-                () -> finish(tile, points.stream().map(Point::new).toList()),
-                () -> {
-                    for (int i = 0; i < places.size(); i++) {
-                        code.add(new Stmt.Store(places.get(i), accumulators.get(i)));
-                    }
-                });
-    }
-
-    private List<Index> coordinates(Point point) {
-        List<Index> coordinates = new ArrayList<>();
-        for (AxisNode axis : nest.stage().axes()) {
-            coordinates.add((Index) point.meaning(axis));
-        }
-        return coordinates;
-    }
-
-    private void finish(Expressions tile, List<Point> points) {
-        StageArray stage = nest.stage();
-        FoldLowering.runAll(tile, Fold.within(List.of(stage.value())), points);
-        Interleaving chains = new Interleaving(tile, stage.value());
-        int group = chains.points();
-        for (int first = 0; first < points.size(); first += group) {
-            List<Point> some = points.subList(first, Math.min(points.size(), first + group));
-            chains.evaluate(some);
-            store(tile, some);
-        }
-    }
-
-    private void store(Expressions tile, List<Point> points) {
-        StageArray stage = nest.stage();
-        for (Point point : points) {
-            Access to = destination(tile, point);
-            boolean half = stage.type() == ElementType.F16 || stage.type() == ElementType.BF16;
-            if (half
-                    && tile.nest().effective(stage.value()).form() instanceof Form.Load load
-                    && load.array().type() == stage.type()) {
-                code.add(new Stmt.Store(Halves.bits(to), code.load(Halves.bits(tile.access(load, point)))));
-            } else {
-                code.add(new Stmt.Store(to, tile.value(stage.value(), point)));
-            }
-        }
-    }
-
-    private Access destination(Expressions tile, Point point) {
-        StageArray stage = nest.stage();
-        List<Index> index = coordinates(point);
-        StageArray.Scatter scatter = stage.scatter();
-        if (scatter != null) {
-            // The launch checks the slots, but another thread could change them after that.
-            Index slots = unit.memory().extent(scatter.pages()).times(scatter.pageSize());
-            Index slot = tile.index(scatter.slots().at(stage.axes().get(scatter.position())), point, true);
-            slot = slot.min(slots.plus(-1)).max(Index.ZERO);
-            index.set(scatter.position(), slot.div(scatter.pageSize()));
-            index.add(scatter.position() + 1, slot.mod(scatter.pageSize()));
-        }
-        Access access = unit.memory().of(stage).at(index, tile.lanes());
-        // With a stride of 0 the axis has one index, and its only lane in use is the first.
-        return access.lanes() == null && tile.lanes() != null
-                ? new Access(access.buffer(), access.type(), access.index(), Index.ONE)
-                : access;
+                () -> new Stores(tile).finish(points.stream().map(Point::new).toList()),
+                waiting::store);
     }
 }

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.InputArray;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,6 +38,17 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
     static List<Blocking> all(Profile stage, RegisterTile tile, double[] box, boolean root, Settings settings) {
         Traffic columns = tile.columns;
         Profile.Scope outer = stage.outermost;
+        Fold sweep = stage.nest.stage().sweep();
+        if (sweep != null) {
+            // A scan down long rows goes along a few of them at a time.
+            boolean down = outer != null
+                    && sweep.role() == Fold.Role.SCAN
+                    && sweep.equals(outer.fold())
+                    && tile.across >= 0
+                    && box[tile.across] > tile.size(tile.across)
+                    && stage.store.step(stage.axisOf(outer), 1) * stage.store.bytes() >= 1024;
+            return List.of(new Blocking(stage, tile, 0, down ? SWEEP : 0, true));
+        }
         List<Blocking> all = new ArrayList<>();
         if (columns != null && outer != null && sweeps(stage, tile, columns, outer)) {
             all.add(new Blocking(stage, tile, 0, SWEEP, false));

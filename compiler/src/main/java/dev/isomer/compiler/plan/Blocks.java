@@ -45,8 +45,10 @@ record Blocks(
             double count = Math.ceil(root.extents[axis] / boxes.getFirst()[axis]);
             blocks *= count;
             unsure |= count > 1 && root.axes.get(axis).knownExtent() < 0;
-            parallel *= settings.parallel().isEmpty()
-                            || settings.parallel().contains(root.axes.get(axis).name())
+            parallel *= axis != root.steps
+                            && (settings.parallel().isEmpty()
+                                    || settings.parallel()
+                                            .contains(root.axes.get(axis).name()))
                     ? count
                     : 1;
         }
@@ -64,7 +66,9 @@ record Blocks(
             workspace += price.workspace();
             stages.add(price.blocking());
         }
-        double claim = settings.workers() > 1 && prices.getFirst().blocking().stage().hottest != null
+        double claim = settings.workers() > 1
+                        && root.recurrence == null
+                        && prices.getFirst().blocking().stage().hottest != null
                 ? CLAIM_CYCLES
                 : QUIET_CLAIM_CYCLES;
         double entries = blocks * (claim + 40.0 * prices.size()) * settings.cycle();

@@ -47,9 +47,7 @@ public final class Candidate implements Plan {
                         * blocking.stage().outputs(blocking.stage().extents);
             }
             Profile root = phase.stages().getFirst().stage();
-            shared += plain.definition().isOutput(root.nest.stage())
-                    ? 0
-                    : root.outputs(root.extents) * root.store.bytes();
+            shared += plain.definition().isOutput(root.nest.stage()) ? 0 : root.bytes();
         }
         this.operations = count;
         this.sharedBytes = shared;

@@ -56,7 +56,10 @@ final class GridSteps {
             steps.unrollFold(tile.stage());
         }
         for (Profile guest : guests) {
-            steps.host(guest, Objects.requireNonNull(host));
+            if (guest.recurrence == null) {
+                steps.loops = steps.loops.computeAt(guest.nest.stage().name(), Objects.requireNonNull(host));
+            }
+            steps.spread(guest);
         }
         return steps.loops;
     }
@@ -85,8 +88,8 @@ final class GridSteps {
         cut(tile.across(), tile.columns(), GridAxis.THREAD_X);
         List<String> order = new ArrayList<>(IntStream.range(0, stage.own)
                 .boxed()
-                .sorted(Comparator.comparingInt(axis ->
-                        (blocked.contains(axis) ? 0 : 3) + (axis == tile.across() ? 2 : axis == tile.down() ? 1 : 0)))
+                .sorted(Comparator.comparingInt(axis -> (blocked.contains(axis) ? 0 : axis == stage.steps ? 3 : 4)
+                        + (axis == tile.across() ? 2 : axis == tile.down() ? 1 : 0)))
                 .map(axis -> coarse[axis])
                 .toList());
         order.addAll(threads);
@@ -125,8 +128,7 @@ final class GridSteps {
     }
 
     /** A block's threads share a guest's loops out by themselves, with neighbours along the innermost. */
-    private void host(Profile guest, String host) {
-        loops = loops.computeAt(guest.nest.stage().name(), host);
+    private void spread(Profile guest) {
         int across = ThreadTile.across(guest);
         int down = ThreadTile.sharing(guest, across);
         if (down >= 0 && tile.rows() > 1 && guest.axes.get(down).equals(stage.axes.get(tile.down()))) {

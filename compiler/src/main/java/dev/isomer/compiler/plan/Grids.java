@@ -13,6 +13,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -38,7 +39,7 @@ final class Grids {
 
     private Grids(Settings settings, Definition definition, Map<String, ? extends Number> extents) {
         this.settings = settings;
-        plain = Nests.of(definition);
+        plain = SharedLoops.of(Nests.of(definition));
         binding = Binding.of(definition, extents);
         operandBytes = Ranking.operandBytes(definition, binding);
         plain.nests().reversed().forEach(nest -> stages.add(new Profile(nest, binding, List.of())));
@@ -85,10 +86,6 @@ final class Grids {
         return Math.max(1, Profile.operations(stage.body)) * stage.outputs(stage.extents);
     }
 
-    private static double bytes(Profile stage) {
-        return stage.outputs(stage.extents) * stage.store.bytes();
-    }
-
     /** Returns the time of so many operations, on the threads of so many blocks of a tile. */
     private static double seconds(double operations, ThreadTile tile, double blocks) {
         // A thread that loads for each of its multiply-adds is held up by the loads.
@@ -105,18 +102,20 @@ final class Grids {
                 / tile.stage().outputs(tile.stage().extents);
         return LAUNCH_SECONDS
                 + seconds(operations(tile.stage()) * covered, tile, tile.blocks())
-                + bytes(tile.stage()) / BANDWIDTH;
+                + tile.stage().bytes() / BANDWIDTH;
     }
 
     private List<GridPlan> plans() {
         List<GridPlan> plans = new ArrayList<>(fused());
         // Stages larger than the operands, such as attention's scores for many queries, are never held whole.
-        if (!plans.isEmpty() && stages.stream().anyMatch(stage -> bytes(stage) > 2 * operandBytes)) {
+        if (!plans.isEmpty() && stages.stream().anyMatch(stage -> stage.bytes() > 2 * operandBytes)) {
             return plans;
         }
-        Profile busiest = Collections.max(stages, Comparator.comparingDouble(Grids::operations));
+        List<Profile> roots =
+                stages.stream().filter(stage -> stage.nest.host() == null).toList();
+        Profile busiest = Collections.max(roots, Comparator.comparingDouble(Grids::operations));
         for (ThreadTile choice : ThreadTile.all(busiest, settings.target().machine())) {
-            List<ThreadTile> tiles = stages.stream()
+            List<ThreadTile> tiles = roots.stream()
                     .map(stage -> stage.equals(busiest)
                             ? choice
                             : ThreadTile.all(stage, settings.target().machine()).stream()
@@ -130,8 +129,14 @@ final class Grids {
                     loops = GridSteps.of(
                             loops,
                             tile,
-                            IntStream.range(0, tile.stage().own).boxed().toList(),
-                            List.of());
+                            IntStream.range(0, tile.stage().own)
+                                    .filter(tile.stage()::divisible)
+                                    .boxed()
+                                    .toList(),
+                            stages.stream()
+                                    .filter(guest -> guest.nest.host() != null
+                                            && Objects.equals(guest.recurrence, tile.stage().recurrence))
+                                    .toList());
                 }
                 return loops;
             }));
@@ -147,7 +152,11 @@ final class Grids {
                 .filter(axis -> stages.stream()
                         .allMatch(stage -> stage.nest.stage().axes().contains(root.axes.get(axis))))
                 .toList();
-        if (stages.size() == 1 || plain.definition().outputs().size() > 1 || shared.isEmpty()) {
+        if (stages.size() == 1
+                || stages.stream().skip(1).anyMatch(stage -> stage.placed())
+                || root.recurrence != null
+                || root.nest.stage().sweep() != null
+                || shared.isEmpty()) {
             return List.of();
         }
         int across = ThreadTile.across(root);

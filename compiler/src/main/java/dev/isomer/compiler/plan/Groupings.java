@@ -1,7 +1,6 @@
 package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.lang.Definition;
-import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Inlining;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
@@ -28,14 +27,24 @@ final class Groupings {
         this.stages = stages;
     }
 
-    /** Returns the grouping in which each stage is computed whole. */
+    /** Returns the grouping in which each stage is computed whole, but for those that a recurrence computes in its steps. */
     List<List<Profile>> apart() {
-        return stages.stream().map(List::of).toList();
+        List<List<Profile>> groups = new ArrayList<>();
+        for (Profile stage : stages) {
+            if (stage.nest.host() == null) {
+                groups.add(new ArrayList<>());
+            }
+            groups.getLast().add(stage);
+        }
+        return groups;
     }
 
     /** Returns the groupings, the likeliest first. {@link #apart} is always among them. */
     List<List<List<Profile>>> all(Binding binding) {
-        if (stages.size() == 1 || definition.outputs().size() > 1) {
+        long outputs = stages.stream()
+                .filter(stage -> stage.nest.stage().parts().stream().anyMatch(definition::isOutput))
+                .count();
+        if (stages.size() == 1 || outputs > 1 || !definition.recurrences().isEmpty()) {
             return List.of(apart());
         }
         Set<List<List<Profile>>> all = new LinkedHashSet<>();
@@ -64,9 +73,7 @@ final class Groupings {
                             .anyMatch(reader ->
                                     reader.nest.reads(stage.nest.stage().name())))
                     .toList();
-            // Partial results are made to be shared among workers.
-            boolean partial = stage.nest.folds().stream().anyMatch(fold -> fold.role() == Fold.Role.PART);
-            if (readers.size() == 1 && !partial && !whole.test(stage)) {
+            if (readers.size() == 1 && !stage.placed() && !whole.test(stage)) {
                 readers.getFirst().add(stage);
             } else {
                 groups.add(new ArrayList<>(List.of(stage)));
@@ -94,6 +101,7 @@ final class Groupings {
                 && root.nest.stage().value().depth() < Node.MAX_DEPTH / 4;
         for (Profile stage : stages.subList(1, stages.size())) {
             all &= stage.hottest == null
+                    && !stage.placed()
                     && Inlining.fits(root.nest.stage(), stage.nest.stage())
                     // Such reads would make every point of the tile a border's, or a gather, several times over.
                     && !readFromAfar(stage, false)

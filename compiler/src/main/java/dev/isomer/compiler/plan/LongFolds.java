@@ -4,6 +4,7 @@ import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Partials;
+import dev.isomer.compiler.lang.Sweeps;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Work;
 import dev.isomer.compiler.schedule.Nest;
@@ -17,6 +18,8 @@ final class LongFolds {
 
     /** A part's work outweighs combining its lanes, and a long fold still has parts for many workers. */
     private static final int PART = 1 << 16;
+
+    private static final int TERMS_A_BIN = 16;
 
     private LongFolds() {}
 
@@ -36,13 +39,28 @@ final class LongFolds {
         return divided;
     }
 
+    /** Each part fills bins of its own, so it takes many more terms than there are bins. */
+    private static int scatterPart(Binding binding, Fold fold, double trips) {
+        double bins = 1;
+        for (AxisNode axis : fold.swept()) {
+            bins *= (double) binding.extent(axis);
+        }
+        double terms = Math.max(PART, TERMS_A_BIN * bins);
+        for (Fold inner : Sweeps.Term.of(fold).folds().stream().skip(1).toList()) {
+            terms /= Math.max(1, Work.trips(binding, inner));
+        }
+        return trips > terms ? (int) Math.ceil(terms) : 0;
+    }
+
     /** Returns the size to divide a fold by, or 0. */
     private static int size(Nest nest, Fold fold, Binding binding, Settings settings) {
         if (Partials.obstacle(nest.stage(), fold) != null) {
             return 0;
         }
         double trips = Work.trips(binding, fold);
-        if (!Partials.hasBlocks(fold)) {
+        if (fold.scatters()) {
+            return Partials.exactKind(fold) == null ? 0 : scatterPart(binding, fold, trips);
+        } else if (!Partials.hasBlocks(fold)) {
             return trips >= FEWEST_TERMS && Partials.exactKind(fold) != null ? PART : 0;
         }
         // Vectors across the blocks must transpose, so they pay only where there are too few outputs to run across.

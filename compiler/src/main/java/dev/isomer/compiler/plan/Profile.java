@@ -9,13 +9,17 @@ import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.compiler.lang.Substitution;
+import dev.isomer.compiler.lang.Sweeps;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Work;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -24,7 +28,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What the planner sees of a stage. Axes are numbered: first the stage's own, then those that it folds. */
+/** What the planner sees of a stage. Axes are numbered: first the stage's own, then those that it folds or sweeps. */
 final class Profile {
     /**
      * An operation or a load.
@@ -60,8 +64,16 @@ final class Profile {
     /** Whether such words must be taken apart first. */
     boolean unpacks;
 
-    /** A bit for each own axis along which a fold's segments lie. A tile along one would wait for its longest. */
-    long segments;
+    /**
+     * A bit for each own axis that no tile lies along: that of a recurrence's steps, or one along which a fold's segments lie,
+     * where a tile would wait for its longest.
+     */
+    long untiled;
+
+    /** The recurrence in whose steps it is computed, and the number of their axis or -1. */
+    final @Nullable Recurrence recurrence;
+
+    final int steps;
 
     private final Binding binding;
 
@@ -76,7 +88,12 @@ final class Profile {
         this.binding = binding;
         StageArray stage = nest.stage();
         axes = new ArrayList<>(stage.axes());
+        axes.removeAll(stage.swept());
         own = axes.size();
+        axes.addAll(stage.swept());
+        recurrence = binding.definition().recurrence(stage);
+        steps = recurrence == null ? -1 : axes.indexOf(recurrence.axis());
+        untiled = steps < 0 ? 0 : 1L << steps;
         for (int axis = 0; axis < own; axis++) {
             variables.put(axes.get(axis), 1L << axis);
         }
@@ -87,20 +104,90 @@ final class Profile {
         }
         extents = new double[axes.size()];
         Arrays.setAll(extents, axis -> (double) Math.max(1, binding.extent(axes.get(axis))));
-        List<Node> place = new ArrayList<>(stage.axes());
+        List<Node> place = new ArrayList<>(stage.place());
         if (stage.scatter() instanceof StageArray.Scatter(int at, InputArray slots, AxisNode _, int _)) {
-            place.set(at, slots.at(axes.get(at)));
+            place.set(at, slots.at(stage.axes().get(at)));
             place.add(at, Nodes.constant(0));
         }
-        store = new Traffic(stage, place, axes, binding);
+        store = new Traffic(stage.target(), place, axes, binding);
         List<Node> value = List.of(inlined.isEmpty() ? stage.value() : Inlining.without(stage.value(), inlined));
         body = scope(null, 1, (1L << own) - 1, value, Fold.within(value));
+        Fold sweep = stage.sweep();
+        if (sweep != null) {
+            addSweep(sweep);
+        }
         outermost = busiest(body);
         Scope deepest = outermost;
         while (deepest != null && !deepest.inner().isEmpty()) {
             deepest = busiest(deepest);
         }
         hottest = deepest;
+    }
+
+    /** A scan finishes the stage at each step, a scatter loads and stores a bin, and a ranking takes one point at a time. */
+    private void addSweep(Fold sweep) {
+        Scope scope = scopeOf(sweep, body);
+        if (sweep.role() == Fold.Role.RANKING) {
+            untiled = -1;
+        } else if (sweep.scatters()) {
+            Sweeps.Term term = Sweeps.Term.of(sweep);
+            for (Fold inner : term.folds().subList(1, term.folds().size())) {
+                scope = scopeOf(inner, scope);
+            }
+            List<Node> bin = new ArrayList<>(nest.stage().axes());
+            bin.replaceAll(axis -> sweep.swept().contains(axis)
+                    ? term.indices().get(sweep.swept().indexOf(axis))
+                    : axis);
+            loads.add(new Traffic(nest.stage(), bin, axes, binding));
+            scope.operations().addAll(Collections.nCopies(2, new Operation(body.axes(), 0, 0, loads.getLast(), null)));
+            untiled |= mask(sweep.from().free());
+        } else {
+            List<Scope> later = body.inner().stream()
+                    .filter(inner -> !sweep.equals(inner.fold())
+                            && Objects.requireNonNull(inner.fold()).free().contains(sweep.axis()))
+                    .toList();
+            scope.inner().addAll(later);
+            body.inner()
+                    .removeIf(inner -> later.stream().anyMatch(moved -> Objects.equals(moved.fold(), inner.fold())));
+            scope.operations().addAll(body.operations());
+            scope.operations().add(new Operation(body.axes(), 0, 0, store, null));
+            body.operations().clear();
+        }
+    }
+
+    private static Scope scopeOf(Fold fold, Scope outer) {
+        return outer.inner().stream()
+                .filter(inner -> fold.equals(inner.fold()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Returns whether a block may take part of an axis. One of a recurrence takes all that its steps read of each other. */
+    boolean divisible(int axis) {
+        return recurrence == null || recurrence.independent().contains(axes.get(axis));
+    }
+
+    /** Returns whether it has its place: it is computed whole, or within the steps of a recurrence. */
+    boolean placed() {
+        StageArray stage = nest.stage();
+        // Partial results are made to be shared among workers.
+        return binding.definition().isOutput(stage)
+                || stage.target() instanceof StateArray
+                || recurrence != null
+                || stage.sweep() != null
+                || stage.parts().size() > 1
+                || nest.folds().stream().anyMatch(fold -> fold.role() == Fold.Role.PART);
+    }
+
+    /** Returns the bytes that it takes when it is held whole. */
+    double bytes() {
+        double bytes = 0;
+        for (StageArray part : nest.stage().parts()) {
+            bytes += part.target().shape().stream()
+                    .mapToDouble(axis -> (double) Math.max(1, binding.extent(axis)))
+                    .reduce(part.type().bytes(), (a, b) -> a * b);
+        }
+        return bytes;
     }
 
     private static @Nullable Scope busiest(Scope scope) {
@@ -159,7 +246,7 @@ final class Profile {
 
     /** Returns the length of a fold's segments, which are taken to be equal and to lie one after another. */
     private double segment(Fold fold) {
-        segments |= mask(fold.from().free());
+        untiled |= mask(fold.from().free());
         double count = 1;
         for (Node variable : fold.from().free()) {
             count *= variable instanceof AxisNode axis ? (double) Math.max(1, binding.extent(axis)) : 1;

@@ -73,8 +73,8 @@ public final class Ranking {
         double bytes = operandBytes(plain.definition(), binding);
         for (boolean scalar : new boolean[] {false, true}) {
             List<Blocks> phases = new ArrayList<>();
-            for (Profile stage : profiles(plain, binding)) {
-                Search search = new Search(List.of(stage), settings, bytes, false);
+            for (List<Profile> group : new Groupings(plain.definition(), profiles(plain, binding)).apart()) {
+                Search search = new Search(group, settings, bytes, false);
                 phases.add((scalar ? search.scalar() : search).run().getFirst());
             }
             plans.add(new Candidate(plain, binding, phases, settings, bytes));
@@ -142,13 +142,16 @@ public final class Ranking {
         return chosen;
     }
 
-    /** Returns each form with no steps, and then the first with its long folds divided, if it has any. */
+    /** Returns each form with no steps, and then the first with its loops shared and its long folds divided, if it has any. */
     private static List<Nests> starts(Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents) {
         List<Nests> starts = new ArrayList<>();
         forms.forEach(form -> starts.add(Nests.of((Definition) form)));
-        Nests first = starts.getFirst();
+        Nests first = SharedLoops.of(starts.getFirst());
+        if (!first.steps().isEmpty()) {
+            starts.add(first);
+        }
         Nests divided = LongFolds.divided(first, Binding.of(first.definition(), extents), settings);
-        if (!divided.steps().isEmpty() && settings.parallel().isEmpty()) {
+        if (divided.steps().size() > first.steps().size() && settings.parallel().isEmpty()) {
             starts.add(divided);
         }
         return starts;
@@ -170,7 +173,7 @@ public final class Ranking {
             double bytes = operandBytes(plain.definition(), binding);
             List<Profile> stages = profiles(plain, binding);
             for (String axis : settings.parallel()) {
-                if (plain.nests().getLast().ownAxis(axis) == null) {
+                if (plain.nests().stream().noneMatch(nest -> nest.prefix().isEmpty() && nest.ownAxis(axis) != null)) {
                     throw new IsomerException(
                             Reason.UNKNOWN_AXIS,
                             form.name() + " cannot be parallel over " + axis
@@ -262,7 +265,7 @@ public final class Ranking {
         boolean small = true;
         for (List<Profile> group : grouping.subList(1, grouping.size())) {
             Profile root = group.getFirst();
-            small &= root.outputs(root.extents) * root.store.bytes() <= 2 * operandBytes || root.hottest == null;
+            small &= root.bytes() <= 2 * operandBytes || root.hottest == null;
         }
         return grouping.size() == 1
                 || (settings.parallel().isEmpty()
@@ -273,7 +276,7 @@ public final class Ranking {
         double bytes = 0;
         for (List<Profile> group : grouping) {
             Profile root = group.getFirst();
-            bytes += definition.isOutput(root.nest.stage()) ? 0 : root.outputs(root.extents) * root.store.bytes();
+            bytes += definition.isOutput(root.nest.stage()) ? 0 : root.bytes();
         }
         return bytes;
     }

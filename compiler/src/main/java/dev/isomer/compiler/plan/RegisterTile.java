@@ -3,6 +3,7 @@ package dev.isomer.compiler.plan;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Throughput;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.KnownBits;
@@ -84,7 +85,7 @@ final class RegisterTile {
         List<RegisterTile> tiles = new ArrayList<>();
 
         for (int across = stage.own - 1, tried = 0; across >= 0 && tried < AXES_TRIED; across--) {
-            if ((stage.extents[across] > 1 || across == stage.own - 1) && !varies(stage.segments, across)) {
+            if ((stage.extents[across] > 1 || across == stage.own - 1) && !varies(stage.untiled, across)) {
                 tried++;
                 if (stage.hottest == null) {
                     strips(stage, settings, across, tiles);
@@ -117,6 +118,9 @@ final class RegisterTile {
         tiles.add(new RegisterTile(stage, settings, new int[] {across, -1, -1}, new int[] {vectors, 1, 1}, false));
         for (Traffic load : settings.emitsCode() ? stage.loads : List.<Traffic>of()) {
             for (int down = 0; down < stage.own; down++) {
+                if (varies(stage.untiled, down)) {
+                    continue;
+                }
                 int run = 16 / load.bytes();
                 long step = load.step(across, settings.lanes());
                 if ((step == Traffic.UNEVEN || step > 4)
@@ -140,7 +144,7 @@ final class RegisterTile {
         int down = -1;
         int beside = -1;
         for (int axis = 0; axis < stage.own; axis++) {
-            if (axis != across && stage.extents[axis] > 1 && !varies(stage.segments, axis)) {
+            if (axis != across && stage.extents[axis] > 1 && !varies(stage.untiled, axis)) {
                 boolean shares = columns != null && !columns.follows(axis);
                 boolean shared = down >= 0 && columns != null && !columns.follows(down);
                 beside = shares && shared && stage.axes.get(down).knownExtent() > 0 ? down : shares ? -1 : beside;
@@ -189,6 +193,7 @@ final class RegisterTile {
                 if (reuses
                         && columns != null
                         && columns.single
+                        && stage.nest.stage().sweep() == null
                         && !columns.slides(across, stage.axisOf(hottest))
                         && stage.extents[down] * besides > 6) {
                     tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, true));
@@ -220,7 +225,9 @@ final class RegisterTile {
     /** Returns how many steps of the hottest fold to take at once. */
     int unroll() {
         Scope hottest = stage.hottest;
-        if (hottest == null || Objects.requireNonNull(hottest.fold()).step() > 1) {
+        if (hottest == null
+                || Objects.requireNonNull(hottest.fold()).step() > 1
+                || hottest.fold().role() == Fold.Role.RANKING) {
             return 1;
         }
         long period = period();

@@ -206,6 +206,9 @@ final class Search {
 
     /** Returns the sizes for an axis, the largest first. Each holds whole register tiles of the stage that does the most. */
     private List<Long> options(int axis, RegisterTile lead) {
+        if (!root.divisible(axis)) {
+            return List.of(axis == root.steps ? 1L : 0L);
+        }
         AxisNode node = root.axes.get(axis);
         long extent = (long) root.extents[axis];
         long unit = 1;
@@ -360,6 +363,14 @@ final class Search {
         List<double[]> boxes = new ArrayList<>(List.of(box));
         for (Profile stage : stages.subList(1, stages.size())) {
             double[] region = stage.extents.clone();
+            if (stage.recurrence != null) {
+                for (int axis = 0; axis < stage.own; axis++) {
+                    boolean shared = axis == stage.steps || stage.divisible(axis);
+                    region[axis] = shared ? box[root.axes.indexOf(stage.axes.get(axis))] : region[axis];
+                }
+                boxes.add(region);
+                continue;
+            }
             Arrays.fill(region, 0, stage.own, 1);
             for (int reader = 0; reader < boxes.size(); reader++) {
                 for (Traffic load : stages.get(reader).loads) {

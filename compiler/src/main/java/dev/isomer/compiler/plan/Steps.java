@@ -26,7 +26,7 @@ final class Steps {
             String host = null;
             for (int i = 0; i < phase.stages().size(); i++) {
                 Blocking blocking = phase.stages().get(i);
-                if (i > 0 && host != null) {
+                if (i > 0 && host != null && blocking.stage().recurrence == null) {
                     steps.loops =
                             steps.loops.computeAt(blocking.stage().nest.stage().name(), host);
                 }
@@ -37,7 +37,7 @@ final class Steps {
         return steps.loops;
     }
 
-    /** Returns the root's axes as their block loops are nested: the hinted ones first, and rows inside columns. */
+    /** Returns the root's axes as their block loops are nested: the hinted ones first, rows inside columns, and a recurrence's steps last. */
     static List<Integer> blockOrder(Profile root, RegisterTile tile, Settings settings) {
         List<Integer> order = new ArrayList<>();
         for (int axis = 0; axis < root.own; axis++) {
@@ -49,6 +49,7 @@ final class Steps {
         List<String> hinted = settings.parallel();
         order.sort(Comparator.comparingInt(
                 axis -> Math.floorMod(hinted.indexOf(root.axes.get(axis).name()), hinted.size() + 1)));
+        order.sort(Comparator.comparing(axis -> axis == root.steps));
         return order;
     }
 
@@ -72,7 +73,10 @@ final class Steps {
             } else {
                 continue;
             }
-            parallel = hinted || ((settings.parallel().isEmpty() || !prefix.isEmpty()) && settings.workers() > 1)
+            parallel = hinted
+                            || (axis != stage.steps
+                                    && (settings.parallel().isEmpty() || !prefix.isEmpty())
+                                    && settings.workers() > 1)
                     ? order.getLast()
                     : parallel;
         }

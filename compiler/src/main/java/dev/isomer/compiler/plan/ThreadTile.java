@@ -28,6 +28,9 @@ record ThreadTile(Profile stage, int across, int down, int wide, int high, int c
 
     /** Returns the ways to cover a stage that is computed whole. */
     static List<ThreadTile> all(Profile stage, Machine machine) {
+        if (stage.recurrence != null) {
+            return List.of(hosting(stage, -1, machine));
+        }
         int across = across(stage);
         int sharing = sharing(stage, across);
         int down = sharing;
@@ -84,7 +87,7 @@ record ThreadTile(Profile stage, int across, int down, int wide, int high, int c
 
     /** Returns the axis along which most of the busiest loads, and the store, are consecutive. */
     static int across(Profile stage) {
-        int best = stage.own - 1;
+        int best = -1;
         double most = 0;
         for (int axis = 0; axis < stage.own; axis++) {
             double votes = stage.store.step(axis, WARP) == 1 ? 1.5 : 0.1;
@@ -93,7 +96,7 @@ record ThreadTile(Profile stage, int across, int down, int wide, int high, int c
                 votes += load != null && load.step(axis, WARP) == 1 ? (stage.hottest == null ? 1 : 2) : 0;
             }
             votes *= Math.min(stage.extents[axis], WARP);
-            if (votes >= most) {
+            if (votes >= most && axis != stage.steps) {
                 best = axis;
                 most = votes;
             }
@@ -107,6 +110,7 @@ record ThreadTile(Profile stage, int across, int down, int wide, int high, int c
         int best = -1;
         for (int axis = 0; columns != null && axis < stage.own; axis++) {
             best = axis != across
+                            && axis != stage.steps
                             && !columns.follows(axis)
                             && stage.extents[axis] > (best < 0 ? 1 : stage.extents[best])
                     ? axis

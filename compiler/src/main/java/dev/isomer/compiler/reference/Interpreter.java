@@ -8,6 +8,7 @@ import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Operand;
@@ -15,11 +16,16 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.IntConsumer;
+import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Evaluates each stage in turn, element by element. Every node becomes one step that writes one cell. */
@@ -64,14 +70,30 @@ final class Interpreter {
         }
         try (Arena arena = Arena.ofConfined()) {
             for (StageArray stage : definition.stages()) {
-                interpreter.evaluate(
-                        stage, interpreter.memory.computeIfAbsent(stage, _ -> interpreter.allocate(stage, arena)));
+                interpreter.memory.computeIfAbsent(stage.target(), array -> interpreter.allocate(array, arena));
+                Recurrence recurrence = definition.recurrence(stage);
+                if (recurrence == null) {
+                    interpreter.evaluator(stage, null).accept(0);
+                } else if (recurrence.host().equals(stage)) {
+                    interpreter.takeSteps(recurrence);
+                }
             }
         }
     }
 
-    private Operand allocate(StageArray stage, Arena arena) {
-        long[] shape = stage.axes().stream().mapToLong(binding::extent).toArray();
+    private void takeSteps(Recurrence recurrence) {
+        List<IntConsumer> stages = recurrence.stages().stream()
+                .map(stage -> evaluator(stage, recurrence.axis()))
+                .toList();
+        for (int step = 0; step < binding.extent(recurrence.axis()); step++) {
+            for (IntConsumer stage : stages) {
+                stage.accept(step);
+            }
+        }
+    }
+
+    private Operand allocate(Array stage, Arena arena) {
+        long[] shape = stage.shape().stream().mapToLong(binding::extent).toArray();
         long[] strides = new long[shape.length];
         try {
             long size = 1;
@@ -86,25 +108,36 @@ final class Interpreter {
         }
     }
 
-    private void evaluate(StageArray stage, Operand output) {
+    /** Returns what evaluates a stage: whole, or at a given index of the axis {@code held}. */
+    private IntConsumer evaluator(StageArray stage, @Nullable AxisNode held) {
+        Operand output = Objects.requireNonNull(memory.get(stage.target()));
         Scope scope = new Scope(null, List.copyOf(stage.axes()));
         Cell value = cell(stage.value(), scope);
-        List<Cell> axes = cells(stage.axes(), scope);
-        List<Cell> place = new ArrayList<>(axes);
+        List<AxisNode> axes = new ArrayList<>(stage.axes());
+        axes.remove(held);
+        // A scan goes on from the element before, and a ranking is made for its first place.
+        axes.sort(Comparator.comparing(stage.swept()::contains));
+        List<Cell> place = cells(stage.place(), scope);
         StageArray.Scatter scatter = stage.scatter();
         if (scatter != null) {
             Node slot = scatter.slots().at(stage.axes().get(scatter.position()));
             place.set(scatter.position(), cell((Node) slot.div(scatter.pageSize()), scope));
             place.add(scatter.position() + 1, cell((Node) slot.mod(scatter.pageSize()), scope));
         }
-        visit(stage.axes(), axes, 0, () -> {
+        Runnable element = () -> {
             scope.run();
             long offset = 0;
             for (int d = 0; d < place.size(); d++) {
                 offset += place.get(d).bits * output.strides()[d];
             }
             Elements.store(output.segment(), output.type(), offset, value.bits);
-        });
+        };
+        List<Cell> indices = cells(axes, scope);
+        Cell step = held == null ? new Cell() : cell(held, scope);
+        return index -> {
+            step.bits = index;
+            visit(axes, indices, 0, element);
+        };
     }
 
     private void visit(List<AxisNode> axes, List<Cell> indices, int depth, Runnable body) {
@@ -164,7 +197,7 @@ final class Interpreter {
                 Operand from = Objects.requireNonNull(memory.get(load.array()));
                 scope.steps().add(() -> out.bits = read(load, from, in));
             }
-            case Form.Result _ -> throw new AssertionError(node);
+            case Form.Result _, Form.Tuple _ -> throw new AssertionError(node);
         }
         scope.cells().put(node, List.of(out));
         return out;
@@ -196,12 +229,31 @@ final class Interpreter {
         List<Cell> updates = cells(fold.updates(), body);
         long extent = binding.extent(fold.axis());
         long[] next = new long[carried.size()];
+        scope.cells().put(fold, carried);
+        if (fold.role() == Fold.Role.RANKING) {
+            List<Cell> swept = cells(fold.swept(), scope);
+            List<Integer> order = new ArrayList<>();
+            scope.steps().add(() -> {
+                if (swept.stream().allMatch(axis -> axis.bits == 0)) {
+                    rank(order, (int) extent, at -> {
+                        index.bits = at;
+                        body.run();
+                        return updates.getFirst().bits;
+                    });
+                }
+                long place = entry.get(2).bits;
+                boolean filled = place >= 0 && place < Math.min(extent, entry.get(3).bits);
+                carried.getFirst().bits = filled ? order.get((int) place) : -1;
+            });
+            return carried;
+        }
         scope.steps().add(() -> {
-            for (int i = 0; i < next.length; i++) {
+            long resumed = fold.role() == Fold.Role.SCAN ? entry.get(1).bits - 1 : 0;
+            for (int i = 0; resumed == 0 && i < next.length; i++) {
                 carried.get(i).bits = entry.get(2 + i).bits;
             }
             long end = Math.min(entry.get(1).bits, extent);
-            for (long at = Math.max(entry.get(0).bits, 0); at < end; at += fold.step()) {
+            for (long at = Math.max(entry.get(0).bits, resumed); at < end; at += fold.step()) {
                 index.bits = at;
                 body.run();
                 for (int i = 0; i < next.length; i++) {
@@ -212,7 +264,15 @@ final class Interpreter {
                 }
             }
         });
-        scope.cells().put(fold, carried);
         return carried;
+    }
+
+    /** Fills {@code order} with the indices of the terms, the greatest key first. The sort is stable. */
+    private static void rank(List<Integer> order, int terms, IntToLongFunction key) {
+        long[] keys = new long[terms];
+        Arrays.setAll(keys, key);
+        order.clear();
+        IntStream.range(0, terms).forEach(order::add);
+        order.sort((a, b) -> Long.compare(keys[b], keys[a]));
     }
 }

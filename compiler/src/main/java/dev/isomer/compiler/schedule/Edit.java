@@ -11,7 +11,6 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Applies one step to a copy of a schedule, or refuses it in the user's own words. */
@@ -34,6 +33,7 @@ final class Edit {
         if (before.declared() && step.kind().namesArray()) {
             Nodes.name("an operand or a stage", names.getFirst());
         }
+        StageSteps stages = new StageSteps(this, before, nests);
         switch (step.kind()) {
             case SPLIT -> cut(loop(names.getFirst()), true);
             case TILE -> cut(loop(names.getFirst()), false);
@@ -42,11 +42,12 @@ final class Edit {
             case UNROLL -> unroll(loop(names.getFirst()));
             case PARALLEL -> parallel(loop(names.getFirst()));
             case BIND -> bind(loop(names.getFirst()), GridAxis.valueOf(names.getLast()));
-            case PACK -> pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
-            case COMPUTE_AT -> computeAt(names.getFirst(), loop(names.getLast()));
+            case PACK -> stages.pack(names.getFirst(), loopsOfOneStage(names.subList(1, names.size())));
+            case COMPUTE_AT -> stages.computeAt(names.getFirst(), loop(names.getLast()));
             case PREFETCH -> prefetch(names.getFirst(), loop(names.getLast()));
-            case INLINE -> inline(names.getFirst());
-            case DIVIDE -> divide(loop(names.getFirst()));
+            case COMPUTE_WITH -> stages.computeWith(names.getFirst(), names.getLast());
+            case INLINE -> stages.inline(names.getFirst());
+            case DIVIDE -> stages.divide(loop(names.getFirst()));
         }
         Nests after = before.after(step, nests);
         if (!before.declared()) {
@@ -61,7 +62,7 @@ final class Edit {
         return new IsomerException(reason, step + " is not allowed: " + why + ".\n" + outline + wayOut);
     }
 
-    private Nest nest(Loop loop) {
+    Nest nest(Loop loop) {
         Nest nest = before.owner(loop.name());
         if (nest == null) {
             throw new AssertionError(loop);
@@ -96,7 +97,7 @@ final class Edit {
         return loops;
     }
 
-    private void update(Nest changed) {
+    void update(Nest changed) {
         for (int i = 0; i < nests.size(); i++) {
             if (nests.get(i).stage().equals(changed.stage())) {
                 nests.set(i, changed);
@@ -104,7 +105,7 @@ final class Edit {
         }
     }
 
-    private int factor(Loop loop, String what, long most) {
+    int factor(Loop loop, String what, long most) {
         if (step.number() < 1 || step.number() > most) {
             String why = "the " + what + " is " + step.number();
             throw refusal(Reason.INVALID_FACTOR, loop, why, "Choose one from 1 to " + most + ".");
@@ -213,8 +214,10 @@ final class Edit {
         }
         boolean floats = folds.stream().flatMap(fold -> fold.carried().stream()).anyMatch(Node::isFloat);
         boolean sum = folds.stream().anyMatch(Edit::addsFloats);
-        String why = loop.name() + " is the axis of a " + (sum ? "float sum" : "fold") + ", and " + doing
-                + (sum ? " would" : " could") + " change the result";
+        String kind =
+                folds.stream().anyMatch(fold -> fold.role() == Fold.Role.SCAN) ? "scan" : sum ? "float sum" : "fold";
+        String why = loop.name() + " is the axis of a " + kind + ", and " + doing + (sum ? " would" : " could")
+                + " change the result";
         return refusal(floats ? Reason.REORDERS_FLOAT_SUM : Reason.ILLEGAL_STEP, loop, why, wayOut);
     }
 
@@ -300,125 +303,6 @@ final class Edit {
                     "Cut the loop, and bind its parts.");
         }
         update(nest(loop).replacing(loop, loop.bound(target)));
-    }
-
-    private void pack(String operand, List<Loop> layout) {
-        if (before.declared()) {
-            return;
-        }
-        Nest reader = nest(layout.getFirst());
-        Packing packing = new Packing(this, before, reader, operand, layout);
-        nests.add(nests.indexOf(reader), packing.copy());
-        update(packing.reader());
-    }
-
-    /** Returns the nest of a stage that this step may place. */
-    private Nest unplaced(String stage, @Nullable Loop at) {
-        for (Nest nest : before.nests()) {
-            if (!nest.stage().name().equals(stage)) {
-                continue;
-            }
-            if (before.definition().isOutput(nest.stage())) {
-                throw refusal(Reason.ILLEGAL_STEP, at, stage + " is an output", "An output is computed whole.");
-            }
-            if (nest.host() != null) {
-                String why = stage + " is already computed at " + nest.host();
-                throw refusal(Reason.ILLEGAL_STEP, at, why, "Place a stage once.");
-            }
-            return nest;
-        }
-        throw refusal(Reason.UNKNOWN_AXIS, null, "there is no stage named " + stage, "Name one of the stages above.");
-    }
-
-    private void computeAt(String stage, Loop loop) {
-        if (before.declared()) {
-            return;
-        }
-        Nest nest = unplaced(stage, loop);
-        if (before.nests().indexOf(nest(loop)) <= before.nests().indexOf(nest)) {
-            String why = loop.name() + " is a loop of " + nest(loop).stage() + ", which does not read " + stage;
-            throw refusal(Reason.ILLEGAL_STEP, loop, why, "Name a loop around the stage's readers.");
-        }
-        update(new Nest(
-                nest.stage(),
-                nest.prefix(),
-                nest.loops(),
-                loop.name(),
-                nest.layout(),
-                nest.packed(),
-                nest.prefetches()));
-    }
-
-    /** Refuses a step that replaces a stage's loops if an earlier one has named any of them. */
-    private void requireUntouched(Nest nest) {
-        for (Step earlier : before.stepList()) {
-            List<String> names = earlier.names();
-            for (String name : names.subList(earlier.kind().namesArray() ? 1 : 0, names.size())) {
-                boolean own = nest.prefix().isEmpty() ? name.indexOf('.') < 0 : name.startsWith(nest.prefix());
-                if (own
-                        && earlier.kind() != Step.Kind.DIVIDE
-                        && !(earlier.kind() == Step.Kind.BIND && name.equals(names.getLast()))) {
-                    String why = "it would drop " + earlier;
-                    throw refusal(Reason.ILLEGAL_STEP, null, why, "Take it before any step on " + nest.stage() + ".");
-                }
-            }
-        }
-    }
-
-    private void inline(String stage) {
-        if (before.declared()) {
-            return;
-        }
-        Nest nest = unplaced(stage, null);
-        String wayOut = "computeAt places it within a loop of its readers.";
-        if (!nest.folds().isEmpty()) {
-            throw refusal(Reason.ILLEGAL_STEP, null, stage + " has a fold", wayOut);
-        } else if (!nest.layout().isEmpty()) {
-            throw refusal(Reason.ILLEGAL_STEP, null, stage + " is a packed copy", wayOut);
-        } else if (nest.stage().type().bytes() < Integer.BYTES) {
-            String why = stage + " is stored as " + nest.stage().type() + ", and only its store rounds it";
-            throw refusal(Reason.ILLEGAL_STEP, null, why, wayOut);
-        }
-        requireUntouched(nest);
-        update(new Nest(nest.stage(), nest.prefix(), List.of(), Nest.READERS, List.of(), Map.of(), List.of()));
-    }
-
-    private void divide(Loop loop) {
-        int size = factor(loop, "size", Integer.MAX_VALUE);
-        if (before.declared()) {
-            return;
-        }
-        Nest nest = nest(loop);
-        if (!loop.fold()) {
-            throw refusal(Reason.ILLEGAL_STEP, loop, loop.name() + " is not the axis of a fold", "Tile it instead.");
-        }
-        requireUntouched(nest);
-        if (nest.host() != null) {
-            String why = nest.stage() + " is already computed at " + nest.host();
-            throw refusal(Reason.ILLEGAL_STEP, loop, why, "Divide the fold first.");
-        }
-        List<Fold> folds = nest.foldsOver(loop.axis());
-        Fold fold = folds.getFirst();
-        String obstacle = folds.size() > 1 ? "several folds run over it" : Partials.obstacle(nest.stage(), fold);
-        boolean blocks = size == 1 && Partials.hasBlocks(fold);
-        if (!blocks && Partials.exactKind(fold) == null) {
-            throw wouldReorder(
-                    loop,
-                    "grouping its terms anew",
-                    "The blocks of a sum or a dot can be divided one by one, as divide(\"k_block\", 1) does.");
-        } else if (obstacle != null) {
-            throw refusal(Reason.ILLEGAL_STEP, loop, obstacle, "Write the partial results as a stage of your own.");
-        }
-        String name = nest.prefix().replace('.', '_') + loop.axis() + "_partial";
-        for (Nest other : nests) {
-            if (other.stage().name().equals(name) || other.reads(name)) {
-                throw refusal(Reason.ILLEGAL_STEP, loop, "there is already an array named " + name, "Rename it.");
-            }
-        }
-        Partials parts =
-                blocks ? Partials.ofBlocks(name, nest.stage(), fold) : Partials.ofLanes(name, nest.stage(), fold, size);
-        nests.add(nests.indexOf(nest), Nest.of(parts.partial(), name + "."));
-        update(Nest.of(parts.total(), nest.prefix()));
     }
 
     private void prefetch(String operand, Loop loop) {

@@ -33,7 +33,7 @@ public final class InnerPacks {
                         threaded || !Fold.within(List.of(nest.stage().value())).contains(fold);
             }
         }
-        return wanted && nest.folds().stream().allMatch(fold -> uniform(nest, fold));
+        return wanted && nest.stage().sweep() == null && nest.folds().stream().allMatch(fold -> uniform(nest, fold));
     }
 
     /** Returns whether a copy is read only within a fold. */

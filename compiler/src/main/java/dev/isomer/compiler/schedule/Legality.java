@@ -1,10 +1,12 @@
 package dev.isomer.compiler.schedule;
 
 import dev.isomer.compiler.lang.Array;
+import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.runtime.Reason;
 import java.util.HashMap;
 import java.util.List;
@@ -21,7 +23,9 @@ final class Legality {
         checkInlining(schedule, edit);
         for (Nest nest : schedule.nests()) {
             checkTile(nest, edit);
+            checkRanking(schedule, nest, edit);
             checkFolds(schedule, nest, edit);
+            checkSteps(schedule, nest, edit);
             checkPlace(schedule, nest, edit);
             checkRead(schedule, nest, edit);
             for (Nest.Prefetch prefetch : nest.prefetches()) {
@@ -76,7 +80,8 @@ final class Legality {
     }
 
     private static void checkFolds(Nests schedule, Nest nest, Edit edit) {
-        String moved = null;
+        Fold sweep = nest.stage().sweep();
+        String moved = sweep != null && sweep.role() == Fold.Role.SCAN ? nest.axisName(sweep) : null;
         for (Loop loop : schedule.outerLoops(nest, false)) {
             if (!loop.fold()) {
                 continue;
@@ -98,6 +103,51 @@ final class Legality {
                         "Keep it inside, or make that fold a stage.");
             }
             moved = loop.axis();
+        }
+    }
+
+    private static void checkRanking(Nests schedule, Nest nest, Edit edit) {
+        Fold sweep = nest.stage().sweep();
+        if (sweep != null
+                && sweep.role() == Fold.Role.RANKING
+                && (!schedule.tabulates(nest) || nest.loops().stream().anyMatch(loop -> loop.width() > 0))) {
+            throw edit.refusal(
+                    Reason.ILLEGAL_STEP,
+                    null,
+                    nest.stage() + " has a ranking, which takes all its terms and then gives its places, one at a time",
+                    "Leave the loops of the terms and the places innermost, and vectorize a stage of the terms.");
+        }
+    }
+
+    /** A recurrence finishes each step before it starts the next. */
+    private static void checkSteps(Nests schedule, Nest nest, Edit edit) {
+        Recurrence recurrence = schedule.definition().recurrence(nest.stage());
+        if (recurrence == null || nest.host() != null) {
+            return;
+        }
+        List<Loop> parts = nest.parts(recurrence.axis().name());
+        Loop steps = parts.getFirst();
+        List<String> free =
+                recurrence.independent().stream().map(AxisNode::name).toList();
+        String wayOut = free.isEmpty()
+                ? "Leave that loop outermost, as it is."
+                : "Leave that loop as it is. Only loops of " + String.join(", ", free) + " can be outside it.";
+        int position = nest.loops().indexOf(steps);
+        if (parts.size() > 1 || !steps.plain() || position < nest.blockLoops()) {
+            String why = "each step along " + recurrence.axis().name() + " needs the state that the one before leaves";
+            throw edit.refusal(Reason.ILLEGAL_STEP, null, why, wayOut);
+        }
+        List<Loop> outside = nest.loops().subList(0, position);
+        for (Loop loop : outside) {
+            if (!free.contains(loop.axis())) {
+                String why = "a step along " + recurrence.axis().name() + " needs all of " + loop.axis();
+                throw edit.refusal(Reason.ILLEGAL_STEP, loop, why, wayOut);
+            }
+        }
+        if (outside.stream().anyMatch(Loop::onThreads)
+                && nest.loops().stream().skip(position).anyMatch(Loop::onThreads)) {
+            String why = "threads would be bound on both sides of " + steps.name();
+            throw edit.refusal(Reason.ILLEGAL_STEP, steps, why, "Bind them all outside it, or all inside.");
         }
     }
 
@@ -127,6 +177,10 @@ final class Legality {
                     nest.loops().get(nest.blockLoops() - 1),
                     nest.stage() + " would have a parallel loop while it is computed at " + host,
                     "Only a stage that is computed whole is divided among workers.");
+        }
+        if (schedule.definition().recurrence(nest.stage()) != null) {
+            // What later stages read of it is kept whole.
+            return;
         }
         for (Nest reader : schedule.nests()) {
             if (!reader.inlined() && schedule.reads(reader, nest.stage().name()) && !schedule.inside(reader, host)) {

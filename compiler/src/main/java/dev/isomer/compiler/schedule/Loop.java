@@ -77,6 +77,11 @@ public record Loop(
         return !fold && extent >= 0 && extent <= (long) copies() * Math.max(1, width);
     }
 
+    /** Returns whether it takes its iterations one at a time, in order. */
+    boolean plain() {
+        return width == 0 && unroll == 0 && !parallel && grid == null;
+    }
+
     /** Returns whether it is bound to the threads of a block. */
     public boolean onThreads() {
         return grid != null && !grid.isBlock();

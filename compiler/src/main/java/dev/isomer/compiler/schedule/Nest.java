@@ -40,8 +40,12 @@ public record Nest(
     static Nest of(StageArray stage, String prefix) {
         List<Loop> loops = new ArrayList<>();
         Nest nest = new Nest(stage, prefix, loops, null, List.of(), Map.of(), List.of());
+        List<Loop> swept = new ArrayList<>();
         for (AxisNode axis : stage.axes()) {
-            loops.add(Loop.whole(prefix + axis.name(), axis.name(), false, axis.knownExtent()));
+            if (!stage.scans(axis)) {
+                (stage.swept().contains(axis) ? swept : loops)
+                        .add(Loop.whole(prefix + axis.name(), axis.name(), false, axis.knownExtent()));
+            }
         }
         Map<String, Integer> positions = new HashMap<>();
         for (Fold fold : nest.folds()) {
@@ -54,7 +58,19 @@ public record Nest(
                 loops.set(position, Loop.whole(prefix + name, name, true, -1));
             }
         }
+        loops.addAll(swept);
         return nest;
+    }
+
+    /** Returns this nest with the loop of one axis outside all others. */
+    Nest ledBy(AxisNode axis) {
+        List<Loop> order = new ArrayList<>(loops);
+        order.sort(Comparator.comparing(loop -> !loop.axis().equals(axis.name())));
+        return withLoops(order);
+    }
+
+    Nest computedAt(String loop) {
+        return new Nest(stage, prefix, loops, loop, layout, packed, prefetches);
     }
 
     /** Returns whether each reader evaluates the stage where it would load it. */
@@ -81,21 +97,13 @@ public record Nest(
 
     /** Returns every fold of the stage, outer ones first. */
     public List<Fold> folds() {
-        List<Fold> folds = Fold.within(List.of(stage.value()));
-        for (int i = 0; i < folds.size(); i++) {
-            for (Fold nested : folds.get(i).nested()) {
-                if (!folds.contains(nested)) {
-                    folds.add(nested);
-                }
-            }
-        }
-        return folds;
+        return Fold.all(stage.value());
     }
 
-    /** Returns the name that loops over this fold have as their {@link Loop#axis}. */
+    /** Returns the name that loops over this fold have as their {@link Loop#axis}. A scan's are those of the stage's own axis. */
     public String axisName(Fold fold) {
         String name = fold.axis().name();
-        while (ownAxis(name) != null) {
+        while (fold.role() != Fold.Role.SCAN && ownAxis(name) != null) {
             name += "_fold";
         }
         return name;

@@ -12,8 +12,10 @@ import dev.isomer.compiler.ScheduleSnapshot;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Step.Kind;
 import dev.isomer.runtime.IsomerException;
@@ -58,10 +60,21 @@ public final class Nests implements LoopSchedule {
     public static Nests of(Definition definition, LoopLimits limits) {
         List<Nest> nests = new ArrayList<>();
         for (StageArray stage : definition.stages()) {
-            boolean last = stage.equals(definition.outputs().getLast());
-            nests.add(Nest.of(stage, last ? "" : stage.name() + "."));
+            Nest nest = Nest.of(stage, prefix(definition, stage));
+            Recurrence recurrence = definition.recurrence(stage);
+            if (recurrence != null) {
+                nest = recurrence.host().equals(stage)
+                        ? nest.ledBy(recurrence.axis())
+                        : nest.computedAt(prefix(definition, recurrence.host())
+                                + recurrence.axis().name());
+            }
+            nests.add(nest);
         }
         return start(definition, false, nests, limits);
+    }
+
+    private static String prefix(Definition definition, StageArray stage) {
+        return stage.equals(definition.outputs().getLast()) ? "" : stage.name() + ".";
     }
 
     /** See {@link LoopSchedule#over}. */
@@ -238,6 +251,11 @@ public final class Nests implements LoopSchedule {
     }
 
     @Override
+    public Nests computeWith(String stage, String other) {
+        return then(new Step(Kind.COMPUTE_WITH, List.of(stage, other), 0));
+    }
+
+    @Override
     public Nests divide(String loop, int size) {
         return then(new Step(Kind.DIVIDE, List.of(loop), size));
     }
@@ -383,9 +401,52 @@ public final class Nests implements LoopSchedule {
         if (InnerPacks.of(this, nest, threaded)) {
             return nest.loops().stream().filter(loop -> !loop.fold()).toList();
         }
+        List<Loop> loops = new ArrayList<>(nest.loops());
+        if (tabulates(nest)) {
+            loops.removeAll(sweptLoops(nest));
+        }
+        return surrounding(loops);
+    }
+
+    private static List<Loop> sweptLoops(Nest nest) {
+        return nest.stage().swept().stream()
+                .map(axis -> nest.parts(axis.name()).getLast())
+                .toList();
+    }
+
+    /**
+     * Returns whether the stage's scatter or ranking fills a table within the register tile, which the innermost loops of its
+     * bins or places then read. Otherwise each bin takes every term, as any fold's output does.
+     */
+    public boolean tabulates(Nest nest) {
+        Fold fold = nest.stage().sweep();
+        if (fold == null || fold.role() == Fold.Role.SCAN) {
+            return false;
+        }
+        int terms = nest.loops().indexOf(nest.parts(nest.axisName(fold)).getLast());
+        List<Loop> others = new ArrayList<>(nest.loops());
+        for (Loop loop : sweptLoops(nest)) {
+            if (nest.loops().indexOf(loop) < terms
+                    || !loop.plain()
+                    || !guests(loop).isEmpty()) {
+                return false;
+            }
+            others.remove(loop);
+        }
+        for (Loop loop : others) {
+            // The points of a tile take their terms together.
+            boolean apart = fold.from().free().contains(nest.ownAxis(loop.axis()));
+            if (!loop.fold() && apart && (loop.width() > 0 || loop.unroll() > 0)) {
+                return false;
+            }
+        }
+        return surrounding(others).stream().noneMatch(Loop::fold);
+    }
+
+    private List<Loop> surrounding(List<Loop> loops) {
         List<Loop> outer = new ArrayList<>();
         boolean surrounds = false;
-        for (Loop loop : nest.loops().reversed()) {
+        for (Loop loop : loops.reversed()) {
             surrounds |= (!loop.fold() && !loop.absorbed())
                     || loop.parallel()
                     || !guests(loop).isEmpty();

@@ -1,5 +1,7 @@
 package dev.isomer.compiler.schedule;
 
+import dev.isomer.compiler.lang.StageArray;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Prints a schedule as its loop nest. */
@@ -28,8 +30,11 @@ final class Outline {
 
     private void print(Nest nest, int indent) {
         int depth = indent;
-        if (schedule.nests().size() > 1) {
-            text.repeat("  ", depth++).append("compute ").append(nest.stage()).append('\n');
+        if (schedule.nests().size() > 1 || nest.stage().parts().size() > 1) {
+            text.repeat("  ", depth++)
+                    .append("compute ")
+                    .append(nest.stage().parts().stream().map(StageArray::name).collect(Collectors.joining(", ")))
+                    .append('\n');
         }
         for (Loop loop : nest.loops()) {
             text.repeat("  ", depth++)

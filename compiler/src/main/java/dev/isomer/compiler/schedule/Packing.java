@@ -33,7 +33,7 @@ final class Packing {
         findLoads(operand);
         String name = reader.prefix().replace('.', '_') + operand + "_packed";
         for (Nest nest : schedule.nests()) {
-            if (nest.stage().name().equals(name) || nest.reads(name)) {
+            if (nest.stage().parts().stream().anyMatch(part -> part.name().equals(name)) || nest.reads(name)) {
                 throw illegal("there is already an array named " + name, "Pack an operand once.");
             }
         }

@@ -19,7 +19,8 @@ public record Step(Kind kind, List<String> names, long number) implements LoopSt
         COMPUTE_AT("computeAt", false),
         PREFETCH("prefetch", true),
         INLINE("inline", false),
-        DIVIDE("divide", true);
+        DIVIDE("divide", true),
+        COMPUTE_WITH("computeWith", false);
 
         final String method;
         private final boolean takesNumber;
@@ -31,13 +32,13 @@ public record Step(Kind kind, List<String> names, long number) implements LoopSt
 
         /** Returns whether the first name is an operand's or a stage's. */
         boolean namesArray() {
-            return this == PACK || this == COMPUTE_AT || this == PREFETCH || this == INLINE;
+            return this == PACK || this == COMPUTE_AT || this == PREFETCH || this == INLINE || this == COMPUTE_WITH;
         }
 
         boolean takes(int names) {
             return switch (this) {
                 case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL, INLINE, DIVIDE -> names == 1;
-                case BIND, COMPUTE_AT, PREFETCH -> names == 2;
+                case BIND, COMPUTE_AT, COMPUTE_WITH, PREFETCH -> names == 2;
                 case REORDER, PACK -> names >= 1;
             };
         }

@@ -18,9 +18,12 @@ import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.schedule.Step;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Counts what the cases that ran were made of. */
 final class Census {
@@ -52,7 +55,16 @@ final class Census {
         PACK_INSIDE_TILE,
         PACK_SHARED_BY_THREADS,
         NESTED_COMPUTE_AT,
-        TRANSPOSING_PACK
+        TRANSPOSING_PACK,
+        SCAN,
+        PAUSED_SCAN,
+        SCATTER_INTO_A_TABLE,
+        SCATTER_IN_VECTORS,
+        DIVIDED_SCATTER,
+        RANKING,
+        RECURRENCE,
+        PARALLEL_RECURRENCE,
+        RECURRENCE_ON_THREADS
     }
 
     private final Map<String, Integer> counts = new TreeMap<>();
@@ -106,8 +118,31 @@ final class Census {
             count(
                     Feature.TRANSPOSING_PACK,
                     !nest.layout().isEmpty() && nest.loops().getLast().width() == 0);
+            countSweep(loops, nest);
             nest.stage().nodes().forEach(this::countNode);
             nest.folds().forEach(fold -> countFold(fold, nest));
+        }
+    }
+
+    private void countSweep(Nests loops, Nest nest) {
+        boolean recurs = loops.definition().recurrence(nest.stage()) != null;
+        count(Feature.RECURRENCE, recurs);
+        count(Feature.PARALLEL_RECURRENCE, recurs && nest.blockLoops() > 0);
+        count(
+                Feature.RECURRENCE_ON_THREADS,
+                recurs && nest.host() == null && nest.loops().stream().anyMatch(Loop::onThreads));
+        Fold sweep = nest.stage().sweep();
+        if (sweep != null) {
+            boolean scan = sweep.role() == Fold.Role.SCAN;
+            boolean table = sweep.scatters() && loops.tabulates(nest);
+            count(Feature.SCAN, scan);
+            count(
+                    Feature.PAUSED_SCAN,
+                    scan && loops.outerLoops(nest, false).stream().anyMatch(Loop::fold));
+            count(Feature.SCATTER_INTO_A_TABLE, table);
+            count(Feature.SCATTER_IN_VECTORS, table && nest.loops().stream().anyMatch(loop -> loop.width() > 1));
+            count(Feature.DIVIDED_SCATTER, table && sweep.role() == Fold.Role.PART);
+            count(Feature.RANKING, sweep.role() == Fold.Role.RANKING);
         }
     }
 
@@ -126,7 +161,7 @@ final class Census {
                     count(Feature.INDEX_ARITHMETIC, index.structural() && index.form() instanceof Form.Apply);
                 }
             }
-            case Form.Constant _, Form.Variable _, Form.Result _ -> {}
+            case Form.Constant _, Form.Variable _, Form.Tuple _, Form.Result _ -> {}
         }
     }
 
@@ -143,6 +178,20 @@ final class Census {
 
     private static String typed(Enum<?> operation, ScalarType type) {
         return type + " " + operation;
+    }
+
+    /** Returns the first cases that have each kind of scan, scatter, ranking, recurrence and shared loop. */
+    static Stream<Case> sequentialKinds(Supplier<Stream<Case>> cases, int each) {
+        Stream<String> kinds = EnumSet.range(Feature.SCAN, Feature.RECURRENCE_ON_THREADS).stream()
+                .map(Feature::name);
+        return Stream.concat(kinds, Stream.of("step " + Step.Kind.COMPUTE_WITH))
+                .flatMap(kind -> cases.get()
+                        .filter(one -> {
+                            Census own = new Census();
+                            own.count(one.loops(), one.sizes());
+                            return own.of(kind) > 0;
+                        })
+                        .limit(each));
     }
 
     /** Returns whether a case has a kind that none so far had. */

@@ -37,15 +37,18 @@ class GpuFuzzTest {
     }
 
     private static void check(Stream<Case> cases) {
+        checkAll(cases.limit(CASES).toList());
+    }
+
+    private static void checkAll(List<Case> cases) {
         List<Backend> target = List.of(device());
         Census census = new Census();
-        cases.limit(CASES)
-                .forEach(generated -> generated
-                        .check(target, Schedule.sequential(), census)
-                        .ifPresent(failure -> {
-                            throw FuzzTest.shrunk(generated, failure, Schedule.sequential());
-                        }));
-        assertThat(census.of(Census.REFUSED) + census.of(Census.TOO_LONG)).isLessThanOrEqualTo(CASES / 4);
+        cases.forEach(generated -> generated
+                .check(target, Schedule.sequential(), census)
+                .ifPresent(failure -> {
+                    throw FuzzTest.shrunk(generated, failure, Schedule.sequential());
+                }));
+        assertThat(census.of(Census.REFUSED) + census.of(Census.TOO_LONG)).isLessThanOrEqualTo(cases.size() / 4);
     }
 
     private static Stream<Nest> threaded(Case generated) {
@@ -69,6 +72,12 @@ class GpuFuzzTest {
     @Test
     void soDoesOneWhoseThreadsShareCopiesWithinAFold() {
         check(cases().filter(any -> threaded(any).anyMatch(nest -> InnerPacks.of(any.loops(), nest, true))));
+    }
+
+    @Test
+    void soDoScansScattersRankingsAndRecurrences() {
+        checkAll(Census.sequentialKinds(GpuFuzzTest::cases, Math.ceilDiv(CASES, 8))
+                .toList());
     }
 
     @Test

@@ -76,6 +76,13 @@ class PtxFuzzTest {
     }
 
     @Test
+    void soDoScansScattersRankingsAndRecurrences() {
+        List<Case> all = Census.sequentialKinds(PtxFuzzTest::cases, Math.ceilDiv(CASES, 30))
+                .toList();
+        check(all.stream(), all.size());
+    }
+
+    @Test
     void soDoThePlannersOwn() {
         check(cases().map(this::planned), Math.ceilDiv(CASES, 3));
     }

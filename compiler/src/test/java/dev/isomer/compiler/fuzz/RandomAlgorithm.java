@@ -11,6 +11,7 @@ import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.State;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Intervals.Interval;
@@ -18,6 +19,7 @@ import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.compiler.testing.AwkwardValues;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -40,6 +42,16 @@ final class RandomAlgorithm {
             return node.free().stream()
                     .allMatch(free -> carried.contains(free) || (free instanceof Axis axis && axes.contains(axis)));
         }
+
+        Scope with(Axis axis, Sizes sizes) {
+            List<Axis> more =
+                    Stream.concat(axes.stream(), Stream.of(axis)).distinct().toList();
+            return new Scope(more, carried, points * Math.max(1, sizes.extent(axis)));
+        }
+
+        Scope without(List<Axis> some) {
+            return new Scope(axes.stream().filter(axis -> !some.contains(axis)).toList(), carried, points);
+        }
     }
 
     private final Choices choices;
@@ -49,6 +61,7 @@ final class RandomAlgorithm {
     private final List<Axis> dynamic = new ArrayList<>();
     private final List<Source> inputs = new ArrayList<>();
     private final List<Stage> stages = new ArrayList<>();
+    private final List<Stage> outputs = new ArrayList<>();
     private final List<Node> built = new ArrayList<>();
 
     /** Whether it may have 64-bit values. */
@@ -67,9 +80,14 @@ final class RandomAlgorithm {
         for (int count = 3 + choices.below(3); count > 0; count--) {
             axes.add(newAxis());
         }
-        List<Stage> outputs = new ArrayList<>();
         for (int left = choices.among(0, 0, 1, 1, 2, 3); left >= 0; left--) {
+            if (choices.oneIn(6)) {
+                recurrence();
+            }
             Stage stage = stage();
+            if (choices.oneIn(6)) {
+                outputs.add(asOutput(twin((StageArray) stage)));
+            }
             if (left == 0 || choices.oneIn(5)) {
                 stage = asOutput(stage);
                 outputs.add(stage);
@@ -92,7 +110,10 @@ final class RandomAlgorithm {
     }
 
     private static List<Axis> shape(Source array) {
-        return List.copyOf(((Array) array).shape());
+        return array instanceof StateArray.Slot slot
+                ? List.copyOf(
+                        slot.state().shape().subList(1, slot.state().shape().size()))
+                : List.copyOf(((Array) array).shape());
     }
 
     private Axis newAxis() {
@@ -154,11 +175,168 @@ final class RandomAlgorithm {
         }
         Scope scope = new Scope(own, List.of(), points);
         ScalarType type = floatOrInteger(!choices.oneIn(3));
-        Expr value = choices.oneIn(2) ? fold(scope, type, 3) : value(scope, type, choices.below(5));
+        Expr value = switch (choices.below(6)) {
+            case 0, 1 -> value(scope, type, choices.below(5));
+            case 2, 3, 4 -> fold(scope, type, 3);
+            default -> swept(scope, type);
+        };
         if (!stages.isEmpty() && !choices.oneIn(4)) {
             value = value.add(as(type, read(stages.getLast(), scope)));
         }
         return Stage.of(name("s"), own, value).storedAs(stored(type));
+    }
+
+    /** Returns a stage that has the axes of another, and some of its expression. */
+    private Stage twin(StageArray stage) {
+        Scope scope = new Scope(List.copyOf(stage.axes()), List.of(), budget / 4);
+        Expr common = choices.pick(
+                stage.nodes().reversed().stream().filter(scope::has).toList());
+        Expr value = common.add(load(scope, common.type()));
+        return Stage.of(name("s"), scope.axes(), value).storedAs(stored(value.type()));
+    }
+
+    /** Returns a scan, a scatter or a ranking. None is kept among the expressions that others may use, as a stage has only one. */
+    private Expr swept(Scope scope, ScalarType type) {
+        List<Axis> own = choices.shuffled(scope.axes());
+        List<Axis> terms = choices.shuffled(axes).stream()
+                .filter(axis -> scope.points() * sizes.extent(axis) <= 4 * budget)
+                .toList();
+        int kind = choices.below(3);
+        Expr value;
+        if (!own.isEmpty() && kind == 0) {
+            value = scan(scope, own.getFirst(), type);
+        } else if (terms.isEmpty()) {
+            return load(scope, type);
+        } else if (!own.isEmpty() && kind == 1) {
+            value = scatter(
+                    scope,
+                    own.subList(0, Math.min(own.size(), choices.among(1, 1, 2))),
+                    terms,
+                    floatOrInteger(choices.oneIn(2)));
+        } else {
+            value = ranking(scope, terms.getFirst());
+        }
+        return choices.oneIn(2) ? as(type, value) : as(type, value).sub(value(scope, type, 2));
+    }
+
+    private Expr scan(Scope scope, Axis along, ScalarType type) {
+        Scope outside = scope.without(List.of(along));
+        List<Expr> initial = new ArrayList<>(List.of(value(outside, type, choices.among(0, 2))));
+        if (choices.oneIn(3)) {
+            initial.add(leaf(outside, floatOrInteger(choices.oneIn(2))));
+        }
+        Range range = choices.oneIn(5)
+                ? Range.of(along, bound(outside), bound(outside)).every(2)
+                : Range.of(along);
+        List<Expr> values = range.scanAll(
+                initial,
+                carried -> carried.stream()
+                        .map(before -> update(new Scope(scope.axes(), carried, scope.points()), before, 2))
+                        .toList());
+        return as(type, values.getLast()).add(values.getFirst());
+    }
+
+    private Expr scatter(Scope scope, List<Axis> bins, List<Axis> candidates, ScalarType type) {
+        List<Axis> over = new ArrayList<>();
+        Scope inner = scope.without(bins);
+        for (Axis axis : candidates) {
+            if (!bins.contains(axis)
+                    && (over.isEmpty() || (choices.oneIn(3) && inner.points() * sizes.extent(axis) <= 4 * budget))) {
+                over.add(axis);
+                inner = inner.with(axis, sizes);
+            }
+        }
+        if (over.isEmpty()) {
+            return load(scope, type);
+        }
+        Scope terms = inner;
+        List<Expr> indices = bins.stream()
+                .map(_ -> choices.oneIn(4) ? index(terms, 2) : loaded(terms))
+                .toList();
+        return Reductions.scatter(
+                over,
+                indices,
+                bins,
+                value(scope, type, choices.among(0, 2)),
+                held -> choices.oneIn(2)
+                        ? held.add(load(terms, type))
+                        : update(new Scope(terms.axes(), List.of(held), terms.points()), held, 1));
+    }
+
+    private Expr ranking(Scope scope, Axis along) {
+        Expr place = index(scope, choices.among(0, 0, 1));
+        List<Axis> places =
+                scope.axes().stream().filter(((Node) place).free()::contains).toList();
+        Scope terms = (choices.oneIn(6) ? scope : scope.without(places)).with(along, sizes);
+        Expr term = value(terms, floatOrInteger(choices.oneIn(2)), choices.among(0, 2));
+        if (choices.oneIn(3)) {
+            return Reductions.argsort(along, term, place);
+        }
+        return place instanceof Axis all && choices.oneIn(2)
+                ? Reductions.topK(along, term, all)
+                : Reductions.topK(along, term, choices.among(17, 20, 40), place);
+    }
+
+    /** Adds the stages of a recurrence of one or two states: one with every step, and one made from the last. */
+    private void recurrence() {
+        List<Axis> all = new ArrayList<>();
+        long points = 1;
+        for (Axis axis : choices.shuffled(axes)) {
+            if (all.size() < 3 && points * sizes.extent(axis) <= budget / 2 && !choices.oneIn(5)) {
+                all.add(axis);
+                points *= Math.max(1, sizes.extent(axis));
+            }
+        }
+        if (all.isEmpty()) {
+            return;
+        }
+        Axis along = choices.pick(all);
+        Scope step = new Scope(all, List.of(), points);
+        Scope outside = step.without(List.of(along));
+        ScalarType type = floatOrInteger(!choices.oneIn(3));
+        List<State> states = new ArrayList<>();
+        for (int count = choices.among(1, 1, 2); count > 0; count--) {
+            states.add(State.of(name("state"), along, outside.axes(), value(outside, type, 1)));
+        }
+        List<Stage> later = new ArrayList<>();
+        Expr mixed = mixed(choices.pick(states).before(), step, along).sub(load(step, type));
+        if (choices.oneIn(2)) {
+            Stage between = Stage.of(name("s"), choices.shuffled(all), mixed).storedAs(stored(type));
+            mixed = mixed(between, step, along);
+            if (choices.oneIn(3)) {
+                later.add(between);
+            }
+        }
+        for (State state : states) {
+            state.update(mixed.add(mixed(state.before(), step, along)));
+            mixed = mixed(state.after(), step, along);
+        }
+        Expr last = as(type, read(choices.pick(states).last(), outside));
+        later.add(Stage.of(name("s"), outside.axes(), last));
+        later.add(Stage.of(name("s"), all, mixed));
+        stages.addAll(choices.shuffled(later));
+        if (choices.oneIn(3)) {
+            outputs.add(choices.pick(later));
+        }
+    }
+
+    /** Reads the present step of an array: at the reader's own place, beside it, or summed along an axis. */
+    private Expr mixed(Source array, Scope step, Axis along) {
+        List<Axis> shape = shape(array);
+        Expr[] indices = shape.toArray(Expr[]::new);
+        int d = shape.isEmpty() ? -1 : choices.below(shape.size());
+        if (d < 0 || shape.get(d).equals(along) || choices.oneIn(3)) {
+            return array.at(indices);
+        } else if (choices.oneIn(2) || step.points() * sizes.extent(shape.get(d)) > 4 * budget) {
+            indices[d] = choices.oneIn(3) ? loaded(step) : indices[d].add(choices.among(1, -1, 9));
+            return choices.oneIn(2) ? array.clampedAt(indices) : array.atOr(-7, (Object[]) indices);
+        }
+        Axis other = Axis.of(name("k"), shape.get(d).extent());
+        indices[d] = other;
+        return Reductions.dot(
+                other,
+                array.at(indices),
+                load(step.with(other, sizes), array.type().scalarType()));
     }
 
     private Stage asOutput(Stage stage) {
@@ -386,11 +564,7 @@ final class RandomAlgorithm {
         }
         Axis axis = choices.pick(unused.isEmpty() || choices.oneIn(5) ? affordable : unused);
         if (choices.oneIn(10)) {
-            List<Axis> inner = Stream.concat(scope.axes().stream(), Stream.of(axis))
-                    .distinct()
-                    .toList();
-            Scope terms = new Scope(inner, scope.carried(), scope.points() * Math.max(1, sizes.extent(axis)));
-            Expr term = load(terms, choices.oneIn(2) ? ScalarType.F32 : ScalarType.I32);
+            Expr term = load(scope.with(axis, sizes), choices.oneIn(2) ? ScalarType.F32 : ScalarType.I32);
             return as(type, Reductions.topK(axis, term, choices.among(1, 2, 3), index(scope, 1)));
         }
         if (choices.oneIn(5)) {

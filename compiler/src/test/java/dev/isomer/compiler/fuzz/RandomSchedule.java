@@ -7,6 +7,7 @@ import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
@@ -31,6 +32,16 @@ final class RandomSchedule {
     Nests build() {
         boolean tiled = choices.oneIn(2);
         for (Nest nest : loops.nests()) {
+            for (Nest other : loops.nests()) {
+                if (!nest.equals(other)
+                        && nest.stage().axes().equals(other.stage().axes())
+                        && choices.oneIn(2)) {
+                    attempt(() ->
+                            loops.computeWith(nest.stage().name(), other.stage().name()));
+                }
+            }
+        }
+        for (Nest nest : loops.nests()) {
             for (Loop loop : nest.loops()) {
                 if (loop.fold() && choices.oneIn(2)) {
                     attempt(() -> loops.divide(loop.name(), choices.among(1, 1, 3, 20, 100)));
@@ -50,6 +61,7 @@ final class RandomSchedule {
             } else if (tiled) {
                 registerTile(stage);
             }
+            liftBatch(stage);
             for (int steps = choices.below(tiled ? 2 : 10); steps > 0; steps--) {
                 anyStep(stage);
             }
@@ -115,10 +127,46 @@ final class RandomSchedule {
         }
     }
 
+    /** Returns a stage's own loops. Most often it leaves out those that a tile would be refused along, or would slow down. */
+    private List<Loop> tileable(String stage) {
+        Nest nest = nest(stage);
+        List<AxisNode> kept = new ArrayList<>(nest.stage().swept());
+        Recurrence recurrence = loops.definition().recurrence(nest.stage());
+        if (recurrence != null) {
+            kept.add(recurrence.axis());
+        }
+        if (!kept.isEmpty() && choices.oneIn(5)) {
+            kept.clear();
+        }
+        return nest.loops().stream()
+                .filter(loop -> !loop.fold() && !kept.contains(nest.ownAxis(loop.axis())))
+                .toList();
+    }
+
+    /** Tries to move the loops of a recurrence's independent axes outside its steps. */
+    private void liftBatch(String stage) {
+        Nest nest = nest(stage);
+        Recurrence recurrence = loops.definition().recurrence(nest.stage());
+        if (recurrence == null || nest.host() != null) {
+            return;
+        }
+        for (Loop loop : nest.loops()) {
+            if (!loop.fold() && recurrence.independent().contains(nest.ownAxis(loop.axis())) && !choices.oneIn(3)) {
+                List<Loop> order = new ArrayList<>(nest(stage).loops());
+                order.removeIf(other -> other.name().equals(loop.name()));
+                order.addFirst(loop);
+                attempt(() -> loops.reorder(names(order)));
+                if (choices.oneIn(2)) {
+                    attempt(() -> loops.parallel(loop.name()));
+                }
+            }
+        }
+    }
+
     /** Schedules a stage as the op library would: rows by vectors, in parallel, with its folds blocked or unrolled. */
     private void registerTile(String stage) {
         List<Loop> all = nest(stage).loops();
-        List<Loop> own = all.stream().filter(loop -> !loop.fold()).toList();
+        List<Loop> own = tileable(stage);
         if (own.isEmpty()) {
             return;
         }
@@ -141,7 +189,7 @@ final class RandomSchedule {
         if (choices.oneIn(2)) {
             attempt(() -> loops.parallel(choices.pick(tiles)));
         }
-        for (Loop fold : all.subList(own.size(), all.size())) {
+        for (Loop fold : all.stream().filter(Loop::fold).toList()) {
             String inner = fold.name();
             if (choices.oneIn(3)) {
                 boolean cut = !choices.oneIn(3) && attempt(() -> loops.tile(fold.name(), choices.among(4, 7, 16)));
@@ -167,8 +215,7 @@ final class RandomSchedule {
     /** Schedules a stage as for a GPU: blocks of threads with a few outputs each, and copies at the steps of its folds. */
     private void threadTile(String stage) {
         List<Loop> all = nest(stage).loops();
-        List<Loop> own =
-                choices.shuffled(all.stream().filter(loop -> !loop.fold()).toList());
+        List<Loop> own = choices.shuffled(tileable(stage));
         List<String> blocks = new ArrayList<>(List.of(names(own)));
         List<String> inner = new ArrayList<>();
         for (int i = 0; i < Math.min(own.size(), choices.among(2, 2, 1, 3)); i++) {
@@ -190,7 +237,7 @@ final class RandomSchedule {
             attempt(() -> loops.bind(choices.pick(blocks), GridAxis.BLOCK_X));
         }
         List<String> hosts = new ArrayList<>();
-        for (Loop fold : all.subList(own.size(), all.size())) {
+        for (Loop fold : all.stream().filter(Loop::fold).toList()) {
             boolean cut = !choices.oneIn(4) && attempt(() -> loops.tile(fold.name(), choices.among(4, 7, 16)));
             hosts.add(fold.name() + (cut ? "_tile" : ""));
         }

@@ -3,7 +3,7 @@ package dev.isomer.bench.kernels;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
 import java.util.Arrays;
@@ -58,14 +58,9 @@ final class BilateralGrid {
         List<Axis> axes = List.of(c, z, i, j);
         Expr pixel = in.clampedAt(
                 i.mul(CELL).add(dy).sub(BEFORE), j.mul(CELL).add(dx).sub(BEFORE));
-        Expr term = Expr.select(
-                pixel.mul(STEPS).add(0.5f).toInt().add(1).eq(z),
-                Expr.select(c.eq(Expr.of(0)), pixel, Expr.of(1f)),
-                Expr.of(0f));
-        Source grid = Stage.of(
-                "grid",
-                axes,
-                Range.of(dy).fold(Expr.of(0f), rows -> Range.of(dx).fold(rows, sum -> sum.add(term))));
+        Expr bin = pixel.mul(STEPS).add(0.5f).toInt().add(1);
+        Expr term = Expr.select(c.eq(0), pixel, Expr.of(1f));
+        Source grid = Stage.of("grid", axes, Reductions.scatterAdd(List.of(dy, dx), List.of(bin), List.of(z), term));
         for (int along = 1; along < axes.size(); along++) {
             Expr sum = grid.at(c, z, i, j).mul(2);
             for (int d = -1; d <= 1; d += 2) {

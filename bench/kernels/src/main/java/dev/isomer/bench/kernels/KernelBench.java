@@ -25,14 +25,17 @@ public final class KernelBench {
         cases.put("harris", () -> Harris.of(image.get()));
         cases.put("pyramid", () -> Pyramid.of(image.get()));
         cases.put("bilateral-grid", () -> BilateralGrid.of(image.get()));
+        cases.put("equalisation", () -> new Levels(image.get()).equalised());
+        cases.put("summed-area", () -> new Levels(image.get()).summedArea());
         cases.put("box-clamped", () -> new Stencils(image.get()).clampedBox());
         cases.put("box-periodic", () -> new Stencils(image.get()).periodicBox());
         cases.put("stencils", () -> new Stencils(image.get()).chainedStencils());
         cases.put("max", () -> new Searches().max(full ? 1 << 22 : 1000));
         cases.put("argmax", () -> new Searches().argmax(full ? 1 << 22 : 1000));
         cases.put("top-10", () -> new Searches().topTen(full ? 64 : 3, full ? 50_000 : 100));
-        cases.put("search-f32", () -> new Searches().floatSearch(full ? 50_000 : 100));
-        cases.put("search-int8", () -> new Searches().byteSearch(full ? 50_000 : 100));
+        cases.put("sort", () -> new Searches().sorted(full ? 100_000 : 100));
+        cases.put("search-f32", () -> new Searches().floatSearch(full ? 50_000 : 500));
+        cases.put("search-int8", () -> new Searches().byteSearch(full ? 50_000 : 500));
         cases.put("k-means", () -> new Searches().kMeans(full ? 10_000 : 100, full ? 32 : 5));
         cases.put("doubling-sum", () -> Numerics.doublingSum(full ? 20 : 8));
         cases.put("csr", () -> Numerics.sparseProduct(full ? 100_000 : 100));
@@ -40,6 +43,11 @@ public final class KernelBench {
         cases.put("n-body", () -> Numerics.nBody(full ? 2048 : 50));
         cases.put("convolution", () -> Numerics.convolution(full ? 64 : 3, full ? 56 : 9));
         cases.put("fft", () -> Fourier.of(full ? 256 : 3, full ? 10 : 5));
+        cases.put("iir", () -> new Recurrences(full ? 100_000 : 50).filter(full ? 16 : 3));
+        cases.put("lstm", () -> new Recurrences(full ? 200 : 5).lstm(full ? 256 : 9));
+        cases.put(
+                "linear-attention",
+                () -> new Recurrences(full ? 256 : 5).linearAttention(full ? 8 : 2, full ? 128 : 9));
         return cases;
     }
 

@@ -14,10 +14,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 
 /** Maxima, rankings and nearest neighbours. The vectors hold small whole numbers, so no order of addition changes a rank. */
 final class Searches {
-    private static final int PLACES = 10;
+    private static final int FEW_PLACES = 10;
+    private static final int PLACES = 100;
     private static final int DIMENSIONS = 128;
     private static final int QUERIES = 4;
 
@@ -81,26 +83,26 @@ final class Searches {
         return new KernelCase(best, Map.of("x", Tensor.wrap(x, count)), plain, Tensor.wrap(out));
     }
 
-    private Stage ranked(Source scores) {
-        Axis place = Axis.of("place", PLACES);
-        return Stage.of("best", List.of(query, place), Reductions.topK(row, scores.at(query, row), PLACES, place));
+    private Stage ranked(Source scores, int places) {
+        Axis place = Axis.of("place", places);
+        return Stage.of("best", List.of(query, place), Reductions.topK(row, scores.at(query, row), places, place));
     }
 
     /** Ranks each row of scores by insertion. */
-    private static void rank(float[] scores, int rows, int[] best) {
-        float[] held = new float[PLACES];
-        for (int q = 0; q < best.length / PLACES; q++) {
+    private static void rank(float[] scores, int rows, int places, int[] best) {
+        float[] held = new float[places];
+        for (int q = 0; q < best.length / places; q++) {
             Arrays.fill(held, Float.NEGATIVE_INFINITY);
             for (int i = 0; i < rows; i++) {
                 float score = scores[q * rows + i];
-                if (score > held[PLACES - 1]) {
-                    int place = PLACES - 1;
+                if (score > held[places - 1]) {
+                    int place = places - 1;
                     for (; place > 0 && score > held[place - 1]; place--) {
                         held[place] = held[place - 1];
-                        best[q * PLACES + place] = best[q * PLACES + place - 1];
+                        best[q * places + place] = best[q * places + place - 1];
                     }
                     held[place] = score;
-                    best[q * PLACES + place] = i;
+                    best[q * places + place] = i;
                 }
             }
         }
@@ -108,12 +110,30 @@ final class Searches {
 
     KernelCase topTen(int queries, int rows) {
         float[] scores = uniform(queries * rows);
-        int[] best = new int[queries * PLACES];
+        int[] best = new int[queries * FEW_PLACES];
         return new KernelCase(
-                ranked(Input.f32("scores", query, row)),
+                ranked(Input.f32("scores", query, row), FEW_PLACES),
                 Map.of("scores", Tensor.wrap(scores, queries, rows)),
-                () -> rank(scores, rows, best),
-                Tensor.wrap(best, queries, PLACES));
+                () -> rank(scores, rows, FEW_PLACES, best),
+                Tensor.wrap(best, queries, FEW_PLACES));
+    }
+
+    /** The order of a stable sort. Java's stable sort takes only objects. */
+    KernelCase sorted(int count) {
+        Stage order = Stage.of(
+                "order",
+                List.of(row),
+                Reductions.argsort(row, Input.f32("x", row).at(row), row));
+        float[] x = uniform(count);
+        Integer[] boxed = IntStream.range(0, count).boxed().toArray(Integer[]::new);
+        Integer[] held = new Integer[count];
+        int[] out = new int[count];
+        Runnable plain = () -> {
+            System.arraycopy(boxed, 0, held, 0, count);
+            Arrays.sort(held, (a, b) -> Float.compare(x[a], x[b]));
+            Arrays.setAll(out, place -> held[place]);
+        };
+        return new KernelCase(order, Map.of("x", Tensor.wrap(x, count)), plain, Tensor.wrap(out, count));
     }
 
     private KernelCase search(ElementType type, Tensor queries, Tensor index, float[] scores, Runnable score) {
@@ -123,10 +143,10 @@ final class Searches {
         int[] best = new int[QUERIES * PLACES];
         Runnable plain = () -> {
             score.run();
-            rank(scores, scores.length / QUERIES, best);
+            rank(scores, scores.length / QUERIES, PLACES, best);
         };
         return new KernelCase(
-                ranked(Stage.of("scores", List.of(query, row), product)),
+                ranked(Stage.of("scores", List.of(query, row), product), PLACES),
                 Map.of("queries", queries, "index", index),
                 plain,
                 Tensor.wrap(best, QUERIES, PLACES));
@@ -184,9 +204,8 @@ final class Searches {
         Input points = Input.f32("points", row, d);
         Expr offset = points.at(row, d).sub(Input.f32("centres", k, d).at(k, d));
         Stage nearest = Stage.of("nearest", List.of(row), Reductions.argmin(k, Reductions.dot(d, offset, offset)));
-        Expr member = nearest.at(row).eq(k);
-        Stage sizes = Stage.of("sizes", List.of(k), Reductions.sum(row, member));
-        Expr sum = Reductions.sum(row, Expr.select(member, points.at(row, d), Expr.of(0f)));
+        Stage sizes = Stage.of("sizes", List.of(k), Reductions.scatterAdd(row, nearest.at(row), k, Expr.of(1)));
+        Expr sum = Reductions.scatterAdd(row, nearest.at(row), k, points.at(row, d));
         Stage moved = Stage.of("moved", List.of(k, d), sum.div(sizes.at(k).toFloat()));
 
         float[] x = widened(bytes(count * DIMENSIONS));
