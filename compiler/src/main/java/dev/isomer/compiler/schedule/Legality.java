@@ -143,6 +143,11 @@ final class Legality {
                 String why = "a step along " + recurrence.axis().name() + " needs all of " + loop.axis();
                 throw edit.refusal(Reason.ILLEGAL_STEP, loop, why, wayOut);
             }
+            List<Loop> own = nest.parts(loop.axis());
+            if (!outside.containsAll(own.subList(0, own.indexOf(loop)))) {
+                String why = "the steps would be taken for indices of " + loop.axis() + " that are not neighbours";
+                throw edit.refusal(Reason.ILLEGAL_STEP, loop, why, "Move its coarser loops outside first.");
+            }
         }
         if (outside.stream().anyMatch(Loop::onThreads)
                 && nest.loops().stream().skip(position).anyMatch(Loop::onThreads)) {

@@ -150,11 +150,12 @@ final class RandomSchedule {
         if (recurrence == null || nest.host() != null) {
             return;
         }
+        int lifted = 0;
         for (Loop loop : nest.loops()) {
             if (!loop.fold() && recurrence.independent().contains(nest.ownAxis(loop.axis())) && !choices.oneIn(3)) {
                 List<Loop> order = new ArrayList<>(nest(stage).loops());
                 order.removeIf(other -> other.name().equals(loop.name()));
-                order.addFirst(loop);
+                order.add(lifted++, loop);
                 attempt(() -> loops.reorder(names(order)));
                 if (choices.oneIn(2)) {
                     attempt(() -> loops.parallel(loop.name()));
