@@ -21,7 +21,10 @@
     <module>runtime</module>
     <module>compiler</module>
     <module>tensor</module>
+    <module>formats</module>
+    <module>text</module>
     <module>models</module>
+    <module>server</module>
     <module>cli</module>
     <module>dist</module>
     <module>integrations/spark</module>

@@ -36,6 +36,16 @@
       </dependency>
       <dependency>
         <groupId>dev.isomer</groupId>
+        <artifactId>isomer-formats</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.isomer</groupId>
+        <artifactId>isomer-text</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.isomer</groupId>
         <artifactId>isomer-models</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -23,8 +23,9 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-core</artifactId>
+      <groupId>dev.isomer</groupId>
+      <artifactId>isomer-server</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
@@ -41,11 +42,6 @@
           <artifactId>jline-native</artifactId>
         </exclusion>
       </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.eclipse.jetty</groupId>
-      <artifactId>jetty-server</artifactId>
-      <version>12.1.15</version>
     </dependency>
     <!-- Sends Jetty's warnings where Isomer's own go. -->
     <dependency>
@@ -99,7 +95,28 @@
       <dependencies>
         <dependency>
           <groupId>dev.isomer</groupId>
+          <artifactId>isomer-formats</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
+          <artifactId>isomer-text</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
           <artifactId>isomer-models</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
+          <artifactId>isomer-server</artifactId>
           <version>${project.version}</version>
           <type>test-jar</type>
           <scope>test</scope>

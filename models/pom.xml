@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>isomer-models</artifactId>
-  <description>Model files, tokenizers, chat templates, the hub and generation.</description>
+  <description>Architectures, generation, embedding and ONNX models.</description>
 
   <dependencies>
     <dependency>
@@ -19,12 +19,14 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-core</artifactId>
+      <groupId>dev.isomer</groupId>
+      <artifactId>isomer-formats</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>com.google.protobuf</groupId>
-      <artifactId>protobuf-java</artifactId>
+      <groupId>dev.isomer</groupId>
+      <artifactId>isomer-text</artifactId>
+      <version>${project.version}</version>
     </dependency>
   </dependencies>
 
@@ -44,6 +46,20 @@
           <type>test-jar</type>
           <scope>test</scope>
         </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
+          <artifactId>isomer-formats</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
+          <artifactId>isomer-text</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
       </dependencies>
       <build>
         <plugins>
@@ -57,9 +73,6 @@
                 <configuration>
                   <includes>
                     <include>**/Tiny*</include>
-                    <include>**/GgufWriter*</include>
-                    <include>**/OnnxWriter*</include>
-                    <include>**/NpyBytes*</include>
                     <include>**/Seeded*</include>
                     <include>**/DamagedEncoder*</include>
                     <include>**/embeddings.jsonl</include>

@@ -68,6 +68,20 @@
         </dependency>
         <dependency>
           <groupId>dev.isomer</groupId>
+          <artifactId>isomer-formats</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
+          <artifactId>isomer-text</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>dev.isomer</groupId>
           <artifactId>isomer-models</artifactId>
           <version>${project.version}</version>
           <type>test-jar</type>

@@ -4,12 +4,14 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module dev.isomer.cli {
     requires static org.jspecify;
+    requires dev.isomer.formats;
     requires dev.isomer.models;
+    requires dev.isomer.server;
+    requires dev.isomer.text;
     requires info.picocli;
     requires java.logging;
     requires jdk.unsupported;
     requires me.tongfei.progressbar;
-    requires org.eclipse.jetty.server;
 
     opens dev.isomer.cli to
             info.picocli;

@@ -7,7 +7,6 @@ module dev.isomer.compiler {
     requires transitive dev.isomer.runtime;
     requires com.fasterxml.jackson.core;
     requires com.github.icedland.iced.x86;
-    requires org.apache.commons.io;
 
     exports dev.isomer.compiler;
     exports dev.isomer.compiler.launch to
@@ -26,10 +25,6 @@ module dev.isomer.compiler {
             dev.isomer.cli;
     exports dev.isomer.compiler.reference to
             dev.isomer.tensor;
-    exports dev.isomer.compiler.text to
-            dev.isomer.tensor,
-            dev.isomer.models,
-            dev.isomer.cli;
     exports dev.isomer.compiler.x86 to
             dev.isomer.cli;
 }

@@ -9,5 +9,18 @@ module dev.isomer.runtime {
     exports dev.isomer.runtime;
     exports dev.isomer.runtime.task;
     exports dev.isomer.runtime.file to
+            dev.isomer.compiler,
+            dev.isomer.tensor,
+            dev.isomer.formats,
+            dev.isomer.text,
+            dev.isomer.models,
+            dev.isomer.cli;
+    exports dev.isomer.runtime.json to
+            dev.isomer.compiler,
+            dev.isomer.tensor,
+            dev.isomer.formats,
+            dev.isomer.text,
+            dev.isomer.models,
+            dev.isomer.server,
             dev.isomer.cli;
 }

@@ -1,8 +1,8 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.runtime.task.Audit;
 import dev.isomer.runtime.task.Recording;
 import java.nio.file.Path;

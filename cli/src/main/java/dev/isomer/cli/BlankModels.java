@@ -1,6 +1,6 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.formats.json.JsonText;
 import dev.isomer.tensor.WeightFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;

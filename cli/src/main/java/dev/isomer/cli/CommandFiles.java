@@ -1,6 +1,6 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.runtime.file.FileErrors;
 import dev.isomer.tensor.engine.WholeFile;
 import java.io.File;
 import java.io.IOException;

@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.formats.hub.DownloadProgress;
 import dev.isomer.models.DownloadListener;
 import java.time.Duration;
 import me.tongfei.progressbar.ConsoleProgressBarConsumer;
@@ -9,7 +10,7 @@ import me.tongfei.progressbar.ProgressBarStyle;
 import org.jspecify.annotations.Nullable;
 
 /** Draws a bar on standard error for each file that is downloaded. */
-final class DownloadBar implements DownloadListener, AutoCloseable {
+final class DownloadBar implements DownloadListener, DownloadProgress, AutoCloseable {
     private static final int COLUMNS = 79;
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;

@@ -1,10 +1,10 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.TextLines;
+import dev.isomer.formats.file.TextLines;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
-import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.tensor.Context;
+import dev.isomer.text.tokenizer.Tokenizer;
 import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;

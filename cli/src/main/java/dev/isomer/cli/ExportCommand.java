@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.decoder.WholeText;
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.tensor.Context;
 import java.util.Map;
 import java.util.Objects;

@@ -1,10 +1,9 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.formats.npy.NpyType;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.models.OnnxModel.Port;
-import dev.isomer.models.npy.NpyType;
-import dev.isomer.models.npy.NpyWriter;
+import dev.isomer.runtime.file.FileErrors;
 import dev.isomer.runtime.file.FileKind;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
@@ -168,7 +167,7 @@ final class InferCommand implements Runnable {
                     "NumPy has no " + output.port().type() + ", so " + file + " holds the same values as float32.");
         }
         Tensor elements = type.isPresent() ? tensor : Tensor.wrap(tensor.toFloatArray(), tensor.shape());
-        file.produce(place -> NpyWriter.write(place, type.orElse(NpyType.FLOAT32), elements));
+        file.produce(new NpyTensor(type.orElse(NpyType.FLOAT32), elements)::write);
     }
 
     private static Map<String, Object> entry(Output output) {

@@ -1,9 +1,9 @@
 package dev.isomer.cli;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.npy.NpyArray;
+import dev.isomer.formats.npy.NpyType;
 import dev.isomer.models.OnnxModel.Port;
-import dev.isomer.models.npy.NpyArray;
-import dev.isomer.models.npy.NpyType;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
@@ -72,7 +72,7 @@ final class InputFiles {
             type = proto.type().toString();
         } else {
             NpyType wanted = NpyType.named(port.type()).orElse(NpyType.FLOAT32);
-            NpyArray array = NpyArray.read(file, wanted);
+            NpyTensor array = NpyTensor.read(file, wanted);
             tensor = array.tensor();
             type = array.type().toString();
             advice = wanted == array.type() ? "" : " To convert it anyway: " + NpyArray.conversion(file, wanted);
@@ -99,7 +99,7 @@ final class InputFiles {
             if (!kept || (port.type().equals("bool") && held > 1)) {
                 throw Flags.invalid(file + " holds " + type + ", and the input " + port.name() + " is " + port.type()
                         + ", which would change the " + (floats == null ? "" + integers[i] : "" + floats[i]) + " at "
-                        + NpyArray.index(i, given.shape()) + "." + advice);
+                        + NpyTensor.index(i, given.shape()) + "." + advice);
             }
         }
         return result;

@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
-import dev.isomer.models.npy.NpyType;
-import dev.isomer.models.npy.NpyWriter;
+import dev.isomer.formats.npy.NpyType;
+import dev.isomer.formats.npy.NpyWriter;
 import java.lang.foreign.MemorySegment;
 import java.nio.FloatBuffer;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.TextFile;
+import dev.isomer.formats.file.TextFile;
 import dev.isomer.models.FinishReason;
 import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;

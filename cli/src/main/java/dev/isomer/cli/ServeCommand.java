@@ -1,13 +1,13 @@
 package dev.isomer.cli;
 
-import dev.isomer.cli.server.ApiServer;
-import dev.isomer.cli.server.Catalog;
-import dev.isomer.cli.server.Served;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.TextModel;
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.onnx.OnnxFiles;
+import dev.isomer.server.ApiServer;
+import dev.isomer.server.ModelCatalog;
+import dev.isomer.server.ServedModel;
 import dev.isomer.tensor.Context;
 import java.io.File;
 import java.time.Duration;
@@ -90,7 +90,7 @@ final class ServeCommand implements Runnable {
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);
                         Embedder embedder = embedderName == null ? null : embedder(embedderName, embeds, context)) {
-                    serve(server, new Catalog(served(textName, text), served(embedderName, embedder)), context);
+                    serve(server, new ModelCatalog(served(textName, text), served(embedderName, embedder)), context);
                 }
             });
         }
@@ -106,7 +106,7 @@ final class ServeCommand implements Runnable {
                 return false;
             }
             String type = files.find("config.json")
-                    .map(file -> JsonObject.read(file).string("model_type", ""))
+                    .map(file -> Json.readObject(file).string("model_type", ""))
                     .orElse("");
             if (type.contains("bert") || type.equals("mpnet")) {
                 return true;
@@ -141,7 +141,7 @@ final class ServeCommand implements Runnable {
     }
 
     /** A model on disk goes by its last name, so that clients are not told of the machine's folders. */
-    private <T> @Nullable Served<T> served(@Nullable String given, @Nullable T loaded) {
+    private <T> @Nullable ServedModel<T> served(@Nullable String given, @Nullable T loaded) {
         if (given == null || loaded == null) {
             return null;
         }
@@ -149,10 +149,10 @@ final class ServeCommand implements Runnable {
         String usual = file.exists()
                 ? file.toPath().toAbsolutePath().normalize().toFile().getName()
                 : given;
-        return new Served<>(name != null && given.equals(model) ? name : usual, given, loaded);
+        return new ServedModel<>(name != null && given.equals(model) ? name : usual, given, loaded);
     }
 
-    private void serve(ApiServer server, Catalog models, Context context) {
+    private void serve(ApiServer server, ModelCatalog models, Context context) {
         // Closed here too, so that requests end before the models do.
         try (server) {
             StopSignal stop = StopSignal.install(terminal);

@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
-import dev.isomer.cli.server.Settings;
 import dev.isomer.models.TextModel;
+import dev.isomer.server.ServerSettings;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -75,7 +75,7 @@ final class ServerOptions {
             description = "How long a client may neither send nor read. Default: 30.")
     int idleTimeout = 30;
 
-    Settings settings(@Nullable String keyInEnvironment) {
+    ServerSettings settings(@Nullable String keyInEnvironment) {
         String key = apiKey != null ? apiKey : keyInEnvironment;
         if (key != null) {
             // A key that was read from a file may still have its line's end.
@@ -92,7 +92,7 @@ final class ServerOptions {
             throw Flags.invalid(
                     "--host " + host + " is open to other machines, so it needs --api-key or " + KEY_VARIABLE + ".");
         }
-        return new Settings(
+        return new ServerSettings(
                 address,
                 key,
                 Flags.within("--max-body", bodyBytes, 1, MOST_BODY_BYTES),

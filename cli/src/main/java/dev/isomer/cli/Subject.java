@@ -1,10 +1,11 @@
 package dev.isomer.cli;
 
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.OnnxModel.Port;
 import dev.isomer.models.decoder.SampleSteps;
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.models.onnx.Network;
 import dev.isomer.models.onnx.OnnxFiles;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Contents;
 import dev.isomer.tensor.engine.Session;
@@ -144,7 +145,7 @@ final class Subject {
                     .map(input -> new Port(
                             input.name(),
                             input.type().toString(),
-                            input.type().storage(),
+                            StorageTypes.of(input.type()),
                             Objects.requireNonNullElse(input.shape(), List.of("..."))))
                     .toList();
             var _ = network.withInputs(InputFiles.read(inputs, ports, terminal), instance -> {

@@ -1,6 +1,6 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.formats.json.JsonText;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.InputStream;

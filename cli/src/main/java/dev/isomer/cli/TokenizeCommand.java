@@ -1,10 +1,10 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.tokenizer.GgufTokenizer;
-import dev.isomer.models.tokenizer.Tokenizer;
-import dev.isomer.models.tokenizer.TokenizerJson;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
+import dev.isomer.text.tokenizer.GgufTokenizer;
+import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerJson;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
-import dev.isomer.models.hub.HubSettings;
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.formats.hub.HubSettings;
+import dev.isomer.formats.hub.ModelFiles;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;

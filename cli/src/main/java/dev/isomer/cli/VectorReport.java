@@ -1,6 +1,6 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import dev.isomer.tensor.Context;

@@ -3,9 +3,10 @@ package dev.isomer.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceFile;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.runtime.task.Task;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.runtime.task.TaskRunner;
@@ -65,7 +66,7 @@ class AuditCommandTest {
 
     @Test
     void everyArrowStartsInItsProducerAndEndsInItsConsumer() {
-        List<JsonObject> events = JsonObject.read(file()).objects("traceEvents");
+        List<JsonObject> events = Json.readObject(file()).objects("traceEvents");
         List<JsonObject> ends = events.stream()
                 .filter(event -> event.string("cat").equals("dependency"))
                 .toList();

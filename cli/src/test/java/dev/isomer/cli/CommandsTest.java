@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.launch.Backends;
-import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.TinyModel;
-import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
+import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -2,8 +2,8 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.SeededEncoder;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

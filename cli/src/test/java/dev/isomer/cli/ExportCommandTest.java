@@ -2,10 +2,10 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.TinyModel;
 import dev.isomer.models.decoder.WholeText;
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import java.io.IOException;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.OpenClTarget;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import java.nio.file.Path;
 import java.util.stream.Stream;

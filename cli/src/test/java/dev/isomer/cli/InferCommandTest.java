@@ -2,10 +2,10 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.npy.NpyBytes;
-import dev.isomer.models.onnx.OnnxWriter;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.npy.NpyBytes;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.OnnxWriter;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;

@@ -2,8 +2,8 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.json.Json;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;

@@ -3,10 +3,10 @@ package dev.isomer.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.condition.OS.WINDOWS;
 
+import dev.isomer.formats.npy.NpyBytes;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.SeededEncoder;
 import dev.isomer.models.TinyModel;
-import dev.isomer.models.npy.NpyBytes;
-import dev.isomer.models.onnx.OnnxWriter;
 import java.io.BufferedInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;

@@ -5,10 +5,9 @@ import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.npy.NpyArray;
-import dev.isomer.models.npy.NpyType;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.npy.NpyType;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Tensor;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -56,7 +55,7 @@ class PeerCasesTest {
         Path out = Files.createTempDirectory(folder, "out");
         words.add("--out=" + out);
         Outcome.of(words.toArray()).json();
-        return nested(NpyArray.read(out.resolve("0.npy"), NpyType.FLOAT32).tensor());
+        return nested(NpyTensor.read(out.resolve("0.npy"), NpyType.FLOAT32).tensor());
     }
 
     private static Object nested(Tensor tensor) {

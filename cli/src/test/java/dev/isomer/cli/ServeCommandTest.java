@@ -1,14 +1,14 @@
 package dev.isomer.cli;
 
-import static dev.isomer.cli.server.Client.CHAT;
-import static dev.isomer.cli.server.Client.COMPLETIONS;
+import static dev.isomer.server.Client.CHAT;
+import static dev.isomer.server.Client.COMPLETIONS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.isomer.cli.server.Client;
-import dev.isomer.cli.server.TinyServer;
 import dev.isomer.models.SeededEncoder;
-import dev.isomer.models.tokenizer.TokenizerFiles;
+import dev.isomer.server.Client;
+import dev.isomer.server.TinyServer;
+import dev.isomer.text.tokenizer.TokenizerFiles;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.condition.OS.LINUX;
 import static org.junit.jupiter.api.condition.OS.WINDOWS;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.json.Json;
 import dev.isomer.models.TinyModel;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Writer;

@@ -2,8 +2,8 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.models.gguf.GgufWriter;
-import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.formats.gguf.GgufWriter;
+import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,8 +2,9 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.json.Json;
 import dev.isomer.models.TinyModel;
+import dev.isomer.runtime.json.JsonObject;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Comparator;
@@ -24,7 +25,7 @@ class TraceFlagTest {
 
     /** Reads the trace's slices, and asserts the format's rule that those in one lane nest. */
     private List<JsonObject> slices() {
-        List<JsonObject> events = JsonObject.read(file()).objects("traceEvents");
+        List<JsonObject> events = Json.readObject(file()).objects("traceEvents");
         Map<Integer, Deque<Long>> openUntil = new HashMap<>();
         for (JsonObject name : having("name", "thread_name", events)) {
             openUntil.put(name.integer("tid"), new ArrayDeque<>(List.of(Long.MAX_VALUE)));

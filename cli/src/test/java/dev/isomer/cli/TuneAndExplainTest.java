@@ -3,8 +3,8 @@ package dev.isomer.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.text.JsonObject;
 import dev.isomer.models.TinyModel;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;

@@ -2,8 +2,8 @@ package dev.isomer.compiler;
 
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.schedule.StoredJson;
+import dev.isomer.runtime.file.FileBytes;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,13 +19,12 @@ public sealed interface ScheduleSnapshot permits Snapshot {
 
     /** Reads a snapshot from its text. */
     static ScheduleSnapshot fromJson(String json) {
-        return SnapshotJson.read(
-                JsonObject.of(Json.parse(json.getBytes(StandardCharsets.UTF_8), "the snapshot"), "the snapshot"));
+        return SnapshotJson.read(StoredJson.parse(json.getBytes(StandardCharsets.UTF_8), "the snapshot"));
     }
 
     /** Reads a snapshot from a file in UTF-8, or in UTF-16 with a byte order mark. */
     static ScheduleSnapshot read(Path file) {
-        return SnapshotJson.read(JsonObject.read(file));
+        return SnapshotJson.read(StoredJson.parse(FileBytes.read(file), file.toString()));
     }
 
     /** Returns the text that {@link #fromJson} and {@link #read} take. */

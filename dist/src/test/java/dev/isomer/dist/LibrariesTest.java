@@ -2,8 +2,8 @@ package dev.isomer.dist;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.models.npy.NpyBytes;
-import dev.isomer.models.onnx.OnnxWriter;
+import dev.isomer.formats.npy.NpyBytes;
+import dev.isomer.formats.onnx.OnnxWriter;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -44,7 +44,7 @@ record Unpacked(Path root, Path chat, Path embedder) {
         return jars().stream()
                 .filter(jar -> jar.getFileName()
                         .toString()
-                        .matches("(isomer-(?!cli)|commons-io|iced|jackson-core|protobuf).*"))
+                        .matches("(isomer-(?!cli|server)|commons-io|iced|jackson-core|protobuf).*"))
                 .toList();
     }
 }

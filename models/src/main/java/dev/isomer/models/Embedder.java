@@ -1,10 +1,10 @@
 package dev.isomer.models;
 
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.models.embedding.EmbeddingModel;
 import dev.isomer.models.embedding.Overrides;
 import dev.isomer.models.embedding.TokenizedText;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.hub.ResourceFolder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;

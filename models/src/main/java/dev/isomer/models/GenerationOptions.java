@@ -1,10 +1,11 @@
 package dev.isomer.models;
 
-import dev.isomer.models.generation.Prompts;
-import dev.isomer.models.generation.StopStrings;
 import dev.isomer.models.sampling.Sampling;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.chat.ChatTool;
+import dev.isomer.text.chat.Prompts;
+import dev.isomer.text.chat.StopStrings;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -198,7 +199,9 @@ public final class GenerationOptions {
 
     Prompts.ToolUse toolUse() {
         String named = toolChoice.name();
-        List<Tool> shown = toolChoice.equals(ToolChoice.none()) ? List.of() : tools;
+        List<ChatTool> shown = toolChoice.equals(ToolChoice.none())
+                ? List.of()
+                : tools.stream().map(Tool::forChat).toList();
         return new Prompts.ToolUse(
                 shown,
                 shown.stream()

@@ -1,17 +1,17 @@
 package dev.isomer.models;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.decoder.Checkpoint;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.decoder.GgufPreview;
 import dev.isomer.models.generation.Admission;
 import dev.isomer.models.generation.SharedDecoder;
-import dev.isomer.models.generation.TextFormat;
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Lifetime;
+import dev.isomer.text.chat.TextFormat;
 import java.util.OptionalInt;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;

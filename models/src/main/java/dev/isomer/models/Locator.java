@@ -1,6 +1,6 @@
 package dev.isomer.models;
 
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.formats.hub.ModelFiles;
 import java.nio.file.Path;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +20,7 @@ final class Locator {
 
     /** Finds a model on disk or on the hub. */
     ModelFiles files(String model) {
-        return ModelFiles.locate(model, revision, listener);
+        return ModelFiles.locate(model, revision, listener::progress);
     }
 
     /** Finds a model on disk, and refuses a revision for it. */

@@ -2,6 +2,7 @@ package dev.isomer.models;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.chat.ChatMessage;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -87,6 +88,11 @@ public final class Message {
     /** Returns, for a tool's result, the id of its call. */
     public Optional<String> toolCallId() {
         return Optional.ofNullable(toolCallId);
+    }
+
+    ChatMessage forChat() {
+        return new ChatMessage(
+                role, content, toolCalls.stream().map(ToolCall::forChat).toList(), toolCallId(), name());
     }
 
     @Override

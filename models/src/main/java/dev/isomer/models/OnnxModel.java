@@ -1,11 +1,12 @@
 package dev.isomer.models;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.hub.ResourceFolder;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.hub.ResourceFolder;
+import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
 import dev.isomer.models.onnx.OnnxFiles;
-import dev.isomer.models.onnx.file.Declaration;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
@@ -78,12 +79,12 @@ public final class OnnxModel implements AutoCloseable {
         return ports(network.outputs());
     }
 
-    private static List<Port> ports(List<Declaration> declared) {
+    private static List<Port> ports(List<ValueInfo> declared) {
         return declared.stream()
                 .map(port -> new Port(
                         port.name(),
                         port.type().toString(),
-                        port.type().storage(),
+                        StorageTypes.of(port.type()),
                         Objects.requireNonNullElse(port.shape(), List.of("..."))))
                 .toList();
     }

@@ -1,17 +1,17 @@
 package dev.isomer.models;
 
 import dev.isomer.models.generation.Admission;
-import dev.isomer.models.generation.AnswerText;
-import dev.isomer.models.generation.Prompt;
 import dev.isomer.models.generation.SharedDecoder;
-import dev.isomer.models.generation.TextFormat;
-import dev.isomer.models.grammar.Budget;
-import dev.isomer.models.grammar.Constraint;
 import dev.isomer.models.sampling.Distribution;
 import dev.isomer.models.sampling.Sampler;
-import dev.isomer.models.tokenizer.StreamDecoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.chat.AnswerText;
+import dev.isomer.text.chat.Prompt;
+import dev.isomer.text.chat.TextFormat;
+import dev.isomer.text.grammar.Constraint;
+import dev.isomer.text.grammar.GrammarBudget;
+import dev.isomer.text.tokenizer.StreamDecoder;
 import java.nio.FloatBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,7 +26,7 @@ final class Request {
     /** How much of an answer must fit for it to start, so that a short one never has to give way. */
     private static final int HEADROOM = 256;
 
-    /** Schemas that take no more units of a {@link Budget} than this need too little memory to wait for it. */
+    /** Schemas that take no more units of a {@link GrammarBudget} than this need too little memory to wait for it. */
     private static final long ORDINARY_GRAMMAR = 250_000;
 
     private final long start = System.nanoTime();
@@ -45,7 +45,7 @@ final class Request {
             TextFormat format,
             SharedDecoder decoder,
             int contextLength,
-            Function<Budget, Prompt> preparation,
+            Function<GrammarBudget, Prompt> preparation,
             GenerationOptions options,
             Consumer<? super String> onText) {
         this.format = format;
@@ -55,7 +55,7 @@ final class Request {
         this.place = decoder.enter();
         try {
             requireWanted();
-            Prompt prepared = preparation.apply(new Budget(this::compiling));
+            Prompt prepared = preparation.apply(new GrammarBudget(this::compiling));
             this.prompt = prepared.ids();
             this.constraint = prepared.constraint();
             this.answer = new AnswerText(prepared, options.stopStrings(), onText);
@@ -128,7 +128,7 @@ final class Request {
                 }
                 return new Generation(
                         answer.text(),
-                        answer.toolCalls(),
+                        answer.toolCalls().stream().map(ToolCall::new).toList(),
                         prompt,
                         cached,
                         ids.build().toArray(),

@@ -1,7 +1,7 @@
 package dev.isomer.models;
 
-import dev.isomer.models.grammar.Budget;
-import dev.isomer.models.grammar.Grammar;
+import dev.isomer.text.grammar.Grammar;
+import dev.isomer.text.grammar.GrammarBudget;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -11,9 +11,9 @@ public final class ResponseFormat {
     private static final ResponseFormat TEXT = new ResponseFormat("text", _ -> null);
 
     private final String description;
-    private final Function<Budget, @Nullable Grammar> grammar;
+    private final Function<GrammarBudget, @Nullable Grammar> grammar;
 
-    private ResponseFormat(String description, Function<Budget, @Nullable Grammar> grammar) {
+    private ResponseFormat(String description, Function<GrammarBudget, @Nullable Grammar> grammar) {
         this.grammar = grammar;
         this.description = description;
     }
@@ -44,7 +44,7 @@ public final class ResponseFormat {
     }
 
     @Nullable
-    Grammar grammar(Budget budget) {
+    Grammar grammar(GrammarBudget budget) {
         return grammar.apply(budget);
     }
 

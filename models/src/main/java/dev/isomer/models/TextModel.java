@@ -1,18 +1,19 @@
 package dev.isomer.models;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.generation.Admission;
-import dev.isomer.models.generation.Prompt;
-import dev.isomer.models.generation.Prompts;
 import dev.isomer.models.generation.SharedDecoder;
-import dev.isomer.models.generation.TextFormat;
-import dev.isomer.models.grammar.Budget;
-import dev.isomer.models.hub.ResourceFolder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Lifetime;
+import dev.isomer.text.chat.ChatMessage;
+import dev.isomer.text.chat.Prompt;
+import dev.isomer.text.chat.Prompts;
+import dev.isomer.text.chat.TextFormat;
+import dev.isomer.text.grammar.GrammarBudget;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -82,7 +83,7 @@ public final class TextModel implements AutoCloseable {
 
     /** Returns the number of tokens in the prompt that {@code chat} would make of a conversation. */
     public int countTokens(List<Message> messages) {
-        return during(() -> format.within(Integer.MAX_VALUE).chat(messages).length);
+        return during(() -> format.within(Integer.MAX_VALUE).chat(forChat(messages)).length);
     }
 
     /** Answers one message from the user, with the default options. */
@@ -148,12 +149,16 @@ public final class TextModel implements AutoCloseable {
         return new Activity(counts.running(), counts.queued(), decoder.cacheTokens());
     }
 
-    private Prompt chatPrompt(List<Message> messages, GenerationOptions options, Budget budget) {
-        return prompts.chat(
-                messages, options.toolUse(), options.responseFormat().grammar(budget), budget);
+    private static List<ChatMessage> forChat(List<Message> messages) {
+        return messages.stream().map(Message::forChat).toList();
     }
 
-    private Prompt rawPrompt(int[] ids, GenerationOptions options, Budget budget) {
+    private Prompt chatPrompt(List<Message> messages, GenerationOptions options, GrammarBudget budget) {
+        return prompts.chat(
+                forChat(messages), options.toolUse(), options.responseFormat().grammar(budget), budget);
+    }
+
+    private Prompt rawPrompt(int[] ids, GenerationOptions options, GrammarBudget budget) {
         if (!options.toolUse().shown().isEmpty()) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "Tools need a chat: a completion has no template to tell the model of them.");
@@ -162,12 +167,12 @@ public final class TextModel implements AutoCloseable {
     }
 
     private Generation generate(
-            Function<Budget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
+            Function<GrammarBudget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
         return during(() -> new Request(format, decoder, contextLength, prompt, options, onText).run());
     }
 
     private PendingGeneration start(
-            Function<Budget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
+            Function<GrammarBudget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
         Request request = during(() -> new Request(format, decoder, contextLength, prompt, options, onText));
         try {
             return PendingGeneration.start(

@@ -1,8 +1,9 @@
 package dev.isomer.models;
 
-import dev.isomer.models.generation.JsonArguments;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.chat.ChatTool;
+import dev.isomer.text.chat.JsonArguments;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -64,6 +65,10 @@ public final class Tool {
     /** Returns the JSON Schema of its arguments, as it was given. */
     public String parameters() {
         return parameters;
+    }
+
+    ChatTool forChat() {
+        return new ChatTool(name, description, parameters, strict);
     }
 
     @Override

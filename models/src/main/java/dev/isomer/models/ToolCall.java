@@ -1,58 +1,54 @@
 package dev.isomer.models;
 
-import dev.isomer.models.generation.JsonArguments;
+import dev.isomer.text.chat.ChatToolCall;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A model's request to run a {@link Tool}. Immutable. */
 public final class ToolCall {
-    private final String id;
-    private final String name;
-    private final String arguments;
+    private final ChatToolCall call;
 
-    private ToolCall(String id, String name, String arguments) {
-        this.id = Objects.requireNonNull(id, "id");
-        this.name = Objects.requireNonNull(name, "name");
-        this.arguments = arguments;
+    ToolCall(ChatToolCall call) {
+        this.call = call;
     }
 
     /** Returns a call. The arguments must be a JSON object; a blank string stands for one with no members. */
     public static ToolCall of(String id, String name, String arguments) {
-        String json = arguments.isBlank() ? "{}" : arguments;
-        var _ = JsonArguments.object(json, "The arguments of a tool call");
-        return new ToolCall(id, name, json);
+        return new ToolCall(
+                ChatToolCall.of(Objects.requireNonNull(id, "id"), Objects.requireNonNull(name, "name"), arguments));
     }
 
     /** Returns what {@link Message#tool} refers to it by. A generated one is 9 letters and digits, the same on every run. */
     public String id() {
-        return id;
+        return call.id();
     }
 
     /** Returns the tool's name. */
     public String name() {
-        return name;
+        return call.name();
     }
 
     /** Returns the arguments, as a JSON object. */
     public String arguments() {
-        return arguments;
+        return call.arguments();
+    }
+
+    ChatToolCall forChat() {
+        return call;
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof ToolCall that
-                && id.equals(that.id)
-                && name.equals(that.name)
-                && arguments.equals(that.arguments);
+        return other instanceof ToolCall that && call.equals(that.call);
     }
 
     @Override
     public int hashCode() {
-        return Objects.hash(id, name, arguments);
+        return call.hashCode();
     }
 
     @Override
     public String toString() {
-        return name + "(" + arguments + ")";
+        return call.toString();
     }
 }

@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.formats.gguf.GgufWriter;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.decoder.WholeText;
-import dev.isomer.models.gguf.GgufWriter;
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;

@@ -1,14 +1,14 @@
 package dev.isomer.models;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
-import static dev.isomer.models.onnx.OnnxWriter.INT64;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.INT64;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.onnx.OnnxWriter;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.onnx.SeededGraphs;
-import dev.isomer.models.tokenizer.TinyWordPiece;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.text.tokenizer.TinyWordPiece;
 import java.io.ByteArrayInputStream;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;

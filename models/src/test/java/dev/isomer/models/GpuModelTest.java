@@ -3,13 +3,13 @@ package dev.isomer.models;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.Target;
-import dev.isomer.models.tokenizer.TinyTokenizer;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.hub.HubSettings;
+import dev.isomer.formats.hub.LocalHub;
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.generation.Admission;
-import dev.isomer.models.hub.HubSettings;
-import dev.isomer.models.hub.LocalHub;
-import dev.isomer.models.hub.ModelFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,10 +3,10 @@ package dev.isomer.models;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.isomer.models.onnx.OnnxWriter;
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.models.tokenizer.TinyWordPiece;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.tokenizer.TinyWordPiece;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

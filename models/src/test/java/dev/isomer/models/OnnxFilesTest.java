@@ -1,10 +1,10 @@
 package dev.isomer.models;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.isomer.models.onnx.OnnxWriter;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.tensor.Tensor;
 import java.io.ByteArrayInputStream;

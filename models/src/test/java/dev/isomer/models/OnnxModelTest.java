@@ -1,14 +1,14 @@
 package dev.isomer.models;
 
-import static dev.isomer.models.onnx.OnnxWriter.BOOL;
-import static dev.isomer.models.onnx.OnnxWriter.DOUBLE;
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
-import static dev.isomer.models.onnx.OnnxWriter.INT64;
+import static dev.isomer.formats.onnx.OnnxWriter.BOOL;
+import static dev.isomer.formats.onnx.OnnxWriter.DOUBLE;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.onnx.OnnxWriter;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;

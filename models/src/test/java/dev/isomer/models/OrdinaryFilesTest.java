@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.isomer.models.gguf.GgufWriter;
+import dev.isomer.formats.gguf.GgufWriter;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.isomer.models;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.formats.json.JsonText;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;

@@ -1,11 +1,11 @@
 package dev.isomer.models;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
-import dev.isomer.models.gguf.GgufWriter;
-import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.formats.gguf.GgufWriter;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.json.JsonText;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.WeightFormat;
+import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

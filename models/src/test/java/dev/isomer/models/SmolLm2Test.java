@@ -6,10 +6,10 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;

@@ -1,7 +1,7 @@
 package dev.isomer.models;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
-import static dev.isomer.models.onnx.OnnxWriter.INT64;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.INT64;
 import static dev.isomer.models.onnx.SeededGraphs.attention;
 import static dev.isomer.models.onnx.SeededGraphs.batchNorm;
 import static dev.isomer.models.onnx.SeededGraphs.convolved;
@@ -11,11 +11,11 @@ import static dev.isomer.models.onnx.SeededGraphs.random;
 import static dev.isomer.models.onnx.SeededGraphs.scores;
 import static dev.isomer.models.onnx.SeededGraphs.weights;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.onnx.OnnxWriter;
-import dev.isomer.models.tokenizer.TinyWordPiece;
+import dev.isomer.formats.onnx.OnnxWriter;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Digest;
+import dev.isomer.text.tokenizer.TinyWordPiece;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;

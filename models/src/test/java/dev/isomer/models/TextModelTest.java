@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.tokenizer.TinyTokenizer;
-import dev.isomer.models.tokenizer.Tokenizer;
-import dev.isomer.models.tokenizer.TokenizerJson;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
+import dev.isomer.text.tokenizer.TinyTokenizer;
+import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerJson;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -376,5 +376,10 @@ class TextModelTest {
         assertRefused(() -> TextModel.builder().cacheType(ElementType.BF16), Reason.UNSUPPORTED, "f16 or f32");
         assertRefused(() -> TextModel.builder().revision("v1").load(folder), Reason.INVALID_INPUT, "no revision v1");
         assertRefused(() -> TextModel.builder().contextLength(1025).load(folder), Reason.TOO_LONG, "1025", "1024");
+    }
+
+    @Test
+    void aToolsResultTakesNoName() {
+        assertThatThrownBy(() -> Message.tool("x", "3").withName("f")).hasMessageContaining("takes no name");
     }
 }

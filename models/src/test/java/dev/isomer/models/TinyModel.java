@@ -1,6 +1,6 @@
 package dev.isomer.models;
 
-import dev.isomer.models.tokenizer.TinyTokenizer;
+import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;

@@ -3,8 +3,7 @@ package dev.isomer.compiler.schedule;
 import dev.isomer.compiler.GridAxis;
 import dev.isomer.compiler.LoopLimits;
 import dev.isomer.compiler.ScheduleSnapshot;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
@@ -18,7 +17,7 @@ public final class SnapshotJson {
     private SnapshotJson() {}
 
     static String write(Snapshot snapshot) {
-        return JsonText.indented(tree(snapshot));
+        return StoredJson.indented(tree(snapshot));
     }
 
     /** Returns a snapshot as plain values, for a file that holds it among other things. */

@@ -1,11 +1,12 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.gguf.Gguf;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.safetensors.StoredTensor;
+import dev.isomer.formats.file.StoredTensor;
+import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.Set;
@@ -29,7 +30,7 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
     public static Checkpoint open(ModelFiles files) {
         Optional<Path> path = files.gguf(GgufConfig::read);
         if (path.isEmpty()) {
-            return new TransformersCheckpoint(files, JsonObject.read(files.require("config.json")));
+            return new TransformersCheckpoint(files, Json.readObject(files.require("config.json")));
         }
         Gguf file = Gguf.open(path.get());
         try {

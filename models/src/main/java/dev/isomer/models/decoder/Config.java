@@ -1,6 +1,6 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
 import java.util.Set;

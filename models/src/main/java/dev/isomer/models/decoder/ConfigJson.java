@@ -5,7 +5,7 @@ import static dev.isomer.models.decoder.Config.MAX_SIZE;
 import static dev.isomer.models.decoder.Config.positive;
 import static dev.isomer.models.decoder.Config.size;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;

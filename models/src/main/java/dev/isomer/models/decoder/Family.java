@@ -1,6 +1,6 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.Function;

@@ -1,7 +1,7 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.models.gguf.Gguf;
-import dev.isomer.models.safetensors.StoredTensor;
+import dev.isomer.formats.file.StoredTensor;
+import dev.isomer.formats.gguf.Gguf;
 import java.util.LinkedHashSet;
 import java.util.Set;
 

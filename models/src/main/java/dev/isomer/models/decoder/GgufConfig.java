@@ -5,10 +5,10 @@ import static dev.isomer.models.decoder.Config.MAX_SIZE;
 import static dev.isomer.models.decoder.Config.positive;
 import static dev.isomer.models.decoder.Config.size;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.gguf.Gguf;
-import dev.isomer.models.safetensors.StoredTensor;
+import dev.isomer.formats.file.StoredTensor;
+import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

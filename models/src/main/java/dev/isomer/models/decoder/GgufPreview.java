@@ -1,6 +1,6 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.models.gguf.Gguf;
+import dev.isomer.formats.gguf.Gguf;
 
 /** Reads the settings of a GGUF model that has not been downloaded yet. */
 public final class GgufPreview {

@@ -2,10 +2,10 @@ package dev.isomer.models.decoder;
 
 import static java.util.Map.entry;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.safetensors.Safetensors;
-import dev.isomer.models.safetensors.StoredTensor;
+import dev.isomer.formats.file.StoredTensor;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.engine.Session;

@@ -5,7 +5,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.onnx.file.Declaration;
+import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -52,8 +52,8 @@ final class Classifiers {
     }
 
     /** Goes by the names that exporters give to scores. */
-    static void refuseByOutputs(String model, List<Declaration> outputs) {
-        for (Declaration output : outputs) {
+    static void refuseByOutputs(String model, List<ValueInfo> outputs) {
+        for (ValueInfo output : outputs) {
             List<String> shape = Objects.requireNonNullElse(output.shape(), List.of());
             String evidence = "its output is " + output;
             if (output.name().equals("start_logits")) {

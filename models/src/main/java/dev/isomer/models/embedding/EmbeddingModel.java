@@ -1,13 +1,13 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.tokenizer.Tokenizer;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.engine.Session;
+import dev.isomer.text.tokenizer.Tokenizer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -85,7 +85,7 @@ public final class EmbeddingModel implements AutoCloseable {
             saved = new SavedFolder(loaded, parts.settings(ModelParts.TOKENIZER_CONFIG), pipeline);
             EncoderConfig config = export != null
                     ? null
-                    : EncoderConfig.read(JsonObject.read(parts.encoder().require(ModelParts.CONFIG)));
+                    : EncoderConfig.read(Json.readObject(parts.encoder().require(ModelParts.CONFIG)));
             splitter = new TextSplitter(tokenizer, pipeline);
             if (config == null) {
                 encoder = Objects.requireNonNull(export);

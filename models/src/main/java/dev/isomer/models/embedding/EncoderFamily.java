@@ -1,6 +1,6 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.Collectors;

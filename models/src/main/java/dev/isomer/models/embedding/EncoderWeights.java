@@ -1,6 +1,6 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.weights.LayerNorm;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;

@@ -11,12 +11,13 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.Pooling;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.safetensors.Safetensors;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
@@ -148,7 +149,7 @@ final class Head implements AutoCloseable {
     private BiFunction<Graph.Scope, Tensor, Tensor> dense(
             Session session, ModelFiles folder, LoadedFiles loaded, String savedAs) {
         JsonObject json =
-                JsonObject.read(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
+                Json.readObject(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
             if (!json.string(key, "sentence_embedding").equals("sentence_embedding")) {
                 throw json.unsupported(key, "is " + json.string(key) + ", and only sentence_embedding is supported");

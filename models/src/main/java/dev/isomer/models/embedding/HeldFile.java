@@ -1,8 +1,8 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileErrors;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;

@@ -1,10 +1,10 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.FileErrors;
-import dev.isomer.models.safetensors.Safetensors;
-import dev.isomer.models.safetensors.ShardIndex;
+import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.formats.safetensors.ShardIndex;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileErrors;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.FileSystems;

@@ -1,12 +1,13 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.onnx.OnnxFiles;
-import dev.isomer.models.safetensors.Safetensors;
-import dev.isomer.models.tokenizer.TokenizerFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.text.tokenizer.TokenizerFiles;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -62,7 +63,7 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optiona
     }
 
     static JsonObject settings(ModelFiles folder, String name) {
-        return folder.find(name).map(JsonObject::read).orElse(JsonObject.of(Map.of(), name));
+        return folder.find(name).map(Json::readObject).orElse(JsonObject.of(Map.of(), name));
     }
 
     /** Returns the ONNX file to run, or nothing if the weights are safetensors. */

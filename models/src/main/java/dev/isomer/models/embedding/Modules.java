@@ -1,11 +1,11 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.RelativeName;
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.formats.file.RelativeName;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,9 +1,10 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
 import dev.isomer.models.onnx.OnnxFiles;
-import dev.isomer.models.onnx.file.Declaration;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Dim;
@@ -40,7 +41,7 @@ final class OnnxEncoder implements Encoder {
     private final String source;
     private final int firstPosition;
     private final Network network;
-    private final Declaration output;
+    private final ValueInfo output;
     private final boolean alone;
     private final int hidden;
     private final boolean normalizes;
@@ -80,8 +81,8 @@ final class OnnxEncoder implements Encoder {
         if (network.inputs().stream().noneMatch(input -> input.name().equals(IDS))) {
             throw unsupported("has no input called " + IDS + ", only " + network.inputs());
         }
-        for (Declaration input : network.inputs()) {
-            if (!INPUTS.contains(input.name()) || input.type().storage() != ElementType.I32) {
+        for (ValueInfo input : network.inputs()) {
+            if (!INPUTS.contains(input.name()) || StorageTypes.of(input.type()) != ElementType.I32) {
                 throw unsupported("has the input " + input + ", and an embedder can give only the integers " + INPUTS);
             } else if (!input.admits(new long[] {1, 1}) || !input.admits(new long[] {1, 2})) {
                 throw unsupported("has the input " + input
@@ -90,15 +91,15 @@ final class OnnxEncoder implements Encoder {
         }
     }
 
-    private Declaration chooseOutput(boolean poolingKnown) {
-        Optional<Declaration> tokens = Stream.concat(
+    private ValueInfo chooseOutput(boolean poolingKnown) {
+        Optional<ValueInfo> tokens = Stream.concat(
                         USUAL_OUTPUTS.stream().flatMap(name -> outputCalled(name).stream()),
                         network.outputs().stream()
                                 .filter(port ->
                                         port.shape() != null && port.shape().size() == 3)
                                 .filter(port -> !port.name().equals("logits")))
                 .findFirst();
-        Optional<Declaration> chosen = poolingKnown && tokens.isPresent()
+        Optional<ValueInfo> chosen = poolingKnown && tokens.isPresent()
                 ? tokens
                 : outputCalled(POOLED).or(() -> tokens);
         if (chosen.isEmpty()) {
@@ -109,7 +110,7 @@ final class OnnxEncoder implements Encoder {
         return chosen.get();
     }
 
-    private Optional<Declaration> outputCalled(String name) {
+    private Optional<ValueInfo> outputCalled(String name) {
         return network.outputs().stream()
                 .filter(port -> port.name().equals(name))
                 .findFirst();
@@ -158,7 +159,11 @@ final class OnnxEncoder implements Encoder {
     @Override
     public Lane lane(Session view, Head head, int texts, int tokens) {
         Program program = view.compile(Head.inputs("pool", texts)
-                .input("rows", output.type().storage(), Dim.upTo("rows", pools() ? texts : tokens), Dim.of(hidden))
+                .input(
+                        "rows",
+                        StorageTypes.of(output.type()),
+                        Dim.upTo("rows", pools() ? texts : tokens),
+                        Dim.of(hidden))
                 .define(g -> {
                     Tensor rows = g.input("rows");
                     head.finish(g, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
@@ -179,7 +184,7 @@ final class OnnxEncoder implements Encoder {
     /** Hands {@code work} the output where it lies, in the network's workspace. */
     private <T> T run(Network own, Step step, Function<Tensor, T> work) {
         Map<String, Tensor> inputs = new HashMap<>();
-        for (Declaration input : network.inputs()) {
+        for (ValueInfo input : network.inputs()) {
             int[] values = input.name().equals(IDS) ? step.ids() : new int[step.tokens()];
             if (input.name().equals(MASK)) {
                 Arrays.fill(values, 1);

@@ -1,10 +1,11 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.models.Pooling;
-import dev.isomer.models.hub.ModelFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -92,7 +93,7 @@ record Pipeline(
         JsonObject none = JsonObject.of(Map.of(), "");
         JsonObject encoder = modules.map(Pipeline::encoderSettings).orElse(none);
         JsonObject pooling = listedPooling
-                .map(folder -> JsonObject.read(folder.require(ModelParts.CONFIG)))
+                .map(folder -> Json.readObject(folder.require(ModelParts.CONFIG)))
                 .orElse(none);
         JsonObject whole = modules.map(listed -> ModelParts.settings(listed.root(), Modules.SETTINGS))
                 .orElse(none);
@@ -156,7 +157,7 @@ record Pipeline(
         JsonObject settings = ENCODER_FILES.stream()
                 .flatMap(name -> modules.encoder().find("sentence_" + name + "_config.json").stream())
                 .findFirst()
-                .map(JsonObject::read)
+                .map(Json::readObject)
                 .orElse(JsonObject.of(Map.of(), ""));
         if (!settings.string("transformer_task", "feature-extraction").equals("feature-extraction")) {
             throw settings.unsupported(

@@ -1,6 +1,6 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.engine.Session;

@@ -1,10 +1,10 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
-import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.formats.json.JsonText;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

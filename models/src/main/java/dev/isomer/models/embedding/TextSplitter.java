@@ -1,8 +1,8 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.models.tokenizer.Tokenizer;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.tokenizer.Tokenizer;
 import java.util.Arrays;
 
 /** Puts the model's prompt before a text, tokenizes it, and fits it to the model's limit. Immutable. */

@@ -1,5 +1,2 @@
-/**
- * What a {@link dev.isomer.models.TextModel} is made of: the model's conventions for text, which turn a prompt into ids
- * and say when an answer ends, and its decoder, shared among callers a step at a time.
- */
+/** A language model's decoder, shared among callers a step at a time, and the admission of their requests. */
 package dev.isomer.models.generation;

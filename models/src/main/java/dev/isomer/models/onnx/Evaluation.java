@@ -1,9 +1,10 @@
 package dev.isomer.models.onnx;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.models.onnx.file.Declaration;
-import dev.isomer.models.onnx.file.Node;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.Operation;
 import dev.isomer.models.onnx.ops.Operator;
 import dev.isomer.models.onnx.ops.Operators;
@@ -53,7 +54,7 @@ final class Evaluation {
         this.values = new HashMap<>(constants);
     }
 
-    static void name(Node node, List<@Nullable Value> results, Map<String, Value> into) {
+    static void name(NodeProto node, List<@Nullable Value> results, Map<String, Value> into) {
         for (int i = 0; i < results.size(); i++) {
             Value value = results.get(i);
             if (value != null) {
@@ -63,11 +64,11 @@ final class Evaluation {
     }
 
     /** Returns the name that the program has for an input. A graph's output may share its name with an input. */
-    static String inputName(Declaration input) {
+    static String inputName(ValueInfo input) {
         return "input " + input.name();
     }
 
-    static String outputName(Declaration output) {
+    static String outputName(ValueInfo output) {
         return "output " + output.name();
     }
 
@@ -84,14 +85,14 @@ final class Evaluation {
         return x.place().traced() ? scope : now;
     }
 
-    void input(Declaration input, View tensor) {
+    void input(ValueInfo input, View tensor) {
         View held =
                 input.type() == DataType.BOOL ? opsFor(tensor).minimum(tensor, Tensor.copyOf(new int[] {1})) : tensor;
         values.put(input.name(), Value.given(held, input.type()));
     }
 
     void run(Import.Step step) {
-        Node node = step.node();
+        NodeProto node = step.node();
         Operator operator = Operators.of(node);
         List<@Nullable Value> inputs = new ArrayList<>();
         boolean known = true;
@@ -112,7 +113,7 @@ final class Evaluation {
     }
 
     /** Returns all that decides the one result of a node on a few known integers, and null for any other node. */
-    private static @Nullable List<Object> key(Node node, List<@Nullable Value> inputs) {
+    private static @Nullable List<Object> key(NodeProto node, List<@Nullable Value> inputs) {
         if (node.outputs().size() != 1 || node.outputs().getFirst().isEmpty()) {
             return null;
         }
@@ -135,7 +136,7 @@ final class Evaluation {
         return key;
     }
 
-    void output(Declaration output) {
+    void output(ValueInfo output) {
         Value value = Objects.requireNonNull(values.get(output.name()));
         value.requireExact();
         if (value.type() != output.type()) {
@@ -144,8 +145,8 @@ final class Evaluation {
         View y = value.tensor();
         scope.output(
                 outputName(output),
-                y.dense() && y.type() == output.type().storage()
+                y.dense() && y.type() == StorageTypes.of(output.type())
                         ? y
-                        : opsFor(y).convert(y, output.type().storage()));
+                        : opsFor(y).convert(y, StorageTypes.of(output.type())));
     }
 }

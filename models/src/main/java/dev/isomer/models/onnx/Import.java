@@ -1,9 +1,10 @@
 package dev.isomer.models.onnx;
 
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.models.onnx.file.Declaration;
-import dev.isomer.models.onnx.file.ModelFile;
-import dev.isomer.models.onnx.file.Node;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.models.onnx.ops.Convolving;
 import dev.isomer.models.onnx.ops.Operation;
@@ -32,33 +33,33 @@ final class Import {
      *
      * @param constants for each input, its value if the file decides it
      */
-    record Step(Node node, List<@Nullable Value> constants) {}
+    record Step(NodeProto node, List<@Nullable Value> constants) {}
 
-    private final ModelFile file;
+    private final ModelProto file;
     private final Immediate now;
     private final Store store;
     private final Map<String, Value> constants = new HashMap<>();
     private final Map<Object, Value> kept = new HashMap<>();
 
-    Import(ModelFile file, Session session, Store store) {
+    Import(ModelProto file, Session session, Store store) {
         this.file = file;
         this.now = new Immediate(session);
         this.store = store;
-        file.initializers().forEach(tensor -> constants.put(tensor.name(), Value.stored(tensor)));
+        file.initializers().forEach(tensor -> constants.put(tensor.name(), Value.stored(TensorFile.of(tensor))));
         constants.remove("");
     }
 
     /** Folds the constants and the batch norms, and packs the weights. */
-    List<Step> steps(List<Node> nodes) {
-        List<Node> left = new ArrayList<>();
-        for (Node node : nodes) {
+    List<Step> steps(List<NodeProto> nodes) {
+        List<NodeProto> left = new ArrayList<>();
+        for (NodeProto node : nodes) {
             if (node.inputs().stream().allMatch(name -> name.isEmpty() || constants.containsKey(name))) {
                 Evaluation.name(node, Operators.of(node).apply(operation(node, inputs(node))), constants);
             } else {
                 left.add(node);
             }
         }
-        Map<String, List<Node>> readers = new HashMap<>();
+        Map<String, List<NodeProto>> readers = new HashMap<>();
         left.forEach(node -> node.inputs()
                 .forEach(name ->
                         readers.computeIfAbsent(name, _ -> new ArrayList<>()).add(node)));
@@ -66,10 +67,10 @@ final class Import {
         readers.remove("");
         Set<List<String>> absorbed = new HashSet<>();
         List<Step> steps = new ArrayList<>();
-        for (Node node : left) {
-            List<Node> next = readers.getOrDefault(node.outputs().getFirst(), List.of());
+        for (NodeProto node : left) {
+            List<NodeProto> next = readers.getOrDefault(node.outputs().getFirst(), List.of());
             if (next.size() == 1 && absorbs(node, next.getFirst())) {
-                Node norm = next.getFirst();
+                NodeProto norm = next.getFirst();
                 absorbed.add(norm.outputs());
                 List<@Nullable Value> inputs = new ArrayList<>(
                         Convolving.folded(operation(node, inputs(node)), operation(norm, inputs(norm))));
@@ -86,23 +87,23 @@ final class Import {
     Map<String, Value> constantOutputs() {
         Map<String, Value> outputs = new HashMap<>();
         file.outputs().stream()
-                .map(Declaration::name)
+                .map(ValueInfo::name)
                 .filter(constants::containsKey)
                 .forEach(name -> outputs.put(name, keep(Objects.requireNonNull(constants.get(name)))));
         return outputs;
     }
 
-    private List<@Nullable Value> inputs(Node node) {
+    private List<@Nullable Value> inputs(NodeProto node) {
         List<@Nullable Value> inputs = new ArrayList<>();
         node.inputs().forEach(name -> inputs.add(constants.get(name)));
         return inputs;
     }
 
-    private Operation operation(Node node, List<@Nullable Value> inputs) {
+    private Operation operation(NodeProto node, List<@Nullable Value> inputs) {
         return new Operation(node, file.opset(), inputs, now, Evaluation.UNTRACED);
     }
 
-    private boolean absorbs(Node conv, Node norm) {
+    private boolean absorbs(NodeProto conv, NodeProto norm) {
         return conv.op().equals("Conv")
                 && norm.op().equals("BatchNormalization")
                 && norm.inputs().size() == 5
@@ -120,7 +121,11 @@ final class Import {
                 List.of(value.tensor(), value.type()), _ -> value.in(store.keep(value.tensor()), List.of()));
     }
 
-    private Step step(Node node, List<@Nullable Value> given) {
+    private TensorFile keep(TensorFile tensor) {
+        return new TensorFile(tensor.name(), tensor.type(), store.keep(tensor.tensor()), tensor.clipped());
+    }
+
+    private Step step(NodeProto node, List<@Nullable Value> given) {
         List<@Nullable Value> inputs = new ArrayList<>();
         for (Value value : given) {
             inputs.add(
@@ -129,14 +134,12 @@ final class Import {
                             : inputs.size() == 1 ? weights(operation(node, given), node, value) : keep(value));
         }
         Map<String, Object> attributes = new HashMap<>(node.attributes());
-        attributes.replaceAll((_, value) -> value instanceof TensorFile tensor
-                ? new TensorFile(tensor.name(), tensor.type(), store.keep(tensor.tensor()), tensor.clipped())
-                : value);
-        return new Step(new Node(node.op(), node.name(), node.inputs(), node.outputs(), attributes), inputs);
+        attributes.replaceAll((_, value) -> value instanceof TensorProto tensor ? keep(TensorFile.of(tensor)) : value);
+        return new Step(new NodeProto(node.op(), node.name(), node.inputs(), node.outputs(), attributes), inputs);
     }
 
     /** Nodes that are alike share one packed copy. */
-    private Value weights(Operation op, Node node, Value value) {
+    private Value weights(Operation op, NodeProto node, Value value) {
         List<Object> key = List.of(value.tensor(), value.type(), node.op(), node.attributes());
         Value known = kept.get(key);
         if (known == null) {

@@ -1,10 +1,11 @@
 package dev.isomer.models.onnx;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.onnx.file.Declaration;
-import dev.isomer.models.onnx.file.ModelFile;
-import dev.isomer.models.onnx.file.Node;
-import dev.isomer.models.onnx.file.TensorFile;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.models.onnx.ops.Value;
 import dev.isomer.runtime.IsomerException;
@@ -45,8 +46,8 @@ public final class Network implements AutoCloseable {
 
     private final List<Import.Step> steps;
     private final Map<String, Value> constants;
-    private final List<Declaration> inputs;
-    private final List<Declaration> outputs;
+    private final List<ValueInfo> inputs;
+    private final List<ValueInfo> outputs;
 
     /** The tensors whose elements decide a shape. */
     private final Set<String> shaping = new HashSet<>();
@@ -54,12 +55,12 @@ public final class Network implements AutoCloseable {
     private final GraphProgram program;
 
     /** Imports a file, whose memory it needs no longer when this returns. */
-    Network(ModelFile file, Session session) {
+    Network(ModelProto file, Session session) {
         this.source = file.source();
         this.opset = file.opset();
         this.session = session;
-        List<Node> nodes = Support.neededNodes(file);
-        Set<String> stored = file.initializers().stream().map(TensorFile::name).collect(Collectors.toSet());
+        List<NodeProto> nodes = Support.neededNodes(file);
+        Set<String> stored = file.initializers().stream().map(TensorProto::name).collect(Collectors.toSet());
         inputs = file.inputs().stream()
                 .filter(input -> !stored.contains(input.name()))
                 .toList();
@@ -71,7 +72,7 @@ public final class Network implements AutoCloseable {
                 session,
                 file.initializers().stream()
                         .mapToLong(tensor ->
-                                tensor.tensor().size() * tensor.tensor().type().bytes())
+                                tensor.size() * StorageTypes.of(tensor.type()).bytes())
                         .sum());
         this.store = store;
         // A context that closes meanwhile must not free the store under the import.
@@ -91,7 +92,7 @@ public final class Network implements AutoCloseable {
             session.lifetime().exit();
         }
         for (Import.Step step : steps.reversed()) {
-            Node node = step.node();
+            NodeProto node = step.node();
             boolean shapes = node.outputs().stream().anyMatch(shaping::contains);
             for (int i = 0; i < node.inputs().size(); i++) {
                 if (Operators.of(node).shapedBy(i)
@@ -129,11 +130,11 @@ public final class Network implements AutoCloseable {
     }
 
     /** Returns the inputs that a run must be given. One that has an initializer is a constant. */
-    public List<Declaration> inputs() {
+    public List<ValueInfo> inputs() {
         return inputs;
     }
 
-    public List<Declaration> outputs() {
+    public List<ValueInfo> outputs() {
         return outputs;
     }
 
@@ -182,7 +183,7 @@ public final class Network implements AutoCloseable {
     /** The graph for one set of shapes, and of the values that decide shapes; and the other inputs. */
     private record Variant(List<String> key, Graph graph, Map<String, Tensor> tensors) {}
 
-    private static void requireDeclared(String kind, Set<String> names, List<Declaration> declared) {
+    private static void requireDeclared(String kind, Set<String> names, List<ValueInfo> declared) {
         Set<String> unknown = new TreeSet<>(names);
         declared.forEach(port -> unknown.remove(port.name()));
         if (!unknown.isEmpty()) {
@@ -197,11 +198,11 @@ public final class Network implements AutoCloseable {
         Map<String, Tensor> tensors = new HashMap<>();
         Map<String, View> known = new HashMap<>();
         Graph.Builder graph = Graph.builder(source);
-        for (Declaration input : inputs) {
+        for (ValueInfo input : inputs) {
             Tensor tensor = given.get(input.name());
             if (tensor == null) {
                 throw View.invalid("the input " + input + " was not given");
-            } else if (tensor.type() != input.type().storage() || !input.admits(tensor.shape())) {
+            } else if (tensor.type() != StorageTypes.of(input.type()) || !input.admits(tensor.shape())) {
                 throw View.invalid("the input " + input + " was given as " + tensor);
             }
             key.add(tensor.toString());
@@ -222,7 +223,7 @@ public final class Network implements AutoCloseable {
 
     private void trace(Tracer scope, Map<String, View> known) {
         Evaluation evaluation = new Evaluation(scope, session, opset, constants);
-        for (Declaration input : inputs) {
+        for (ValueInfo input : inputs) {
             evaluation.input(input, Objects.requireNonNullElseGet(known.get(input.name()), () ->
                     (View) scope.input(Evaluation.inputName(input))));
         }

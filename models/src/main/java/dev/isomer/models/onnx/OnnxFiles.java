@@ -1,9 +1,9 @@
 package dev.isomer.models.onnx;
 
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.onnx.file.ExternalData;
-import dev.isomer.models.onnx.file.ModelFile;
-import dev.isomer.models.safetensors.MappedFile;
+import dev.isomer.formats.file.MappedFile;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.onnx.ExternalData;
+import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.engine.Session;
@@ -79,9 +79,9 @@ public final class OnnxFiles {
                         return place;
                     },
                     arena);
-            return new Network(ModelFile.parse(MappedFile.map(file, arena), file.toString(), external), session);
+            return new Network(ModelProto.parse(MappedFile.map(file, arena), file.toString(), external), session);
         } catch (InternalError fault) {
-            throw ModelFile.shrunk(file.toString(), fault);
+            throw ModelProto.shrunk(file.toString(), fault);
         }
     }
 
@@ -107,7 +107,7 @@ public final class OnnxFiles {
             for (int i = 0; i < pieces.size(); i++) {
                 whole.asSlice((long) i * buffer.length).copyFrom(pieces.get(i));
             }
-            return new Network(ModelFile.parse(whole, source, none), session);
+            return new Network(ModelProto.parse(whole, source, none), session);
         } catch (IOException e) {
             throw new IsomerException(Reason.IO, "Cannot read " + source + ": " + e + ".", e);
         }

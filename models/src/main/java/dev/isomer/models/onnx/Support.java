@@ -1,8 +1,9 @@
 package dev.isomer.models.onnx;
 
-import dev.isomer.models.onnx.file.Declaration;
-import dev.isomer.models.onnx.file.ModelFile;
-import dev.isomer.models.onnx.file.Node;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.models.onnx.ops.Operator;
 import dev.isomer.models.onnx.ops.Operators;
@@ -30,12 +31,12 @@ final class Support {
     private Support() {}
 
     /** Returns the nodes that the outputs need, in an order in which they can run. */
-    static List<Node> neededNodes(ModelFile file) {
+    static List<NodeProto> neededNodes(ModelProto file) {
         Set<String> refusals = new TreeSet<>(file.unsupported());
         if (file.opset() > Operators.NEWEST_OPSET) {
             refusals.add("opset " + file.opset() + " (the newest known is " + Operators.NEWEST_OPSET + ")");
         }
-        for (Node node : file.nodes()) {
+        for (NodeProto node : file.nodes()) {
             Operator operator = Operators.all().get(node.op());
             if (operator == null) {
                 refusals.add(node.op());
@@ -59,35 +60,37 @@ final class Support {
     }
 
     /** Returns whether the file's constants make a dropout drop anything. Where inputs decide that, the run finds it. */
-    private static boolean trains(ModelFile file) {
-        Map<String, View> stored = new HashMap<>();
-        file.initializers().forEach(tensor -> stored.put(tensor.name(), tensor.tensor()));
-        for (Node node : file.nodes()) {
-            if (node.op().equals("Constant") && node.attributes().get("value") instanceof TensorFile tensor) {
-                node.outputs().forEach(name -> stored.put(name, tensor.tensor()));
+    private static boolean trains(ModelProto file) {
+        Map<String, TensorProto> stored = new HashMap<>();
+        file.initializers().forEach(tensor -> stored.put(tensor.name(), tensor));
+        for (NodeProto node : file.nodes()) {
+            if (node.op().equals("Constant") && node.attributes().get("value") instanceof TensorProto tensor) {
+                node.outputs().forEach(name -> stored.put(name, tensor));
             }
         }
         Predicate<String> set = name -> {
-            View value = stored.get(name);
-            return value != null
-                    && value.size() == 1
-                    && (value.type().isFloat() ? value.toFloatArray()[0] != 0 : value.toIntArray()[0] != 0);
+            TensorProto proto = stored.get(name);
+            if (proto == null || proto.size() != 1) {
+                return false;
+            }
+            View value = TensorFile.of(proto).tensor();
+            return value.type().isFloat() ? value.toFloatArray()[0] != 0 : value.toIntArray()[0] != 0;
         };
         return file.nodes().stream()
                 .filter(node -> node.op().equals("Dropout") && node.inputs().size() == 3)
-                .map(Node::inputs)
+                .map(NodeProto::inputs)
                 .anyMatch(inputs -> set.test(inputs.get(2)) && (inputs.get(1).isEmpty() || set.test(inputs.get(1))));
     }
 
-    private static IsomerException invalid(ModelFile file, String problem) {
+    private static IsomerException invalid(ModelProto file, String problem) {
         return new IsomerException(
                 Reason.INVALID_INPUT, file.source() + " is not a valid ONNX graph: " + problem + ".");
     }
 
     /** The format asks for this order, but some tools that edit graphs do not keep it. */
-    private static List<Node> ordered(ModelFile file) {
+    private static List<NodeProto> ordered(ModelProto file) {
         Set<String> given = new HashSet<>(Set.of(""));
-        for (Declaration input : file.inputs()) {
+        for (ValueInfo input : file.inputs()) {
             if (!given.add(input.name())) {
                 throw invalid(file, "its inputs do not each have a name of their own");
             }
@@ -114,13 +117,13 @@ final class Support {
             }
         }
         for (String name : Stream.concat(
-                        readers.keySet().stream(), file.outputs().stream().map(Declaration::name))
+                        readers.keySet().stream(), file.outputs().stream().map(ValueInfo::name))
                 .toList()) {
             if (name.isEmpty() || !named.contains(name)) {
                 throw invalid(file, "nothing gives the tensor \"" + name + "\"");
             }
         }
-        List<Node> nodes = new ArrayList<>();
+        List<NodeProto> nodes = new ArrayList<>();
         while (!ready.isEmpty()) {
             nodes.add(file.nodes().get(ready.remove()));
             for (String output : nodes.getLast().outputs()) {
@@ -137,14 +140,13 @@ final class Support {
         return nodes;
     }
 
-    private static List<Node> needed(ModelFile file, List<Node> nodes) {
+    private static List<NodeProto> needed(ModelProto file, List<NodeProto> nodes) {
         if (file.outputs().isEmpty()) {
             throw invalid(file, "it has no output");
         }
-        Set<String> read =
-                file.outputs().stream().map(Declaration::name).collect(Collectors.toCollection(HashSet::new));
-        List<Node> kept = new ArrayList<>();
-        for (Node node : nodes.reversed()) {
+        Set<String> read = file.outputs().stream().map(ValueInfo::name).collect(Collectors.toCollection(HashSet::new));
+        List<NodeProto> kept = new ArrayList<>();
+        for (NodeProto node : nodes.reversed()) {
             if (node.outputs().stream().anyMatch(name -> !name.isEmpty() && read.contains(name))) {
                 kept.add(node);
                 read.addAll(node.inputs());

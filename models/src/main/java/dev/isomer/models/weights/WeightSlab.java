@@ -1,7 +1,7 @@
 package dev.isomer.models.weights;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.safetensors.StoredTensor;
+import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.task.Task;

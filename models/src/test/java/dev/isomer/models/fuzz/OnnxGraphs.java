@@ -1,12 +1,12 @@
 package dev.isomer.models.fuzz;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
-import static dev.isomer.models.onnx.OnnxWriter.INT32;
-import static dev.isomer.models.onnx.OnnxWriter.INT64;
-import static dev.isomer.models.onnx.OnnxWriter.INT8;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.INT32;
+import static dev.isomer.formats.onnx.OnnxWriter.INT64;
+import static dev.isomer.formats.onnx.OnnxWriter.INT8;
 
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.OnnxModel;
-import dev.isomer.models.onnx.OnnxWriter;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;

@@ -2,30 +2,31 @@ package dev.isomer.models.fuzz;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.models.Message;
-import dev.isomer.models.generation.TextFormat;
-import dev.isomer.models.gguf.Gguf;
-import dev.isomer.models.gguf.GgufWriter;
-import dev.isomer.models.jinja.Template;
-import dev.isomer.models.npy.NpyArray;
-import dev.isomer.models.npy.NpyBytes;
-import dev.isomer.models.npy.NpyType;
-import dev.isomer.models.onnx.OnnxWriter;
+import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.formats.gguf.GgufWriter;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.npy.NpyArray;
+import dev.isomer.formats.npy.NpyBytes;
+import dev.isomer.formats.npy.NpyType;
+import dev.isomer.formats.onnx.OnnxWriter;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.onnx.file.TensorFile;
-import dev.isomer.models.safetensors.Safetensors;
-import dev.isomer.models.tokenizer.GgufTokenizer;
-import dev.isomer.models.tokenizer.TinyPieces;
-import dev.isomer.models.tokenizer.TinyTokenizer;
-import dev.isomer.models.tokenizer.TinyUnigram;
-import dev.isomer.models.tokenizer.TinyWordPiece;
-import dev.isomer.models.tokenizer.Tokenizer;
-import dev.isomer.models.tokenizer.TokenizerJson;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.text.chat.ChatMessage;
+import dev.isomer.text.chat.TextFormat;
+import dev.isomer.text.jinja.Template;
+import dev.isomer.text.tokenizer.GgufTokenizer;
+import dev.isomer.text.tokenizer.TinyPieces;
+import dev.isomer.text.tokenizer.TinyTokenizer;
+import dev.isomer.text.tokenizer.TinyUnigram;
+import dev.isomer.text.tokenizer.TinyWordPiece;
+import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerJson;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -59,7 +60,12 @@ enum Target {
             switch (this) {
                 case GGUF -> gguf(file);
                 case SAFETENSORS -> safetensors(file);
-                case NPY -> NpyArray.read(file, NpyType.FLOAT32).tensor().digest();
+                case NPY -> {
+                    try (Arena arena = Arena.ofConfined()) {
+                        NpyArray array = NpyArray.map(file, arena, NpyType.FLOAT32);
+                        array.copyTo(arena.allocate(array.data().byteSize()));
+                    }
+                }
                 case ONNX -> OnnxGraphs.run(file);
                 case PB -> TensorFile.read(file).tensor().digest();
                 case TOKENIZER -> use(TokenizerJson.read(file));
@@ -80,7 +86,7 @@ enum Target {
             gguf.names().forEach(name -> gguf.tensor(name).data().toArray(ValueLayout.JAVA_BYTE));
             if (gguf.metadata().has("tokenizer.ggml.model")) {
                 use(GgufTokenizer.of(gguf.metadata()));
-                TextFormat.of(gguf.metadata(), "model").chat(List.of(Message.user(TEXT)));
+                TextFormat.of(gguf.metadata(), "model").chat(List.of(ChatMessage.user(TEXT)));
             }
         }
     }

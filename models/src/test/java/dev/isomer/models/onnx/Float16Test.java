@@ -1,10 +1,11 @@
 package dev.isomer.models.onnx;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.ExternalData;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.models.OnnxModel;
-import dev.isomer.models.onnx.file.ExternalData;
-import dev.isomer.models.onnx.file.ModelFile;
-import dev.isomer.models.onnx.file.Node;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.runtime.IsomerException;
@@ -90,13 +90,13 @@ class NodeCasesTest {
     }
 
     private static Set<String> ops(Path model) throws IOException {
-        return ModelFile.parse(
+        return ModelProto.parse(
                         MemorySegment.ofArray(Files.readAllBytes(model)),
                         "",
                         ExternalData.beside(model, Arena.ofAuto()))
                 .nodes()
                 .stream()
-                .map(Node::op)
+                .map(NodeProto::op)
                 .collect(Collectors.toSet());
     }
 

@@ -1,6 +1,6 @@
 package dev.isomer.models.onnx;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
 import static dev.isomer.models.onnx.SeededGraphs.attention;
 import static dev.isomer.models.onnx.SeededGraphs.batchNorm;
 import static dev.isomer.models.onnx.SeededGraphs.convolved;
@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.offset;
 
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;

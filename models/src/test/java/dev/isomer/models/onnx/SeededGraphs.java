@@ -1,5 +1,6 @@
 package dev.isomer.models.onnx;
 
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Views;
 import java.util.Arrays;

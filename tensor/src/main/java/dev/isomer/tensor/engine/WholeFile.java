@@ -1,8 +1,8 @@
 package dev.isomer.tensor.engine;
 
-import dev.isomer.compiler.text.FileErrors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileErrors;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.AccessDeniedException;

@@ -2,7 +2,7 @@ package dev.isomer.tensor.tuning;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.schedule.Snapshot;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.engine.Kernels;
 import java.util.HexFormat;
 import java.util.List;

@@ -3,13 +3,13 @@ package dev.isomer.tensor.tuning;
 import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
-import dev.isomer.compiler.text.FileErrors;
-import dev.isomer.compiler.text.Json;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
+import dev.isomer.compiler.schedule.StoredJson;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent.Downgrade;
+import dev.isomer.runtime.file.FileErrors;
+import dev.isomer.runtime.json.JsonErrors;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.engine.WholeFile;
 import java.io.IOException;
 import java.io.InputStream;
@@ -65,7 +65,7 @@ public final class TuningFile {
         try {
             return parse(in.readNBytes(MAX_BYTES + 1), source);
         } catch (IOException e) {
-            throw Json.error(source, e);
+            throw JsonErrors.unreadable(source, e);
         }
     }
 
@@ -77,7 +77,7 @@ public final class TuningFile {
                         Reason.TOO_LONG,
                         source + " is larger than " + (MAX_BYTES >> 20) + " MiB, the limit for a tuning file.");
             }
-            JsonObject json = JsonObject.of(Json.parse(bytes, source), source);
+            JsonObject json = StoredJson.parse(bytes, source);
             json.requireFormat(FORMAT, VERSION);
             List<?> constants = json.has("costs") ? json.list("costs") : List.of();
             file.records.addAll(json.has("records") ? json.list("records") : List.of());
@@ -220,11 +220,11 @@ public final class TuningFile {
 
     /** An entry's line starts with its key, so lines in order make a file that does not depend on the order of tuning. */
     private String text() {
-        Comparator<@Nullable Object> byLine = Comparator.comparing(JsonText::line);
+        Comparator<@Nullable Object> byLine = Comparator.comparing(StoredJson::line);
         costs.sort(byLine);
         records.sort(byLine);
         root.put("costs", costs);
         root.put("records", records);
-        return JsonText.indented(root);
+        return StoredJson.indented(root);
     }
 }

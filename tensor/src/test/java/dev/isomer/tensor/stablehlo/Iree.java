@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.compiler.schedule.StoredJson;
+import dev.isomer.runtime.file.FileBytes;
 import dev.isomer.tensor.Tensor;
 import java.io.IOException;
 import java.io.InputStream;
@@ -56,7 +57,8 @@ final class Iree {
     /** Returns the graph's name, and the keys of its layouts and of its schedule, as MLIR's parser reads them. */
     List<String> names(CharSequence module) throws IOException {
         script(module, List.of("names"));
-        return JsonObject.read(folder.resolve("names.json")).strings("names");
+        return StoredJson.parse(FileBytes.read(folder.resolve("names.json")), "names.json")
+                .strings("names");
     }
 
     private void script(CharSequence module, List<String> arguments) throws IOException {

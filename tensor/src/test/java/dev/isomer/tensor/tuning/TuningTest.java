@@ -14,12 +14,12 @@ import dev.isomer.compiler.ScheduleSnapshot;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
+import dev.isomer.compiler.schedule.StoredJson;
 import dev.isomer.compiler.testing.AwkwardValues;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import dev.isomer.runtime.file.FileBytes;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -149,7 +149,9 @@ class TuningTest {
     }
 
     private void replaceSchedule(LoopSchedule loops) throws IOException {
-        edit("\"schedule\":.*", "\"schedule\":" + JsonText.line(SnapshotJson.tree((Snapshot) loops.snapshot())) + "}");
+        edit(
+                "\"schedule\":.*",
+                "\"schedule\":" + StoredJson.line(SnapshotJson.tree((Snapshot) loops.snapshot())) + "}");
     }
 
     @Test
@@ -175,7 +177,8 @@ class TuningTest {
     void aWinnerMustLeadByTwoPercentOrTheOldRecordGoes(double planners, int records) {
         record("y");
         tuner(rank -> rank == 0 ? planners : 1).tune(session.compile(product("y")), OPERANDS, Map.of());
-        assertThat(JsonObject.read(file()).list("records")).hasSize(records);
+        assertThat(StoredJson.parse(FileBytes.read(file()), "the file").list("records"))
+                .hasSize(records);
     }
 
     @Test
@@ -226,7 +229,7 @@ class TuningTest {
         record("z");
         record("y");
         assertThat(file()).hasContent(forwards);
-        assertThat(JsonObject.read(file()).objects("records"))
+        assertThat(StoredJson.parse(FileBytes.read(file()), "the file").objects("records"))
                 .extracting(entry -> entry.string("cpu"))
                 .containsExactlyInAnyOrder("another", Processor.name(), Processor.name());
         assertThat(folder.toFile().list()).containsExactly("tuning.json");
@@ -237,7 +240,9 @@ class TuningTest {
     void aStreamLoadsWithAByteOrderMarkWindowsLineEndsAndOtherKeyOrder(String encoding) throws IOException {
         ScheduleSnapshot winner = record("y");
         String text = "\uFEFF"
-                + JsonText.indented(new LinkedHashMap<>(JsonObject.read(file()).asMap()).reversed())
+                + StoredJson.indented(new LinkedHashMap<>(StoredJson.parse(FileBytes.read(file()), "the file")
+                                        .asMap())
+                                .reversed())
                         .replace("\n", "\r\n");
         assertThat(chosen(builder().tuning(new ByteArrayInputStream(text.getBytes(Charset.forName(encoding)))), "y"))
                 .isEqualTo(winner);

@@ -1,2 +1,2 @@
-/** Reads ONNX's protocol buffers, and the external data beside them. Nothing here knows what an op means. */
+/** Turns the types and tensors of an ONNX file into Isomer's own. */
 package dev.isomer.models.onnx.file;

@@ -5,7 +5,8 @@ import static dev.isomer.models.onnx.ops.Literals.like;
 
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Formula;
 import java.util.List;
@@ -212,6 +213,6 @@ final class Arithmetic {
                                     .xor(Expr.of(1))),
                     "a result does not fit in the 32 bits that integers have");
         }
-        return op.typed(to, to == DataType.BOOL ? op.map(x, v -> v.ne(like(v, 0))) : op.stored(x, to.storage()));
+        return op.typed(to, to == DataType.BOOL ? op.map(x, v -> v.ne(like(v, 0))) : op.stored(x, StorageTypes.of(to)));
     }
 }

@@ -4,7 +4,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.AttentionCalls;

@@ -1,7 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.Expr;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
 import java.util.function.BinaryOperator;
 
 /** Comparisons, and the ops on bools and bits. */

@@ -2,8 +2,10 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.models.onnx.file.Node;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -39,7 +41,7 @@ public final class Operation {
         void add(View flag, String problem);
     }
 
-    private final Node node;
+    private final NodeProto node;
     private final long opset;
     private final List<@Nullable Value> inputs;
     private final Vocabulary ops;
@@ -48,7 +50,7 @@ public final class Operation {
     private final Map<Integer, DataType> types = new HashMap<>();
     private long clipped;
 
-    public Operation(Node node, long opset, List<@Nullable Value> inputs, Vocabulary ops, Guard guard) {
+    public Operation(NodeProto node, long opset, List<@Nullable Value> inputs, Vocabulary ops, Guard guard) {
         this.node = node;
         this.opset = opset;
         this.inputs = new ArrayList<>(inputs);
@@ -166,13 +168,17 @@ public final class Operation {
     }
 
     TensorFile tensor(String name) {
-        return attribute(name, TensorFile.class, null);
+        return node.attributes().get(name) instanceof TensorFile kept
+                ? kept
+                : TensorFile.of(attribute(name, TensorProto.class, null));
     }
 
     /** Returns an attribute as the node's result. A whole number is an int64 scalar. */
     View literal(String name) {
-        Value value =
-                Value.stored(node.attributes().get(name) instanceof Long whole ? TensorFile.of(whole) : tensor(name));
+        Value value = Value.stored(
+                node.attributes().get(name) instanceof Long whole
+                        ? TensorFile.of(TensorProto.of(whole))
+                        : tensor(name));
         clipped = value.clipped();
         return typed(value.type(), value.tensor());
     }
@@ -337,7 +343,7 @@ public final class Operation {
         return switch (type) {
             case BOOL -> ElementType.I32;
             case FLOAT16 -> result.type() == ElementType.F16 ? ElementType.F16 : ElementType.F32;
-            default -> type.storage();
+            default -> StorageTypes.of(type);
         };
     }
 

@@ -1,7 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.models.onnx.file.Node;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.tensor.engine.View;
 import java.util.HashMap;
 import java.util.List;
@@ -89,7 +89,7 @@ public final class Operator {
     }
 
     /** Adds what is not supported of a node to {@code refusals}. */
-    public void check(Node node, long opset, Set<String> refusals) {
+    public void check(NodeProto node, long opset, Set<String> refusals) {
         if (opset < since) {
             refusals.add(name + " before opset " + since);
             return;

@@ -1,6 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.models.onnx.file.Node;
+import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.tensor.engine.View;
 import java.util.Collections;
 import java.util.Map;
@@ -48,7 +48,7 @@ public final class Operators {
     }
 
     /** Returns the operator of a node that has been checked. */
-    public static Operator of(Node node) {
+    public static Operator of(NodeProto node) {
         return Objects.requireNonNull(TABLE.byName.get(node.op()));
     }
 }

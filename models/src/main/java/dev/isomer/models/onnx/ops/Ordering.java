@@ -5,7 +5,7 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Shapes;
 import dev.isomer.tensor.ops.Sketch;

@@ -3,6 +3,7 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Shapes;
 import dev.isomer.tensor.ops.Sketch;
@@ -39,9 +40,7 @@ final class Pooling {
         Expr[] place = Arrays.stream(order).mapToObj(d -> index[d]).toArray(Expr[]::new);
         Expr none = average
                 ? Expr.of(0f)
-                : x.type().isFloat()
-                        ? Expr.of(Float.NEGATIVE_INFINITY)
-                        : Expr.of(op.type(0).least());
+                : x.type().isFloat() ? Expr.of(Float.NEGATIVE_INFINITY) : Expr.of(StorageTypes.least(op.type(0)));
         Expr pixel = slides.stream().anyMatch(Slide::padded) ? image.atOr(none, place) : image.at(place);
         Expr y = Convolving.through(taps, none, held -> average ? held.add(pixel) : held.max(pixel));
         if (average) {

@@ -3,7 +3,7 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Linear;
 import dev.isomer.tensor.ops.Shapes;

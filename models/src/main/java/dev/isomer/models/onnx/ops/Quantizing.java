@@ -5,7 +5,8 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Linear;
 import dev.isomer.tensor.ops.Shapes;
@@ -61,8 +62,8 @@ final class Quantizing {
 
     private static Expr code(Expr scaled, Expr zero, DataType type) {
         Expr shifted = scaled.round().add(zero.toFloat());
-        return Arithmetic.atMost(
-                        Arithmetic.atLeast(shifted, Expr.of((float) type.least())), Expr.of((float) type.greatest()))
+        return Arithmetic.atMost(Arithmetic.atLeast(shifted, Expr.of((float) StorageTypes.least(type))), Expr.of((float)
+                        StorageTypes.greatest(type)))
                 .toInt();
     }
 
@@ -78,7 +79,9 @@ final class Quantizing {
         DataType type =
                 op.has(2) ? op.type(2) : op.integer("output_dtype", 0) == 0 ? DataType.UINT8 : op.type("output_dtype");
         op.require(
-                !type.isFloat() && type != DataType.BOOL && type.storage().bytes() <= 2,
+                !type.isFloat()
+                        && type != DataType.BOOL
+                        && StorageTypes.of(type).bytes() <= 2,
                 "it cannot quantize to " + type);
         return codes(op, spread(op, 1), spread(op, 2), type);
     }

@@ -9,7 +9,8 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Layout;
@@ -194,7 +195,7 @@ final class Reducing {
         op.require(
                 op.type(0) != DataType.INT64,
                 "with no terms, its result does not fit in the 32 bits that integers have");
-        return Literals.scalar(greatest ? op.type(0).least() : op.type(0).greatest())
+        return Literals.scalar(greatest ? StorageTypes.least(op.type(0)) : StorageTypes.greatest(op.type(0)))
                 .broadcastTo(result.shape());
     }
 

@@ -1,6 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
 import dev.isomer.tensor.ops.Shapes;

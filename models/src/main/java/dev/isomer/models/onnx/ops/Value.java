@@ -1,6 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.models.onnx.file.DataType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;

@@ -1,0 +1,131 @@
+package dev.isomer.formats.onnx;
+
+import dev.isomer.formats.file.MappedFile;
+import dev.isomer.formats.file.StoredShapes;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A tensor in an ONNX file.
+ *
+ * @param data its elements, row-major and little-endian, which may still lie in the file
+ */
+public record TensorProto(String name, DataType type, List<Long> shape, MemorySegment data) {
+    private static final int DIMS = 1;
+    private static final int DATA_TYPE = 2;
+    private static final int FLOAT_DATA = 4;
+    private static final int INT32_DATA = 5;
+    private static final int INT64_DATA = 7;
+    private static final int NAME = 8;
+    private static final int RAW_DATA = 9;
+    private static final int EXTERNAL_DATA = 13;
+    private static final int DATA_LOCATION = 14;
+    private static final int MOST_ON_HEAP = 1 << 16;
+
+    /** Maps a {@code .pb} file of one tensor, which is valid until {@code arena} closes. */
+    public static TensorProto map(Path file, Arena arena) {
+        Set<String> unsupported = new TreeSet<>();
+        TensorProto stored = parse(
+                new ProtoReader(MappedFile.map(file, arena), file.toString()),
+                ExternalData.beside(file, arena),
+                unsupported);
+        if (stored == null) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    file + " holds " + String.join(", ", unsupported) + ", which is not supported.");
+        }
+        return stored;
+    }
+
+    /** Returns null for a type that Isomer does not read, and adds it to {@code unsupported}. */
+    static @Nullable TensorProto parse(ProtoReader wire, ExternalData external, Set<String> unsupported) {
+        List<Long> dims = new ArrayList<>();
+        Map<String, String> location = new HashMap<>();
+        long code = 0;
+        String name = "";
+        MemorySegment raw = null;
+        boolean outside = false;
+        while (wire.next()) {
+            switch (wire.field()) {
+                case DIMS -> wire.numbers(false, dims, 64);
+                case DATA_TYPE -> code = wire.integer();
+                case NAME -> name = wire.text();
+                case RAW_DATA -> raw = wire.bytes();
+                case EXTERNAL_DATA -> ExternalData.entry(wire.message(), location);
+                case DATA_LOCATION -> outside = wire.integer() == 1;
+                default -> {}
+            }
+        }
+        DataType type = DataType.of(code);
+        if (type == null) {
+            unsupported.add("the type " + DataType.nameOf(code));
+            return null;
+        }
+        long count = StoredShapes.count(dims, wire.source() + ", tensor \"" + name + "\"");
+        MemorySegment data = outside
+                ? external.bytes(name, location, count * type.bytes())
+                : raw != null ? raw : listed(wire.again(), type, count);
+        if (data.byteSize() != count * type.bytes()) {
+            throw wire.malformed(
+                    "the tensor \"" + name + "\", " + type + dims + ", has " + data.byteSize() + " bytes of data");
+        }
+        return new TensorProto(name, type, List.copyOf(dims), data);
+    }
+
+    /** Returns an int64 scalar. */
+    public static TensorProto of(long value) {
+        return new TensorProto("", DataType.INT64, List.of(), MemorySegment.ofArray(new long[] {value}));
+    }
+
+    /** Returns the number of elements. */
+    public long size() {
+        return data.byteSize() / type.bytes();
+    }
+
+    /** Returns room for decoded elements. A large tensor stays off the heap, where it could not be refused. */
+    public static MemorySegment allocate(long bytes) {
+        if (bytes <= MOST_ON_HEAP) {
+            return MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)])
+                    .asSlice(0, bytes);
+        }
+        try {
+            return Arena.ofAuto().allocate(bytes, Long.BYTES);
+        } catch (OutOfMemoryError e) {
+            throw new IsomerException(
+                    Reason.OUT_OF_MEMORY, "There is no memory for a tensor of " + bytes + " bytes in an ONNX file.", e);
+        }
+    }
+
+    /** Returns the bytes of elements that are written as a list of numbers. */
+    private static MemorySegment listed(ProtoReader wire, DataType type, long count) {
+        int field = type == DataType.FLOAT32 ? FLOAT_DATA : type == DataType.INT64 ? INT64_DATA : INT32_DATA;
+        int size = type.bytes();
+        // Each takes a byte of the file at least.
+        MemorySegment data = allocate(Math.min(count, wire.size()) * size);
+        long[] filled = {0};
+        while (wire.next()) {
+            if (wire.field() == field) {
+                wire.numbers(field == FLOAT_DATA, number -> {
+                    if (filled[0] == data.byteSize()) {
+                        throw wire.malformed("a tensor has more elements than the " + count + " of its shape");
+                    }
+                    for (int i = 0; i < size; i++) {
+                        data.set(ValueLayout.JAVA_BYTE, filled[0]++, (byte) (number >> (Byte.SIZE * i)));
+                    }
+                });
+            }
+        }
+        return data.asSlice(0, filled[0]);
+    }
+}

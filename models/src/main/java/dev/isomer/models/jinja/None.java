@@ -1,6 +1,0 @@
-package dev.isomer.models.jinja;
-
-/** Python's {@code None}. Java's null is left to mean that there is no value at all. */
-enum None {
-    NONE
-}

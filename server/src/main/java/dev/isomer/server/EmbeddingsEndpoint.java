@@ -1,0 +1,136 @@
+package dev.isomer.server;
+
+import dev.isomer.formats.json.JsonText;
+import dev.isomer.models.Embedder;
+import dev.isomer.models.Embedding;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** {@code /v1/embeddings}. */
+final class EmbeddingsEndpoint {
+    /** OpenAI's limit too. */
+    private static final int MOST_TEXTS = 2048;
+
+    /** The model copies a vector's floats on their way out. */
+    private static final int HEAP_A_COMPONENT = 16;
+
+    private final ModelCatalog models;
+    private final int most;
+    private final Semaphore places;
+    private final Metrics metrics;
+
+    EmbeddingsEndpoint(ModelCatalog models, int most, Metrics metrics) {
+        this.models = models;
+        this.most = most;
+        this.metrics = metrics;
+        places = new Semaphore(most);
+    }
+
+    void answer(RequestFields request, Exchange exchange) throws IOException {
+        ServedModel<Embedder> served = models.embedder(request);
+        List<String> texts = texts(request);
+        String format = request.string("encoding_format", "float");
+        if (!format.equals("float") && !format.equals("base64")) {
+            throw request.invalid("encoding_format", "must be \"float\" or \"base64\"");
+        }
+        boolean truncate = request.bool("truncate", served.model().truncates());
+        request.requireNeutral("dimensions", served.model().dimensions());
+        request.ignore("user");
+        request.refuseUnread();
+
+        exchange.claim((long) HEAP_A_COMPONENT * texts.size() * served.model().dimensions());
+        List<Embedding> embeddings = embed(served.model(), texts, truncate, exchange);
+        int tokens = embeddings.stream().mapToInt(Embedding::tokens).sum();
+        metrics.embedded(tokens);
+        // The vectors' text is many times their size, so it is written as it is made.
+        exchange.sendPart("{\"object\":\"list\",\"data\":[");
+        for (int i = 0; i < embeddings.size(); i++) {
+            Embedding embedding = embeddings.get(i);
+            Object vector = format.equals("base64") ? base64(embedding.vector()) : numbers(embedding.vector());
+            Map<String, @Nullable Object> entry =
+                    OrderedJson.map("object", "embedding", "index", i, "embedding", vector);
+            if (truncate) {
+                entry.put("truncated", embedding.truncated());
+            }
+            exchange.sendPart((i == 0 ? "" : ",") + JsonText.line(entry));
+        }
+        Map<String, ?> usage = OrderedJson.map("prompt_tokens", tokens, "total_tokens", tokens);
+        exchange.sendLastPart("],\"model\":" + JsonText.line(served.id()) + ",\"usage\":" + JsonText.line(usage) + "}");
+    }
+
+    private static List<String> texts(RequestFields request) {
+        if (request.get("input") instanceof List<?> list
+                && !list.isEmpty()
+                && (list.getFirst() instanceof Number || list.getFirst() instanceof List)) {
+            throw request.unsupported(
+                    "input",
+                    "holds token ids, which depend on the client's tokenizer. Send text: with LangChain's OpenAIEmbeddings, pass check_embedding_ctx_length=False");
+        }
+        List<String> texts = request.strings("input");
+        if (texts.isEmpty() || texts.size() > MOST_TEXTS) {
+            throw request.invalid("input", "must hold 1 to " + MOST_TEXTS + " texts, but holds " + texts.size());
+        }
+        return texts;
+    }
+
+    /** Embeds on another thread, which an interrupt stops, while this one watches the client. */
+    private List<Embedding> embed(Embedder embedder, List<String> texts, boolean truncate, Exchange exchange)
+            throws IOException {
+        if (!places.tryAcquire()) {
+            throw ApiError.busy("The embedding model already has " + most + " requests, the most that it takes.");
+        }
+        // The place and the memory stay taken until the work has really stopped.
+        try (ExecutorService worker = Executors.newSingleThreadExecutor(
+                Thread.ofPlatform().name("isomer-embedding").daemon().factory())) {
+            return await(worker.submit(() -> embedder.embed(texts, truncate, () -> false)), exchange);
+        } finally {
+            places.release();
+        }
+    }
+
+    private static List<Embedding> await(Future<List<Embedding>> work, Exchange exchange) throws IOException {
+        try {
+            while (true) {
+                try {
+                    return work.get(Exchange.WATCH_MILLIS, TimeUnit.MILLISECONDS);
+                } catch (TimeoutException notYet) {
+                    exchange.requireWanted();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("The server stopped.");
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof RuntimeException failure ? failure : new IllegalStateException(e.getCause());
+        } finally {
+            work.cancel(true);
+        }
+    }
+
+    /** Widened, so that a client which reads doubles gets exactly the values that base64 gives. */
+    private static List<Double> numbers(float[] vector) {
+        return IntStream.range(0, vector.length)
+                .mapToObj(i -> (double) vector[i])
+                .toList();
+    }
+
+    private static String base64(float[] vector) {
+        ByteBuffer bytes = ByteBuffer.allocate(vector.length * Float.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        bytes.asFloatBuffer().put(vector);
+        return Base64.getEncoder().encodeToString(bytes.array());
+    }
+}

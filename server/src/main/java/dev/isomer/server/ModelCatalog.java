@@ -1,0 +1,79 @@
+package dev.isomer.server;
+
+import dev.isomer.models.Embedder;
+import dev.isomer.models.TextModel;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The models of one server: a language model, an embedder, or one of each. */
+public final class ModelCatalog {
+    private final @Nullable ServedModel<TextModel> text;
+    private final @Nullable ServedModel<Embedder> embedder;
+    private final List<ServedModel<?>> all = new ArrayList<>();
+    private final long created = Instant.now().getEpochSecond();
+
+    /** Borrows the models, which must stay open while the server runs. */
+    public ModelCatalog(@Nullable ServedModel<TextModel> text, @Nullable ServedModel<Embedder> embedder) {
+        this.text = text;
+        this.embedder = embedder;
+        if (text != null) {
+            all.add(text);
+        }
+        if (embedder != null) {
+            all.add(embedder);
+        }
+    }
+
+    /** Returns the models' names, for a message. */
+    public String names() {
+        return String.join(" and ", all.stream().map(ServedModel::id).toList());
+    }
+
+    @Nullable
+    TextModel textModel() {
+        return text == null ? null : text.model();
+    }
+
+    ServedModel<TextModel> text(RequestFields request) {
+        return chosen(text, request, "language model", "as MODEL");
+    }
+
+    ServedModel<Embedder> embedder(RequestFields request) {
+        return chosen(embedder, request, "embedding model", "with --embedding-model");
+    }
+
+    private static <T> ServedModel<T> chosen(
+            @Nullable ServedModel<T> served, RequestFields request, String kind, String how) {
+        if (served == null) {
+            throw notFound("This server has no " + kind + ". Give 'isomer serve' one " + how + ".");
+        }
+        String name = request.string("model", "");
+        if (!name.isEmpty() && !served.isCalled(name)) {
+            throw notFound("This server's " + kind + " is " + served.id() + ", and the request names another.");
+        }
+        return served;
+    }
+
+    Map<String, ?> list() {
+        return OrderedJson.map(
+                "object", "list", "data", all.stream().map(this::entry).toList());
+    }
+
+    Map<String, ?> find(String name) {
+        return entry(all.stream()
+                .filter(served -> served.isCalled(name))
+                .findFirst()
+                .orElseThrow(() -> notFound("There is no such model. This server has " + names() + ".")));
+    }
+
+    private Map<String, ?> entry(ServedModel<?> served) {
+        return OrderedJson.map("id", served.id(), "object", "model", "created", created, "owned_by", "isomer");
+    }
+
+    private static ApiError notFound(String message) {
+        return new ApiError(404, "model_not_found", "model", message);
+    }
+}

@@ -1,0 +1,202 @@
+package dev.isomer.text.chat;
+
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.text.tokenizer.GgufTokenizer;
+import dev.isomer.text.tokenizer.PromptEncoder;
+import dev.isomer.text.tokenizer.StreamDecoder;
+import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerFiles;
+import dev.isomer.text.tokenizer.TokenizerSettings;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** A model's conventions for text: its tokenizer, its chat template, and the tokens that start and end a text. */
+public final class TextFormat {
+    /** A chat may have so many messages even if the context is shorter, since a template may leave some out. */
+    private static final int MIN_MESSAGE_LIMIT = 10_000;
+
+    private final Tokenizer tokenizer;
+    private final Supplier<ChatFormat> chatFormat;
+    private final OptionalInt start;
+
+    /** Whether a chat gets the start token too, as in llama.cpp. In transformers only its template can write one. */
+    private final boolean startsChats;
+
+    private final Set<Long> ends;
+    private final int contextLength;
+    private final Runnable check;
+
+    private TextFormat(
+            Tokenizer tokenizer,
+            Supplier<ChatTemplate> template,
+            OptionalInt start,
+            boolean startsChats,
+            Set<Long> ends) {
+        this.tokenizer = tokenizer;
+        this.chatFormat = deferringRefusal(() -> new ChatFormat(template.get(), tokenizer));
+        this.start = start;
+        this.startsChats = startsChats;
+        this.ends = ends;
+        this.contextLength = Integer.MAX_VALUE;
+        this.check = () -> {};
+    }
+
+    private TextFormat(TextFormat format, int contextLength, Runnable check) {
+        this.tokenizer = format.tokenizer;
+        this.chatFormat = format.chatFormat;
+        this.start = format.start;
+        this.startsChats = format.startsChats;
+        this.ends = format.ends;
+        this.contextLength = contextLength;
+        this.check = check;
+    }
+
+    /** Returns conventions that refuse a prompt far longer than the context without encoding all of it. */
+    public TextFormat within(int contextLength) {
+        return new TextFormat(this, contextLength, check);
+    }
+
+    /** Returns conventions that run {@code often} while they render and encode a prompt. It may throw, to end that. */
+    public TextFormat checking(Runnable often) {
+        return new TextFormat(this, contextLength, often);
+    }
+
+    /** Reads the conventions in a GGUF file's metadata. Messages call the file {@code model}. */
+    public static TextFormat of(JsonObject ggufMetadata, String model) {
+        Tokenizer tokenizer = GgufTokenizer.of(ggufMetadata);
+        Set<Long> ends = new HashSet<>();
+        GgufTokenizer.ends(ggufMetadata, tokenizer).forEach(id -> ends.add(id.longValue()));
+        return new TextFormat(
+                tokenizer, () -> ChatTemplate.ofGguf(model, ggufMetadata), tokenizer.startToken(), true, ends);
+    }
+
+    /** Fetches the files on this thread, and returns the slow part, their parsing, for any thread to run. */
+    public static Supplier<TextFormat> fetch(ModelFiles files, JsonObject config) {
+        TokenizerFiles tokenizer = new TokenizerFiles(files);
+        Optional<Path> generation = files.find("generation_config.json");
+        Supplier<ChatTemplate> template = ChatTemplate.fetch(files, tokenizer.settings());
+        return () -> of(
+                tokenizer.read(),
+                tokenizer.settings(),
+                template,
+                generation.map(file -> List.of(config, Json.readObject(file))).orElse(List.of(config)));
+    }
+
+    private static TextFormat of(
+            Tokenizer tokenizer,
+            TokenizerSettings settings,
+            Supplier<ChatTemplate> template,
+            List<JsonObject> configs) {
+        OptionalInt start = tokenizer.startToken();
+        if (start.isEmpty() && settings.addsStart()) {
+            start = specialId(tokenizer, settings, "bos_token");
+        }
+        Set<Long> ends = new HashSet<>();
+        // Chat models often name the end of a turn in only one of the three files.
+        for (JsonObject config : configs) {
+            if (config.get("eos_token_id") instanceof List) {
+                ends.addAll(config.longs("eos_token_id"));
+            } else if (config.has("eos_token_id")) {
+                ends.add((long) config.integer("eos_token_id"));
+            }
+        }
+        OptionalInt end = specialId(tokenizer, settings, "eos_token");
+        if (ends.isEmpty() && end.orElse(-1) >= configs.getFirst().integer("vocab_size", Integer.MAX_VALUE)) {
+            throw settings.json()
+                    .invalid(
+                            "eos_token",
+                            "is \"" + tokenizer.token(end.getAsInt())
+                                    + "\", which is past the model's vocab_size, so no answer could end");
+        }
+        end.ifPresent(id -> ends.add((long) id));
+        return new TextFormat(tokenizer, template, start, false, ends);
+    }
+
+    /** A template that is absent or unusable is no obstacle to raw text, so only a chat hears of it. */
+    private static Supplier<ChatFormat> deferringRefusal(Supplier<ChatFormat> reading) {
+        try {
+            ChatFormat format = reading.get();
+            return () -> format;
+        } catch (IsomerException refusal) {
+            return () -> {
+                throw new IsomerException(refusal.reason(), String.valueOf(refusal.getMessage()), refusal);
+            };
+        }
+    }
+
+    private static OptionalInt specialId(Tokenizer tokenizer, TokenizerSettings settings, String role) {
+        String token = settings.namedTokens().get(role);
+        return token == null ? OptionalInt.empty() : tokenizer.id(token);
+    }
+
+    /** Returns the ids of a conversation, up to where the assistant's answer starts. */
+    public int[] chat(List<ChatMessage> messages) {
+        return chat(messages, List.of());
+    }
+
+    int[] chat(List<ChatMessage> messages, List<ChatTool> tools) {
+        if (messages.size() > Math.max(contextLength, MIN_MESSAGE_LIMIT)) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "The chat has " + messages.size() + " messages, but the context holds " + contextLength
+                            + " tokens.");
+        }
+        int[] ids = chatFormat().encode(new Conversation(messages, tools), contextLength, check);
+        return startsChats ? started(ids) : ids;
+    }
+
+    ChatFormat chatFormat() {
+        return chatFormat.get();
+    }
+
+    Tokenizer tokenizer() {
+        return tokenizer;
+    }
+
+    /** Returns the ids of a text, after the start token if the model has one and the text does not begin with it. */
+    public int[] raw(String text) {
+        PromptEncoder encoder = new PromptEncoder(tokenizer, contextLength);
+        encoder.count(text, check);
+        return started(encoder.encode(text));
+    }
+
+    private int[] started(int[] ids) {
+        if (start.isEmpty() || (ids.length > 0 && ids[0] == start.getAsInt())) {
+            return ids;
+        }
+        int[] started = new int[ids.length + 1];
+        started[0] = start.getAsInt();
+        System.arraycopy(ids, 0, started, 1, ids.length);
+        return started;
+    }
+
+    /** Returns the bytes that {@code id} adds in the middle of a text: none for a special token. */
+    public byte[] bytes(int id) {
+        return Objects.requireNonNullElse(tokenizer.bytes(id), new byte[0]);
+    }
+
+    /** Returns whether {@code id} ends an answer. */
+    public boolean isEnd(int id) {
+        return ends.contains((long) id);
+    }
+
+    /** Returns a decoder for the ids that continue a text. A space at their start is part of it. */
+    public StreamDecoder newStream() {
+        return tokenizer.newContinuation();
+    }
+
+    /** Returns a decoder for an answer in a chat, which drops the space that SentencePiece puts before a text. */
+    public StreamDecoder newAnswerStream() {
+        return tokenizer.newStream();
+    }
+}

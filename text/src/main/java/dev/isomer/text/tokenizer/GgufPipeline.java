@@ -1,0 +1,76 @@
+package dev.isomer.text.tokenizer;
+
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.text.tokenizer.PreTokenizer.Behavior;
+import dev.isomer.text.tokenizer.PreTokenizer.ByteLevel;
+import dev.isomer.text.tokenizer.PreTokenizer.Split;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The steps around the model in a GGUF tokenizer. The file only names them, and they are what llama.cpp takes them to be.
+ *
+ * @param ignoreMerges whether a word that is itself a token skips the merges
+ * @param addsStart whether a text gets the start token where the file does not say
+ */
+record GgufPipeline(
+        List<Normalization> normalizers,
+        List<PreTokenizer> preTokenizers,
+        Decoding decoding,
+        boolean ignoreMerges,
+        boolean addsStart) {
+    private static final String PRE = "tokenizer.ggml.pre";
+    private static final Normalization SPACES = new Normalization.Replace(' ', Decoding.SPACE);
+
+    static GgufPipeline of(JsonObject metadata) {
+        String key = "tokenizer.ggml.model";
+        return switch (metadata.string(key)) {
+            case "llama" -> sentencePiece(metadata);
+            case "gpt2" -> listedMerges(metadata);
+            default ->
+                throw metadata.unsupported(
+                        key,
+                        "is " + metadata.string(key)
+                                + ", and only gpt2 (byte-level BPE) and llama (SentencePiece) are supported");
+        };
+    }
+
+    private static GgufPipeline sentencePiece(JsonObject metadata) {
+        return metadata.bool("tokenizer.ggml.add_space_prefix", true)
+                ? new GgufPipeline(
+                        List.of(new Normalization.Prepend(Decoding.SPACE), SPACES),
+                        List.of(),
+                        Decoding.PIECES_AFTER_SPACE,
+                        false,
+                        true)
+                : new GgufPipeline(List.of(SPACES), List.of(), Decoding.PIECES, false, true);
+    }
+
+    private static GgufPipeline listedMerges(JsonObject metadata) {
+        if (!metadata.has(PRE)) {
+            throw metadata.unsupported(
+                    PRE, "is missing, so the way to split a text is unknown. Convert the model again");
+        }
+        String name = metadata.string(PRE);
+        List<PreTokenizer> steps = new ArrayList<>();
+        boolean pieces = GgufSplits.OF_PIECES.contains(name);
+        boolean spaced = pieces && "first".equals(metadata.get("tokenizer.ggml.metaspace.prepend_scheme"));
+        if (pieces) {
+            steps.add(
+                    new PreTokenizer.Metaspace(spaced ? PreTokenizer.Prefix.FIRST : PreTokenizer.Prefix.NEVER, false));
+        }
+        for (String pattern : GgufSplits.patterns(name)
+                .orElseThrow(() -> metadata.unsupported(PRE, "is " + name + ", which is not supported"))) {
+            steps.add(new Split(Regex.compile(pattern), Behavior.ISOLATED, false));
+        }
+        if (!pieces) {
+            steps.add(new ByteLevel(false, false));
+        }
+        return new GgufPipeline(
+                List.of(),
+                steps,
+                spaced ? Decoding.PIECES_AFTER_SPACE : pieces ? Decoding.PIECES : Decoding.BYTE_LEVEL,
+                GgufSplits.IGNORING_MERGES.contains(name),
+                GgufSplits.ADDING_START.contains(name));
+    }
+}

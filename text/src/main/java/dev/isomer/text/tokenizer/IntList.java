@@ -1,0 +1,51 @@
+package dev.isomer.text.tokenizer;
+
+import java.util.Arrays;
+
+/** A growing list of unboxed ints. */
+final class IntList {
+    private int[] values = new int[16];
+    private int size;
+
+    void add(int value) {
+        if (size == values.length) {
+            values = Arrays.copyOf(values, size * 2);
+        }
+        values[size++] = value;
+    }
+
+    void addAll(int[] more) {
+        for (int value : more) {
+            add(value);
+        }
+    }
+
+    int get(int index) {
+        return values[index];
+    }
+
+    void set(int index, int value) {
+        values[index] = value;
+    }
+
+    int removeLast() {
+        return values[--size];
+    }
+
+    void removeFirst(int count) {
+        size -= count;
+        System.arraycopy(values, count, values, 0, size);
+    }
+
+    void truncate(int newSize) {
+        size = newSize;
+    }
+
+    int size() {
+        return size;
+    }
+
+    int[] toArray() {
+        return Arrays.copyOf(values, size);
+    }
+}

@@ -1,0 +1,85 @@
+package dev.isomer.text.tokenizer;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.List;
+
+/** A rewriting of the text before it is split into words. */
+interface Normalization {
+    /** The most that a text may grow. Unicode's longest decomposition has 18 characters. */
+    int MAX_GROWTH = 64;
+
+    /** The most characters in a normalized text. */
+    int MAX_LENGTH = 4 * Tokenizer.MAX_TEXT_LENGTH;
+
+    String apply(String text);
+
+    static String applyAll(List<Normalization> steps, String text) {
+        long most = Math.min(MAX_LENGTH, MAX_GROWTH * (text.length() + 1L));
+        for (Normalization step : steps) {
+            text = step.apply(text);
+            checkLength(text.length(), most);
+        }
+        return text;
+    }
+
+    static void checkLength(int length, long most) {
+        if (length > most) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "The tokenizer's normalizer makes a text more than " + MAX_GROWTH
+                            + " times as long, or longer than " + MAX_LENGTH + " characters.");
+        }
+    }
+
+    /** Puts a character before a text that is not empty. Each stretch between added tokens is a text. */
+    record Prepend(char prefix) implements Normalization {
+        @Override
+        public String apply(String text) {
+            return text.isEmpty() ? text : prefix + text;
+        }
+    }
+
+    /** Replaces one character by another. */
+    record Replace(char from, char to) implements Normalization {
+        @Override
+        public String apply(String text) {
+            return text.replace(from, to);
+        }
+    }
+
+    /** Replaces each match of a pattern. */
+    record ReplaceMatches(Regex pattern, String content) implements Normalization {
+        @Override
+        public String apply(String text) {
+            if (text.isEmpty()) {
+                return text;
+            }
+            IntList bounds = pattern.findAll(text);
+            StringBuilder out = new StringBuilder(text.length());
+            int done = 0;
+            for (int i = 0; i < bounds.size(); i += 2) {
+                out.append(text, done, bounds.get(i)).append(content);
+                checkLength(out.length(), MAX_LENGTH);
+                done = bounds.get(i + 1);
+            }
+            return out.append(text, done, text.length()).toString();
+        }
+    }
+
+    /** Removes white space from the ends. */
+    record Strip(boolean left, boolean right) implements Normalization {
+        @Override
+        public String apply(String text) {
+            int start = 0;
+            int end = text.length();
+            while (left && start < end && CharClass.isSpace(text.charAt(start))) {
+                start++;
+            }
+            while (right && start < end && CharClass.isSpace(text.charAt(end - 1))) {
+                end--;
+            }
+            return text.substring(start, end);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.isomer.text.tokenizer;
+
+/** BERT's model: the longest token that fits, again and again. A word that cannot be finished is one unknown token. */
+final class WordPiece implements WordModel {
+    private final Vocabulary vocabulary;
+    private final TokenTrie trie;
+    private final int insideWord;
+    private final int unknownId;
+    private final int longestWord;
+
+    /**
+     * Creates a model.
+     *
+     * @param prefix marks the tokens that go on from another
+     * @param longestWord the most code points in a word that is not simply unknown
+     */
+    WordPiece(Vocabulary vocabulary, String prefix, int unknownId, int longestWord, String source) {
+        this.vocabulary = vocabulary;
+        this.trie = new TokenTrie(vocabulary, source);
+        this.insideWord = trie.node(prefix);
+        this.unknownId = unknownId;
+        this.longestWord = longestWord;
+    }
+
+    @Override
+    public Vocabulary vocabulary() {
+        return vocabulary;
+    }
+
+    @Override
+    public void encode(String word, IntList out) {
+        int size = out.size();
+        if (word.codePointCount(0, word.length()) > longestWord || !spell(word, out)) {
+            out.truncate(size);
+            out.add(unknownId);
+        }
+    }
+
+    private boolean spell(String word, IntList out) {
+        for (int start = 0; start < word.length(); ) {
+            int node = start == 0 ? TokenTrie.ROOT : insideWord;
+            int longest = TokenTrie.NONE;
+            for (int at = start; at < word.length() && node != TokenTrie.NONE; ) {
+                node = trie.child(node, word.charAt(at++));
+                if (node != TokenTrie.NONE && trie.id(node) != TokenTrie.NONE) {
+                    longest = trie.id(node);
+                    start = at;
+                }
+            }
+            if (longest == TokenTrie.NONE) {
+                return false;
+            }
+            out.add(longest);
+        }
+        return true;
+    }
+}
