@@ -7,14 +7,14 @@ module dev.isomer.tensor {
     requires transitive dev.isomer.compiler;
 
     exports dev.isomer.tensor;
-    exports dev.isomer.tensor.engine to
-            dev.isomer.models,
+    exports dev.isomer.tensor.exec to
             dev.isomer.cli;
-    exports dev.isomer.tensor.graph to
-            dev.isomer.models,
+    exports dev.isomer.tensor.memory to
             dev.isomer.cli;
     exports dev.isomer.tensor.tuning to
             dev.isomer.cli;
-    exports dev.isomer.tensor.ops to
-            dev.isomer.models;
+    exports dev.isomer.tensor.passes to
+            dev.isomer.cli;
+    exports dev.isomer.tensor.records to
+            dev.isomer.cli;
 }

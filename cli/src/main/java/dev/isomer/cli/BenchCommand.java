@@ -4,7 +4,7 @@ import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.MachineLimits;
+import dev.isomer.tensor.tuning.MachineLimits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

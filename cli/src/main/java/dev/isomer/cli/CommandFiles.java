@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.runtime.file.FileErrors;
-import dev.isomer.tensor.engine.WholeFile;
+import dev.isomer.tensor.records.WholeFile;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,11 +2,11 @@ package dev.isomer.cli;
 
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.MachineLimits;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.tuning.MachineLimits;
+import dev.isomer.tensor.exec.BoundProgram;
 import dev.isomer.tensor.tuning.Explanation;
-import dev.isomer.tensor.tuning.Processor;
-import dev.isomer.tensor.tuning.Rehearsal;
+import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.tuning.Profiler;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -96,8 +96,8 @@ final class ExplainCommand implements Runnable {
         }
     }
 
-    private ExplainedStep explain(Subject.Step step, Instance instance, RunRecorder recorder) {
-        Rehearsal rehearsal = Rehearsal.of(instance, Rehearsal.WALL_CLOCK);
+    private ExplainedStep explain(Subject.Step step, BoundProgram instance, RunRecorder recorder) {
+        Profiler rehearsal = Profiler.of(instance, Profiler.WALL_CLOCK);
         List<Explanation> kernels = Explanation.of(rehearsal, rounds);
         List<Recording.Execution> executions = List.of();
         // The first recorded runs pay for warming up the recorder itself.

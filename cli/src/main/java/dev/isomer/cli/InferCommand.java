@@ -7,7 +7,7 @@ import dev.isomer.runtime.file.FileErrors;
 import dev.isomer.runtime.file.FileKind;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

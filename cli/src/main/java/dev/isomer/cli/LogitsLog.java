@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.models.LogitsListener;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import java.nio.FloatBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.runtime.file.FileKind;
-import dev.isomer.tensor.engine.WholeFile;
+import dev.isomer.tensor.records.WholeFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;

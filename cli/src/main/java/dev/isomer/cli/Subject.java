@@ -7,11 +7,11 @@ import dev.isomer.models.onnx.Network;
 import dev.isomer.models.onnx.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Contents;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.memory.Contents;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.BoundProgram;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -96,7 +96,7 @@ final class Subject {
     }
 
     /** Hands over each step with its inputs filled. An instance is of use only during that call. */
-    void forEachStep(Context context, Terminal terminal, BiConsumer<Step, Instance> visitor) {
+    void forEachStep(Context context, Terminal terminal, BiConsumer<Step, BoundProgram> visitor) {
         if (model == null) {
             visitOp(context, visitor);
             return;
@@ -127,10 +127,10 @@ final class Subject {
         }
     }
 
-    private void visitOp(Context context, BiConsumer<Step, Instance> visitor) {
+    private void visitOp(Context context, BiConsumer<Step, BoundProgram> visitor) {
         Operation operation = operation();
         try (GraphProgram program = (GraphProgram) context.compile(operation.graph(context))) {
-            Instance instance = program.instance(Map.of());
+            BoundProgram instance = program.instance(Map.of());
             long seed = 1;
             for (View input : instance.trace().inputs().values()) {
                 Contents.copy((View) Workload.uniform(seed++, input.shape()), input);
@@ -139,7 +139,7 @@ final class Subject {
         }
     }
 
-    private void visitOnnx(String name, Context context, Terminal terminal, BiConsumer<Step, Instance> visitor) {
+    private void visitOnnx(String name, Context context, Terminal terminal, BiConsumer<Step, BoundProgram> visitor) {
         try (Network network = loadOnnx(name, context, terminal)) {
             List<Port> ports = network.inputs().stream()
                     .map(input -> new Port(

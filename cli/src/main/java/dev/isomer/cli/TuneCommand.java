@@ -2,12 +2,12 @@ package dev.isomer.cli;
 
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.tuning.Contest.Verdict;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.tuning.Autotuner.Verdict;
 import dev.isomer.tensor.tuning.FileTuner;
-import dev.isomer.tensor.tuning.Processor;
-import dev.isomer.tensor.tuning.Rehearsal;
-import dev.isomer.tensor.tuning.TuningFile;
+import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.tuning.Profiler;
+import dev.isomer.tensor.records.TuningFile;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -71,7 +71,7 @@ final class TuneCommand implements Runnable {
 
     private void tune(Context context) {
         Set<TraceEvent.Downgrade> told = new HashSet<>();
-        FileTuner tuner = new FileTuner((Session) context, file, candidates, rounds, Rehearsal.WALL_CLOCK, skipped -> {
+        FileTuner tuner = new FileTuner((Session) context, file, candidates, rounds, Profiler.WALL_CLOCK, skipped -> {
             if (told.add(skipped)) {
                 TuningOptions.notice(terminal, skipped);
             }

@@ -2,7 +2,7 @@ package dev.isomer.cli;
 
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;

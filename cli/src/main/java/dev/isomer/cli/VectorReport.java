@@ -4,7 +4,7 @@ import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;

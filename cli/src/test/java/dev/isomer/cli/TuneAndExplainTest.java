@@ -8,10 +8,10 @@ import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.BoundProgram;
 import dev.isomer.tensor.tuning.Explanation;
-import dev.isomer.tensor.tuning.Rehearsal;
+import dev.isomer.tensor.tuning.Profiler;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -118,13 +118,13 @@ class TuneAndExplainTest {
                 .define(g -> g.output("y", g.scope(name.replace("/", "")).matmul(g.input("x"), g.input("x"))));
         try (Context context = Context.create()) {
             RunRecorder recorder = new RunRecorder(context.sink());
-            Instance instance = ((GraphProgram)
+            BoundProgram instance = ((GraphProgram)
                             context.withSchedule(context.schedule().withSink(recorder))
                                     .compile(graph))
                     .instance(Map.of());
             ExplainedStep step = new ExplainedStep(
                     new Subject.Step("op", name),
-                    Explanation.of(Rehearsal.of(instance, (_, _) -> 1_000_000_000), 1),
+                    Explanation.of(Profiler.of(instance, (_, _) -> 1_000_000_000), 1),
                     recorder.record(instance::run),
                     false);
             assertThat(step.executions()).isNotEmpty();

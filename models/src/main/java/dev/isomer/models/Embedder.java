@@ -9,7 +9,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Lifetime;
+import dev.isomer.tensor.exec.Lifetime;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;

@@ -10,7 +10,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Lifetime;
+import dev.isomer.tensor.exec.Lifetime;
 import dev.isomer.text.chat.TextFormat;
 import java.util.OptionalInt;
 import java.util.concurrent.ExecutionException;

@@ -11,8 +11,8 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.Outputs;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.exec.RunOutputs;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
@@ -109,12 +109,12 @@ public final class OnnxModel implements AutoCloseable {
      * and types. The others are allocated. A run that is refused leaves the tensors as they were.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
-        return network.run(inputs, new Outputs(outputs, null));
+        return network.run(inputs, new RunOutputs(outputs, null));
     }
 
     /** Runs the graph, and allocates the outputs in {@code arena}, so that they are freed when it closes. */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, Arena arena) {
-        return network.run(inputs, new Outputs(Map.of(), Objects.requireNonNull(arena, "arena")));
+        return network.run(inputs, new RunOutputs(Map.of(), Objects.requireNonNull(arena, "arena")));
     }
 
     /** Cancels and awaits running calls, then frees the model's memory. A borrowed context stays open. Closing again does nothing. */

@@ -8,7 +8,7 @@ import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Lifetime;
+import dev.isomer.tensor.exec.Lifetime;
 import dev.isomer.text.chat.ChatMessage;
 import dev.isomer.text.chat.Prompt;
 import dev.isomer.text.chat.Prompts;

@@ -12,7 +12,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;

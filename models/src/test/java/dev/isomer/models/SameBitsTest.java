@@ -8,7 +8,7 @@ import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.SplittableRandom;

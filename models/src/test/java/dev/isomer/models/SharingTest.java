@@ -17,7 +17,7 @@ import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -14,7 +14,7 @@ import static dev.isomer.models.onnx.SeededGraphs.weights;
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import dev.isomer.text.tokenizer.TinyWordPiece;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

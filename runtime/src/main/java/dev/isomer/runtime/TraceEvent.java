@@ -35,6 +35,9 @@ public interface TraceEvent {
     record Compilation(String kernel, String target, int codeBytes, long startNanos, long durationNanos)
             implements TraceEvent {}
 
+    /** A graph was traced and planned. Its plan serves only runs that have the {@code fixed} sizes, such as {@code rows = 7}; or any, if that is empty. */
+    record Planning(String graph, String fixed, long startNanos, long durationNanos) implements TraceEvent {}
+
     /** One launch of a kernel, over {@code blocks} units of parallel work, by the caller {@code worker}. */
     record KernelRun(String kernel, String target, long blocks, long startNanos, long durationNanos, String worker)
             implements TraceEvent {}

@@ -5,13 +5,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The options of {@link Ops#attention}. Immutable: each method returns a changed copy. */
 public final class Attention {
-    private static final Attention PLAIN = new Attention(null, false, null);
+    private static final Attention PLAIN = new Attention(null, false, null, null);
 
     private final @Nullable Float scale;
     private final boolean causal;
     private final @Nullable Tensor mask;
+    private final @Nullable Tensor lengths;
 
-    private Attention(@Nullable Float scale, boolean causal, @Nullable Tensor mask) {
+    private Attention(@Nullable Float scale, boolean causal, @Nullable Tensor mask, @Nullable Tensor lengths) {
+        this.lengths = lengths;
         this.scale = scale;
         this.causal = causal;
         this.mask = mask;
@@ -24,12 +26,12 @@ public final class Attention {
 
     /** Multiplies the scores by {@code factor} instead. */
     public Attention withScale(float factor) {
-        return new Attention(factor, causal, mask);
+        return new Attention(factor, causal, mask, lengths);
     }
 
     /** Lets the last query see the last key, and each earlier query one key fewer. */
     public Attention withCausal(boolean on) {
-        return new Attention(scale, on, mask);
+        return new Attention(scale, on, mask, lengths);
     }
 
     /**
@@ -38,7 +40,17 @@ public final class Attention {
      * a NaN, reaches the result.
      */
     public Attention withMask(Tensor tensor) {
-        return new Attention(scale, causal, tensor);
+        return new Attention(scale, causal, tensor, lengths);
+    }
+
+    /** Lets batch {@code b} see only its first {@code counts[b]} keys, which are {@code I32}. Its bits are those that it has alone with so many. */
+    public Attention withLengths(Tensor counts) {
+        return new Attention(scale, causal, mask, counts);
+    }
+
+    /** Returns the lengths, if they were set. */
+    public Optional<Tensor> lengths() {
+        return Optional.ofNullable(lengths);
     }
 
     /** Returns the scale, if one was set. */

@@ -9,8 +9,9 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.tuning.TuningFile;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.records.TuningFile;
+import dev.isomer.tensor.tuning.FileTuner;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
@@ -90,7 +91,9 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     Program compile(Graph graph, Hints hints, long workspaceBudget);
 
     /** Returns what times this context's kernels, and keeps the winners in {@code file} for {@link Builder#tuning(Path)}. */
-    Tuner tuner(Path file);
+    default Tuner tuner(Path file) {
+        return new FileTuner((Session) this, file);
+    }
 
     /** Runs a kernel that has no parameters, as {@link #run(Kernel, Map, Map)} does. */
     default Map<String, Tensor> run(Kernel kernel, Map<String, Tensor> tensors) {

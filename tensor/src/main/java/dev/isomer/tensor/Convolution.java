@@ -1,6 +1,6 @@
 package dev.isomer.tensor;
 
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

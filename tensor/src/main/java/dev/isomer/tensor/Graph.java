@@ -3,8 +3,8 @@ package dev.isomer.tensor;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.Schedule;
-import dev.isomer.tensor.graph.GraphDefinition;
-import dev.isomer.tensor.graph.Tracer;
+import dev.isomer.tensor.exec.GraphDefinition;
+import dev.isomer.tensor.exec.Tracer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -14,8 +14,8 @@ import java.util.function.Consumer;
  * Many ops, to be planned together: inputs, and a definition that applies {@link Ops} to them. {@link
  * Context#compile(Graph)} makes a {@link Program} of it, whose results have the bits that the same ops give one by one.
  *
- * <p>The definition runs once for each set of sizes that the program meets, on tensors that have shapes but no elements.
- * It must do the same each time. Any other tensor that it uses is a constant, and must not change afterwards.
+ * <p>The definition runs once, on tensors that have shapes but no elements. It runs again only for sizes that would answer one of its
+ * questions otherwise, as {@link Tensor#shape()} asks for every extent, and must then do the same. Any other tensor that it uses is a constant, and must not change afterwards.
  *
  * {@snippet :
  * Graph graph = Graph.builder("feedForward")
@@ -53,11 +53,14 @@ public sealed interface Graph permits GraphDefinition {
      * A second of that name is {@code layer0/attention_1}.
      */
     sealed interface Scope extends Ops permits Tracer {
-        /** Returns the input that was declared with this name. */
+        /** Returns the input, the state or the parameter that was declared with this name. */
         Tensor input(String name);
 
         /** Makes a tensor one of the graph's results. */
         void output(String name, Tensor value);
+
+        /** Writes {@code value} over a state or a view of one, converting and broadcasting it. Later ops and later runs read that. */
+        void update(Tensor state, Tensor value);
 
         /** Returns a scope within this one, by which {@link Hints} can address its nodes together. */
         Scope scope(String name);
@@ -94,7 +97,24 @@ public sealed interface Graph permits GraphDefinition {
 
         /** Declares an input. */
         public Builder input(String input, ElementType type, Dim... shape) {
-            inputs.add(new GraphDefinition.Declared(input, type, List.of(shape)));
+            return declare(input, GraphDefinition.Role.INPUT, type, shape);
+        }
+
+        /** Declares a state: a dense tensor in native memory that each run is given, and reads and writes where it lies. */
+        public Builder state(String state, ElementType type, Dim... shape) {
+            return declare(state, GraphDefinition.Role.STATE, type, shape);
+        }
+
+        /**
+         * Declares an input whose elements the definition may read, as it must where they decide a shape. The graph is planned
+         * at its first run, and again for other elements.
+         */
+        public Builder parameter(String parameter, ElementType type, Dim... shape) {
+            return declare(parameter, GraphDefinition.Role.PARAMETER, type, shape);
+        }
+
+        private Builder declare(String input, GraphDefinition.Role role, ElementType type, Dim... shape) {
+            inputs.add(GraphDefinition.Declared.of(input, role, type, shape));
             return this;
         }
 

@@ -3,7 +3,7 @@ package dev.isomer.tensor;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.ScheduleSnapshot;
-import dev.isomer.tensor.engine.UserKernel;
+import dev.isomer.tensor.exec.UserKernel;
 
 /**
  * A compiled algorithm, which {@link Context#run} runs. Thread-safe; the collector frees its code with it.

@@ -1,7 +1,10 @@
 package dev.isomer.tensor;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.tensor.engine.Vocabulary;
+import dev.isomer.compiler.Expr;
+import dev.isomer.tensor.ops.OpLibrary;
+import java.util.List;
+import java.util.function.Function;
 
 /**
  * The op library. Every op is an algorithm that is compiled like a user's own, so its bits depend on its operands' values
@@ -9,7 +12,16 @@ import dev.isomer.tensor.engine.Vocabulary;
  *
  * <p>Float operands may be {@code F32}, {@code F16} or {@code BF16}. Arithmetic is in f32, and so are float results.
  */
-public sealed interface Ops permits Context, Graph.Scope, Vocabulary {
+public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
+    /**
+     * Applies a function of your own to each element of operands that broadcast together. It is given one value of each, widened
+     * to at least 32 bits, and may use only those and constants. The result has the type of its value. In a graph it is fused
+     * as the library's elementwise ops are.
+     *
+     * <pre>{@code ops.map("hypot", List.of(a, b), v -> v.get(0).mul(v.get(0)).add(v.get(1).mul(v.get(1))).sqrt())}</pre>
+     */
+    Tensor map(String name, List<Tensor> operands, Function<List<Expr>, Expr> function);
+
     /** Returns {@code a + b}. Like the other binary ops, it broadcasts, and takes two float or two integer tensors. */
     Tensor add(Tensor a, Tensor b);
 
@@ -64,6 +76,12 @@ public sealed interface Ops permits Context, Graph.Scope, Vocabulary {
      */
     Tensor rope(Tensor x, Tensor cos, Tensor sin);
 
+    /**
+     * Rotates each pair {@code (x[..., 2i], x[..., 2i + 1])}, and writes it at {@code (i, i + dim/2)}. Queries and keys that both
+     * pass through this have the same products as if they had kept their places.
+     */
+    Tensor ropeNeighbours(Tensor x, Tensor cos, Tensor sin);
+
     /** Returns the rows of {@code table [rows, dim]} that the integers {@code ids} name. An id out of range is refused. */
     Tensor embedding(Tensor table, Tensor ids);
 
@@ -84,6 +102,15 @@ public sealed interface Ops permits Context, Graph.Scope, Vocabulary {
      * @param values {@code [batch, kvHeads, keys, valueDim]}
      */
     Tensor attention(Tensor queries, Tensor keys, Tensor values, Attention options);
+
+    /**
+     * Writes a step's keys and values to a cache, and returns causal attention over all that their sequences hold there, in
+     * the shape of the queries. A token's result does not depend on where steps begin, or on the other sequences.
+     *
+     * @param queries {@code [tokens, heads, dim]}
+     * @param keys {@code [tokens, kvHeads, dim]}, as {@code values} are, where {@code kvHeads} divides {@code heads}
+     */
+    Tensor attention(Tensor queries, Tensor keys, Tensor values, KvCache cache);
 
     /**
      * Returns the convolution of {@code x [batch, channels, length]} or {@code [batch, channels, height, width]}, as

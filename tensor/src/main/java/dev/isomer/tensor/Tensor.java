@@ -1,11 +1,13 @@
 package dev.isomer.tensor;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.ir.GraphValue;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.Buffer;
+import java.util.List;
 
 /**
  * A view of memory as an array of up to eight dimensions, each of at most 2³¹ − 1 elements.
@@ -16,7 +18,7 @@ import java.nio.Buffer;
  *
  * <p>A dimension's number may be negative, to count from the last.
  */
-public sealed interface Tensor permits View {
+public sealed interface Tensor permits View, GraphValue {
     /** Returns a row-major copy of {@code values} in native memory. */
     static Tensor copyOf(float[] values, long... shape) {
         return copyOf(wrap(values, shape));
@@ -59,7 +61,7 @@ public sealed interface Tensor permits View {
 
     /** Returns a row-major copy of {@code tensor} in native memory. */
     static Tensor copyOf(Tensor tensor) {
-        return Views.denseCopy((View) tensor);
+        return Views.denseCopy(View.of(tensor));
     }
 
     /** Borrows an array, whose length must be the product of {@code shape}. */
@@ -89,7 +91,7 @@ public sealed interface Tensor permits View {
 
     /** Borrows the start of a segment, at any alignment, as a row-major array in the machine's byte order. */
     static Tensor wrap(MemorySegment memory, ElementType type, long... shape) {
-        return Views.over(memory, type, shape, Views.denseStrides(shape));
+        return Views.over(memory, type, shape);
     }
 
     /** Borrows a segment with the given strides, which count elements and are not negative. */
@@ -99,12 +101,12 @@ public sealed interface Tensor permits View {
 
     /** Returns zeros in native memory that the collector frees. */
     static Tensor zeros(ElementType type, long... shape) {
-        return Views.lasting(type, Views.checked(shape));
+        return Views.lasting(Views.checked(type, shape));
     }
 
     /** Returns zeros that live as long as {@code arena}. */
     static Tensor zeros(Arena arena, ElementType type, long... shape) {
-        return Views.zeros(arena, type, shape);
+        return Views.zeros(arena, Views.checked(type, shape));
     }
 
     /** Returns how the elements are stored. */
@@ -113,23 +115,52 @@ public sealed interface Tensor permits View {
     /** Returns the number of dimensions. */
     int rank();
 
-    /** Returns the extent of each dimension. */
-    long[] shape();
+    /** Returns the extent of each dimension, which in a graph's definition may be symbolic. */
+    List<Dim> dims();
 
-    /** Returns the extent of one dimension. */
-    long shape(int dimension);
+    /** Returns the extent of one dimension, which in a graph's definition may be symbolic. */
+    Dim dim(int dimension);
+
+    /** Returns the {@linkplain Dim#value value} of each extent. */
+    default long[] shape() {
+        long[] shape = new long[rank()];
+        for (int d = 0; d < shape.length; d++) {
+            shape[d] = shape(d);
+        }
+        return shape;
+    }
+
+    /** Returns the {@linkplain Dim#value value} of one extent. */
+    default long shape(int dimension) {
+        return dim(dimension).value();
+    }
 
     /** Returns, for each dimension, the distance in elements between neighbours. */
     long[] strides();
 
     /** Returns the number of elements. */
-    long size();
+    default long size() {
+        long size = 1;
+        for (int d = 0; d < rank(); d++) {
+            size *= shape(d);
+        }
+        return size;
+    }
 
     /** Returns the memory from the first element to the last. */
     MemorySegment segment();
 
-    /** Returns a view with another shape and the elements in the same order. It is refused if that needs a copy. */
+    /**
+     * Returns a view with another shape and the elements in the same order. One extent may be −1, for what the others leave. If
+     * that needs a copy, a graph makes one, and otherwise it is refused.
+     */
     Tensor reshape(long... shape);
+
+    /** Returns {@link #reshape(long...)} for extents that may be symbolic. */
+    Tensor reshape(List<? extends Dim> shape);
+
+    /** Returns a view whose dimension {@code d} is this one's {@code order[d]}. */
+    Tensor permute(int... order);
 
     /** Returns a view with two dimensions swapped. */
     Tensor transpose(int first, int second);
@@ -137,8 +168,14 @@ public sealed interface Tensor permits View {
     /** Returns a view of the indices from {@code from} up to {@code to} of one dimension. */
     Tensor slice(int dimension, long from, long to);
 
+    /** Returns {@link #slice(int, long, long)} for indices that may be symbolic. */
+    Tensor slice(int dimension, Dim from, Dim to);
+
     /** Returns a view that repeats this tensor along new leading dimensions, and along those of extent 1. */
     Tensor broadcastTo(long... shape);
+
+    /** Returns {@link #broadcastTo(long...)} for extents that may be symbolic. */
+    Tensor broadcastTo(List<? extends Dim> shape);
 
     /** Returns the elements of a float tensor of up to 32 bits, widened, in row-major order. */
     float[] toFloatArray();

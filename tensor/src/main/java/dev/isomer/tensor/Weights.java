@@ -1,6 +1,6 @@
 package dev.isomer.tensor;
 
-import dev.isomer.tensor.engine.PackedWeights;
+import dev.isomer.tensor.ops.PackedWeights;
 
 /**
  * A matrix of {@link #outputs} rows and {@link #inputs} columns, packed once by {@link Context#pack} for {@link

@@ -18,14 +18,14 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
-import dev.isomer.tensor.graph.Tracer;
+import dev.isomer.tensor.ir.TensorOp;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.Elementwise;
 import dev.isomer.tensor.ops.Formula;
-import dev.isomer.tensor.ops.Term;
-import dev.isomer.tensor.ops.Use;
+import dev.isomer.tensor.ops.OpLibrary;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.management.ManagementFactory;
@@ -129,22 +129,35 @@ class GraphTest {
                 .hasSize(2);
     }
 
+    private record TwoRows() implements TensorOp.Single {
+        @Override
+        public String name() {
+            return "rows";
+        }
+
+        @Override
+        public TensorType result(List<TensorType> inputs) {
+            return Views.checked(F32, 2, 24);
+        }
+
+        @Override
+        public View lower(Site site, List<View> inputs, TensorType result) {
+            View whole = site.result(result, true);
+            for (int i = 0; i < 2; i++) {
+                site.submit(Elementwise.call(Formula.CONVERT, inputs.subList(i, i + 1), whole.slice(0, i, i + 1L)));
+            }
+            return whole;
+        }
+    }
+
     @Test
     void aTensorThatIsWrittenInPartsIsNeitherFusedNorFolded() {
         Tensor constant = random(1, 24);
         Program program = context.compile(of((g, x) -> {
-            Tracer tracer = (Tracer) g;
-            View whole = tracer.result(F32, new long[] {2, 24}, true);
-            List<View> parts = List.of((View) constant, (View) g.gelu(x.slice(0, 0, 1)));
-            for (int i = 0; i < 2; i++) {
-                List<View> part = List.of(parts.get(i));
-                tracer.submit(
-                        Use.of("part", parts.get(i)),
-                        Elementwise.call(Term.of(Formula.CONVERT, 1, F32), part, whole.slice(0, i, i + 1L)));
-            }
+            Tensor whole = ((OpLibrary) g).apply(new TwoRows(), constant, g.gelu(x.slice(0, 0, 1)));
             return g.silu(whole.slice(0, 0, 1));
         }));
-        assertThat(program.nodes()).hasToString("[gelu, part, part_1, silu]");
+        assertThat(program.nodes()).hasToString("[gelu, rows/convert, rows, silu]");
         assertThat(run(program, random(3, 24)).digest())
                 .isEqualTo(context.silu(constant).digest());
     }
@@ -296,8 +309,8 @@ class GraphTest {
             Graph graph = Graph.builder("step")
                     .input("x", ElementType.I32, Dim.of(1))
                     .define(g -> g.output("y", g.softmax(g.linear(g.embedding(table, g.input("x")), table))));
-            Instance instance = ((GraphProgram) quiet.compile(graph)).instance(Map.of());
-            MemorySegment id = instance.trace().inputs().get("x").segment();
+            Program.Invocation instance = quiet.compile(graph).prepare(Map.of(), Map.of());
+            MemorySegment id = instance.input("x").segment();
             ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
             long least = Long.MAX_VALUE;
             // Linking and compiling allocate, at moments of HotSpot's choosing.

@@ -11,8 +11,8 @@ import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.GraphNode;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.passes.KernelNode;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
@@ -45,7 +45,7 @@ class HintsTest {
     /** Returns the loops that count the blocks of a node's kernel. */
     private List<String> divided(Program program, int node) {
         Session session = (Session) context;
-        GraphNode hinted = (GraphNode) program.nodes().get(node);
+        KernelNode hinted = (KernelNode) program.nodes().get(node);
         Nests loops = (Nests) session.planned(session.request(hinted.call(), 2, Long.MAX_VALUE, hinted.parallel()))
                 .kernel()
                 .loops();

@@ -9,14 +9,10 @@ import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.Planner;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.plan.Candidate;
-import dev.isomer.tensor.engine.PackedWeights;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.AttentionCalls;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Convolve;
-import dev.isomer.tensor.ops.Linear;
-import dev.isomer.tensor.ops.Matmul;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.harness.CallRecorder;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.memory.View;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -37,29 +33,32 @@ class ManyWorkersTest {
         return (View) Tensor.zeros(ElementType.F32, shape);
     }
 
-    private static Call call(Session session, String name) {
+    private static KernelCall call(Session session, String name) {
+        return CallRecorder.of(ops -> apply(session, ops, name)).getLast();
+    }
+
+    private static Tensor apply(Session session, Ops ops, String name) {
         return switch (name) {
-            case "matmul" -> Matmul.call(session, zeros(1000, 1000), zeros(1000, 1000));
-            case "one row" -> Linear.call(session, zeros(1, 2048), (PackedWeights) session.pack(zeros(2048, 2048)));
-            case "wide convolution" -> convolution(session, 64, 56);
-            case "deep convolution" -> convolution(session, 512, 7);
-            case "attention" -> attention(session, 32, 128, 512);
-            case "one query" -> attention(session, 4, 1, 16384);
+            case "matmul" -> ops.matmul(zeros(1000, 1000), zeros(1000, 1000));
+            case "one row" -> ops.linear(zeros(1, 2048), session.pack(zeros(2048, 2048)));
+            case "wide convolution" -> convolution(session, ops, 64, 56);
+            case "deep convolution" -> convolution(session, ops, 512, 7);
+            case "attention" -> attention(ops, 32, 128, 512);
+            case "one query" -> attention(ops, 4, 1, 16384);
             default -> throw new AssertionError(name);
         };
     }
 
-    private static Call convolution(Session session, int channels, int size) {
-        return Convolve.call(
-                session,
+    private static Tensor convolution(Session session, Ops ops, int channels, int size) {
+        return ops.convolve(
                 zeros(1, channels, size, size),
-                (PackedWeights) session.pack(zeros(channels, 9L * channels)),
+                session.pack(zeros(channels, 9L * channels)),
                 Convolution.of(Window.of(3, 3).withPadding(1)));
     }
 
-    private static Call attention(Session session, int heads, int queries, int keys) {
+    private static Tensor attention(Ops ops, int heads, int queries, int keys) {
         View cache = zeros(1, heads, keys, 64);
-        return AttentionCalls.dense(session, zeros(1, heads, queries, 64), cache, cache, Attention.plain());
+        return ops.attention(zeros(1, heads, queries, 64), cache, cache, Attention.plain());
     }
 
     /** The worker that is free first takes the next block. A block at an edge is as much cheaper as it is smaller. */
@@ -99,14 +98,14 @@ class ManyWorkersTest {
     void moreWorkersGetAPlanThatUsesThemAndFinishesWhenItSays(String name, double onEight, double onSixtyFour) {
         try (Context context = Context.create()) {
             Session session = (Session) context;
-            Call call = call(session, name);
-            Map<String, Long> extents = session.kernels().extents(call.recipe(), call.operands(), call.params());
+            KernelCall call = call(session, name);
+            Map<String, Long> extents = session.kernels().extents(call.spec(), call.operands(), call.params());
             Map<Integer, Double> seconds = new HashMap<>();
             for (int workers : new int[] {1, 8, 64}) {
                 Plan plan = Planner.of(Target.named("avx2"))
                         .withCosts(COSTS)
                         .withWorkers(workers)
-                        .candidates(call.recipe().forms(), extents, 1)
+                        .candidates(call.spec().forms(), extents, 1)
                         .getFirst();
                 seconds.put(workers, simulate(plan, workers));
                 assertThat(plan.tasks()).isLessThanOrEqualTo(5 * workers);

@@ -10,13 +10,11 @@ import dev.isomer.compiler.Target;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
-import dev.isomer.tensor.engine.PackedWeights;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.AttentionCalls;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Linear;
-import java.util.function.Function;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.harness.CallRecorder;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.memory.View;
+import java.util.function.BiConsumer;
 import org.junit.jupiter.api.Test;
 
 /** Checks that plans read memory in the ways that make them fast. No result shows it if they stop. */
@@ -31,15 +29,15 @@ class MemoryOrderTest {
         return (View) Tensor.zeros(ElementType.F32, shape);
     }
 
-    private static Plan plan(Function<Session, Call> op) {
+    private static Plan plan(BiConsumer<Context, Ops> op) {
         try (Session session = (Session) Context.create()) {
-            Call call = op.apply(session);
+            KernelCall call = CallRecorder.of(ops -> op.accept(session, ops)).getLast();
             return Planner.of(AVX2)
                     .withCosts(COSTS)
                     .withWorkers(2)
                     .candidates(
-                            call.recipe().forms(),
-                            session.kernels().extents(call.recipe(), call.operands(), call.params()),
+                            call.spec().forms(),
+                            session.kernels().extents(call.spec(), call.operands(), call.params()),
                             1)
                     .getFirst();
         }
@@ -47,11 +45,11 @@ class MemoryOrderTest {
 
     private static Plan attention(int queries, int keys, int dim, Attention options) {
         View cache = zeros(1, 16, keys, dim);
-        return plan(session -> AttentionCalls.dense(session, zeros(1, 16, queries, dim), cache, cache, options));
+        return plan((_, ops) -> ops.attention(zeros(1, 16, queries, dim), cache, cache, options));
     }
 
     private static Plan linear(int rows) {
-        return plan(session -> Linear.call(session, zeros(rows, 384), (PackedWeights) session.pack(zeros(1536, 384))));
+        return plan((context, ops) -> ops.linear(zeros(rows, 384), context.pack(zeros(1536, 384))));
     }
 
     private static long prefetches(Plan plan, String operand) {

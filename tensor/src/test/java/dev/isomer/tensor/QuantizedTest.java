@@ -14,11 +14,12 @@ import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.compiler.testing.EmulatedAvx512;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
-import dev.isomer.tensor.engine.Kernels;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.quantized.Rounding;
+import dev.isomer.tensor.exec.KernelCache;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.harness.CallRecorder;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.quantized.ActivationQuantizer;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -210,7 +211,7 @@ class QuantizedTest {
             try (Program program = context.compile(graph)) {
                 assertThat(program.nodes())
                         .extracting(Program.Node::name)
-                        .containsExactly("round", "linear", "linear_1");
+                        .containsExactly("linear/round", "linear", "linear_1");
                 Tensor x = matrix(rows(5));
                 assertThat(program.run(Map.of("x", x)).get("y").digest())
                         .isEqualTo(gated.apply(context, x).digest());
@@ -221,9 +222,9 @@ class QuantizedTest {
     @Test
     void theRoundingOfOneRowIsOneTask() {
         try (Session session = (Session) Context.create()) {
-            Call call = Rounding.of(ElementType.F32, WeightFormat.Q4_K)
-                    .call(session, (View) Tensor.zeros(ElementType.F32, 1, 2048));
-            Launch launch = Kernels.bind(
+            KernelCall call = ActivationQuantizer.of(ElementType.F32, WeightFormat.Q4_K)
+                    .call(new CallRecorder(), (View) Tensor.zeros(ElementType.F32, 1, 2048));
+            Launch launch = KernelCache.bind(
                     session.planned(session.request(call, 2, Long.MAX_VALUE, List.of()))
                             .kernel(),
                     call);

@@ -20,9 +20,9 @@ import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.runtime.task.TaskRunner;
-import dev.isomer.tensor.graph.GraphProgram;
+import dev.isomer.tensor.exec.GraphProgram;
 import dev.isomer.tensor.tuning.Explanation;
-import dev.isomer.tensor.tuning.Rehearsal;
+import dev.isomer.tensor.tuning.Profiler;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -115,7 +115,7 @@ class ScheduledKernelTest {
             List<Explanation> timed = ((GraphProgram) program)
                     .withInputs(
                             Map.of("x", random(1, 8, 64)),
-                            instance -> Explanation.of(Rehearsal.of(instance, (_, _) -> 1_000_000_000), 1));
+                            instance -> Explanation.of(Profiler.of(instance, (_, _) -> 1_000_000_000), 1));
             assertThat(timed).flatMap(Explanation::nodes).containsExactly("silu");
         }
     }

@@ -171,22 +171,17 @@ class WideValuesTest {
     }
 
     @Test
-    void everyOtherOpRefusesThem() {
+    void opsThatComputeInF32RefuseThem() {
         Tensor wide = Tensor.zeros(ElementType.F64, 1, 1, 2, 2);
         Tensor matrix = Tensor.zeros(ElementType.F32, 2, 2);
         Tensor images = matrix.reshape(1, 1, 2, 2);
-        Tensor longs = Tensor.zeros(ElementType.I64, 2);
         Weights filter = context.pack(Tensor.zeros(ElementType.F32, 1, 1));
         List<Supplier<Object>> calls = List.of(
-                () -> context.add(wide, wide),
-                () -> context.maximum(longs, longs),
                 () -> context.gelu(wide),
                 () -> context.matmul(matrix, wide),
-                () -> context.pack(wide.reshape(2, 2)),
                 () -> context.linear(wide, context.pack(matrix)),
                 () -> context.softmax(wide),
                 () -> context.rmsNorm(matrix, Tensor.zeros(ElementType.F64, 2), 1),
-                () -> context.embedding(matrix, longs),
                 () -> context.attention(
                         images, images, images, Attention.plain().withMask(wide)),
                 () -> context.maxPool(wide, Window.of(1, 1)),

@@ -15,11 +15,11 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
-import dev.isomer.tensor.engine.Kernels;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.GraphNode;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.KernelCache;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.passes.KernelNode;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -100,22 +100,23 @@ class WorkspaceBudgetTest {
         try (Session session = (Session) Context.create()) {
             Case drawn = draw(seed, random, session);
             GraphProgram program = (GraphProgram) session.compile(drawn.graph());
-            for (GraphNode node :
-                    program.instance(Map.of("n", drawn.bound())).trace().nodes()) {
-                Call call = Objects.requireNonNull(node.call());
+            for (KernelNode node : program.prepare(Map.of("n", drawn.bound()), Map.of())
+                    .kernels()
+                    .nodes()) {
+                KernelCall call = Objects.requireNonNull(node.call());
                 int workers = random.nextInt(1, 9);
                 long free = session.planned(session.request(call, workers, 1L << 40, List.of()))
                         .plan()
                         .workspaceBytes();
                 for (long budget : new long[] {free, random.nextLong(free + 1), 0}) {
-                    LongFunction<Kernels.Planned> under =
+                    LongFunction<KernelCache.Planned> under =
                             bytes -> session.planned(session.request(call, workers, bytes, List.of()));
                     boolean fits = session.kernels()
                             .fitting(session.request(call, workers, budget, List.of()))
                             .isPresent();
                     long allowed = fits ? budget : wouldDo(() -> under.apply(budget));
-                    Kernels.Planned planned = under.apply(allowed);
-                    Launch launch = Kernels.bind(planned.kernel(), call);
+                    KernelCache.Planned planned = under.apply(allowed);
+                    Launch launch = KernelCache.bind(planned.kernel(), call);
                     assertThat(planned.plan().workspaceBytes()).isLessThanOrEqualTo(allowed);
                     assertThat(launch.launchBytes() + workers * Math.max(0, launch.workerBytes() - STAGING))
                             .isLessThanOrEqualTo(planned.plan().workspaceBytes());

@@ -4,9 +4,9 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.Instance;
-import dev.isomer.tensor.ops.PagedCache;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.exec.BoundProgram;
+import dev.isomer.tensor.ops.CachedAttention;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -48,12 +48,12 @@ public final class Decoder implements AutoCloseable {
         this.weights = parameters.slab();
         this.pool = new PagePool(
                 session,
-                new PagedCache(
+                new CachedAttention(
                         options.cacheType(),
                         config.layers(),
                         config.heads().keys(),
                         config.heads().dim()));
-        this.prefixes = new PrefixCache(session, pool, Math.ceilDiv(options.prefixTokens(), PagedCache.PAGE));
+        this.prefixes = new PrefixCache(session, pool, Math.ceilDiv(options.prefixTokens(), CachedAttention.PAGE));
         try {
             this.architecture = config.family().build(config, parameters);
             weights.requireAllRead();
@@ -129,7 +129,7 @@ public final class Decoder implements AutoCloseable {
     }
 
     /** Returns one sequence's step with its inputs filled, but not run. */
-    Instance prepare(Part part) {
+    BoundProgram prepare(Part part) {
         return alone.prepare(List.of(part));
     }
 

@@ -2,9 +2,9 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.engine.Holdings;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.ops.PagedCache;
+import dev.isomer.tensor.exec.MemoryPool;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.ops.CachedAttention;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -14,21 +14,21 @@ final class PagePool implements AutoCloseable {
     private static final int FIRST_PAGES = 16;
 
     private final Session session;
-    private final PagedCache layout;
+    private final CachedAttention layout;
     private final Deque<Integer> free = new ArrayDeque<>();
-    private Holdings.Slab slab;
+    private MemoryPool.Slab slab;
     private int pages;
 
     /** The pages from this one on have never been taken, and need not be resident. */
     private int touched;
 
-    PagePool(Session session, PagedCache layout) {
+    PagePool(Session session, CachedAttention layout) {
         this.session = session;
         this.layout = layout;
         this.slab = session.allocateWorking("the KV cache", 0);
     }
 
-    PagedCache layout() {
+    CachedAttention layout() {
         return layout;
     }
 
@@ -62,7 +62,7 @@ final class PagePool implements AutoCloseable {
     }
 
     private void grow(int more) {
-        Holdings.Slab larger = session.allocateWorking("the KV cache", (pages + more) * layout.pageBytes());
+        MemoryPool.Slab larger = session.allocateWorking("the KV cache", (pages + more) * layout.pageBytes());
         larger.copyFrom(slab, touched * layout.pageBytes());
         slab.close();
         slab = larger;

@@ -4,7 +4,7 @@ import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.util.Set;
 
 /** A language model's weights, by the names that GGUF gives them. */

@@ -5,8 +5,8 @@ import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Vocabulary;
-import dev.isomer.tensor.ops.PagedCache;
+import dev.isomer.tensor.ops.OpLibrary;
+import dev.isomer.tensor.ops.CachedAttention;
 import dev.isomer.tensor.ops.Rope;
 import java.util.stream.IntStream;
 
@@ -88,15 +88,15 @@ abstract sealed class Pass {
 
         @Override
         Tensor rotateNeighbours(Graph.Scope ops, Tensor x, Tensor cos, Tensor sin) {
-            return Rope.neighbours((Vocabulary) ops, x, cos, sin);
+            return Rope.neighbours((OpLibrary) ops, x, cos, sin);
         }
 
         @Override
         Tensor attend(Graph.Scope ops, int layer, int window, Tensor q, Tensor k, Tensor v) {
             Tensor positions = positions().reshape(sequences(), q.shape(0) / sequences());
-            PagedCache.Step step = new PagedCache.Step(graph.input("table"), positions, graph.input("slots"));
-            PagedCache.Sight sight = new PagedCache.Sight(config.scale(), window);
-            return pool.layout().attend((Vocabulary) ops, pool.memory(), layer, step, sight, q, k, v);
+            CachedAttention.Step step = new CachedAttention.Step(graph.input("table"), positions, graph.input("slots"));
+            CachedAttention.Sight sight = new CachedAttention.Sight(config.scale(), window);
+            return pool.layout().attend((OpLibrary) ops, pool.memory(), layer, step, sight, q, k, v);
         }
     }
 

@@ -2,7 +2,7 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;

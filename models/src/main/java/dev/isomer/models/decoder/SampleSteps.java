@@ -3,8 +3,8 @@ package dev.isomer.models.decoder;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.exec.BoundProgram;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -29,7 +29,7 @@ public final class SampleSteps implements AutoCloseable {
     }
 
     /** Hands over, with its inputs filled, the step of at most a batch of {@code tokens} that follows {@code depth} others. */
-    public void visit(int depth, int tokens, Consumer<Instance> visitor) {
+    public void visit(int depth, int tokens, Consumer<BoundProgram> visitor) {
         int[] before = ids(depth);
         float[] logits = new float[decoder.vocabulary()];
         try (Sequence sequence = decoder.newSequence(before, "")) {

@@ -1,16 +1,16 @@
 package dev.isomer.models.decoder;
 
-import static dev.isomer.tensor.ops.PagedCache.PAGE;
+import static dev.isomer.tensor.ops.CachedAttention.PAGE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.BoundProgram;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ final class Steps implements AutoCloseable {
     /** The program at one set of sizes, with the memory of its inputs and of its logits. */
     private record Bound(
             Sizes sizes,
-            Instance instance,
+            BoundProgram instance,
             MemorySegment ids,
             MemorySegment table,
             MemorySegment positions,
@@ -72,7 +72,7 @@ final class Steps implements AutoCloseable {
     }
 
     /** Returns a step with its inputs filled, but not run. */
-    Instance prepare(List<Decoder.Part> parts) {
+    BoundProgram prepare(List<Decoder.Part> parts) {
         return fill(parts).instance();
     }
 
@@ -120,7 +120,7 @@ final class Steps implements AutoCloseable {
     }
 
     private Bound bind(Sizes sizes) {
-        Instance instance = program.instance(Map.of(
+        BoundProgram instance = program.instance(Map.of(
                 "sequences", (long) sizes.sequences(), "tokens", (long) sizes.tokens(), "pages", (long) sizes.pages()));
         Map<String, View> inputs = instance.trace().inputs();
         List<Angles> angles = new ArrayList<>();

@@ -4,7 +4,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 
 /** A model's graph for a text of one length, with the weights that it refers to. It needs no tokenizer. */
 public final class WholeText implements AutoCloseable {

@@ -6,7 +6,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import dev.isomer.text.tokenizer.Tokenizer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;

@@ -1,6 +1,6 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 
 /** A network that gives each token of a text a vector, or that pools those itself. Thread-safe. */
 interface Encoder extends AutoCloseable {

@@ -5,7 +5,7 @@ import dev.isomer.models.weights.LayerNorm;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.regex.Pattern;

@@ -10,7 +10,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;

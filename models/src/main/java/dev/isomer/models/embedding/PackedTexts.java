@@ -6,7 +6,7 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.ops.AttentionCalls;
+import dev.isomer.tensor.ops.DenseAttention;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.function.UnaryOperator;
@@ -78,7 +78,7 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
         UnaryOperator<Tensor> grid = rows -> (full ? rows : ops.embedding(rows, cells))
                 .reshape(lengths.size(), longest(), heads, rows.shape(1) / heads)
                 .transpose(1, 2);
-        Tensor seen = AttentionCalls.ragged(ops, grid.apply(q), grid.apply(k), grid.apply(v), options, lengths);
+        Tensor seen = DenseAttention.ragged(ops, grid.apply(q), grid.apply(k), grid.apply(v), options, lengths);
         Tensor rows = seen.transpose(1, 2).reshape(cells.size(), v.shape(1));
         return full ? rows : ops.embedding(rows, homes);
     }

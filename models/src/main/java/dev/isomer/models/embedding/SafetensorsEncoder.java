@@ -3,7 +3,7 @@ package dev.isomer.models.embedding;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Program;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.nio.file.Path;
 
 /** An encoder that Isomer builds from its settings and weights. Texts of any lengths share a step. */

@@ -5,7 +5,7 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 

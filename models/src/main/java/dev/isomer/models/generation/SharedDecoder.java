@@ -6,7 +6,7 @@ import dev.isomer.models.decoder.Sequence;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;

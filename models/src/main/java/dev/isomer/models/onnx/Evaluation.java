@@ -11,10 +11,10 @@ import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.models.onnx.ops.Value;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.engine.Immediate;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Vocabulary;
-import dev.isomer.tensor.graph.Tracer;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.ops.OpLibrary;
+import dev.isomer.tensor.exec.Tracer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
@@ -81,8 +81,8 @@ final class Evaluation {
         });
     }
 
-    private Vocabulary opsFor(View x) {
-        return x.place().traced() ? scope : now;
+    private OpLibrary opsFor(View x) {
+        return x.buffer().traced() ? scope : now;
     }
 
     void input(ValueInfo input, View tensor) {
@@ -102,7 +102,7 @@ final class Evaluation {
             known &= input == null || input.known() || !operator.reads(i);
             inputs.add(input);
         }
-        Vocabulary ops = known ? now : node.name().isEmpty() ? scope : scope.scope(node.name());
+        OpLibrary ops = known ? now : node.name().isEmpty() ? scope : scope.scope(node.name());
         Operation operation = new Operation(
                 node, opset, inputs, ops, (flag, problem) -> scope.output(GUARD + guards++ + " " + problem, flag));
         List<Object> key = known ? key(node, inputs) : null;

@@ -11,10 +11,10 @@ import dev.isomer.models.onnx.ops.Operation;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.models.onnx.ops.Value;
 import dev.isomer.tensor.engine.Immediate;
-import dev.isomer.tensor.engine.Place;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.TensorBuffer;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -149,7 +149,7 @@ final class Import {
                     ? keep(value)
                     : value.in(
                             Views.dense(
-                                    new Place(MemorySegment.NULL),
+                                    new TensorBuffer(MemorySegment.NULL),
                                     value.tensor().type(),
                                     value.tensor().shape()),
                             packed);

@@ -13,14 +13,14 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.graph.GraphDefinition;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
-import dev.isomer.tensor.graph.Outputs;
-import dev.isomer.tensor.graph.Tracer;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.exec.GraphDefinition;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.BoundProgram;
+import dev.isomer.tensor.exec.RunOutputs;
+import dev.isomer.tensor.exec.Tracer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -145,11 +145,11 @@ public final class Network implements AutoCloseable {
 
     /** Runs the graph, and returns its outputs in order. */
     public Map<String, Tensor> run(Map<String, ? extends Tensor> given) {
-        return run(given, new Outputs(Map.of(), null));
+        return run(given, new RunOutputs(Map.of(), null));
     }
 
     /** Runs the graph, and writes its outputs only if the run succeeds. */
-    public Map<String, Tensor> run(Map<String, ? extends Tensor> given, Outputs destination) {
+    public Map<String, Tensor> run(Map<String, ? extends Tensor> given, RunOutputs destination) {
         return withResults(given, results -> {
             requireDeclared("output", destination.given().keySet(), outputs);
             destination.check(results);
@@ -171,7 +171,7 @@ public final class Network implements AutoCloseable {
     }
 
     /** Hands {@code work} the kernels for these inputs, ready to run. */
-    public <T> T withInputs(Map<String, ? extends Tensor> given, Function<Instance, T> work) {
+    public <T> T withInputs(Map<String, ? extends Tensor> given, Function<BoundProgram, T> work) {
         try {
             Variant variant = variant(given);
             return program.withInputs(variant.key(), variant.graph(), variant.tensors(), work);

@@ -1,11 +1,11 @@
 package dev.isomer.models.onnx;
 
-import dev.isomer.tensor.engine.Contents;
-import dev.isomer.tensor.engine.Holdings;
-import dev.isomer.tensor.engine.Place;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.Contents;
+import dev.isomer.tensor.exec.MemoryPool;
+import dev.isomer.tensor.memory.TensorBuffer;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -17,7 +17,7 @@ final class Store implements AutoCloseable {
 
     private final Session session;
     private final long expected;
-    private final List<Holdings.Slab> slabs = new ArrayList<>();
+    private final List<MemoryPool.Slab> slabs = new ArrayList<>();
     private MemorySegment free = MemorySegment.NULL;
 
     /** {@code expected} is about how many bytes it will hold. */
@@ -38,7 +38,7 @@ final class Store implements AutoCloseable {
                     "an ONNX model's weights", Math.max(bytes, 4096 + (slabs.isEmpty() ? expected : expected / 8))));
             free = slabs.getLast().memory();
         }
-        View copy = Views.dense(new Place(free.asSlice(0, bytes)), core.type(), core.shape());
+        View copy = Views.dense(new TensorBuffer(free.asSlice(0, bytes)), core.type(), core.shape());
         free = free.asSlice(bytes);
         Contents.copy(core, copy);
         return Arrays.equals(core.shape(), view.shape()) ? copy : copy.broadcastTo(view.shape());
@@ -46,6 +46,6 @@ final class Store implements AutoCloseable {
 
     @Override
     public void close() {
-        slabs.forEach(Holdings.Slab::close);
+        slabs.forEach(MemoryPool.Slab::close);
     }
 }

@@ -9,7 +9,7 @@ import dev.isomer.models.onnx.ops.Operator;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

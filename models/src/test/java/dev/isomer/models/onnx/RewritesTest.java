@@ -18,7 +18,7 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.Map;

@@ -2,7 +2,7 @@ package dev.isomer.models.onnx;
 
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.Views;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.SplittableRandom;

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.ops;
 
 import static dev.isomer.compiler.Reductions.dot;
-import static dev.isomer.tensor.engine.View.invalid;
+import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
@@ -10,38 +10,82 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.tensor.engine.PackedWeights;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.ir.TensorOp;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.kernel.Layout;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.quantized.ActivationQuantizer;
+import dev.isomer.tensor.quantized.QuantizedLinear;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.sizes.Size;
+import dev.isomer.tensor.stablehlo.HloInputs;
+import dev.isomer.tensor.stablehlo.HloValue;
+import dev.isomer.tensor.stablehlo.Translatable;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
-/** The product of rows with packed weights. */
-public record Linear(Layout x, ElementType weights, long columns, long terms) implements Recipe {
+/** The product of rows with packed weights. With quantized ones, the rows are first rounded, once for all products that share them. */
+public record Linear(PackedWeights weights) implements TensorOp.Single, Translatable {
+    @Override
+    public String name() {
+        return "linear";
+    }
+
+    @Override
+    public String attributes() {
+        return weights.toString();
+    }
+
+    @Override
+    public TensorType result(List<TensorType> inputs) {
+        TensorType x = inputs.getFirst();
+        ShapeRules.requireFloats("linear", x);
+        if (x.rank() == 0 || !x.dim(-1).isEqualTo(Size.constant(weights.inputs()))) {
+            throw invalid("linear takes [..., inputs] and weights [outputs, inputs], but got " + x + " and " + weights);
+        }
+        return TensorType.of(ElementType.F32, Shapes.ending(x.shape(), 1, Size.constant(weights.outputs())));
+    }
+
+    @Override
+    public View lower(Site site, List<View> inputs, TensorType result) {
+        View x = inputs.getFirst();
+        if (!weights.format().quantized()) {
+            return site.submit(call(site.rows(x), weights.panels(), site.result(result, false)));
+        }
+        ActivationQuantizer quantizer = ActivationQuantizer.of(x.type(), weights.format());
+        KernelCall rounded = site.once(List.of(x, quantizer), () -> {
+            KernelCall call = quantizer.call(site, site.dense(x));
+            site.intermediates().submit(call);
+            return call;
+        });
+        return site.submit(
+                QuantizedLinear.call(weights.planes(), weights.views(), rounded, site.result(result, false)));
+    }
+
+    /** Returns the product of a matrix with {@code [panels, inputs, rows]}, with as many columns as the dense {@code result} has. */
+    static KernelCall call(View x, View panels, View result) {
+        View y = result.reshape(new Size[] {x.dim(0), result.dim(-1)});
+        Spec spec = new Spec(Layout.of(x, 1), panels.type(), result.shape(-1), panels.shape(1));
+        return KernelCall.of(spec, Map.of("x", x, "w", panels, "y", y), result);
+    }
+
+    @Override
+    public Optional<String> obstacle() {
+        return weights.exportObstacle();
+    }
+
+    @Override
+    public HloValue translate(HloInputs in) {
+        return in.get(0).dot(HloInputs.widened(weights.exported(in)), -1);
+    }
+
     /** Returns the rows of weights that lie interleaved. One step of a sum of floats then reads one whole cache line. */
     public static int panel(ElementType type) {
         return type == ElementType.F32 ? 16 : 32;
-    }
-
-    public static Call call(Site site, View input, PackedWeights weights) {
-        return call(site, input, weights.panels(), result(site, input, weights));
-    }
-
-    /** Returns the call on {@code [panels, inputs, rows]}, with as many columns as the dense {@code result} has. */
-    public static Call call(Site site, View input, View panels, View result) {
-        View x = site.rows(input);
-        View y = result.reshape(x.shape(0), result.shape(-1));
-        Linear recipe = new Linear(Layout.of(x, 1), panels.type(), result.shape(-1), panels.shape(1));
-        return new Call(recipe, Map.of("x", x, "w", panels, "y", y), Map.of(), result);
-    }
-
-    /** Checks the operands, and returns the tensor for their product. */
-    public static View result(Site site, View input, PackedWeights weights) {
-        Shapes.requireFloats("linear", input);
-        if (input.rank() == 0 || input.shape(-1) != weights.inputs()) {
-            throw invalid(
-                    "linear takes [..., inputs] and weights [outputs, inputs], but got " + input + " and " + weights);
-        }
-        return site.result(ElementType.F32, Shapes.append(Shapes.leading(input, 1), weights.outputs()), false);
     }
 
     /** Returns the element of packed weights {@code w} in the given row and column. */
@@ -53,18 +97,20 @@ public record Linear(Layout x, ElementType weights, long columns, long terms) im
         return Input.of("w", type, List.of(count, columns, Axis.of("row", panel(type))));
     }
 
-    @Override
-    public Algorithm algorithm() {
-        Axis m = Axis.dynamic("m");
-        Axis n = Axis.of("n", columns);
-        Axis k = Axis.of("k", terms);
-        Input rows = x.input("x", List.of(m, k));
-        Input w = panels(weights, Reductions.blocks(n, panel(weights)), k);
-        return Algorithm.of("linear", Stage.of("y", List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
-    }
+    private record Spec(Layout x, ElementType weights, long columns, long terms) implements KernelSpec {
+        @Override
+        public Algorithm algorithm() {
+            Axis m = Axis.dynamic("m");
+            Axis n = Axis.of("n", columns);
+            Axis k = Axis.of("k", terms);
+            Input rows = x.input("x", List.of(m, k));
+            Input w = panels(weights, Reductions.blocks(n, panel(weights)), k);
+            return Algorithm.of("linear", Stage.of("y", List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
+        }
 
-    @Override
-    public Map<String, String> dimensions() {
-        return Map.of("rows", "m", "columns", "n");
+        @Override
+        public Map<String, String> dimensions() {
+            return Map.of("rows", "m", "columns", "n");
+        }
     }
 }

@@ -1,5 +1,6 @@
 /**
- * The op library. Each op checks its operands and returns a {@link dev.isomer.tensor.ops.Call}, whose {@link
- * dev.isomer.tensor.ops.Recipe} gives its algorithm. No op has a schedule of its own: the planner chooses them all.
+ * The op library: a file for each op or small family, with its shape rule, its lowering to kernel calls, its algorithm and its
+ * StableHLO. {@link dev.isomer.tensor.ops.OpLibrary} turns each method of {@link dev.isomer.tensor.Ops} into one of them, for contexts and
+ * graphs alike.
  */
 package dev.isomer.tensor.ops;

@@ -19,7 +19,7 @@ enum Plane {
     OFFSETS;
 
     /** A core reads memory half as fast again in four streams as in one, so each way of the largest plane lies apart. */
-    int ways(Encoding encoding) {
+    int ways(BlockEncoding encoding) {
         return this != LOW ? 1 : encoding.bits() == 6 ? 6 : 4;
     }
 
@@ -33,17 +33,17 @@ enum Plane {
         return name().toLowerCase(Locale.ROOT);
     }
 
-    ElementType type(Encoding encoding) {
+    ElementType type(BlockEncoding encoding) {
         return switch (this) {
             case LOW, HIGH -> ElementType.I32;
-            case SUB_SCALES -> encoding.subLength() < Encoding.STEP ? ElementType.I8 : ElementType.U8;
+            case SUB_SCALES -> encoding.subLength() < BlockEncoding.STEP ? ElementType.I8 : ElementType.U8;
             case SUB_OFFSETS -> ElementType.U8;
             case SCALES, OFFSETS -> ElementType.F16;
         };
     }
 
     /** Returns how many items a block of so many codes has; 0 if the format lacks this plane. */
-    int items(Encoding encoding, int codes) {
+    int items(BlockEncoding encoding, int codes) {
         return switch (this) {
             case LOW -> (encoding.bits() == 5 ? 4 : encoding.bits()) * codes / Integer.SIZE;
             case HIGH -> encoding.bits() == 5 ? codes / Integer.SIZE : 0;

@@ -4,8 +4,8 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.tensor.WeightFormat;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -23,8 +23,8 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
     /** The bytes between two ways. Streams that are whole pages apart meet in the same sets of the caches, and read 5% slower. */
     private static final long GAP = 17 * 64;
 
-    Encoding encoding() {
-        return Encoding.of(format);
+    BlockEncoding encoding() {
+        return BlockEncoding.of(format);
     }
 
     long panels() {
@@ -36,7 +36,7 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
     }
 
     int steps() {
-        return format.blockLength() / Encoding.STEP;
+        return format.blockLength() / BlockEncoding.STEP;
     }
 
     int items(Plane plane) {

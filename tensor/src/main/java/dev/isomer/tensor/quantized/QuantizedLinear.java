@@ -9,9 +9,11 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Stage;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.sizes.Size;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -22,19 +24,23 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
- * The product of {@linkplain Rounding rounded} rows with quantized weights: one algorithm for one row and for many. Within
+ * The product of {@linkplain ActivationQuantizer rounded} rows with quantized weights: one algorithm for one row and for many. Within
  * a block the sums are exact. The blocks' float scales apply in block order.
  */
-public record QuantizedLinear(Planes planes) implements Recipe {
+public record QuantizedLinear(Planes planes) implements KernelSpec {
     /** Returns the call that takes the results of {@code rounded}, and writes {@code result}, which is dense. */
-    public static Call call(Planes planes, Map<String, View> packed, Call rounded, long rows, View result) {
+    public static KernelCall call(Planes planes, Map<String, View> packed, KernelCall rounded, View result) {
+        Size[] rows = {Shapes.count(Shapes.ending(result.extents(), 1))};
         Map<String, View> operands = new HashMap<>(packed);
-        for (String name : rounded.recipe().outputs()) {
+        for (String name : rounded.spec().outputs()) {
             View part = Objects.requireNonNull(rounded.operands().get(name));
-            operands.put("x_" + name, part.reshape(rows, planes.blocks(), part.rank() == 1 ? 1 : part.shape(1)));
+            operands.put(
+                    "x_" + name,
+                    part.reshape(
+                            Shapes.append(rows, Shapes.of(planes.blocks(), part.rank() == 1 ? 1 : part.shape(1)))));
         }
-        operands.put("y", result.reshape(rows, planes.outputs()));
-        return new Call(new QuantizedLinear(planes), operands, Map.of(), result);
+        operands.put("y", result.reshape(Shapes.append(rows, result.dim(-1))));
+        return KernelCall.of(new QuantizedLinear(planes), operands, result);
     }
 
     @Override
@@ -65,8 +71,8 @@ public record QuantizedLinear(Planes planes) implements Recipe {
     }
 
     private Algorithm form(boolean staged) {
-        Encoding encoding = planes.encoding();
-        Rounding rounding = Rounding.of(ElementType.F32, planes.format());
+        BlockEncoding encoding = planes.encoding();
+        ActivationQuantizer rounding = ActivationQuantizer.of(ElementType.F32, planes.format());
         Axis m = Axis.dynamic("m");
         Axis n = Axis.of("n", planes.outputs());
         Axis block = Axis.of("block", planes.blocks());
@@ -131,7 +137,7 @@ public record QuantizedLinear(Planes planes) implements Recipe {
     }
 
     private Expr addStep(Expr before, Planes.Reader w, Axis step, List<Expr> words, List<Expr> x) {
-        int parts = Encoding.STEP / planes.encoding().subLength();
+        int parts = BlockEncoding.STEP / planes.encoding().subLength();
         int length = x.size() / parts;
 
         Expr total = before;

@@ -6,28 +6,28 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Stage;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Embedding;
-import dev.isomer.tensor.ops.Recipe;
-import dev.isomer.tensor.ops.Site;
-import java.util.Arrays;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.kernel.RowIds;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.sizes.Size;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
 /** A look-up of rows in quantized weights. Each weight is rounded where GGUF's own dequantization rounds it. */
-public record QuantizedRows(Planes planes, ElementType idType) implements Recipe {
+public record QuantizedRows(Planes planes, ElementType idType) implements KernelSpec {
     /** Returns the call for dense {@code ids}. */
-    public static Call call(Site site, Planes planes, Map<String, View> packed, View ids) {
-        long[] shape = Arrays.copyOf(ids.shape(), ids.rank() + 1);
-        shape[ids.rank()] = planes.inputs();
-        View result = site.result(ElementType.F32, shape, false);
+    public static KernelCall call(Planes planes, Map<String, View> packed, View ids, View result) {
+        Size[] tokens = {ids.count()};
         Map<String, View> operands = new HashMap<>(packed);
-        operands.put("ids", ids.reshape(ids.size()));
-        operands.put("y", result.reshape(ids.size(), planes.blocks(), planes.steps(), Encoding.STEP));
-        return new Call(new QuantizedRows(planes, ids.type()), operands, Map.of(), result);
+        operands.put("ids", ids.reshape(tokens));
+        operands.put(
+                "y",
+                result.reshape(Shapes.append(tokens, Shapes.of(planes.blocks(), planes.steps(), BlockEncoding.STEP))));
+        return KernelCall.of(new QuantizedRows(planes, ids.type()), operands, result);
     }
 
     @Override
@@ -37,17 +37,18 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Recipe
 
     @Override
     public Runnable check(Map<String, View> operands) {
-        return Embedding.idCheck(Objects.requireNonNull(operands.get("ids")), planes.outputs());
+        return RowIds.check(Objects.requireNonNull(operands.get("ids")), planes.outputs());
     }
 
     @Override
     public Algorithm algorithm() {
-        Encoding encoding = planes.encoding();
+        BlockEncoding encoding = planes.encoding();
         Axis token = Axis.dynamic("token");
         Axis block = Axis.of("block", planes.blocks());
         Axis step = Axis.of("step", planes.steps());
-        Axis place = Axis.of("place", Encoding.STEP);
-        Planes.Reader w = planes.reader(Input.of("ids", idType, List.of(token)).at(token), block);
+        Axis place = Axis.of("place", BlockEncoding.STEP);
+        Planes.Reader w =
+                planes.reader(Input.of("ids", idType, List.of(token)).at(token).toInt(), block);
         Expr code = w.word(step, place.div(4))
                 .shiftRightUnsigned(place.mod(4).mul(8))
                 .and(0xff)
@@ -58,7 +59,7 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Recipe
         if (encoding.subLength() == 0) {
             weight = encoding.offsetAt() < 0 ? scale.mul(code) : scale.mul(code).add(w.at(Plane.OFFSETS));
         } else {
-            Expr sub = step.mul(Encoding.STEP).add(place).div(encoding.subLength());
+            Expr sub = step.mul(BlockEncoding.STEP).add(place).div(encoding.subLength());
             weight = scale.mul(w.at(Plane.SUB_SCALES, sub).toFloat()).mul(code);
             weight = encoding.offsetAt() < 0
                     ? weight

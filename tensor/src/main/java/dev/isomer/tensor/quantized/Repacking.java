@@ -11,14 +11,12 @@ import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.tensor.WeightFormat;
-import dev.isomer.tensor.engine.Kernels;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -26,34 +24,32 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** The kernel that writes one plane from a format's blocks. It serves every matrix of that format. */
-public record Repacking(WeightFormat format, String operand) implements Recipe {
-    /** Writes the panels from {@code first} on. {@code rows} are the bytes of whole panels, dense and in native memory. */
-    public static void run(Session session, Planes planes, Map<String, View> packed, View rows, long first) {
+public record Repacking(WeightFormat format, String operand) implements KernelSpec {
+    /** Returns the calls that write the panels from {@code first} on. {@code rows} are the bytes of whole panels, dense and in native memory. */
+    public static List<KernelCall> calls(Planes planes, Map<String, View> packed, View rows, long first) {
         long panels = rows.shape(0) / PANEL;
         ElementType type = element(planes.format());
-        long length = planes.format().blockBytes() / type.bytes();
-        long[] shape = {panels, PANEL, planes.blocks(), length};
-        View source = Views.over(rows.segment(), type, shape, Views.denseStrides(shape));
-        session.lifetime().enter();
-        try {
-            packed.forEach((operand, plane) -> {
-                View part = plane.slice(0, first, first + panels);
-                // An f16 moves as its bits, which a conversion would change in a signalling NaN.
-                View bits = part.type().isFloat()
-                        ? Views.over(part.segment(), ElementType.U16, part.shape(), part.strides())
-                        : part;
-                Repacking recipe = new Repacking(planes.format(), operand);
-                CompiledKernel kernel = session.kernels()
-                        .scheduled(recipe, loops -> recipe.schedule(loops, session.target()), session.sink());
-                session.run(Kernels.bind(kernel, new Call(recipe, Map.of("x", source, "y", bits), Map.of(), bits)));
-            });
-        } finally {
-            session.lifetime().exit();
-        }
+        View source = Views.over(
+                rows.segment(),
+                type,
+                panels,
+                PANEL,
+                planes.blocks(),
+                planes.format().blockBytes() / type.bytes());
+        List<KernelCall> calls = new ArrayList<>();
+        packed.forEach((operand, plane) -> {
+            View part = plane.slice(0, first, first + panels);
+            // An f16 moves as its bits, which a conversion would change in a signalling NaN.
+            View bits = part.type().isFloat()
+                    ? Views.over(part.segment(), ElementType.U16, part.shape(), part.strides())
+                    : part;
+            calls.add(KernelCall.of(new Repacking(planes.format(), operand), Map.of("x", source, "y", bits), bits));
+        });
+        return calls;
     }
 
     /** With a whole step's items in the tile, the strided loads of its rows become transposes. Bytecode has none. */
-    private LoopSchedule schedule(LoopSchedule plain, Backend target) {
+    public LoopSchedule schedule(LoopSchedule plain, Backend target) {
         return !target.emitsCode()
                 ? plain
                 : plain.vectorize("row", target.lanes())
@@ -66,7 +62,7 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
     }
 
     private int ways() {
-        return plane().ways(Encoding.of(format));
+        return plane().ways(BlockEncoding.of(format));
     }
 
     private Plane plane() {
@@ -76,7 +72,7 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
     @Override
     public Algorithm algorithm() {
         Plane plane = plane();
-        Encoding encoding = Encoding.of(format);
+        BlockEncoding encoding = BlockEncoding.of(format);
         Axis panel = Axis.dynamic("panel");
         Axis block = Axis.dynamic("block");
         Axis group = Axis.of("group", plane.items(encoding, format.blockLength()) / ways());
@@ -86,7 +82,7 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
         ElementType element = element(format);
         Input x = Input.of(
                 "x", element, List.of(panel, row, block, Axis.of("place", format.blockBytes() / element.bytes())));
-        Encoding.Block bytes = new Encoding.Block(place -> x.at(panel, row, block, place), element.bytes());
+        BlockEncoding.Block bytes = new BlockEncoding.Block(place -> x.at(panel, row, block, place), element.bytes());
         Expr value = switch (plane) {
             case LOW ->
                 switch (encoding.bits()) {
@@ -119,7 +115,7 @@ public record Repacking(WeightFormat format, String operand) implements Recipe {
     }
 
     /** Returns the word that gathers {@code width} bits, from bit {@code lowest} on, of as many words of codes as fit. */
-    private static Expr field(Encoding encoding, Encoding.Block bytes, Expr item, int lowest, int width) {
+    private static Expr field(BlockEncoding encoding, BlockEncoding.Block bytes, Expr item, int lowest, int width) {
         int words = Byte.SIZE / width;
         Expr all = Expr.of(0);
         for (int i = 0; i < words; i++) {

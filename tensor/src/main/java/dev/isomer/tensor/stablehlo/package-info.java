@@ -1,5 +1,5 @@
 /**
- * From a trace to StableHLO text. {@link dev.isomer.tensor.stablehlo.StableHlo} writes the module, {@code Translations}
- * is the table of ops, and {@code Operands} turns strided views into values. Text is written as it is made.
+ * Writes a graph as StableHLO text. Each op brings its own translation, in the terms of {@link dev.isomer.tensor.stablehlo.HloValue}. Where
+ * StableHLO leaves a case undefined, the translation spells out what the op documents.
  */
 package dev.isomer.tensor.stablehlo;

@@ -4,9 +4,10 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.tensor.engine.Kernels;
-import dev.isomer.tensor.engine.Kernels.Request;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.KernelCache;
+import dev.isomer.tensor.exec.KernelCache.Request;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.records.TuningKey;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -47,25 +48,24 @@ public record Explanation(
     /** How far down the planner's ranking a schedule is looked for. */
     private static final int RANKED = 48;
 
-    /** Times a rehearsal under its context's schedules. The costliest kernel is the first. */
-    public static List<Explanation> of(Rehearsal rehearsal, int rounds) {
-        Session session = rehearsal.session();
-        Rehearsal.Cast cast = rehearsal.cast(
+    /** Times a profiler under its context's schedules. The costliest kernel is the first. */
+    public static List<Explanation> of(Profiler profiler, int rounds) {
+        Session session = profiler.session();
+        Profiler.Cast cast = profiler.cast(
                 request -> session.kernels().planned(request, session.sink()).kernel());
         cast.warm();
         List<Map<Request, Double>> samples = new ArrayList<>();
         while (samples.size() < rounds) {
             samples.add(cast.sample());
         }
-        rehearsal.refill();
+        profiler.refill();
         List<Explanation> all = new ArrayList<>();
-        rehearsal
-                .kernels()
+        profiler.kernels()
                 .forEach((request, stops) -> all.add(of(
                         session,
                         request,
                         stops,
-                        Rehearsal.median(
+                        Profiler.median(
                                 rounds,
                                 round -> Objects.requireNonNull(
                                         samples.get(round).get(request))))));
@@ -73,9 +73,9 @@ public record Explanation(
         return all;
     }
 
-    private static Explanation of(Session session, Request request, List<Rehearsal.Stop> stops, double measured) {
-        Kernels kernels = session.kernels();
-        Kernels.Planned planned = kernels.planned(request, session.sink());
+    private static Explanation of(Session session, Request request, List<Profiler.Stop> stops, double measured) {
+        KernelCache kernels = session.kernels();
+        KernelCache.Planned planned = kernels.planned(request, session.sink());
         Algorithm algorithm = planned.kernel().algorithm();
         LoopSchedule loops = planned.kernel().loops();
         List<Plan> ranking = new ArrayList<>(List.of(planned.plan()));
@@ -91,8 +91,7 @@ public record Explanation(
         long workspace = 0;
         for (var shape : shapes.entrySet()) {
             List<Plan> exact = kernels.candidates(
-                    new Request(
-                            request.recipe(), shape.getKey(), request.workers(), Long.MAX_VALUE, request.parallel()),
+                    new Request(request.spec(), shape.getKey(), request.workers(), Long.MAX_VALUE, request.parallel()),
                     RANKED);
             Plan any = exact.getFirst();
             // The planner prices only schedules of its own making, so at other extents a plan's time goes with the
@@ -110,7 +109,7 @@ public record Explanation(
         }
         return new Explanation(
                 algorithm.name(),
-                stops.stream().map(Rehearsal.Stop::node).toList(),
+                stops.stream().map(Profiler.Stop::node).toList(),
                 shapes,
                 new TreeMap<>(request.extents()),
                 request.workers(),
@@ -134,6 +133,6 @@ public record Explanation(
 
     private static boolean follows(Plan plan, Algorithm algorithm, LoopSchedule loops) {
         return plan.loops().fingerprint() == loops.fingerprint()
-                && Key.fingerprint(plan.algorithm()) == Key.fingerprint(algorithm);
+                && TuningKey.fingerprint(plan.algorithm()) == TuningKey.fingerprint(algorithm);
     }
 }

@@ -1,6 +1,6 @@
 package dev.isomer.tensor.tuning;
 
-import static dev.isomer.tensor.engine.View.invalid;
+import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.launch.Backends;
@@ -11,13 +11,14 @@ import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Tuner;
-import dev.isomer.tensor.engine.Calibration;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.Staging;
-import dev.isomer.tensor.engine.UserKernel;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.exec.BoundProgram;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.exec.Staging;
+import dev.isomer.tensor.exec.UserKernel;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.records.TuningFile;
+import dev.isomer.tensor.records.TuningRecords;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,7 +35,7 @@ public final class FileTuner implements Tuner {
     private final Path file;
     private final int candidates;
     private final int rounds;
-    private final Rehearsal.Stopwatch stopwatch;
+    private final Profiler.Stopwatch stopwatch;
     private final Consumer<TraceEvent.Downgrade> notices;
 
     public FileTuner(Session session, Path file) {
@@ -43,7 +44,7 @@ public final class FileTuner implements Tuner {
                 file,
                 CANDIDATES,
                 ROUNDS,
-                Rehearsal.WALL_CLOCK,
+                Profiler.WALL_CLOCK,
                 notice -> session.downgrade(notice.requested(), notice.effective(), notice.reason()));
     }
 
@@ -53,7 +54,7 @@ public final class FileTuner implements Tuner {
             Path file,
             int candidates,
             int rounds,
-            Rehearsal.Stopwatch stopwatch,
+            Profiler.Stopwatch stopwatch,
             Consumer<TraceEvent.Downgrade> notices) {
         if (session.target().name().equals("reference")) {
             throw new IsomerException(
@@ -85,16 +86,16 @@ public final class FileTuner implements Tuner {
     public int tune(Program program, Map<String, Tensor> inputs) {
         return (int) ((GraphProgram) program)
                 .withInputs(inputs, this::tune).stream()
-                        .filter(Contest.Verdict::kept)
+                        .filter(Autotuner.Verdict::kept)
                         .count();
     }
 
     /** Tunes an instance on what its inputs hold now, and leaves them so. */
-    public List<Contest.Verdict> tune(Instance instance) {
+    public List<Autotuner.Verdict> tune(BoundProgram instance) {
         if (!instance.session().lifetime().equals(session.lifetime())) {
             throw invalid("a tuner takes only the programs of its own context");
         }
-        return tune(Rehearsal.of(instance, stopwatch));
+        return tune(Profiler.of(instance, stopwatch));
     }
 
     @Override
@@ -105,7 +106,7 @@ public final class FileTuner implements Tuner {
             throw invalid(name + " was compiled under a schedule of your own, which no record replaces."
                     + " Compile it without one to tune it.");
         }
-        List<Contest.Verdict> verdicts = new ArrayList<>();
+        List<Autotuner.Verdict> verdicts = new ArrayList<>();
         session.lifetime().enter();
         try {
             Staging.with(session, own.compiled(), own.operands(tensors, params), staged -> {
@@ -113,7 +114,7 @@ public final class FileTuner implements Tuner {
                 for (int i = 0; i < staged.size(); i++) {
                     operands.put(own.compiled().operandNames().get(i), staged.get(i));
                 }
-                verdicts.addAll(tune(Rehearsal.of(session, name, own.call(operands, params), stopwatch)));
+                verdicts.addAll(tune(Profiler.of(session, name, own.call(operands, params), stopwatch)));
             });
         } finally {
             session.lifetime().exit();
@@ -122,13 +123,16 @@ public final class FileTuner implements Tuner {
     }
 
     /** The planner's choice to beat is that of a context which loads the file, with its calibrated costs. */
-    List<Contest.Verdict> tune(Rehearsal rehearsal) {
+    List<Autotuner.Verdict> tune(Profiler profiler) {
         String target = session.target().name();
-        Records records = TuningFile.forUpdate(file).records(target);
-        List<Contest.Verdict> verdicts =
-                Contest.hold(rehearsal, session.kernels().with(records), candidates, rounds);
-        rehearsal.refill();
-        TuningFile.update(file, stored -> verdicts.forEach(verdict -> stored.putRecord(target, verdict)));
+        TuningRecords records = TuningFile.forUpdate(file).records(target);
+        List<Autotuner.Verdict> verdicts =
+                Autotuner.hold(profiler, session.kernels().with(records), candidates, rounds);
+        profiler.refill();
+        TuningFile.update(
+                file,
+                stored -> verdicts.forEach(verdict -> stored.putRecord(
+                        target, verdict.key, verdict.kept() ? verdict.best() : null, verdict.speedup())));
         records.skipped().forEach(notices);
         return verdicts;
     }

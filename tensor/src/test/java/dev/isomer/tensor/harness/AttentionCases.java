@@ -15,8 +15,6 @@ import static dev.isomer.tensor.harness.Placement.UNALIGNED;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Attention;
-import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.ops.AttentionCalls;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
@@ -112,15 +110,8 @@ final class AttentionCases {
     private static OpCase ragged(Given x) {
         return OpCase.of(
                         "ragged attention",
-                        (context, ops, in) -> ops.convert(
-                                AttentionCalls.ragged(
-                                        ops instanceof Graph.Scope ? ops : context,
-                                        in.get(0),
-                                        in.get(1),
-                                        in.get(2),
-                                        PLAIN,
-                                        in.get(3)),
-                                F32),
+                        (context, ops, in) ->
+                                ops.attention(in.get(0), in.get(1), in.get(2), PLAIN.withLengths(in.get(3))),
                         in -> formula(
                                 in.get(0),
                                 in.get(1),

@@ -104,6 +104,18 @@ final class ElementwiseCases {
         }
         cases.addAll(List.of(
                 rope(f32(130), f32(65)),
+                rope(true, f32(3, 2, 34), f32(3, 1, 17)),
+                OpCase.of(
+                        "map",
+                        (_, ops, in) -> ops.map(
+                                "scaled",
+                                in,
+                                v -> v.get(0).mul(v.get(1).toFloat()).neg()),
+                        in -> Doubles.of(
+                                in.get(0).shape,
+                                i -> -in.get(0).at(i) * in.get(1).at(i)),
+                        f32(3, 37),
+                        Given.of(ElementType.I8, 37)),
                 rope(Given.of(BF16, 5, 18).placed(TRANSPOSED), Given.of(F16, 9).placed(SPACED))
                         .into(PADDED),
                 embedding(f32(7, 33), I32, 5),
@@ -157,15 +169,22 @@ final class ElementwiseCases {
     }
 
     private static OpCase rope(Given x, Given angles) {
+        return rope(false, x, angles);
+    }
+
+    private static OpCase rope(boolean neighbours, Given x, Given angles) {
         return OpCase.of(
-                "rope",
-                (_, ops, in) -> ops.rope(in.get(0), in.get(1), in.get(2)),
+                neighbours ? "ropeNeighbours" : "rope",
+                (_, ops, in) -> neighbours
+                        ? ops.ropeNeighbours(in.get(0), in.get(1), in.get(2))
+                        : ops.rope(in.get(0), in.get(1), in.get(2)),
                 in -> Doubles.of(in.get(0).shape, i -> {
                     int pairs = in.get(0).fromEnd(1) / 2;
                     int column = i[i.length - 1];
                     int[] first = replacing(i, 1, column % pairs);
-                    double real = in.get(0).at(first);
-                    double imaginary = in.get(0).at(replacing(i, 1, column % pairs + pairs));
+                    double real = in.get(0).at(neighbours ? replacing(i, 1, column % pairs * 2) : first);
+                    double imaginary =
+                            in.get(0).at(replacing(i, 1, neighbours ? column % pairs * 2 + 1 : column % pairs + pairs));
                     double cos = in.get(1).at(first);
                     double sin = in.get(2).at(first);
                     return column < pairs ? real * cos - imaginary * sin : real * sin + imaginary * cos;

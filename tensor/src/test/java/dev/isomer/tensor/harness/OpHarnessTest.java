@@ -8,14 +8,10 @@ import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.GraphDefinition;
-import dev.isomer.tensor.graph.GraphNode;
-import dev.isomer.tensor.graph.Tracer;
-import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
 import java.lang.foreign.Arena;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
@@ -92,20 +88,14 @@ class OpHarnessTest {
                         .toList());
     }
 
-    /** A recipe chooses among formulas and schedules by its enums and flags. Element types are only sampled. */
+    /** A spec chooses among formulas and schedules by its enums and flags. Element types are only sampled. */
     @Test
-    void theCasesTakeEveryVariantOfEveryRecipe() throws ReflectiveOperationException {
+    void theCasesTakeEveryVariantOfEverySpec() throws ReflectiveOperationException {
         Map<String, Set<Object>> missing = new TreeMap<>();
         for (OpCase op : cases()) {
             List<Tensor> operands = op.make(Arena.ofAuto(), false);
-            for (Schedule schedule : SCHEDULES) {
-                Session session = (Session) CONTEXTS.getFirst().withSchedule(schedule);
-                Graph graph = Graph.builder("case")
-                        .define(g -> g.output("y", op.body().apply(session, g, operands)));
-                for (GraphNode node :
-                        Tracer.trace((GraphDefinition) graph, Map.of()).pruned().nodes()) {
-                    strikeOff(node.call().recipe(), op.name().startsWith("paged") ? "paged " : "", missing);
-                }
+            for (KernelCall call : CallRecorder.of(ops -> op.body().apply(CONTEXTS.getFirst(), ops, operands))) {
+                strikeOff(call.spec(), op.name().startsWith("paged") ? "paged " : "", missing);
             }
         }
         assertThat(missing)
@@ -113,18 +103,18 @@ class OpHarnessTest {
                 .allSatisfy((choice, left) -> assertThat(left).as(choice).isEmpty());
     }
 
-    private static void strikeOff(Recipe recipe, String family, Map<String, Set<Object>> missing)
+    private static void strikeOff(KernelSpec spec, String family, Map<String, Set<Object>> missing)
             throws ReflectiveOperationException {
-        for (RecordComponent component : recipe.getClass().getRecordComponents()) {
+        for (RecordComponent component :
+                spec instanceof Record ? spec.getClass().getRecordComponents() : new RecordComponent[0]) {
             Class<?> type = component.getType();
             if (type == boolean.class || (type.isEnum() && type != ElementType.class)) {
                 Method accessor = component.getAccessor();
                 accessor.setAccessible(true);
-                String choice =
-                        (type.isEnum() ? family : "") + recipe.getClass().getSimpleName() + "." + component.getName();
+                String choice = (type.isEnum() ? family : "") + spec.getClass().getName() + "." + component.getName();
                 Object[] all = type.isEnum() ? type.getEnumConstants() : new Object[] {false, true};
                 missing.computeIfAbsent(choice, _ -> new HashSet<>(List.of(all)))
-                        .remove(accessor.invoke(recipe));
+                        .remove(accessor.invoke(spec));
             }
         }
     }

@@ -3,10 +3,9 @@ package dev.isomer.tensor.harness;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.testing.Guarded;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Vocabulary;
-import dev.isomer.tensor.ops.PagedCache;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntUnaryOperator;
@@ -16,20 +15,23 @@ import java.util.stream.IntStream;
 public final class PagedSequence {
     private static final int LAYERS = 2;
 
-    private final PagedCache cache;
+    private final int dim;
     private final int pages;
-    private final MemorySegment pool;
+    private final Tensor layer;
     private int length;
 
     public PagedSequence(ElementType type, int tokens, int kvHeads, int dim) {
-        cache = new PagedCache(type, LAYERS, kvHeads, dim);
-        pages = Math.ceilDiv(tokens, PagedCache.PAGE);
-        pool = Guarded.endingAtGuard(Arena.ofAuto(), pages * cache.pageBytes()).fill((byte) -1);
+        this.dim = dim;
+        long row = 2L * kvHeads * KvCache.PAGE * dim;
+        pages = Math.ceilDiv(tokens, KvCache.PAGE);
+        MemorySegment pool = Guarded.endingAtGuard(Arena.ofAuto(), pages * LAYERS * row * type.bytes())
+                .fill((byte) -1);
+        layer = Tensor.wrap(pool, type, pages, LAYERS * row).slice(1, (LAYERS - 1) * row, LAYERS * row);
     }
 
     /** Appends the next {@code count} of the whole sequence's keys and values, with no query heads to attend to them. */
     public void write(Context context, int count, Tensor keys, Tensor values) {
-        attend(context, Tensor.zeros(ElementType.F32, count, 0, cache.dim()), keys, values);
+        attend(context, Tensor.zeros(ElementType.F32, count, 0, dim), keys, values);
     }
 
     /** Appends as many of the whole sequence's keys and values as there are queries, and attends to all so far. */
@@ -41,22 +43,13 @@ public final class PagedSequence {
     public Tensor attend(Ops ops, Tensor queries, Tensor keys, Tensor values, int window) {
         int start = length;
         length += (int) queries.shape(0);
-        PagedCache.Step step = new PagedCache.Step(
-                row(ints(0, Math.ceilDiv(length, PagedCache.PAGE), this::page)),
-                row(ints(start, length, token -> token)),
-                ints(
-                        start,
-                        length,
-                        token -> page(token / PagedCache.PAGE) * PagedCache.PAGE + token % PagedCache.PAGE));
-        return cache.attend(
-                (Vocabulary) ops,
-                pool,
-                LAYERS - 1,
-                step,
-                new PagedCache.Sight((float) (1 / Math.sqrt(cache.dim())), window),
-                queries,
-                keys.slice(0, start, length),
-                values.slice(0, start, length));
+        KvCache cache = KvCache.of(
+                layer,
+                row(ints(0, Math.ceilDiv(length, KvCache.PAGE), this::page)),
+                ints(start, length, token -> token),
+                ints(start, length, token -> page(token / KvCache.PAGE) * KvCache.PAGE + token % KvCache.PAGE));
+        return ops.attention(
+                queries, keys.slice(0, start, length), values.slice(0, start, length), cache.withWindow(window));
     }
 
     private static Tensor row(Tensor vector) {

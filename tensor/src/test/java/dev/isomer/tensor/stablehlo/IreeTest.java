@@ -21,13 +21,13 @@ import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.Window;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.graph.GraphDefinition;
-import dev.isomer.tensor.graph.Tracer;
+import dev.isomer.tensor.sizes.Shapes;
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,10 +35,12 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -62,7 +64,10 @@ class IreeTest {
     }
 
     private Tensor random(long... shape) {
-        return Tensor.copyOf(AwkwardValues.floats(seed++, (int) Views.size(shape), 0), shape);
+        return Tensor.copyOf(
+                AwkwardValues.floats(
+                        seed++, (int) Shapes.count(Shapes.of(shape)).value(), 0),
+                shape);
     }
 
     private Weights weights(ElementType type, long outputs, long columns) {
@@ -213,11 +218,16 @@ class IreeTest {
             g.output("convolve a line", g.convolve(keys.reshape(2, 2, 40), filters, Convolution.of(Window.of(3))));
             g.output("pools", g.add(g.maxPool(keys, window), g.averagePool(keys, window)));
             g.output("no keys", g.attention(x, keys.slice(2, 0, 0), keys.slice(2, 0, 0)));
+            g.output(
+                    "neighbours",
+                    g.ropeNeighbours(x, x.slice(3, 0, x.shape(3) / 2), x.slice(3, 1, x.shape(3) / 2 + 1)));
             g.output("no terms", g.matmul(x.slice(3, 0, 0), table.slice(0, 0, 0)));
         });
-        assertThat(Tracer.trace((GraphDefinition) graph, Map.of()).pruned().nodes())
-                .map(node -> node.use().op())
-                .containsAll(Translations.TABLE.keySet());
+        StringBuilder text = new StringBuilder();
+        graph.exportStableHlo(text);
+        assertThat(Stream.of(Ops.class.getMethods()).map(Method::getName).distinct())
+                .filteredOn(op -> !Set.of("map", "ropeNeighbours").contains(op))
+                .allSatisfy(op -> assertThat(text).contains("loc(\"" + op));
         assertIreeAgrees(graph, Hints.none());
     }
 

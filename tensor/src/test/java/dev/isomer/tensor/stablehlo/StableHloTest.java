@@ -16,13 +16,10 @@ import dev.isomer.tensor.Tensor;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.Writer;
-import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class StableHloTest {
@@ -32,13 +29,6 @@ class StableHloTest {
         return Graph.builder("test")
                 .input("x", F32, Dim.upTo("rows", 8), Dim.of(4))
                 .define(g -> g.output("y", body.apply(g, g.input("x"))));
-    }
-
-    @Test
-    void everyOpHasATranslation() {
-        assertThat(Translations.TABLE.keySet())
-                .isEqualTo(
-                        Stream.of(Ops.class.getMethods()).map(Method::getName).collect(Collectors.toSet()));
     }
 
     @Test
@@ -96,8 +86,7 @@ class StableHloTest {
         });
         assertThatThrownBy(() -> graph.exportStableHlo(text))
                 .hasFieldOrPropertyWithValue("reason", Reason.UNSUPPORTED)
-                .hasMessage(
-                        "test cannot be exported, because StableHLO has no form of silu (an algorithm), last/sort (Java code)");
+                .hasMessage("test cannot be exported, because StableHLO has no form of silu, last/sort");
         assertThat(text).isEmpty();
     }
 

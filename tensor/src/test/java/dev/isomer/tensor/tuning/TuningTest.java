@@ -27,11 +27,13 @@ import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.records.TuningFile;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -193,7 +195,7 @@ class TuningTest {
 
     @Test
     void schedulesThatDisagreeAreRefusedAndNothingIsWritten() {
-        record Inconsistent() implements Recipe {
+        record Inconsistent() implements KernelSpec {
             @Override
             public Algorithm algorithm() {
                 return forms().getFirst();
@@ -209,9 +211,10 @@ class TuningTest {
             }
         }
         View y = (View) Tensor.zeros(F32, 4);
-        Call call = new Call(new Inconsistent(), Map.of("x", (View) Tensor.zeros(F32, 4), "y", y), Map.of(), y);
-        FileTuner tuner = new FileTuner(session, file(), 64, 1, Rehearsal.WALL_CLOCK, _ -> {});
-        assertThatThrownBy(() -> tuner.tune(Rehearsal.of(session, "node", call, Rehearsal.WALL_CLOCK)))
+        KernelCall call =
+                KernelCall.of(new Inconsistent(), Map.of("x", (View) Tensor.zeros(F32, 4), "y", y), Map.of(), y);
+        FileTuner tuner = new FileTuner(session, file(), 64, 1, Profiler.WALL_CLOCK, _ -> {});
+        assertThatThrownBy(() -> tuner.tune(Profiler.of(session, "node", call, Profiler.WALL_CLOCK)))
                 .hasMessageContaining("two schedules of node gave the digests");
         assertThat(file()).doesNotExist();
     }
@@ -297,7 +300,7 @@ class TuningTest {
         try (Context tuned = builder().tuning(file()).build()) {
             GraphProgram program = (GraphProgram) tuned.compile(graph());
             Explanation kernel = Explanation.of(
-                            Rehearsal.of(program.instance(Map.of("rows", 90L)), (_, _) -> 1_000_000_000), 1)
+                            Profiler.of(program.prepare(Map.of("rows", 90L), Map.of()), (_, _) -> 1_000_000_000), 1)
                     .getFirst();
             assertThat(kernel.tuned()).isTrue();
             assertThat(kernel.loops().snapshot()).isEqualTo(timed.get(1).loops().snapshot());
@@ -335,7 +338,7 @@ class TuningTest {
         try (Session tuned = (Session) builder().tuning(file()).build();
                 Program program = tuned.compile(graph(), hints)) {
             return ((GraphProgram) program)
-                    .instance(Map.of("rows", 96L)).requests().values().stream()
+                    .prepare(Map.of("rows", 96L), Map.of()).requests().values().stream()
                             .allMatch(request -> tuned.kernels()
                                     .planned(request, TraceSink.none())
                                     .tuned());

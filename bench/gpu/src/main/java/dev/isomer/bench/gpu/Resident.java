@@ -7,9 +7,9 @@ import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.BoundProgram;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
@@ -38,7 +38,7 @@ final class Resident {
         }
     }
 
-    private static void requireNoCopy(Instance instance, CopyCount copies) {
+    private static void requireNoCopy(BoundProgram instance, CopyCount copies) {
         copies.bytes.set(0);
         instance.runNodes();
         copies.listening = false;

@@ -7,9 +7,9 @@ import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.TraceSink;
-import dev.isomer.tensor.engine.Kernels;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.exec.KernelCache;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.kernel.KernelCall;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -58,17 +58,17 @@ final class Contest {
 
     private final List<Entry> finalists = new ArrayList<>();
     private final Session session;
-    private final Call call;
-    private final Kernels.Request request;
+    private final KernelCall call;
+    private final KernelCache.Request request;
     private final Set<String> digests = new HashSet<>();
 
     Contest(Session session, Shape shape) {
         this.session = session;
         this.call = shape.call().apply(session);
-        Kernels.Request classes = session.request(call, session.workers(), Long.MAX_VALUE, List.of());
-        request = new Kernels.Request(
-                call.recipe(),
-                session.kernels().extents(call.recipe(), call.operands(), call.params()),
+        KernelCache.Request classes = session.request(call, session.workers(), Long.MAX_VALUE, List.of());
+        request = new KernelCache.Request(
+                call.spec(),
+                session.kernels().extents(call.spec(), call.operands(), call.params()),
                 session.workers(),
                 Long.MAX_VALUE,
                 List.of());
@@ -79,14 +79,14 @@ final class Contest {
             enter(plans.get(i));
         }
         // Where the model offers few, add its plans for a larger machine and for other sizes.
-        Kernels.Request larger = new Kernels.Request(
-                call.recipe(), request.extents(), 16 * session.workers(), Long.MAX_VALUE, List.of());
+        KernelCache.Request larger = new KernelCache.Request(
+                call.spec(), request.extents(), 16 * session.workers(), Long.MAX_VALUE, List.of());
         Map<String, Long> longer = new HashMap<>(request.extents());
         longer.replaceAll((_, extent) -> Math.max(extent, 1 << 14));
-        for (Kernels.Request other : List.of(
+        for (KernelCache.Request other : List.of(
                 larger,
                 classes,
-                new Kernels.Request(call.recipe(), longer, session.workers(), Long.MAX_VALUE, List.of()))) {
+                new KernelCache.Request(call.spec(), longer, session.workers(), Long.MAX_VALUE, List.of()))) {
             for (Plan plan : tried() < LEAST ? session.kernels().candidates(other, 10 * LEADERS) : List.<Plan>of()) {
                 if (tried() < LEAST
                         && entries.stream()
@@ -96,7 +96,7 @@ final class Contest {
                 }
             }
         }
-        Algorithm algorithm = session.kernels().forms(call.recipe()).getFirst();
+        Algorithm algorithm = session.kernels().forms(call.spec()).getFirst();
         for (UnaryOperator<LoopSchedule> lesson : shape.byHand()) {
             enter(algorithm, lesson.apply(LoopSchedule.of(algorithm)), Double.NaN, Map.of());
         }

@@ -13,18 +13,18 @@ import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Window;
-import dev.isomer.tensor.engine.PackedWeights;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.AttentionCalls;
-import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.ops.PackedWeights;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.ops.DenseAttention;
+import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.ops.Convolve;
 import dev.isomer.tensor.ops.Linear;
 import dev.isomer.tensor.ops.Matmul;
-import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.kernel.KernelSpec;
 import dev.isomer.tensor.ops.Use;
 import dev.isomer.tensor.quantized.QuantizedLinear;
-import dev.isomer.tensor.quantized.Rounding;
+import dev.isomer.tensor.quantized.ActivationQuantizer;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -39,8 +39,8 @@ import java.util.function.UnaryOperator;
  *
  * @param byHand the schedules that a lesson gives it
  */
-record Shape(String name, Function<Session, Call> call, List<UnaryOperator<LoopSchedule>> byHand) {
-    private record Own(Algorithm algorithm) implements Recipe {}
+record Shape(String name, Function<Session, KernelCall> call, List<UnaryOperator<LoopSchedule>> byHand) {
+    private record Own(Algorithm algorithm) implements KernelSpec {}
 
     static Shape convolution(int channels, int size, int outputs, int kernel, int stride, int groups) {
         String name = "conv " + channels + ">" + outputs + " " + kernel + "x" + kernel + "/" + stride + " on " + size
@@ -74,7 +74,7 @@ record Shape(String name, Function<Session, Call> call, List<UnaryOperator<LoopS
                             ElementType.U8, columns, (long) terms / format.blockLength() * format.blockBytes());
                     blocks.segment().fill((byte) 0x2c);
                     PackedWeights weights = (PackedWeights) session.pack(blocks, format);
-                    Call rounded = Rounding.of(ElementType.F32, format).call(session, noise(rows, terms));
+                    KernelCall rounded = ActivationQuantizer.of(ElementType.F32, format).call(session, noise(rows, terms));
                     session.submit(Use.of("round"), rounded);
                     return QuantizedLinear.call(weights.planes(), weights.views(), rounded, rows, (View)
                             Tensor.zeros(ElementType.F32, rows, columns));
@@ -100,7 +100,7 @@ record Shape(String name, Function<Session, Call> call, List<UnaryOperator<LoopS
     static Shape attention(int heads, int kvHeads, int queries, int keys, int dim) {
         return new Shape(
                 "attention " + heads + "/" + kvHeads + "x" + queries + "x" + keys + "x" + dim,
-                session -> AttentionCalls.dense(
+                session -> DenseAttention.dense(
                         session,
                         noise(1, heads, queries, dim),
                         noise(1, kvHeads, keys, dim),
@@ -160,8 +160,8 @@ record Shape(String name, Function<Session, Call> call, List<UnaryOperator<LoopS
                 variants);
     }
 
-    private static Call own(Algorithm algorithm, View input, Tensor output) {
-        return new Call(
+    private static KernelCall own(Algorithm algorithm, View input, Tensor output) {
+        return new KernelCall(
                 new Own(algorithm),
                 Map.of(algorithm.inputs().getFirst().name(), input, algorithm.name(), (View) output),
                 Map.of(),

@@ -1,7 +1,7 @@
 package dev.isomer.bench.planner;
 
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.Session;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

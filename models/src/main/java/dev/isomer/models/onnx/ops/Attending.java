@@ -6,11 +6,11 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Attention;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.AttentionCalls;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Site;
-import dev.isomer.tensor.ops.Sketch;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.ops.DenseAttention;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.kernel.KernelBuilder;
 import dev.isomer.tensor.ops.Use;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +47,7 @@ final class Attending {
         return op.ops()
                 .submit(
                         Use.of("Attention", q, k, v).with(Use.FOREIGN, "an imported op"),
-                        AttentionCalls.dense(interleaved, q, k, v, options));
+                        DenseAttention.dense(interleaved, q, k, v, options));
     }
 
     private static View heads(Operation op, int input, String attribute) {
@@ -120,7 +120,7 @@ final class Attending {
         if (left < 0 && right < 0 && !op.has(6)) {
             return mask;
         }
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> axes = sketch.axes(op.has(6) ? q.shape(0) : 1, 1, q.shape(2), keys);
         Axis query = axes.get(2);
         Axis key = axes.get(3);

@@ -1,14 +1,14 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.engine.Vocabulary;
-import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.OpLibrary;
+import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.ops.Elementwise;
-import dev.isomer.tensor.ops.Pointwise;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Term;
+import dev.isomer.tensor.kernel.Pointwise;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.kernel.PointwiseTerm;
 import dev.isomer.tensor.ops.Use;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,7 +22,7 @@ final class Broadcasting {
     private Broadcasting() {}
 
     /** Applies a function, as the op {@code name}. The result lies in memory as the first whole operand does. */
-    static View map(Vocabulary ops, String name, List<View> operands, Pointwise function, boolean floats) {
+    static View map(OpLibrary ops, String name, List<View> operands, Pointwise function, boolean floats) {
         List<long[]> shapes = new ArrayList<>();
         operands.forEach(view -> shapes.add(view.shape()));
         long[] shape = shape(shapes);
@@ -35,8 +35,8 @@ final class Broadcasting {
         List<View> views = new ArrayList<>(operands);
         views.replaceAll(view -> view.broadcastTo(shape).permuted(order));
         ElementType type = floats ? ElementType.F32 : ElementType.I32;
-        Call call = Elementwise.call(
-                Term.of(function, views.size(), type),
+        KernelCall call = Elementwise.call(
+                PointwiseTerm.of(function, views.size(), type),
                 views,
                 ops.result(type, views.getFirst().shape(), true));
         return ops.submit(new Use(name, views, Map.of(Use.FORMULA, function, Use.FOREIGN, "an imported op")), call)

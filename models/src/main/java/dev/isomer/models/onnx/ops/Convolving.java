@@ -4,11 +4,11 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.Linear;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Sketch;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.kernel.KernelBuilder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -115,7 +115,7 @@ public final class Convolving {
 
     /** Returns what the windows pass over, in {@code [batch, positions…, channels]}. */
     static View padded(Operation op, View x, List<Slide> slides, int... spacing) {
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = axes(sketch, x, "in");
         List<Axis> axes = new ArrayList<>(own);
         Expr[] index = Shapes.index(own);
@@ -135,7 +135,7 @@ public final class Convolving {
     }
 
     /** Returns an image's axes. All but the batch have their extents compiled in. */
-    static List<Axis> axes(Sketch sketch, View x, String prefix) {
+    static List<Axis> axes(KernelBuilder sketch, View x, String prefix) {
         List<Axis> axes = sketch.axes(x.shape(0));
         for (int d = 1; d < x.rank(); d++) {
             axes.add(sketch.fixed(prefix + d, x.shape(d)));
@@ -145,7 +145,7 @@ public final class Convolving {
 
     /** Each channel has a filter of its own, so vectors run across the channels of the input too. */
     private static View depthwise(Operation op, View image, View w, List<Slide> slides) {
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = axes(sketch, image, "in");
         List<Axis> axes = new ArrayList<>(own);
         List<Axis> taps = new ArrayList<>();
@@ -176,7 +176,7 @@ public final class Convolving {
         Slide last = slides.getLast();
         int joined = groups == 1 && last.dilation() == 1 ? last.size() : 1;
         View lines = image.reshape(Shapes.append(Shapes.leading(image, 2), image.shape(-2) * channels));
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = axes(sketch, lines, "in");
         long count = slides.stream().mapToLong(Slide::positions).reduce(1, (a, b) -> a * b);
         Axis position = sketch.fixed("p", count);

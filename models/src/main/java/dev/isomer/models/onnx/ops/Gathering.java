@@ -3,10 +3,10 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Sketch;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.kernel.KernelBuilder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -48,7 +48,7 @@ final class Gathering {
         if (tables.isEmpty()) {
             return x;
         }
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = sketch.axes(x.shape());
         List<Axis> axes = new ArrayList<>(own);
         Expr[] index = Shapes.index(own);
@@ -92,7 +92,7 @@ final class Gathering {
             long from = Math.floorMod(index, extent);
             return x.slice(axis, from, from + 1).reshape(shape);
         }
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = sketch.axes(x.shape());
         List<Axis> axes = new ArrayList<>(own);
         axes.set(axis, sketch.axis(indices.size()));
@@ -109,7 +109,7 @@ final class Gathering {
                 indices.rank() == x.rank()
                         && IntStream.range(0, x.rank()).allMatch(d -> d == axis || indices.shape(d) <= x.shape(d)),
                 "the indices " + indices + " do not fit " + x);
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> axes = sketch.axes(indices.shape());
         List<Axis> own = new ArrayList<>(axes);
         own.set(axis, sketch.axis(x.shape(axis)));
@@ -134,7 +134,7 @@ final class Gathering {
                 "the indices " + indices + " do not fit " + x);
         int depth = (int) indices.shape(-1);
         long[] leading = Shapes.leading(indices, 1);
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = sketch.axes(x.shape());
         List<Axis> places = new ArrayList<>(own.subList(0, batch));
         places.addAll(sketch.axes(Arrays.copyOfRange(leading, batch, leading.length)));
@@ -185,7 +185,7 @@ final class Gathering {
         long depth = op.type(1).isFloat() ? (long) op.single(1).toFloatArray()[0] : op.integer(1);
         Views.checked(Shapes.append(indices.shape(), depth));
         View values = op.reshape(op.input(2), 2);
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> axes = sketch.axes(indices.shape());
         Axis place = sketch.axis(depth);
         Expr hot = forwards(sketch.element(indices, axes).toInt(), place).eq(place);

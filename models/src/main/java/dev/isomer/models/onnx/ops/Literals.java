@@ -2,7 +2,7 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 
 /** Numbers that an operator supplies itself, as tensors and as expressions. */
 final class Literals {

@@ -11,7 +11,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.engine.View;
 import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.engine.Vocabulary;
+import dev.isomer.tensor.ops.OpLibrary;
 import dev.isomer.tensor.ops.Call;
 import dev.isomer.tensor.ops.Formula;
 import dev.isomer.tensor.ops.Pointwise;

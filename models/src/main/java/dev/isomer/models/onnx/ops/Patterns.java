@@ -2,9 +2,9 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Attention;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.ops.Formula;
-import dev.isomer.tensor.ops.Shapes;
+import dev.isomer.tensor.sizes.Shapes;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;

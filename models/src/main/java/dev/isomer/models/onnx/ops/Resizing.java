@@ -4,9 +4,9 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Range;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Sketch;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.kernel.KernelBuilder;
 import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.HashMap;
@@ -182,7 +182,7 @@ final class Resizing {
                 weights[i * taps + tap] = (float) (total == 0 ? 0 : shares[tap] / total);
             }
         }
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = sketch.axes(x.shape());
         List<Axis> axes = new ArrayList<>(own);
         axes.set(axis, sketch.axis(scale.count()));

@@ -3,13 +3,13 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.Elementwise;
 import dev.isomer.tensor.ops.Formula;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Sketch;
-import dev.isomer.tensor.ops.Term;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.kernel.KernelBuilder;
+import dev.isomer.tensor.kernel.PointwiseTerm;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -55,7 +55,7 @@ final class Slicing {
         table.add("Trilu", 14, "a i?~", op -> {
                     View x = op.input(0);
                     op.require(x.rank() >= 2, "it takes matrices, not " + x);
-                    Sketch sketch = op.sketch();
+                    KernelBuilder sketch = op.sketch();
                     List<Axis> axes = sketch.axes(x.shape());
                     Expr offset = axes.getLast().sub(axes.get(x.rank() - 2));
                     Expr diagonal = op.has(1) ? sketch.element(op.single(1), axes) : Expr.of(0);
@@ -96,7 +96,7 @@ final class Slicing {
         for (View part : parts) {
             View place = whole.slice(axis, start, start + part.shape(axis)).permuted(order);
             start += part.shape(axis);
-            op.submit(Elementwise.call(Term.of(Formula.CONVERT, 1, type), List.of(part.permuted(order)), place), part);
+            op.submit(Elementwise.call(PointwiseTerm.of(Formula.CONVERT, 1, type), List.of(part.permuted(order)), place), part);
         }
         return whole;
     }
@@ -214,7 +214,7 @@ final class Slicing {
         if (x.size() == 0) {
             return fill.broadcastTo(shape);
         }
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> axes = sketch.axes(Views.checked(shape));
         List<Axis> own = new ArrayList<>(axes);
         Expr[] index = Shapes.index(axes);

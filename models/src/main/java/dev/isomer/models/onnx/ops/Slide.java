@@ -1,7 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.Expr;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

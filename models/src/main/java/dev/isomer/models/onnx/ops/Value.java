@@ -5,7 +5,7 @@ import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +43,7 @@ public record Value(
 
     /** Returns whether its elements exist before the program runs. */
     public boolean known() {
-        return !tensor.place().traced();
+        return !tensor.buffer().traced();
     }
 
     /** Returns the same value in other memory. */

@@ -7,9 +7,9 @@ import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.ops.Linear;
-import dev.isomer.tensor.ops.Sketch;
+import dev.isomer.tensor.kernel.KernelBuilder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.ToDoubleBiFunction;
@@ -79,7 +79,7 @@ record Winograd(int tile) {
     }
 
     private static Input matrix(
-            Sketch sketch, Axis row, int rows, Axis column, int columns, ToDoubleBiFunction<Integer, Integer> entry) {
+            KernelBuilder sketch, Axis row, int rows, Axis column, int columns, ToDoubleBiFunction<Integer, Integer> entry) {
         float[] entries = new float[rows * columns];
         for (int i = 0; i < entries.length; i++) {
             entries[i] = (float) entry.applyAsDouble(i / columns, i % columns);
@@ -94,7 +94,7 @@ record Winograd(int tile) {
     /** Returns the filters at each pair of points, as {@code [pairs, panels, channels, rows]}. */
     View pack(Operation op) {
         View w = op.dense(op.input(1).permuted(2, 3, 1, 0));
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         Axis a = sketch.fixed("a", patch());
         Axis b = sketch.fixed("b", patch());
         Axis i = sketch.fixed("i", TAPS);
@@ -126,7 +126,7 @@ record Winograd(int tile) {
                         slides.getFirst().withPositions(down * tile),
                         slides.getLast().withPositions(across * tile)),
                 1);
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         List<Axis> own = Convolving.axes(sketch, image, "in");
         Axis n = own.getFirst();
         Axis c = own.getLast();
@@ -145,7 +145,7 @@ record Winograd(int tile) {
 
     private static View products(Operation op, View patches, long outputs) {
         View w = op.weights().getFirst();
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         Axis pair = sketch.fixed("pair", patches.shape(0));
         Axis m = sketch.fixed("m", patches.shape(1));
         Axis c = sketch.fixed("c", patches.shape(2));
@@ -158,7 +158,7 @@ record Winograd(int tile) {
     }
 
     private View tiles(Operation op, View products) {
-        Sketch sketch = op.sketch();
+        KernelBuilder sketch = op.sketch();
         Axis a = sketch.fixed("a", patch());
         Axis b = sketch.fixed("b", patch());
         Axis n = sketch.axis(products.shape(2));

@@ -1,0 +1,71 @@
+package dev.isomer.tensor;
+
+import dev.isomer.tensor.memory.View;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One layer's paged cache of keys and values, and where a step's tokens belong in it. Each sequence of a step brings the same
+ * number of tokens. Immutable: a setter returns a copy. See {@link Ops#attention(Tensor, Tensor, Tensor, KvCache)}.
+ */
+public final class KvCache {
+    /** The tokens that one page holds. */
+    public static final int PAGE = 64;
+
+    private final Tensor pages;
+    private final Tensor table;
+    private final Tensor positions;
+    private final Tensor slots;
+    private final @Nullable Float scale;
+    private final int window;
+
+    private KvCache(Tensor pages, Tensor table, Tensor positions, Tensor slots, @Nullable Float scale, int window) {
+        this.pages = pages;
+        this.table = table;
+        this.positions = positions;
+        this.slots = slots;
+        this.scale = scale;
+        this.window = window;
+    }
+
+    /**
+     * Returns a cache. All but its pages are {@code I32}.
+     *
+     * @param pages floats, which in a graph are a state or a slice of one: {@code [pages, 2 × kvHeads × PAGE × dim]}. Only the op knows the order within a row
+     * @param table {@code [sequences, pages]}, up to the page of the longest one's last token; a shorter one's row ends in any pages
+     * @param positions {@code [tokens]}: each token's position in its sequence, sequence by sequence. A sequence's are consecutive
+     * @param slots {@code [tokens]}: each token's page times {@link #PAGE}, plus its place in the page
+     */
+    public static KvCache of(Tensor pages, Tensor table, Tensor positions, Tensor slots) {
+        return new KvCache(pages, table, positions, slots, null, 0);
+    }
+
+    /** Multiplies the scores by {@code factor}, in place of 1/√dim. */
+    public KvCache withScale(float factor) {
+        return new KvCache(pages, table, positions, slots, factor, window);
+    }
+
+    /** Lets a query see at most so many keys, its own included. With 0 it sees all that came before it. */
+    public KvCache withWindow(int keys) {
+        if (keys < 0) {
+            throw View.invalid("a window cannot have " + keys + " keys");
+        }
+        return new KvCache(pages, table, positions, slots, scale, keys);
+    }
+
+    /** Returns the pages, the table, the positions and the slots. */
+    public List<Tensor> tensors() {
+        return List.of(pages, table, positions, slots);
+    }
+
+    /** Returns the scale, if one was set. */
+    public Optional<Float> scale() {
+        return Optional.ofNullable(scale);
+    }
+
+    /** Returns the window, or 0. */
+    public int window() {
+        return window;
+    }
+}

@@ -1,0 +1,101 @@
+package dev.isomer.tensor.exec;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.ir.TensorOp;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.Elementwise;
+import dev.isomer.tensor.ops.OpLibrary;
+import dev.isomer.tensor.sizes.Shapes;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Lowers each op for the tensors at hand, and runs its kernels at once. */
+final class EagerOps extends OpLibrary implements Site {
+    private final Session session;
+
+    /** Where results go: into one tensor, into an arena, or with neither to memory that the collector frees. */
+    private final @Nullable View output;
+
+    private final @Nullable Arena arena;
+
+    EagerOps(Session session, @Nullable View output, @Nullable Arena arena) {
+        this.session = session;
+        this.output = output;
+        this.arena = arena;
+    }
+
+    @Override
+    public List<View> apply(TensorOp op, List<? extends Tensor> operands) {
+        List<View> inputs = new ArrayList<>();
+        List<TensorType> types = new ArrayList<>();
+        for (Tensor operand : operands) {
+            inputs.add(View.of(operand));
+            types.add(inputs.getLast().signature());
+        }
+        types = op.results(types);
+        types.forEach(type -> Shapes.checked(type.shape()));
+        if (output != null) {
+            if (!types.equals(List.of(output.signature()))) {
+                throw invalid("the result is "
+                        + types.stream().map(TensorType::toString).collect(Collectors.joining(" and "))
+                        + ", but the output is " + output);
+            }
+            // The kernel may see only a stand-in for the output, or not run at all. Every op names its output y.
+            Staging.requireWritable(output, "y", Map.of());
+        }
+        List<View> results = new ArrayList<>(op.lower(this, inputs, types));
+        results.replaceAll(result -> delivered(result, inputs) ? result : Elementwise.copy(this, result));
+        return output == null ? results : List.of(output);
+    }
+
+    /** Returns whether a result is a new row-major tensor where the caller wants it. */
+    private boolean delivered(View result, List<View> inputs) {
+        if (output != null) {
+            return result.buffer().equals(output.buffer())
+                    && result.offset().equals(output.offset())
+                    && Arrays.equals(result.steps(), output.steps());
+        }
+        return result.dense()
+                && inputs.stream().noneMatch(input -> input.buffer().equals(result.buffer()))
+                && (arena == null || result.buffer().segment().scope().equals(arena.scope()));
+    }
+
+    @Override
+    public View result(TensorType type, boolean anyStrides) {
+        if (output != null && type.equals(output.signature()) && (anyStrides || output.dense())) {
+            return output;
+        }
+        return arena == null ? Views.scratch(type) : Views.zeros(arena, type);
+    }
+
+    @Override
+    public Site intermediates() {
+        return output == null && arena == null ? this : new EagerOps(session, null, null);
+    }
+
+    @Override
+    public View submit(KernelCall call) {
+        if (output != null && !call.result().buffer().equals(output.buffer())) {
+            Staging.requireWritable(output, "y", call.operands());
+        }
+        session.run(call.sizes().isEmpty() ? call : call.fixedAt(Map.of(), UnaryOperator.identity()));
+        return call.result();
+    }
+
+    @Override
+    public View copy(View x) {
+        return Elementwise.copy(intermediates(), x);
+    }
+}

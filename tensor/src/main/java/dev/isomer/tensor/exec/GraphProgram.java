@@ -1,0 +1,336 @@
+package dev.isomer.tensor.exec;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.compiler.gpu.Tenant;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Program;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.passes.FoldConstants;
+import dev.isomer.tensor.passes.KernelGraph;
+import dev.isomer.tensor.passes.Passes;
+import dev.isomer.tensor.sizes.Shapes;
+import java.lang.foreign.Arena;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The implementation of {@link Program}. */
+public final class GraphProgram implements Program {
+    private static final int KEPT_BINDINGS = 16;
+    private static final int MOST_BINDINGS = 128;
+
+    /** A small graph keeps more, while they have no more nodes than this in all: to bind it may take longer than to run it. */
+    private static final int KEPT_NODES = 8192;
+
+    /** What a binding depends on besides the states. */
+    private record Run(Map<String, Long> sizes, List<String> parameters) {}
+
+    private final Session session;
+    private final GraphDefinition graph;
+    private final Hints hints;
+    private final FoldConstants constants;
+    private final Workspace workspace;
+    private final @Nullable WorkspaceBudget budget;
+    private final Lifetime lifetime = new Lifetime("the program");
+    private final ReentrantLock turn = new ReentrantLock();
+
+    /** The plan for the bounds, or for the first run. */
+    private volatile @Nullable GraphPlan first;
+
+    private @Nullable MemoryPlan atBounds;
+
+    /** The least recently used first. These and the states are guarded by {@link #turn}, as the workspace is. */
+    private final LinkedHashMap<Run, BoundProgram> bindings = new LinkedHashMap<>();
+
+    private List<Object> states = List.of();
+
+    /** Plans the graph at its bounds, if it has them. Without a budget, kernels are compiled only as sizes that need them turn up. */
+    GraphProgram(Session session, GraphDefinition graph, Hints hints, long budgetBytes) {
+        this.session = session;
+        this.graph = graph;
+        this.hints = hints;
+        this.constants = new FoldConstants(session.host()::run, session.sink());
+        this.budget = budgetBytes == Long.MAX_VALUE ? null : new WorkspaceBudget(session, graph.name(), budgetBytes);
+        // Only a run brings the memory that a kernel on a state is checked against.
+        boolean fitsNow = budget != null
+                && graph.bounded()
+                && graph.inputs().stream().noneMatch(input -> input.role() == GraphDefinition.Role.STATE);
+        if (graph.bounded()) {
+            KernelGraph largest =
+                    plan(graph.bounds(), Map.of()).result().kernels().fixedAt(graph.bounds(), Map.of());
+            atBounds = MemoryPlan.of(largest, null);
+            if (budget != null && fitsNow) {
+                budget.requireRoomForTensors(largest, atBounds);
+            }
+        }
+        this.workspace = new Workspace(
+                session, atBounds == null || (budget != null && !fitsNow) ? 0 : atBounds.bytes(), budget != null);
+        try {
+            if (fitsNow) {
+                var _ = bind(graph.bounds(), Map.of());
+            }
+        } catch (RuntimeException refusal) {
+            workspace.close();
+            throw refusal;
+        }
+    }
+
+    private GraphPlan plan(Map<String, Long> sizes, Map<String, View> parameters) {
+        List<String> key = GraphPlan.key(parameters);
+        Optional<GraphPlan> known =
+                plans().filter(plan -> plan.serves(sizes, key)).findFirst();
+        if (known.isPresent()) {
+            return known.get();
+        }
+        GraphPlan plan = GraphPlan.of(graph, sizes, parameters, hints, constants, session.sink());
+        if (first == null) {
+            reportHints(plan.result());
+            first = plan;
+        }
+        return plan;
+    }
+
+    /** A plan is kept while a binding has it. */
+    private Stream<GraphPlan> plans() {
+        return Stream.concat(
+                Stream.ofNullable(first), bindings.values().stream().map(BoundProgram::plan));
+    }
+
+    private void reportHints(Passes.Result result) {
+        for (String diagnostic : result.diagnostics()) {
+            session.downgrade("a hint", "the planner's choice", diagnostic);
+        }
+        for (Hints.Hint hint : hints.list()) {
+            boolean taken = result.kernels().nodes().stream()
+                    .anyMatch(node -> node.hint().equals(Optional.of(hint)));
+            if (taken && hint.parallelism().orElse(1) > session.workers()) {
+                session.downgrade(
+                        hint.toString(),
+                        session.workers() + " workers",
+                        session.schedule().name() + " has no more");
+            }
+        }
+    }
+
+    private BoundProgram bind(Map<String, Long> sizes, Map<String, Tensor> tensors) {
+        Map<String, View> parameters = graph.given(GraphDefinition.Role.PARAMETER, tensors);
+        Map<String, View> given = graph.given(GraphDefinition.Role.STATE, tensors);
+        Run run = new Run(sizes, GraphPlan.key(parameters));
+        BoundProgram bound = bindings.get(run);
+        GraphPlan plan = bound != null ? bound.plan() : plan(sizes, parameters);
+        List<Object> memory = StateTensors.checked(given);
+        if (!memory.equals(states)) {
+            forget();
+            states = memory;
+            bound = null;
+        }
+        if (bound == null) {
+            bound = bind(plan, plan.result().kernels().fixedAt(sizes, given));
+        }
+        bindings.putLast(run, bound);
+        return bound;
+    }
+
+    private BoundProgram bind(GraphPlan plan, KernelGraph kernels) {
+        kernels.outputs().values().forEach(output -> Shapes.checked(output.extents()));
+        MemoryPlan memory = MemoryPlan.of(kernels, atBounds);
+        // A definition can make larger tensors of smaller inputs. Under a budget, they must not keep the kernels' room.
+        long needed = Math.max(memory.bytes(), atBounds == null ? 0 : atBounds.bytes());
+        long held = workspace.tensors().byteSize();
+        if (needed > held || (budget != null && needed < held)) {
+            if (budget != null) {
+                budget.requireRoomForTensors(kernels, memory);
+            }
+            forget();
+            // Sizes with no bound tend to grow a little at a time.
+            boolean ample = atBounds == null && budget == null && !session.capped();
+            workspace.resize(ample ? Math.max(needed, held + held / 2) : needed);
+        }
+        memory.assign(kernels, workspace.tensors());
+        BoundProgram bound = new BoundProgram(this, plan, kernels, session, workspace, budget);
+        int nodes = Math.max(KEPT_NODES / MOST_BINDINGS, kernels.nodes().size());
+        while (bindings.size() >= Math.max(KEPT_BINDINGS, KEPT_NODES / nodes)) {
+            bindings.pollFirstEntry().getValue().retire();
+        }
+        if (!plan.equals(first)) {
+            Set<Object> used = new HashSet<>(plan.result().constants());
+            plans().forEach(other -> used.addAll(other.result().constants()));
+            constants.retain(used);
+        }
+        Tenant tenant = workspace.tenant();
+        if (tenant != null) {
+            tenant.retain(Stream.concat(bindings.values().stream(), Stream.of(bound))
+                    .flatMap(BoundProgram::borrowed)
+                    .toList());
+        }
+        return bound;
+    }
+
+    private void forget() {
+        bindings.values().forEach(BoundProgram::retire);
+        bindings.clear();
+    }
+
+    String name() {
+        return graph.name();
+    }
+
+    /** Returns whether it or its context is being closed. */
+    boolean closing() {
+        return lifetime.closed() || session.lifetime().closed();
+    }
+
+    @Override
+    public BoundProgram prepare(Map<String, ? extends Number> sizes, Map<String, Tensor> tensors) {
+        Map<String, Long> all = graph.sizes(tensors, sizes);
+        return inTurn(() -> bind(all, tensors));
+    }
+
+    @Override
+    public BoundProgram prepare(Map<String, Tensor> tensors) {
+        return withInputs(tensors, bound -> bound);
+    }
+
+    @Override
+    public Map<String, Tensor> run(Map<String, Tensor> tensors) {
+        return run(new RunOutputs(tensors, null));
+    }
+
+    @Override
+    public Map<String, Tensor> run(Map<String, Tensor> tensors, Arena arena) {
+        return run(new RunOutputs(tensors, Objects.requireNonNull(arena, "arena")));
+    }
+
+    private Map<String, Tensor> run(RunOutputs outputs) {
+        return withInputs(outputs.given(), bound -> {
+            outputs.check(bound.kernels().outputs());
+            bound.runInTurn();
+            return outputs.write(bound.kernels().outputs(), session.sink());
+        });
+    }
+
+    /** Takes the program's turn, and hands {@code work} the binding for these tensors with its inputs filled. */
+    public <T> T withInputs(Map<String, Tensor> tensors, Function<BoundProgram, T> work) {
+        Map<String, Long> sizes = graph.sizes(tensors, null);
+        return inTurn(() -> {
+            BoundProgram bound = bind(sizes, tensors);
+            fill(bound.kernels(), tensors);
+            return work.apply(bound);
+        });
+    }
+
+    private <T> T inTurn(Supplier<T> work) {
+        enter();
+        try {
+            return work.get();
+        } finally {
+            exit();
+        }
+    }
+
+    /** Takes the program's turn, and keeps it and its context open until {@link #exit}. */
+    void enter() {
+        lifetime.enter();
+        try {
+            awaitTurn();
+            try {
+                session.lifetime().enter();
+            } catch (RuntimeException closed) {
+                turn.unlock();
+                throw closed;
+            }
+        } catch (RuntimeException refusal) {
+            lifetime.exit();
+            throw refusal;
+        }
+    }
+
+    void exit() {
+        session.lifetime().exit();
+        turn.unlock();
+        lifetime.exit();
+    }
+
+    @SuppressWarnings("LockNotBeforeTry") // The caller unlocks.
+    private void awaitTurn() {
+        if (turn.isHeldByCurrentThread()) {
+            throw invalid(graph.name() + " cannot be run from inside one of its own ops");
+        }
+        try {
+            turn.lockInterruptibly();
+        } catch (InterruptedException interrupt) {
+            Thread.currentThread().interrupt();
+            throw new IsomerException(Reason.CANCELLED, "interrupted while waiting to run " + graph.name(), interrupt);
+        }
+    }
+
+    private void fill(KernelGraph kernels, Map<String, Tensor> tensors) {
+        List<String> inputs =
+                graph.inputs().stream().map(GraphDefinition.Declared::name).toList();
+        for (String name : tensors.keySet()) {
+            if (!kernels.outputs().containsKey(name) && !inputs.contains(name)) {
+                throw invalid(graph.name() + " has no input or output named " + name + "; it has " + inputs + " and "
+                        + kernels.outputs().keySet());
+            }
+        }
+        kernels.inputs()
+                .forEach((name, view) -> RunOutputs.copy(
+                        name, View.of(Objects.requireNonNull(tensors.get(name))), view, session.sink()));
+    }
+
+    @Override
+    public List<Node> nodes() {
+        GraphPlan plan = first;
+        return plan == null ? List.of() : List.copyOf(plan.result().kernels().nodes());
+    }
+
+    @Override
+    public String listing() {
+        GraphPlan plan = first;
+        return plan == null ? "" : plan.result().graph().toString();
+    }
+
+    @Override
+    public List<String> diagnostics() {
+        GraphPlan plan = first;
+        return plan == null ? List.of() : List.copyOf(plan.result().diagnostics());
+    }
+
+    @Override
+    public long workspaceBytes() {
+        turn.lock();
+        try {
+            return workspace.bytes();
+        } finally {
+            turn.unlock();
+        }
+    }
+
+    @Override
+    public void close() {
+        lifetime.close(() -> {
+            forget();
+            constants.retain(Set.of());
+            workspace.close();
+        });
+    }
+
+    @Override
+    public String toString() {
+        return "program " + graph.name();
+    }
+}

@@ -1,0 +1,130 @@
+package dev.isomer.tensor.exec;
+
+import dev.isomer.compiler.gpu.GpuBackend;
+import dev.isomer.compiler.gpu.Residence;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The large memory that one context owns, and its cap. */
+public final class MemoryPool {
+    /** Huge pages round an allocation up by as much as 2 MiB, which is worth it only for a large one. */
+    private static final long STREAMED_FROM = 4L << 20;
+
+    private final Backend backend;
+    private final long limit;
+    private final @Nullable Residence residence;
+    private final Set<Slab> slabs = new HashSet<>();
+    private long bytes;
+
+    /** Zeroed memory that is freed when it or its context closes. */
+    public final class Slab implements AutoCloseable {
+        private final Arena arena;
+        private final MemorySegment memory;
+
+        private Slab(Arena arena, MemorySegment memory) {
+            this.arena = arena;
+            this.memory = memory;
+        }
+
+        public MemorySegment memory() {
+            return memory;
+        }
+
+        /** Copies the first bytes of another slab here. Both must be of {@link Session#allocateWorking}. */
+        public void copyFrom(Slab other, long count) {
+            if (residence == null) {
+                memory.copyFrom(other.memory.asSlice(0, count));
+            } else {
+                residence.copy(other.memory.asSlice(0, count), memory);
+            }
+        }
+
+        @Override
+        public void close() {
+            release(this);
+        }
+    }
+
+    MemoryPool(Backend backend, long limit) {
+        this.backend = backend;
+        this.limit = limit;
+        this.residence = backend instanceof GpuBackend gpu ? new Residence(gpu.device()) : null;
+    }
+
+    @Nullable
+    Residence residence() {
+        return residence;
+    }
+
+    boolean capped() {
+        return limit != Long.MAX_VALUE;
+    }
+
+    @SuppressWarnings("MustBeClosedChecker") // The slab owns the arena.
+    synchronized Slab allocate(String purpose, long size, boolean working) {
+        if (size > limit - bytes) {
+            throw new IsomerException(
+                    Reason.OUT_OF_MEMORY,
+                    size + " bytes for " + purpose + " would pass the context's limit of " + limit + ", with " + bytes
+                            + " in use");
+        }
+        Arena arena = Arena.ofShared();
+        Slab slab;
+        try {
+            slab = new Slab(arena, size < STREAMED_FROM ? arena.allocate(size, 64) : backend.allocate(arena, size));
+        } catch (OutOfMemoryError | IsomerException failure) {
+            throw new IsomerException(
+                    Reason.OUT_OF_MEMORY, "there is no memory for " + purpose + ", " + size + " bytes", failure);
+        }
+        try {
+            if (residence != null && working) {
+                residence.twin(slab.memory);
+            } else if (residence != null) {
+                residence.fix(slab.memory);
+            }
+        } catch (IsomerException refusal) {
+            arena.close();
+            throw new IsomerException(
+                    refusal.reason(), purpose + " cannot be put on the device: " + refusal.getMessage(), refusal);
+        }
+        slabs.add(slab);
+        bytes += size;
+        return slab;
+    }
+
+    private synchronized void release(Slab slab) {
+        if (slabs.contains(slab)) {
+            try {
+                slab.arena.close();
+            } catch (IllegalStateException inUse) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT, "memory cannot be freed while a kernel is using it", inUse);
+            }
+            slabs.remove(slab);
+            bytes -= slab.memory.byteSize();
+            if (residence != null) {
+                residence.release(slab.memory);
+            }
+        }
+    }
+
+    synchronized long bytes() {
+        return bytes;
+    }
+
+    synchronized void releaseAll() {
+        for (Slab slab : List.copyOf(slabs)) {
+            release(slab);
+        }
+        if (residence != null) {
+            residence.close();
+        }
+    }
+}

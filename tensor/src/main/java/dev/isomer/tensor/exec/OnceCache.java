@@ -1,0 +1,62 @@
+package dev.isomer.tensor.exec;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A bounded cache. A hit takes no lock, and threads that want one value compute it once. */
+final class OnceCache<V> {
+    static final int CAPACITY = 1024;
+
+    private static final class Entry<V> {
+        final ReentrantLock computing = new ReentrantLock();
+        volatile @Nullable V value;
+
+        /** Written without ordering by every user: a stale value only makes eviction a little less apt. */
+        long lastUsed = System.nanoTime();
+    }
+
+    private final Map<Object, Entry<V>> entries = new ConcurrentHashMap<>();
+
+    V get(Object key, Supplier<V> source) {
+        Entry<V> entry = entries.get(key);
+        V known = entry == null ? null : entry.value;
+        if (entry != null && known != null) {
+            entry.lastUsed = System.nanoTime();
+            return known;
+        }
+        entry = entries.computeIfAbsent(key, _ -> new Entry<>());
+        entry.computing.lock();
+        try {
+            V value = entry.value;
+            if (value == null) {
+                value = source.get();
+                entry.value = value;
+            }
+            return value;
+        } finally {
+            entry.computing.unlock();
+            evict();
+        }
+    }
+
+    /** Returns whether some thread is computing the value just now. */
+    boolean underWay(Object key) {
+        Entry<V> entry = entries.get(key);
+        return entry != null && entry.computing.isLocked();
+    }
+
+    private void evict() {
+        while (entries.size() > CAPACITY) {
+            entries.entrySet().stream()
+                    .min((a, b) -> Long.signum(a.getValue().lastUsed - b.getValue().lastUsed))
+                    .ifPresent(oldest -> entries.remove(oldest.getKey()));
+        }
+    }
+
+    void clear() {
+        entries.clear();
+    }
+}

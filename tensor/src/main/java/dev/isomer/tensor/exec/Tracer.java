@@ -1,0 +1,122 @@
+package dev.isomer.tensor.exec;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.ir.GraphValue;
+import dev.isomer.tensor.ir.IrBuilder;
+import dev.isomer.tensor.ir.IrGraph;
+import dev.isomer.tensor.ir.TensorOp;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.AlgorithmOp;
+import dev.isomer.tensor.ops.JavaCall;
+import dev.isomer.tensor.ops.OpLibrary;
+import dev.isomer.tensor.ops.StateUpdate;
+import dev.isomer.tensor.sizes.Shapes;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Runs a graph's definition on symbolic tensors, keeping each op as a node. */
+public final class Tracer extends OpLibrary implements Graph.Scope {
+    private final String graph;
+    private final IrBuilder builder;
+    private final Map<String, Tensor> given;
+    private final String prefix;
+
+    private Tracer(String graph, IrBuilder builder, Map<String, Tensor> given, String prefix) {
+        this.graph = graph;
+        this.builder = builder;
+        this.given = given;
+        this.prefix = prefix;
+    }
+
+    /**
+     * Runs the definition, while {@link Guards} gather.
+     *
+     * @param parameters the tensor of each of the graph's parameters
+     */
+    static IrGraph trace(GraphDefinition graph, Map<String, View> parameters) {
+        IrBuilder builder = new IrBuilder(graph.name());
+        Map<String, Tensor> given = new LinkedHashMap<>();
+        for (GraphDefinition.Declared input : graph.inputs()) {
+            Shapes.checked(input.type().shape());
+            given.put(
+                    input.name(),
+                    switch (input.role()) {
+                        case INPUT -> builder.input(input.name(), input.type());
+                        case STATE -> builder.state(input.name(), input.type());
+                        case PARAMETER -> Objects.requireNonNull(parameters.get(input.name()));
+                    });
+        }
+        try {
+            graph.body().accept(new Tracer(graph.name(), builder, given, ""));
+        } finally {
+            builder.finish();
+        }
+        return builder.build();
+    }
+
+    @Override
+    public List<GraphValue> apply(TensorOp op, List<? extends Tensor> inputs) {
+        return builder.add(builder.unique(prefix + op.name()), op, inputs);
+    }
+
+    @Override
+    public Tensor input(String name) {
+        Tensor input = given.get(name);
+        if (input == null) {
+            throw invalid(graph + " has no input named " + name + "; its inputs are " + given.keySet());
+        }
+        return input;
+    }
+
+    @Override
+    public void output(String name, Tensor value) {
+        builder.output(name, value);
+    }
+
+    @Override
+    public void update(Tensor state, Tensor value) {
+        var _ = apply(new StateUpdate(), List.of(state, value));
+    }
+
+    @Override
+    public Tracer scope(String name) {
+        if (name.isEmpty()) {
+            throw invalid(graph + ": a scope needs a name");
+        }
+        return new Tracer(graph, builder, given, prefix + name + "/");
+    }
+
+    @Override
+    public Map<String, Tensor> apply(
+            Algorithm algorithm, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+        return apply(new AlgorithmOp(algorithm, null, Map.copyOf(params)), inputs);
+    }
+
+    @Override
+    public Map<String, Tensor> apply(Kernel kernel, Map<String, Tensor> inputs, Map<String, ? extends Number> params) {
+        boolean planned = ((UserKernel) kernel).planned() != null;
+        return apply(new AlgorithmOp(kernel.algorithm(), planned ? null : kernel.loops(), Map.copyOf(params)), inputs);
+    }
+
+    private Map<String, Tensor> apply(AlgorithmOp op, Map<String, Tensor> inputs) {
+        Map<String, Tensor> outputs = new LinkedHashMap<>();
+        for (Tensor result : apply(op, op.inputs(inputs))) {
+            outputs.put(op.algorithm().outputs().get(outputs.size()).name(), result);
+        }
+        return outputs;
+    }
+
+    @Override
+    public Tensor apply(String op, Graph.JavaOp body, List<Tensor> inputs, ElementType type, long... shape) {
+        return apply(new JavaCall(op, body, Views.checked(type, shape)), inputs).getFirst();
+    }
+}

@@ -1,0 +1,142 @@
+package dev.isomer.tensor.exec;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.launch.Backing;
+import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.memory.Contents;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.PackedWeights;
+import dev.isomer.tensor.quantized.Repacking;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+
+/** Checks a user's matrix, and packs it into a slab of its own. */
+public final class WeightPacker {
+    private static final long PIECE_BYTES = 1 << 20;
+
+    /** A model has hundreds of matrices, and the collector would be slow to free a buffer for each. */
+    private static final BlockingQueue<View> BUFFERS = new ArrayBlockingQueue<>(8);
+
+    private WeightPacker() {}
+
+    static Weights floats(Session session, Tensor matrix) {
+        if (matrix.rank() != 2
+                || matrix.type() == ElementType.F64
+                || !matrix.type().isFloat()) {
+            throw invalid("weights must be a float matrix [outputs, inputs] of up to 32 bits, not " + matrix);
+        }
+        return pack(session, View.of(matrix), WeightFormat.valueOf(matrix.type().name()), matrix.shape(1));
+    }
+
+    static Weights blocks(Session session, Tensor blocks, WeightFormat format) {
+        if (!format.quantized()) {
+            throw invalid(format + " is no quantized format: pack a float matrix by itself");
+        }
+        if (blocks.rank() != 2 || blocks.type().bytes() != 1 || blocks.shape(1) % format.blockBytes() != 0) {
+            throw invalid(format + " weights must be bytes [outputs, a multiple of " + format.blockBytes() + "], not "
+                    + blocks);
+        }
+        return pack(session, View.of(blocks), format, blocks.shape(1) / format.blockBytes() * format.blockLength());
+    }
+
+    private static Weights pack(Session session, View matrix, WeightFormat format, long inputs) {
+        MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
+        try {
+            PackedWeights packed = new PackedWeights(format, matrix.shape(0), inputs, slab.memory(), slab::close);
+            int parts = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
+            if (parts == 1) {
+                fill(session, packed, matrix, 0, 1);
+            } else {
+                session.tracedSchedule()
+                        .forEach("pack", parts, 1, part -> fill(session, packed, matrix, (int) part, parts));
+            }
+            return packed;
+        } catch (RuntimeException failure) {
+            slab.close();
+            throw failure;
+        }
+    }
+
+    /**
+     * Packs one of {@code parts} near-equal parts of the matrix, and changes no weight.
+     *
+     * @param stored {@code [outputs, inputs]} floats, or the bytes of each row's blocks
+     */
+    public static void fill(Session context, PackedWeights weights, View stored, int part, int parts) {
+        Session session = context.host();
+        WeightFormat format = weights.format();
+        long outputs = weights.outputs();
+        int panel = weights.panel();
+        long panels = Math.ceilDiv(outputs, panel);
+        long from = panels * part / parts;
+        long to = panels * (part + 1) / parts;
+        if (weights.inputs() == 0 || from == to) {
+            return;
+        }
+        if (!format.quantized() && Backing.of(stored.segment()) != Backing.MAPPED) {
+            transpose(session, weights, stored.slice(0, from * panel, Math.min(outputs, to * panel)), from);
+            return;
+        }
+        // The rows go a few panels at a time through a buffer that stays in the cache.
+        long panelBytes = panel * stored.shape(1) * stored.type().bytes();
+        long piece = Math.max(1, PIECE_BYTES / panelBytes);
+        View buffer = BUFFERS.poll();
+        if (buffer == null || buffer.size() < piece * panelBytes) {
+            buffer = Views.scratch(Views.checked(ElementType.U8, Math.max(piece * panelBytes, PIECE_BYTES)));
+        }
+        for (long first = from; first < to; first += piece) {
+            long rows = Math.min(piece, to - first) * panel;
+            long present = Math.min(rows, outputs - first * panel);
+            View copy = Views.dense(buffer.buffer(), Views.checked(stored.type(), rows, stored.shape(1)));
+            Contents.copy(stored.slice(0, first * panel, first * panel + present), copy.slice(0, 0, present));
+            copy.slice(0, present, rows).segment().fill((byte) 0);
+            if (format.quantized()) {
+                repack(session, Repacking.calls(weights.planes(), weights.views(), copy, first));
+            } else {
+                transpose(session, weights, copy, first);
+            }
+        }
+        if (buffer.size() == PIECE_BYTES) {
+            BUFFERS.offer(buffer);
+        }
+    }
+
+    /** Transposes rows of floats into the panels from {@code first} on. */
+    private static void transpose(Session session, PackedWeights weights, View rows, long first) {
+        int panel = weights.panel();
+        long inputs = weights.inputs();
+        long whole = rows.shape(0) / panel;
+        long rest = rows.shape(0) % panel;
+        View even = rows.slice(0, 0, rows.shape(0) - rest).reshape(whole, panel, inputs);
+        session.into(weights.panels().slice(0, first, first + whole)).convert(even.transpose(1, 2), rows.type());
+        if (rest > 0) {
+            View last = rows.slice(0, rows.shape(0) - rest, rows.shape(0)).reshape(1, rest, inputs);
+            session.into(weights.panels()
+                            .slice(0, first + whole, first + whole + 1)
+                            .slice(2, 0, rest))
+                    .convert(last.transpose(1, 2), rows.type());
+        }
+    }
+
+    private static void repack(Session session, List<KernelCall> calls) {
+        session.lifetime().enter();
+        try {
+            for (KernelCall call : calls) {
+                Repacking spec = (Repacking) call.spec();
+                CompiledKernel kernel = session.kernels()
+                        .scheduled(spec, loops -> spec.schedule(loops, session.target()), session.sink());
+                session.run(KernelCache.bind(kernel, call));
+            }
+        } finally {
+            session.lifetime().exit();
+        }
+    }
+}

@@ -1,0 +1,127 @@
+package dev.isomer.tensor.ir;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Shapes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Gathers the nodes of one run of a definition. */
+public final class IrBuilder {
+    /** The most nodes that one graph may have. */
+    private static final int MAX_NODES = 400_000;
+
+    private final String graph;
+    private final Map<String, GraphValue> inputs = new LinkedHashMap<>();
+    private final Map<String, GraphValue> states = new LinkedHashMap<>();
+    private final Map<String, GraphValue> outputs = new LinkedHashMap<>();
+    private final List<GraphNode> nodes = new ArrayList<>();
+    private final Map<View, GraphValue> constants = new HashMap<>();
+    private final Map<String, Integer> counts = new HashMap<>();
+
+    /** The states, and the views of them. */
+    private final Set<GraphValue> writable = new HashSet<>();
+
+    private boolean finished;
+
+    public IrBuilder(String graph) {
+        this.graph = graph;
+    }
+
+    public GraphValue input(String name, TensorType type) {
+        GraphValue value = new GraphValue(this, type);
+        inputs.put(name, value);
+        return value;
+    }
+
+    public GraphValue state(String name, TensorType type) {
+        GraphValue value = new GraphValue(this, type);
+        states.put(name, value);
+        writable.add(value);
+        return value;
+    }
+
+    public void output(String name, Tensor value) {
+        if (inputs.containsKey(name) || states.containsKey(name) || outputs.put(name, value(value)) != null) {
+            throw invalid(graph + " already has an input or an output named " + name);
+        }
+    }
+
+    private GraphValue value(Tensor tensor) {
+        if (finished || (tensor instanceof GraphValue value && !value.builder().equals(this))) {
+            throw invalid(
+                    graph
+                            + ": a scope and its tensors can be used only inside the one run of the definition that they were given to");
+        } else if (tensor instanceof GraphValue value) {
+            return value;
+        }
+        View view = View.of(tensor);
+        GraphValue known = constants.get(view);
+        if (known == null) {
+            known = add("constant", new ConstantOp(view), List.of()).getFirst();
+            constants.put(view, known);
+        }
+        return known;
+    }
+
+    /** Returns {@code path}, with a number after it if a node has had it before. */
+    public String unique(String path) {
+        String name = path;
+        for (int count = counts.getOrDefault(path, 0); counts.containsKey(name); count++) {
+            name = path + "_" + (count + 1);
+            counts.put(path, count + 1);
+        }
+        counts.put(name, 0);
+        return name;
+    }
+
+    /** Adds a node, and returns its results. A tensor that has elements becomes a constant. */
+    public List<GraphValue> add(String name, TensorOp op, List<? extends Tensor> operands) {
+        List<GraphValue> values = new ArrayList<>();
+        List<TensorType> types = new ArrayList<>();
+        for (Tensor operand : operands) {
+            values.add(value(operand));
+            types.add(values.getLast().signature());
+        }
+        for (int position : op.writes()) {
+            if (!writable.contains(values.get(position))) {
+                throw invalid(
+                        op.name() + " writes " + values.get(position) + ", which is neither a state nor a view of one");
+            }
+        }
+        if (nodes.size() == MAX_NODES) {
+            throw new IsomerException(Reason.TOO_LONG, graph + " has more than " + MAX_NODES + " nodes");
+        }
+        List<GraphValue> results = new ArrayList<>();
+        for (TensorType type : op.results(types)) {
+            results.add(new GraphValue(this, type.with(Shapes.checked(type.shape()))));
+        }
+        if (op instanceof ViewOp && !(op instanceof ViewOp.Broadcast) && writable.contains(values.getFirst())) {
+            writable.addAll(results);
+        }
+        nodes.add(new GraphNode(name, op, values, results));
+        return results;
+    }
+
+    /** Ends the definition, whether or not it succeeded. */
+    public void finish() {
+        finished = true;
+    }
+
+    public IrGraph build() {
+        if (outputs.isEmpty() && nodes.stream().noneMatch(GraphNode::writesState)) {
+            throw invalid(graph + " has no output: its definition must call output(name, tensor)");
+        }
+        return new IrGraph(graph, inputs, states, nodes, outputs);
+    }
+}

@@ -1,0 +1,64 @@
+package dev.isomer.tensor.ir;
+
+import dev.isomer.tensor.memory.TensorType;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/**
+ * A graph. Each value is defined once, before it is used. A state is the exception to immutability: a node may write it, and the
+ * nodes after that one read what it wrote, through any view.
+ */
+public record IrGraph(
+        String name,
+        Map<String, GraphValue> inputs,
+        Map<String, GraphValue> states,
+        List<GraphNode> nodes,
+        Map<String, GraphValue> outputs) {
+    /** Returns the graph with other nodes. One that replaces others defines the same values that later nodes read. */
+    public IrGraph with(List<GraphNode> changed) {
+        return new IrGraph(name, inputs, states, changed, outputs);
+    }
+
+    /** Returns new values for the results that a pass gives an op. */
+    public List<GraphValue> newValues(List<TensorType> types) {
+        IrBuilder finished = new IrBuilder(name);
+        finished.finish();
+        return types.stream().map(type -> new GraphValue(finished, type)).toList();
+    }
+
+    /** Returns the node that defines each value, but for the inputs and the states. */
+    public Map<GraphValue, GraphNode> producers() {
+        Map<GraphValue, GraphNode> producers = new HashMap<>();
+        for (GraphNode node : nodes) {
+            node.results().forEach(result -> producers.put(result, node));
+        }
+        return producers;
+    }
+
+    /** Returns one line for each input, state, node and output. */
+    @Override
+    public String toString() {
+        Map<GraphValue, String> names = new HashMap<>();
+        StringBuilder text = new StringBuilder("graph ").append(name).append('\n');
+        Function<GraphValue, String> define = value -> {
+            names.put(value, "%" + names.size());
+            return names.get(value) + ": " + value.signature().formula();
+        };
+        inputs.forEach((input, value) -> text.append("  " + define.apply(value) + " = input " + input + "\n"));
+        states.forEach((state, value) -> text.append("  " + define.apply(value) + " = state " + state + "\n"));
+        for (GraphNode node : nodes) {
+            String operands = node.inputs().stream().map(names::get).collect(Collectors.joining(", "));
+            String results = node.results().stream().map(define).collect(Collectors.joining(", "));
+            String attributes = node.op().attributes();
+            text.append("  " + (results.isEmpty() ? "" : results + " = ")
+                    + node.op().name() + "(" + operands + ")"
+                    + (attributes.isEmpty() ? "" : " " + attributes)
+                    + (node.name().equals(node.op().name()) ? "" : "  # " + node.name()) + "\n");
+        }
+        outputs.forEach((output, value) -> text.append("  output " + output + " = " + names.get(value) + "\n"));
+        return text.toString();
+    }
+}

@@ -1,0 +1,122 @@
+package dev.isomer.tensor.ops;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.memory.TensorBuffer;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.quantized.Planes;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.stablehlo.HloInputs;
+import dev.isomer.tensor.stablehlo.HloValue;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, rows]}, and quantized formats as {@link
+ * Planes}. Zeros follow the last row.
+ */
+public final class PackedWeights implements Weights {
+    private final WeightFormat format;
+    private final long outputs;
+    private final long inputs;
+    private final int panel;
+    private final Runnable release;
+
+    /** By the names of their operands. Floats have only {@code w}. */
+    private final Map<String, View> views;
+
+    /** Returns the bytes that a matrix takes when it is packed, a multiple of the cache line. */
+    public static long bytes(WeightFormat format, long outputs, long inputs) {
+        return format.quantized()
+                ? new Planes(format, outputs, inputs).bytes()
+                : Math.ceilDiv(outputs, panel(format)) * panel(format) * inputs * format.blockBytes();
+    }
+
+    private static int panel(WeightFormat format) {
+        return format.quantized() ? Planes.PANEL : Linear.panel(ElementType.valueOf(format.name()));
+    }
+
+    /** Lays a matrix out in {@code memory}, which has its {@link #bytes}, and which {@code release} frees. */
+    public PackedWeights(WeightFormat format, long outputs, long inputs, MemorySegment memory, Runnable release) {
+        this.format = format;
+        this.outputs = outputs;
+        this.inputs = inputs;
+        this.panel = panel(format);
+        this.release = release;
+        long[] shape = {Math.ceilDiv(outputs, panel), inputs, panel};
+        views = format.quantized()
+                ? planes().views(memory)
+                : Map.of("w", Views.dense(new TensorBuffer(memory), TensorType.of(type(), Shapes.of(shape))));
+    }
+
+    /** Returns the rows that lie interleaved. */
+    public int panel() {
+        return panel;
+    }
+
+    Optional<String> exportObstacle() {
+        return format.quantized() ? Optional.of("an op on quantized weights") : Optional.empty();
+    }
+
+    /** Returns float weights as a plain {@code [outputs, inputs]}. */
+    HloValue exported(HloInputs in) {
+        View rows = panels().transpose(1, 2);
+        List<View> parts = new ArrayList<>();
+        for (long number = 0; number < rows.shape(0); number++) {
+            parts.add(rows.slice(0, number, number + 1).slice(1, 0, Math.min(panel, outputs - number * panel)));
+        }
+        return in.constants().joined(this, parts, type(), outputs, inputs);
+    }
+
+    /** Returns the array of float weights. */
+    public View panels() {
+        return Objects.requireNonNull(views.get("w"));
+    }
+
+    /** Returns the type of float weights. */
+    public ElementType type() {
+        return ElementType.valueOf(format.name());
+    }
+
+    /** Returns the layout of quantized weights. */
+    public Planes planes() {
+        return new Planes(format, outputs, inputs);
+    }
+
+    /** Returns their planes, by the names of their operands. */
+    public Map<String, View> views() {
+        return views;
+    }
+
+    @Override
+    public long outputs() {
+        return outputs;
+    }
+
+    @Override
+    public long inputs() {
+        return inputs;
+    }
+
+    @Override
+    public WeightFormat format() {
+        return format;
+    }
+
+    @Override
+    public void close() {
+        release.run();
+    }
+
+    @Override
+    public String toString() {
+        return format + "[" + outputs + ", " + inputs + "]";
+    }
+}

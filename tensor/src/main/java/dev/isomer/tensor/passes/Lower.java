@@ -1,0 +1,163 @@
+package dev.isomer.tensor.passes;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.tensor.ir.GraphNode;
+import dev.isomer.tensor.ir.GraphValue;
+import dev.isomer.tensor.ir.IrGraph;
+import dev.isomer.tensor.ir.ViewOp;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.memory.TensorBuffer;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.Elementwise;
+import dev.isomer.tensor.ops.JavaCall;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** Turns each node into kernel calls on views of buffers. A view becomes strides, and costs nothing unless it must be copied. */
+final class Lower implements Site {
+    private final Map<GraphValue, View> views = new HashMap<>();
+    private final List<KernelNode> nodes = new ArrayList<>();
+    private final Map<Object, KernelCall> shared = new HashMap<>();
+    private final Set<String> names = new HashSet<>();
+
+    /** Those of the node at hand. */
+    private final List<KernelCall> calls = new ArrayList<>();
+
+    /** The orders that each value is read in. The empty one is its own. */
+    private final Map<GraphValue, Set<List<Integer>>> orders = new HashMap<>();
+
+    private Set<List<Integer>> wanted = Set.of();
+
+    private Lower(IrGraph graph) {
+        for (GraphNode node : graph.nodes()) {
+            List<Integer> order = node.op() instanceof ViewOp.Permute permute ? permute.order() : List.of();
+            node.inputs()
+                    .forEach(input ->
+                            orders.computeIfAbsent(input, _ -> new HashSet<>()).add(order));
+            if (!(node.op() instanceof ViewOp)) {
+                names.add(node.name());
+            }
+        }
+    }
+
+    static KernelGraph run(IrGraph graph) {
+        Lower lower = new Lower(graph);
+        Map<String, View> inputs = lower.declare(graph.inputs(), TensorBuffer.Origin.WORKSPACE);
+        Map<String, View> states = lower.declare(graph.states(), TensorBuffer.Origin.STATE);
+        graph.nodes().forEach(lower::add);
+        Map<String, View> outputs = new LinkedHashMap<>();
+        graph.outputs().forEach((name, value) -> outputs.put(name, lower.output(name, value)));
+        return new KernelGraph(inputs, states, lower.nodes, outputs);
+    }
+
+    private Map<String, View> declare(Map<String, GraphValue> values, TensorBuffer.Origin origin) {
+        Map<String, View> declared = new LinkedHashMap<>();
+        values.forEach((name, value) -> {
+            declared.put(name, Views.dense(new TensorBuffer(value.signature().bytes(), origin), value.signature()));
+            views.put(value, declared.get(name));
+        });
+        return declared;
+    }
+
+    private void add(GraphNode node) {
+        List<View> inputs = new ArrayList<>();
+        node.inputs().forEach(value -> inputs.add(Objects.requireNonNull(views.get(value))));
+        for (int position : node.op().writes()) {
+            if (inputs.get(position).buffer().origin() != TensorBuffer.Origin.STATE) {
+                throw invalid(node.name() + " writes " + inputs.get(position)
+                        + ", which a reshape has copied from its state");
+            }
+            shared.clear();
+        }
+        wanted = node.results().size() == 1 ? orders.getOrDefault(node.results().getFirst(), Set.of()) : Set.of();
+        List<View> results = node.op().lower(this, inputs, node.resultTypes());
+        for (int i = 0; i < results.size(); i++) {
+            views.put(node.results().get(i), results.get(i));
+        }
+        if (node.op() instanceof JavaCall call) {
+            nodes.add(new KernelNode(node.name(), List.of(), null, call.body(), inputs, results, Optional.empty()));
+        }
+        flush(node.name(), !(node.op() instanceof ViewOp));
+    }
+
+    /** The host copies an output out, which it does quickly only along rows. */
+    private View output(String name, GraphValue value) {
+        View view = Objects.requireNonNull(views.get(value));
+        boolean rows = view.rank() == 0
+                || view.dense()
+                || view.step(-1).isTrivial()
+                || view.dim(-1).isTrivial();
+        View output = rows ? view : copy(view);
+        flush(name, false);
+        return output;
+    }
+
+    /** Makes nodes of the calls. The last has the name itself if that is {@code unique}, and the others are named after it. */
+    private void flush(String name, boolean unique) {
+        for (int i = 0; i < calls.size(); i++) {
+            String path = name;
+            if (!unique || i < calls.size() - 1) {
+                String first = name + "/" + calls.get(i).spec().label();
+                path = first;
+                for (int count = 1; !names.add(path); count++) {
+                    path = first + "_" + (unique ? count : nodes.size() + count);
+                }
+            }
+            nodes.add(KernelNode.of(path, List.of(), calls.get(i)));
+        }
+        calls.clear();
+    }
+
+    @Override
+    public View result(TensorType type, boolean anyStrides) {
+        return Views.dense(new TensorBuffer(type.bytes(), TensorBuffer.Origin.WORKSPACE), type);
+    }
+
+    @Override
+    public Site intermediates() {
+        return this;
+    }
+
+    @Override
+    public View submit(KernelCall call) {
+        calls.add(call);
+        return call.result();
+    }
+
+    @Override
+    public View copy(View x) {
+        return Elementwise.copy(this, x);
+    }
+
+    @Override
+    public boolean choosesLayouts() {
+        return true;
+    }
+
+    @Override
+    public boolean readsInOrder(Integer... order) {
+        return wanted.equals(Set.of(List.of(order)));
+    }
+
+    @Override
+    public KernelCall once(Object key, Supplier<KernelCall> work) {
+        KernelCall call = shared.get(key);
+        if (call == null) {
+            call = work.get();
+            shared.put(key, call);
+        }
+        return call;
+    }
+}

@@ -1,0 +1,58 @@
+package dev.isomer.tensor.passes;
+
+import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.ir.IrGraph;
+import dev.isomer.tensor.ir.IrVerifier;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The passes, in order. None changes a bit. With assertions enabled, each one's result is verified. */
+public final class Passes {
+    private static final boolean VERIFY = Passes.class.desiredAssertionStatus();
+
+    /**
+     * What the passes make of a graph.
+     *
+     * @param graph as it was lowered
+     * @param diagnostics why each refused hint was refused
+     * @param constants the keys of the folded constants that the kernels read
+     */
+    public record Result(IrGraph graph, KernelGraph kernels, List<String> diagnostics, Set<Object> constants) {}
+
+    private Passes() {}
+
+    public static Result run(IrGraph traced, Hints hints, FoldConstants constants) {
+        Set<Object> used = new HashSet<>();
+        List<String> diagnostics = new ArrayList<>();
+        IrGraph graph = verified("tracing", traced);
+        graph = verified("prune", Prune.run(graph));
+        KernelGraph kernels = verified("lower", Lower.run(graph));
+        kernels = verified("fold constants", constants.run(kernels, used));
+        kernels = verified("fuse elementwise", FuseElementwise.run(kernels));
+        kernels = StampHints.run(kernels, hints, diagnostics);
+        return new Result(graph, kernels, diagnostics, used);
+    }
+
+    /** Runs only what an export needs: it keeps the nodes as they were written, and must know which take a hint. */
+    public static Result forExport(IrGraph traced, Hints hints) {
+        List<String> diagnostics = new ArrayList<>();
+        IrGraph graph = verified("prune", Prune.run(traced));
+        return new Result(graph, StampHints.run(Lower.run(graph), hints, diagnostics), diagnostics, Set.of());
+    }
+
+    private static IrGraph verified(String pass, IrGraph graph) {
+        if (VERIFY) {
+            IrVerifier.check(graph, pass);
+        }
+        return graph;
+    }
+
+    private static KernelGraph verified(String pass, KernelGraph kernels) {
+        if (VERIFY) {
+            kernels.verify(pass);
+        }
+        return kernels;
+    }
+}

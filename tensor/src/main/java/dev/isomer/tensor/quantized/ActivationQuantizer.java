@@ -1,0 +1,116 @@
+package dev.isomer.tensor.quantized;
+
+import static dev.isomer.compiler.Expr.select;
+
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Stage;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Size;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Rounds activations to 8 bits, in blocks. A block's scale is its largest magnitude over 127, and a code is the value times
+ * the scale's reciprocal, rounded to even. A block whose magnitudes are all below 2⁻¹¹⁹ has a scale of 0, and one with
+ * an infinity or a NaN a scale of NaN. Their codes are 0.
+ *
+ * @param group the codes in each of the sums that offsets are multiplied by. A block with several has two to a word.
+ */
+public record ActivationQuantizer(ElementType type, int length, int group) implements KernelSpec {
+    private static final int LANES = 8;
+    private static final float TINY = 0x1p-119f;
+
+    /** Adding this leaves a small float's nearest even integer in the low bits. */
+    private static final float ROUNDER = 0x1.8p23f;
+
+    /** Returns the rounding that a product with this format takes. */
+    public static ActivationQuantizer of(ElementType type, WeightFormat format) {
+        int subLength = BlockEncoding.of(format).subLength();
+        return new ActivationQuantizer(type, format.blockLength(), subLength == 0 ? BlockEncoding.STEP : subLength);
+    }
+
+    /** Returns the words that hold a block's sums. */
+    int sumWords() {
+        return Math.ceilDiv(length / group, 2);
+    }
+
+    /** Returns the call on a dense matrix. Its operands {@code codes}, {@code scales} and {@code sums} have a row for each block. */
+    public KernelCall call(Site site, View x) {
+        Size blocks = x.count().div(length);
+        View codes = site.temporary(TensorType.of(ElementType.I32, blocks, Size.constant(length / 4)));
+        View scales = site.temporary(TensorType.of(ElementType.F32, blocks));
+        View sums = site.temporary(TensorType.of(ElementType.I32, blocks, Size.constant(sumWords())));
+        View rows = x.reshape(new Size[] {blocks, Size.constant(length)});
+        return KernelCall.of(this, Map.of("x", rows, "codes", codes, "scales", scales, "sums", sums), codes);
+    }
+
+    @Override
+    public String label() {
+        return "round";
+    }
+
+    @Override
+    public List<String> outputs() {
+        return List.of("scales", "codes", "sums");
+    }
+
+    @Override
+    public Algorithm algorithm() {
+        Axis block = Axis.dynamic("block");
+        Axis lane = Axis.of("lane", LANES);
+        Axis turn = Axis.of("turn", length / LANES);
+        Input x = Input.of("x", type, List.of(block, Axis.of("place", length)));
+        // As integers, magnitudes keep their order, and NaN comes above infinity.
+        Expr magnitude = x.at(block, turn.mul(LANES).add(lane)).toBits().and(Integer.MAX_VALUE);
+        Stage peaks =
+                Stage.of("peaks", List.of(block, lane), Range.of(turn).fold(Expr.of(0), most -> most.max(magnitude)));
+        Expr bits = peaks.at(block, Expr.of(0));
+        for (int i = 1; i < LANES; i++) {
+            bits = bits.max(peaks.at(block, Expr.of(i)));
+        }
+        Expr peak = bits.fromBits();
+        Expr finite = select(peak.lt(Expr.of(TINY)), Expr.of(0f), peak.div(127f));
+        Stage scales = Stage.of(
+                "scales",
+                List.of(block),
+                select(peak.lt(Expr.of(Float.POSITIVE_INFINITY)), finite, Expr.of(Float.NaN)));
+
+        Axis word = Axis.of("word", length / 4);
+        Expr scale = scales.at(block);
+        Expr factor = select(scale.gt(Expr.of(0f)), Expr.of(1f).div(scale), Expr.of(0f));
+        Expr four = Expr.of(0);
+        for (int i = 0; i < 4; i++) {
+            Expr value = x.at(block, word.mul(4).add(i));
+            four = four.or(value.mul(factor).add(ROUNDER).toBits().and(0xff).shiftLeft(8 * i));
+        }
+        Stage codes = Stage.of("codes", List.of(block, word), four);
+
+        Axis sum = Axis.of("sum", sumWords());
+        Expr sums = length == group
+                ? total(codes, block, sum)
+                : total(codes, block, sum.mul(2))
+                        .and(0xffff)
+                        .or(total(codes, block, sum.mul(2).add(1)).shiftLeft(16));
+        return Algorithm.of("round", scales, codes, Stage.of("sums", List.of(block, sum), sums));
+    }
+
+    private Expr total(Stage codes, Axis block, Expr number) {
+        List<Expr> words = new ArrayList<>();
+        for (int i = 0; i < group / 4; i++) {
+            words.add(codes.at(block, number.mul(group / 4).add(i)));
+        }
+        return Expr.dotBytes(Collections.nCopies(words.size(), Expr.of(0x01010101)), words, Expr.of(1));
+    }
+}

@@ -1,0 +1,57 @@
+package dev.isomer.tensor.harness;
+
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.ir.TensorOp;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.Elementwise;
+import dev.isomer.tensor.ops.OpLibrary;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+
+/** Lowers ops as a context does, and keeps their kernel calls in place of running them. */
+public final class CallRecorder extends OpLibrary implements Site {
+    private final List<KernelCall> calls = new ArrayList<>();
+
+    /** Returns the calls that {@code work} makes, in order. */
+    public static List<KernelCall> of(Consumer<Ops> work) {
+        CallRecorder recorder = new CallRecorder();
+        work.accept(recorder);
+        return recorder.calls;
+    }
+
+    @Override
+    public List<View> apply(TensorOp op, List<? extends Tensor> operands) {
+        List<View> inputs = operands.stream().map(View::of).toList();
+        return op.lower(
+                this, inputs, op.results(inputs.stream().map(View::signature).toList()));
+    }
+
+    @Override
+    public View result(TensorType type, boolean anyStrides) {
+        return Views.scratch(type);
+    }
+
+    @Override
+    public Site intermediates() {
+        return this;
+    }
+
+    @Override
+    public View submit(KernelCall call) {
+        calls.add(call.fixedAt(Map.of(), UnaryOperator.identity()));
+        return call.result();
+    }
+
+    @Override
+    public View copy(View x) {
+        return Elementwise.copy(this, x);
+    }
+}
