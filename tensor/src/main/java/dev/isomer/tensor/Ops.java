@@ -1,9 +1,11 @@
 package dev.isomer.tensor;
 
+import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.ops.OpLibrary;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /**
@@ -81,6 +83,135 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
      * pass through this have the same products as if they had kept their places.
      */
     Tensor ropeNeighbours(Tensor x, Tensor cos, Tensor sin);
+
+    /** Returns the sum over some axes, or over all if none is named. A negative axis counts from the last. The axes count as one, in
+     * row-major order, along which floats are added as by {@link dev.isomer.compiler.Reductions#sum}. Integers wrap.
+     *
+     * @param keepDims whether the axes stay in the result, with the extent 1 */
+    Tensor sum(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #sum(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor sum(Tensor x, int... axes) {
+        return sum(x, false, axes);
+    }
+
+    /** Returns the {@link #sum(Tensor, boolean, int...) sum} of floats, divided by their number. */
+    Tensor mean(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #mean(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor mean(Tensor x, int... axes) {
+        return mean(x, false, axes);
+    }
+
+    /** Returns the product over some axes, named as for {@link #sum(Tensor, boolean, int...) sum}. Its factors are taken in row-major order. */
+    Tensor prod(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #prod(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor prod(Tensor x, int... axes) {
+        return prod(x, false, axes);
+    }
+
+    /** Returns the largest element over some axes, or NaN if one is. With no elements it is the least value of their type. */
+    Tensor max(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #max(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor max(Tensor x, int... axes) {
+        return max(x, false, axes);
+    }
+
+    /** Returns the smallest element over some axes, or NaN if one is. With no elements it is the greatest value of their type. */
+    Tensor min(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #min(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor min(Tensor x, int... axes) {
+        return min(x, false, axes);
+    }
+
+    /** Returns the {@code I32} index of the first largest element, or of the first NaN. Several axes count as one, in row-major order. */
+    Tensor argmax(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #argmax(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor argmax(Tensor x, int... axes) {
+        return argmax(x, false, axes);
+    }
+
+    /** Returns the {@code I32} index of the first smallest element, or of the first NaN. Several axes count as one, in row-major order. */
+    Tensor argmin(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns {@link #argmin(Tensor, boolean, int...)} without the reduced axes. */
+    default Tensor argmin(Tensor x, int... axes) {
+        return argmin(x, false, axes);
+    }
+
+    /** Reduces some axes, named as for {@link #sum(Tensor, boolean, int...) sum}, by a fold of your own. It is given the axis that
+     * stands for them and the element there, and may use only those and constants.
+     *
+     * <pre>{@code ops.reduce("norm", x, (k, v) -> Reductions.dot(k, v, v).sqrt(), false, -1)}</pre>
+     */
+    Tensor reduce(String name, Tensor x, BiFunction<Axis, Expr, Expr> fold, boolean keepDims, int... axes);
+
+    /** Returns the running sums along an axis. If they are {@code exclusive}, each leaves out the element in its own place. */
+    Tensor cumsum(Tensor x, int axis, boolean exclusive);
+
+    /** Returns the running sums along an axis, each with the element in its own place. */
+    default Tensor cumsum(Tensor x, int axis) {
+        return cumsum(x, axis, false);
+    }
+
+    /** Returns the elements along an axis in rising order. Equal ones keep their order, the two zeros are equal, and NaNs come last. */
+    Tensor sort(Tensor x, int axis);
+
+    /** Returns the {@code I32} index that each element of {@link #sort} comes from. */
+    Tensor argsort(Tensor x, int axis);
+
+    /** Returns the {@code k} largest or smallest elements along an axis, the most extreme first. The lower index wins a tie, and NaN is the largest. */
+    TopK topK(Tensor x, Dim k, int axis, boolean largest);
+
+    /** Returns the {@code k} largest elements along the last axis. */
+    default TopK topK(Tensor x, int k) {
+        return topK(x, Dim.of(k), -1, true);
+    }
+
+    /** Returns the {@code I32} vector 0, 1, … of this length. */
+    Tensor arange(Dim length);
+
+    /** Joins tensors along an axis, in which alone their shapes may differ. The result has their type, or is widened if they have several. */
+    Tensor concat(List<Tensor> parts, int axis);
+
+    /** Adds elements around the last dimensions of {@code x}. The lists say how many go before and after each of those. */
+    Tensor pad(Tensor x, List<? extends Dim> before, List<? extends Dim> after, PadMode mode);
+
+    /** Pads with the one element of {@code value}, which is stored in the type of {@code x}. */
+    Tensor pad(Tensor x, List<? extends Dim> before, List<? extends Dim> after, Tensor value);
+
+    /** Returns every {@code step}th index of {@link Tensor#slice(int, Dim, Dim)}, starting with its first. In a graph it copies nothing. */
+    Tensor slice(Tensor x, int axis, Dim from, Dim to, int step);
+
+    /** Reverses some axes, or all if none is named. */
+    Tensor flip(Tensor x, int... axes);
+
+    /** Repeats {@code x} as a whole, so many times along each of its dimensions. */
+    Tensor tile(Tensor x, List<? extends Dim> repeats);
+
+    /** Returns the slices across an axis that integers name, as NumPy's {@code take} does: the shape of the indices takes the place of
+     * the axis. In every gather and scatter a negative index counts from the end, and one out of range throws {@code IsomerException}. */
+    Tensor gather(Tensor x, Tensor indices, int axis);
+
+    /** Returns, for each index, that element of its own line along an axis. The indices have the rank of {@code x}, and their other dimensions broadcast to it. */
+    Tensor takeAlongAxis(Tensor x, Tensor indices, int axis);
+
+    /** Returns {@code x[i, j, …]} for each row {@code (i, j, …)} of the indices. The first {@code batchDims} dimensions of the two tensors
+     * correspond, and a row indexes those that follow. */
+    Tensor gatherNd(Tensor x, Tensor indices, int batchDims);
+
+    /** Returns a copy of {@code x} in which the elements that {@link #gather} would read are updated. The updates broadcast to the shape of that gather. */
+    Tensor scatter(Tensor x, Tensor indices, Tensor updates, int axis, ScatterMode mode);
+
+    /** Returns a {@link #scatter} into the elements that {@link #takeAlongAxis} would read. */
+    Tensor putAlongAxis(Tensor x, Tensor indices, Tensor updates, int axis, ScatterMode mode);
+
+    /** Returns a {@link #scatter} into the elements that {@link #gatherNd} would read, with no batch. */
+    Tensor scatterNd(Tensor x, Tensor indices, Tensor updates, ScatterMode mode);
 
     /** Returns the rows of {@code table [rows, dim]} that the integers {@code ids} name. An id out of range is refused. */
     Tensor embedding(Tensor table, Tensor ids);

@@ -15,6 +15,7 @@ import dev.isomer.tensor.sizes.Shapes;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
@@ -87,8 +88,11 @@ final class EagerOps extends OpLibrary implements Site {
 
     @Override
     public View submit(KernelCall call) {
-        if (output != null && !call.result().buffer().equals(output.buffer())) {
-            Staging.requireWritable(output, "y", call.operands());
+        // A call that writes only a part of the output must not read the rest, which another call writes.
+        if (output != null && (!call.result().buffer().equals(output.buffer()) || call.result().size() < output.size())) {
+            Map<String, View> reads = new HashMap<>(call.operands());
+            call.spec().outputs().forEach(reads::remove);
+            Staging.requireWritable(output, "y", reads);
         }
         session.run(call.sizes().isEmpty() ? call : call.fixedAt(Map.of(), UnaryOperator.identity()));
         return call.result();

@@ -2,19 +2,27 @@ package dev.isomer.tensor.ops;
 
 import static dev.isomer.tensor.memory.View.invalid;
 
+import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.PadMode;
+import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.TopK;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.Window;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.Pointwise;
+import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.sizes.Size;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /** Each method of {@link Ops}, as the op that it applies. A subclass says whether that runs at once or becomes a node. */
@@ -124,6 +132,140 @@ public abstract non-sealed class OpLibrary implements Ops {
     @Override
     public final Tensor ropeNeighbours(Tensor x, Tensor cos, Tensor sin) {
         return apply(new Rope(true), x, cos, sin);
+    }
+
+    @Override
+    public final Tensor sum(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.SUM, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor mean(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.MEAN, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor prod(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.PROD, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor max(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.MAX, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor min(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.MIN, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor argmax(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.ARGMAX, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor argmin(Tensor x, boolean keepDims, int... axes) {
+        return reduce(Reducer.Statistic.ARGMIN, x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor reduce(String name, Tensor x, BiFunction<Axis, Expr, Expr> fold, boolean keepDims, int... axes) {
+        return reduce(new Reducer.UserFold(name, fold), x, keepDims, axes);
+    }
+
+    private Tensor reduce(Reducer reducer, Tensor x, boolean keepDims, int[] axes) {
+        return apply(new Reduce(reducer, ShapeRules.axes(reducer.op(), x, axes), keepDims), x);
+    }
+
+    @Override
+    public final Tensor cumsum(Tensor x, int axis, boolean exclusive) {
+        return apply(new CumulativeSum(axis, exclusive), x);
+    }
+
+    @Override
+    public final Tensor sort(Tensor x, int axis) {
+        return apply(new Sort(Sort.Gives.VALUES, axis, (Size) x.dim(axis), false), List.of(x)).getFirst();
+    }
+
+    @Override
+    public final Tensor argsort(Tensor x, int axis) {
+        return apply(new Sort(Sort.Gives.INDICES, axis, (Size) x.dim(axis), false), List.of(x)).getFirst();
+    }
+
+    @Override
+    public final TopK topK(Tensor x, Dim k, int axis, boolean largest) {
+        List<? extends Tensor> found = apply(new Sort(Sort.Gives.BOTH, axis, (Size) k, largest), List.of(x));
+        return new TopK(found.getFirst(), found.getLast());
+    }
+
+    @Override
+    public final Tensor arange(Dim length) {
+        return apply(new Arange((Size) length));
+    }
+
+    @Override
+    public final Tensor concat(List<Tensor> parts, int axis) {
+        return apply(new Concat(axis), parts).getFirst();
+    }
+
+    @Override
+    public final Tensor pad(Tensor x, List<? extends Dim> before, List<? extends Dim> after, PadMode mode) {
+        return apply(new Pad(sizes(before), sizes(after), mode), x);
+    }
+
+    @Override
+    public final Tensor pad(Tensor x, List<? extends Dim> before, List<? extends Dim> after, Tensor value) {
+        return apply(new Pad(sizes(before), sizes(after), PadMode.CONSTANT), x, value);
+    }
+
+    private static List<Size> sizes(List<? extends Dim> dims) {
+        return List.of(Shapes.of(dims));
+    }
+
+    @Override
+    public final Tensor slice(Tensor x, int axis, Dim from, Dim to, int step) {
+        return apply(new StepSlice(axis, step), x.slice(axis, from, to));
+    }
+
+    @Override
+    public final Tensor flip(Tensor x, int... axes) {
+        return apply(new Flip(ShapeRules.axes("flip", x, axes)), x);
+    }
+
+    @Override
+    public final Tensor tile(Tensor x, List<? extends Dim> repeats) {
+        return apply(new Tile(sizes(repeats)), x);
+    }
+
+    @Override
+    public final Tensor gather(Tensor x, Tensor indices, int axis) {
+        return apply(new GatherOp(new Indexing(Indexing.Style.SLICES, axis)), x, indices);
+    }
+
+    @Override
+    public final Tensor takeAlongAxis(Tensor x, Tensor indices, int axis) {
+        return apply(new GatherOp(new Indexing(Indexing.Style.ALONG_AXIS, axis)), x, indices);
+    }
+
+    @Override
+    public final Tensor gatherNd(Tensor x, Tensor indices, int batchDims) {
+        return apply(new GatherOp(new Indexing(Indexing.Style.ROWS, batchDims)), x, indices);
+    }
+
+    @Override
+    public final Tensor scatter(Tensor x, Tensor indices, Tensor updates, int axis, ScatterMode mode) {
+        return apply(new ScatterOp(new Indexing(Indexing.Style.SLICES, axis), mode), x, indices, updates);
+    }
+
+    @Override
+    public final Tensor putAlongAxis(Tensor x, Tensor indices, Tensor updates, int axis, ScatterMode mode) {
+        return apply(new ScatterOp(new Indexing(Indexing.Style.ALONG_AXIS, axis), mode), x, indices, updates);
+    }
+
+    @Override
+    public final Tensor scatterNd(Tensor x, Tensor indices, Tensor updates, ScatterMode mode) {
+        return apply(new ScatterOp(new Indexing(Indexing.Style.ROWS, 0), mode), x, indices, updates);
     }
 
     @Override

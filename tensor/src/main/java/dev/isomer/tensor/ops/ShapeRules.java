@@ -2,7 +2,12 @@ package dev.isomer.tensor.ops;
 
 import static dev.isomer.tensor.memory.View.invalid;
 
+import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.sizes.Shapes;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** What the shape rules of several ops ask of their inputs. */
 final class ShapeRules {
@@ -16,6 +21,28 @@ final class ShapeRules {
                 throw invalid(op + " takes float tensors, not " + operand);
             }
         }
+    }
+
+    /** Refuses two tensors whose elements are not loaded as values of one type. */
+    static void requireAlike(String op, TensorType a, TensorType b) {
+        if (a.element().scalarType() != b.element().scalarType()) {
+            throw invalid(op + " mixes " + a + " and " + b + ": convert one to the type of the other");
+        }
+    }
+
+    /** Returns a user's axes of a tensor in rising order, with no negative number. None stands for all. */
+    static List<Integer> axes(String op, Tensor x, int[] numbers) {
+        TensorType type = TensorType.of(x.type(), Shapes.of(x.dims()));
+        List<Integer> axes = (numbers.length == 0 ? IntStream.range(0, x.rank()) : Arrays.stream(numbers))
+                .map(type::dimension)
+                .sorted()
+                .distinct()
+                .boxed()
+                .toList();
+        if (axes.size() < numbers.length) {
+            throw invalid(op + ": " + Arrays.toString(numbers) + " names a dimension of " + type + " twice");
+        }
+        return axes;
     }
 
     static void requireNarrow(String op, TensorType... operands) {

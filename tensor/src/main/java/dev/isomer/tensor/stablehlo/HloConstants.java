@@ -31,6 +31,11 @@ public final class HloConstants {
         this.body = body;
     }
 
+    /** Returns the function that they are written to. */
+    public HloFunction body() {
+        return body;
+    }
+
     /** Returns the constant that {@code key} stands for, whose elements are those of {@code parts}, one after another. */
     public HloValue joined(Object key, List<View> parts, ElementType type, long... shape) {
         return written.computeIfAbsent(key, _ -> body.constant(parts, type, shape));

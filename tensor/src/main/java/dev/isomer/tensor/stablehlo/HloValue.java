@@ -52,6 +52,11 @@ public final class HloValue {
                 .toArray();
     }
 
+    /** Returns the type of its elements, as MLIR spells it. */
+    public String element() {
+        return element;
+    }
+
     public boolean isFloat() {
         return element.contains("f");
     }

@@ -24,6 +24,8 @@ public final class OpHarness implements AutoCloseable {
         return Stream.of(
                         ElementwiseCases.all(),
                         RowCases.all(),
+                        ReductionCases.all(),
+                        ArrayCases.all(),
                         ProductCases.all(),
                         AttentionCases.all(),
                         WindowCases.all())
