@@ -227,11 +227,13 @@ class IreeTest {
                     g.ropeNeighbours(x, x.slice(3, 0, x.shape(3) / 2), x.slice(3, 1, x.shape(3) / 2 + 1)));
             List<Dim> counts = List.of(Dim.of(2), Dim.of(1));
             g.output("sum and mean", g.add(g.sum(x, true, 0, 2), g.mean(half)));
-            g.output("prod and min", g.add(g.prod(whole), g.min(g.convert(whole, I8))));
+            g.output("prod and min", g.add(g.prod(whole), g.min(g.convert(whole, U8))));
             g.output("max", g.max(g.input("bias"), 1));
             g.output("concat", g.concat(List.of(whole, g.arange(Dim.of(3))), 0));
             g.output("pad", g.pad(x, counts, counts.reversed(), vector.slice(0, 0, 1)));
-            g.output("moved", g.tile(g.flip(g.slice(half, 1, Dim.of(1), Dim.of(8), 3), 0), counts));
+            g.output("slice", g.slice(half, 1, Dim.of(1), Dim.of(8), 3));
+            g.output("flip", g.flip(x, 0, -1));
+            g.output("tile", g.tile(half, counts));
             g.output("no terms", g.matmul(x.slice(3, 0, 0), table.slice(0, 0, 0)));
         });
         StringBuilder text = new StringBuilder();
