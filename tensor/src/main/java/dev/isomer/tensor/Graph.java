@@ -91,6 +91,8 @@ public sealed interface Graph permits GraphDefinition {
         private final String name;
         private final List<GraphDefinition.Declared> inputs = new ArrayList<>();
 
+        private boolean rewritesPatterns;
+
         private Builder(String name) {
             this.name = name;
         }
@@ -118,9 +120,19 @@ public sealed interface Graph permits GraphDefinition {
             return this;
         }
 
+        /**
+         * Lets attention, layer norm and GELU that are written out in smaller ops, as exporters write them, be replaced by the library's
+         * own ops. Those are faster and round otherwise, so the results may differ in their last bits from those of the ops one by one.
+         * They are still the same for any sizes, target and schedule. A graph that updates a state is left as it is.
+         */
+        public Builder rewritePatterns() {
+            rewritesPatterns = true;
+            return this;
+        }
+
         /** Returns the graph that {@code definition} builds. */
         public Graph define(Consumer<Scope> definition) {
-            return new GraphDefinition(name, List.copyOf(inputs), definition);
+            return new GraphDefinition(name, List.copyOf(inputs), definition, rewritesPatterns);
         }
     }
 }

@@ -42,6 +42,123 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     /** Returns the larger of each pair, or NaN if either is. */
     Tensor maximum(Tensor a, Tensor b);
 
+    /** Returns {@code -x}. Like the other functions of one operand, it gives at least 32 bits, and 64 for 64. */
+    Tensor negative(Tensor x);
+
+    /** Returns the magnitude. */
+    Tensor abs(Tensor x);
+
+    /** Returns −1, 0 or 1. A zero keeps its sign, and NaN stays NaN. */
+    Tensor sign(Tensor x);
+
+    /** Returns 0 where {@code x} is negative, and {@code x} elsewhere. */
+    Tensor relu(Tensor x);
+
+    /** Rounds down to a whole number, in the same type. */
+    Tensor floor(Tensor x);
+
+    /** Rounds up to a whole number, in the same type. */
+    Tensor ceil(Tensor x);
+
+    /** Rounds to the nearest whole number, and a half to the even one, in the same type. */
+    Tensor round(Tensor x);
+
+    /** Returns {@code 1 / x} of floats. */
+    Tensor reciprocal(Tensor x);
+
+    /** Returns the correctly rounded square root of floats. */
+    Tensor sqrt(Tensor x);
+
+    /** Returns e to the power of floats, as {@link dev.isomer.compiler.Functions#exp} does. */
+    Tensor exp(Tensor x);
+
+    /** Returns the natural logarithm of floats, as {@link dev.isomer.compiler.Functions#log} does. */
+    Tensor log(Tensor x);
+
+    /** Returns the sine of floats, in radians. It is NaN beyond ±2²⁰, or for {@code F64} beyond ±2⁴⁰. */
+    Tensor sin(Tensor x);
+
+    /** Returns the cosine, with the limits of {@link #sin}. */
+    Tensor cos(Tensor x);
+
+    /** Returns {@code sin(x) / cos(x)}. */
+    Tensor tan(Tensor x);
+
+    /** Returns {@code 1 / (1 + exp(-x))} of floats. */
+    Tensor sigmoid(Tensor x);
+
+    /** Returns the hyperbolic tangent of floats of up to 32 bits. */
+    Tensor tanh(Tensor x);
+
+    /** Returns the error function of floats of up to 32 bits. */
+    Tensor erf(Tensor x);
+
+    /** Inverts each bit of integers, once they are widened to at least 32. */
+    Tensor bitwiseNot(Tensor x);
+
+    /** Returns {@code a & b} of integers. */
+    Tensor bitwiseAnd(Tensor a, Tensor b);
+
+    /** Returns {@code a | b} of integers. */
+    Tensor bitwiseOr(Tensor a, Tensor b);
+
+    /** Returns {@code a ^ b} of integers. */
+    Tensor bitwiseXor(Tensor a, Tensor b);
+
+    /** Returns what {@link #divide} leaves of integers. It has the divisor's sign, and is 0 for a divisor of 0. */
+    Tensor remainder(Tensor a, Tensor b);
+
+    /** Raises floats as {@link dev.isomer.compiler.Functions#pow} does. Integers wrap, and for a negative exponent round towards 0. */
+    Tensor power(Tensor base, Tensor exponent);
+
+    /** Raises {@code x} to {@code least}, and then lowers it to {@code most}. A NaN in {@code x} stays. */
+    Tensor clip(Tensor x, Tensor least, Tensor most);
+
+    /** Returns {@code a == b}. Like the other comparisons and the logical ops, it gives {@code I32} elements that are 1 or 0. */
+    Tensor equal(Tensor a, Tensor b);
+
+    /** Returns {@code a != b}, the one comparison that holds for a NaN. */
+    Tensor notEqual(Tensor a, Tensor b);
+
+    /** Returns {@code a < b}. */
+    Tensor less(Tensor a, Tensor b);
+
+    /** Returns {@code a <= b}. */
+    Tensor lessEqual(Tensor a, Tensor b);
+
+    /** Returns {@code a > b}. */
+    Tensor greater(Tensor a, Tensor b);
+
+    /** Returns {@code a >= b}. */
+    Tensor greaterEqual(Tensor a, Tensor b);
+
+    /** Returns whether each element is NaN. */
+    Tensor isNaN(Tensor x);
+
+    /** Returns whether each element is 0. To the logical ops any other value, of any type, is true. */
+    Tensor logicalNot(Tensor x);
+
+    /** Returns whether both of each pair are true. */
+    Tensor logicalAnd(Tensor a, Tensor b);
+
+    /** Returns whether either of each pair is true. */
+    Tensor logicalOr(Tensor a, Tensor b);
+
+    /** Returns whether exactly one of each pair is true. */
+    Tensor logicalXor(Tensor a, Tensor b);
+
+    /** Returns {@code then} where {@code condition} is not 0, and {@code otherwise} elsewhere. All three broadcast. */
+    Tensor where(Tensor condition, Tensor then, Tensor otherwise);
+
+    /**
+     * Returns a copy of {@code x}, if the integers {@code condition}, which broadcast to it, are nowhere 0. Otherwise the call, or
+     * the run of a graph that uses the copy, throws an {@code IsomerException} whose message is {@code problem}.
+     */
+    Tensor checked(Tensor x, Tensor condition, String problem);
+
+    /** Returns the values of extents as an {@code I64} vector. In a graph they are those of each run, with no new plan. */
+    Tensor vectorOf(List<? extends Dim> extents);
+
     /** Returns a row-major copy as {@code type}. Floats round to nearest even, and become integers as Java casts them. */
     Tensor convert(Tensor x, ElementType type);
 

@@ -180,7 +180,7 @@ public sealed interface Tensor permits View, GraphValue {
     /** Returns the elements of a float tensor of up to 32 bits, widened, in row-major order. */
     float[] toFloatArray();
 
-    /** Returns the elements of an integer tensor of up to 32 bits, widened, in row-major order. */
+    /** Returns the elements of an integer tensor in row-major order, and refuses one that an int cannot hold. */
     int[] toIntArray();
 
     /** Returns the elements of any float tensor, widened, in row-major order. */

@@ -31,7 +31,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Graph}. */
-public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph.Scope> body) implements Graph {
+public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph.Scope> body, boolean rewritesPatterns) implements Graph {
     /** How a run gives a tensor. */
     public enum Role {
         /** It is copied in. */
@@ -165,7 +165,7 @@ public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph
         }
         return new Guards(fixed).gather(() -> {
             Passes.Result result =
-                    Passes.forExport(Tracer.trace(new GraphDefinition(name, constant, body), Map.of()), hints);
+                    Passes.forExport(Tracer.trace(new GraphDefinition(name, constant, body, false), Map.of()), hints);
             for (String diagnostic : result.diagnostics()) {
                 System.getLogger(Graph.class.getName()).log(System.Logger.Level.WARNING, diagnostic);
             }

@@ -31,7 +31,7 @@ record GraphPlan(Guards guards, List<String> parameters, Passes.Result result) {
         Map<String, View> copies = new HashMap<>(parameters);
         copies.replaceAll((_, tensor) -> Views.denseCopy(tensor));
         Guards guards = new Guards(sizes);
-        Passes.Result result = guards.gather(() -> Passes.run(Tracer.trace(graph, copies), hints, constants));
+        Passes.Result result = guards.gather(() -> Passes.run(Tracer.trace(graph, copies), graph.rewritesPatterns(), hints, constants));
         if (sink.enabled()) {
             StringJoiner fixed = new StringJoiner(", ");
             guards.fixed().forEach((size, value) -> fixed.add(size + " = " + value));

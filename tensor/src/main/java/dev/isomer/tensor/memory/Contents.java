@@ -110,8 +110,7 @@ public final class Contents {
         if (view.type().isFloat() != floats) {
             throw View.invalid(view + " does not hold " + (floats ? "floats" : "integers"));
         } else if (view.type().scalarType().bits() > wanted.bits()) {
-            throw View.invalid(
-                    view + " has 64 bits an element: read it with " + (floats ? "toDoubleArray()" : "toLongArray()"));
+            throw View.invalid(view + " has 64 bits an element: read it with toDoubleArray()");
         } else if (view.size() > Integer.MAX_VALUE - 8) {
             throw new IsomerException(
                     Reason.TOO_LONG, view + " does not fit in a Java array: read a slice, or its segment");
@@ -131,9 +130,14 @@ public final class Contents {
     }
 
     static int[] ints(View view) {
-        int[] values = new int[arrayLength(view, ScalarType.I32)];
+        int[] values = new int[arrayLength(view, ScalarType.I64)];
         int[] next = {0};
-        forEach(view, bits -> values[next[0]++] = (int) bits);
+        forEach(view, bits -> {
+            if (bits != (int) bits) {
+                throw View.invalid(view + " holds " + bits + ", which an int cannot: read it with toLongArray()");
+            }
+            values[next[0]++] = (int) bits;
+        });
         return values;
     }
 

@@ -6,16 +6,16 @@ import static dev.isomer.compiler.Functions.tanh;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.ScalarType;
 import dev.isomer.tensor.kernel.Pointwise;
 import dev.isomer.tensor.memory.TensorType;
-import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.stablehlo.HloInputs;
 import dev.isomer.tensor.stablehlo.HloValue;
 import dev.isomer.tensor.stablehlo.Translatable;
 import java.util.List;
 
-/** The elementwise ops. */
+/** Elementwise arithmetic, conversion and choice, and the activations that are made of several functions. */
 public enum Formula implements Pointwise, Translatable {
     ADD("add"),
     SUBTRACT("subtract"),
@@ -23,6 +23,13 @@ public enum Formula implements Pointwise, Translatable {
     DIVIDE("divide"),
     MINIMUM("minimum"),
     MAXIMUM("maximum"),
+    REMAINDER("remainder"),
+    POWER("power"),
+    BITWISE_AND("bitwiseAnd"),
+    BITWISE_OR("bitwiseOr"),
+    BITWISE_XOR("bitwiseXor"),
+    CLIP("clip"),
+    WHERE("where"),
     CONVERT("convert"),
     SILU("silu"),
     GELU("gelu"),
@@ -43,16 +50,34 @@ public enum Formula implements Pointwise, Translatable {
 
     @Override
     public ScalarType result(List<TensorType> operands) {
-        TensorType first = operands.getFirst();
-        TensorType last = operands.getLast();
-        if (first.isFloat() != last.isFloat()) {
-            throw View.invalid(op + " takes two float or two integer tensors, not " + first + " and " + last);
-        } else if (first.element().scalarType() != last.element().scalarType()) {
-            throw View.invalid(op + " mixes " + first + " and " + last + ": convert one to the width of the other");
-        } else if (this == SILU || this == GELU || this == GELU_TANH) {
-            ShapeRules.requireFloats(op, first);
+        ShapeRules.requireAlike(op, this == WHERE ? operands.subList(1, 3) : operands);
+        switch (this) {
+            case SILU, GELU, GELU_TANH -> ShapeRules.requireFloats(op, operands.getFirst());
+            case REMAINDER, BITWISE_AND, BITWISE_OR, BITWISE_XOR ->
+                ShapeRules.requireIntegerOperand(op, operands.getFirst());
+            default -> {}
         }
-        return first.element().scalarType();
+        return operands.getLast().element().scalarType();
+    }
+
+    static Expr one(ScalarType type) {
+        return switch (type) {
+            case F32 -> Expr.of(1f);
+            case F64 -> Expr.of(1.0);
+            case I32 -> Expr.of(1);
+            case I64 -> Expr.ofLong(1);
+        };
+    }
+
+    /** Squares and multiplies, for each bit of the exponent. A negative one leaves nothing of any base but 1 and −1. */
+    private static Expr wholePower(Expr base, Expr exponent) {
+        Expr product = one(base.type());
+        Expr square = base;
+        for (int bit = 0; bit < base.type().bits() - 1; bit++) {
+            product = Expr.select(exponent.and(1L << bit).ne(0), product.mul(square), product);
+            square = square.mul(square);
+        }
+        return Expr.select(exponent.lt(0).and(base.abs().ne(1)), 0, product);
     }
 
     @Override
@@ -66,6 +91,16 @@ public enum Formula implements Pointwise, Translatable {
             case DIVIDE -> x.div(y);
             case MINIMUM -> x.min(y);
             case MAXIMUM -> x.max(y);
+            case REMAINDER -> x.mod(y);
+            case POWER -> x.isFloat() ? Functions.pow(x, y) : wholePower(x, y);
+            case BITWISE_AND -> x.and(y);
+            case BITWISE_OR -> x.or(y);
+            case BITWISE_XOR -> x.xor(y);
+            case CLIP -> {
+                Expr raised = Expr.select(x.lt(operands.get(1)), operands.get(1), x);
+                yield Expr.select(y.lt(raised), y, raised);
+            }
+            case WHERE -> Expr.select(x.ne(0), operands.get(1), y);
             case CONVERT -> x;
             case SILU -> x.div(exp(x.neg()).add(1));
             case GELU -> gelu(x);
@@ -79,8 +114,22 @@ public enum Formula implements Pointwise, Translatable {
     @Override
     public HloValue translate(HloInputs in) {
         return switch (this) {
-            case ADD, SUBTRACT, MULTIPLY, MINIMUM, MAXIMUM -> in.broadcast(0).binary(op, in.get(1));
+            case ADD, SUBTRACT, MULTIPLY, MINIMUM, MAXIMUM, POWER ->
+                in.broadcast(0).binary(op, in.get(1));
             case DIVIDE -> divide(in.broadcast(0), in.broadcast(1));
+            case REMAINDER -> {
+                HloValue a = in.broadcast(0);
+                HloValue b = in.broadcast(1);
+                yield a.subtract(divide(a, b).multiply(b)).where(b.is("NE", 0), 0);
+            }
+            case BITWISE_AND -> in.broadcast(0).binary("and", in.get(1));
+            case BITWISE_OR -> in.broadcast(0).binary("or", in.get(1));
+            case BITWISE_XOR -> in.broadcast(0).binary("xor", in.get(1));
+            case CLIP -> {
+                HloValue raised = in.broadcast(1).where(in.broadcast(0).is("LT", in.get(1)), in.get(0));
+                yield in.broadcast(2).where(raised.is("GT", in.get(2)), raised);
+            }
+            case WHERE -> in.broadcast(1).where(in.get(0).is("NE", 0), in.get(2));
             case CONVERT -> convert(in);
             case SILU -> in.get(0).multiply(in.get(0).unary("logistic"));
             case GELU -> erfGelu(in.get(0));
@@ -124,16 +173,9 @@ public enum Formula implements Pointwise, Translatable {
         return (signed ? x.add(values / 2).binary("and", mask).add(-values / 2) : x.binary("and", mask)).convert(type);
     }
 
-    /** StableHLO has no erf. This is formula 7.1.26 of Abramowitz and Stegun, whose error is below 1.5e-7. */
     private static HloValue erfGelu(HloValue x) {
-        HloValue a = x.unary("abs").multiply(Math.sqrt(0.5));
-        HloValue t = x.filled(1).divide(a.multiply(0.3275911).add(1));
-        HloValue series = t.multiply(1.061405429);
-        for (double coefficient : new double[] {-1.453152027, 1.421413741, -0.284496736, 0.254829592}) {
-            series = series.add(coefficient).multiply(t);
-        }
-        HloValue tail = series.multiply(a.multiply(a).unary("negate").unary("exponential"))
-                .multiply(0.5);
+        HloValue tail =
+                UnaryFunction.erfc(x.unary("abs").multiply(Math.sqrt(0.5))).multiply(0.5);
         return x.multiply(tail.where(x.is("LT", 0), x.filled(1).subtract(tail)));
     }
 

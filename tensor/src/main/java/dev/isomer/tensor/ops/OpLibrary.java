@@ -35,7 +35,7 @@ public abstract non-sealed class OpLibrary implements Ops {
         return apply(op, List.of(inputs)).getFirst();
     }
 
-    private Tensor map(Formula formula, Tensor... operands) {
+    private Tensor map(Pointwise formula, Tensor... operands) {
         return apply(new Elementwise(formula, null), operands);
     }
 
@@ -77,6 +77,196 @@ public abstract non-sealed class OpLibrary implements Ops {
     @Override
     public final Tensor maximum(Tensor a, Tensor b) {
         return map(Formula.MAXIMUM, a, b);
+    }
+
+    @Override
+    public final Tensor negative(Tensor x) {
+        return map(UnaryFunction.NEGATIVE, x);
+    }
+
+    @Override
+    public final Tensor abs(Tensor x) {
+        return map(UnaryFunction.ABS, x);
+    }
+
+    @Override
+    public final Tensor sign(Tensor x) {
+        return map(UnaryFunction.SIGN, x);
+    }
+
+    @Override
+    public final Tensor relu(Tensor x) {
+        return map(UnaryFunction.RELU, x);
+    }
+
+    @Override
+    public final Tensor floor(Tensor x) {
+        return map(UnaryFunction.FLOOR, x);
+    }
+
+    @Override
+    public final Tensor ceil(Tensor x) {
+        return map(UnaryFunction.CEIL, x);
+    }
+
+    @Override
+    public final Tensor round(Tensor x) {
+        return map(UnaryFunction.ROUND, x);
+    }
+
+    @Override
+    public final Tensor reciprocal(Tensor x) {
+        return map(UnaryFunction.RECIPROCAL, x);
+    }
+
+    @Override
+    public final Tensor sqrt(Tensor x) {
+        return map(UnaryFunction.SQRT, x);
+    }
+
+    @Override
+    public final Tensor exp(Tensor x) {
+        return map(UnaryFunction.EXP, x);
+    }
+
+    @Override
+    public final Tensor log(Tensor x) {
+        return map(UnaryFunction.LOG, x);
+    }
+
+    @Override
+    public final Tensor sin(Tensor x) {
+        return map(UnaryFunction.SIN, x);
+    }
+
+    @Override
+    public final Tensor cos(Tensor x) {
+        return map(UnaryFunction.COS, x);
+    }
+
+    @Override
+    public final Tensor tan(Tensor x) {
+        return map(UnaryFunction.TAN, x);
+    }
+
+    @Override
+    public final Tensor sigmoid(Tensor x) {
+        return map(UnaryFunction.SIGMOID, x);
+    }
+
+    @Override
+    public final Tensor tanh(Tensor x) {
+        return map(UnaryFunction.TANH, x);
+    }
+
+    @Override
+    public final Tensor erf(Tensor x) {
+        return map(UnaryFunction.ERF, x);
+    }
+
+    @Override
+    public final Tensor bitwiseNot(Tensor x) {
+        return map(UnaryFunction.BITWISE_NOT, x);
+    }
+
+    @Override
+    public final Tensor bitwiseAnd(Tensor a, Tensor b) {
+        return map(Formula.BITWISE_AND, a, b);
+    }
+
+    @Override
+    public final Tensor bitwiseOr(Tensor a, Tensor b) {
+        return map(Formula.BITWISE_OR, a, b);
+    }
+
+    @Override
+    public final Tensor bitwiseXor(Tensor a, Tensor b) {
+        return map(Formula.BITWISE_XOR, a, b);
+    }
+
+    @Override
+    public final Tensor remainder(Tensor a, Tensor b) {
+        return map(Formula.REMAINDER, a, b);
+    }
+
+    @Override
+    public final Tensor power(Tensor base, Tensor exponent) {
+        return map(Formula.POWER, base, exponent);
+    }
+
+    @Override
+    public final Tensor clip(Tensor x, Tensor least, Tensor most) {
+        return map(Formula.CLIP, x, least, most);
+    }
+
+    @Override
+    public final Tensor equal(Tensor a, Tensor b) {
+        return map(Condition.EQUAL, a, b);
+    }
+
+    @Override
+    public final Tensor notEqual(Tensor a, Tensor b) {
+        return map(Condition.NOT_EQUAL, a, b);
+    }
+
+    @Override
+    public final Tensor less(Tensor a, Tensor b) {
+        return map(Condition.LESS, a, b);
+    }
+
+    @Override
+    public final Tensor lessEqual(Tensor a, Tensor b) {
+        return map(Condition.LESS_EQUAL, a, b);
+    }
+
+    @Override
+    public final Tensor greater(Tensor a, Tensor b) {
+        return map(Condition.GREATER, a, b);
+    }
+
+    @Override
+    public final Tensor greaterEqual(Tensor a, Tensor b) {
+        return map(Condition.GREATER_EQUAL, a, b);
+    }
+
+    @Override
+    public final Tensor isNaN(Tensor x) {
+        return map(Condition.IS_NAN, x);
+    }
+
+    @Override
+    public final Tensor logicalNot(Tensor x) {
+        return map(Condition.LOGICAL_NOT, x);
+    }
+
+    @Override
+    public final Tensor logicalAnd(Tensor a, Tensor b) {
+        return map(Condition.LOGICAL_AND, a, b);
+    }
+
+    @Override
+    public final Tensor logicalOr(Tensor a, Tensor b) {
+        return map(Condition.LOGICAL_OR, a, b);
+    }
+
+    @Override
+    public final Tensor logicalXor(Tensor a, Tensor b) {
+        return map(Condition.LOGICAL_XOR, a, b);
+    }
+
+    @Override
+    public final Tensor where(Tensor condition, Tensor then, Tensor otherwise) {
+        return map(Formula.WHERE, condition, then, otherwise);
+    }
+
+    @Override
+    public final Tensor checked(Tensor x, Tensor condition, String problem) {
+        return apply(new Checked(problem), x, condition);
+    }
+
+    @Override
+    public final Tensor vectorOf(List<? extends Dim> extents) {
+        return apply(new SizeVector(List.of(Shapes.of(extents))));
     }
 
     @Override

@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
  *
  * @param axes in rising order
  */
-record Reduce(Reducer reducer, List<Integer> axes, boolean keepDims) implements TensorOp.Single, Translatable {
+public record Reduce(Reducer reducer, List<Integer> axes, boolean keepDims) implements TensorOp.Single, Translatable {
     @Override
     public String name() {
         return reducer.op();
@@ -31,6 +31,11 @@ record Reduce(Reducer reducer, List<Integer> axes, boolean keepDims) implements 
     @Override
     public String attributes() {
         return "axes " + axes;
+    }
+
+    /** Returns whether it is the mean along this one axis, which it keeps. */
+    public boolean isMeanAlong(int axis) {
+        return reducer == Reducer.Statistic.MEAN && keepDims && axes.equals(List.of(axis));
     }
 
     private Size terms(TensorType x) {

@@ -17,8 +17,31 @@ final class ShapeRules {
     static void requireFloats(String op, TensorType... operands) {
         requireNarrow(op, operands);
         for (TensorType operand : operands) {
-            if (!operand.isFloat()) {
-                throw invalid(op + " takes float tensors, not " + operand);
+            requireFloatOperand(op, operand);
+        }
+    }
+
+    /** Refuses anything but floats, of any width. */
+    static void requireFloatOperand(String op, TensorType operand) {
+        if (!operand.isFloat()) {
+            throw invalid(op + " takes float tensors, not " + operand);
+        }
+    }
+
+    static void requireIntegerOperand(String op, TensorType operand) {
+        if (operand.isFloat()) {
+            throw invalid(op + " takes integer tensors, not " + operand);
+        }
+    }
+
+    /** Refuses operands whose values, once loaded, have different types. */
+    static void requireAlike(String op, List<TensorType> operands) {
+        TensorType first = operands.getFirst();
+        for (TensorType other : operands) {
+            if (first.isFloat() != other.isFloat()) {
+                throw invalid(op + " takes two float or two integer tensors, not " + first + " and " + other);
+            } else if (first.element().scalarType() != other.element().scalarType()) {
+                throw invalid(op + " mixes " + first + " and " + other + ": convert one to the width of the other");
             }
         }
     }

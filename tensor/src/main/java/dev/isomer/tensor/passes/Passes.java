@@ -8,7 +8,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** The passes, in order. None changes a bit. With assertions enabled, each one's result is verified. */
+/** The passes, in order. None changes a bit, but for the patterns, which a graph must ask for. With assertions enabled, each one's result is verified. */
 public final class Passes {
     private static final boolean VERIFY = Passes.class.desiredAssertionStatus();
 
@@ -23,10 +23,15 @@ public final class Passes {
 
     private Passes() {}
 
-    public static Result run(IrGraph traced, Hints hints, FoldConstants constants) {
+    public static Result run(IrGraph traced, boolean patterns, Hints hints, FoldConstants constants) {
         Set<Object> used = new HashSet<>();
         List<String> diagnostics = new ArrayList<>();
         IrGraph graph = verified("tracing", traced);
+        if (patterns) {
+            graph = verified("match GELU", MatchGelu.run(graph));
+            graph = verified("match layer norm", MatchLayerNorm.run(graph));
+            graph = verified("match attention", MatchAttention.run(graph));
+        }
         graph = verified("prune", Prune.run(graph));
         KernelGraph kernels = verified("lower", Lower.run(graph));
         kernels = verified("fold constants", constants.run(kernels, used));

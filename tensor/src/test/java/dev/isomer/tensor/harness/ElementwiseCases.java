@@ -28,7 +28,7 @@ final class ElementwiseCases {
     private ElementwiseCases() {}
 
     static List<OpCase> all() {
-        List<OpCase> cases = new ArrayList<>();
+        List<OpCase> cases = new ArrayList<>(VocabularyCases.all());
         for (long n : new long[] {0, 1, 7, 9, 17, 33, 257, 4097, 70_001}) {
             cases.add(add(f32(n), f32(n)));
         }
@@ -137,7 +137,7 @@ final class ElementwiseCases {
         return unary("convert to " + type, (_, ops, in) -> ops.convert(in.get(0), type), formula, x);
     }
 
-    private static OpCase unary(String name, OpCase.Body body, DoubleUnaryOperator formula, Given x) {
+    static OpCase unary(String name, OpCase.Body body, DoubleUnaryOperator formula, Given x) {
         return OpCase.of(
                 name,
                 body,
@@ -146,7 +146,7 @@ final class ElementwiseCases {
                 x);
     }
 
-    private static OpCase binary(String name, OpCase.Body body, DoubleBinaryOperator formula, Given a, Given b) {
+    static OpCase binary(String name, OpCase.Body body, DoubleBinaryOperator formula, Given a, Given b) {
         return OpCase.of(
                 name,
                 body,
