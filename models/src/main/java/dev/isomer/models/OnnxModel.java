@@ -11,8 +11,6 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.exec.RunOutputs;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
@@ -31,8 +29,8 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
- * <p>Its results have the same bits on any schedule and target. The first run with a new set of shapes plans and compiles
- * what it needs. Any number of threads may call one model at once, and their runs take turns.
+ * <p>Its results have the same bits on any schedule and target. The first run plans the graph for all sizes of its inputs, and
+ * kernels are compiled as runs need them. Any number of threads may call one model at once, and their runs take turns.
  *
  * <p>Every refusal is an {@link IsomerException}.
  */
@@ -41,7 +39,7 @@ public final class OnnxModel implements AutoCloseable {
      * An input or an output, as the file declares it.
      *
      * @param type its ONNX type as NumPy spells it, such as {@code float32}, {@code int64} or {@code bool}; an open set
-     * @param elementType that of its tensors: {@code I32} for int64, and {@code U8} for bool
+     * @param elementType that of its tensors: {@code U8} for bool. An int64 is {@code I64}, and as an input may also be {@code I32}
      * @param shape for each dimension a number, a name, or {@code ?}; only {@code ...} where not even the rank is declared
      */
     public record Port(String name, String type, ElementType elementType, List<String> shape) {}
@@ -97,11 +95,11 @@ public final class OnnxModel implements AutoCloseable {
     /**
      * Runs the graph.
      *
-     * @param inputs every input by name. {@link Tensor#copyOf(long[], long...)} makes an int64 one.
+     * @param inputs every input by name. {@link Tensor#wrap(long[], long...)} makes an int64 one.
      * @return new tensors, by name and in the order of {@link #outputs}. They lie on the Java heap unless they are very large.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-        return network.run(inputs);
+        return network.run(inputs, Map.of(), null);
     }
 
     /**
@@ -109,12 +107,12 @@ public final class OnnxModel implements AutoCloseable {
      * and types. The others are allocated. A run that is refused leaves the tensors as they were.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
-        return network.run(inputs, new RunOutputs(outputs, null));
+        return network.run(inputs, outputs, null);
     }
 
     /** Runs the graph, and allocates the outputs in {@code arena}, so that they are freed when it closes. */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, Arena arena) {
-        return network.run(inputs, new RunOutputs(Map.of(), Objects.requireNonNull(arena, "arena")));
+        return network.run(inputs, Map.of(), Objects.requireNonNull(arena, "arena"));
     }
 
     /** Cancels and awaits running calls, then frees the model's memory. A borrowed context stays open. Closing again does nothing. */
@@ -147,7 +145,7 @@ public final class OnnxModel implements AutoCloseable {
             return this;
         }
 
-        /** Sets what hears of downloads. */
+        /** Sets a listener for download progress. */
         public Builder downloadListener(DownloadListener progress) {
             locator.listener(progress);
             return this;
@@ -175,7 +173,7 @@ public final class OnnxModel implements AutoCloseable {
                         Reason.INVALID_INPUT,
                         "The model's stream is null, as it is for a resource that does not exist.");
             }
-            return open(session -> OnnxFiles.load(model, STREAM, session));
+            return open(on -> OnnxFiles.load(model, STREAM, on));
         }
 
         /**
@@ -193,16 +191,16 @@ public final class OnnxModel implements AutoCloseable {
         }
 
         private OnnxModel load(ModelFiles files) {
-            return open(session -> OnnxFiles.load(files, OnnxFiles.choose(files), session));
+            return open(on -> OnnxFiles.load(files, OnnxFiles.choose(files), on));
         }
 
-        private OnnxModel open(Function<Session, Network> loader) {
+        private OnnxModel open(Function<Context, Network> loader) {
             if (context != null) {
-                return new OnnxModel(loader.apply((Session) context), null);
+                return new OnnxModel(loader.apply(context), null);
             }
             Context own = Context.create();
             try {
-                return new OnnxModel(loader.apply((Session) own), own);
+                return new OnnxModel(loader.apply(own), own);
             } catch (RuntimeException | Error failure) {
                 own.close();
                 throw failure;

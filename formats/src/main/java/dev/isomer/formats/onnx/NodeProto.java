@@ -91,6 +91,13 @@ public record NodeProto(
         return new TensorProto("", floats ? DataType.FLOAT32 : DataType.INT64, List.of((long) numbers.size()), data);
     }
 
+    /** Returns the node with a copy of each tensor among its attributes, so that it outlives the file. */
+    public NodeProto detached() {
+        Map<String, Object> copies = new HashMap<>(attributes);
+        copies.replaceAll((_, value) -> value instanceof TensorProto tensor ? tensor.copy() : value);
+        return new NodeProto(op, name, inputs, outputs, copies);
+    }
+
     /** Returns the node with other inputs and outputs. */
     public NodeProto between(List<String> otherInputs, List<String> otherOutputs) {
         return new NodeProto(op, name, otherInputs, otherOutputs, attributes);

@@ -88,6 +88,10 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
         return new TensorProto("", DataType.INT64, List.of(), MemorySegment.ofArray(new long[] {value}));
     }
 
+    TensorProto copy() {
+        return new TensorProto(name, type, shape, allocate(data.byteSize()).copyFrom(data));
+    }
+
     /** Returns the number of elements. */
     public long size() {
         return data.byteSize() / type.bytes();

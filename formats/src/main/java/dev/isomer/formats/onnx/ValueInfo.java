@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record ValueInfo(
         String name, DataType type, @Nullable List<String> shape) {
-    static final String UNKNOWN = "?";
+    /** Stands for a dimension that has neither a number nor a name. */
+    public static final String UNKNOWN = "?";
 
     /** Returns null for what is not a tensor of a type that is supported, and adds that to {@code unsupported}. */
     static @Nullable ValueInfo parse(ProtoReader wire, Set<String> unsupported) {

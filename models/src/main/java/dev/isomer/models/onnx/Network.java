@@ -1,28 +1,23 @@
 package dev.isomer.models.onnx;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ModelProto;
-import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.ops.ConstantStore;
+import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
-import dev.isomer.models.onnx.ops.Value;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.memory.View;
-import dev.isomer.tensor.memory.Views;
-import dev.isomer.tensor.exec.GraphDefinition;
-import dev.isomer.tensor.exec.GraphProgram;
-import dev.isomer.tensor.exec.BoundProgram;
-import dev.isomer.tensor.exec.RunOutputs;
-import dev.isomer.tensor.exec.Tracer;
+import java.lang.foreign.Arena;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -31,35 +26,34 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** A loaded graph. It owns its weights and one workspace, so runs take turns. */
+/** A loaded graph. It owns its weights and a program, whose runs take turns. */
 public final class Network implements AutoCloseable {
     private final String source;
-    private final long opset;
-    private final Session session;
+    private final Context context;
 
     /** Null if the weights are borrowed. */
-    private final @Nullable Store store;
+    private final @Nullable ConstantStore store;
 
-    private final List<Import.Step> steps;
-    private final Map<String, Value> constants;
+    private final ImportedGraph graph;
     private final List<ValueInfo> inputs;
     private final List<ValueInfo> outputs;
 
-    /** The tensors whose elements decide a shape. */
-    private final Set<String> shaping = new HashSet<>();
+    /** By the inputs' dimensions. There is one, unless runs differ in a rank, or belie the file's names for dimensions. */
+    private final Map<List<List<Dim>>, Program> programs = new HashMap<>();
 
-    private final GraphProgram program;
+    private boolean closed;
 
     /** Imports a file, whose memory it needs no longer when this returns. */
-    Network(ModelProto file, Session session) {
+    public Network(ModelProto file, Context context) {
         this.source = file.source();
-        this.opset = file.opset();
-        this.session = session;
-        List<NodeProto> nodes = Support.neededNodes(file);
+        this.context = context;
+        Operators.requireSupported(file);
         Set<String> stored = file.initializers().stream().map(TensorProto::name).collect(Collectors.toSet());
         inputs = file.inputs().stream()
                 .filter(input -> !stored.contains(input.name()))
@@ -68,65 +62,43 @@ public final class Network implements AutoCloseable {
         outputs = file.outputs().stream()
                 .filter(output -> named.add(output.name()))
                 .toList();
-        Store store = new Store(
-                session,
+        ConstantStore own = new ConstantStore(
+                context,
                 file.initializers().stream()
-                        .mapToLong(tensor ->
-                                tensor.size() * StorageTypes.of(tensor.type()).bytes())
+                        .mapToLong(tensor -> tensor.data().byteSize())
                         .sum());
-        this.store = store;
-        // A context that closes meanwhile must not free the store under the import.
-        session.lifetime().enter();
+        AtomicReference<ImportedGraph> imported = new AtomicReference<>();
         try {
-            Import work = new Import(file, session, store);
-            steps = work.steps(nodes);
-            constants = work.constantOutputs();
-            program = emptyProgram();
+            context.keepOpen(() -> imported.set(naming(() -> new ImportedGraph(file, context, own))));
         } catch (RuntimeException | Error failure) {
-            store.close();
-            if (failure instanceof IsomerException refusal) {
-                throw named(refusal);
-            }
+            own.close();
             throw failure;
-        } finally {
-            session.lifetime().exit();
         }
-        for (Import.Step step : steps.reversed()) {
-            NodeProto node = step.node();
-            boolean shapes = node.outputs().stream().anyMatch(shaping::contains);
-            for (int i = 0; i < node.inputs().size(); i++) {
-                if (Operators.of(node).shapedBy(i)
-                        || (shapes && Operators.of(node).reads(i))) {
-                    shaping.add(node.inputs().get(i));
-                }
-            }
-            shaping.remove("");
-        }
+        store = own;
+        graph = Objects.requireNonNull(imported.get());
     }
 
     /** Makes one with a workspace of its own, which borrows the weights of {@code owner} and runs in a view of its context. */
-    public Network(Network owner, Session session) {
+    public Network(Network owner, Context view) {
         this.source = owner.source;
-        this.opset = owner.opset;
-        this.session = session;
+        this.context = view;
         this.store = null;
-        this.steps = owner.steps;
-        this.constants = owner.constants;
+        this.graph = owner.graph;
         this.inputs = owner.inputs;
         this.outputs = owner.outputs;
-        shaping.addAll(owner.shaping);
-        this.program = emptyProgram();
     }
 
-    private GraphProgram emptyProgram() {
-        Graph empty = Graph.builder(source).define(scope -> scope.output("nothing", Tensor.zeros(ElementType.F32, 0)));
-        return new GraphProgram(session, (GraphDefinition) empty, Hints.none(), Long.MAX_VALUE);
-    }
-
-    private IsomerException named(IsomerException refusal) {
-        String message = String.valueOf(refusal.getMessage());
-        return new IsomerException(
-                refusal.reason(), source + ": " + message + (message.endsWith(".") ? "" : "."), refusal);
+    /** Does work, and names the file in any refusal. */
+    private <T> T naming(Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (IsomerException refusal) {
+            String message = String.valueOf(refusal.getMessage());
+            throw message.startsWith(source)
+                    ? refusal
+                    : new IsomerException(
+                            refusal.reason(), source + ": " + message + (message.endsWith(".") ? "" : "."), refusal);
+        }
     }
 
     /** Returns the inputs that a run must be given. One that has an initializer is a constant. */
@@ -140,101 +112,110 @@ public final class Network implements AutoCloseable {
 
     /** Returns whether the graph quantizes with a scale that it takes from the whole batch. */
     public boolean dependsOnBatch() {
-        return steps.stream().anyMatch(step -> step.node().op().equals("DynamicQuantizeLinear"));
+        return graph.uses("DynamicQuantizeLinear");
     }
 
-    /** Runs the graph, and returns its outputs in order. */
-    public Map<String, Tensor> run(Map<String, ? extends Tensor> given) {
-        return run(given, new RunOutputs(Map.of(), null));
-    }
-
-    /** Runs the graph, and writes its outputs only if the run succeeds. */
-    public Map<String, Tensor> run(Map<String, ? extends Tensor> given, RunOutputs destination) {
-        return withResults(given, results -> {
-            requireDeclared("output", destination.given().keySet(), outputs);
-            destination.check(results);
-            return destination.write(results, session.sink());
+    /** Runs the graph, and returns its outputs in order. Those that are not in {@code into} are new, in the arena if there is one. */
+    public Map<String, Tensor> run(Map<String, Tensor> given, Map<String, Tensor> into, @Nullable Arena arena) {
+        return naming(() -> {
+            requireDeclared("output", into.keySet(), outputs);
+            Map<String, Tensor> tensors = arguments(given);
+            tensors.putAll(into);
+            return arena == null ? program(given).run(tensors) : program(given).run(tensors, arena);
         });
     }
 
-    /** Runs the graph, and hands {@code work} its outputs in order. They lie in the workspace, until {@code work} returns. */
-    public <T> T withResults(Map<String, ? extends Tensor> given, Function<Map<String, View>, T> work) {
-        return withInputs(given, instance -> {
-            instance.run();
-            Map<String, View> results = instance.trace().outputs();
-            Evaluation.requireUnguarded(results);
-            Map<String, View> named = new LinkedHashMap<>();
-            outputs.forEach(output ->
-                    named.put(output.name(), Objects.requireNonNull(results.get(Evaluation.outputName(output)))));
-            return work.apply(named);
+    /** Prepares a run on these inputs, and hands it to {@code work}. No other thread may use the network meanwhile. */
+    public <T> T withInputs(Map<String, Tensor> given, Function<Program.Invocation, T> work) {
+        return naming(() -> {
+            Map<String, Tensor> tensors = arguments(given);
+            return work.apply(program(given).prepare(tensors));
         });
     }
-
-    /** Hands {@code work} the kernels for these inputs, ready to run. */
-    public <T> T withInputs(Map<String, ? extends Tensor> given, Function<BoundProgram, T> work) {
-        try {
-            Variant variant = variant(given);
-            return program.withInputs(variant.key(), variant.graph(), variant.tensors(), work);
-        } catch (IsomerException refusal) {
-            throw named(refusal);
-        }
-    }
-
-    /** The graph for one set of shapes, and of the values that decide shapes; and the other inputs. */
-    private record Variant(List<String> key, Graph graph, Map<String, Tensor> tensors) {}
 
     private static void requireDeclared(String kind, Set<String> names, List<ValueInfo> declared) {
         Set<String> unknown = new TreeSet<>(names);
         declared.forEach(port -> unknown.remove(port.name()));
         if (!unknown.isEmpty()) {
-            throw View.invalid("there is no " + kind + " called " + String.join(" or ", unknown) + ". The " + kind
-                    + "s are " + declared);
+            String problem = "there is no " + kind + " called " + String.join(" or ", unknown);
+            throw new IsomerException(Reason.INVALID_INPUT, problem + ". The " + kind + "s are " + declared);
         }
     }
 
-    private Variant variant(Map<String, ? extends Tensor> given) {
+    /** Returns the name that the program has for an input, which in a file may be an output too. */
+    private String nameOf(ValueInfo input) {
+        return outputs.stream().anyMatch(output -> output.name().equals(input.name()))
+                ? "input " + input.name()
+                : input.name();
+    }
+
+    /** Checks the inputs, and returns them as the program takes them. */
+    private Map<String, Tensor> arguments(Map<String, Tensor> given) {
         requireDeclared("input", given.keySet(), inputs);
-        List<String> key = new ArrayList<>();
         Map<String, Tensor> tensors = new HashMap<>();
-        Map<String, View> known = new HashMap<>();
-        Graph.Builder graph = Graph.builder(source);
         for (ValueInfo input : inputs) {
             Tensor tensor = given.get(input.name());
-            if (tensor == null) {
-                throw View.invalid("the input " + input + " was not given");
-            } else if (tensor.type() != StorageTypes.of(input.type()) || !input.admits(tensor.shape())) {
-                throw View.invalid("the input " + input + " was given as " + tensor);
+            boolean narrow = tensor != null && input.type() == DataType.INT64 && tensor.type() == ElementType.I32;
+            if (tensor == null
+                    || !(narrow || tensor.type() == StorageTypes.of(input.type()))
+                    || !input.admits(tensor.shape())) {
+                String problem = tensor == null ? " was not given" : " was given as " + tensor;
+                throw new IsomerException(Reason.INVALID_INPUT, "the input " + input + problem);
             }
-            key.add(tensor.toString());
-            if (shaping.contains(input.name())) {
-                View copy = Views.denseCopy((View) tensor);
-                known.put(input.name(), copy);
-                key.add(copy.digest());
-            } else {
-                graph.input(
-                        Evaluation.inputName(input),
-                        tensor.type(),
-                        Arrays.stream(tensor.shape()).mapToObj(Dim::of).toArray(Dim[]::new));
-                tensors.put(Evaluation.inputName(input), tensor);
-            }
+            tensors.put(nameOf(input), narrow ? Tensor.wrap(tensor.toLongArray(), tensor.shape()) : tensor);
         }
-        return new Variant(key, graph.define(scope -> trace((Tracer) scope, known)), tensors);
+        return tensors;
     }
 
-    private void trace(Tracer scope, Map<String, View> known) {
-        Evaluation evaluation = new Evaluation(scope, session, opset, constants);
-        for (ValueInfo input : inputs) {
-            evaluation.input(input, Objects.requireNonNullElseGet(known.get(input.name()), () ->
-                    (View) scope.input(Evaluation.inputName(input))));
+    private synchronized Program program(Map<String, Tensor> given) {
+        if (closed) {
+            throw new IsomerException(Reason.CLOSED, "the model has been closed");
         }
-        steps.forEach(evaluation::run);
-        outputs.forEach(evaluation::output);
+        Map<String, Long> sizes = new HashMap<>();
+        return programs.computeIfAbsent(
+                inputs.stream()
+                        .map(input -> dims(input, Objects.requireNonNull(given.get(input.name())), sizes))
+                        .toList(),
+                this::compile);
+    }
+
+    /** Returns an input's dimensions. Files often give one name to extents that differ, and those become two. */
+    private static List<Dim> dims(ValueInfo input, Tensor tensor, Map<String, Long> sizes) {
+        List<Dim> dims = new ArrayList<>();
+        for (long extent : tensor.shape()) {
+            String declared =
+                    input.shape() == null ? ValueInfo.UNKNOWN : input.shape().get(dims.size());
+            String name = declared.equals(ValueInfo.UNKNOWN) ? input.name() + "." + dims.size() : declared;
+            while (sizes.computeIfAbsent(name, _ -> extent) != extent) {
+                name += "'";
+            }
+            dims.add(declared.equals(Long.toString(extent)) ? Dim.of(extent) : Dim.named(name));
+        }
+        return dims;
+    }
+
+    private Program compile(List<List<Dim>> shapes) {
+        Graph.Builder builder = Graph.builder(source).rewritePatterns();
+        for (int i = 0; i < inputs.size(); i++) {
+            ValueInfo input = inputs.get(i);
+            ElementType type = StorageTypes.of(input.type());
+            Dim[] shape = shapes.get(i).toArray(Dim[]::new);
+            builder = graph.isParameter(input)
+                    ? builder.parameter(nameOf(input), type, shape)
+                    : builder.input(nameOf(input), type, shape);
+        }
+        return context.compile(builder.define(scope -> {
+            Map<ValueInfo, Tensor> tensors = new LinkedHashMap<>();
+            inputs.forEach(input -> tensors.put(input, scope.input(nameOf(input))));
+            graph.trace(scope, tensors, outputs);
+        }));
     }
 
     /** Cancels and awaits running calls. */
     @Override
-    public void close() {
-        program.close();
+    public synchronized void close() {
+        closed = true;
+        programs.values().forEach(Program::close);
         if (store != null) {
             store.close();
         }

@@ -6,12 +6,12 @@ import dev.isomer.formats.onnx.ExternalData;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.Context;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,12 +62,12 @@ public final class OnnxFiles {
     }
 
     /** Loads the file of this name in a folder, and the external data beside it. */
-    public static Network load(ModelFiles folder, String name, Session session) {
-        return load(folder, name, session, (_, _) -> {});
+    public static Network load(ModelFiles folder, String name, Context context) {
+        return load(folder, name, context, (_, _) -> {});
     }
 
     /** Loads a file as above, and tells {@code onData} the name and place of each file of external data. */
-    public static Network load(ModelFiles folder, String name, Session session, BiConsumer<String, Path> onData) {
+    public static Network load(ModelFiles folder, String name, Context context, BiConsumer<String, Path> onData) {
         Path file = folder.require(name);
         String within = name.substring(0, name.lastIndexOf('/') + 1);
         try (Arena arena = Arena.ofShared()) {
@@ -79,14 +79,14 @@ public final class OnnxFiles {
                         return place;
                     },
                     arena);
-            return new Network(ModelProto.parse(MappedFile.map(file, arena), file.toString(), external), session);
+            return new Network(ModelProto.parse(MappedFile.map(file, arena), file.toString(), external), context);
         } catch (InternalError fault) {
             throw ModelProto.shrunk(file.toString(), fault);
         }
     }
 
     /** Loads a model from a stream. It is read into native memory, as the heap may be far smaller. */
-    public static Network load(InputStream stream, String source, Session session) {
+    public static Network load(InputStream stream, String source, Context context) {
         ExternalData none = new ExternalData(source, name -> {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
@@ -100,14 +100,15 @@ public final class OnnxFiles {
             for (int count;
                     size <= Integer.MAX_VALUE && (count = stream.readNBytes(buffer, 0, buffer.length)) > 0;
                     size += count) {
-                pieces.add(Views.allocate(arena, count)
-                        .copyFrom(MemorySegment.ofArray(buffer).asSlice(0, count)));
+                pieces.add(arena.allocateFrom(ValueLayout.JAVA_BYTE, buffer).asSlice(0, count));
             }
-            MemorySegment whole = Views.allocate(arena, size);
+            MemorySegment whole = arena.allocate(size, Long.BYTES);
             for (int i = 0; i < pieces.size(); i++) {
                 whole.asSlice((long) i * buffer.length).copyFrom(pieces.get(i));
             }
-            return new Network(ModelProto.parse(whole, source, none), session);
+            return new Network(ModelProto.parse(whole, source, none), context);
+        } catch (OutOfMemoryError e) {
+            throw new IsomerException(Reason.OUT_OF_MEMORY, "There is no memory for " + source + ".", e);
         } catch (IOException e) {
             throw new IsomerException(Reason.IO, "Cannot read " + source + ": " + e + ".", e);
         }

@@ -1,6 +1,5 @@
 /**
- * From an ONNX file to a program. {@link dev.isomer.models.onnx.Import} works out what the file alone
- * decides, and packs the weights. A {@link dev.isomer.models.onnx.Network} then traces it for each set of input shapes
- * that it meets: what the shapes decide is evaluated at once, and the rest becomes kernels.
+ * From an ONNX file to a program. A {@link dev.isomer.models.onnx.Network} declares the file's inputs, with their free dimensions as
+ * symbols, and has its {@link dev.isomer.models.onnx.ops.ImportedGraph} traced once for all their values.
  */
 package dev.isomer.models.onnx;

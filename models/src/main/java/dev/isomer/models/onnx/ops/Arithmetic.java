@@ -1,218 +1,211 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
-import static dev.isomer.models.onnx.ops.Literals.like;
+import static dev.isomer.models.onnx.ops.InputRule.ANY;
+import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
+import static dev.isomer.models.onnx.ops.InputRule.INTEGER;
+import static dev.isomer.models.onnx.ops.InputRule.LIKE_FIRST;
+import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.models.onnx.file.StorageTypes;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Formula;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Elementwise arithmetic and elementary functions. */
 final class Arithmetic {
-
     /** The bits of an exponent that is applied by squaring. */
     private static final int EXPONENT_BITS = 5;
+
+    /** One of the library's ops on two tensors. */
+    interface BinaryOp {
+        Tensor apply(Ops ops, Tensor a, Tensor b);
+    }
 
     private Arithmetic() {}
 
     static void define(Operators table) {
-        table.add("Add", 6, "n =", op -> Patterns.layerNorm(op).orElseGet(() -> chain(op, Formula.ADD)));
-        table.add("Sub", 6, "n =", op -> chain(op, Formula.SUBTRACT));
-        table.add("Mul", 6, "n =", op -> Patterns.gelu(op).orElseGet(() -> chain(op, Formula.MULTIPLY)));
-        table.add(
-                "Div",
-                6,
-                "n =",
-                op -> op.type(0).isFloat()
-                        ? chain(op, Formula.DIVIDE)
-                        : divided(op, (a, b) -> a.isFloat() ? a.div(b) : quotient(a, b)));
-        table.add("Mod", 10, "w =", op -> {
-                    boolean truncates = op.flag("fmod", false);
-                    return divided(
-                            op, (a, b) -> truncates ? a.sub(quotient(a, b).mul(b)) : a.mod(b));
-                })
-                .with("fmod");
-        table.add("Pow", 7, "n n", Arithmetic::pow);
-        table.add("Sum", 6, "f =*", op -> chain(op, Formula.ADD));
-        table.add("Mean", 6, "f =*", op -> op.map(chain(op, Formula.ADD), sum -> sum.div((float) op.count())));
-        table.add("Min", 6, "n =*", op -> chain(op, Formula.MINIMUM));
-        table.add("Max", 6, "n =*", op -> chain(op, Formula.MAXIMUM));
-        table.add("Clip", 6, "n =? =?", Arithmetic::clip).with("min max");
-        table.add("Neg", 6, "n", op -> exact(op, op.inputs(), x -> x.getFirst().neg()));
-        table.add("Abs", 6, "n", op -> exact(op, op.inputs(), x -> x.getFirst().abs()));
-        table.add(
-                "Sign",
-                9,
-                "n",
-                op -> op.map(
-                        op.input(0),
-                        x -> select(x.gt(like(x, 0)), like(x, 1), select(x.lt(like(x, 0)), like(x, -1), x))));
-        function(table, "Reciprocal", 6, x -> Expr.of(1f).div(x));
-        function(table, "Sqrt", 6, Expr::sqrt);
-        function(table, "Exp", 6, Functions::exp);
-        function(table, "Log", 6, Functions::log);
-        function(table, "Tanh", 6, Functions::tanh);
-        function(table, "Erf", 9, Functions::erf);
-        function(table, "Round", 11, Expr::round);
-        function(table, "Floor", 6, Expr::floor);
-        function(table, "Ceil", 6, Expr::ceil);
-        table.add("Sin", 7, "f", op -> op.map(angles(op), Functions::sin));
-        table.add("Cos", 7, "f", op -> op.map(angles(op), Functions::cos));
-        table.add("Tan", 7, "f", op -> op.map(angles(op), x -> Functions.sin(x).div(Functions.cos(x))));
-        table.add("Cast", 6, "a>", op -> cast(op, op.type("to"))).with("to saturate round_mode");
-        table.add("CastLike", 15, "a> a#", op -> cast(op, op.type(1))).with("saturate round_mode");
+        chain(table, "Add", 6, Ops::add, Dim::plus).takes(NUMBER, LIKE_FIRST);
+        chain(table, "Sub", 6, Ops::subtract, Dim::minus).takes(NUMBER, LIKE_FIRST);
+        chain(table, "Mul", 6, Ops::multiply, Dim::times).takes(NUMBER, LIKE_FIRST);
+        chain(table, "Min", 6, Ops::minimum, Dim::min).takes(NUMBER, LIKE_FIRST.repeated());
+        chain(table, "Max", 6, Ops::maximum, Dim::max).takes(NUMBER, LIKE_FIRST.repeated());
+        table.add("Sum", 6, node -> chain(node, Ops::add)).takes(FLOAT, LIKE_FIRST.repeated());
+        table.add("Mean", 6, node -> node.map(chain(node, Ops::add), sum -> sum.div((float) node.count())))
+                .takes(FLOAT, LIKE_FIRST.repeated());
+        table.add("Div", 6, Arithmetic::divide).takes(NUMBER, LIKE_FIRST).onSizes(x -> natural(x, Dim::div));
+        table.add("Mod", 10, Arithmetic::mod)
+                .takes(INTEGER, LIKE_FIRST)
+                .attributes("fmod")
+                .onSizes(x -> natural(x, (a, b) -> a.minus(a.div(b).times(b))));
+        table.add("Pow", 7, Arithmetic::pow).takes(NUMBER, NUMBER);
+        table.add("Clip", 6, Arithmetic::clip)
+                .takes(NUMBER, LIKE_FIRST.optional(), LIKE_FIRST.optional())
+                .attributes("min", "max");
+        unary(table, "Neg", 6, Ops::negative)
+                .takes(NUMBER)
+                .onSizes(x -> x.getFirst().times(-1));
+        unary(table, "Abs", 6, Ops::abs).takes(NUMBER);
+        unary(table, "Sign", 9, Ops::sign).takes(NUMBER);
+        unary(table, "Reciprocal", 6, Ops::reciprocal);
+        unary(table, "Sqrt", 6, Ops::sqrt);
+        unary(table, "Exp", 6, Ops::exp);
+        unary(table, "Log", 6, Ops::log);
+        unary(table, "Tanh", 6, Ops::tanh);
+        unary(table, "Erf", 9, Ops::erf);
+        unary(table, "Round", 11, Ops::round);
+        unary(table, "Floor", 6, Ops::floor);
+        unary(table, "Ceil", 6, Ops::ceil);
+        table.add("Sin", 7, node -> node.ops().sin(angles(node))).takes(FLOAT);
+        table.add("Cos", 7, node -> node.ops().cos(angles(node))).takes(FLOAT);
+        table.add("Tan", 7, node -> node.ops().tan(angles(node))).takes(FLOAT);
+        cast(table, "Cast", 6, node -> node.type("to")).takes(ANY.onlyMoved()).attributes("to");
+        cast(table, "CastLike", 15, node -> node.type(1)).takes(ANY.onlyMoved(), ANY.unread());
     }
 
-    static void function(Operators table, String name, int since, UnaryOperator<Expr> body) {
-        table.add(name, since, "f", op -> op.map(op.input(0), body));
+    /** Adds a function of one input, which takes floats unless the caller says otherwise. */
+    static Operator unary(Operators table, String name, int since, BiFunction<Ops, Tensor, Tensor> op) {
+        return table.add(name, since, node -> op.apply(node.ops(), node.input(0)))
+                .takes(FLOAT);
     }
 
-    private static View chain(Operation op, Formula step) {
-        List<View> operands = op.inputs();
-        View result = operands.getFirst();
-        for (View next : operands.subList(1, operands.size())) {
-            result = next.type().isFloat() ? op.map(step, result, next) : exact(op, List.of(result, next), step::of);
-        }
-        return result;
+    private static Operator chain(Operators table, String name, int since, BinaryOp op, BinaryOperator<Dim> onSizes) {
+        return table.add(name, since, node -> chain(node, op))
+                .onSizes(sizes -> sizes.stream().reduce(onSizes).orElseThrow());
     }
 
-    /** Applies a function that means the same for floats and integers. */
-    private static View exact(Operation op, List<View> operands, Function<List<Expr>, Expr> body) {
-        View result = op.map(operands, body);
-        return op.type(0) != DataType.INT64
-                ? result
-                : op.unwrapped(
-                        result,
-                        op.map(
-                                operands,
-                                x -> body.apply(x.stream().map(Expr::toFloat).toList())));
+    static Tensor chain(OnnxNode node, BinaryOp op) {
+        return node.inputs().stream()
+                .reduce((a, b) -> op.apply(node.ops(), a, b))
+                .orElseThrow();
+    }
+
+    /** Divides sizes, where every way of rounding agrees. */
+    private static @Nullable Dim natural(List<Dim> x, BinaryOperator<Dim> division) {
+        return Dim.of(0).isAtMost(x.get(0)) && Dim.of(1).isAtMost(x.get(1)) ? division.apply(x.get(0), x.get(1)) : null;
+    }
+
+    private static Tensor divisor(OnnxNode node) {
+        return node.checked(node.input(1), b -> b.ne(0), "an integer is divided by 0");
     }
 
     /** Rounds towards zero. */
     private static Expr quotient(Expr a, Expr b) {
-        return a.div(b).add(a.mod(b).ne(Expr.of(0)).and(a.xor(b).lt(Expr.of(0))));
+        return a.div(b).add(a.mod(b).ne(0).and(a.xor(b).lt(0)).to(a.type()));
     }
 
-    /** An int64 quotient is checked by doing the same in floats, so its {@code body} must take those too. */
-    private static View divided(Operation op, BinaryOperator<Expr> body) {
-        if (!op.type(0).isFloat()) {
-            op.forbid(op.map(op.input(1), b -> b.eq(Expr.of(0))), "an integer is divided by 0");
+    private static Tensor divide(OnnxNode node) {
+        return node.type(0).isFloat()
+                ? chain(node, Ops::divide)
+                : node.map(node.input(0), divisor(node), Arithmetic::quotient);
+    }
+
+    private static Tensor mod(OnnxNode node) {
+        return node.flag("fmod", false)
+                ? node.map(
+                        node.input(0),
+                        divisor(node),
+                        (a, b) -> a.sub(quotient(a, b).mul(b)))
+                : node.ops().remainder(node.input(0), divisor(node));
+    }
+
+    private static Tensor angles(OnnxNode node) {
+        UnaryOperator<Expr> beyond =
+                x -> x.abs().gt(Functions.LARGEST_ANGLE).and(x.abs().le(Float.MAX_VALUE));
+        return node.checked(
+                node.input(0), x -> beyond.apply(x).eq(0), "an angle is beyond 2^20, the largest that is supported");
+    }
+
+    private static Tensor clip(OnnxNode node) {
+        node.require(
+                node.type(0).isFloat() || !(node.has("min") || node.has("max")),
+                "its bounds are floats, and its input is not");
+        return node.ops()
+                .clip(
+                        node.input(0),
+                        bound(node, 1, node.real("min", Float.NEGATIVE_INFINITY)),
+                        bound(node, 2, node.real("max", Float.POSITIVE_INFINITY)));
+    }
+
+    private static Tensor bound(OnnxNode node, int input, float otherwise) {
+        return node.has(input)
+                ? node.single(input)
+                : node.convert(
+                        scalar(otherwise), node.input(0).type().scalarType().elementType());
+    }
+
+    static Tensor scalar(float value) {
+        return Tensor.copyOf(new float[] {value});
+    }
+
+    private static Tensor pow(OnnxNode node) {
+        Ops ops = node.ops();
+        Tensor x = node.input(0);
+        if (!node.type(0).isFloat()) {
+            ElementType wide = node.type(1).isFloat() ? ElementType.F64 : ElementType.I64;
+            return ops.power(node.convert(x, wide), node.convert(node.input(1), wide));
         }
-        return op.name().equals("Div")
-                ? exact(op, op.inputs(), x -> body.apply(x.getFirst(), x.getLast()))
-                : op.map(op.input(0), op.input(1), body);
+        boolean fixed = node.value(1).known()
+                && node.input(1).size() == 1
+                && node.input(1).rank() <= x.rank();
+        double exponent = fixed ? node.value(1).number() : Double.NaN;
+        return exponent == 2
+                ? ops.multiply(x, x)
+                : exponent == 3
+                        ? node.map(x, v -> v.mul(v).mul(v))
+                        : node.map(x, node.input(1), (v, y) -> power(v, y.toFloat()));
     }
 
-    private static View angles(Operation op) {
-        op.forbid(
-                op.map(
-                        op.input(0),
-                        x -> x.abs()
-                                .gt(Expr.of(Functions.LARGEST_ANGLE))
-                                .and(x.abs().le(Expr.of(Float.MAX_VALUE)))),
-                "an angle is beyond 2^20, the largest that is supported");
-        return op.input(0);
-    }
-
-    /** Keeps a NaN, and is one instruction. */
-    static Expr atLeast(Expr x, Expr bound) {
-        return select(x.lt(bound), bound, x);
-    }
-
-    static Expr atMost(Expr x, Expr bound) {
-        return select(bound.lt(x), bound, x);
-    }
-
-    private static View clip(Operation op) {
-        View x = op.input(0);
-        op.require(
-                x.type().isFloat() || !(op.has("min") || op.has("max")), "its bounds are floats, and its input is not");
-        if (op.has(1) || op.has("min")) {
-            x = op.map(x, op.has(1) ? op.single(1) : Literals.scalar(op.real("min", 0)), Arithmetic::atLeast);
-        }
-        if (op.has(2) || op.has("max")) {
-            x = op.map(x, op.has(2) ? op.single(2) : Literals.scalar(op.real("max", 0)), Arithmetic::atMost);
-        }
-        return x;
-    }
-
-    private static View pow(Operation op) {
-        View base = op.input(0);
-        View exponent = op.input(1);
-        if (op.type(0).isFloat()) {
-            float fixed = op.value(1).scalar();
-            return op.map(
-                    base,
-                    exponent,
-                    fixed == 2
-                            ? (x, _) -> x.mul(x)
-                            : fixed == 3 ? (x, _) -> x.mul(x).mul(x) : (x, y) -> power(x, y.toFloat()));
-        }
-        View rough = op.map(base, exponent, (x, y) -> power(x.toFloat(), y.toFloat()));
-        View result = op.map(List.of(base, exponent, rough), x -> {
-            Expr y = x.get(1).toFloat();
-            return select(bySquaring(y).and(y.ge(Expr.of(0f))), squared(x.get(0), y.toInt()), truncated(x.get(2)));
-        });
-        return op.unwrapped(result, rough);
-    }
-
-    /** A root such as that of 49 comes out of exp and log just short of 7, and must not become 6. */
-    private static Expr truncated(Expr power) {
-        return select(power.round().sub(power).abs().le(power.abs().mul(0x1p-20f)), power.round(), power)
-                .toInt();
-    }
-
-    private static Expr bySquaring(Expr y) {
-        return y.round().eq(y).and(y.abs().lt(Expr.of((float) (1 << EXPONENT_BITS))));
-    }
-
-    private static Expr squared(Expr x, Expr count) {
-        Expr product = like(x, 1);
-        Expr square = x;
-        for (int bit = 0; bit < EXPONENT_BITS; bit++) {
-            product = select(count.and(1 << bit), product.mul(square), product);
-            square = square.mul(square);
-        }
-        return product;
-    }
-
-    /** Returns {@code x} to the power {@code y}, with C's special cases. */
+    /** Returns a power with C's special cases. {@link Ops#power} is closer, but stored results have the bits of this one. */
     private static Expr power(Expr x, Expr y) {
-        Expr one = Expr.of(1f);
         Expr whole = y.round().eq(y);
         Expr odd = whole.and(y.mul(0.5f).round().ne(y.mul(0.5f)));
         Expr magnitude =
-                select(x.abs().eq(one).and(y.eq(y).or(x.eq(one))), one, Functions.exp(y.mul(Functions.log(x.abs()))));
-        Expr signed = select(odd.and(x.toBits().lt(Expr.of(0))), magnitude.neg(), magnitude);
-        Expr complex = x.lt(Expr.of(0f)).and(x.ge(Expr.of(-Float.MAX_VALUE))).and(whole.xor(Expr.of(1)));
-        Expr small = squared(select(y.lt(Expr.of(0f)), one.div(x), x), y.abs().toInt());
-        return select(bySquaring(y), small, select(complex, Expr.of(Float.NaN), signed));
+                select(x.abs().eq(1).and(y.eq(y).or(x.eq(1))), 1, Functions.exp(y.mul(Functions.log(x.abs()))));
+        Expr signed = select(odd.and(x.toBits().lt(0)), magnitude.neg(), magnitude);
+        Expr complex = x.lt(0).and(x.ge(-Float.MAX_VALUE)).and(whole.eq(0));
+        Expr product = Expr.of(1f);
+        Expr square = select(y.lt(0), product.div(x), x);
+        for (int bit = 0; bit < EXPONENT_BITS; bit++) {
+            product = select(y.abs().toInt().and(1 << bit), product.mul(square), product);
+            square = square.mul(square);
+        }
+        return select(whole.and(y.abs().lt(1 << EXPONENT_BITS)), product, select(complex, Expr.of(Float.NaN), signed));
     }
 
-    private static View cast(Operation op, DataType to) {
-        View x = op.input(0);
-        if (to == op.type(0)) {
+    private static Operator cast(Operators table, String name, int since, Function<OnnxNode, DataType> type) {
+        return table.add(name, since, node -> cast(node, type.apply(node)))
+                .gives(type)
+                .attributes("saturate", "round_mode")
+                .onSizes(List::getFirst);
+    }
+
+    private static Tensor cast(OnnxNode node, DataType to) {
+        Tensor x = node.input(0);
+        if (to == node.type(0)) {
             return x;
-        }
-        op.value(0).requireExact();
-        if (to == DataType.INT64 && x.type().isFloat()) {
+        } else if (to == DataType.BOOL) {
+            return node.map(x, v -> v.ne(0));
+        } else if (to == DataType.INT64 && x.type().isFloat()) {
             // ONNX gives an infinity no integer. MPNet casts the logarithm of 0, and then discards the result.
-            x = op.map(x, v -> select(v.abs().le(Expr.of(Float.MAX_VALUE)), v, Expr.of(0f)));
-            op.forbid(
-                    op.map(
-                            x,
-                            v -> v.lt(Expr.of(0x1p31f))
-                                    .and(v.ge(Expr.of(-0x1p31f)))
-                                    .xor(Expr.of(1))),
-                    "a result does not fit in the 32 bits that integers have");
+            return node.map(x, v -> select(v.abs().le(Float.MAX_VALUE), v, 0).toLong());
+        } else if (!to.isFloat() || node.ops() instanceof Context) {
+            return node.convert(x, StorageTypes.of(to));
         }
-        return op.typed(to, to == DataType.BOOL ? op.map(x, v -> v.ne(like(v, 0))) : op.stored(x, StorageTypes.of(to)));
+        // A node of its own keeps a pattern from being matched across the cast.
+        Tensor wide = node.map(x, Expr::toFloat);
+        Tensor rounded = node.convert(wide, StorageTypes.of(to));
+        return node.give(0, new OnnxValue(to, rounded, false, List.of(), to == DataType.FLOAT16 ? wide : null, null));
     }
 }

@@ -2,58 +2,51 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.NodeProto;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.models.onnx.ops.InputRule.Trait;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Tensor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One row of the table.
- *
- * <p>A signature has a word for each input. Its first letter gives the types: {@code f} floats, {@code w} whole numbers,
- * {@code n} either, {@code i} int32 or int64, {@code q} bytes, {@code b} bool, {@code a} any, and {@code =} that of the
- * first input. Then {@code ?} makes it optional, {@code *} repeats it, {@code !} says that its elements decide a shape,
- * {@code #} that its elements are not read, {@code >} that they only move, and {@code ~} that they may be clipped.
- */
+/** One row of the table: what a node of this type may hold, and how it maps to {@link dev.isomer.tensor.Ops}. */
 public final class Operator {
-    private final String name;
     private final int since;
-    private final List<String> signature;
-    private final Function<Operation, View> body;
+    private final Function<OnnxNode, Tensor> mapping;
     private final Map<String, List<String>> attributes = new HashMap<>();
+    private List<InputRule> inputs = List.of();
     private int outputs = 1;
-    private @Nullable Function<Operation, List<View>> packer;
+    Function<OnnxNode, DataType> type = node -> node.type(0);
+    BiFunction<OnnxNode, ConstantStore, @Nullable Object> packer = (_, _) -> null;
 
-    Operator(String name, int since, String signature, Function<Operation, View> body) {
-        this.name = name;
+    @Nullable
+    Function<List<Dim>, @Nullable Dim> onSizes;
+
+    Operator(int since, Function<OnnxNode, Tensor> mapping) {
         this.since = since;
-        this.signature = words(signature);
-        this.body = body;
+        this.mapping = mapping;
     }
 
-    private static List<String> words(String text) {
-        return text.isEmpty() ? List.of() : List.of(text.split(" ", -1));
-    }
-
-    /**
-     * Names the attributes that it knows. Any other might change the meaning, and is refused. So is any value that is not
-     * listed, where one is written as {@code name=default|other}.
-     */
-    Operator with(String names) {
-        for (String word : words(names)) {
-            List<String> parts = List.of(word.split("[=|]", -1));
-            attributes.put(parts.getFirst(), parts.subList(1, parts.size()));
-        }
+    Operator takes(InputRule... rules) {
+        inputs = List.of(rules);
         return this;
     }
 
-    /** Returns the default of an attribute whose values are listed. */
-    String usual(String attribute) {
-        return Objects.requireNonNull(attributes.get(attribute)).getFirst();
+    /** Names the attributes that it knows. Any other might change the meaning, and is refused at load. */
+    Operator attributes(String... names) {
+        List.of(names).forEach(name -> attributes.put(name, List.of()));
+        return this;
+    }
+
+    /** Adds an attribute that may have only these values, of which the first is the default. */
+    Operator choice(String name, String... values) {
+        attributes.put(name, List.of(values));
+        return this;
     }
 
     Operator outputs(int most) {
@@ -61,10 +54,26 @@ public final class Operator {
         return this;
     }
 
-    /** Sets what lays out its second input, which is done once if that is a constant. */
-    Operator packs(Function<Operation, List<View>> weights) {
+    /** Sets the type of the first output, where it is not that of the first input. */
+    Operator gives(Function<OnnxNode, DataType> firstOutput) {
+        type = firstOutput;
+        return this;
+    }
+
+    /** Sets what makes {@link OnnxNode#packed} of a constant second input, at load. It returns null to leave that as it is. */
+    Operator packs(BiFunction<OnnxNode, ConstantStore, @Nullable Object> weights) {
         packer = weights;
         return this;
+    }
+
+    /** Sets what it makes of one element of each input, where all are sizes. It returns null to leave them to the mapping. */
+    Operator onSizes(Function<List<Dim>, @Nullable Dim> function) {
+        onSizes = function;
+        return this;
+    }
+
+    String usual(String attribute) {
+        return Objects.requireNonNull(attributes.get(attribute)).getFirst();
     }
 
     /** Returns the oldest opset in which it has the meaning that is implemented. */
@@ -72,34 +81,28 @@ public final class Operator {
         return since;
     }
 
-    private String word(int input) {
-        return input < signature.size()
-                ? signature.get(input)
-                : !signature.isEmpty() && signature.getLast().contains("*") ? signature.getLast() : "";
+    private @Nullable InputRule rule(int input) {
+        boolean repeats = !inputs.isEmpty() && inputs.getLast().traits().contains(Trait.REPEATED);
+        return input < inputs.size() ? inputs.get(input) : repeats ? inputs.getLast() : null;
     }
 
-    /** Returns whether the elements of an input must be known before the program is built. */
-    public boolean shapedBy(int input) {
-        return word(input).contains("!");
-    }
-
-    /** Returns whether it reads the elements of an input, and not just its shape or type. */
-    public boolean reads(int input) {
-        return !word(input).contains("#");
+    boolean is(int input, Trait trait) {
+        InputRule rule = rule(input);
+        return rule != null && rule.traits().contains(trait);
     }
 
     /** Adds what is not supported of a node to {@code refusals}. */
-    public void check(NodeProto node, long opset, Set<String> refusals) {
+    void check(NodeProto node, long opset, Set<String> refusals) {
         if (opset < since) {
-            refusals.add(name + " before opset " + since);
+            refusals.add(node.op() + " before opset " + since);
             return;
         }
         node.attributes().forEach((attribute, value) -> {
             List<String> choices = attributes.get(attribute);
             if (choices == null) {
-                refusals.add(name + " with the attribute " + attribute);
+                refusals.add(node.op() + " with the attribute " + attribute);
             } else if (!choices.isEmpty() && !choices.contains(value.toString())) {
-                refusals.add(name + " with " + attribute + " = " + "%.40s".formatted(value));
+                refusals.add(node.op() + " with " + attribute + " = " + "%.40s".formatted(value));
             } else if (List.of("to", "output_dtype").contains(attribute)
                     && value instanceof Long code
                     && code != 0
@@ -107,57 +110,30 @@ public final class Operator {
                 refusals.add("the type " + DataType.nameOf(code));
             }
         });
-        for (int i = outputs; i < node.outputs().size(); i++) {
-            if (!node.outputs().get(i).isEmpty()) {
-                refusals.add(name + " with more than " + (outputs == 1 ? "one output" : outputs + " outputs"));
+        if (node.outputs().stream().skip(outputs).anyMatch(name -> !name.isEmpty())) {
+            refusals.add(node.op() + " with more than " + (outputs == 1 ? "one output" : outputs + " outputs"));
+        }
+    }
+
+    /** Refuses inputs that are missing, too many, or of the wrong type. */
+    void checkInputs(OnnxNode node) {
+        for (int i = 0; i < Math.max(node.count(), inputs.size()); i++) {
+            InputRule rule = rule(i);
+            if (!node.has(i)) {
+                boolean ended = is(i, Trait.REPEATED) && i == node.count();
+                node.require(rule == null || is(i, Trait.OPTIONAL) || ended, "its input " + i + " is missing");
+            } else if (rule == null) {
+                throw node.invalid("it has too many inputs");
+            } else if (!rule.admits().test(node.type(i), node.type(0))) {
+                boolean alike = i > 0 && rule.admits().equals(InputRule.LIKE_FIRST.admits());
+                throw node.unsupported(
+                        "its input " + i + " cannot be " + node.type(i) + (alike ? " beside " + node.type(0) : ""));
             }
         }
     }
 
-    /** Returns the weights of a node as it will take them, or nothing if it takes them as they are. */
-    public List<View> pack(Operation op) {
-        Function<Operation, List<View>> weights = packer;
-        return weights == null ? List.of() : op.blamed(() -> weights.apply(op));
-    }
-
-    /** Returns a node's outputs. One that the node leaves out may be null. */
-    public List<@Nullable Value> apply(Operation op) {
-        return op.blamed(() -> {
-            long clipped = 0;
-            for (int i = 0; i < Math.max(op.count(), signature.size()); i++) {
-                String word = word(i);
-                if (!op.has(i)) {
-                    op.require(
-                            word.isEmpty() || word.contains("?") || (word.contains("*") && i == op.count()),
-                            "its input " + i + " is missing");
-                    continue;
-                }
-                op.require(!word.isEmpty(), "it has too many inputs");
-                Value input = op.value(i);
-                if (!admits(word.charAt(0), input.type(), op)) {
-                    throw op.unsupported("its input " + i + " cannot be " + input.type()
-                            + (word.startsWith("=") ? " beside " + op.type(0) : ""));
-                } else if (word.contains(">")) {
-                    clipped = input.clipped() == 0 ? clipped : input.clipped();
-                } else if (!word.contains("~") && reads(i)) {
-                    input.requireExact();
-                    op.skipRounding(i);
-                }
-            }
-            return op.finish(body.apply(op), clipped);
-        });
-    }
-
-    private static boolean admits(char kind, DataType type, Operation op) {
-        return switch (kind) {
-            case 'f' -> type.isFloat();
-            case 'w' -> !type.isFloat() && type != DataType.BOOL;
-            case 'n' -> type != DataType.BOOL;
-            case 'i' -> type == DataType.INT32 || type == DataType.INT64;
-            case 'q' -> type == DataType.INT8 || type == DataType.UINT8;
-            case 'b' -> type == DataType.BOOL;
-            case '=' -> type == op.type(0);
-            default -> true;
-        };
+    /** Maps a node whose inputs have been checked, and returns its outputs by position. */
+    Map<Integer, OnnxValue> apply(OnnxNode node) {
+        return node.finish(mapping.apply(node), type);
     }
 }

@@ -1,158 +1,170 @@
 package dev.isomer.models.onnx.ops;
 
+import static dev.isomer.models.onnx.ops.InputRule.ANY;
+import static dev.isomer.models.onnx.ops.InputRule.BOOL;
+import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
+import static dev.isomer.models.onnx.ops.InputRule.INDEX;
+
 import dev.isomer.formats.onnx.DataType;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.ops.Shapes;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 
 /** The ops that keep every element, under another shape or in another order. Most only make a view. */
 final class Reshaping {
+    private static final Dim ONE = Dim.of(1);
+
     private Reshaping() {}
 
     static void define(Operators table) {
-        table.add("Identity", 1, "a>", op -> op.input(0));
-        table.add("Dropout", 7, "f f?! b?!", op -> {
-                    if (op.has(2)
-                            && op.integer(2) != 0
-                            && !(op.has(1) && op.single(1).toFloatArray()[0] == 0)) {
-                        throw op.unsupported("it is in training mode");
-                    }
-                    op.give(
-                            1,
-                            op.opset() < 10 ? op.type(0) : DataType.BOOL,
-                            Literals.scalar(1).broadcastTo(op.input(0).shape()));
-                    return op.input(0);
-                })
-                .with("ratio seed")
+        InputRule data = ANY.onlyMoved();
+        InputRule shape = INDEX.decidesShape();
+        table.add("Identity", 1, node -> node.input(0)).takes(data);
+        table.add("Dropout", 7, Reshaping::dropout)
+                .takes(FLOAT, FLOAT.optional().decidesShape(), BOOL.optional().decidesShape())
+                .attributes("ratio", "seed")
                 .outputs(2);
-        table.add("Reshape", 5, "a> i!", Reshaping::reshape).with("allowzero");
-        table.add("Flatten", 1, "a>", op -> {
-                    int rank = op.input(0).rank();
-                    int axis = op.integer("axis", 1);
-                    return matrix(op, op.input(0), axis == rank ? rank : op.axis(axis, rank));
-                })
-                .with("axis");
-        table.add("Squeeze", 1, "a> i?!", Reshaping::squeeze).with("axes");
-        table.add("Unsqueeze", 1, "a> i?!", Reshaping::unsqueeze).with("axes");
-        table.add("Transpose", 1, "a>", op -> {
-                    int rank = op.input(0).rank();
-                    int[] order = op.axes(
-                            op.integers(
-                                    "perm",
-                                    IntStream.range(0, rank)
-                                            .map(d -> rank - 1 - d)
-                                            .toArray()),
-                            rank);
-                    op.require(order.length == rank, "its perm must name each of " + rank + " axes");
-                    return op.input(0).permuted(order);
-                })
-                .with("perm");
-        table.add(
-                "Expand",
-                8,
-                "a> i!",
-                op -> op.input(0)
-                        .broadcastTo(Broadcasting.shape(List.of(op.input(0).shape(), extents(op.integers(1))))));
-        table.add("DepthToSpace", 1, "a", op -> blocks(op, true)).with("blocksize mode=DCR|CRD");
-        table.add("SpaceToDepth", 1, "a", op -> blocks(op, false)).with("blocksize mode=DCR|CRD");
-    }
-
-    static long[] extents(int[] numbers) {
-        if (numbers.length > 64) {
-            throw View.invalid("a shape has " + numbers.length + " dimensions");
-        }
-        return Arrays.stream(numbers).asLongStream().toArray();
+        table.add("Reshape", 5, Reshaping::reshape).takes(data, shape).attributes("allowzero");
+        table.add("Flatten", 1, Reshaping::flatten).takes(data).attributes("axis");
+        table.add("Squeeze", 1, Reshaping::squeeze)
+                .takes(data, shape.optional())
+                .attributes("axes");
+        table.add("Unsqueeze", 1, Reshaping::unsqueeze)
+                .takes(data, shape.optional())
+                .attributes("axes");
+        table.add("Transpose", 1, Reshaping::transpose).takes(data).attributes("perm");
+        table.add("Expand", 8, Reshaping::expand).takes(data, shape);
+        table.add("DepthToSpace", 1, node -> blocks(node, true))
+                .takes(ANY)
+                .attributes("blocksize")
+                .choice("mode", "DCR", "CRD");
+        table.add("SpaceToDepth", 1, node -> blocks(node, false))
+                .takes(ANY)
+                .attributes("blocksize")
+                .choice("mode", "DCR", "CRD");
     }
 
     /** Returns the product of the extents from one dimension up to another. */
-    static long span(View x, int from, int to) {
-        return Views.size(Arrays.copyOfRange(x.shape(), from, to));
+    static Dim span(Tensor x, int from, int to) {
+        return x.dims().subList(from, to).stream().reduce(ONE, Dim::times);
     }
 
     /** Returns the dimensions before {@code axis} as rows, and the others as columns. */
-    static View matrix(Operation op, View x, int axis) {
-        return op.reshape(x, span(x, 0, axis), span(x, axis, x.rank()));
+    static Tensor matrix(OnnxNode node, Tensor x, int axis) {
+        return node.reshape(x, List.of(span(x, 0, axis), span(x, axis, x.rank())));
     }
 
     /** Returns a vector as one that broadcasts along {@code axis} of {@code x}, whose extent it must have. */
-    static View along(Operation op, View vector, View x, int axis) {
-        op.require(vector.size() == x.shape(axis), vector + " does not fit axis " + axis + " of " + x);
-        long[] shape = new long[x.rank()];
-        Arrays.setAll(shape, d -> d == axis ? vector.size() : 1);
-        return op.reshape(vector, shape);
+    static Tensor along(OnnxNode node, Tensor vector, Tensor x, int axis) {
+        Dim count = span(vector, 0, vector.rank());
+        node.require(count.isEqualTo(x.dim(axis)), vector + " does not fit axis " + axis + " of " + x);
+        return node.reshape(
+                vector,
+                IntStream.range(0, x.rank())
+                        .mapToObj(d -> d == axis ? count : ONE)
+                        .toList());
     }
 
-    /** Returns the order that moves one dimension behind the others. */
-    static int[] last(int axis, int rank) {
-        return IntStream.range(0, rank)
-                .map(d -> d == rank - 1 ? axis : d < axis ? d : d + 1)
-                .toArray();
+    private static Tensor dropout(OnnxNode node) {
+        if (node.has(2)
+                && node.integer(2) != 0
+                && !(node.has(1) && node.single(1).toFloatArray()[0] == 0)) {
+            throw node.unsupported("it is in training mode");
+        }
+        node.give(
+                1,
+                node.opset() < 10 ? node.type(0) : DataType.BOOL,
+                Tensor.copyOf(new int[] {1}).broadcastTo(node.input(0).dims()));
+        return node.input(0);
     }
 
-    private static View reshape(Operation op) {
-        View x = op.input(0);
-        long[] shape = extents(op.integers(1));
-        String mismatch = x + " cannot take the shape " + Arrays.toString(shape);
-        int open = -1;
-        for (int d = 0; d < shape.length; d++) {
-            if (shape[d] == 0 && !op.flag("allowzero", false)) {
-                op.require(d < x.rank(), mismatch);
-                shape[d] = x.shape(d);
-            } else if (shape[d] == -1 && open < 0) {
-                open = d;
-                shape[d] = 1;
+    private static Tensor reshape(OnnxNode node) {
+        Tensor x = node.input(0);
+        List<Dim> shape = new ArrayList<>(node.dims(1));
+        for (int d = 0; d < shape.size() && !node.flag("allowzero", false); d++) {
+            boolean own = d < x.rank() && shape.get(d).equals(x.dim(d));
+            if (!own && shape.get(d).isEqualTo(Dim.of(0))) {
+                node.require(d < x.rank(), x + " cannot take the shape " + node.dims(1));
+                shape.set(d, x.dim(d));
             }
         }
-        long size = Views.size(Views.checked(shape));
-        if (open >= 0) {
-            op.require(size > 0 && x.size() % size == 0, mismatch);
-            shape[open] = x.size() / size;
-        }
-        return op.reshape(x, shape);
+        return node.reshape(x, shape);
     }
 
-    private static View squeeze(Operation op) {
-        View x = op.input(0);
-        int[] ones = IntStream.range(0, x.rank()).filter(d -> x.shape(d) == 1).toArray();
-        long[] shape = x.shape();
-        for (int axis : op.axes(op.integers(1, "axes", ones), x.rank())) {
-            op.require(shape[axis] == 1, "axis " + axis + " of " + x + " does not have the extent 1");
-            shape[axis] = -1;
-        }
-        return x.reshape(Arrays.stream(shape).filter(extent -> extent >= 0).toArray());
+    private static Tensor flatten(OnnxNode node) {
+        int rank = node.input(0).rank();
+        int axis = node.integer("axis", 1);
+        return matrix(node, node.input(0), axis == rank ? rank : node.axis(axis, rank));
     }
 
-    private static View unsqueeze(Operation op) {
-        View x = op.input(0);
-        int[] added = op.integers(1, "axes");
-        long[] shape = extents(new int[x.rank() + added.length]);
-        for (int axis : op.axes(added, shape.length)) {
-            shape[axis] = 1;
-        }
-        for (int d = 0, old = 0; d < shape.length; d++) {
-            shape[d] = shape[d] == 1 ? 1 : x.shape(old++);
+    private static Tensor squeeze(OnnxNode node) {
+        Tensor x = node.input(0);
+        int[] axes = node.has(1) || node.has("axes")
+                ? node.axes(node.integers(1, "axes"), x.rank())
+                : IntStream.range(0, x.rank())
+                        .filter(d -> x.dim(d).isEqualTo(ONE))
+                        .toArray();
+        List<Dim> shape = new ArrayList<>(x.dims());
+        for (int axis : Arrays.stream(axes).boxed().sorted().toList().reversed()) {
+            node.require(
+                    shape.remove(axis).isEqualTo(ONE), "axis " + axis + " of " + x + " does not have the extent 1");
         }
         return x.reshape(shape);
     }
 
-    private static View blocks(Operation op, boolean toSpace) {
-        View x = op.input(0);
-        long size = op.integer("blocksize");
-        op.require(x.rank() == 4 && size > 0 && size < 1 << 15, "it takes four dimensions and a positive block size");
-        long n = x.shape(0);
-        long c = toSpace ? x.shape(1) / (size * size) : x.shape(1);
-        long h = toSpace ? x.shape(2) : x.shape(2) / size;
-        long w = toSpace ? x.shape(3) : x.shape(3) / size;
-        boolean depthFirst = op.choice("mode").equals("DCR");
-        int[] order = depthFirst ? new int[] {0, 3, 4, 1, 5, 2} : new int[] {0, 1, 4, 2, 5, 3};
-        if (!toSpace) {
-            return op.reshape(
-                    op.reshape(x, n, c, h, size, w, size).permuted(Shapes.inverse(order)), n, c * size * size, h, w);
+    private static Tensor unsqueeze(OnnxNode node) {
+        int[] added = node.integers(1, "axes");
+        List<Dim> shape = new ArrayList<>(node.input(0).dims());
+        Arrays.stream(node.axes(added, shape.size() + added.length)).sorted().forEach(axis -> shape.add(axis, ONE));
+        return node.input(0).reshape(shape);
+    }
+
+    private static Tensor transpose(OnnxNode node) {
+        int rank = node.input(0).rank();
+        int[] reversed = IntStream.range(0, rank).map(d -> rank - 1 - d).toArray();
+        return node.input(0).permute(node.integers("perm", reversed));
+    }
+
+    /** Unlike a broadcast, it also keeps an extent where the shape has 1. */
+    private static Tensor expand(OnnxNode node) {
+        Tensor x = node.input(0);
+        List<Dim> shape = new ArrayList<>(node.dims(1));
+        shape.addAll(0, Collections.nCopies(Math.max(0, x.rank() - shape.size()), ONE));
+        for (int d = 0, at = shape.size() - x.rank(); d < x.rank(); d++, at++) {
+            boolean unit = x.dim(d).isConstant() && x.shape(d) == 1;
+            if (!unit
+                    && (shape.get(at).equals(ONE)
+                            || (!shape.get(at).isEqualTo(x.dim(d))
+                                    && shape.get(at).isEqualTo(ONE)))) {
+                shape.set(at, x.dim(d));
+            }
         }
-        View split = depthFirst ? op.reshape(x, n, size, size, c, h, w) : op.reshape(x, n, c, size, size, h, w);
-        return op.reshape(split.permuted(order), n, c, h * size, w * size);
+        return x.broadcastTo(shape);
+    }
+
+    private static Tensor blocks(OnnxNode node, boolean toSpace) {
+        Tensor x = node.input(0);
+        int block = node.integer("blocksize");
+        node.require(
+                x.rank() == 4 && block > 0 && block < 1 << 15, "it takes four dimensions and a positive block size");
+        Dim size = Dim.of(block);
+        Dim n = x.dim(0);
+        Dim c = toSpace ? x.dim(1).div(size.times(size)) : x.dim(1);
+        Dim h = toSpace ? x.dim(2) : x.dim(2).div(size);
+        Dim w = toSpace ? x.dim(3) : x.dim(3).div(size);
+        boolean depthFirst = node.choice("mode").equals("DCR");
+        if (toSpace) {
+            Tensor split = depthFirst
+                    ? node.reshape(x, List.of(n, size, size, c, h, w)).permute(0, 3, 4, 1, 5, 2)
+                    : node.reshape(x, List.of(n, c, size, size, h, w)).permute(0, 1, 4, 2, 5, 3);
+            return node.reshape(split, List.of(n, c, h.times(size), w.times(size)));
+        }
+        Tensor split = node.reshape(x, List.of(n, c, h, size, w, size));
+        split = depthFirst ? split.permute(0, 3, 5, 1, 2, 4) : split.permute(0, 1, 3, 5, 2, 4);
+        return node.reshape(split, List.of(n, c.times(size).times(size), h, w));
     }
 }

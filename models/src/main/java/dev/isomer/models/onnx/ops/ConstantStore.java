@@ -1,0 +1,77 @@
+package dev.isomer.models.onnx.ops;
+
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.Weights;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** The memory that a model's constants lie in. It is taken in large blocks, which get huge pages. */
+public final class ConstantStore implements AutoCloseable {
+    private static final int LINE = 64;
+    private static final int PACKED_PARTS = 8;
+
+    private final Context context;
+    private final long expected;
+    private final List<MemoryBlock> blocks = new ArrayList<>();
+    private long used;
+
+    /** {@code expected} is about how many bytes it will hold. */
+    public ConstantStore(Context context, long expected) {
+        this.context = context;
+        this.expected = expected;
+    }
+
+    /** Returns where room for so many bytes starts in the last block. */
+    private long take(long bytes) {
+        if (blocks.isEmpty() || bytes > blocks.getLast().memory().byteSize() - used) {
+            long size = Math.max(bytes, 4096 + (blocks.isEmpty() ? expected : expected / 8));
+            blocks.add(context.allocate("an ONNX model's weights", size));
+            used = 0;
+        }
+        long start = used;
+        used += Math.ceilDiv(bytes, LINE) * LINE;
+        return start;
+    }
+
+    /** Returns a row-major copy. An axis along which the tensor only repeats itself takes no memory. */
+    Tensor keep(Tensor tensor) {
+        long[] strides = tensor.strides();
+        boolean rowMajor = true;
+        long count = 1;
+        for (int d = strides.length - 1; d >= 0; d--) {
+            if (strides[d] != 0 && tensor.shape(d) > 1) {
+                rowMajor &= strides[d] == count;
+                count *= tensor.shape(d);
+            }
+        }
+        Tensor source = rowMajor ? tensor : Tensor.copyOf(tensor);
+        long start = take(source.segment().byteSize());
+        MemorySegment copy =
+                blocks.getLast().memory().asSlice(start, source.segment().byteSize());
+        return Tensor.wrap(copy.copyFrom(source.segment()), source.type(), source.shape(), source.strides());
+    }
+
+    /** Packs a float matrix {@code [outputs, inputs]}. */
+    Weights pack(Tensor matrix) {
+        WeightFormat format = WeightFormat.valueOf(matrix.type().name());
+        long start = take(Weights.bytes(format, matrix.shape(0), matrix.shape(1)));
+        Weights weights = context.reserve(blocks.getLast(), start, format, matrix.shape(0), matrix.shape(1));
+        context.schedule()
+                .forRange(
+                        "pack",
+                        PACKED_PARTS,
+                        1,
+                        (from, to, _) -> LongStream.range(from, to)
+                                .forEach(part -> context.pack(weights, matrix, (int) part, PACKED_PARTS)));
+        return weights;
+    }
+
+    @Override
+    public void close() {
+        blocks.forEach(MemoryBlock::close);
+    }
+}

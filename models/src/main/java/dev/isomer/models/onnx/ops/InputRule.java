@@ -1,0 +1,59 @@
+package dev.isomer.models.onnx.ops;
+
+import dev.isomer.formats.onnx.DataType;
+import java.util.EnumSet;
+import java.util.Set;
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+
+/** What an operator asks of one of its inputs, such as {@code INDEX.optional().decidesShape()}. */
+record InputRule(BiPredicate<DataType, DataType> admits, Set<Trait> traits) {
+    static final InputRule ANY = of(_ -> true);
+    static final InputRule FLOAT = of(DataType::isFloat);
+    static final InputRule INTEGER = of(type -> !type.isFloat() && type != DataType.BOOL);
+    static final InputRule NUMBER = of(type -> type != DataType.BOOL);
+    static final InputRule INDEX = of(type -> type == DataType.INT32 || type == DataType.INT64);
+    static final InputRule BYTE = of(type -> type == DataType.INT8 || type == DataType.UINT8);
+    static final InputRule BOOL = of(type -> type == DataType.BOOL);
+    static final InputRule LIKE_FIRST = new InputRule((type, first) -> type == first, Set.of());
+
+    enum Trait {
+        OPTIONAL,
+        REPEATED,
+        DECIDES_SHAPE,
+        ONLY_MOVED,
+        UNREAD
+    }
+
+    private static InputRule of(Predicate<DataType> types) {
+        return new InputRule((type, _) -> types.test(type), Set.of());
+    }
+
+    private InputRule with(Trait trait) {
+        return new InputRule(admits, EnumSet.of(trait, traits.toArray(Trait[]::new)));
+    }
+
+    InputRule optional() {
+        return with(Trait.OPTIONAL);
+    }
+
+    /** Any number of such inputs may end the list. */
+    InputRule repeated() {
+        return with(Trait.REPEATED);
+    }
+
+    /** The mapping reads its elements, so they must follow from the file, from shapes, or from parameters. */
+    InputRule decidesShape() {
+        return with(Trait.DECIDES_SHAPE);
+    }
+
+    /** The result holds some of its elements as they are, so those that are symbolic stay so. */
+    InputRule onlyMoved() {
+        return with(Trait.ONLY_MOVED);
+    }
+
+    /** Only its shape or its type matters. */
+    InputRule unread() {
+        return with(Trait.UNREAD);
+    }
+}
