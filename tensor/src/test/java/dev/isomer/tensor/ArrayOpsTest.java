@@ -72,6 +72,15 @@ class ArrayOpsTest {
     }
 
     @Test
+    void theSmallestElementsAreTheFirstOfASort() {
+        float[] values = {Float.NaN, 0f, 2, Float.POSITIVE_INFINITY, -0f, -Float.MAX_VALUE, 0f, -1};
+        Tensor x = Tensor.copyOf(values, 8);
+
+        assertThat(context.argsort(x, 0).toIntArray()).containsExactly(5, 7, 1, 4, 6, 2, 3, 0);
+        assertThat(context.topK(x, Dim.of(8), 0, false).indices().toIntArray()).containsExactly(5, 7, 1, 4, 6, 2, 3, 0);
+    }
+
+    @Test
     void anExtremeOfNoElementsIsTheBoundOfTheirType() {
         assertThat(context.max(Tensor.zeros(I8, 0)).toIntArray()).containsExactly(-128);
         assertThat(context.min(Tensor.zeros(U8, 0)).toIntArray()).containsExactly(255);

@@ -71,9 +71,20 @@ record Sort(Gives gives, int axis, Size count, boolean descending) implements Te
         KernelBuilder kernel = new KernelBuilder(site, name());
         List<Axis> axes = kernel.axes(x.extents());
         Expr element = kernel.element(x, axes);
-        boolean inRegisters = descending && count.isConstant() && count.value() > 0 && count.value() <= Reductions.MOST_PLACES;
+        boolean inRegisters = gives == Gives.BOTH && count.isConstant() && count.value() > 0 && count.value() <= Reductions.MOST_PLACES;
         Axis place = inRegisters ? kernel.fixed("place", count.value()) : kernel.axis(count);
         Axis along = axes.set(x.signature().dimension(axis), place);
-        return kernel.result(axes, descending ? Reductions.topK(along, element, place) : Reductions.argsort(along, element, place));
+        return kernel.result(axes, gives == Gives.BOTH
+                ? Reductions.topK(along, descending ? element : reversed(element), place)
+                : Reductions.argsort(along, element, place));
+    }
+
+    /** Returns an integer that is ordered the other way. Negating a float would leave NaN the greatest. */
+    private static Expr reversed(Expr element) {
+        if (!element.isFloat()) {
+            return element.xor(-1);
+        }
+        Expr magnitude = element.abs().toBits();
+        return Expr.select(element.lt(0), magnitude, magnitude.neg());
     }
 }
