@@ -11,13 +11,13 @@ import static dev.isomer.tensor.Refusals.assertRefused;
 import static dev.isomer.tensor.Samples.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.AfterEach;
-import java.util.concurrent.CopyOnWriteArrayList;
 import dev.isomer.runtime.TraceEvent;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** What the op harness leaves out: wide elements, long axes, symbolic sizes and bad input. */
@@ -47,10 +47,13 @@ class ArrayOpsTest {
         Tensor x = random(1, 20, 3, 30);
         Tensor lines = Tensor.copyOf(x.transpose(0, 1)).reshape(3, 600);
 
-        assertThat(context.sum(x, -1, 0).digest()).isEqualTo(context.sum(lines, 1).digest());
-        assertThat(context.argmax(x, 0, 2).digest()).isEqualTo(context.argmax(lines, 1).digest());
+        assertThat(context.sum(x, -1, 0).digest())
+                .isEqualTo(context.sum(lines, 1).digest());
+        assertThat(context.argmax(x, 0, 2).digest())
+                .isEqualTo(context.argmax(lines, 1).digest());
         assertThat(context.mean(x, true, 0, 2).shape()).containsExactly(1, 3, 1);
-        assertThat(context.max(x.transpose(0, 2)).toFloatArray()).containsExactly(context.max(lines.reshape(-1), 0).toFloatArray());
+        assertThat(context.max(x.transpose(0, 2)).toFloatArray())
+                .containsExactly(context.max(lines.reshape(-1), 0).toFloatArray());
     }
 
     @Test
@@ -65,10 +68,13 @@ class ArrayOpsTest {
         assertThat(context.cumsum(x, 0).toLongArray()).containsExactly(big + 1, 1, big + 1, big + 4);
         assertThat(context.topK(x, 2).values().toLongArray()).containsExactly(big + 1, big);
         assertThat(context.gather(x, at, 0).toLongArray()).containsExactly(3, big + 1, big + 1);
-        assertThat(context.scatter(x, at, x.slice(0, 2, 3), 0, ScatterMode.ADD).toLongArray()).containsExactly(3 * big + 1, -big, big, big + 3);
-        assertThat(context.pad(x, ONE, ONE, PadMode.CONSTANT).toLongArray()).containsExactly(0, big + 1, -big, big, 3, 0);
+        assertThat(context.scatter(x, at, x.slice(0, 2, 3), 0, ScatterMode.ADD).toLongArray())
+                .containsExactly(3 * big + 1, -big, big, big + 3);
+        assertThat(context.pad(x, ONE, ONE, PadMode.CONSTANT).toLongArray())
+                .containsExactly(0, big + 1, -big, big, 3, 0);
         assertThat(context.argsort(y, 0).toIntArray()).containsExactly(3, 2, 0, 1);
-        assertThat(context.mean(context.slice(y, 0, Dim.of(0), Dim.of(4), 2)).toDoubleArray()).containsExactly(1 + 0x1p-41);
+        assertThat(context.mean(context.slice(y, 0, Dim.of(0), Dim.of(4), 2)).toDoubleArray())
+                .containsExactly(1 + 0x1p-41);
     }
 
     @Test
@@ -92,7 +98,8 @@ class ArrayOpsTest {
     void runningSumsOfFloatsAddBlocksOfBlocks() {
         float[] terms = random(1, 2 * 65536 + 300).toFloatArray();
         for (boolean exclusive : new boolean[] {false, true}) {
-            assertThat(context.cumsum(Tensor.copyOf(terms, terms.length), 0, exclusive).toFloatArray())
+            assertThat(context.cumsum(Tensor.copyOf(terms, terms.length), 0, exclusive)
+                            .toFloatArray())
                     .isEqualTo(runningSums(terms, exclusive));
         }
     }
@@ -137,7 +144,8 @@ class ArrayOpsTest {
         for (int rows : new int[] {7, 1, 4}) {
             Tensor x = random(rows, rows, 6);
             assertThat(program.run(Map.of("x", x)).values().stream().map(Tensor::digest))
-                    .containsExactlyElementsOf(body.apply(context, x).stream().map(Tensor::digest).toList());
+                    .containsExactlyElementsOf(
+                            body.apply(context, x).stream().map(Tensor::digest).toList());
         }
         assertThat(plans).hasSize(1);
     }
@@ -149,7 +157,8 @@ class ArrayOpsTest {
                 .input("at", I32, Dim.of(2))
                 .define(g -> g.output("y", g.silu(g.gather(x, g.input("at"), 0)))));
 
-        assertRefused(INVALID_INPUT, () -> program.run(Map.of("at", ints(0, 3))), "the index 3 is outside an axis of 3");
+        assertRefused(
+                INVALID_INPUT, () -> program.run(Map.of("at", ints(0, 3))), "the index 3 is outside an axis of 3");
         assertRefused(INVALID_INPUT, () -> context.gatherNd(x, ints(0, -5), 0), "the index -5 is outside an axis of 4");
         assertRefused(
                 INVALID_INPUT,
@@ -174,7 +183,13 @@ class ArrayOpsTest {
         assertRefused(INVALID_INPUT, () -> context.slice(x, 0, Dim.of(0), Dim.of(2), 0), "a positive step");
         assertRefused(INVALID_INPUT, () -> context.tile(x, ONE), "for each dimension");
         assertRefused(INVALID_INPUT, () -> context.gather(x, x, 0), "integer indices");
-        assertRefused(INVALID_INPUT, () -> context.scatterNd(x, ints(1), x, ScatterMode.MAX), "the updates F32[4, 2] do not fit");
-        assertRefused(INVALID_INPUT, () -> context.into(x).concat(List.of(x.slice(0, 2, 4), x.slice(0, 0, 2)), 0), "overlaps");
+        assertRefused(
+                INVALID_INPUT,
+                () -> context.scatterNd(x, ints(1), x, ScatterMode.MAX),
+                "the updates F32[4, 2] do not fit");
+        assertRefused(
+                INVALID_INPUT,
+                () -> context.into(x).concat(List.of(x.slice(0, 2, 4), x.slice(0, 0, 2)), 0),
+                "overlaps");
     }
 }

@@ -122,8 +122,7 @@ public final class KernelBuilder {
             return result(axes, value);
         }
         List<Axis> turned = Arrays.stream(order).mapToObj(axes::get).toList();
-        return submit(site.temporary(type(turned, value)), turned, value)
-                .permuted(Shapes.inverse(order));
+        return submit(site.temporary(type(turned, value)), turned, value).permuted(Shapes.inverse(order));
     }
 
     /** Submits the kernel, and returns its result, which is dense. */
@@ -136,7 +135,8 @@ public final class KernelBuilder {
     }
 
     private View submit(View y, List<Axis> axes, Expr value) {
-        Definition algorithm = (Definition) Algorithm.of(op, Stage.of("y", axes, value).storedAs(y.type()));
+        Definition algorithm =
+                (Definition) Algorithm.of(op, Stage.of("y", axes, value).storedAs(y.type()));
         Map<String, View> used = new HashMap<>(Map.of("y", y));
         algorithm.inputs().forEach(input -> used.put(input.name(), Objects.requireNonNull(operands.get(input.name()))));
         Map<String, Size> given = new HashMap<>(sizes);

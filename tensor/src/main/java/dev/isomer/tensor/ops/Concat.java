@@ -53,8 +53,11 @@ record Concat(int axis) implements TensorOp.Single, Translatable {
     /** The result lies in memory as the largest part does, where it may. */
     @Override
     public View lower(Site site, List<View> inputs, TensorType result) {
-        View largest = Collections.max(inputs, Comparator.comparingLong(part -> part.count().example()));
-        int[] order = site.choosesLayouts() ? largest.memoryOrder() : IntStream.range(0, result.rank()).toArray();
+        View largest = Collections.max(
+                inputs, Comparator.comparingLong(part -> part.count().example()));
+        int[] order = site.choosesLayouts()
+                ? largest.memoryOrder()
+                : IntStream.range(0, result.rank()).toArray();
         View whole = site.result(result.permuted(order), true).permuted(Shapes.inverse(order));
         Size start = Size.ZERO;
         for (View part : inputs) {
@@ -70,7 +73,9 @@ record Concat(int axis) implements TensorOp.Single, Translatable {
 
     @Override
     public HloValue translate(HloInputs in) {
-        List<HloValue> parts = in.values().stream().map(part -> part.convert(in.result().element())).toList();
+        List<HloValue> parts = in.values().stream()
+                .map(part -> part.convert(in.result().element()))
+                .toList();
         HloValue first = parts.getFirst();
         HloValue[] rest = parts.subList(1, parts.size()).toArray(HloValue[]::new);
         return first.apply("concatenate", ", dim = " + in.result().dimension(axis), first.element(), in.shape(), rest);

@@ -55,7 +55,8 @@ record CumulativeSum(int axis, boolean exclusive) implements TensorOp.Single {
         index[result.dimension(axis)] = exclusive ? place.sub(1) : place;
         Expr term = exclusive ? x.atOr(zero, index) : x.at(index);
         return kernel.result(
-                axes, term.isFloat() ? blocked(place, term, zero) : Range.of(place).scan(zero, sum -> sum.add(term)));
+                axes,
+                term.isFloat() ? blocked(place, term, zero) : Range.of(place).scan(zero, sum -> sum.add(term)));
     }
 
     private Expr blocked(Axis place, Expr term, Expr zero) {
@@ -65,7 +66,8 @@ record CumulativeSum(int axis, boolean exclusive) implements TensorOp.Single {
             List<Expr> next = new ArrayList<>(List.of(exclusive ? first : first.add(term)));
             for (int level = 1; level < LEVELS; level++) {
                 total = held.get(level).add(total);
-                next.add(Expr.select(opens(place, level), zero, Expr.select(opens(place, level - 1), total, held.get(level))));
+                next.add(Expr.select(
+                        opens(place, level), zero, Expr.select(opens(place, level - 1), total, held.get(level))));
             }
             return next;
         });

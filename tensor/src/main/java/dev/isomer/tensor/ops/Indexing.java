@@ -118,14 +118,15 @@ record Indexing(Style style, int axis) {
         Input array = kernel.input(x, own);
         List<Expr> found = new ArrayList<>();
         for (int d = first; d < end; d++) {
-            found.add(switch (style) {
-                case SLICES -> kernel.index(site.reshape(indices, count), List.of(lookup), array, own, d);
-                case ALONG_AXIS -> kernel.index(indices, places, array, own, d);
-                case ROWS -> {
-                    View column = indices.slice(-1, d - first, d - first + 1L);
-                    yield kernel.index(site.reshape(column, kernel.shape(batch)), batch, array, own, d);
-                }
-            });
+            found.add(
+                    switch (style) {
+                        case SLICES -> kernel.index(site.reshape(indices, count), List.of(lookup), array, own, d);
+                        case ALONG_AXIS -> kernel.index(indices, places, array, own, d);
+                        case ROWS -> {
+                            View column = indices.slice(-1, d - first, d - first + 1L);
+                            yield kernel.index(site.reshape(column, kernel.shape(batch)), batch, array, own, d);
+                        }
+                    });
         }
         return new Addresses(array, own, own.subList(first, end), lookup, places, found);
     }

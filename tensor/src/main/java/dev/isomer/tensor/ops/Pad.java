@@ -51,8 +51,9 @@ record Pad(List<Size> before, List<Size> after, PadMode mode) implements TensorO
         if (before.size() != after.size()
                 || before.size() > x.rank()
                 || !Stream.concat(before.stream(), after.stream()).allMatch(Size.ZERO::isAtMost)) {
-            throw invalid("pad takes as many counts before as after, none negative and at most one for each dimension of "
-                    + x + ", but got " + Shapes.text(Shapes.of(before)) + " and " + Shapes.text(Shapes.of(after)));
+            throw invalid(
+                    "pad takes as many counts before as after, none negative and at most one for each dimension of " + x
+                            + ", but got " + Shapes.text(Shapes.of(before)) + " and " + Shapes.text(Shapes.of(after)));
         }
         ShapeRules.requireAlike(name(), x, inputs.getLast());
         if (inputs.size() > 1 && !inputs.getLast().count().isEqualTo(Size.ONE)) {
@@ -63,8 +64,12 @@ record Pad(List<Size> before, List<Size> after, PadMode mode) implements TensorO
         Size[] last = spread(after, x.rank());
         for (int d = 0; d < shape.length; d++) {
             Size added = first[d].plus(last[d]);
-            if (mode != PadMode.CONSTANT && !added.is(0) && shape[d].isEqualTo(Size.ZERO) && !added.isEqualTo(Size.ZERO)) {
-                throw invalid("dimension " + d + " of " + x + " has no elements, so it can be padded only with a constant");
+            if (mode != PadMode.CONSTANT
+                    && !added.is(0)
+                    && shape[d].isEqualTo(Size.ZERO)
+                    && !added.isEqualTo(Size.ZERO)) {
+                throw invalid(
+                        "dimension " + d + " of " + x + " has no elements, so it can be padded only with a constant");
             }
             shape[d] = shape[d].plus(added);
         }
@@ -124,6 +129,7 @@ record Pad(List<Size> before, List<Size> after, PadMode mode) implements TensorO
         String counts = ", low = " + Arrays.toString(Shapes.values(spread(before, x.rank())))
                 + ", high = " + Arrays.toString(Shapes.values(spread(after, x.rank())))
                 + ", interior = " + Arrays.toString(new long[x.rank()]);
-        return x.apply("pad", counts, x.element(), in.shape(), fill).convert(in.result().element());
+        return x.apply("pad", counts, x.element(), in.shape(), fill)
+                .convert(in.result().element());
     }
 }

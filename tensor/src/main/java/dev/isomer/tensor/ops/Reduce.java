@@ -61,10 +61,12 @@ public record Reduce(Reducer reducer, List<Integer> axes, boolean keepDims) impl
         View x = inputs.getFirst();
         // The order of an extreme's terms is free, and that of memory is the likeliest to need no copy.
         boolean free = reducer == Reducer.Statistic.MAX || reducer == Reducer.Statistic.MIN;
-        IntStream reduced = (free ? Arrays.stream(x.memoryOrder()) : IntStream.range(0, x.rank())).filter(axes::contains);
+        IntStream reduced =
+                (free ? Arrays.stream(x.memoryOrder()) : IntStream.range(0, x.rank())).filter(axes::contains);
         Size[] rows = result.dims().stream().filter(extent -> !extent.is(1)).toArray(Size[]::new);
         View lines = site.reshape(
-                x.permuted(IntStream.concat(others(x.rank()), reduced).toArray()), Shapes.append(rows, terms(x.signature())));
+                x.permuted(IntStream.concat(others(x.rank()), reduced).toArray()),
+                Shapes.append(rows, terms(x.signature())));
         KernelBuilder kernel = new KernelBuilder(site, name());
         List<Axis> all = kernel.axes(lines.extents());
         Expr value = reducer.over(all.getLast(), kernel.element(lines, all), x.type());
@@ -85,7 +87,8 @@ public record Reduce(Reducer reducer, List<Integer> axes, boolean keepDims) impl
         TensorType x = in.type(0);
         long terms = terms(x).value();
         HloValue lines = in.get(0)
-                .transpose(IntStream.concat(others(x.rank()), axes.stream().mapToInt(Integer::intValue)).toArray())
+                .transpose(IntStream.concat(others(x.rank()), axes.stream().mapToInt(Integer::intValue))
+                        .toArray())
                 .reshape(in.result().count().value(), terms);
         String step = switch (statistic) {
             case PROD -> "multiply";

@@ -36,8 +36,11 @@ sealed interface Reducer {
             Axis axis = Axis.dynamic("k");
             Input input = Input.of("x", x.element(), List.of(axis));
             Definition equation = (Definition) Algorithm.of(op, List.of(), fold.apply(axis, input.at(axis)));
-            if (!equation.inputs().equals(List.of(input)) || !equation.params().stream().allMatch(ParamNode::inferred)) {
-                throw invalid(op + " must use its element, and besides only its axis and constants: apply an Algorithm for anything else");
+            if (!equation.inputs().equals(List.of(input))
+                    || !equation.params().stream().allMatch(ParamNode::inferred)) {
+                throw invalid(
+                        op
+                                + " must use its element, and besides only its axis and constants: apply an Algorithm for anything else");
             }
             return equation.outputs().getFirst().type().scalarType();
         }
@@ -80,7 +83,8 @@ sealed interface Reducer {
         @Override
         public Expr over(Axis axis, Expr element, ElementType stored) {
             Number none = identity(stored);
-            Expr start = (stored.isFloat() ? Expr.of(none.doubleValue()) : Expr.ofLong(none.longValue())).to(element.type());
+            Expr start =
+                    (stored.isFloat() ? Expr.of(none.doubleValue()) : Expr.ofLong(none.longValue())).to(element.type());
             return switch (this) {
                 case SUM -> Reductions.sum(axis, element);
                 case MEAN -> Reductions.sum(axis, element).div(axis.extent().to(element.type()));

@@ -52,12 +52,13 @@ record ScatterOp(Indexing indexing, ScatterMode mode) implements TensorOp.Single
         Expr initial = named.array().at(Axes.index(named.own()));
         return kernel.result(
                 named.own(),
-                Reductions.scatter(List.of(named.lookup()), named.indices(), named.run(), initial, held -> switch (mode) {
-                    case REPLACE -> update;
-                    case ADD -> held.add(update);
-                    case MULTIPLY -> held.mul(update);
-                    case MIN -> held.min(update);
-                    case MAX -> held.max(update);
-                }));
+                Reductions.scatter(
+                        List.of(named.lookup()), named.indices(), named.run(), initial, held -> switch (mode) {
+                            case REPLACE -> update;
+                            case ADD -> held.add(update);
+                            case MULTIPLY -> held.mul(update);
+                            case MIN -> held.min(update);
+                            case MAX -> held.max(update);
+                        }));
     }
 }

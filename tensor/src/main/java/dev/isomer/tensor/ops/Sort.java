@@ -46,7 +46,8 @@ record Sort(Gives gives, int axis, Size count, boolean descending) implements Te
     public List<TensorType> results(List<TensorType> inputs) {
         TensorType x = inputs.getFirst();
         if (!Size.ZERO.isAtMost(count) || !count.isAtMost(x.dim(axis))) {
-            throw invalid(name() + " asks for " + count.example() + " of " + x.dim(axis).example() + " elements");
+            throw invalid(name() + " asks for " + count.example() + " of "
+                    + x.dim(axis).example() + " elements");
         }
         TensorType values = x.with(Shapes.with(x.shape(), x.dimension(axis), count));
         return switch (gives) {
@@ -71,12 +72,17 @@ record Sort(Gives gives, int axis, Size count, boolean descending) implements Te
         KernelBuilder kernel = new KernelBuilder(site, name());
         List<Axis> axes = kernel.axes(x.extents());
         Expr element = kernel.element(x, axes);
-        boolean inRegisters = gives == Gives.BOTH && count.isConstant() && count.value() > 0 && count.value() <= Reductions.MOST_PLACES;
+        boolean inRegisters = gives == Gives.BOTH
+                && count.isConstant()
+                && count.value() > 0
+                && count.value() <= Reductions.MOST_PLACES;
         Axis place = inRegisters ? kernel.fixed("place", count.value()) : kernel.axis(count);
         Axis along = axes.set(x.signature().dimension(axis), place);
-        return kernel.result(axes, gives == Gives.BOTH
-                ? Reductions.topK(along, descending ? element : reversed(element), place)
-                : Reductions.argsort(along, element, place));
+        return kernel.result(
+                axes,
+                gives == Gives.BOTH
+                        ? Reductions.topK(along, descending ? element : reversed(element), place)
+                        : Reductions.argsort(along, element, place));
     }
 
     /** Returns an integer that is ordered the other way. Negating a float would leave NaN the greatest. */

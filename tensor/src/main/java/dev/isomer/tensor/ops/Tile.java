@@ -46,7 +46,8 @@ record Tile(List<Size> repeats) implements TensorOp.Single, Translatable {
         for (int d = x.rank() - 1; d >= 0; d--) {
             Size[] shape = x.extents();
             if (!repeats.get(d).is(1)) {
-                View repeated = site.reshape(x, blocks(shape, d, Size.ONE)).broadcastTo(blocks(shape, d, repeats.get(d)));
+                View repeated =
+                        site.reshape(x, blocks(shape, d, Size.ONE)).broadcastTo(blocks(shape, d, repeats.get(d)));
                 x = site.reshape(repeated, Shapes.with(shape, d, result.dim(d)));
             }
         }

@@ -42,16 +42,23 @@ final class ArrayCases {
                 OpCase.of(
                         "pad with a value",
                         (_, ops, in) -> ops.pad(in.get(0), dims(2), dims(1), in.get(1)),
-                        in -> Doubles.of(new int[] {3, 20}, i -> i[1] < 2 || i[1] == 19 ? in.get(1).at() : in.get(0).at(i[0], i[1] - 2)),
+                        in -> Doubles.of(
+                                new int[] {3, 20},
+                                i -> i[1] < 2 || i[1] == 19
+                                        ? in.get(1).at()
+                                        : in.get(0).at(i[0], i[1] - 2)),
                         f32(3, 17),
                         f32()),
-                moved("slice", (ops, x) -> ops.slice(x, -1, Dim.of(2), Dim.of(36), 3), f32(3, 37), 3, 12, i -> new int[] {i[0], 2 + 3 * i[1]}),
+                moved("slice", (ops, x) -> ops.slice(x, -1, Dim.of(2), Dim.of(36), 3), f32(3, 37), 3, 12, i ->
+                        new int[] {i[0], 2 + 3 * i[1]}),
                 moved("flip", Ops::flip, Given.of(BF16, 3, 37), 3, 37, i -> new int[] {2 - i[0], 36 - i[1]}),
-                moved("tile", (ops, x) -> ops.tile(x, dims(2, 3)), f32(3, 7).placed(PADDED), 6, 21, i -> new int[] {i[0] % 3, i[1] % 7}),
+                moved("tile", (ops, x) -> ops.tile(x, dims(2, 3)), f32(3, 7).placed(PADDED), 6, 21, i ->
+                        new int[] {i[0] % 3, i[1] % 7}),
                 OpCase.of(
                         "gather",
                         (_, ops, in) -> ops.gather(in.get(0), in.get(1), 1),
-                        in -> Doubles.of(new int[] {2, 3, 4, 19}, i -> in.get(0).at(i[0], index(in, 5, i[1], i[2]), i[3])),
+                        in -> Doubles.of(
+                                new int[] {2, 3, 4, 19}, i -> in.get(0).at(i[0], index(in, 5, i[1], i[2]), i[3])),
                         Given.of(F16, 2, 5, 19),
                         indices(5, 3, 4).placed(TRANSPOSED)),
                 OpCase.of(
@@ -63,7 +70,10 @@ final class ArrayCases {
                 OpCase.of(
                         "gatherNd",
                         (_, ops, in) -> ops.gatherNd(in.get(0), in.get(1), 1),
-                        in -> Doubles.of(new int[] {2, 6, 17}, i -> in.get(0).at(i[0], index(in, 3, i[0], i[1], 0), index(in, 4, i[0], i[1], 1), i[2])),
+                        in -> Doubles.of(
+                                new int[] {2, 6, 17},
+                                i -> in.get(0)
+                                        .at(i[0], index(in, 3, i[0], i[1], 0), index(in, 4, i[0], i[1], 1), i[2])),
                         f32(2, 3, 4, 17),
                         indices(3, 2, 6, 2)),
                 scatter(ScatterMode.REPLACE, (_, update) -> update),
@@ -73,7 +83,8 @@ final class ArrayCases {
                 OpCase.of(
                         "putAlongAxis",
                         (_, ops, in) -> ops.putAlongAxis(in.get(0), in.get(1), in.get(2), 1, ScatterMode.MAX),
-                        in -> updated(in, 9, Math::max, (i, t) -> index(in, 19, i[0], t) == i[1], (i, t) -> new int[] {i[0], t}),
+                        in -> updated(in, 9, Math::max, (i, t) -> index(in, 19, i[0], t) == i[1], (i, t) ->
+                                new int[] {i[0], t}),
                         Given.of(I32, 3, 19),
                         indices(19, 3, 9),
                         Given.of(I32, 3, 9)),
@@ -104,21 +115,36 @@ final class ArrayCases {
         return Math.floorMod((int) in.get(1).at(at), extent);
     }
 
-    private static OpCase moved(String name, BiFunction<Ops, Tensor, Tensor> op, Given x, int rows, int columns, UnaryOperator<int[]> source) {
-        return OpCase.of(name, (_, ops, in) -> op.apply(ops, in.get(0)), in -> Doubles.of(new int[] {rows, columns}, i -> in.get(0).at(source.apply(i))), x);
+    private static OpCase moved(
+            String name,
+            BiFunction<Ops, Tensor, Tensor> op,
+            Given x,
+            int rows,
+            int columns,
+            UnaryOperator<int[]> source) {
+        return OpCase.of(
+                name,
+                (_, ops, in) -> op.apply(ops, in.get(0)),
+                in -> Doubles.of(new int[] {rows, columns}, i -> in.get(0).at(source.apply(i))),
+                x);
     }
 
     private static OpCase concat(Given... parts) {
         return OpCase.of(
                 "concat",
                 (_, ops, in) -> ops.concat(in, -1),
-                in -> Doubles.of(new int[] {in.get(0).shape[0], in.stream().mapToInt(part -> part.shape[1]).sum()}, i -> {
-                    int part = 0;
-                    while (i[1] >= in.get(part).shape[1]) {
-                        i[1] -= in.get(part++).shape[1];
-                    }
-                    return in.get(part).at(i);
-                }),
+                in -> Doubles.of(
+                        new int[] {
+                            in.get(0).shape[0],
+                            in.stream().mapToInt(part -> part.shape[1]).sum()
+                        },
+                        i -> {
+                            int part = 0;
+                            while (i[1] >= in.get(part).shape[1]) {
+                                i[1] -= in.get(part++).shape[1];
+                            }
+                            return in.get(part).at(i);
+                        }),
                 parts);
     }
 
@@ -161,7 +187,11 @@ final class ArrayCases {
 
     /** Returns the first operand after each of so many look-ups has applied an element of the third to those that it {@code names}. */
     private static Doubles updated(
-            List<Doubles> in, int lookups, DoubleBinaryOperator update, BiPredicate<int[], Integer> names, BiFunction<int[], Integer, int[]> source) {
+            List<Doubles> in,
+            int lookups,
+            DoubleBinaryOperator update,
+            BiPredicate<int[], Integer> names,
+            BiFunction<int[], Integer, int[]> source) {
         return Doubles.of(in.get(0).shape, i -> {
             double value = in.get(0).at(i);
             for (int t = 0; t < lookups; t++) {

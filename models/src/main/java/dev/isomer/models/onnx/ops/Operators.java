@@ -36,6 +36,10 @@ public final class Operators {
         Reshaping.define(this);
 
         Normalizing.define(this);
+        Slicing.define(this);
+        Gathering.define(this);
+        Reducing.define(this);
+        Ordering.define(this);
         Attending.define(this);
     }
 
