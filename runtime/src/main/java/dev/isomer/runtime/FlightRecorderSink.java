@@ -31,6 +31,7 @@ final class FlightRecorderSink implements TraceSink {
             case TraceEvent.Chunk e -> new Chunk(e);
             case TraceEvent.KernelRun e -> new KernelRun(e);
             case TraceEvent.Compilation e -> new Compilation(e);
+            case TraceEvent.Planning e -> new Planning(e);
             case TraceEvent.Copy e -> new Copy(e);
             case TraceEvent.Downgrade e -> new Downgrade(e);
             default -> new Other(event);
@@ -50,6 +51,7 @@ final class FlightRecorderSink implements TraceSink {
                         Chunk.class,
                         KernelRun.class,
                         Compilation.class,
+                        Planning.class,
                         Copy.class,
                         Downgrade.class,
                         Other.class)
@@ -142,6 +144,20 @@ final class FlightRecorderSink implements TraceSink {
             kernel = event.kernel();
             target = event.target();
             codeBytes = event.codeBytes();
+        }
+    }
+
+    @Name("dev.isomer.Planning")
+    @Label("Planning")
+    @Description("A graph traced and planned")
+    static final class Planning extends Timed {
+        final String graph;
+        final String fixed;
+
+        Planning(TraceEvent.Planning event) {
+            super(event.durationNanos());
+            graph = event.graph();
+            fixed = event.fixed();
         }
     }
 

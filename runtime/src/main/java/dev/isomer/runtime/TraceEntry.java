@@ -47,6 +47,9 @@ final class TraceEntry {
                                 e.durationNanos())
                         .arg("target", e.target())
                         .arg("code_bytes", e.codeBytes());
+            case TraceEvent.Planning e ->
+                slice("planning", "plan " + e.graph(), TraceEvent.currentWorker(), e.startNanos(), e.durationNanos())
+                        .arg("fixed", e.fixed());
             case TraceEvent.Copy e ->
                 slice("copy", "copy " + e.operand(), e.worker(), e.startNanos(), e.durationNanos())
                         .arg("bytes", e.bytes())

@@ -52,6 +52,7 @@ class FlightRecorderTest {
             sink.accept(new TraceEvent.KernelRun("k", "avx2", 8, 0, 103, "w"));
             sink.accept(new TraceEvent.Compilation("k", "avx2", 900, 0, 104));
             sink.accept(new TraceEvent.Copy("x", 64, "on the heap", 0, 105, "w"));
+            sink.accept(new TraceEvent.Planning("g", "rows = 7", 0, 106));
             sink.accept(new TraceEvent.Downgrade("a", "b", "c"));
             sink.accept(new Greeting("you"));
         });
@@ -60,6 +61,7 @@ class FlightRecorderTest {
         assertHas(events, "KernelRun", "kernel target blocks elapsed", "k", "avx2", 8L, 103L);
         assertHas(events, "Compilation", "kernel target codeBytes elapsed", "k", "avx2", 900, 104L);
         assertHas(events, "Copy", "operand bytes reason elapsed", "x", 64L, "on the heap", 105L);
+        assertHas(events, "Planning", "graph fixed elapsed", "g", "rows = 7", 106L);
         assertHas(events, "Downgrade", "requested effective reason", "a", "b", "c");
         assertHas(events, "Other", "kind text", Greeting.class.getName(), "Greeting[to=you]");
         assertThat(named("Region", events).getFirst().getDuration("elapsed")).isEqualTo(Duration.ofNanos(101));

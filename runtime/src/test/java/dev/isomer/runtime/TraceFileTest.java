@@ -38,6 +38,14 @@ class TraceFileTest {
     }
 
     @Test
+    void planningIsASliceThatNamesTheFixedSizes() throws IOException {
+        List<String> lines = trace(file -> file.accept(new TraceEvent.Planning("step", "rows = 7", 2_000, 1_000)));
+        assertThat(String.join("\n", lines))
+                .contains("{'ph':'X','cat':'planning','name':'plan step','ts':2.000,'dur':1.000,")
+                .contains("'args':{'fixed':'rows = 7'}");
+    }
+
+    @Test
     void workIsACompleteEventInMicrosecondsInALaneNamedForItsWorker() throws IOException {
         List<String> lines = trace(file -> {
             file.accept(new TraceEvent.Chunk("scale", 0, 6, 1_002, 30, "a"));
