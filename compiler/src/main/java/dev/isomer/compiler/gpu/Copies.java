@@ -9,7 +9,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-/** Device copies of host memory that never changes, a buffer for each operand. Guarded by its {@link Residence}. */
+/** Device copies of host memory that never changes, a buffer for each operand. Guarded by its {@link DeviceMemory}. */
 final class Copies {
     /** The scope tells apart the arenas that have had an address. */
     private record Range(long address, long bytes, MemorySegment.Scope scope) {

@@ -25,17 +25,17 @@ import org.jspecify.annotations.Nullable;
  *       of the device.
  *   <li><em>Twinned</em> memory, such as a workspace, has one buffer of the same size, which is current. The host's copy
  *       counts only for what has just been given to {@link #upload} or {@link #download}, or is {@link #lend lent}.
- *   <li>Any other memory is the caller's. It is copied at each call, unless it is a constant of a {@link Tenant}.
+ *   <li>Any other memory is the caller's. It is copied at each call, unless it is a constant of a {@link ProgramMemory}.
  * </ul>
  *
  * <p>Thread-safe. Its lock is held from finding a buffer until the command that uses it is given, so none is freed between.
  */
-public final class Residence implements AutoCloseable {
+public final class DeviceMemory implements AutoCloseable {
     private static final Executor WAITERS = Executors.newCachedThreadPool(
             Thread.ofPlatform().daemon().name("isomer-device-", 1).factory());
 
     /** Where an operand starts on the device. */
-    record Site(Device.Memory buffer, long offset) {}
+    record Location(Device.Memory buffer, long offset) {}
 
     private record Mirror(MemorySegment host, Device.@Nullable Memory twin, Copies copies) {
         void free() {
@@ -48,10 +48,10 @@ public final class Residence implements AutoCloseable {
 
     private final Device device;
     private final TreeMap<Long, Mirror> mirrors = new TreeMap<>();
-    private final Set<Tenant> tenants = new HashSet<>();
+    private final Set<ProgramMemory> programs = new HashSet<>();
     private final List<MemorySegment> lent = new ArrayList<>();
 
-    public Residence(Device device) {
+    public DeviceMemory(Device device) {
         this.device = device;
     }
 
@@ -91,11 +91,11 @@ public final class Residence implements AutoCloseable {
     }
 
     /** Returns where twinned memory lies, or null for any other. */
-    synchronized @Nullable Site twinned(MemorySegment memory) {
+    synchronized @Nullable Location twinned(MemorySegment memory) {
         Mirror mirror = mirror(memory);
         return mirror == null || mirror.twin() == null || isLent(memory)
                 ? null
-                : new Site(mirror.twin(), memory.address() - mirror.host().address());
+                : new Location(mirror.twin(), memory.address() - mirror.host().address());
     }
 
     private boolean isLent(MemorySegment memory) {
@@ -139,9 +139,9 @@ public final class Residence implements AutoCloseable {
     public void upload(String name, MemorySegment memory, TraceSink sink) {
         Transfers transfers = new Transfers(device, sink);
         synchronized (this) {
-            Site site = twinned(memory);
-            if (site != null) {
-                transfers.write(name, memory, site.buffer(), site.offset());
+            Location location = twinned(memory);
+            if (location != null) {
+                transfers.write(name, memory, location.buffer(), location.offset());
             }
         }
         transfers.report();
@@ -151,9 +151,9 @@ public final class Residence implements AutoCloseable {
     public void download(String name, MemorySegment memory, TraceSink sink) {
         Transfers transfers = new Transfers(device, sink);
         synchronized (this) {
-            Site site = twinned(memory);
-            if (site != null) {
-                transfers.read(name, site.buffer(), site.offset(), memory);
+            Location location = twinned(memory);
+            if (location != null) {
+                transfers.read(name, location.buffer(), location.offset(), memory);
             }
         }
         transfers.report();
@@ -162,8 +162,8 @@ public final class Residence implements AutoCloseable {
     /** Copies twinned memory to the start of other twinned memory, within the device. */
     public synchronized void copy(MemorySegment from, MemorySegment to) {
         if (from.byteSize() > 0) {
-            Site source = Objects.requireNonNull(twinned(from));
-            Site target = Objects.requireNonNull(twinned(to.asSlice(0, from.byteSize())));
+            Location source = Objects.requireNonNull(twinned(from));
+            Location target = Objects.requireNonNull(twinned(to.asSlice(0, from.byteSize())));
             device.copy(source.buffer(), source.offset(), target.buffer(), target.offset(), from.byteSize());
         }
     }
@@ -173,22 +173,22 @@ public final class Residence implements AutoCloseable {
         return CompletableFuture.runAsync(device::finish, WAITERS);
     }
 
-    /** Returns a new tenant, which is closed with this at the latest. */
-    public synchronized Tenant tenant() {
-        Tenant tenant = new Tenant(this, device);
-        tenants.add(tenant);
-        return tenant;
+    /** Returns a new program's memory, which is closed with this at the latest. */
+    public synchronized ProgramMemory newProgram() {
+        ProgramMemory program = new ProgramMemory(this, device);
+        programs.add(program);
+        return program;
     }
 
-    synchronized void forget(Tenant tenant) {
-        tenants.remove(tenant);
+    synchronized void forget(ProgramMemory program) {
+        programs.remove(program);
     }
 
     /** Frees everything, and waits for the launches of a cancelled run, which keep their buffers. */
     @Override
     public void close() {
         synchronized (this) {
-            List.copyOf(tenants).forEach(Tenant::close);
+            List.copyOf(programs).forEach(ProgramMemory::close);
             mirrors.values().forEach(Mirror::free);
             mirrors.clear();
         }

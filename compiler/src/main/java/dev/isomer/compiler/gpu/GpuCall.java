@@ -152,29 +152,29 @@ public final class GpuCall implements Executable.Prepared {
     }
 
     /** Gives the device every launch, and does not wait. Outputs must be twinned; an input that the context does not own is a constant. */
-    public void enqueue(Tenant tenant, TraceSink sink, BooleanSupplier cancelled) {
+    public void enqueue(ProgramMemory program, TraceSink sink, BooleanSupplier cancelled) {
         Transfers transfers = new Transfers(device, sink);
-        synchronized (tenant.residence) {
-            Device.Memory scratch = tenant.scratch(launchBytes());
-            start(scratch, i -> resident(i, tenant.residence, tenant.constants, transfers), cancelled);
+        synchronized (program.context) {
+            Device.Memory scratch = program.scratch(launchBytes());
+            start(scratch, i -> resident(i, program.context, program.constants, transfers), cancelled);
         }
         transfers.report();
     }
 
     @Override
     public long run(Schedule schedule, BooleanSupplier cancelled) {
-        return run(new Residence(device), TraceSink.none(), cancelled);
+        return run(new DeviceMemory(device), TraceSink.none(), cancelled);
     }
 
     /** Runs to the end, with copies of the operands that are not resident, and returns the number of blocks. */
-    public long run(Residence residence, TraceSink sink, BooleanSupplier cancelled) {
+    public long run(DeviceMemory context, TraceSink sink, BooleanSupplier cancelled) {
         Transfers transfers = new Transfers(device, sink);
         Map<Integer, Device.Memory> copies = new TreeMap<>();
         try (Device.Memory scratch = device.allocate(launchBytes())) {
             for (int i = 0; i < operands.size(); i++) {
                 MemorySegment memory = memory(i);
                 boolean resident =
-                        residence.twinned(memory) != null || (!isOutput(i) && residence.fixed(memory) != null);
+                        context.twinned(memory) != null || (!isOutput(i) && context.fixed(memory) != null);
                 // A scatter leaves most of its output as it was.
                 boolean overwritten =
                         isOutput(i) && ((StageArray) definition.operands().get(i)).scatter() == null;
@@ -182,12 +182,12 @@ public final class GpuCall implements Executable.Prepared {
                     copies.put(i, overwritten ? device.allocate(memory.byteSize()) : transfers.upload(name(i), memory));
                 }
             }
-            synchronized (residence) {
+            synchronized (context) {
                 start(
                         scratch,
                         i -> copies.containsKey(i)
-                                ? new Residence.Site(copies.get(i), 0)
-                                : resident(i, residence, null, transfers),
+                                ? new DeviceMemory.Location(copies.get(i), 0)
+                                : resident(i, context, null, transfers),
                         cancelled);
             }
             // A failed launch must leave the caller's outputs alone.
@@ -217,13 +217,13 @@ public final class GpuCall implements Executable.Prepared {
     }
 
     /** Returns where an operand lies on the device, and sends it there if it is fixed or a constant and this is its first use. */
-    private Residence.Site resident(int operand, Residence residence, @Nullable Copies constants, Transfers transfers) {
+    private DeviceMemory.Location resident(int operand, DeviceMemory context, @Nullable Copies constants, Transfers transfers) {
         MemorySegment memory = memory(operand);
-        Residence.Site twin = residence.twinned(memory);
+        DeviceMemory.Location twin = context.twinned(memory);
         if (twin != null) {
             return twin;
         }
-        Copies fixed = residence.fixed(memory);
+        Copies fixed = context.fixed(memory);
         Copies copies = fixed == null ? constants : fixed;
         if (copies == null || isOutput(operand)) {
             throw new IsomerException(
@@ -231,10 +231,10 @@ public final class GpuCall implements Executable.Prepared {
                     definition.name() + ": " + name(operand) + " lies in memory that the context does not keep on "
                             + device.name());
         }
-        return new Residence.Site(copies.of(memory, () -> transfers.upload(name(operand), memory)), 0);
+        return new DeviceMemory.Location(copies.of(memory, () -> transfers.upload(name(operand), memory)), 0);
     }
 
-    private void start(Device.Memory scratch, IntFunction<Residence.Site> sites, BooleanSupplier cancelled) {
+    private void start(Device.Memory scratch, IntFunction<DeviceMemory.Location> locations, BooleanSupplier cancelled) {
         List<Device.Memory> buffers = new ArrayList<>();
         long[] offsets = new long[operands.size()];
         for (int i = 0; i < offsets.length; i++) {
@@ -242,9 +242,9 @@ public final class GpuCall implements Executable.Prepared {
                 // As the JDK does for a CPU's kernel. The launch turns it into a refusal.
                 throw new IllegalStateException(name(i) + " is closed");
             }
-            Residence.Site site = operands.get(i).span() == 0 ? new Residence.Site(scratch, 0) : sites.apply(i);
-            buffers.add(site.buffer());
-            offsets[i] = site.offset();
+            DeviceMemory.Location location = operands.get(i).span() == 0 ? new DeviceMemory.Location(scratch, 0) : locations.apply(i);
+            buffers.add(location.buffer());
+            offsets[i] = location.offset();
         }
         buffers.add(scratch);
         start(buffers, offsets, cancelled);

@@ -6,18 +6,18 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What one program keeps on a device besides its workspace: its constants, and a scratch that its kernels use in turn. */
-public final class Tenant implements AutoCloseable {
-    final Residence residence;
+public final class ProgramMemory implements AutoCloseable {
+    final DeviceMemory context;
     final Copies constants = new Copies();
     private final Device device;
     private Device.@Nullable Memory scratch;
 
-    Tenant(Residence residence, Device device) {
-        this.residence = residence;
+    ProgramMemory(DeviceMemory context, Device device) {
+        this.context = context;
         this.device = device;
     }
 
-    /** Returns a scratch of at least this size. The caller holds the residence's lock. */
+    /** Returns a scratch of at least this size. The caller holds the lock of the context's memory. */
     Device.Memory scratch(long bytes) {
         if (scratch == null || scratch.bytes() < bytes) {
             dropScratch();
@@ -27,14 +27,14 @@ public final class Tenant implements AutoCloseable {
     }
 
     public long scratchBytes() {
-        synchronized (residence) {
+        synchronized (context) {
             return scratch == null ? 0 : scratch.bytes();
         }
     }
 
     /** Frees the scratch, until a kernel needs one. */
     public void dropScratch() {
-        synchronized (residence) {
+        synchronized (context) {
             Device.Memory old = scratch;
             scratch = null;
             if (old != null) {
@@ -45,7 +45,7 @@ public final class Tenant implements AutoCloseable {
 
     /** Frees the copies of all constants but these. */
     public void retain(Collection<MemorySegment> kept) {
-        synchronized (residence) {
+        synchronized (context) {
             constants.retain(kept);
         }
     }
@@ -54,6 +54,6 @@ public final class Tenant implements AutoCloseable {
     public void close() {
         retain(List.of());
         dropScratch();
-        residence.forget(this);
+        context.forget(this);
     }
 }

@@ -1,8 +1,8 @@
 package dev.isomer.compiler.launch;
 
+import dev.isomer.compiler.gpu.DeviceMemory;
 import dev.isomer.compiler.gpu.GpuCall;
-import dev.isomer.compiler.gpu.Residence;
-import dev.isomer.compiler.gpu.Tenant;
+import dev.isomer.compiler.gpu.ProgramMemory;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -53,7 +53,7 @@ public final class Launch {
     }
 
     /** Does so with the operands that a device already holds, if the kernel runs on one. */
-    public void run(Schedule schedule, TraceSink sink, BooleanSupplier cancelled, @Nullable Residence residence) {
+    public void run(Schedule schedule, TraceSink sink, BooleanSupplier cancelled, @Nullable DeviceMemory context) {
         for (int i = 0; i < binding.operands().size(); i++) {
             // The address of a heap segment is an offset into its array, which code must never take for a pointer.
             if (!binding.operands().get(i).segment().isNative() && obstacle(i, 1) != null) {
@@ -66,15 +66,15 @@ public final class Launch {
         long start = sink.enabled() ? System.nanoTime() : 0;
         long blocks;
         try {
-            if (residence != null && prepared instanceof GpuCall call) {
-                slots().forEach(name -> residence.download(
+            if (context != null && prepared instanceof GpuCall call) {
+                slots().forEach(name -> context.download(
                         name,
                         binding.operands()
                                 .get(kernel.operandNames().indexOf(name))
                                 .segment(),
                         sink));
                 checkSlots();
-                blocks = call.run(residence, sink, cancelled);
+                blocks = call.run(context, sink, cancelled);
             } else {
                 checkSlots();
                 blocks = prepared.run(schedule, cancelled);
@@ -97,8 +97,8 @@ public final class Launch {
     }
 
     /** Gives a GPU's kernel to its device, and does not wait. The caller checks the slots. */
-    public void enqueue(Tenant tenant, TraceSink sink, BooleanSupplier cancelled) {
-        ((GpuCall) prepared).enqueue(tenant, sink, cancelled);
+    public void enqueue(ProgramMemory program, TraceSink sink, BooleanSupplier cancelled) {
+        ((GpuCall) prepared).enqueue(program, sink, cancelled);
     }
 
     /** Returns the names of the operands that {@link #checkSlots} reads. */

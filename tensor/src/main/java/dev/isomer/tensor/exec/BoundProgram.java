@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.gpu.Residence;
-import dev.isomer.compiler.gpu.Tenant;
+import dev.isomer.compiler.gpu.DeviceMemory;
+import dev.isomer.compiler.gpu.ProgramMemory;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -61,7 +61,7 @@ public final class BoundProgram implements Program.Invocation {
         }
         Map<KernelCache.Request, CompiledKernel> compiled = new HashMap<>();
         Supplier<KernelQueue> next = () -> new CpuTasks(name, session, workspace, closing);
-        Tenant tenant = workspace.tenant();
+        ProgramMemory tenant = workspace.tenant();
         if (tenant != null) {
             Set<TensorBuffer> computed = graph.nodes().stream()
                     .filter(node -> node.call() != null)
@@ -134,7 +134,7 @@ public final class BoundProgram implements Program.Invocation {
             session.download(node.name(), input);
         }
         View result = node.writes().getFirst();
-        Residence residence = session.residence();
+        DeviceMemory residence = session.residence();
         if (residence == null) {
             runBody(node);
         } else {

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.gpu.Residence;
-import dev.isomer.compiler.gpu.Tenant;
+import dev.isomer.compiler.gpu.DeviceMemory;
+import dev.isomer.compiler.gpu.ProgramMemory;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.IsomerException;
@@ -30,14 +30,14 @@ final class DeviceTasks implements KernelQueue {
 
     private final String name;
     private final Session session;
-    private final Tenant tenant;
+    private final ProgramMemory tenant;
     private final Set<TensorBuffer> computed;
     private final BooleanSupplier closing;
     private final TaskGraph.Builder<DeviceTasks> graph;
     private @Nullable Task last;
 
     /** {@code computed} are the tensors that kernels write, of which the host has no current copy. */
-    DeviceTasks(String name, Session session, Tenant tenant, Set<TensorBuffer> computed, BooleanSupplier closing) {
+    DeviceTasks(String name, Session session, ProgramMemory tenant, Set<TensorBuffer> computed, BooleanSupplier closing) {
         this.name = name;
         this.session = session;
         this.tenant = tenant;
@@ -74,7 +74,7 @@ final class DeviceTasks implements KernelQueue {
     }
 
     private void await(String task) {
-        Residence residence = Objects.requireNonNull(session.residence());
+        DeviceMemory residence = Objects.requireNonNull(session.residence());
         append(graph.deferred(task, 1, (_, _, _) -> residence.finished()));
     }
 

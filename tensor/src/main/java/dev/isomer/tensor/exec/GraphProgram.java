@@ -2,7 +2,7 @@ package dev.isomer.tensor.exec;
 
 import static dev.isomer.tensor.memory.View.invalid;
 
-import dev.isomer.compiler.gpu.Tenant;
+import dev.isomer.compiler.gpu.ProgramMemory;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -171,7 +171,7 @@ public final class GraphProgram implements Program {
             plans().forEach(other -> used.addAll(other.result().constants()));
             constants.retain(used);
         }
-        Tenant tenant = workspace.tenant();
+        ProgramMemory tenant = workspace.tenant();
         if (tenant != null) {
             tenant.retain(Stream.concat(bindings.values().stream(), Stream.of(bound))
                     .flatMap(BoundProgram::borrowed)

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
+import dev.isomer.compiler.gpu.DeviceMemory;
 import dev.isomer.compiler.gpu.GpuBackend;
-import dev.isomer.compiler.gpu.Residence;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -19,7 +19,7 @@ public final class MemoryPool {
 
     private final Backend backend;
     private final long limit;
-    private final @Nullable Residence residence;
+    private final @Nullable DeviceMemory residence;
     private final Set<Slab> slabs = new HashSet<>();
     private long bytes;
 
@@ -55,11 +55,11 @@ public final class MemoryPool {
     MemoryPool(Backend backend, long limit) {
         this.backend = backend;
         this.limit = limit;
-        this.residence = backend instanceof GpuBackend gpu ? new Residence(gpu.device()) : null;
+        this.residence = backend instanceof GpuBackend gpu ? new DeviceMemory(gpu.device()) : null;
     }
 
     @Nullable
-    Residence residence() {
+    DeviceMemory residence() {
         return residence;
     }
 

@@ -7,7 +7,7 @@ import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Planner;
 import dev.isomer.compiler.Target;
-import dev.isomer.compiler.gpu.Residence;
+import dev.isomer.compiler.gpu.DeviceMemory;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.CompiledKernel;
@@ -152,13 +152,13 @@ public final class Session extends OpLibrary implements Context {
     }
 
     /** Returns what it keeps on its GPU, if it runs on one. */
-    public @Nullable Residence residence() {
+    public @Nullable DeviceMemory residence() {
         return shared.host() == null ? null : shared.holdings().residence();
     }
 
     /** Shows kernels what the host has written to working memory. */
     public void upload(String name, View view) {
-        Residence residence = residence();
+        DeviceMemory residence = residence();
         if (residence != null) {
             residence.upload(name, view.segment(), sink);
         }
@@ -166,7 +166,7 @@ public final class Session extends OpLibrary implements Context {
 
     /** Shows the host what kernels have written to working memory. */
     public void download(String name, View view) {
-        Residence residence = residence();
+        DeviceMemory residence = residence();
         if (residence != null) {
             residence.download(name, view.segment(), sink);
         }

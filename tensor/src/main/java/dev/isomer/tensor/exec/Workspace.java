@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.gpu.Residence;
-import dev.isomer.compiler.gpu.Tenant;
+import dev.isomer.compiler.gpu.DeviceMemory;
+import dev.isomer.compiler.gpu.ProgramMemory;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Scratch;
 import java.lang.foreign.MemorySegment;
@@ -37,7 +37,7 @@ final class Workspace implements AutoCloseable {
     /** Of a tight workspace. An entry goes with the instance that holds its key. */
     private final Map<Scratch, Layout> layouts = new WeakHashMap<>();
 
-    private final @Nullable Tenant tenant;
+    private final @Nullable ProgramMemory tenant;
     private MemoryPool.Slab tensors;
     private MemoryPool.Slab kernels;
 
@@ -46,13 +46,13 @@ final class Workspace implements AutoCloseable {
         this.tight = tight;
         this.kernels = session.allocate("a program's scratch", 0);
         this.tensors = session.allocateWorking("a program's workspace", bytes);
-        Residence residence = session.residence();
-        this.tenant = residence == null ? null : residence.tenant();
+        DeviceMemory residence = session.residence();
+        this.tenant = residence == null ? null : residence.newProgram();
     }
 
     /** Returns what has the scratch and the constants on a GPU. */
     @Nullable
-    Tenant tenant() {
+    ProgramMemory tenant() {
         return tenant;
     }
 
