@@ -25,6 +25,8 @@ LIBRARIES = ["runtime", "compiler", "tensor", "formats", "text", "models", "inte
 CLASS_PATH = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:build-classpath"
 # japicmp does not know that no user can implement a sealed interface.
 ONLY_FOR_IMPLEMENTERS = {"METHOD_ADDED_TO_INTERFACE", "METHOD_ABSTRACT_NOW_DEFAULT"}
+# Nor that a class which was final, and which no user could construct, may become the abstract root of sealed ones.
+ONLY_FOR_SUBCLASSES = {"CLASS_NOW_ABSTRACT", "METHOD_NOW_ABSTRACT", "METHOD_ABSTRACT_ADDED_TO_CLASS"}
 SHORT_LIVED = "-XX:TieredStopAtLevel=1"
 
 
@@ -109,17 +111,24 @@ def spelling(owner: ElementTree.Element, part: ElementTree.Element) -> str:
     return f"new {simple}" if part.tag == "constructor" else f"{simple}.{part.attrib['name']}"
 
 
+def was_closed(owner: ElementTree.Element) -> bool:
+    """Returns whether users of the last release could neither extend nor construct a class."""
+    public = "constructors/constructor/modifiers/modifier[@oldValue='PUBLIC']"
+    return owner.find("modifiers/modifier[@oldValue='FINAL']") is not None and owner.find(public) is None
+
+
 def breaks(report: ElementTree.Element, old: Path) -> Iterator[tuple[str, str]]:
     """Yields the spelling of what each break touches, and what it is."""
     with zipfile.ZipFile(old) as jar:
         sealed = {type_name(name) for name in jar.namelist() if b"PermittedSubclasses" in jar.read(name)}
     for owner in report.iterfind("classes/class"):
         name = owner.attrib["fullyQualifiedName"]
+        harmless = (ONLY_FOR_IMPLEMENTERS if name in sealed else set()) | (ONLY_FOR_SUBCLASSES if was_closed(owner) else set())
         for part in owner.iter():
             for change in part.iterfind("compatibilityChanges/compatibilityChange"):
                 kind = change.attrib["type"]
                 broken = [way for way in ("binary", "source") if change.attrib[way + "Compatible"] == "false"]
-                if broken and not (name in sealed and kind in ONLY_FOR_IMPLEMENTERS):
+                if broken and kind not in harmless:
                     yield spelling(owner, part), f"{name}: {kind} breaks {' and '.join(broken)} compatibility"
 
 

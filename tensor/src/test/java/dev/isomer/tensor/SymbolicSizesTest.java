@@ -182,4 +182,25 @@ class SymbolicSizesTest {
                   output y = %4
                 """);
     }
+
+    @Test
+    void anOpInJavaIsGivenAResultRowMajorWhateverLayoutLoweringChose() {
+        Graph.JavaOp copy = (_, inputs, result) -> result.segment().copyFrom(inputs.getFirst().segment());
+        Program program = context.compile(Graph.builder("test")
+                .input("x", F32, Dim.of(3), Dim.of(24))
+                .define(g -> g.output("y", g.apply("copy", copy, List.of(g.silu(g.input("x").transpose(0, 1))), F32, 24, 3))));
+        Tensor x = random(1, 3, 24);
+        assertThat(program.run(Map.of("x", x)).get("y").digest())
+                .isEqualTo(context.silu(x.transpose(0, 1)).digest());
+    }
+
+    @Test
+    void anOpenExtentIsFoundWhateverSizesComeFirst() {
+        Program program = context.compile(Graph.builder("test")
+                .input("x", F32, Dim.named("rows"), Dim.of(24))
+                .define(g -> g.output("y", g.input("x").reshape(List.of(g.input("x").dim(0), Dim.of(0).plus(-1), Dim.of(4))))));
+        for (long rows : new long[] {0, 2, 0}) {
+            assertThat(program.run(Map.of("x", random(1, rows, 24))).get("y").shape()).containsExactly(rows, 6, 4);
+        }
+    }
 }

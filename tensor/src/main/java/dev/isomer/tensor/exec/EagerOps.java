@@ -12,6 +12,7 @@ import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.Elementwise;
 import dev.isomer.tensor.ops.OpLibrary;
 import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.sizes.Size;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -94,7 +95,10 @@ final class EagerOps extends OpLibrary implements Site {
             call.spec().outputs().forEach(reads::remove);
             Staging.requireWritable(output, "y", reads);
         }
-        session.run(call.sizes().isEmpty() ? call : call.fixedAt(Map.of(), UnaryOperator.identity()));
+        // Inside a definition, a view of a constant may have symbolic sizes. The program is specialised on them.
+        Map<String, Size> sizes = new HashMap<>(call.sizes());
+        sizes.replaceAll((_, size) -> Size.constant(size.value()));
+        session.run(sizes.isEmpty() ? call : call.with(sizes).fixedAt(Map.of(), UnaryOperator.identity()));
         return call.result();
     }
 

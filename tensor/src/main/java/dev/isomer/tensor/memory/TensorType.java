@@ -63,8 +63,9 @@ public record TensorType(ElementType element, List<Size> dims) {
         int open = List.of(wanted).indexOf(Size.constant(-1));
         if (open >= 0) {
             Size others = Shapes.count(Shapes.checked(Shapes.with(wanted, open, Size.ONE)));
-            shape = Shapes.with(wanted, open, count().div(others));
-            if (others.example() == 0 || !Shapes.count(shape).isEqualTo(count())) {
+            Size rest = count().over(others);
+            shape = Shapes.with(wanted, open, rest == null ? count().div(others) : rest);
+            if (rest == null && (others.isEqualTo(Size.ZERO) || !Shapes.count(shape).isEqualTo(count()))) {
                 throw invalid(this + " cannot take the shape " + Shapes.text(wanted));
             }
         } else if (!Shapes.count(Shapes.checked(shape)).isEqualTo(count())) {

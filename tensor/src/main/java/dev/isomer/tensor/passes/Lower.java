@@ -81,6 +81,11 @@ final class Lower implements Site {
             }
             shared.clear();
         }
+        if (node.op() instanceof JavaCall) {
+            // Java code may index the memory itself, so it must not see the layouts that lowering chooses.
+            inputs.replaceAll(input -> input.buffer().inWorkspace() ? dense(input) : input);
+            flush(node.name(), false);
+        }
         wanted = node.results().size() == 1 ? orders.getOrDefault(node.results().getFirst(), Set.of()) : Set.of();
         List<View> results = node.op().lower(this, inputs, node.resultTypes());
         for (int i = 0; i < results.size(); i++) {

@@ -144,13 +144,20 @@ public final class Size extends Dim {
 
     @Override
     public Size div(long number) {
-        return div(constant(number));
+        return quotient(constant(number));
     }
 
     @Override
     public Size div(Dim divisor) {
-        Size quotient = over((Size) divisor);
-        return quotient != null ? quotient : combined(SizeAtom.Kind.DIV, (Size) divisor);
+        // A symbolic divisor cancels only in the runs where it is not 0.
+        Size quotient = Guards.gathering() ? over((Size) divisor) : null;
+        return quotient != null && !divisor.isEqualTo(ZERO) ? quotient : quotient((Size) divisor);
+    }
+
+    /** Returns {@link #div(Dim)}, and adds no guard. */
+    Size quotient(Size divisor) {
+        Size quotient = divisor.is(0) ? ZERO : divisor.isConstant() ? over(divisor) : null;
+        return quotient != null ? quotient : combined(SizeAtom.Kind.DIV, divisor);
     }
 
     /** Returns the quotient, rounded up, for a positive divisor. */
@@ -158,7 +165,7 @@ public final class Size extends Dim {
         return plus(number - 1).div(number);
     }
 
-    /** Returns the quotient if it is whole for every value of the symbols, and else null. */
+    /** Returns what the divisor must be multiplied by to give this for every value of the symbols, or null if nothing does. */
     public @Nullable Size over(Size divisor) {
         Size top = resolved();
         Size bottom = divisor.resolved();
@@ -208,7 +215,7 @@ public final class Size extends Dim {
     private Size combined(SizeAtom.Kind kind, Size other) {
         return products.length == 0 && other.products.length == 0
                 ? constant(kind.apply(constant, other.constant))
-                : of(new SizeAtom.Binary(kind, this, other));
+                : of(SizeAtom.Binary.of(kind, this, other));
     }
 
     // What holds in every run that the present guards admit. None of these adds a guard.

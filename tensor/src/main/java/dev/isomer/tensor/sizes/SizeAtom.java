@@ -46,6 +46,11 @@ sealed interface SizeAtom {
                         Reason.INVALID_INPUT,
                         "the dimension " + name
                                 + " has a value only inside the definition of a graph whose inputs have it");
+            } else if (value > bound) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT,
+                        "the dimension " + name + " is " + value + ", but the definition has a Dim of that name"
+                                + " whose bound is " + bound);
             }
             return value;
         }
@@ -82,36 +87,29 @@ sealed interface SizeAtom {
         }
     }
 
-    /** Such arithmetic on two sizes. */
-    record Binary(Kind kind, Size left, Size right) implements SizeAtom {
-        @Override
-        public String key() {
-            return kind + left.key() + right.key();
-        }
-
-        @Override
-        public double low() {
-            return switch (kind) {
+    /** Such arithmetic on two sizes. It keeps its range, which would take exponential time to find anew at each level. */
+    record Binary(Kind kind, Size left, Size right, double low, double high) implements SizeAtom {
+        static Binary of(Kind kind, Size left, Size right) {
+            double magnitude = Math.max(Math.abs(left.low()), Math.abs(left.high()));
+            double low = switch (kind) {
                 case DIV ->
                     left.low() >= 0 && right.low() >= 0
                             ? right.low() == 0 ? 0 : Math.floor(left.low() / right.high())
-                            : -magnitude();
+                            : -magnitude;
                 case MIN -> Math.min(left.low(), right.low());
                 case MAX -> Math.max(left.low(), right.low());
             };
-        }
-
-        @Override
-        public double high() {
-            return switch (kind) {
-                case DIV -> right.low() >= 1 ? Math.floor(Math.max(0, left.high()) / right.low()) : magnitude();
+            double high = switch (kind) {
+                case DIV -> right.low() >= 1 ? Math.floor(Math.max(0, left.high()) / right.low()) : magnitude;
                 case MIN -> Math.min(left.high(), right.high());
                 case MAX -> Math.max(left.high(), right.high());
             };
+            return new Binary(kind, left, right, low, high);
         }
 
-        private double magnitude() {
-            return Math.max(Math.abs(left.low()), Math.abs(left.high()));
+        @Override
+        public String key() {
+            return kind + left.key() + right.key();
         }
 
         @Override
@@ -124,7 +122,7 @@ sealed interface SizeAtom {
             Size a = left.with(replacements);
             Size b = right.with(replacements);
             return switch (kind) {
-                case DIV -> a.div(b);
+                case DIV -> a.quotient(b);
                 case MIN -> a.min(b);
                 case MAX -> a.max(b);
             };
