@@ -65,6 +65,12 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
      */
     Weights pack(Tensor blocks, WeightFormat format);
 
+    /**
+     * Packs {@code filters [outputs, channels / groups, taps…]} as {@link #convolve} reads them, into memory that this context
+     * owns. They serve each convolution that differs from {@code options} only in its padding and in what follows the sums.
+     */
+    Weights packFilters(Tensor filters, Convolution options);
+
     /** Returns the planner that this context uses: for its target, workers, budget and cost constants. */
     Planner planner();
 

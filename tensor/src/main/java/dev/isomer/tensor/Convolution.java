@@ -1,7 +1,10 @@
 package dev.isomer.tensor;
 
 import dev.isomer.tensor.memory.View;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The options of {@link Ops#convolve}. Immutable: each setter returns a copy. */
@@ -18,14 +21,16 @@ public final class Convolution {
 
     private final Window window;
     private final int groups;
+    private final List<Integer> outputPadding;
     private final @Nullable Tensor bias;
     private final @Nullable Tensor residual;
     private final Activation activation;
 
     private Convolution(
-            Window window, int groups, @Nullable Tensor bias, @Nullable Tensor residual, Activation activation) {
+            Window window, List<Integer> outputPadding, int groups, @Nullable Tensor bias, @Nullable Tensor residual, Activation activation) {
         this.window = window;
         this.groups = groups;
+        this.outputPadding = outputPadding;
         this.bias = bias;
         this.residual = residual;
         this.activation = activation;
@@ -33,7 +38,26 @@ public final class Convolution {
 
     /** Returns a convolution of one group, with nothing after it. */
     public static Convolution of(Window window) {
-        return new Convolution(window, 1, null, null, Activation.NONE);
+        return new Convolution(window, List.of(), 1, null, null, Activation.NONE);
+    }
+
+    /**
+     * Returns a transposed convolution, in which each element of the input adds a filter to the result. The window's stride and
+     * padding apply to the result, and the filters are {@code [channels, outputs / groups, taps…]}.
+     *
+     * @param outputPadding extra positions at the end of the result: none, one number, or one for each dimension
+     */
+    public static Convolution transposed(Window window, int... outputPadding) {
+        int count = window.spans().size();
+        int[] given = outputPadding.length == 0 ? new int[1] : outputPadding;
+        if ((given.length != 1 && given.length != count) || Arrays.stream(given).anyMatch(amount -> amount < 0)) {
+            throw View.invalid("the output padding takes one number from 0 up, or one for each of the window's " + count
+                    + " dimensions, not " + Arrays.toString(given));
+        } else if (window.ceilMode()) {
+            throw View.invalid("a transposed convolution has no ceil mode");
+        }
+        List<Integer> amounts = IntStream.range(0, count).mapToObj(d -> given[d % given.length]).toList();
+        return new Convolution(window, amounts, 1, null, null, Activation.NONE);
     }
 
     /** Lets each of so many groups of output channels see only its own input channels. One for each is depthwise. */
@@ -41,27 +65,32 @@ public final class Convolution {
         if (count < 1) {
             throw View.invalid("a convolution has at least one group, not " + count);
         }
-        return new Convolution(window, count, bias, residual, activation);
+        return new Convolution(window, outputPadding, count, bias, residual, activation);
     }
 
     /** Adds a value for each output channel. */
     public Convolution withBias(Tensor values) {
-        return new Convolution(window, groups, values, residual, activation);
+        return new Convolution(window, outputPadding, groups, values, residual, activation);
     }
 
     /** Adds a tensor of the result's shape, after the bias. */
     public Convolution withResidual(Tensor values) {
-        return new Convolution(window, groups, bias, values, activation);
+        return new Convolution(window, outputPadding, groups, bias, values, activation);
     }
 
     /** Applies a function, after the residual. */
     public Convolution withActivation(Activation function) {
-        return new Convolution(window, groups, bias, residual, function);
+        return new Convolution(window, outputPadding, groups, bias, residual, function);
     }
 
     /** Returns the window. */
     public Window window() {
         return window;
+    }
+
+    /** Returns the output padding of each dimension if it is transposed, and otherwise nothing. */
+    public List<Integer> outputPadding() {
+        return outputPadding;
     }
 
     /** Returns the number of groups. */

@@ -174,8 +174,18 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
      */
     Tensor geluTanh(Tensor x);
 
-    /** Returns {@code [..., m, k] × [..., k, n]}. The leading dimensions broadcast. */
+    /**
+     * Returns {@code [..., m, k] × [..., k, n]}, for two float or two integer tensors. The leading dimensions broadcast. A vector is a
+     * row on the left and a column on the right, and the result lacks that dimension. The result has 64 bits if an operand has, and
+     * otherwise 32. Integers are exact, and wrap.
+     */
     Tensor matmul(Tensor a, Tensor b);
+
+    /**
+     * Returns {@code (a - aZero) × (b - bZero)} exactly, as {@code I32}, for {@code I8} or {@code U8} operands. The zero points are
+     * integers: one for all, or {@code [..., m, 1]} for the rows and {@code [..., 1, n]} for the columns.
+     */
+    Tensor matmulQuantized(Tensor a, Tensor aZero, Tensor b, Tensor bZero);
 
     /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. With quantized weights, each row of {@code x} is first rounded to 8 bits, in blocks as long as the weights'. */
     Tensor linear(Tensor x, Weights weights);
@@ -361,16 +371,31 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     Tensor attention(Tensor queries, Tensor keys, Tensor values, KvCache cache);
 
     /**
-     * Returns the convolution of {@code x [batch, channels, length]} or {@code [batch, channels, height, width]}, as
-     * neural networks have it: the weights are not mirrored. The padding is zeros.
+     * Returns the convolution of {@code x [batch, channels, …]}, which has one to three more dimensions, as neural networks have
+     * it: the weights are not mirrored. The padding is zeros.
      *
-     * @param weights {@code [outputs, channels / groups × taps]}, a channel's taps row by row
+     * @param weights from {@link Context#packFilters}; or a matrix {@code [outputs, channels / groups × taps]}, a channel's taps row
+     *     by row, of which the first call keeps a rearranged copy until the weights close
      */
     Tensor convolve(Tensor x, Weights weights, Convolution options);
+
+    /**
+     * Returns the same convolution with {@code filters [outputs, channels / groups, taps…]}, which may change from call to call. They
+     * are packed at each call, or once if they are a graph's constant.
+     */
+    Tensor convolve(Tensor x, Tensor filters, Convolution options);
 
     /** Returns the largest element under each position of the window, or NaN if one is. Padding takes no part. */
     Tensor maxPool(Tensor x, Window window);
 
     /** Returns the mean of the elements under each position of the window. Padding takes no part. */
-    Tensor averagePool(Tensor x, Window window);
+    default Tensor averagePool(Tensor x, Window window) {
+        return averagePool(x, window, Averaging.plain());
+    }
+
+    /** Returns such means, with options. */
+    Tensor averagePool(Tensor x, Window window, Averaging options);
+
+    /** Returns {@code x} with new sizes for some dimensions. Only {@code NEAREST} takes integers, and elements of 64 bits. */
+    Tensor resize(Tensor x, Resampling options);
 }

@@ -1,12 +1,14 @@
 package dev.isomer.tensor;
 
+import dev.isomer.tensor.ops.PackedFilters;
 import dev.isomer.tensor.ops.PackedWeights;
 
 /**
  * A matrix of {@link #outputs} rows and {@link #inputs} columns, packed once by {@link Context#pack} for {@link
- * Ops#linear} and {@link Ops#embedding}. It keeps its stored width. Its memory is freed when it or its context closes.
+ * Ops#linear} and {@link Ops#embedding}. It keeps its stored width. {@link Context#packFilters} packs one for
+ * {@link Ops#convolve} alone. Its memory is freed when it or its context closes.
  */
-public sealed interface Weights extends AutoCloseable permits PackedWeights {
+public sealed interface Weights extends AutoCloseable permits PackedWeights, PackedFilters {
     /** Returns the number of rows. */
     long outputs();
 

@@ -6,29 +6,35 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiFunction;
 
-/** What a convolution or a pooling slides along one or two dimensions. Immutable: each setter returns a copy. */
+/** What a convolution or a pooling slides along one, two or three dimensions. Immutable: each setter returns a copy. */
 public final class Window {
-    private static final int MOST = 1 << 16;
+    private static final int MOST = 1 << 20;
 
     private final List<Span> spans;
+    private final boolean ceilMode;
 
     /** The window along one dimension: {@code size} taps, {@code dilation} apart, moved {@code stride} at a time. */
     public record Span(int size, int stride, int dilation, int paddingBefore, int paddingAfter) {}
 
-    private Window(List<Span> spans) {
+    private Window(List<Span> spans, boolean ceilMode) {
+ this.ceilMode = ceilMode;
         this.spans = List.copyOf(spans);
     }
 
-    /** Returns a window of one or two sizes, with a stride and a dilation of 1 and no padding. */
+    /** Returns a window of one to three sizes, with a stride and a dilation of 1 and no padding. */
     public static Window of(int... sizes) {
-        if (sizes.length != 1 && sizes.length != 2) {
-            throw View.invalid("a window has one or two sizes, not " + Arrays.toString(sizes));
+        if (sizes.length < 1 || sizes.length > 3) {
+            throw View.invalid("a window has one to three sizes, not " + Arrays.toString(sizes));
         }
         List<Span> spans = new ArrayList<>();
         for (int size : sizes) {
             spans.add(new Span(checked("size", size, 1), 1, 1, 0, 0));
         }
-        return new Window(spans);
+        Window window = new Window(spans, false);
+        if (window.taps() > Integer.MAX_VALUE) {
+            throw View.invalid("a window has at most " + Integer.MAX_VALUE + " taps, not " + Arrays.toString(sizes));
+        }
+        return window;
     }
 
     private static int checked(String what, int value, int least) {
@@ -47,7 +53,7 @@ public final class Window {
         for (Span span : spans) {
             changed.add(change.apply(span, checked(what, values[changed.size() % values.length], least)));
         }
-        return new Window(changed);
+        return new Window(changed, ceilMode);
     }
 
     /** Sets the strides. Here and below, one number serves every dimension. */
@@ -82,6 +88,21 @@ public final class Window {
                 (s, amount) -> new Span(s.size(), s.stride(), s.dilation(), s.paddingBefore(), amount));
     }
 
+    /** Adds a last position where the window only partly fits, unless it would start in the padding after the input. */
+    public Window withCeilMode(boolean on) {
+        return new Window(spans, on);
+    }
+
+    /** Returns whether there is a last position where the window only partly fits. */
+    public boolean ceilMode() {
+        return ceilMode;
+    }
+
+    /** Returns the product of its sizes. */
+    public long taps() {
+        return spans.stream().mapToLong(Span::size).reduce(1, (a, b) -> a * b);
+    }
+
     /** Returns the window along each dimension. */
     public List<Span> spans() {
         return spans;
@@ -89,6 +110,6 @@ public final class Window {
 
     @Override
     public String toString() {
-        return spans.toString();
+        return spans + (ceilMode ? " in ceil mode" : "");
     }
 }

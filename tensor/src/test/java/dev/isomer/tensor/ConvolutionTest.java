@@ -1,5 +1,6 @@
 package dev.isomer.tensor;
 
+import static dev.isomer.tensor.Convolution.Activation.RELU;
 import static dev.isomer.tensor.GraphTest.random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -10,6 +11,8 @@ import dev.isomer.runtime.TraceEvent;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ConvolutionTest {
     private static final Convolution SAME = Convolution.of(Window.of(3, 3).withPadding(1));
@@ -47,6 +50,66 @@ class ConvolutionTest {
         }
     }
 
+    /** Inside a graph the channels are last, and on a context they are first. */
+    @ParameterizedTest
+    @CsvSource({
+        "32, 33, 3, 1, 1", "136, 136, 3, 1, 1", "100, 9, 3, 2, 1", "263, 17, 1, 1, 1", "20, 17, 1, 2, 1",
+        "19, 19, 3, 1, 19", "6, 18, 3, 1, 2", "3, 2, 3, 1, 1"
+    })
+    void oneGraphServesEveryBatchWithTheBitsOfACallWhateverHoldsTheFilters(
+            int channels, int outputs, int size, int stride, int groups) {
+        Tensor stored = random(outputs, channels / groups, size, size);
+        Convolution plain = Convolution.of(Window.of(size, size).withStride(stride).withPadding(size / 2))
+                .withGroups(groups)
+                .withBias(random(outputs));
+        try (Context context = Context.create()) {
+            Weights packed = context.packFilters(stored, plain);
+            Weights matrix = context.pack(stored.reshape(outputs, -1));
+            int[] traces = {0};
+            Graph graph = Graph.builder("layer")
+                    .input("x", ElementType.F32, Dim.named("batch"), Dim.of(channels), Dim.of(5), Dim.of(6))
+                    .define(g -> {
+                        traces[0]++;
+                        Tensor first = g.convolve(g.input("x"), packed, plain);
+                        Tensor y = g.convolve(g.input("x"), stored, plain.withResidual(first).withActivation(RELU));
+                        g.output("y", y.transpose(2, 3));
+                    });
+            Program program = context.compile(graph);
+            for (int batch : new int[] {2, 3}) {
+                Tensor images = random(batch, channels, 5, 6);
+                Convolution layer = plain.withResidual(context.convolve(images, stored, plain)).withActivation(RELU);
+                assertThat(program.run(Map.of("x", images)).get("y").digest())
+                        .isEqualTo(context.convolve(images, matrix, layer).transpose(2, 3).digest());
+            }
+            assertThat(traces[0]).isOne();
+        }
+    }
+
+    @Test
+    void aMatrixIsRearrangedOnceAndThatCopyIsCountedUntilItCloses() {
+        try (Context context = Context.create()) {
+            Weights weights = context.pack(filters);
+            long matrix = context.memoryInUse();
+            context.convolve(x, weights, SAME);
+            context.convolve(x, weights, SAME.withActivation(RELU));
+            // Winograd's filters have 6 × 6 points for 3 × 3 taps.
+            assertThat(context.memoryInUse()).isEqualTo(matrix + 4 * matrix);
+            weights.close();
+            assertThat(context.memoryInUse()).isZero();
+        }
+    }
+
+    @Test
+    void packedFiltersServeOnlyTheirOwnConvolution() {
+        try (Context context = Context.create()) {
+            Weights weights = context.packFilters(filters.reshape(48, 32, 3, 3), SAME);
+            assertThatThrownBy(() -> context.convolve(x, weights, Convolution.of(Window.of(3, 3).withStride(2))))
+                    .hasMessageContaining("F32[48, 32, 3, 3] were packed for another convolution");
+            assertThatThrownBy(() -> context.linear(random(1, 288), weights))
+                    .hasMessageContaining("serve only convolve");
+        }
+    }
+
     @Test
     void shapesThatDoNotFitAreNamed() {
         try (Context context = Context.create()) {
@@ -60,7 +123,7 @@ class ConvolutionTest {
             assertThatThrownBy(() -> context.maxPool(x, Window.of(2)))
                     .hasMessageContaining("[batch, channels, length]");
             assertThatThrownBy(() -> Window.of(3).withStride(0))
-                    .hasMessage("a window's stride must be from 1 to 65536, not 0");
+                    .hasMessage("a window's stride must be from 1 to 1048576, not 0");
         }
     }
 }

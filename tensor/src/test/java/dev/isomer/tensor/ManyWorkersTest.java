@@ -53,7 +53,7 @@ class ManyWorkersTest {
         return ops.convolve(
                 zeros(1, channels, size, size),
                 session.pack(zeros(channels, 9L * channels)),
-                Convolution.of(Window.of(3, 3).withPadding(1)));
+                Convolution.of(Window.of(3, 3).withDilation(2).withPadding(2)));
     }
 
     private static Tensor attention(Ops ops, int heads, int queries, int keys) {

@@ -177,7 +177,7 @@ class OpsTest {
         Tensor floats = counting(2, 2);
         assertRefused(INVALID_INPUT, () -> CONTEXT.add(floats, integers), "F32[2, 2]", "I32[2, 2]");
         assertRefused(INVALID_INPUT, () -> CONTEXT.gelu(integers), "gelu takes float");
-        assertRefused(INVALID_INPUT, () -> CONTEXT.matmul(floats, integers), "matmul takes float");
+        assertRefused(INVALID_INPUT, () -> CONTEXT.matmul(floats, integers), "matmul takes two float or two integer");
         assertRefused(INVALID_INPUT, () -> CONTEXT.embedding(floats, floats), "integer ids");
         assertRefused(INVALID_INPUT, () -> CONTEXT.pack(integers), "float matrix");
     }

@@ -178,7 +178,6 @@ class WideValuesTest {
         Weights filter = context.pack(Tensor.zeros(ElementType.F32, 1, 1));
         List<Supplier<Object>> calls = List.of(
                 () -> context.gelu(wide),
-                () -> context.matmul(matrix, wide),
                 () -> context.linear(wide, context.pack(matrix)),
                 () -> context.softmax(wide),
                 () -> context.rmsNorm(matrix, Tensor.zeros(ElementType.F64, 2), 1),

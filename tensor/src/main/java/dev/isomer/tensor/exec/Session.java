@@ -17,6 +17,7 @@ import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
@@ -28,6 +29,7 @@ import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.ops.FilterLayout;
 import dev.isomer.tensor.ops.OpLibrary;
 import dev.isomer.tensor.passes.KernelNode;
 import dev.isomer.tensor.records.TuningFile;
@@ -209,6 +211,14 @@ public final class Session extends OpLibrary implements Context {
     @Override
     public Weights pack(Tensor blocks, WeightFormat format) {
         return WeightPacker.blocks(this, blocks, format);
+    }
+
+    @Override
+    public Weights packFilters(Tensor filters, Convolution options) {
+        View stored = View.of(filters);
+        boolean transposed = !options.outputPadding().isEmpty();
+        FilterLayout layout = FilterLayout.of(stored.signature(), options.window(), options.groups(), transposed);
+        return WeightPacker.filters(this, layout, _ -> stored);
     }
 
     @Override

@@ -9,14 +9,19 @@ import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.Contents;
+import dev.isomer.tensor.memory.TensorBuffer;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.FilterLayout;
+import dev.isomer.tensor.ops.PackedFilters;
 import dev.isomer.tensor.ops.PackedWeights;
 import dev.isomer.tensor.quantized.Repacking;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.function.Function;
 
 /** Checks a user's matrix, and packs it into a slab of its own. */
 public final class WeightPacker {
@@ -47,10 +52,24 @@ public final class WeightPacker {
         return pack(session, View.of(blocks), format, blocks.shape(1) / format.blockBytes() * format.blockLength());
     }
 
+    static PackedFilters filters(Session session, FilterLayout layout, Function<Site, View> filters) {
+        Site site = new EagerOps(session.host(), null, null);
+        View packed = layout.pack(site, filters.apply(site));
+        MemoryPool.Slab slab = session.allocate("packed filters", packed.signature().bytes().value());
+        try {
+            View kept = Views.dense(new TensorBuffer(slab.memory()), packed.signature());
+            Contents.copy(packed, kept);
+            return new PackedFilters(layout, kept, slab::close);
+        } catch (RuntimeException failure) {
+            slab.close();
+            throw failure;
+        }
+    }
+
     private static Weights pack(Session session, View matrix, WeightFormat format, long inputs) {
         MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
-            PackedWeights packed = new PackedWeights(format, matrix.shape(0), inputs, slab.memory(), slab::close);
+            PackedWeights packed = new PackedWeights(format, matrix.shape(0), inputs, slab.memory(), slab::close, (layout, filters) -> filters(session, layout, filters));
             int parts = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
             if (parts == 1) {
                 fill(session, packed, matrix, 0, 1);

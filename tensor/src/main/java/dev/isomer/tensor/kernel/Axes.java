@@ -24,6 +24,12 @@ public final class Axes {
         return axes;
     }
 
+    public static List<Axis> between(Axis first, List<Axis> middle, Axis... last) {
+        List<Axis> axes = append(middle, last);
+        axes.addFirst(first);
+        return axes;
+    }
+
     public static Expr[] index(List<Axis> leading, Expr... last) {
         List<Expr> index = new ArrayList<>(leading);
         index.addAll(List.of(last));

@@ -30,6 +30,11 @@ public interface Site {
         return false;
     }
 
+    /** Returns whether the op's result goes to the caller, at most through elementwise ops, so that it had best be row-major. */
+    default boolean deliversResult() {
+        return true;
+    }
+
     /** Returns what {@code work} gives, or what it gave for an equal key, if the site keeps its calls and nothing has changed since. */
     default KernelCall once(Object key, Supplier<KernelCall> work) {
         return work.get();

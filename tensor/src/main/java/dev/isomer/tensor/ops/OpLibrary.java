@@ -6,12 +6,14 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Attention;
+import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.PadMode;
 import dev.isomer.tensor.ScatterMode;
+import dev.isomer.tensor.Resampling;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.TopK;
 import dev.isomer.tensor.Weights;
@@ -23,7 +25,9 @@ import dev.isomer.tensor.sizes.Size;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Each method of {@link Ops}, as the op that it applies. A subclass says whether that runs at once or becomes a node. */
 public abstract non-sealed class OpLibrary implements Ops {
@@ -295,8 +299,13 @@ public abstract non-sealed class OpLibrary implements Ops {
     }
 
     @Override
+    public final Tensor matmulQuantized(Tensor a, Tensor aZero, Tensor b, Tensor bZero) {
+        return apply(new QuantizedMatmul(), a, aZero, b, bZero);
+    }
+
+    @Override
     public final Tensor linear(Tensor x, Weights weights) {
-        return apply(new Linear((PackedWeights) weights), x);
+        return apply(new Linear(PackedWeights.of(weights)), x);
     }
 
     @Override
@@ -465,7 +474,7 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor embedding(Weights table, Tensor ids) {
-        return apply(new RowLookup((PackedWeights) table), ids);
+        return apply(new RowLookup(PackedWeights.of(table)), ids);
     }
 
     @Override
@@ -491,13 +500,23 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor convolve(Tensor x, Weights weights, Convolution options) {
-        List<Tensor> inputs = new ArrayList<>(List.of(x));
+        return convolve(List.of(x), Objects.requireNonNull(weights, "weights"), options);
+    }
+
+    @Override
+    public final Tensor convolve(Tensor x, Tensor filters, Convolution options) {
+        return convolve(List.of(x, filters), null, options);
+    }
+
+    private Tensor convolve(List<Tensor> leading, @Nullable Weights weights, Convolution options) {
+        List<Tensor> inputs = new ArrayList<>(leading);
         options.bias().ifPresent(inputs::add);
         options.residual().ifPresent(inputs::add);
         Convolve op = new Convolve(
-                (PackedWeights) weights,
+                weights,
                 options.window(),
                 options.groups(),
+                options.outputPadding(),
                 options.bias().isPresent(),
                 options.residual().isPresent(),
                 options.activation());
@@ -506,11 +525,16 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor maxPool(Tensor x, Window window) {
-        return apply(new Pooling2d(false, window), x);
+        return apply(new Pooling(null, window), x);
     }
 
     @Override
-    public final Tensor averagePool(Tensor x, Window window) {
-        return apply(new Pooling2d(true, window), x);
+    public final Tensor averagePool(Tensor x, Window window, Averaging options) {
+        return apply(new Pooling(Objects.requireNonNull(options, "options"), window), x);
+    }
+
+    @Override
+    public final Tensor resize(Tensor x, Resampling options) {
+        return apply(new Resize(options), x);
     }
 }

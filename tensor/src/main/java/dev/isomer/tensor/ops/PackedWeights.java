@@ -3,6 +3,7 @@ package dev.isomer.tensor.ops;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.TensorBuffer;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
@@ -13,10 +14,12 @@ import dev.isomer.tensor.stablehlo.HloInputs;
 import dev.isomer.tensor.stablehlo.HloValue;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, rows]}, and quantized formats as {@link
@@ -28,6 +31,10 @@ public final class PackedWeights implements Weights {
     private final long inputs;
     private final int panel;
     private final Runnable release;
+    private final PackedFilters.Packer packer;
+
+    /** The copies that convolutions have asked for. It is its own lock. */
+    private final Map<FilterLayout, PackedFilters> filters = new HashMap<>();
 
     /** By the names of their operands. Floats have only {@code w}. */
     private final Map<String, View> views;
@@ -44,7 +51,8 @@ public final class PackedWeights implements Weights {
     }
 
     /** Lays a matrix out in {@code memory}, which has its {@link #bytes}, and which {@code release} frees. */
-    public PackedWeights(WeightFormat format, long outputs, long inputs, MemorySegment memory, Runnable release) {
+    public PackedWeights(WeightFormat format, long outputs, long inputs, MemorySegment memory, Runnable release, PackedFilters.Packer packer) {
+ this.packer = packer;
         this.format = format;
         this.outputs = outputs;
         this.inputs = inputs;
@@ -54,6 +62,27 @@ public final class PackedWeights implements Weights {
         views = format.quantized()
                 ? planes().views(memory)
                 : Map.of("w", Views.dense(new TensorBuffer(memory), TensorType.of(type(), Shapes.of(shape))));
+    }
+
+    /** Returns a user's weights, if they are a matrix. */
+    public static PackedWeights of(Weights weights) {
+        if (Objects.requireNonNull(weights, "weights") instanceof PackedWeights matrix) {
+            return matrix;
+        }
+        throw View.invalid("the weights " + weights + " are from packFilters, and serve only convolve");
+    }
+
+    /** Returns float weights as a convolution reads them. They are rearranged once for each layout. */
+    View asFilters(FilterLayout layout) {
+        if (layout.matchesLinear()) {
+            return panels();
+        }
+        Function<Site, View> stored = site -> site.reshape(
+                site.reshape(panels().transpose(1, 2), Shapes.of(panels().shape(0) * panel, inputs)).slice(0, 0, outputs),
+                layout.unpacked().shape());
+        synchronized (filters) {
+            return filters.computeIfAbsent(layout, _ -> packer.pack(layout, stored)).elements();
+        }
     }
 
     /** Returns the rows that lie interleaved. */
@@ -112,7 +141,10 @@ public final class PackedWeights implements Weights {
 
     @Override
     public void close() {
-        release.run();
+        synchronized (filters) {
+            release.run();
+            filters.values().forEach(PackedFilters::close);
+        }
     }
 
     @Override

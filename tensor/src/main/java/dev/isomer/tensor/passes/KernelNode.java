@@ -50,7 +50,7 @@ public record KernelNode(
             axes.add(Objects.requireNonNull(
                     Objects.requireNonNull(call).spec().dimensions().get(dimension)));
         }
-        return axes;
+        return axes.stream().distinct().toList();
     }
 
     /** Returns how many of {@code workers} its hint leaves it. */

@@ -38,9 +38,19 @@ final class Lower implements Site {
     /** The orders that each value is read in. The empty one is its own. */
     private final Map<GraphValue, Set<List<Integer>>> orders = new HashMap<>();
 
+    /** The outputs, and the values that elementwise ops turn into them. */
+    private final Set<GraphValue> delivered = new HashSet<>();
+
     private Set<List<Integer>> wanted = Set.of();
+    private boolean delivers;
 
     private Lower(IrGraph graph) {
+        delivered.addAll(graph.outputs().values());
+        for (GraphNode node : graph.nodes().reversed()) {
+            if (node.op() instanceof Elementwise && delivered.containsAll(node.results())) {
+                delivered.addAll(node.inputs());
+            }
+        }
         for (GraphNode node : graph.nodes()) {
             List<Integer> order = node.op() instanceof ViewOp.Permute permute ? permute.order() : List.of();
             node.inputs()
@@ -87,6 +97,7 @@ final class Lower implements Site {
             flush(node.name(), false);
         }
         wanted = node.results().size() == 1 ? orders.getOrDefault(node.results().getFirst(), Set.of()) : Set.of();
+        delivers = delivered.containsAll(node.results());
         List<View> results = node.op().lower(this, inputs, node.resultTypes());
         for (int i = 0; i < results.size(); i++) {
             views.put(node.results().get(i), results.get(i));
@@ -154,6 +165,11 @@ final class Lower implements Site {
     @Override
     public boolean readsInOrder(Integer... order) {
         return wanted.equals(Set.of(List.of(order)));
+    }
+
+    @Override
+    public boolean deliversResult() {
+        return delivers;
     }
 
     @Override

@@ -3,8 +3,12 @@ package dev.isomer.tensor.harness;
 import static dev.isomer.tensor.harness.Given.f32;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Convolution.Activation;
+import dev.isomer.tensor.Resampling;
+import dev.isomer.tensor.Resampling.Coordinates;
+import dev.isomer.tensor.Resampling.Interpolation;
 import dev.isomer.tensor.Window;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -12,7 +16,7 @@ import java.util.List;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
-/** Convolution and pooling. */
+/** Convolution, pooling and resizing. */
 final class WindowCases {
     private static final Window SAME = Window.of(3, 3).withPadding(1);
     private static final Window ODD = Window.of(2, 3)
@@ -34,7 +38,45 @@ final class WindowCases {
                 convolve(f32(1, 263, 3, 3), 33, Convolution.of(Window.of(1, 1))),
                 convolve(f32(2, 5, 4, 19), 5, Convolution.of(SAME).withGroups(5)),
                 convolve(Given.of(ElementType.F16, 2, 3, 37), 9, Convolution.of(LINE)),
-                convolve(f32(0, 3, 4, 4), 8, Convolution.of(SAME))));
+                convolve(f32(0, 3, 4, 4), 8, Convolution.of(SAME)),
+                convolve(f32(1, 0, 4, 4), 8, Convolution.of(SAME)),
+                convolve(f32(1, 2, 3, 4, 5), 9, Convolution.of(Window.of(2, 3, 2).withPadding(1))),
+                convolve(f32(1, 32, 3, 5), 33, Convolution.of(SAME)).within(2e-4),
+                transposed(f32(2, 4, 3, 5), 6, Convolution.transposed(ODD, 1, 2).withGroups(2)),
+                transposed(f32(1, 3, 7), 9, Convolution.transposed(LINE)),
+                OpCase.of(
+                        "maxPool of bytes",
+                        (_, ops, in) -> ops.maxPool(in.getFirst(), Window.of(2).withStride(2).withCeilMode(true)),
+                        in -> Doubles.of(
+                                new int[] {1, 2, 19},
+                                i -> Math.max(
+                                        in.getFirst().at(0, i[1], 2 * i[2]),
+                                        in.getFirst().at(0, i[1], Math.min(36, 2 * i[2] + 1)))),
+                        Given.of(ElementType.I8, 1, 2, 37)),
+                OpCase.of(
+                                "averagePool with the padding",
+                                (_, ops, in) -> ops.averagePool(
+                                        in.getFirst(), ODD, Averaging.plain().withPaddingCounted(true).withRunningSum(true)),
+                                in -> Doubles.of(
+                                        shape(new long[] {1, 2, 7, 9}, 2, ODD),
+                                        i -> Doubles.sum(6, tap -> orZero(under(in.getFirst(), ODD, i, i[1], tap))) / 6),
+                                f32(1, 2, 7, 9))
+                        .summing(6),
+                OpCase.of(
+                        "resize to the nearest",
+                        (_, ops, in) -> ops.resize(
+                                in.getFirst(), Resampling.of(Interpolation.NEAREST).withSize(0, 6).withSize(-1, 21)),
+                        in -> Doubles.of(new int[] {6, 21}, i -> in.getFirst().at(i[0] / 2, i[1] / 3)),
+                        f32(3, 7).placed(Placement.TRANSPOSED)),
+                OpCase.of(
+                        "resize linearly",
+                        (_, ops, in) -> ops.resize(
+                                in.getFirst(),
+                                Resampling.of(Interpolation.LINEAR).withSize(1, 19).withCoordinates(Coordinates.ALIGN_CORNERS)),
+                        in -> Doubles.of(
+                                new int[] {3, 19},
+                                i -> (in.getFirst().at(i[0], i[1] / 2) + in.getFirst().at(i[0], (i[1] + 1) / 2)) / 2),
+                        Given.of(ElementType.F16, 3, 10))));
         for (boolean average : new boolean[] {false, true}) {
             cases.add(pool(average, f32(2, 3, 5, 19), SAME));
             cases.add(pool(average, f32(1, 2, 7, 9).placed(Placement.TRANSPOSED), ODD));
@@ -112,6 +154,54 @@ final class WindowCases {
                         f32(Arrays.stream(shape).asLongStream().toArray()).placed(x.placement()))
                 .summing((long) channels * taps)
                 .within(1e-6 + 1e-7 * channels * taps);
+    }
+
+    private static double orZero(double pixel) {
+        return Double.isNaN(pixel) ? 0 : pixel;
+    }
+
+    /** Each element of the input adds its filters to the outputs under the window at its own position. */
+    private static OpCase transposed(Given x, int outputs, Convolution options) {
+        List<Window.Span> spans = options.window().spans();
+        int[] shape = Arrays.stream(extents(x)).mapToInt(Math::toIntExact).toArray();
+        long[] filters = extents(x);
+        int channels = shape[1] / options.groups();
+        int each = outputs / options.groups();
+        filters[0] = shape[1];
+        filters[1] = each;
+        shape[1] = outputs;
+        for (int d = 2; d < shape.length; d++) {
+            Window.Span span = spans.get(d - 2);
+            filters[d] = span.size();
+            shape[d] = (shape[d] - 1) * span.stride() + (span.size() - 1) * span.dilation() + 1
+                    + options.outputPadding().get(d - 2) - span.paddingBefore() - span.paddingAfter();
+        }
+        int taps = taps(options.window());
+        return OpCase.of(
+                        "convolve transposed",
+                        (_, ops, in) -> ops.convolve(in.get(0), in.get(1), options),
+                        in -> Doubles.of(shape, i -> Doubles.sum(channels * taps, k -> {
+                            int[] pixel = i.clone();
+                            int[] weight = i.clone();
+                            pixel[1] = i[1] / each * channels + k / taps;
+                            weight[0] = pixel[1];
+                            weight[1] = i[1] % each;
+                            for (int d = i.length - 1, rest = k % taps; d >= 2; d--) {
+                                Window.Span span = spans.get(d - 2);
+                                weight[d] = rest % span.size();
+                                rest /= span.size();
+                                int place = i[d] + span.paddingBefore() - weight[d] * span.dilation();
+                                pixel[d] = place / span.stride();
+                                if (place < 0 || place % span.stride() != 0 || pixel[d] >= in.get(0).shape[d]) {
+                                    return 0;
+                                }
+                            }
+                            return in.get(0).at(pixel) * in.get(1).at(weight);
+                        })),
+                        x,
+                        f32(filters))
+                .summing((long) channels * taps)
+                .within(1e-5);
     }
 
     private static OpCase pool(boolean average, Given x, Window window) {

@@ -220,6 +220,9 @@ class IreeTest {
                     .withActivation(Convolution.Activation.RELU);
             g.output("convolve", g.convolve(keys, filters, layer.withResidual(g.convolve(keys, filters, layer))));
             g.output("convolve a line", g.convolve(keys.reshape(2, 2, 40), filters, Convolution.of(Window.of(3))));
+            Convolution spreading = Convolution.transposed(window, 1, 0).withGroups(2);
+            g.output("transposed", g.convolve(keys, keys.reshape(-1).slice(0, 0, 36).reshape(2, 3, 2, 3), spreading));
+            g.output("row and column", g.matmul(keys.reshape(-1), keys.reshape(-1)));
             g.output("pools", g.add(g.maxPool(keys, window), g.averagePool(keys, window)));
             g.output("no keys", g.attention(x, keys.slice(2, 0, 0), keys.slice(2, 0, 0)));
             g.output(
