@@ -166,15 +166,31 @@ record Winograd(int tile) {
         return site.intermediates().submit(KernelCall.of(spec, Map.of("x", x, "w", w, "y", y), y));
     }
 
+    /** A transform along both dimensions of a patch or a tile. */
+    private interface TwoPasses extends KernelSpec {
+        /** Unless the first pass is {@code staged}, the second repeats its work, which needs no workspace. */
+        Algorithm form(boolean staged);
+
+        @Override
+        default Algorithm algorithm() {
+            return form(true);
+        }
+
+        @Override
+        default List<Algorithm> forms() {
+            return List.of(form(true), form(false));
+        }
+    }
+
     /** Evaluates each patch of the padded image at each pair of points. */
-    private record Patches(Winograd method, long down, long across, long channels) implements KernelSpec {
+    private record Patches(Winograd method, long down, long across, long channels) implements TwoPasses {
         @Override
         public String label() {
             return "patches";
         }
 
         @Override
-        public Algorithm algorithm() {
+        public Algorithm form(boolean staged) {
             int tile = method.tile();
             Axis n = Axis.dynamic("n");
             Axis height = Axis.of("in1", down * tile + TAPS - 1);
@@ -185,10 +201,15 @@ record Winograd(int tile) {
             Axis a = Axis.of("a", method.patch());
             Axis b = Axis.of("b", method.patch());
             Axis i = Axis.of("i", method.patch());
+            Axis j = Axis.of("j", method.patch());
             Input evaluate = Input.f32("w", a, i);
-            Expr pixel = Input.f32("x", n, height, width, c).at(n, row.mul(tile).add(i), width, c);
-            Stage bands = Stage.of("bands", List.of(n, row, width, a, c), sum(i, evaluate.at(a, i), pixel));
-            Expr y = sum(i, evaluate.at(b, i), bands.at(n, row, column.mul(tile).add(i), a, c));
+            Expr place = column.mul(tile).add(j);
+            Expr pixel = Input.f32("x", n, height, width, c).at(n, row.mul(tile).add(i), staged ? width : place, c);
+            Expr band = sum(i, evaluate.at(a, i), pixel);
+            if (staged) {
+                band = Stage.of("bands", List.of(n, row, width, a, c), band).at(n, row, place, a, c);
+            }
+            Expr y = sum(j, evaluate.at(b, j), band);
             return Algorithm.of("convolve_patches", Stage.of("y", List.of(a, b, n, row, column, c), y));
         }
     }
@@ -220,14 +241,14 @@ record Winograd(int tile) {
     }
 
     /** Interpolates the products into tiles of outputs. */
-    private record Tiles(Winograd method, Layout x, long down, long across, long filters) implements KernelSpec {
+    private record Tiles(Winograd method, Layout x, long down, long across, long filters) implements TwoPasses {
         @Override
         public String label() {
             return "tiles";
         }
 
         @Override
-        public Algorithm algorithm() {
+        public Algorithm form(boolean staged) {
             Axis a = Axis.of("a", method.patch());
             Axis b = Axis.of("b", method.patch());
             Axis n = Axis.dynamic("n");
@@ -238,8 +259,11 @@ record Winograd(int tile) {
             Axis j = Axis.of("j", method.tile());
             Input interpolate = Input.f32("w", i, a);
             Expr product = x.input("x", List.of(a, b, n, row, column, o)).at(a, b, n, row, column, o);
-            Stage bands = Stage.of("bands", List.of(n, row, column, b, i, o), sum(a, interpolate.at(i, a), product));
-            Expr y = sum(b, interpolate.at(j, b), bands.at(n, row, column, b, i, o));
+            Expr band = sum(a, interpolate.at(i, a), product);
+            if (staged) {
+                band = Stage.of("bands", List.of(n, row, column, b, i, o), band).at(n, row, column, b, i, o);
+            }
+            Expr y = sum(b, interpolate.at(j, b), band);
             return Algorithm.of("convolve_tiles", Stage.of("y", List.of(n, row, i, column, j, o), y));
         }
 
