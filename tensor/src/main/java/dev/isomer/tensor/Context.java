@@ -14,6 +14,7 @@ import dev.isomer.tensor.records.TuningFile;
 import dev.isomer.tensor.tuning.FileTuner;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
+import java.lang.foreign.SegmentAllocator;
 import java.nio.file.Path;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -70,6 +71,9 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
      * owns. They serve each convolution that differs from {@code options} only in its padding and in what follows the sums.
      */
     Weights packFilters(Tensor filters, Convolution options);
+
+    /** Packs them into native memory of the caller's, which closing the weights does not free. */
+    Weights packFilters(Tensor filters, Convolution options, SegmentAllocator memory);
 
     /** Returns the planner that this context uses: for its target, workers, budget and cost constants. */
     Planner planner();

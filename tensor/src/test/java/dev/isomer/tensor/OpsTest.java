@@ -158,7 +158,7 @@ class OpsTest {
         Tensor three = counting(3);
         assertRefused(INVALID_INPUT, () -> CONTEXT.add(x, other), "add", "[2, 4]", "[5, 3]");
         assertRefused(INVALID_INPUT, () -> CONTEXT.matmul(x, other), "matmul", "[2, 4]", "[5, 3]");
-        assertRefused(INVALID_INPUT, () -> CONTEXT.matmul(other, three), "matmul", "[5, 3]", "[3]");
+        assertRefused(INVALID_INPUT, () -> CONTEXT.matmul(x, three), "matmul", "[2, 4]", "[3]");
         assertRefused(
                 INVALID_INPUT, () -> CONTEXT.matmul(counting(2, 1, 1), counting(3, 1, 1)), "[2, 1, 1]", "[3, 1, 1]");
         assertRefused(INVALID_INPUT, () -> CONTEXT.linear(x, CONTEXT.pack(other)), "linear", "[2, 4]", "[5, 3]");

@@ -35,6 +35,7 @@ import dev.isomer.tensor.passes.KernelNode;
 import dev.isomer.tensor.records.TuningFile;
 import dev.isomer.tensor.records.TuningRecords;
 import java.lang.foreign.Arena;
+import java.lang.foreign.SegmentAllocator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -216,9 +217,12 @@ public final class Session extends OpLibrary implements Context {
     @Override
     public Weights packFilters(Tensor filters, Convolution options) {
         View stored = View.of(filters);
-        boolean transposed = !options.outputPadding().isEmpty();
-        FilterLayout layout = FilterLayout.of(stored.signature(), options.window(), options.groups(), transposed);
-        return WeightPacker.filters(this, layout, _ -> stored);
+        return WeightPacker.filters(this, FilterLayout.of(stored.signature(), options), _ -> stored);
+    }
+
+    @Override
+    public Weights packFilters(Tensor filters, Convolution options, SegmentAllocator memory) {
+        return WeightPacker.filters(this, View.of(filters), options, memory);
     }
 
     @Override

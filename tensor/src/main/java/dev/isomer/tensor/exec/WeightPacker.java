@@ -5,6 +5,7 @@ import static dev.isomer.tensor.memory.View.invalid;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.launch.Backing;
 import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
@@ -18,6 +19,8 @@ import dev.isomer.tensor.ops.FilterLayout;
 import dev.isomer.tensor.ops.PackedFilters;
 import dev.isomer.tensor.ops.PackedWeights;
 import dev.isomer.tensor.quantized.Repacking;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
@@ -52,14 +55,24 @@ public final class WeightPacker {
         return pack(session, View.of(blocks), format, blocks.shape(1) / format.blockBytes() * format.blockLength());
     }
 
+    static PackedFilters filters(Session session, View filters, Convolution options, SegmentAllocator memory) {
+        FilterLayout layout = FilterLayout.of(filters.signature(), options);
+        View packed = layout.pack(new EagerOps(session.host(), null, null), filters);
+        return new PackedFilters(layout, copy(packed, Views.allocate(memory, packed.signature().bytes().value())), () -> {});
+    }
+
+    private static View copy(View packed, MemorySegment memory) {
+        View kept = Views.dense(new TensorBuffer(memory), packed.signature());
+        Contents.copy(packed, kept);
+        return kept;
+    }
+
     static PackedFilters filters(Session session, FilterLayout layout, Function<Site, View> filters) {
         Site site = new EagerOps(session.host(), null, null);
         View packed = layout.pack(site, filters.apply(site));
         MemoryPool.Slab slab = session.allocate("packed filters", packed.signature().bytes().value());
         try {
-            View kept = Views.dense(new TensorBuffer(slab.memory()), packed.signature());
-            Contents.copy(packed, kept);
-            return new PackedFilters(layout, kept, slab::close);
+            return new PackedFilters(layout, copy(packed, slab.memory()), slab::close);
         } catch (RuntimeException failure) {
             slab.close();
             throw failure;

@@ -171,13 +171,13 @@ public record Convolve(
         ConvolutionEpilogue epilogue = new ConvolutionEpilogue(activation);
         // Transposing the image and the result pays only where the next op takes them so, and vectors fill across the outputs.
         boolean stays = site.deliversResult() || layout.outputs() < DirectConvolution.FEWEST_FOR_VECTORS;
-        if (!site.choosesLayouts() || (stays && x.step(-1).is(1) && !x.dim(-1).is(1))) {
+        if (stays && (x.dim(1).is(1) || !x.step(1).is(1))) {
             return DirectConvolution.channelsFirst(site, layout, w, x, sweeps, epilogue, addends);
         } else if (groups == 1 && sweeps.stream().allMatch(WindowAxis::pointwise)) {
-            return epilogue.apply(site, product(site, x.permuted(last), w, result.permuted(last)).permuted(second), addends);
+            return epilogue.apply(site, product(site.intermediates(), x.permuted(last), w, result.permuted(last)).permuted(second), addends);
         }
         addends.replaceAll(addend -> addend.permuted(last));
-        return DirectConvolution.channelsLast(site, layout, w, x.permuted(last), sweeps, epilogue, addends)
+        return DirectConvolution.channelsLast(site.intermediates(), layout, w, x.permuted(last), sweeps, epilogue, addends)
                 .permuted(second);
     }
 

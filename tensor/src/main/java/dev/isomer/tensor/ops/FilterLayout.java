@@ -7,6 +7,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Window;
 import dev.isomer.tensor.kernel.Axes;
 import dev.isomer.tensor.kernel.KernelBuilder;
@@ -29,7 +30,11 @@ import java.util.List;
 public record FilterLayout(
         ElementType type, long outputs, long channels, List<Integer> sizes, int groups, boolean transposed, int tile) {
     /** Returns the layout for {@code [outputs, channels / groups, taps…]}, or if transposed {@code [channels, outputs / groups, taps…]}. */
-    public static FilterLayout of(TensorType filters, Window window, int groups, boolean transposed) {
+    public static FilterLayout of(TensorType filters, Convolution options) {
+        return of(filters, options.window(), options.groups(), !options.outputPadding().isEmpty());
+    }
+
+    static FilterLayout of(TensorType filters, Window window, int groups, boolean transposed) {
         ShapeRules.requireFloats("convolve", filters);
         List<Integer> sizes = window.spans().stream().map(Window.Span::size).toList();
         long[] shape = Shapes.values(filters.shape());

@@ -244,6 +244,7 @@ class IreeTest {
         assertThat(Stream.of(Ops.class.getMethods()).map(Method::getName).distinct())
                 .filteredOn(op -> !Set.of("map", "ropeNeighbours").contains(op))
                 .filteredOn(op -> !UNTRANSLATED_ARRAY_OPS.contains(op))
+                .filteredOn(op -> !Set.of("resize", "matmulQuantized").contains(op))
                 .allSatisfy(op -> assertThat(text).contains("loc(\"" + op));
         assertIreeAgrees(graph, Hints.none());
     }

@@ -1,6 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
@@ -68,6 +69,13 @@ public final class ConstantStore implements AutoCloseable {
                         (from, to, _) -> LongStream.range(from, to)
                                 .forEach(part -> context.pack(weights, matrix, (int) part, PACKED_PARTS)));
         return weights;
+    }
+
+    Weights pack(Tensor filters, Convolution options) {
+        return context.packFilters(filters, options, (bytes, _) -> {
+            long start = take(bytes);
+            return blocks.getLast().memory().asSlice(start, bytes);
+        });
     }
 
     @Override

@@ -40,6 +40,10 @@ public final class Operators {
         Gathering.define(this);
         Reducing.define(this);
         Ordering.define(this);
+        Products.define(this);
+        Quantizing.define(this);
+        Windowing.define(this);
+        Resizing.define(this);
         Attending.define(this);
     }
 

@@ -1,0 +1,94 @@
+package dev.isomer.models.onnx.ops;
+
+import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
+import static dev.isomer.models.onnx.ops.InputRule.INDEX;
+import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
+
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Resampling;
+import dev.isomer.tensor.Resampling.Coordinates;
+import dev.isomer.tensor.Resampling.Interpolation;
+import dev.isomer.tensor.Resampling.NearestMode;
+import dev.isomer.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
+/** Resampling. */
+final class Resizing {
+    private Resizing() {}
+
+    static void define(Operators table) {
+        InputRule reals = FLOAT.optional().decidesShape();
+        table.add("Resize", 10, node -> resize(node, node.opset() < 11))
+                .takes(NUMBER, reals, reals, INDEX.optional().decidesShape())
+                .attributes("antialias", "axes", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
+                .choice("mode", names(Interpolation.values()))
+                .choice("coordinate_transformation_mode", names(Coordinates.values()))
+                .choice("nearest_mode", names(NearestMode.values()))
+                .choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller");
+        table.add("Upsample", 9, node -> resize(node, true))
+                .takes(NUMBER, FLOAT.decidesShape())
+                .choice("mode", "nearest", "linear");
+    }
+
+    private static String[] names(Enum<?>[] modes) {
+        return Arrays.stream(modes).map(mode -> mode.name().toLowerCase(Locale.ROOT)).toArray(String[]::new);
+    }
+
+    private static <E extends Enum<E>> E mode(OnnxNode node, String attribute, Class<E> modes) {
+        return Enum.valueOf(modes, node.choice(attribute).toUpperCase(Locale.ROOT));
+    }
+
+    private static Resampling options(OnnxNode node, boolean old) {
+        Resampling options = Resampling.of(mode(node, "mode", Interpolation.class));
+        if (options.interpolation() != Interpolation.NEAREST && !node.type(0).isFloat()) {
+            throw node.unsupported("it interpolates integers");
+        }
+        return options.withCoordinates(old ? Coordinates.ASYMMETRIC : mode(node, "coordinate_transformation_mode", Coordinates.class))
+                .withNearestMode(old ? NearestMode.FLOOR : mode(node, "nearest_mode", NearestMode.class))
+                .withAntialias(node.flag("antialias", false))
+                .withOutsideExcluded(node.flag("exclude_outside", false))
+                .withCubicCoefficient(node.real("cubic_coeff_a", -0.75f))
+                .withFill(node.real("extrapolation_value", 0));
+    }
+
+    private static Tensor resize(OnnxNode node, boolean old) {
+        Tensor x = node.input(0);
+        Resampling plain = options(node, old);
+        int[] axes = node.axes(node.integers("axes", IntStream.range(0, x.rank()).toArray()), x.rank());
+        float[] factors = node.has(old ? 1 : 2) ? node.reals(old ? 1 : 2) : new float[0];
+        List<Dim> sizes = node.has(3) ? node.dims(3) : List.of();
+        boolean either = factors.length + sizes.size() == axes.length && (factors.length == 0 || sizes.isEmpty());
+        node.require(either, "it needs either scales or sizes, for each of " + axes.length + " axes");
+        boolean crops = plain.coordinates() == Coordinates.TF_CROP_AND_RESIZE;
+        float[] region = crops && node.has(1) ? node.reals(1) : new float[0];
+        node.require(!crops || region.length == 2 * axes.length, "it needs a region of " + 2 * axes.length + " numbers");
+        boolean stretches = old || node.choice("keep_aspect_ratio_policy").equals("stretch");
+        Resampling options = plain;
+        for (int i = 0; i < axes.length; i++) {
+            if (!crops && (sizes.isEmpty() ? factors[i] == 1 : stretches && sizes.get(i).isEqualTo(x.dim(axes[i])))) {
+                continue;
+            }
+            long length = x.shape(axes[i]);
+            double factor = sizes.isEmpty() ? factors[i] : stretches ? sizes.get(i).value() / (double) length : ratio(node, axes, sizes);
+            // A product in floats is what exporters expect: 10 × 0.7f is 7, and not just below.
+            long count = sizes.isEmpty() ? (long) ((float) length * factors[i]) : (long) (factor * (double) length + 0.5);
+            if (old && factor < 1 && plain.interpolation() == Interpolation.NEAREST) {
+                x = node.ops().resize(x, plain.withNearestMode(NearestMode.CEIL).withSize(axes[i], count, factor));
+            } else if (crops || factor != 1) {
+                options = options.withSize(axes[i], count, factor);
+                options = crops ? options.withCrop(axes[i], region[i], region[axes.length + i]) : options;
+            }
+        }
+        return options.extents().isEmpty() ? x : node.ops().resize(x, options);
+    }
+
+    /** Returns the one scale that keeps the aspect ratio. */
+    private static double ratio(OnnxNode node, int[] axes, List<Dim> sizes) {
+        DoubleStream ratios = IntStream.range(0, axes.length).mapToDouble(i -> sizes.get(i).value() / (double) node.input(0).shape(axes[i]));
+        return (node.choice("keep_aspect_ratio_policy").equals("not_larger") ? ratios.min() : ratios.max()).orElseThrow();
+    }
+}
