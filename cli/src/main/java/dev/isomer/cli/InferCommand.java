@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -191,7 +192,7 @@ final class InferCommand implements Runnable {
         String values = bits(tensor)
                 .limit(SHOWN_VALUES)
                 .mapToObj(bits -> tensor.type().isFloat()
-                        ? " " + Float.intBitsToFloat(bits)
+                        ? " " + Float.intBitsToFloat((int) bits)
                         : isBool ? " " + (bits != 0) : " " + bits)
                 .collect(Collectors.joining());
         return Terminal.printable(title) + values + (tensor.size() > SHOWN_VALUES ? " ..." : "");
@@ -199,16 +200,22 @@ final class InferCommand implements Runnable {
 
     private static String digest(List<Output> outputs) {
         Digest digest = new Digest();
-        outputs.forEach(output -> bits(output.tensor()).forEach(digest::addBits));
+        outputs.forEach(output -> bits(output.tensor()).forEach(bits -> {
+            digest.addBits((int) bits);
+            // An integer has one digest, whatever type holds it.
+            if (bits != (int) bits) {
+                digest.addBits((int) (bits >> Integer.SIZE));
+            }
+        }));
         return digest.finish();
     }
 
-    /** Returns the elements, widened to 32 bits, as a digest takes them. */
-    private static IntStream bits(Tensor tensor) {
+    /** Returns the integers, or the bits of the floats as f32. */
+    private static LongStream bits(Tensor tensor) {
         if (!tensor.type().isFloat()) {
-            return Arrays.stream(tensor.toIntArray());
+            return Arrays.stream(tensor.toLongArray());
         }
         float[] values = tensor.toFloatArray();
-        return IntStream.range(0, values.length).map(i -> Float.floatToIntBits(values[i]));
+        return IntStream.range(0, values.length).mapToLong(i -> Float.floatToIntBits(values[i]));
     }
 }

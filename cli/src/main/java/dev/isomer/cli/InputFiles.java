@@ -91,12 +91,14 @@ final class InputFiles {
         Tensor result = Tensor.zeros(port.elementType(), given.shape());
         MemorySegment memory = result.segment();
         float[] floats = given.type().isFloat() ? given.toFloatArray() : null;
-        int[] integers = floats == null ? given.toIntArray() : new int[0];
+        long[] integers = floats == null ? given.toLongArray() : new long[0];
         for (int i = 0; i < given.size(); i++) {
             double value = floats == null ? (double) integers[i] : (double) floats[i];
             double held = store(value, port.elementType(), memory, i);
             boolean kept = held == value || (Double.isNaN(held) && Double.isNaN(value));
-            if (!kept || (port.type().equals("bool") && held > 1)) {
+            // A double holds every float, but not every int64.
+            boolean exact = floats == null ? (long) value == integers[i] && value < 0x1p63 : value != 0x1p63 || result.type().isFloat();
+            if (!kept || !exact || (port.type().equals("bool") && held > 1)) {
                 throw Flags.invalid(file + " holds " + type + ", and the input " + port.name() + " is " + port.type()
                         + ", which would change the " + (floats == null ? "" + integers[i] : "" + floats[i]) + " at "
                         + NpyTensor.index(i, given.shape()) + "." + advice);
@@ -116,6 +118,7 @@ final class InputFiles {
         switch (type.bytes()) {
             case Byte.BYTES -> memory.setAtIndex(ValueLayout.JAVA_BYTE, index, (byte) bits);
             case Short.BYTES -> memory.setAtIndex(ValueLayout.JAVA_SHORT, index, (short) bits);
+            case Long.BYTES -> memory.setAtIndex(ValueLayout.JAVA_LONG, index, (long) value);
             default -> memory.setAtIndex(ValueLayout.JAVA_INT, index, bits);
         }
         return switch (type) {
@@ -127,7 +130,8 @@ final class InputFiles {
             case U16 -> (double) (char) bits;
             case I8 -> (double) (byte) bits;
             case U8 -> (double) (bits & 0xFF);
-            case F64, I64 -> throw new AssertionError("no port of a model is stored as " + type);
+            case I64 -> (double) (long) value;
+            case F64 -> throw new AssertionError("no port of a model is stored as " + type);
         };
     }
 }

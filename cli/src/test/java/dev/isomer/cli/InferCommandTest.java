@@ -158,7 +158,8 @@ class InferCommandTest {
             BOOL    ; |u1 ; 0102                             ; would change the 2 at [1]
             UINT8   ; |i1 ; ff01                             ; would change the -1 at [0]
             FLOAT32 ; <i4 ; 0000000001000001                 ; would change the 16777217 at [1]
-            INT64   ; <i8 ; 00000000000000000000000001000000 ; has 4294967296 at [1]
+            INT32   ; <i8 ; 00000000000000000000000001000000 ; would change the 4294967296 at [1]
+            FLOAT32 ; <i8 ; 00000000000000000100000000000010 ; would change the 1152921504606846977 at [1]
             FLOAT32 ; <f8 ; 00000000000000000000000000000000 ; astype('float32')
             """)
     void aValueThatWouldChangeIsRefused(DataType type, String descr, String hex, String message) throws IOException {

@@ -12,7 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -86,16 +86,17 @@ class NpyTensorTest {
     @ParameterizedTest
     @CsvSource(
             delimiter = ';',
-            value = {"false; [0, 1]", "true; [1, 0]"})
-    void anInt64ThatDoesNotFitIsRefusedWithItsIndex(boolean fortran, String index) {
+            value = {"false; 1", "true; 2"})
+    void anInt64KeepsAllItsBits(boolean fortran, int place) throws IOException {
         String hex = "00".repeat(8) + "0000008000000000" + "00".repeat(16);
-        isRefused(NpyBytes.of("<i8", fortran, "(2, 2)", hex), "has 2147483648 at " + index);
+        Path file = Files.write(folder.resolve("t.npy"), NpyBytes.of("<i8", fortran, "(2, 2)", hex));
+        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toLongArray()[place]).isEqualTo(1L << 31);
     }
 
     @Test
     void aViewIsWrittenAsNumPyWritesIt() throws IOException {
         Path file = folder.resolve("t.npy");
-        new NpyTensor(NpyType.INT64, Tensor.wrap(new int[] {1, -2, 3, 4}, 2, 2).transpose(0, 1)).write(file);
+        new NpyTensor(NpyType.INT64, Tensor.wrap(new long[] {1, -2, 3, 4}, 2, 2).transpose(0, 1)).write(file);
         String header = "%-117s\n".formatted("{'descr': '<i8', 'fortran_order': False, 'shape': (2, 2), }");
         String hex = "0100000000000000" + "0300000000000000" + "feffffffffffffff" + "0400000000000000";
         assertThat(file).hasBinaryContent(NpyBytes.of(1, header, hex));
@@ -104,9 +105,9 @@ class NpyTensorTest {
     @Test
     void anArrayLargerThanTheBufferIsWrittenWhole() {
         Path file = folder.resolve("t.npy");
-        int[] values = IntStream.range(-20_000, 20_001).toArray();
+        long[] values = LongStream.range(-20_000, 20_001).toArray();
         new NpyTensor(NpyType.INT64, Tensor.wrap(values, values.length)).write(file);
-        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toIntArray()).isEqualTo(values);
+        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toLongArray()).isEqualTo(values);
         new NpyTensor(NpyType.FLOAT32, Tensor.zeros(ElementType.F32)).write(file);
         assertThat(NpyTensor.read(file, NpyType.FLOAT32).tensor().shape()).isEmpty();
     }

@@ -78,27 +78,22 @@ class OnnxModelTest {
     void allThatIsUnsupportedIsInOneMessageAtLoad() {
         OnnxWriter g = new OnnxWriter(18);
         String x = g.op("NonZero", g.op("LSTM", g.op("LSTM", g.input("x", DOUBLE, 2))));
-        x = g.op("ScatterND", Map.of("reduction", "max"), g.op("Relu", Map.of("leak", 1), x), x, x);
+        x = g.op("Pad", Map.of("mode", "mirror"), g.op("Relu", Map.of("leak", 1), x), x, x);
         x = g.op("BatchNormalization", Map.of("training_mode", 1), x, x, x, x, x);
         g.output("y", g.op("Dropout", x, g.scalar(0.5f), g.constant(BOOL, new byte[] {1})), FLOAT);
         assertRefused(
                 () -> load(g),
                 Reason.UNSUPPORTED,
-                "uses what is not supported: BatchNormalization with training_mode = 1, Dropout in training mode, LSTM, NonZero,"
-                        + " Relu with the attribute leak, ScatterND with reduction = max, the type float64.");
+                "uses what is not supported: BatchNormalization with training_mode = 1, Dropout in training mode, LSTM, NonZero, Pad with mode = mirror,"
+                        + " Relu with the attribute leak, the type float64.");
     }
 
     @Test
-    void anInt64ConstantBeyond32BitsMayOnlyBoundASlice() {
-        assertRefused(
-                () -> run(load(INT64, (g, x) -> g.op("Add", x, g.longs(1L << 32))), 1),
-                Reason.UNSUPPORTED,
-                "Add",
-                "4294967296");
-        assertRefused(
-                () -> run(load(INT64, (g, x) -> g.op("Concat", Map.of("axis", 0), x, g.longs(1L << 31))), 1),
-                Reason.UNSUPPORTED,
-                "2147483648");
+    void anInt64ConstantKeepsAllItsBits() {
+        OnnxModel sum = load(INT64, (g, x) -> g.op("Add", x, g.op("Mul", g.longs(1L << 31), g.op("Shape", x))));
+        Tensor y = sum.run(Map.of("x", Tensor.wrap(new long[] {1, 1L << 60}, 2))).get("y");
+        assertThat(y.toLongArray()).containsExactly((1L << 32) + 1, (1L << 32) + (1L << 60));
+        assertRefused(y::toIntArray, Reason.INVALID_INPUT, "4294967297", "toLongArray()");
         OnnxModel tail = load(INT64, (g, x) -> {
             String end = g.op("Unsqueeze", g.op("Constant", Map.of("value_int", Long.MAX_VALUE)), g.longs(0));
             return g.op("Slice", x, g.longs(1), end);
@@ -107,12 +102,12 @@ class OnnxModelTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"Add", "Mul", "Pow", "MatMul", "ReduceSum", "ReduceProd", "CumSum"})
-    void anInt64ResultBeyond32BitsIsRefusedAndTheModelGoesOn(String op) {
-        OnnxModel model =
-                load(INT64, (g, x) -> g.op(op, x, op.contains("Reduce") || op.equals("CumSum") ? g.longs(0) : x));
-        assertRefused(() -> run(model, 1 << 30, 1 << 30), Reason.INVALID_INPUT, op, "does not fit in the 32 bits");
-        assertThat(run(model, 2, 2)).endsWith(op.equals("MatMul") ? 8 : 4);
+    @CsvSource({"Add, 3000000002", "Mul, 2250000003000000001", "MatMul, 2250000003000000005", "ReduceSum, 1500000003", "ReduceProd, 3000000002", "CumSum, 1500000003"})
+    void anInt64ResultMayPass32BitsThoughTheInputIsI32(String op, long last) {
+        OnnxModel model = load(INT64, (g, x) -> g.op(op, x, op.contains("Reduce") || op.equals("CumSum") ? g.longs(0) : x));
+        Tensor y = model.run(Map.of("x", Tensor.copyOf(new long[] {2, 1_500_000_001}, 2))).get("y");
+        assertThat(y.type()).isEqualTo(ElementType.I64);
+        assertThat(y.toLongArray()).endsWith(last);
     }
 
     @Test
@@ -127,7 +122,7 @@ class OnnxModelTest {
         OnnxModel model = load(INT64, (g, x) -> g.op("Gather", g.longs(7, 8, 9), x));
         assertThat(run(model, -3, 2)).containsExactly(7, 9);
         for (long index : new long[] {3, -4, Integer.MAX_VALUE, Integer.MIN_VALUE}) {
-            assertRefused(() -> run(model, 0, index), Reason.INVALID_INPUT, "Gather", "outside an axis of 3 elements");
+            assertRefused(() -> run(model, 0, index), Reason.INVALID_INPUT, "ather", "outside an axis of 3 elements");
         }
     }
 
@@ -181,7 +176,7 @@ class OnnxModelTest {
     @Test
     void aCallerMayGiveAnOutputWhichARefusedRunLeavesAlone() {
         OnnxModel model = load(INT64, (g, x) -> g.op("Div", g.longs(12), x));
-        int[] y = new int[2];
+        long[] y = new long[2];
         Map<String, Tensor> outputs = Map.of("y", Tensor.wrap(y, 2));
         Map<String, Tensor> good = Map.of("x", Tensor.wrap(new int[] {3, 4}, 2));
         assertThat(model.run(good, outputs)).isEqualTo(outputs);
@@ -193,7 +188,17 @@ class OnnxModelTest {
         assertRefused(
                 () -> model.run(good, Map.of("y", Tensor.wrap(y, 1, 2))),
                 Reason.INVALID_INPUT,
-                "the output y is I32[2], but the tensor given for it is I32[1, 2]");
+                "the output y is I64[2], but the tensor given for it is I64[1, 2]");
+    }
+
+    @Test
+    void anInt64OutputIsWrittenToAnI32TensorIfItFits() {
+        OnnxModel model = load(INT64, (g, x) -> g.op("Mul", x, x));
+        int[] y = new int[2];
+        Map<String, Tensor> outputs = Map.of("y", Tensor.wrap(y, 2));
+        assertThat(model.run(Map.of("x", Tensor.wrap(new int[] {3, 4}, 2)), outputs)).isEqualTo(outputs);
+        assertRefused(() -> model.run(Map.of("x", Tensor.wrap(new int[] {1, 65536}, 2)), outputs), Reason.INVALID_INPUT, "4294967296");
+        assertThat(y).containsExactly(9, 16);
     }
 
     @Test

@@ -1,16 +1,17 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
 import dev.isomer.models.onnx.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.exec.Session;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -52,11 +53,11 @@ final class OnnxEncoder implements Encoder {
      * @param poolingKnown whether the user or the model's own files say how to pool, which outranks {@link #POOLED}
      */
     OnnxEncoder(
-            Session session, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
+            Context context, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
         this.source = loaded.addWeights(SavedFolder.EXPORT, file.folder().require(file.name()))
                 .toString();
         this.firstPosition = firstPosition;
-        network = OnnxFiles.load(file.folder(), file.name(), session, loaded::addWeights);
+        network = OnnxFiles.load(file.folder(), file.name(), context, loaded::addWeights);
         try {
             requireInputsOfText();
             output = chooseOutput(poolingKnown);
@@ -82,7 +83,7 @@ final class OnnxEncoder implements Encoder {
             throw unsupported("has no input called " + IDS + ", only " + network.inputs());
         }
         for (ValueInfo input : network.inputs()) {
-            if (!INPUTS.contains(input.name()) || StorageTypes.of(input.type()) != ElementType.I32) {
+            if (!INPUTS.contains(input.name()) || (input.type() != DataType.INT64 && input.type() != DataType.INT32)) {
                 throw unsupported("has the input " + input + ", and an embedder can give only the integers " + INPUTS);
             } else if (!input.admits(new long[] {1, 1}) || !input.admits(new long[] {1, 2})) {
                 throw unsupported("has the input " + input
@@ -157,7 +158,7 @@ final class OnnxEncoder implements Encoder {
     }
 
     @Override
-    public Lane lane(Session view, Head head, int texts, int tokens) {
+    public Lane lane(Context view, Head head, int texts, int tokens) {
         Program program = view.compile(Head.inputs("pool", texts)
                 .input(
                         "rows",
@@ -193,8 +194,10 @@ final class OnnxEncoder implements Encoder {
             }
             inputs.put(input.name(), Tensor.wrap(values, step.size(), step.longest()));
         }
-        return own.withResults(
-                inputs, results -> work.apply(checked(Objects.requireNonNull(results.get(output.name())), step)));
+        return own.withInputs(inputs, invocation -> {
+            invocation.run();
+            return work.apply(checked(invocation.output(output.name()), step));
+        });
     }
 
     private Tensor checked(Tensor rows, Step step) {

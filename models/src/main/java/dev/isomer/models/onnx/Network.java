@@ -121,7 +121,11 @@ public final class Network implements AutoCloseable {
             requireDeclared("output", into.keySet(), outputs);
             Map<String, Tensor> tensors = arguments(given);
             tensors.putAll(into);
-            return arena == null ? program(given).run(tensors) : program(given).run(tensors, arena);
+            List<String> narrow = outputs.stream().filter(output -> isNarrow(output, into.get(output.name()))).map(ValueInfo::name).toList();
+            narrow.forEach(tensors::remove);
+            Map<String, Tensor> results = new LinkedHashMap<>(arena == null ? program(given).run(tensors) : program(given).run(tensors, arena));
+            narrow.forEach(name -> results.computeIfPresent(name, (_, y) -> context.into(Objects.requireNonNull(into.get(name))).convert(Tensor.wrap(y.toIntArray(), y.shape()), ElementType.I32)));
+            return results;
         });
     }
 
@@ -149,13 +153,18 @@ public final class Network implements AutoCloseable {
                 : input.name();
     }
 
+    /** Returns whether a tensor gives an int64 in 32 bits, as token ids usually come. */
+    private static boolean isNarrow(ValueInfo port, @Nullable Tensor tensor) {
+        return tensor != null && port.type() == DataType.INT64 && tensor.type() == ElementType.I32;
+    }
+
     /** Checks the inputs, and returns them as the program takes them. */
     private Map<String, Tensor> arguments(Map<String, Tensor> given) {
         requireDeclared("input", given.keySet(), inputs);
         Map<String, Tensor> tensors = new HashMap<>();
         for (ValueInfo input : inputs) {
             Tensor tensor = given.get(input.name());
-            boolean narrow = tensor != null && input.type() == DataType.INT64 && tensor.type() == ElementType.I32;
+            boolean narrow = isNarrow(input, tensor);
             if (tensor == null
                     || !(narrow || tensor.type() == StorageTypes.of(input.type()))
                     || !input.admits(tensor.shape())) {

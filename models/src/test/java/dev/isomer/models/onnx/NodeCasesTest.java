@@ -121,7 +121,7 @@ class NodeCasesTest {
     private static void compare(Tensor actual, Tensor expected) {
         assertThat(actual.toString()).isEqualTo(expected.toString());
         if (!expected.type().isFloat()) {
-            assertThat(actual.toIntArray()).isEqualTo(expected.toIntArray());
+            assertThat(actual.toLongArray()).isEqualTo(expected.toLongArray());
             return;
         }
         float[] ours = actual.toFloatArray();

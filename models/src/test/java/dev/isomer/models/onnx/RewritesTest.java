@@ -18,7 +18,7 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.exec.BoundProgram;
 import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.Map;
@@ -40,11 +40,11 @@ class RewritesTest {
     private static Network load(Context on, BiFunction<OnnxWriter, String, String> body) {
         OnnxWriter g = new OnnxWriter(13);
         g.output("y", body.apply(g, g.input("x", FLOAT, "batch", 2, 5, 8)), FLOAT);
-        return OnnxFiles.load(new ByteArrayInputStream(g.toBytes()), "test", (Session) on);
+        return OnnxFiles.load(new ByteArrayInputStream(g.toBytes()), "test", on);
     }
 
     private static Tensor run(Network network, Tensor x) {
-        return network.run(Map.of("x", x)).get("y");
+        return network.run(Map.of("x", x), Map.of(), null).get("y");
     }
 
     /** Returns the ops that the kernels do, fused or not, and their result. */
@@ -53,7 +53,7 @@ class RewritesTest {
             Tensor x = random(3, 2, 5, 8);
             return new Traced(
                     network.withInputs(
-                            Map.of("x", x), instance -> instance.trace().nodes().toString()),
+                            Map.of("x", x), run -> ((BoundProgram) run).kernels().nodes().toString()),
                     run(network, x));
         }
     }
@@ -72,7 +72,7 @@ class RewritesTest {
     @Test
     void layerNormIsRecognisedOnlyAlongTheLastAxis() {
         Traced whole = trace((g, x) -> layerNorm(g, x, -1));
-        assertThat(whole.nodes()).isEqualTo("[layerNorm]");
+        assertThat(whole.nodes()).isEqualTo("[Add/layerNorm]");
         assertThat(whole.y().digest())
                 .isEqualTo(context.layerNorm(random(3, 2, 5, 8), random(8), random(8), 1e-5f)
                         .digest());
@@ -86,12 +86,12 @@ class RewritesTest {
         Traced whole = trace((g, x) -> attention(g, x, 3));
         Tensor x = random(3, 2, 5, 8);
         Attention options = Attention.plain().withScale(0.25f).withMask(random(5, 5));
-        assertThat(whole.nodes()).contains("Attention").doesNotContain("softmax");
+        assertThat(whole.nodes()).contains("attention").doesNotContain("softmax");
         assertThat(whole.y().digest())
                 .isEqualTo(context.attention(x, x, x, options).digest());
         assertThat(trace((g, in) -> attention(g, in, 2)).nodes())
                 .contains("softmax")
-                .doesNotContain("Attention");
+                .doesNotContain("attention");
     }
 
     @Test

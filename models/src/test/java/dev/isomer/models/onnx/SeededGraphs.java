@@ -2,7 +2,6 @@ package dev.isomer.models.onnx;
 
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.memory.Views;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -13,7 +12,7 @@ public final class SeededGraphs {
 
     private static float[] values(long... shape) {
         SplittableRandom random = new SplittableRandom(Arrays.hashCode(shape));
-        float[] values = new float[(int) Views.size(shape)];
+        float[] values = new float[(int) Arrays.stream(shape).reduce(1, Math::multiplyExact)];
         for (int i = 0; i < values.length; i++) {
             values[i] = random.nextFloat(0.1f, 1.1f) * (shape.length > 1 && random.nextBoolean() ? -1 : 1);
         }
