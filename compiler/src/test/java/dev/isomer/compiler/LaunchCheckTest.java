@@ -1,6 +1,7 @@
 package dev.isomer.compiler;
 
 import static dev.isomer.compiler.ElementType.F32;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.launch.Backend;
@@ -16,6 +17,7 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -110,6 +112,23 @@ class LaunchCheckTest {
                 copy,
                 eightIn(Guarded.endingAtGuard(Arena.ofAuto(), 31), 1),
                 eight);
+    }
+
+    @Test
+    void aLaunchThatMovesToOtherMemoryIsCheckedThereAndRunsThere() {
+        Launch first = bind(Backends.best(), copy, eight, Call.zeros(F32, 8));
+        MemorySegment memory = Call.zeros(F32, 16).segment();
+        Map<String, MemorySegment[]> bad = Map.of(
+                "y: x of shape [8] needs 32 bytes, but its memory has 31",
+                new MemorySegment[] {memory.asSlice(0, 31), memory.asSlice(32)},
+                "y: the output y is read-only",
+                new MemorySegment[] {memory, memory.asSlice(32).asReadOnly()},
+                "y: the output y overlaps x in memory",
+                new MemorySegment[] {memory, memory.asSlice(28)});
+        bad.forEach((message, moved) -> assertThatThrownBy(() -> first.at(moved)).hasMessage(message));
+        memory.asSlice(0, 32).fill((byte) 7);
+        first.at(new MemorySegment[] {memory, memory.asSlice(32)}).run(Schedule.sequential(), TraceSink.none());
+        assertThat(memory.toArray(ValueLayout.JAVA_BYTE)).containsOnly(7);
     }
 
     @Test

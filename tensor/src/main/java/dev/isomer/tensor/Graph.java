@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * Many ops, to be planned together: inputs, and a definition that applies {@link Ops} to them. {@link
@@ -65,6 +66,29 @@ public sealed interface Graph permits GraphDefinition {
         /** Returns a scope within this one, by which {@link Hints} can address its nodes together. */
         Scope scope(String name);
 
+        /**
+         * Returns the results of one of two branches, of which only that one runs. Each is defined once, may use any tensor from outside, and
+         * must give the same types and shapes as the other.
+         *
+         * @param predicate one integer, which chooses {@code then} unless it is 0
+         */
+        List<Tensor> conditional(Tensor predicate, Function<Scope, List<Tensor>> then, Function<Scope, List<Tensor>> otherwise);
+
+        /**
+         * Runs {@code body} so many times, and returns what it last gave. Its first trip is given {@code initial}, and each other what the trip
+         * before gave, which must have the same types and shapes. It is defined once, and may use any tensor from outside.
+         */
+        List<Tensor> loop(Dim trips, List<Tensor> initial, Trip<List<Tensor>> body);
+
+        /** Runs a loop whose trip count is a tensor of one integer. */
+        List<Tensor> loop(Tensor trips, List<Tensor> initial, Trip<List<Tensor>> body);
+
+        /** Runs a loop that ends early, before the first trip for which {@code condition} gives one integer that is 0. */
+        List<Tensor> loop(Dim trips, List<Tensor> initial, Trip<Tensor> condition, Trip<List<Tensor>> body);
+
+        /** Runs a loop with a condition, and a trip count that is a tensor of one integer. */
+        List<Tensor> loop(Tensor trips, List<Tensor> initial, Trip<Tensor> condition, Trip<List<Tensor>> body);
+
         /** Adds an algorithm as an op, and returns its outputs by name. Hints may name its last output's axes. */
         Map<String, Tensor> apply(
                 Algorithm algorithm, Map<String, Tensor> inputs, Map<String, ? extends Number> params);
@@ -77,6 +101,17 @@ public sealed interface Graph permits GraphDefinition {
 
         /** Adds Java code as an op, and returns its result. The promise of the same bits is then the code's to keep. */
         Tensor apply(String op, JavaOp body, List<Tensor> inputs, ElementType type, long... shape);
+    }
+
+    /**
+     * The body or the condition of a loop.
+     *
+     * @param <T> what it gives
+     */
+    @FunctionalInterface
+    interface Trip<T> {
+        /** Applies the ops of one trip, whose number from 0 is the {@code I32} scalar {@code index}. */
+        T define(Scope scope, Tensor index, List<Tensor> carried);
     }
 
     /** An op in Java. It runs on the program's caller with no kernel beside it, so it has all the schedule's workers. */

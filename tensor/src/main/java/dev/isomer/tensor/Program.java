@@ -10,7 +10,7 @@ import java.util.Optional;
 
 /** A {@link Graph} that is ready to run, for any sizes up to its bounds. It owns one workspace, so runs take turns. */
 public sealed interface Program extends AutoCloseable permits GraphProgram {
-    /** One op that remains after constants are folded and elementwise work is fused. */
+    /** One op that remains after constants are folded and elementwise work is fused, or the start or end of a body of a conditional or loop. */
     sealed interface Node permits KernelNode {
         /** Returns its path. */
         String name();
@@ -49,7 +49,8 @@ public sealed interface Program extends AutoCloseable permits GraphProgram {
     Invocation prepare(Map<String, Tensor> tensors);
 
     /**
-     * Runs the graph. Inputs are copied into the workspace, and outputs out of it.
+     * Runs the graph. Large inputs and outputs are used where they lie if they can be, and the others are copied. No input is changed.
+     * A run that fails writes no given output, unless it is cancelled.
      *
      * @param tensors every input, state and parameter by name, and any output that is to be written in place; the others are allocated, on the
      *     Java heap unless they are very large

@@ -240,4 +240,40 @@ class GpuMemoryTest {
         assertRefused(() -> run(program, X), Reason.CANCELLED, "closed while it ran");
         closed.join();
     }
+
+    @Test
+    void aStateInTheCallersMemoryIsCopiedUpAndBack() {
+        Program program = context.compile(rows().state("sum", ElementType.F32, Dim.of(4), Dim.of(16))
+                .define(g -> g.update(g.input("sum"), g.add(g.input("sum"), g.input("x")))));
+        Tensor sum = Tensor.copyOf(BIAS);
+        program.run(Map.of("x", X, "sum", sum));
+        assertThat(sum.digest()).isEqualTo(cpu.add(BIAS, X).digest());
+        cpu.into(sum).add(X, X);
+        program.run(Map.of("x", BIAS, "sum", sum));
+        assertThat(sum.digest()).isEqualTo(cpu.add(cpu.add(X, X), BIAS).digest());
+        program.close();
+        assertThat(gpu.held).hasValue(0);
+    }
+
+    @Test
+    void aStateInTheContextsMemoryStaysOnTheDevice() {
+        Program program = context.compile(rows().state("sum", ElementType.F32, Dim.of(4), Dim.of(16)).define(g -> {
+            g.update(g.input("sum"), g.add(g.input("sum"), g.input("x")));
+            g.output("y", g.add(g.input("sum"), g.input("x")));
+        }));
+        Tensor sum = Tensor.wrap(((Session) context).allocateState("a sum", X_BYTES).memory(), ElementType.F32, 4, 16);
+        program.run(Map.of("x", X, "sum", sum));
+        gpu.resetCounts();
+        Tensor y = program.run(Map.of("x", BIAS, "sum", sum)).get("y");
+        assertThat(List.of(gpu.up.get(), gpu.down.get())).containsExactly(X_BYTES, X_BYTES);
+        Tensor first = cpu.add(Tensor.zeros(ElementType.F32, 4, 16), X);
+        assertThat(y.digest()).isEqualTo(cpu.add(cpu.add(first, BIAS), BIAS).digest());
+    }
+
+    @Test
+    void loopsAndConditionalsDecideByWhatKernelsWrote() {
+        Tensor total = Tensor.zeros(ElementType.I32, 1);
+        context.compile(ControlFlowTest.counting()).run(Map.of("total", total, "n", ControlFlowTest.scalar(5)));
+        assertThat(total.toIntArray()).containsExactly(14);
+    }
 }

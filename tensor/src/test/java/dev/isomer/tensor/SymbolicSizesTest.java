@@ -203,4 +203,22 @@ class SymbolicSizesTest {
             assertThat(program.run(Map.of("x", random(1, rows, 24))).get("y").shape()).containsExactly(rows, 6, 4);
         }
     }
+
+    @Test
+    void aPlanOutlivesTheGrowthOfTheWorkspace() {
+        assertSameBits(Dim.named("rows"), (ops, x) -> x.dim(0).isAtMost(Dim.of(1)) ? ops.silu(x) : ops.gelu(x), 1, 2, 20, 200);
+        assertThat(plans).hasSize(2);
+    }
+
+    @Test
+    void aWorkspaceCanGrowUpToTheContextsLimit() {
+        try (Context capped = Context.builder().memoryLimit(2 * 4096).build()) {
+            Program program = capped.compile(Graph.builder("test").input("x", F32, Dim.named("n")).define(g -> g.output("y", g.silu(g.input("x")))));
+            for (long n : new long[] {1000, 1024}) {
+                assertThat(program.run(Map.of("x", random(1, n))).get("y").size()).isEqualTo(n);
+            }
+            assertThatThrownBy(() -> program.run(Map.of("x", random(1, 1025)))).hasMessageContaining("limit of 8192");
+            assertThat(program.run(Map.of("x", random(1, 1000))).get("y").digest()).isEqualTo(context.silu(random(1, 1000)).digest());
+        }
+    }
 }

@@ -90,6 +90,11 @@ public final class DeviceMemory implements AutoCloseable {
         return inside ? below.getValue() : null;
     }
 
+    /** Returns whether the device holds the current contents of this memory. */
+    public boolean isTwinned(MemorySegment memory) {
+        return twinned(memory) != null;
+    }
+
     /** Returns where twinned memory lies, or null for any other. */
     synchronized @Nullable Location twinned(MemorySegment memory) {
         Mirror mirror = mirror(memory);

@@ -11,6 +11,8 @@ import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.schedule.CodeVariant;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -24,7 +26,9 @@ public final class Binding extends Intervals<Long> {
     private final Definition definition;
     private final List<Operand> operands;
     private final long[] params;
-    private final IdentityHashMap<AxisNode, Long> extents = new IdentityHashMap<>();
+    
+    /** Those that {@link #sizes} lacks. */
+    private @Nullable IdentityHashMap<AxisNode, Long> extents;
 
     /** Whether the launch check found an output that is also an input. */
     boolean inPlace;
@@ -89,7 +93,19 @@ public final class Binding extends Intervals<Long> {
 
     /** Notes that the call has passed its check. */
     void pass(Set<Node> guarded) {
-        sizes = new Sizes(params, new IdentityHashMap<>(extents), Set.copyOf(guarded));
+        sizes = new Sizes(params, extents == null ? new IdentityHashMap<>() : extents, Set.copyOf(guarded));
+        extents = null;
+    }
+
+    /** Returns the binding of the same shapes and scalars in other memory. The call must have passed its check. */
+    Binding at(MemorySegment[] memory) {
+        List<Operand> moved = new ArrayList<>(operands.size());
+        for (int i = 0; i < operands.size(); i++) {
+            moved.add(operands.get(i).at(memory[i]));
+        }
+        Binding binding = new Binding(definition, moved, params);
+        binding.sizes = sizes();
+        return binding;
     }
 
     /** Returns the same object for consecutive calls with the same scalars. The call must have passed its check. */
@@ -123,10 +139,12 @@ public final class Binding extends Intervals<Long> {
 
     public long extent(AxisNode axis) {
         Long extent = sizes == null ? null : sizes.extents.get(axis);
-        extent = extent != null ? extent : extents.get(axis);
+        extent = extent != null || extents == null ? extent : extents.get(axis);
         if (extent == null) {
             extent = Objects.requireNonNull(of(axis.extent()).high());
-            extents.put(axis, extent);
+            IdentityHashMap<AxisNode, Long> known = extents == null ? new IdentityHashMap<>() : extents;
+            known.put(axis, extent);
+            extents = known;
         }
         return extent;
     }

@@ -73,17 +73,38 @@ public final class BlockExecutable implements Executable {
     @Override
     public Prepared prepare(Binding binding) {
         try {
-            return new Call(binding);
+            return new Call(binding, null);
         } catch (ArithmeticException overflow) {
             throw Arguments.tooLarge(routine, overflow);
         }
+    }
+
+    @Override
+    public Prepared prepare(Binding binding, Prepared like) {
+        return new Call(binding, (Call) like);
+    }
+
+    /** Returns one segment of each scope. */
+    private static MemorySegment[] guardsOf(MemorySegment[] operands) {
+        MemorySegment[] guards = new MemorySegment[operands.length];
+        int count = 0;
+        for (MemorySegment operand : operands) {
+            int same = 0;
+            while (same < count && !guards[same].scope().equals(operand.scope())) {
+                same++;
+            }
+            if (same == count) {
+                guards[count++] = operand;
+            }
+        }
+        return count == guards.length ? guards : Arrays.copyOf(guards, count);
     }
 
     private final class Call implements Prepared {
         private final long[] arguments;
         private final MemorySegment[] operands;
         private final MemorySegment[] guards;
-        private final long[] blocks = new long[work.size()];
+        private final long[] blocks;
         private final Binding binding;
         private final Backing backing;
         private final double[] operations;
@@ -93,22 +114,25 @@ public final class BlockExecutable implements Executable {
         /** Threads that race to fill this compute the same. */
         private volatile double @Nullable [] repeated;
 
-        Call(Binding binding) {
+        /** @param like a call with the same shapes, strides and scalars, or null */
+        Call(Binding binding, @Nullable Call like) {
             this.binding = binding;
-            arguments = Arguments.of(definition, routine, binding);
+            arguments = like == null ? Arguments.of(definition, routine, binding) : like.arguments.clone();
             operands = new MemorySegment[binding.operands().size()];
-            List<MemorySegment> distinct = new ArrayList<>();
-            List<MemorySegment.Scope> scopes = new ArrayList<>();
             for (int i = 0; i < operands.length; i++) {
                 operands[i] = binding.operands().get(i).segment();
-
-                if (!scopes.contains(operands[i].scope())) {
-                    scopes.add(operands[i].scope());
-                    distinct.add(operands[i]);
-                }
+                arguments[i] = operands[i].address();
             }
-            guards = distinct.toArray(new MemorySegment[0]);
+            guards = guardsOf(operands);
             backing = Backing.of(operands);
+            if (like != null) {
+                launchBytes = like.launchBytes;
+                workerBytes = like.workerBytes;
+                blocks = like.blocks;
+                operations = like.operations;
+                return;
+            }
+            blocks = new long[work.size()];
             launchBytes = bounded(routine.launchBytes().evaluate(arguments));
             workerBytes = bounded(routine.workerBytes().evaluate(arguments));
             for (int phase = 0; phase < blocks.length; phase++) {
@@ -203,8 +227,12 @@ public final class BlockExecutable implements Executable {
         @Override
         public List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
             int[] members = new int[blocks.length];
-            Arrays.setAll(members, phase -> insists ? Math.clamp(blocks[phase], 1, workers) : members(phase, workers));
-            Frame only = blocks.length > 1 && Arrays.stream(members).allMatch(count -> count == 1)
+            boolean alone = true;
+            for (int phase = 0; phase < members.length; phase++) {
+                members[phase] = insists ? Math.clamp(blocks[phase], 1, workers) : members(phase, workers);
+                alone &= members[phase] == 1;
+            }
+            Frame only = blocks.length > 1 && alone
                     ? Frame.resident(arguments, operands, guards, 1, scratch, memory)
                     : null;
             List<Phase> phases = new ArrayList<>();

@@ -105,9 +105,13 @@ public final class CompiledKernel {
      * @param sink is told if the call needs a {@link CodeVariant} that has to be compiled
      */
     public Launch bind(List<Operand> operands, Map<String, ? extends Number> params, TraceSink sink) {
-        Binding binding = check.check(operands, params);
+        return launch(check.check(operands, params), sink);
+    }
+
+    /** Returns the launch of a call that has passed its check. */
+    Launch launch(Binding binding, TraceSink sink) {
         Launch launch = launch(binding, binding.variant(false), sink);
-        return backend.variesWithMemory() && usesOtherMemory(launch, operands)
+        return backend.variesWithMemory() && usesOtherMemory(launch, binding.operands())
                 ? launch(binding, binding.variant(true), sink)
                 : launch;
     }
@@ -133,7 +137,7 @@ public final class CompiledKernel {
             code = variants.computeIfAbsent(variant, _ -> backend.compile(loops.as(variant)));
             report(code, start, sink);
         }
-        return new Launch(this, code, binding);
+        return new Launch(this, code, binding, code.prepare(binding));
     }
 
     Backend backend() {

@@ -56,6 +56,11 @@ public interface Executable {
 
     Prepared prepare(Binding binding);
 
+    /** Prepares a call that differs from one of this executable's only in where its operands lie. */
+    default Prepared prepare(Binding binding, Prepared like) {
+        return prepare(binding);
+    }
+
     /** Returns the generated code. */
     byte[] code();
 

@@ -9,6 +9,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,11 +23,25 @@ public final class Launch {
     private final Binding binding;
     private final Executable.Prepared prepared;
 
-    Launch(CompiledKernel kernel, Executable executable, Binding binding) {
+    Launch(CompiledKernel kernel, Executable executable, Binding binding, Executable.Prepared prepared) {
         this.kernel = kernel;
         this.binding = binding;
         this.executable = executable;
-        this.prepared = executable.prepare(binding);
+        this.prepared = prepared;
+    }
+
+    /**
+     * Checks the same call on other memory, which is much quicker than to bind it anew: the proof that its indices are in
+     * range depends only on its shapes and scalars.
+     *
+     * @param memory for each operand, in order
+     */
+    public Launch at(MemorySegment[] memory) {
+        Binding moved = binding.at(memory);
+        kernel.check().checkMemory(moved);
+        return moved.inPlace != binding.inPlace || kernel.backend().variesWithMemory()
+                ? kernel.launch(moved, TraceSink.none())
+                : new Launch(kernel, executable, moved, executable.prepare(moved, prepared));
     }
 
     /** Returns the code that it runs. */

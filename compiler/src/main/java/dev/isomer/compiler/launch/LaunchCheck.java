@@ -78,11 +78,7 @@ public final class LaunchCheck {
         for (int i = 0; i < operands.size(); i++) {
             checkLayout(binding, i);
         }
-        for (int i = 0; i < operands.size(); i++) {
-            if (arrays.get(i) instanceof StageArray) {
-                checkOutput(binding, i);
-            }
-        }
+        checkMemory(binding);
         if (!known) {
             binding.pass(checkIndices(binding));
             proven = binding.sizes();
@@ -213,9 +209,22 @@ public final class LaunchCheck {
             throw invalid(array + " has the strides " + Arrays.toString(operand.strides()) + ", but was declared "
                     + (array.strides().isEmpty() ? "dense" : "with " + array.strides()));
         }
-        if (span > operand.segment().byteSize()) {
-            throw invalid(array + " of shape " + Arrays.toString(shape) + " needs " + span
-                    + " bytes, but its memory has " + operand.segment().byteSize());
+        }
+
+    /** Checks all that depends on where the operands lie, given that their layouts are as declared. */
+    void checkMemory(Binding binding) {
+        List<Operand> operands = binding.operands();
+        for (int i = 0; i < operands.size(); i++) {
+            Operand operand = operands.get(i);
+            if (operand.span() > operand.segment().byteSize()) {
+                throw invalid(arrays.get(i) + " of shape " + Arrays.toString(operand.shape()) + " needs "
+                        + operand.span() + " bytes, but its memory has " + operand.segment().byteSize());
+            }
+        }
+        for (int i = 0; i < operands.size(); i++) {
+            if (arrays.get(i) instanceof StageArray) {
+                checkOutput(binding, i);
+            }
         }
     }
 

@@ -10,13 +10,24 @@ public final class Operand {
     private final ElementType type;
     private final long[] shape;
     private final long[] strides;
+    private final long span;
 
     /** The arrays are not copied, and must never change. */
     public Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides) {
+        this(segment, type, shape, strides, span(type, shape, strides));
+    }
+
+    private Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides, long span) {
+        this.span = span;
         this.segment = segment;
         this.type = type;
         this.shape = shape;
         this.strides = strides;
+    }
+
+    /** Returns the same array in other memory. */
+    public Operand at(MemorySegment memory) {
+        return new Operand(memory, type, shape, strides, span);
     }
 
     public MemorySegment segment() {
@@ -55,7 +66,7 @@ public final class Operand {
 
     /** Returns the bytes from its first element to the end of its last. */
     public long span() {
-        return span(type, shape, strides);
+        return span;
     }
 
     /** Returns whether the spans of the two share a byte. */

@@ -1,118 +1,66 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.gpu.DeviceMemory;
-import dev.isomer.compiler.gpu.ProgramMemory;
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.runtime.IsomerException;
-import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
-import dev.isomer.tensor.memory.TensorBuffer;
+import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.passes.HostStep;
 import dev.isomer.tensor.passes.KernelGraph;
 import dev.isomer.tensor.passes.KernelNode;
-import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
-import java.util.HashMap;
+import java.lang.foreign.Arena;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A plan at one set of sizes: every kernel compiled, checked and bound to its memory. A run only does the work. */
 public final class BoundProgram implements Program.Invocation {
     private final GraphProgram program;
-    private final GraphPlan plan;
-    private final KernelGraph graph;
+    private final SizedGraph graph;
     private final Session session;
-    private final BooleanSupplier closing;
-    private final Map<String, KernelCache.Request> requests = new LinkedHashMap<>();
-    private final List<Runnable> stretches = new ArrayList<>();
+    private final Map<String, View> inputs;
+    private final Map<String, View> outputs;
+    private final NodeKernels kernels;
+    private final InPlaceTensors inPlace;
+    private final HostSteps host;
+    private final Runnable nodes;
+    private final BiConsumer<String, View> upload;
+    private final BiConsumer<String, View> download;
 
     /** Whether its memory or its constants may have gone. Guarded by the program's turn. */
     private boolean retired;
 
-    /** @param graph has no symbolic size, and has its memory */
+    /**
+     * @param graph has its memory
+     * @param candidates the tensors that {@link #run(Map, Arena)} may use in place. If there are any, nothing else runs it
+     */
     BoundProgram(
             GraphProgram program,
-            GraphPlan plan,
-            KernelGraph graph,
+            SizedGraph graph,
+            List<InPlaceTensors.Candidate> candidates,
             Session session,
             Workspace workspace,
             @Nullable WorkspaceBudget budget) {
         this.program = program;
-        this.plan = plan;
         this.graph = graph;
         this.session = session;
-        this.closing = program::closing;
-        String name = program.name();
-        compileAll();
-        if (budget != null) {
-            budget.fit(graph, workspace.tensors().byteSize(), requests);
-        }
-        Map<KernelCache.Request, CompiledKernel> compiled = new HashMap<>();
-        Supplier<KernelQueue> next = () -> new CpuTasks(name, session, workspace, closing);
-        ProgramMemory tenant = workspace.tenant();
-        if (tenant != null) {
-            Set<TensorBuffer> computed = graph.nodes().stream()
-                    .filter(node -> node.call() != null)
-                    .flatMap(node -> node.writes().stream())
-                    .map(View::buffer)
-                    .collect(Collectors.toSet());
-            next = () -> new DeviceTasks(name, session, tenant, computed, closing);
-        }
-        KernelQueue tasks = next.get();
-        for (KernelNode node : graph.nodes()) {
-            if (node.planned()) {
-                KernelCache.Request request = Objects.requireNonNull(requests.get(node.name()));
-                CompiledKernel kernel = compiled.get(request);
-                if (kernel == null) {
-                    // The budget has reported a kernel that it changed.
-                    boolean changed = budget != null && !request.equals(session.request(node, Long.MAX_VALUE));
-                    kernel = (changed ? session.kernels().planned(request, session.sink()) : session.planned(request))
-                            .kernel();
-                    compiled.put(request, kernel);
-                }
-                tasks.add(node, kernel);
-            } else if (node.call() != null) {
-                tasks.add(node, session.compile(node.call()));
-            } else {
-                // Inside a task, its regions would run on one worker.
-                stretches.add(tasks.freeze());
-                stretches.add(() -> runJava(node));
-                tasks = next.get();
-            }
-        }
-        stretches.add(tasks.freeze());
-    }
-
-    /** Plans and compiles the nodes' kernels, on all workers. */
-    private void compileAll() {
-        for (KernelNode node : graph.nodes()) {
-            if (node.planned()) {
-                requests.put(node.name(), session.request(node, Long.MAX_VALUE));
-            }
-        }
-        Queue<KernelCache.Request> waiting = new ConcurrentLinkedQueue<>(new LinkedHashSet<>(requests.values()));
-        session.schedule().forRange("compile", waiting.size(), 1, (_, _, stopping) -> {
-            for (var request = waiting.poll(); request != null && !stopping.getAsBoolean(); request = waiting.poll()) {
-                session.kernels().prepare(request, session.sink());
-            }
-        });
+        this.upload = session::upload;
+        this.download = session::download;
+        this.inputs = graph.views(graph.index().graph().inputs());
+        this.outputs = graph.views(graph.index().graph().outputs());
+        BooleanSupplier closing = program::closing;
+        this.kernels = new NodeKernels(session, graph, budget, workspace.tensors().byteSize());
+        this.inPlace = new InPlaceTensors(session, graph, candidates, closing);
+        this.host = new HostSteps(session, closing);
+        this.nodes = new RunBuilder(graph, kernels, inPlace, host, () -> workspace.launcher().queue(program.name(), graph, closing)).body();
     }
 
     /** Returns, by the name of each node that is a planned kernel, what decided that kernel. */
     public Map<String, KernelCache.Request> requests() {
-        return requests;
+        return kernels.requests();
     }
 
     /** Returns the context that it runs in. */
@@ -122,59 +70,25 @@ public final class BoundProgram implements Program.Invocation {
 
     /** Returns whether its program or its context is being closed. */
     public boolean closing() {
-        return closing.getAsBoolean();
+        return program.closing();
     }
 
-    /** Runs one node that is an op in Java. */
-    public void runJava(KernelNode node) {
-        if (closing.getAsBoolean()) {
-            throw new IsomerException(Reason.CANCELLED, "the program was closed before " + node.name() + " ran");
-        }
-        for (View input : node.reads()) {
-            session.download(node.name(), input);
-        }
-        View result = node.writes().getFirst();
-        DeviceMemory residence = session.residence();
-        if (residence == null) {
-            runBody(node);
-        } else {
-            residence.lend(result.segment(), () -> runBody(node));
-            session.upload(node.name(), result);
-        }
-    }
-
-    private void runBody(KernelNode node) {
-        Graph.JavaOp code = Objects.requireNonNull(node.code());
-        try {
-            code.run(
-                    session.tracedSchedule(),
-                    List.copyOf(node.reads()),
-                    node.writes().getFirst());
-        } catch (RuntimeException unchecked) {
-            throw unchecked;
-        } catch (Exception checked) {
-            if (checked instanceof InterruptedException) {
-                Thread.currentThread().interrupt();
-            }
-            throw new IsomerException(Reason.BODY_FAILED, "the op " + node.name() + " failed: " + checked, checked);
+    /** Runs one of its {@link #kernels} that has no call, for a caller that takes each node once: so each body of a region too. */
+    public void runHostStep(KernelNode node) {
+        if (node.step() instanceof HostStep.RunJava java) {
+            host.runJava(node, java.body());
+        } else if (node.step() instanceof HostStep.BeginLoop) {
+            host.tripStarter(node).accept(0);
         }
     }
 
     /** Returns the inputs and outputs, in the workspace, and the nodes. A run may overwrite the inputs. */
     public KernelGraph kernels() {
+        return graph.kernels();
+    }
+
+    SizedGraph graph() {
         return graph;
-    }
-
-    /** Returns the memory outside the workspace that its nodes read. */
-    Stream<MemorySegment> borrowed() {
-        return graph.nodes().stream()
-                .flatMap(node -> node.reads().stream())
-                .filter(view -> !view.buffer().inWorkspace())
-                .map(View::segment);
-    }
-
-    GraphPlan plan() {
-        return plan;
     }
 
     void retire() {
@@ -183,12 +97,12 @@ public final class BoundProgram implements Program.Invocation {
 
     @Override
     public View input(String name) {
-        return named("input", graph.inputs(), name);
+        return named("input", inputs, name);
     }
 
     @Override
     public View output(String name) {
-        return named("output", graph.outputs(), name);
+        return named("output", outputs, name);
     }
 
     private View named(String kind, Map<String, View> tensors, String name) {
@@ -213,21 +127,43 @@ public final class BoundProgram implements Program.Invocation {
         }
     }
 
-    /** Runs every node on what the inputs hold now. The caller has the program's turn. */
-    void runInTurn() {
-        if (session.residence() == null) {
-            runNodes();
-        } else {
-            graph.inputs().forEach(session::upload);
-            runNodes();
-            graph.outputs().forEach(session::download);
+    /** Does the work of {@link Program#run(Map, Arena)}. The caller has the program's turn. */
+    Map<String, Tensor> run(Map<String, Tensor> tensors, @Nullable Arena arena) {
+        Map<String, View> targets = RunOutputs.of(outputs, tensors, arena);
+        try {
+            Set<String> borrowed = inPlace.bind(tensors, targets);
+            fill(tensors, borrowed);
+            runInTurn();
+            targets.forEach((name, target) -> {
+                if (!borrowed.contains(name)) {
+                    RunOutputs.copy(name, output(name), target, session.sink());
+                }
+            });
+        } finally {
+            inPlace.release();
         }
+        return new LinkedHashMap<>(targets);
+    }
+
+    /** Copies the inputs into the workspace, but for those that are used where they lie. */
+    void fill(Map<String, Tensor> tensors, Set<String> borrowed) {
+        inputs.forEach((name, view) -> {
+            if (!borrowed.contains(name)) {
+                RunOutputs.copy(name, View.of(Objects.requireNonNull(tensors.get(name))), view, session.sink());
+            }
+        });
+    }
+
+    private void runInTurn() {
+        program.states().load();
+        inputs.forEach(upload);
+        runNodes();
+        outputs.forEach(download);
+        program.states().store();
     }
 
     /** Runs every node and waits for it. On a GPU, the inputs are not sent again and the outputs are not fetched. */
     public void runNodes() {
-        for (int i = 0; i < stretches.size(); i++) {
-            stretches.get(i).run();
-        }
+        nodes.run();
     }
 }

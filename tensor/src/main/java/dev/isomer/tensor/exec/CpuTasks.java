@@ -1,6 +1,5 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Part;
 import dev.isomer.compiler.launch.Scratch;
@@ -9,14 +8,13 @@ import dev.isomer.runtime.task.TaskBody;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.runtime.task.TaskRunner;
 import dev.isomer.tensor.kernel.KernelCall;
-import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.TensorBuffer;
 import dev.isomer.tensor.passes.KernelNode;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +26,8 @@ final class CpuTasks implements KernelQueue {
     private static final Object SCRATCH = new Object();
 
     private final Session session;
-    private final Workspace workspace;
+    private final CpuLauncher launcher;
+    private final SizedGraph nodes;
     private final BooleanSupplier cancelled;
     private final TaskGraph.Builder<CpuTasks> graph;
     private final List<Part> shared = new ArrayList<>();
@@ -36,9 +35,10 @@ final class CpuTasks implements KernelQueue {
     private SegmentAllocator frames = SegmentAllocator.slicingAllocator(MemorySegment.NULL);
     private long framesLeft;
 
-    CpuTasks(String name, Session session, Workspace workspace, BooleanSupplier closing) {
+    CpuTasks(String name, Session session, CpuLauncher launcher, SizedGraph nodes, BooleanSupplier closing) {
         this.session = session;
-        this.workspace = workspace;
+        this.launcher = launcher;
+        this.nodes = nodes;
         this.cancelled = () -> closing.getAsBoolean() || TaskGraph.stopping();
         this.graph = TaskGraph.builder(name);
     }
@@ -54,35 +54,48 @@ final class CpuTasks implements KernelQueue {
     }
 
     @Override
-    public void add(KernelNode node, CompiledKernel kernel) {
-        KernelCall call = Objects.requireNonNull(node.call());
-        Launch launch = KernelCache.bind(kernel, call);
-        Scratch scratch = workspace.reserve(launch);
+    public void add(int number, Launch launch) {
+        GraphIndex.Entry entry = nodes.entry(number);
+        KernelNode node = entry.node();
+        Scratch scratch = launcher.reserve(launch);
         boolean insists =
                 node.hint().isPresent() && node.hint().get().parallelism().isPresent();
         List<Part> parts = launch.parts(node.workers(session.workers()), insists, scratch, this::allocate);
         Task before = null;
         for (Part part : parts) {
             String name = parts.size() == 1 ? node.name() : node.name() + "." + part.stage();
-            Runnable check = before == null ? call.spec().check(call.operands()) : null;
+            Runnable check = before == null ? check(number) : null;
             Task task = graph.blocks(name, part.members(), new Body(check, launch, part));
             if (part.members() > 1) {
                 shared.add(part);
             }
-            before = declare(before == null ? task : task.after(before), node, launch);
+            before = declare(before == null ? task : task.after(before), entry, launch);
         }
     }
 
-    private Task declare(Task task, KernelNode node, Launch launch) {
-        for (View view : node.reads()) {
-            MemorySegment memory = view.segment();
-            task.reads(MEMORY, memory.address(), memory.address() + memory.byteSize());
+    private Runnable check(int node) {
+        if (!nodes.entry(node).checks()) {
+            return () -> {};
         }
-        for (View view : node.writes()) {
-            MemorySegment memory = view.segment();
-            task.writes(MEMORY, memory.address(), memory.address() + memory.byteSize());
+        KernelCall call = nodes.call(node);
+        return call.spec().check(call.operands());
+    }
+
+    private Task declare(Task task, GraphIndex.Entry entry, Launch launch) {
+        for (GraphIndex.Use use : entry.reads()) {
+            long span = nodes.layout(use).span();
+            // Nothing writes a constant.
+            if (span > 0 && nodes.index().buffer(use.buffer()).origin() != TensorBuffer.Origin.FIXED) {
+                task.reads(MEMORY, nodes.address(use), nodes.address(use) + span);
+            }
         }
-        return task.writes(SCRATCH, 0, workspace.exclusiveBytes(launch));
+        for (GraphIndex.Use use : entry.writes()) {
+            long span = nodes.layout(use).span();
+            if (span > 0) {
+                task.writes(MEMORY, nodes.address(use), nodes.address(use) + span);
+            }
+        }
+        return task.writes(SCRATCH, 0, launcher.exclusiveBytes(launch));
     }
 
     /** A kernel stays inside its operands whatever they hold, so one member checks their elements as the others start. */

@@ -18,7 +18,7 @@ import java.util.StringJoiner;
  *
  * @param parameters the shape and the digest of each
  */
-record GraphPlan(Guards guards, List<String> parameters, Passes.Result result) {
+record GraphPlan(Guards guards, List<String> parameters, Passes.Result result, GraphIndex index, List<InPlaceTensors.Candidate> inPlace) {
     /** Traces a graph and runs the passes, with one run's sizes to answer what they ask. */
     static GraphPlan of(
             GraphDefinition graph,
@@ -32,12 +32,13 @@ record GraphPlan(Guards guards, List<String> parameters, Passes.Result result) {
         copies.replaceAll((_, tensor) -> Views.denseCopy(tensor));
         Guards guards = new Guards(sizes);
         Passes.Result result = guards.gather(() -> Passes.run(Tracer.trace(graph, copies), graph.rewritesPatterns(), hints, constants));
+        GraphIndex index = new GraphIndex(result.kernels());
         if (sink.enabled()) {
             StringJoiner fixed = new StringJoiner(", ");
             guards.fixed().forEach((size, value) -> fixed.add(size + " = " + value));
             sink.accept(new TraceEvent.Planning(graph.name(), fixed.toString(), start, System.nanoTime() - start));
         }
-        return new GraphPlan(guards, key(parameters), result);
+        return new GraphPlan(guards, key(parameters), result, index, InPlaceTensors.candidates(index));
     }
 
     static List<String> key(Map<String, View> parameters) {

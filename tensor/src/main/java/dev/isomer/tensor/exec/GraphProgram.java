@@ -2,7 +2,6 @@ package dev.isomer.tensor.exec;
 
 import static dev.isomer.tensor.memory.View.invalid;
 
-import dev.isomer.compiler.gpu.ProgramMemory;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -11,12 +10,12 @@ import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.passes.FoldConstants;
-import dev.isomer.tensor.passes.KernelGraph;
 import dev.isomer.tensor.passes.Passes;
-import dev.isomer.tensor.sizes.Shapes;
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -32,15 +31,17 @@ import org.jspecify.annotations.Nullable;
 public final class GraphProgram implements Program {
     private static final int KEPT_BINDINGS = 16;
     private static final int MOST_BINDINGS = 128;
+    private static final int KEPT_PLANS = 16;
 
     /** A small graph keeps more, while they have no more nodes than this in all: to bind it may take longer than to run it. */
     private static final int KEPT_NODES = 8192;
 
     /** What a binding depends on besides the states. */
-    private record Run(Map<String, Long> sizes, List<String> parameters) {}
+    private record Run(Map<String, Long> sizes, List<String> parameters, boolean inPlace) {}
 
     private final Session session;
     private final GraphDefinition graph;
+    private final Set<String> inputs = new LinkedHashSet<>();
     private final Hints hints;
     private final FoldConstants constants;
     private final Workspace workspace;
@@ -56,13 +57,16 @@ public final class GraphProgram implements Program {
     /** The least recently used first. These and the states are guarded by {@link #turn}, as the workspace is. */
     private final LinkedHashMap<Run, BoundProgram> bindings = new LinkedHashMap<>();
 
-    private List<Object> states = List.of();
+    private final List<GraphPlan> plans = new ArrayList<>();
+    private final StateTensors states;
 
     /** Plans the graph at its bounds, if it has them. Without a budget, kernels are compiled only as sizes that need them turn up. */
     GraphProgram(Session session, GraphDefinition graph, Hints hints, long budgetBytes) {
         this.session = session;
         this.graph = graph;
+        graph.inputs().forEach(input -> inputs.add(input.name()));
         this.hints = hints;
+        this.states = new StateTensors(session);
         this.constants = new FoldConstants(session.host()::run, session.sink());
         this.budget = budgetBytes == Long.MAX_VALUE ? null : new WorkspaceBudget(session, graph.name(), budgetBytes);
         // Only a run brings the memory that a kernel on a state is checked against.
@@ -70,8 +74,7 @@ public final class GraphProgram implements Program {
                 && graph.bounded()
                 && graph.inputs().stream().noneMatch(input -> input.role() == GraphDefinition.Role.STATE);
         if (graph.bounded()) {
-            KernelGraph largest =
-                    plan(graph.bounds(), Map.of()).result().kernels().fixedAt(graph.bounds(), Map.of());
+            SizedGraph largest = new SizedGraph(plan(graph.bounds(), Map.of()).index(), graph.bounds(), Map.of());
             atBounds = MemoryPlan.of(largest, null);
             if (budget != null && fitsNow) {
                 budget.requireRoomForTensors(largest, atBounds);
@@ -81,7 +84,7 @@ public final class GraphProgram implements Program {
                 session, atBounds == null || (budget != null && !fitsNow) ? 0 : atBounds.bytes(), budget != null);
         try {
             if (fitsNow) {
-                var _ = bind(graph.bounds(), Map.of());
+                var _ = bind(graph.bounds(), Map.of(), false);
             }
         } catch (RuntimeException refusal) {
             workspace.close();
@@ -91,23 +94,34 @@ public final class GraphProgram implements Program {
 
     private GraphPlan plan(Map<String, Long> sizes, Map<String, View> parameters) {
         List<String> key = GraphPlan.key(parameters);
-        Optional<GraphPlan> known =
-                plans().filter(plan -> plan.serves(sizes, key)).findFirst();
-        if (known.isPresent()) {
-            return known.get();
+        for (int i = plans.size() - 1; i >= 0; i--) {
+            if (plans.get(i).serves(sizes, key)) {
+                plans.add(plans.remove(i));
+                return plans.getLast();
+            }
         }
-        GraphPlan plan = GraphPlan.of(graph, sizes, parameters, hints, constants, session.sink());
-        if (first == null) {
-            reportHints(plan.result());
-            first = plan;
+        try {
+            GraphPlan plan = GraphPlan.of(graph, sizes, parameters, hints, constants, session.sink());
+            if (first == null) {
+                reportHints(plan.result());
+                first = plan;
+            }
+            plans.add(plan);
+            return plan;
+        } finally {
+            trimPlans();
         }
-        return plan;
     }
 
-    /** A plan is kept while a binding has it. */
-    private Stream<GraphPlan> plans() {
-        return Stream.concat(
-                Stream.ofNullable(first), bindings.values().stream().map(BoundProgram::plan));
+    /** Keeps the first plan, those that were bound last and those of the bindings, with their folded constants. */
+    private void trimPlans() {
+        Set<GraphIndex> needed = new HashSet<>();
+        Stream.ofNullable(first).forEach(plan -> needed.add(plan.index()));
+        bindings.values().forEach(bound -> needed.add(bound.graph().index()));
+        plans.subList(0, Math.max(0, plans.size() - KEPT_PLANS)).removeIf(plan -> !needed.contains(plan.index()));
+        Set<Object> used = new HashSet<>();
+        plans.forEach(plan -> used.addAll(plan.result().constants()));
+        constants.retain(used);
     }
 
     private void reportHints(Passes.Result result) {
@@ -126,27 +140,22 @@ public final class GraphProgram implements Program {
         }
     }
 
-    private BoundProgram bind(Map<String, Long> sizes, Map<String, Tensor> tensors) {
+    /** @param inPlace whether the binding is for {@link #run}, and may use the caller's tensors where they lie */
+    private BoundProgram bind(Map<String, Long> sizes, Map<String, Tensor> tensors, boolean inPlace) {
         Map<String, View> parameters = graph.given(GraphDefinition.Role.PARAMETER, tensors);
         Map<String, View> given = graph.given(GraphDefinition.Role.STATE, tensors);
-        Run run = new Run(sizes, GraphPlan.key(parameters));
+        states.accept(given, this::forget);
+        Run run = new Run(sizes, GraphPlan.key(parameters), inPlace);
         BoundProgram bound = bindings.get(run);
-        GraphPlan plan = bound != null ? bound.plan() : plan(sizes, parameters);
-        List<Object> memory = StateTensors.checked(given);
-        if (!memory.equals(states)) {
-            forget();
-            states = memory;
-            bound = null;
-        }
         if (bound == null) {
-            bound = bind(plan, plan.result().kernels().fixedAt(sizes, given));
+            GraphPlan plan = plan(sizes, parameters);
+            bound = bind(new SizedGraph(plan.index(), sizes, states.written(given)), inPlace ? plan.inPlace() : List.of());
         }
         bindings.putLast(run, bound);
         return bound;
     }
 
-    private BoundProgram bind(GraphPlan plan, KernelGraph kernels) {
-        kernels.outputs().values().forEach(output -> Shapes.checked(output.extents()));
+    private BoundProgram bind(SizedGraph kernels, List<InPlaceTensors.Candidate> inPlace) {
         MemoryPlan memory = MemoryPlan.of(kernels, atBounds);
         // A definition can make larger tensors of smaller inputs. Under a budget, they must not keep the kernels' room.
         long needed = Math.max(memory.bytes(), atBounds == null ? 0 : atBounds.bytes());
@@ -160,29 +169,23 @@ public final class GraphProgram implements Program {
             boolean ample = atBounds == null && budget == null && !session.capped();
             workspace.resize(ample ? Math.max(needed, held + held / 2) : needed);
         }
-        memory.assign(kernels, workspace.tensors());
-        BoundProgram bound = new BoundProgram(this, plan, kernels, session, workspace, budget);
-        int nodes = Math.max(KEPT_NODES / MOST_BINDINGS, kernels.nodes().size());
+        kernels.place(memory, workspace.tensors());
+        BoundProgram bound = new BoundProgram(this, kernels, inPlace, session, workspace, budget);
+        int nodes = Math.max(KEPT_NODES / MOST_BINDINGS, kernels.count());
         while (bindings.size() >= Math.max(KEPT_BINDINGS, KEPT_NODES / nodes)) {
             bindings.pollFirstEntry().getValue().retire();
         }
-        if (!plan.equals(first)) {
-            Set<Object> used = new HashSet<>(plan.result().constants());
-            plans().forEach(other -> used.addAll(other.result().constants()));
-            constants.retain(used);
-        }
-        ProgramMemory tenant = workspace.tenant();
-        if (tenant != null) {
-            tenant.retain(Stream.concat(bindings.values().stream(), Stream.of(bound))
-                    .flatMap(BoundProgram::borrowed)
-                    .toList());
-        }
+        workspace.launcher().retain(() -> Stream.concat(bindings.values().stream(), Stream.of(bound)).map(BoundProgram::graph).toList());
         return bound;
     }
 
     private void forget() {
         bindings.values().forEach(BoundProgram::retire);
         bindings.clear();
+    }
+
+    StateTensors states() {
+        return states;
     }
 
     String name() {
@@ -197,7 +200,7 @@ public final class GraphProgram implements Program {
     @Override
     public BoundProgram prepare(Map<String, ? extends Number> sizes, Map<String, Tensor> tensors) {
         Map<String, Long> all = graph.sizes(tensors, sizes);
-        return inTurn(() -> bind(all, tensors));
+        return inTurn(() -> bind(all, tensors, false));
     }
 
     @Override
@@ -207,28 +210,27 @@ public final class GraphProgram implements Program {
 
     @Override
     public Map<String, Tensor> run(Map<String, Tensor> tensors) {
-        return run(new RunOutputs(tensors, null));
+        return runIn(null, tensors);
     }
 
     @Override
     public Map<String, Tensor> run(Map<String, Tensor> tensors, Arena arena) {
-        return run(new RunOutputs(tensors, Objects.requireNonNull(arena, "arena")));
+        return runIn(Objects.requireNonNull(arena, "arena"), tensors);
     }
 
-    private Map<String, Tensor> run(RunOutputs outputs) {
-        return withInputs(outputs.given(), bound -> {
-            outputs.check(bound.kernels().outputs());
-            bound.runInTurn();
-            return outputs.write(bound.kernels().outputs(), session.sink());
-        });
+    private Map<String, Tensor> runIn(@Nullable Arena arena, Map<String, Tensor> tensors) {
+        Map<String, Long> sizes = graph.sizes(tensors, null);
+        // A kernel that is launched alone takes its scratch from outside the workspace.
+        boolean inPlace = budget == null && session.device().sharesMemory();
+        return inTurn(() -> named(tensors, bind(sizes, tensors, inPlace)).run(tensors, arena));
     }
 
     /** Takes the program's turn, and hands {@code work} the binding for these tensors with its inputs filled. */
     public <T> T withInputs(Map<String, Tensor> tensors, Function<BoundProgram, T> work) {
         Map<String, Long> sizes = graph.sizes(tensors, null);
         return inTurn(() -> {
-            BoundProgram bound = bind(sizes, tensors);
-            fill(bound.kernels(), tensors);
+            BoundProgram bound = named(tensors, bind(sizes, tensors, false));
+            bound.fill(tensors, Set.of());
             return work.apply(bound);
         });
     }
@@ -278,18 +280,15 @@ public final class GraphProgram implements Program {
         }
     }
 
-    private void fill(KernelGraph kernels, Map<String, Tensor> tensors) {
-        List<String> inputs =
-                graph.inputs().stream().map(GraphDefinition.Declared::name).toList();
+    /** Returns the binding, or refuses a tensor whose name it does not have. */
+    private BoundProgram named(Map<String, Tensor> tensors, BoundProgram bound) {
+        Set<String> outputs = bound.graph().index().graph().outputs().keySet();
         for (String name : tensors.keySet()) {
-            if (!kernels.outputs().containsKey(name) && !inputs.contains(name)) {
-                throw invalid(graph.name() + " has no input or output named " + name + "; it has " + inputs + " and "
-                        + kernels.outputs().keySet());
+            if (!outputs.contains(name) && !inputs.contains(name)) {
+                throw invalid(graph.name() + " has no input or output named " + name + "; it has " + inputs + " and " + outputs);
             }
         }
-        kernels.inputs()
-                .forEach((name, view) -> RunOutputs.copy(
-                        name, View.of(Objects.requireNonNull(tensors.get(name))), view, session.sink()));
+        return bound;
     }
 
     @Override
@@ -324,7 +323,9 @@ public final class GraphProgram implements Program {
     public void close() {
         lifetime.close(() -> {
             forget();
+            plans.clear();
             constants.retain(Set.of());
+            states.close();
             workspace.close();
         });
     }

@@ -168,6 +168,11 @@ public final class KernelCache {
         return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
     }
 
+    /** Returns the kernel for a request, if it has been made. */
+    @Nullable Planned known(Request request) {
+        return plans.known(request);
+    }
+
     /** Makes the kernel for a request, unless another thread is making it. */
     public void prepare(Request request, TraceSink sink) {
         if (!plans.underWay(request)) {

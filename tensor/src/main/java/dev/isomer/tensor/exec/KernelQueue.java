@@ -1,11 +1,11 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.tensor.passes.KernelNode;
+import dev.isomer.compiler.launch.Launch;
 
-/** Gathers the kernels between two ops in Java into a task graph. */
+/** Gathers the kernels between two steps of the host into a task graph. */
 interface KernelQueue {
-    void add(KernelNode node, CompiledKernel kernel);
+    /** Adds a node, by its number. */
+    void add(int node, Launch launch);
 
     /** Returns what runs them to their end. */
     Runnable freeze();

@@ -1,7 +1,5 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.gpu.DeviceMemory;
-import dev.isomer.compiler.gpu.GpuBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -10,7 +8,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** The large memory that one context owns, and its cap. */
 public final class MemoryPool {
@@ -19,7 +16,7 @@ public final class MemoryPool {
 
     private final Backend backend;
     private final long limit;
-    private final @Nullable DeviceMemory residence;
+    private final TensorDevice device;
     private final Set<Slab> slabs = new HashSet<>();
     private long bytes;
 
@@ -37,13 +34,9 @@ public final class MemoryPool {
             return memory;
         }
 
-        /** Copies the first bytes of another slab here. Both must be of {@link Session#allocateWorking}. */
+        /** Copies the first bytes of another slab here. Both must be of {@link Session#allocateState}. */
         public void copyFrom(Slab other, long count) {
-            if (residence == null) {
-                memory.copyFrom(other.memory.asSlice(0, count));
-            } else {
-                residence.copy(other.memory.asSlice(0, count), memory);
-            }
+            device.copy(other.memory.asSlice(0, count), memory);
         }
 
         @Override
@@ -52,15 +45,10 @@ public final class MemoryPool {
         }
     }
 
-    MemoryPool(Backend backend, long limit) {
+    MemoryPool(Backend backend, TensorDevice device, long limit) {
         this.backend = backend;
         this.limit = limit;
-        this.residence = backend instanceof GpuBackend gpu ? new DeviceMemory(gpu.device()) : null;
-    }
-
-    @Nullable
-    DeviceMemory residence() {
-        return residence;
+        this.device = device;
     }
 
     boolean capped() {
@@ -84,11 +72,7 @@ public final class MemoryPool {
                     Reason.OUT_OF_MEMORY, "there is no memory for " + purpose + ", " + size + " bytes", failure);
         }
         try {
-            if (residence != null && working) {
-                residence.twin(slab.memory);
-            } else if (residence != null) {
-                residence.fix(slab.memory);
-            }
+            device.adopt(slab.memory, working);
         } catch (IsomerException refusal) {
             arena.close();
             throw new IsomerException(
@@ -109,9 +93,7 @@ public final class MemoryPool {
             }
             slabs.remove(slab);
             bytes -= slab.memory.byteSize();
-            if (residence != null) {
-                residence.release(slab.memory);
-            }
+            device.release(slab.memory);
         }
     }
 
@@ -123,8 +105,6 @@ public final class MemoryPool {
         for (Slab slab : List.copyOf(slabs)) {
             release(slab);
         }
-        if (residence != null) {
-            residence.close();
-        }
+        device.close();
     }
 }

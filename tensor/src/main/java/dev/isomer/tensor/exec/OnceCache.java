@@ -20,14 +20,22 @@ final class OnceCache<V> {
 
     private final Map<Object, Entry<V>> entries = new ConcurrentHashMap<>();
 
-    V get(Object key, Supplier<V> source) {
+    /** Returns the value, if it has been computed. */
+    @Nullable V known(Object key) {
         Entry<V> entry = entries.get(key);
-        V known = entry == null ? null : entry.value;
-        if (entry != null && known != null) {
-            entry.lastUsed = System.nanoTime();
+        if (entry == null) {
+            return null;
+        }
+        entry.lastUsed = System.nanoTime();
+        return entry.value;
+    }
+
+    V get(Object key, Supplier<V> source) {
+        V known = known(key);
+        if (known != null) {
             return known;
         }
-        entry = entries.computeIfAbsent(key, _ -> new Entry<>());
+        Entry<V> entry = entries.computeIfAbsent(key, _ -> new Entry<>());
         entry.computing.lock();
         try {
             V value = entry.value;

@@ -7,7 +7,6 @@ import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Planner;
 import dev.isomer.compiler.Target;
-import dev.isomer.compiler.gpu.DeviceMemory;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.CompiledKernel;
@@ -51,15 +50,16 @@ public final class Session extends OpLibrary implements Context {
     /**
      * What a context and its views have in common.
      *
-     * @param host the same with a CPU for its back end, if this has a GPU
+     * @param host the same on the device's host, or null if that is this
      */
     private record Shared(
             Backend backend,
+            TensorDevice device,
             TraceSink sink,
             boolean strict,
             KernelCache kernels,
             long budget,
-            MemoryPool holdings,
+            MemoryPool pool,
             Lifetime lifetime,
             @Nullable Shared host) {}
 
@@ -92,23 +92,14 @@ public final class Session extends OpLibrary implements Context {
             @Nullable TuningFile tuning) {
         Backend backend = target == null ? Backends.best() : Backends.usable(target);
         TuningRecords records = tuning == null ? TuningRecords.none() : tuning.records(backend.name());
-        MemoryPool holdings = new MemoryPool(backend, memoryLimit);
+        TensorDevice device = TensorDevice.of(backend);
+        MemoryPool pool = new MemoryPool(backend, device, memoryLimit);
         Lifetime lifetime = new Lifetime("the context");
-        Shared host = null;
-        if (holdings.residence() != null) {
-            Backend cpu = Backends.best();
-            host = new Shared(
-                    cpu,
-                    sink,
-                    strict,
-                    new KernelCache(cpu, null, TuningRecords.none()),
-                    budget,
-                    holdings,
-                    lifetime,
-                    null);
-        }
-        Shared shared = new Shared(
-                backend, sink, strict, new KernelCache(backend, costs, records), budget, holdings, lifetime, host);
+        Backend cpu = device.host();
+        Shared host = cpu.equals(backend)
+                ? null
+                : new Shared(cpu, TensorDevice.of(cpu), sink, strict, new KernelCache(cpu, null, TuningRecords.none()), budget, pool, lifetime, null);
+        Shared shared = new Shared(backend, device, sink, strict, new KernelCache(backend, costs, records), budget, pool, lifetime, host);
         Session session = new Session(shared, schedule, true);
         if (target == null) {
             Backends.fallback().ifPresent(session.sink::accept);
@@ -154,25 +145,18 @@ public final class Session extends OpLibrary implements Context {
         return shared.host() == null ? this : new Session(shared.host(), given, false);
     }
 
-    /** Returns what it keeps on its GPU, if it runs on one. */
-    public @Nullable DeviceMemory residence() {
-        return shared.host() == null ? null : shared.holdings().residence();
+    TensorDevice device() {
+        return shared.device();
     }
 
-    /** Shows kernels what the host has written to working memory. */
+    /** See {@link TensorDevice#upload}. */
     public void upload(String name, View view) {
-        DeviceMemory residence = residence();
-        if (residence != null) {
-            residence.upload(name, view.segment(), sink);
-        }
+        device().upload(name, view, sink);
     }
 
-    /** Shows the host what kernels have written to working memory. */
+    /** See {@link TensorDevice#download}. */
     public void download(String name, View view) {
-        DeviceMemory residence = residence();
-        if (residence != null) {
-            residence.download(name, view.segment(), sink);
-        }
+        device().download(name, view, sink);
     }
 
     /** Returns zeroed memory that counts towards {@link #memoryInUse}. What a kernel has read of it must not change. */
@@ -181,14 +165,14 @@ public final class Session extends OpLibrary implements Context {
     }
 
     /** Returns such memory for programs to write. On a GPU the host sees it only through {@link #upload} and {@link #download}. */
-    public MemoryPool.Slab allocateWorking(String purpose, long bytes) {
+    public MemoryPool.Slab allocateState(String purpose, long bytes) {
         return allocate(purpose, bytes, true);
     }
 
     private MemoryPool.Slab allocate(String purpose, long bytes, boolean working) {
         lifetime().enter();
         try {
-            return shared.holdings().allocate(purpose, bytes, working);
+            return shared.pool().allocate(purpose, bytes, working);
         } finally {
             lifetime().exit();
         }
@@ -196,12 +180,12 @@ public final class Session extends OpLibrary implements Context {
 
     /** Returns whether {@link #memoryInUse} has a limit. */
     public boolean capped() {
-        return shared.holdings().capped();
+        return shared.pool().capped();
     }
 
     @Override
     public long memoryInUse() {
-        return shared.holdings().bytes();
+        return shared.pool().bytes();
     }
 
     @Override
@@ -268,7 +252,7 @@ public final class Session extends OpLibrary implements Context {
         downgrade(new TraceEvent.Downgrade(requested, effective, reason));
     }
 
-    private void downgrade(TraceEvent.Downgrade event) {
+    void downgrade(TraceEvent.Downgrade event) {
         if (sink.enabled()) {
             sink.accept(event);
         }
@@ -332,7 +316,7 @@ public final class Session extends OpLibrary implements Context {
 
     /** Runs a launch, inside a call that has entered the {@link #lifetime}. */
     public void run(Launch launch) {
-        launch.run(traced, sink, cancelled, residence());
+        device().run(launch, traced, sink, cancelled);
     }
 
     @Override
@@ -385,7 +369,7 @@ public final class Session extends OpLibrary implements Context {
     public void close() {
         if (owner) {
             lifetime().close(() -> {
-                shared.holdings().releaseAll();
+                shared.pool().releaseAll();
                 shared.kernels().clear();
                 host().kernels().clear();
             });

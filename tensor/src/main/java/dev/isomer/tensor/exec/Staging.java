@@ -155,7 +155,7 @@ public final class Staging implements AutoCloseable {
     }
 
     /** The address of closed memory may since have gone to another operand, which would pass for an overlap. */
-    private static void requireOpen(View operand, String name) {
+    static void requireOpen(View operand, String name) {
         if (!operand.buffer().segment().scope().isAlive()) {
             throw new IsomerException(
                     Reason.CLOSED, "the memory of the operand " + name + ", " + operand + ", has been closed");

@@ -4,13 +4,16 @@ import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.ir.GraphValue;
 import dev.isomer.tensor.ir.IrBuilder;
 import dev.isomer.tensor.ir.IrGraph;
+import dev.isomer.tensor.ir.RegionOp;
 import dev.isomer.tensor.ir.TensorOp;
+import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.AlgorithmOp;
@@ -18,10 +21,15 @@ import dev.isomer.tensor.ops.JavaCall;
 import dev.isomer.tensor.ops.OpLibrary;
 import dev.isomer.tensor.ops.StateUpdate;
 import dev.isomer.tensor.sizes.Shapes;
+import dev.isomer.tensor.sizes.Size;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a graph's definition on symbolic tensors, keeping each op as a node. */
 public final class Tracer extends OpLibrary implements Graph.Scope {
@@ -85,6 +93,70 @@ public final class Tracer extends OpLibrary implements Graph.Scope {
     @Override
     public void update(Tensor state, Tensor value) {
         var _ = apply(new StateUpdate(), List.of(state, value));
+    }
+
+    @Override
+    public List<Tensor> conditional(
+            Tensor predicate, Function<Graph.Scope, List<Tensor>> then, Function<Graph.Scope, List<Tensor>> otherwise) {
+        String name = builder.unique(prefix + "conditional");
+        List<Tensor> inputs = new ArrayList<>(List.of(predicate));
+        List<IrGraph> bodies = List.of(
+                body(name + "/then", List.of(), inputs, (scope, _) -> then.apply(scope)),
+                body(name + "/otherwise", List.of(), inputs, (scope, _) -> otherwise.apply(scope)));
+        return List.copyOf(builder.add(name, new RegionOp.Conditional(bodies), inputs));
+    }
+
+    @Override
+    public List<Tensor> loop(Dim trips, List<Tensor> initial, Graph.Trip<List<Tensor>> body) {
+        return addLoop((Size) trips, List.of(), initial, null, body);
+    }
+
+    @Override
+    public List<Tensor> loop(Tensor trips, List<Tensor> initial, Graph.Trip<List<Tensor>> body) {
+        return addLoop(null, List.of(trips), initial, null, body);
+    }
+
+    @Override
+    public List<Tensor> loop(Dim trips, List<Tensor> initial, Graph.Trip<Tensor> condition, Graph.Trip<List<Tensor>> body) {
+        return addLoop((Size) trips, List.of(), initial, condition, body);
+    }
+
+    @Override
+    public List<Tensor> loop(Tensor trips, List<Tensor> initial, Graph.Trip<Tensor> condition, Graph.Trip<List<Tensor>> body) {
+        return addLoop(null, List.of(trips), initial, condition, body);
+    }
+
+    /** @param count the trip count, unless there are {@code trips} */
+    private List<Tensor> addLoop(
+            @Nullable Size trips,
+            List<Tensor> count,
+            List<Tensor> initial,
+            Graph.@Nullable Trip<Tensor> condition,
+            Graph.Trip<List<Tensor>> body) {
+        String name = builder.unique(prefix + "loop");
+        List<TensorType> arguments = new ArrayList<>(List.of(RegionOp.ForLoop.INDEX));
+        initial.forEach(value -> arguments.add(TensorType.of(value.type(), Shapes.of(value.dims()))));
+        List<Tensor> inputs = new ArrayList<>(initial);
+        inputs.addAll(count);
+        List<IrGraph> bodies = new ArrayList<>();
+        if (condition != null) {
+            bodies.add(body(name + "/condition", arguments, inputs, (scope, values) -> List.of(scope.trip(condition, values))));
+        }
+        bodies.add(body(name + "/body", arguments, inputs, (scope, values) -> scope.trip(body, values)));
+        return List.copyOf(builder.add(name, new RegionOp.ForLoop(trips, initial.size(), bodies), inputs));
+    }
+
+    private <T> T trip(Graph.Trip<T> trip, List<Tensor> arguments) {
+        return trip.define(this, arguments.getFirst(), arguments.subList(1, arguments.size()));
+    }
+
+    /** Traces a body, and adds the outer values that it uses to its node's {@code inputs}. */
+    private IrGraph body(
+            String name, List<TensorType> arguments, List<Tensor> inputs, BiFunction<Tracer, List<Tensor>, List<Tensor>> definition) {
+        Tracer scope = new Tracer(graph, builder, given, name + "/");
+        IrBuilder.Body body = builder.body(name, arguments, values -> definition.apply(scope, values));
+        inputs.addAll(body.captures());
+        return body.graph();
     }
 
     @Override

@@ -39,7 +39,7 @@ final class WorkspaceBudget {
     }
 
     /** Refuses a plan whose tensors alone are too many. */
-    void requireRoomForTensors(KernelGraph graph, MemoryPlan memory) {
+    void requireRoomForTensors(SizedGraph graph, MemoryPlan memory) {
         long tensors = memory.bytes();
         if (tensors <= bytes) {
             return;
@@ -48,7 +48,7 @@ final class WorkspaceBudget {
         // memory.
         try (Arena arena = Arena.ofShared()) {
             try {
-                memory.assign(graph, session.target().allocate(arena, tensors));
+                graph.place(memory, session.target().allocate(arena, tensors));
             } catch (OutOfMemoryError | IsomerException failure) {
                 throw new IsomerException(
                         Reason.OUT_OF_MEMORY,
@@ -56,7 +56,7 @@ final class WorkspaceBudget {
                                 + tensors + ", which is more than this machine gives",
                         failure);
             }
-            throw refusal(graph, tensors);
+            throw refusal(graph.kernels(), tensors);
         }
     }
 
@@ -175,12 +175,12 @@ final class WorkspaceBudget {
         KernelCall call = node.call();
         return call == null
                 ? 0
-                : Workspace.scratchBytes(KernelCache.bind(session.compile(call), call), session.workers());
+                : CpuLauncher.scratchBytes(KernelCache.bind(session.compile(call), call), session.workers());
     }
 
     private long scratch(KernelNode node, Request request) {
         CompiledKernel kernel = planned(request).kernel();
-        return Workspace.scratchBytes(KernelCache.bind(kernel, Objects.requireNonNull(node.call())), session.workers());
+        return CpuLauncher.scratchBytes(KernelCache.bind(kernel, Objects.requireNonNull(node.call())), session.workers());
     }
 
     private KernelCache.Planned planned(Request request) {

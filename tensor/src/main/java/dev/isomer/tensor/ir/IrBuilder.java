@@ -9,19 +9,33 @@ import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.sizes.Shapes;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** Gathers the nodes of one run of a definition. */
+/** Gathers the nodes of one run of a definition, or of one body within it. While a body is defined, every node goes to that. */
 public final class IrBuilder {
     /** The most nodes that one graph may have. */
     private static final int MAX_NODES = 400_000;
 
+    private static final int MAX_DEPTH = 64;
+
+    /** A body of a {@link RegionOp}, and the values that it uses from outside, in the order of its inputs and its states. */
+    public record Body(IrGraph graph, List<GraphValue> captures) {}
+
     private final String graph;
+    private final @Nullable IrBuilder outer;
+    private final int depth;
+
+    /** For each outer value that it uses, its own. */
+    private final Map<GraphValue, GraphValue> captures = new LinkedHashMap<>();
+
     private final Map<String, GraphValue> inputs = new LinkedHashMap<>();
     private final Map<String, GraphValue> states = new LinkedHashMap<>();
     private final Map<String, GraphValue> outputs = new LinkedHashMap<>();
@@ -33,9 +47,47 @@ public final class IrBuilder {
     private final Set<GraphValue> writable = new HashSet<>();
 
     private boolean finished;
+    private @Nullable IrBuilder inner;
+
+    /** Of the outermost builder: the nodes of all. */
+    private int size;
 
     public IrBuilder(String graph) {
+        this(graph, null);
+    }
+
+    private IrBuilder(String graph, @Nullable IrBuilder outer) {
         this.graph = graph;
+        this.outer = outer;
+        this.depth = outer == null ? 0 : outer.depth + 1;
+    }
+
+    private IrBuilder outermost() {
+        return outer == null ? this : outer.outermost();
+    }
+
+    /** Runs the definition of a body, which is given a value of each of these types, and returns the body's results. */
+    public Body body(String name, List<TensorType> arguments, Function<List<Tensor>, List<Tensor>> definition) {
+        if (inner != null) {
+            return inner.body(name, arguments, definition);
+        } else if (depth == MAX_DEPTH) {
+            throw new IsomerException(Reason.TOO_LONG, graph + " nests conditionals and loops more than " + MAX_DEPTH + " deep");
+        }
+        IrBuilder body = new IrBuilder(graph, this);
+        List<Tensor> given = new ArrayList<>();
+        arguments.forEach(type -> given.add(body.input("argument" + given.size(), type)));
+        inner = body;
+        try {
+            for (Tensor result : definition.apply(List.copyOf(given))) {
+                body.outputs.put("result" + body.outputs.size(), body.value(result));
+            }
+        } finally {
+            inner = null;
+            body.finish();
+        }
+        List<GraphValue> used = new ArrayList<>(body.captures.keySet());
+        used.sort(Comparator.comparing(writable::contains));
+        return new Body(new IrGraph(name, body.inputs, body.states, body.nodes, body.outputs), used);
     }
 
     public GraphValue input(String name, TensorType type) {
@@ -52,16 +104,22 @@ public final class IrBuilder {
     }
 
     public void output(String name, Tensor value) {
-        if (inputs.containsKey(name) || states.containsKey(name) || outputs.put(name, value(value)) != null) {
+        if (inner != null) {
+            throw invalid(graph + ": the output " + name + " cannot be set inside a conditional or a loop: return it from the body");
+        } else if (inputs.containsKey(name) || states.containsKey(name) || outputs.put(name, value(value)) != null) {
             throw invalid(graph + " already has an input or an output named " + name);
         }
     }
 
     private GraphValue value(Tensor tensor) {
-        if (finished || (tensor instanceof GraphValue value && !value.builder().equals(this))) {
-            throw invalid(
-                    graph
-                            + ": a scope and its tensors can be used only inside the one run of the definition that they were given to");
+        if (!finished && outer != null && tensor instanceof GraphValue value && !value.builder().equals(this)) {
+            return captures.computeIfAbsent(outer.value(value), captured -> {
+                String name = "outer" + captures.size();
+                return outer.writable.contains(captured) ? state(name, captured.signature()) : input(name, captured.signature());
+            });
+        } else if (finished || (tensor instanceof GraphValue value && !value.builder().equals(this))) {
+            throw invalid(graph + ": a scope and its tensors can be used only inside the one run of the definition that they were given to"
+                    + (tensor instanceof GraphValue value && value.builder().depth > 0 ? ", and a body's tensors only inside that body" : ""));
         } else if (tensor instanceof GraphValue value) {
             return value;
         }
@@ -87,6 +145,9 @@ public final class IrBuilder {
 
     /** Adds a node, and returns its results. A tensor that has elements becomes a constant. */
     public List<GraphValue> add(String name, TensorOp op, List<? extends Tensor> operands) {
+        if (inner != null) {
+            return inner.add(name, op, operands);
+        }
         List<GraphValue> values = new ArrayList<>();
         List<TensorType> types = new ArrayList<>();
         for (Tensor operand : operands) {
@@ -99,7 +160,7 @@ public final class IrBuilder {
                         op.name() + " writes " + values.get(position) + ", which is neither a state nor a view of one");
             }
         }
-        if (nodes.size() == MAX_NODES) {
+        if (outermost().size++ == MAX_NODES) {
             throw new IsomerException(Reason.TOO_LONG, graph + " has more than " + MAX_NODES + " nodes");
         }
         List<GraphValue> results = new ArrayList<>();

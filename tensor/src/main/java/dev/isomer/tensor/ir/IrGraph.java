@@ -1,10 +1,12 @@
 package dev.isomer.tensor.ir;
 
 import dev.isomer.tensor.memory.TensorType;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 /**
@@ -20,6 +22,15 @@ public record IrGraph(
     /** Returns the graph with other nodes. One that replaces others defines the same values that later nodes read. */
     public IrGraph with(List<GraphNode> changed) {
         return new IrGraph(name, inputs, states, changed, outputs);
+    }
+
+    /** Returns the graph with a pass applied to each body of its own nodes. */
+    public IrGraph withBodies(UnaryOperator<IrGraph> pass) {
+        List<GraphNode> changed = new ArrayList<>(nodes);
+        changed.replaceAll(node -> node.op() instanceof RegionOp op
+                ? new GraphNode(node.name(), op.with(op.bodies().stream().map(pass).toList()), node.inputs(), node.results())
+                : node);
+        return with(changed);
     }
 
     /** Returns new values for the results that a pass gives an op. */
@@ -38,27 +49,34 @@ public record IrGraph(
         return producers;
     }
 
-    /** Returns one line for each input, state, node and output. */
+    /** Returns one line for each input, state, node and output. Bodies follow their node, indented. */
     @Override
     public String toString() {
-        Map<GraphValue, String> names = new HashMap<>();
         StringBuilder text = new StringBuilder("graph ").append(name).append('\n');
+        print(text, "  ", new HashMap<>());
+        return text.toString();
+    }
+
+    private void print(StringBuilder text, String indent, Map<GraphValue, String> names) {
         Function<GraphValue, String> define = value -> {
             names.put(value, "%" + names.size());
             return names.get(value) + ": " + value.signature().formula();
         };
-        inputs.forEach((input, value) -> text.append("  " + define.apply(value) + " = input " + input + "\n"));
-        states.forEach((state, value) -> text.append("  " + define.apply(value) + " = state " + state + "\n"));
+        inputs.forEach((input, value) -> text.append(indent + define.apply(value) + " = input " + input + "\n"));
+        states.forEach((state, value) -> text.append(indent + define.apply(value) + " = state " + state + "\n"));
         for (GraphNode node : nodes) {
             String operands = node.inputs().stream().map(names::get).collect(Collectors.joining(", "));
             String results = node.results().stream().map(define).collect(Collectors.joining(", "));
             String attributes = node.op().attributes();
-            text.append("  " + (results.isEmpty() ? "" : results + " = ")
+            text.append(indent + (results.isEmpty() ? "" : results + " = ")
                     + node.op().name() + "(" + operands + ")"
                     + (attributes.isEmpty() ? "" : " " + attributes)
                     + (node.name().equals(node.op().name()) ? "" : "  # " + node.name()) + "\n");
+            for (IrGraph body : node.op() instanceof RegionOp op ? op.bodies() : List.<IrGraph>of()) {
+                text.append(indent + "  body " + body.name() + "\n");
+                body.print(text, indent + "    ", names);
+            }
         }
-        outputs.forEach((output, value) -> text.append("  output " + output + " = " + names.get(value) + "\n"));
-        return text.toString();
+        outputs.forEach((output, value) -> text.append(indent + "output " + output + " = " + names.get(value) + "\n"));
     }
 }

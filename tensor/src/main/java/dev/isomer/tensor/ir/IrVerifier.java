@@ -36,6 +36,9 @@ public final class IrVerifier {
                         pass,
                         node.name() + " writes what is no state");
             }
+            if (node.op() instanceof RegionOp op) {
+                checkBodies(graph, pass, node, op);
+            }
             for (GraphValue result : node.results()) {
                 require(defined.add(result), graph, pass, node.name() + " defines a value twice");
             }
@@ -44,6 +47,15 @@ public final class IrVerifier {
             }
         }
         require(defined.containsAll(graph.outputs().values()), graph, pass, "an output is not defined");
+    }
+
+    private static void checkBodies(IrGraph graph, String pass, GraphNode node, RegionOp op) {
+        for (int i = 0; i < op.bodies().size(); i++) {
+            IrGraph body = op.bodies().get(i);
+            List<TensorType> captured = RegionOp.parameters(body).stream().skip(op.arguments()).map(GraphValue::signature).toList();
+            require(captured.equals(op.captures(i, node.inputTypes())), graph, pass, body.name() + " is given other types than it takes");
+            check(body, pass);
+        }
     }
 
     private static void require(boolean condition, IrGraph graph, String pass, String fault) {

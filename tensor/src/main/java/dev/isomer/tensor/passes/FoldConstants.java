@@ -41,6 +41,8 @@ public final class FoldConstants {
         UnaryOperator<View> resolve =
                 view -> folded.containsKey(view.buffer()) ? view.on(folded.get(view.buffer())) : view;
         List<KernelNode> kept = new ArrayList<>();
+        Map<TensorBuffer, Integer> writers = new HashMap<>();
+        graph.nodes().forEach(node -> node.writes().forEach(view -> writers.merge(view.buffer(), 1, Integer::sum)));
         for (KernelNode traced : graph.nodes()) {
             KernelNode node = traced;
             if (traced.reads().stream().anyMatch(view -> folded.containsKey(view.buffer()) || unreachable(view))) {
@@ -50,6 +52,7 @@ public final class FoldConstants {
             if (call == null
                     || node.writesState()
                     || node.writesPart()
+                    || node.writes().stream().anyMatch(view -> writers.getOrDefault(view.buffer(), 0) > 1)
                     || !call.sizes().values().stream().allMatch(Size::isConstant)
                     || !call.operands().values().stream().allMatch(View::isConstant)
                     || !node.reads().stream().allMatch(view -> view.buffer().origin() == TensorBuffer.Origin.FIXED)) {

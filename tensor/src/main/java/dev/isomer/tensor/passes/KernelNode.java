@@ -1,6 +1,5 @@
 package dev.isomer.tensor.passes;
 
-import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.kernel.KernelCall;
@@ -17,13 +16,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * One step of a program.
  *
- * @param call its kernel's launch, or null for an op in Java
+ * @param call its kernel's launch, or null if it has a {@code step}
  */
 public record KernelNode(
         String name,
         List<String> fused,
         @Nullable KernelCall call,
-        Graph.@Nullable JavaOp code,
+        @Nullable HostStep step,
         List<View> reads,
         List<View> writes,
         Optional<Hints.Hint> hint)
@@ -84,12 +83,13 @@ public record KernelNode(
         return with(call == null ? null : call.mapped(change), change);
     }
 
-    KernelNode fixedAt(Map<String, Long> values, UnaryOperator<View> fixed) {
+    /** Returns it for a run whose symbols have these values. */
+    public KernelNode fixedAt(Map<String, Long> values, UnaryOperator<View> fixed) {
         return with(call == null ? null : call.fixedAt(values, fixed), fixed);
     }
 
     private KernelNode with(@Nullable KernelCall changed, UnaryOperator<View> change) {
-        return new KernelNode(name, fused, changed, code, mapped(reads, change), mapped(writes, change), hint);
+        return new KernelNode(name, fused, changed, step, mapped(reads, change), mapped(writes, change), hint);
     }
 
     private static List<View> mapped(List<View> views, UnaryOperator<View> change) {

@@ -5,6 +5,7 @@ import static dev.isomer.tensor.memory.View.invalid;
 import dev.isomer.tensor.ir.GraphNode;
 import dev.isomer.tensor.ir.GraphValue;
 import dev.isomer.tensor.ir.IrGraph;
+import dev.isomer.tensor.ir.RegionOp;
 import dev.isomer.tensor.ir.ViewOp;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.Site;
@@ -19,6 +20,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -44,7 +46,9 @@ final class Lower implements Site {
     private Set<List<Integer>> wanted = Set.of();
     private boolean delivers;
 
-    private Lower(IrGraph graph) {
+    private Lower() {}
+
+    private void survey(IrGraph graph) {
         delivered.addAll(graph.outputs().values());
         for (GraphNode node : graph.nodes().reversed()) {
             if (node.op() instanceof Elementwise && delivered.containsAll(node.results())) {
@@ -59,11 +63,15 @@ final class Lower implements Site {
             if (!(node.op() instanceof ViewOp)) {
                 names.add(node.name());
             }
+            if (node.op() instanceof RegionOp op) {
+                op.bodies().forEach(this::survey);
+            }
         }
     }
 
     static KernelGraph run(IrGraph graph) {
-        Lower lower = new Lower(graph);
+        Lower lower = new Lower();
+        lower.survey(graph);
         Map<String, View> inputs = lower.declare(graph.inputs(), TensorBuffer.Origin.WORKSPACE);
         Map<String, View> states = lower.declare(graph.states(), TensorBuffer.Origin.STATE);
         graph.nodes().forEach(lower::add);
@@ -84,6 +92,13 @@ final class Lower implements Site {
     private void add(GraphNode node) {
         List<View> inputs = new ArrayList<>();
         node.inputs().forEach(value -> inputs.add(Objects.requireNonNull(views.get(value))));
+        List<View> results = node.op() instanceof RegionOp op ? LowerRegion.run(this, node, op, inputs) : lower(node, inputs);
+        for (int i = 0; i < results.size(); i++) {
+            views.put(node.results().get(i), results.get(i));
+        }
+    }
+
+    private List<View> lower(GraphNode node, List<View> inputs) {
         for (int position : node.op().writes()) {
             if (inputs.get(position).buffer().origin() != TensorBuffer.Origin.STATE) {
                 throw invalid(node.name() + " writes " + inputs.get(position)
@@ -99,13 +114,40 @@ final class Lower implements Site {
         wanted = node.results().size() == 1 ? orders.getOrDefault(node.results().getFirst(), Set.of()) : Set.of();
         delivers = delivered.containsAll(node.results());
         List<View> results = node.op().lower(this, inputs, node.resultTypes());
-        for (int i = 0; i < results.size(); i++) {
-            views.put(node.results().get(i), results.get(i));
-        }
         if (node.op() instanceof JavaCall call) {
-            nodes.add(new KernelNode(node.name(), List.of(), null, call.body(), inputs, results, Optional.empty()));
+            nodes.add(new KernelNode(node.name(), List.of(), null, new HostStep.RunJava(call.body()), inputs, results, Optional.empty()));
         }
         flush(node.name(), !(node.op() instanceof ViewOp));
+        return results;
+    }
+
+    /** Lowers a body in line, on views of its inputs and states, and returns those of its outputs. */
+    List<View> inline(IrGraph body, List<View> given) {
+        List<GraphValue> parameters = RegionOp.parameters(body);
+        for (int i = 0; i < parameters.size(); i++) {
+            views.put(parameters.get(i), given.get(i));
+        }
+        body.nodes().forEach(this::add);
+        return body.outputs().values().stream().map(value -> Objects.requireNonNull(views.get(value))).toList();
+    }
+
+    /** Adds the calls so far, and then a marker. What has been computed on one side of it may not have been on the other. */
+    void mark(String region, HostStep marker, List<View> reads, List<View> writes) {
+        
+        boolean begins = marker == HostStep.Marker.IF || marker instanceof HostStep.BeginLoop;
+        String name = begins ? region : unused(region + "/" + marker.toString().toLowerCase(Locale.ROOT), 0);
+        flush(name, false);
+        shared.clear();
+        nodes.add(new KernelNode(name, List.of(), null, marker, reads, writes, Optional.empty()));
+    }
+
+    /** Takes a name that no node has: {@code first}, or that with a number above {@code from}. */
+    private String unused(String first, int from) {
+        String name = first;
+        for (int count = 1; !names.add(name); count++) {
+            name = first + "_" + (from + count);
+        }
+        return name;
     }
 
     /** The host copies an output out, which it does quickly only along rows. */
@@ -123,14 +165,9 @@ final class Lower implements Site {
     /** Makes nodes of the calls. The last has the name itself if that is {@code unique}, and the others are named after it. */
     private void flush(String name, boolean unique) {
         for (int i = 0; i < calls.size(); i++) {
-            String path = name;
-            if (!unique || i < calls.size() - 1) {
-                String first = name + "/" + calls.get(i).spec().label();
-                path = first;
-                for (int count = 1; !names.add(path); count++) {
-                    path = first + "_" + (unique ? count : nodes.size() + count);
-                }
-            }
+            String path = unique && i == calls.size() - 1
+                    ? name
+                    : unused(name + "/" + calls.get(i).spec().label(), unique ? 0 : nodes.size());
             nodes.add(KernelNode.of(path, List.of(), calls.get(i)));
         }
         calls.clear();

@@ -26,18 +26,24 @@ public final class Passes {
     public static Result run(IrGraph traced, boolean patterns, Hints hints, FoldConstants constants) {
         Set<Object> used = new HashSet<>();
         List<String> diagnostics = new ArrayList<>();
-        IrGraph graph = verified("tracing", traced);
+        IrGraph graph = rewrite(verified("tracing", traced), patterns);
+        KernelGraph kernels = verified("lower", Lower.run(graph));
+        kernels = verified("fold constants", constants.run(kernels, used));
+        kernels = verified("fuse elementwise", FuseElementwise.run(kernels));
+        kernels = StampHints.run(kernels, hints, diagnostics);
+        return new Result(graph, kernels, diagnostics, used);
+    }
+
+    /** Runs the passes that come before lowering, on a graph and on each body in it. */
+    private static IrGraph rewrite(IrGraph traced, boolean patterns) {
+        IrGraph graph = traced.withBodies(body -> rewrite(body, patterns));
         if (patterns) {
             graph = verified("match GELU", MatchGelu.run(graph));
             graph = verified("match layer norm", MatchLayerNorm.run(graph));
             graph = verified("match attention", MatchAttention.run(graph));
         }
         graph = verified("prune", Prune.run(graph));
-        KernelGraph kernels = verified("lower", Lower.run(graph));
-        kernels = verified("fold constants", constants.run(kernels, used));
-        kernels = verified("fuse elementwise", FuseElementwise.run(kernels));
-        kernels = StampHints.run(kernels, hints, diagnostics);
-        return new Result(graph, kernels, diagnostics, used);
+        return graph;
     }
 
     /** Runs only what an export needs: it keeps the nodes as they were written, and must know which take a hint. */

@@ -14,6 +14,7 @@ import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.memory.Contents;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.passes.KernelGraph;
 import dev.isomer.tensor.passes.KernelNode;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -72,7 +73,9 @@ public final class Profiler {
     /** Returns the profiler of a bound program on what its inputs hold now. */
     public static Profiler of(BoundProgram bound, Stopwatch stopwatch) {
         Profiler profiler = new Profiler(bound.session(), stopwatch);
-        for (View input : bound.kernels().inputs().values()) {
+        KernelGraph graph = bound.kernels();
+        Map<String, Request> requests = bound.requests();
+        for (View input : graph.inputs().values()) {
             View kept = Views.denseCopy(input);
             profiler.refills.add(() -> {
                 Contents.copy(kept, input);
@@ -85,10 +88,10 @@ public final class Profiler {
             }
         });
         List<Runnable> before = new ArrayList<>();
-        for (KernelNode node : bound.kernels().nodes()) {
+        for (KernelNode node : graph.nodes()) {
             KernelCall call = node.call();
             if (call == null) {
-                before.add(() -> bound.runJava(node));
+                before.add(() -> bound.runHostStep(node));
             } else if (!node.planned()) {
                 // No record replaces the user's own schedule.
                 Launch launch = KernelCache.bind(bound.session().compile(call), call);
@@ -97,7 +100,7 @@ public final class Profiler {
                 profiler.add(
                         node.name(),
                         call,
-                        Objects.requireNonNull(bound.requests().get(node.name())),
+                        Objects.requireNonNull(requests.get(node.name())),
                         before);
                 before = new ArrayList<>();
             }

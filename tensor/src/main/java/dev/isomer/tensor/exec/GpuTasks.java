@@ -1,8 +1,5 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.gpu.DeviceMemory;
-import dev.isomer.compiler.gpu.ProgramMemory;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -15,8 +12,6 @@ import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.passes.KernelNode;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,38 +20,44 @@ import org.jspecify.annotations.Nullable;
  * A stretch of nodes on a GPU. The device keeps its commands in order, so each task only gives it one kernel, and a deferred
  * task at the end completes when the device has done them all.
  */
-final class DeviceTasks implements KernelQueue {
+final class GpuTasks implements KernelQueue {
     private static final String GROUP = "device";
 
     private final String name;
     private final Session session;
-    private final ProgramMemory tenant;
-    private final Set<TensorBuffer> computed;
+    private final GpuLauncher launcher;
+    private final SizedGraph nodes;
     private final BooleanSupplier closing;
-    private final TaskGraph.Builder<DeviceTasks> graph;
+    private final TaskGraph.Builder<GpuTasks> graph;
     private @Nullable Task last;
 
-    /** {@code computed} are the tensors that kernels write, of which the host has no current copy. */
-    DeviceTasks(String name, Session session, ProgramMemory tenant, Set<TensorBuffer> computed, BooleanSupplier closing) {
+    GpuTasks(String name, GpuLauncher launcher, SizedGraph nodes, BooleanSupplier closing) {
         this.name = name;
-        this.session = session;
-        this.tenant = tenant;
-        this.computed = computed;
+        this.session = launcher.session();
+        this.launcher = launcher;
+        this.nodes = nodes;
         this.closing = closing;
         this.graph = TaskGraph.builder(name);
     }
 
+    /** Returns whether the host's copy of a view is current, as that of a constant or an input is. */
+    private boolean onHost(View view) {
+        return view.buffer().origin() == TensorBuffer.Origin.FIXED
+                || nodes.index().graph().inputs().values().stream()
+                        .anyMatch(input -> nodes.view(input).buffer().equals(view.buffer()));
+    }
+
     @Override
-    public void add(KernelNode node, CompiledKernel kernel) {
-        KernelCall call = Objects.requireNonNull(node.call());
-        Launch launch = KernelCache.bind(kernel, call);
+    public void add(int number, Launch launch) {
+        KernelNode node = nodes.entry(number).node();
+        KernelCall call = nodes.call(number);
         Runnable check = call.spec().check(call.operands());
         // Ids and slots are checked on the host, which has to wait for those that a kernel makes.
         Map<String, View> fetched = new HashMap<>(call.operands());
         fetched.keySet()
                 .retainAll(Stream.concat(call.spec().checked().stream(), launch.slots().stream())
                         .toList());
-        fetched.values().removeIf(view -> !computed.contains(view.buffer()));
+        fetched.values().removeIf(this::onHost);
         if (!fetched.isEmpty()) {
             await("wait for the indices of " + node.name());
         }
@@ -66,7 +67,7 @@ final class DeviceTasks implements KernelQueue {
                 fetched.forEach(session::download);
                 check.run();
                 launch.checkSlots();
-                launch.enqueue(tenant, session.sink(), cancelled);
+                launch.enqueue(launcher.memory(), session.sink(), cancelled);
             } catch (IllegalStateException failure) {
                 throw launch.explained(failure);
             }
@@ -74,8 +75,8 @@ final class DeviceTasks implements KernelQueue {
     }
 
     private void await(String task) {
-        DeviceMemory residence = Objects.requireNonNull(session.residence());
-        append(graph.deferred(task, 1, (_, _, _) -> residence.finished()));
+        
+        append(graph.deferred(task, 1, (_, _, _) -> launcher.context().finished()));
     }
 
     private void append(Task task) {
@@ -92,12 +93,10 @@ final class DeviceTasks implements KernelQueue {
 
     @Override
     public Runnable freeze() {
-        if (last == null) {
-            return () -> {};
-        }
+        
         await("wait for the device");
-        TaskRunner.Builder<DeviceTasks> options = graph.build().runner(session.tracedSchedule());
-        TaskRunner<DeviceTasks> runner = (grouped() ? options.group(GROUP, 0) : options).build();
+        TaskRunner.Builder<GpuTasks> options = graph.build().runner(session.tracedSchedule());
+        TaskRunner<GpuTasks> runner = (grouped() ? options.group(GROUP, 0) : options).build();
         return () -> {
             runner.run(this);
             if (closing.getAsBoolean()) {
