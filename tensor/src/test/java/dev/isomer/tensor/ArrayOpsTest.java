@@ -155,10 +155,12 @@ class ArrayOpsTest {
         Tensor x = random(1, 3, 4);
         Program program = context.compile(Graph.builder("lookup")
                 .input("at", I32, Dim.of(2))
-                .define(g -> g.output("y", g.silu(g.gather(x, g.input("at"), 0)))));
+                .define(g -> g.output("y", g.silu(g.scope("words").gather(x, g.input("at"), 0)))));
 
         assertRefused(
-                INVALID_INPUT, () -> program.run(Map.of("at", ints(0, 3))), "the index 3 is outside an axis of 3");
+                INVALID_INPUT,
+                () -> program.run(Map.of("at", ints(0, 3))),
+                "words/gather: the index 3 is outside an axis of 3");
         assertRefused(INVALID_INPUT, () -> context.gatherNd(x, ints(0, -5), 0), "the index -5 is outside an axis of 4");
         assertRefused(
                 INVALID_INPUT,

@@ -90,7 +90,9 @@ final class EagerOps extends OpLibrary implements Site {
     @Override
     public View submit(KernelCall call) {
         // A call that writes only a part of the output must not read the rest, which another call writes.
-        if (output != null && (!call.result().buffer().equals(output.buffer()) || call.result().size() < output.size())) {
+        if (output != null
+                && (!call.result().buffer().equals(output.buffer())
+                        || call.result().size() < output.size())) {
             Map<String, View> reads = new HashMap<>(call.operands());
             call.spec().outputs().forEach(reads::remove);
             Staging.requireWritable(output, "y", reads);

@@ -143,7 +143,9 @@ public final class KernelBuilder {
         given.keySet()
                 .retainAll(algorithm.params().stream().map(ParamNode::name).toList());
         AlgorithmSpec plain = new AlgorithmSpec(algorithm, true, null);
-        KernelSpec spec = lookups.isEmpty() ? plain : new IndexCheckedSpec(plain, List.copyOf(lookups));
+        KernelSpec spec = lookups.isEmpty()
+                ? plain
+                : new IndexCheckedSpec(plain, List.copyOf(lookups), site.node().orElse(op));
         return site.submit(KernelCall.of(spec, used, y).with(given));
     }
 }

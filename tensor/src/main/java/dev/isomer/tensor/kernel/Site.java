@@ -4,6 +4,7 @@ import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** Where an op is lowered. It gives the op its memory, and either runs its kernel calls at once or keeps them. */
@@ -19,6 +20,11 @@ public interface Site {
 
     /** Returns a row-major copy. */
     View copy(View x);
+
+    /** Returns the name of the node that is being lowered, in a graph. */
+    default Optional<String> node() {
+        return Optional.empty();
+    }
 
     /** Returns whether a result may lie in any order for free. Elsewhere, one that is not row-major is copied. */
     default boolean choosesLayouts() {

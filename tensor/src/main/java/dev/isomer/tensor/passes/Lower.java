@@ -44,6 +44,7 @@ final class Lower implements Site {
     private final Set<GraphValue> delivered = new HashSet<>();
 
     private Set<List<Integer>> wanted = Set.of();
+    private Optional<String> current = Optional.empty();
     private boolean delivers;
 
     private Lower() {}
@@ -113,6 +114,7 @@ final class Lower implements Site {
         }
         wanted = node.results().size() == 1 ? orders.getOrDefault(node.results().getFirst(), Set.of()) : Set.of();
         delivers = delivered.containsAll(node.results());
+        current = Optional.of(node.name());
         List<View> results = node.op().lower(this, inputs, node.resultTypes());
         if (node.op() instanceof JavaCall call) {
             nodes.add(new KernelNode(node.name(), List.of(), null, new HostStep.RunJava(call.body()), inputs, results, Optional.empty()));
@@ -192,6 +194,11 @@ final class Lower implements Site {
     @Override
     public View copy(View x) {
         return Elementwise.copy(this, x);
+    }
+
+    @Override
+    public Optional<String> node() {
+        return current;
     }
 
     @Override
