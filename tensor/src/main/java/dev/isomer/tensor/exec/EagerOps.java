@@ -31,6 +31,7 @@ final class EagerOps extends OpLibrary implements Site {
     private final @Nullable View output;
 
     private final @Nullable Arena arena;
+    private final ScratchBuffers scratch = new ScratchBuffers();
 
     EagerOps(Session session, @Nullable View output, @Nullable Arena arena) {
         this.session = session;
@@ -57,8 +58,11 @@ final class EagerOps extends OpLibrary implements Site {
             // The kernel may see only a stand-in for the output, or not run at all. Every op names its output y.
             Staging.requireWritable(output, "y", Map.of());
         }
-        List<View> results = new ArrayList<>(op.lower(this, inputs, types));
-        results.replaceAll(result -> delivered(result, inputs) ? result : Elementwise.copy(this, result));
+        // Threads may share these ops, so each call has a site of its own.
+        EagerOps site = new EagerOps(session, output, arena);
+        List<View> results = new ArrayList<>(op.lower(site, inputs, types));
+        results.replaceAll(result -> site.delivered(result, inputs) ? result : Elementwise.copy(site, result));
+        site.scratch.release();
         return output == null ? results : List.of(output);
     }
 
@@ -70,6 +74,7 @@ final class EagerOps extends OpLibrary implements Site {
                     && Arrays.equals(result.steps(), output.steps());
         }
         return result.dense()
+                && !scratch.holds(result)
                 && inputs.stream().noneMatch(input -> input.buffer().equals(result.buffer()))
                 && (arena == null || result.buffer().segment().scope().equals(arena.scope()));
     }
@@ -80,6 +85,11 @@ final class EagerOps extends OpLibrary implements Site {
             return output;
         }
         return arena == null ? Views.scratch(type) : Views.zeros(arena, type);
+    }
+
+    @Override
+    public View temporary(TensorType type) {
+        return scratch.take(type);
     }
 
     @Override
