@@ -9,7 +9,7 @@ import java.util.List;
  */
 public sealed interface Algorithm permits Definition {
     /** The version of the arithmetic rules. The bits of a result change between releases only together with it. */
-    int ARITHMETIC_VERSION = 1;
+    int ARITHMETIC_VERSION = 2;
 
     /** Returns the algorithm that computes the given outputs. */
     static Algorithm of(String name, Stage... outputs) {

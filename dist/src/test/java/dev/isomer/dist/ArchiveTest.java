@@ -154,7 +154,7 @@ class ArchiveTest {
     void theCommandTellsItsVersion() throws Exception {
         assertThat(Finished.run(folder, Map.of(), unpacked.launcher(), "--version")
                         .output())
-                .contains("isomer " + Unpacked.VERSION + ", arithmetic 1");
+                .contains("isomer " + Unpacked.VERSION + ", arithmetic 2");
     }
 
     @Test

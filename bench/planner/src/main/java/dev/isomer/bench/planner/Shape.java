@@ -8,23 +8,14 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Window;
-import dev.isomer.tensor.ops.PackedWeights;
 import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.memory.View;
-import dev.isomer.tensor.ops.DenseAttention;
 import dev.isomer.tensor.kernel.KernelCall;
-import dev.isomer.tensor.ops.Convolve;
-import dev.isomer.tensor.ops.Linear;
-import dev.isomer.tensor.ops.Matmul;
 import dev.isomer.tensor.kernel.KernelSpec;
-import dev.isomer.tensor.ops.Use;
-import dev.isomer.tensor.quantized.QuantizedLinear;
-import dev.isomer.tensor.quantized.ActivationQuantizer;
+import dev.isomer.tensor.memory.View;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -50,19 +41,17 @@ record Shape(String name, Function<Session, KernelCall> call, List<UnaryOperator
                 .withGroups(groups);
         return new Shape(
                 name,
-                session -> Convolve.call(
-                        session,
+                session -> MainKernel.of(ops -> ops.convolve(
                         noise(1, channels, size, size),
-                        (PackedWeights) session.pack(noise(outputs, (long) channels / groups * kernel * kernel)),
-                        options),
+                        session.packFilters(noise(outputs, channels / groups, kernel, kernel), options),
+                        options)),
                 List.of());
     }
 
     static Shape linear(int rows, int columns, int terms, ElementType type) {
         return new Shape(
                 "linear " + rows + "x" + columns + "x" + terms + " " + type,
-                session -> Linear.call(session, noise(rows, terms), (PackedWeights)
-                        session.pack(session.convert(noise(columns, terms), type))),
+                session -> MainKernel.of(ops -> ops.linear(noise(rows, terms), session.pack(session.convert(noise(columns, terms), type)))),
                 List.of());
     }
 
@@ -73,11 +62,7 @@ record Shape(String name, Function<Session, KernelCall> call, List<UnaryOperator
                     Tensor blocks = Tensor.zeros(
                             ElementType.U8, columns, (long) terms / format.blockLength() * format.blockBytes());
                     blocks.segment().fill((byte) 0x2c);
-                    PackedWeights weights = (PackedWeights) session.pack(blocks, format);
-                    KernelCall rounded = ActivationQuantizer.of(ElementType.F32, format).call(session, noise(rows, terms));
-                    session.submit(Use.of("round"), rounded);
-                    return QuantizedLinear.call(weights.planes(), weights.views(), rounded, rows, (View)
-                            Tensor.zeros(ElementType.F32, rows, columns));
+                    return MainKernel.of(ops -> ops.linear(noise(rows, terms), session.pack(blocks, format)));
                 },
                 List.of());
     }
@@ -93,19 +78,17 @@ record Shape(String name, Function<Session, KernelCall> call, List<UnaryOperator
                 .computeAt("w_packed", "n_tile");
         return new Shape(
                 "matmul " + rows + "x" + columns + "x" + terms,
-                session -> Matmul.call(session, noise(rows, terms), noise(terms, columns)),
+                _ -> MainKernel.of(ops -> ops.matmul(noise(rows, terms), noise(terms, columns))),
                 List.of(lesson));
     }
 
     static Shape attention(int heads, int kvHeads, int queries, int keys, int dim) {
         return new Shape(
                 "attention " + heads + "/" + kvHeads + "x" + queries + "x" + keys + "x" + dim,
-                session -> DenseAttention.dense(
-                        session,
+                _ -> MainKernel.of(ops -> ops.attention(
                         noise(1, heads, queries, dim),
                         noise(1, kvHeads, keys, dim),
-                        noise(1, kvHeads, keys, dim),
-                        Attention.plain()),
+                        noise(1, kvHeads, keys, dim))),
                 List.of());
     }
 
@@ -161,7 +144,7 @@ record Shape(String name, Function<Session, KernelCall> call, List<UnaryOperator
     }
 
     private static KernelCall own(Algorithm algorithm, View input, Tensor output) {
-        return new KernelCall(
+        return KernelCall.of(
                 new Own(algorithm),
                 Map.of(algorithm.inputs().getFirst().name(), input, algorithm.name(), (View) output),
                 Map.of(),
