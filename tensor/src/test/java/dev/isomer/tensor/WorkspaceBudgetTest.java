@@ -72,7 +72,7 @@ class WorkspaceBudgetTest {
                 Weights w = context.pack(Samples.random(1, b, a / 4 * 9));
                 Window window = Window.of(3, 3).withPadding(1).withStride(random.nextInt(1, 3));
                 yield new Case(
-                        new long[] {2, a / 4, c / 10, 14}, 2, (ops, x) -> ops.convolve(x, w, Convolution.of(window)));
+                        new long[] {c / 10, a / 4, 2, 14}, 0, (ops, x) -> ops.convolve(x, w, Convolution.of(window)));
             }
             case 2 -> {
                 Tensor keys = Samples.random(1, 1, 2, c, 16);
