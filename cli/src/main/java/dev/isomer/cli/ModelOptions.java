@@ -2,7 +2,6 @@ package dev.isomer.cli;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.TextModel;
-import dev.isomer.models.onnx.OnnxFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;

@@ -4,7 +4,6 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.TextModel;
-import dev.isomer.models.onnx.OnnxFiles;
 import dev.isomer.server.ApiServer;
 import dev.isomer.server.ModelCatalog;
 import dev.isomer.server.ServedModel;

@@ -5,7 +5,7 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
-import dev.isomer.models.onnx.OnnxFiles;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -173,7 +173,7 @@ public final class OnnxModel implements AutoCloseable {
                         Reason.INVALID_INPUT,
                         "The model's stream is null, as it is for a resource that does not exist.");
             }
-            return open(on -> OnnxFiles.load(model, STREAM, on));
+            return open(on -> OnnxFiles.read(model, STREAM, file -> Network.load(file, on)));
         }
 
         /**
@@ -191,7 +191,7 @@ public final class OnnxModel implements AutoCloseable {
         }
 
         private OnnxModel load(ModelFiles files) {
-            return open(on -> OnnxFiles.load(files, OnnxFiles.choose(files), on));
+            return open(on -> Network.load(files, on));
         }
 
         private OnnxModel open(Function<Context, Network> loader) {

@@ -91,7 +91,8 @@ class OnnxModelTest {
     @Test
     void anInt64ConstantKeepsAllItsBits() {
         OnnxModel sum = load(INT64, (g, x) -> g.op("Add", x, g.op("Mul", g.longs(1L << 31), g.op("Shape", x))));
-        Tensor y = sum.run(Map.of("x", Tensor.wrap(new long[] {1, 1L << 60}, 2))).get("y");
+        Tensor y =
+                sum.run(Map.of("x", Tensor.wrap(new long[] {1, 1L << 60}, 2))).get("y");
         assertThat(y.toLongArray()).containsExactly((1L << 32) + 1, (1L << 32) + (1L << 60));
         assertRefused(y::toIntArray, Reason.INVALID_INPUT, "4294967297", "toLongArray()");
         OnnxModel tail = load(INT64, (g, x) -> {
@@ -102,10 +103,19 @@ class OnnxModelTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"Add, 3000000002", "Mul, 2250000003000000001", "MatMul, 2250000003000000005", "ReduceSum, 1500000003", "ReduceProd, 3000000002", "CumSum, 1500000003"})
+    @CsvSource({
+        "Add, 3000000002",
+        "Mul, 2250000003000000001",
+        "MatMul, 2250000003000000005",
+        "ReduceSum, 1500000003",
+        "ReduceProd, 3000000002",
+        "CumSum, 1500000003"
+    })
     void anInt64ResultMayPass32BitsThoughTheInputIsI32(String op, long last) {
-        OnnxModel model = load(INT64, (g, x) -> g.op(op, x, op.contains("Reduce") || op.equals("CumSum") ? g.longs(0) : x));
-        Tensor y = model.run(Map.of("x", Tensor.copyOf(new long[] {2, 1_500_000_001}, 2))).get("y");
+        OnnxModel model =
+                load(INT64, (g, x) -> g.op(op, x, op.contains("Reduce") || op.equals("CumSum") ? g.longs(0) : x));
+        Tensor y = model.run(Map.of("x", Tensor.copyOf(new long[] {2, 1_500_000_001}, 2)))
+                .get("y");
         assertThat(y.type()).isEqualTo(ElementType.I64);
         assertThat(y.toLongArray()).endsWith(last);
     }
@@ -122,7 +132,7 @@ class OnnxModelTest {
         OnnxModel model = load(INT64, (g, x) -> g.op("Gather", g.longs(7, 8, 9), x));
         assertThat(run(model, -3, 2)).containsExactly(7, 9);
         for (long index : new long[] {3, -4, Integer.MAX_VALUE, Integer.MIN_VALUE}) {
-            assertRefused(() -> run(model, 0, index), Reason.INVALID_INPUT, "ather", "outside an axis of 3 elements");
+            assertRefused(() -> run(model, 0, index), Reason.INVALID_INPUT, "Gather", "outside an axis of 3 elements");
         }
     }
 
@@ -196,8 +206,12 @@ class OnnxModelTest {
         OnnxModel model = load(INT64, (g, x) -> g.op("Mul", x, x));
         int[] y = new int[2];
         Map<String, Tensor> outputs = Map.of("y", Tensor.wrap(y, 2));
-        assertThat(model.run(Map.of("x", Tensor.wrap(new int[] {3, 4}, 2)), outputs)).isEqualTo(outputs);
-        assertRefused(() -> model.run(Map.of("x", Tensor.wrap(new int[] {1, 65536}, 2)), outputs), Reason.INVALID_INPUT, "4294967296");
+        assertThat(model.run(Map.of("x", Tensor.wrap(new int[] {3, 4}, 2)), outputs))
+                .isEqualTo(outputs);
+        assertRefused(
+                () -> model.run(Map.of("x", Tensor.wrap(new int[] {1, 65536}, 2)), outputs),
+                Reason.INVALID_INPUT,
+                "4294967296");
         assertThat(y).containsExactly(9, 16);
     }
 

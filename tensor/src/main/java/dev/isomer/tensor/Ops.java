@@ -90,6 +90,12 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     /** Returns the hyperbolic tangent of floats of up to 32 bits. */
     Tensor tanh(Tensor x);
 
+    /** Returns {@code exp(x) - 1} of floats of up to 32 bits, with no loss of digits near 0. */
+    Tensor expm1(Tensor x);
+
+    /** Returns {@code log(1 + exp(x))} of floats of up to 32 bits, with no overflow. */
+    Tensor softplus(Tensor x);
+
     /** Returns the error function of floats of up to 32 bits. */
     Tensor erf(Tensor x);
 

@@ -2,8 +2,10 @@ package dev.isomer.tensor;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.ir.GraphValue;
+import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.sizes.Shapes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.Buffer;
@@ -158,6 +160,16 @@ public sealed interface Tensor permits View, GraphValue {
 
     /** Returns {@link #reshape(long...)} for extents that may be symbolic. */
     Tensor reshape(List<? extends Dim> shape);
+
+    /** Returns a view without these dimensions, which must have the extent 1; or, if none is named, without all that have. */
+    default Tensor squeeze(int... dimensions) {
+        return reshape(TensorType.of(type(), Shapes.of(dims())).squeezed(dimensions).dims());
+    }
+
+    /** Returns a view with new dimensions of extent 1, which have these numbers in it. */
+    default Tensor unsqueeze(int... dimensions) {
+        return reshape(TensorType.of(type(), Shapes.of(dims())).unsqueezed(dimensions).dims());
+    }
 
     /** Returns a view whose dimension {@code d} is this one's {@code order[d]}. */
     Tensor permute(int... order);

@@ -28,31 +28,44 @@ class PatternsTest {
         return Tensor.copyOf(new float[] {(float) value});
     }
 
-    private void assertReplacedOnlyIfAsked(BiFunction<Ops, Tensor, Tensor> parts, BiFunction<Ops, Tensor, Tensor> whole) {
+    private void assertReplacedOnlyIfAsked(
+            BiFunction<Ops, Tensor, Tensor> parts, BiFunction<Ops, Tensor, Tensor> whole) {
         Tensor x = seeded(2, 2, 21, 40);
-        assertThat(parts.apply(context, x).digest()).isNotEqualTo(whole.apply(context, x).digest());
+        assertThat(parts.apply(context, x).digest())
+                .isNotEqualTo(whole.apply(context, x).digest());
         for (boolean asked : new boolean[] {false, true}) {
-            Graph.Builder builder = Graph.builder("parts").input("x", ElementType.F32, Dim.named("batch"), Dim.of(2), Dim.named("length"), Dim.of(40));
-            Graph graph = (asked ? builder.rewritePatterns() : builder).define(g -> g.output("y", parts.apply(g, g.input("x"))));
+            Graph.Builder builder = Graph.builder("parts")
+                    .input("x", ElementType.F32, Dim.named("batch"), Dim.of(2), Dim.named("length"), Dim.of(40));
+            Graph graph = (asked ? builder.rewritePatterns() : builder)
+                    .define(g -> g.output("y", parts.apply(g, g.input("x"))));
             try (Program program = context.compile(graph)) {
-                assertThat(program.run(Map.of("x", x)).get("y").digest()).isEqualTo((asked ? whole : parts).apply(context, x).digest());
+                assertThat(program.run(Map.of("x", x)).get("y").digest())
+                        .isEqualTo((asked ? whole : parts).apply(context, x).digest());
             }
         }
     }
 
     @Test
     void geluIsReplaced() {
-        assertReplacedOnlyIfAsked((ops, x) -> ops.multiply(ops.multiply(number(0.5), x), ops.add(number(1), ops.erf(ops.multiply(x, number(Math.sqrt(0.5)))))), Ops::gelu);
+        assertReplacedOnlyIfAsked(
+                (ops, x) -> ops.multiply(
+                        ops.multiply(number(0.5), x),
+                        ops.add(number(1), ops.erf(ops.multiply(x, number(Math.sqrt(0.5)))))),
+                Ops::gelu);
     }
 
     @Test
     void layerNormIsReplaced() {
         Tensor weight = seeded(40);
-        assertReplacedOnlyIfAsked((ops, x) -> {
-            Tensor centred = ops.subtract(x, ops.mean(x, true, -1));
-            Tensor variance = ops.mean(ops.multiply(centred, centred), true, -1);
-            return ops.add(weight, ops.multiply(weight, ops.divide(centred, ops.sqrt(ops.add(variance, number(0.01))))));
-        }, (ops, x) -> ops.layerNorm(x, weight, weight, 0.01f));
+        assertReplacedOnlyIfAsked(
+                (ops, x) -> {
+                    Tensor centred = ops.subtract(x, ops.mean(x, true, -1));
+                    Tensor variance = ops.mean(ops.multiply(centred, centred), true, -1);
+                    return ops.add(
+                            weight,
+                            ops.multiply(weight, ops.divide(centred, ops.sqrt(ops.add(variance, number(0.01))))));
+                },
+                (ops, x) -> ops.layerNorm(x, weight, weight, 0.01f));
     }
 
     @Test
@@ -60,9 +73,12 @@ class PatternsTest {
         Tensor bias = seeded(21, 21);
         Tensor hidden = context.greater(bias, number(1));
         Tensor mask = context.add(context.where(hidden, number(-1e35), number(0)), bias);
-        assertReplacedOnlyIfAsked((ops, x) -> {
-            Tensor scores = ops.divide(ops.matmul(x, x.transpose(2, 3)), number(32));
-            return ops.matmul(ops.softmax(ops.add(ops.where(hidden, number(-1e35), scores), bias)), x);
-        }, (ops, x) -> ops.attention(x, x, x, Attention.plain().withScale(1f / 32).withMask(mask)));
+        assertReplacedOnlyIfAsked(
+                (ops, x) -> {
+                    Tensor scores = ops.divide(ops.matmul(x, x.transpose(2, 3)), number(32));
+                    return ops.matmul(ops.softmax(ops.add(ops.where(hidden, number(-1e35), scores), bias)), x);
+                },
+                (ops, x) -> ops.attention(
+                        x, x, x, Attention.plain().withScale(1f / 32).withMask(mask)));
     }
 }

@@ -6,9 +6,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +31,8 @@ public record ModelProto(
         List<ValueInfo> outputs,
         Set<String> unsupported) {
     /** The most nodes, initializers, inputs and outputs in a graph. */
+    private static final int MOST_NAMED = 100;
+
     private static final int MOST_PARTS = 200_000;
 
     private static final int GRAPH = 7;
@@ -98,6 +105,50 @@ public record ModelProto(
             }
         }
         return isDefault(domain) ? version : 0;
+    }
+
+    /** Returns the bytes of its initializers. */
+    public long storedBytes() {
+        return initializers.stream()
+                .mapToLong(tensor -> tensor.data().byteSize())
+                .sum();
+    }
+
+    /**
+     * Refuses a file that uses anything that is not supported, and names all of it.
+     *
+     * @param refusals names what is not supported of a node
+     */
+    public void requireSupported(int newestOpset, Function<NodeProto, List<String>> refusals) {
+        Set<String> all = new TreeSet<>(unsupported);
+        nodes.forEach(node -> all.addAll(refusals.apply(node)));
+        if (opset > newestOpset) {
+            all.add("opset " + opset + " (the newest known is " + newestOpset + ")");
+        }
+        if (trains()) {
+            all.add("Dropout in training mode");
+        }
+        if (!all.isEmpty()) {
+            String named = all.stream().limit(MOST_NAMED).collect(Collectors.joining(", "));
+            String more = all.size() > MOST_NAMED ? " and " + (all.size() - MOST_NAMED) + " more." : ".";
+            throw new IsomerException(Reason.UNSUPPORTED, source + " uses what is not supported: " + named + more);
+        }
+    }
+
+    /** Returns whether its constants make a dropout drop anything. Where inputs decide that, only a run can find it. */
+    private boolean trains() {
+        Map<String, TensorProto> stored = new HashMap<>();
+        initializers.forEach(tensor -> stored.put(tensor.name(), tensor));
+        for (NodeProto node : nodes) {
+            if (node.op().equals("Constant") && node.attributes().get("value") instanceof TensorProto tensor) {
+                node.outputs().forEach(name -> stored.put(name, tensor));
+            }
+        }
+        Predicate<String> set = name -> stored.get(name) instanceof TensorProto one && one.size() == 1 && !one.isZero();
+        return nodes.stream()
+                .filter(node -> node.op().equals("Dropout") && node.inputs().size() == 3)
+                .map(NodeProto::inputs)
+                .anyMatch(given -> set.test(given.get(2)) && (given.get(1).isEmpty() || set.test(given.get(1))));
     }
 
     static boolean isDefault(String domain) {

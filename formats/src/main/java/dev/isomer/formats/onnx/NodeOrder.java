@@ -3,6 +3,7 @@ package dev.isomer.formats.onnx;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,22 @@ public final class NodeOrder {
     /** Returns the nodes that the outputs need, in an order in which they can run. */
     public static List<NodeProto> needed(ModelProto file) {
         return needed(file, ordered(file));
+    }
+
+    /** Returns, by name, each tensor that only one of these nodes reads, once, and that is no output. */
+    public static Map<String, NodeProto> soleReaders(ModelProto file, List<NodeProto> nodes) {
+        Set<String> shared = new HashSet<>(Set.of(""));
+        file.outputs().forEach(output -> shared.add(output.name()));
+        Map<String, NodeProto> readers = new HashMap<>();
+        for (NodeProto node : nodes) {
+            for (String input : node.inputs()) {
+                if (readers.put(input, node) != null) {
+                    shared.add(input);
+                }
+            }
+        }
+        shared.forEach(readers::remove);
+        return readers;
     }
 
     private static IsomerException invalid(ModelProto file, String problem) {

@@ -10,6 +10,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A {@code NodeProto}. An empty name stands for an input or an output that is left out.
@@ -96,6 +98,49 @@ public record NodeProto(
         Map<String, Object> copies = new HashMap<>(attributes);
         copies.replaceAll((_, value) -> value instanceof TensorProto tensor ? tensor.copy() : value);
         return new NodeProto(op, name, inputs, outputs, copies);
+    }
+
+    /** Returns whether the node has this output, and does not leave it out. */
+    public boolean wants(int output) {
+        return output < outputs.size() && !outputs.get(output).isEmpty();
+    }
+
+    /**
+     * Names what the node uses beyond what a reader knows.
+     *
+     * @param known each attribute, with the values that it may have if those are limited
+     */
+    public List<String> beyond(Map<String, List<String>> known, int mostOutputs) {
+        List<String> unknown = new ArrayList<>();
+        attributes.forEach((attribute, value) -> {
+            List<String> choices = known.get(attribute);
+            if (choices == null) {
+                unknown.add(op + " with the attribute " + attribute);
+            } else if (!choices.isEmpty() && !choices.contains(value.toString())) {
+                unknown.add(op + " with " + attribute + " = " + "%.40s".formatted(value));
+            } else if (List.of("to", "output_dtype").contains(attribute)
+                    && value instanceof Long code
+                    && code != 0
+                    && DataType.of(code) == null) {
+                unknown.add("the type " + DataType.nameOf(code));
+            }
+        });
+        if (outputs.stream().skip(mostOutputs).anyMatch(output -> !output.isEmpty())) {
+            unknown.add(op + " with more than " + (mostOutputs == 1 ? "one output" : mostOutputs + " outputs"));
+        }
+        return unknown;
+    }
+
+    /** Does work, and names the node in any refusal. */
+    public <T extends @Nullable Object> T blaming(Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (IsomerException refusal) {
+            String problem = String.valueOf(refusal.getMessage());
+            throw problem.startsWith(this + ": ")
+                    ? refusal
+                    : new IsomerException(refusal.reason(), this + ": " + problem, refusal);
+        }
     }
 
     /** Returns the node with other inputs and outputs. */

@@ -84,8 +84,13 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
     }
 
     /** Returns an int64 scalar. */
-    public static TensorProto of(long value) {
+    static TensorProto of(long value) {
         return new TensorProto("", DataType.INT64, List.of(), MemorySegment.ofArray(new long[] {value}));
+    }
+
+    /** Returns whether all its bits are 0. */
+    boolean isZero() {
+        return data.mismatch(allocate(data.byteSize())) < 0;
     }
 
     TensorProto copy() {

@@ -4,7 +4,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
-import dev.isomer.models.onnx.OnnxFiles;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -57,7 +57,7 @@ final class OnnxEncoder implements Encoder {
         this.source = loaded.addWeights(SavedFolder.EXPORT, file.folder().require(file.name()))
                 .toString();
         this.firstPosition = firstPosition;
-        network = OnnxFiles.load(file.folder(), file.name(), context, loaded::addWeights);
+        network = OnnxFiles.read(file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context));
         try {
             requireInputsOfText();
             output = chooseOutput(poolingKnown);
@@ -169,7 +169,7 @@ final class OnnxEncoder implements Encoder {
                     Tensor rows = g.input("rows");
                     head.finish(g, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
                 }));
-        Network own = new Network(network, view);
+        Network own = network.in(view);
         return new Lane(program, step -> run(own, step, rows -> head.run(program, step, headInputs(rows))), own::close);
     }
 

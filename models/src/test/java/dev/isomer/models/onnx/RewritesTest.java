@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.offset;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.formats.onnx.OnnxWriter;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
@@ -40,7 +41,7 @@ class RewritesTest {
     private static Network load(Context on, BiFunction<OnnxWriter, String, String> body) {
         OnnxWriter g = new OnnxWriter(13);
         g.output("y", body.apply(g, g.input("x", FLOAT, "batch", 2, 5, 8)), FLOAT);
-        return OnnxFiles.load(new ByteArrayInputStream(g.toBytes()), "test", on);
+        return OnnxFiles.read(new ByteArrayInputStream(g.toBytes()), "test", file -> Network.load(file, on));
     }
 
     private static Tensor run(Network network, Tensor x) {
@@ -53,7 +54,8 @@ class RewritesTest {
             Tensor x = random(3, 2, 5, 8);
             return new Traced(
                     network.withInputs(
-                            Map.of("x", x), run -> ((BoundProgram) run).kernels().nodes().toString()),
+                            Map.of("x", x),
+                            run -> ((BoundProgram) run).kernels().nodes().toString()),
                     run(network, x));
         }
     }

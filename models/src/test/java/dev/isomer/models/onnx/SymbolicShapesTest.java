@@ -32,11 +32,13 @@ class SymbolicShapesTest {
     private final List<String> plans = new CopyOnWriteArrayList<>();
 
     @AutoClose
-    private final Context context = Context.builder().sink(event -> {
-        if (event instanceof TraceEvent.Planning planning) {
-            plans.add(planning.fixed());
-        }
-    }).build();
+    private final Context context = Context.builder()
+            .sink(event -> {
+                if (event instanceof TraceEvent.Planning planning) {
+                    plans.add(planning.fixed());
+                }
+            })
+            .build();
 
     private OnnxModel load(OnnxWriter g) {
         return OnnxModel.builder().context(context).load(new ByteArrayInputStream(g.toBytes()));
@@ -51,13 +53,19 @@ class SymbolicShapesTest {
     }
 
     private static String list(OnnxWriter g, String... scalars) {
-        return g.op("Concat", Map.of("axis", 0), Stream.of(scalars).map(one -> g.op("Unsqueeze", one, g.longs(0))).toArray(String[]::new));
+        return g.op(
+                "Concat",
+                Map.of("axis", 0),
+                Stream.of(scalars)
+                        .map(one -> g.op("Unsqueeze", one, g.longs(0)))
+                        .toArray(String[]::new));
     }
 
     /** Splits rows of 8 into two heads. */
     private static String heads(OnnxWriter g, String x) {
         String width = g.op("Div", extent(g, x, 2), scalar(g, 2));
-        return g.op("Transpose", SWAP, g.op("Reshape", x, list(g, extent(g, x, 0), extent(g, x, 1), scalar(g, -1), width)));
+        return g.op(
+                "Transpose", SWAP, g.op("Reshape", x, list(g, extent(g, x, 0), extent(g, x, 1), scalar(g, -1), width)));
     }
 
     private static String attended(OnnxWriter g, String x, String keys, UnaryOperator<String> mask) {
@@ -74,7 +82,8 @@ class SymbolicShapesTest {
         String places = g.op("Slice", g.longs(LongStream.range(0, PLACES).toArray()), g.longs(0), list(g, n));
         String x = g.op("Add", g.op("Gather", weights(g, 50, 8), ids), g.op("Gather", weights(g, PLACES, 8), places));
         String wanted = list(g, extent(g, ids, 0), scalar(g, -1), n, n);
-        String ones = g.op("Cast", Map.of("to", INT64), g.op("Add", g.op("ConstantOfShape", g.op("Shape", wanted)), g.scalar(1)));
+        String ones = g.op(
+                "Cast", Map.of("to", INT64), g.op("Add", g.op("ConstantOfShape", g.op("Shape", wanted)), g.scalar(1)));
         String shape = g.op("Where", g.op("Equal", wanted, g.op("Mul", ones, scalar(g, -1))), ones, wanted);
         String seen = g.op("Expand", g.op("Unsqueeze", g.input("mask", INT64, "batch", length), g.longs(1, 2)), shape);
         String bias = g.op("Mul", g.op("Sub", g.scalar(1), g.op("Cast", Map.of("to", FLOAT), seen)), g.scalar(-1e30f));
@@ -94,13 +103,18 @@ class SymbolicShapesTest {
         byte[] later = new byte[PLACES * PLACES];
         IntStream.range(0, later.length).forEach(i -> later[i] = (byte) (i % PLACES > i / PLACES ? 1 : 0));
         String all = extent(g, keys, 2);
-        String hidden = g.op("Slice", g.constant(BOOL, later, PLACES, PLACES), list(g, g.op("Sub", all, extent(g, x, 1)), scalar(g, 0)), list(g, all, all));
+        String hidden = g.op(
+                "Slice",
+                g.constant(BOOL, later, PLACES, PLACES),
+                list(g, g.op("Sub", all, extent(g, x, 1)), scalar(g, 0)),
+                list(g, all, all));
         String y = attended(g, x, keys, scores -> g.op("Where", hidden, g.scalar(-Float.MAX_VALUE), scores));
         return g.output("y", y, FLOAT).output("present", keys, FLOAT);
     }
 
     private static Tensor ids(int from, int to) {
-        return Tensor.wrap(LongStream.range(from, to).map(place -> place * 7 % 50).toArray(), 1, to - from);
+        return Tensor.wrap(
+                LongStream.range(from, to).map(place -> place * 7 % 50).toArray(), 1, to - from);
     }
 
     private static String encode(OnnxModel model, int length) {
@@ -111,7 +125,9 @@ class SymbolicShapesTest {
     @Test
     void anEncoderIsPlannedOnceForAllLengthsAndHasTheBitsOfAnExportForEach() {
         OnnxModel model = load(encoder("length"));
-        List<String> digests = IntStream.rangeClosed(1, PLACES).mapToObj(length -> encode(model, length)).toList();
+        List<String> digests = IntStream.rangeClosed(1, PLACES)
+                .mapToObj(length -> encode(model, length))
+                .toList();
         assertThat(plans).hasSizeBetween(1, 2).containsOnly("");
         for (int length : new int[] {1, 37, PLACES}) {
             assertThat(digests.get(length - 1)).isEqualTo(encode(load(encoder(length)), length));
@@ -126,7 +142,8 @@ class SymbolicShapesTest {
         Tensor past = model.run(Map.of("ids", ids(0, 5), "past", none)).get("present");
         for (int place = 5; place < 40; place++) {
             Map<String, Tensor> step = model.run(Map.of("ids", ids(place, place + 1), "past", past));
-            assertThat(step.get("y").digest()).isEqualTo(whole.slice(1, place, place + 1).digest());
+            assertThat(step.get("y").digest())
+                    .isEqualTo(whole.slice(1, place, place + 1).digest());
             past = step.get("present");
         }
         assertThat(plans).hasSizeBetween(1, 2).containsOnly("");
@@ -138,7 +155,8 @@ class SymbolicShapesTest {
         String both = g.op("Concat", Map.of("axis", 0), g.input("a", INT64, "n"), g.input("b", INT64, "n"));
         OnnxModel model = load(g.output("y", g.op("Size", both), INT64));
         for (long count : new long[] {2, 3, 0}) {
-            Map<String, Tensor> inputs = Map.of("a", Tensor.zeros(ElementType.I64, 2), "b", Tensor.zeros(ElementType.I64, count));
+            Map<String, Tensor> inputs =
+                    Map.of("a", Tensor.zeros(ElementType.I64, 2), "b", Tensor.zeros(ElementType.I64, count));
             assertThat(model.run(inputs).get("y").toLongArray()).containsExactly(2 + count);
         }
     }
@@ -148,9 +166,13 @@ class SymbolicShapesTest {
         OnnxWriter g = new OnnxWriter(13);
         String x = g.input("x", INT64, "n");
         String root = g.op("Sqrt", g.op("Cast", Map.of("to", FLOAT), g.op("Shape", x)));
-        OnnxModel model = load(g.output("y", g.op("Slice", x, g.longs(0), g.op("Cast", Map.of("to", INT64), root)), INT64));
+        OnnxModel model =
+                load(g.output("y", g.op("Slice", x, g.longs(0), g.op("Cast", Map.of("to", INT64), root)), INT64));
         for (long length : new long[] {9, 17}) {
-            assertThat(model.run(Map.of("x", Tensor.zeros(ElementType.I64, length))).get("y").shape()).containsExactly((long) Math.sqrt((double) length));
+            assertThat(model.run(Map.of("x", Tensor.zeros(ElementType.I64, length)))
+                            .get("y")
+                            .shape())
+                    .containsExactly((long) Math.sqrt((double) length));
         }
         assertThat(plans).containsExactly("n = 9", "n = 17");
     }

@@ -5,7 +5,9 @@ import static dev.isomer.tensor.memory.View.invalid;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -73,6 +75,37 @@ public record TensorType(ElementType element, List<Size> dims) {
                     + Shapes.count(shape).example());
         }
         return with(Shapes.checked(shape));
+    }
+
+    /** Returns it without these dimensions, which must have the extent 1; or, if none is named, without all that have. */
+    public TensorType squeezed(int[] numbers) {
+        BitSet named = named(numbers, rank());
+        List<Size> kept = new ArrayList<>();
+        for (int d = 0; d < rank(); d++) {
+            boolean unit = (named.get(d) || named.isEmpty()) && dim(d).isEqualTo(Size.ONE);
+            if (named.get(d) && !unit) {
+                throw invalid("dimension " + d + " of " + this + " does not have the extent 1");
+            } else if (!unit) {
+                kept.add(dim(d));
+            }
+        }
+        return with(Shapes.of(kept));
+    }
+
+    /** Returns it with new dimensions of extent 1, which have these numbers in the result. */
+    public TensorType unsqueezed(int[] numbers) {
+        List<Size> shape = new ArrayList<>(dims);
+        named(numbers, rank() + numbers.length).stream().forEach(d -> shape.add(d, Size.ONE));
+        return with(Shapes.of(shape));
+    }
+
+    private static BitSet named(int[] numbers, int rank) {
+        BitSet named = new BitSet();
+        Arrays.stream(numbers).filter(n -> n >= -rank && n < rank).forEach(n -> named.set(Math.floorMod(n, rank)));
+        if (named.cardinality() < numbers.length) {
+            throw invalid(Arrays.toString(numbers) + " does not name different dimensions among " + rank);
+        }
+        return named;
     }
 
     /** Returns the order of its dimensions with two of them swapped. */

@@ -12,8 +12,8 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.PadMode;
-import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Resampling;
+import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.TopK;
 import dev.isomer.tensor.Weights;
@@ -24,8 +24,8 @@ import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BiFunction;
 import java.util.Objects;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -161,6 +161,16 @@ public abstract non-sealed class OpLibrary implements Ops {
     @Override
     public final Tensor tanh(Tensor x) {
         return map(UnaryFunction.TANH, x);
+    }
+
+    @Override
+    public final Tensor expm1(Tensor x) {
+        return map(UnaryFunction.EXPM1, x);
+    }
+
+    @Override
+    public final Tensor softplus(Tensor x) {
+        return map(UnaryFunction.SOFTPLUS, x);
     }
 
     @Override

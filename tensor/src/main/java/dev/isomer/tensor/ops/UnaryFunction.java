@@ -31,6 +31,8 @@ public enum UnaryFunction implements Pointwise, Translatable {
     TAN("tan"),
     SIGMOID("sigmoid"),
     TANH("tanh"),
+    EXPM1("expm1"),
+    SOFTPLUS("softplus"),
     ERF("erf");
 
     private final String op;
@@ -51,7 +53,7 @@ public enum UnaryFunction implements Pointwise, Translatable {
             case NEGATIVE, ABS, SIGN, RELU, FLOOR, CEIL, ROUND -> {}
             case BITWISE_NOT -> ShapeRules.requireIntegerOperand(op, x);
             case RECIPROCAL, SQRT, EXP, LOG, SIN, COS, TAN, SIGMOID -> ShapeRules.requireFloatOperand(op, x);
-            case TANH, ERF -> ShapeRules.requireFloats(op, x);
+            case TANH, ERF, EXPM1, SOFTPLUS -> ShapeRules.requireFloats(op, x);
         }
         return x.element().scalarType();
     }
@@ -79,6 +81,21 @@ public enum UnaryFunction implements Pointwise, Translatable {
             case SIGMOID -> one.div(Functions.exp(x.neg()).add(one));
             case TANH -> Functions.tanh(x);
             case ERF -> Functions.erf(x);
+            case EXPM1 -> {
+                // Near 0 the subtraction would leave few correct digits.
+                Expr t = Functions.tanh(x.mul(0.5f));
+                yield select(
+                        x.abs().lt(1),
+                        t.add(t).div(one.sub(t)),
+                        Functions.exp(x).sub(1));
+            }
+            case SOFTPLUS -> {
+                // The quotient makes up for the rounding of the sum.
+                Expr small = Functions.exp(x.abs().neg());
+                Expr sum = small.add(1);
+                yield RELU.of(operands)
+                        .add(select(sum.eq(1), small, Functions.log(sum).mul(small.div(sum.sub(1)))));
+            }
         };
     }
 
@@ -94,6 +111,10 @@ public enum UnaryFunction implements Pointwise, Translatable {
             case BITWISE_NOT -> x.unary("not");
             case RECIPROCAL -> x.filled(1).divide(x);
             case EXP -> x.unary("exponential");
+            case EXPM1 -> x.unary("exponential_minus_one");
+            case SOFTPLUS ->
+                RELU.translate(in)
+                        .add(x.unary("abs").unary("negate").unary("exponential").unary("log_plus_one"));
             case SIN -> x.unary("sine");
             case COS -> x.unary("cosine");
             case TAN -> x.unary("sine").divide(x.unary("cosine"));

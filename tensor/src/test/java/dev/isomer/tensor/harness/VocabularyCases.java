@@ -47,6 +47,8 @@ final class VocabularyCases {
                 unary("tan", Ops::tan, Math::tan, FLOATS),
                 unary("sigmoid", Ops::sigmoid, x -> 1 / (1 + Math.exp(-x)), Given.of(BF16, 67)),
                 unary("tanh", Ops::tanh, Math::tanh, FLOATS),
+                unary("expm1", Ops::expm1, Math::expm1, FLOATS),
+                unary("softplus", Ops::softplus, x -> Math.log1p(Math.exp(x)), FLOATS),
                 unary("erf", Ops::erf, VocabularyCases::erf, FLOATS),
                 unary("bitwiseNot", Ops::bitwiseNot, x -> ~(int) x, INTEGERS),
                 unary("isNaN", Ops::isNaN, x -> truth(Double.isNaN(x)), FLOATS),

@@ -1,2 +1,2 @@
-/** Turns the types and tensors of an ONNX file into Isomer's own. */
+/** Finds an ONNX file, and turns its types, tensors and declared inputs into Isomer's own. */
 package dev.isomer.models.onnx.file;

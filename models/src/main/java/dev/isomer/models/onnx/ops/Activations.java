@@ -1,106 +1,74 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
-import static dev.isomer.models.onnx.ops.Arithmetic.unary;
-import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
-import static dev.isomer.models.onnx.ops.InputRule.LIKE_FIRST;
-import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
 
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.Functions;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import java.util.function.BiFunction;
-import java.util.function.BinaryOperator;
 
 /** Activation functions. The rarer ones are formulas here, which keep a NaN. */
-final class Activations {
-    private static final Expr ONE = Expr.of(1f);
+final class Activations extends OnnxNode {
+    Activations(OnnxNode node) {
+        super(node);
+    }
 
-    private Activations() {}
-
-    static void define(Operators table) {
-        unary(table, "Relu", 6, Ops::relu).takes(NUMBER);
-        unary(table, "Sigmoid", 6, Ops::sigmoid);
-        table.add("Gelu", 20, Activations::gelu).takes(FLOAT).choice("approximate", "none", "tanh");
-        table.add("PRelu", 7, node -> node.map(node.input(0), node.input(1), Activations::leaky))
-                .takes(FLOAT, LIKE_FIRST);
-        formula(table, "HardSwish", 14, (_, x) -> x.mul(unit(x.mul(1f / 6).add(0.5f))));
-        formula(table, "Softplus", 1, (_, x) -> softplus(x));
-        formula(table, "Softsign", 1, (_, x) -> x.div(x.abs().add(1)));
-        formula(table, "Mish", 18, (_, x) -> x.mul(Functions.tanh(softplus(x))));
-        withAlpha(table, "LeakyRelu", 6, 0.01f, Activations::leaky);
-        withAlpha(table, "ThresholdedRelu", 10, 1, (x, alpha) -> select(x.gt(alpha), x, 0));
-        withAlpha(
-                table, "Elu", 6, 1, (x, alpha) -> select(x.lt(0), expMinusOne(x).mul(alpha), x));
-        withAlpha(
-                table,
-                "Celu",
-                12,
+    static void define(Operators.Rows<Activations> table) {
+        table.unary("Relu", 6, Ops::relu).takes(NUMBER);
+        table.unary("Sigmoid", 6, Ops::sigmoid);
+        table.unary("Softplus", 1, Ops::softplus);
+        table.unary("Mish", 18, (ops, x) -> ops.multiply(x, ops.tanh(ops.softplus(x))));
+        table.add("Gelu", 20, Activations::gelu).choice("approximate", "none", "tanh");
+        table.add("PRelu", 7, node -> node.leaky(node.input(1))).takes(FLOAT, LIKE_FIRST);
+        table.add("LeakyRelu", 6, node -> node.leaky(node.alpha(0.01f))).reads("alpha");
+        table.add("ThresholdedRelu", 10, Activations::thresholded).reads("alpha");
+        table.add("Elu", 6, Activations::elu).reads("alpha");
+        table.add("Celu", 12, Activations::celu).reads("alpha");
+        table.add("Selu", 6, Activations::selu).reads("alpha", "gamma");
+        table.add("Swish", 24, Activations::swish).reads("alpha");
+        table.add(
+                "Softsign",
                 1,
-                (x, alpha) -> relu(x).add(atMost(expMinusOne(x.div(alpha)).mul(alpha), 0)));
-        withAlpha(
-                table,
-                "Swish",
-                24,
-                1,
-                (x, alpha) -> x.mul(ONE.div(Functions.exp(x.mul(alpha).neg()).add(1))));
-        formula(table, "HardSigmoid", 6, Activations::hardSigmoid).attributes("alpha", "beta");
-        formula(table, "Selu", 6, Activations::selu).attributes("alpha", "gamma");
+                node -> node.map(node.input(0), x -> x.div(x.abs().add(1))));
+        table.add("HardSigmoid", 6, node -> node.hardSigmoid(0.2f)).reads("alpha", "beta");
+        table.add("HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));
     }
 
-    private static Operator formula(Operators table, String name, int since, BiFunction<OnnxNode, Expr, Expr> body) {
-        return table.add(name, since, node -> node.map(node.input(0), x -> body.apply(node, x)))
-                .takes(FLOAT);
+    private Tensor alpha(float otherwise) {
+        return scalar(real("alpha", otherwise));
     }
 
-    private static void withAlpha(Operators table, String name, int since, float usual, BinaryOperator<Expr> body) {
-        formula(table, name, since, (node, x) -> body.apply(x, Expr.of(node.real("alpha", usual))))
-                .attributes("alpha");
+    private Tensor gelu() {
+        return choice("approximate").equals("none") ? ops.gelu(input(0)) : ops.geluTanh(input(0));
     }
 
-    private static Tensor gelu(OnnxNode node) {
-        Tensor x = node.input(0);
-        return node.choice("approximate").equals("none")
-                ? node.ops().gelu(x)
-                : node.ops().geluTanh(x);
+    private Tensor leaky(Tensor slopes) {
+        return map(input(0), slopes, (x, slope) -> select(x.lt(0), x.mul(slope), x));
     }
 
-    private static Expr hardSigmoid(OnnxNode node, Expr x) {
-        return unit(x.mul(node.real("alpha", 0.2f)).add(node.real("beta", 0.5f)));
+    private Tensor thresholded() {
+        return map(input(0), alpha(1), (x, alpha) -> select(x.gt(alpha), x, 0));
     }
 
-    private static Expr selu(OnnxNode node, Expr x) {
-        Expr below = expMinusOne(x).mul(node.real("alpha", 1.6732632f));
-        return select(x.gt(0), x, below).mul(node.real("gamma", 1.050701f));
+    private Tensor elu() {
+        return map(input(0), ops.expm1(input(0)), (x, below) -> select(x.lt(0), below.mul(real("alpha", 1)), x));
     }
 
-    private static Expr leaky(Expr x, Expr slope) {
-        return select(x.lt(0), x.mul(slope), x);
+    private Tensor celu() {
+        Tensor curve = ops.multiply(ops.expm1(ops.divide(input(0), alpha(1))), alpha(1));
+        return map(ops.relu(input(0)), curve, (above, below) -> above.add(select(below.gt(0), 0, below)));
     }
 
-    private static Expr relu(Expr x) {
-        return select(x.lt(0), 0, x);
+    private Tensor selu() {
+        Tensor curve = ops.multiply(ops.expm1(input(0)), alpha(1.6732632f));
+        return map(input(0), curve, (x, below) -> select(x.gt(0), x, below).mul(real("gamma", 1.050701f)));
     }
 
-    private static Expr atMost(Expr x, int bound) {
-        return select(x.gt(bound), bound, x);
+    private Tensor swish() {
+        return ops.multiply(input(0), ops.sigmoid(ops.multiply(input(0), alpha(1))));
     }
 
-    private static Expr unit(Expr x) {
-        return atMost(relu(x), 1);
-    }
-
-    /** Near 0 the subtraction would leave few correct digits. */
-    private static Expr expMinusOne(Expr x) {
-        Expr t = Functions.tanh(x.mul(0.5f));
-        return select(x.abs().lt(1), t.add(t).div(ONE.sub(t)), Functions.exp(x).sub(1));
-    }
-
-    /** The quotient makes up for the rounding of {@code 1 + small}. */
-    private static Expr softplus(Expr x) {
-        Expr small = Functions.exp(x.abs().neg());
-        Expr sum = small.add(1);
-        return relu(x).add(select(sum.eq(1), small, Functions.log(sum).mul(small.div(sum.sub(1)))));
+    private Tensor hardSigmoid(float slope) {
+        Tensor line = map(input(0), x -> x.mul(real("alpha", slope)).add(real("beta", 0.5f)));
+        return ops.clip(line, scalar(0), scalar(1));
     }
 }

@@ -3,115 +3,90 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.models.onnx.ops.InputRule.Trait;
-import dev.isomer.runtime.IsomerException;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.BiFunction;
-import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** Applies one node: to symbolic sizes where it is arithmetic on shapes, at once where its result must be known, and else in a graph. */
-record Evaluation(NodeProto node, long opset, List<@Nullable OnnxValue> inputs, Context context) {
-    /** Does work, and names the node in any refusal. */
-    static <T> T blaming(NodeProto node, Supplier<T> work) {
-        try {
-            return work.get();
-        } catch (IsomerException refusal) {
-            String problem = String.valueOf(refusal.getMessage());
-            throw problem.startsWith(node + ": ")
-                    ? refusal
-                    : new IsomerException(refusal.reason(), node + ": " + problem, refusal);
-        }
+/** Applies a node: to symbolic sizes where it is arithmetic on shapes, at once where its result must be known, and else in a graph. */
+final class Evaluation extends OnnxNode {
+    private final Operator<?> operator;
+
+    /** The positions of the inputs whose elements matter. */
+    private final List<Integer> read;
+
+    Evaluation(NodeProto node, long opset, List<@Nullable OnnxValue> inputs, Context context) {
+        super(node, opset, inputs, context, new HashMap<>());
+        operator = Operators.of(node);
+        IntStream given = IntStream.range(0, count()).filter(this::has);
+        read = given.filter(i -> !operator.is(i, Trait.UNREAD)).boxed().toList();
     }
 
-    /** Adds the node's outputs to {@code values}. Without a scope they are known, and the plan is for the sizes that they took. */
-    void run(Graph.@Nullable Scope scope, Map<String, OnnxValue> values) {
-        blaming(node, () -> results(scope)).forEach((position, value) -> {
-            if (position < node.outputs().size()
-                    && !node.outputs().get(position).isEmpty()) {
-                values.put(node.outputs().get(position), value);
+    /** Adds the node's outputs to {@code named}. Without a scope they are known, and the plan is for the sizes that they took. */
+    void run(Graph.@Nullable Scope scope, Map<String, OnnxValue> named) {
+        Map<Integer, OnnxValue> outputs = proto.blaming(() -> evaluate(scope));
+        outputs.forEach((position, value) -> {
+            if (proto.wants(position)) {
+                named.put(proto.outputs().get(position), value);
             }
         });
     }
 
-    private Map<Integer, OnnxValue> results(Graph.@Nullable Scope scope) {
-        Operator operator = Operators.of(node);
-        OnnxNode given = new OnnxNode(node, opset, inputs, context);
-        operator.checkInputs(given);
-        List<Integer> read = IntStream.range(0, inputs.size())
-                .filter(i -> given.has(i) && !operator.is(i, Trait.UNREAD))
-                .boxed()
-                .toList();
-        boolean sizes = read.stream().map(given::value).allMatch(OnnxValue::isSizes);
-        boolean known = read.stream().map(given::value).allMatch(OnnxValue::known);
-        OnnxValue result = !sizes
-                ? null
-                : operator.onSizes != null
-                        ? computed(given, read, operator.onSizes)
-                        : known ? null : moved(given, read);
+    private Map<Integer, OnnxValue> evaluate(Graph.@Nullable Scope scope) {
+        operator.checkInputs(this);
+        boolean sizes = read.stream().allMatch(i -> value(i).isSizes());
+        boolean known = read.stream().allMatch(i -> value(i).known());
+        OnnxValue result = sizes && !read.isEmpty() ? computed() : null;
+        result = result == null && sizes && !known ? moved() : result;
         if (result != null) {
             return Map.of(0, result);
         } else if (scope == null || (sizes && known)) {
-            return apply(context, read, (_, value) -> value.fixed());
+            return apply(ops, i -> value(i).fixed());
         }
-        Graph.Scope ops = scope.scope(node.name().isEmpty() ? node.op() : node.name());
+        Graph.Scope own = scope.scope(proto.name().isEmpty() ? proto.op() : proto.name());
         // As in ONNX Runtime, a node that computes takes a float16 as it was before a Cast rounded it.
-        return apply(
-                ops,
-                read,
-                (i, value) -> value.unrounded() == null || operator.is(i, Trait.ONLY_MOVED)
-                        ? value.traced(ops)
-                        : new OnnxValue(value.type(), value.unrounded(), false));
+        return apply(own, i -> {
+            Tensor unrounded = operator.is(i, Trait.ONLY_MOVED) ? null : value(i).unrounded();
+            return unrounded == null ? value(i).traced(own) : new OnnxValue(type(i), unrounded, false);
+        });
     }
 
-    private Map<Integer, OnnxValue> apply(
-            Ops ops, List<Integer> read, BiFunction<Integer, OnnxValue, OnnxValue> change) {
-        List<@Nullable OnnxValue> changed = new ArrayList<>(inputs);
-        read.forEach(i -> changed.set(i, change.apply(i, Objects.requireNonNull(inputs.get(i)))));
-        return Operators.of(node).apply(new OnnxNode(node, opset, changed, ops));
+    private Map<Integer, OnnxValue> apply(Ops on, IntFunction<OnnxValue> inputs) {
+        List<@Nullable OnnxValue> changed = new ArrayList<>(values);
+        read.forEach(i -> changed.set(i, inputs.apply(i)));
+        return operator.apply(new OnnxNode(proto, opset, changed, on, new HashMap<>()));
     }
 
     /** Applies an elementwise function to sizes. Numbers that might wrap, and shapes that truly broadcast, are left to the mapping. */
-    private @Nullable OnnxValue computed(
-            OnnxNode given, List<Integer> read, Function<List<Dim>, @Nullable Dim> function) {
-        DataType type = Operators.of(node).type.apply(given);
-        List<List<Dim>> operands =
-                read.stream().map(i -> given.value(i).sizes()).toList();
-        List<Tensor> tensors = read.stream().map(given::input).toList();
-        Tensor whole = Collections.max(
-                tensors, Comparator.comparing((Tensor x) -> x.size() != 1).thenComparingInt(Tensor::rank));
-        if (!OnnxValue.holdsSizes(type)
-                || !tensors.stream()
-                        .allMatch(x -> x.size() == 1
-                                ? x.rank() <= whole.rank()
-                                : x.dims().equals(whole.dims()))) {
-            return null;
-        }
-        List<Dim> results = new ArrayList<>();
-        while (results.size() < whole.size()) {
-            List<Dim> elements = operands.stream()
-                    .map(sizes -> sizes.get(results.size() % sizes.size()))
-                    .toList();
-            Dim result = elements.stream().allMatch(Evaluation::isSmall) ? function.apply(elements) : null;
-            if (result == null || !isSmall(result)) {
+    private @Nullable OnnxValue computed() {
+        List<List<Dim>> operands = read.stream().map(i -> value(i).sizes()).toList();
+        List<Tensor> tensors = read.stream().map(this::input).toList();
+        Tensor whole = Collections.max(tensors, Comparator.comparing(x -> x.rank() + (x.size() == 1 ? 0 : 0.5)));
+        DataType type = operator.type(this);
+        boolean alike = tensors.stream().allMatch(x -> x.size() == 1 || x.dims().equals(whole.dims()));
+        List<Dim> sizes = new ArrayList<>();
+        while (alike && sizes.size() < whole.size()) {
+            List<Dim> elements = new ArrayList<>();
+            operands.forEach(operand -> elements.add(operand.get(sizes.size() % operand.size())));
+            Dim size = elements.stream().allMatch(Evaluation::isSmall) ? operator.onSizes.apply(elements) : null;
+            if (size == null || !isSmall(size) || !OnnxValue.SIZE_TYPES.contains(type)) {
                 return null;
             }
-            results.add(type == DataType.BOOL ? Dim.of(result.isEqualTo(Dim.of(0)) ? 0 : 1) : result);
+            sizes.add(type != DataType.BOOL ? size : size.isEqualTo(ZERO) ? ZERO : ONE);
         }
-        return OnnxValue.of(type, results, whole.shape());
+        return sizes.isEmpty() ? null : OnnxValue.of(type, sizes, whole.shape());
     }
 
     private static boolean isSmall(Dim size) {
@@ -119,32 +94,22 @@ record Evaluation(NodeProto node, long opset, List<@Nullable OnnxValue> inputs, 
     }
 
     /** Runs an op that only moves sizes on their positions in a list, and looks up the positions that come out. */
-    private @Nullable OnnxValue moved(OnnxNode given, List<Integer> read) {
-        Operator operator = Operators.of(node);
-        if (given.outputs() > 1
-                || !read.stream()
-                        .allMatch(i -> operator.is(i, Trait.ONLY_MOVED)
-                                || given.value(i).known())) {
+    private @Nullable OnnxValue moved() {
+        boolean moves = read.stream().allMatch(i -> value(i).known() || operator.is(i, Trait.ONLY_MOVED));
+        if (!moves || operator.type(this) != type(0)) {
             return null;
         }
         List<Dim> sizes = new ArrayList<>();
-        OnnxValue positions = Objects.requireNonNull(apply(context, read, (i, value) -> {
-                    int first = sizes.size();
-                    return operator.is(i, Trait.ONLY_MOVED) && sizes.addAll(value.sizes())
-                            ? OnnxValue.of(
-                                    value.type(),
-                                    LongStream.range(first, sizes.size()).toArray(),
-                                    value.tensor().shape())
-                            : value;
-                })
-                .get(0));
-        return !positions.isSizes()
-                ? null
-                : OnnxValue.of(
-                        positions.type(),
-                        Arrays.stream(positions.tensor().toIntArray())
-                                .mapToObj(sizes::get)
-                                .toList(),
-                        positions.tensor().shape());
+        IntFunction<OnnxValue> numbered = i -> {
+            int first = sizes.size();
+            boolean added = operator.is(i, Trait.ONLY_MOVED) && sizes.addAll(value(i).sizes());
+            return added ? OnnxValue.of(type(i), LongStream.range(first, sizes.size()), input(i).shape()) : value(i);
+        };
+        OnnxValue positions = Objects.requireNonNull(apply(ops, numbered).get(0));
+        if (!positions.isSizes()) {
+            return null;
+        }
+        List<Dim> found = positions.numbers().mapToObj(i -> sizes.get((int) i)).toList();
+        return OnnxValue.of(type(0), found, positions.tensor().shape());
     }
 }

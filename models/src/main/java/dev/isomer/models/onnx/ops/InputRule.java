@@ -6,17 +6,8 @@ import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 
-/** What an operator asks of one of its inputs, such as {@code INDEX.optional().decidesShape()}. */
+/** What an operator asks of an input, such as {@code INDEX.optional()}. It admits a type beside that of the first input. */
 record InputRule(BiPredicate<DataType, DataType> admits, Set<Trait> traits) {
-    static final InputRule ANY = of(_ -> true);
-    static final InputRule FLOAT = of(DataType::isFloat);
-    static final InputRule INTEGER = of(type -> !type.isFloat() && type != DataType.BOOL);
-    static final InputRule NUMBER = of(type -> type != DataType.BOOL);
-    static final InputRule INDEX = of(type -> type == DataType.INT32 || type == DataType.INT64);
-    static final InputRule BYTE = of(type -> type == DataType.INT8 || type == DataType.UINT8);
-    static final InputRule BOOL = of(type -> type == DataType.BOOL);
-    static final InputRule LIKE_FIRST = new InputRule((type, first) -> type == first, Set.of());
-
     enum Trait {
         OPTIONAL,
         REPEATED,
@@ -25,7 +16,7 @@ record InputRule(BiPredicate<DataType, DataType> admits, Set<Trait> traits) {
         UNREAD
     }
 
-    private static InputRule of(Predicate<DataType> types) {
+    static InputRule of(Predicate<DataType> types) {
         return new InputRule((type, _) -> types.test(type), Set.of());
     }
 

@@ -3,70 +3,80 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.NodeAttributes;
 import dev.isomer.formats.onnx.NodeProto;
-import dev.isomer.formats.onnx.TensorProto;
-import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import java.util.Arrays;
-import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One node with its inputs at hand: what a mapping reads, builds with, and gives its further outputs to. */
-final class OnnxNode {
-    /** The most elements that are read on the host. */
-    private static final int MOST_LISTED = 1 << 24;
+/** One node with its inputs at hand. A family of operators extends it, with a method that maps each of them to ops. */
+class OnnxNode extends NodeAttributes {
+    static final InputRule ANY = InputRule.of(_ -> true);
+    static final InputRule FLOAT = InputRule.of(DataType::isFloat);
+    static final InputRule INTEGER = InputRule.of(type -> !type.isFloat() && type != DataType.BOOL);
+    static final InputRule NUMBER = InputRule.of(type -> type != DataType.BOOL);
+    static final InputRule INDEX = InputRule.of(type -> type == DataType.INT32 || type == DataType.INT64);
+    static final InputRule BYTE = InputRule.of(type -> type == DataType.INT8 || type == DataType.UINT8);
+    static final InputRule BOOL = InputRule.of(type -> type == DataType.BOOL);
+    static final InputRule LIKE_FIRST = new InputRule((type, first) -> type == first, Set.of());
+    static final InputRule SIZES = INDEX.decidesShape();
+    static final Dim ZERO = Dim.of(0);
+    static final Dim ONE = Dim.of(1);
 
-    /** Exporters write 2⁶³ − 1 for "to the end". This means the same, and leaves room for arithmetic. */
-    private static final long FAR = 1L << 61;
+    /** One of the library's ops on two tensors. */
+    interface BinaryOp {
+        Tensor apply(Ops ops, Tensor a, Tensor b);
+    }
 
-    private final NodeProto node;
-    private final long opset;
-    private final List<@Nullable OnnxValue> inputs;
-    private final Ops ops;
-    private final Map<Integer, OnnxValue> results = new HashMap<>();
+    final NodeProto proto;
+    final long opset;
+    final List<@Nullable OnnxValue> values;
+    final Map<Integer, OnnxValue> results;
 
-    OnnxNode(NodeProto node, long opset, List<@Nullable OnnxValue> inputs, Ops ops) {
-        this.node = node;
+    /** A graph's scope, or the context where the node is evaluated at once. */
+    final Ops ops;
+
+    OnnxNode(NodeProto proto, long opset, List<@Nullable OnnxValue> values, Ops ops, Map<Integer, OnnxValue> results) {
+        super(proto);
+        this.proto = proto;
         this.opset = opset;
-        this.inputs = inputs;
+        this.values = values;
         this.ops = ops;
+        this.results = results;
     }
 
-    long opset() {
-        return opset;
-    }
-
-    /** Returns a graph's scope, or the context where the node is evaluated at once. */
-    Ops ops() {
-        return ops;
+    OnnxNode(OnnxNode node) {
+        this(node.proto, node.opset, node.values, node.ops, node.results);
     }
 
     int count() {
-        return inputs.size();
+        return values.size();
     }
 
     boolean has(int input) {
-        return input < inputs.size() && inputs.get(input) != null;
-    }
-
-    boolean has(String attribute) {
-        return node.attributes().containsKey(attribute);
+        return input < values.size() && values.get(input) != null;
     }
 
     OnnxValue value(int input) {
-        return Objects.requireNonNull(inputs.get(input));
+        return Objects.requireNonNull(values.get(input));
+    }
+
+    DataType type(int input) {
+        return value(input).type();
     }
 
     Tensor input(int input) {
@@ -74,154 +84,71 @@ final class OnnxNode {
     }
 
     List<Tensor> inputs() {
-        return IntStream.range(0, count())
-                .filter(this::has)
-                .mapToObj(this::input)
-                .toList();
+        IntStream given = IntStream.range(0, count()).filter(this::has);
+        return given.mapToObj(this::input).toList();
     }
 
     /** Returns an input that must have one element, as a scalar. */
     Tensor single(int input) {
-        boolean single = input(input).dims().stream().allMatch(Dim.of(1)::isEqualTo);
-        require(single, "its input " + input + " must have one element, but is " + input(input));
-        return input(input).reshape();
-    }
-
-    /** Returns what {@link Operator#packs} made of the second input, or null. */
-    @Nullable
-    Object packed() {
-        return value(1).packed();
-    }
-
-    DataType type(int input) {
-        return value(input).type();
-    }
-
-    /** Returns the type that an attribute names. */
-    DataType type(String name) {
-        DataType type = DataType.of(integer(name));
-        if (type == null) {
-            throw unsupported("its " + name + " names the type " + DataType.nameOf(integer(name)));
-        }
-        return type;
-    }
-
-    <T> T attribute(String name, Class<T> kind, @Nullable T otherwise) {
-        Object value = has(name) ? node.attributes().get(name) : otherwise;
-        require(
-                kind.isInstance(value),
-                "its attribute " + name + (value == null ? " is missing" : " has the wrong type"));
-        return kind.cast(Objects.requireNonNull(value));
-    }
-
-    int integer(String name) {
-        long value = attribute(name, Long.class, null);
-        if (value != (int) value) {
-            throw unsupported("its attribute's value " + value + " does not fit in 32 bits");
-        }
-        return (int) value;
-    }
-
-    int integer(String name, int otherwise) {
-        return has(name) ? integer(name) : otherwise;
-    }
-
-    boolean flag(String name, boolean otherwise) {
-        return has(name) ? integer(name) != 0 : otherwise;
-    }
-
-    float real(String name, float otherwise) {
-        return attribute(name, Float.class, otherwise);
-    }
-
-    /** Returns a text attribute that {@link Operator#choice} declares. */
-    String choice(String name) {
-        return attribute(name, String.class, Operators.of(node).usual(name));
-    }
-
-    /** Returns an attribute that is a tensor or a list. */
-    OnnxValue value(String name) {
-        return OnnxValue.of(attribute(name, TensorProto.class, null));
-    }
-
-    private OnnxValue listed(OnnxValue value) {
-        if (value.tensor().size() > MOST_LISTED) {
-            throw new IsomerException(
-                    Reason.TOO_LONG,
-                    "it takes a list of " + value.tensor().size() + " numbers, and the limit is " + MOST_LISTED);
-        }
-        return value;
+        Tensor x = input(input);
+        require(span(x, 0, x.rank()).isEqualTo(ONE), "its input " + input + " must have one element, but is " + x);
+        return x.reshape();
     }
 
     /** Returns the integers of an input that decides a shape, or else of the attribute that older opsets have in its place. */
     List<Dim> dims(int input, String name) {
-        return has(input) || has(name) ? dims(has(input) ? value(input) : value(name)) : List.of();
+        return has(input)
+                ? value(input).dims()
+                : has(name) ? OnnxValue.of(tensor(name)).dims() : List.of();
     }
 
-    /** Returns the integers of an input that decides a shape. They may be negative, or symbolic. */
-    List<Dim> dims(int input) {
-        return dims(value(input));
-    }
-
-    private List<Dim> dims(OnnxValue value) {
-        return listed(value).sizes().stream()
-                .map(size -> size.isConstant() ? OnnxValue.size(Math.clamp(size.value(), -FAR, FAR)) : size)
-                .toList();
-    }
-
-    /** Returns {@link #dims(int, String)} as numbers, which specialises the plan on any that is symbolic. */
+    /** Returns {@link #dims} as numbers, which specialises the plan on any that is symbolic. */
     int[] integers(int input, String name, int... otherwise) {
-        return has(input) ? integers(input) : integers(name, otherwise);
+        return has(input) ? value(input).listed().toIntArray() : integers(name, otherwise);
     }
 
-    int[] integers(int input) {
-        return listed(value(input)).fixed().tensor().toIntArray();
-    }
-
-    int[] integers(String name, int... otherwise) {
-        return has(name) ? listed(value(name)).tensor().toIntArray() : otherwise;
-    }
-
-    /** Returns the one element of an input that decides a shape. */
-    int integer(int input) {
-        var _ = single(input);
-        return integers(input)[0];
-    }
-
-    float[] reals(int input) {
-        return listed(value(input)).tensor().toFloatArray();
+    /** Returns a text attribute that {@link Operator#choice} declares. */
+    String choice(String name) {
+        List<String> choices =
+                Objects.requireNonNull(Operators.of(proto).attributes.get(name));
+        return text(name, choices.getFirst());
     }
 
     /** Returns the dimension that a number names, which counts from the end if it is negative. */
-    int axis(int number, int rank) {
+    static int within(int number, int rank) {
         require(number >= -rank && number < rank, "there is no axis " + number + " among " + rank);
         return number < 0 ? number + rank : number;
     }
 
-    /** Returns the dimensions that numbers name, which must differ. */
-    int[] axes(int[] numbers, int rank) {
-        int[] axes = Arrays.stream(numbers).map(number -> axis(number, rank)).toArray();
-        require(Arrays.stream(axes).distinct().count() == axes.length, "it names an axis twice");
+    /** Returns the dimension of the first input that the attribute {@code axis} names. */
+    int axis(int otherwise) {
+        return within(integer("axis", otherwise), input(0).rank());
+    }
+
+    /** Returns the dimensions of the first input that numbers name, which must differ. */
+    int[] axes(int[] numbers) {
+        int[] axes = IntStream.of(numbers).map(n -> within(n, input(0).rank())).toArray();
+        require(IntStream.of(axes).distinct().count() == axes.length, "it names an axis twice");
         return axes;
     }
 
-    void require(boolean condition, String problem) {
+    /** Returns the dimensions of the first input from one on. */
+    int[] from(int first) {
+        return IntStream.range(first, input(0).rank()).toArray();
+    }
+
+    static void require(boolean condition, String problem) {
         if (!condition) {
-            throw invalid(problem);
+            throw new IsomerException(Reason.INVALID_INPUT, problem);
         }
     }
 
-    IsomerException invalid(String problem) {
-        return new IsomerException(Reason.INVALID_INPUT, problem);
-    }
-
-    IsomerException unsupported(String problem) {
+    static IsomerException unsupported(String problem) {
         return new IsomerException(Reason.UNSUPPORTED, problem);
     }
 
-    /** Returns {@code x}, and fails a run in which {@code holds} is 0 for any of its elements. */
-    Tensor checked(Tensor x, UnaryOperator<Expr> holds, String problem) {
-        return ops.checked(x, map(x, holds), node + ": " + problem);
+    static Tensor scalar(float value) {
+        return Tensor.copyOf(new float[] {value});
     }
 
     Tensor map(Tensor x, UnaryOperator<Expr> body) {
@@ -233,10 +160,14 @@ final class OnnxNode {
     }
 
     Tensor map(List<Tensor> operands, Function<List<Expr>, Expr> body) {
-        return ops.map(node.op(), operands, body);
+        return ops.map(proto.op(), operands, body);
     }
 
-    /** Converts, unless {@code x} has the type already. */
+    /** Joins all the inputs by an op, from the left. */
+    Tensor fold(BinaryOp op) {
+        return inputs().stream().reduce((a, b) -> op.apply(ops, a, b)).orElseThrow();
+    }
+
     Tensor convert(Tensor x, ElementType type) {
         return x.type() == type ? x : ops.convert(x, type);
     }
@@ -250,38 +181,38 @@ final class OnnxNode {
         }
     }
 
-    int outputs() {
-        return node.outputs().size();
+    /** Returns the product of the extents from one dimension up to another. */
+    static Dim span(Tensor x, int from, int to) {
+        return x.dims().subList(from, to).stream().reduce(ONE, Dim::times);
     }
 
-    boolean wants(int output) {
-        return output < outputs() && !node.outputs().get(output).isEmpty();
+    /** Returns the dimensions before {@code axis} as rows, and the others as columns. */
+    Tensor matrix(Tensor x, int axis) {
+        return reshape(x, List.of(span(x, 0, axis), span(x, axis, x.rank())));
     }
 
-    /**
-     * Sets an output. What a float16 node computes stays in f32, as in ONNX Runtime's CPU provider: models rely on that, and a
-     * square in their norms would overflow otherwise.
-     */
+    /** Returns a vector as one that broadcasts along {@code axis} of {@code x}, whose extent it must have. */
+    Tensor along(Tensor vector, Tensor x, int axis) {
+        boolean fits = span(vector, 0, vector.rank()).isEqualTo(x.dim(axis));
+        require(fits, vector + " does not fit axis " + axis + " of " + x);
+        List<Dim> shape = new ArrayList<>(Collections.nCopies(x.rank(), ONE));
+        shape.set(axis, x.dim(axis));
+        return reshape(vector, shape);
+    }
+
+    /** Returns a result as it is held between nodes. */
+    OnnxValue held(DataType type, Tensor y) {
+        boolean same = has(0) && type == type(0) && y.equals(input(0));
+        return same ? value(0) : new OnnxValue(type, convert(y, OnnxValue.held(type, y)), ops instanceof Context);
+    }
+
     void give(int output, DataType type, Tensor result) {
-        ElementType held = switch (type) {
-            case BOOL -> ElementType.I32;
-            case FLOAT16 -> result.type() == ElementType.F16 ? ElementType.F16 : ElementType.F32;
-            default -> StorageTypes.of(type);
-        };
-        boolean same = has(0) && type == type(0) && result.equals(input(0));
-        give(output, same ? value(0) : new OnnxValue(type, convert(result, held), ops instanceof Context));
+        results.put(output, held(type, result));
     }
 
-    /** Sets an output to a value as it is, and returns its tensor. */
-    Tensor give(int output, OnnxValue value) {
-        results.put(output, value);
+    /** Makes a value the first output as it is, and returns its tensor. */
+    Tensor give(OnnxValue value) {
+        results.put(0, value);
         return value.tensor();
-    }
-
-    Map<Integer, OnnxValue> finish(Tensor first, Function<OnnxNode, DataType> type) {
-        if (!results.containsKey(0)) {
-            give(0, type.apply(this), first);
-        }
-        return results;
     }
 }

@@ -1,17 +1,23 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.file.TensorFile;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import java.util.Arrays;
+import dev.isomer.tensor.Weights;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A tensor of a graph. A bool is 0 or 1 in 32 bits, so that it fuses like any other value, and a float16 may be held in f32.
+ * A tensor of a graph.
  *
  * @param known whether its elements exist before the program runs
  * @param symbols its elements, if they are sizes that vary from run to run; the tensor then only gives their shape
@@ -24,61 +30,85 @@ record OnnxValue(
         boolean known,
         List<Dim> symbols,
         @Nullable Tensor unrounded,
-        @Nullable Object packed) {
-    /** The most integers that are taken for sizes. */
-    static final int MOST_SIZES = 64;
+        @Nullable Weights packed) {
+    static final Set<DataType> SIZE_TYPES = Set.of(DataType.INT64, DataType.INT32, DataType.BOOL);
+    private static final int MOST_SIZES = 64;
+    private static final int MOST_LISTED = 1 << 24;
+
+    /** Exporters write 2⁶³ − 1 for "to the end". This means the same, and leaves room for arithmetic. */
+    private static final long FAR = 1L << 61;
 
     OnnxValue(DataType type, Tensor tensor, boolean known) {
         this(type, tensor, known, List.of(), null, null);
     }
 
     static OnnxValue of(TensorProto proto) {
-        Tensor tensor = TensorFile.of(proto).tensor();
-        if (proto.type() == DataType.BOOL) {
-            tensor = Tensor.wrap(
-                    Arrays.stream(tensor.toIntArray()).map(Integer::signum).toArray(), tensor.shape());
+        Tensor x = TensorFile.of(proto).tensor();
+        if (proto.type() != DataType.BOOL) {
+            return new OnnxValue(proto.type(), x, true);
         }
-        return new OnnxValue(proto.type(), tensor, true);
+        return of(proto.type(), LongStream.of(x.toLongArray()).map(Long::signum), x.shape());
     }
 
     /** Returns sizes as a value, which is known if none of them varies. */
     static OnnxValue of(DataType type, List<Dim> sizes, long... shape) {
-        if (!sizes.stream().allMatch(Dim::isConstant)) {
-            return new OnnxValue(type, of(type, new long[sizes.size()], shape).tensor, false, sizes, null, null);
-        }
-        return of(type, sizes.stream().mapToLong(Dim::value).toArray(), shape);
+        boolean constant = sizes.stream().allMatch(Dim::isConstant);
+        OnnxValue value = of(type, sizes.stream().mapToLong(size -> constant ? size.value() : 0), shape);
+        return constant ? value : new OnnxValue(type, value.tensor, false, sizes, null, null);
     }
 
-    static OnnxValue of(DataType type, long[] values, long... shape) {
-        return new OnnxValue(
-                type, type == DataType.INT64 ? Tensor.wrap(values, shape) : Tensor.copyOf(values, shape), true);
+    static OnnxValue of(DataType type, LongStream numbers, long... shape) {
+        long[] all = numbers.toArray();
+        return new OnnxValue(type, type == DataType.INT64 ? Tensor.wrap(all, shape) : Tensor.copyOf(all, shape), true);
     }
 
-    /** Returns any number as a size. */
-    static Dim size(long number) {
-        return Dim.of(0).plus(number);
-    }
-
-    static boolean holdsSizes(DataType type) {
-        return type == DataType.INT64 || type == DataType.INT32 || type == DataType.BOOL;
+    /**
+     * Returns how a result is held. A bool is 0 or 1 in 32 bits, so that it fuses like any other value. What a float16 node computes
+     * stays in f32, as in ONNX Runtime's CPU provider: models rely on that, and a square in their norms would overflow otherwise.
+     */
+    static ElementType held(DataType type, Tensor result) {
+        boolean computed = type == DataType.FLOAT16 && result.type() != ElementType.F16;
+        return computed ? ElementType.F32 : type == DataType.BOOL ? ElementType.I32 : StorageTypes.of(type);
     }
 
     /** Returns whether it is a few integers, known or symbolic, as shapes and the arithmetic on them are. */
     boolean isSizes() {
-        return !symbols.isEmpty() || (known && packed == null && holdsSizes(type) && tensor.size() <= MOST_SIZES);
+        return !symbols.isEmpty() || (known && SIZE_TYPES.contains(type) && tensor.size() <= MOST_SIZES);
     }
 
+    /** Returns its integers, which may be negative or symbolic. */
     List<Dim> sizes() {
-        return symbols.isEmpty()
-                ? Arrays.stream(tensor.toLongArray()).mapToObj(OnnxValue::size).toList()
-                : symbols;
+        return symbols.isEmpty() ? numbers().mapToObj(Dim.of(0)::plus).toList() : symbols;
+    }
+
+    /** Returns {@link #sizes}, of which none is too large to add to another. */
+    List<Dim> dims() {
+        return sizes().stream()
+                .map(n -> n.isConstant() ? Dim.of(0).plus(Math.clamp(n.value(), -FAR, FAR)) : n)
+                .toList();
+    }
+
+    LongStream numbers() {
+        return LongStream.of(listed().toLongArray());
+    }
+
+    /** Returns the first element, of any type. */
+    double number() {
+        return type.isFloat() ? tensor.toDoubleArray()[0] : (double) listed().toLongArray()[0];
+    }
+
+    /** Returns the tensor of {@link #fixed}, to be read on the host. */
+    Tensor listed() {
+        if (tensor.size() > MOST_LISTED) {
+            String problem = "it takes a list of " + tensor.size() + " numbers, and the limit is " + MOST_LISTED;
+            throw new IsomerException(Reason.TOO_LONG, problem);
+        }
+        return fixed().tensor;
     }
 
     /** Returns it with the sizes of the run at hand, for which alone the plan then is. */
     OnnxValue fixed() {
-        return symbols.isEmpty()
-                ? this
-                : of(type, symbols.stream().mapToLong(Dim::value).toArray(), tensor.shape());
+        return symbols.isEmpty() ? this : of(type, symbols.stream().mapToLong(Dim::value), tensor.shape());
     }
 
     /** Returns it with a tensor that holds its sizes in each run. */
@@ -86,12 +116,7 @@ record OnnxValue(
         if (symbols.isEmpty()) {
             return this;
         }
-        Tensor held = ops.convert(ops.vectorOf(symbols), tensor.type()).reshape(tensor.shape());
-        return new OnnxValue(type, held, false, symbols, null, null);
-    }
-
-    /** Returns the first element of a known value. */
-    double number() {
-        return type.isFloat() ? tensor.toDoubleArray()[0] : (double) tensor.toLongArray()[0];
+        Tensor vector = ops.convert(ops.vectorOf(symbols), tensor.type());
+        return new OnnxValue(type, vector.reshape(tensor.shape()), false, symbols, null, null);
     }
 }

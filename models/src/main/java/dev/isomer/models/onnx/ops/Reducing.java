@@ -1,105 +1,119 @@
 package dev.isomer.models.onnx.ops;
 
-import static dev.isomer.models.onnx.ops.InputRule.ANY;
-import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
-import static dev.isomer.models.onnx.ops.InputRule.INDEX;
-import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
-
-import dev.isomer.formats.onnx.DataType;
 import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Reductions;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.TopK;
+import java.util.List;
 import java.util.function.BiFunction;
-import java.util.function.Function;
-import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 
-/** Reductions and running sums. */
-final class Reducing {
+/** Reductions, running sums, and searches for the greatest or least elements. */
+final class Reducing extends OnnxNode {
     /** Reduces at least one axis, as {@link Ops#sum(Tensor, boolean, int...)} does. */
     private interface Reduction {
-        Tensor of(OnnxNode node, Tensor x, boolean keepDims, int[] axes);
+        Tensor of(Ops ops, Tensor x, boolean keepDims, int[] axes);
     }
 
-    private static final Reduction MEAN = (node, x, keep, axes) -> node.ops().mean(x, keep, axes);
-    private static final Reduction MAX =
-            (node, x, keep, axes) -> bounded(node, node.ops().max(x, keep, axes));
+    Reducing(OnnxNode node) {
+        super(node);
+    }
 
-    private Reducing() {}
-
-    static void define(Operators table) {
-        add(table, "ReduceSum", NUMBER, (node, x, keep, axes) -> node.ops().sum(x, keep, axes));
-        add(table, "ReduceProd", NUMBER, (node, x, keep, axes) -> node.ops().prod(x, keep, axes));
-        add(table, "ReduceMean", FLOAT, MEAN);
-        add(table, "ReduceMax", ANY, MAX);
-        add(
-                table,
-                "ReduceMin",
-                ANY,
-                (node, x, keep, axes) -> bounded(node, node.ops().min(x, keep, axes)));
-        add(table, "ReduceL1", NUMBER, fold((k, v) -> Reductions.sum(k, v.abs())));
-        add(table, "ReduceL2", FLOAT, fold((k, v) -> Reductions.dot(k, v, v).sqrt()));
-        add(table, "ReduceSumSquare", NUMBER, fold((k, v) -> Reductions.sum(k, v.mul(v))));
-        add(table, "ReduceLogSum", FLOAT, fold((k, v) -> Functions.log(Reductions.sum(k, v))));
-        add(table, "ReduceLogSumExp", FLOAT, (node, x, keep, axes) -> {
-            Tensor peak = Normalizing.finitePeak(node, x, axes);
-            Tensor all = node.ops().add(Normalizing.logSumExp(node, node.ops().subtract(x, peak), axes), peak);
-            return keep
-                    ? all
-                    : all.reshape(IntStream.range(0, x.rank())
-                            .filter(d -> IntStream.of(axes).allMatch(axis -> axis != d))
-                            .mapToObj(x::dim)
-                            .toList());
+    static void define(Operators.Rows<Reducing> table) {
+        add(table, "ReduceSum", NUMBER, Ops::sum);
+        add(table, "ReduceProd", NUMBER, Ops::prod);
+        add(table, "ReduceMean", FLOAT, Ops::mean);
+        add(table, "ReduceMax", ANY, Ops::max);
+        add(table, "ReduceMin", ANY, Ops::min);
+        add(table, "ReduceL1", NUMBER, folding((k, v) -> Reductions.sum(k, v.abs())));
+        add(table, "ReduceL2", FLOAT, folding(Reducing::length));
+        add(table, "ReduceSumSquare", NUMBER, folding((k, v) -> Reductions.sum(k, v.mul(v))));
+        add(table, "ReduceLogSum", FLOAT, (ops, x, keep, axes) -> ops.log(ops.sum(x, keep, axes)));
+        add(table, "ReduceLogSumExp", FLOAT, (ops, x, keep, axes) -> {
+            Tensor peak = finitePeak(ops, x, axes);
+            Tensor all = ops.add(logSumExp(ops, ops.subtract(x, peak), axes), peak);
+            return keep ? all : all.squeeze(axes);
         });
-        table.add("GlobalAveragePool", 1, node -> reduce(node, MEAN, from(2, node.input(0))))
-                .takes(FLOAT);
-        table.add("GlobalMaxPool", 1, node -> reduce(node, MAX, from(2, node.input(0))))
-                .takes(FLOAT);
-        table.add("CumSum", 11, Reducing::cumulative)
-                .takes(NUMBER, INDEX.decidesShape())
-                .attributes("exclusive", "reverse");
+        table.add("GlobalAveragePool", 1, node -> node.reduce(Ops::mean, node.from(2)));
+        table.add("GlobalMaxPool", 1, node -> node.reduce(Ops::max, node.from(2)));
+        table.add("CumSum", 11, Reducing::cumulative).takes(NUMBER, SIZES).reads("exclusive", "reverse");
+        for (String name : List.of("ArgMax", "ArgMin")) {
+            table.add(name, 1, node -> node.search(name.equals("ArgMax") ? Ops::argmax : Ops::argmin))
+                    .takes(NUMBER)
+                    .reads("axis", "keepdims", "select_last_index")
+                    .gives(_ -> DataType.INT64);
+        }
+        table.add("TopK", 1, Reducing::top)
+                .takes(NUMBER, SIZES.optional())
+                .reads("axis", "k", "largest", "sorted")
+                .outputs(2);
     }
 
-    private static void add(Operators table, String name, InputRule data, Reduction reduction) {
-        Function<OnnxNode, Tensor> mapping = node -> {
-            int[] axes = node.integers(1, "axes");
-            boolean all = axes.length == 0 && !node.flag("noop_with_empty_axes", false);
-            return reduce(node, reduction, all ? from(0, node.input(0)) : axes);
-        };
-        table.add(name, 1, mapping)
-                .takes(data, INDEX.optional().decidesShape())
-                .attributes("axes", "keepdims", "noop_with_empty_axes");
+    private static void add(Operators.Rows<Reducing> table, String name, InputRule data, Reduction reduction) {
+        Operator<?> operator = table.add(name, 1, node -> node.reduce(reduction, node.reducedAxes()));
+        operator.takes(data, SIZES.optional()).reads("axes", "keepdims", "noop_with_empty_axes");
     }
 
-    static int[] from(int first, Tensor x) {
-        return IntStream.range(first, x.rank()).toArray();
+    private static Reduction folding(BiFunction<Axis, Expr, Expr> fold) {
+        return (ops, x, keep, axes) -> ops.reduce("reduce", x, fold, keep, axes);
+    }
+
+    static Expr length(Axis k, Expr v) {
+        return Reductions.dot(k, v, v).sqrt();
+    }
+
+    /** Returns what to subtract before {@code exp}. */
+    static Tensor finitePeak(Ops ops, Tensor x, int... axes) {
+        Tensor peak = ops.max(x, true, axes);
+        return ops.where(ops.lessEqual(ops.abs(peak), scalar(Float.MAX_VALUE)), peak, scalar(0));
+    }
+
+    static Tensor logSumExp(Ops ops, Tensor x, int... axes) {
+        return ops.reduce("logSumExp", x, (k, v) -> Functions.log(Reductions.sum(k, Functions.exp(v))), true, axes);
+    }
+
+    private int[] reducedAxes() {
+        int[] axes = axes(integers(1, "axes"));
+        return axes.length == 0 && !flag("noop_with_empty_axes", false) ? from(0) : axes;
     }
 
     /** With no axes, each element is reduced by itself, so that a sum of squares still squares it. */
-    private static Tensor reduce(OnnxNode node, Reduction reduction, int[] axes) {
-        Tensor x = node.input(0);
-        return axes.length > 0
-                ? reduction.of(node, x, node.flag("keepdims", true), node.axes(axes, x.rank()))
-                : reduction
-                        .of(node, Reshaping.matrix(node, x, x.rank()), false, new int[] {1})
-                        .reshape(x.dims());
+    private Tensor reduce(Reduction reduction, int[] axes) {
+        Tensor x = input(0);
+        Tensor y = axes.length > 0
+                ? reduction.of(ops, x, flag("keepdims", true), axes)
+                : reduction.of(ops, matrix(x, x.rank()), false, new int[] {1}).reshape(x.dims());
+        // An extreme of no bools is a bound of the integers that hold them.
+        return type(0) == DataType.BOOL ? map(y, v -> v.gt(0)) : y;
     }
 
-    private static Reduction fold(BiFunction<Axis, Expr, Expr> fold) {
-        return (node, x, keep, axes) -> node.ops().reduce("reduce", x, fold, keep, axes);
+    private Tensor turned(Tensor x, int axis, String attribute) {
+        return flag(attribute, false) ? ops.flip(x, axis) : x;
     }
 
-    /** An extreme of no bools is a bound of the integers that hold them. */
-    private static Tensor bounded(OnnxNode node, Tensor extreme) {
-        return node.type(0) == DataType.BOOL ? node.map(extreme, v -> v.gt(0)) : extreme;
+    private Tensor cumulative() {
+        var _ = single(1);
+        int axis = axes(integers(1, "axis"))[0];
+        return turned(ops.cumsum(turned(input(0), axis, "reverse"), axis, flag("exclusive", false)), axis, "reverse");
     }
 
-    private static Tensor cumulative(OnnxNode node) {
-        int axis = node.axis(node.integer(1), node.input(0).rank());
-        UnaryOperator<Tensor> turn =
-                x -> node.flag("reverse", false) ? node.ops().flip(x, axis) : x;
-        return turn.apply(node.ops().cumsum(turn.apply(node.input(0)), axis, node.flag("exclusive", false)));
+    private Tensor search(Reduction search) {
+        Tensor x = turned(input(0), axis(0), "select_last_index");
+        Tensor found = convert(search.of(ops, x, flag("keepdims", true), new int[] {axis(0)}), ElementType.I64);
+        Tensor last = ops.vectorOf(List.of(x.dim(axis(0)).plus(-1)));
+        return flag("select_last_index", false) ? ops.subtract(last.reshape(), found) : found;
+    }
+
+    private Tensor top() {
+        List<Dim> k = dims(1, "k");
+        require(k.size() == 1, "its k must be one number");
+        TopK found = ops.topK(input(0), k.getFirst(), axis(-1), flag("largest", true));
+        give(1, DataType.INT64, found.indices());
+        return found.values();
     }
 }

@@ -1,10 +1,5 @@
 package dev.isomer.models.onnx.ops;
 
-import static dev.isomer.models.onnx.ops.InputRule.ANY;
-import static dev.isomer.models.onnx.ops.InputRule.BOOL;
-import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
-import static dev.isomer.models.onnx.ops.InputRule.INDEX;
-
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
@@ -12,159 +7,100 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** The ops that keep every element, under another shape or in another order. Most only make a view. */
-final class Reshaping {
-    private static final Dim ONE = Dim.of(1);
+final class Reshaping extends OnnxNode {
+    Reshaping(OnnxNode node) {
+        super(node);
+    }
 
-    private Reshaping() {}
-
-    static void define(Operators table) {
+    static void define(Operators.Rows<Reshaping> table) {
         InputRule data = ANY.onlyMoved();
-        InputRule shape = INDEX.decidesShape();
         table.add("Identity", 1, node -> node.input(0)).takes(data);
         table.add("Dropout", 7, Reshaping::dropout)
                 .takes(FLOAT, FLOAT.optional().decidesShape(), BOOL.optional().decidesShape())
-                .attributes("ratio", "seed")
+                .reads("ratio", "seed")
                 .outputs(2);
-        table.add("Reshape", 5, Reshaping::reshape).takes(data, shape).attributes("allowzero");
-        table.add("Flatten", 1, Reshaping::flatten).takes(data).attributes("axis");
-        table.add("Squeeze", 1, Reshaping::squeeze)
-                .takes(data, shape.optional())
-                .attributes("axes");
-        table.add("Unsqueeze", 1, Reshaping::unsqueeze)
-                .takes(data, shape.optional())
-                .attributes("axes");
-        table.add("Transpose", 1, Reshaping::transpose).takes(data).attributes("perm");
-        table.add("Expand", 8, Reshaping::expand).takes(data, shape);
-        table.add("DepthToSpace", 1, node -> blocks(node, true))
-                .takes(ANY)
-                .attributes("blocksize")
-                .choice("mode", "DCR", "CRD");
-        table.add("SpaceToDepth", 1, node -> blocks(node, false))
-                .takes(ANY)
-                .attributes("blocksize")
-                .choice("mode", "DCR", "CRD");
-    }
-
-    /** Returns the product of the extents from one dimension up to another. */
-    static Dim span(Tensor x, int from, int to) {
-        return x.dims().subList(from, to).stream().reduce(ONE, Dim::times);
-    }
-
-    /** Returns the dimensions before {@code axis} as rows, and the others as columns. */
-    static Tensor matrix(OnnxNode node, Tensor x, int axis) {
-        return node.reshape(x, List.of(span(x, 0, axis), span(x, axis, x.rank())));
-    }
-
-    /** Returns a vector as one that broadcasts along {@code axis} of {@code x}, whose extent it must have. */
-    static Tensor along(OnnxNode node, Tensor vector, Tensor x, int axis) {
-        Dim count = span(vector, 0, vector.rank());
-        node.require(count.isEqualTo(x.dim(axis)), vector + " does not fit axis " + axis + " of " + x);
-        return node.reshape(
-                vector,
-                IntStream.range(0, x.rank())
-                        .mapToObj(d -> d == axis ? count : ONE)
-                        .toList());
-    }
-
-    private static Tensor dropout(OnnxNode node) {
-        if (node.has(2)
-                && node.integer(2) != 0
-                && !(node.has(1) && node.single(1).toFloatArray()[0] == 0)) {
-            throw node.unsupported("it is in training mode");
+        table.add("Reshape", 5, Reshaping::reshaped).takes(data, SIZES).reads("allowzero");
+        table.add("Flatten", 1, Reshaping::flatten).takes(data).reads("axis");
+        table.add("Squeeze", 1, Reshaping::squeeze).reads("axes").takes(data, SIZES.optional());
+        table.add("Unsqueeze", 1, Reshaping::unsqueeze).reads("axes").takes(data, SIZES.optional());
+        table.add("Transpose", 1, Reshaping::transpose).takes(data).reads("perm");
+        table.add("Expand", 8, Reshaping::expand).takes(data, SIZES);
+        for (String name : List.of("DepthToSpace", "SpaceToDepth")) {
+            table.add(name, 1, Reshaping::blocks).takes(ANY).reads("blocksize").choice("mode", "DCR", "CRD");
         }
-        node.give(
-                1,
-                node.opset() < 10 ? node.type(0) : DataType.BOOL,
-                Tensor.copyOf(new int[] {1}).broadcastTo(node.input(0).dims()));
-        return node.input(0);
     }
 
-    private static Tensor reshape(OnnxNode node) {
-        Tensor x = node.input(0);
-        List<Dim> shape = new ArrayList<>(node.dims(1));
-        for (int d = 0; d < shape.size() && !node.flag("allowzero", false); d++) {
+    private Tensor dropout() {
+        if (has(2) && single(2).toIntArray()[0] != 0 && !(has(1) && single(1).toFloatArray()[0] == 0)) {
+            throw unsupported("it is in training mode");
+        }
+        give(1, opset < 10 ? type(0) : DataType.BOOL, scalar(1).broadcastTo(input(0).dims()));
+        return input(0);
+    }
+
+    private Tensor reshaped() {
+        Tensor x = input(0);
+        List<Dim> shape = new ArrayList<>(value(1).dims());
+        for (int d = 0; d < shape.size() && !flag("allowzero", false); d++) {
             boolean own = d < x.rank() && shape.get(d).equals(x.dim(d));
-            if (!own && shape.get(d).isEqualTo(Dim.of(0))) {
-                node.require(d < x.rank(), x + " cannot take the shape " + node.dims(1));
-                shape.set(d, x.dim(d));
-            }
+            shape.set(d, !own && shape.get(d).isEqualTo(ZERO) ? x.dim(d) : shape.get(d));
         }
-        return node.reshape(x, shape);
+        return reshape(x, shape);
     }
 
-    private static Tensor flatten(OnnxNode node) {
-        int rank = node.input(0).rank();
-        int axis = node.integer("axis", 1);
-        return matrix(node, node.input(0), axis == rank ? rank : node.axis(axis, rank));
+    private Tensor flatten() {
+        return matrix(input(0), integer("axis", 1) == input(0).rank() ? input(0).rank() : axis(1));
     }
 
-    private static Tensor squeeze(OnnxNode node) {
-        Tensor x = node.input(0);
-        int[] axes = node.has(1) || node.has("axes")
-                ? node.axes(node.integers(1, "axes"), x.rank())
-                : IntStream.range(0, x.rank())
-                        .filter(d -> x.dim(d).isEqualTo(ONE))
-                        .toArray();
-        List<Dim> shape = new ArrayList<>(x.dims());
-        for (int axis : Arrays.stream(axes).boxed().sorted().toList().reversed()) {
-            node.require(
-                    shape.remove(axis).isEqualTo(ONE), "axis " + axis + " of " + x + " does not have the extent 1");
-        }
-        return x.reshape(shape);
+    private Tensor squeeze() {
+        int[] axes = integers(1, "axes");
+        return axes.length == 0 && (has(1) || has("axes")) ? input(0) : input(0).squeeze(axes);
     }
 
-    private static Tensor unsqueeze(OnnxNode node) {
-        int[] added = node.integers(1, "axes");
-        List<Dim> shape = new ArrayList<>(node.input(0).dims());
-        Arrays.stream(node.axes(added, shape.size() + added.length)).sorted().forEach(axis -> shape.add(axis, ONE));
-        return node.input(0).reshape(shape);
+    private Tensor unsqueeze() {
+        return input(0).unsqueeze(integers(1, "axes"));
     }
 
-    private static Tensor transpose(OnnxNode node) {
-        int rank = node.input(0).rank();
-        int[] reversed = IntStream.range(0, rank).map(d -> rank - 1 - d).toArray();
-        return node.input(0).permute(node.integers("perm", reversed));
+    private Tensor transpose() {
+        int[] reversed = Arrays.stream(from(0)).map(d -> -1 - d).toArray();
+        return input(0).permute(integers("perm", reversed));
     }
 
     /** Unlike a broadcast, it also keeps an extent where the shape has 1. */
-    private static Tensor expand(OnnxNode node) {
-        Tensor x = node.input(0);
-        List<Dim> shape = new ArrayList<>(node.dims(1));
+    private Tensor expand() {
+        Tensor x = input(0);
+        List<Dim> shape = new ArrayList<>(value(1).dims());
         shape.addAll(0, Collections.nCopies(Math.max(0, x.rank() - shape.size()), ONE));
         for (int d = 0, at = shape.size() - x.rank(); d < x.rank(); d++, at++) {
-            boolean unit = x.dim(d).isConstant() && x.shape(d) == 1;
-            if (!unit
-                    && (shape.get(at).equals(ONE)
-                            || (!shape.get(at).isEqualTo(x.dim(d))
-                                    && shape.get(at).isEqualTo(ONE)))) {
-                shape.set(at, x.dim(d));
-            }
+            // Comparing the two first keeps a length of 1 in the run at hand from having a plan of its own.
+            Dim wanted = shape.get(at);
+            boolean stays = !wanted.equals(ONE) && (x.dim(d).equals(ONE) || wanted.isEqualTo(x.dim(d)));
+            shape.set(at, !stays && wanted.isEqualTo(ONE) ? x.dim(d) : wanted);
         }
         return x.broadcastTo(shape);
     }
 
-    private static Tensor blocks(OnnxNode node, boolean toSpace) {
-        Tensor x = node.input(0);
-        int block = node.integer("blocksize");
-        node.require(
-                x.rank() == 4 && block > 0 && block < 1 << 15, "it takes four dimensions and a positive block size");
+    private Tensor blocks() {
+        Tensor x = input(0);
+        int block = integer("blocksize");
+        require(x.rank() == 4 && block > 0 && block < 1 << 15, "it takes four dimensions and a positive block size");
         Dim size = Dim.of(block);
+        Dim area = size.times(size);
         Dim n = x.dim(0);
-        Dim c = toSpace ? x.dim(1).div(size.times(size)) : x.dim(1);
-        Dim h = toSpace ? x.dim(2) : x.dim(2).div(size);
-        Dim w = toSpace ? x.dim(3) : x.dim(3).div(size);
-        boolean depthFirst = node.choice("mode").equals("DCR");
-        if (toSpace) {
-            Tensor split = depthFirst
-                    ? node.reshape(x, List.of(n, size, size, c, h, w)).permute(0, 3, 4, 1, 5, 2)
-                    : node.reshape(x, List.of(n, c, size, size, h, w)).permute(0, 1, 4, 2, 5, 3);
-            return node.reshape(split, List.of(n, c, h.times(size), w.times(size)));
+        Dim c = x.dim(1);
+        Dim h = x.dim(2);
+        Dim w = x.dim(3);
+        boolean depthFirst = choice("mode").equals("DCR");
+        if (proto.op().equals("SpaceToDepth")) {
+            x = reshape(x, List.of(n, c, h.div(size), size, w.div(size), size));
+            x = depthFirst ? x.permute(0, 3, 5, 1, 2, 4) : x.permute(0, 1, 3, 5, 2, 4);
+            return reshape(x, List.of(n, c.times(area), h.div(size), w.div(size)));
         }
-        Tensor split = node.reshape(x, List.of(n, c, h, size, w, size));
-        split = depthFirst ? split.permute(0, 3, 5, 1, 2, 4) : split.permute(0, 1, 3, 5, 2, 4);
-        return node.reshape(split, List.of(n, c.times(size).times(size), h, w));
+        c = c.div(area);
+        x = reshape(x, depthFirst ? List.of(n, size, size, c, h, w) : List.of(n, c, size, size, h, w));
+        x = depthFirst ? x.permute(0, 3, 4, 1, 5, 2) : x.permute(0, 1, 4, 2, 5, 3);
+        return reshape(x, List.of(n, c, h.times(size), w.times(size)));
     }
 }

@@ -1,9 +1,5 @@
 package dev.isomer.models.onnx.ops;
 
-import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
-import static dev.isomer.models.onnx.ops.InputRule.INDEX;
-import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
-
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Resampling;
 import dev.isomer.tensor.Resampling.Coordinates;
@@ -17,78 +13,90 @@ import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** Resampling. */
-final class Resizing {
-    private Resizing() {}
+final class Resizing extends OnnxNode {
+    Resizing(OnnxNode node) {
+        super(node);
+    }
 
-    static void define(Operators table) {
+    static void define(Operators.Rows<Resizing> table) {
         InputRule reals = FLOAT.optional().decidesShape();
-        table.add("Resize", 10, node -> resize(node, node.opset() < 11))
-                .takes(NUMBER, reals, reals, INDEX.optional().decidesShape())
-                .attributes("antialias", "axes", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
+        table.add("Resize", 10, node -> node.resize(node.opset < 11))
+                .takes(NUMBER, reals, reals, SIZES.optional())
+                .reads("antialias", "axes", "cubic_coeff_a", "exclude_outside", "extrapolation_value")
                 .choice("mode", names(Interpolation.values()))
                 .choice("coordinate_transformation_mode", names(Coordinates.values()))
                 .choice("nearest_mode", names(NearestMode.values()))
                 .choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller");
-        table.add("Upsample", 9, node -> resize(node, true))
+        table.add("Upsample", 9, node -> node.resize(true))
                 .takes(NUMBER, FLOAT.decidesShape())
                 .choice("mode", "nearest", "linear");
     }
 
     private static String[] names(Enum<?>[] modes) {
-        return Arrays.stream(modes).map(mode -> mode.name().toLowerCase(Locale.ROOT)).toArray(String[]::new);
+        return Arrays.stream(modes)
+                .map(mode -> mode.name().toLowerCase(Locale.ROOT))
+                .toArray(String[]::new);
     }
 
-    private static <E extends Enum<E>> E mode(OnnxNode node, String attribute, Class<E> modes) {
-        return Enum.valueOf(modes, node.choice(attribute).toUpperCase(Locale.ROOT));
+    private <E extends Enum<E>> E mode(String attribute, Class<E> modes) {
+        return Enum.valueOf(modes, choice(attribute).toUpperCase(Locale.ROOT));
     }
 
-    private static Resampling options(OnnxNode node, boolean old) {
-        Resampling options = Resampling.of(mode(node, "mode", Interpolation.class));
-        if (options.interpolation() != Interpolation.NEAREST && !node.type(0).isFloat()) {
-            throw node.unsupported("it interpolates integers");
+    private Resampling options(boolean old) {
+        Resampling options = Resampling.of(mode("mode", Interpolation.class));
+        if (options.interpolation() != Interpolation.NEAREST && !type(0).isFloat()) {
+            throw unsupported("it interpolates integers");
         }
-        return options.withCoordinates(old ? Coordinates.ASYMMETRIC : mode(node, "coordinate_transformation_mode", Coordinates.class))
-                .withNearestMode(old ? NearestMode.FLOOR : mode(node, "nearest_mode", NearestMode.class))
-                .withAntialias(node.flag("antialias", false))
-                .withOutsideExcluded(node.flag("exclude_outside", false))
-                .withCubicCoefficient(node.real("cubic_coeff_a", -0.75f))
-                .withFill(node.real("extrapolation_value", 0));
+        return options.withCoordinates(
+                        old ? Coordinates.ASYMMETRIC : mode("coordinate_transformation_mode", Coordinates.class))
+                .withNearestMode(old ? NearestMode.FLOOR : mode("nearest_mode", NearestMode.class))
+                .withAntialias(flag("antialias", false))
+                .withOutsideExcluded(flag("exclude_outside", false))
+                .withCubicCoefficient(real("cubic_coeff_a", -0.75f))
+                .withFill(real("extrapolation_value", 0));
     }
 
-    private static Tensor resize(OnnxNode node, boolean old) {
-        Tensor x = node.input(0);
-        Resampling plain = options(node, old);
-        int[] axes = node.axes(node.integers("axes", IntStream.range(0, x.rank()).toArray()), x.rank());
-        float[] factors = node.has(old ? 1 : 2) ? node.reals(old ? 1 : 2) : new float[0];
-        List<Dim> sizes = node.has(3) ? node.dims(3) : List.of();
+    private Tensor resize(boolean old) {
+        Tensor x = input(0);
+        Resampling plain = options(old);
+        int[] axes = axes(integers("axes", from(0)));
+        float[] factors = has(old ? 1 : 2) ? value(old ? 1 : 2).listed().toFloatArray() : new float[0];
+        List<Dim> sizes = dims(3, "sizes");
         boolean either = factors.length + sizes.size() == axes.length && (factors.length == 0 || sizes.isEmpty());
-        node.require(either, "it needs either scales or sizes, for each of " + axes.length + " axes");
+        require(either, "it needs either scales or sizes, for each of " + axes.length + " axes");
         boolean crops = plain.coordinates() == Coordinates.TF_CROP_AND_RESIZE;
-        float[] region = crops && node.has(1) ? node.reals(1) : new float[0];
-        node.require(!crops || region.length == 2 * axes.length, "it needs a region of " + 2 * axes.length + " numbers");
-        boolean stretches = old || node.choice("keep_aspect_ratio_policy").equals("stretch");
+        float[] region = crops && has(1) ? value(1).listed().toFloatArray() : new float[0];
+        require(!crops || region.length == 2 * axes.length, "it needs a region of " + 2 * axes.length + " numbers");
+        boolean stretches = old || choice("keep_aspect_ratio_policy").equals("stretch");
         Resampling options = plain;
         for (int i = 0; i < axes.length; i++) {
-            if (!crops && (sizes.isEmpty() ? factors[i] == 1 : stretches && sizes.get(i).isEqualTo(x.dim(axes[i])))) {
+            if (!crops
+                    && (sizes.isEmpty()
+                            ? factors[i] == 1
+                            : stretches && sizes.get(i).isEqualTo(x.dim(axes[i])))) {
                 continue;
             }
             long length = x.shape(axes[i]);
-            double factor = sizes.isEmpty() ? factors[i] : stretches ? sizes.get(i).value() / (double) length : ratio(node, axes, sizes);
+            double factor = sizes.isEmpty()
+                    ? factors[i]
+                    : stretches ? sizes.get(i).value() / (double) length : ratio(axes, sizes);
             // A product in floats is what exporters expect: 10 × 0.7f is 7, and not just below.
-            long count = sizes.isEmpty() ? (long) ((float) length * factors[i]) : (long) (factor * (double) length + 0.5);
+            long count =
+                    sizes.isEmpty() ? (long) ((float) length * factors[i]) : (long) (factor * (double) length + 0.5);
             if (old && factor < 1 && plain.interpolation() == Interpolation.NEAREST) {
-                x = node.ops().resize(x, plain.withNearestMode(NearestMode.CEIL).withSize(axes[i], count, factor));
+                x = ops.resize(x, plain.withNearestMode(NearestMode.CEIL).withSize(axes[i], count, factor));
             } else if (crops || factor != 1) {
                 options = options.withSize(axes[i], count, factor);
                 options = crops ? options.withCrop(axes[i], region[i], region[axes.length + i]) : options;
             }
         }
-        return options.extents().isEmpty() ? x : node.ops().resize(x, options);
+        return options.extents().isEmpty() ? x : ops.resize(x, options);
     }
 
     /** Returns the one scale that keeps the aspect ratio. */
-    private static double ratio(OnnxNode node, int[] axes, List<Dim> sizes) {
-        DoubleStream ratios = IntStream.range(0, axes.length).mapToDouble(i -> sizes.get(i).value() / (double) node.input(0).shape(axes[i]));
-        return (node.choice("keep_aspect_ratio_policy").equals("not_larger") ? ratios.min() : ratios.max()).orElseThrow();
+    private double ratio(int[] axes, List<Dim> sizes) {
+        DoubleStream ratios = IntStream.range(0, axes.length)
+                .mapToDouble(i -> sizes.get(i).value() / (double) input(0).shape(axes[i]));
+        return (choice("keep_aspect_ratio_policy").equals("not_larger") ? ratios.min() : ratios.max()).orElseThrow();
     }
 }

@@ -1,9 +1,5 @@
 package dev.isomer.models.onnx.ops;
 
-import static dev.isomer.models.onnx.ops.InputRule.ANY;
-import static dev.isomer.models.onnx.ops.InputRule.INDEX;
-import static dev.isomer.models.onnx.ops.InputRule.LIKE_FIRST;
-
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Dim;
@@ -13,42 +9,35 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** The ops that cut, join and extend tensors along their axes. */
-final class Slicing {
-    private static final Dim ZERO = Dim.of(0);
+final class Slicing extends OnnxNode {
+    Slicing(OnnxNode node) {
+        super(node);
+    }
 
-    private Slicing() {}
-
-    static void define(Operators table) {
-        InputRule list = INDEX.optional().decidesShape();
-        table.add(
-                        "Concat",
-                        4,
-                        node -> node.ops()
-                                .concat(
-                                        node.inputs(),
-                                        node.axis(
-                                                node.integer("axis"),
-                                                node.input(0).rank())))
-                .takes(ANY.onlyMoved(), LIKE_FIRST.repeated().onlyMoved())
-                .attributes("axis");
+    static void define(Operators.Rows<Slicing> table) {
+        InputRule list = SIZES.optional();
+        InputRule data = ANY.onlyMoved();
+        table.add("Concat", 4, Slicing::concat)
+                .reads("axis")
+                .takes(data, LIKE_FIRST.repeated().onlyMoved());
         table.add("Split", 2, Slicing::split)
                 .takes(ANY, list)
-                .attributes("axis", "split", "num_outputs")
+                .reads("axis", "split", "num_outputs")
                 .outputs(Integer.MAX_VALUE);
         table.add("Slice", 1, Slicing::slice)
-                .takes(ANY.onlyMoved(), list, list, list, list)
-                .attributes("starts", "ends", "axes");
+                .takes(data, list, list, list, list)
+                .reads("starts", "ends", "axes");
         table.add("Pad", 2, Slicing::pad)
                 .takes(ANY, list, LIKE_FIRST.optional(), list)
-                .attributes("pads", "value")
+                .reads("pads", "value")
                 .choice("mode", "constant", "reflect", "edge", "wrap");
-        table.add("Tile", 6, node -> node.ops().tile(node.input(0), node.dims(1)))
-                .takes(ANY, INDEX.decidesShape());
-        table.add("Trilu", 14, Slicing::triangle).takes(ANY, INDEX.optional()).attributes("upper");
+        table.add("Tile", 6, node -> node.ops.tile(node.input(0), node.value(1).dims()))
+                .takes(ANY, SIZES);
+        table.add("Trilu", 14, Slicing::triangle).takes(ANY, INDEX.optional()).reads("upper");
     }
 
     /** Unlike {@link Dim#min}, it gives one of the two, so later shapes still match. A run that needs the other has its own plan. */
@@ -56,8 +45,8 @@ final class Slicing {
         return a.isAtMost(b) ? a : b;
     }
 
-    private static Dim most(Dim a, Dim b) {
-        return b.isAtMost(a) ? a : b;
+    private static Dim natural(Dim a) {
+        return ZERO.isAtMost(a) ? a : ZERO;
     }
 
     /** Returns an index that may count from the end as one that counts from the start. */
@@ -65,91 +54,81 @@ final class Slicing {
         return ZERO.isAtMost(index) ? index : index.plus(extent);
     }
 
-    private static Tensor split(OnnxNode node) {
-        Tensor x = node.input(0);
-        int axis = node.axis(node.integer("axis", 0), x.rank());
-        int count = node.outputs();
-        Dim extent = x.dim(axis);
-        List<Dim> sizes = node.dims(1, "split");
-        String problem = "its parts do not make up axis " + axis + " of " + x;
-        node.require(
-                count > 0 && node.integer("num_outputs", count) == count && (sizes.isEmpty() || sizes.size() == count),
-                problem);
+    private Tensor concat() {
+        return ops.concat(inputs(), axis(integer("axis")));
+    }
+
+    private Tensor split() {
+        int count = proto.outputs().size();
+        Dim extent = input(0).dim(axis(0));
+        List<Dim> sizes = dims(1, "split");
+        String problem = "its parts do not make up axis " + axis(0) + " of " + input(0);
+        require(integer("num_outputs", count) == count && (sizes.isEmpty() || sizes.size() == count), problem);
         Dim even = extent.plus(count - 1).div(count);
-        List<Tensor> parts = new ArrayList<>();
         Dim start = ZERO;
         for (int i = 0; i < count; i++) {
             Dim end = sizes.isEmpty() ? least(start.plus(even), extent) : start.plus(sizes.get(i));
-            node.require(
-                    start.isAtMost(end) && (i < count - 1 ? end.isAtMost(extent) : end.isEqualTo(extent)), problem);
-            parts.add(x.slice(axis, start, end));
-            node.give(i, node.type(0), parts.getLast());
+            require(start.isAtMost(end) && (i < count - 1 ? end.isAtMost(extent) : end.isEqualTo(extent)), problem);
+            give(i, type(0), input(0).slice(axis(0), start, end));
             start = end;
         }
-        return parts.getFirst();
+        return Objects.requireNonNull(results.get(0)).tensor();
     }
 
-    private static Tensor slice(OnnxNode node) {
-        Tensor x = node.input(0);
-        List<Dim> starts = node.dims(1, "starts");
-        List<Dim> ends = node.dims(2, "ends");
-        int[] axes = node.axes(
-                node.integers(3, "axes", IntStream.range(0, starts.size()).toArray()), x.rank());
-        List<Dim> steps = node.has(4) ? node.dims(4) : Collections.nCopies(axes.length, Dim.of(1));
-        node.require(
-                Stream.of(starts, ends, steps).allMatch(list -> list.size() == axes.length),
-                "its starts, ends, axes and steps differ in number");
+    private Tensor slice() {
+        Tensor x = input(0);
+        List<Dim> starts = dims(1, "starts");
+        List<Dim> ends = dims(2, "ends");
+        int[] axes = axes(integers(3, "axes", IntStream.range(0, starts.size()).toArray()));
+        List<Dim> steps = has(4) ? value(4).dims() : Collections.nCopies(axes.length, ONE);
+        boolean agree = starts.size() == axes.length && ends.size() == axes.length && steps.size() == axes.length;
+        require(agree, "its starts, ends, axes and steps differ in number");
         for (int i = 0; i < axes.length; i++) {
-            int axis = axes[i];
             int step = Math.clamp(steps.get(i).value(), -Integer.MAX_VALUE, Integer.MAX_VALUE);
-            node.require(step != 0, "it has a step of 0");
-            Dim extent = x.dim(axis);
-            Dim start = most(forwards(starts.get(i), extent), ZERO);
+            require(step != 0, "it has a step of 0");
+            Dim extent = x.dim(axes[i]);
+            Dim start = natural(forwards(starts.get(i), extent));
             Dim end = forwards(ends.get(i), extent);
-            Dim to = least(step > 0 ? most(end, ZERO) : start.plus(1), extent);
-            x = x.slice(axis, least(step > 0 ? start : most(end.plus(1), ZERO), to), to);
-            x = step > 0 ? x : node.ops().flip(x, axis);
-            x = Math.abs(step) == 1 ? x : node.ops().slice(x, axis, ZERO, x.dim(axis), Math.abs(step));
+            Dim to = least(step > 0 ? natural(end) : start.plus(1), extent);
+            x = x.slice(axes[i], least(step > 0 ? start : natural(end.plus(1)), to), to);
+            x = step > 0 ? x : ops.flip(x, axes[i]);
+            x = Math.abs(step) == 1 ? x : ops.slice(x, axes[i], ZERO, x.dim(axes[i]), Math.abs(step));
         }
         return x;
     }
 
     /** A negative pad removes elements, before any are added. */
-    private static Tensor pad(OnnxNode node) {
-        Tensor x = node.input(0);
-        int[] axes = node.axes(node.has(3) ? node.integers(3) : Reducing.from(0, x), x.rank());
-        List<Dim> pads = node.dims(1, "pads");
-        node.require(pads.size() == 2 * axes.length, "it needs two pads for each of " + axes.length + " axes");
+    private Tensor pad() {
+        Tensor x = input(0);
+        int[] axes = axes(integers(3, "axes", from(0)));
+        List<Dim> pads = dims(1, "pads");
+        require(pads.size() == 2 * axes.length, "it needs two pads for each of " + axes.length + " axes");
         List<Dim> before = new ArrayList<>(Collections.nCopies(x.rank(), ZERO));
         List<Dim> after = new ArrayList<>(before);
         for (int i = 0; i < axes.length; i++) {
-            Dim first = pads.get(i);
             Dim last = pads.get(axes.length + i);
-            before.set(axes[i], most(first, ZERO));
-            after.set(axes[i], most(last, ZERO));
-            x = x.slice(
-                    axes[i],
-                    before.get(axes[i]).minus(first),
-                    x.dim(axes[i]).plus(last).minus(after.get(axes[i])));
+            before.set(axes[i], natural(pads.get(i)));
+            after.set(axes[i], natural(last));
+            Dim end = x.dim(axes[i]).plus(least(last, ZERO));
+            x = x.slice(axes[i], natural(ZERO.minus(pads.get(i))), end);
         }
-        PadMode mode = PadMode.valueOf(node.choice("mode").toUpperCase(Locale.ROOT));
-        if (mode != PadMode.CONSTANT || !(node.has(2) || node.has("value"))) {
-            return node.ops().pad(x, before, after, mode);
+        PadMode mode = PadMode.valueOf(choice("mode").toUpperCase(Locale.ROOT));
+        if (mode != PadMode.CONSTANT || !(has(2) || has("value"))) {
+            return ops.pad(x, before, after, mode);
         }
-        Tensor value = node.has(2) ? node.single(2) : node.convert(Arithmetic.scalar(node.real("value", 0)), x.type());
+        Tensor value = has(2) ? single(2) : convert(scalar(real("value", 0)), x.type());
         // A float16 that is held in f32 is not rounded here.
-        return node.ops()
-                .pad(value.type() == ElementType.F32 ? node.convert(x, value.type()) : x, before, after, value);
+        return ops.pad(value.type() == ElementType.F32 ? convert(x, value.type()) : x, before, after, value);
     }
 
-    private static Tensor triangle(OnnxNode node) {
-        Tensor x = node.input(0);
-        node.require(x.rank() >= 2, "it takes matrices, not " + x);
-        Tensor rows = node.ops().arange(x.dim(-2)).reshape(List.of(x.dim(-2), Dim.of(1)));
-        Tensor diagonal = node.has(1) ? node.single(1) : Tensor.copyOf(new int[] {0});
-        return node.map(List.of(x, rows, node.ops().arange(x.dim(-1)), diagonal), v -> {
-            Expr offset = v.get(2).sub(v.get(1)).to(v.get(3).type());
-            return Expr.select(node.flag("upper", true) ? offset.ge(v.get(3)) : offset.le(v.get(3)), v.get(0), 0);
+    private Tensor triangle() {
+        Tensor x = input(0);
+        Tensor offsets =
+                ops.subtract(ops.arange(x.dim(-1)), ops.arange(x.dim(-2)).unsqueeze(1));
+        Tensor diagonal = has(1) ? single(1) : Tensor.zeros(ElementType.I32);
+        return map(List.of(x, convert(offsets, diagonal.type()), diagonal), v -> {
+            Expr offset = v.get(1);
+            return Expr.select(flag("upper", true) ? offset.ge(v.get(2)) : offset.le(v.get(2)), v.get(0), 0);
         });
     }
 }

@@ -1,83 +1,72 @@
 package dev.isomer.models.onnx.ops;
 
-import static dev.isomer.models.onnx.ops.InputRule.ANY;
-import static dev.isomer.models.onnx.ops.InputRule.INDEX;
-import static dev.isomer.models.onnx.ops.InputRule.LIKE_FIRST;
-import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
-
 import dev.isomer.formats.onnx.DataType;
-import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The ops that make tensors of attributes and shapes. */
-final class Sources {
-    private Sources() {}
+final class Sources extends OnnxNode {
+    private static final String[] VALUES = {"value", "value_float", "value_floats", "value_int", "value_ints"};
 
-    static void define(Operators table) {
-        table.add("Constant", 1, node -> node.give(0, constant(node)))
-                .attributes("value", "value_float", "value_floats", "value_int", "value_ints");
-        table.add("ConstantOfShape", 9, node -> fill(node).tensor().reshape().broadcastTo(node.dims(0)))
-                .takes(INDEX.decidesShape())
-                .attributes("value")
-                .gives(node -> fill(node).type());
-        table.add("Shape", 1, Sources::shape).takes(ANY.unread()).attributes("start", "end");
-        table.add("Size", 1, Sources::size).takes(ANY.unread());
+    Sources(OnnxNode node) {
+        super(node);
+    }
+
+    static void define(Operators.Rows<Sources> table) {
         InputRule bound = LIKE_FIRST.decidesShape();
-        table.add("Range", 11, Sources::range)
-                .takes(NUMBER.decidesShape(), bound, bound)
-                .attributes("stash_type");
+        table.add("Constant", 1, Sources::constant).takes().reads(VALUES);
+        table.add("ConstantOfShape", 9, Sources::filled)
+                .takes(SIZES)
+                .reads("value")
+                .gives(node -> node.fill().type());
+        table.add("Shape", 1, Sources::shape).takes(ANY.unread()).reads("start", "end");
+        table.add("Size", 1, Sources::size).takes(ANY.unread());
+        table.add("Range", 11, Sources::range).reads("stash_type").takes(NUMBER.decidesShape(), bound, bound);
     }
 
-    private static OnnxValue constant(OnnxNode node) {
-        if (node.has("value_float")) {
-            return new OnnxValue(DataType.FLOAT32, Arithmetic.scalar(node.real("value_float", 0)), true);
-        } else if (node.has("value_int")) {
-            return OnnxValue.of(TensorProto.of(node.attribute("value_int", Long.class, null)));
-        }
-        return node.value(node.has("value_floats") ? "value_floats" : node.has("value_ints") ? "value_ints" : "value");
+    private Tensor constant() {
+        String name = Stream.of(VALUES).filter(this::has).findFirst().orElse("value");
+        return give(OnnxValue.of(tensor(name)));
     }
 
-    private static OnnxValue fill(OnnxNode node) {
-        return node.has("value") ? node.value("value") : new OnnxValue(DataType.FLOAT32, Arithmetic.scalar(0), true);
+    private OnnxValue fill() {
+        return has("value") ? OnnxValue.of(tensor("value")) : new OnnxValue(DataType.FLOAT32, scalar(0), true);
     }
 
-    private static Tensor shape(OnnxNode node) {
-        int rank = node.input(0).rank();
-        int start = within(node.integer("start", 0), rank);
-        int end = Math.max(start, within(node.integer("end", rank), rank));
-        return node.give(0, OnnxValue.of(DataType.INT64, node.input(0).dims().subList(start, end), end - start));
+    private Tensor filled() {
+        return fill().tensor().reshape().broadcastTo(value(0).dims());
     }
 
-    private static Tensor range(OnnxNode node) {
-        List<Tensor> given = IntStream.range(0, 3).mapToObj(node::single).toList();
-        double step = node.type(0).isFloat()
-                ? node.value(2).number()
-                : (double) node.dims(2).getFirst().value();
-        node.require(step != 0, "it has a step of 0");
+    private Tensor shape() {
+        int start = clamped(integer("start", 0));
+        int end = Math.max(start, clamped(integer("end", Integer.MAX_VALUE)));
+        return give(OnnxValue.of(DataType.INT64, input(0).dims().subList(start, end), end - start));
+    }
+
+    private int clamped(int index) {
+        return Math.clamp(index < 0 ? index + input(0).rank() : index, 0, input(0).rank());
+    }
+
+    private Tensor size() {
+        return give(OnnxValue.of(DataType.INT64, List.of(span(input(0), 0, input(0).rank()))));
+    }
+
+    private Tensor range() {
+        List<Tensor> given = List.of(single(0), single(1), single(2));
+        double step = value(2).number();
+        require(step != 0, "it has a step of 0");
         Dim count;
-        if (node.type(0).isFloat()) {
-            double steps = (node.value(1).number() - node.value(0).number()) / step;
-            node.require(Double.isFinite(steps), "it has " + steps + " steps");
-            count = OnnxValue.size((long) Math.ceil(steps));
+        if (type(0).isFloat()) {
+            double steps = (value(1).number() - value(0).number()) / step;
+            require(Double.isFinite(steps), "it has " + steps + " steps");
+            count = ZERO.plus((long) Math.ceil(steps));
         } else {
-            Dim stride = node.dims(2).getFirst().times(step > 0 ? 1 : -1);
-            Dim distance =
-                    node.dims(1).getFirst().minus(node.dims(0).getFirst()).times(step > 0 ? 1 : -1);
-            count = distance.plus(stride).plus(-1).div(stride);
+            Dim behind = value(0).dims().getFirst().minus(value(1).dims().getFirst());
+            count = ZERO.minus(behind.div(value(2).dims().getFirst().value()));
         }
-        List<Tensor> operands = List.of(node.ops().arange(count.max(Dim.of(0))), given.get(0), given.get(2));
-        return node.map(operands, x -> x.get(1).add(x.get(0).to(x.get(1).type()).mul(x.get(2))));
-    }
-
-    private static int within(int index, int rank) {
-        return Math.clamp(index < 0 ? index + rank : index, 0, rank);
-    }
-
-    private static Tensor size(OnnxNode node) {
-        Dim size = Reshaping.span(node.input(0), 0, node.input(0).rank());
-        return node.give(0, OnnxValue.of(DataType.INT64, List.of(size)));
+        Tensor steps = map(ops.arange(count.max(ZERO)), given.get(2), (i, delta) -> delta.mul(i.to(delta.type())));
+        return ops.add(given.get(0), steps);
     }
 }

@@ -1,9 +1,5 @@
 package dev.isomer.models.onnx.ops;
 
-import static dev.isomer.models.onnx.ops.InputRule.FLOAT;
-import static dev.isomer.models.onnx.ops.InputRule.LIKE_FIRST;
-import static dev.isomer.models.onnx.ops.InputRule.NUMBER;
-
 import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
@@ -15,59 +11,66 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** Convolution and pooling. */
-final class Windowing {
+final class Windowing extends OnnxNode {
     /** The most taps in a window, and the most of its strides, dilations and padding. */
     private static final int MOST = 1 << 20;
 
-    private Windowing() {}
-
-    static void define(Operators table) {
-        sliding(table, "Conv", node -> convolve(node, Convolution.of(padded(node, filters(node)))))
-                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
-                .attributes("group")
-                .packs((node, store) -> store.pack(node.input(1), grouped(node, Convolution.of(filters(node)))));
-        sliding(table, "ConvTranspose", node -> convolve(node, transposed(node)))
-                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
-                .attributes("group", "output_padding", "output_shape")
-                .packs((node, store) -> store.pack(node.input(1), grouped(node, Convolution.transposed(filters(node)))));
-        sliding(table, "MaxPool", node -> node.ops().maxPool(node.input(0), pool(node)))
-                .takes(NUMBER)
-                .attributes("ceil_mode", "storage_order");
-        sliding(table, "AveragePool", Windowing::average).takes(FLOAT).attributes("ceil_mode", "count_include_pad");
+    Windowing(OnnxNode node) {
+        super(node);
     }
 
-    private static Operator sliding(Operators table, String name, Function<OnnxNode, Tensor> mapping) {
+    static void define(Operators.Rows<Windowing> table) {
+        sliding(table, "Conv", node -> node.convolve(Convolution.of(node.padded(node.filters()))))
+                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+                .reads("group")
+                .packs((node, store) -> store.pack(node.input(1), node.grouped(Convolution.of(node.filters()))));
+        sliding(table, "ConvTranspose", node -> node.convolve(node.transposed()))
+                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+                .reads("group", "output_padding", "output_shape")
+                .packs((node, store) ->
+                        store.pack(node.input(1), node.grouped(Convolution.transposed(node.filters()))));
+        sliding(table, "MaxPool", node -> node.ops.maxPool(node.input(0), node.pool()))
+                .takes(NUMBER)
+                .reads("ceil_mode", "storage_order");
+        sliding(table, "AveragePool", Windowing::average).reads("ceil_mode", "count_include_pad");
+    }
+
+    private static Operator<Windowing> sliding(
+            Operators.Rows<Windowing> table, String name, Function<Windowing, Tensor> mapping) {
         return table.add(name, 1, mapping)
-                .attributes("dilations", "kernel_shape", "pads", "strides")
+                .reads("dilations", "kernel_shape", "pads", "strides")
                 .choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
     }
 
     /** Returns so many numbers of an attribute, none below {@code least}, which is also the default. */
-    private static int[] numbers(OnnxNode node, String name, int count, int least) {
-        int[] numbers = node.integers(name, IntStream.range(0, count).map(_ -> least).toArray());
+    private int[] numbers(String name, int count, int least) {
+        int[] numbers = integers(name, IntStream.range(0, count).map(_ -> least).toArray());
         boolean valid = numbers.length == count && Arrays.stream(numbers).allMatch(n -> n >= least && n <= MOST);
-        node.require(valid, "its " + name + " must be " + count + " numbers from " + least + " to " + MOST);
+        require(valid, "its " + name + " must be " + count + " numbers from " + least + " to " + MOST);
         return numbers;
     }
 
-    private static Window unpadded(OnnxNode node, int[] sizes) {
-        node.require(Window.of(sizes).taps() <= MOST, "a window must have from 1 to " + MOST + " elements");
+    private Window unpadded(int[] sizes) {
+        require(Window.of(sizes).taps() <= MOST, "a window must have from 1 to " + MOST + " elements");
         return Window.of(sizes)
-                .withStride(numbers(node, "strides", sizes.length, 1))
-                .withDilation(numbers(node, "dilations", sizes.length, 1));
+                .withStride(numbers("strides", sizes.length, 1))
+                .withDilation(numbers("dilations", sizes.length, 1));
     }
 
-    private static Window filters(OnnxNode node) {
-        int[] sizes = Arrays.stream(node.input(1).shape()).skip(2).mapToInt(Math::toIntExact).toArray();
-        boolean agree = Arrays.equals(sizes, node.integers("kernel_shape", sizes));
-        node.require(agree, "its kernel_shape is not that of the weights " + node.input(1));
-        return unpadded(node, sizes);
+    private Window filters() {
+        int[] sizes = Arrays.stream(input(1).shape())
+                .skip(2)
+                .mapToInt(Math::toIntExact)
+                .toArray();
+        boolean agree = Arrays.equals(sizes, integers("kernel_shape", sizes));
+        require(agree, "its kernel_shape is not that of the weights " + input(1));
+        return unpadded(sizes);
     }
 
-    private static long length(OnnxNode node, Window window, int d) {
+    private long length(Window window, int d) {
         int count = window.spans().size();
-        node.require(node.input(0).rank() == count + 2, "a window of " + count + " dimensions does not fit " + node.input(0));
-        return node.input(0).shape(2 + d);
+        require(input(0).rank() == count + 2, "a window of " + count + " dimensions does not fit " + input(0));
+        return input(0).shape(2 + d);
     }
 
     private static long reach(Window.Span span) {
@@ -75,9 +78,9 @@ final class Windowing {
     }
 
     /** Divides one dimension's padding between its two sides. */
-    private static void split(OnnxNode node, int[] pads, int d, long total) {
+    private void split(int[] pads, int d, long total) {
         int both = Math.clamp(total, 0, Integer.MAX_VALUE);
-        pads[d] = node.choice("auto_pad").equals("SAME_UPPER") ? both / 2 : both - both / 2;
+        pads[d] = choice("auto_pad").equals("SAME_UPPER") ? both / 2 : both - both / 2;
         pads[pads.length / 2 + d] = both - pads[d];
     }
 
@@ -86,49 +89,51 @@ final class Windowing {
                 .withPaddingAfter(Arrays.copyOfRange(pads, pads.length / 2, pads.length));
     }
 
-    private static Window padded(OnnxNode node, Window window) {
-        int[] pads = numbers(node, "pads", 2 * window.spans().size(), 0);
-        for (int d = 0; d < pads.length / 2 && !node.choice("auto_pad").equals("NOTSET"); d++) {
+    private Window padded(Window window) {
+        int[] pads = numbers("pads", 2 * window.spans().size(), 0);
+        for (int d = 0; d < pads.length / 2 && !choice("auto_pad").equals("NOTSET"); d++) {
             Window.Span span = window.spans().get(d);
-            long missing = reach(span) - 1 - Math.floorMod(length(node, window, d) - 1, span.stride());
-            split(node, pads, d, node.choice("auto_pad").equals("VALID") ? 0 : missing);
+            long missing = reach(span) - 1 - Math.floorMod(length(window, d) - 1, span.stride());
+            split(pads, d, choice("auto_pad").equals("VALID") ? 0 : missing);
         }
         return with(window, pads);
     }
 
-    private static Convolution transposed(OnnxNode node) {
-        Window window = filters(node);
-        int[] pads = numbers(node, "pads", 2 * window.spans().size(), 0);
-        int[] extra = numbers(node, "output_padding", pads.length / 2, 0);
-        int[] wanted = numbers(node, "output_shape", extra.length, 1);
-        for (int d = 0; d < extra.length && (node.has("output_shape") || node.choice("auto_pad").startsWith("SAME")); d++) {
+    private Convolution transposed() {
+        Window window = filters();
+        int[] pads = numbers("pads", 2 * window.spans().size(), 0);
+        int[] extra = numbers("output_padding", pads.length / 2, 0);
+        int[] wanted = numbers("output_shape", extra.length, 1);
+        for (int d = 0;
+                d < extra.length && (has("output_shape") || choice("auto_pad").startsWith("SAME"));
+                d++) {
             Window.Span span = window.spans().get(d);
-            long spread = length(node, window, d) * span.stride();
-            long excess = spread - span.stride() + reach(span) + extra[d] - (node.has("output_shape") ? wanted[d] : spread);
-            split(node, pads, d, excess);
+            long spread = length(window, d) * span.stride();
+            long excess = spread - span.stride() + reach(span) + extra[d] - (has("output_shape") ? wanted[d] : spread);
+            split(pads, d, excess);
             extra[d] += (int) Math.max(0, -excess);
         }
         return Convolution.transposed(with(window, pads), extra);
     }
 
-    private static Convolution grouped(OnnxNode node, Convolution options) {
-        return options.withGroups(node.integer("group", 1));
+    private Convolution grouped(Convolution options) {
+        return options.withGroups(integer("group", 1));
     }
 
-    private static Tensor convolve(OnnxNode node, Convolution plain) {
-        Convolution options = grouped(node, node.has(2) ? plain.withBias(node.reshape(node.input(2), List.of(OnnxValue.size(-1)))) : plain);
-        return node.packed() instanceof Weights packed
-                ? node.ops().convolve(node.input(0), packed, options)
-                : node.ops().convolve(node.input(0), node.input(1), options);
+    private Tensor convolve(Convolution plain) {
+        Convolution options = grouped(has(2) ? plain.withBias(reshape(input(2), List.of(ZERO.plus(-1)))) : plain);
+        return value(1).packed() instanceof Weights packed
+                ? ops.convolve(input(0), packed, options)
+                : ops.convolve(input(0), input(1), options);
     }
 
-    private static Window pool(OnnxNode node) {
-        boolean ceil = node.flag("ceil_mode", false) && node.choice("auto_pad").equals("NOTSET");
-        return padded(node, unpadded(node, node.integers("kernel_shape"))).withCeilMode(ceil);
+    private Window pool() {
+        boolean ceil = flag("ceil_mode", false) && choice("auto_pad").equals("NOTSET");
+        return padded(unpadded(integers("kernel_shape"))).withCeilMode(ceil);
     }
 
-    private static Tensor average(OnnxNode node) {
-        Averaging options = Averaging.plain().withRunningSum(true).withPaddingCounted(node.flag("count_include_pad", false));
-        return node.ops().averagePool(node.input(0), pool(node), options);
+    private Tensor average() {
+        Averaging options = Averaging.plain().withRunningSum(true).withPaddingCounted(flag("count_include_pad", false));
+        return ops.averagePool(input(0), pool(), options);
     }
 }

@@ -1,4 +1,4 @@
-package dev.isomer.models.onnx;
+package dev.isomer.models.onnx.file;
 
 import dev.isomer.formats.file.MappedFile;
 import dev.isomer.formats.hub.ModelFiles;
@@ -6,7 +6,6 @@ import dev.isomer.formats.onnx.ExternalData;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.Context;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 
 /** Finds a model's file, and holds its bytes for as long as the import takes. */
 public final class OnnxFiles {
@@ -61,13 +61,13 @@ public final class OnnxFiles {
         return name.toLowerCase(Locale.ROOT).endsWith(".onnx");
     }
 
-    /** Loads the file of this name in a folder, and the external data beside it. */
-    public static Network load(ModelFiles folder, String name, Context context) {
-        return load(folder, name, context, (_, _) -> {});
-    }
-
-    /** Loads a file as above, and tells {@code onData} the name and place of each file of external data. */
-    public static Network load(ModelFiles folder, String name, Context context, BiConsumer<String, Path> onData) {
+    /**
+     * Hands {@code importer} the file of this name in a folder, with the external data beside it.
+     *
+     * @param onData is told the name and place of each file of external data
+     */
+    public static <T> T read(
+            ModelFiles folder, String name, BiConsumer<String, Path> onData, Function<ModelProto, T> importer) {
         Path file = folder.require(name);
         String within = name.substring(0, name.lastIndexOf('/') + 1);
         try (Arena arena = Arena.ofShared()) {
@@ -79,14 +79,14 @@ public final class OnnxFiles {
                         return place;
                     },
                     arena);
-            return new Network(ModelProto.parse(MappedFile.map(file, arena), file.toString(), external), context);
+            return importer.apply(ModelProto.parse(MappedFile.map(file, arena), file.toString(), external));
         } catch (InternalError fault) {
             throw ModelProto.shrunk(file.toString(), fault);
         }
     }
 
-    /** Loads a model from a stream. It is read into native memory, as the heap may be far smaller. */
-    public static Network load(InputStream stream, String source, Context context) {
+    /** Hands {@code importer} the model in a stream. It is read into native memory, as the heap may be far smaller. */
+    public static <T> T read(InputStream stream, String source, Function<ModelProto, T> importer) {
         ExternalData none = new ExternalData(source, name -> {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
@@ -106,7 +106,7 @@ public final class OnnxFiles {
             for (int i = 0; i < pieces.size(); i++) {
                 whole.asSlice((long) i * buffer.length).copyFrom(pieces.get(i));
             }
-            return new Network(ModelProto.parse(whole, source, none), context);
+            return importer.apply(ModelProto.parse(whole, source, none));
         } catch (OutOfMemoryError e) {
             throw new IsomerException(Reason.OUT_OF_MEMORY, "There is no memory for " + source + ".", e);
         } catch (IOException e) {

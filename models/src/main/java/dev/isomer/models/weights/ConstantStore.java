@@ -1,4 +1,4 @@
-package dev.isomer.models.onnx.ops;
+package dev.isomer.models.weights;
 
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
@@ -8,9 +8,10 @@ import dev.isomer.tensor.Weights;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 
-/** The memory that a model's constants lie in. It is taken in large blocks, which get huge pages. */
+/** Memory for constants whose sizes are known only one by one, as a model is loaded. It is taken in large blocks, which get huge pages. */
 public final class ConstantStore implements AutoCloseable {
     private static final int LINE = 64;
     private static final int PACKED_PARTS = 8;
@@ -20,17 +21,33 @@ public final class ConstantStore implements AutoCloseable {
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private long used;
 
-    /** {@code expected} is about how many bytes it will hold. */
-    public ConstantStore(Context context, long expected) {
+    private ConstantStore(Context context, long expected) {
         this.context = context;
         this.expected = expected;
+    }
+
+    /**
+     * Returns what {@code load} makes with a new store, which is freed if that fails. Closing the context waits for it.
+     *
+     * @param expected about how many bytes the store will hold
+     */
+    public static <T> T fill(Context context, long expected, Function<ConstantStore, T> load) {
+        ConstantStore store = new ConstantStore(context, expected);
+        List<T> loaded = new ArrayList<>();
+        try {
+            context.keepOpen(() -> loaded.add(load.apply(store)));
+        } catch (RuntimeException | Error failure) {
+            store.close();
+            throw failure;
+        }
+        return loaded.getFirst();
     }
 
     /** Returns where room for so many bytes starts in the last block. */
     private long take(long bytes) {
         if (blocks.isEmpty() || bytes > blocks.getLast().memory().byteSize() - used) {
             long size = Math.max(bytes, 4096 + (blocks.isEmpty() ? expected : expected / 8));
-            blocks.add(context.allocate("an ONNX model's weights", size));
+            blocks.add(context.allocate("a model's weights", size));
             used = 0;
         }
         long start = used;
@@ -39,7 +56,7 @@ public final class ConstantStore implements AutoCloseable {
     }
 
     /** Returns a row-major copy. An axis along which the tensor only repeats itself takes no memory. */
-    Tensor keep(Tensor tensor) {
+    public Tensor keep(Tensor tensor) {
         long[] strides = tensor.strides();
         boolean rowMajor = true;
         long count = 1;
@@ -57,7 +74,7 @@ public final class ConstantStore implements AutoCloseable {
     }
 
     /** Packs a float matrix {@code [outputs, inputs]}. */
-    Weights pack(Tensor matrix) {
+    public Weights pack(Tensor matrix) {
         WeightFormat format = WeightFormat.valueOf(matrix.type().name());
         long start = take(Weights.bytes(format, matrix.shape(0), matrix.shape(1)));
         Weights weights = context.reserve(blocks.getLast(), start, format, matrix.shape(0), matrix.shape(1));
@@ -71,7 +88,7 @@ public final class ConstantStore implements AutoCloseable {
         return weights;
     }
 
-    Weights pack(Tensor filters, Convolution options) {
+    public Weights pack(Tensor filters, Convolution options) {
         return context.packFilters(filters, options, (bytes, _) -> {
             long start = take(bytes);
             return blocks.getLast().memory().asSlice(start, bytes);
