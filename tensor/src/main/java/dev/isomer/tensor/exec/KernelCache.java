@@ -34,6 +34,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,6 +66,7 @@ public final class KernelCache {
     private final CostConstants costs;
     private final TuningRecords records;
     private final OnceCache<List<Algorithm>> forms = new OnceCache<>();
+    private final OnceCache<List<Algorithm>> frugalForms = new OnceCache<>();
     private final OnceCache<Planned> plans = new OnceCache<>();
     private final OnceCache<CompiledKernel> code = new OnceCache<>();
 
@@ -78,6 +80,15 @@ public final class KernelCache {
     /** Returns a spec's algorithms. They are built once, as kernels are found by them. */
     public List<Algorithm> forms(KernelSpec spec) {
         return forms.get(spec, spec::forms);
+    }
+
+    /** Returns those that the planner may choose from for a request. */
+    List<Algorithm> forms(Request request) {
+        KernelSpec spec = request.spec();
+        if (request.budget() == Long.MAX_VALUE) {
+            return forms(spec);
+        }
+        return Stream.concat(forms(spec).stream(), frugalForms.get(spec, spec::frugalForms).stream()).toList();
     }
 
     /** Returns the dynamic extents and the integer parameters of a call, by name. */
@@ -130,7 +141,7 @@ public final class KernelCache {
     /** Returns the best few plans for a request, the best first. */
     public List<Plan> candidates(Request request, int count) {
         return planner(request.workers(), request.budget(), request.parallel())
-                .candidates(forms(request.spec()), request.extents(), count);
+                .candidates(forms(request), request.extents(), count);
     }
 
     /** Returns the best plan for a request, unless none fits its budget. */
@@ -153,7 +164,7 @@ public final class KernelCache {
         return plans.get(request, () -> {
             Settings settings = new Settings(backend, request.workers(), request.budget(), costs, request.parallel());
             return Ranking.compiled(
-                    settings, forms(request.spec()), request.extents(), plan -> compile(request, plan, sink));
+                    settings, forms(request), request.extents(), plan -> compile(request, plan, sink));
         });
     }
 
@@ -228,6 +239,7 @@ public final class KernelCache {
 
     void clear() {
         forms.clear();
+        frugalForms.clear();
         plans.clear();
         code.clear();
     }

@@ -41,7 +41,7 @@ final class TunedKernels {
             return null;
         }
         try {
-            Algorithm form = form(kernels.forms(request.spec()), entry);
+            Algorithm form = form(kernels.forms(request), entry);
             LoopSchedule loops = entry.schedule().applyTo(form);
             long bytes = request.budget() == Long.MAX_VALUE
                     ? 0

@@ -19,6 +19,11 @@ public interface KernelSpec {
         return List.of(algorithm());
     }
 
+    /** Returns further forms that repeat work to need less workspace. The planner sees them only under a budget. */
+    default List<Algorithm> frugalForms() {
+        return List.of();
+    }
+
     /** Returns the user's own schedule, or null if the planner chooses. */
     default @Nullable LoopSchedule loops() {
         return null;

@@ -177,8 +177,8 @@ record Winograd(int tile) {
         }
 
         @Override
-        default List<Algorithm> forms() {
-            return List.of(form(true), form(false));
+        default List<Algorithm> frugalForms() {
+            return List.of(form(false));
         }
     }
 

@@ -61,6 +61,11 @@ record Epilogue(KernelSpec base, PointwiseTerm term, List<Layout> others, Elemen
         return forms;
     }
 
+    @Override
+    public List<Algorithm> frugalForms() {
+        return base.frugalForms().stream().map(this::after).toList();
+    }
+
     private Algorithm after(Algorithm inner) {
         StageArray y = (StageArray) inner.outputs().getFirst();
         List<Axis> axes = List.copyOf(y.axes());
