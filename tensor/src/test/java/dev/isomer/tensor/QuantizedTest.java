@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.launch.FrameMemory;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Part;
 import dev.isomer.compiler.launch.Scratch;
@@ -21,7 +22,6 @@ import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.ActivationQuantizer;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
@@ -228,7 +228,7 @@ class QuantizedTest {
                     session.planned(session.request(call, 2, Long.MAX_VALUE, List.of()))
                             .kernel(),
                     call);
-            assertThat(launch.parts(2, false, new Scratch(), Arena.ofAuto()))
+            assertThat(launch.parts(2, false, new Scratch(), new FrameMemory()))
                     .extracting(Part::stage)
                     .containsExactly("sums");
         }

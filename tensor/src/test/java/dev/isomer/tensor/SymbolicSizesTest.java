@@ -221,4 +221,22 @@ class SymbolicSizesTest {
             assertThat(program.run(Map.of("x", random(1, 1000))).get("y").digest()).isEqualTo(context.silu(random(1, 1000)).digest());
         }
     }
+
+    @Test
+    void layersThatRepeatKeepTheirBitsAtLengthAfterLength() {
+        Weights[] weights = {context.pack(random(1, 24, 24)), context.pack(random(2, 24, 24))};
+        Tensor fixed = random(3, 9, 24);
+        BiFunction<Ops, Tensor, Tensor> layers = (ops, x) -> {
+            Tensor y = x;
+            for (int i = 0; i < 4; i++) {
+                // Its tensors grow at different rates, so their places in the workspace change order.
+                Tensor square = ops.softmax(ops.matmul(y, y.transpose(0, 1)));
+                Tensor gram = ops.softmax(ops.matmul(fixed, ops.matmul(y.transpose(0, 1), y)));
+                y = ops.add(ops.matmul(square, ops.linear(y, weights[i % 2])), gram.slice(0, i, i + 1L));
+            }
+            return y;
+        };
+        assertSameBits(Dim.upTo("rows", 32), layers, 13, 14, 32, 23, 24, 25, 15, 31, 13);
+        assertThat(plans).containsExactly("");
+    }
 }

@@ -24,7 +24,8 @@ public enum Backing {
     static Backing of(MemorySegment[] operands) {
         Backing most = NATIVE;
         for (MemorySegment operand : operands) {
-            most = of(operand).compareTo(most) > 0 ? of(operand) : most;
+            Backing backing = of(operand);
+            most = backing.ordinal() > most.ordinal() ? backing : most;
         }
         return most;
     }

@@ -138,6 +138,12 @@ public final class Binding extends Intervals<Long> {
     }
 
     public long extent(AxisNode axis) {
+        // Most axes are a dynamic extent or a constant.
+        if (axis.extent() instanceof ParamNode param && param.inferred()) {
+            return param(param);
+        } else if (axis.extent().form() instanceof Form.Constant constant) {
+            return constant.bits();
+        }
         Long extent = sizes == null ? null : sizes.extents.get(axis);
         extent = extent != null || extents == null ? extent : extents.get(axis);
         if (extent == null) {

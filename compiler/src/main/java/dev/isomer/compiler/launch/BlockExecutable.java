@@ -8,7 +8,6 @@ import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.Schedule;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -225,7 +224,7 @@ public final class BlockExecutable implements Executable {
         }
 
         @Override
-        public List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+        public List<Part> parts(int workers, boolean insists, Scratch scratch, FrameMemory memory) {
             int[] members = new int[blocks.length];
             boolean alone = true;
             for (int phase = 0; phase < members.length; phase++) {

@@ -2,7 +2,6 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
-import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -31,7 +30,7 @@ public interface Executable {
         }
 
         /** See {@link Launch#parts}. A back end that has no phases is one part, for one worker. */
-        default List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+        default List<Part> parts(int workers, boolean insists, Scratch scratch, FrameMemory memory) {
             return List.of(new Part() {
                 @Override
                 public String stage() {

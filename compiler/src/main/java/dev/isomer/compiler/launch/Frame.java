@@ -4,7 +4,6 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SegmentAllocator;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
@@ -23,12 +22,13 @@ public final class Frame {
     /** Two cache lines, as some CPUs fetch lines in pairs. */
     private static final int TICKET_SPACING = 128;
 
+    private static final long[] NO_ARGUMENTS = {};
     private static final MemorySegment[] NONE = new MemorySegment[0];
     private static final VarHandle TICKET = ValueLayout.JAVA_LONG.varHandle();
     private static final AtomicReferenceArray<@Nullable Frame> IDLE =
             new AtomicReferenceArray<>(Runtime.getRuntime().availableProcessors());
 
-    private long[] arguments = new long[0];
+    private long[] arguments = NO_ARGUMENTS;
     private MemorySegment[] operands = NONE;
     private MemorySegment[] guards = NONE;
     private Backing backing = Backing.NATIVE;
@@ -48,11 +48,11 @@ public final class Frame {
             MemorySegment[] distinct,
             int members,
             Scratch scratch,
-            SegmentAllocator memory) {
+            FrameMemory memory) {
         Frame frame = new Frame(scratch);
         frame.fill(values, segments, distinct, Backing.NATIVE);
-        frame.nativeArguments = memory.allocateFrom(ValueLayout.JAVA_LONG, values);
-        frame.tickets = memory.allocate((long) members * TICKET_SPACING, TICKET_SPACING);
+        frame.nativeArguments = memory.arguments(values);
+        frame.tickets = memory.tickets((long) members * TICKET_SPACING, TICKET_SPACING);
         return frame;
     }
 

@@ -10,7 +10,6 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -176,9 +175,8 @@ public final class Launch {
      * Returns the phases, to be run in turn with a scratch that is large enough.
      *
      * @param insists whether each takes all the workers that its blocks allow, however little work it is
-     * @param memory gives zeroed memory, aligned to a cache line, that outlives the parts
      */
-    public List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+    public List<Part> parts(int workers, boolean insists, Scratch scratch, FrameMemory memory) {
         return prepared.parts(workers, insists, scratch, memory);
     }
 }

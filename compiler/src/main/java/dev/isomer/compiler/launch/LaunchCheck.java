@@ -24,6 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,7 @@ public final class LaunchCheck {
 
     private final Definition definition;
     private final List<Array> arrays;
+    private final int firstOutput;
     private final List<StageArray> scattered = new ArrayList<>();
     private final List<Use> loadsAndFolds = new ArrayList<>();
     private final Map<List<Integer>, InPlace> sharing = new ConcurrentHashMap<>();
@@ -46,16 +48,27 @@ public final class LaunchCheck {
     public LaunchCheck(Definition definition) {
         this.definition = definition;
         this.arrays = definition.operands();
+        this.firstOutput = definition.inputs().size();
         for (StageArray stage : definition.stages()) {
             if (stage.scatter() != null) {
                 scattered.add(stage);
             }
             for (Node node : stage.nodes()) {
-                if (node.form() instanceof Form.Load || node.form() instanceof Form.Result) {
+                if ((node.form() instanceof Form.Load load && !alwaysInside(load)) || node.form() instanceof Form.Result) {
                     loadsAndFolds.add(new Use(stage, node));
                 }
             }
         }
+    }
+
+    /** Returns whether each index is an axis with the very extent of its dimension. Most loads are such, and need no proof at a call. */
+    private static boolean alwaysInside(Form.Load load) {
+        for (int d = 0; d < load.operands().size(); d++) {
+            if (!(load.operands().get(d) instanceof AxisNode axis && axis.extent().equals(load.array().shape().get(d).extent()))) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private IsomerException invalid(String problem) {
@@ -66,11 +79,7 @@ public final class LaunchCheck {
         if (operands.size() != arrays.size()) {
             throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
         }
-        Map<String, long[]> shapes = new HashMap<>();
-        for (int i = 0; i < operands.size(); i++) {
-            shapes.put(arrays.get(i).name(), operands.get(i).shape());
-        }
-        Binding binding = new Binding(definition, operands, infer(shapes, scalars));
+        Binding binding = new Binding(definition, operands, infer(i -> operands.get(i).shape(), scalars));
         boolean known = binding.adopt(proven);
         for (AxisNode axis : known ? List.<AxisNode>of() : definition.axes()) {
             binding.extent(axis);
@@ -105,12 +114,12 @@ public final class LaunchCheck {
     }
 
     /** Reads the dynamic extents from the first operand that has each, and takes the other scalars as given. */
-    private long[] infer(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
+    private long[] infer(IntFunction<long @Nullable []> shapes, Map<String, ? extends Number> scalars) {
         List<ParamNode> params = definition.params();
         long[] values = new long[params.size()];
         boolean[] read = new boolean[values.length];
         for (int i = arrays.size() - 1; i >= 0; i--) {
-            long[] shape = shapes.get(arrays.get(i).name());
+            long[] shape = shapes.apply(i);
             if (shape == null) {
                 continue;
             }
@@ -128,8 +137,9 @@ public final class LaunchCheck {
                                     + "; the limit for one dimension is 2147483647");
                 }
                 if (axes.get(d).extent() instanceof ParamNode param && param.inferred()) {
-                    values[params.indexOf(param)] = shape[d];
-                    read[params.indexOf(param)] = true;
+                    int position = params.indexOf(param);
+                    values[position] = shape[d];
+                    read[position] = true;
                 }
             }
         }
@@ -160,9 +170,9 @@ public final class LaunchCheck {
         if (!unknown.isEmpty()) {
             throw invalid("it has no operand named " + unknown.iterator().next() + "; its operands are " + arrays);
         }
-        Binding binding = new Binding(definition, List.of(), infer(shapes, scalars));
+        Binding binding = new Binding(definition, List.of(), infer(i -> shapes.get(arrays.get(i).name()), scalars));
         Map<String, long[]> outputs = new HashMap<>();
-        for (Array array : arrays.subList(definition.inputs().size(), arrays.size())) {
+        for (Array array : arrays.subList(firstOutput, arrays.size())) {
             long[] shape = new long[array.shape().size()];
             for (int d = 0; d < shape.length; d++) {
                 shape[d] = binding.extent(array.shape().get(d));
@@ -209,7 +219,11 @@ public final class LaunchCheck {
             throw invalid(array + " has the strides " + Arrays.toString(operand.strides()) + ", but was declared "
                     + (array.strides().isEmpty() ? "dense" : "with " + array.strides()));
         }
+        if (array instanceof StageArray && Operand.overlapsItself(shape, operand.strides())) {
+            throw invalid("the strides " + Arrays.toString(operand.strides()) + " make elements of the output "
+                    + array + " overlap");
         }
+    }
 
     /** Checks all that depends on where the operands lie, given that their layouts are as declared. */
     void checkMemory(Binding binding) {
@@ -221,10 +235,8 @@ public final class LaunchCheck {
                         + operand.span() + " bytes, but its memory has " + operand.segment().byteSize());
             }
         }
-        for (int i = 0; i < operands.size(); i++) {
-            if (arrays.get(i) instanceof StageArray) {
-                checkOutput(binding, i);
-            }
+        for (int i = firstOutput; i < operands.size(); i++) {
+            checkOutput(binding, i);
         }
     }
 
@@ -260,10 +272,6 @@ public final class LaunchCheck {
         Operand output = operands.get(position);
         if (output.segment().isReadOnly()) {
             throw invalid("the output " + arrays.get(position) + " is read-only");
-        }
-        if (Operand.overlapsItself(output.shape(), output.strides())) {
-            throw invalid("the strides " + Arrays.toString(output.strides()) + " make elements of the output "
-                    + arrays.get(position) + " overlap");
         }
         for (int i = 0; i < position; i++) {
             if (!output.overlaps(operands.get(i))) {

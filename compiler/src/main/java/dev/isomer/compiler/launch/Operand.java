@@ -11,6 +11,7 @@ public final class Operand {
     private final long[] shape;
     private final long[] strides;
     private final long span;
+    private final long address;
 
     /** The arrays are not copied, and must never change. */
     public Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides) {
@@ -19,6 +20,7 @@ public final class Operand {
 
     private Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides, long span) {
         this.span = span;
+        this.address = segment.address();
         this.segment = segment;
         this.type = type;
         this.shape = shape;
@@ -71,16 +73,14 @@ public final class Operand {
 
     /** Returns whether the spans of the two share a byte. */
     public boolean overlaps(Operand other) {
-        long start = segment.address();
-        long theirs = other.segment.address();
-        return Math.max(start, theirs) < Math.min(start + span(), theirs + other.span())
+        return Math.max(address, other.address) < Math.min(address + span, other.address + other.span)
                 && segment.asOverlappingSlice(other.segment).isPresent();
     }
 
     /** Returns whether two operands that {@linkplain #overlaps overlap} have the same element at every index. */
     public boolean coincides(Operand other) {
         boolean same =
-                type == other.type && segment.address() == other.segment.address() && Arrays.equals(shape, other.shape);
+                type == other.type && address == other.address && Arrays.equals(shape, other.shape);
         for (int d = 0; same && d < shape.length; d++) {
             same = shape[d] == 1 || strides[d] == other.strides[d];
         }

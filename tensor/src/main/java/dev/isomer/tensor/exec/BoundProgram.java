@@ -36,11 +36,13 @@ public final class BoundProgram implements Program.Invocation {
     /**
      * @param graph has its memory
      * @param candidates the tensors that {@link #run(Map, Arena)} may use in place. If there are any, nothing else runs it
+     * @param last the program's latest binding, if any
      */
     BoundProgram(
             GraphProgram program,
             SizedGraph graph,
             List<InPlaceTensors.Candidate> candidates,
+            @Nullable BoundProgram last,
             Session session,
             Workspace workspace,
             @Nullable WorkspaceBudget budget) {
@@ -52,7 +54,7 @@ public final class BoundProgram implements Program.Invocation {
         this.inputs = graph.views(graph.index().graph().inputs());
         this.outputs = graph.views(graph.index().graph().outputs());
         BooleanSupplier closing = program::closing;
-        this.kernels = new NodeKernels(session, graph, budget, workspace.tensors().byteSize());
+        this.kernels = new NodeKernels(session, graph, last == null ? null : last.kernels, budget, workspace.tensors().byteSize());
         this.inPlace = new InPlaceTensors(session, graph, candidates, closing);
         this.host = new HostSteps(session, closing);
         this.nodes = new RunBuilder(graph, kernels, inPlace, host, () -> workspace.launcher().queue(program.name(), graph, closing)).body();

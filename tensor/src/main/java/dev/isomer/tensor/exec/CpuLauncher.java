@@ -1,8 +1,11 @@
 package dev.isomer.tensor.exec;
 
+import dev.isomer.compiler.launch.FrameMemory;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Scratch;
+import dev.isomer.runtime.task.TaskRunner;
 import java.lang.foreign.MemorySegment;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
@@ -18,6 +21,13 @@ import java.util.function.Supplier;
  */
 final class CpuLauncher implements KernelLauncher {
     private static final int LINE = 64;
+
+    /** The most tasks in the runners that it keeps for later sizes. */
+    private static final int KEPT_TASKS = 8192;
+
+    /** A runner, and the {@link TaskOrder#sortedBounds} that its edges were found from. */
+    @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
+    private record Ordered(TaskRunner<CpuTasks> runner, int[] bounds) {}
 
     private record Layout(long shared, long own) {
         static Layout of(Launch launch) {
@@ -37,6 +47,12 @@ final class CpuLauncher implements KernelLauncher {
     /** Of a tight workspace. An entry goes with the binding that holds its key. */
     private final Map<Scratch, Layout> layouts = new WeakHashMap<>();
 
+    private final FrameMemory frames = new FrameMemory();
+
+    /** The least recently used first. Bindings can share one, as their runs take turns. */
+    private final LinkedHashMap<TaskOrder, Ordered> runners = new LinkedHashMap<>();
+
+    private int keptTasks;
     private MemoryPool.Slab kernels;
 
     CpuLauncher(Session session, boolean tight) {
@@ -47,7 +63,25 @@ final class CpuLauncher implements KernelLauncher {
 
     @Override
     public KernelQueue queue(String name, SizedGraph graph, BooleanSupplier closing) {
-        return new CpuTasks(name, session, this, graph, closing);
+        return new CpuTasks(name, session.workers(), this, graph, closing);
+    }
+
+    FrameMemory frames() {
+        return frames;
+    }
+
+    /** Returns what runs these tasks: the runner of other sizes, if its edges are enough. */
+    TaskRunner<CpuTasks> runner(String name, TaskOrder order) {
+        Ordered known = runners.get(order);
+        if (known == null || !order.keepsApart(known.bounds())) {
+            keptTasks += known == null ? order.tasks() : 0;
+            known = new Ordered(order.build(name, CpuTasks::body).runner(session.tracedSchedule()).build(), order.sortedBounds());
+        }
+        runners.putLast(order, known);
+        while (keptTasks > KEPT_TASKS && runners.size() > 1) {
+            keptTasks -= runners.pollFirstEntry().getKey().tasks();
+        }
+        return known.runner();
     }
 
     /** Returns the scratch that a launch takes in a tight workspace. */
@@ -64,6 +98,9 @@ final class CpuLauncher implements KernelLauncher {
     /** Returns a scratch that is large enough for a launch. Its memory may move, so launches find it anew at each run. */
     Scratch reserve(Launch launch) {
         int workers = session.workers();
+        if (!tight && launch.launchBytes() <= common.launchBytes() && launch.workerBytes() <= common.workerBytes() && common.workers() == workers) {
+            return common;
+        }
         Layout layout = Layout.of(launch);
         if (tight) {
             if (layout.bytes(workers) > kernels.memory().byteSize()) {
@@ -77,9 +114,7 @@ final class CpuLauncher implements KernelLauncher {
         }
         long shared = Math.max(common.launchBytes(), layout.shared());
         long own = Math.max(common.workerBytes(), layout.own());
-        if (shared > common.launchBytes() || own > common.workerBytes() || common.workers() < workers) {
-            common.lay(replaceScratch(shared + own * workers), shared, own, workers);
-        }
+        common.lay(replaceScratch(shared + own * workers), shared, own, workers);
         return common;
     }
 
@@ -90,9 +125,9 @@ final class CpuLauncher implements KernelLauncher {
         return other.memory();
     }
 
-    /** Returns how much of the scratch, from its start, no other kernel may use while this one runs. */
-    long exclusiveBytes(Launch launch) {
-        return tight ? scratchBytes(launch, session.workers()) : launch.launchBytes();
+    /** Returns whether it uses scratch that no other such kernel may use while it runs. */
+    boolean excludesOthers(Launch launch) {
+        return launch.launchBytes() > 0 || (tight && launch.workerBytes() > 0);
     }
 
     @Override

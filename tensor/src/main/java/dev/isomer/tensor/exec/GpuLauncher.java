@@ -2,7 +2,6 @@ package dev.isomer.tensor.exec;
 
 import dev.isomer.compiler.gpu.DeviceMemory;
 import dev.isomer.compiler.gpu.ProgramMemory;
-import dev.isomer.tensor.memory.TensorBuffer;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -34,7 +33,7 @@ record GpuLauncher(Session session, DeviceMemory context, ProgramMemory memory) 
     private static Stream<MemorySegment> constants(SizedGraph graph) {
         return graph.index().entries().stream()
                 .flatMap(entry -> entry.reads().stream())
-                .filter(use -> graph.index().buffer(use.buffer()).origin() == TensorBuffer.Origin.FIXED)
+                .filter(use -> graph.index().isConstant(use.buffer()))
                 .map(use -> graph.segment(use).asSlice(0, graph.layout(use).span()));
     }
 

@@ -54,6 +54,10 @@ final class GraphIndex {
      */
     record Entry(KernelNode node, int call, List<Use> operands, List<Use> reads, List<Use> writes, boolean checks, boolean nested) {}
 
+    /** The numbers of the sizes that a {@link CallShape} has and that differ from run to run. */
+    @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
+    record Varying(int[] extents, int[] strides) {}
+
     /** A buffer of the workspace, which is needed from one node to another. An input is needed from node −1. */
     record LiveRange(int buffer, MemoryPlan.Writer writer, int first, int last) {}
 
@@ -76,6 +80,7 @@ final class GraphIndex {
     private final Numbering<TensorBuffer> buffers = new Numbering<>();
     private final Numbering<CallShape> calls = new Numbering<>();
     private final Map<View, Use> uses = new HashMap<>();
+    private final List<Varying> varying = new ArrayList<>();
     private final List<Entry> entries = new ArrayList<>();
     private final List<LiveRange> ranges = new ArrayList<>();
 
@@ -83,6 +88,7 @@ final class GraphIndex {
     private final int[] bytes;
 
     private final MemorySegment[] constants;
+    private final boolean[] fixed;
 
     GraphIndex(KernelGraph graph) {
         this.graph = graph;
@@ -101,9 +107,12 @@ final class GraphIndex {
             entries.add(entry(node, !open.isEmpty()));
         }
         bytes = buffers.values.stream().mapToInt(buffer -> sizes.of(buffer.bytes())).toArray();
-        constants = buffers.values.stream()
-                .map(buffer -> buffer.origin() == TensorBuffer.Origin.FIXED ? buffer.segment() : MemorySegment.NULL)
-                .toArray(MemorySegment[]::new);
+        constants = new MemorySegment[bytes.length];
+        fixed = new boolean[bytes.length];
+        for (int i = 0; i < bytes.length; i++) {
+            fixed[i] = buffer(i).origin() == TensorBuffer.Origin.FIXED;
+            constants[i] = fixed[i] ? buffer(i).segment() : MemorySegment.NULL;
+        }
         findRanges(loops);
     }
 
@@ -122,8 +131,18 @@ final class GraphIndex {
                 node.hint(),
                 List.copyOf(sorted.keySet()),
                 operands.stream().map(Use::geometry).toList());
+        if (calls.of(shape) == varying.size()) {
+            Stream<Size> extents = sorted.values().stream().flatMap(view -> Stream.of(view.extents()));
+            varying.add(new Varying(
+                    symbolic(Stream.concat(extents, call.sizes().values().stream())),
+                    symbolic(sorted.values().stream().flatMap(view -> Stream.of(view.steps())))));
+        }
         boolean checks = !call.spec().checked().isEmpty();
         return new Entry(node, calls.of(shape), operands, uses(node.reads()), uses(node.writes()), checks, nested);
+    }
+
+    private int[] symbolic(Stream<Size> all) {
+        return all.filter(Size::hasSymbols).mapToInt(sizes::of).distinct().toArray();
     }
 
     private List<Use> uses(Collection<View> views) {
@@ -193,6 +212,10 @@ final class GraphIndex {
         return calls.values;
     }
 
+    Varying varying(int call) {
+        return varying.get(call);
+    }
+
     List<Entry> entries() {
         return entries;
     }
@@ -204,6 +227,10 @@ final class GraphIndex {
 
     TensorBuffer buffer(int number) {
         return buffers.values.get(number);
+    }
+
+    boolean isConstant(int buffer) {
+        return fixed[buffer];
     }
 
     /** Returns the number, among the sizes, of a buffer's bytes. */

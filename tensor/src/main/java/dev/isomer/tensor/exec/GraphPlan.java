@@ -42,7 +42,7 @@ record GraphPlan(Guards guards, List<String> parameters, Passes.Result result, G
     }
 
     static List<String> key(Map<String, View> parameters) {
-        return parameters.values().stream()
+        return parameters.isEmpty() ? List.of() : parameters.values().stream()
                 .map(tensor -> tensor + " " + tensor.digest())
                 .toList();
     }

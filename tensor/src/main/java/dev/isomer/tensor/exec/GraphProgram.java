@@ -170,7 +170,8 @@ public final class GraphProgram implements Program {
             workspace.resize(ample ? Math.max(needed, held + held / 2) : needed);
         }
         kernels.place(memory, workspace.tensors());
-        BoundProgram bound = new BoundProgram(this, kernels, inPlace, session, workspace, budget);
+        BoundProgram last = bindings.isEmpty() ? null : bindings.lastEntry().getValue();
+        BoundProgram bound = new BoundProgram(this, kernels, inPlace, last, session, workspace, budget);
         int nodes = Math.max(KEPT_NODES / MOST_BINDINGS, kernels.count());
         while (bindings.size() >= Math.max(KEPT_BINDINGS, KEPT_NODES / nodes)) {
             bindings.pollFirstEntry().getValue().retire();

@@ -119,15 +119,24 @@ public final class KernelCache {
     public static Map<String, Long> classes(Map<String, Long> extents) {
         Map<String, Long> classes = new HashMap<>(extents);
         for (Map.Entry<String, Long> entry : classes.entrySet()) {
-            int size = 0;
-            while (entry.getValue() > CLASSES[size][0]) {
-                size++;
-            }
             // So few rows make one register tile. With several extents, their combinations would be too many.
             boolean exact = classes.size() == 1 && entry.getValue() <= TILE_ROWS;
-            entry.setValue(exact ? Math.max(1, entry.getValue()) : CLASSES[size][1]);
+            entry.setValue(exact ? Math.max(1, entry.getValue()) : CLASSES[classOf(entry.getValue())][1]);
         }
         return classes;
+    }
+
+    private static int classOf(long extent) {
+        int size = 0;
+        while (extent > CLASSES[size][0]) {
+            size++;
+        }
+        return size;
+    }
+
+    /** Returns whether it is certain that one size stands for both in a plan. */
+    static boolean sameClass(long a, long b) {
+        return a == b || (Math.min(a, b) > TILE_ROWS && classOf(a) == classOf(b));
     }
 
     Planner planner(int workers, long budget, List<String> parallel) {
@@ -179,9 +188,9 @@ public final class KernelCache {
         return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
     }
 
-    /** Returns the kernel for a request, if it has been made. */
-    @Nullable Planned known(Request request) {
-        return plans.known(request);
+    /** Returns whether the kernel for a request has been made. */
+    boolean has(Request request) {
+        return plans.known(request) != null;
     }
 
     /** Makes the kernel for a request, unless another thread is making it. */

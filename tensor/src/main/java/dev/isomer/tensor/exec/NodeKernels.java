@@ -4,10 +4,11 @@ import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.TraceEvent;
-import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.passes.KernelNode;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -18,85 +19,117 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the kernels of a plan at one run's sizes, and checks their launches. Calls that differ only in their memory share that work. */
+/**
+ * Finds the kernels of a plan at one run's sizes, and checks their launches. Calls that differ only in their memory share that work,
+ * and what the sizes before have settled is taken over.
+ */
 final class NodeKernels {
     /** What the calls of one {@link GraphIndex.CallShape} have in common. */
     private static final class Choice {
-        final KernelCall call;
         KernelCache.@Nullable Request request;
         @Nullable CompiledKernel kernel;
+        List<TraceEvent.Downgrade> downgrades = List.of();
 
         /** The first that was checked, and where each of its operands stands in order of name. */
         @Nullable Launch launch;
 
         int[] order = {};
-
-        Choice(KernelCall call) {
-            this.call = call;
-        }
     }
 
     private final Session session;
     private final SizedGraph graph;
     private final @Nullable Choice[] choices;
 
-    /** @param tensors the bytes that the workspace's tensors take of the budget */
-    NodeKernels(Session session, SizedGraph graph, @Nullable WorkspaceBudget budget, long tensors) {
+    /**
+     * @param last those of the program's latest binding, if any
+     * @param tensors the bytes that the workspace's tensors take of the budget
+     */
+    NodeKernels(Session session, SizedGraph graph, @Nullable NodeKernels last, @Nullable WorkspaceBudget budget, long tensors) {
         this.session = session;
         this.graph = graph;
         this.choices = new Choice[graph.index().calls().size()];
-        List<Choice> planned = new ArrayList<>();
+        NodeKernels like = budget == null && last != null && last.graph.index().equals(graph.index()) ? last : null;
+        List<Choice> open = new ArrayList<>();
         for (int i = 0; i < graph.count(); i++) {
-            GraphIndex.Entry entry = graph.entry(i);
-            if (entry.call() < 0 || choices[entry.call()] != null || !graph.runs(i)) {
-                continue;
-            }
-            KernelNode node = entry.node();
-            Choice choice = new Choice(graph.call(i));
-            choices[entry.call()] = choice;
-            if (node.planned()) {
-                choice.request = session.request(choice.call, node.workers(session.workers()), Long.MAX_VALUE, node.parallel());
-                planned.add(choice);
-            } else {
-                choice.kernel = session.compile(choice.call);
+            int call = graph.entry(i).call();
+            if (call >= 0 && choices[call] == null && graph.runs(i)) {
+                Choice inherited = like == null ? null : inherit(like, call);
+                choices[call] = inherited == null ? choose(i, open) : inherited;
             }
         }
-        List<KernelCache.Planned> fastest = compile(planned);
+        compile(open);
         if (budget != null) {
             fit(budget, tensors);
         }
-        Set<TraceEvent.Downgrade> downgrades = new LinkedHashSet<>();
-        for (int i = 0; i < planned.size(); i++) {
-            // The budget has chosen some kernels, and has reported those.
-            if (planned.get(i).kernel == null) {
-                planned.get(i).kernel = fastest.get(i).kernel();
-                downgrades.addAll(fastest.get(i).downgrades());
+        Set<TraceEvent.Downgrade> reported = new HashSet<>();
+        for (Choice choice : choices) {
+            if (choice != null && !choice.downgrades.isEmpty()) {
+                choice.downgrades.stream().filter(reported::add).forEach(session::downgrade);
             }
         }
-        downgrades.forEach(session::downgrade);
     }
 
-    /** Returns the kernels for their requests. Those that do not exist yet are planned and compiled on all workers. */
-    private List<KernelCache.Planned> compile(List<Choice> planned) {
-        List<KernelCache.Planned> kernels = new ArrayList<>();
-        for (Choice choice : planned) {
-            KernelCache.Planned known = session.kernels().known(Objects.requireNonNull(choice.request));
-            if (known == null) {
-                return compileMissing(planned.stream().map(each -> Objects.requireNonNull(each.request)).toList());
-            }
-            kernels.add(known);
+    /** Returns what a call keeps of another binding's choice: the kernel if its sizes are of the same classes, and the launch if they are the same. */
+    private @Nullable Choice inherit(NodeKernels like, int call) {
+        Choice theirs = like.choices[call];
+        if (theirs == null) {
+            return null;
         }
-        return kernels;
+        // Under the context's budget, a kernel is planned for its very extents.
+        boolean exact = theirs.request != null && theirs.request.budget() < Long.MAX_VALUE;
+        boolean same = true;
+        for (int extent : graph.index().varying(call).extents()) {
+            same &= graph.size(extent) == like.graph.size(extent);
+            if (!same && (exact || !KernelCache.sameClass(graph.size(extent), like.graph.size(extent)))) {
+                return null;
+            }
+        }
+        for (int stride : graph.index().varying(call).strides()) {
+            same &= graph.size(stride) == like.graph.size(stride);
+        }
+        Choice choice = new Choice();
+        choice.request = theirs.request;
+        choice.kernel = theirs.kernel;
+        choice.downgrades = theirs.downgrades;
+        choice.order = theirs.order;
+        choice.launch = same ? theirs.launch : null;
+        return choice;
     }
 
-    private List<KernelCache.Planned> compileMissing(List<KernelCache.Request> requests) {
-        Queue<KernelCache.Request> waiting = new ConcurrentLinkedQueue<>(new LinkedHashSet<>(requests));
-        session.schedule().forRange("compile", waiting.size(), 1, (_, _, stopping) -> {
-            for (var request = waiting.poll(); request != null && !stopping.getAsBoolean(); request = waiting.poll()) {
-                session.kernels().prepare(request, session.sink());
+    /** Returns the choice for a node's call, and adds it to {@code open} if the planner is yet to give its kernel. */
+    private Choice choose(int number, List<Choice> open) {
+        KernelNode node = graph.entry(number).node();
+        Choice choice = new Choice();
+        if (node.planned()) {
+            choice.request = session.request(graph.call(number), node.workers(session.workers()), Long.MAX_VALUE, node.parallel());
+            open.add(choice);
+        } else {
+            choice.kernel = session.compile(graph.call(number));
+        }
+        return choice;
+    }
+
+    /** Gives each its kernel. Those that do not exist yet are planned and compiled on all workers. */
+    private void compile(List<Choice> open) {
+        Set<KernelCache.Request> missing = new LinkedHashSet<>();
+        for (Choice choice : open) {
+            if (!session.kernels().has(Objects.requireNonNull(choice.request))) {
+                missing.add(choice.request);
             }
-        });
-        return requests.stream().map(request -> session.kernels().planned(request, session.sink())).toList();
+        }
+        if (!missing.isEmpty()) {
+            Queue<KernelCache.Request> waiting = new ConcurrentLinkedQueue<>(missing);
+            session.schedule().forRange("compile", missing.size(), 1, (_, _, stopping) -> {
+                for (var request = waiting.poll(); request != null && !stopping.getAsBoolean(); request = waiting.poll()) {
+                    session.kernels().prepare(request, session.sink());
+                }
+            });
+        }
+        for (Choice choice : open) {
+            KernelCache.Planned planned = session.kernels().planned(Objects.requireNonNull(choice.request), session.sink());
+            choice.kernel = planned.kernel();
+            choice.downgrades = planned.downgrades();
+        }
     }
 
     private void fit(WorkspaceBudget budget, long tensors) {
@@ -105,6 +138,8 @@ final class NodeKernels {
         for (int i = 0; i < graph.count(); i++) {
             KernelCache.Request fitting = requests.get(graph.entry(i).node().name());
             if (fitting != null && !fitting.equals(choice(i).request)) {
+                // The budget has reported a kernel that it changed.
+                choice(i).downgrades = List.of();
                 choice(i).request = fitting;
                 choice(i).kernel = session.kernels().planned(fitting, session.sink()).kernel();
             }
@@ -144,15 +179,18 @@ final class NodeKernels {
 
     private Launch firstLaunch(GraphIndex.Entry entry, Choice choice) {
         CompiledKernel kernel = Objects.requireNonNull(choice.kernel);
-        List<String> names = graph.index().calls().get(entry.call()).operands();
-        List<Operand> operands = new ArrayList<>();
-        choice.order = new int[kernel.operandNames().size()];
-        for (int i = 0; i < choice.order.length; i++) {
-            choice.order[i] = names.indexOf(kernel.operandNames().get(i));
-            GraphIndex.Use use = entry.operands().get(choice.order[i]);
+        GraphIndex.CallShape shape = graph.index().calls().get(entry.call());
+        if (choice.order.length == 0) {
+            choice.order = kernel.operandNames().stream().mapToInt(shape.operands()::indexOf).toArray();
+        }
+        List<Operand> operands = new ArrayList<>(choice.order.length);
+        for (int position : choice.order) {
+            GraphIndex.Use use = entry.operands().get(position);
             operands.add(graph.layout(use).at(graph.segment(use)));
         }
-        Launch launch = kernel.bind(operands, choice.call.params());
+        Map<String, Number> params = shape.sizes().isEmpty() ? shape.params() : new HashMap<>(shape.params());
+        shape.sizes().forEach((name, size) -> params.put(name, graph.value(size)));
+        Launch launch = kernel.bind(operands, params);
         choice.launch = launch;
         return launch;
     }

@@ -121,6 +121,11 @@ final class SizedGraph {
         return !idleNodes.get(node);
     }
 
+    /** Returns the value of one of {@link GraphIndex#sizes}. */
+    long size(int number) {
+        return sizes[number];
+    }
+
     long value(Size size) {
         return size.at(symbols);
     }

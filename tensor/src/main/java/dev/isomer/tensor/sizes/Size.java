@@ -354,6 +354,11 @@ public final class Size extends Dim {
         return sum;
     }
 
+    /** Returns whether it is written with any symbol, even one that a guard has fixed. */
+    public boolean hasSymbols() {
+        return products.length > 0;
+    }
+
     /** Adds the names of its symbols. */
     public void addSymbols(Set<String> names) {
         for (Product product : products) {
