@@ -69,12 +69,12 @@ public final class OnnxModel implements AutoCloseable {
 
     /** Returns what a run must be given. An input that has an initializer is a constant, and is not among them. */
     public List<Port> inputs() {
-        return ports(network.inputs());
+        return ports(network.ports().inputs());
     }
 
     /** Returns what a run gives. */
     public List<Port> outputs() {
-        return ports(network.outputs());
+        return ports(network.ports().outputs());
     }
 
     private static List<Port> ports(List<ValueInfo> declared) {
@@ -191,7 +191,7 @@ public final class OnnxModel implements AutoCloseable {
         }
 
         private OnnxModel load(ModelFiles files) {
-            return open(on -> Network.load(files, on));
+            return open(on -> OnnxFiles.read(files, file -> Network.load(file, on)));
         }
 
         private OnnxModel open(Function<Context, Network> loader) {

@@ -199,6 +199,32 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     /** Returns the softmax along the last dimension. A row that is all −∞ gives zeros. */
     Tensor softmax(Tensor x);
 
+    /** Returns the logarithm of the softmax along the last dimension, with no underflow in its tail. */
+    Tensor logSoftmax(Tensor x);
+
+    /** Returns {@code log(sum(exp(x)))} over some axes, named as for {@link #sum(Tensor, boolean, int...) sum}, with no overflow. */
+    Tensor logSumExp(Tensor x, boolean keepDims, int... axes);
+
+    /** Returns matrices with zeros below a diagonal. That is one integer: 0 for the main one, and more for those above it. */
+    Tensor triu(Tensor x, Tensor diagonal);
+
+    /** Returns matrices with zeros above a diagonal, which is numbered as for {@link #triu}. */
+    Tensor tril(Tensor x, Tensor diagonal);
+
+    /** Returns {@code I32 [..., depth]}, with 1 at each index and 0 elsewhere. A negative index counts from the end, and one out of range gives no 1. */
+    Tensor oneHot(Tensor indices, Dim depth);
+
+    /**
+     * Moves the channels of {@code [batch, channels, height, width]} into squares of {@code block × block} pixels.
+     *
+     * @param blockFirst whether a channel's number starts with its place in the square, as in TensorFlow, or ends with it, as in
+     *     PyTorch's {@code pixel_shuffle}
+     */
+    Tensor depthToSpace(Tensor x, int block, boolean blockFirst);
+
+    /** Undoes {@link #depthToSpace}. */
+    Tensor spaceToDepth(Tensor x, int block, boolean blockFirst);
+
     /** Returns {@code x / √(mean(x²) + epsilon) * weight}, along the last dimension. */
     Tensor rmsNorm(Tensor x, Tensor weight, float epsilon);
 

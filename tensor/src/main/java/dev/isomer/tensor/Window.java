@@ -14,7 +14,12 @@ public final class Window {
     private final boolean ceilMode;
 
     /** The window along one dimension: {@code size} taps, {@code dilation} apart, moved {@code stride} at a time. */
-    public record Span(int size, int stride, int dilation, int paddingBefore, int paddingAfter) {}
+    public record Span(int size, int stride, int dilation, int paddingBefore, int paddingAfter) {
+        /** Returns how many elements lie from its first tap to its last, both included. */
+        public long reach() {
+            return (size - 1L) * dilation + 1;
+        }
+    }
 
     private Window(List<Span> spans, boolean ceilMode) {
  this.ceilMode = ceilMode;

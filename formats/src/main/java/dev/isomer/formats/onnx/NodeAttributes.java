@@ -6,6 +6,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 
 /** Reads a node's attributes by type. One that is missing and has no default, or that has another type, is refused. */
@@ -70,6 +71,20 @@ public class NodeAttributes {
         return has(name) ? read(name, String.class) : otherwise;
     }
 
+    /** Returns the constant that a text names in lower case, which must be one of these. The first is the default. */
+    public final <E extends Enum<E>> E constant(String name, E[] constants) {
+        return Enum.valueOf(
+                constants[0].getDeclaringClass(),
+                text(name, constants[0].name()).toUpperCase(Locale.ROOT));
+    }
+
+    /** Returns the texts that name these constants. */
+    public static String[] names(Enum<?>[] constants) {
+        return Arrays.stream(constants)
+                .map(constant -> constant.name().toLowerCase(Locale.ROOT))
+                .toArray(String[]::new);
+    }
+
     /** Returns a tensor or a list. A number gives a scalar. */
     public final TensorProto tensor(String name) {
         return switch (values.get(name)) {
@@ -78,6 +93,14 @@ public class NodeAttributes {
                 new TensorProto("", DataType.FLOAT32, List.of(), MemorySegment.ofArray(new float[] {real}));
             case null, default -> read(name, TensorProto.class);
         };
+    }
+
+    /** Returns the dimension that an axis names among so many. A negative one counts from the end. */
+    public static int dimension(int axis, int rank) {
+        if (axis < -rank || axis >= rank) {
+            throw new IsomerException(Reason.INVALID_INPUT, "there is no axis " + axis + " among " + rank);
+        }
+        return axis < 0 ? axis + rank : axis;
     }
 
     /** Returns the type that an attribute names. */

@@ -100,9 +100,14 @@ public record NodeProto(
         return new NodeProto(op, name, inputs, outputs, copies);
     }
 
-    /** Returns whether the node has this output, and does not leave it out. */
-    public boolean wants(int output) {
-        return output < outputs.size() && !outputs.get(output).isEmpty();
+    /** Returns the name of an output, which is empty if the node leaves it out. */
+    public String output(int position) {
+        return position < outputs.size() ? outputs.get(position) : "";
+    }
+
+    /** Returns whether the node has this output. */
+    public boolean wants(int position) {
+        return !output(position).isEmpty();
     }
 
     /**

@@ -65,7 +65,7 @@ final class OnnxEncoder implements Encoder {
                 throw unsupported("has the output " + output + ", and a vector must be of floats");
             }
             alone = network.dependsOnBatch()
-                    || !network.inputs().stream().allMatch(input -> input.admits(new long[] {2, 2}));
+                    || !network.ports().inputs().stream().allMatch(input -> input.admits(new long[] {2, 2}));
             List<String> shape = Objects.requireNonNullElse(output.shape(), List.of());
             String width = shape.size() == rank() ? shape.getLast() : "";
             hidden = width.matches("[1-9][0-9]{0,8}")
@@ -79,10 +79,11 @@ final class OnnxEncoder implements Encoder {
     }
 
     private void requireInputsOfText() {
-        if (network.inputs().stream().noneMatch(input -> input.name().equals(IDS))) {
-            throw unsupported("has no input called " + IDS + ", only " + network.inputs());
+        if (network.ports().inputs().stream().noneMatch(input -> input.name().equals(IDS))) {
+            throw unsupported(
+                    "has no input called " + IDS + ", only " + network.ports().inputs());
         }
-        for (ValueInfo input : network.inputs()) {
+        for (ValueInfo input : network.ports().inputs()) {
             if (!INPUTS.contains(input.name()) || (input.type() != DataType.INT64 && input.type() != DataType.INT32)) {
                 throw unsupported("has the input " + input + ", and an embedder can give only the integers " + INPUTS);
             } else if (!input.admits(new long[] {1, 1}) || !input.admits(new long[] {1, 2})) {
@@ -95,7 +96,7 @@ final class OnnxEncoder implements Encoder {
     private ValueInfo chooseOutput(boolean poolingKnown) {
         Optional<ValueInfo> tokens = Stream.concat(
                         USUAL_OUTPUTS.stream().flatMap(name -> outputCalled(name).stream()),
-                        network.outputs().stream()
+                        network.ports().outputs().stream()
                                 .filter(port ->
                                         port.shape() != null && port.shape().size() == 3)
                                 .filter(port -> !port.name().equals("logits")))
@@ -104,15 +105,15 @@ final class OnnxEncoder implements Encoder {
                 ? tokens
                 : outputCalled(POOLED).or(() -> tokens);
         if (chosen.isEmpty()) {
-            Classifiers.refuseByOutputs(source, network.outputs());
-            throw unsupported(
-                    "has no output " + POOLED + " and none with a vector for each token, only " + network.outputs());
+            Classifiers.refuseByOutputs(source, network.ports().outputs());
+            throw unsupported("has no output " + POOLED + " and none with a vector for each token, only "
+                    + network.ports().outputs());
         }
         return chosen.get();
     }
 
     private Optional<ValueInfo> outputCalled(String name) {
-        return network.outputs().stream()
+        return network.ports().outputs().stream()
                 .filter(port -> port.name().equals(name))
                 .findFirst();
     }
@@ -185,7 +186,7 @@ final class OnnxEncoder implements Encoder {
     /** Hands {@code work} the output where it lies, in the network's workspace. */
     private <T> T run(Network own, Step step, Function<Tensor, T> work) {
         Map<String, Tensor> inputs = new HashMap<>();
-        for (ValueInfo input : network.inputs()) {
+        for (ValueInfo input : network.ports().inputs()) {
             int[] values = input.name().equals(IDS) ? step.ids() : new int[step.tokens()];
             if (input.name().equals(MASK)) {
                 Arrays.fill(values, 1);

@@ -1,10 +1,8 @@
 package dev.isomer.models.onnx;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.formats.onnx.ValueInfo;
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.Ports;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.ImportedGraph;
@@ -23,12 +21,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A loaded graph. It owns its weights and a program, whose runs take turns. */
 public final class Network implements AutoCloseable {
-    private final String source;
+
     private final Ports ports;
     private final ImportedGraph graph;
     private final Context context;
@@ -39,8 +36,8 @@ public final class Network implements AutoCloseable {
 
     private boolean closed;
 
-    private Network(String source, Ports ports, ImportedGraph graph, Context context, Runnable freeWeights) {
-        this.source = source;
+    private Network(Ports ports, ImportedGraph graph, Context context, Runnable freeWeights) {
+
         this.ports = ports;
         this.graph = graph;
         this.context = context;
@@ -49,43 +46,19 @@ public final class Network implements AutoCloseable {
 
     /** Imports a file, whose memory it needs no longer when this returns. */
     public static Network load(ModelProto file, Context context) {
-        Operators.requireSupported(file);
-        return naming(
-                file.source(),
-                () -> ConstantStore.fill(context, file.storedBytes(), store -> {
-                    ImportedGraph graph = new ImportedGraph(file, context, store);
-                    return new Network(file.source(), Ports.of(file), graph, context, store::close);
-                }));
-    }
-
-    /** Loads the file that {@link OnnxFiles#choose} takes of these. */
-    public static Network load(ModelFiles files, Context context) {
-        return OnnxFiles.read(files, OnnxFiles.choose(files), (_, _) -> {}, file -> load(file, context));
+        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, file.opset()));
+        Function<ConstantStore, Network> load =
+                store -> new Network(Ports.of(file), new ImportedGraph(file, context, store), context, store::close);
+        return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes(), load));
     }
 
     /** Returns one with a workspace of its own, which borrows these weights and runs in a view of this context. */
     public Network in(Context view) {
-        return new Network(source, ports, graph, view, () -> {});
+        return new Network(ports, graph, view, () -> {});
     }
 
-    /** Does work, and names the file in any refusal. */
-    private static <T> T naming(String source, Supplier<T> work) {
-        try {
-            return work.get();
-        } catch (IsomerException refusal) {
-            String message = String.valueOf(refusal.getMessage()).replaceFirst("\\.?$", ".");
-            throw message.startsWith(source)
-                    ? refusal
-                    : new IsomerException(refusal.reason(), source + ": " + message, refusal);
-        }
-    }
-
-    public List<ValueInfo> inputs() {
-        return ports.inputs();
-    }
-
-    public List<ValueInfo> outputs() {
-        return ports.outputs();
+    public Ports ports() {
+        return ports;
     }
 
     /** Returns whether the graph quantizes with a scale that it takes from the whole batch. */
@@ -95,7 +68,7 @@ public final class Network implements AutoCloseable {
 
     /** Runs the graph, and returns its outputs in order. Those that are not in {@code into} are new, in the arena if there is one. */
     public Map<String, Tensor> run(Map<String, Tensor> given, Map<String, Tensor> into, @Nullable Arena arena) {
-        return naming(source, () -> {
+        return ports.naming(() -> {
             Map<String, Tensor> tensors = ports.arguments(given, into);
             Program program = program(given);
             var results = new LinkedHashMap<>(arena == null ? program.run(tensors) : program.run(tensors, arena));
@@ -108,7 +81,7 @@ public final class Network implements AutoCloseable {
 
     /** Prepares a run on these inputs, and hands it to {@code work}. No other thread may use the network meanwhile. */
     public <T> T withInputs(Map<String, Tensor> given, Function<Program.Invocation, T> work) {
-        return naming(source, () -> {
+        return ports.naming(() -> {
             Map<String, Tensor> tensors = ports.arguments(given, Map.of());
             return work.apply(program(given).prepare(tensors));
         });
@@ -122,9 +95,9 @@ public final class Network implements AutoCloseable {
     }
 
     private Program compile(List<List<Dim>> shapes) {
-        Graph.Builder builder = Graph.builder(source).rewritePatterns();
+        Graph.Builder builder = Graph.builder(ports.source()).rewritePatterns();
         for (int i = 0; i < shapes.size(); i++) {
-            ValueInfo input = inputs().get(i);
+            ValueInfo input = ports.inputs().get(i);
             String name = ports.nameOf(input);
             ElementType type = StorageTypes.of(input.type());
             Dim[] dims = shapes.get(i).toArray(Dim[]::new);

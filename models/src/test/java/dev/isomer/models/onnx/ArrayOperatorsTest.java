@@ -21,7 +21,8 @@ class ArrayOperatorsTest {
     }
 
     private static long[] run(OnnxModel model, long... shape) {
-        long[] x = LongStream.range(0, LongStream.of(shape).reduce(1, Math::multiplyExact)).toArray();
+        long[] x = LongStream.range(0, LongStream.of(shape).reduce(1, Math::multiplyExact))
+                .toArray();
         return model.run(Map.of("x", Tensor.wrap(x, shape))).get("y").toLongArray();
     }
 
@@ -47,7 +48,12 @@ class ArrayOperatorsTest {
         OnnxWriter g = new OnnxWriter(18);
         String indices = g.op("Unsqueeze", g.longs(-1, 0, 2), g.longs(0));
         String updates = g.op("Unsqueeze", g.longs(10, 20, 1L << 40), g.longs(0));
-        String y = g.op("ScatterElements", Map.of("axis", 1, "reduction", "add"), g.input("x", INT64, "n", 3), indices, updates);
+        String y = g.op(
+                "ScatterElements",
+                Map.of("axis", 1, "reduction", "add"),
+                g.input("x", INT64, "n", 3),
+                indices,
+                updates);
         try (OnnxModel model = load(g.output("y", y, INT64))) {
             assertThat(run(model, 2, 3)).containsExactly(20, 1, 12 + (1L << 40), 3, 4, 5);
         }

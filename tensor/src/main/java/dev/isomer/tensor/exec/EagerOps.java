@@ -2,6 +2,7 @@ package dev.isomer.tensor.exec;
 
 import static dev.isomer.tensor.memory.View.invalid;
 
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelCall;
@@ -90,6 +91,11 @@ final class EagerOps extends OpLibrary implements Site {
     @Override
     public View temporary(TensorType type) {
         return scratch.take(type);
+    }
+
+    @Override
+    protected Ops steps() {
+        return session;
     }
 
     @Override

@@ -39,6 +39,11 @@ public abstract non-sealed class OpLibrary implements Ops {
         return apply(op, List.of(inputs)).getFirst();
     }
 
+    /** Returns the ops for the steps that come before the last of an op that is several. */
+    protected Ops steps() {
+        return this;
+    }
+
     private Tensor map(Pointwise formula, Tensor... operands) {
         return apply(new Elementwise(formula, null), operands);
     }
@@ -321,6 +326,41 @@ public abstract non-sealed class OpLibrary implements Ops {
     @Override
     public final Tensor softmax(Tensor x) {
         return apply(new Rowwise(Rowwise.Kind.SOFTMAX, 0), x);
+    }
+
+    @Override
+    public final Tensor logSoftmax(Tensor x) {
+        return new Composites(steps(), this).logSoftmax(x);
+    }
+
+    @Override
+    public final Tensor logSumExp(Tensor x, boolean keepDims, int... axes) {
+        return new Composites(steps(), this).logSumExp(x, keepDims, axes);
+    }
+
+    @Override
+    public final Tensor triu(Tensor x, Tensor diagonal) {
+        return new Composites(steps(), this).triangle(x, diagonal, true);
+    }
+
+    @Override
+    public final Tensor tril(Tensor x, Tensor diagonal) {
+        return new Composites(steps(), this).triangle(x, diagonal, false);
+    }
+
+    @Override
+    public final Tensor oneHot(Tensor indices, Dim depth) {
+        return new Composites(steps(), this).oneHot(indices, depth);
+    }
+
+    @Override
+    public final Tensor depthToSpace(Tensor x, int block, boolean blockFirst) {
+        return new Composites(steps(), this).depthToSpace(x, block, blockFirst);
+    }
+
+    @Override
+    public final Tensor spaceToDepth(Tensor x, int block, boolean blockFirst) {
+        return new Composites(steps(), this).spaceToDepth(x, block, blockFirst);
     }
 
     @Override

@@ -7,6 +7,7 @@ import static dev.isomer.compiler.ElementType.I8;
 import static dev.isomer.compiler.ElementType.U8;
 import static dev.isomer.tensor.harness.Given.f32;
 
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
@@ -100,11 +101,62 @@ final class VocabularyCases {
                         f32(3, 67),
                         Given.of(F16, 3, 1)),
                 OpCase.of(
+                                "logSoftmax",
+                                (_, ops, in) -> ops.logSoftmax(in.get(0)),
+                                in -> Doubles.of(in.get(0).shape, i -> in.get(0).at(i) - logSumExp(in.get(0), i[0])),
+                                f32(3, 67))
+                        .summing(67),
+                OpCase.of(
+                                "logSumExp",
+                                (_, ops, in) -> ops.logSumExp(in.get(0), false, 1),
+                                in -> Doubles.of(new int[] {3}, i -> logSumExp(in.get(0), i[0])),
+                                f32(3, 67).times(100))
+                        .summing(67),
+                OpCase.of(
+                        "triu",
+                        (_, ops, in) -> ops.triu(in.get(0), Tensor.wrap(new int[] {2})),
+                        in -> Doubles.of(
+                                in.get(0).shape,
+                                i -> i[2] - i[1] >= 2 ? in.get(0).at(i) : 0),
+                        f32(2, 5, 19)),
+                OpCase.of(
+                        "tril",
+                        (_, ops, in) -> ops.tril(in.get(0), Tensor.wrap(new long[] {-1})),
+                        in -> Doubles.of(
+                                in.get(0).shape, i -> i[1] < i[0] ? in.get(0).at(i) : 0),
+                        Given.of(I8, 19, 5)),
+                OpCase.of(
+                        "oneHot",
+                        (_, ops, in) -> ops.oneHot(in.get(0), Dim.of(3)),
+                        in -> Doubles.of(
+                                new int[] {67, 3},
+                                i -> truth(
+                                        in.get(0).at(i[0]) == i[1] || in.get(0).at(i[0]) == i[1] - 3)),
+                        FEW),
+                OpCase.of(
+                        "depthToSpace",
+                        (_, ops, in) -> ops.depthToSpace(in.get(0), 2, false),
+                        in -> Doubles.of(
+                                new int[] {2, 3, 6, 10},
+                                i -> in.get(0).at(i[0], 4 * i[1] + i[2] % 2 * 2 + i[3] % 2, i[2] / 2, i[3] / 2)),
+                        f32(2, 12, 3, 5)),
+                OpCase.of(
+                        "spaceToDepth",
+                        (_, ops, in) -> ops.spaceToDepth(in.get(0), 2, true),
+                        in -> Doubles.of(
+                                new int[] {2, 12, 3, 5},
+                                i -> in.get(0).at(i[0], i[1] % 3, 2 * i[2] + i[1] / 6, 2 * i[3] + i[1] / 3 % 2)),
+                        Given.of(I8, 2, 3, 6, 10)),
+                OpCase.of(
                         "vectorOf",
                         (context, ops, in) ->
                                 ops.convert(context.vectorOf(in.get(0).dims()), I32),
                         in -> Doubles.of(new int[] {3}, i -> in.get(0).shape[i[0]]),
                         f32(2, 5, 3)));
+    }
+
+    private static double logSumExp(Doubles x, int row) {
+        return Math.log(Doubles.sum(x.fromEnd(1), column -> Math.exp(x.at(row, column))));
     }
 
     private static double truth(boolean holds) {

@@ -61,6 +61,11 @@ public final class OnnxFiles {
         return name.toLowerCase(Locale.ROOT).endsWith(".onnx");
     }
 
+    /** Hands {@code importer} the file that {@link #choose} takes of these. */
+    public static <T> T read(ModelFiles files, Function<ModelProto, T> importer) {
+        return read(files, choose(files), (_, _) -> {}, importer);
+    }
+
     /**
      * Hands {@code importer} the file of this name in a folder, with the external data beside it.
      *

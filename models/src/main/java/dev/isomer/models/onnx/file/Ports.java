@@ -17,22 +17,40 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The inputs that a run must be given and the outputs that it gives, as a file declares them. */
-public record Ports(List<ValueInfo> inputs, List<ValueInfo> outputs) {
+/**
+ * The inputs that a run must be given and the outputs that it gives, as a file declares them.
+ *
+ * @param source what messages call the file
+ */
+public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outputs) {
     /** An input that has an initializer is a constant, and an output that is listed twice counts once. */
     public static Ports of(ModelProto file) {
         Set<String> stored = file.initializers().stream().map(TensorProto::name).collect(Collectors.toSet());
         Set<String> named = new HashSet<>();
         return new Ports(
+                file.source(),
                 file.inputs().stream()
                         .filter(input -> !stored.contains(input.name()))
                         .toList(),
                 file.outputs().stream()
                         .filter(output -> named.add(output.name()))
                         .toList());
+    }
+
+    /** Does work, and names the file in any refusal. */
+    public <T> T naming(Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (IsomerException refusal) {
+            String message = String.valueOf(refusal.getMessage()).replaceFirst("\\.?$", ".");
+            throw message.startsWith(source)
+                    ? refusal
+                    : new IsomerException(refusal.reason(), source + ": " + message, refusal);
+        }
     }
 
     /** Returns the name that a program has for an input, which in a file may be an output too. */
@@ -51,11 +69,11 @@ public record Ports(List<ValueInfo> inputs, List<ValueInfo> outputs) {
     }
 
     /** Returns whether a tensor gives an int64 in 32 bits, as token ids usually come. */
-    public static boolean isNarrow(ValueInfo port, @Nullable Tensor tensor) {
+    private static boolean isNarrow(ValueInfo port, @Nullable Tensor tensor) {
         return tensor != null && port.type() == DataType.INT64 && tensor.type() == ElementType.I32;
     }
 
-    /** Checks a run's tensors, and returns them as a program takes them. A {@linkplain #isNarrow narrow} output is left out. */
+    /** Checks a run's tensors, and returns them as a program takes them. A 32-bit tensor for an int64 output is left out. */
     public Map<String, Tensor> arguments(Map<String, Tensor> given, Map<String, Tensor> into) {
         requireDeclared("input", given.keySet(), inputs);
         requireDeclared("output", into.keySet(), outputs);

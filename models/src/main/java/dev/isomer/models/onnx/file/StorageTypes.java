@@ -2,6 +2,7 @@ package dev.isomer.models.onnx.file;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.tensor.Tensor;
 
 /** How tensors hold ONNX's element types. */
 public final class StorageTypes {
@@ -20,5 +21,14 @@ public final class StorageTypes {
             case UINT16 -> ElementType.U16;
             case UINT8, BOOL -> ElementType.U8;
         };
+    }
+
+    /**
+     * Returns how a result is held between nodes. A bool is 0 or 1 in 32 bits, so that it fuses like any other value. What a float16 node computes
+     * stays in f32, as in ONNX Runtime's CPU provider: models rely on that, and a square in their norms would overflow otherwise.
+     */
+    public static ElementType held(DataType type, Tensor result) {
+        boolean computed = type == DataType.FLOAT16 && result.type() != ElementType.F16;
+        return computed ? ElementType.F32 : type == DataType.BOOL ? ElementType.I32 : of(type);
     }
 }

@@ -12,7 +12,7 @@ final class Activations extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Activations> table) {
+    static void define(Rows<Activations> table) {
         table.unary("Relu", 6, Ops::relu).takes(NUMBER);
         table.unary("Sigmoid", 6, Ops::sigmoid);
         table.unary("Softplus", 1, Ops::softplus);
@@ -25,10 +25,7 @@ final class Activations extends OnnxNode {
         table.add("Celu", 12, Activations::celu).reads("alpha");
         table.add("Selu", 6, Activations::selu).reads("alpha", "gamma");
         table.add("Swish", 24, Activations::swish).reads("alpha");
-        table.add(
-                "Softsign",
-                1,
-                node -> node.map(node.input(0), x -> x.div(x.abs().add(1))));
+        table.unary("Softsign", 1, (ops, x) -> ops.divide(x, ops.add(ops.abs(x), scalar(1))));
         table.add("HardSigmoid", 6, node -> node.hardSigmoid(0.2f)).reads("alpha", "beta");
         table.add("HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));
     }

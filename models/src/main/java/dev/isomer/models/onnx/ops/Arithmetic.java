@@ -24,7 +24,7 @@ final class Arithmetic extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Arithmetic> table) {
+    static void define(Rows<Arithmetic> table) {
         InputRule more = LIKE_FIRST.repeated();
         InputRule bound = LIKE_FIRST.optional();
         binary(table, "Add", Ops::add, Dim::plus);
@@ -33,7 +33,8 @@ final class Arithmetic extends OnnxNode {
         binary(table, "Min", Ops::minimum, Dim::min).takes(NUMBER, more);
         binary(table, "Max", Ops::maximum, Dim::max).takes(NUMBER, more);
         table.add("Sum", 6, node -> node.fold(Ops::add)).takes(FLOAT, more);
-        table.add("Mean", 6, Arithmetic::mean).takes(FLOAT, more);
+        table.add("Mean", 6, node -> node.ops.divide(node.fold(Ops::add), scalar(node.count())))
+                .takes(FLOAT, more);
         table.add("Div", 6, Arithmetic::divide).takes(NUMBER, LIKE_FIRST).onSizes(x -> natural(x, Dim::div));
         table.add("Mod", 10, Arithmetic::mod)
                 .takes(INTEGER, LIKE_FIRST)
@@ -60,7 +61,7 @@ final class Arithmetic extends OnnxNode {
         cast(table.add("CastLike", 15, Arithmetic::cast)).takes(ANY.onlyMoved(), ANY.unread());
     }
 
-    private static Operator<?> binary(Operators.Rows<?> table, String name, BinaryOp op, BinaryOperator<Dim> sizes) {
+    private static Operator<?> binary(Rows<?> table, String name, BinaryOp op, BinaryOperator<Dim> sizes) {
         Operator<?> operator = table.add(name, 6, node -> node.fold(op)).takes(NUMBER, LIKE_FIRST);
         return operator.onSizes(x -> x.stream().reduce(sizes).orElseThrow());
     }
@@ -72,10 +73,6 @@ final class Arithmetic extends OnnxNode {
     /** Divides sizes, where every way of rounding agrees. */
     private static @Nullable Dim natural(List<Dim> x, BinaryOperator<Dim> division) {
         return ZERO.isAtMost(x.get(0)) && ONE.isAtMost(x.get(1)) ? division.apply(x.get(0), x.get(1)) : null;
-    }
-
-    private Tensor mean() {
-        return map(fold(Ops::add), sum -> sum.div((float) count()));
     }
 
     private Tensor divisor() {

@@ -36,12 +36,8 @@ final class Evaluation extends OnnxNode {
 
     /** Adds the node's outputs to {@code named}. Without a scope they are known, and the plan is for the sizes that they took. */
     void run(Graph.@Nullable Scope scope, Map<String, OnnxValue> named) {
-        Map<Integer, OnnxValue> outputs = proto.blaming(() -> evaluate(scope));
-        outputs.forEach((position, value) -> {
-            if (proto.wants(position)) {
-                named.put(proto.outputs().get(position), value);
-            }
-        });
+        proto.blaming(() -> evaluate(scope)).forEach((position, value) -> named.put(proto.output(position), value));
+        named.remove("");
     }
 
     private Map<Integer, OnnxValue> evaluate(Graph.@Nullable Scope scope) {

@@ -1,7 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.ScatterMode;
@@ -15,7 +14,7 @@ final class Gathering extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Gathering> table) {
+    static void define(Rows<Gathering> table) {
         String[] reductions = {"none", "add", "mul", "min", "max"};
         table.add("Gather", 1, Gathering::gather).takes(ANY.onlyMoved(), INDEX).reads("axis");
         table.add("GatherElements", 11, Gathering::elements).takes(ANY, INDEX).reads("axis");
@@ -91,16 +90,12 @@ final class Gathering extends OnnxNode {
     }
 
     private Tensor oneHot() {
-        int axis = within(integer("axis", -1), input(0).rank() + 1);
+        int axis = dimension(integer("axis", -1), input(0).rank() + 1);
         var _ = single(1);
-        long depth = (long) value(1).number();
-        int[] later = IntStream.rangeClosed(1, input(0).rank() - axis).toArray();
-        Tensor places = ops.arange(Dim.of(depth)).unsqueeze(later);
-        Tensor indices = convert(input(0), ElementType.I64).unsqueeze(axis);
-        Tensor hot = map(
-                indices,
-                places,
-                (i, place) -> Expr.select(i.lt(0), i.add(depth), i).eq(place.toLong()));
+        Tensor hot = ops.oneHot(convert(input(0), ElementType.I64), Dim.of((long) value(1).number()));
+        for (int d = input(0).rank(); d > axis; d--) {
+            hot = hot.transpose(d - 1, d);
+        }
         Tensor both = reshape(input(2), List.of(Dim.of(2)));
         return ops.where(hot, both.slice(0, 1, 2), both.slice(0, 0, 1));
     }

@@ -61,15 +61,14 @@ public final class ImportedGraph {
             if (norm != null && norm.foldsInto(withConstants(node))) {
                 absorbed.add(norm.proto.outputs());
                 NodeProto both = node.between(List.of(node.inputs().getFirst(), "", ""), norm.proto.outputs());
-                addStep(new Evaluation(
-                        both, opset, norm.proto.blaming(() -> norm.folded(withConstants(node))), context));
+                List<@Nullable OnnxValue> folded = norm.proto.blaming(() -> norm.folded(withConstants(node)));
+                addStep(new Evaluation(both, opset, folded, context));
             } else if (!absorbed.contains(node.outputs())) {
                 addStep(withConstants(node));
             }
         }
-        constants
-                .keySet()
-                .retainAll(file.outputs().stream().map(ValueInfo::name).collect(Collectors.toSet()));
+        Set<String> outputs = file.outputs().stream().map(ValueInfo::name).collect(Collectors.toSet());
+        constants.keySet().retainAll(outputs);
         constants.replaceAll((_, value) -> keep(value));
         kept.clear();
         left.reversed().forEach(this::markShaping);
@@ -97,7 +96,7 @@ public final class ImportedGraph {
         if (!kept.containsKey(key)) {
             Weights packed = node.proto.blaming(() -> Operators.of(node.proto).pack(node, store));
             Tensor shape =
-                    Tensor.zeros(x.tensor().type()).broadcastTo(x.tensor().shape());
+                    Tensor.zeros(node.input(1).type()).broadcastTo(node.input(1).dims());
             kept.put(key, packed == null ? keep(x) : new OnnxValue(x.type(), shape, true, List.of(), null, packed));
         }
         return Objects.requireNonNull(kept.get(key));
@@ -137,8 +136,7 @@ public final class ImportedGraph {
         for (OnnxNode step : steps) {
             List<@Nullable OnnxValue> given = new ArrayList<>();
             List<String> names = step.proto.inputs();
-            step.values.forEach(
-                    constant -> given.add(constant != null ? constant : named.get(names.get(given.size()))));
+            step.values.forEach(x -> given.add(x != null ? x : named.get(names.get(given.size()))));
             new Evaluation(step.proto, opset, given, context).run(shapes(step.proto) ? null : scope, named);
         }
         for (ValueInfo output : ports.outputs()) {

@@ -4,10 +4,10 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Softmax and the norms. */
@@ -16,9 +16,9 @@ final class Normalizing extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Normalizing> table) {
+    static void define(Rows<Normalizing> table) {
         table.add("Softmax", 1, node -> node.rowwise(node.ops::softmax)).reads("axis");
-        table.add("LogSoftmax", 1, node -> node.rowwise(node::logSoftmax)).reads("axis");
+        table.add("LogSoftmax", 1, node -> node.rowwise(node.ops::logSoftmax)).reads("axis");
         table.add("Hardmax", 1, node -> node.rowwise(node::hardmax)).reads("axis");
         table.add("LpNormalization", 1, Normalizing::unitLength).reads("axis").choice("p", "2", "1");
         table.add("LayerNormalization", 17, Normalizing::layer)
@@ -50,17 +50,12 @@ final class Normalizing extends OnnxNode {
     private Tensor rowwise(UnaryOperator<Tensor> op) {
         Tensor x = input(0);
         int axis = axis(opset < 13 ? 1 : -1);
-        if (axis == x.rank() - 1) {
-            return op.apply(x);
+        if (opset < 13 && axis < x.rank() - 1) {
+            return reshape(op.apply(matrix(x, axis)), x.dims());
         }
-        return opset < 13
-                ? reshape(op.apply(matrix(x, axis)), x.dims())
+        return axis == x.rank() - 1
+                ? op.apply(x)
                 : op.apply(x.transpose(axis, -1)).transpose(axis, -1);
-    }
-
-    private Tensor logSoftmax(Tensor x) {
-        Tensor shifted = ops.subtract(x, Reducing.finitePeak(ops, x, -1));
-        return ops.subtract(shifted, Reducing.logSumExp(ops, shifted, -1));
     }
 
     private Tensor hardmax(Tensor x) {
@@ -68,9 +63,7 @@ final class Normalizing extends OnnxNode {
     }
 
     private Tensor unitLength() {
-        Tensor norm = integer("p", 2) == 2
-                ? ops.reduce("norm", input(0), Reducing::length, true, axis(-1))
-                : ops.sum(ops.abs(input(0)), true, axis(-1));
+        Tensor norm = (integer("p", 2) == 2 ? Reducing.L2 : Reducing.L1).of(ops, input(0), true, axis(-1));
         return map(input(0), norm, (v, size) -> Expr.select(size.eq(0), size, v.div(size)));
     }
 
@@ -130,18 +123,17 @@ final class Normalizing extends OnnxNode {
 
     /** Returns each channel's offset, for a batch norm of something to which {@code bias} is yet to be added. */
     private Tensor offset(Tensor bias) {
-        return map(
-                List.of(ops.subtract(bias, input(3)), factor(), input(2)), v -> Expr.fma(v.get(0), v.get(1), v.get(2)));
+        return affine(ops.subtract(bias, input(3)), factor(), input(2));
     }
 
     /** Returns whether this is a batch norm after a convolution, and both have only float32 constants. */
     boolean foldsInto(OnnxNode conv) {
-        boolean pair = conv.proto.op().equals("Conv") && proto.op().equals("BatchNormalization") && count() == 5;
-        Stream<@Nullable OnnxValue> given =
-                Stream.of(conv, this).flatMap(node -> node.values.stream().skip(1));
-        return pair
-                && (conv.count() == 2 || conv.count() == 3)
-                && given.allMatch(x -> x != null && x.type() == DataType.FLOAT32);
+        List<@Nullable OnnxValue> given =
+                new ArrayList<>(values.stream().skip(1).toList());
+        given.addAll(conv.values.stream().skip(1).toList());
+        boolean pair = conv.proto.op().equals("Conv") && proto.op().equals("BatchNormalization");
+        boolean whole = count() == 5 && (conv.count() == 2 || conv.count() == 3);
+        return pair && whole && given.stream().allMatch(x -> x != null && x.type() == DataType.FLOAT32);
     }
 
     /** Returns the inputs of one convolution that does what {@code conv} and this batch norm after it do. */

@@ -5,6 +5,7 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.NodeAttributes;
 import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -36,6 +38,21 @@ class OnnxNode extends NodeAttributes {
     static final InputRule SIZES = INDEX.decidesShape();
     static final Dim ZERO = Dim.of(0);
     static final Dim ONE = Dim.of(1);
+
+    /** Where one family adds its operators. */
+    record Rows<F extends OnnxNode>(Map<String, Operator<?>> table, Function<OnnxNode, F> family) {
+        /** Adds an operator whose meaning dates from the opset {@code since}. The mapping returns its first output. */
+        Operator<F> add(String name, int since, Function<F, Tensor> mapping) {
+            Operator<F> operator = new Operator<>(since, family, mapping);
+            table.put(name, operator);
+            return operator;
+        }
+
+        /** Adds an operator that is one of the library's ops, on its first input. */
+        Operator<F> unary(String name, int since, BiFunction<Ops, Tensor, Tensor> op) {
+            return add(name, since, node -> op.apply(node.ops, node.input(0)));
+        }
+    }
 
     /** One of the library's ops on two tensors. */
     interface BinaryOp {
@@ -97,9 +114,8 @@ class OnnxNode extends NodeAttributes {
 
     /** Returns the integers of an input that decides a shape, or else of the attribute that older opsets have in its place. */
     List<Dim> dims(int input, String name) {
-        return has(input)
-                ? value(input).dims()
-                : has(name) ? OnnxValue.of(tensor(name)).dims() : List.of();
+        OnnxValue list = has(input) ? value(input) : has(name) ? OnnxValue.of(tensor(name)) : null;
+        return list == null ? List.of() : list.dims();
     }
 
     /** Returns {@link #dims} as numbers, which specialises the plan on any that is symbolic. */
@@ -109,25 +125,19 @@ class OnnxNode extends NodeAttributes {
 
     /** Returns a text attribute that {@link Operator#choice} declares. */
     String choice(String name) {
-        List<String> choices =
-                Objects.requireNonNull(Operators.of(proto).attributes.get(name));
-        return text(name, choices.getFirst());
-    }
-
-    /** Returns the dimension that a number names, which counts from the end if it is negative. */
-    static int within(int number, int rank) {
-        require(number >= -rank && number < rank, "there is no axis " + number + " among " + rank);
-        return number < 0 ? number + rank : number;
+        Operator<?> operator = Operators.of(proto);
+        return text(name, Objects.requireNonNull(operator.attributes.get(name)).getFirst());
     }
 
     /** Returns the dimension of the first input that the attribute {@code axis} names. */
     int axis(int otherwise) {
-        return within(integer("axis", otherwise), input(0).rank());
+        return dimension(integer("axis", otherwise), input(0).rank());
     }
 
     /** Returns the dimensions of the first input that numbers name, which must differ. */
     int[] axes(int[] numbers) {
-        int[] axes = IntStream.of(numbers).map(n -> within(n, input(0).rank())).toArray();
+        int[] axes =
+                IntStream.of(numbers).map(n -> dimension(n, input(0).rank())).toArray();
         require(IntStream.of(axes).distinct().count() == axes.length, "it names an axis twice");
         return axes;
     }
@@ -203,7 +213,7 @@ class OnnxNode extends NodeAttributes {
     /** Returns a result as it is held between nodes. */
     OnnxValue held(DataType type, Tensor y) {
         boolean same = has(0) && type == type(0) && y.equals(input(0));
-        return same ? value(0) : new OnnxValue(type, convert(y, OnnxValue.held(type, y)), ops instanceof Context);
+        return same ? value(0) : new OnnxValue(type, convert(y, StorageTypes.held(type, y)), ops instanceof Context);
     }
 
     void give(int output, DataType type, Tensor result) {

@@ -1,9 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.TensorProto;
-import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -60,15 +58,6 @@ record OnnxValue(
     static OnnxValue of(DataType type, LongStream numbers, long... shape) {
         long[] all = numbers.toArray();
         return new OnnxValue(type, type == DataType.INT64 ? Tensor.wrap(all, shape) : Tensor.copyOf(all, shape), true);
-    }
-
-    /**
-     * Returns how a result is held. A bool is 0 or 1 in 32 bits, so that it fuses like any other value. What a float16 node computes
-     * stays in f32, as in ONNX Runtime's CPU provider: models rely on that, and a square in their norms would overflow otherwise.
-     */
-    static ElementType held(DataType type, Tensor result) {
-        boolean computed = type == DataType.FLOAT16 && result.type() != ElementType.F16;
-        return computed ? ElementType.F32 : type == DataType.BOOL ? ElementType.I32 : StorageTypes.of(type);
     }
 
     /** Returns whether it is a few integers, known or symbolic, as shapes and the arithmetic on them are. */

@@ -1,7 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.DataType;
-import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.models.onnx.ops.InputRule.Trait;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Dim;
@@ -20,7 +19,7 @@ public final class Operator<F extends OnnxNode> {
     private final Function<OnnxNode, F> family;
     private final Function<F, Tensor> mapping;
     private List<InputRule> inputs = List.of(OnnxNode.FLOAT);
-    private int outputs = 1;
+    int outputs = 1;
     private Function<F, DataType> type = node -> node.type(0);
     private BiFunction<F, ConstantStore, @Nullable Weights> packer = (_, _) -> null;
     final Map<String, List<String>> attributes = new HashMap<>();
@@ -85,11 +84,6 @@ public final class Operator<F extends OnnxNode> {
 
     boolean is(int input, Trait trait) {
         return rule(input) instanceof InputRule rule && rule.traits().contains(trait);
-    }
-
-    /** Returns what is not supported of a node. */
-    List<String> refusals(NodeProto node, long opset) {
-        return opset < since ? List.of(node.op() + " before opset " + since) : node.beyond(attributes, outputs);
     }
 
     /** Refuses inputs that are missing, too many, or of the wrong type. */

@@ -1,56 +1,37 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.formats.onnx.NodeProto;
-import dev.isomer.tensor.Ops;
-import dev.isomer.tensor.Tensor;
+import dev.isomer.models.onnx.ops.OnnxNode.Rows;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.function.BiFunction;
-import java.util.function.Function;
 
 /** The table of the operators that are supported. */
 public final class Operators {
     /** The newest opset whose changes have been followed. */
-    private static final int NEWEST_OPSET = 29;
+    public static final int NEWEST_OPSET = 29;
 
     private static final Operators TABLE = new Operators();
 
     private final Map<String, Operator<?>> byName = new TreeMap<>();
 
-    /** Where one family adds its operators. */
-    record Rows<F extends OnnxNode>(Operators table, Function<OnnxNode, F> family) {
-        /** Adds an operator whose meaning dates from the opset {@code since}. The mapping returns its first output. */
-        Operator<F> add(String name, int since, Function<F, Tensor> mapping) {
-            Operator<F> operator = new Operator<>(since, family, mapping);
-            table.byName.put(name, operator);
-            return operator;
-        }
-
-        /** Adds an operator that is one of the library's ops, on its first input. */
-        Operator<F> unary(String name, int since, BiFunction<Ops, Tensor, Tensor> op) {
-            return add(name, since, node -> op.apply(node.ops, node.input(0)));
-        }
-    }
-
     private Operators() {
-        Arithmetic.define(new Rows<>(this, Arithmetic::new));
-        Logic.define(new Rows<>(this, Logic::new));
-        Activations.define(new Rows<>(this, Activations::new));
-        Reshaping.define(new Rows<>(this, Reshaping::new));
-        Sources.define(new Rows<>(this, Sources::new));
-        Slicing.define(new Rows<>(this, Slicing::new));
-        Gathering.define(new Rows<>(this, Gathering::new));
-        Reducing.define(new Rows<>(this, Reducing::new));
-        Normalizing.define(new Rows<>(this, Normalizing::new));
-        Attending.define(new Rows<>(this, Attending::new));
-        Products.define(new Rows<>(this, Products::new));
-        Windowing.define(new Rows<>(this, Windowing::new));
-        Resizing.define(new Rows<>(this, Resizing::new));
-        Quantizing.define(new Rows<>(this, Quantizing::new));
+        Arithmetic.define(new Rows<>(byName, Arithmetic::new));
+        Logic.define(new Rows<>(byName, Logic::new));
+        Activations.define(new Rows<>(byName, Activations::new));
+        Reshaping.define(new Rows<>(byName, Reshaping::new));
+        Sources.define(new Rows<>(byName, Sources::new));
+        Slicing.define(new Rows<>(byName, Slicing::new));
+        Gathering.define(new Rows<>(byName, Gathering::new));
+        Reducing.define(new Rows<>(byName, Reducing::new));
+        Normalizing.define(new Rows<>(byName, Normalizing::new));
+        Attending.define(new Rows<>(byName, Attending::new));
+        Products.define(new Rows<>(byName, Products::new));
+        Windowing.define(new Rows<>(byName, Windowing::new));
+        Resizing.define(new Rows<>(byName, Resizing::new));
+        Quantizing.define(new Rows<>(byName, Quantizing::new));
     }
 
     /** Returns them by name, in order. */
@@ -63,10 +44,12 @@ public final class Operators {
         return Objects.requireNonNull(TABLE.byName.get(node.op()));
     }
 
-    /** Refuses a file that uses anything that is not supported, and names all of it. */
-    public static void requireSupported(ModelProto file) {
-        file.requireSupported(
-                NEWEST_OPSET,
-                node -> all().containsKey(node.op()) ? of(node).refusals(node, file.opset()) : List.of(node.op()));
+    /** Names what is not supported of a node. */
+    public static List<String> refusals(NodeProto node, long opset) {
+        Operator<?> known = all().get(node.op());
+        if (known == null || opset < known.since()) {
+            return List.of(node.op() + (known == null ? "" : " before opset " + known.since()));
+        }
+        return node.beyond(known.attributes, known.outputs);
     }
 }

@@ -1,8 +1,13 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.models.weights.ConstantStore;
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import java.util.function.BinaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Matrix products. A constant float matrix on the right is packed once, which changes no bit. */
 final class Products extends OnnxNode {
@@ -10,27 +15,26 @@ final class Products extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Products> table) {
-        table.add("MatMul", 1, node -> node.product(node.input(0), node.input(1)))
+    static void define(Rows<Products> table) {
+        table.add("MatMul", 1, node -> node.fold(node::product))
                 .takes(NUMBER, LIKE_FIRST)
-                .packs((node, store) ->
-                        node.packable() ? store.pack(node.input(1).transpose(0, 1)) : null);
+                .packs(Products::pack);
         table.add("Gemm", 7, Products::gemm)
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("alpha", "beta", "transA", "transB")
-                .packs((node, store) ->
-                        node.packable() ? store.pack(node.turned(1, "transB").transpose(0, 1)) : null);
+                .packs(Products::pack);
         table.add("MatMulInteger", 10, Products::integers)
                 .takes(BYTE, BYTE, LIKE_FIRST.optional(), BYTE.optional())
                 .gives(_ -> DataType.INT32);
     }
 
-    private boolean packable() {
-        return input(1).rank() == 2 && input(1).size() > 0 && type(1).isFloat();
+    private @Nullable Weights pack(ConstantStore store) {
+        boolean packable = input(1).rank() == 2 && input(1).size() > 0 && type(1).isFloat();
+        return packable ? store.pack(turned(1, "transB").transpose(0, 1)) : null;
     }
 
-    private Tensor product(Tensor a, Tensor b) {
-        return value(1).packed() instanceof Weights packed ? ops.linear(a, packed) : ops.matmul(a, b);
+    private Tensor product(Ops on, Tensor a, Tensor b) {
+        return value(1).packed() instanceof Weights packed ? on.linear(a, packed) : on.matmul(a, b);
     }
 
     private Tensor turned(int input, String attribute) {
@@ -39,13 +43,12 @@ final class Products extends OnnxNode {
     }
 
     private Tensor gemm() {
-        Tensor product = product(turned(0, "transA"), turned(1, "transB"));
+        Tensor product = product(ops, turned(0, "transA"), turned(1, "transB"));
         float alpha = real("alpha", 1);
         float beta = real("beta", 1);
         Tensor scaled = alpha == 1 ? product : map(product, x -> x.mul(alpha));
-        return !has(2) || beta == 0
-                ? scaled
-                : map(scaled, input(2).broadcastTo(product.dims()), (x, c) -> x.add(beta == 1 ? c : c.mul(beta)));
+        BinaryOperator<Expr> add = (x, c) -> x.add(beta == 1 ? c : c.mul(beta));
+        return has(2) && beta != 0 ? map(scaled, input(2).broadcastTo(product.dims()), add) : scaled;
     }
 
     private Tensor integers() {

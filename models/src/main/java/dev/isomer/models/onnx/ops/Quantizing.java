@@ -4,6 +4,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +17,7 @@ final class Quantizing extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Quantizing> table) {
+    static void define(Rows<Quantizing> table) {
         table.add("QuantizeLinear", 10, node -> node.codes(node.spread(1), node.spread(2), node.codeType()))
                 .takes(NUMBER, FLOAT, INTEGER.optional())
                 .reads("axis", "block_size", "output_dtype", "saturate")
@@ -47,26 +48,21 @@ final class Quantizing extends OnnxNode {
     /** Returns them so that they broadcast to the first input: one for all, for each index, or for each block. */
     private Tensor spread(int input) {
         Tensor given = given(this, input);
-        if (given.rank() == 0) {
-            return given;
-        }
         Tensor x = input(0);
-        int axis = axis(1);
         int block = integer("block_size", 0);
-        if (block <= 0) {
-            return along(given, x, axis);
+        if (given.rank() == 0 || block <= 0) {
+            return given.rank() == 0 ? given : along(given, x, axis(1));
         }
-        boolean fits = given.rank() == x.rank()
-                && given.dim(axis).isEqualTo(x.dim(axis).plus(block - 1L).div(block));
+        Dim count = x.dim(axis(1)).plus(block - 1L).div(block);
+        boolean fits = given.rank() == x.rank() && count.isEqualTo(given.dim(axis(1)));
         require(fits, given + " does not fit blocks of " + block + " in " + x);
-        Tensor blocks = map(ops.arange(x.dim(axis)), i -> i.div(block));
-        return ops.gather(given, blocks, axis).broadcastTo(x.dims());
+        Tensor blocks = map(ops.arange(x.dim(axis(1))), i -> i.div(block));
+        return ops.gather(given, blocks, axis(1)).broadcastTo(x.dims());
     }
 
     private Tensor dequantize() {
-        return map(
-                List.of(input(0), spread(2), spread(1)),
-                x -> x.get(0).sub(x.get(1).to(x.get(0).type())).toFloat().mul(x.get(2)));
+        Tensor steps = map(input(0), spread(2), (code, zero) -> code.sub(zero.to(code.type())));
+        return ops.multiply(convert(steps, ElementType.F32), spread(1));
     }
 
     private static Expr code(Expr scaled, Expr zero, DataType type) {

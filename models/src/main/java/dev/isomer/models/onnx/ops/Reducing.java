@@ -3,7 +3,6 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
@@ -16,29 +15,28 @@ import java.util.function.BiFunction;
 /** Reductions, running sums, and searches for the greatest or least elements. */
 final class Reducing extends OnnxNode {
     /** Reduces at least one axis, as {@link Ops#sum(Tensor, boolean, int...)} does. */
-    private interface Reduction {
-        Tensor of(Ops ops, Tensor x, boolean keepDims, int[] axes);
+    interface Reduction {
+        Tensor of(Ops ops, Tensor x, boolean keepDims, int... axes);
     }
+
+    static final Reduction L1 = folding((k, v) -> Reductions.sum(k, v.abs()));
+    static final Reduction L2 = folding((k, v) -> Reductions.dot(k, v, v).sqrt());
 
     Reducing(OnnxNode node) {
         super(node);
     }
 
-    static void define(Operators.Rows<Reducing> table) {
+    static void define(Rows<Reducing> table) {
         add(table, "ReduceSum", NUMBER, Ops::sum);
         add(table, "ReduceProd", NUMBER, Ops::prod);
         add(table, "ReduceMean", FLOAT, Ops::mean);
         add(table, "ReduceMax", ANY, Ops::max);
         add(table, "ReduceMin", ANY, Ops::min);
-        add(table, "ReduceL1", NUMBER, folding((k, v) -> Reductions.sum(k, v.abs())));
-        add(table, "ReduceL2", FLOAT, folding(Reducing::length));
+        add(table, "ReduceL1", NUMBER, L1);
+        add(table, "ReduceL2", FLOAT, L2);
         add(table, "ReduceSumSquare", NUMBER, folding((k, v) -> Reductions.sum(k, v.mul(v))));
         add(table, "ReduceLogSum", FLOAT, (ops, x, keep, axes) -> ops.log(ops.sum(x, keep, axes)));
-        add(table, "ReduceLogSumExp", FLOAT, (ops, x, keep, axes) -> {
-            Tensor peak = finitePeak(ops, x, axes);
-            Tensor all = ops.add(logSumExp(ops, ops.subtract(x, peak), axes), peak);
-            return keep ? all : all.squeeze(axes);
-        });
+        add(table, "ReduceLogSumExp", FLOAT, Ops::logSumExp);
         table.add("GlobalAveragePool", 1, node -> node.reduce(Ops::mean, node.from(2)));
         table.add("GlobalMaxPool", 1, node -> node.reduce(Ops::max, node.from(2)));
         table.add("CumSum", 11, Reducing::cumulative).takes(NUMBER, SIZES).reads("exclusive", "reverse");
@@ -54,27 +52,13 @@ final class Reducing extends OnnxNode {
                 .outputs(2);
     }
 
-    private static void add(Operators.Rows<Reducing> table, String name, InputRule data, Reduction reduction) {
+    private static void add(Rows<Reducing> table, String name, InputRule data, Reduction reduction) {
         Operator<?> operator = table.add(name, 1, node -> node.reduce(reduction, node.reducedAxes()));
         operator.takes(data, SIZES.optional()).reads("axes", "keepdims", "noop_with_empty_axes");
     }
 
     private static Reduction folding(BiFunction<Axis, Expr, Expr> fold) {
         return (ops, x, keep, axes) -> ops.reduce("reduce", x, fold, keep, axes);
-    }
-
-    static Expr length(Axis k, Expr v) {
-        return Reductions.dot(k, v, v).sqrt();
-    }
-
-    /** Returns what to subtract before {@code exp}. */
-    static Tensor finitePeak(Ops ops, Tensor x, int... axes) {
-        Tensor peak = ops.max(x, true, axes);
-        return ops.where(ops.lessEqual(ops.abs(peak), scalar(Float.MAX_VALUE)), peak, scalar(0));
-    }
-
-    static Tensor logSumExp(Ops ops, Tensor x, int... axes) {
-        return ops.reduce("logSumExp", x, (k, v) -> Functions.log(Reductions.sum(k, Functions.exp(v))), true, axes);
     }
 
     private int[] reducedAxes() {
@@ -87,7 +71,7 @@ final class Reducing extends OnnxNode {
         Tensor x = input(0);
         Tensor y = axes.length > 0
                 ? reduction.of(ops, x, flag("keepdims", true), axes)
-                : reduction.of(ops, matrix(x, x.rank()), false, new int[] {1}).reshape(x.dims());
+                : reduction.of(ops, matrix(x, x.rank()), false, 1).reshape(x.dims());
         // An extreme of no bools is a bound of the integers that hold them.
         return type(0) == DataType.BOOL ? map(y, v -> v.gt(0)) : y;
     }
@@ -104,7 +88,7 @@ final class Reducing extends OnnxNode {
 
     private Tensor search(Reduction search) {
         Tensor x = turned(input(0), axis(0), "select_last_index");
-        Tensor found = convert(search.of(ops, x, flag("keepdims", true), new int[] {axis(0)}), ElementType.I64);
+        Tensor found = convert(search.of(ops, x, flag("keepdims", true), axis(0)), ElementType.I64);
         Tensor last = ops.vectorOf(List.of(x.dim(axis(0)).plus(-1)));
         return flag("select_last_index", false) ? ops.subtract(last.reshape(), found) : found;
     }

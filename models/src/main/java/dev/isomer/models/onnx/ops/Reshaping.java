@@ -14,7 +14,7 @@ final class Reshaping extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Reshaping> table) {
+    static void define(Rows<Reshaping> table) {
         InputRule data = ANY.onlyMoved();
         table.add("Identity", 1, node -> node.input(0)).takes(data);
         table.add("Dropout", 7, Reshaping::dropout)
@@ -83,24 +83,9 @@ final class Reshaping extends OnnxNode {
     }
 
     private Tensor blocks() {
-        Tensor x = input(0);
-        int block = integer("blocksize");
-        require(x.rank() == 4 && block > 0 && block < 1 << 15, "it takes four dimensions and a positive block size");
-        Dim size = Dim.of(block);
-        Dim area = size.times(size);
-        Dim n = x.dim(0);
-        Dim c = x.dim(1);
-        Dim h = x.dim(2);
-        Dim w = x.dim(3);
-        boolean depthFirst = choice("mode").equals("DCR");
-        if (proto.op().equals("SpaceToDepth")) {
-            x = reshape(x, List.of(n, c, h.div(size), size, w.div(size), size));
-            x = depthFirst ? x.permute(0, 3, 5, 1, 2, 4) : x.permute(0, 1, 3, 5, 2, 4);
-            return reshape(x, List.of(n, c.times(area), h.div(size), w.div(size)));
-        }
-        c = c.div(area);
-        x = reshape(x, depthFirst ? List.of(n, size, size, c, h, w) : List.of(n, c, size, size, h, w));
-        x = depthFirst ? x.permute(0, 3, 4, 1, 5, 2) : x.permute(0, 1, 4, 2, 5, 3);
-        return reshape(x, List.of(n, c, h.times(size), w.times(size)));
+        boolean blockFirst = choice("mode").equals("DCR");
+        return proto.op().equals("DepthToSpace")
+                ? ops.depthToSpace(input(0), integer("blocksize"), blockFirst)
+                : ops.spaceToDepth(input(0), integer("blocksize"), blockFirst);
     }
 }

@@ -6,9 +6,7 @@ import dev.isomer.tensor.Resampling.Coordinates;
 import dev.isomer.tensor.Resampling.Interpolation;
 import dev.isomer.tensor.Resampling.NearestMode;
 import dev.isomer.tensor.Tensor;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
@@ -18,7 +16,7 @@ final class Resizing extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Resizing> table) {
+    static void define(Rows<Resizing> table) {
         InputRule reals = FLOAT.optional().decidesShape();
         table.add("Resize", 10, node -> node.resize(node.opset < 11))
                 .takes(NUMBER, reals, reals, SIZES.optional())
@@ -32,24 +30,14 @@ final class Resizing extends OnnxNode {
                 .choice("mode", "nearest", "linear");
     }
 
-    private static String[] names(Enum<?>[] modes) {
-        return Arrays.stream(modes)
-                .map(mode -> mode.name().toLowerCase(Locale.ROOT))
-                .toArray(String[]::new);
-    }
-
-    private <E extends Enum<E>> E mode(String attribute, Class<E> modes) {
-        return Enum.valueOf(modes, choice(attribute).toUpperCase(Locale.ROOT));
-    }
-
     private Resampling options(boolean old) {
-        Resampling options = Resampling.of(mode("mode", Interpolation.class));
+        Resampling options = Resampling.of(constant("mode", Interpolation.values()));
         if (options.interpolation() != Interpolation.NEAREST && !type(0).isFloat()) {
             throw unsupported("it interpolates integers");
         }
-        return options.withCoordinates(
-                        old ? Coordinates.ASYMMETRIC : mode("coordinate_transformation_mode", Coordinates.class))
-                .withNearestMode(old ? NearestMode.FLOOR : mode("nearest_mode", NearestMode.class))
+        Coordinates coordinates = constant("coordinate_transformation_mode", Coordinates.values());
+        return options.withCoordinates(old ? Coordinates.ASYMMETRIC : coordinates)
+                .withNearestMode(old ? NearestMode.FLOOR : constant("nearest_mode", NearestMode.values()))
                 .withAntialias(flag("antialias", false))
                 .withOutsideExcluded(flag("exclude_outside", false))
                 .withCubicCoefficient(real("cubic_coeff_a", -0.75f))
@@ -68,21 +56,17 @@ final class Resizing extends OnnxNode {
         float[] region = crops && has(1) ? value(1).listed().toFloatArray() : new float[0];
         require(!crops || region.length == 2 * axes.length, "it needs a region of " + 2 * axes.length + " numbers");
         boolean stretches = old || choice("keep_aspect_ratio_policy").equals("stretch");
+        boolean scaled = sizes.isEmpty();
         Resampling options = plain;
         for (int i = 0; i < axes.length; i++) {
-            if (!crops
-                    && (sizes.isEmpty()
-                            ? factors[i] == 1
-                            : stretches && sizes.get(i).isEqualTo(x.dim(axes[i])))) {
+            boolean kept = scaled ? factors[i] == 1 : stretches && sizes.get(i).isEqualTo(x.dim(axes[i]));
+            if (kept && !crops) {
                 continue;
             }
             long length = x.shape(axes[i]);
-            double factor = sizes.isEmpty()
-                    ? factors[i]
-                    : stretches ? sizes.get(i).value() / (double) length : ratio(axes, sizes);
+            double factor = scaled ? factors[i] : stretches ? ratio(sizes.get(i), axes[i]) : ratio(sizes, axes);
             // A product in floats is what exporters expect: 10 × 0.7f is 7, and not just below.
-            long count =
-                    sizes.isEmpty() ? (long) ((float) length * factors[i]) : (long) (factor * (double) length + 0.5);
+            long count = scaled ? (long) ((float) length * factors[i]) : (long) (factor * (double) length + 0.5);
             if (old && factor < 1 && plain.interpolation() == Interpolation.NEAREST) {
                 x = ops.resize(x, plain.withNearestMode(NearestMode.CEIL).withSize(axes[i], count, factor));
             } else if (crops || factor != 1) {
@@ -93,10 +77,13 @@ final class Resizing extends OnnxNode {
         return options.extents().isEmpty() ? x : ops.resize(x, options);
     }
 
+    private double ratio(Dim size, int axis) {
+        return size.value() / (double) input(0).shape(axis);
+    }
+
     /** Returns the one scale that keeps the aspect ratio. */
-    private double ratio(int[] axes, List<Dim> sizes) {
-        DoubleStream ratios = IntStream.range(0, axes.length)
-                .mapToDouble(i -> sizes.get(i).value() / (double) input(0).shape(axes[i]));
+    private double ratio(List<Dim> sizes, int[] axes) {
+        DoubleStream ratios = IntStream.range(0, axes.length).mapToDouble(i -> ratio(sizes.get(i), axes[i]));
         return (choice("keep_aspect_ratio_policy").equals("not_larger") ? ratios.min() : ratios.max()).orElseThrow();
     }
 }

@@ -1,14 +1,12 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.PadMode;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.IntStream;
 
@@ -18,12 +16,11 @@ final class Slicing extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Slicing> table) {
+    static void define(Rows<Slicing> table) {
         InputRule list = SIZES.optional();
         InputRule data = ANY.onlyMoved();
-        table.add("Concat", 4, Slicing::concat)
-                .reads("axis")
-                .takes(data, LIKE_FIRST.repeated().onlyMoved());
+        InputRule more = LIKE_FIRST.repeated().onlyMoved();
+        table.add("Concat", 4, Slicing::concat).reads("axis").takes(data, more);
         table.add("Split", 2, Slicing::split)
                 .takes(ANY, list)
                 .reads("axis", "split", "num_outputs")
@@ -34,7 +31,7 @@ final class Slicing extends OnnxNode {
         table.add("Pad", 2, Slicing::pad)
                 .takes(ANY, list, LIKE_FIRST.optional(), list)
                 .reads("pads", "value")
-                .choice("mode", "constant", "reflect", "edge", "wrap");
+                .choice("mode", names(PadMode.values()));
         table.add("Tile", 6, node -> node.ops.tile(node.input(0), node.value(1).dims()))
                 .takes(ANY, SIZES);
         table.add("Trilu", 14, Slicing::triangle).takes(ANY, INDEX.optional()).reads("upper");
@@ -112,7 +109,7 @@ final class Slicing extends OnnxNode {
             Dim end = x.dim(axes[i]).plus(least(last, ZERO));
             x = x.slice(axes[i], natural(ZERO.minus(pads.get(i))), end);
         }
-        PadMode mode = PadMode.valueOf(choice("mode").toUpperCase(Locale.ROOT));
+        PadMode mode = constant("mode", PadMode.values());
         if (mode != PadMode.CONSTANT || !(has(2) || has("value"))) {
             return ops.pad(x, before, after, mode);
         }
@@ -122,13 +119,7 @@ final class Slicing extends OnnxNode {
     }
 
     private Tensor triangle() {
-        Tensor x = input(0);
-        Tensor offsets =
-                ops.subtract(ops.arange(x.dim(-1)), ops.arange(x.dim(-2)).unsqueeze(1));
         Tensor diagonal = has(1) ? single(1) : Tensor.zeros(ElementType.I32);
-        return map(List.of(x, convert(offsets, diagonal.type()), diagonal), v -> {
-            Expr offset = v.get(1);
-            return Expr.select(flag("upper", true) ? offset.ge(v.get(2)) : offset.le(v.get(2)), v.get(0), 0);
-        });
+        return flag("upper", true) ? ops.triu(input(0), diagonal) : ops.tril(input(0), diagonal);
     }
 }

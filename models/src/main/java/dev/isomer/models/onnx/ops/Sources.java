@@ -14,13 +14,10 @@ final class Sources extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Sources> table) {
+    static void define(Rows<Sources> table) {
         InputRule bound = LIKE_FIRST.decidesShape();
         table.add("Constant", 1, Sources::constant).takes().reads(VALUES);
-        table.add("ConstantOfShape", 9, Sources::filled)
-                .takes(SIZES)
-                .reads("value")
-                .gives(node -> node.fill().type());
+        table.add("ConstantOfShape", 9, Sources::filled).takes(SIZES).reads("value");
         table.add("Shape", 1, Sources::shape).takes(ANY.unread()).reads("start", "end");
         table.add("Size", 1, Sources::size).takes(ANY.unread());
         table.add("Range", 11, Sources::range).reads("stash_type").takes(NUMBER.decidesShape(), bound, bound);
@@ -31,12 +28,9 @@ final class Sources extends OnnxNode {
         return give(OnnxValue.of(tensor(name)));
     }
 
-    private OnnxValue fill() {
-        return has("value") ? OnnxValue.of(tensor("value")) : new OnnxValue(DataType.FLOAT32, scalar(0), true);
-    }
-
     private Tensor filled() {
-        return fill().tensor().reshape().broadcastTo(value(0).dims());
+        var fill = has("value") ? OnnxValue.of(tensor("value")) : new OnnxValue(DataType.FLOAT32, scalar(0), true);
+        return give(held(fill.type(), fill.tensor().reshape().broadcastTo(value(0).dims())));
     }
 
     private Tensor shape() {

@@ -1,5 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Tensor;
@@ -19,25 +20,23 @@ final class Windowing extends OnnxNode {
         super(node);
     }
 
-    static void define(Operators.Rows<Windowing> table) {
+    static void define(Rows<Windowing> table) {
         sliding(table, "Conv", node -> node.convolve(Convolution.of(node.padded(node.filters()))))
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("group")
-                .packs((node, store) -> store.pack(node.input(1), node.grouped(Convolution.of(node.filters()))));
+                .packs((node, store) -> node.pack(store, Convolution.of(node.filters())));
         sliding(table, "ConvTranspose", node -> node.convolve(node.transposed()))
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("group", "output_padding", "output_shape")
-                .packs((node, store) ->
-                        store.pack(node.input(1), node.grouped(Convolution.transposed(node.filters()))));
+                .packs((node, store) -> node.pack(store, Convolution.transposed(node.filters())));
         sliding(table, "MaxPool", node -> node.ops.maxPool(node.input(0), node.pool()))
                 .takes(NUMBER)
                 .reads("ceil_mode", "storage_order");
         sliding(table, "AveragePool", Windowing::average).reads("ceil_mode", "count_include_pad");
     }
 
-    private static Operator<Windowing> sliding(
-            Operators.Rows<Windowing> table, String name, Function<Windowing, Tensor> mapping) {
-        return table.add(name, 1, mapping)
+    private static <F extends OnnxNode> Operator<F> sliding(Rows<F> table, String name, Function<F, Tensor> op) {
+        return table.add(name, 1, op)
                 .reads("dilations", "kernel_shape", "pads", "strides")
                 .choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
     }
@@ -58,10 +57,8 @@ final class Windowing extends OnnxNode {
     }
 
     private Window filters() {
-        int[] sizes = Arrays.stream(input(1).shape())
-                .skip(2)
-                .mapToInt(Math::toIntExact)
-                .toArray();
+        int[] sizes = new int[Math.max(0, input(1).rank() - 2)];
+        Arrays.setAll(sizes, d -> (int) input(1).shape(2 + d));
         boolean agree = Arrays.equals(sizes, integers("kernel_shape", sizes));
         require(agree, "its kernel_shape is not that of the weights " + input(1));
         return unpadded(sizes);
@@ -71,10 +68,6 @@ final class Windowing extends OnnxNode {
         int count = window.spans().size();
         require(input(0).rank() == count + 2, "a window of " + count + " dimensions does not fit " + input(0));
         return input(0).shape(2 + d);
-    }
-
-    private static long reach(Window.Span span) {
-        return (span.size() - 1L) * span.dilation() + 1;
     }
 
     /** Divides one dimension's padding between its two sides. */
@@ -93,7 +86,7 @@ final class Windowing extends OnnxNode {
         int[] pads = numbers("pads", 2 * window.spans().size(), 0);
         for (int d = 0; d < pads.length / 2 && !choice("auto_pad").equals("NOTSET"); d++) {
             Window.Span span = window.spans().get(d);
-            long missing = reach(span) - 1 - Math.floorMod(length(window, d) - 1, span.stride());
+            long missing = span.reach() - 1 - Math.floorMod(length(window, d) - 1, span.stride());
             split(pads, d, choice("auto_pad").equals("VALID") ? 0 : missing);
         }
         return with(window, pads);
@@ -104,24 +97,24 @@ final class Windowing extends OnnxNode {
         int[] pads = numbers("pads", 2 * window.spans().size(), 0);
         int[] extra = numbers("output_padding", pads.length / 2, 0);
         int[] wanted = numbers("output_shape", extra.length, 1);
-        for (int d = 0;
-                d < extra.length && (has("output_shape") || choice("auto_pad").startsWith("SAME"));
-                d++) {
+        boolean fitted = has("output_shape") || choice("auto_pad").startsWith("SAME");
+        for (int d = 0; d < extra.length && fitted; d++) {
             Window.Span span = window.spans().get(d);
             long spread = length(window, d) * span.stride();
-            long excess = spread - span.stride() + reach(span) + extra[d] - (has("output_shape") ? wanted[d] : spread);
+            long excess = spread - span.stride() + span.reach() + extra[d] - (has("output_shape") ? wanted[d] : spread);
             split(pads, d, excess);
             extra[d] += (int) Math.max(0, -excess);
         }
         return Convolution.transposed(with(window, pads), extra);
     }
 
-    private Convolution grouped(Convolution options) {
-        return options.withGroups(integer("group", 1));
+    private Weights pack(ConstantStore store, Convolution options) {
+        return store.pack(input(1), options.withGroups(integer("group", 1)));
     }
 
     private Tensor convolve(Convolution plain) {
-        Convolution options = grouped(has(2) ? plain.withBias(reshape(input(2), List.of(ZERO.plus(-1)))) : plain);
+        Convolution options = plain.withGroups(integer("group", 1));
+        options = has(2) ? options.withBias(reshape(input(2), List.of(ZERO.plus(-1)))) : options;
         return value(1).packed() instanceof Weights packed
                 ? ops.convolve(input(0), packed, options)
                 : ops.convolve(input(0), input(1), options);

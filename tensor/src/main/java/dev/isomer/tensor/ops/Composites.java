@@ -1,0 +1,97 @@
+package dev.isomer.tensor.ops;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.ir.GraphValue;
+import dev.isomer.tensor.memory.TensorType;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Shapes;
+import java.util.List;
+
+/** The ops that are a few others. In a graph each step is a node, and fuses as usual. {@code last} takes the step that gives the result. */
+record Composites(Ops steps, Ops last) {
+    /** Returns what to subtract before {@code exp}: the largest element, unless that is not finite. */
+    private Tensor peak(Tensor x, int... axes) {
+        Tensor peak = steps.max(x, true, axes);
+        return steps.where(steps.isNaN(steps.subtract(peak, peak)), Tensor.zeros(peak.type()), peak);
+    }
+
+    private Tensor logOfSum(Tensor exponents, int... axes) {
+        return steps.log(steps.sum(steps.exp(exponents), true, axes));
+    }
+
+    Tensor logSumExp(Tensor x, boolean keepDims, int... axes) {
+        requireFloats("logSumExp", x);
+        Tensor peak = peak(x, axes);
+        Tensor rest = logOfSum(steps.subtract(x, peak), axes);
+        return keepDims ? last.add(rest, peak) : last.add(rest.squeeze(axes), peak.squeeze(axes));
+    }
+
+    Tensor logSoftmax(Tensor x) {
+        requireFloats("logSoftmax", x);
+        Tensor shifted = steps.subtract(x, peak(x, -1));
+        return last.subtract(shifted, logOfSum(shifted, -1));
+    }
+
+    Tensor triangle(Tensor x, Tensor diagonal, boolean upper) {
+        Tensor offsets =
+                steps.subtract(steps.arange(x.dim(-1)), steps.arange(x.dim(-2)).unsqueeze(1));
+        offsets = steps.convert(offsets, ElementType.I64);
+        Tensor bound = steps.convert(diagonal.reshape(), ElementType.I64);
+        Tensor kept = upper ? steps.greaterEqual(offsets, bound) : steps.lessEqual(offsets, bound);
+        return last.where(kept, x, Tensor.zeros(x.type()));
+    }
+
+    Tensor oneHot(Tensor indices, Dim depth) {
+        ShapeRules.requireIntegerOperand("oneHot", TensorType.of(indices.type(), Shapes.of(indices.dims())));
+        Tensor places =
+                steps.convert(steps.arange(depth), indices.type().scalarType().elementType());
+        Tensor fromEnd = steps.subtract(places, steps.convert(steps.vectorOf(List.of(depth)), places.type()));
+        Tensor index = indices.unsqueeze(-1);
+        return last.logicalOr(steps.equal(index, places), steps.equal(index, fromEnd));
+    }
+
+    Tensor depthToSpace(Tensor x, int block, boolean blockFirst) {
+        Dim size = blockSize("depthToSpace", x, block);
+        Dim n = x.dim(0);
+        Dim c = x.dim(1).div(size.times(size));
+        Dim h = x.dim(2);
+        Dim w = x.dim(3);
+        Tensor blocks = blockFirst
+                ? x.reshape(List.of(n, size, size, c, h, w)).permute(0, 3, 4, 1, 5, 2)
+                : x.reshape(List.of(n, c, size, size, h, w)).permute(0, 1, 4, 2, 5, 3);
+        return merged(blocks, List.of(n, c, h.times(size), w.times(size)));
+    }
+
+    Tensor spaceToDepth(Tensor x, int block, boolean blockFirst) {
+        Dim size = blockSize("spaceToDepth", x, block);
+        Dim h = x.dim(2).div(size);
+        Dim w = x.dim(3).div(size);
+        Tensor blocks = x.reshape(List.of(x.dim(0), x.dim(1), h, size, w, size));
+        blocks = blockFirst ? blocks.permute(0, 3, 5, 1, 2, 4) : blocks.permute(0, 1, 3, 5, 2, 4);
+        return merged(blocks, List.of(x.dim(0), x.dim(1).times(size).times(size), h, w));
+    }
+
+    private static Dim blockSize(String op, Tensor x, int block) {
+        if (x.rank() != 4 || block < 1) {
+            throw View.invalid(
+                    op + " takes [batch, channels, height, width] and a positive block, not " + x + " and " + block);
+        }
+        return Dim.of(block);
+    }
+
+    /** A graph copies where a reshape needs it. On a context the copy is a step, and another may take it where the result is wanted. */
+    private Tensor merged(Tensor blocks, List<Dim> shape) {
+        if (blocks instanceof GraphValue) {
+            return blocks.reshape(shape);
+        }
+        Tensor whole = steps.convert(blocks, blocks.type()).reshape(shape);
+        return last.equals(steps) ? whole : last.convert(whole, whole.type());
+    }
+
+    private static void requireFloats(String op, Tensor x) {
+        ShapeRules.requireFloatOperand(op, TensorType.of(x.type(), Shapes.of(x.dims())));
+    }
+}
