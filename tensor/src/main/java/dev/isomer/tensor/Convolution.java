@@ -27,7 +27,12 @@ public final class Convolution {
     private final Activation activation;
 
     private Convolution(
-            Window window, List<Integer> outputPadding, int groups, @Nullable Tensor bias, @Nullable Tensor residual, Activation activation) {
+            Window window,
+            List<Integer> outputPadding,
+            int groups,
+            @Nullable Tensor bias,
+            @Nullable Tensor residual,
+            Activation activation) {
         this.window = window;
         this.groups = groups;
         this.outputPadding = outputPadding;
@@ -56,7 +61,8 @@ public final class Convolution {
         } else if (window.ceilMode()) {
             throw View.invalid("a transposed convolution has no ceil mode");
         }
-        List<Integer> amounts = IntStream.range(0, count).mapToObj(d -> given[d % given.length]).toList();
+        List<Integer> amounts =
+                IntStream.range(0, count).mapToObj(d -> given[d % given.length]).toList();
         return new Convolution(window, amounts, 1, null, null, Activation.NONE);
     }
 

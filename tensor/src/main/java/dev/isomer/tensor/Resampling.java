@@ -91,7 +91,8 @@ public final class Resampling {
             throw View.invalid("dimension " + extent.dimension() + " cannot be resized to " + extent.size());
         }
         Stream<Extent> others = extents.stream().filter(other -> other.dimension() != extent.dimension());
-        return with(copy -> copy.extents = Stream.concat(others, Stream.of(extent)).toList());
+        return with(
+                copy -> copy.extents = Stream.concat(others, Stream.of(extent)).toList());
     }
 
     /** Gives a dimension a new size. A negative dimension counts from the last. */

@@ -22,7 +22,7 @@ public final class Window {
     }
 
     private Window(List<Span> spans, boolean ceilMode) {
- this.ceilMode = ceilMode;
+        this.ceilMode = ceilMode;
         this.spans = List.copyOf(spans);
     }
 

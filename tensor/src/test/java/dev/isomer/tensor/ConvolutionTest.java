@@ -53,13 +53,20 @@ class ConvolutionTest {
     /** Inside a graph the channels are last, and on a context they are first. */
     @ParameterizedTest
     @CsvSource({
-        "32, 33, 3, 1, 1", "136, 136, 3, 1, 1", "100, 9, 3, 2, 1", "263, 17, 1, 1, 1", "20, 17, 1, 2, 1",
-        "19, 19, 3, 1, 19", "6, 18, 3, 1, 2", "3, 2, 3, 1, 1"
+        "32, 33, 3, 1, 1",
+        "136, 136, 3, 1, 1",
+        "100, 9, 3, 2, 1",
+        "263, 17, 1, 1, 1",
+        "20, 17, 1, 2, 1",
+        "19, 19, 3, 1, 19",
+        "6, 18, 3, 1, 2",
+        "3, 2, 3, 1, 1"
     })
     void oneGraphServesEveryBatchWithTheBitsOfACallWhateverHoldsTheFilters(
             int channels, int outputs, int size, int stride, int groups) {
         Tensor stored = random(outputs, channels / groups, size, size);
-        Convolution plain = Convolution.of(Window.of(size, size).withStride(stride).withPadding(size / 2))
+        Convolution plain = Convolution.of(
+                        Window.of(size, size).withStride(stride).withPadding(size / 2))
                 .withGroups(groups)
                 .withBias(random(outputs));
         try (Context context = Context.create()) {
@@ -71,15 +78,19 @@ class ConvolutionTest {
                     .define(g -> {
                         traces[0]++;
                         Tensor first = g.convolve(g.input("x"), packed, plain);
-                        Tensor y = g.convolve(g.input("x"), stored, plain.withResidual(first).withActivation(RELU));
+                        Tensor y = g.convolve(
+                                g.input("x"), stored, plain.withResidual(first).withActivation(RELU));
                         g.output("y", y.transpose(2, 3));
                     });
             Program program = context.compile(graph);
             for (int batch : new int[] {2, 3}) {
                 Tensor images = random(batch, channels, 5, 6);
-                Convolution layer = plain.withResidual(context.convolve(images, stored, plain)).withActivation(RELU);
+                Convolution layer = plain.withResidual(context.convolve(images, stored, plain))
+                        .withActivation(RELU);
                 assertThat(program.run(Map.of("x", images)).get("y").digest())
-                        .isEqualTo(context.convolve(images, matrix, layer).transpose(2, 3).digest());
+                        .isEqualTo(context.convolve(images, matrix, layer)
+                                .transpose(2, 3)
+                                .digest());
             }
             assertThat(traces[0]).isOne();
         }
@@ -103,7 +114,8 @@ class ConvolutionTest {
     void packedFiltersServeOnlyTheirOwnConvolution() {
         try (Context context = Context.create()) {
             Weights weights = context.packFilters(filters.reshape(48, 32, 3, 3), SAME);
-            assertThatThrownBy(() -> context.convolve(x, weights, Convolution.of(Window.of(3, 3).withStride(2))))
+            assertThatThrownBy(() -> context.convolve(
+                            x, weights, Convolution.of(Window.of(3, 3).withStride(2))))
                     .hasMessageContaining("F32[48, 32, 3, 3] were packed for another convolution");
             assertThatThrownBy(() -> context.linear(random(1, 288), weights))
                     .hasMessageContaining("serve only convolve");

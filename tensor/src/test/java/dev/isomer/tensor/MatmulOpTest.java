@@ -26,7 +26,8 @@ class MatmulOpTest {
         try (Context context = Context.create()) {
             Tensor doubles = Tensor.wrap(new double[] {1, 0x1p-40}, 2);
             Tensor longs = Tensor.wrap(new long[] {1L << 40, 1}, 2);
-            assertThat(context.matmul(doubles, Tensor.wrap(new float[] {1, 3}, 2)).toDoubleArray())
+            assertThat(context.matmul(doubles, Tensor.wrap(new float[] {1, 3}, 2))
+                            .toDoubleArray())
                     .containsExactly(1 + 0x3p-40);
             assertThat(context.matmul(Tensor.wrap(new int[] {-3, 5}, 2), longs).toLongArray())
                     .containsExactly(5 - (3L << 40));
@@ -46,7 +47,9 @@ class MatmulOpTest {
             Tensor x = Tensor.wrap(MemorySegment.ofArray(new byte[] {-1, -1, 0, 2, 1, 0}), ElementType.U8, 3, 2);
             assertThat(program.run(Map.of("x", x)).get("y").toIntArray())
                     .containsExactly(-127 * 255, 126 * 255, 2, -2, -128, 127);
-            assertThat(program.nodes()).map(Program.Node::name).containsExactly("matmul/rows", "matmul/sums", "matmul/dots");
+            assertThat(program.nodes())
+                    .map(Program.Node::name)
+                    .containsExactly("matmul/rows", "matmul/sums", "matmul/dots");
         }
     }
 }

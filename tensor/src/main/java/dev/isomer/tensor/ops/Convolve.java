@@ -101,8 +101,9 @@ public record Convolve(
         };
         FilterLayout layout = FilterLayout.of(filters, window, groups, transposed());
         if (weights instanceof PackedFilters packed && !packed.layout().equals(layout)) {
-            throw invalid("the filters " + weights + " were packed for another convolution: give packFilters the groups,"
-                    + " the strides and the dilations that convolve gets");
+            throw invalid(
+                    "the filters " + weights + " were packed for another convolution: give packFilters the groups,"
+                            + " the strides and the dilations that convolve gets");
         } else if (x.dim(1).value() != layout.channels() * groups) {
             throw misfit(x, weights == null ? filters : weights);
         }
@@ -148,7 +149,9 @@ public record Convolve(
         List<WindowAxis> sweeps = sweeps(x.signature());
         // From the channels second to the channels last, and back.
         int rank = x.rank();
- int[] last = IntStream.range(0, rank).map(d -> d == 0 ? 0 : d == rank - 1 ? 1 : d + 1).toArray();
+        int[] last = IntStream.range(0, rank)
+                .map(d -> d == 0 ? 0 : d == rank - 1 ? 1 : d + 1)
+                .toArray();
         int[] second = Shapes.inverse(last);
         List<View> addends = new ArrayList<>();
         if (biased) {
@@ -164,20 +167,27 @@ public record Convolve(
         }
         if (transposed()) {
             // It is a plain convolution of the input with zeros between its elements.
-            List<Integer> strides = window.spans().stream().map(Window.Span::stride).toList();
+            List<Integer> strides =
+                    window.spans().stream().map(Window.Span::stride).toList();
             x = ZeroPadding.apply(site, x.permuted(last), sweeps, strides).permuted(second);
             sweeps = sweeps.stream().map(WindowAxis::overPadded).toList();
         }
         ConvolutionEpilogue epilogue = new ConvolutionEpilogue(activation);
-        // Transposing the image and the result pays only where the next op takes them so, and vectors fill across the outputs.
+        // Transposing the image and the result pays only where the next op takes them so, and vectors fill across the
+        // outputs.
         boolean stays = site.deliversResult() || layout.outputs() < DirectConvolution.FEWEST_FOR_VECTORS;
         if (stays && (x.dim(1).is(1) || !x.step(1).is(1))) {
             return DirectConvolution.channelsFirst(site, layout, w, x, sweeps, epilogue, addends);
         } else if (groups == 1 && sweeps.stream().allMatch(WindowAxis::pointwise)) {
-            return epilogue.apply(site, product(site.intermediates(), x.permuted(last), w, result.permuted(last)).permuted(second), addends);
+            return epilogue.apply(
+                    site,
+                    product(site.intermediates(), x.permuted(last), w, result.permuted(last))
+                            .permuted(second),
+                    addends);
         }
         addends.replaceAll(addend -> addend.permuted(last));
-        return DirectConvolution.channelsLast(site.intermediates(), layout, w, x.permuted(last), sweeps, epilogue, addends)
+        return DirectConvolution.channelsLast(
+                        site.intermediates(), layout, w, x.permuted(last), sweeps, epilogue, addends)
                 .permuted(second);
     }
 
@@ -226,13 +236,17 @@ public record Convolve(
     @Override
     public HloValue translate(HloInputs in) {
         long[] shape = in.shape();
-        HloValue filters = (weights instanceof PackedWeights matrix ? HloInputs.widened(matrix.exported(in)) : in.get(1))
+        HloValue filters = (weights instanceof PackedWeights matrix
+                        ? HloInputs.widened(matrix.exported(in))
+                        : in.get(1))
                 .reshape(Shapes.values(layout(in.types()).unpacked().shape()));
         HloValue y = transposed()
                 ? HloWindows.convolveTransposed(in.get(0), filters, window, groups, shape)
                 : HloWindows.convolve(in.get(0), filters, window, groups, shape);
         if (biased) {
-            long[] column = LongStream.range(1, shape.length).map(d -> d == 1 ? shape[1] : 1).toArray();
+            long[] column = LongStream.range(1, shape.length)
+                    .map(d -> d == 1 ? shape[1] : 1)
+                    .toArray();
             y = y.add(in.get(biasPosition()).reshape(column));
         }
         y = residual ? y.add(in.get(in.types().size() - 1)) : y;

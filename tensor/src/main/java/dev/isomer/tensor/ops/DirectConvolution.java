@@ -78,7 +78,8 @@ record DirectConvolution(
             List<View> addends) {
         View image = WindowAxis.anyPadded(sweeps) ? ZeroPadding.apply(site, x, sweeps) : site.dense(x);
         if (!depthwise(filters)) {
-            image = image.reshape(Shapes.ending(image.extents(), 2, image.dim(-2).times(image.dim(-1))));
+            image = image.reshape(
+                    Shapes.ending(image.extents(), 2, image.dim(-2).times(image.dim(-1))));
         }
         Size[] shape = Shapes.append(
                 Shapes.append(new Size[] {x.dim(0)}, WindowAxis.positions(sweeps)), Size.constant(filters.outputs()));
@@ -141,7 +142,8 @@ record DirectConvolution(
             outputs.add(Axis.of("o", outputsOfGroup()));
         }
         List<Axis> positions = joinsPositions()
-                ? List.of(Axis.of("p", Shapes.count(WindowAxis.positions(sweeps)).value()))
+                ? List.of(
+                        Axis.of("p", Shapes.count(WindowAxis.positions(sweeps)).value()))
                 : WindowAxis.axes("out", sweeps, WindowAxis::positions);
         return Stream.of(
                         List.of(Axis.dynamic("n")),
@@ -163,7 +165,9 @@ record DirectConvolution(
             wide++;
         }
         return Convolve.dimensions(
-                "n", filters.groups() > Math.max(1, outputsOfGroup()) ? "g" : "o", joinsPositions() ? "p" : "out" + (wide + 1));
+                "n",
+                filters.groups() > Math.max(1, outputsOfGroup()) ? "g" : "o",
+                joinsPositions() ? "p" : "out" + (wide + 1));
     }
 
     @Override
@@ -194,7 +198,10 @@ record DirectConvolution(
         }
 
         private Axis axis(String name) {
-            return axes.stream().filter(axis -> axis.name().equals(name)).findFirst().orElseThrow();
+            return axes.stream()
+                    .filter(axis -> axis.name().equals(name))
+                    .findFirst()
+                    .orElseThrow();
         }
 
         Algorithm algorithm() {
@@ -206,7 +213,8 @@ record DirectConvolution(
             }
             List<Expr> operands = new ArrayList<>(List.of(sum));
             for (Layout addend : spec.addends()) {
-                operands.add(addend.input("addend" + (operands.size() - 1), axes).at(Axes.index(axes)));
+                operands.add(
+                        addend.input("addend" + (operands.size() - 1), axes).at(Axes.index(axes)));
             }
             return Algorithm.of("convolve", Stage.of("y", axes, spec.epilogue().of(operands)));
         }
@@ -216,9 +224,12 @@ record DirectConvolution(
             if (!spec.joinsPositions()) {
                 return axis("out" + (dimension + 1));
             }
-            long inner = Shapes.count(WindowAxis.positions(sweeps.subList(dimension + 1, sweeps.size()))).value();
+            long inner = Shapes.count(WindowAxis.positions(sweeps.subList(dimension + 1, sweeps.size())))
+                    .value();
             Expr place = inner == 1 ? axis("p") : axis("p").div((int) inner);
-            return dimension == 0 ? place : place.mod((int) sweeps.get(dimension).positions());
+            return dimension == 0
+                    ? place
+                    : place.mod((int) sweeps.get(dimension).positions());
         }
 
         private Expr overTaps() {
@@ -236,7 +247,9 @@ record DirectConvolution(
 
         private Expr overRuns() {
             boolean grouped = filters.groups() > 1;
-            int joined = !grouped && sweeps.getLast().dilation() == 1 ? sweeps.getLast().size() : 1;
+            int joined = !grouped && sweeps.getLast().dilation() == 1
+                    ? sweeps.getLast().size()
+                    : 1;
             int length = (int) filters.channels() * joined;
             Axis run = Axis.of("k", length);
             List<Axis> taps = new ArrayList<>();
@@ -284,7 +297,8 @@ record DirectConvolution(
             Axis c = Axis.of("c", filters.channels() * filters.groups());
             List<Axis> own = WindowAxis.axes("in", sweeps, WindowAxis::length);
             if (spec.channelsFirst()) {
-                return planarPixel(spec.x().input("x", Axes.append(List.of(n, c), own.toArray(new Axis[0]))), c, places, channel);
+                return planarPixel(
+                        spec.x().input("x", Axes.append(List.of(n, c), own.toArray(new Axis[0]))), c, places, channel);
             }
             List<Expr> index = new ArrayList<>(places);
             index.addFirst(n);
@@ -293,7 +307,9 @@ record DirectConvolution(
                 index.add(channel);
             } else {
                 int channels = (int) (filters.channels() * filters.groups());
-                own.set(own.size() - 1, Axis.of("in" + own.size(), sweeps.getLast().length() * channels));
+                own.set(
+                        own.size() - 1,
+                        Axis.of("in" + own.size(), sweeps.getLast().length() * channels));
                 index.add(index.removeLast().mul(channels).add(channel));
             }
             return spec.x().input("x", Axes.between(n, own)).at(index.toArray(new Expr[0]));
@@ -308,7 +324,8 @@ record DirectConvolution(
                 return padded(image, index);
             }
             List<Axis> band = Axes.append(
-                    List.of(n, c), WindowAxis.axes("padded", sweeps, WindowAxis::covered).toArray(new Axis[0]));
+                    List.of(n, c),
+                    WindowAxis.axes("padded", sweeps, WindowAxis::covered).toArray(new Axis[0]));
             return Stage.of("band", band, padded(image, Axes.index(band))).at(index);
         }
 

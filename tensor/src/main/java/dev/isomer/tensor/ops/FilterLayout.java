@@ -31,7 +31,11 @@ public record FilterLayout(
         ElementType type, long outputs, long channels, List<Integer> sizes, int groups, boolean transposed, int tile) {
     /** Returns the layout for {@code [outputs, channels / groups, taps…]}, or if transposed {@code [channels, outputs / groups, taps…]}. */
     public static FilterLayout of(TensorType filters, Convolution options) {
-        return of(filters, options.window(), options.groups(), !options.outputPadding().isEmpty());
+        return of(
+                filters,
+                options.window(),
+                options.groups(),
+                !options.outputPadding().isEmpty());
     }
 
     static FilterLayout of(TensorType filters, Window window, int groups, boolean transposed) {
@@ -47,7 +51,8 @@ public record FilterLayout(
         long channels = transposed ? shape[0] / groups : shape[1];
         if (Math.max(outputs, channels * window.taps()) > Integer.MAX_VALUE) {
             throw new IsomerException(
-                    Reason.TOO_LONG, "the filters " + filters + " have over " + Integer.MAX_VALUE + " terms or outputs");
+                    Reason.TOO_LONG,
+                    "the filters " + filters + " have over " + Integer.MAX_VALUE + " terms or outputs");
         }
         int tile = transposed || groups > 1 ? 0 : Winograd.tile(window, outputs, channels);
         return new FilterLayout(filters.element(), outputs, channels, sizes, groups, transposed, tile);
@@ -60,7 +65,11 @@ public record FilterLayout(
     /** Returns the filters as they were before packing. */
     TensorType unpacked() {
         Size[] leading = transposed ? Shapes.of(channels * groups, outputs / groups) : Shapes.of(outputs, channels);
-        return TensorType.of(type, Shapes.append(leading, Shapes.of(sizes.stream().mapToLong(Integer::longValue).toArray())));
+        return TensorType.of(
+                type,
+                Shapes.append(
+                        leading,
+                        Shapes.of(sizes.stream().mapToLong(Integer::longValue).toArray())));
     }
 
     /** Returns whether a matrix that was packed for {@link Linear} lies this way already. */
@@ -87,7 +96,12 @@ public record FilterLayout(
         Axis tap = own.getLast();
         return kernel.result(
                 List.of(own.get(0), own.get(2), tap, own.get(1)),
-                kernel.input(grouped, own).at(own.get(0), own.get(1), own.get(2), tap.extent().sub(1).sub(tap)));
+                kernel.input(grouped, own)
+                        .at(
+                                own.get(0),
+                                own.get(1),
+                                own.get(2),
+                                tap.extent().sub(1).sub(tap)));
     }
 
     /** Returns {@code [..., terms, columns]} as {@code [..., panels, terms, lanes]}, with zeros after the last column. */
@@ -100,7 +114,8 @@ public record FilterLayout(
         Axis lane = kernel.fixed("lane", lanes);
         View wide = kernel.result(
                 Axes.append(rows.subList(0, rows.size() - 1), panel, rows.getLast(), lane),
-                kernel.input(matrix, own).atOr(Expr.of(0f), Axes.index(rows, panel.mul(lanes).add(lane))));
+                kernel.input(matrix, own)
+                        .atOr(Expr.of(0f), Axes.index(rows, panel.mul(lanes).add(lane))));
         return narrowed(site, wide, type);
     }
 

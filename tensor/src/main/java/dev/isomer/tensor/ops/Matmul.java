@@ -47,9 +47,7 @@ public record Matmul() implements TensorOp.Single, Translatable {
         if (a.isFloat() != b.isFloat()) {
             throw invalid("matmul takes two float or two integer tensors, not " + a + " and " + b);
         }
-        Size[] shape = a.rank() == 0 || b.rank() == 0 || !a.dim(-1).isEqualTo(right(b).dim(-2))
-                ? null
-                : batch(a, b);
+        Size[] shape = a.rank() == 0 || b.rank() == 0 || !a.dim(-1).isEqualTo(right(b).dim(-2)) ? null : batch(a, b);
         if (shape == null) {
             throw invalid("matmul takes [..., m, k] and [..., k, n], but got " + a + " and " + b);
         }
@@ -114,7 +112,7 @@ public record Matmul() implements TensorOp.Single, Translatable {
         @Override
         public List<Algorithm> forms() {
             boolean floats = arithmetic(x.type(), w.type()) == ScalarType.F32;
- return floats ? List.of(form(false), form(true)) : List.of(form(false));
+            return floats ? List.of(form(false), form(true)) : List.of(form(false));
         }
 
         private Algorithm form(boolean staged) {

@@ -107,8 +107,10 @@ public record QuantizedMatmul() implements TensorOp.Single {
         long columns = b.shape(1);
         long words = Math.ceilDiv(terms, 4L * WORDS) * WORDS;
         View rows = site.rows(a);
-        View left = words(before, new Rows(Layout.of(rows, 1), terms, words, -down), rows, rows.dim(0), Size.constant(4 * words));
-        View right = words(before, new Panels(Layout.of(b), up), b, Shapes.of(Math.ceilDiv(columns, LANES), words, LANES, 4));
+        View left = words(
+                before, new Rows(Layout.of(rows, 1), terms, words, -down), rows, rows.dim(0), Size.constant(4 * words));
+        View right = words(
+                before, new Panels(Layout.of(b), up), b, Shapes.of(Math.ceilDiv(columns, LANES), words, LANES, 4));
         right = right.reshape(right.shape(0), words, LANES);
         View byRow = sums(before, rows, 1).reshape(Shapes.ending(a.extents(), 1, Size.ONE));
         View byColumn = sums(before, b, 0);
@@ -126,17 +128,22 @@ public record QuantizedMatmul() implements TensorOp.Single {
     private static View words(Site site, KernelSpec spec, View x, Size... shape) {
         View bytes = site.result(TensorType.of(ElementType.U8, shape), false);
         site.submit(KernelCall.of(spec, Map.of("x", x, "y", bytes), bytes));
-        return Views.dense(bytes.buffer(), TensorType.of(ElementType.I32, Shapes.ending(shape, 1, bytes.dim(-1).div(4))));
+        return Views.dense(
+                bytes.buffer(),
+                TensorType.of(
+                        ElementType.I32, Shapes.ending(shape, 1, bytes.dim(-1).div(4))));
     }
 
     private static View sums(Site site, View matrix, int summed) {
         KernelBuilder kernel = new KernelBuilder(site, "sums");
         List<Axis> axes = kernel.axes(matrix.extents());
-        return kernel.result(List.of(axes.get(1 - summed)), Reductions.sum(axes.get(summed), kernel.element(matrix, axes)));
+        return kernel.result(
+                List.of(axes.get(1 - summed)), Reductions.sum(axes.get(summed), kernel.element(matrix, axes)));
     }
 
     private static Algorithm bytes(String name, List<Axis> axes, Expr value, int shift) {
-        return Algorithm.of(name, Stage.of("y", axes, value.add(shift).and(0xff)).storedAs(ElementType.U8));
+        return Algorithm.of(
+                name, Stage.of("y", axes, value.add(shift).and(0xff)).storedAs(ElementType.U8));
     }
 
     /** Each row's bytes plus {@code shift}, in whole dots that end in zeros. */
@@ -170,7 +177,10 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Axis lane = Axis.of("lane", LANES);
             Axis place = Axis.of("place", 4);
             Expr value = x.input("x", Axes.dynamic(2))
-                    .atOr(Expr.of(-shift), word.mul(4).add(place), panel.mul(LANES).add(lane));
+                    .atOr(
+                            Expr.of(-shift),
+                            word.mul(4).add(place),
+                            panel.mul(LANES).add(lane));
             return bytes("byte_panels", List.of(panel, word, lane, place), value, shift);
         }
     }
@@ -189,12 +199,15 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Axis step = Axis.of("step", words / WORDS);
             Input x = Input.of("x", ElementType.I32, List.of(m, word));
             Input w = Linear.panels(ElementType.I32, Axis.of("panel", Math.ceilDiv(columns, LANES)), word);
-            List<Expr> places = IntStream.range(0, WORDS).mapToObj(i -> step.mul(WORDS).add(i)).toList();
+            List<Expr> places = IntStream.range(0, WORDS)
+                    .mapToObj(i -> step.mul(WORDS).add(i))
+                    .toList();
             Expr dot = Expr.dotBytes(
                     places.stream().map(i -> Linear.weight(w, n, i)).toList(),
                     places.stream().map(i -> x.at(m, i)).toList(),
                     1);
-            return Algorithm.of("matmul_bytes", Stage.of("y", List.of(m, n), Range.of(step).fold(Expr.of(0), sum -> sum.add(dot))));
+            return Algorithm.of(
+                    "matmul_bytes", Stage.of("y", List.of(m, n), Range.of(step).fold(Expr.of(0), sum -> sum.add(dot))));
         }
 
         @Override
@@ -215,7 +228,9 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Expr byRow = operands.get(1).sub(down * terms);
             Expr bZero = operands.get(2);
             Expr byColumn = operands.get(3).sub(bZero.mul(terms));
-            return operands.getFirst().sub(byRow.mul(bZero.add(up))).sub(byColumn.mul(operands.get(4).sub(down)));
+            return operands.getFirst()
+                    .sub(byRow.mul(bZero.add(up)))
+                    .sub(byColumn.mul(operands.get(4).sub(down)));
         }
 
         @Override

@@ -68,7 +68,8 @@ public record Resize(Resampling options) implements TensorOp.Single {
             if (length == 0 && extent.size() > 0) {
                 throw invalid("dimension " + d + " of " + x + " has no element to resize");
             }
-            double factor = extent.scale() > 0 ? extent.scale() : extent.size() == 0 ? 1 : extent.size() / (double) length;
+            double factor =
+                    extent.scale() > 0 ? extent.scale() : extent.size() == 0 ? 1 : extent.size() / (double) length;
             if ((double) Math.max(1, extent.size()) * (copies() ? 1 : 2 * reach(factor)) > MOST_ENTRIES) {
                 throw new IsomerException(
                         Reason.TOO_LONG,
@@ -214,6 +215,7 @@ public record Resize(Resampling options) implements TensorOp.Single {
         List<Axis> axes = kernel.axes(x.extents());
         Expr value = kernel.element(x, axes);
         Expr kept = kernel.element(inside, List.of(axes.get(dimension)));
-        return kernel.result(axes, Expr.select(kept, value, Expr.of(options.fill()).to(value.type())), x.memoryOrder());
+        return kernel.result(
+                axes, Expr.select(kept, value, Expr.of(options.fill()).to(value.type())), x.memoryOrder());
     }
 }

@@ -136,11 +136,14 @@ record Winograd(int tile) {
         long known = batch.isEqualTo(Size.ONE) ? down * across : 0;
         Size pairs = Size.constant((long) patch() * patch());
         Size count = batch.times(down * across);
-        Size[] grid = {Size.constant(patch()), Size.constant(patch()), batch, Size.constant(down), Size.constant(across)};
+        Size[] grid = {Size.constant(patch()), Size.constant(patch()), batch, Size.constant(down), Size.constant(across)
+        };
         View image = ZeroPadding.apply(
                 site,
                 x,
-                List.of(sweeps.getFirst().withPositions(down * tile), sweeps.getLast().withPositions(across * tile)));
+                List.of(
+                        sweeps.getFirst().withPositions(down * tile),
+                        sweeps.getLast().withPositions(across * tile)));
         View patches = step(
                 site,
                 new Patches(this, down, across, channels),
@@ -228,7 +231,8 @@ record Winograd(int tile) {
             Axis m = tiles > 0 ? Axis.of("m", tiles) : Axis.dynamic("m");
             Axis c = Axis.of("c", channels);
             Axis o = Axis.of("o", filters);
-            Expr weight = Input.f32("w", pair, Axis.of("panel", Math.ceilDiv(filters, lanes)), c, Axis.of("lane", lanes))
+            Expr weight = Input.f32(
+                            "w", pair, Axis.of("panel", Math.ceilDiv(filters, lanes)), c, Axis.of("lane", lanes))
                     .at(pair, o.div(lanes), c, o.mod(lanes));
             Expr y = Reductions.dot(c, Input.f32("x", pair, m, c).at(pair, m, c), weight);
             return Algorithm.of("convolve_products", Stage.of("y", List.of(pair, m, o), y));

@@ -47,11 +47,13 @@ public final class HloWindows {
                 .reshape(plain);
         String spatial = IntStream.range(2, 2 + count).boxed().toList().toString();
         HloValue mirrored = turned.apply("reverse", ", dims = " + spatial, "f32", plain);
-        return convolution(image, mirrored, "rhs_dilation = " + array("", window.spans(), Window.Span::dilation), groups, shape);
+        return convolution(
+                image, mirrored, "rhs_dilation = " + array("", window.spans(), Window.Span::dilation), groups, shape);
     }
 
     private static HloValue convolution(HloValue x, HloValue w, String movement, int groups, long[] shape) {
-        String space = IntStream.range(0, x.rank() - 2).boxed().toList().toString().substring(1);
+        String space =
+                IntStream.range(0, x.rank() - 2).boxed().toList().toString().substring(1);
         String attributes = "{" + movement + ", dimension_numbers = #stablehlo.conv<[b, f, " + space
                 + "x[o, i, " + space + "->[b, f, " + space
                 + ">, feature_group_count = " + groups + " : i64, batch_group_count = 1 : i64}";

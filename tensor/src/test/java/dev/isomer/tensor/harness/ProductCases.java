@@ -55,7 +55,9 @@ final class ProductCases {
                 matmul(f32(3, 13, 7), f32(7, 17)),
                 matmul(Given.of(ElementType.I16, 2, 3, 19), Given.of(ElementType.I8, 19, 17)),
                 matmul(Given.of(ElementType.I8, 7, 37), Given.of(ElementType.I8, 37, 19)),
-                matmul(Given.of(ElementType.U8, 2, 3, 64), Given.of(ElementType.U8, 64, 33).placed(TRANSPOSED)),
+                matmul(
+                        Given.of(ElementType.U8, 2, 3, 64),
+                        Given.of(ElementType.U8, 64, 33).placed(TRANSPOSED)),
                 quantized(Given.of(ElementType.U8, 5, 37), Given.of(ElementType.I8, 37, 19)),
                 quantized(Given.of(ElementType.I8, 5, 37), Given.of(ElementType.U8, 1, 37, 19)),
                 linear(f32(263), f32(67, 263)),
@@ -89,11 +91,17 @@ final class ProductCases {
                 "matmulQuantized",
                 (_, ops, in) -> ops.matmulQuantized(in.get(0), in.get(1), in.get(2), in.get(3)),
                 in -> Doubles.of(
-                        replacing(in.get(2).shape, 2, in.get(0).fromEnd(2), in.get(2).fromEnd(1)),
+                        replacing(
+                                in.get(2).shape,
+                                2,
+                                in.get(0).fromEnd(2),
+                                in.get(2).fromEnd(1)),
                         i -> sum(
                                 in.get(0).fromEnd(1),
-                                k -> (in.get(0).at(replacing(i, 1, k)) - in.get(1).at(i))
-                                        * (in.get(2).at(replacing(i, 2, k, i[i.length - 1])) - in.get(3).at(i)))),
+                                k -> (in.get(0).at(replacing(i, 1, k))
+                                                - in.get(1).at(i))
+                                        * (in.get(2).at(replacing(i, 2, k, i[i.length - 1]))
+                                                - in.get(3).at(i)))),
                 a,
                 Given.of(a.type(), a.shape().getFirst(), 1),
                 b,

@@ -40,13 +40,15 @@ final class WindowCases {
                 convolve(Given.of(ElementType.F16, 2, 3, 37), 9, Convolution.of(LINE)),
                 convolve(f32(0, 3, 4, 4), 8, Convolution.of(SAME)),
                 convolve(f32(1, 0, 4, 4), 8, Convolution.of(SAME)),
-                convolve(f32(1, 2, 3, 4, 5), 9, Convolution.of(Window.of(2, 3, 2).withPadding(1))),
+                convolve(
+                        f32(1, 2, 3, 4, 5), 9, Convolution.of(Window.of(2, 3, 2).withPadding(1))),
                 convolve(f32(1, 32, 3, 5), 33, Convolution.of(SAME)).within(2e-4),
                 transposed(f32(2, 4, 3, 5), 6, Convolution.transposed(ODD, 1, 2).withGroups(2)),
                 transposed(f32(1, 3, 7), 9, Convolution.transposed(LINE)),
                 OpCase.of(
                         "maxPool of bytes",
-                        (_, ops, in) -> ops.maxPool(in.getFirst(), Window.of(2).withStride(2).withCeilMode(true)),
+                        (_, ops, in) -> ops.maxPool(
+                                in.getFirst(), Window.of(2).withStride(2).withCeilMode(true)),
                         in -> Doubles.of(
                                 new int[] {1, 2, 19},
                                 i -> Math.max(
@@ -56,26 +58,38 @@ final class WindowCases {
                 OpCase.of(
                                 "averagePool with the padding",
                                 (_, ops, in) -> ops.averagePool(
-                                        in.getFirst(), ODD, Averaging.plain().withPaddingCounted(true).withRunningSum(true)),
+                                        in.getFirst(),
+                                        ODD,
+                                        Averaging.plain()
+                                                .withPaddingCounted(true)
+                                                .withRunningSum(true)),
                                 in -> Doubles.of(
                                         shape(new long[] {1, 2, 7, 9}, 2, ODD),
-                                        i -> Doubles.sum(6, tap -> orZero(under(in.getFirst(), ODD, i, i[1], tap))) / 6),
+                                        i -> Doubles.sum(6, tap -> orZero(under(in.getFirst(), ODD, i, i[1], tap)))
+                                                / 6),
                                 f32(1, 2, 7, 9))
                         .summing(6),
                 OpCase.of(
                         "resize to the nearest",
                         (_, ops, in) -> ops.resize(
-                                in.getFirst(), Resampling.of(Interpolation.NEAREST).withSize(0, 6).withSize(-1, 21)),
+                                in.getFirst(),
+                                Resampling.of(Interpolation.NEAREST)
+                                        .withSize(0, 6)
+                                        .withSize(-1, 21)),
                         in -> Doubles.of(new int[] {6, 21}, i -> in.getFirst().at(i[0] / 2, i[1] / 3)),
                         f32(3, 7).placed(Placement.TRANSPOSED)),
                 OpCase.of(
                         "resize linearly",
                         (_, ops, in) -> ops.resize(
                                 in.getFirst(),
-                                Resampling.of(Interpolation.LINEAR).withSize(1, 19).withCoordinates(Coordinates.ALIGN_CORNERS)),
+                                Resampling.of(Interpolation.LINEAR)
+                                        .withSize(1, 19)
+                                        .withCoordinates(Coordinates.ALIGN_CORNERS)),
                         in -> Doubles.of(
                                 new int[] {3, 19},
-                                i -> (in.getFirst().at(i[0], i[1] / 2) + in.getFirst().at(i[0], (i[1] + 1) / 2)) / 2),
+                                i -> (in.getFirst().at(i[0], i[1] / 2)
+                                                + in.getFirst().at(i[0], (i[1] + 1) / 2))
+                                        / 2),
                         Given.of(ElementType.F16, 3, 10))));
         for (boolean average : new boolean[] {false, true}) {
             cases.add(pool(average, f32(2, 3, 5, 19), SAME));
@@ -173,31 +187,37 @@ final class WindowCases {
         for (int d = 2; d < shape.length; d++) {
             Window.Span span = spans.get(d - 2);
             filters[d] = span.size();
-            shape[d] = (shape[d] - 1) * span.stride() + (span.size() - 1) * span.dilation() + 1
-                    + options.outputPadding().get(d - 2) - span.paddingBefore() - span.paddingAfter();
+            shape[d] = (shape[d] - 1) * span.stride()
+                    + (span.size() - 1) * span.dilation()
+                    + 1
+                    + options.outputPadding().get(d - 2)
+                    - span.paddingBefore()
+                    - span.paddingAfter();
         }
         int taps = taps(options.window());
         return OpCase.of(
                         "convolve transposed",
                         (_, ops, in) -> ops.convolve(in.get(0), in.get(1), options),
-                        in -> Doubles.of(shape, i -> Doubles.sum(channels * taps, k -> {
-                            int[] pixel = i.clone();
-                            int[] weight = i.clone();
-                            pixel[1] = i[1] / each * channels + k / taps;
-                            weight[0] = pixel[1];
-                            weight[1] = i[1] % each;
-                            for (int d = i.length - 1, rest = k % taps; d >= 2; d--) {
-                                Window.Span span = spans.get(d - 2);
-                                weight[d] = rest % span.size();
-                                rest /= span.size();
-                                int place = i[d] + span.paddingBefore() - weight[d] * span.dilation();
-                                pixel[d] = place / span.stride();
-                                if (place < 0 || place % span.stride() != 0 || pixel[d] >= in.get(0).shape[d]) {
-                                    return 0;
-                                }
-                            }
-                            return in.get(0).at(pixel) * in.get(1).at(weight);
-                        })),
+                        in -> Doubles.of(
+                                shape,
+                                i -> Doubles.sum(channels * taps, k -> {
+                                    int[] pixel = i.clone();
+                                    int[] weight = i.clone();
+                                    pixel[1] = i[1] / each * channels + k / taps;
+                                    weight[0] = pixel[1];
+                                    weight[1] = i[1] % each;
+                                    for (int d = i.length - 1, rest = k % taps; d >= 2; d--) {
+                                        Window.Span span = spans.get(d - 2);
+                                        weight[d] = rest % span.size();
+                                        rest /= span.size();
+                                        int place = i[d] + span.paddingBefore() - weight[d] * span.dilation();
+                                        pixel[d] = place / span.stride();
+                                        if (place < 0 || place % span.stride() != 0 || pixel[d] >= in.get(0).shape[d]) {
+                                            return 0;
+                                        }
+                                    }
+                                    return in.get(0).at(pixel) * in.get(1).at(weight);
+                                })),
                         x,
                         f32(filters))
                 .summing((long) channels * taps)
