@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.TraceEvent;
+import java.lang.foreign.Arena;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -70,7 +71,7 @@ class ConvolutionTest {
                 .withGroups(groups)
                 .withBias(random(outputs));
         try (Context context = Context.create()) {
-            Weights packed = context.packFilters(stored, plain);
+            Weights packed = context.packFilters(stored, plain, Arena.ofAuto());
             Weights matrix = context.pack(stored.reshape(outputs, -1));
             int[] traces = {0};
             Graph graph = Graph.builder("layer")
