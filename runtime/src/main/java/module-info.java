@@ -8,6 +8,9 @@ module dev.isomer.runtime {
 
     exports dev.isomer.runtime;
     exports dev.isomer.runtime.task;
+    exports dev.isomer.runtime.lifetime to
+            dev.isomer.tensor,
+            dev.isomer.models;
     exports dev.isomer.runtime.file to
             dev.isomer.compiler,
             dev.isomer.tensor,

@@ -2,10 +2,10 @@ package dev.isomer.cli;
 
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.tuning.MachineLimits;
-import dev.isomer.tensor.exec.BoundProgram;
-import dev.isomer.tensor.tuning.Explanation;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.tuning.Explanation;
+import dev.isomer.tensor.tuning.MachineLimits;
 import dev.isomer.tensor.tuning.Profiler;
 import java.util.ArrayList;
 import java.util.List;
@@ -79,7 +79,7 @@ final class ExplainCommand implements Runnable {
         subject.forEachStep(
                 context.withSchedule(context.schedule().withSink(recorder)),
                 terminal,
-                (step, instance) -> steps.add(explain(step, instance, recorder)));
+                (step, invocation) -> steps.add(explain(step, invocation, recorder)));
         if (page != null) {
             write(page, context, steps);
         }
@@ -96,14 +96,14 @@ final class ExplainCommand implements Runnable {
         }
     }
 
-    private ExplainedStep explain(Subject.Step step, BoundProgram instance, RunRecorder recorder) {
-        Profiler rehearsal = Profiler.of(instance, Profiler.WALL_CLOCK);
+    private ExplainedStep explain(Subject.Step step, Program.Invocation invocation, RunRecorder recorder) {
+        Profiler rehearsal = Profiler.of(invocation, Profiler.WALL_CLOCK);
         List<Explanation> kernels = Explanation.of(rehearsal, rounds);
         List<Recording.Execution> executions = List.of();
         // The first recorded runs pay for warming up the recorder itself.
         for (int run = 0; page != null && run < rounds; run++) {
             rehearsal.refill();
-            executions = recorder.record(instance::run);
+            executions = recorder.record(invocation::run);
         }
         return new ExplainedStep(step, kernels, executions, source);
     }

@@ -4,13 +4,11 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.OnnxModel.Port;
 import dev.isomer.models.decoder.SampleSteps;
 import dev.isomer.models.onnx.Network;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.exec.BoundProgram;
-import dev.isomer.tensor.exec.GraphProgram;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.memory.Contents;
-import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.Program;
+import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -94,8 +92,8 @@ final class Subject {
         return model != null ? model : op + " " + shape;
     }
 
-    /** Hands over each step with its inputs filled. An instance is of use only during that call. */
-    void forEachStep(Context context, Terminal terminal, BiConsumer<Step, BoundProgram> visitor) {
+    /** Hands over each step with its inputs filled. An invocation is of use only during that call. */
+    void forEachStep(Context context, Terminal terminal, BiConsumer<Step, Program.Invocation> visitor) {
         if (model == null) {
             visitOp(context, visitor);
             return;
@@ -126,30 +124,31 @@ final class Subject {
         }
     }
 
-    private void visitOp(Context context, BiConsumer<Step, BoundProgram> visitor) {
+    private void visitOp(Context context, BiConsumer<Step, Program.Invocation> visitor) {
         Operation operation = operation();
-        try (GraphProgram program = (GraphProgram) context.compile(operation.graph(context))) {
-            BoundProgram instance = program.instance(Map.of());
+        try (Program program = context.compile(operation.graph(context))) {
+            Program.Invocation run = program.prepare(Map.of(), Map.of());
             long seed = 1;
-            for (View input : instance.trace().inputs().values()) {
-                Contents.copy((View) Workload.uniform(seed++, input.shape()), input);
+            for (Operation.Operand operand : operation.operands()) {
+                Tensor input = run.input(operand.name());
+input.copyFrom(Workload.uniform(seed++, input.shape()));
             }
-            visitor.accept(new Step(operation.name(), name()), instance);
+            visitor.accept(new Step(operation.name(), name()), run);
         }
     }
 
-    private void visitOnnx(String name, Context context, Terminal terminal, BiConsumer<Step, BoundProgram> visitor) {
+    private void visitOnnx(String name, Context context, Terminal terminal, BiConsumer<Step, Program.Invocation> visitor) {
         try (Network network = loadOnnx(name, context, terminal)) {
-            List<Port> ports = network.inputs().stream()
+            List<Port> ports = network.ports().inputs().stream()
                     .map(input -> new Port(
                             input.name(),
                             input.type().toString(),
                             StorageTypes.of(input.type()),
                             Objects.requireNonNullElse(input.shape(), List.of("..."))))
                     .toList();
-            var _ = network.withInputs(InputFiles.read(inputs, ports, terminal), instance -> {
-                visitor.accept(new Step("run", "a run of " + name), instance);
-                return instance;
+            var _ = network.withInputs(InputFiles.read(inputs, ports, terminal), run -> {
+                visitor.accept(new Step("run", "a run of " + name), run);
+                return run;
             });
         }
     }
@@ -157,7 +156,7 @@ final class Subject {
     private Network loadOnnx(String name, Context context, Terminal terminal) {
         try (DownloadBar bar = new DownloadBar(terminal)) {
             ModelFiles files = ModelFiles.locate(name, revision, bar);
-            return OnnxFiles.load(files, OnnxFiles.choose(files), (Session) context);
+            return OnnxFiles.read(files, file -> Network.load(file, context));
         }
     }
 }

@@ -3,11 +3,11 @@ package dev.isomer.cli;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.records.TuningFile;
 import dev.isomer.tensor.tuning.Autotuner.Verdict;
 import dev.isomer.tensor.tuning.FileTuner;
-import dev.isomer.tensor.records.Processor;
 import dev.isomer.tensor.tuning.Profiler;
-import dev.isomer.tensor.records.TuningFile;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -81,7 +81,7 @@ final class TuneCommand implements Runnable {
         result.put("tuning", file.toString());
         List<Map<String, Object>> kernels = new ArrayList<>();
         List<Verdict> kept = new ArrayList<>();
-        subject.forEachStep(context, terminal, (step, instance) -> {
+        subject.forEachStep(context, terminal, (step, invocation) -> {
             // Not before the subject has loaded, so that a mistake in its name changes no file.
             // The cost constants are a CPU's, and no GPU plan reads them.
             if (!keepsCosts && !MachineOptions.onGpu(context) && !result.containsKey("costs")) {
@@ -89,7 +89,7 @@ final class TuneCommand implements Runnable {
                 result.put("costs", TuningFile.named(tuner.calibrate()));
             }
             terminal.notice("Timing " + step.title() + ".");
-            List<Verdict> verdicts = tuner.tune(instance);
+            List<Verdict> verdicts = tuner.tune(invocation);
             verdicts.forEach(verdict -> kernels.add(tree(step, verdict)));
             if (!json) {
                 terminal.line(Terminal.printable(step.title()) + " (" + MachineOptions.describe(context) + ")");

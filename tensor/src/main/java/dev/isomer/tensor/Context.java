@@ -75,6 +75,34 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /** Packs them into native memory of the caller's, which closing the weights does not free. */
     Weights packFilters(Tensor filters, Convolution options, SegmentAllocator memory);
 
+    /**
+     * Lays weights out in a block of {@link #allocate}, for {@link #pack(Weights, Tensor, int, int)} to fill. A model's many
+     * matrices can so share one block, which gets large pages. Closing the weights closes the block.
+     *
+     * @param offset a multiple of 64, from which they take {@link Weights#bytes}
+     */
+    Weights reserve(MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs);
+
+    /**
+     * Fills one of {@code parts} near-equal parts of reserved weights, on the caller's thread. Threads may fill different parts at once.
+     *
+     * @param stored a float matrix of the weights' shape and format, or the bytes of each row's blocks
+     */
+    void pack(Weights weights, Tensor stored, int part, int parts);
+
+    /**
+     * Returns memory for constants. What a kernel has read of it must not change, since a GPU keeps its copy.
+     *
+     * @param purpose what an error calls it
+     */
+    MemoryBlock allocate(String purpose, long bytes);
+
+    /** Returns memory for the states of programs. On a GPU it stays on the device, so the host does not see what they write. */
+    MemoryBlock allocateState(String purpose, long bytes);
+
+    /** Does work that uses this context's memory. Closing the context waits for it, and a closed one refuses it. */
+    void keepOpen(Runnable work);
+
     /** Returns the planner that this context uses: for its target, workers, budget and cost constants. */
     Planner planner();
 
@@ -122,6 +150,9 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
 
     /** Returns the bytes that this context owns: packed weights, and its models' caches and workspaces. */
     long memoryInUse();
+
+    /** Returns the cap on {@link #memoryInUse}, which is {@link Long#MAX_VALUE} where there is none. */
+    long memoryLimit();
 
     /** Cancels and awaits running calls, then frees what the context owns. It closes no schedule, and is idempotent. */
     @Override

@@ -13,18 +13,12 @@ public final class KvCache {
     /** The tokens that one page holds. */
     public static final int PAGE = 64;
 
-    private final Tensor pages;
-    private final Tensor table;
-    private final Tensor positions;
-    private final Tensor slots;
+    private final List<Tensor> tensors;
     private final @Nullable Float scale;
     private final int window;
 
-    private KvCache(Tensor pages, Tensor table, Tensor positions, Tensor slots, @Nullable Float scale, int window) {
-        this.pages = pages;
-        this.table = table;
-        this.positions = positions;
-        this.slots = slots;
+    private KvCache(List<Tensor> tensors, @Nullable Float scale, int window) {
+        this.tensors = tensors;
         this.scale = scale;
         this.window = window;
     }
@@ -38,12 +32,17 @@ public final class KvCache {
      * @param slots {@code [tokens]}: each token's page times {@link #PAGE}, plus its place in the page
      */
     public static KvCache of(Tensor pages, Tensor table, Tensor positions, Tensor slots) {
-        return new KvCache(pages, table, positions, slots, null, 0);
+        return new KvCache(List.of(pages, table, positions, slots), null, 0);
+    }
+
+    /** Returns a cache that keeps nothing, so that each step is one whole sequence. A graph with only such caches can be exported. */
+    public static KvCache none() {
+        return new KvCache(List.of(), null, 0);
     }
 
     /** Multiplies the scores by {@code factor}, in place of 1/√dim. */
     public KvCache withScale(float factor) {
-        return new KvCache(pages, table, positions, slots, factor, window);
+        return new KvCache(tensors, factor, window);
     }
 
     /** Lets a query see at most so many keys, its own included. With 0 it sees all that came before it. */
@@ -51,12 +50,12 @@ public final class KvCache {
         if (keys < 0) {
             throw View.invalid("a window cannot have " + keys + " keys");
         }
-        return new KvCache(pages, table, positions, slots, scale, keys);
+        return new KvCache(tensors, scale, keys);
     }
 
-    /** Returns the pages, the table, the positions and the slots. */
+    /** Returns the pages, the table, the positions and the slots; or nothing. */
     public List<Tensor> tensors() {
-        return List.of(pages, table, positions, slots);
+        return tensors;
     }
 
     /** Returns the scale, if one was set. */

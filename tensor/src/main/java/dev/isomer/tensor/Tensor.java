@@ -189,6 +189,11 @@ public sealed interface Tensor permits View, GraphValue {
     /** Returns {@link #broadcastTo(long...)} for extents that may be symbolic. */
     Tensor broadcastTo(List<? extends Dim> shape);
 
+    /** Overwrites its elements with those of a tensor of the same type and shape, on the caller's thread. */
+    default void copyFrom(Tensor source) {
+        View.of(this).overwrite(View.of(source));
+    }
+
     /** Returns the elements of a float tensor of up to 32 bits, widened, in row-major order. */
     float[] toFloatArray();
 

@@ -9,6 +9,20 @@ import dev.isomer.tensor.ops.PackedWeights;
  * {@link Ops#convolve} alone. Its memory is freed when it or its context closes.
  */
 public sealed interface Weights extends AutoCloseable permits PackedWeights, PackedFilters {
+    /** What the first index of {@link #rows} must be a multiple of. */
+    int ROW_GROUP = 32;
+
+    /** Returns the bytes that a matrix takes when it is packed, a multiple of 64. */
+    static long bytes(WeightFormat format, long outputs, long inputs) {
+        return PackedWeights.bytes(format, outputs, inputs);
+    }
+
+    /**
+     * Returns some of its rows, in the same memory. {@code from} must be a multiple of {@link #ROW_GROUP}, and so must {@code to}
+     * unless it is the end. In a graph, products of one tensor with neighbouring rows of the same weights become one product.
+     */
+    Weights rows(long from, long to);
+
     /** Returns the number of rows. */
     long outputs();
 

@@ -57,7 +57,7 @@ record Config(
 
         /** Views {@code [tokens, heads × dim]} as {@code [tokens, heads, dim]}. */
         Tensor split(Tensor rows) {
-            return rows.reshape(rows.shape(0), rows.shape(1) / dim, dim);
+            return rows.reshape(-1, rows.shape(1) / dim, dim);
         }
     }
 

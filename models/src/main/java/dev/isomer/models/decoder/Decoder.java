@@ -2,11 +2,11 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.exec.BoundProgram;
-import dev.isomer.tensor.ops.CachedAttention;
+import dev.isomer.tensor.KvCache;
+import dev.isomer.tensor.Program;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +27,7 @@ public final class Decoder implements AutoCloseable {
     @SuppressWarnings("ArrayRecordComponent") // It carries buffers, and is never compared.
     public record Part(Sequence sequence, int[] ids, float[] logits) {}
 
-    private final Session session;
+    private final Context context;
     private final Config config;
     private final boolean neighbours;
     private final int batch;
@@ -39,26 +39,20 @@ public final class Decoder implements AutoCloseable {
     private @Nullable Steps together;
 
     /** Packs a model's weights into the context's memory. The checkpoint can be closed afterwards. */
-    public Decoder(Session session, Checkpoint checkpoint, Options options) {
-        this.session = session;
+    public Decoder(Context context, Checkpoint checkpoint, Options options) {
+        this.context = context;
         this.config = checkpoint.config;
         this.neighbours = checkpoint.rotatesNeighbours();
         this.batch = Math.min(options.batch(), config.positions());
-        Parameters parameters = new Parameters(session, checkpoint);
+        Parameters parameters = new Parameters(context, checkpoint);
         this.weights = parameters.slab();
-        this.pool = new PagePool(
-                session,
-                new CachedAttention(
-                        options.cacheType(),
-                        config.layers(),
-                        config.heads().keys(),
-                        config.heads().dim()));
-        this.prefixes = new PrefixCache(session, pool, Math.ceilDiv(options.prefixTokens(), CachedAttention.PAGE));
+        this.pool = new PagePool(context, config, options.cacheType());
+        this.prefixes = new PrefixCache(context, pool, Math.ceilDiv(options.prefixTokens(), KvCache.PAGE));
         try {
             this.architecture = config.family().build(config, parameters);
             weights.requireAllRead();
             weights.load();
-            this.alone = steps(1, batch);
+            this.alone = steps(true, batch);
         } catch (RuntimeException | Error failure) {
             pool.close();
             weights.close();
@@ -66,20 +60,20 @@ public final class Decoder implements AutoCloseable {
         }
     }
 
-    private Steps steps(int sequences, int tokens) {
+    private Steps steps(boolean single, int tokens) {
         return new Steps(
-                session,
+                context,
                 config,
                 pool,
-                sequences,
+                single,
                 tokens,
-                g -> g.output("logits", architecture.logits(g, new Pass.Cached(g, config, neighbours, pool))));
+                g -> g.output("logits", architecture.logits(g, Pass.cached(g, config, neighbours))));
     }
 
     /** Returns the graph, with no cache, from {@code ids} and their rotary {@code cos} and {@code sin} to the next token's {@code logits}. */
     Graph wholeText(int tokens) {
         return Pass.inputs("model", config, Dim.of(tokens))
-                .define(g -> g.output("logits", architecture.logits(g, new Pass.Whole(g, config, neighbours))));
+                .define(g -> g.output("logits", architecture.logits(g, Pass.whole(g, config, neighbours, tokens))));
     }
 
     /** Returns the number of logits for a token. */
@@ -104,7 +98,7 @@ public final class Decoder implements AutoCloseable {
 
     /** Returns the tokens that the pages of open sequences and of kept prompts can hold. Any thread may call this. */
     public int cacheTokens() {
-        return prefixes.pagesInUse() * PagedCache.PAGE;
+        return prefixes.pagesInUse() * KvCache.PAGE;
     }
 
     /**
@@ -123,13 +117,13 @@ public final class Decoder implements AutoCloseable {
             return;
         }
         if (together == null) {
-            together = steps(mostSequences(), mostSequences());
+            together = steps(false, mostSequences());
         }
         together.run(parts);
     }
 
     /** Returns one sequence's step with its inputs filled, but not run. */
-    BoundProgram prepare(Part part) {
+    Program.Invocation prepare(Part part) {
         return alone.prepare(List.of(part));
     }
 

@@ -1,11 +1,14 @@
 package dev.isomer.models.decoder;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.exec.MemoryPool;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.ops.CachedAttention;
-import java.lang.foreign.MemorySegment;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.KvCache;
+import dev.isomer.tensor.MemoryBlock;
+import dev.isomer.tensor.Tensor;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
@@ -13,27 +16,42 @@ import java.util.Deque;
 final class PagePool implements AutoCloseable {
     private static final int FIRST_PAGES = 16;
 
-    private final Session session;
-    private final CachedAttention layout;
+    /** The most that a tensor can have. */
+    private static final long MOST_ELEMENTS = 1L << 44;
+
+    private final Context context;
+    private final ElementType type;
+    private final long pageElements;
     private final Deque<Integer> free = new ArrayDeque<>();
-    private MemoryPool.Slab slab;
+    private MemoryBlock slab;
     private int pages;
 
     /** The pages from this one on have never been taken, and need not be resident. */
     private int touched;
 
-    PagePool(Session session, CachedAttention layout) {
-        this.session = session;
-        this.layout = layout;
-        this.slab = session.allocateWorking("the KV cache", 0);
+    PagePool(Context context, Config config, ElementType type) {
+        this.context = context;
+        this.type = type;
+        this.pageElements = config.layers() * layerElements(config);
+        this.slab = context.allocateState("the KV cache", 0);
     }
 
-    CachedAttention layout() {
-        return layout;
+    /** Returns the elements of one layer in a page. A page holds every layer, so memory is touched only as pages come into use. */
+    static long layerElements(Config config) {
+        return 2L * config.heads().keyWidth() * KvCache.PAGE;
     }
 
-    MemorySegment memory() {
-        return slab.memory();
+    /** Declares the pool as a graph's state {@code cache}. */
+    Graph.Builder declare(Graph.Builder graph) {
+        return graph.state("cache", type, Dim.upTo("pool", Math.min(Integer.MAX_VALUE / KvCache.PAGE, MOST_ELEMENTS / pageElements)), Dim.of(pageElements));
+    }
+
+    int pages() {
+        return pages;
+    }
+
+    Tensor tensor() {
+        return Tensor.wrap(slab.memory(), type, pages, pageElements);
     }
 
     int free() {
@@ -62,8 +80,8 @@ final class PagePool implements AutoCloseable {
     }
 
     private void grow(int more) {
-        MemoryPool.Slab larger = session.allocateWorking("the KV cache", (pages + more) * layout.pageBytes());
-        larger.copyFrom(slab, touched * layout.pageBytes());
+        MemoryBlock larger = context.allocateState("the KV cache", (pages + more) * pageElements * type.bytes());
+        larger.copyFrom(slab, touched * pageElements * type.bytes());
         slab.close();
         slab = larger;
         for (int i = 0; i < more; i++) {

@@ -2,9 +2,9 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
-import dev.isomer.tensor.exec.Session;
 import java.util.Set;
 
 /** A language model's weights, by the names that GGUF gives them. */
@@ -18,7 +18,7 @@ final class Parameters {
     private final String embedding;
     private final boolean tied;
 
-    Parameters(Session session, Checkpoint file) {
+    Parameters(Context context, Checkpoint file) {
         this.file = file;
         this.config = file.config;
         Set<String> names = file.names();
@@ -31,7 +31,7 @@ final class Parameters {
             names.remove(head);
         }
         this.embedding = tied && names.contains(head) ? head : table;
-        this.slab = new WeightSlab(session, names, file::tensor, file::transposed);
+        this.slab = new WeightSlab(context, names, file::tensor, file::transposed);
     }
 
     /** Returns what owns the memory of every weight. */

@@ -2,7 +2,8 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.exec.Session;
+import dev.isomer.runtime.TraceEvent;
+import dev.isomer.tensor.Context;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -32,7 +33,7 @@ final class PrefixCache {
         }
     }
 
-    private final Session session;
+    private final Context context;
     private final PagePool pool;
     private final int spare;
     private int most = Integer.MAX_VALUE;
@@ -42,8 +43,8 @@ final class PrefixCache {
     private final SequencedSet<Entry> idle = new LinkedHashSet<>();
 
     /** Creates a cache that makes the pool grow to keep at most {@code spare} idle pages. With 0 it remembers nothing. */
-    PrefixCache(Session session, PagePool pool, int spare) {
-        this.session = session;
+    PrefixCache(Context context, PagePool pool, int spare) {
+        this.context = context;
         this.pool = pool;
         this.spare = spare;
     }
@@ -91,7 +92,7 @@ final class PrefixCache {
             if (refusal.reason() != Reason.OUT_OF_MEMORY || pool.free() + idle.size() < count) {
                 throw refusal;
             }
-            session.downgrade("keeping earlier prompts", "dropping the oldest", String.valueOf(refusal.getMessage()));
+            context.sink().accept(new TraceEvent.Downgrade("keeping earlier prompts", "dropping the oldest", String.valueOf(refusal.getMessage())));
             evict(count, 0);
         }
         return Stream.generate(pool::take).limit(count).toList();

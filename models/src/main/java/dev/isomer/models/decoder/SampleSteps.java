@@ -3,8 +3,7 @@ package dev.isomer.models.decoder;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.exec.BoundProgram;
+import dev.isomer.tensor.Program;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -19,7 +18,7 @@ public final class SampleSteps implements AutoCloseable {
     public SampleSteps(ModelFiles files, Context context, ElementType cacheType, int batch) {
         try (Checkpoint checkpoint = Checkpoint.open(files)) {
             this.positions = checkpoint.positions();
-            this.decoder = new Decoder((Session) context, checkpoint, new Decoder.Options(cacheType, batch, 0));
+            this.decoder = new Decoder(context, checkpoint, new Decoder.Options(cacheType, batch, 0));
         }
     }
 
@@ -29,7 +28,7 @@ public final class SampleSteps implements AutoCloseable {
     }
 
     /** Hands over, with its inputs filled, the step of at most a batch of {@code tokens} that follows {@code depth} others. */
-    public void visit(int depth, int tokens, Consumer<BoundProgram> visitor) {
+    public void visit(int depth, int tokens, Consumer<Program.Invocation> visitor) {
         int[] before = ids(depth);
         float[] logits = new float[decoder.vocabulary()];
         try (Sequence sequence = decoder.newSequence(before, "")) {

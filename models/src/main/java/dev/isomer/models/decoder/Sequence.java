@@ -1,6 +1,6 @@
 package dev.isomer.models.decoder;
 
-import static dev.isomer.tensor.ops.CachedAttention.PAGE;
+import static dev.isomer.tensor.KvCache.PAGE;
 
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,34 +1,32 @@
 package dev.isomer.models.decoder;
 
-import static dev.isomer.tensor.ops.CachedAttention.PAGE;
+import static dev.isomer.tensor.KvCache.PAGE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.memory.View;
-import dev.isomer.tensor.exec.GraphProgram;
-import dev.isomer.tensor.exec.BoundProgram;
+import dev.isomer.tensor.Program;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The program of a model's step, and what moves sequences' tokens into it and their logits out. For one thread at a time. */
 final class Steps implements AutoCloseable {
-    private record Sizes(int sequences, int tokens, int pages) {}
+    /** The pool moves when it grows, and only then. */
+    private record Sizes(int tokens, int pages, int pool) {}
 
     private record Angles(Rotary rotary, MemorySegment cos, MemorySegment sin) {}
 
     /** The program at one set of sizes, with the memory of its inputs and of its logits. */
     private record Bound(
             Sizes sizes,
-            BoundProgram instance,
+            Program.Invocation invocation,
             MemorySegment ids,
             MemorySegment table,
             MemorySegment positions,
@@ -38,31 +36,30 @@ final class Steps implements AutoCloseable {
 
     private final Config config;
     private final PagePool pool;
-    private final GraphProgram program;
-    private long poolBytes;
+    private final Program program;
     private @Nullable Bound last;
 
-    /** Plans steps of up to so many tokens in all. If there may be several sequences, each brings one token. */
-    Steps(Session session, Config config, PagePool pool, int sequences, int tokens, Consumer<Graph.Scope> definition) {
+    /** Plans steps of up to so many tokens in all. Unless a sequence is {@code alone}, each brings one token. */
+    Steps(Context context, Config config, PagePool pool, boolean alone, int tokens, Consumer<Graph.Scope> definition) {
         this.config = config;
         this.pool = pool;
         Dim rows = Dim.upTo("tokens", tokens);
-        Graph graph = Pass.inputs("step", config, rows)
+        Graph graph = pool.declare(Pass.inputs("step", config, rows))
                 .input(
                         "table",
                         ElementType.I32,
-                        Dim.upTo("sequences", sequences),
+                        alone ? Dim.of(1) : rows,
                         Dim.upTo("pages", Math.ceilDiv(config.positions(), PAGE)))
                 .input("positions", ElementType.I32, rows)
                 .input("slots", ElementType.I32, rows)
                 .define(definition);
-        this.program = (GraphProgram) session.compile(graph);
+        this.program = context.compile(graph);
     }
 
     /** Runs one step. If it fails, no sequence has advanced. */
     void run(List<Decoder.Part> parts) {
         Bound step = fill(parts);
-        step.instance().run();
+        step.invocation().run();
         for (int i = 0; i < parts.size(); i++) {
             Decoder.Part part = parts.get(i);
             long offset = (long) i * config.vocabulary() * Float.BYTES;
@@ -72,8 +69,8 @@ final class Steps implements AutoCloseable {
     }
 
     /** Returns a step with its inputs filled, but not run. */
-    BoundProgram prepare(List<Decoder.Part> parts) {
-        return fill(parts).instance();
+    Program.Invocation prepare(List<Decoder.Part> parts) {
+        return fill(parts).invocation();
     }
 
     private Bound fill(List<Decoder.Part> parts) {
@@ -84,7 +81,7 @@ final class Steps implements AutoCloseable {
             tokens += part.ids().length;
             pages = Math.max(pages, Math.ceilDiv(part.sequence().length() + part.ids().length, PAGE));
         }
-        Bound step = bound(new Sizes(parts.size(), tokens, pages));
+        Bound step = bound(new Sizes(tokens, pages, pool.pages()));
         long row = 0;
         long entry = 0;
         for (Decoder.Part part : parts) {
@@ -106,12 +103,6 @@ final class Steps implements AutoCloseable {
     }
 
     private Bound bound(Sizes sizes) {
-        // The pool moves when it grows, and only then.
-        if (pool.memory().byteSize() != poolBytes) {
-            poolBytes = pool.memory().byteSize();
-            program.forget();
-            last = null;
-        }
         if (last == null || !last.sizes().equals(sizes)) {
             last = null;
             last = bind(sizes);
@@ -120,29 +111,24 @@ final class Steps implements AutoCloseable {
     }
 
     private Bound bind(Sizes sizes) {
-        BoundProgram instance = program.instance(Map.of(
-                "sequences", (long) sizes.sequences(), "tokens", (long) sizes.tokens(), "pages", (long) sizes.pages()));
-        Map<String, View> inputs = instance.trace().inputs();
+        Program.Invocation step = program.prepare(
+                Map.of("tokens", sizes.tokens(), "pages", sizes.pages()), Map.of("cache", pool.tensor()));
         List<Angles> angles = new ArrayList<>();
         for (int i = 0; i < config.rotaries().size(); i++) {
             angles.add(new Angles(
                     config.rotaries().get(i),
-                    memory(inputs, Rotary.input("cos", i)),
-                    memory(inputs, Rotary.input("sin", i))));
+                    step.input(Rotary.input("cos", i)).segment(),
+                    step.input(Rotary.input("sin", i)).segment()));
         }
         return new Bound(
                 sizes,
-                instance,
-                memory(inputs, "ids"),
-                memory(inputs, "table"),
-                memory(inputs, "positions"),
-                memory(inputs, "slots"),
+                step,
+                step.input("ids").segment(),
+                step.input("table").segment(),
+                step.input("positions").segment(),
+                step.input("slots").segment(),
                 angles,
-                memory(instance.trace().outputs(), "logits"));
-    }
-
-    private static MemorySegment memory(Map<String, View> tensors, String name) {
-        return Objects.requireNonNull(tensors.get(name)).segment();
+                step.output("logits").segment());
     }
 
     @Override

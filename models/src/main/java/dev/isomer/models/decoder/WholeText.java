@@ -4,7 +4,6 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.exec.Session;
 
 /** A model's graph for a text of one length, with the weights that it refers to. It needs no tokenizer. */
 public final class WholeText implements AutoCloseable {
@@ -15,7 +14,7 @@ public final class WholeText implements AutoCloseable {
     public WholeText(ModelFiles files, Context context, int tokens) {
         try (Checkpoint checkpoint = Checkpoint.open(files)) {
             checkpoint.requirePositions("A text", tokens);
-            this.decoder = new Decoder((Session) context, checkpoint, new Decoder.Options(ElementType.F32, 1, 0));
+            this.decoder = new Decoder(context, checkpoint, new Decoder.Options(ElementType.F32, 1, 0));
         }
         this.tokens = tokens;
     }

@@ -3,6 +3,7 @@ package dev.isomer.models.embedding;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.Arrays;
@@ -40,8 +41,8 @@ final class DistanceBias {
     }
 
     /** Returns {@code [heads, tokens, tokens]}: a corner of a constant, which a program computes once for all sizes. */
-    Tensor among(Ops ops, long tokens) {
+    Tensor among(Ops ops, Dim tokens) {
         Tensor all = ops.convert(ops.embedding(table, buckets).transpose(1, 2).transpose(0, 1), ElementType.F32);
-        return all.slice(1, 0, tokens).slice(2, 0, tokens);
+        return all.slice(1, Dim.of(0), tokens).slice(2, Dim.of(0), tokens);
     }
 }

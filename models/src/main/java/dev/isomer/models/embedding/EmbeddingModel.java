@@ -6,7 +6,6 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.exec.Session;
 import dev.isomer.text.tokenizer.Tokenizer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -32,7 +31,7 @@ public final class EmbeddingModel implements AutoCloseable {
     /** The further windows of long texts that are in memory at once, with their vectors. */
     private static final int WINDOWS_A_WORKER = 512;
 
-    private final Session session;
+    private final Context context;
     private final SavedFolder saved;
     private final TextSplitter splitter;
     private final Pipeline pipeline;
@@ -63,9 +62,9 @@ public final class EmbeddingModel implements AutoCloseable {
     public EmbeddingModel(@Nullable Context borrowed, ModelFiles files, Overrides overrides, int batch) {
         ModelParts parts = ModelParts.of(files);
         Optional<ModelParts.OnnxFile> onnx = parts.onnx();
-        session = (Session) (borrowed == null ? Context.create() : borrowed);
+        context = borrowed == null ? Context.create() : borrowed;
         if (borrowed == null) {
-            releases.push(session::close);
+            releases.push(context::close);
         }
         this.batch = batch;
         try {
@@ -77,7 +76,7 @@ public final class EmbeddingModel implements AutoCloseable {
             if (onnx.isPresent()) {
                 int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
                 boolean poolingKnown = overrides.pooling() != null || parts.listsPooling();
-                export = new OnnxEncoder(session, onnx.get(), firstPosition, poolingKnown, loaded);
+                export = new OnnxEncoder(context, onnx.get(), firstPosition, poolingKnown, loaded);
                 releases.push(export::close);
             }
             // What can be refused from the small files is refused before safetensors are fetched.
@@ -91,13 +90,13 @@ public final class EmbeddingModel implements AutoCloseable {
                 encoder = Objects.requireNonNull(export);
             } else {
                 Path weights = loaded.addSafetensors("", parts.safetensors());
-                encoder = new SafetensorsEncoder(session, config, weights, maxTokens(), parts.listsPooling());
+                encoder = new SafetensorsEncoder(context, config, weights, maxTokens(), parts.listsPooling());
                 releases.push(encoder::close);
             }
             normalized = pipeline.normalized() || (export != null && export.normalizes());
-            head = new Head(session, pipeline, encoder.hidden(), splitter.skippedTokens(), loaded);
+            head = new Head(context, pipeline, encoder.hidden(), splitter.skippedTokens(), loaded);
             releases.push(head::close);
-            shared = lane(session);
+            shared = lane(context);
         } catch (RuntimeException | Error failure) {
             close();
             throw failure;
@@ -106,7 +105,7 @@ public final class EmbeddingModel implements AutoCloseable {
 
     /** Borrows the weights of {@code origin}, which must stay open, for lanes on another schedule. */
     public EmbeddingModel(EmbeddingModel origin, Schedule schedule) {
-        session = origin.session.withSchedule(schedule);
+        context = origin.context.withSchedule(schedule);
         saved = origin.saved;
         splitter = origin.splitter;
         normalized = origin.normalized;
@@ -114,7 +113,7 @@ public final class EmbeddingModel implements AutoCloseable {
         batch = origin.batch;
         encoder = origin.encoder;
         head = origin.head;
-        shared = lane(session);
+        shared = lane(context);
     }
 
     /** Writes a folder that holds all of the model. */
@@ -122,8 +121,8 @@ public final class EmbeddingModel implements AutoCloseable {
         saved.write(folder);
     }
 
-    private Lane lane(Session view) {
-        int tokens = Step.mostTokens(view.workers());
+    private Lane lane(Context view) {
+        int tokens = Step.mostTokens(view.schedule().parallelism());
         int texts = Math.min(batch, tokens);
         Lane lane = encoder.lane(view, head, texts, Math.clamp(tokens, maxTokens(), texts * maxTokens()));
         releases.push(lane::close);
@@ -132,14 +131,14 @@ public final class EmbeddingModel implements AutoCloseable {
 
     private synchronized Lane ownLane(int worker) {
         while (own.size() <= worker) {
-            own.add(lane(session.withSchedule(Schedule.sequential().withSink(session.sink()))));
+            own.add(lane(context.withSchedule(Schedule.sequential().withSink(context.sink()))));
         }
         return own.get(worker);
     }
 
     private synchronized WindowMean mean() {
         if (mean == null) {
-            mean = new WindowMean(session, head.width(), normalized);
+            mean = new WindowMean(context, head.width(), normalized);
             releases.push(mean::close);
         }
         return mean;
@@ -167,7 +166,7 @@ public final class EmbeddingModel implements AutoCloseable {
      */
     public List<TokenizedText> tokenize(List<String> texts, boolean truncate, Runnable beforeText) {
         TokenizedText[] all = new TokenizedText[texts.size()];
-        session.schedule().forEach("tokenize", all.length, TEXTS_A_TASK, index -> {
+        context.schedule().forEach("tokenize", all.length, TEXTS_A_TASK, index -> {
             int i = Math.toIntExact(index);
             beforeText.run();
             all[i] = truncate ? splitter.cut(texts.get(i)) : splitter.whole(texts.get(i));
@@ -189,7 +188,7 @@ public final class EmbeddingModel implements AutoCloseable {
         for (int text = 0; text < vectors.length; text++) {
             for (int index = 0; index < texts.get(text).windows(); index++) {
                 waiting.add(new Window(text, index));
-                if (index > 0 && ++further == WINDOWS_A_WORKER * session.workers()) {
+                if (index > 0 && ++further == WINDOWS_A_WORKER * context.schedule().parallelism()) {
                     addWindows(waiting, texts, vectors, beforeStep);
                     waiting.clear();
                     further = 0;
@@ -238,10 +237,10 @@ public final class EmbeddingModel implements AutoCloseable {
                 .sorted(Comparator.comparingInt(i -> -texts.get(i).length))
                 .toList();
         List<int[]> sorted = order.stream().map(texts::get).toList();
-        int workers = session.workers();
+        int workers = context.schedule().parallelism();
         List<Step> small = steps(sorted, Step.mostTokens(1));
         // Under a cap, further workspaces could refuse a call that one workspace serves.
-        boolean apart = workers > 1 && small.size() >= STEPS_A_WORKER * workers && !session.capped();
+        boolean apart = workers > 1 && small.size() >= STEPS_A_WORKER * workers && context.memoryLimit() == Long.MAX_VALUE;
         List<Step> steps = apart ? small : steps(sorted, Step.mostTokens(workers));
         float[][] rows = run(steps, apart, beforeStep);
 
@@ -271,7 +270,7 @@ public final class EmbeddingModel implements AutoCloseable {
             }
         };
         if (apart) {
-            session.schedule().forRange("embed", session.workers(), 1, (from, _) -> work.accept(ownLane((int) from)));
+            context.schedule().forRange("embed", context.schedule().parallelism(), 1, (from, _) -> work.accept(ownLane((int) from)));
         } else {
             work.accept(shared);
         }

@@ -1,6 +1,6 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.Context;
 
 /** A network that gives each token of a text a vector, or that pools those itself. Thread-safe. */
 interface Encoder extends AutoCloseable {
@@ -17,7 +17,7 @@ interface Encoder extends AutoCloseable {
      * @param texts the most in a step
      * @param tokens the most in a step
      */
-    Lane lane(Session view, Head head, int texts, int tokens);
+    Lane lane(Context view, Head head, int texts, int tokens);
 
     /** Frees the weights. */
     @Override

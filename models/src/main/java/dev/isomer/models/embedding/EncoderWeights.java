@@ -4,8 +4,8 @@ import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.weights.LayerNorm;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.exec.Session;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -21,14 +21,14 @@ final class EncoderWeights {
     private final String prefix;
     private final WeightSlab slab;
 
-    EncoderWeights(Session session, Safetensors file, EncoderConfig config) {
+    EncoderWeights(Context context, Safetensors file, EncoderConfig config) {
         this.file = file;
         this.config = config;
         this.prefix = file.has(config.family().prefix + WORDS + ".weight") ? config.family().prefix : "";
         Set<String> names = new LinkedHashSet<>(file.names());
         names.removeIf(name -> !name.startsWith(prefix)
                 || !BODY.matcher(name.substring(prefix.length())).matches());
-        this.slab = new WeightSlab(session, names, file::tensor, _ -> false);
+        this.slab = new WeightSlab(context, names, file::tensor, _ -> false);
     }
 
     /** Returns what owns the memory of every weight. */

@@ -18,12 +18,12 @@ import dev.isomer.models.Pooling;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
-import dev.isomer.tensor.exec.Session;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -43,14 +43,14 @@ final class Head implements AutoCloseable {
     private int width;
 
     /** Makes the head for tokens of {@code hidden} components, of which each text's first {@code skipped} do not count. */
-    Head(Session session, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
+    Head(Context context, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
         List<Pooling> ways = pipeline.poolings();
         this.pooling = ways.isEmpty() ? null : pooling(ways, hidden, skipped);
         this.width = hidden * Math.max(1, ways.size());
         try {
             for (Modules.Layer layer : pipeline.layers()) {
                 String savedAs = SavedFolder.layerFolder(layers.size(), layer) + "/";
-                layers.add(layer.dense() ? dense(session, layer.folder(), loaded, savedAs) : Head::normalize);
+                layers.add(layer.dense() ? dense(context, layer.folder(), loaded, savedAs) : Head::normalize);
             }
         } catch (RuntimeException | Error failure) {
             close();
@@ -77,7 +77,7 @@ final class Head implements AutoCloseable {
         Tensor x = rows;
         if (pooling != null) {
             x = apply(ops, pooling, Map.of("x", rows, "starts", ops.input("starts"), "lengths", ops.input("lengths")));
-            x = x.reshape(x.shape(0), x.shape(1) * x.shape(2));
+            x = x.reshape(-1, x.shape(1) * x.shape(2));
         }
         for (BiFunction<Graph.Scope, Tensor, Tensor> layer : layers) {
             x = layer.apply(ops, x);
@@ -147,7 +147,7 @@ final class Head implements AutoCloseable {
     }
 
     private BiFunction<Graph.Scope, Tensor, Tensor> dense(
-            Session session, ModelFiles folder, LoadedFiles loaded, String savedAs) {
+            Context context, ModelFiles folder, LoadedFiles loaded, String savedAs) {
         JsonObject json =
                 Json.readObject(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
@@ -163,7 +163,7 @@ final class Head implements AutoCloseable {
         Activation activation = Activation.named(json, "activation_function", Activation.TANH);
         boolean residual = json.bool("use_residual", false);
         try (Safetensors file = Safetensors.open(loaded.addSafetensors(savedAs, folder.weights()))) {
-            WeightSlab weights = new WeightSlab(session, file.names(), file::tensor, _ -> false);
+            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, _ -> false);
             slabs.add(weights);
             Projection linear = new Projection(
                     weights.matrix("linear.weight", width, inputs),

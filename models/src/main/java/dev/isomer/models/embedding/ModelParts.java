@@ -3,6 +3,7 @@ package dev.isomer.models.embedding;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;

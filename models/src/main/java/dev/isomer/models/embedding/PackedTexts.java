@@ -6,8 +6,8 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.ops.DenseAttention;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 
@@ -68,18 +68,19 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
                 "cells", Tensor.wrap(cells, cells.length));
     }
 
-    long longest() {
-        return cells.size() / lengths.size();
+    Dim longest() {
+        return cells.dim(0).div(lengths.dim(0));
     }
 
     /** Lets each token attend to those of its own text. The operands and the result have a row for each token. */
     Tensor attend(Ops ops, Tensor q, Tensor k, Tensor v, int heads, Attention options) {
-        boolean full = cells.size() == ids.size();
+        Dim count = cells.dim(0);
+        boolean full = count.isEqualTo(ids.dim(0));
         UnaryOperator<Tensor> grid = rows -> (full ? rows : ops.embedding(rows, cells))
-                .reshape(lengths.size(), longest(), heads, rows.shape(1) / heads)
+                .reshape(List.of(lengths.dim(0), longest(), Dim.of(heads), rows.dim(1).div(heads)))
                 .transpose(1, 2);
-        Tensor seen = DenseAttention.ragged(ops, grid.apply(q), grid.apply(k), grid.apply(v), options, lengths);
-        Tensor rows = seen.transpose(1, 2).reshape(cells.size(), v.shape(1));
+        Tensor seen = ops.attention(grid.apply(q), grid.apply(k), grid.apply(v), options.withLengths(lengths));
+        Tensor rows = seen.transpose(1, 2).reshape(List.of(count, v.dim(1)));
         return full ? rows : ops.embedding(rows, homes);
     }
 }

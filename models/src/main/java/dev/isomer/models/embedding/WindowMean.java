@@ -1,11 +1,11 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.exec.Session;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -15,10 +15,10 @@ final class WindowMean implements AutoCloseable {
     private final boolean normalized;
     private final Program program;
 
-    WindowMean(Session session, int width, boolean normalized) {
+    WindowMean(Context context, int width, boolean normalized) {
         this.width = width;
         this.normalized = normalized;
-        program = session.compile(Graph.builder("windows")
+        program = context.compile(Graph.builder("windows")
                 .input("earlier", ElementType.F32, Dim.of(1), Dim.of(width))
                 .input("window", ElementType.F32, Dim.of(1), Dim.of(width))
                 .input("share", ElementType.F32, Dim.of(1), Dim.of(1))

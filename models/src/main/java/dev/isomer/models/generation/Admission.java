@@ -1,6 +1,6 @@
 package dev.isomer.models.generation;
 
-import static dev.isomer.tensor.ops.CachedAttention.PAGE;
+import static dev.isomer.tensor.KvCache.PAGE;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;

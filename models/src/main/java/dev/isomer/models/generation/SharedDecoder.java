@@ -5,8 +5,8 @@ import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.decoder.Sequence;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.exec.Session;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A decoder for many threads. Their next tokens share a step, and a prompt takes steps of its own between those. */
 public final class SharedDecoder implements AutoCloseable {
-    private final Session session;
-    private final boolean ownsSession;
+    private final Context context;
+    private final boolean ownsContext;
     private final Decoder decoder;
     private final BooleanSupplier closing;
     private final Admission admission;
@@ -33,15 +33,15 @@ public final class SharedDecoder implements AutoCloseable {
             Decoder.Options options,
             Admission.Limits limits,
             BooleanSupplier closing) {
-        this.ownsSession = borrowed == null;
-        this.session = (Session) (borrowed == null ? Context.create() : borrowed);
+        this.ownsContext = borrowed == null;
+        this.context = borrowed == null ? Context.create() : borrowed;
         this.closing = closing;
         this.admission = new Admission(limits);
         try {
-            this.decoder = new Decoder(session, checkpoint, options);
+            this.decoder = new Decoder(context, checkpoint, options);
         } catch (RuntimeException | Error failure) {
-            if (ownsSession) {
-                session.close();
+            if (ownsContext) {
+                context.close();
             }
             throw failure;
         }
@@ -155,20 +155,17 @@ public final class SharedDecoder implements AutoCloseable {
     private int step(List<Decoder.Part> parts) {
         requireOpen();
         // A borrowed context may be closed at any time, and must not free memory that the step reads.
-        session.lifetime().enter();
         try {
-            decoder.step(parts);
+            context.keepOpen(() -> decoder.step(parts));
             return parts.size();
         } catch (IsomerException refusal) {
             if (parts.size() == 1 || refusal.reason() != Reason.OUT_OF_MEMORY) {
                 throw refusal;
             }
             // What ran out may have been for another caller, or for the shared step itself.
-            session.downgrade(
-                    "a step of " + parts.size() + " sequences", "a step of one", String.valueOf(refusal.getMessage()));
+            context.sink().accept(new TraceEvent.Downgrade(
+                    "a step of " + parts.size() + " sequences", "a step of one", String.valueOf(refusal.getMessage())));
             return step(parts.subList(0, 1));
-        } finally {
-            session.lifetime().exit();
         }
     }
 
@@ -176,8 +173,8 @@ public final class SharedDecoder implements AutoCloseable {
     @Override
     public void close() {
         decoder.close();
-        if (ownsSession) {
-            session.close();
+        if (ownsContext) {
+            context.close();
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.isomer.models.weights;
 
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;

@@ -6,15 +6,11 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.task.Task;
 import dev.isomer.runtime.task.TaskGraph;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
-import dev.isomer.tensor.memory.Contents;
-import dev.isomer.tensor.exec.MemoryPool;
-import dev.isomer.tensor.ops.PackedWeights;
-import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.memory.View;
-import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -41,11 +37,11 @@ public final class WeightSlab implements AutoCloseable {
         void fill(int part, int parts);
     }
 
-    private final Session session;
+    private final Context context;
     private final Function<String, StoredTensor> file;
     private final Predicate<String> transposed;
     private final Set<String> unread;
-    private final MemoryPool.Slab slab;
+    private final MemoryBlock slab;
     private final TaskGraph.Builder<Executor> loading = TaskGraph.builder("load");
     private final List<Task> packing = new ArrayList<>();
     private long used;
@@ -56,8 +52,8 @@ public final class WeightSlab implements AutoCloseable {
      * @param transposed tells the matrices that are stored as {@code [inputs, outputs]}
      */
     public WeightSlab(
-            Session session, Set<String> names, Function<String, StoredTensor> file, Predicate<String> transposed) {
-        this.session = session;
+            Context context, Set<String> names, Function<String, StoredTensor> file, Predicate<String> transposed) {
+        this.context = context;
         this.file = file;
         this.transposed = transposed;
         this.unread = new LinkedHashSet<>(names);
@@ -65,7 +61,7 @@ public final class WeightSlab implements AutoCloseable {
         for (String name : unread) {
             bytes += room(file.apply(name));
         }
-        this.slab = session.allocate("the model's weights", bytes);
+        this.slab = context.allocate("the model's weights", bytes);
     }
 
     /** Returns whether two tensors are stored alike. */
@@ -92,7 +88,7 @@ public final class WeightSlab implements AutoCloseable {
             return 0;
         }
         List<Long> matrix = transposed.test(tensor.name()) ? shape.reversed() : shape;
-        return lines(PackedWeights.bytes(format, matrix.getFirst(), matrix.getLast()));
+        return lines(Weights.bytes(format, matrix.getFirst(), matrix.getLast()));
     }
 
     private static long lines(long bytes) {
@@ -101,21 +97,22 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns a vector with 1 added to each element. */
     public Tensor incremented(String name, long length) {
-        View stored = Views.denseCopy(floats(take(name), length));
-        return session.host().into(place(ElementType.F32, length)).add(stored, Tensor.copyOf(new float[] {1}, 1));
+        Tensor gains = place(ElementType.F32, length);
+        gains.copyFrom(context.add(Tensor.copyOf(floats(take(name), length)), Tensor.copyOf(new float[] {1}, 1)));
+        return gains;
     }
 
     /** Returns a vector as it is stored. */
     public Tensor vector(String name, long length) {
-        View source = floats(take(name), length);
-        View copy = place(source.type(), length);
-        Contents.copy(source, copy);
+        Tensor source = floats(take(name), length);
+        Tensor copy = place(source.type(), length);
+        copy.copyFrom(source);
         unload(source.segment());
         return copy;
     }
 
-    private View place(ElementType type, long length) {
-        View place = (View) Tensor.wrap(slab.memory().asSlice(used), type, length);
+    private Tensor place(ElementType type, long length) {
+        Tensor place = Tensor.wrap(slab.memory().asSlice(used), type, length);
         used += lines(length * type.bytes());
         return place;
     }
@@ -128,12 +125,12 @@ public final class WeightSlab implements AutoCloseable {
     /** Returns a matrix whose rows are only looked up, so each stays in one piece. {@link #load} writes its elements. */
     public Tensor table(String name, long rows, long columns) {
         StoredTensor tensor = take(name);
-        View source = floats(tensor, rows, columns);
-        View copy = place(source.type(), rows * columns).reshape(rows, columns);
+        Tensor source = floats(tensor, rows, columns);
+        Tensor copy = place(source.type(), rows * columns).reshape(rows, columns);
         plan(tensor, (part, parts) -> {
             long from = rows * part / parts;
             long to = rows * (part + 1) / parts;
-            Contents.copy(source.slice(0, from, to), copy.slice(0, from, to));
+            copy.slice(0, from, to).copyFrom(source.slice(0, from, to));
         });
         return copy;
     }
@@ -142,14 +139,14 @@ public final class WeightSlab implements AutoCloseable {
     public Weights matrix(String name, long outputs, long inputs) {
         StoredTensor tensor = take(name);
         WeightFormat format = format(tensor);
-        View matrix = format.quantized()
+        Tensor matrix = format.quantized()
                 ? blocks(tensor, format, outputs, inputs)
                 : transposed.test(name)
                         ? floats(tensor, inputs, outputs).transpose(0, 1)
                         : floats(tensor, outputs, inputs);
-        PackedWeights packed = new PackedWeights(format, outputs, inputs, slab, used);
+        Weights packed = context.reserve(slab, used, format, outputs, inputs);
         used += room(tensor);
-        plan(tensor, (part, parts) -> packed.fill(session, matrix, part, parts));
+        plan(tensor, (part, parts) -> context.pack(packed, matrix, part, parts));
         return packed;
     }
 
@@ -187,7 +184,7 @@ public final class WeightSlab implements AutoCloseable {
         ExecutorService reader = Executors.newSingleThreadExecutor(
                 Thread.ofPlatform().daemon().name("isomer-reader").factory());
         try {
-            loading.build().runner(session.tracedSchedule()).build().run(reader);
+            loading.build().runner(context.schedule().withSink(context.sink())).build().run(reader);
         } finally {
             // The file is unmapped next, which a read that is under way would prevent.
             reader.shutdownNow();
@@ -229,7 +226,7 @@ public final class WeightSlab implements AutoCloseable {
     }
 
     /** Returns a tensor of floats in its file, which must have this shape. */
-    public static View floats(StoredTensor tensor, long... shape) {
+    public static Tensor floats(StoredTensor tensor, long... shape) {
         requireShape(tensor, shape);
         ElementType type = switch (format(tensor)) {
             case F32 -> ElementType.F32;
@@ -237,12 +234,12 @@ public final class WeightSlab implements AutoCloseable {
             case BF16 -> ElementType.BF16;
             default -> throw unsupported(tensor, "holds " + tensor.dtype() + ", and only matrices may be quantized");
         };
-        return (View) Tensor.wrap(tensor.data(), type, shape);
+        return Tensor.wrap(tensor.data(), type, shape);
     }
 
-    private static View blocks(StoredTensor tensor, WeightFormat format, long outputs, long inputs) {
+    private static Tensor blocks(StoredTensor tensor, WeightFormat format, long outputs, long inputs) {
         requireShape(tensor, outputs, inputs);
-        return (View) Tensor.wrap(
+        return Tensor.wrap(
                 tensor.data(), ElementType.U8, outputs, inputs / format.blockLength() * format.blockBytes());
     }
 

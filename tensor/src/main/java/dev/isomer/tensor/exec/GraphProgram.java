@@ -5,6 +5,7 @@ import static dev.isomer.tensor.memory.View.invalid;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.lifetime.Lifetime;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
@@ -166,7 +167,7 @@ public final class GraphProgram implements Program {
             }
             forget();
             // Sizes with no bound tend to grow a little at a time.
-            boolean ample = atBounds == null && budget == null && !session.capped();
+            boolean ample = atBounds == null && budget == null && session.memoryLimit() == Long.MAX_VALUE;
             workspace.resize(ample ? Math.max(needed, held + held / 2) : needed);
         }
         kernels.place(memory, workspace.tensors());

@@ -3,6 +3,7 @@ package dev.isomer.tensor.exec;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.MemoryBlock;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
@@ -21,7 +22,7 @@ public final class MemoryPool {
     private long bytes;
 
     /** Zeroed memory that is freed when it or its context closes. */
-    public final class Slab implements AutoCloseable {
+    public final class Slab implements MemoryBlock {
         private final Arena arena;
         private final MemorySegment memory;
 
@@ -30,13 +31,14 @@ public final class MemoryPool {
             this.memory = memory;
         }
 
+        @Override
         public MemorySegment memory() {
             return memory;
         }
 
-        /** Copies the first bytes of another slab here. Both must be of {@link Session#allocateState}. */
-        public void copyFrom(Slab other, long count) {
-            device.copy(other.memory.asSlice(0, count), memory);
+        @Override
+        public void copyFrom(MemoryBlock other, long count) {
+            device.copy(other.memory().asSlice(0, count), memory);
         }
 
         @Override
@@ -51,8 +53,8 @@ public final class MemoryPool {
         this.device = device;
     }
 
-    boolean capped() {
-        return limit != Long.MAX_VALUE;
+    long limit() {
+        return limit;
     }
 
     @SuppressWarnings("MustBeClosedChecker") // The slab owns the arena.

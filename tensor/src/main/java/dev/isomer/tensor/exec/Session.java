@@ -14,12 +14,14 @@ import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import dev.isomer.runtime.lifetime.Lifetime;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
@@ -30,6 +32,7 @@ import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.ops.FilterLayout;
 import dev.isomer.tensor.ops.OpLibrary;
+import dev.isomer.tensor.ops.PackedWeights;
 import dev.isomer.tensor.passes.KernelNode;
 import dev.isomer.tensor.records.TuningFile;
 import dev.isomer.tensor.records.TuningRecords;
@@ -159,17 +162,20 @@ public final class Session extends OpLibrary implements Context {
         device().download(name, view, sink);
     }
 
-    /** Returns zeroed memory that counts towards {@link #memoryInUse}. What a kernel has read of it must not change. */
+    @Override
     public MemoryPool.Slab allocate(String purpose, long bytes) {
         return allocate(purpose, bytes, false);
     }
 
-    /** Returns such memory for programs to write. On a GPU the host sees it only through {@link #upload} and {@link #download}. */
+    @Override
     public MemoryPool.Slab allocateState(String purpose, long bytes) {
         return allocate(purpose, bytes, true);
     }
 
     private MemoryPool.Slab allocate(String purpose, long bytes, boolean working) {
+        if (bytes < 0) {
+            throw invalid(purpose + " cannot take " + bytes + " bytes");
+        }
         lifetime().enter();
         try {
             return shared.pool().allocate(purpose, bytes, working);
@@ -178,9 +184,29 @@ public final class Session extends OpLibrary implements Context {
         }
     }
 
-    /** Returns whether {@link #memoryInUse} has a limit. */
-    public boolean capped() {
-        return shared.pool().capped();
+    @Override
+    public long memoryLimit() {
+        return shared.pool().limit();
+    }
+
+    @Override
+    public void keepOpen(Runnable work) {
+        lifetime().enter();
+        try {
+            work.run();
+        } finally {
+            lifetime().exit();
+        }
+    }
+
+    @Override
+    public Weights reserve(MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs) {
+        return WeightPacker.reserve(this, block, offset, format, outputs, inputs);
+    }
+
+    @Override
+    public void pack(Weights weights, Tensor stored, int part, int parts) {
+        WeightPacker.part(this, PackedWeights.of(weights), View.of(stored), part, parts);
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.launch.Backing;
 import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
@@ -21,13 +22,14 @@ import dev.isomer.tensor.ops.PackedWeights;
 import dev.isomer.tensor.quantized.Repacking;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.function.Function;
 
 /** Checks a user's matrix, and packs it into a slab of its own. */
-public final class WeightPacker {
+final class WeightPacker {
     private static final long PIECE_BYTES = 1 << 20;
 
     /** A model has hundreds of matrices, and the collector would be slow to free a buffer for each. */
@@ -79,6 +81,27 @@ public final class WeightPacker {
         }
     }
 
+    static Weights reserve(Session session, MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs) {
+        long bytes = Weights.bytes(format, outputs, inputs);
+        if (offset < 0 || offset % 64 != 0 || bytes > block.memory().byteSize() - offset) {
+            throw invalid("weights of " + bytes + " bytes cannot start at " + offset + " in a block of "
+                    + block.memory().byteSize() + ": they must fit, and start at a multiple of 64");
+        }
+        return new PackedWeights(format, outputs, inputs, block.memory().asSlice(offset, bytes), block::close, (layout, filters) -> filters(session, layout, filters));
+    }
+
+    static void part(Session session, PackedWeights weights, View stored, int part, int parts) {
+        WeightFormat format = weights.format();
+        long[] shape = {weights.outputs(), format.quantized() ? weights.inputs() / format.blockLength() * format.blockBytes() : weights.inputs()};
+        if (!Arrays.equals(stored.shape(), shape) || (format.quantized() ? stored.type().bytes() != 1 : stored.type() != weights.type())) {
+            throw invalid("the weights " + weights + " are filled from " + (format.quantized() ? "bytes " : format)
+                    + Arrays.toString(shape) + ", not " + stored);
+        } else if (part < 0 || part >= parts) {
+            throw invalid("there is no part " + part + " of " + parts);
+        }
+        fill(session, weights, stored, part, parts);
+    }
+
     private static Weights pack(Session session, View matrix, WeightFormat format, long inputs) {
         MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
@@ -102,7 +125,7 @@ public final class WeightPacker {
      *
      * @param stored {@code [outputs, inputs]} floats, or the bytes of each row's blocks
      */
-    public static void fill(Session context, PackedWeights weights, View stored, int part, int parts) {
+    private static void fill(Session context, PackedWeights weights, View stored, int part, int parts) {
         Session session = context.host();
         WeightFormat format = weights.format();
         long outputs = weights.outputs();

@@ -139,6 +139,16 @@ public final class View implements Tensor {
                 other, offset.fixedAt(values), type, Shapes.fixedAt(shape, values), Shapes.fixedAt(strides, values));
     }
 
+    /** See {@link Tensor#copyFrom}. */
+    public void overwrite(View source) {
+        if (!signature().equals(source.signature())) {
+            throw invalid(this + " cannot be overwritten with " + source);
+        } else if (segment().isReadOnly()) {
+            throw invalid(this + " is read-only");
+        }
+        Contents.copy(operand().overlaps(source.operand()) ? Views.denseCopy(source) : source, this);
+    }
+
     public Operand operand() {
         return new Operand(segment(), type, shape(), strides());
     }

@@ -544,6 +544,9 @@ public abstract non-sealed class OpLibrary implements Ops {
     public final Tensor attention(Tensor queries, Tensor keys, Tensor values, KvCache cache) {
         List<Tensor> inputs = new ArrayList<>(List.of(queries, keys, values));
         inputs.addAll(cache.tensors());
+        if (cache.tensors().isEmpty()) {
+            return CachedAttention.uncached(this, queries, keys, values, cache);
+        }
         return apply(new CachedAttention(cache.scale().orElse(null), cache.window()), inputs)
                 .getFirst();
     }

@@ -34,6 +34,11 @@ public final class PackedFilters implements Weights {
     }
 
     @Override
+    public Weights rows(long from, long to) {
+        throw View.invalid("the weights " + this + " are from packFilters, and cannot be cut");
+    }
+
+    @Override
     public long outputs() {
         return layout.outputs();
     }

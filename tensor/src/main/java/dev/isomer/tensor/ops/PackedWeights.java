@@ -15,11 +15,13 @@ import dev.isomer.tensor.stablehlo.HloValue;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, rows]}, and quantized formats as {@link
@@ -31,6 +33,11 @@ public final class PackedWeights implements Weights {
     private final long inputs;
     private final int panel;
     private final Runnable release;
+
+    /** The weights that these are some rows of, which may be themselves, and the first of those rows. */
+    private final PackedWeights whole;
+
+    private final long first;
     private final PackedFilters.Packer packer;
 
     /** The copies that convolutions have asked for. It is its own lock. */
@@ -41,8 +48,12 @@ public final class PackedWeights implements Weights {
 
     /** Returns the bytes that a matrix takes when it is packed, a multiple of the cache line. */
     public static long bytes(WeightFormat format, long outputs, long inputs) {
+        var _ = Views.checked(ElementType.F32, outputs, inputs);
+        if (inputs % format.blockLength() != 0) {
+            throw View.invalid(format + " has blocks of " + format.blockLength() + " weights, and a row of " + inputs + " is not whole blocks");
+        }
         return format.quantized()
-                ? new Planes(format, outputs, inputs).bytes()
+                ? new Planes(format, outputs, inputs, outputs).bytes()
                 : Math.ceilDiv(outputs, panel(format)) * panel(format) * inputs * format.blockBytes();
     }
 
@@ -58,6 +69,8 @@ public final class PackedWeights implements Weights {
         this.inputs = inputs;
         this.panel = panel(format);
         this.release = release;
+        this.whole = this;
+        this.first = 0;
         long[] shape = {Math.ceilDiv(outputs, panel), inputs, panel};
         views = format.quantized()
                 ? planes().views(memory)
@@ -83,6 +96,32 @@ public final class PackedWeights implements Weights {
         synchronized (filters) {
             return filters.computeIfAbsent(layout, _ -> packer.pack(layout, stored)).elements();
         }
+    }
+
+    private PackedWeights(PackedWeights whole, long first, long outputs) {
+        this.format = whole.format;
+        this.outputs = outputs;
+        this.inputs = whole.inputs;
+        this.panel = whole.panel;
+        this.release = whole::close;
+        this.packer = whole.packer;
+        this.whole = whole;
+        this.first = first;
+        views = new LinkedHashMap<>(whole.views);
+        views.replaceAll((_, panels) -> panels.slice(0, first / panel, Math.ceilDiv(first + outputs, panel)));
+    }
+
+    @Override
+    public PackedWeights rows(long from, long to) {
+        if (from < 0 || from > to || to > outputs || from % ROW_GROUP != 0 || (to % ROW_GROUP != 0 && to != outputs)) {
+            throw View.invalid(this + " cannot be cut to the rows from " + from + " up to " + to + ": cuts lie at multiples of " + ROW_GROUP);
+        }
+        return new PackedWeights(whole, first + from, to - from);
+    }
+
+    /** Returns these rows and then those of {@code next} as one matrix, if they lie so; and otherwise null. */
+    public @Nullable PackedWeights followedBy(PackedWeights next) {
+        return whole.equals(next.whole) && first + outputs == next.first ? new PackedWeights(whole, first, outputs + next.outputs) : null;
     }
 
     /** Returns the rows that lie interleaved. */
@@ -116,7 +155,7 @@ public final class PackedWeights implements Weights {
 
     /** Returns the layout of quantized weights. */
     public Planes planes() {
-        return new Planes(format, outputs, inputs);
+        return new Planes(format, outputs, inputs, whole.outputs);
     }
 
     /** Returns their planes, by the names of their operands. */

@@ -15,8 +15,12 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Where the planes of one matrix lie, and the expressions that read them. */
-public record Planes(WeightFormat format, long outputs, long inputs) {
+/**
+ * Where the planes of one matrix lie, and the expressions that read them.
+ *
+ * @param heldOutputs the rows of the matrix in memory, of which these may be only some
+ */
+public record Planes(WeightFormat format, long outputs, long inputs, long heldOutputs) {
     /** The rows that lie interleaved. */
     public static final int PANEL = 32;
 
@@ -76,7 +80,7 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
             blocks() * block,
             block,
             PANEL,
-            panels() * blocks() * block + (plane == Plane.LOW ? GAP / Integer.BYTES : 0),
+            Math.ceilDiv(heldOutputs, PANEL) * blocks() * block + (plane == Plane.LOW ? GAP / Integer.BYTES : 0),
             1
         };
     }

@@ -91,11 +91,11 @@ public final class FileTuner implements Tuner {
     }
 
     /** Tunes an instance on what its inputs hold now, and leaves them so. */
-    public List<Autotuner.Verdict> tune(BoundProgram instance) {
-        if (!instance.session().lifetime().equals(session.lifetime())) {
+    public List<Autotuner.Verdict> tune(Program.Invocation invocation) {
+        if (!((BoundProgram) invocation).session().lifetime().equals(session.lifetime())) {
             throw invalid("a tuner takes only the programs of its own context");
         }
-        return tune(Profiler.of(instance, stopwatch));
+        return tune(Profiler.of(invocation, stopwatch));
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.exec.BoundProgram;
 import dev.isomer.tensor.exec.KernelCache;
@@ -71,7 +72,8 @@ public final class Profiler {
     }
 
     /** Returns the profiler of a bound program on what its inputs hold now. */
-    public static Profiler of(BoundProgram bound, Stopwatch stopwatch) {
+    public static Profiler of(Program.Invocation invocation, Stopwatch stopwatch) {
+        BoundProgram bound = (BoundProgram) invocation;
         Profiler profiler = new Profiler(bound.session(), stopwatch);
         KernelGraph graph = bound.kernels();
         Map<String, Request> requests = bound.requests();

@@ -1,4 +1,4 @@
-package dev.isomer.tensor.exec;
+package dev.isomer.runtime.lifetime;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
