@@ -6,7 +6,7 @@ module dev.isomer.models {
     requires static org.jspecify;
     requires transitive dev.isomer.tensor;
     requires dev.isomer.formats;
-    requires dev.isomer.text;
+    requires transitive dev.isomer.text;
 
     exports dev.isomer.models;
     exports dev.isomer.models.decoder to

@@ -8,6 +8,7 @@ module dev.isomer.text {
     requires dev.isomer.formats;
     requires com.fasterxml.jackson.core;
 
+    exports dev.isomer.text;
     exports dev.isomer.text.chat to
             dev.isomer.models;
     exports dev.isomer.text.grammar to

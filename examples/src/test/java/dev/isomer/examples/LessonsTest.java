@@ -101,11 +101,13 @@ class LessonsTest {
     @Test
     void aNoteIsNearestToItselfAndTheCosinesAreThoseOfTheInterpreter(@TempDir Path folder) {
         String model = SeededEncoder.write("bert", folder).toString();
-        String note = Search.NOTES.get(2);
-        List<Search.Match> matches = Search.run(report, context, model, note);
-        assertThat(matches).extracting(Search.Match::note).containsExactlyInAnyOrderElementsOf(Search.NOTES);
+        String note = SemanticSearch.NOTES.get(2);
+        List<SemanticSearch.Match> matches = SemanticSearch.run(report, context, model, note);
+        assertThat(matches)
+                .extracting(SemanticSearch.Match::note)
+                .containsExactlyInAnyOrderElementsOf(SemanticSearch.NOTES);
         assertThat(matches.getFirst().note()).isEqualTo(note);
         assertThat(printed()).contains("1.000  " + note);
-        assertThat(Search.run(report, reference, model, note)).isEqualTo(matches);
+        assertThat(SemanticSearch.run(report, reference, model, note)).isEqualTo(matches);
     }
 }

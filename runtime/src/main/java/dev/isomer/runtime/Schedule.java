@@ -1,5 +1,10 @@
 package dev.isomer.runtime;
 
+import dev.isomer.runtime.pool.ExecutorSchedule;
+import dev.isomer.runtime.pool.PooledSchedule;
+import dev.isomer.runtime.pool.SequentialSchedule;
+import dev.isomer.runtime.pool.StoppableChunks;
+import dev.isomer.runtime.pool.TracedSchedule;
 import java.util.concurrent.Executor;
 
 /**

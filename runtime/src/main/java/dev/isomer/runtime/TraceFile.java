@@ -2,6 +2,8 @@ package dev.isomer.runtime;
 
 import dev.isomer.runtime.file.FileKind;
 import dev.isomer.runtime.task.Recording;
+import dev.isomer.runtime.trace.TraceEntry;
+import dev.isomer.runtime.trace.TraceLanes;
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;

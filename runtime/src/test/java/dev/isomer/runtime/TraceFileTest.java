@@ -3,6 +3,7 @@ package dev.isomer.runtime;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.runtime.trace.TraceLanes;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;

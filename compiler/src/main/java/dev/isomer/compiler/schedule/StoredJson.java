@@ -38,6 +38,7 @@ public final class StoredJson {
         JsonErrors.checkStart(bytes, source);
         JsonErrors.checkJackson(PackageVersion.VERSION.getMinorVersion(), PackageVersion.VERSION);
         JsonFactory factory = new JsonFactoryBuilder()
+                .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
                 .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
                 .streamReadConstraints(StreamReadConstraints.builder()
                         .maxNestingDepth(JsonErrors.MAX_DEPTH)

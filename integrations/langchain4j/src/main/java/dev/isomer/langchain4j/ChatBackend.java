@@ -32,7 +32,7 @@ final class ChatBackend {
     private volatile boolean closed;
 
     ChatBackend(
-            Source<TextModel> source,
+            ModelSource<TextModel> source,
             GenerationOptions options,
             ChatRequestParameters defaults,
             List<ChatModelListener> listeners) {

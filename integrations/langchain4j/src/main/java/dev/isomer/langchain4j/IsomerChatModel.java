@@ -81,7 +81,7 @@ public final class IsomerChatModel implements ChatModel, AutoCloseable {
 
     /** The model, and the settings that every request starts from. */
     public static final class Builder {
-        private Source<TextModel> source = Source.missing();
+        private ModelSource<TextModel> source = ModelSource.missing();
         private GenerationOptions options = GenerationOptions.defaults();
         private ChatRequestParameters defaults = DefaultChatRequestParameters.EMPTY;
         private List<ChatModelListener> listeners = List.of();
@@ -90,13 +90,13 @@ public final class IsomerChatModel implements ChatModel, AutoCloseable {
 
         /** Sets the model to load, by any name that {@link TextModel#load(String)} takes. */
         public Builder model(String name) {
-            source = new Source<>(Objects.requireNonNull(name, "name"), () -> TextModel.load(name), true);
+            source = new ModelSource<>(Objects.requireNonNull(name, "name"), () -> TextModel.load(name), true);
             return this;
         }
 
         /** Borrows a loaded model, which its owner closes. */
         public Builder model(TextModel borrowed) {
-            source = Source.borrowed(borrowed);
+            source = ModelSource.borrowed(borrowed);
             return this;
         }
 

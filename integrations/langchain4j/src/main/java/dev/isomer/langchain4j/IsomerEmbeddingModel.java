@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable {
-    private final Source<Embedder> source;
+    private final ModelSource<Embedder> source;
     private final Embedder embedder;
     private final boolean truncate;
     private final List<EmbeddingModelListener> listeners;
@@ -118,7 +118,7 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
 
     /** The model and its settings. */
     public static final class Builder {
-        private Source<Embedder> source = Source.missing();
+        private ModelSource<Embedder> source = ModelSource.missing();
         private @Nullable Boolean truncate;
         private List<EmbeddingModelListener> listeners = List.of();
 
@@ -126,13 +126,13 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
 
         /** Sets the model to load, by any name that {@link Embedder#load(String)} takes. */
         public Builder model(String name) {
-            source = new Source<>(Objects.requireNonNull(name, "name"), () -> Embedder.load(name), true);
+            source = new ModelSource<>(Objects.requireNonNull(name, "name"), () -> Embedder.load(name), true);
             return this;
         }
 
         /** Borrows a loaded embedder, which its owner closes. */
         public Builder model(Embedder borrowed) {
-            source = Source.borrowed(borrowed);
+            source = ModelSource.borrowed(borrowed);
             return this;
         }
 

@@ -38,7 +38,7 @@ public final class Distribution {
     public int[] likeliest(int count) {
         int[] tokens = new int[Math.min(count, logits.length)];
         if (count > 0) {
-            Ranking ranking = Ranking.ofFirst(tokens.length, logits);
+            TokenRanking ranking = TokenRanking.ofFirst(tokens.length, logits);
             Arrays.setAll(tokens, _ -> ranking.next());
         }
         return tokens;

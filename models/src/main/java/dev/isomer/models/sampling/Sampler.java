@@ -113,7 +113,7 @@ public final class Sampler {
             return;
         }
         Arrays.fill(weights, 0);
-        Ranking ranking = Ranking.ofFirst(settings.topK(), logits);
+        TokenRanking ranking = TokenRanking.ofFirst(settings.topK(), logits);
         int[] tokens = new int[settings.topK()];
         float[] top = new float[tokens.length];
         for (int i = 0; i < tokens.length; i++) {
@@ -135,7 +135,7 @@ public final class Sampler {
         }
         // All the tokens that weigh less than this hold under half of what top-p leaves out.
         double negligible = (1 - settings.topP()) * total / (2.0 * weights.length);
-        Ranking ranking = new Ranking(logits, largest + settings.temperature() * StrictMath.log(negligible));
+        TokenRanking ranking = new TokenRanking(logits, largest + settings.temperature() * StrictMath.log(negligible));
         double[] kept = new double[weights.length];
         double sum = 0;
         do {

@@ -13,15 +13,15 @@ final class Auditor {
     private static final int MAX_VIOLATIONS = 100;
 
     private final Journal journal;
-    private final Shape shape;
-    private final List<Lane> lanes;
+    private final GraphShape shape;
+    private final List<WorkerLog> lanes;
     private final boolean partial;
     private final List<String> violations = new ArrayList<>();
 
     /** By task: its steps, in the order of their lanes. */
     private final List<List<Entry>> byTask = new ArrayList<>();
 
-    private record Entry(int lane, Step step) {}
+    private record Entry(int lane, JournalEntry step) {}
 
     /** A task's finish needs a lane to have taken so many steps. */
     private record Need(int producer, int length) {}
@@ -50,17 +50,17 @@ final class Auditor {
     private void refuseGaps() {
         String name = "Run " + journal.run() + " of \"" + journal.graph() + "\"";
         if (journal.level().compareTo(Recording.Level.EXECUTIONS) < 0) {
-            throw Shape.invalid(
+            throw GraphShape.invalid(
                     name + " was recorded at level " + journal.level() + ", and an audit needs EXECUTIONS.");
         }
         for (int lane = 0; lane < lanes.size(); lane++) {
-            List<Step> steps = lanes.get(lane).steps();
+            List<JournalEntry> steps = lanes.get(lane).steps();
             int next = 0;
             while (next < steps.size() && steps.get(next).sequence() == next) {
                 next++;
             }
             if (next != steps.size() || next != lanes.get(lane).length()) {
-                throw Shape.invalid(
+                throw GraphShape.invalid(
                         name + " has a gap at step " + next + " of lane " + lane + ", so it cannot be audited.");
             }
         }
@@ -71,15 +71,15 @@ final class Auditor {
             byTask.add(new ArrayList<>());
         }
         for (int lane = 0; lane < lanes.size(); lane++) {
-            for (Step step : lanes.get(lane).steps()) {
-                if (step.kind() != Step.Kind.SAW) {
+            for (JournalEntry step : lanes.get(lane).steps()) {
+                if (step.kind() != JournalEntry.Kind.SAW) {
                     byTask.get(step.task()).add(new Entry(lane, step));
                 }
             }
         }
     }
 
-    private List<Entry> entries(int task, Step.Kind kind) {
+    private List<Entry> entries(int task, JournalEntry.Kind kind) {
         return byTask.get(task).stream()
                 .filter(entry -> entry.step().kind() == kind)
                 .toList();
@@ -91,28 +91,29 @@ final class Auditor {
         }
     }
 
-    private String name(Step step) {
+    private String name(JournalEntry step) {
         return shape.quoted(step.task()) + " block " + step.block()
                 + (shape.bodies(step.task()) > 1 ? " body " + step.body() : "");
     }
 
     private boolean finished(int task) {
-        return entries(task, Step.Kind.END).size() >= shape.blocks[task] * shape.bodies(task)
-                && (!shape.is(task, Shape.DEFERRED)
-                        || entries(task, Step.Kind.RESOLVE).size() >= shape.blocks[task] * shape.bodies(task));
+        return entries(task, JournalEntry.Kind.END).size() >= shape.blocks[task] * shape.bodies(task)
+                && (!shape.is(task, GraphShape.DEFERRED)
+                        || entries(task, JournalEntry.Kind.RESOLVE).size() >= shape.blocks[task] * shape.bodies(task));
     }
 
     /** Every body of every block ran once, and every deferred one completed once. In a failed run, at most once. */
     private void once() {
         for (int task = 0; task < shape.tasks(); task++) {
-            for (Step.Kind kind : List.of(Step.Kind.START, Step.Kind.RESOLVE)) {
+            for (JournalEntry.Kind kind : List.of(JournalEntry.Kind.START, JournalEntry.Kind.RESOLVE)) {
                 Set<Integer> seen = new HashSet<>();
                 for (Entry entry : entries(task, kind)) {
                     if (!seen.add(entry.step().block() * shape.bodies(task)
                             + entry.step().body())) {
                         violate(
                                 "once",
-                                name(entry.step()) + (kind == Step.Kind.START ? " ran" : " completed") + " twice");
+                                name(entry.step()) + (kind == JournalEntry.Kind.START ? " ran" : " completed")
+                                        + " twice");
                     }
                 }
             }
@@ -125,14 +126,14 @@ final class Auditor {
     /** A worker ends each execution before it starts another. */
     private void overlap() {
         for (int lane = 0; lane < lanes.size(); lane++) {
-            Step open = null;
-            for (Step step : lanes.get(lane).steps()) {
-                if (step.kind() == Step.Kind.START) {
+            JournalEntry open = null;
+            for (JournalEntry step : lanes.get(lane).steps()) {
+                if (step.kind() == JournalEntry.Kind.START) {
                     if (open != null) {
                         violate("overlap", "worker " + lane + " started " + name(step) + " inside " + name(open));
                     }
                     open = step;
-                } else if (step.kind() == Step.Kind.END || step.kind() == Step.Kind.FAIL) {
+                } else if (step.kind() == JournalEntry.Kind.END || step.kind() == JournalEntry.Kind.FAIL) {
                     if (open == null
                             || open.task() != step.task()
                             || open.block() != step.block()
@@ -153,7 +154,7 @@ final class Auditor {
         List<Set<Integer>> groups = journal.groups().stream().map(Set::copyOf).toList();
         for (int task = 0; task < shape.tasks(); task++) {
             Set<Integer> used = new HashSet<>();
-            for (Entry entry : entries(task, Step.Kind.START)) {
+            for (Entry entry : entries(task, JournalEntry.Kind.START)) {
                 int group = shape.group(task, entry.step().body());
                 if (!groups.get(group).contains(entry.lane())) {
                     violate(
@@ -161,7 +162,7 @@ final class Auditor {
                             name(entry.step()) + " ran on worker " + entry.lane() + ", outside the group \""
                                     + shape.groups.get(group) + "\"");
                 }
-                if (!used.add(entry.lane()) && shape.is(task, Shape.SYNCHRONOUS)) {
+                if (!used.add(entry.lane()) && shape.is(task, GraphShape.SYNCHRONOUS)) {
                     violate("group", name(entry.step()) + " is synchronous, but shared worker " + entry.lane());
                 }
             }
@@ -174,7 +175,7 @@ final class Auditor {
         for (int task = 0; task < shape.tasks(); task++) {
             Map<Integer, Need> finish = new HashMap<>();
             for (Entry entry : byTask.get(task)) {
-                if (entry.step().kind() == Step.Kind.END || entry.step().kind() == Step.Kind.RESOLVE) {
+                if (entry.step().kind() == JournalEntry.Kind.END || entry.step().kind() == JournalEntry.Kind.RESOLVE) {
                     finish.put(entry.lane(), new Need(task, entry.step().sequence() + 1));
                 }
             }
@@ -188,10 +189,10 @@ final class Auditor {
         }
         for (int lane = 0; lane < lanes.size(); lane++) {
             int[] seen = new int[lanes.size()];
-            for (Step step : lanes.get(lane).steps()) {
-                if (step.kind() == Step.Kind.SAW) {
+            for (JournalEntry step : lanes.get(lane).steps()) {
+                if (step.kind() == JournalEntry.Kind.SAW) {
                     seen[step.task()] = step.block();
-                } else if (step.kind() == Step.Kind.START) {
+                } else if (step.kind() == JournalEntry.Kind.START) {
                     seen[lane] = step.sequence();
                     needs.getOrDefault(step.task(), Map.of()).forEach((other, need) -> {
                         if (seen[other] < need.length()) {
@@ -212,9 +213,9 @@ final class Auditor {
         while (moved) {
             moved = false;
             for (int lane = 0; lane < taken.length; lane++) {
-                for (List<Step> steps = lanes.get(lane).steps(); taken[lane] < steps.size(); taken[lane]++) {
-                    Step step = steps.get(taken[lane]);
-                    if (step.kind() == Step.Kind.SAW && taken[step.task()] < step.block()) {
+                for (List<JournalEntry> steps = lanes.get(lane).steps(); taken[lane] < steps.size(); taken[lane]++) {
+                    JournalEntry step = steps.get(taken[lane]);
+                    if (step.kind() == JournalEntry.Kind.SAW && taken[step.task()] < step.block()) {
                         break;
                     }
                     moved = true;
@@ -235,18 +236,19 @@ final class Auditor {
         Map<Integer, Integer> places = new HashMap<>();
         Set<Integer> taken = new HashSet<>();
         for (int task = 0; task < shape.tasks(); task++) {
-            List<Entry> admissions = entries(task, Step.Kind.ADMIT);
+            List<Entry> admissions = entries(task, JournalEntry.Kind.ADMIT);
             if (admissions.size() == 1 && taken.add(admissions.getFirst().step().block())) {
                 places.put(task, admissions.getFirst().step().block());
             } else if (!admissions.isEmpty()
-                    || (shape.gang(task) && !entries(task, Step.Kind.START).isEmpty())) {
+                    || (shape.gang(task)
+                            && !entries(task, JournalEntry.Kind.START).isEmpty())) {
                 violate("admission", shape.quoted(task) + " does not have one place of its own in the order");
             }
         }
         for (int lane = 0; lane < lanes.size(); lane++) {
             int latest = -1;
-            for (Step step : lanes.get(lane).steps()) {
-                Integer place = step.kind() == Step.Kind.START ? places.get(step.task()) : null;
+            for (JournalEntry step : lanes.get(lane).steps()) {
+                Integer place = step.kind() == JournalEntry.Kind.START ? places.get(step.task()) : null;
                 if (place != null) {
                     if (place < latest) {
                         violate(
@@ -263,12 +265,12 @@ final class Auditor {
     private void members() {
         long[] totals = new long[journal.groups().size()];
         for (int task = 0; task < shape.tasks(); task++) {
-            List<Integer> woken = entries(task, Step.Kind.WAKE).stream()
+            List<Integer> woken = entries(task, JournalEntry.Kind.WAKE).stream()
                     .map(entry -> entry.step().block())
                     .sorted()
                     .toList();
-            List<Entry> keeps = entries(task, Step.Kind.KEEP);
-            List<Entry> starts = entries(task, Step.Kind.START);
+            List<Entry> keeps = entries(task, JournalEntry.Kind.KEEP);
+            List<Entry> starts = entries(task, JournalEntry.Kind.START);
             if (!keeps.isEmpty()) {
                 boolean alone = keeps.size() == 1 && woken.isEmpty() && shape.blocks[task] * shape.bodies(task) == 1;
                 if (!alone

@@ -11,12 +11,12 @@ final class Captures {
 
     private Captures() {}
 
-    static Recording.Capture of(Shape shape, Access access, boolean contents) {
+    static Recording.Capture of(GraphShape shape, BufferAccess access, boolean contents) {
         Object buffer = access.buffer();
         MemorySegment memory = memory(buffer);
         String omitted = "";
         String bytes = "";
-        if (access.writes() && shape.is(access.task(), Shape.DEFERRED)) {
+        if (access.writes() && shape.is(access.task(), GraphShape.DEFERRED)) {
             omitted = "not captured: a deferred task's output is unfinished when its blocks return";
         } else if (!contents) {
             omitted = "not captured: only descriptions were asked for";

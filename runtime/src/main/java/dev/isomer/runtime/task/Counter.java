@@ -18,7 +18,7 @@ public final class Counter {
         Map<Long, CompletableFuture<Long>> reached;
         synchronized (this) {
             if (amount < 0 || count + amount < 0) {
-                throw Shape.invalid(
+                throw GraphShape.invalid(
                         "A counter only rises, within 63 bits, so " + amount + " cannot be added to " + count + ".");
             }
             count += amount;

@@ -26,12 +26,12 @@ final class Hazards {
     }
 
     /** Adds the edges for {@code accesses}, which are in the order of their tasks. */
-    static void infer(List<Access> accesses, Edges edges) {
+    static void infer(List<BufferAccess> accesses, Edges edges) {
         Hazards hazards = new Hazards(edges);
         accesses.forEach(hazards::add);
     }
 
-    private void add(Access access) {
+    private void add(BufferAccess access) {
         TreeMap<Long, Span> spans =
                 buffers.computeIfAbsent(access.buffer(), _ -> new TreeMap<>(Map.of(0L, new Span(-1, null))));
         cut(spans, access.start());

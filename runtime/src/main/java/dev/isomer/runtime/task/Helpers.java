@@ -1,8 +1,8 @@
 package dev.isomer.runtime.task;
 
 import dev.isomer.runtime.Schedule;
-import dev.isomer.runtime.crew.Nestable;
-import dev.isomer.runtime.crew.Spin;
+import dev.isomer.runtime.pool.Nestable;
+import dev.isomer.runtime.pool.Spin;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -17,9 +17,9 @@ record Journal(
         long startNanos,
         long durationNanos,
         String failure,
-        Shape shape,
+        GraphShape shape,
         List<List<Integer>> groups,
         boolean bounded,
         boolean merged,
-        List<Lane> lanes,
+        List<WorkerLog> lanes,
         List<Recording.Capture> captures) {}

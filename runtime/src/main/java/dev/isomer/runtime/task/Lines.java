@@ -23,12 +23,12 @@ final class Lines {
     final AtomicLongArray words;
     private final int[] claims;
 
-    Lines(Shape shape, int workers) {
+    Lines(GraphShape shape, int workers) {
         claims = new int[shape.tasks()];
         int next = asleep(workers);
         for (int task = 0; task < claims.length; task++) {
             claims[task] = next;
-            next += (shape.is(task, Shape.DEFERRED) ? 3 : 2) * LINE;
+            next += (shape.is(task, GraphShape.DEFERRED) ? 3 : 2) * LINE;
         }
         words = new AtomicLongArray(next + LINE);
     }

@@ -10,7 +10,7 @@ final class Placement {
     final int[][] groups;
     final boolean bounded;
 
-    private final Shape shape;
+    private final GraphShape shape;
 
     /** By group and worker: the worker's place in the group, or -1. */
     private final int[][] ranks;
@@ -21,7 +21,7 @@ final class Placement {
     /** By task: how many members each of its bodies has. */
     private final int[] width;
 
-    Placement(Shape shape, int workers, int[][] groups, boolean bounded) {
+    Placement(GraphShape shape, int workers, int[][] groups, boolean bounded) {
         this.shape = shape;
         this.groups = groups;
         this.bounded = bounded;

@@ -23,12 +23,12 @@ final class Recorder {
     private final TaskGraph<?> graph;
     private final Recording.Level level;
     private final long startNanos = System.nanoTime();
-    private final List<List<Step>> lanes = new ArrayList<>();
+    private final List<List<JournalEntry>> lanes = new ArrayList<>();
     private final String[] threads;
     private final AtomicIntegerArray lengths;
     private final AtomicInteger chunksLeft = new AtomicInteger(MAX_STEPS / 256);
     private final int[][] seen;
-    private final Map<Integer, List<Access>> chosen = new HashMap<>();
+    private final Map<Integer, List<BufferAccess>> chosen = new HashMap<>();
     private final List<Recording.Capture> captures = Collections.synchronizedList(new ArrayList<>());
 
     Recorder(TaskGraph<?> graph, int workers, Recording.Level level) {
@@ -42,8 +42,8 @@ final class Recorder {
             lanes.add(new ArrayList<>());
         }
         if (level.compareTo(Recording.Level.DESCRIPTIONS) >= 0) {
-            for (Access access : graph.accesses) {
-                if (graph.shape.is(access.task(), Shape.CAPTURED)) {
+            for (BufferAccess access : graph.accesses) {
+                if (graph.shape.is(access.task(), GraphShape.CAPTURED)) {
                     chosen.computeIfAbsent(access.task(), _ -> new ArrayList<>())
                             .add(access);
                 }
@@ -61,25 +61,26 @@ final class Recorder {
             int length = lengths.get(lane * STRIDE);
             if (lane != worker && length > seen[worker][lane]) {
                 seen[worker][lane] = length;
-                add(worker, Step.Kind.SAW, lane, length, 0);
+                add(worker, JournalEntry.Kind.SAW, lane, length, 0);
             }
         }
-        add(worker, Step.Kind.START, task, block, body);
+        add(worker, JournalEntry.Kind.START, task, block, body);
     }
 
-    void add(int lane, Step.Kind kind, int task, int block, int body) {
-        List<Step> steps = lanes.get(lane);
+    void add(int lane, JournalEntry.Kind kind, int task, int block, int body) {
+        List<JournalEntry> steps = lanes.get(lane);
         int sequence = lengths.getPlain(lane * STRIDE);
         if (sequence == steps.size() && (sequence % 256 != 0 || chunksLeft.getAndDecrement() > 0)) {
-            boolean timed = kind == Step.Kind.START || kind == Step.Kind.END || kind == Step.Kind.FAIL;
-            steps.add(new Step(sequence, kind, task, block, body, timed ? System.nanoTime() - startNanos : 0));
+            boolean timed =
+                    kind == JournalEntry.Kind.START || kind == JournalEntry.Kind.END || kind == JournalEntry.Kind.FAIL;
+            steps.add(new JournalEntry(sequence, kind, task, block, body, timed ? System.nanoTime() - startNanos : 0));
         }
         lengths.setRelease(lane * STRIDE, Math.min(sequence + 1, MAX_STEPS + 1));
     }
 
     /** Captures what a task reads, as it becomes ready, or what it writes, when its blocks have returned. */
     void capture(int task, boolean writes) {
-        for (Access access : chosen.isEmpty() ? List.<Access>of() : chosen.getOrDefault(task, List.of())) {
+        for (BufferAccess access : chosen.isEmpty() ? List.<BufferAccess>of() : chosen.getOrDefault(task, List.of())) {
             if (access.writes() == writes) {
                 captures.add(Captures.of(graph.shape, access, level == Recording.Level.CONTENTS));
             }
@@ -87,9 +88,9 @@ final class Recorder {
     }
 
     Recording finish(long run, Placement placement, boolean merged, String failure) {
-        List<Lane> recorded = new ArrayList<>();
+        List<WorkerLog> recorded = new ArrayList<>();
         for (int lane = 0; lane < lanes.size(); lane++) {
-            recorded.add(new Lane(threads[lane], lengths.get(lane * STRIDE), lanes.get(lane)));
+            recorded.add(new WorkerLog(threads[lane], lengths.get(lane * STRIDE), lanes.get(lane)));
         }
         List<List<Integer>> groups = Arrays.stream(placement.groups)
                 .map(group -> Arrays.stream(group).boxed().toList())

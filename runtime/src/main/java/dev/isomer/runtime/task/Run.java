@@ -34,7 +34,7 @@ final class Run<S> implements RangeBody {
     private static final long OVER = 1;
 
     final TaskGraph<S> graph;
-    final Shape shape;
+    final GraphShape shape;
     final Lines lines;
     final AtomicLongArray words;
 
@@ -113,7 +113,7 @@ final class Run<S> implements RangeBody {
             if (producers > 1 || executions(task) > 1) {
                 words.setPlain(lines.completion(task), executions(task) + (producers > 1 ? producers : 0L));
             }
-            if (shape.is(task, Shape.DEFERRED)) {
+            if (shape.is(task, GraphShape.DEFERRED)) {
                 words.setPlain(lines.seal(task), 1);
             }
             lastTasks += shape.firstSuccessor[task] == shape.firstSuccessor[task + 1] ? 1 : 0;

@@ -23,15 +23,15 @@ final class StoredForm {
     private static final int MAX_LANES = 1 << 16;
 
     /** A step's kind is stored as its index here. */
-    private static final List<Step.Kind> KINDS = List.of(
-            Step.Kind.START,
-            Step.Kind.END,
-            Step.Kind.FAIL,
-            Step.Kind.SAW,
-            Step.Kind.WAKE,
-            Step.Kind.KEEP,
-            Step.Kind.ADMIT,
-            Step.Kind.RESOLVE);
+    private static final List<JournalEntry.Kind> KINDS = List.of(
+            JournalEntry.Kind.START,
+            JournalEntry.Kind.END,
+            JournalEntry.Kind.FAIL,
+            JournalEntry.Kind.SAW,
+            JournalEntry.Kind.WAKE,
+            JournalEntry.Kind.KEEP,
+            JournalEntry.Kind.ADMIT,
+            JournalEntry.Kind.RESOLVE);
 
     private final Map<?, ?> object;
 
@@ -43,7 +43,7 @@ final class StoredForm {
     }
 
     static Map<String, Object> write(Journal journal) {
-        Shape shape = journal.shape();
+        GraphShape shape = journal.shape();
         StringBuilder edges = new StringBuilder();
         for (int task = 0; task < shape.tasks(); task++) {
             for (int edge = shape.firstSuccessor[task]; edge < shape.firstSuccessor[task + 1]; edge++) {
@@ -78,9 +78,9 @@ final class StoredForm {
         return json;
     }
 
-    private static Map<String, Object> write(Lane lane) {
+    private static Map<String, Object> write(WorkerLog lane) {
         StringBuilder steps = new StringBuilder();
-        for (Step step : lane.steps()) {
+        for (JournalEntry step : lane.steps()) {
             append(
                     steps,
                     step.sequence(),
@@ -134,10 +134,10 @@ final class StoredForm {
                     "The recording has version " + number("version") + ", and this release reads only version "
                             + VERSION + ".");
         }
-        Shape shape = shape();
+        GraphShape shape = shape();
         List<?> stored = get("lanes", List.class);
         require(stored.size() >= 2 && stored.size() <= MAX_LANES, "it has " + stored.size() + " lanes");
-        List<Lane> lanes = stored.stream()
+        List<WorkerLog> lanes = stored.stream()
                 .map(lane -> new StoredForm(lane).lane(shape, stored.size()))
                 .toList();
         List<List<Integer>> groups = strings("group_workers").stream()
@@ -170,11 +170,12 @@ final class StoredForm {
                         .toList());
     }
 
-    private Shape shape() {
+    private GraphShape shape() {
         List<String> names = strings("tasks");
         List<String> groups = strings("groups");
-        int[] blocks = ints("blocks", string("blocks"), 1, Shape.MAX_BLOCKS);
-        int[] flags = ints("flags", string("flags"), 0, Shape.SYNCHRONOUS | Shape.DEFERRED | Shape.CAPTURED);
+        int[] blocks = ints("blocks", string("blocks"), 1, GraphShape.MAX_BLOCKS);
+        int[] flags =
+                ints("flags", string("flags"), 0, GraphShape.SYNCHRONOUS | GraphShape.DEFERRED | GraphShape.CAPTURED);
         int[] bodies = ints("bodies", string("bodies"), 1, 3);
         int[] bodyGroups = ints("body_groups", string("body_groups"), 0, groups.size() - 1);
         int[] pairs = ints("edges", string("edges"), 0, names.size() - 1);
@@ -191,31 +192,32 @@ final class StoredForm {
         for (int i = 0; i < pairs.length; i += 2) {
             edges.add(pairs[i], pairs[i + 1]);
         }
-        return new Shape(names, groups, blocks, flags, firstBody, bodyGroups, edges);
+        return new GraphShape(names, groups, blocks, flags, firstBody, bodyGroups, edges);
     }
 
-    private Lane lane(Shape shape, int lanes) {
+    private WorkerLog lane(GraphShape shape, int lanes) {
         long[] numbers = longs("steps", string("steps"));
         require(numbers.length % 6 == 0 && within(number("length"), Integer.MAX_VALUE), "a lane is cut short");
-        List<Step> steps = new ArrayList<>();
+        List<JournalEntry> steps = new ArrayList<>();
         for (int i = 0; i < numbers.length; i += 6) {
             require(
                     within(numbers[i], Integer.MAX_VALUE) && within(numbers[i + 1], KINDS.size()),
                     "a step is of no known kind");
-            Step.Kind kind = KINDS.get((int) numbers[i + 1]);
+            JournalEntry.Kind kind = KINDS.get((int) numbers[i + 1]);
             require(
-                    within(numbers[i + 2], kind == Step.Kind.SAW ? lanes : shape.tasks()),
+                    within(numbers[i + 2], kind == JournalEntry.Kind.SAW ? lanes : shape.tasks()),
                     "a step names no task or lane");
             int task = (int) numbers[i + 2];
-            boolean ofBlock = kind != Step.Kind.SAW && kind != Step.Kind.WAKE && kind != Step.Kind.ADMIT;
+            boolean ofBlock =
+                    kind != JournalEntry.Kind.SAW && kind != JournalEntry.Kind.WAKE && kind != JournalEntry.Kind.ADMIT;
             require(
                     within(numbers[i + 3], ofBlock ? shape.blocks[task] : Integer.MAX_VALUE)
                             && within(numbers[i + 4], ofBlock ? shape.bodies(task) : 1),
                     "a step names a block or body that its task lacks");
-            steps.add(
-                    new Step((int) numbers[i], kind, task, (int) numbers[i + 3], (int) numbers[i + 4], numbers[i + 5]));
+            steps.add(new JournalEntry(
+                    (int) numbers[i], kind, task, (int) numbers[i + 3], (int) numbers[i + 4], numbers[i + 5]));
         }
-        return new Lane(string("thread"), (int) number("length"), steps);
+        return new WorkerLog(string("thread"), (int) number("length"), steps);
     }
 
     private Recording.Capture capture() {
@@ -286,6 +288,6 @@ final class StoredForm {
     }
 
     private static IsomerException malformed(String problem) {
-        return Shape.invalid("The recording is malformed: " + problem + ".");
+        return GraphShape.invalid("The recording is malformed: " + problem + ".");
     }
 }

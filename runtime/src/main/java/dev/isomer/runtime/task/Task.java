@@ -31,7 +31,7 @@ public final class Task {
         builder.checkOpen();
         for (Task producer : producers) {
             if (producer.builder != builder) {
-                throw Shape.invalid(this + " cannot wait for " + producer + ", which belongs to another graph.");
+                throw GraphShape.invalid(this + " cannot wait for " + producer + ", which belongs to another graph.");
             }
             builder.edges.add(producer.last.index, index);
         }
@@ -55,12 +55,13 @@ public final class Task {
         builder.checkOpen();
         Objects.requireNonNull(buffer, "buffer");
         if (start < 0 || end < start) {
-            throw Shape.invalid("A range needs 0 <= start <= end, but " + this + " has [" + start + ", " + end + ").");
+            throw GraphShape.invalid(
+                    "A range needs 0 <= start <= end, but " + this + " has [" + start + ", " + end + ").");
         }
         if (start < end) {
-            builder.accesses.add(new Access(index, buffer, start, end, writes));
+            builder.accesses.add(new BufferAccess(index, buffer, start, end, writes));
             if (last.index != index) {
-                builder.accesses.add(new Access(last.index, buffer, start, end, writes));
+                builder.accesses.add(new BufferAccess(last.index, buffer, start, end, writes));
             }
         }
         return this;
@@ -70,7 +71,7 @@ public final class Task {
     public Task group(String group) {
         checkSimple("group");
         if (bodies.size() > 1) {
-            throw Shape.invalid(this + " is mixed, so its bodies already have their groups.");
+            throw GraphShape.invalid(this + " is mixed, so its bodies already have their groups.");
         }
         groups = List.of(group);
         return this;
@@ -82,21 +83,21 @@ public final class Task {
      */
     public Task synchronous() {
         checkSimple("synchronous");
-        flags |= Shape.SYNCHRONOUS;
+        flags |= GraphShape.SYNCHRONOUS;
         return this;
     }
 
     /** Puts this task's ranges in recordings, from {@link Recording.Level#DESCRIPTIONS} up. */
     public Task capture() {
         checkSimple("capture");
-        flags |= Shape.CAPTURED;
+        flags |= GraphShape.CAPTURED;
         return this;
     }
 
     private void checkSimple(String method) {
         builder.checkOpen();
         if (last.index != index) {
-            throw Shape.invalid(this + " is a nested graph: call " + method + " on the tasks inside it.");
+            throw GraphShape.invalid(this + " is a nested graph: call " + method + " on the tasks inside it.");
         }
     }
 

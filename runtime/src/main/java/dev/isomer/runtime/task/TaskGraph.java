@@ -28,14 +28,14 @@ import java.util.stream.IntStream;
  */
 public final class TaskGraph<S> {
     final String name;
-    final Shape shape;
+    final GraphShape shape;
 
     /** Each is a {@link DeferredBody} if its task is deferred, and otherwise a {@link Helpers.Body} or a {@link TaskBody}. */
     final Object[] bodies;
 
-    final List<Access> accesses;
+    final List<BufferAccess> accesses;
 
-    private TaskGraph(String name, Shape shape, Object[] bodies, List<Access> accesses) {
+    private TaskGraph(String name, GraphShape shape, Object[] bodies, List<BufferAccess> accesses) {
         this.name = name;
         this.shape = shape;
         this.bodies = bodies;
@@ -67,10 +67,10 @@ public final class TaskGraph<S> {
 
     /** Gathers up to 16,777,216 tasks. Not thread-safe. */
     public static final class Builder<S> {
-        private static final List<String> ANY_WORKER = List.of(Shape.EVERY_WORKER);
+        private static final List<String> ANY_WORKER = List.of(GraphShape.EVERY_WORKER);
 
         final Edges edges = new Edges();
-        final List<Access> accesses = new ArrayList<>();
+        final List<BufferAccess> accesses = new ArrayList<>();
         private final String name;
         private final List<Task> tasks = new ArrayList<>();
         private boolean built;
@@ -101,7 +101,7 @@ public final class TaskGraph<S> {
         /** Adds a task that completes when its blocks have returned and the stages that they return have completed. */
         public Task deferred(String name, int blocks, DeferredBody<? super S> body) {
             Task task = add(name, blocks, List.of(body), ANY_WORKER);
-            task.flags = Shape.DEFERRED;
+            task.flags = GraphShape.DEFERRED;
             return task;
         }
 
@@ -116,15 +116,15 @@ public final class TaskGraph<S> {
         /** Adds a {@link #mixed} task that completes when its bodies have returned and all their stages have completed. */
         public Task mixedDeferred(String name, int blocks, Map<String, DeferredBody<S>> bodies) {
             Task task = addMixed(name, blocks, bodies);
-            task.flags = Shape.DEFERRED;
+            task.flags = GraphShape.DEFERRED;
             return task;
         }
 
         private Task addMixed(String name, int blocks, Map<String, ?> bodies) {
             if (bodies.size() < 2
                     || bodies.size() > 3
-                    || bodies.keySet().stream().anyMatch(Shape.EVERY_WORKER::equals)) {
-                throw Shape.invalid("The mixed task \"" + name
+                    || bodies.keySet().stream().anyMatch(GraphShape.EVERY_WORKER::equals)) {
+                throw GraphShape.invalid("The mixed task \"" + name
                         + "\" needs bodies for two or three named groups, but has " + bodies.keySet() + ".");
             }
             Map<String, Object> sorted = new TreeMap<>(bodies);
@@ -137,7 +137,7 @@ public final class TaskGraph<S> {
          */
         public Task graph(String name, TaskGraph<? super S> graph) {
             TaskBody<S> nothing = (_, _, _) -> {};
-            Shape inner = graph.shape;
+            GraphShape inner = graph.shape;
             Task first = task(name, nothing);
             int base = tasks.size();
             int end = base + inner.tasks();
@@ -163,8 +163,8 @@ public final class TaskGraph<S> {
                     edges.add(base + task, base + inner.successors[edge]);
                 }
             }
-            for (Access access : graph.accesses) {
-                accesses.add(new Access(
+            for (BufferAccess access : graph.accesses) {
+                accesses.add(new BufferAccess(
                         base + access.task(), access.buffer(), access.start(), access.end(), access.writes()));
             }
             return first;
@@ -173,12 +173,12 @@ public final class TaskGraph<S> {
         private Task add(String name, int blocks, List<Object> bodies, List<String> groups) {
             checkOpen();
             Objects.requireNonNull(name, "name");
-            if (blocks < 1 || blocks > Shape.MAX_BLOCKS) {
-                throw Shape.invalid("A task has from 1 to " + Shape.MAX_BLOCKS + " blocks, but \"" + name + "\" has "
-                        + blocks + ".");
+            if (blocks < 1 || blocks > GraphShape.MAX_BLOCKS) {
+                throw GraphShape.invalid("A task has from 1 to " + GraphShape.MAX_BLOCKS + " blocks, but \"" + name
+                        + "\" has " + blocks + ".");
             }
-            if (tasks.size() == Shape.MAX_TASKS) {
-                throw new IsomerException(Reason.TOO_LONG, "A task graph may have " + Shape.MAX_TASKS + " tasks.");
+            if (tasks.size() == GraphShape.MAX_TASKS) {
+                throw new IsomerException(Reason.TOO_LONG, "A task graph may have " + GraphShape.MAX_TASKS + " tasks.");
             }
             Task task = new Task(this, name, tasks.size(), blocks, bodies, groups);
             tasks.add(task);
@@ -199,14 +199,14 @@ public final class TaskGraph<S> {
         public TaskGraph<S> build() {
             checkOpen();
             built = true;
-            accesses.sort(Comparator.comparingInt(Access::task));
+            accesses.sort(Comparator.comparingInt(BufferAccess::task));
             Hazards.infer(accesses, edges);
             List<String> names = new ArrayList<>(tasks.size());
             List<Object> bodies = new ArrayList<>(tasks.size());
             int[] blocks = new int[tasks.size()];
             int[] flags = new int[tasks.size()];
             int[] firstBody = new int[tasks.size() + 1];
-            Map<String, Integer> groups = new LinkedHashMap<>(Map.of(Shape.EVERY_WORKER, 0));
+            Map<String, Integer> groups = new LinkedHashMap<>(Map.of(GraphShape.EVERY_WORKER, 0));
             IntStream.Builder bodyGroups = IntStream.builder();
             for (Task task : tasks) {
                 names.add(task.name);
@@ -219,7 +219,7 @@ public final class TaskGraph<S> {
                     bodyGroups.add(groups.getOrDefault(group, 0));
                 }
             }
-            Shape shape = new Shape(
+            GraphShape shape = new GraphShape(
                     names,
                     List.copyOf(groups.keySet()),
                     blocks,

@@ -5,8 +5,8 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
-import dev.isomer.runtime.crew.Crew;
-import dev.isomer.runtime.crew.Spin;
+import dev.isomer.runtime.pool.Crew;
+import dev.isomer.runtime.pool.Spin;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -45,7 +45,7 @@ public final class TaskRunner<S> {
         graph = builder.graph;
         schedule = builder.schedule;
         level = builder.level;
-        Shape shape = graph.shape;
+        GraphShape shape = graph.shape;
         int[][] groups = shape.groups.stream().map(builder::workersOf).toArray(int[][]::new);
         placement = new Placement(shape, schedule.parallelism(), groups, builder.bounded);
         run = new Run<>(graph, schedule.parallelism(), placement, builder.deadlineNanos);
@@ -56,7 +56,7 @@ public final class TaskRunner<S> {
             throw unguaranteed(gang, schedule.name() + " guarantees only the caller. Use Schedule.dedicated");
         }
         for (int task = 0; task < shape.tasks(); task++) {
-            if (shape.is(task, Shape.SYNCHRONOUS) && placement.width(task) < shape.blocks[task]) {
+            if (shape.is(task, GraphShape.SYNCHRONOUS) && placement.width(task) < shape.blocks[task]) {
                 throw unguaranteed(
                         task, "its " + shape.blocks[task] + " blocks have a group of only " + placement.width(task));
             }
@@ -82,7 +82,7 @@ public final class TaskRunner<S> {
      */
     public void run(S state) {
         if (!busy.compareAndSet(false, true)) {
-            throw Shape.invalid(
+            throw GraphShape.invalid(
                     "This runner of \"" + graph.name + "\" is already running. Build one for each concurrent run.");
         }
         try {
@@ -213,7 +213,7 @@ public final class TaskRunner<S> {
             this.graph = graph;
             this.schedule = schedule;
             groups.put(
-                    Shape.EVERY_WORKER,
+                    GraphShape.EVERY_WORKER,
                     IntStream.range(0, schedule.parallelism()).toArray());
         }
 
@@ -221,16 +221,16 @@ public final class TaskRunner<S> {
         public Builder<S> group(String name, int... workers) {
             int[] members = workers.clone();
             if (groups.containsKey(name) || members.length == 0) {
-                throw Shape.invalid(
+                throw GraphShape.invalid(
                         "The group \"" + name + "\" " + (members.length == 0 ? "has no workers." : "already exists."));
             }
             for (int worker : members) {
                 if (worker < 0 || worker >= schedule.parallelism()) {
-                    throw Shape.invalid("The group \"" + name + "\" names worker " + worker + ", but " + schedule.name()
-                            + " has workers 0 to " + (schedule.parallelism() - 1) + ".");
+                    throw GraphShape.invalid("The group \"" + name + "\" names worker " + worker + ", but "
+                            + schedule.name() + " has workers 0 to " + (schedule.parallelism() - 1) + ".");
                 }
                 if (grouped.get(worker)) {
-                    throw Shape.invalid(
+                    throw GraphShape.invalid(
                             "The group \"" + name + "\" names worker " + worker + ", which already has a group.");
                 }
                 grouped.set(worker);
@@ -248,7 +248,7 @@ public final class TaskRunner<S> {
         /** Cancels any run that takes longer, with a report of which tasks were waiting on what. */
         public Builder<S> deadline(Duration deadline) {
             if (!deadline.isPositive()) {
-                throw Shape.invalid("A deadline must be positive, but is " + deadline + ".");
+                throw GraphShape.invalid("A deadline must be positive, but is " + deadline + ".");
             }
             deadlineNanos = TimeUnit.NANOSECONDS.convert(deadline);
             return this;
@@ -273,7 +273,7 @@ public final class TaskRunner<S> {
         private int[] workersOf(String group) {
             int[] workers = groups.get(group);
             if (workers == null) {
-                throw Shape.invalid("The task graph \"" + graph.name + "\" uses the group \"" + group
+                throw GraphShape.invalid("The task graph \"" + graph.name + "\" uses the group \"" + group
                         + "\", which has no workers. Give it some with group(name, workers).");
             }
             return workers;

@@ -13,7 +13,7 @@ final class Timeline {
     final List<Execution> executions = new ArrayList<>();
 
     private final Journal journal;
-    private final Shape shape;
+    private final GraphShape shape;
     private final Map<Integer, Execution> firstToStart = new HashMap<>();
     private final Map<Integer, Execution> lastToEnd = new HashMap<>();
     private final long[] longest;
@@ -24,17 +24,17 @@ final class Timeline {
         longest = new long[shape.tasks()];
         for (int worker = 0; worker < journal.lanes().size(); worker++) {
             long start = 0;
-            for (Step step : journal.lanes().get(worker).steps()) {
-                if (step.kind() == Step.Kind.START) {
+            for (JournalEntry step : journal.lanes().get(worker).steps()) {
+                if (step.kind() == JournalEntry.Kind.START) {
                     start = step.nanos();
-                } else if (step.kind() == Step.Kind.END || step.kind() == Step.Kind.FAIL) {
+                } else if (step.kind() == JournalEntry.Kind.END || step.kind() == JournalEntry.Kind.FAIL) {
                     add(worker, start, step);
                 }
             }
         }
     }
 
-    private void add(int worker, long start, Step end) {
+    private void add(int worker, long start, JournalEntry end) {
         Execution execution = new Execution(
                 shape.names.get(end.task()),
                 end.block(),

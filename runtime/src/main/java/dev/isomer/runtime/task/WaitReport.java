@@ -12,7 +12,7 @@ final class WaitReport {
     private WaitReport() {}
 
     static String of(Run<?> run) {
-        Shape shape = run.shape;
+        GraphShape shape = run.shape;
         boolean[] finished = Objects.requireNonNull(run.finished).clone();
         int[] producer = new int[shape.tasks()];
         Arrays.fill(producer, -1);
@@ -45,7 +45,7 @@ final class WaitReport {
         if (run.shape.gang(task) && claimed < executions) {
             return "waits for workers: " + claimed + " of its " + executions + " bodies have one";
         }
-        if (run.shape.is(task, Shape.DEFERRED)) {
+        if (run.shape.is(task, GraphShape.DEFERRED)) {
             return "waits for its blocks or their deferred conditions";
         }
         return executions == 1

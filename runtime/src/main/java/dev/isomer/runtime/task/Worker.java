@@ -1,6 +1,6 @@
 package dev.isomer.runtime.task;
 
-import dev.isomer.runtime.crew.Spin;
+import dev.isomer.runtime.pool.Spin;
 import java.util.Objects;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -19,7 +19,7 @@ final class Worker<S> {
     private static final int NONE = -1;
 
     private final Run<S> run;
-    private final Shape shape;
+    private final GraphShape shape;
     private final Lines lines;
     private final AtomicLongArray words;
     private final AtomicIntegerArray queue;
@@ -152,7 +152,7 @@ final class Worker<S> {
             recorder.start(index, task, block, body);
         }
         try {
-            if (shape.is(task, Shape.DEFERRED)) {
+            if (shape.is(task, GraphShape.DEFERRED)) {
                 CompletionStage<?> condition = ((DeferredBody<S>) code).run(run.state, index, block);
                 run.defer(
                         task,
@@ -168,18 +168,18 @@ final class Worker<S> {
             interrupted |= thrown instanceof InterruptedException;
             run.fail(task, thrown);
             if (recorder != null) {
-                recorder.add(index, Step.Kind.FAIL, task, block, body);
+                recorder.add(index, JournalEntry.Kind.FAIL, task, block, body);
             }
             return;
         }
         if (recorder != null) {
-            recorder.add(index, Step.Kind.END, task, block, body);
+            recorder.add(index, JournalEntry.Kind.END, task, block, body);
         }
         if (run.executions(task) == 1 || words.decrementAndGet(lines.completion(task)) == 0) {
             if (recorder != null) {
                 recorder.capture(task, true);
             }
-            if (!shape.is(task, Shape.DEFERRED) || words.decrementAndGet(lines.seal(task)) == 0) {
+            if (!shape.is(task, GraphShape.DEFERRED) || words.decrementAndGet(lines.seal(task)) == 0) {
                 complete(task);
             }
         }
@@ -187,7 +187,7 @@ final class Worker<S> {
 
     void resolve(int task, int block, int body) {
         if (run.recorder != null) {
-            run.recorder.add(index, Step.Kind.RESOLVE, task, block, body);
+            run.recorder.add(index, JournalEntry.Kind.RESOLVE, task, block, body);
         }
         if (words.decrementAndGet(lines.seal(task)) == 0) {
             complete(task);
@@ -220,7 +220,7 @@ final class Worker<S> {
         if (idle && run.executions(task) == 1 && run.placement.serves(task, index)) {
             kept = task;
             if (recorder != null) {
-                recorder.add(index, Step.Kind.KEEP, task, 0, 0);
+                recorder.add(index, JournalEntry.Kind.KEEP, task, 0, 0);
             }
             return;
         }
@@ -229,7 +229,7 @@ final class Worker<S> {
             tail++;
         }
         if (recorder != null && shape.gang(task)) {
-            recorder.add(index, Step.Kind.ADMIT, task, tail, 0);
+            recorder.add(index, JournalEntry.Kind.ADMIT, task, tail, 0);
         }
         tail++;
         wakeMembers(task, recorder);
@@ -244,7 +244,7 @@ final class Worker<S> {
                 int member = run.placement.member(task, body, seat);
                 run.wake(member);
                 if (recorder != null) {
-                    recorder.add(index, Step.Kind.WAKE, task, member, 0);
+                    recorder.add(index, JournalEntry.Kind.WAKE, task, member, 0);
                 }
             }
         }

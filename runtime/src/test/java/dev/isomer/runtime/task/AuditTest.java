@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.Schedule;
-import dev.isomer.runtime.task.Step.Kind;
+import dev.isomer.runtime.task.JournalEntry.Kind;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -52,7 +52,7 @@ class AuditTest {
     }
 
     /** Returns the recording with each step replaced. Sequence numbers stay, so nothing else is disturbed. */
-    private Recording changed(UnaryOperator<Step> change) {
+    private Recording changed(UnaryOperator<JournalEntry> change) {
         Recording copy = Recording.fromMap(honest.toMap());
         copy.journal.lanes().forEach(lane -> lane.steps().replaceAll(change));
         return copy;
@@ -64,15 +64,15 @@ class AuditTest {
         return Recording.fromMap(json);
     }
 
-    private static Step as(Step step, Kind kind, int task, int block) {
-        return new Step(step.sequence(), kind, task, block, step.body(), step.nanos());
+    private static JournalEntry as(JournalEntry step, Kind kind, int task, int block) {
+        return new JournalEntry(step.sequence(), kind, task, block, step.body(), step.nanos());
     }
 
-    private static Step erased(Step step) {
-        return new Step(step.sequence(), Kind.SAW, 2, 0, 0, 0);
+    private static JournalEntry erased(JournalEntry step) {
+        return new JournalEntry(step.sequence(), Kind.SAW, 2, 0, 0, 0);
     }
 
-    private static boolean runs(Step step, int task) {
+    private static boolean runs(JournalEntry step, int task) {
         return (step.kind() == Kind.START || step.kind() == Kind.END) && step.task() == task;
     }
 
@@ -87,7 +87,7 @@ class AuditTest {
         assertThat(audit.violations()).isEmpty();
         assertThat(audit.executions()).isEqualTo(11);
         assertThat(audit.criticalPath()).isEqualTo(honest.journal.shape().names);
-        assertThat(changed(s -> new Step(s.sequence(), s.kind(), s.task(), s.block(), s.body(), -s.nanos()))
+        assertThat(changed(s -> new JournalEntry(s.sequence(), s.kind(), s.task(), s.block(), s.body(), -s.nanos()))
                         .audit()
                         .violations())
                 .isEmpty();
@@ -118,7 +118,7 @@ class AuditTest {
 
     @Test
     void workersThatSawEachOthersFutureFail() {
-        List<Lane> lanes = honest.journal.lanes();
+        List<WorkerLog> lanes = honest.journal.lanes();
         assertBreaks(
                 changed(s -> s.kind() == Kind.SAW
                         ? as(s, Kind.SAW, s.task(), lanes.get(s.task()).length())
@@ -162,7 +162,7 @@ class AuditTest {
     void aGapAnUnknownVersionAndALowLevelAreRefused() {
         for (int fromEnd = 1; fromEnd <= 2; fromEnd++) {
             Recording gapped = changed(step -> step);
-            List<Step> steps = gapped.journal.lanes().getFirst().steps();
+            List<JournalEntry> steps = gapped.journal.lanes().getFirst().steps();
             steps.remove(steps.size() - fromEnd);
             assertThatThrownBy(gapped::audit).hasMessageContaining("has a gap");
         }

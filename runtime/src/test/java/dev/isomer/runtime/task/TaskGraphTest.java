@@ -21,7 +21,7 @@ class TaskGraphTest {
     private final TaskGraph.Builder<Object> builder = TaskGraph.builder("test");
 
     private static List<String> edges(TaskGraph<?> graph) {
-        Shape shape = graph.shape;
+        GraphShape shape = graph.shape;
         List<String> edges = new ArrayList<>();
         for (int task = 0; task < shape.tasks(); task++) {
             for (int edge = shape.firstSuccessor[task]; edge < shape.firstSuccessor[task + 1]; edge++) {

@@ -33,8 +33,8 @@ class TaskRunnerTest {
     private List<Integer> woken(int task) {
         return sink.events(Recording.class).getLast().journal.lanes().stream()
                 .flatMap(lane -> lane.steps().stream())
-                .filter(step -> step.kind() == Step.Kind.WAKE && step.task() == task)
-                .map(Step::block)
+                .filter(step -> step.kind() == JournalEntry.Kind.WAKE && step.task() == task)
+                .map(JournalEntry::block)
                 .toList();
     }
 

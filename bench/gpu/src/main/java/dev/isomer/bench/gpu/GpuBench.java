@@ -31,7 +31,7 @@ public final class GpuBench implements Callable<Integer> {
     private static final long ASSUMED_CACHE_BYTES = 128 * MIB;
 
     @Parameters(paramLabel = "PART", description = "Any of ${COMPLETION-CANDIDATES} (default: all).")
-    private List<Part> parts = new ArrayList<>();
+    private List<RunPart> parts = new ArrayList<>();
 
     @Option(names = "--target", paramLabel = "NAME", description = "cuda (the default) or opencl.")
     private String target = "cuda";
@@ -52,7 +52,7 @@ public final class GpuBench implements Callable<Integer> {
     @SuppressWarnings("UnusedVariable") // Picocli reads it.
     private boolean help;
 
-    private final Report report = new Report();
+    private final RunSummary report = new RunSummary();
 
     private GpuBench() {}
 
@@ -74,10 +74,10 @@ public final class GpuBench implements Callable<Integer> {
         }
         System.out.println(
                 "Isomer's " + gpu.name() + " target on " + gpu.device().name());
-        if (wanted(Part.HARNESS)) {
+        if (wanted(RunPart.HARNESS)) {
             harness(gpu);
         }
-        if (wanted(Part.MATMUL) || wanted(Part.ATTENTION) || wanted(Part.Q4_K)) {
+        if (wanted(RunPart.MATMUL) || wanted(RunPart.ATTENTION) || wanted(RunPart.Q4_K)) {
             report.heading("timing");
             report.row("method", "the median of " + rounds + " rounds (lowest to highest)");
             List<Problem> problems = small ? smallProblems() : problems(gpu);
@@ -98,12 +98,12 @@ public final class GpuBench implements Callable<Integer> {
         throw new IsomerException(Reason.INVALID_INPUT, target + " is not a GPU target; bench/run times the CPU");
     }
 
-    private boolean wanted(Part part) {
+    private boolean wanted(RunPart part) {
         return parts.isEmpty() || parts.contains(part);
     }
 
     private void harness(GpuBackend gpu) {
-        report.heading(Part.HARNESS.toString());
+        report.heading(RunPart.HARNESS.toString());
         List<String> failures = OpHarness.run(gpu, line -> System.out.println("  " + line));
         String count =
                 (OpHarness.size() - failures.size()) + " of " + OpHarness.size() + " cases give the interpreter's bits";
@@ -130,28 +130,28 @@ public final class GpuBench implements Callable<Integer> {
     }
 
     private List<Problem> problems(GpuBackend gpu) {
-        OptionalLong known = Memory.cacheBytes(gpu.device().name());
+        OptionalLong known = MemoryBandwidth.cacheBytes(gpu.device().name());
         long cache = known.orElse(ASSUMED_CACHE_BYTES);
         report.row(
                 "L2",
                 cache / MIB + " MiB" + (known.isPresent() ? "" : ", assumed: no NVIDIA driver knows this device"));
         return List.of(
                 Race.JUDGED_MATMUL,
-                Problem.of(Part.MATMUL, 1024, 1024, 1024),
-                Problem.of(Part.MATMUL, 2048, 2048, 2048),
-                Problem.of(Part.MATMUL, 512, 3072, 768),
-                Problem.of(Part.MATMUL, 16, 4096, 4096),
-                Problem.of(Part.ATTENTION, 1, 32, 32, 1024, 1024, 128),
-                Problem.of(Part.ATTENTION, 1, 32, 32, 64, 4096, 128),
-                Problem.of(Part.ATTENTION, 1, 32, 8, 1, 4096, 128),
+                Problem.of(RunPart.MATMUL, 1024, 1024, 1024),
+                Problem.of(RunPart.MATMUL, 2048, 2048, 2048),
+                Problem.of(RunPart.MATMUL, 512, 3072, 768),
+                Problem.of(RunPart.MATMUL, 16, 4096, 4096),
+                Problem.of(RunPart.ATTENTION, 1, 32, 32, 1024, 1024, 128),
+                Problem.of(RunPart.ATTENTION, 1, 32, 32, 64, 4096, 128),
+                Problem.of(RunPart.ATTENTION, 1, 32, 8, 1, 4096, 128),
                 // Below the floor, the wait for one launch would be a large part of its time.
                 Problem.quantized(8192, Math.max(4 * cache, 256 * MIB)));
     }
 
     private static List<Problem> smallProblems() {
         return List.of(
-                Problem.of(Part.MATMUL, 128, 192, 320),
-                Problem.of(Part.ATTENTION, 1, 4, 2, 16, 128, 32),
-                Problem.of(Part.Q4_K, 256, 1024));
+                Problem.of(RunPart.MATMUL, 128, 192, 320),
+                Problem.of(RunPart.ATTENTION, 1, 4, 2, 16, 128, 32),
+                Problem.of(RunPart.Q4_K, 256, 1024));
     }
 }

@@ -20,18 +20,18 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** One op at one shape: {@code M,N,K} for matmul, {@code B,H,KVH,Q,KV,D} for attention, {@code OUTPUTS,INPUTS} for Q4_K. */
-record Problem(Part op, List<Long> shape) {
+record Problem(RunPart op, List<Long> shape) {
     static final String RESULT = "y";
     private static final String WEIGHTS = "w";
     private static final WeightFormat Q4_K = WeightFormat.Q4_K;
 
-    static Problem of(Part op, long... shape) {
+    static Problem of(RunPart op, long... shape) {
         return new Problem(op, Arrays.stream(shape).boxed().toList());
     }
 
     /** Returns the Q4_K product with the least multiple of 1,024 outputs whose weights take so many bytes. */
     static Problem quantized(long inputs, long leastBytes) {
-        return of(Part.Q4_K, Math.ceilDiv(leastBytes, 1024 * rowBytes(inputs)) * 1024, inputs);
+        return of(RunPart.Q4_K, Math.ceilDiv(leastBytes, 1024 * rowBytes(inputs)) * 1024, inputs);
     }
 
     private static long rowBytes(long inputs) {
@@ -52,7 +52,7 @@ record Problem(Part op, List<Long> shape) {
     }
 
     String unit() {
-        return op == Part.Q4_K ? "GB/s" : "GFLOP/s";
+        return op == RunPart.Q4_K ? "GB/s" : "GFLOP/s";
     }
 
     /**
@@ -60,7 +60,7 @@ record Problem(Part op, List<Long> shape) {
      * floats. In the quantized product, we round activations to 8 bits, and the peer rounds everything to bf16.
      */
     double tolerance() {
-        return op == Part.Q4_K ? 2e-2 : 2e-5;
+        return op == RunPart.Q4_K ? 2e-2 : 2e-5;
     }
 
     /** Returns seeded operands, which are the same on every machine. */

@@ -15,18 +15,18 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks both sides' results for a problem, times them in turns, and holds the outcome against the targets. */
 final class Race {
-    static final Problem JUDGED_MATMUL = Problem.of(Part.MATMUL, 4096, 4096, 4096);
+    static final Problem JUDGED_MATMUL = Problem.of(RunPart.MATMUL, 4096, 4096, 4096);
     private static final double OF_CUBLAS = 0.7;
     private static final double OF_BANDWIDTH = 0.6;
 
     private final GpuBackend gpu;
     private final @Nullable Peer peer;
-    private final Report report;
+    private final RunSummary report;
     private final int rounds;
     private final boolean small;
     private final double turnSeconds;
 
-    Race(GpuBackend gpu, @Nullable Peer peer, Report report, int rounds, boolean small) {
+    Race(GpuBackend gpu, @Nullable Peer peer, RunSummary report, int rounds, boolean small) {
         this.gpu = gpu;
         this.peer = peer;
         this.report = report;
@@ -128,7 +128,7 @@ final class Race {
         if (problem.equals(JUDGED_MATMUL)) {
             String verdict = theirs == null ? "not judged without a peer" : verdict(ours.over(theirs), OF_CUBLAS);
             report.note("target", OF_CUBLAS + "x cuBLAS: " + verdict);
-        } else if (problem.op() == Part.Q4_K) {
+        } else if (problem.op() == RunPart.Q4_K) {
             report.row("weights", format("%.1f MiB", problem.work() / (1 << 20)));
             double limit = bandwidth(rival);
             Samples share = ours.map(rate -> rate / limit);
@@ -144,7 +144,7 @@ final class Race {
     /** Returns GB/s by the better of two measures: noise only ever lowers a limit. */
     private double bandwidth(@Nullable Peer rival) {
         int bytes = small ? 16 << 20 : 1 << 30;
-        double best = Memory.copyRate(gpu.device(), bytes, turnSeconds) / 1e9;
+        double best = MemoryBandwidth.copyRate(gpu.device(), bytes, turnSeconds) / 1e9;
         report.row("driver's copy", format("%.1f GB/s, read and written", best));
         if (rival != null) {
             try {

@@ -62,7 +62,7 @@ final class Contest {
     private final Kernels.Request request;
     private final Set<String> digests = new HashSet<>();
 
-    Contest(Session session, Shape shape) {
+    Contest(Session session, BenchCase shape) {
         this.session = session;
         this.call = shape.call().apply(session);
         Kernels.Request classes = session.request(call, session.workers(), Long.MAX_VALUE, List.of());

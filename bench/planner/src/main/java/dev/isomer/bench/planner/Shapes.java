@@ -1,11 +1,11 @@
 package dev.isomer.bench.planner;
 
-import static dev.isomer.bench.planner.Shape.attention;
-import static dev.isomer.bench.planner.Shape.blur;
-import static dev.isomer.bench.planner.Shape.convolution;
-import static dev.isomer.bench.planner.Shape.linear;
-import static dev.isomer.bench.planner.Shape.matmul;
-import static dev.isomer.bench.planner.Shape.neighbours;
+import static dev.isomer.bench.planner.BenchCase.attention;
+import static dev.isomer.bench.planner.BenchCase.blur;
+import static dev.isomer.bench.planner.BenchCase.convolution;
+import static dev.isomer.bench.planner.BenchCase.linear;
+import static dev.isomer.bench.planner.BenchCase.matmul;
+import static dev.isomer.bench.planner.BenchCase.neighbours;
 import static dev.isomer.compiler.ElementType.BF16;
 import static dev.isomer.compiler.ElementType.F32;
 
@@ -17,7 +17,7 @@ final class Shapes {
     private Shapes() {}
 
     /** Returns those that the model's constants are fitted to. */
-    static List<Shape> fitted() {
+    static List<BenchCase> fitted() {
         return List.of(
                 convolution(3, 160, 64, 7, 2, 1),
                 convolution(64, 56, 64, 3, 1, 1),
@@ -45,11 +45,11 @@ final class Shapes {
                 linear(7, 2048, 5632, BF16),
                 linear(12, 1536, 576, BF16),
                 linear(512, 1536, 576, BF16),
-                Shape.quantized(256, 2048, 2048, WeightFormat.Q4_0),
-                Shape.quantized(256, 2048, 5632, WeightFormat.Q4_K),
-                Shape.quantized(256, 2048, 2048, WeightFormat.Q8_0),
-                Shape.quantized(256, 2048, 2048, WeightFormat.Q6_K),
-                Shape.quantized(16, 2048, 2048, WeightFormat.Q4_K),
+                BenchCase.quantized(256, 2048, 2048, WeightFormat.Q4_0),
+                BenchCase.quantized(256, 2048, 5632, WeightFormat.Q4_K),
+                BenchCase.quantized(256, 2048, 2048, WeightFormat.Q8_0),
+                BenchCase.quantized(256, 2048, 2048, WeightFormat.Q6_K),
+                BenchCase.quantized(16, 2048, 2048, WeightFormat.Q4_K),
                 matmul(1024, 1024, 1024),
                 matmul(128, 2048, 2048),
                 matmul(16, 1024, 1024),
@@ -69,7 +69,7 @@ final class Shapes {
     }
 
     /** Returns those that they are checked on. */
-    static List<Shape> unseen() {
+    static List<BenchCase> unseen() {
         return List.of(
                 convolution(3, 224, 64, 7, 2, 1),
                 convolution(64, 56, 64, 1, 1, 1),

@@ -16,7 +16,7 @@ public final class Study {
     /** Takes {@code unseen}, {@code fitted} or {@code all}, then a word that names must hold, then {@code loops} to see every schedule. */
     public static void main(String[] arguments) {
         String set = arguments.length > 0 ? arguments[0] : "unseen";
-        List<Shape> shapes = new ArrayList<>(set.equals("unseen") ? List.of() : Shapes.fitted());
+        List<BenchCase> shapes = new ArrayList<>(set.equals("unseen") ? List.of() : Shapes.fitted());
         shapes.addAll(set.equals("fitted") ? List.of() : Shapes.unseen());
         shapes.removeIf(shape -> arguments.length > 1 && !shape.name().contains(arguments[1]));
         if (shapes.isEmpty() || !List.of("unseen", "fitted", "all").contains(set)) {
@@ -25,7 +25,7 @@ public final class Study {
         print("%-38s %5s %9s %9s %7s %9s %8s", "", "tried", "plan, us", "best, us", "share", "estimate", "planning");
         try (Context context = Context.create()) {
             List<Contest> contests = new ArrayList<>();
-            for (Shape shape : shapes) {
+            for (BenchCase shape : shapes) {
                 contests.add(new Contest((Session) context, shape));
             }
             contests.forEach(Contest::run);
@@ -36,7 +36,7 @@ public final class Study {
         }
     }
 
-    private static void report(List<Shape> shapes, List<Contest> contests, boolean loops) {
+    private static void report(List<BenchCase> shapes, List<Contest> contests, boolean loops) {
         List<Double> shares = new ArrayList<>();
         List<Double> plannings = new ArrayList<>();
         int near = 0;
