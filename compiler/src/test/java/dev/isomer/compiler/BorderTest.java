@@ -3,6 +3,7 @@ package dev.isomer.compiler;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Uses;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.x86.Isa;
@@ -53,7 +54,7 @@ class BorderTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"clamped", "constant", "periodic", "lifted", "written"})
-    void theInteriorIsPlainLoadsAndArithmetic(String border) {
+    void theInteriorIsALoopOfPlainLoadsAndArithmetic(String border) {
         Algorithm algorithm = Algorithm.of("out", List.of(y, x), stencil(border));
         List<Stmt> body = Lowering.lower((Nests) vectorized(algorithm), Isa.AVX512)
                 .phases()
@@ -64,6 +65,17 @@ class BorderTest {
                 .filteredOn(stmt -> !(stmt instanceof Stmt.Let || stmt instanceof Stmt.Slice))
                 .extracting(stmt -> stmt.getClass().getSimpleName())
                 .containsExactlyInAnyOrder("Load", "Load", "Load", "Load", "Apply", "Apply", "Store", "Store");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"clamped", "constant", "periodic"})
+    void aTileOfSeveralRowsGivesTheSameBitsAtEveryBorderAndRemainder(String border) {
+        Algorithm algorithm = Algorithm.of("out", List.of(y, x), stencil(border));
+
+        for (int[] shape : new int[][] {{1, 33}, {13, 20}, {14, 131}}) {
+            new Call(algorithm, List.of(Call.random(1, ElementType.F32, shape[0], shape[1])), shape[0], shape[1])
+                    .assertSameBits(vectorized(algorithm).unroll("y", 4));
+        }
     }
 
     @Test
@@ -77,13 +89,18 @@ class BorderTest {
         assertThat(Lowering.lower((Nests) loops, Isa.AVX512).toString()).contains("SQRT");
     }
 
-    /** Returns the first branch in the first loops. */
+    /** Returns the body of the first loop that has no branch or loop in it. The border's code lies in blocks. */
     private static List<Stmt> interior(List<Stmt> body) {
         for (Stmt stmt : body) {
-            if (stmt instanceof Stmt.Loop loop) {
-                return interior(loop.body());
-            } else if (stmt instanceof Stmt.If branch) {
-                return branch.then();
+            if (stmt instanceof Stmt.Loop loop
+                    && loop.body().stream().allMatch(own -> Uses.bodies(own).isEmpty())) {
+                return loop.body();
+            }
+            for (List<Stmt> inner : stmt instanceof Stmt.Block ? List.<List<Stmt>>of() : Uses.bodies(stmt)) {
+                List<Stmt> found = interior(inner);
+                if (!found.isEmpty()) {
+                    return found;
+                }
             }
         }
         return List.of();

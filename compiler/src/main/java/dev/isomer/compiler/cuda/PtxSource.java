@@ -200,7 +200,7 @@ public final class PtxSource {
             case Stmt.Block s -> statements(s.body());
             // It also orders the block's accesses to shared and to global memory.
             case Stmt.Barrier _ -> body.emit("bar.sync", 0);
-            case Stmt.LaneNumbers _, Stmt.Transpose _, Stmt.Prefetch _ ->
+            case Stmt.LaneNumbers _, Stmt.Transpose _, Stmt.Gather _, Stmt.Prefetch _ ->
                 throw new AssertionError("a thread has no lanes: " + stmt);
         }
     }

@@ -4,6 +4,8 @@ package dev.isomer.compiler.ir;
 public enum Intrinsic {
     /** Each lane takes the lane of the first operand that the second names, modulo the number of lanes. */
     PERMUTE,
+    /** The same from the first two operands, taken as one vector of twice the lanes, by the third. */
+    PERMUTE_PAIR,
     /** Each 16-bit half takes the sum of two products of unsigned and signed bytes. Lowering keeps the unsigned ones below 128, so it cannot saturate. */
     MULTIPLY_BYTES,
     /** Adds 16-bit halves, which wrap. */

@@ -50,6 +50,7 @@ final class Listing {
             case Stmt.Assign s -> line(depth, s.target() + " := " + s.source());
             case Stmt.Load s -> line(depth, s.result() + " = " + s.from());
             case Stmt.Transpose s -> line(depth, s.results() + " = transpose " + s.from() + " every " + s.stride());
+            case Stmt.Gather s -> line(depth, s.results() + " = gather " + s.from() + " at " + s.offsets());
             case Stmt.Store s -> line(depth, s.to() + " := " + s.source());
             case Stmt.Prefetch s -> line(depth, "prefetch " + s.at() + (s.near() ? " near" : ""));
             case Stmt.Let s -> line(depth, s.result() + " = " + s.index());

@@ -17,7 +17,7 @@ public interface Machine {
     /** Returns whether a vector stores to consecutive elements: all its lanes, or else only some. */
     boolean stores(ElementType type, boolean allLanes);
 
-    /** Returns whether the back end emits the machine code itself: in the statements' order, and with {@link Stmt.Transpose} and {@link Stmt.Prefetch}. */
+    /** Returns whether the back end emits the machine code itself: in the statements' order, and with {@link Stmt.Transpose}, {@link Stmt.Gather} and {@link Stmt.Prefetch}. */
     boolean emitsCode();
 
     /** Returns whether every register tile should be a {@link Stmt.Block}, to keep each function small. */

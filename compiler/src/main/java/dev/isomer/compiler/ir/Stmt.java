@@ -35,6 +35,12 @@ public sealed interface Stmt {
     /** Loads four consecutive 32-bit words for each lane, {@code stride} elements apart, as four vectors. */
     record Transpose(List<Value> results, Access from, Index stride) implements Stmt {}
 
+    /**
+     * Loads one or two consecutive 32-bit words for each lane, as one vector each. A lane's words start so many elements
+     * after {@code from} as its offset says, which is not negative.
+     */
+    record Gather(List<Value> results, Access from, Value offsets) implements Stmt {}
+
     /** Narrows and stores. The type is never {@code BF16}. */
     record Store(Access to, Value source) implements Stmt {}
 
@@ -47,7 +53,7 @@ public sealed interface Stmt {
     /** Sign-extends a scalar integer. */
     record ToIndex(Var result, Value source) implements Stmt {}
 
-    /** Loads and sign-extends one {@code I32}. */
+    /** Loads and widens one integer of up to 32 bits. */
     record LoadIndex(Var result, Access from) implements Stmt {}
 
     /** Names a buffer that starts {@code offset} elements into another. */

@@ -15,6 +15,7 @@ public final class Uses {
             case Stmt.Assign s -> List.of(s.source());
             case Stmt.Store s -> List.of(s.source());
             case Stmt.ToIndex s -> List.of(s.source());
+            case Stmt.Gather s -> List.of(s.offsets());
             default -> List.of();
         };
     }
@@ -23,6 +24,7 @@ public final class Uses {
         return switch (stmt) {
             case Stmt.Load s -> s.from();
             case Stmt.Transpose s -> s.from();
+            case Stmt.Gather s -> s.from();
             case Stmt.Store s -> s.to();
             case Stmt.Prefetch s -> s.at();
             case Stmt.LoadIndex s -> s.from();
@@ -60,6 +62,7 @@ public final class Uses {
             case Stmt.Assign s -> List.of(s.target());
             case Stmt.Load s -> List.of(s.result());
             case Stmt.Transpose s -> s.results();
+            case Stmt.Gather s -> s.results();
             case Stmt.Let s -> List.of(s.result());
             case Stmt.ToIndex s -> List.of(s.result());
             case Stmt.LoadIndex s -> List.of(s.result());

@@ -198,7 +198,7 @@ final class MethodWriter {
             case Stmt.Loop s -> loop(s);
             case Stmt.If s -> branch(s);
             case Stmt.Block s -> call(Method.of(s.body(), values::hasLocal, phase.mentions()));
-            case Stmt.Transpose _, Stmt.Prefetch _, Stmt.Barrier _ -> throw new AssertionError(stmt);
+            case Stmt.Transpose _, Stmt.Gather _, Stmt.Prefetch _, Stmt.Barrier _ -> throw new AssertionError(stmt);
         }
     }
 

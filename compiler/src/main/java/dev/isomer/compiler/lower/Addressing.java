@@ -75,6 +75,7 @@ final class Addressing {
             case Stmt.Store s -> new Stmt.Store(access(s.to()), s.source());
             case Stmt.FromIndex s -> new Stmt.FromIndex(s.result(), simple(s.index()));
             case Stmt.Transpose s -> new Stmt.Transpose(s.results(), access(s.from()), simple(s.stride()));
+            case Stmt.Gather s -> new Stmt.Gather(s.results(), access(s.from()), s.offsets());
             case Stmt.Prefetch s -> new Stmt.Prefetch(access(s.at()), s.near());
             case Stmt.Let s -> new Stmt.Let(s.result(), simple(s.index()));
             case Stmt.LoadIndex s -> new Stmt.LoadIndex(s.result(), access(s.from()));

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lower;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Bounds;
@@ -233,17 +234,33 @@ final class Emitter {
         scope.cheap.clear();
     }
 
+    /** Returns an integer of up to 32 bits as an index that knows the range of its type. */
     Index loadIndex(Access from) {
+        if (from.lanes() != null) {
+            return toIndex(load(from), from.type());
+        }
         Object key = List.of(from.buffer(), from.index());
         if (find(key) instanceof Var known) {
             return Index.of(known);
         }
-        Var result = names.integer("loaded");
+        Var result = names.local("loaded", least(from.type()), most(from.type()));
         return Index.of(share(key, result, new Stmt.LoadIndex(result, from)));
+    }
+
+    private static long least(ElementType type) {
+        return type == ElementType.U8 || type == ElementType.U16 ? 0 : -1L << (type.bytes() * Byte.SIZE - 1);
+    }
+
+    private static long most(ElementType type) {
+        return least(type) + (1L << (type.bytes() * Byte.SIZE)) - 1;
     }
 
     /** Returns an integer as an index. A vector goes through the staging buffer, to be read a lane at a time. */
     Index toIndex(Value source) {
+        return toIndex(source, ElementType.I32);
+    }
+
+    private Index toIndex(Value source, ElementType range) {
         if (!changing.contains(source) && find(source) instanceof Var known) {
             return Index.of(known);
         }
@@ -252,7 +269,7 @@ final class Emitter {
             return Index.of(share(source, result, new Stmt.ToIndex(result, source)));
         }
         int place = unit.memory().newStagedVector(ScalarType.I32);
-        Var result = new Var(names.next(), "staged", Var.Kind.STAGED, place, Integer.MIN_VALUE, Integer.MAX_VALUE);
+        Var result = new Var(names.next(), "staged", Var.Kind.STAGED, place, least(range), most(range));
         Access staged = unit.memory()
                 .staged(ScalarType.I32, Index.of(place), Index.of(unit.machine().lanes()));
         add(new Stmt.Store(staged, source));

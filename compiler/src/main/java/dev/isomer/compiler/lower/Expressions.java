@@ -1,6 +1,6 @@
 package dev.isomer.compiler.lower;
 
-import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Value;
@@ -159,10 +159,9 @@ record Expressions(
             Index left = index(operands.get(0), point, checked);
             index = combine(op, left, index(operands.get(1), point, checked), checked && node.structural());
         } else if (node.form() instanceof Form.Load load
-                && load.array().type() == ElementType.I32
+                && node.type() == ScalarType.I32
                 && !unit.forwarded().containsKey(load.array())) {
-            Access access = access(load, point);
-            index = access.lanes() == null ? code.loadIndex(access) : code.toIndex(code.load(access));
+            index = code.loadIndex(access(load, point));
         } else {
             index = code.toIndex(value(node, point));
         }

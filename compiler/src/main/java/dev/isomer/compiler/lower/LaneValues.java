@@ -15,11 +15,10 @@ record LaneValues(Unit unit, Emitter code) {
     }
 
     private Value value(Index index) {
-        Index uniform = index;
+        Index uniform = uniform(index);
         Value sum = null;
         for (int i = 0; i < index.terms(); i++) {
             if (index.atom(i).varying()) {
-                uniform = uniform.minus(index.term(i));
                 Value term = value(index.atom(i));
                 term = index.factor(i) == 1 ? term : code.apply(Op.MUL, term, code.integer((int) index.factor(i)));
                 sum = sum == null ? term : code.apply(Op.ADD, sum, term);
@@ -52,18 +51,41 @@ record LaneValues(Unit unit, Emitter code) {
             case PRODUCT -> code.apply(Op.MUL, value(left), value(right));
             case MIN -> code.apply(Op.MIN, value(left), value(right));
             case MAX -> code.apply(Op.MAX, value(left), value(right));
-            case DIV -> code.apply(Op.SHR, value(left), code.integer(Long.numberOfTrailingZeros(right.constant())));
+            case DIV -> quotient(left, right.constant());
             case MOD -> code.apply(Op.AND, value(left), code.integer((int) right.constant() - 1));
         };
     }
 
-    /** Returns whether a quotient or a remainder divides a 32-bit value by a power of two. */
+    private Value quotient(Index dividend, long divisor) {
+        Index near = near(dividend, divisor);
+        Value low = code.apply(Op.SHR, value(near), Long.numberOfTrailingZeros(divisor));
+        return near.equals(dividend)
+                ? low
+                : code.apply(Op.ADD, low, code.fromIndex(uniform(dividend).div(divisor)));
+    }
+
+    /** Returns a dividend that may not fit 32 bits less the multiple of the divisor that all its lanes share. */
+    private static Index near(Index dividend, long divisor) {
+        Index uniform = uniform(dividend);
+        return narrow(dividend) ? dividend : dividend.minus(uniform).plus(uniform.mod(divisor));
+    }
+
+    /** Returns the terms that are the same in all lanes. */
+    private static Index uniform(Index index) {
+        Index uniform = index;
+        for (int i = 0; i < index.terms(); i++) {
+            uniform = index.atom(i).varying() ? uniform.minus(index.term(i)) : uniform;
+        }
+        return uniform;
+    }
+
+    /** Returns whether a quotient or a remainder is a shift or a mask of 32-bit values. */
     static boolean byPowerOfTwo(Compound compound) {
         Index divisor = compound.right();
         return divisor.isConstant()
                 && Long.bitCount(divisor.constant()) == 1
                 && narrow(divisor)
-                && narrow(compound.left());
+                && narrow(near(compound.left(), divisor.constant()));
     }
 
     /** Returns whether vector arithmetic is enough for an index. */
@@ -80,8 +102,8 @@ record LaneValues(Unit unit, Emitter code) {
 
     private static boolean inVectors(Compound compound) {
         return switch (compound.kind()) {
-            case WRAP, PRODUCT -> true;
-            case MIN, MAX -> narrow(compound.left()) && narrow(compound.right());
+            // Only i32 expressions are clamped lane by lane. They wrap, or the launch check proves that they fit.
+            case WRAP, PRODUCT, MIN, MAX -> true;
             case DIV, MOD -> byPowerOfTwo(compound);
         };
     }

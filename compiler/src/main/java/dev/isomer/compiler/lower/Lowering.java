@@ -34,9 +34,11 @@ public final class Lowering {
         Nests schedule = unit.schedule();
         try {
             List<Phase> phases = new ArrayList<>();
+            Lifetimes lifetimes = new Lifetimes(schedule);
             for (Nest nest : schedule.nests()) {
                 if (nest.host() == null) {
                     phases.add(lower(unit, nest));
+                    lifetimes.endingWith(nest).forEach(unit.memory()::release);
                 }
             }
             return unit.memory().routine(phases);
@@ -50,6 +52,7 @@ public final class Lowering {
 
     private static Phase lower(Unit unit, Nest nest) {
         Phase phase = verified("nests", true, NestLowering.phase(unit, nest));
+        phase = verified("partitioning", true, new Partitioning(unit).run(phase));
         phase = verified("transposes", true, new Transposes(unit).run(phase));
         phase = verified("halves", true, new Halves(unit).run(phase));
         phase = verified("lane loops", false, new LaneLoops(unit).run(phase));

@@ -44,6 +44,12 @@ final class Memory {
     private final Map<Node, Index> invariants = new HashMap<>();
     private final Map<Array, Storage> storages = new HashMap<>();
     private final Map<List<Object>, Storage> tables = new HashMap<>();
+    private final Map<Buffer, Array> arrays = new HashMap<>();
+    private final Map<Buffer, Index> scratchSizes = new HashMap<>();
+
+    /** The stages whose scratch is free, the latest first. */
+    private final List<Array> finished = new ArrayList<>();
+
     private final List<Routine.Stride> strides = new ArrayList<>();
     private final List<Routine.Derived> derived = new ArrayList<>();
     private final Buffer staging;
@@ -120,6 +126,7 @@ final class Memory {
                 array.name(), Buffer.Scope.OPERAND, position, array.type().bytes());
         storages.put(
                 array, new Storage(buffer, array.type(), Collections.nCopies(rank, Index.ZERO), rows(rank), steps));
+        arrays.put(buffer, array);
     }
 
     private static List<Nest.Piece> rows(int rank) {
@@ -158,6 +165,17 @@ final class Memory {
         return Objects.requireNonNull(storages.get(array));
     }
 
+    /** Returns the number of elements from the first of an operand or of scratch to its last, gaps included. */
+    Index size(Buffer buffer) {
+        Array operand = arrays.get(buffer);
+        if (operand == null) {
+            return Objects.requireNonNull(scratchSizes.get(buffer));
+        }
+        List<Index> last =
+                operand.shape().stream().map(axis -> extent(axis).plus(-1)).toList();
+        return of(operand).at(last, null).index().plus(1);
+    }
+
     @Nullable
     Buffer bufferNamed(String name) {
         for (Map.Entry<Array, Storage> entry : storages.entrySet()) {
@@ -178,10 +196,39 @@ final class Memory {
 
     /** Gives an array the scratch for all of it, unless it has its memory already. */
     void placeWhole(Array array, List<Nest.Piece> layout) {
-        if (!storages.containsKey(array)) {
+        if (storages.containsKey(array)) {
+            return;
+        }
+        Array twin = finished.stream()
+                .filter(old -> layout.isEmpty()
+                        && old.type() == array.type()
+                        && whole(old.shape()).equals(whole(array.shape())))
+                .findFirst()
+                .orElse(null);
+        if (twin == null) {
             storages.put(
                     array,
                     scratch(array, array.shape(), array.type(), layout, whole(array.shape()), Buffer.Scope.LAUNCH));
+            return;
+        }
+        finished.remove(twin);
+        Storage old = of(twin);
+        Buffer buffer = names.buffer(
+                array.name(),
+                Buffer.Scope.LAUNCH,
+                old.buffer().slot(),
+                array.type().bytes());
+        scratchSizes.put(buffer, size(old.buffer()));
+        storages.put(array, new Storage(buffer, old.type(), old.origin(), old.layout(), old.strides()));
+    }
+
+    /** Lets later phases have the scratch of a stage that was computed whole and is read no more. The caches still hold it. */
+    void release(Array array) {
+        Storage storage = storages.get(array);
+        if (storage != null
+                && storage.buffer().scope() == Buffer.Scope.LAUNCH
+                && storage.layout().equals(rows(array.shape().size()))) {
+            finished.addFirst(array);
         }
     }
 
@@ -273,7 +320,9 @@ final class Memory {
             case BLOCK -> blockBytes = end;
             default -> workerBytes = end;
         }
-        return names.buffer(name, scope, slots - 1, type.bytes());
+        Buffer buffer = names.buffer(name, scope, slots - 1, type.bytes());
+        scratchSizes.put(buffer, elements);
+        return buffer;
     }
 
     /** Ends a phase. The next one has the chip's memory to itself. */
@@ -305,6 +354,10 @@ final class Memory {
         int first = LINE_BYTES * stagedLines / bytes;
         stagedLines += LINE * bytes / LINE_BYTES;
         return first;
+    }
+
+    boolean isStaging(Buffer buffer) {
+        return buffer.equals(staging) || buffer.equals(wideStaging);
     }
 
     Access staged(ScalarType type, Index element, @Nullable Index lanes) {

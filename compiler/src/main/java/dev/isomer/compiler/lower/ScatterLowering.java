@@ -2,8 +2,10 @@ package dev.isomer.compiler.lower;
 
 import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
+import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Sweeps;
@@ -81,15 +83,21 @@ final class ScatterLowering extends TableLowering {
 
     private void update(Fold innermost, List<Point> points) {
         FoldLowering.runAll(tile, Fold.within(term.indices()), points);
+        if (FewBins.of(fold) > 0
+                && tile.lanes() != null
+                && tile.value(term.indices().getFirst(), points.getFirst()).vector()) {
+            updateEveryBin(innermost, points);
+            return;
+        }
         List<Access> places = new ArrayList<>();
         for (Point point : points) {
             List<Index> bin = new ArrayList<>();
             for (Node index : term.indices()) {
                 Box box = box(bin.size());
                 bin.add(tile.index(index, point, false)
-                        .minus(box.start())
-                        .min(box.length())
-                        .max(Index.of(-1)));
+                        .min(box.end())
+                        .max(box.start().plus(-1))
+                        .minus(box.start()));
             }
             places.add(cell(bin, places.size()));
             point.bind(innermost.carried().getFirst(), read(places.getLast()));
@@ -97,6 +105,28 @@ final class ScatterLowering extends TableLowering {
         FoldLowering.runAll(tile, innermost.nested(), points);
         for (int i = 0; i < points.size(); i++) {
             write(places.get(i), tile.value(term.update(), points.get(i)));
+        }
+    }
+
+    /** Updates each bin in the lanes that name it, so that every access is to consecutive cells. */
+    private void updateEveryBin(Fold innermost, List<Point> points) {
+        long bins = tile.unit().memory().room(box(0), fold.swept().getFirst()).constant();
+        for (int i = 0; i < points.size(); i++) {
+            Value named = tile.value(term.indices().getFirst(), points.get(i));
+            for (int bin = 0; bin < bins; bin++) {
+                Access place = cell(List.of(Index.of(bin)), i);
+                Value before = read(place);
+                Point step = new Point(points.get(i)).bind(innermost.carried().getFirst(), before);
+                Value after = tile.value(term.update(), step);
+                write(
+                        place,
+                        code.select(
+                                Comparison.EQ,
+                                named,
+                                code.fromIndex(box(0).start().plus(bin)),
+                                after,
+                                before));
+            }
         }
     }
 

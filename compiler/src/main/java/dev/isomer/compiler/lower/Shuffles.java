@@ -8,6 +8,7 @@ import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.Comparison;
+import java.util.function.IntFunction;
 
 /**
  * Loads a vector whose index rises by little from lane to lane, as a small stride or a clamp makes it, or stays close to its first, by loading the
@@ -53,9 +54,7 @@ final class Shuffles {
 
     private static long slope(Atom atom) {
         if (atom instanceof Compound clamp
-                && (clamp.kind() == Compound.Kind.MIN || clamp.kind() == Compound.Kind.MAX)
-                && clamp.left().wrapped().equals(clamp.left())
-                && clamp.right().wrapped().equals(clamp.right())) {
+                && (clamp.kind() == Compound.Kind.MIN || clamp.kind() == Compound.Kind.MAX)) {
             return Math.max(slope(clamp.left()), slope(clamp.right()));
         }
         if (atom instanceof Compound quotient
@@ -73,12 +72,30 @@ final class Shuffles {
         Index length =
                 rises ? Lanes.at(from.index(), lanes.plus(-1)).minus(first).plus(1) : Index.of(reach(unit, from) + 1);
         Value places = LaneValues.of(unit, code, from.index().minus(first));
-        Value picked = null;
-        for (int piece = 0; picked == null || (rises && piece < slope(from.index())); piece++) {
-            int start = piece * width;
+        return pick(unit, code, places, rises ? (int) slope(from.index()) : 1, start -> {
             Index count = length.plus(-start).max(Index.ZERO).min(Index.of(width));
-            Value stretch = code.load(new Access(from.buffer(), from.type(), first.plus(start), count));
-            Value own = code.intrinsic(Intrinsic.PERMUTE, stretch, places);
+            return code.load(new Access(from.buffer(), from.type(), first.plus(start), count));
+        });
+    }
+
+    /** Returns how many vectors one permutation picks from. */
+    static int sources(Unit unit) {
+        return unit.machine().has(Intrinsic.PERMUTE_PAIR) ? 2 : 1;
+    }
+
+    /**
+     * Gives each lane the element at its place in a stretch of so many vectors, or of one.
+     *
+     * @param piece loads the vector that starts at a place
+     */
+    static Value pick(Unit unit, Emitter code, Value places, int vectors, IntFunction<Value> piece) {
+        int width = unit.machine().lanes();
+        Value picked = null;
+        for (int done = 0; picked == null || done < vectors; done += sources(unit)) {
+            int start = done * width;
+            Value own = Math.min(sources(unit), vectors - done) == 2
+                    ? code.intrinsic(Intrinsic.PERMUTE_PAIR, piece.apply(start), piece.apply(start + width), places)
+                    : code.intrinsic(Intrinsic.PERMUTE, piece.apply(start), places);
             picked = picked == null ? own : code.select(Comparison.LT, places, code.integer(start), picked, own);
         }
         return picked;

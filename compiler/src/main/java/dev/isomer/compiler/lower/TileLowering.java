@@ -204,7 +204,35 @@ final class TileLowering {
                 first.slack(),
                 () -> code.isolated(outlined, () -> evaluate(first.nest(), chosen, lanes)),
                 // A block keeps the border's index arithmetic from moving out to where the interior would pay for it.
-                () -> choose(variants.subList(1, variants.size()), true, chosen, lanes));
+                () -> {
+                    if (nest.folds().isEmpty() && chosen.stream().anyMatch(indices -> indices.size() > 1)) {
+                        code.isolated(true, () -> pointByPoint(chosen, List.of(), lanes));
+                    } else {
+                        choose(variants.subList(1, variants.size()), true, chosen, lanes);
+                    }
+                });
+    }
+
+    /**
+     * Emits a tile at a border as loops over its vectors. Most of them lie in the interior, and the long code for the
+     * others is there just once.
+     *
+     * @param taken the index along each of the first axes
+     */
+    private void pointByPoint(List<List<Index>> tile, List<List<Index>> taken, @Nullable Index lanes) {
+        if (taken.size() == axes.size()) {
+            choose(variants(taken, lanes), unit.machine().outlinesTiles(), taken, lanes);
+            return;
+        }
+        List<Index> indices = tile.get(taken.size());
+        Loop loop = finest(axes.get(taken.size()));
+        int width = position.lanes(loop);
+        code.loop(loop.name(), Index.ZERO, Index.of(indices.size()), false, List.of(), counter -> {
+            Index index = indices.getFirst().plus(counter.times(width));
+            List<List<Index>> more = new ArrayList<>(taken);
+            more.add(List.of(width > 1 ? index : index.min(indices.getLast())));
+            pointByPoint(tile, more, lanes);
+        });
     }
 
     private void evaluate(Nest variant, List<List<Index>> chosen, @Nullable Index lanes) {

@@ -6,7 +6,6 @@ import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Value;
-import dev.isomer.compiler.lang.Op;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -92,33 +91,11 @@ final class Transposes extends Rewrite {
                 words, from.at(first), Lanes.at(from.index(), Index.ONE).minus(first)));
         int bits = type.bytes() * Byte.SIZE;
         for (int i = 0; bits > Integer.SIZE && i < results.size(); i++) {
-            join(code, results.get(i), words.get(2 * i), words.get(2 * i + 1));
+            Words.join(code, results.get(i), words.get(2 * i), words.get(2 * i + 1));
         }
         for (int i = 0; bits < Integer.SIZE && i < results.size(); i++) {
-            int above = Integer.SIZE - bits - i * bits % Integer.SIZE;
-            Value word = words.get(i * bits / Integer.SIZE);
-            Value top = above == 0 ? word : code.apply(Op.SHL, word, code.integer(above));
-            Value down = code.integer(Integer.SIZE - bits);
-            if (type.isFloat()) {
-                Value wide = type == ElementType.BF16
-                        ? code.apply(Op.AND, top, code.integer(0xffff0000))
-                        : Halves.widenF16(code, code.apply(Op.USHR, top, down));
-                code.add(new Stmt.Apply(results.get(i), Op.FROM_BITS, List.of(wide)));
-            } else {
-                Op shift = type == ElementType.I8 || type == ElementType.I16 ? Op.SHR : Op.USHR;
-                code.add(new Stmt.Apply(results.get(i), shift, List.of(top, down)));
-            }
+            int perWord = Integer.SIZE / bits;
+            Words.widen(code, results.get(i), type, words.get(i / perWord), i % perWord);
         }
-    }
-
-    private static void join(Emitter code, Value result, Value lowWord, Value highWord) {
-        List<Value> parts = List.of(
-                code.apply(Op.AND, code.apply(Op.TO_LONG, lowWord), 0xffffffffL),
-                code.apply(Op.SHL, code.apply(Op.TO_LONG, highWord), Integer.SIZE));
-        code.add(
-                result.type().isFloat()
-                        ? new Stmt.Apply(
-                                result, Op.FROM_BITS, List.of(code.apply(Op.OR, parts.getFirst(), parts.getLast())))
-                        : new Stmt.Apply(result, Op.OR, parts));
     }
 }

@@ -174,7 +174,8 @@ public final class OpenClSource {
                                 : element(s.to()) + " = " + name(s.source()) + ";");
             case Stmt.Let s -> define(s.result(), index(s.index()));
             case Stmt.ToIndex s -> define(s.result(), signed(s.source()));
-            case Stmt.LoadIndex s -> define(s.result(), "as_int(" + element(s.from()) + ")");
+            case Stmt.LoadIndex s ->
+                define(s.result(), (s.from().type() == ElementType.I32 ? "as_int(" : "(") + element(s.from()) + ")");
             case Stmt.Slice s -> slice(s);
             case Stmt.Loop s -> {
                 String counter = "i" + s.counter().id();
@@ -196,7 +197,7 @@ public final class OpenClSource {
             }
             case Stmt.Block s -> braces("", () -> s.body().forEach(this::statement));
             case Stmt.Barrier _ -> line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
-            case Stmt.LaneNumbers _, Stmt.Transpose _, Stmt.Prefetch _ ->
+            case Stmt.LaneNumbers _, Stmt.Transpose _, Stmt.Gather _, Stmt.Prefetch _ ->
                 throw new AssertionError("a thread has no lanes: " + stmt);
         }
     }

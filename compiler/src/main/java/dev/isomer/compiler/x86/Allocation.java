@@ -20,6 +20,12 @@ final class Allocation {
     /** All but RAX, RDX and RSP. */
     private static final int INTEGER_REGISTERS = 0xffff & ~0b10101;
 
+    /**
+     * The last register that a gather's offsets may be in. Bochs, which runs this code where the tests have no AVX-512,
+     * refuses a higher one, so this is kept free to copy them to.
+     */
+    private static final int OFFSETS = 15;
+
     private static final double LOOP_WEIGHT = 8;
 
     /** Outweighs any use outside such a loop, though remainders nest deeper than the loop that they stand beside. */
@@ -45,11 +51,35 @@ final class Allocation {
             allocation.measure();
         }
         allocation.scan();
+        if (allocation.movesOffsets()) {
+            allocation.moveOffsets();
+        }
         return frameBytes;
     }
 
+    private boolean movesOffsets() {
+        return f.gathers && f.isa.registers() > OFFSETS + 1;
+    }
+
+    private void moveOffsets() {
+        List<Insn> before = new ArrayList<>(f.code);
+        f.code.clear();
+        Reg low = new Reg(true);
+        low.place = OFFSETS;
+        for (Insn insn : before) {
+            for (Object operand : insn.operands) {
+                Reg index = operand instanceof Insn.Mem memory ? memory.index() : null;
+                if (index != null && index.vector && index.place > OFFSETS) {
+                    insn.rename(index, f.copy(low, index));
+                }
+            }
+            f.code.add(insn);
+        }
+    }
+
     private int available(boolean vector) {
-        return vector ? (int) ((1L << f.isa.registers()) - 1) : INTEGER_REGISTERS;
+        int vectors = (int) ((1L << f.isa.registers()) - 1);
+        return !vector ? INTEGER_REGISTERS : movesOffsets() ? vectors & ~(1 << OFFSETS) : vectors;
     }
 
     /** Finds each register's interval and weight. One that comes into a loop from outside lives to the loop's end. */

@@ -34,6 +34,7 @@ final class Function {
     private static final int FIXED_BYTES = 48;
 
     final Isa isa;
+    boolean gathers;
     private int labels;
     final List<Insn> code = new ArrayList<>();
 

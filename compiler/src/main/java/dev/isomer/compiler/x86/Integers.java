@@ -129,6 +129,18 @@ final class Integers {
         registers.put(let.result(), finished(fresh(let.index())));
     }
 
+    void load(Stmt.LoadIndex load) {
+        Mem at = address(load.from());
+        int widening = switch (load.from().type()) {
+            case U8 -> Code.MOVZX_R64_RM8;
+            case I8 -> Code.MOVSX_R64_RM8;
+            case U16 -> Code.MOVZX_R64_RM16;
+            case I16 -> Code.MOVSX_R64_RM16;
+            default -> Code.MOVSXD_R64_RM32;
+        };
+        f.writes(widening, define(load.result()), at);
+    }
+
     /** Returns a copy that is written just once, so that spilling it takes one store. Unspilled, it costs nothing. */
     private Reg finished(Reg value) {
         return f.copy(new Reg(false), value);

@@ -59,7 +59,9 @@ public enum Isa implements Machine {
 
     @Override
     public boolean has(Intrinsic intrinsic) {
-        return intrinsic != Intrinsic.DOT_BYTES && intrinsic != Intrinsic.COUNT_BITS;
+        return intrinsic == Intrinsic.PERMUTE_PAIR
+                ? this == AVX512
+                : intrinsic != Intrinsic.DOT_BYTES && intrinsic != Intrinsic.COUNT_BITS;
     }
 
     /** Returns this instruction set with intrinsics that only some CPUs have: those of VNNI and of AVX-512 VPOPCNTDQ. */

@@ -6,18 +6,23 @@ import static dev.isomer.compiler.x86.Function.RDX;
 import static dev.isomer.compiler.x86.Function.imm32;
 
 import com.github.icedland.iced.x86.Code;
+import com.github.icedland.iced.x86.OpKind;
 import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Uses;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.x86.Insn.Imm;
 import dev.isomer.compiler.x86.Insn.Label;
 import dev.isomer.compiler.x86.Insn.Mem;
 import dev.isomer.compiler.x86.Insn.Part;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Turns one phase into instructions on virtual registers: a loop that claims blocks, around the phase's statements. */
@@ -75,9 +80,34 @@ final class Selection {
     }
 
     private void select(List<Stmt> body) {
-        for (int i = 0; i < body.size(); i++) {
-            select(body.get(i), i + 1 < body.size() ? body.get(i + 1) : null);
+        int next = 0;
+        while (next < body.size()) {
+            if (next + 3 <= body.size() && addInMemory(body.get(next), body.get(next + 1), body.get(next + 2))) {
+                next += 3;
+            } else {
+                Stmt stmt = body.get(next++);
+                select(stmt, next < body.size() ? body.get(next) : null);
+            }
         }
+    }
+
+    /** Selects one instruction, and returns true, if three statements add a constant to an integer in memory, as a count does. */
+    private boolean addInMemory(Stmt first, Stmt second, Stmt third) {
+        if (first instanceof Stmt.Load(Value before, Access place)
+                && place.lanes() == null
+                && place.type() == ElementType.I32
+                && usedOnce(before)
+                && second instanceof Stmt.Apply(Value after, Op op, List<Value> operands)
+                && op == Op.ADD
+                && operands.getFirst().equals(before)
+                && vectors.known(operands.getLast()) != null
+                && usedOnce(after)
+                && third.equals(new Stmt.Store(place, after))) {
+            int amount = Objects.requireNonNull(vectors.known(operands.getLast()));
+            f.reads(Code.ADD_RM32_IMM32, integers.address(place), new Imm(OpKind.IMMEDIATE32, amount));
+            return true;
+        }
+        return false;
     }
 
     private boolean usedOnce(Value value) {
@@ -109,6 +139,7 @@ final class Selection {
             case Stmt.Assign s -> vectors.assign(s, usedOnce(s.source()));
             case Stmt.Load s -> vectors.define(s.result(), transfers.load(s.from()));
             case Stmt.Transpose s -> transfers.transpose(s);
+            case Stmt.Gather s -> transfers.gather(s);
             case Stmt.Store s -> transfers.store(s.to(), vectors.register(s.source()));
             case Stmt.Barrier _ -> throw new AssertionError(stmt);
             case Stmt.Prefetch s ->
@@ -119,10 +150,7 @@ final class Selection {
                 f.reads(f.isa.pick(Code.VEX_VMOVD_RM32_XMM, Code.EVEX_VMOVD_RM32_XMM), EAX, source);
                 f.writes(Code.MOVSXD_R64_RM32, integers.define(s.result()), EAX);
             }
-            case Stmt.LoadIndex s -> {
-                Mem at = integers.address(s.from());
-                f.writes(Code.MOVSXD_R64_RM32, integers.define(s.result()), at);
-            }
+            case Stmt.LoadIndex s -> integers.load(s);
             case Stmt.Slice s -> integers.slice(s);
             case Stmt.Loop s -> loop(s);
             case Stmt.If s -> branch(s);

@@ -11,6 +11,7 @@ import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Uses;
+import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.x86.Insn.Fixed;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Selects the instructions that move values to and from memory. A lane that is masked off touches no memory. */
 final class Transfers {
     private static final Imm NEAREST_EVEN = imm8(0);
+    private static final Fixed K0 = new Fixed(Register.K0);
 
     private final Function f;
     private final Isa isa;
@@ -221,6 +223,59 @@ final class Transfers {
         }
     }
 
+    void gather(Stmt.Gather gather) {
+        f.gathers = true;
+        Mem at = integers.address(gather.from());
+        Reg offsets = vectors.register(gather.offsets());
+        List<Value> results = gather.results();
+        if (results.size() == 1) {
+            int code = isa.pick(Code.VEX_VPGATHERDD_YMM_VM32Y_YMM, Code.EVEX_VPGATHERDD_ZMM_K1_VM32Z);
+            vectors.define(results.getFirst(), gather(code, at, offsets));
+            return;
+        }
+        // Each gather takes two lanes of every four, so that picking their words within 128 bits restores the order.
+        int code = isa.pick(Code.VEX_VPGATHERQQ_YMM_VM64Y_YMM, Code.EVEX_VPGATHERQQ_ZMM_K1_VM64Z);
+        Reg low = gather(code, at, interleave(0, offsets, constants.splat(0)));
+        Reg high = gather(code, at, interleave(1, offsets, constants.splat(0)));
+        vectors.define(results.getFirst(), pick(low, high, 0x88));
+        vectors.define(results.getLast(), pick(low, high, 0xdd));
+    }
+
+    /**
+     * A gather clears its mask, and faults if two of its registers are one. Each is set just before it, so that all are
+     * live together.
+     */
+    private Reg gather(int code, Mem start, Reg offsets) {
+        Mem at = new Mem(start.base(), offsets, start.scale(), start.offset());
+        Reg result = vectors.register(constants.splat(0));
+        if (isa == Isa.AVX2) {
+            f.updates(code, result, at, vectors.register(constants.splat(-1)));
+        } else {
+            f.reads(Code.VEX_KXNORW_KR_KR_KR, Vectors.K1, K0, K0);
+            f.updates(code, result, at).mask = Register.K1;
+        }
+        return result;
+    }
+
+    /** Takes turns between two registers, through the lower or the upper half of each 128 bits. */
+    private Reg interleave(int half, Reg even, Object odd) {
+        return half == 0
+                ? vectors.emit(
+                        Code.VEX_VUNPCKLPS_YMM_YMM_YMMM256, Code.EVEX_VUNPCKLPS_ZMM_K1Z_ZMM_ZMMM512B32, even, odd)
+                : vectors.emit(
+                        Code.VEX_VUNPCKHPS_YMM_YMM_YMMM256, Code.EVEX_VUNPCKHPS_ZMM_K1Z_ZMM_ZMMM512B32, even, odd);
+    }
+
+    /** Fills each 128 bits with two words of one register and two of another, which {@code order} numbers in two bits each. */
+    private Reg pick(Reg first, Reg second, int order) {
+        return vectors.emit(
+                Code.VEX_VSHUFPS_YMM_YMM_YMMM256_IMM8,
+                Code.EVEX_VSHUFPS_ZMM_K1Z_ZMM_ZMMM512B32_IMM8,
+                first,
+                second,
+                imm8(order));
+    }
+
     /** Register {@code r} takes rows r, r + 4, … in its 128-bit parts; a 4 × 4 transpose of each part does the rest. */
     void transpose(Stmt.Transpose transpose) {
         Index stride = transpose.stride().times(transpose.from().type().bytes());
@@ -247,20 +302,10 @@ final class Transfers {
             }
         }
         for (int half = 0; half < 2; half++) {
-            int avx2 = half == 0 ? Code.VEX_VUNPCKLPS_YMM_YMM_YMMM256 : Code.VEX_VUNPCKHPS_YMM_YMM_YMMM256;
-            int avx512 =
-                    half == 0 ? Code.EVEX_VUNPCKLPS_ZMM_K1Z_ZMM_ZMMM512B32 : Code.EVEX_VUNPCKHPS_ZMM_K1Z_ZMM_ZMMM512B32;
-            Reg upper = vectors.emit(avx2, avx512, rows[0], rows[1]);
-            Reg lower = vectors.emit(avx2, avx512, rows[2], rows[3]);
-            for (int pair = 0; pair < 2; pair++) {
-                Reg column = vectors.emit(
-                        Code.VEX_VSHUFPS_YMM_YMM_YMMM256_IMM8,
-                        Code.EVEX_VSHUFPS_ZMM_K1Z_ZMM_ZMMM512B32_IMM8,
-                        upper,
-                        lower,
-                        imm8(pair == 0 ? 0x44 : 0xee));
-                vectors.define(transpose.results().get(2 * half + pair), column);
-            }
+            Reg upper = interleave(half, rows[0], rows[1]);
+            Reg lower = interleave(half, rows[2], rows[3]);
+            vectors.define(transpose.results().get(2 * half), pick(upper, lower, 0x44));
+            vectors.define(transpose.results().get(2 * half + 1), pick(upper, lower, 0xee));
         }
     }
 }

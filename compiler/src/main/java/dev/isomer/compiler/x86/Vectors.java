@@ -200,6 +200,15 @@ final class Vectors {
                                 Code.EVEX_VPERMPS_ZMM_K1Z_ZMM_ZMMM512B32,
                                 register(last),
                                 operand(first));
+                    case PERMUTE_PAIR -> {
+                        Reg picked = f.copy(new Reg(true), operand(first));
+                        f.updates(
+                                Code.EVEX_VPERMT2PS_ZMM_K1Z_ZMM_ZMMM512B32,
+                                picked,
+                                register(last),
+                                operand(s.operands().get(1)));
+                        yield picked;
+                    }
                     case MULTIPLY_BYTES ->
                         emit(
                                 Code.VEX_VPMADDUBSW_YMM_YMM_YMMM256,
