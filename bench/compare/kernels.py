@@ -44,7 +44,7 @@ def kernels(bench: "Bench") -> None:
 def pipelines(bench: "Bench") -> None:
     heading("== pipelines: beside Halide's autoschedulers")
     bench.describe_peer("halide_blur")
-    start = start_words()
+    start = [*start_words()[:-1], "dev.isomer.bench.kernels.PipelineBench"]
     medians = []
     for name, schedulers in PIPELINES.items():
         heading(name)
