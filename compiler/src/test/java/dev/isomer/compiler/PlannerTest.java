@@ -43,6 +43,54 @@ class PlannerTest {
     }
 
     @Test
+    void anIndexThatOverflowsOnlyAtThePlannedExtentIsLeftToTheCall() {
+        Algorithm hashed = Algorithm.of("y", List.of(n), Input.f32("x", n).clampedAt(n.mul(4000037)));
+        LoopSchedule loops = PLANNER.plan(hashed, Map.of("n", 768)).loops();
+
+        new Call(hashed, List.of(Call.random(1, ElementType.F32, 400)), 400).assertSameBits(loops);
+        Call large = new Call(hashed, List.of(Call.random(1, ElementType.F32, 768)), 768);
+        assertThatThrownBy(() -> large.assertSameBits(loops)).hasMessageContaining("overflows 32 bits");
+    }
+
+    @Test
+    void doublesArePricedAsTwiceAsManyVectors() {
+        Algorithm doubles = Algorithm.of(
+                "y",
+                List.of(m, n),
+                Reductions.dot(
+                        k, Input.f64("x", m, k).at(m, k), Input.f64("w", k, n).at(k, n)));
+        double narrow = PLANNER.plan(product, sizes(512, 512, 512)).terms().get("multiply-adds");
+
+        assertThat(PLANNER.plan(doubles, sizes(512, 512, 512)).terms().get("multiply-adds"))
+                .isBetween(1.9 * narrow, 2.5 * narrow);
+    }
+
+    @Test
+    void aLookUpAtLoadedIndicesIsVectorized() {
+        Expr pixel = Input.of("image", ElementType.U8, List.of(m, n)).at(m, n);
+        Algorithm mapped =
+                Algorithm.of("y", List.of(m, n), Input.f32("table", k).at(pixel));
+
+        assertThat(PLANNER.plan(mapped, sizes(768, 768, 256)).loops())
+                .asString()
+                .contains("vectors of 8");
+    }
+
+    @Test
+    void aChainOfWholeStagesTakesTurnsInTwoBuffers() {
+        Source last = Input.f32("x", n);
+        for (int step = 0; step < 7; step++) {
+            last = Stage.of("step" + step, List.of(n), last.clampedAt(n.sub(1)).add(last.clampedAt(n.add(2))));
+        }
+        Definition chain = (Definition) Algorithm.of("chain", (Stage) last);
+        Nests whole = Nests.of(chain);
+
+        assertThat(Workspaces.bytes(whole, X86Backend.avx2(), Binding.of(chain, Map.of("n", 1024)), 1))
+                .isEqualTo(2 * 1024 * Float.BYTES);
+        new Call(chain, List.of(Call.random(1, ElementType.F32, 100)), 100).assertSameBits(whole);
+    }
+
+    @Test
     void manyRowsArePackedAndOneRowStreams() {
         Plan many = PLANNER.plan(product, sizes(1024, 1024, 1024));
         assertThat(many.packed()).isTrue();

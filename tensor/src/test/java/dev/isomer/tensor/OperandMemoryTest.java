@@ -18,6 +18,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.Target;
@@ -178,6 +179,28 @@ class OperandMemoryTest {
                 .map(copy -> copy.operand() + ": " + copy.reason())
                 .containsExactly(
                         "x: it is on the Java heap, and the collector would have to wait for a long block of the kernel");
+    }
+
+    @Test
+    void loadsFromAllOverALargeArrayMakeABlockLongUnlessThePlannerCutsIt() {
+        assumeMachineCode();
+        Axis n = Axis.dynamic("n");
+        Input x = Input.f32("x", Axis.dynamic("k"));
+        Algorithm gather =
+                Algorithm.of("y", List.of(n), x.at(Input.i32("ids", n).at(n)));
+        Kernel kernel = context.compile(gather, LoopSchedule.of(gather));
+        Tensor ids = Tensor.zeros(I32, 1 << 21);
+
+        Map<String, Tensor> large = Map.of("x", Tensor.wrap(new float[1 << 22], 1 << 22), "ids", ids);
+        Plan alone = context.planner().withWorkers(1).plan(gather, Map.of("n", 1 << 21, "k", 1 << 22));
+
+        context.run(kernel, Map.of("x", Tensor.wrap(new float[1 << 10], 1 << 10), "ids", ids));
+        context.run(context.compile(gather, alone.loops()), large);
+        assertThat(trace.events(TraceEvent.Copy.class)).isEmpty();
+        context.run(kernel, large);
+        assertThat(trace.events(TraceEvent.Copy.class))
+                .map(TraceEvent.Copy::operand)
+                .containsExactly("x");
     }
 
     @Test

@@ -1,6 +1,5 @@
 package dev.isomer.compiler.lang;
 
-import dev.isomer.compiler.ElementType;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +17,8 @@ public final class Inlining {
         for (Node node : reader.nodes()) {
             loads += node.form() instanceof Form.Load load && load.array().equals(stage) ? 1 : 0;
         }
-        return stage.type() == ElementType.F32 && loads * stage.nodes().size() <= MOST_NODES;
+        return stage.type() == stage.type().scalarType().elementType()
+                && loads * stage.nodes().size() <= MOST_NODES;
     }
 
     /** Returns {@code node} with no load of these stages, but for their clamps. Neither it nor they may fold. */

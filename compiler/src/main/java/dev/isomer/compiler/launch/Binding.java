@@ -29,6 +29,8 @@ public final class Binding extends Intervals<Long> {
     /** Whether the launch check found an output that is also an input. */
     boolean inPlace;
 
+    private boolean saturates;
+
     /** Shared by consecutive calls with the same scalars. */
     private @Nullable Sizes sizes;
 
@@ -38,7 +40,10 @@ public final class Binding extends Intervals<Long> {
         this.params = params;
     }
 
-    /** Returns the binding of no operands, with dynamic extents and i32 parameters by name. Other parameters are 0. */
+    /**
+     * Returns the binding of no operands, with dynamic extents and i32 parameters by name. Other parameters are 0. Its
+     * extents may only stand for a call's, so an index that would overflow is cut to 32 bits, and the call is left to refuse it.
+     */
     public static Binding of(Definition definition, Map<String, ? extends Number> values) {
         long[] params = new long[definition.params().size()];
         for (int i = 0; i < params.length; i++) {
@@ -57,7 +62,9 @@ public final class Binding extends Intervals<Long> {
             }
             params[i] = value == null ? 0 : value.intValue();
         }
-        return new Binding(definition, List.of(), params);
+        Binding binding = new Binding(definition, List.of(), params);
+        binding.saturates = true;
+        return binding;
     }
 
     public Definition definition() {
@@ -146,7 +153,8 @@ public final class Binding extends Intervals<Long> {
 
     @Override
     protected Long apply(Op op, Long a, Long b) {
-        return op.onIndices(a, b);
+        long exact = op.onIndices(a, b);
+        return saturates ? Math.clamp(exact, Integer.MIN_VALUE, Integer.MAX_VALUE) : exact;
     }
 
     @Override

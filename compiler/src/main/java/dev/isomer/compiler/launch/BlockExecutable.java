@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A routine's code as an executable for CPU workers: it works out the arguments, and runs the phases in turn. */
@@ -38,6 +39,14 @@ public final class BlockExecutable implements Executable {
     /** Each phase's work for one call's scalars. The next call most often has the same. */
     @SuppressWarnings("ArrayRecordComponent") // It is never changed.
     private record Estimate(Binding.Sizes sizes, double[] operations) {}
+
+    /**
+     * Each phase's work with all that its schedule computes again.
+     *
+     * @param durations the same with the waits for main memory, through which a worker holds up the collector too
+     */
+    @SuppressWarnings("ArrayRecordComponent") // It is never changed.
+    private record Repeated(double[] operations, double[] durations) {}
 
     private volatile @Nullable Estimate estimate;
 
@@ -91,7 +100,7 @@ public final class BlockExecutable implements Executable {
         private final long workerBytes;
 
         /** Threads that race to fill this compute the same. */
-        private volatile double @Nullable [] repeated;
+        private volatile @Nullable Repeated repeated;
 
         Call(Binding binding) {
             this.binding = binding;
@@ -116,30 +125,32 @@ public final class BlockExecutable implements Executable {
             }
             Estimate last = estimate;
             if (last == null || !last.sizes().equals(binding.sizes())) {
-                last = new Estimate(binding.sizes(), operations(false));
+                last = new Estimate(binding.sizes(), perPhase(stage -> stage.operations(binding)));
                 estimate = last;
             }
             operations = last.operations();
         }
 
-        private double[] operations(boolean withRepeats) {
+        private double[] perPhase(ToDoubleFunction<StageWork> measure) {
             double[] all = new double[blocks.length];
             for (int phase = 0; phase < blocks.length; phase++) {
                 for (StageWork stage : work.get(phase)) {
-                    all[phase] += stage.operations(binding) * (withRepeats ? stage.repeats(binding) : 1);
+                    all[phase] += measure.applyAsDouble(stage);
                 }
             }
             return all;
         }
 
         /** Only a call with arrays, mapped files or confined memory asks, and then for each operand and phase. */
-        private double[] repeatedOperations() {
-            double[] all = repeated;
-            if (all == null) {
-                all = operations(true);
-                repeated = all;
+        private Repeated repeated() {
+            Repeated known = repeated;
+            if (known == null) {
+                known = new Repeated(
+                        perPhase(stage -> stage.operations(binding) * stage.repeats(binding)),
+                        perPhase(stage -> stage.duration(binding) * stage.repeats(binding)));
+                repeated = known;
             }
-            return all;
+            return known;
         }
 
         private double grains(int phase) {
@@ -160,19 +171,19 @@ public final class BlockExecutable implements Executable {
 
         private Phase phase(int phase, Frame frame, int members) {
             double stretches = backing == Backing.HEAP
-                    ? repeatedOperations()[phase] / PINNED_STRETCH
+                    ? repeated().durations()[phase] / PINNED_STRETCH
                     : grains(phase) / GRAINS_A_STRETCH;
             return new Phase(
                     routine.phases().get(phase).stage(), code, frame, phase, blocks[phase], members, (long) stretches);
         }
 
         private Demand demand() {
-            double[] all = repeatedOperations();
+            double[] all = repeated().operations();
             double total = 0;
             double largest = 0;
             for (int phase = 0; phase < blocks.length; phase++) {
                 total += all[phase];
-                largest = Math.max(largest, all[phase] / (double) Math.max(1, blocks[phase]));
+                largest = Math.max(largest, repeated().durations()[phase] / (double) Math.max(1, blocks[phase]));
             }
             return new Demand(binding.operands(), total, largest);
         }

@@ -30,10 +30,10 @@ final class StageWork {
     private final Map<AxisNode, List<Node>> reads = new HashMap<>();
 
     StageWork(Nests schedule, Nest nest) {
-        Map<Array, Double> inlined = new HashMap<>();
+        Map<Array, Work> inlined = new HashMap<>();
         for (Nest each : schedule.nests()) {
             if (each.inlined()) {
-                inlined.put(each.stage(), new Work(each.stage(), inlined, null).ofElement());
+                inlined.put(each.stage(), new Work(each.stage(), inlined, null));
             }
         }
         Fold sweep = nest.stage().sweep();
@@ -100,7 +100,12 @@ final class StageWork {
 
     /** Returns the scalar operations of computing each element once. */
     double operations(Binding binding) {
-        return work.of(binding);
+        return work.of(binding, false);
+    }
+
+    /** Returns the same with the waits for main memory. */
+    double duration(Binding binding) {
+        return work.of(binding, true);
     }
 
     /** Returns how often an element is computed, if each step of those loops computes anew what it reads. */

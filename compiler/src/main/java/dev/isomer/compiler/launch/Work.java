@@ -6,8 +6,10 @@ import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Intervals.Interval;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.StageArray;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -18,22 +20,31 @@ import org.jspecify.annotations.Nullable;
 public final class Work {
     private static final double MERGE_STEP = 16;
 
+    /** The operations that a load from main memory is worth, when several such loads overlap. */
+    private static final double MISS = 64;
+
+    private static final double CACHED_BYTES = 8 << 20;
+    private static final int LINE_ELEMENTS = 16;
+
     private final List<AxisNode> axes;
     private final List<Fold> folds;
     private final List<Work> steps = new ArrayList<>();
-    private final Map<Array, Double> inlined;
+    private final Map<Array, Work> inlined;
     private double operations = 1;
+
+    /** For each array, the loads of one element or step that may land anywhere in it. */
+    private final Map<Array, Double> jumps = new HashMap<>();
 
     /** A fold of the stage that runs once for all the outputs that it sweeps. */
     private final @Nullable Fold sweep;
 
-    /** @param inlined the operations of one element of each stage that its readers evaluate */
-    Work(StageArray stage, Map<Array, Double> inlined, @Nullable Fold sweep) {
+    /** @param inlined the work of each stage that its readers evaluate */
+    Work(StageArray stage, Map<Array, Work> inlined, @Nullable Fold sweep) {
         this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())), inlined, sweep);
     }
 
     private Work(
-            List<AxisNode> axes, List<Node> roots, List<Fold> folds, Map<Array, Double> inlined, @Nullable Fold sweep) {
+            List<AxisNode> axes, List<Node> roots, List<Fold> folds, Map<Array, Work> inlined, @Nullable Fold sweep) {
         this.sweep = sweep;
         this.inlined = inlined;
         this.axes = axes;
@@ -50,23 +61,50 @@ public final class Work {
     private void count(Node node, Set<Node> seen) {
         if (!node.structural() && !node.form().operands().isEmpty() && seen.add(node)) {
             operations += node.form() instanceof Form.Result ? 0 : 1;
-            operations += node.form() instanceof Form.Load load ? inlined.getOrDefault(load.array(), 0.0) : 0;
+            if (node.form() instanceof Form.Load load) {
+                count(load);
+            }
             for (Node operand : node.form().operands()) {
                 count(operand, seen);
             }
         }
     }
 
-    /** Returns the operations of one element, outside its folds. */
-    double ofElement() {
-        return operations;
+    private void count(Form.Load load) {
+        Work evaluated = inlined.get(load.array());
+        if (evaluated != null) {
+            operations += evaluated.operations;
+            evaluated.jumps.forEach((array, count) -> jumps.merge(array, count, Double::sum));
+        }
+        load.operands().stream()
+                .filter(index -> !index.free().isEmpty())
+                .reduce((_, later) -> later)
+                .filter(finest -> !creeps(finest))
+                .ifPresent(_ -> jumps.merge(load.array(), 1.0, Double::sum));
     }
 
-    double of(Binding binding) {
+    /** Returns whether an index follows some axis in steps so short that most fall in the cache line of the last. */
+    private static boolean creeps(Node index) {
+        if (!(index.form() instanceof Form.Apply(Op op, List<Node> operands)) || !index.fitsIndex()) {
+            return index instanceof AxisNode;
+        }
+        return op == Op.MUL
+                ? operands.stream().anyMatch(Work::creeps)
+                        && operands.stream()
+                                .anyMatch(factor ->
+                                        factor.form() instanceof Form.Constant(long by) && Math.abs(by) < LINE_ELEMENTS)
+                : op.isIndexArithmetic() && operands.stream().anyMatch(Work::creeps);
+    }
+
+    /** @param waits whether a load that is likely to miss the caches counts for the time that it takes */
+    double of(Binding binding, boolean waits) {
         double total = operations;
+        for (Map.Entry<Array, Double> loads : jumps.entrySet()) {
+            total += waits && outgrowsCaches(binding, loads.getKey()) ? MISS * loads.getValue() : 0;
+        }
         for (int i = 0; i < folds.size(); i++) {
             Fold fold = folds.get(i);
-            double cost = trips(binding, fold) * (steps.get(i).of(binding) + sorting(binding, fold));
+            double cost = trips(binding, fold) * (steps.get(i).of(binding, waits) + sorting(binding, fold));
             for (AxisNode axis : fold.equals(sweep) ? fold.swept() : List.<AxisNode>of()) {
                 cost /= (double) Math.max(1, binding.extent(axis));
             }
@@ -76,6 +114,14 @@ public final class Work {
             total *= (double) binding.extent(axis);
         }
         return total;
+    }
+
+    private static boolean outgrowsCaches(Binding binding, Array array) {
+        double bytes = array.type().bytes();
+        for (AxisNode axis : array.shape()) {
+            bytes *= (double) binding.extent(axis);
+        }
+        return bytes > CACHED_BYTES;
     }
 
     /** Returns the most operations that a ranking spends on merging each of its terms. */

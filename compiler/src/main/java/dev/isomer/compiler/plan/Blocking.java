@@ -151,7 +151,7 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
                 terms,
                 (cycles[0] + cycles[1]) * settings.cycle(),
                 0,
-                depth == 0 ? 0 : stage.outputs(box) * Float.BYTES);
+                depth == 0 ? 0 : stage.outputs(box) * stage.accumulatorBytes());
     }
 
     Price price(Setting setting, Settings settings) {

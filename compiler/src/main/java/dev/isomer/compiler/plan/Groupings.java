@@ -7,10 +7,14 @@ import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.launch.Binding;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.function.BiPredicate;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 
 /**
  * The ways to group an algorithm's stages into phases. A group lists a stage that is computed whole, and then those that
@@ -39,8 +43,12 @@ final class Groupings {
         return groups;
     }
 
-    /** Returns the groupings, the likeliest first. {@link #apart} is always among them. */
-    List<List<List<Profile>>> all(Binding binding) {
+    /**
+     * Returns the groupings, the likeliest first. {@link #apart} is always among them.
+     *
+     * @param price the seconds that a group takes
+     */
+    List<List<List<Profile>>> all(Binding binding, ToDoubleFunction<List<Profile>> price) {
         long outputs = stages.stream()
                 .filter(stage -> stage.nest.stage().parts().stream().anyMatch(definition::isOutput))
                 .count();
@@ -49,7 +57,7 @@ final class Groupings {
         }
         Set<List<List<Profile>>> all = new LinkedHashSet<>();
         // A call may bring a far larger extent than was planned for, so no price bounds what its blocks would repeat.
-        all.add(cutAt(stage -> readFromAfar(stage, true)));
+        all.add(cutAt((stage, _) -> readFromAfar(stage, true)));
         Profile first = stages.getLast();
         if (inlines()) {
             List<StageArray> rest =
@@ -57,15 +65,33 @@ final class Groupings {
             all.add(List.of(List.of(new Profile(stages.getFirst().nest, binding, rest))));
         } else if (stages.size() > 2 && first.hottest == null) {
             // Blocks that overlap in a copy of an input would each make it again.
-            all.add(cutAt(stage -> stage.equals(first) || readFromAfar(stage, true)));
+            all.add(cutAt((stage, _) -> stage.equals(first) || readFromAfar(stage, true)));
         }
-        all.add(cutAt(stage -> readFromAfar(stage, false)));
+        all.add(cutAt((stage, _) -> readFromAfar(stage, false)));
+        if (isPipeline()) {
+            all.add(cutWhereCheaper(price));
+        }
         all.add(apart());
         return List.copyOf(all);
     }
 
+    /** Returns whether the stages are a chain of several filters. Their traffic then counts as much as their arithmetic. */
+    boolean isPipeline() {
+        return stages.size() > 2 && Search.filters(stages);
+    }
+
+    /** Goes from the output backwards, and lets each stage join its readers if that is faster than computing it whole. */
+    private List<List<Profile>> cutWhereCheaper(ToDoubleFunction<List<Profile>> price) {
+        Map<List<Profile>, Double> known = new HashMap<>();
+        ToDoubleFunction<List<Profile>> seconds = group -> known.computeIfAbsent(group, price::applyAsDouble);
+        return cutAt((stage, readers) -> readFromAfar(stage, true)
+                || seconds.applyAsDouble(Stream.concat(readers.stream(), Stream.of(stage))
+                                .toList())
+                        > seconds.applyAsDouble(List.copyOf(readers)) + seconds.applyAsDouble(List.of(stage)));
+    }
+
     /** Puts each stage in its readers' group, unless they are in several or it is to be computed {@code whole}. */
-    private List<List<Profile>> cutAt(Predicate<Profile> whole) {
+    private List<List<Profile>> cutAt(BiPredicate<Profile, List<Profile>> whole) {
         List<List<Profile>> groups = new ArrayList<>();
         for (Profile stage : stages) {
             List<List<Profile>> readers = groups.stream()
@@ -73,7 +99,7 @@ final class Groupings {
                             .anyMatch(reader ->
                                     reader.nest.reads(stage.nest.stage().name())))
                     .toList();
-            if (readers.size() == 1 && !stage.placed() && !whole.test(stage)) {
+            if (readers.size() == 1 && !stage.placed() && !whole.test(stage, readers.getFirst())) {
                 readers.getFirst().add(stage);
             } else {
                 groups.add(new ArrayList<>(List.of(stage)));

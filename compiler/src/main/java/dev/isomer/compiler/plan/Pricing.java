@@ -90,7 +90,7 @@ final class Pricing {
         }
         far = Math.clamp(setting.operands() / costs.get(L3_BYTES) - 0.9, 0, 1);
         pauses = stretches > 1;
-        waitingBytes = blocking.depth() == 0 ? 0 : stage.outputs(boxes[COLUMNS]) * Float.BYTES;
+        waitingBytes = blocking.depth() == 0 ? 0 : stage.outputs(boxes[COLUMNS]) * stage.accumulatorBytes();
     }
 
     Blocking.Price price() {
@@ -139,10 +139,10 @@ final class Pricing {
         double wait =
                 runs[STRETCH] * (cached * (1 - far) + cold.effort(MEMORY_RESTART) / costs.get(MEMORY_BANDWIDTH) * far);
         if (tile.packs) {
+            int bytes = Math.max(Float.BYTES, source.bytes());
             int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));
             for (int level = STRETCH; level < boxes.length; level++) {
-                under[level][position] =
-                        new Footprint(1, boxes[level][tile.across] * boxes[level][fold] * Float.BYTES, 0);
+                under[level][position] = new Footprint(1, boxes[level][tile.across] * boxes[level][fold] * bytes, 0);
             }
             copyBytes = under[STRETCH][position].run();
             double copied = copyBytes * runs[STRETCH];

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.plan;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
@@ -34,9 +35,15 @@ final class Profile {
      * An operation or a load.
      *
      * @param axes a bit for each of the stage's own axes that its value differs along
+     * @param type the widest of its result and its operands
      */
     record Operation(
-            long axes, double cost, double counts, @Nullable Traffic from, Form.@Nullable Dot dot) {}
+            long axes,
+            ScalarType type,
+            double cost,
+            double counts,
+            @Nullable Traffic from,
+            Form.@Nullable Dot dot) {}
 
     /** The stage's body, or a fold's: what one step does, and how many steps there are each time that it is entered. */
     record Scope(@Nullable Fold fold, double trips, long axes, List<Operation> operations, List<Scope> inner) {}
@@ -139,7 +146,11 @@ final class Profile {
                     ? term.indices().get(sweep.swept().indexOf(axis))
                     : axis);
             loads.add(new Traffic(nest.stage(), bin, axes, binding));
-            scope.operations().addAll(Collections.nCopies(2, new Operation(body.axes(), 0, 0, loads.getLast(), null)));
+            scope.operations()
+                    .addAll(Collections.nCopies(
+                            2,
+                            new Operation(
+                                    body.axes(), sweep.carried().getFirst().type(), 0, 0, loads.getLast(), null)));
             untiled |= mask(sweep.from().free());
         } else {
             List<Scope> later = body.inner().stream()
@@ -150,7 +161,7 @@ final class Profile {
             body.inner()
                     .removeIf(inner -> later.stream().anyMatch(moved -> Objects.equals(moved.fold(), inner.fold())));
             scope.operations().addAll(body.operations());
-            scope.operations().add(new Operation(body.axes(), 0, 0, store, null));
+            scope.operations().add(new Operation(body.axes(), store.array.type().scalarType(), 0, 0, store, null));
             body.operations().clear();
         }
     }
@@ -275,17 +286,25 @@ final class Profile {
             return;
         }
         if (node.form() instanceof Form.Load load) {
-            scope.operations().add(new Operation(mask(node.free()), 0, 0, traffic(load), null));
+            scope.operations().add(new Operation(mask(node.free()), node.type(), 0, 0, traffic(load), null));
         } else if (node.form() instanceof Form.Dot dot) {
-            scope.operations().add(new Operation(mask(node.free()), 0, 8.0 * dot.words(), null, dot));
+            scope.operations().add(new Operation(mask(node.free()), node.type(), 0, 8.0 * dot.words(), null, dot));
             dots = true;
             unpacks |= !(dot.unsigned(0).form() instanceof Form.Load) || KnownBits.largestByte(dot) > Byte.MAX_VALUE;
         } else if (!node.form().operands().isEmpty()) {
             Op op = node.form() instanceof Form.Apply apply ? apply.op() : null;
             double counts = op == Op.FMA ? 2 : 1;
+            ScalarType widest = node.type().isWide()
+                    ? node.type()
+                    : node.form().operands().getFirst().type();
             scope.operations()
                     .add(new Operation(
-                            mask(node.free()), op == null ? 1.5 : cost(op, node.isFloat()), counts, null, null));
+                            mask(node.free()),
+                            widest,
+                            op == null ? 1.5 : cost(op, node.isFloat()),
+                            counts,
+                            null,
+                            null));
         }
         for (Node operand : node.form().operands()) {
             visit(operand, scope, seen);
@@ -315,6 +334,14 @@ final class Profile {
         loads.getLast().clamped = load.clampAll();
         loads.getLast().single = places.isEmpty();
         return loads.getLast();
+    }
+
+    /** Returns the size of the widest value that its outermost fold carries. */
+    int accumulatorBytes() {
+        return Objects.requireNonNull(Objects.requireNonNull(outermost).fold()).carried().stream()
+                .mapToInt(value -> value.type().elementType().bytes())
+                .max()
+                .orElseThrow();
     }
 
     /** Returns the number of outputs in a box. */

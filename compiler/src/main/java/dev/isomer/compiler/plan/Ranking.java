@@ -180,11 +180,18 @@ public final class Ranking {
                                     + ", which is not an axis of its last output");
                 }
             }
-            List<List<List<Profile>>> groupings = new Groupings(plain.definition(), stages).all(binding);
+            Groupings ways = new Groupings(plain.definition(), stages);
+            double held = bytes + wholeBytes(plain.definition(), ways.apart());
+            List<List<List<Profile>>> groupings = ways.all(
+                    binding,
+                    group -> new Search(group, settings, held, true)
+                            .run()
+                            .getFirst()
+                            .seconds());
             for (List<List<Profile>> grouping : groupings) {
                 boolean oneStage = grouping.size() == 1 && grouping.getFirst().size() == 1;
                 boolean first = grouping.equals(groupings.getFirst());
-                if ((!oneStage && !(divided && first) && settled(winners, settings, many))
+                if ((!oneStage && !(divided && first) && !ways.isPipeline() && settled(winners, settings, many))
                         || (!first && !wanted(grouping, winners, settings, bytes))) {
                     continue;
                 }

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.plan;
 
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Throughput;
@@ -8,6 +9,7 @@ import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lower.FewBins;
 import dev.isomer.compiler.lower.Remainders;
 import dev.isomer.compiler.plan.Profile.Operation;
 import dev.isomer.compiler.plan.Profile.Scope;
@@ -116,6 +118,16 @@ final class RegisterTile {
             return;
         }
         tiles.add(new RegisterTile(stage, settings, new int[] {across, -1, -1}, new int[] {vectors, 1, 1}, false));
+        // A long expression holds too many of the shared values to keep those of more rows in registers.
+        int rows = stage.body.operations().size() > 48 ? 2 : STENCIL_ROWS;
+        if (settings.emitsCode()
+                && across > 0
+                && !varies(stage.untiled, across - 1)
+                && stage.extents[across - 1] >= rows
+                && stage.loads.stream().anyMatch(load -> load.distinctShare(across - 1, rows) < 1)) {
+            int[] axes = {across, across - 1, -1};
+            tiles.add(new RegisterTile(stage, settings, axes, new int[] {Math.min(vectors, 2), rows, 1}, false));
+        }
         for (Traffic load : settings.emitsCode() ? stage.loads : List.<Traffic>of()) {
             for (int down = 0; down < stage.own; down++) {
                 if (varies(stage.untiled, down)) {
@@ -321,8 +333,14 @@ final class RegisterTile {
         for (Scope inner : stage.body.inner()) {
             folds += fold(inner, copies, masked);
         }
-        double stores = count(-1, copies) * Math.max(1, access(stage.store, masked, false));
+        double stores = count(-1, copies)
+                * (across < 0 ? 1 : registers(stage.store.array.type().scalarType()))
+                * Math.max(1, access(stage.store, masked, false));
         return new double[] {folds, TILE_ENTRY * (folds > 0 ? 2 : 0.25) + step(stage.body, copies, masked) + stores};
+    }
+
+    private int registers(ScalarType type) {
+        return settings.target().machine().registersFor(type);
     }
 
     private double count(long axes, int[] copies) {
@@ -358,7 +376,8 @@ final class RegisterTile {
         double arithmetic = 0;
         double loading = 0;
         for (Operation operation : scope.operations()) {
-            double count = count(operation.axes(), copies);
+            double count = count(operation.axes(), copies)
+                    * (varies(operation.axes(), across) ? registers(operation.type()) : 1);
             Traffic from = operation.from();
             arithmetic += count * (operation.dot() != null ? cost(operation.dot()) : operation.cost());
             if (from != null && packs && from.equals(columns)) {
@@ -367,7 +386,8 @@ final class RegisterTile {
                 boolean transposes = scope.fold() == null
                         ? rows > 1 && stage.inlined.isEmpty() && from.step(down, rows) == 1
                         : from.equals(columns) && transposesAlongFold() && unroll() > 1;
-                loading += count * access(from, masked, transposes);
+                double distinct = stage.hottest == null && down >= 0 ? from.distinctShare(down, copies[1]) : 1;
+                loading += count * distinct * access(from, masked, transposes);
                 arithmetic += from.bytes() < Integer.BYTES ? count / 2 : 0;
             }
         }
@@ -414,6 +434,17 @@ final class RegisterTile {
             return 2.5 * (double) step + border;
         } else if (step == Traffic.UNEVEN && masks && !traffic.equals(stage.store) && traffic.compact(across, lanes)) {
             return 5 + border;
+        }
+        if (step == Traffic.UNEVEN && !traffic.structural && !traffic.equals(stage.store)) {
+            // A stage reads itself only as a scatter's bins, which it also writes.
+            Fold scatter = traffic.array.equals(stage.nest.stage())
+                    ? stage.nest.stage().sweep()
+                    : null;
+            if (scatter == null && settings.emitsCode()) {
+                return 4 + 1.2 * lanes;
+            } else if (scatter != null && FewBins.of(scatter) > 0) {
+                return 0.6 * FewBins.of(scatter);
+            }
         }
         // A loop over the lanes, and then a load that cannot be forwarded from their stores.
         return 12 + lanes * (step == Traffic.UNEVEN ? 4 : 1.5 + border);

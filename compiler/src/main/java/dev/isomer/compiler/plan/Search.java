@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Finds block sizes for one phase. It starts from one block, and tries each axis's sizes in turn with the others held,
@@ -29,6 +30,9 @@ final class Search {
 
     private static final long FEW_ROWS = 66;
     private static final long[] COLUMN_SIZES = {4096, 1024, 512, 128, 64, 32};
+    /** In a narrower block of a pipeline, most of each stage's vectors are a remainder or lie at a border. */
+    private static final long NARROWEST_STRIP = 128;
+
     private static final int[] PARTS = {2, 3, 4, 6, 8, 14, 28, 64, 256, 2048};
 
     private final List<Profile> stages;
@@ -77,7 +81,19 @@ final class Search {
             }
         }
         busiest = most;
-        streams = stages.stream().allMatch(stage -> stage.hottest == null || stage.hottest.trips() < LONG_FOLD);
+        streams = streams(stages);
+    }
+
+    /** Returns whether stages are like an image pipeline's: they read neighbours in two dimensions or more, and have no long fold. */
+    static boolean filters(List<Profile> stages) {
+        return streams(stages)
+                && stages.stream().noneMatch(stage -> stage.dots)
+                && stages.getFirst().own > 1
+                && stages.stream().flatMap(stage -> stage.loads.stream()).anyMatch(Traffic::readsNeighbours);
+    }
+
+    private static boolean streams(List<Profile> stages) {
+        return stages.stream().allMatch(stage -> stage.hottest == null || stage.hottest.trips() < LONG_FOLD);
     }
 
     /** Leaves each stage only its tile of one element, which takes the least code. */
@@ -227,6 +243,7 @@ final class Search {
                 besides = own == tile.down ? tile.besides : 1;
             }
         }
+        boolean images = filters(stages);
         Set<Long> sizes = new LinkedHashSet<>();
         if (node.knownExtent() >= 0) {
             sizes.add(0L);
@@ -241,10 +258,16 @@ final class Search {
             for (int i = 0; i < list.length; i++) {
                 boolean modest = list[i] <= FEW_ROWS
                         || (!staggered(node) && (columns || !dwarfed(node, Math.min(list[i], extent))));
-                if (modest && (i == list.length - 1 || list[i + 1] < extent * besides)) {
+                // A call may bring twice the extent that is planned for, and rows stream fastest whole.
+                long longest = columns && images ? 2 * extent : extent * besides;
+                if (modest && (i == list.length - 1 || list[i + 1] < longest)) {
                     sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit * besides) * unit);
                 }
             }
+        }
+        Predicate<Long> narrow = size -> size > 0 && size < NARROWEST_STRIP;
+        if (columns && images && stages.size() > 1 && !sizes.stream().allMatch(narrow)) {
+            sizes.removeIf(narrow);
         }
         return List.copyOf(sizes);
     }
@@ -309,7 +332,7 @@ final class Search {
             Blocking.Setting setting =
                     new Blocking.Setting(runs.get(i), boxes.get(i), scratch, operandBytes, inScratch);
             Blocking.Price least = null;
-            for (RegisterTile tile : tiles.get(i)) {
+            for (RegisterTile tile : suiting(i, setting.box())) {
                 if (least == null || arithmetic(tile, setting.box()) < least.seconds()) {
                     for (Blocking.Price price : choices(i, List.of(tile), setting)) {
                         least = least == null || price.seconds() < least.seconds() ? price : least;
@@ -333,6 +356,15 @@ final class Search {
             }
         }
         return all;
+    }
+
+    /** Returns a stage's promising tiles. Where only scalars among them suit a box of a pipeline, it returns all its tiles. */
+    private List<RegisterTile> suiting(int position, double[] box) {
+        List<RegisterTile> kept = tiles.get(position);
+        boolean stranded = streams
+                && kept.getFirst().across >= 0
+                && kept.stream().noneMatch(tile -> tile.across >= 0 && tile.suits(box));
+        return stranded ? RegisterTile.all(stages.get(position), settings) : kept;
     }
 
     /** Returns the ways to run a stage with these tiles, the fastest first. */

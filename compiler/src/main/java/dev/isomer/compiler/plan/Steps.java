@@ -62,6 +62,8 @@ final class Steps {
         Arrays.setAll(names, axis -> prefix + stage.axes.get(axis).name());
         List<String> order = new ArrayList<>();
         String parallel = null;
+        // A lone worker needs blocks too where it may wait long for memory, as the collector runs only between them.
+        boolean numbered = settings.workers() > 1 || stage.loads.stream().anyMatch(Traffic::gathersInput);
         for (int axis : sizes == null ? List.<Integer>of() : blockOrder(stage, tile, settings)) {
             long size = Objects.requireNonNull(sizes)[axis];
             boolean hinted = prefix.isEmpty()
@@ -73,12 +75,10 @@ final class Steps {
             } else {
                 continue;
             }
-            parallel = hinted
-                            || (axis != stage.steps
-                                    && (settings.parallel().isEmpty() || !prefix.isEmpty())
-                                    && settings.workers() > 1)
-                    ? order.getLast()
-                    : parallel;
+            parallel =
+                    hinted || (axis != stage.steps && (settings.parallel().isEmpty() || !prefix.isEmpty()) && numbered)
+                            ? order.getLast()
+                            : parallel;
         }
         String block = order.isEmpty() ? null : order.getLast();
         for (int axis = 0; axis < stage.own; axis++) {

@@ -4,6 +4,7 @@ import dev.isomer.compiler.Source;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.StageArray;
@@ -23,6 +24,9 @@ final class Traffic {
 
     /** The distance between two loads past which they are no stencil's. */
     private static final long WIDEST_HALO = 64;
+
+    /** Loads that lie further apart than this seldom read every index between them. */
+    private static final long MOST_TAPS = 9;
 
     final Array array;
 
@@ -164,6 +168,16 @@ final class Traffic {
         return false;
     }
 
+    /** Returns whether its loads read at several offsets, or past the array's borders. */
+    boolean readsNeighbours() {
+        return structural && (clamped || !Arrays.equals(lowest, highest));
+    }
+
+    /** Returns whether it gathers single elements of an input. */
+    boolean gathersInput() {
+        return array instanceof InputArray && !structural && scattering[scattering.length - 1] != 0;
+    }
+
     int bytes() {
         return array.type().bytes();
     }
@@ -270,6 +284,19 @@ final class Traffic {
                     : motion.reach(box[axis]);
         }
         return Math.min(length, extents[dimension]);
+    }
+
+    /** Returns the share of their loads that is left when so many neighbours along an axis read what they have in common once. */
+    double distinctShare(int axis, int neighbours) {
+        int[] moved = IntStream.range(0, motions.length)
+                .filter(d -> !motions[d][axis].still())
+                .toArray();
+        if (moved.length != 1 || scattering[moved[0]] != 0) {
+            return 1;
+        }
+        double taps = (double) (1 + highest[moved[0]] - lowest[moved[0]]);
+        double distinct = taps + motions[moved[0]][axis].reach(neighbours);
+        return taps > 1 && taps <= MOST_TAPS ? Math.min(1, distinct / (taps * neighbours)) : 1;
     }
 
     /** The memory under a box: so many runs of consecutive bytes, {@code pitch} bytes apart. */
