@@ -2,7 +2,6 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.AxisNode;
-import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.StageArray;
@@ -33,14 +32,14 @@ final class StageWork {
         Map<Array, Work> inlined = new HashMap<>();
         for (Nest each : schedule.nests()) {
             if (each.inlined()) {
-                inlined.put(each.stage(), new Work(each.stage(), inlined, null));
+                inlined.put(each.stage(), new Work(each.stage(), inlined, Map.of()));
             }
         }
-        Fold sweep = nest.stage().sweep();
-        boolean once = sweep != null && (!sweep.scatters() || schedule.tabulates(nest));
-        work = new Work(nest.stage(), inlined, once ? sweep : null);
+        work = new Work(nest.stage(), inlined, served(schedule, nest));
         swept = nest.stage().swept();
-        for (Nest guest = nest; guest.host() != null; ) {
+        // The steps of a state compute each element once, wherever later stages read it.
+        boolean once = schedule.definition().recurrence(nest.stage()) != null;
+        for (Nest guest = nest; !once && guest.host() != null; ) {
             Nest host = Objects.requireNonNull(schedule.owner(guest.host()));
             for (Loop loop : host.loops()) {
                 AxisNode shared = nest.ownAxis(loop.axis());
@@ -64,6 +63,20 @@ final class StageWork {
         for (AxisNode axis : ownSteps.keySet()) {
             reads.put(axis, indices(schedule, nest.stage(), nest.stage().axes().indexOf(axis)));
         }
+    }
+
+    /** A scan serves its whole axis. A table serves the innermost loops of its bins or places, and each tile fills its own. */
+    private static Map<AxisNode, Long> served(Nests schedule, Nest nest) {
+        Map<AxisNode, Long> served = new HashMap<>();
+        for (AxisNode axis : nest.stage().swept()) {
+            if (nest.stage().scans(axis)) {
+                served.put(axis, Long.MAX_VALUE);
+            } else if (schedule.tabulates(nest)) {
+                long extent = nest.parts(axis.name()).getLast().extent();
+                served.put(axis, extent > 0 ? extent : Long.MAX_VALUE);
+            }
+        }
+        return served;
     }
 
     private static List<Node> indices(Nests schedule, StageArray stage, int dimension) {

@@ -14,11 +14,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** A rough count of the scalar operations in a stage, which tells whether a second worker would pay. */
 public final class Work {
-    private static final double MERGE_STEP = 16;
+    /** The most operations that a ranking spends on a term, for each byte of its key. */
+    private static final double RADIX_PASS = 32;
 
     /** The operations that a load from main memory is worth, when several such loads overlap. */
     private static final double MISS = 64;
@@ -35,17 +35,21 @@ public final class Work {
     /** For each array, the loads of one element or step that may land anywhere in it. */
     private final Map<Array, Double> jumps = new HashMap<>();
 
-    /** A fold of the stage that runs once for all the outputs that it sweeps. */
-    private final @Nullable Fold sweep;
+    /** For each axis of the stage's scan, scatter or ranking, the most indices that one run of that serves. */
+    private final Map<AxisNode, Long> served;
 
     /** @param inlined the work of each stage that its readers evaluate */
-    Work(StageArray stage, Map<Array, Work> inlined, @Nullable Fold sweep) {
-        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())), inlined, sweep);
+    Work(StageArray stage, Map<Array, Work> inlined, Map<AxisNode, Long> served) {
+        this(stage.axes(), List.of(stage.value()), Fold.within(List.of(stage.value())), inlined, served);
     }
 
     private Work(
-            List<AxisNode> axes, List<Node> roots, List<Fold> folds, Map<Array, Work> inlined, @Nullable Fold sweep) {
-        this.sweep = sweep;
+            List<AxisNode> axes,
+            List<Node> roots,
+            List<Fold> folds,
+            Map<Array, Work> inlined,
+            Map<AxisNode, Long> served) {
+        this.served = served;
         this.inlined = inlined;
         this.axes = axes;
         this.folds = folds;
@@ -54,7 +58,7 @@ public final class Work {
             count(root, seen);
         }
         for (Fold fold : folds) {
-            steps.add(new Work(List.of(), fold.updates(), fold.nested(), inlined, null));
+            steps.add(new Work(List.of(), fold.updates(), fold.nested(), inlined, Map.of()));
         }
     }
 
@@ -104,9 +108,9 @@ public final class Work {
         }
         for (int i = 0; i < folds.size(); i++) {
             Fold fold = folds.get(i);
-            double cost = trips(binding, fold) * (steps.get(i).of(binding, waits) + sorting(binding, fold));
-            for (AxisNode axis : fold.equals(sweep) ? fold.swept() : List.<AxisNode>of()) {
-                cost /= (double) Math.max(1, binding.extent(axis));
+            double cost = trips(binding, fold) * (steps.get(i).of(binding, waits) + sorting(fold));
+            for (AxisNode axis : fold.swept()) {
+                cost /= (double) Math.clamp(binding.extent(axis), 1, served.getOrDefault(axis, 1L));
             }
             total += cost;
         }
@@ -124,12 +128,10 @@ public final class Work {
         return bytes > CACHED_BYTES;
     }
 
-    /** Returns the most operations that a ranking spends on merging each of its terms. */
-    private static double sorting(Binding binding, Fold fold) {
-        Long places = fold.role() == Fold.Role.RANKING
-                ? binding.of(fold.initial().getLast()).high()
-                : null;
-        return places == null ? 0 : MERGE_STEP * (Long.SIZE - Long.numberOfLeadingZeros(places));
+    private static double sorting(Fold fold) {
+        return fold.role() == Fold.Role.RANKING
+                ? RADIX_PASS * fold.updates().getFirst().type().bits() / Byte.SIZE
+                : 0;
     }
 
     /** Returns the most steps that a fold takes. */

@@ -9,27 +9,31 @@ import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
 import java.util.List;
+import java.util.function.Consumer;
 
 /**
- * Lowers a ranking for one point. Terms are appended to a table, which a stable merge sort orders. Where only some places are
+ * Lowers a ranking for one point. Terms are appended to a table, which a stable radix sort orders. Where only some places are
  * wanted, a full table is sorted and cut back to them, and the last of those then turns most later terms away with one test.
  */
 final class RankingLowering extends TableLowering {
     /** Entries beyond twice the places, so that a short table is not sorted too often. */
     private static final int SLACK = 32;
 
-    /** The passes of a merge sort of up to 2³¹ − 1 entries. */
-    private static final int MOST_PASSES = 31;
+    /** Up to so many entries, comparing each with each costs less than the radix sort's passes over its counters. */
+    private static final int FEW_ENTRIES = 40;
+
+    private static final int DIGITS = 1 << Byte.SIZE;
 
     private final Node key;
     private final Index count;
     private final Index capacity;
     private final boolean cuts;
 
-    /** Each has two sides, and a pass merges one into the other. */
+    /** Each has two sides, and a pass moves the entries from one to the other. */
     private final Storage keys;
 
     private final Storage indices;
+    private final Storage counters;
     private final Value held;
     private final Value side;
 
@@ -40,11 +44,12 @@ final class RankingLowering extends TableLowering {
         count = memory.invariant(fold.initial().getLast());
         Index terms = memory.extent(fold.axis());
         cuts = !count.equals(terms);
-        // A merge reads one entry past its end, and never uses it.
+        // A table with room to spare is never full, and so never cut.
         capacity = cuts ? count.times(2).plus(SLACK).min(terms.plus(1)) : terms.plus(1);
-        List<Index> lengths = List.of(Index.of(2), capacity.plus(1));
+        List<Index> lengths = List.of(Index.of(2), capacity);
         keys = memory.table(tile.nest(), "keys", key.type(), lengths);
         indices = memory.table(tile.nest(), "indices", ScalarType.I32, lengths);
+        counters = memory.table(tile.nest(), "counters", ScalarType.I32, List.of(Index.of(DIGITS)));
         held = code.declare(code.integer(0), false);
         side = code.declare(code.integer(0), false);
     }
@@ -94,49 +99,81 @@ final class RankingLowering extends TableLowering {
         return end.plus(1);
     }
 
+    /** A merge would wait for each comparison before its next load. In these sorts, no entry waits for the one before. */
     private void sort() {
         Index entries = code.toIndex(held).max(Index.ZERO);
-        Value sorted = code.declare(code.integer(1), false);
-        code.loop("pass", Index.ZERO, Index.of(MOST_PASSES), false, List.of(), _ -> {
-            Index length = code.toIndex(sorted).max(Index.ONE);
-            code.when(length.plus(1), entries, () -> {
-                Index from = side();
-                Index pairs = entries.plus(-1).div(length.times(2)).plus(1);
-                code.loop("pair", Index.ZERO, pairs, false, List.of(), pair -> {
-                    Index start = code.let(pair.times(length).min(entries)).times(2);
-                    merge(
-                            from,
-                            start,
-                            code.let(start.plus(length).min(entries)),
-                            code.let(start.plus(length.times(2)).min(entries)));
-                });
-                code.assign(sorted, code.apply(Op.ADD, sorted, sorted));
-                code.assign(side, code.apply(Op.XOR, side, 1));
+        code.branch(entries, Index.of(FEW_ENTRIES), () -> sortByCounting(entries), () -> {
+            Value shift = code.declare(code.constant(0, key.type()), false);
+            each("pass", Index.ZERO, Index.of(key.type().bits() / Byte.SIZE), _ -> {
+                sortByDigit(entries, shift);
+                code.assign(shift, code.apply(Op.ADD, shift, Byte.SIZE));
             });
         });
     }
 
-    /** Merges two neighbouring runs into the other side. The left one wins a tie, as its terms came first. */
-    private void merge(Index from, Index start, Index middle, Index end) {
-        Index to = Index.ONE.minus(from);
-        Value next = code.declare(code.fromIndex(start), false);
-        code.loop("entry", start, end, false, List.of(), at -> {
-            Index left = code.toIndex(next);
-            Index right = middle.plus(at).minus(left);
-            Value leftKey = read(entry(keys, from, left));
-            Value rightKey = read(entry(keys, from, right));
-            Value one = code.integer(1);
-            Value zero = code.integer(0);
-            // What a run that has ended decides is known before the keys have come.
-            Value ifGreater = code.select(Comparison.LT, next, code.fromIndex(middle), one, zero);
-            Value ifLess = code.select(Comparison.LT, code.fromIndex(right), code.fromIndex(end), zero, one);
-            Value takesLeft = code.select(Comparison.LT, leftKey, rightKey, ifLess, ifGreater);
-            write(entry(keys, to, at), code.select(Comparison.EQ, takesLeft, zero, rightKey, leftKey));
-            Value leftIndex = read(entry(indices, from, left));
-            Value rightIndex = read(entry(indices, from, right));
-            write(entry(indices, to, at), code.select(Comparison.EQ, takesLeft, zero, rightIndex, leftIndex));
-            code.assign(next, code.apply(Op.ADD, next, takesLeft));
+    /** An entry goes after the greater ones, and after the equal ones that came before it. */
+    private void sortByCounting(Index entries) {
+        Index from = side();
+        Value one = code.integer(1);
+        Value zero = code.integer(0);
+        each("entry", Index.ZERO, entries, at -> {
+            Value own = read(entry(keys, from, at));
+            Value place = code.declare(zero, false);
+            each("earlier", Index.ZERO, at, other -> {
+                Value wins = code.select(Comparison.LT, read(entry(keys, from, other)), own, zero, one);
+                code.assign(place, code.apply(Op.ADD, place, wins));
+            });
+            each("later", at.plus(1), entries, other -> {
+                Value wins = code.select(Comparison.LT, own, read(entry(keys, from, other)), one, zero);
+                code.assign(place, code.apply(Op.ADD, place, wins));
+            });
+            move(own, from, at, place);
         });
+        code.assign(side, code.apply(Op.XOR, side, 1));
+    }
+
+    /** Counts the entries with each digit, turns the counts into places, and moves the entries there in their order. */
+    private void sortByDigit(Index entries, Value shift) {
+        Index from = side();
+        each("digit", Index.ZERO, Index.of(DIGITS), digit -> write(counter(digit), code.integer(0)));
+        each("entry", Index.ZERO, entries, at -> advance(read(entry(keys, from, at)), shift));
+        Value total = code.declare(code.integer(0), false);
+        each("digit", Index.ZERO, Index.of(DIGITS), digit -> {
+            Value many = read(counter(digit));
+            write(counter(digit), total);
+            code.assign(total, code.apply(Op.ADD, total, many));
+        });
+        each("entry", Index.ZERO, entries, at -> {
+            Value own = read(entry(keys, from, at));
+            move(own, from, at, advance(own, shift));
+        });
+        code.assign(side, code.apply(Op.XOR, side, 1));
+    }
+
+    /** Adds one to the counter of a key's digit, and returns what it held. */
+    private Value advance(Value own, Value shift) {
+        // With every bit but the sign flipped, the greatest key is the least unsigned number.
+        Value flipped = code.apply(
+                Op.XOR, own, Long.MAX_VALUE >>> (Long.SIZE - key.type().bits()));
+        Value digit = code.apply(Op.AND, code.apply(Op.USHR, flipped, shift), DIGITS - 1);
+        Access counter = counter(code.toIndex(key.type().isWide() ? code.apply(Op.TO_INT, digit) : digit));
+        Value before = read(counter);
+        write(counter, code.apply(Op.ADD, before, 1));
+        return before;
+    }
+
+    private Access counter(Index digit) {
+        return counters.at(List.of(digit), null);
+    }
+
+    private void move(Value own, Index from, Index at, Value place) {
+        Index to = code.toIndex(place);
+        write(entry(keys, Index.ONE.minus(from), to), own);
+        write(entry(indices, Index.ONE.minus(from), to), read(entry(indices, from, at)));
+    }
+
+    private void each(String name, Index from, Index to, Consumer<Index> body) {
+        code.loop(name, from, to, false, List.of(), body);
     }
 
     private void givePlaces(Point point) {
