@@ -134,7 +134,7 @@ public sealed interface LoopSchedule permits Nests {
     /**
      * Divides a fold into partial results, with the same bits. They are a new stage, {@code AXIS_partial} ({@code
      * STAGE_AXIS_partial} outside the last output), whose own loops can be vectorized and run in parallel. It must be the
-     * first step on its stage.
+     * first step on its stage. A single result that is the same along some of the stage's axes gets a stage too, {@code AXIS_total}.
      *
      * <p>A minimum, a maximum, an integer sum, a bitwise reduction or a search is cut into parts of {@code size} terms.
      * Each part deals its terms in turn to up to 64 ways, so vectors along the ways load consecutive terms. A fold of

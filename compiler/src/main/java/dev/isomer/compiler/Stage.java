@@ -1,13 +1,14 @@
 package dev.isomer.compiler;
 
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.Sweeps;
 import java.util.List;
 
 /** An array whose every element is defined by one expression of its axes. It may be an output, and may be read. */
 public sealed interface Stage extends Source permits StageArray {
     /** Returns a stage stored as the type of {@code value}. */
     static Stage of(String name, List<Axis> axes, Expr value) {
-        return StageArray.of(name, axes, value);
+        return Sweeps.hoisted(StageArray.of(name, axes, value));
     }
 
     /** Returns this stage narrowed to {@code type}. Its readers see the narrowed values under every schedule. */

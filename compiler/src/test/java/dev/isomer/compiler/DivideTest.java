@@ -114,4 +114,20 @@ class DivideTest {
         assertThatThrownBy(() -> sum.parallel("row").divide("k_block", 1))
                 .hasMessageContaining("it would drop parallel(\"row\")");
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"sum", "max"})
+    void outputsThatShareAFoldShareItsPartsAndItsTotal(String kind) {
+        Expr whole = kind.equals("sum") ? Reductions.sum(k, x) : Range.of(k).fold(-7f, x::max);
+        Algorithm centred = Algorithm.of("y", List.of(row, k), x.sub(whole));
+        Plan plan = Planner.of(X86Backend.avx2()).plan(centred, Map.of("k", 1 << 20));
+
+        assertThat(plan.loops().axes()).anyMatch(loop -> loop.name().contains("_total."));
+        assertThat(plan.loops().axes()).noneMatch(loop -> loop.name().matches(".*_total\\.k(_tile|_lane)*"));
+        assertThat(plan.workspaceBytes()).isLessThan(1 << 20);
+        for (int length : new int[] {0, 700}) {
+            new Call(centred, List.of(Call.random(1, ElementType.F32, 3, length)), 3, length)
+                    .assertSameBits(plan.loops());
+        }
+    }
 }

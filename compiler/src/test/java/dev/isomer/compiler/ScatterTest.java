@@ -99,4 +99,21 @@ class ScatterTest {
         assertThatThrownBy(() -> Reductions.scatterAdd(i, index.toFloat(), bin, i))
                 .hasMessageStartingWith("the index of a scatter into bin must be an integer");
     }
+
+    @Test
+    void outputsThatShareABinShareOnePass() {
+        Axis two = Axis.of("two", 2);
+        Expr count = Reductions.scatterAdd(i, index, two, Expr.of(1));
+        Call call = new Call(Algorithm.of("y", List.of(i, two), count.mul(i)), List.of(Call.ints(1, 0, 1)), 3, 2);
+
+        assertThat(call.loops().axes()).map(LoopAxis::name).containsExactly("y_bins.i", "y_bins.two", "i", "two");
+        assertThat(call.interpretedInts()).containsExactly(0, 0, 1, 2, 2, 4);
+        call.assertSameBitsWhenPlanned(Map.of("i", 100_000));
+    }
+
+    @Test
+    void theBinsNeedAnAxisOfTheirOwn() {
+        assertThatThrownBy(() -> Reductions.scatterAdd(i, index, i, i))
+                .hasMessage("a scatter names the axis i twice: make a second axis with Axis.of(name, i.extent())");
+    }
 }

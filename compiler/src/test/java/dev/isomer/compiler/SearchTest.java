@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.IsomerException;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -126,7 +127,7 @@ class SearchTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"F32, 0", "F32, 1", "F32, 64", "F32, 333", "I32, 65"})
+    @CsvSource({"F32, 0", "F32, 1", "F32, 40", "F32, 41", "F32, 333", "I32, 9", "I32, 65"})
     void aSortIsStableWithNaNLast(ElementType type, int columns) {
         Terms terms = Terms.of(type, columns);
         Call call = call(terms, columns, (term, place) -> Reductions.argsort(column, term, place));
@@ -148,5 +149,40 @@ class SearchTest {
             assertThat(call.interpretedInts()).isEqualTo(terms.ranked(1, k, k));
             call.assertSameBits(call.loops());
         }
+    }
+
+    @Test
+    void outputsThatShareAPlaceShareOneSort() {
+        Axis n = Axis.dynamic("n");
+        Input x = Input.i32("x", n);
+        Expr median = x.at(Reductions.argsort(n, x.at(n), n.extent().div(2)));
+        Algorithm centred = Algorithm.of("y", List.of(n), x.at(n).sub(median));
+        Call call = new Call(centred, List.of(Call.ints(7, 1, 9, 4, 2)), 5);
+
+        assertThat(call.loops().axes()).map(LoopAxis::name).containsExactly("y_ranks.n", "n");
+        assertThat(call.interpretedInts()).containsExactly(3, -3, 5, 0, -2);
+        call.assertSameBitsWhenPlanned(Map.of("n", 100_000));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"7", "600"})
+    void everyByteOfAWideKeyCounts(int length) {
+        SplittableRandom random = new SplittableRandom(length);
+        long[] keys = new long[length];
+        Arrays.setAll(keys, _ -> random.nextLong() >> random.nextInt(Long.SIZE) << random.nextInt(Long.SIZE));
+        Operand operand = Call.zeros(ElementType.I64, length);
+        operand.segment().copyFrom(MemorySegment.ofArray(keys));
+        Axis n = Axis.dynamic("n");
+        Algorithm order = Algorithm.of(
+                "y", List.of(n), Reductions.argsort(n, Input.i64("x", n).at(n), n));
+        Call call = new Call(order, List.of(operand), length);
+
+        assertThat(call.interpretedInts())
+                .isEqualTo(IntStream.range(0, length)
+                        .boxed()
+                        .sorted(Comparator.comparingLong(at -> keys[at]))
+                        .mapToInt(at -> at)
+                        .toArray());
+        call.assertSameBits(call.loops());
     }
 }

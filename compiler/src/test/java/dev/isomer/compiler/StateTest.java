@@ -154,4 +154,15 @@ class StateTest {
                 .hasMessage(
                         "y is computed within each step of the state s, so it must have the axis t: read last(), or a stage that holds every step");
     }
+
+    @Test
+    void anErrorNamesWhatTheUserDeclared() {
+        State s = State.of("s", Axis.of("step", 2), List.of(i), i);
+        s.update(s.before().at(i.add(1)));
+        Call call = new Call(Algorithm.of("y", List.of(i), s.last().at(i)), List.of(), SIZE);
+
+        assertThatThrownBy(call::interpreted).hasMessageContaining("but its dimension 0 has the extent 20");
+        assertThatThrownBy(() -> State.of("s", t, List.of(i), x.at(t, 0, i)))
+                .hasMessage("the initial value of s cannot depend on t, the axis of its steps");
+    }
 }

@@ -17,10 +17,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A stage whose fold has been divided, with the same bits.
  *
- * @param partial a stage of partial results, whose own axes can be vectorized and run in parallel
- * @param total the stage itself, which now combines them
+ * @param added a stage of partial results, whose own axes can be vectorized and run in parallel, and then one of their total if
+ *     many outputs share it
+ * @param rest the stage itself, which now reads the last of those
  */
-public record Partials(StageArray partial, StageArray total) {
+public record Partials(List<StageArray> added, StageArray rest) {
     /** The lanes of one value. Several vectors hide an operation's latency. */
     private static final int MOST_LANES = 64;
 
@@ -95,7 +96,7 @@ public record Partials(StageArray partial, StageArray total) {
             return "it needs the result of another fold";
         } else if (fold.step() > 1 || !fold.from().form().equals(new Form.Constant(0))) {
             return "its range does not take every index from 0";
-        } else if (stage.axes().stream()
+        } else if (outerAxes(stage, fold).stream()
                 .anyMatch(own -> own.name().equals(fold.axis().name()))) {
             return "the stage has an axis of that name too";
         } else if (fold.role() != Fold.Role.SEARCH
@@ -114,8 +115,10 @@ public record Partials(StageArray partial, StageArray total) {
         axes.add(fold.axis());
         Fold.Role role = inner.from().free().contains(fold.axis()) ? Fold.Role.PART : Fold.Role.PLAIN;
         Fold block = new Fold(role, inner.axis(), inner.step(), inner.entry(), inner.carried(), inner.updates());
-        StageArray partial = StageArray.of(name, axes, block.result(0));
-        return replacing(stage, inner, List.of(partial.at(axes.toArray(Expr[]::new))), partial);
+        StageArray partial = StageArray.of(name + "_partial", axes, block.result(0));
+        Map<Node, Node> stored = new HashMap<>();
+        results(stage, inner).forEach(result -> stored.put(result, partial.at(axes.toArray(Expr[]::new))));
+        return replacing(name, stage, fold, new Substitution(stored)::of, partial);
     }
 
     /** Cuts an {@linkplain #exactKind exact} fold into parts of {@code size} terms, and deals each part's terms to lanes in turn. */
@@ -150,7 +153,7 @@ public record Partials(StageArray partial, StageArray total) {
 
         List<Axis> axes = outerAxes(stage, fold);
         axes.addAll(fold.scatters() ? 0 : axes.size(), values > 1 ? List.of(part, value, lane) : List.of(part, lane));
-        StageArray partial = StageArray.of(name, axes, chosen);
+        StageArray partial = StageArray.of(name + "_partial", axes, chosen);
         UnaryOperator<Expr> read = which -> partial.at(
                 axes.stream().map(own -> own.equals(value) ? which : own).toArray(Expr[]::new));
         List<Expr> totals = Range.of(part)
@@ -162,7 +165,7 @@ public record Partials(StageArray partial, StageArray total) {
                                         held -> fold.role() == Fold.Role.SEARCH
                                                 ? merged(axis, held, read)
                                                 : combined(fold, held, read)));
-        return replacing(stage, fold, totals, partial);
+        return replacing(name, stage, fold, result -> (Node) totals.get(position(result)), partial);
     }
 
     private static List<Expr> combined(Fold fold, List<Expr> held, UnaryOperator<Expr> read) {
@@ -198,24 +201,37 @@ public record Partials(StageArray partial, StageArray total) {
         });
     }
 
-    /** Returns the stage's axes that the fold depends on, and those that may be empty, as nothing may then be read. */
-    private static List<Axis> outerAxes(StageArray stage, Fold fold) {
-        List<Axis> axes = new ArrayList<>();
-        for (AxisNode axis : stage.axes()) {
-            if (fold.free().contains(axis) || axis.knownExtent() <= 0) {
-                axes.add(axis);
-            }
-        }
+    /** Returns the stage's axes that the fold depends on. */
+    static List<Axis> outerAxes(StageArray stage, Fold fold) {
+        List<Axis> axes = new ArrayList<>(stage.axes());
+        axes.retainAll(fold.free());
         return axes;
     }
 
-    private static Partials replacing(StageArray stage, Fold fold, List<? extends Expr> results, StageArray partial) {
+    /** Returns the nodes of a stage that are final values of a fold. */
+    static List<Node> results(StageArray stage, Fold fold) {
+        return stage.nodes().stream()
+                .filter(node -> node.form() instanceof Form.Result(Fold own, int _) && own.equals(fold))
+                .toList();
+    }
+
+    private static int position(Node result) {
+        return ((Form.Result) result.form()).position();
+    }
+
+    /** @param total gives, for a result of the fold, the same value from the partial results */
+    private static Partials replacing(
+            String name, StageArray stage, Fold fold, UnaryOperator<Node> total, StageArray partial) {
+        List<StageArray> added = new ArrayList<>(List.of(partial));
+        List<Node> results = results(stage, fold);
+        List<Axis> axes = outerAxes(stage, fold);
         Map<Node, Node> replacements = new HashMap<>();
-        for (Node node : stage.nodes()) {
-            if (node.form() instanceof Form.Result(Fold own, int position) && own.equals(fold)) {
-                replacements.put(node, (Node) results.get(position));
-            }
+        if (results.size() == 1 && axes.size() < stage.axes().size()) {
+            added.add(StageArray.of(name + "_total", axes, total.apply(results.getFirst())));
+            replacements.put(results.getFirst(), added.getLast().at(axes.toArray(Expr[]::new)));
+        } else {
+            results.forEach(result -> replacements.put(result, total.apply(result)));
         }
-        return new Partials(partial, stage.computedAs(new Substitution(replacements).of(stage.value())));
+        return new Partials(added, stage.computedAs(new Substitution(replacements).of(stage.value())));
     }
 }

@@ -114,7 +114,7 @@ public final class StageArray extends Array implements Stage {
 
     /** Returns a stage that is stored to one slot of a state. */
     static StageArray into(StateArray.Slot slot, String name, List<Axis> axes, Expr value) {
-        StageArray stage = of(name, axes, value);
+        StageArray stage = Sweeps.hoisted(of(name, axes, value));
         stage.slot = slot;
         return stage;
     }

@@ -83,6 +83,9 @@ public final class StateArray extends Array implements State {
         Nodes.require(
                 !shape.contains((AxisNode) along),
                 name + " is carried along " + along.name() + ", so that is not one of its dimensions");
+        Nodes.require(
+                !((Node) initial).free().contains((AxisNode) along),
+                "the initial value of " + name + " cannot depend on " + along.name() + ", the axis of its steps");
         shape.addFirst(AxisNode.constant("slot", 2));
         return new StateArray(name, (AxisNode) along, shape, initial);
     }

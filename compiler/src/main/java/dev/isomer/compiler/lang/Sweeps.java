@@ -5,7 +5,9 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.ScalarType;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +40,10 @@ public final class Sweeps {
         List<Axis> all = new ArrayList<>(axes);
         all.addAll(bins);
         for (Axis axis : all) {
-            Nodes.require(Collections.frequency(all, axis) == 1, "a scatter names the axis " + axis.name() + " twice");
+            Nodes.require(
+                    Collections.frequency(all, axis) == 1,
+                    "a scatter names the axis " + axis.name() + " twice: make a second axis with Axis.of(name, "
+                            + axis.name() + ".extent())");
         }
         List<AxisNode> swept = Array.nodes(bins);
         List<Expr> result = nested(axes, initial, held -> {
@@ -136,6 +141,22 @@ public final class Sweeps {
                 all.stream().noneMatch(fold -> fold.nested().contains(found.getFirst())),
                 stage + " has " + describe(found.getFirst()) + " inside a fold: give it a stage of its own");
         return found.getFirst();
+    }
+
+    /**
+     * Returns a stage that reads its scatter or ranking from a stage of its own, if that is the same along some of its axes.
+     * Otherwise each index of those would take all the terms anew, as in {@code x[i] - median(x)}.
+     */
+    public static StageArray hoisted(StageArray stage) {
+        Fold fold = stage.sweep();
+        if (fold == null || fold.role() == Fold.Role.SCAN || fold.free().containsAll(stage.axes())) {
+            return stage;
+        }
+        List<Axis> axes = Partials.outerAxes(stage, fold);
+        StageArray own = StageArray.of(stage.name() + (fold.scatters() ? "_bins" : "_ranks"), axes, fold.result(0));
+        Map<Node, Node> loads = new HashMap<>();
+        Partials.results(stage, fold).forEach(result -> loads.put(result, own.at(axes.toArray(Expr[]::new))));
+        return stage.computedAs(new Substitution(loads).of(stage.value()));
     }
 
     /** Names a fold that sweeps, such as {@code a scan along t}. */

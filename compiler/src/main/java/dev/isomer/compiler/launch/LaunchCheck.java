@@ -10,6 +10,7 @@ import dev.isomer.compiler.lang.Intervals.Interval;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.ValueLayout;
@@ -291,8 +292,10 @@ public final class LaunchCheck {
             Node index = load.operands().get(d);
             Interval<Long> range = binding.of(index);
             long extent = binding.extent(load.array().shape().get(d));
+            // The user does not see the dimension of a state's slots.
+            int dimension = load.array() instanceof StateArray ? d - 1 : d;
             if (extent == 0) {
-                throw invalid(load.array() + " is read, but its dimension " + d + " is empty");
+                throw invalid(load.array() + " is read, but its dimension " + dimension + " is empty");
             }
             boolean inside = range.low() != null && range.low() >= 0 && range.high() != null && range.high() < extent;
             if (inside || load.clampAll() || !index.knownAtLaunch()) {
@@ -301,7 +304,7 @@ public final class LaunchCheck {
             Optional<String> outside = new IndexProof(binding, use.stage(), use.node(), d).counterexample();
             if (outside.isPresent()) {
                 throw invalid("the index " + index + " of " + load.array() + " is " + outside.get()
-                        + ", but its dimension " + d + " has the extent " + extent
+                        + ", but its dimension " + dimension + " has the extent " + extent
                         + "; clampedAt and atOr read past a border");
             } else if (index.structural()) {
                 guarded.add(index);

@@ -149,16 +149,20 @@ final class StageSteps {
             throw edit.refusal(
                     Reason.ILLEGAL_STEP, loop, obstacle, "Write the partial results as a stage of your own.");
         }
-        String name = nest.prefix().replace('.', '_') + loop.axis() + "_partial";
-        for (Nest other : nests) {
-            if (other.stage().parts().stream().anyMatch(part -> part.name().equals(name)) || other.reads(name)) {
-                throw edit.refusal(Reason.ILLEGAL_STEP, loop, "there is already an array named " + name, "Rename it.");
-            }
-        }
+        String stem = nest.prefix().replace('.', '_') + loop.axis();
         Partials parts =
-                blocks ? Partials.ofBlocks(name, nest.stage(), fold) : Partials.ofLanes(name, nest.stage(), fold, size);
-        insert(Nest.of(parts.partial(), name + "."), nest);
-        edit.update(Nest.of(parts.total(), nest.prefix()));
+                blocks ? Partials.ofBlocks(stem, nest.stage(), fold) : Partials.ofLanes(stem, nest.stage(), fold, size);
+        for (StageArray added : parts.added()) {
+            String name = added.name();
+            for (Nest other : before.nests()) {
+                if (other.stage().parts().stream().anyMatch(part -> part.name().equals(name)) || other.reads(name)) {
+                    String why = "there is already an array named " + name;
+                    throw edit.refusal(Reason.ILLEGAL_STEP, loop, why, "Rename it.");
+                }
+            }
+            insert(Nest.of(added, name + "."), nest);
+        }
+        edit.update(Nest.of(parts.rest(), nest.prefix()));
     }
 
     /** Adds a stage that another now reads. It is computed whole, and so before any step of a recurrence. */
