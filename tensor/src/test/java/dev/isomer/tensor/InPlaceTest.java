@@ -11,14 +11,17 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.State;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.OpenClTarget;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.TraceEvent;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -100,5 +103,86 @@ class InPlaceTest {
         assertThat(trace.events(TraceEvent.Copy.class))
                 .map(TraceEvent.Copy::operand)
                 .containsExactly("x");
+    }
+
+    @ParameterizedTest
+    @MethodSource("dev.isomer.tensor.OperandMemoryTest#targets")
+    void aStateGoesOnFromTheLastCallsValue(Target target) {
+        Axis t = Axis.dynamic("t");
+        Input terms = Input.f32("terms", t, n);
+        State s = State.of("s", t, List.of(n), x.at(n));
+        Stage steps =
+                Stage.of("steps", List.of(t, n), s.before().clampedAt(n.sub(1)).add(terms.at(t, n)));
+        s.update(steps.at(t, n));
+        Algorithm shift = Algorithm.of(
+                "shift", steps, Stage.of("last", List.of(n), s.last().at(n)));
+        float[] expected = random(1, 6, 37).toFloatArray();
+        for (int at = 0; at < expected.length; at++) {
+            int from = Math.max(0, at % 37 - 1);
+            expected[at] += at < 37 ? (float) from : expected[(at / 37 - 1) * 37 + from];
+        }
+        Tensor state = counting(37);
+        Tensor all = random(1, 6, 37);
+        try (Context other = Context.builder().target(target).build()) {
+            Kernel kernel = other.compile(shift);
+            for (Tensor part : List.of(all.slice(0, 0, 3), all.slice(0, 3, 3), all.slice(0, 3, 6))) {
+                other.run(kernel, Map.of("x", state, "last", state, "terms", part, "steps", part));
+            }
+        }
+
+        assertThat(all.toFloatArray()).isEqualTo(expected);
+        assertThat(state.digest()).isEqualTo(all.slice(0, 5, 6).reshape(37).digest());
+    }
+
+    @ParameterizedTest
+    @MethodSource("dev.isomer.tensor.OperandMemoryTest#targets")
+    void aHistogramGoesOnFromItsCounts(Target target) {
+        Axis i = Axis.dynamic("i");
+        Expr counted = Reductions.scatter(
+                List.of(i),
+                List.of(Input.i32("ids", i).at(i)),
+                List.of(n),
+                Input.i32("x", n).at(n),
+                sum -> sum.add(1));
+        int[] ids = new SplittableRandom(1).ints(150_000, 0, 37).toArray();
+        int[] counts = new int[37];
+        int[] expected = new int[37];
+        for (int id : ids) {
+            expected[id] += 2;
+        }
+        Tensor bins = Tensor.wrap(counts, 37);
+        try (Context other = Context.builder().target(target).build()) {
+            Kernel kernel = other.compile(Algorithm.of("y", List.of(n), counted));
+            for (int call = 0; call < 2; call++) {
+                other.run(kernel, Map.of("ids", Tensor.wrap(ids, ids.length), "x", bins, "y", bins));
+            }
+        }
+
+        assertThat(counts).isEqualTo(expected);
+    }
+
+    @Test
+    void statesAndHistogramsGoOnInPlaceOnAGpu() {
+        aStateGoesOnFromTheLastCallsValue(OpenClTarget.orSkip());
+        aHistogramGoesOnFromItsCounts(OpenClTarget.orSkip());
+    }
+
+    @Test
+    void whatStepsOrTermsStillReadIsNotOverwritten() {
+        State s = State.of("s", Axis.of("t", 3), List.of(n), Expr.of(0f));
+        s.update(s.before().at(n).add(x.at(n)));
+        Axis i = Axis.of("i", n.extent());
+        for (Expr value : List.of(
+                s.last().at(n),
+                Range.of(n).scan(0f, sum -> sum.add(x.at(n))),
+                Reductions.scatterAdd(i, i.div(2), n, x.at(i)),
+                Reductions.argsort(n, x.at(n), n).toFloat())) {
+            Kernel kernel = context.compile(Algorithm.of("y", List.of(n), value));
+            Tensor values = counting(5);
+            assertRefused(
+                    INVALID_INPUT,
+                    () -> context.run(kernel, Map.of("x", values, "y", values)),
+                    "overlaps the operand x");
+        }
     }
 }
