@@ -50,7 +50,8 @@ class ScatterTest {
         call.assertSameBitsWhenPlanned(Map.of("i", count));
         call.assertSameBits(
                 call.loops().tile("bin", 4).reorder("bin_tile", "d", "i").parallel("bin_tile"));
-        assertThatThrownBy(() -> call.loops().divide("i", 100)).hasMessageContaining("change the result");
+        assertThatThrownBy(() -> call.loops().divide("i", 100))
+                .hasMessageContainingAll("i is the axis of a scatter", "change the result");
     }
 
     @Test

@@ -124,6 +124,8 @@ class SearchTest {
         call.assertSameBitsWhenPlanned(Map.of("column", columns));
         assertThatThrownBy(() -> call.loops().tile("row", 8).vectorize("row_lane", 8))
                 .hasMessageContaining("y has a ranking, which takes all its terms and then gives its places");
+        assertThatThrownBy(() -> call.loops().divide("column", 8))
+                .hasMessageContaining("column is the axis of a ranking");
     }
 
     @ParameterizedTest

@@ -161,7 +161,11 @@ public final class Sweeps {
 
     /** Names a fold that sweeps, such as {@code a scan along t}. */
     public static String describe(Fold fold) {
-        return (fold.scatters() ? "a scatter" : fold.role() == Fold.Role.SCAN ? "a scan" : "a ranking") + " along "
-                + fold.axis().name();
+        return kind(fold) + " along " + fold.axis().name();
+    }
+
+    /** Returns what a fold that sweeps is called, such as {@code a scan}. */
+    public static String kind(Fold fold) {
+        return fold.scatters() ? "a scatter" : fold.role() == Fold.Role.SCAN ? "a scan" : "a ranking";
     }
 }

@@ -7,6 +7,7 @@ import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.Partials;
+import dev.isomer.compiler.lang.Sweeps;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -214,9 +215,12 @@ final class Edit {
         }
         boolean floats = folds.stream().flatMap(fold -> fold.carried().stream()).anyMatch(Node::isFloat);
         boolean sum = folds.stream().anyMatch(Edit::addsFloats);
-        String kind =
-                folds.stream().anyMatch(fold -> fold.role() == Fold.Role.SCAN) ? "scan" : sum ? "float sum" : "fold";
-        String why = loop.name() + " is the axis of a " + kind + ", and " + doing + (sum ? " would" : " could")
+        String kind = folds.stream()
+                .filter(Fold::sweeps)
+                .map(Sweeps::kind)
+                .findFirst()
+                .orElse(sum ? "a float sum" : "a fold");
+        String why = loop.name() + " is the axis of " + kind + ", and " + doing + (sum ? " would" : " could")
                 + " change the result";
         return refusal(floats ? Reason.REORDERS_FLOAT_SUM : Reason.ILLEGAL_STEP, loop, why, wayOut);
     }
