@@ -13,6 +13,12 @@ module dev.isomer.compiler {
             dev.isomer.tensor,
             dev.isomer.models,
             dev.isomer.cli;
+    exports dev.isomer.compiler.call to
+            dev.isomer.tensor,
+            dev.isomer.cli;
+    exports dev.isomer.compiler.targets to
+            dev.isomer.tensor,
+            dev.isomer.cli;
     exports dev.isomer.compiler.gpu to
             dev.isomer.tensor,
             dev.isomer.cli;

@@ -53,7 +53,7 @@ final class Chat {
         if (unanswered > 0 && terminal.piped()) {
             throw new IsomerException(
                     Reason.TOO_LONG,
-                    "Left " + Words.count(unanswered, "line") + " of standard input unanswered, for want of context.");
+                    "Left " + Quantities.count(unanswered, "line") + " of standard input unanswered, for want of context.");
         }
     }
 
@@ -91,7 +91,7 @@ final class Chat {
             return;
         } else if (dropped > 0) {
             terminal.notice("The context of " + context + " tokens is filling up. Dropped the oldest "
-                    + Words.count(dropped, "turn") + ".");
+                    + Quantities.count(dropped, "turn") + ".");
         }
         Generation answer = model.chat(messages, options, terminal::print);
         seed++;

@@ -3,7 +3,7 @@ package dev.isomer.cli;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.gpu.GpuBackend;
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.compiler.x86.Cpu;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -40,7 +40,7 @@ final class ExplainPage {
     private final double gflops;
     private final double gbPerSecond;
     private final int workers;
-    private final Markup out = new Markup();
+    private final HtmlBuilder out = new HtmlBuilder();
 
     /** Takes the machine's limits. */
     ExplainPage(double gflops, double gbPerSecond, int workers) {
@@ -91,11 +91,11 @@ final class ExplainPage {
                     step.step().name(),
                     rank + 1);
             out.add("<span class='badge'>{}</span>{}</a>", rank + 1, kernel.kernel());
-            out.add("<td>{}<td>{}", Words.nodes(kernel.nodes()), ExplainedStep.chooser(kernel));
-            out.add("<td class='n'>{}<td class='n'>{}", Words.time(kernel.predicted()), Words.time(kernel.measured()));
+            out.add("<td>{}<td>{}", Quantities.nodes(kernel.nodes()), ExplainedStep.chooser(kernel));
+            out.add("<td class='n'>{}<td class='n'>{}", Quantities.time(kernel.predicted()), Quantities.time(kernel.measured()));
             out.add(
                     "<td class='n'>{}<td class='bars'><div class='bar' style='width:{}%'></div>\n",
-                    Words.percent(kernel.measured() / step.measured()),
+                    Quantities.percent(kernel.measured() / step.measured()),
                     100 * kernel.measured() / step.kernels().getFirst().measured());
         }
         out.add("</table></div>\n");
@@ -105,17 +105,17 @@ final class ExplainPage {
         out.add(
                 "<div class='card'><h3>Roofline</h3><p class='note'>The roof is {} GB/s from memory and {} GFLOP/s."
                         + " Operands in a cache can pass it. Copies and look-ups are left out.</p>",
-                Words.number(gbPerSecond),
-                Words.number(gflops));
+                Quantities.number(gbPerSecond),
+                Quantities.number(gflops));
         ToDoubleFunction<Explanation> intensity = ExplainPage::intensity;
         ToDoubleFunction<Explanation> rate =
                 kernel -> intensity(kernel) > 0 ? kernel.operations() / kernel.measured() / 1e9 : 0;
         double ridge = gflops / gbPerSecond;
         DoubleSummaryStatistics xs = range(DoubleStream.of(ridge / 3, ridge * 3), step, intensity);
-        Scale across = Scale.around("operations per byte of operands", xs.getMin(), xs.getMax(), Words::number);
+        Scale across = Scale.around("operations per byte of operands", xs.getMin(), xs.getMax(), Quantities::number);
         DoubleSummaryStatistics ys = range(DoubleStream.of(across.least() * gbPerSecond, gflops * 1.1), step, rate);
         LogPlot plot =
-                new LogPlot(out, "Roofline", across, Scale.around("GFLOP/s", ys.getMin(), ys.getMax(), Words::number));
+                new LogPlot(out, "Roofline", across, Scale.around("GFLOP/s", ys.getMin(), ys.getMax(), Quantities::number));
         plot.line("limit", across.least(), across.least() * gbPerSecond, ridge, gflops);
         plot.line("limit", ridge, gflops, across.most(), gflops);
         points(plot, step, intensity, rate);
@@ -132,12 +132,12 @@ final class ExplainPage {
         out.add("<p class='note'>Above the diagonal is slower than predicted. The dashes are 30% off.</p>");
         DoubleSummaryStatistics times =
                 range(step.kernels().stream().mapToDouble(Explanation::measured), step, Explanation::predicted);
-        Scale across = Scale.around("predicted", times.getMin(), times.getMax(), Words::time);
+        Scale across = Scale.around("predicted", times.getMin(), times.getMax(), Quantities::time);
         LogPlot plot = new LogPlot(
                 out,
                 "Predicted against measured",
                 across,
-                new Scale("measured", across.low(), across.high(), Words::time));
+                new Scale("measured", across.low(), across.high(), Quantities::time));
         double least = across.least();
         double most = across.most();
         plot.line("limit", least, least, most, most);
@@ -169,7 +169,7 @@ final class ExplainPage {
                         y.applyAsDouble(kernel),
                         colour(rank),
                         rank + 1,
-                        Words.nodes(kernel.nodes()));
+                        Quantities.nodes(kernel.nodes()));
             }
         }
         plot.end();
@@ -188,7 +188,7 @@ final class ExplainPage {
             out.add("<h3><span class='badge'>{}</span>{} ", rank + 1, kernel.kernel());
             out.add(
                     "<span class='note'>{}, chosen by {}</span></h3>",
-                    Words.nodes(kernel.nodes()),
+                    Quantities.nodes(kernel.nodes()),
                     ExplainedStep.chooser(kernel));
             out.add("<div class='pair'><pre>");
             kernel.loops().toString().lines().forEach(line -> out.add("{}\n", line));

@@ -31,15 +31,15 @@ record ExplainedStep(
     }
 
     String summary() {
-        return Words.count(kernels.size(), "distinct kernel") + ", predicted " + Words.time(predicted()) + ", measured "
-                + Words.time(measured());
+        return Quantities.count(kernels.size(), "distinct kernel") + ", predicted " + Quantities.time(predicted()) + ", measured "
+                + Quantities.time(measured());
     }
 
     String text(String target) {
         StringBuilder text = new StringBuilder(Terminal.printable(step.title()) + ": " + summary() + "\n");
         for (Explanation kernel : kernels) {
-            text.append("\n" + kernel.kernel() + "  " + Words.nodes(kernel.nodes()) + "   " + target + ", "
-                    + Words.count(kernel.workers(), "worker") + ", chosen by " + chooser(kernel) + "\n");
+            text.append("\n" + kernel.kernel() + "  " + Quantities.nodes(kernel.nodes()) + "   " + target + ", "
+                    + Quantities.count(kernel.workers(), "worker") + ", chosen by " + chooser(kernel) + "\n");
             text.append(kernel.loops().toString().indent(2));
             reasons(kernel).forEach((label, line) -> text.append(String.format("  %-10s %s\n", label, line)));
             if (withSource) {
@@ -61,11 +61,11 @@ record ExplainedStep(
     Map<String, String> reasons(Explanation kernel) {
         Map<String, String> lines = new LinkedHashMap<>();
         List<String> shapes = new ArrayList<>();
-        kernel.shapes().forEach((extents, count) -> shapes.add(count + " of " + Words.extents(extents)));
+        kernel.shapes().forEach((extents, count) -> shapes.add(count + " of " + Quantities.extents(extents)));
         boolean exact = List.copyOf(kernel.shapes().keySet()).equals(List.of(kernel.plannedFor()));
         lines.put(
                 "launches",
-                String.join(", ", shapes) + (exact ? "" : "; planned for " + Words.extents(kernel.plannedFor())));
+                String.join(", ", shapes) + (exact ? "" : "; planned for " + Quantities.extents(kernel.plannedFor())));
         kernel.plan().ifPresent(plan -> {
             if (!tiles(plan).isEmpty()) {
                 lines.put("registers", String.join("; ", tiles(plan)));
@@ -74,17 +74,17 @@ record ExplainedStep(
         });
         lines.put(
                 "predicted",
-                Words.time(kernel.predicted())
+                Quantities.time(kernel.predicted())
                         + kernel.plan().map(ExplainedStep::terms).orElse(": the planner does not list this schedule"));
         lines.put(
                 "measured",
-                Words.time(kernel.measured()) + ", " + Words.percent(kernel.measured() / measured()) + " of the step, "
-                        + Words.number(kernel.operations() / kernel.measured() / 1e9) + " GFLOP/s, "
-                        + Words.number(kernel.operandBytes() / kernel.measured() / 1e9) + " GB/s of operands");
+                Quantities.time(kernel.measured()) + ", " + Quantities.percent(kernel.measured() / measured()) + " of the step, "
+                        + Quantities.number(kernel.operations() / kernel.measured() / 1e9) + " GFLOP/s, "
+                        + Quantities.number(kernel.operandBytes() / kernel.measured() / 1e9) + " GB/s of operands");
         lines.put(
                 "runner-up",
                 kernel.runnerUp().map(other -> runnerUp(kernel, other)).orElse("none"));
-        lines.put("workspace", Words.bytes(kernel.workspaceBytes()));
+        lines.put("workspace", Quantities.bytes(kernel.workspaceBytes()));
         return lines;
     }
 
@@ -95,8 +95,8 @@ record ExplainedStep(
 
     private static String division(Plan plan) {
         return (plan.packed() ? "packed, " : "direct, ")
-                + Words.count(plan.tasks(), "task")
-                + (plan.division().isEmpty() ? "" : " of blocks " + Words.extents(plan.division()));
+                + Quantities.count(plan.tasks(), "task")
+                + (plan.division().isEmpty() ? "" : " of blocks " + Quantities.extents(plan.division()));
     }
 
     private static String terms(Plan plan) {
@@ -105,7 +105,7 @@ record ExplainedStep(
         List<String> parts = new ArrayList<>();
         plan.terms().forEach((name, seconds) -> {
             if (seconds > 0 && seconds >= total * LEAST_SHARE) {
-                parts.add(name + " " + Words.percent(seconds / total));
+                parts.add(name + " " + Quantities.percent(seconds / total));
             }
         });
         return parts.isEmpty() ? "" : " (" + String.join(", ", parts) + ")";
@@ -120,7 +120,7 @@ record ExplainedStep(
         }
         String margin = kernel.plan()
                 .map(plan -> other.seconds() / plan.seconds() - 1)
-                .map(more -> "; predicted to take " + Words.percent(Math.abs(more)) + (more < 0 ? " less" : " more"))
+                .map(more -> "; predicted to take " + Quantities.percent(Math.abs(more)) + (more < 0 ? " less" : " more"))
                 .orElse("");
         return (kernel.tuned() ? "the planner's choice: " : "")
                 + (parts.isEmpty()

@@ -127,8 +127,8 @@ final class InferCommand implements Runnable {
         }
         outputs.forEach(output -> terminal.line(line(output)));
         if (repeat != null) {
-            terminal.line(Words.time(medianSeconds(() -> model.run(arguments))) + ", the median of "
-                    + Words.count(repeat, "run") + " (" + MachineOptions.describe(context) + ")");
+            terminal.line(Quantities.time(medianSeconds(() -> model.run(arguments))) + ", the median of "
+                    + Quantities.count(repeat, "run") + " (" + MachineOptions.describe(context) + ")");
         }
     }
 

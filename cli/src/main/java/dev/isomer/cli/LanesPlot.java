@@ -18,12 +18,12 @@ final class LanesPlot {
     private static final double LEFT = 64;
     private static final double WIDTH = 990;
 
-    private final Markup out;
+    private final HtmlBuilder out;
     private final ExplainedStep step;
     private final int lanes;
     private final Map<String, Integer> ranks = new HashMap<>();
 
-    LanesPlot(Markup out, ExplainedStep step, int workers) {
+    LanesPlot(HtmlBuilder out, ExplainedStep step, int workers) {
         this.out = out;
         this.step = step;
         this.lanes = Math.min(workers, MOST_LANES);
@@ -72,7 +72,7 @@ final class LanesPlot {
                         (double) (end - start) * scale,
                         pitch - 4,
                         run.task(),
-                        Words.time((double) run.durationNanos() / 1e9));
+                        Quantities.time((double) run.durationNanos() / 1e9));
             }
         }
         for (int tick = 0; tick <= 4; tick++) {
@@ -82,7 +82,7 @@ final class LanesPlot {
                     lanes * pitch + 12,
                     tick == 0 ? "start" : tick == 4 ? "end" : "middle",
                     (tick == 0 ? "" : "+")
-                            + Words.time(
+                            + Quantities.time(
                                     (tick == 0 ? (double) (from - origin) : (double) (to - from) * tick / 4) / 1e9));
         }
         out.add("</svg>\n");

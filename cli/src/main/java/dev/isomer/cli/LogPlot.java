@@ -30,12 +30,12 @@ final class LogPlot {
         }
     }
 
-    private final Markup out;
+    private final HtmlBuilder out;
     private final Scale across;
     private final Scale up;
 
     /** Opens the drawing, with its grid. */
-    LogPlot(Markup out, String title, Scale across, Scale up) {
+    LogPlot(HtmlBuilder out, String title, Scale across, Scale up) {
         this.out = out;
         this.across = across;
         this.up = up;

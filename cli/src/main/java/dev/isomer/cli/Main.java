@@ -1,7 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.compiler.Algorithm;
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.IsomerException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

@@ -109,7 +109,7 @@ final class TuneCommand implements Runnable {
             terminal.json(result);
         } else {
             terminal.line(
-                    "Wrote " + Words.count(kept.size(), "record") + " to " + Terminal.printable(file.toString()) + ".");
+                    "Wrote " + Quantities.count(kept.size(), "record") + " to " + Terminal.printable(file.toString()) + ".");
         }
     }
 
@@ -117,11 +117,11 @@ final class TuneCommand implements Runnable {
         return String.format(
                 Locale.ROOT,
                 "  %-44s %9s  %-12s  %s",
-                Words.nodes(verdict.nodes()),
-                Words.time(verdict.plannerSeconds()),
-                Words.count(verdict.candidates(), "schedule"),
+                Quantities.nodes(verdict.nodes()),
+                Quantities.time(verdict.plannerSeconds()),
+                Quantities.count(verdict.candidates(), "schedule"),
                 verdict.kept()
-                        ? "recorded one that is " + Words.percent(verdict.speedup() - 1) + " faster"
+                        ? "recorded one that is " + Quantities.percent(verdict.speedup() - 1) + " faster"
                         : "the planner's choice stands");
     }
 

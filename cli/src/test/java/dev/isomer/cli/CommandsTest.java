@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.isomer.compiler.Target;
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.models.TinyModel;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;

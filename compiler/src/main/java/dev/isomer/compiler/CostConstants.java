@@ -1,6 +1,6 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.plan.Caches;
+import dev.isomer.compiler.cpu.CacheSizes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.EnumMap;
@@ -37,11 +37,11 @@ public final class CostConstants {
                 Name.CLOCK,
                 2.85e9,
                 Name.L1_BYTES,
-                Caches.bytes(1, 32 << 10),
+                CacheSizes.bytes(1, 32 << 10),
                 Name.L2_BYTES,
-                Caches.bytes(2, 1 << 20),
+                CacheSizes.bytes(2, 1 << 20),
                 Name.L3_BYTES,
-                Caches.bytes(3, 16 << 20),
+                CacheSizes.bytes(3, 16 << 20),
                 Name.L2_BANDWIDTH,
                 90e9,
                 Name.L3_BANDWIDTH,

@@ -2,18 +2,16 @@ package dev.isomer.compiler;
 
 import static dev.isomer.compiler.Expr.fma;
 
-import dev.isomer.compiler.lang.Nodes;
-
 /** A number as the sum of two floats of one type, which holds about twice as many bits. */
 record DoubleWord(Expr high, Expr low) {
     /** Returns the constant {@code high + low}. */
     static DoubleWord of(ScalarType type, double high, double low) {
         double kept = type.isWide() ? high : (double) (float) high;
-        return new DoubleWord(Nodes.literal(type, kept), Nodes.literal(type, high - kept + low));
+        return new DoubleWord(Functions.literal(type, kept), Functions.literal(type, high - kept + low));
     }
 
     static DoubleWord of(Expr value) {
-        return new DoubleWord(value, Nodes.literal(value.type(), 0));
+        return new DoubleWord(value, Functions.literal(value.type(), 0));
     }
 
     /** Returns the exact sum. */

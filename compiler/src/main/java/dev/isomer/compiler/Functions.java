@@ -64,6 +64,10 @@ public final class Functions {
         return sum;
     }
 
+    static Expr literal(ScalarType type, double value) {
+        return Nodes.literal(type, value);
+    }
+
     /** Unlike {@link Expr#max}, this and {@link #atMost} are one instruction. They keep a NaN. */
     static Expr atLeast(Expr x, float bound) {
         Expr limit = Nodes.literal(x.type(), bound);

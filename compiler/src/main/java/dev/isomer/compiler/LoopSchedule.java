@@ -1,6 +1,5 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.schedule.Nests;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +24,7 @@ public sealed interface LoopSchedule permits Nests {
 
     /** Returns the schedule with no steps, under other limits. */
     static LoopSchedule of(Algorithm algorithm, LoopLimits limits) {
-        return Nests.of((Definition) algorithm, limits);
+        return Nests.of(algorithm, limits);
     }
 
     /**

@@ -1,10 +1,10 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.schedule.Step;
+import dev.isomer.compiler.schedule.Directive;
 import java.util.List;
 
 /** One call on a {@link LoopSchedule}. It prints as it would be written. */
-public sealed interface LoopStep permits Step {
+public sealed interface LoopStep permits Directive {
     /** Returns the method's name, such as {@code tile}. An open set. */
     String operation();
 

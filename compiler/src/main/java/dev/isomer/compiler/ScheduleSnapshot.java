@@ -1,8 +1,6 @@
 package dev.isomer.compiler;
 
 import dev.isomer.compiler.schedule.Snapshot;
-import dev.isomer.compiler.schedule.SnapshotJson;
-import dev.isomer.compiler.schedule.StoredJson;
 import dev.isomer.runtime.file.FileBytes;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -19,12 +17,12 @@ public sealed interface ScheduleSnapshot permits Snapshot {
 
     /** Reads a snapshot from its text. */
     static ScheduleSnapshot fromJson(String json) {
-        return SnapshotJson.read(StoredJson.parse(json.getBytes(StandardCharsets.UTF_8), "the snapshot"));
+        return Snapshot.parse(json.getBytes(StandardCharsets.UTF_8), "the snapshot");
     }
 
     /** Reads a snapshot from a file in UTF-8, or in UTF-16 with a byte order mark. */
     static ScheduleSnapshot read(Path file) {
-        return SnapshotJson.read(StoredJson.parse(FileBytes.read(file), file.toString()));
+        return Snapshot.parse(FileBytes.read(file), file.toString());
     }
 
     /** Returns the text that {@link #fromJson} and {@link #read} take. */

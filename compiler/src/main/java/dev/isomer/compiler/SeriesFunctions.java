@@ -3,7 +3,6 @@ package dev.isomer.compiler;
 import static dev.isomer.compiler.Expr.fma;
 import static dev.isomer.compiler.Expr.select;
 
-import dev.isomer.compiler.lang.Nodes;
 import java.util.function.IntToDoubleFunction;
 
 /**
@@ -29,7 +28,7 @@ final class SeriesFunctions {
     }
 
     private static Expr like(Expr x, double value) {
-        return Nodes.literal(x.type(), value);
+        return Functions.literal(x.type(), value);
     }
 
     /** Returns the sum of {@code coefficient(k) × xᵏ} for each k below the number of terms. */

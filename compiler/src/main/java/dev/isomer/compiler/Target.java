@@ -1,6 +1,6 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import java.util.List;
 import java.util.Optional;
 

@@ -2,8 +2,8 @@ package dev.isomer.compiler;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.reference.Elements;
 import dev.isomer.compiler.testing.AwkwardValues;

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.isomer.compiler.launch.Backends;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.launch.Operand;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
 import java.lang.foreign.Arena;

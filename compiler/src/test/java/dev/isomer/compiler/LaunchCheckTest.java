@@ -3,11 +3,11 @@ package dev.isomer.compiler;
 import static dev.isomer.compiler.ElementType.F32;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.Backends;
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.compiler.testing.Guarded;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.IsomerException;

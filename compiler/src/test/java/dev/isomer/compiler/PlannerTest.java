@@ -3,11 +3,11 @@ package dev.isomer.compiler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.jvm.JvmBackend;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.launch.Binding;
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Workspaces;
 import dev.isomer.compiler.plan.Ranking;
 import dev.isomer.compiler.plan.Settings;

@@ -3,6 +3,7 @@ package dev.isomer.compiler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.cuda.InterpretedCuda;
 import dev.isomer.compiler.cuda.Ptxas;
 import dev.isomer.compiler.lang.Bits;
@@ -10,7 +11,6 @@ import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.opencl.OpenClBackend;
 import dev.isomer.compiler.reference.Elements;

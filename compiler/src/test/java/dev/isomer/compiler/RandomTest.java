@@ -3,7 +3,7 @@ package dev.isomer.compiler;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.IsomerException;
 import java.lang.foreign.ValueLayout;
 import java.util.List;

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.lang.Bits;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.reference.Elements;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.compiler.testing.Targets;
 import java.lang.foreign.MemorySegment;
 import java.math.BigDecimal;

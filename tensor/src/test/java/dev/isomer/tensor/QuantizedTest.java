@@ -8,7 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Part;
 import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.compiler.testing.EmulatedAvx512;

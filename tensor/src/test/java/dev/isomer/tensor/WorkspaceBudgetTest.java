@@ -10,7 +10,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;

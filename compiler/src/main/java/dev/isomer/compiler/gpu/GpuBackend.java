@@ -5,7 +5,6 @@ import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
@@ -61,7 +60,7 @@ public abstract class GpuBackend implements Backend, Machine {
     }
 
     public final synchronized Device device() {
-        Backends.usable(this);
+        requireAvailable();
         return Objects.requireNonNull(device);
     }
 

@@ -153,7 +153,7 @@ public final class GpuCall implements Executable.Prepared {
 
     /** Gives the device every launch, and does not wait. Outputs must be twinned; an input that the context does not own is a constant. */
     public void enqueue(Tenant tenant, TraceSink sink, BooleanSupplier cancelled) {
-        Transfers transfers = new Transfers(device, sink);
+        DeviceTransfers transfers = new DeviceTransfers(device, sink);
         synchronized (tenant.residence) {
             Device.Memory scratch = tenant.scratch(launchBytes());
             start(scratch, i -> resident(i, tenant.residence, tenant.constants, transfers), cancelled);
@@ -168,7 +168,7 @@ public final class GpuCall implements Executable.Prepared {
 
     /** Runs to the end, with copies of the operands that are not resident, and returns the number of blocks. */
     public long run(Residence residence, TraceSink sink, BooleanSupplier cancelled) {
-        Transfers transfers = new Transfers(device, sink);
+        DeviceTransfers transfers = new DeviceTransfers(device, sink);
         Map<Integer, Device.Memory> copies = new TreeMap<>();
         try (Device.Memory scratch = device.allocate(launchBytes())) {
             for (int i = 0; i < operands.size(); i++) {
@@ -217,7 +217,8 @@ public final class GpuCall implements Executable.Prepared {
     }
 
     /** Returns where an operand lies on the device, and sends it there if it is fixed or a constant and this is its first use. */
-    private Residence.Site resident(int operand, Residence residence, @Nullable Copies constants, Transfers transfers) {
+    private Residence.Site resident(
+            int operand, Residence residence, @Nullable Copies constants, DeviceTransfers transfers) {
         MemorySegment memory = memory(operand);
         Residence.Site twin = residence.twinned(memory);
         if (twin != null) {

@@ -65,7 +65,7 @@ public final class Residence implements AutoCloseable {
     /** Gives memory a twin with the same contents, until its {@link #release}. */
     public void twin(MemorySegment memory) {
         if (memory.byteSize() > 0) {
-            Device.Memory twin = new Transfers(device, TraceSink.none()).upload("a twin", memory);
+            Device.Memory twin = new DeviceTransfers(device, TraceSink.none()).upload("a twin", memory);
             synchronized (this) {
                 mirrors.put(memory.address(), new Mirror(memory, twin, new Copies()));
             }
@@ -137,7 +137,7 @@ public final class Residence implements AutoCloseable {
 
     /** Sends what the host has written, if the memory is twinned. */
     public void upload(String name, MemorySegment memory, TraceSink sink) {
-        Transfers transfers = new Transfers(device, sink);
+        DeviceTransfers transfers = new DeviceTransfers(device, sink);
         synchronized (this) {
             Site site = twinned(memory);
             if (site != null) {
@@ -149,7 +149,7 @@ public final class Residence implements AutoCloseable {
 
     /** Fetches what kernels have written, if the memory is twinned. */
     public void download(String name, MemorySegment memory, TraceSink sink) {
-        Transfers transfers = new Transfers(device, sink);
+        DeviceTransfers transfers = new DeviceTransfers(device, sink);
         synchronized (this) {
             Site site = twinned(memory);
             if (site != null) {

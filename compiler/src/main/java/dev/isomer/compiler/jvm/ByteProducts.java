@@ -27,22 +27,22 @@ final class ByteProducts {
     private static final int MOST_WORDS = 8;
 
     private final CodeBuilder code;
-    private final Vectors vectors;
+    private final VectorBytecode vectors;
     private final Values values;
 
     /** For as many words as are prepared at once. */
-    private final Vectors words;
+    private final VectorBytecode words;
 
     /** Where a word's first factor waits. Its second is a vector further on. */
     private final Map<Value, Integer> places = new HashMap<>();
 
     private final Set<Value> leaders = new HashSet<>();
 
-    ByteProducts(CodeBuilder code, Vectors vectors, Values values) {
+    ByteProducts(CodeBuilder code, VectorBytecode vectors, Values values) {
         this.code = code;
         this.vectors = vectors;
         this.values = values;
-        this.words = new Vectors(code, Math.min(vectors.lanes(), MOST_WORDS));
+        this.words = new VectorBytecode(code, Math.min(vectors.lanes(), MOST_WORDS));
     }
 
     static boolean isProduct(Stmt stmt) {

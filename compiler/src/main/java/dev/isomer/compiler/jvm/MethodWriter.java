@@ -44,8 +44,8 @@ final class MethodWriter {
     /** Takes the arrays, the memory, the arguments and the block's number. The memory is the operands, the launch's scratch and the worker's. */
     private static final MethodTypeDesc PHASE = MethodTypeDesc.of(
             CD_void,
-            Vectors.array(ScalarType.I32),
-            Vectors.array(ScalarType.F32),
+            VectorBytecode.array(ScalarType.I32),
+            VectorBytecode.array(ScalarType.F32),
             Scalars.SEGMENT.arrayType(),
             CD_long.arrayType(),
             CD_long);
@@ -71,7 +71,7 @@ final class MethodWriter {
     private final List<Piece> callees;
     private final Phase phase;
     private final Scalars scalars;
-    private final Vectors vectors;
+    private final VectorBytecode vectors;
     private final Values values;
     private final ByteProducts products;
     private final Passing passing;
@@ -83,7 +83,7 @@ final class MethodWriter {
         this.callees = callees;
         this.phase = phase;
         this.scalars = new Scalars(code);
-        this.vectors = new Vectors(code, phase.lanes());
+        this.vectors = new VectorBytecode(code, phase.lanes());
         this.values = new Values(code, vectors, phase.constants());
         this.passing = new Passing(code, vectors, values);
         this.products = new ByteProducts(code, vectors, values);
@@ -455,7 +455,8 @@ final class MethodWriter {
             write(block.body());
             return;
         }
-        List<ClassDesc> types = new ArrayList<>(List.of(Vectors.array(ScalarType.I32), Vectors.array(ScalarType.F32)));
+        List<ClassDesc> types =
+                new ArrayList<>(List.of(VectorBytecode.array(ScalarType.I32), VectorBytecode.array(ScalarType.F32)));
         types.addAll(Collections.nCopies(segments.size(), Scalars.SEGMENT));
         types.addAll(Collections.nCopies(longs, CD_long));
         Piece piece = Piece.of(

@@ -7,7 +7,7 @@ import java.lang.classfile.CodeBuilder;
 import java.util.List;
 
 /** Moves values to a block and back, through the two arrays that every method has. A 64-bit one goes as integers. */
-record Passing(CodeBuilder code, Vectors vectors, Values values) {
+record Passing(CodeBuilder code, VectorBytecode vectors, Values values) {
     /** Returns how many elements of an array these values take. */
     static int length(List<Value> passed, int lanes) {
         return passed.stream().mapToInt(value -> length(value, lanes)).sum();

@@ -23,13 +23,13 @@ final class Values {
     private record Local(int slot, Form form) {}
 
     private final CodeBuilder code;
-    private final Vectors vectors;
+    private final VectorBytecode vectors;
     private final Map<Value, Long> constants;
     private final Map<Value, Local> locals = new HashMap<>();
     private Map<Object, Integer> derived = new HashMap<>();
 
     /** @param constants the bits of the phase's constants, which need no locals */
-    Values(CodeBuilder code, Vectors vectors, Map<Value, Long> constants) {
+    Values(CodeBuilder code, VectorBytecode vectors, Map<Value, Long> constants) {
         this.code = code;
         this.vectors = vectors;
         this.constants = constants;

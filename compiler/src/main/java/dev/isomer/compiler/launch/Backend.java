@@ -3,8 +3,11 @@ package dev.isomer.compiler.launch;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.schedule.Nests;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 
 /** The inner face of a {@link Target}. */
 public interface Backend extends Target {
@@ -15,6 +18,14 @@ public interface Backend extends Target {
     int registers();
 
     Executable compile(Nests schedule);
+
+    /** Refuses with the reason that it cannot run here, if there is one. */
+    default void requireAvailable() {
+        Optional<String> reason = unavailable();
+        if (reason.isPresent()) {
+            throw new IsomerException(Reason.UNSUPPORTED, "the target " + name() + " cannot run here: " + reason.get());
+        }
+    }
 
     /** Returns what lowering may assume of it. */
     Machine machine();

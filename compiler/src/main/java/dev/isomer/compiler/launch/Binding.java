@@ -110,7 +110,7 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the code that the call needs. It must have passed its check. */
-    CodeVariant variant(boolean byMemory) {
+    public CodeVariant variant(boolean byMemory) {
         List<Class<?>> segments = byMemory
                 ? operands.stream()
                         .<Class<?>>map(each -> each.segment().getClass())

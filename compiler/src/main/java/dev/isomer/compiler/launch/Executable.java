@@ -15,22 +15,22 @@ public interface Executable {
         /** Runs the call to its end, and returns the number of blocks that it had. */
         long run(Schedule schedule, BooleanSupplier cancelled);
 
-        /** See {@link Launch#obstacle}. */
+        /** See {@link dev.isomer.compiler.call.Launch#obstacle}. */
         default @Nullable String obstacle(Operand operand, int workers) {
             return Backing.obstacle(operand.segment());
         }
 
-        /** See {@link Launch#launchBytes}. */
+        /** See {@link dev.isomer.compiler.call.Launch#launchBytes}. */
         default long launchBytes() {
             return 0;
         }
 
-        /** See {@link Launch#workerBytes}. */
+        /** See {@link dev.isomer.compiler.call.Launch#workerBytes}. */
         default long workerBytes() {
             return 0;
         }
 
-        /** See {@link Launch#parts}. A back end that has no phases is one part, for one worker. */
+        /** See {@link dev.isomer.compiler.call.Launch#parts}. A back end that has no phases is one part, for one worker. */
         default List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
             return List.of(new Part() {
                 @Override

@@ -63,7 +63,7 @@ public final class LaunchCheck {
         return new IsomerException(Reason.INVALID_INPUT, definition.name() + ": " + problem);
     }
 
-    Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
+    public Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
         if (operands.size() != arrays.size()) {
             throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
         }
@@ -154,7 +154,7 @@ public final class LaunchCheck {
         return values;
     }
 
-    /** See {@link CompiledKernel#outputShapes}. */
+    /** See {@link dev.isomer.compiler.call.CompiledKernel#outputShapes}. */
     public Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
         Set<String> unknown = new TreeSet<>(shapes.keySet());
         for (Array array : arrays) {
@@ -267,8 +267,8 @@ public final class LaunchCheck {
         }
     }
 
-    /** See {@link CompiledKernel#inPlace}. */
-    InPlace inPlace(int output, int operand) {
+    /** See {@link dev.isomer.compiler.call.CompiledKernel#inPlace}. */
+    public InPlace inPlace(int output, int operand) {
         return definition.isOutput(arrays.get(operand))
                 ? InPlace.REFUSED
                 : sharing.computeIfAbsent(
@@ -313,7 +313,7 @@ public final class LaunchCheck {
     }
 
     /** Checks the slots of each scattered output. They are data, so this runs at every launch. */
-    void checkSlots(Binding binding) {
+    public void checkSlots(Binding binding) {
         for (int output = 0; output < scattered.size(); output++) {
             StageArray stage = scattered.get(output);
             StageArray.Scatter scatter = Objects.requireNonNull(stage.scatter());

@@ -77,7 +77,7 @@ final class OpenClDevice implements Device {
                 throw noRoom(bytes, "the driver reports " + Status.name(status));
             }
             Status.check("clCreateBuffer or clEnqueueMigrateMemObjects", status);
-            return new Allocation(cl, out.get(ValueLayout.JAVA_LONG, 0), bytes, held);
+            return new OpenClBuffer(cl, out.get(ValueLayout.JAVA_LONG, 0), bytes, held);
         } catch (RuntimeException failure) {
             held.addAndGet(-bytes);
             throw failure;
@@ -118,7 +118,7 @@ final class OpenClDevice implements Device {
 
     private void transfer(String function, Memory memory, long offset, MemorySegment host) {
         if (host.byteSize() > 0) {
-            Allocation.using(
+            OpenClBuffer.using(
                     List.of(memory),
                     handles ->
                             cl.call(function, queue, handles[0], BLOCKING, offset, host.byteSize(), host, 0, 0L, 0L));
@@ -128,7 +128,7 @@ final class OpenClDevice implements Device {
     @Override
     public void copy(Memory from, long fromOffset, Memory to, long toOffset, long bytes) {
         if (bytes > 0) {
-            Allocation.using(
+            OpenClBuffer.using(
                     List.of(from, to),
                     handles -> cl.call(
                             "clEnqueueCopyBuffer",

@@ -79,7 +79,7 @@ final class OpenClProgram implements Device.Kernels {
     @Override
     public synchronized void launch(int phase, long blocks, int[] sides, List<Device.Memory> buffers, long[] scalars) {
         try (Arena arena = Arena.ofConfined()) {
-            Allocation.using(buffers, handles -> {
+            OpenClBuffer.using(buffers, handles -> {
                 MemorySegment value = arena.allocate(ValueLayout.JAVA_LONG);
                 for (int i = 0; i < handles.length + scalars.length; i++) {
                     value.set(ValueLayout.JAVA_LONG, 0, i < handles.length ? handles[i] : scalars[i - handles.length]);

@@ -20,10 +20,10 @@ final class Edit {
     static final int MAX_UNROLL = 64;
 
     private final Nests before;
-    private final Step step;
+    private final Directive step;
     private final List<Nest> nests;
 
-    Edit(Nests before, Step step) {
+    Edit(Nests before, Directive step) {
         this.before = before;
         this.step = step;
         this.nests = new ArrayList<>(before.nests());

@@ -1,5 +1,6 @@
 package dev.isomer.compiler.schedule;
 
+import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.GridAxis;
@@ -17,7 +18,7 @@ import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
-import dev.isomer.compiler.schedule.Step.Kind;
+import dev.isomer.compiler.schedule.Directive.Kind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -38,12 +39,12 @@ public final class Nests implements LoopSchedule {
     private record Origin(Definition definition, boolean declared, List<AxisRecord> axes, LoopLimits limits) {}
 
     private final Origin origin;
-    private final List<Step> steps;
+    private final List<Directive> steps;
     private final List<Nest> nests;
     private final LoopLimits usage;
     private final CodeVariant variant;
 
-    private Nests(Origin origin, List<Step> steps, List<Nest> nests, LoopLimits usage, CodeVariant variant) {
+    private Nests(Origin origin, List<Directive> steps, List<Nest> nests, LoopLimits usage, CodeVariant variant) {
         this.variant = variant;
         this.origin = origin;
         this.steps = steps;
@@ -57,7 +58,8 @@ public final class Nests implements LoopSchedule {
     }
 
     /** See {@link LoopSchedule#of}. */
-    public static Nests of(Definition definition, LoopLimits limits) {
+    public static Nests of(Algorithm algorithm, LoopLimits limits) {
+        Definition definition = (Definition) algorithm;
         List<Nest> nests = new ArrayList<>();
         for (StageArray stage : definition.stages()) {
             Nest nest = Nest.of(stage, prefix(definition, stage));
@@ -134,8 +136,8 @@ public final class Nests implements LoopSchedule {
     }
 
     /** Returns the schedule that {@code step} leaves with these nests. */
-    Nests after(Step step, List<Nest> changed) {
-        List<Step> more = new ArrayList<>(steps);
+    Nests after(Directive step, List<Nest> changed) {
+        List<Directive> more = new ArrayList<>(steps);
         more.add(step);
         int ids = number(changed, usage.axisIds());
         return new Nests(origin, more, changed, Usage.of(changed, more.size(), ids, limits(), step), variant);
@@ -159,7 +161,7 @@ public final class Nests implements LoopSchedule {
                                 + applied.toString().indent(4) + "Declare axes from among these.");
             }
         }
-        for (Step step : steps) {
+        for (Directive step : steps) {
             applied = applied.then(step);
         }
         return applied;
@@ -180,7 +182,7 @@ public final class Nests implements LoopSchedule {
     }
 
     /** Applies one step. */
-    public Nests then(Step step) {
+    public Nests then(Directive step) {
         return new Edit(this, step).apply();
     }
 
@@ -190,7 +192,7 @@ public final class Nests implements LoopSchedule {
 
     /** Returns whether a stage is to be computed at this loop, once there is an algorithm. */
     boolean waitsOn(Loop loop) {
-        for (Step step : steps) {
+        for (Directive step : steps) {
             if (step.kind() == Kind.COMPUTE_AT && step.names().getLast().equals(loop.name())) {
                 return true;
             }
@@ -200,69 +202,69 @@ public final class Nests implements LoopSchedule {
 
     @Override
     public Nests split(String loop, long factor) {
-        return then(new Step(Kind.SPLIT, List.of(loop), factor));
+        return then(new Directive(Kind.SPLIT, List.of(loop), factor));
     }
 
     @Override
     public Nests tile(String loop, long factor) {
-        return then(new Step(Kind.TILE, List.of(loop), factor));
+        return then(new Directive(Kind.TILE, List.of(loop), factor));
     }
 
     @Override
     public Nests reorder(String... loops) {
-        return then(new Step(Kind.REORDER, List.of(loops), 0));
+        return then(new Directive(Kind.REORDER, List.of(loops), 0));
     }
 
     @Override
     public Nests vectorize(String loop, int width) {
-        return then(new Step(Kind.VECTORIZE, List.of(loop), width));
+        return then(new Directive(Kind.VECTORIZE, List.of(loop), width));
     }
 
     @Override
     public Nests unroll(String loop, int factor) {
-        return then(new Step(Kind.UNROLL, List.of(loop), factor));
+        return then(new Directive(Kind.UNROLL, List.of(loop), factor));
     }
 
     @Override
     public Nests parallel(String loop) {
-        return then(new Step(Kind.PARALLEL, List.of(loop), 0));
+        return then(new Directive(Kind.PARALLEL, List.of(loop), 0));
     }
 
     @Override
     public Nests bind(String loop, GridAxis target) {
-        return then(new Step(Kind.BIND, List.of(loop, target.name()), 0));
+        return then(new Directive(Kind.BIND, List.of(loop, target.name()), 0));
     }
 
     @Override
     public Nests pack(String operand, String... layout) {
         List<String> names = new ArrayList<>(List.of(layout));
         names.addFirst(operand);
-        return then(new Step(Kind.PACK, List.copyOf(names), 0));
+        return then(new Directive(Kind.PACK, List.copyOf(names), 0));
     }
 
     @Override
     public Nests computeAt(String stage, String loop) {
-        return then(new Step(Kind.COMPUTE_AT, List.of(stage, loop), 0));
+        return then(new Directive(Kind.COMPUTE_AT, List.of(stage, loop), 0));
     }
 
     @Override
     public Nests inline(String stage) {
-        return then(new Step(Kind.INLINE, List.of(stage), 0));
+        return then(new Directive(Kind.INLINE, List.of(stage), 0));
     }
 
     @Override
     public Nests computeWith(String stage, String other) {
-        return then(new Step(Kind.COMPUTE_WITH, List.of(stage, other), 0));
+        return then(new Directive(Kind.COMPUTE_WITH, List.of(stage, other), 0));
     }
 
     @Override
     public Nests divide(String loop, int size) {
-        return then(new Step(Kind.DIVIDE, List.of(loop), size));
+        return then(new Directive(Kind.DIVIDE, List.of(loop), size));
     }
 
     @Override
     public Nests prefetch(String operand, String loop, int distance) {
-        return then(new Step(Kind.PREFETCH, List.of(operand, loop), distance));
+        return then(new Directive(Kind.PREFETCH, List.of(operand, loop), distance));
     }
 
     @Override
@@ -323,7 +325,7 @@ public final class Nests implements LoopSchedule {
         return origin.definition();
     }
 
-    public List<Step> stepList() {
+    public List<Directive> stepList() {
         return steps;
     }
 

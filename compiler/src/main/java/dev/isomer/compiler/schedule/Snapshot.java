@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param result the loops after all of them
  */
 public record Snapshot(
-        List<AxisRecord> source, List<Step> stepList, List<AxisRecord> result, LoopLimits limits, long fingerprint)
+        List<AxisRecord> source, List<Directive> stepList, List<AxisRecord> result, LoopLimits limits, long fingerprint)
         implements ScheduleSnapshot {
     private static final long FNV_OFFSET = 0xcbf29ce484222325L;
     private static final long FNV_PRIME = 0x100000001b3L;
@@ -36,12 +36,12 @@ public record Snapshot(
     }
 
     /** Stored snapshots hold this, so the text that is hashed must never change. */
-    static long fingerprint(List<AxisRecord> source, List<Step> steps) {
+    static long fingerprint(List<AxisRecord> source, List<Directive> steps) {
         StringBuilder text = new StringBuilder();
         for (AxisRecord axis : source) {
             text.append(axis.name()).append(' ').append(axis.count()).append('\n');
         }
-        for (Step step : steps) {
+        for (Directive step : steps) {
             text.append(step.operation())
                     .append(' ')
                     .append(String.join(" ", step.names()))
@@ -50,6 +50,11 @@ public record Snapshot(
                     .append('\n');
         }
         return hash(text.toString());
+    }
+
+    /** Reads the text that {@link #toJson} writes. Errors call it {@code source}. */
+    public static Snapshot parse(byte[] json, String source) {
+        return SnapshotJson.read(StoredJson.parse(json, source));
     }
 
     @Override
@@ -90,7 +95,7 @@ public record Snapshot(
         Usage.check(limits, fresh.limits(), "replay");
         Nests replayed = fresh;
         try {
-            for (Step step : stepList) {
+            for (Directive step : stepList) {
                 replayed = replayed.then(step);
             }
         } catch (IsomerException refusal) {

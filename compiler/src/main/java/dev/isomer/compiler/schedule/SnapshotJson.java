@@ -23,7 +23,7 @@ public final class SnapshotJson {
     /** Returns a snapshot as plain values, for a file that holds it among other things. */
     public static Map<String, Object> tree(Snapshot snapshot) {
         List<Object> steps = new ArrayList<>();
-        for (Step step : snapshot.stepList()) {
+        for (Directive step : snapshot.stepList()) {
             Map<String, Object> entry = new LinkedHashMap<>();
             entry.put("op", step.operation());
             entry.put("names", step.names());
@@ -80,7 +80,7 @@ public final class SnapshotJson {
                 .withSteps(within(needs, "steps", -1, 0, most.steps()))
                 .withNameBytes(within(needs, "name_bytes", -1, 0, most.nameBytes()))
                 .withAxisIds(within(needs, "axis_ids", -1, 0, most.axisIds()));
-        List<Step> steps = new ArrayList<>();
+        List<Directive> steps = new ArrayList<>();
         for (JsonObject step : atMost(json, "steps", most.steps())) {
             steps.add(step(step));
         }
@@ -102,17 +102,17 @@ public final class SnapshotJson {
         return value;
     }
 
-    private static Step step(JsonObject json) {
+    private static Directive step(JsonObject json) {
         List<String> names = json.strings("names");
-        for (Step.Kind kind : Step.Kind.values()) {
+        for (Directive.Kind kind : Directive.Kind.values()) {
             if (kind.method.equals(json.string("op"))) {
                 if (!kind.takes(names.size())) {
                     throw json.invalid(
                             "names", "has " + names.size() + " entries, which " + kind.method + " does not take");
-                } else if (kind == Step.Kind.BIND) {
+                } else if (kind == Directive.Kind.BIND) {
                     gridAxis(json, "names", names.getLast());
                 }
-                return new Step(kind, List.copyOf(names), json.integer("number", 0));
+                return new Directive(kind, List.copyOf(names), json.integer("number", 0));
             }
         }
         throw json.invalid("op", "is " + json.string("op") + ", which is not a step");

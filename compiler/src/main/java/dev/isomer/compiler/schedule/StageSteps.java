@@ -85,14 +85,14 @@ final class StageSteps {
 
     /** Refuses a step that replaces a stage's loops if an earlier one has named any of them. */
     private void requireUntouched(Nest nest) {
-        for (Step earlier : before.stepList()) {
+        for (Directive earlier : before.stepList()) {
             List<String> names = earlier.names();
             for (String name : names.subList(earlier.kind().namesArray() ? 1 : 0, names.size())) {
                 boolean own = nest.prefix().isEmpty() ? name.indexOf('.') < 0 : name.startsWith(nest.prefix());
                 if (own
-                        && earlier.kind() != Step.Kind.DIVIDE
-                        && earlier.kind() != Step.Kind.COMPUTE_WITH
-                        && !(earlier.kind() == Step.Kind.BIND && name.equals(names.getLast()))) {
+                        && earlier.kind() != Directive.Kind.DIVIDE
+                        && earlier.kind() != Directive.Kind.COMPUTE_WITH
+                        && !(earlier.kind() == Directive.Kind.BIND && name.equals(names.getLast()))) {
                     String why = "it would drop " + earlier;
                     throw edit.refusal(
                             Reason.ILLEGAL_STEP, null, why, "Take it before any step on " + nest.stage() + ".");

@@ -81,7 +81,7 @@ public final class X86Backend implements Backend {
         return bytes < HUGE_FROM ? Backend.super.allocate(arena, bytes) : Linux.hugePages(arena, bytes);
     }
 
-    /** See {@link dev.isomer.compiler.launch.Backends#enlargePages}. */
+    /** See {@link dev.isomer.compiler.targets.Backends#enlargePages}. */
     public static void enlargePages(MemorySegment zeros) {
         if (AVX2.unavailable().isEmpty()) {
             Linux.enlargePages(zeros);

@@ -8,7 +8,7 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import dev.isomer.compiler.gpu.Device;
 import dev.isomer.compiler.gpu.Driver;
 import dev.isomer.compiler.gpu.GpuBackend;
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.io.IOException;

@@ -1,9 +1,9 @@
 package dev.isomer.compiler.fuzz;
 
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.IsomerException;

@@ -12,11 +12,11 @@ import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.ParamNode;
+import dev.isomer.compiler.schedule.Directive;
 import dev.isomer.compiler.schedule.InnerPacks;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
-import dev.isomer.compiler.schedule.Step;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -184,7 +184,7 @@ final class Census {
     static Stream<Case> sequentialKinds(Supplier<Stream<Case>> cases, int each) {
         Stream<String> kinds = EnumSet.range(Feature.SCAN, Feature.RECURRENCE_ON_THREADS).stream()
                 .map(Feature::name);
-        return Stream.concat(kinds, Stream.of("step " + Step.Kind.COMPUTE_WITH))
+        return Stream.concat(kinds, Stream.of("step " + Directive.Kind.COMPUTE_WITH))
                 .flatMap(kind -> cases.get()
                         .filter(one -> {
                             Census own = new Census();
@@ -217,7 +217,7 @@ final class Census {
         for (ElementType type : ElementType.values()) {
             kinds.addAll(List.of("load " + type, "store " + type));
         }
-        for (Step.Kind kind : Step.Kind.values()) {
+        for (Directive.Kind kind : Directive.Kind.values()) {
             kinds.add("step " + kind);
         }
         for (Feature feature : Feature.values()) {

@@ -3,7 +3,7 @@ package dev.isomer.compiler.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.schedule.Step;
+import dev.isomer.compiler.schedule.Directive;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
 import java.util.List;
@@ -80,7 +80,7 @@ class FuzzTest {
     @Test
     void shrinkingKeepsTheFaultAndDropsTheRest() {
         Predicate<Case> unrolls =
-                any -> any.loops().stepList().stream().anyMatch(step -> step.kind() == Step.Kind.UNROLL);
+                any -> any.loops().stepList().stream().anyMatch(step -> step.kind() == Directive.Kind.UNROLL);
         long seed = 0;
         while (!unrolls.test(Case.of(seed)) || Case.of(seed).toString().length() < 1500) {
             seed++;

@@ -1,7 +1,7 @@
 package dev.isomer.compiler.testing;
 
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.ops.Call;

@@ -1,10 +1,10 @@
 package dev.isomer.tensor.engine;
 
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Backing;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.launch.InPlace;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;

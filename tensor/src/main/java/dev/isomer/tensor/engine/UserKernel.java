@@ -2,9 +2,9 @@ package dev.isomer.tensor.engine;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.lang.ParamNode;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;

@@ -3,9 +3,9 @@ package dev.isomer.tensor.engine;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.launch.Backends;
 import dev.isomer.compiler.launch.BufferViews;
 import dev.isomer.compiler.launch.Operand;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;

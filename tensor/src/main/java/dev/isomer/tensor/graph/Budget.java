@@ -1,7 +1,7 @@
 package dev.isomer.tensor.graph;
 
 import dev.isomer.compiler.Plan;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.engine.Kernels;

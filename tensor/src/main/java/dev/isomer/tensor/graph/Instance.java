@@ -1,8 +1,8 @@
 package dev.isomer.tensor.graph;
 
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.gpu.Residence;
 import dev.isomer.compiler.gpu.Tenant;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Graph;

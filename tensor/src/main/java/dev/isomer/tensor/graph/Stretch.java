@@ -1,6 +1,6 @@
 package dev.isomer.tensor.graph;
 
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 
 /** Gathers the kernels between two ops in Java into a task graph. */
 interface Stretch {

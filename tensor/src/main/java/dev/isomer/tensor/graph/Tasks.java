@@ -1,7 +1,7 @@
 package dev.isomer.tensor.graph;
 
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Part;
 import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.runtime.task.Task;

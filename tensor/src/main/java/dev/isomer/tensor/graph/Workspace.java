@@ -1,8 +1,8 @@
 package dev.isomer.tensor.graph;
 
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.gpu.Residence;
 import dev.isomer.compiler.gpu.Tenant;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.tensor.engine.Holdings;
 import dev.isomer.tensor.engine.Session;

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.tuning;
 
 import dev.isomer.compiler.Plan;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Kernels.Request;

@@ -3,7 +3,7 @@ package dev.isomer.tensor.tuning;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Plan;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.tensor.engine.Kernels;
 import dev.isomer.tensor.engine.Kernels.Request;
 import dev.isomer.tensor.engine.Session;

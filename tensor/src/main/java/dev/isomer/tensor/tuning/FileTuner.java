@@ -3,7 +3,7 @@ package dev.isomer.tensor.tuning;
 import static dev.isomer.tensor.engine.View.invalid;
 
 import dev.isomer.compiler.CostConstants;
-import dev.isomer.compiler.launch.Backends;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent;

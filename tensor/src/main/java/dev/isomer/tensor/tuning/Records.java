@@ -4,7 +4,7 @@ import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.CostConstants;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Plan;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.schedule.AxisRecord;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.runtime.IsomerException;

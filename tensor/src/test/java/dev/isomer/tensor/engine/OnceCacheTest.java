@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.LoopSchedule;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.TraceSink;
 import java.util.ArrayList;

@@ -11,7 +11,7 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.ScheduleSnapshot;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
 import dev.isomer.compiler.schedule.StoredJson;

@@ -19,7 +19,7 @@ import java.util.Locale;
  * The bytecode of operations on vectors, whose operands are on the stack. It uses only those parts of the Vector API
  * that give the same bits before and after HotSpot compiles them: no transcendental function, and no reduction.
  */
-record Vectors(CodeBuilder code, int lanes) {
+record VectorBytecode(CodeBuilder code, int lanes) {
     private static final ClassDesc VECTOR = api("Vector");
     private static final ClassDesc FLOATS = api("FloatVector");
     private static final ClassDesc INTS = api("IntVector");

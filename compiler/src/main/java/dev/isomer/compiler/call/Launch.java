@@ -1,9 +1,14 @@
-package dev.isomer.compiler.launch;
+package dev.isomer.compiler.call;
 
 import dev.isomer.compiler.gpu.GpuCall;
 import dev.isomer.compiler.gpu.Residence;
 import dev.isomer.compiler.gpu.Tenant;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Backing;
+import dev.isomer.compiler.launch.Binding;
+import dev.isomer.compiler.launch.Executable;
+import dev.isomer.compiler.launch.Part;
+import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;

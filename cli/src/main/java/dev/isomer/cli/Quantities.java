@@ -7,8 +7,8 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Quantities as a report prints them. */
-final class Words {
-    private Words() {}
+final class Quantities {
+    private Quantities() {}
 
     static String count(long count, String noun) {
         return count + " " + noun + (count == 1 ? "" : noun.endsWith("ch") ? "es" : "s");

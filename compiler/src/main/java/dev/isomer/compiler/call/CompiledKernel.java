@@ -1,9 +1,16 @@
-package dev.isomer.compiler.launch;
+package dev.isomer.compiler.call;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.lang.Array;
 import dev.isomer.compiler.lang.Definition;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.compiler.launch.Backing;
+import dev.isomer.compiler.launch.Binding;
+import dev.isomer.compiler.launch.Executable;
+import dev.isomer.compiler.launch.InPlace;
+import dev.isomer.compiler.launch.LaunchCheck;
+import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.schedule.CodeVariant;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.TraceEvent;

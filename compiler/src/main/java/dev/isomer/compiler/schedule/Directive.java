@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One call on a schedule: its names, then its number if it takes one. */
-public record Step(Kind kind, List<String> names, long number) implements LoopStep {
+public record Directive(Kind kind, List<String> names, long number) implements LoopStep {
     /** The calls. */
     public enum Kind {
         SPLIT("split", true),

@@ -3,11 +3,11 @@ package dev.isomer.cli;
 import java.util.Locale;
 
 /** HTML under construction. Templates are the program's own, and every argument is a number or is escaped. */
-final class Markup {
+final class HtmlBuilder {
     private final StringBuilder html = new StringBuilder();
 
     /** Appends a template in which each {@code {}} takes the next argument. */
-    Markup add(String template, Object... arguments) {
+    HtmlBuilder add(String template, Object... arguments) {
         int from = 0;
         for (Object argument : arguments) {
             int hole = template.indexOf("{}", from);

@@ -1,8 +1,9 @@
-package dev.isomer.compiler.launch;
+package dev.isomer.compiler.targets;
 
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.cuda.CudaBackend;
 import dev.isomer.compiler.jvm.JvmBackend;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.opencl.OpenClBackend;
 import dev.isomer.compiler.reference.ReferenceBackend;
 import dev.isomer.compiler.x86.X86Backend;
@@ -52,11 +53,7 @@ public final class Backends {
         if (!(target instanceof Backend backend)) {
             throw new IsomerException(Reason.INVALID_INPUT, target.name() + " is not one of Isomer's targets");
         }
-        Optional<String> reason = backend.unavailable();
-        if (reason.isPresent()) {
-            throw new IsomerException(
-                    Reason.UNSUPPORTED, "the target " + target.name() + " cannot run here: " + reason.get());
-        }
+        backend.requireAvailable();
         return backend;
     }
 

@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** A buffer. Its handle outlives {@link #close} while another thread is giving a command with it. */
-final class Allocation implements Device.Memory {
+final class OpenClBuffer implements Device.Memory {
     private final OpenCl cl;
     private final long handle;
     private final long bytes;
@@ -17,7 +17,7 @@ final class Allocation implements Device.Memory {
     private boolean closed;
 
     /** {@code held} counts the device's bytes, these already among them. */
-    Allocation(OpenCl cl, long handle, long bytes, AtomicLong held) {
+    OpenClBuffer(OpenCl cl, long handle, long bytes, AtomicLong held) {
         this.cl = cl;
         this.handle = handle;
         this.bytes = bytes;
@@ -30,11 +30,11 @@ final class Allocation implements Device.Memory {
         int taken = 0;
         try {
             for (; taken < handles.length; taken++) {
-                handles[taken] = ((Allocation) buffers.get(taken)).take();
+                handles[taken] = ((OpenClBuffer) buffers.get(taken)).take();
             }
             command.accept(handles);
         } finally {
-            buffers.subList(0, taken).forEach(buffer -> ((Allocation) buffer).giveBack());
+            buffers.subList(0, taken).forEach(buffer -> ((OpenClBuffer) buffer).giveBack());
         }
     }
 

@@ -14,12 +14,12 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** Moves bytes between the host and a device for one call. It tells a sink of them afterwards, when no lock is held. */
-final class Transfers {
+final class DeviceTransfers {
     private final Device device;
     private final TraceSink sink;
     private final List<TraceEvent.Copy> events = new ArrayList<>();
 
-    Transfers(Device device, TraceSink sink) {
+    DeviceTransfers(Device device, TraceSink sink) {
         this.device = device;
         this.sink = sink;
     }

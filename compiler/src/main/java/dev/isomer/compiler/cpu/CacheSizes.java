@@ -1,14 +1,14 @@
-package dev.isomer.compiler.plan;
+package dev.isomer.compiler.cpu;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** The sizes of the CPU's caches, as Linux reports them. */
-public final class Caches {
+public final class CacheSizes {
     private static final int MOST_CACHES = 8;
 
-    private Caches() {}
+    private CacheSizes() {}
 
     /** Returns the bytes of the data cache at this level, or {@code otherwise} where the system does not tell. */
     public static double bytes(int level, int otherwise) {
