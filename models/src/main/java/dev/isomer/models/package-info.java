@@ -1,2 +1,2 @@
-/** Model files, tokenizers, chat templates, the hub and generation. */
+/** Language models, embedders and ONNX models, loaded from disk, the class path or the hub. */
 package dev.isomer.models;
