@@ -32,6 +32,8 @@ final class LaneLoops extends Rewrite {
     /** The results that were loaded along with a neighbour's. */
     private final Set<Value> paired = new HashSet<>();
 
+    private final Map<String, Boolean> readByFolds = new HashMap<>();
+
     LaneLoops(Unit unit) {
         this.unit = unit;
         this.width = Index.of(unit.machine().lanes());
@@ -107,9 +109,7 @@ final class LaneLoops extends Rewrite {
             Value head = code.load(new Access(from.buffer(), from.type(), first, below));
             Value tail = code.load(new Access(from.buffer(), from.type(), last, null));
             code.add(new Stmt.Select(result, Comparison.LT, code.laneNumbers(), code.fromIndex(below), head, tail));
-        } else if (Shuffles.suit(unit, from)) {
-            copy(code, result, Shuffles.load(unit, code, from, lanes));
-        } else if (direct && Lanes.creeps(index)) {
+        } else if (direct && Lanes.creeps(index) && (!Shuffles.suit(unit, from) || feedsFold(from))) {
             // A clamped index is consecutive everywhere but at the border.
             Value either = code.declare(code.constant(0, result.type()), true);
             Index span = Lanes.at(index, lanes.plus(-1)).minus(run.index());
@@ -117,13 +117,28 @@ final class LaneLoops extends Rewrite {
                     lanes.plus(-1),
                     span,
                     () -> code.assign(either, code.load(run)),
-                    () -> code.assign(either, byLanes(code, from, lanes)));
+                    () -> code.assign(
+                            either,
+                            Shuffles.suit(unit, from)
+                                    ? Shuffles.load(unit, code, from, lanes)
+                                    : byLanes(code, from, lanes)));
             copy(code, result, either);
+        } else if (Shuffles.suit(unit, from)) {
+            copy(code, result, Shuffles.load(unit, code, from, lanes));
         } else if (!consecutive(index) && new Gathers(unit, code).suit(from)) {
             gather(code, result, from, lanes);
         } else {
             assemble(code, result, lanes, lane -> code.load(scalar(code, from, lane)));
         }
+    }
+
+    /** A tile with a fold stays whole at a border, so most of its vectors lie in the interior, and a test for that pays. */
+    private boolean feedsFold(Access from) {
+        return readByFolds.computeIfAbsent(
+                from.buffer().name(),
+                name -> unit.schedule().nests().stream()
+                        .anyMatch(nest ->
+                                !nest.folds().isEmpty() && unit.schedule().reads(nest, name)));
     }
 
     private Value byLanes(Emitter code, Access from, Index lanes) {

@@ -176,8 +176,15 @@ final class RegisterTile {
                         .orElseThrow();
         // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
         boolean single = stage.dots && !settings.emitsCode();
+        // A tile at a border is slow as a whole, and a core overlaps the short folds of narrow tiles by itself.
+        boolean bordered = columns != null
+                && columns.clamped
+                && columns.slides(across, stage.axisOf(hottest))
+                && hottest.equals(stage.outermost)
+                && hottest.trips() < Search.LONG_FOLD;
         for (int vectors = 1;
-                vectors <= (single ? 1 : 8) && (vectors - 1.0) * settings.lanes() < stage.extents[across];
+                vectors <= (single ? 1 : bordered ? 2 : 8)
+                        && (vectors - 1.0) * settings.lanes() < stage.extents[across];
                 vectors *= 2) {
             int most = Math.min(
                     reuses ? MOST_ROWS : Math.min(4, 8 / vectors),

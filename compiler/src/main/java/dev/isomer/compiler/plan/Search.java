@@ -23,7 +23,7 @@ import java.util.function.Predicate;
  */
 final class Search {
     private static final int ROUNDS = 2;
-    private static final int LONG_FOLD = 16;
+    static final int LONG_FOLD = 16;
 
     /** For an extent that only a call can tell. Few sizes, so that similar extents share their code. */
     private static final long[] ROW_SIZES = {1032, 258, 66, 12, 1};
