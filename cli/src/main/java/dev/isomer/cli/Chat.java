@@ -53,7 +53,8 @@ final class Chat {
         if (unanswered > 0 && terminal.piped()) {
             throw new IsomerException(
                     Reason.TOO_LONG,
-                    "Left " + Quantities.count(unanswered, "line") + " of standard input unanswered, for want of context.");
+                    "Left " + Quantities.count(unanswered, "line")
+                            + " of standard input unanswered, for want of context.");
         }
     }
 

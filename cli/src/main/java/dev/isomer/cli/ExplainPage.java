@@ -92,7 +92,10 @@ final class ExplainPage {
                     rank + 1);
             out.add("<span class='badge'>{}</span>{}</a>", rank + 1, kernel.kernel());
             out.add("<td>{}<td>{}", Quantities.nodes(kernel.nodes()), ExplainedStep.chooser(kernel));
-            out.add("<td class='n'>{}<td class='n'>{}", Quantities.time(kernel.predicted()), Quantities.time(kernel.measured()));
+            out.add(
+                    "<td class='n'>{}<td class='n'>{}",
+                    Quantities.time(kernel.predicted()),
+                    Quantities.time(kernel.measured()));
             out.add(
                     "<td class='n'>{}<td class='bars'><div class='bar' style='width:{}%'></div>\n",
                     Quantities.percent(kernel.measured() / step.measured()),
@@ -114,8 +117,8 @@ final class ExplainPage {
         DoubleSummaryStatistics xs = range(DoubleStream.of(ridge / 3, ridge * 3), step, intensity);
         Scale across = Scale.around("operations per byte of operands", xs.getMin(), xs.getMax(), Quantities::number);
         DoubleSummaryStatistics ys = range(DoubleStream.of(across.least() * gbPerSecond, gflops * 1.1), step, rate);
-        LogPlot plot =
-                new LogPlot(out, "Roofline", across, Scale.around("GFLOP/s", ys.getMin(), ys.getMax(), Quantities::number));
+        LogPlot plot = new LogPlot(
+                out, "Roofline", across, Scale.around("GFLOP/s", ys.getMin(), ys.getMax(), Quantities::number));
         plot.line("limit", across.least(), across.least() * gbPerSecond, ridge, gflops);
         plot.line("limit", ridge, gflops, across.most(), gflops);
         points(plot, step, intensity, rate);

@@ -31,8 +31,8 @@ record ExplainedStep(
     }
 
     String summary() {
-        return Quantities.count(kernels.size(), "distinct kernel") + ", predicted " + Quantities.time(predicted()) + ", measured "
-                + Quantities.time(measured());
+        return Quantities.count(kernels.size(), "distinct kernel") + ", predicted " + Quantities.time(predicted())
+                + ", measured " + Quantities.time(measured());
     }
 
     String text(String target) {
@@ -78,7 +78,8 @@ record ExplainedStep(
                         + kernel.plan().map(ExplainedStep::terms).orElse(": the planner does not list this schedule"));
         lines.put(
                 "measured",
-                Quantities.time(kernel.measured()) + ", " + Quantities.percent(kernel.measured() / measured()) + " of the step, "
+                Quantities.time(kernel.measured()) + ", " + Quantities.percent(kernel.measured() / measured())
+                        + " of the step, "
                         + Quantities.number(kernel.operations() / kernel.measured() / 1e9) + " GFLOP/s, "
                         + Quantities.number(kernel.operandBytes() / kernel.measured() / 1e9) + " GB/s of operands");
         lines.put(
@@ -120,7 +121,8 @@ record ExplainedStep(
         }
         String margin = kernel.plan()
                 .map(plan -> other.seconds() / plan.seconds() - 1)
-                .map(more -> "; predicted to take " + Quantities.percent(Math.abs(more)) + (more < 0 ? " less" : " more"))
+                .map(more ->
+                        "; predicted to take " + Quantities.percent(Math.abs(more)) + (more < 0 ? " less" : " more"))
                 .orElse("");
         return (kernel.tuned() ? "the planner's choice: " : "")
                 + (parts.isEmpty()

@@ -112,11 +112,13 @@ final class Subject {
             steps.visit(
                     0,
                     tokens,
-                    step -> visitor.accept(new Step("prefill", "prefill of " + Quantities.count(tokens, "token")), step));
+                    step -> visitor.accept(
+                            new Step("prefill", "prefill of " + Quantities.count(tokens, "token")), step));
             steps.visit(
                     before,
                     1,
-                    step -> visitor.accept(new Step("decode", "decode after " + Quantities.count(before, "token")), step));
+                    step -> visitor.accept(
+                            new Step("decode", "decode after " + Quantities.count(before, "token")), step));
         }
     }
 

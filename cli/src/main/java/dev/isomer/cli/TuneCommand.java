@@ -108,8 +108,8 @@ final class TuneCommand implements Runnable {
         if (json) {
             terminal.json(result);
         } else {
-            terminal.line(
-                    "Wrote " + Quantities.count(kept.size(), "record") + " to " + Terminal.printable(file.toString()) + ".");
+            terminal.line("Wrote " + Quantities.count(kept.size(), "record") + " to "
+                    + Terminal.printable(file.toString()) + ".");
         }
     }
 

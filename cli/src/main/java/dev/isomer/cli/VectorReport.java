@@ -69,8 +69,8 @@ final class VectorReport {
             terminal.line(
                     (rows == 0 ? OPENING : "") + "]," + JsonText.line(rest).substring(1));
         } else if (!lines) {
-            terminal.notice("Embedded " + Quantities.count(rows, "text") + " of " + Quantities.count(tokens, "token") + " in "
-                    + Quantities.time(nanos / 1e9) + ".");
+            terminal.notice("Embedded " + Quantities.count(rows, "text") + " of " + Quantities.count(tokens, "token")
+                    + " in " + Quantities.time(nanos / 1e9) + ".");
         }
         if (cut > 0) {
             terminal.notice("Cut " + cut + " of " + Quantities.count(rows, "text") + " to " + embedder.maxTokens()
