@@ -21,7 +21,16 @@ ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / ".build" / "api"
 MARKER = ".ci/RELEASED"
 CHANGELOG = ROOT / "CHANGELOG.md"
-LIBRARIES = ["runtime", "compiler", "tensor", "formats", "text", "models", "integrations/langchain4j", "integrations/spark"]
+LIBRARIES = [
+    "runtime",
+    "compiler",
+    "tensor",
+    "formats",
+    "text",
+    "models",
+    "integrations/langchain4j",
+    "integrations/spark",
+]
 CLASS_PATH = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:build-classpath"
 # japicmp does not know that no user can implement a sealed interface.
 ONLY_FOR_IMPLEMENTERS = {"METHOD_ADDED_TO_INTERFACE", "METHOD_ABSTRACT_NOW_DEFAULT"}
