@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.TextModel;
 import dev.isomer.runtime.IsomerException;

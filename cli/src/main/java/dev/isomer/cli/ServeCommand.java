@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.models.Embedder;

@@ -50,7 +50,8 @@ class ScatterTest {
         call.assertSameBitsWhenPlanned(Map.of("i", count));
         call.assertSameBits(
                 call.loops().tile("bin", 4).reorder("bin_tile", "d", "i").parallel("bin_tile"));
-        assertThatThrownBy(() -> call.loops().divide("i", 100)).hasMessageContaining("change the result");
+        assertThatThrownBy(() -> call.loops().divide("i", 100))
+                .hasMessageContainingAll("i is the axis of a scatter", "change the result");
     }
 
     @Test
@@ -98,5 +99,22 @@ class ScatterTest {
                 .hasMessage("the term of a scatter cannot depend on bin, an axis of its bins");
         assertThatThrownBy(() -> Reductions.scatterAdd(i, index.toFloat(), bin, i))
                 .hasMessageStartingWith("the index of a scatter into bin must be an integer");
+    }
+
+    @Test
+    void outputsThatShareABinShareOnePass() {
+        Axis two = Axis.of("two", 2);
+        Expr count = Reductions.scatterAdd(i, index, two, Expr.of(1));
+        Call call = new Call(Algorithm.of("y", List.of(i, two), count.mul(i)), List.of(Call.ints(1, 0, 1)), 3, 2);
+
+        assertThat(call.loops().axes()).map(LoopAxis::name).containsExactly("y_bins.i", "y_bins.two", "i", "two");
+        assertThat(call.interpretedInts()).containsExactly(0, 0, 1, 2, 2, 4);
+        call.assertSameBitsWhenPlanned(Map.of("i", 100_000));
+    }
+
+    @Test
+    void theBinsNeedAnAxisOfTheirOwn() {
+        assertThatThrownBy(() -> Reductions.scatterAdd(i, index, i, i))
+                .hasMessage("a scatter names the axis i twice: make a second axis with Axis.of(name, i.extent())");
     }
 }

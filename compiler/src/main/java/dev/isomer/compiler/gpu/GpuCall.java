@@ -153,7 +153,7 @@ public final class GpuCall implements Executable.Prepared {
 
     /** Gives the device every launch, and does not wait. Outputs must be twinned; an input that the context does not own is a constant. */
     public void enqueue(ProgramMemory program, TraceSink sink, BooleanSupplier cancelled) {
-        Transfers transfers = new Transfers(device, sink);
+        DeviceTransfers transfers = new DeviceTransfers(device, sink);
         synchronized (program.context) {
             Device.Memory scratch = program.scratch(launchBytes());
             start(scratch, i -> resident(i, program.context, program.constants, transfers), cancelled);
@@ -168,7 +168,7 @@ public final class GpuCall implements Executable.Prepared {
 
     /** Runs to the end, with copies of the operands that are not resident, and returns the number of blocks. */
     public long run(DeviceMemory context, TraceSink sink, BooleanSupplier cancelled) {
-        Transfers transfers = new Transfers(device, sink);
+        DeviceTransfers transfers = new DeviceTransfers(device, sink);
         Map<Integer, Device.Memory> copies = new TreeMap<>();
         try (Device.Memory scratch = device.allocate(launchBytes())) {
             for (int i = 0; i < operands.size(); i++) {
@@ -217,7 +217,7 @@ public final class GpuCall implements Executable.Prepared {
     }
 
     /** Returns where an operand lies on the device, and sends it there if it is fixed or a constant and this is its first use. */
-    private DeviceMemory.Location resident(int operand, DeviceMemory context, @Nullable Copies constants, Transfers transfers) {
+    private DeviceMemory.Location resident(int operand, DeviceMemory context, @Nullable Copies constants, DeviceTransfers transfers) {
         MemorySegment memory = memory(operand);
         DeviceMemory.Location twin = context.twinned(memory);
         if (twin != null) {

@@ -31,7 +31,9 @@ public final class Binding extends Intervals<Long> {
     private @Nullable IdentityHashMap<AxisNode, Long> extents;
 
     /** Whether the launch check found an output that is also an input. */
-    boolean inPlace;
+    public boolean inPlace;
+
+    private boolean saturates;
 
     /** Shared by consecutive calls with the same scalars. */
     private @Nullable Sizes sizes;
@@ -42,7 +44,10 @@ public final class Binding extends Intervals<Long> {
         this.params = params;
     }
 
-    /** Returns the binding of no operands, with dynamic extents and i32 parameters by name. Other parameters are 0. */
+    /**
+     * Returns the binding of no operands, with dynamic extents and i32 parameters by name. Other parameters are 0. Its
+     * extents may only stand for a call's, so an index that would overflow is cut to 32 bits, and the call is left to refuse it.
+     */
     public static Binding of(Definition definition, Map<String, ? extends Number> values) {
         long[] params = new long[definition.params().size()];
         for (int i = 0; i < params.length; i++) {
@@ -61,7 +66,9 @@ public final class Binding extends Intervals<Long> {
             }
             params[i] = value == null ? 0 : value.intValue();
         }
-        return new Binding(definition, List.of(), params);
+        Binding binding = new Binding(definition, List.of(), params);
+        binding.saturates = true;
+        return binding;
     }
 
     public Definition definition() {
@@ -98,7 +105,7 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the binding of the same shapes and scalars in other memory. The call must have passed its check. */
-    Binding at(MemorySegment[] memory) {
+    public Binding at(MemorySegment[] memory) {
         List<Operand> moved = new ArrayList<>(operands.size());
         for (int i = 0; i < operands.size(); i++) {
             moved.add(operands.get(i).at(memory[i]));
@@ -119,7 +126,7 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the code that the call needs. It must have passed its check. */
-    CodeVariant variant(boolean byMemory) {
+    public CodeVariant variant(boolean byMemory) {
         List<Class<?>> segments = byMemory
                 ? operands.stream()
                         .<Class<?>>map(each -> each.segment().getClass())
@@ -170,7 +177,8 @@ public final class Binding extends Intervals<Long> {
 
     @Override
     protected Long apply(Op op, Long a, Long b) {
-        return op.onIndices(a, b);
+        long exact = op.onIndices(a, b);
+        return saturates ? Math.clamp(exact, Integer.MIN_VALUE, Integer.MAX_VALUE) : exact;
     }
 
     @Override

@@ -10,6 +10,7 @@ import dev.isomer.compiler.lang.Intervals.Interval;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.ValueLayout;
@@ -75,7 +76,7 @@ public final class LaunchCheck {
         return new IsomerException(Reason.INVALID_INPUT, definition.name() + ": " + problem);
     }
 
-    Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
+    public Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
         if (operands.size() != arrays.size()) {
             throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
         }
@@ -159,7 +160,7 @@ public final class LaunchCheck {
         return values;
     }
 
-    /** See {@link CompiledKernel#outputShapes}. */
+    /** See {@link dev.isomer.compiler.call.CompiledKernel#outputShapes}. */
     public Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
         Set<String> unknown = new TreeSet<>(shapes.keySet());
         for (Array array : arrays) {
@@ -226,7 +227,7 @@ public final class LaunchCheck {
     }
 
     /** Checks all that depends on where the operands lie, given that their layouts are as declared. */
-    void checkMemory(Binding binding) {
+    public void checkMemory(Binding binding) {
         List<Operand> operands = binding.operands();
         for (int i = 0; i < operands.size(); i++) {
             Operand operand = operands.get(i);
@@ -283,8 +284,8 @@ public final class LaunchCheck {
         }
     }
 
-    /** See {@link CompiledKernel#inPlace}. */
-    InPlace inPlace(int output, int operand) {
+    /** See {@link dev.isomer.compiler.call.CompiledKernel#inPlace}. */
+    public InPlace inPlace(int output, int operand) {
         return definition.isOutput(arrays.get(operand))
                 ? InPlace.REFUSED
                 : sharing.computeIfAbsent(
@@ -308,8 +309,10 @@ public final class LaunchCheck {
             Node index = load.operands().get(d);
             Interval<Long> range = binding.of(index);
             long extent = binding.extent(load.array().shape().get(d));
+            // The user does not see the dimension of a state's slots.
+            int dimension = load.array() instanceof StateArray ? d - 1 : d;
             if (extent == 0) {
-                throw invalid(load.array() + " is read, but its dimension " + d + " is empty");
+                throw invalid(load.array() + " is read, but its dimension " + dimension + " is empty");
             }
             boolean inside = range.low() != null && range.low() >= 0 && range.high() != null && range.high() < extent;
             if (inside || load.clampAll() || !index.knownAtLaunch()) {
@@ -318,7 +321,7 @@ public final class LaunchCheck {
             Optional<String> outside = new IndexProof(binding, use.stage(), use.node(), d).counterexample();
             if (outside.isPresent()) {
                 throw invalid("the index " + index + " of " + load.array() + " is " + outside.get()
-                        + ", but its dimension " + d + " has the extent " + extent
+                        + ", but its dimension " + dimension + " has the extent " + extent
                         + "; clampedAt and atOr read past a border");
             } else if (index.structural()) {
                 guarded.add(index);
@@ -327,7 +330,7 @@ public final class LaunchCheck {
     }
 
     /** Checks the slots of each scattered output. They are data, so this runs at every launch. */
-    void checkSlots(Binding binding) {
+    public void checkSlots(Binding binding) {
         for (int output = 0; output < scattered.size(); output++) {
             StageArray stage = scattered.get(output);
             StageArray.Scatter scatter = Objects.requireNonNull(stage.scatter());

@@ -85,14 +85,14 @@ final class StageSteps {
 
     /** Refuses a step that replaces a stage's loops if an earlier one has named any of them. */
     private void requireUntouched(Nest nest) {
-        for (Step earlier : before.stepList()) {
+        for (Directive earlier : before.stepList()) {
             List<String> names = earlier.names();
             for (String name : names.subList(earlier.kind().namesArray() ? 1 : 0, names.size())) {
                 boolean own = nest.prefix().isEmpty() ? name.indexOf('.') < 0 : name.startsWith(nest.prefix());
                 if (own
-                        && earlier.kind() != Step.Kind.DIVIDE
-                        && earlier.kind() != Step.Kind.COMPUTE_WITH
-                        && !(earlier.kind() == Step.Kind.BIND && name.equals(names.getLast()))) {
+                        && earlier.kind() != Directive.Kind.DIVIDE
+                        && earlier.kind() != Directive.Kind.COMPUTE_WITH
+                        && !(earlier.kind() == Directive.Kind.BIND && name.equals(names.getLast()))) {
                     String why = "it would drop " + earlier;
                     throw edit.refusal(
                             Reason.ILLEGAL_STEP, null, why, "Take it before any step on " + nest.stage() + ".");
@@ -149,16 +149,20 @@ final class StageSteps {
             throw edit.refusal(
                     Reason.ILLEGAL_STEP, loop, obstacle, "Write the partial results as a stage of your own.");
         }
-        String name = nest.prefix().replace('.', '_') + loop.axis() + "_partial";
-        for (Nest other : nests) {
-            if (other.stage().parts().stream().anyMatch(part -> part.name().equals(name)) || other.reads(name)) {
-                throw edit.refusal(Reason.ILLEGAL_STEP, loop, "there is already an array named " + name, "Rename it.");
-            }
-        }
+        String stem = nest.prefix().replace('.', '_') + loop.axis();
         Partials parts =
-                blocks ? Partials.ofBlocks(name, nest.stage(), fold) : Partials.ofLanes(name, nest.stage(), fold, size);
-        insert(Nest.of(parts.partial(), name + "."), nest);
-        edit.update(Nest.of(parts.total(), nest.prefix()));
+                blocks ? Partials.ofBlocks(stem, nest.stage(), fold) : Partials.ofLanes(stem, nest.stage(), fold, size);
+        for (StageArray added : parts.added()) {
+            String name = added.name();
+            for (Nest other : before.nests()) {
+                if (other.stage().parts().stream().anyMatch(part -> part.name().equals(name)) || other.reads(name)) {
+                    String why = "there is already an array named " + name;
+                    throw edit.refusal(Reason.ILLEGAL_STEP, loop, why, "Rename it.");
+                }
+            }
+            insert(Nest.of(added, name + "."), nest);
+        }
+        edit.update(Nest.of(parts.rest(), nest.prefix()));
     }
 
     /** Adds a stage that another now reads. It is computed whole, and so before any step of a recurrence. */

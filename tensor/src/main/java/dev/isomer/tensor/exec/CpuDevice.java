@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.memory.View;

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.FrameMemory;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Scratch;
 import dev.isomer.runtime.task.TaskRunner;
 import java.lang.foreign.MemorySegment;

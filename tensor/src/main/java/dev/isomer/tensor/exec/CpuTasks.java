@@ -1,6 +1,6 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Part;
 import dev.isomer.runtime.task.TaskBody;
 import dev.isomer.runtime.task.TaskGraph;

@@ -1,10 +1,10 @@
 package dev.isomer.tensor.exec;
 
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.gpu.DeviceMemory;
 import dev.isomer.compiler.gpu.GpuBackend;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.compiler.launch.Backends;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.memory.View;

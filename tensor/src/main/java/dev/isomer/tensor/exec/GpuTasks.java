@@ -1,6 +1,6 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.task.Task;

@@ -1,8 +1,8 @@
 package dev.isomer.tensor.exec;
 
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Backing;
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.compiler.launch.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Tensor;

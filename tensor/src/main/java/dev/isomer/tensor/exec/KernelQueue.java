@@ -1,6 +1,6 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.Launch;
 
 /** Gathers the kernels between two steps of the host into a task graph. */
 interface KernelQueue {

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.exec;
 
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.passes.KernelNode;

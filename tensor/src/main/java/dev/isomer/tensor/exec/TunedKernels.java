@@ -3,7 +3,7 @@ package dev.isomer.tensor.exec;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Plan;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.schedule.AxisRecord;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.runtime.IsomerException;

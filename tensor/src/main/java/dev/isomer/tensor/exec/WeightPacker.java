@@ -3,8 +3,8 @@ package dev.isomer.tensor.exec;
 import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.launch.Backing;
-import dev.isomer.compiler.launch.CompiledKernel;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;

@@ -1,7 +1,7 @@
 package dev.isomer.tensor.records;
 
 import dev.isomer.compiler.CostConstants;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
 import dev.isomer.compiler.schedule.StoredJson;

@@ -3,8 +3,8 @@ package dev.isomer.bench.planner;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Plan;
-import dev.isomer.compiler.launch.CompiledKernel;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.exec.KernelCache;
@@ -62,7 +62,7 @@ final class Contest {
     private final KernelCache.Request request;
     private final Set<String> digests = new HashSet<>();
 
-    Contest(Session session, Shape shape) {
+    Contest(Session session, BenchCase shape) {
         this.session = session;
         this.call = shape.call().apply(session);
         KernelCache.Request classes = session.request(call, session.workers(), Long.MAX_VALUE, List.of());
