@@ -121,7 +121,7 @@ class TuneAndExplainTest {
             BoundProgram instance = ((GraphProgram)
                             context.withSchedule(context.schedule().withSink(recorder))
                                     .compile(graph))
-                    .instance(Map.of());
+                    .prepare(Map.of(), Map.of());
             ExplainedStep step = new ExplainedStep(
                     new Subject.Step("op", name),
                     Explanation.of(Profiler.of(instance, (_, _) -> 1_000_000_000), 1),

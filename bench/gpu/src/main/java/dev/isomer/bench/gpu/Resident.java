@@ -24,23 +24,23 @@ final class Resident {
         CopyCount copies = new CopyCount();
         try (Context context = Context.builder().target(gpu).sink(copies).build()) {
             GraphProgram program = (GraphProgram) context.compile(problem.graph(context, operands));
-            return program.withInputs(Problem.inputs(operands), instance -> {
-                View result = Objects.requireNonNull(instance.trace().outputs().get(Problem.RESULT));
-                instance.run();
+            return program.withInputs(Problem.inputs(operands), bound -> {
+                View result = bound.output(Problem.RESULT);
+                bound.run();
                 // So that only the calls below can give the right digest.
                 result.segment().fill((byte) -1);
-                instance.session().upload(Problem.RESULT, result);
-                requireNoCopy(instance, copies);
-                timer.accept(instance::runNodes);
-                instance.session().download(Problem.RESULT, result);
+                bound.session().upload(Problem.RESULT, result);
+                requireNoCopy(bound, copies);
+                timer.accept(bound::runNodes);
+                bound.session().download(Problem.RESULT, result);
                 return Tensor.copyOf(result);
             });
         }
     }
 
-    private static void requireNoCopy(BoundProgram instance, CopyCount copies) {
+    private static void requireNoCopy(BoundProgram bound, CopyCount copies) {
         copies.bytes.set(0);
-        instance.runNodes();
+        bound.runNodes();
         copies.listening = false;
         if (copies.bytes.get() != 0) {
             throw new IsomerException(

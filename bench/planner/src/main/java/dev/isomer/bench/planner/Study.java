@@ -2,7 +2,6 @@ package dev.isomer.bench.planner;
 
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.exec.Session;
-import dev.isomer.tensor.sizes.Shapes;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -17,8 +16,8 @@ public final class Study {
     /** Takes {@code unseen}, {@code fitted} or {@code all}, then a word that names must hold, then {@code loops} to see every schedule. */
     public static void main(String[] arguments) {
         String set = arguments.length > 0 ? arguments[0] : "unseen";
-        List<BenchCase> shapes = new ArrayList<>(set.equals("unseen") ? List.of() : Shapes.fitted());
-        shapes.addAll(set.equals("fitted") ? List.of() : Shapes.unseen());
+        List<BenchCase> shapes = new ArrayList<>(set.equals("unseen") ? List.of() : BenchCases.fitted());
+        shapes.addAll(set.equals("fitted") ? List.of() : BenchCases.unseen());
         shapes.removeIf(shape -> arguments.length > 1 && !shape.name().contains(arguments[1]));
         if (shapes.isEmpty() || !List.of("unseen", "fitted", "all").contains(set)) {
             throw new IllegalArgumentException("no shape matches " + List.of(arguments));

@@ -13,8 +13,8 @@ import dev.isomer.tensor.WeightFormat;
 import java.util.List;
 
 /** Two sets of shapes with none in common: layers of ResNet-50, MobileNet, BERT and Llama, and the lessons' kernels. */
-final class Shapes {
-    private Shapes() {}
+final class BenchCases {
+    private BenchCases() {}
 
     /** Returns those that the model's constants are fitted to. */
     static List<BenchCase> fitted() {
