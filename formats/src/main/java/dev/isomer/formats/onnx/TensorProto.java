@@ -22,6 +22,10 @@ import org.jspecify.annotations.Nullable;
  * @param data its elements, row-major and little-endian, which may still lie in the file
  */
 public record TensorProto(String name, DataType type, List<Long> shape, MemorySegment data) {
+    /** The float32 scalar 0. */
+    public static final TensorProto ZERO = new TensorProto(
+            "", DataType.FLOAT32, List.of(), MemorySegment.ofArray(new float[1]).asReadOnly());
+
     private static final int DIMS = 1;
     private static final int DATA_TYPE = 2;
     private static final int FLOAT_DATA = 4;

@@ -69,6 +69,14 @@ class Float16Test {
         assertThat(run(body, 900)).containsExactly(30, 900);
     }
 
+    /** ONNX Runtime folds such a cast where the shapes are fixed. */
+    @Test
+    void aCastOfWhatOnlyShapesDecideAlwaysRounds() {
+        BiFunction<OnnxWriter, String, String> body =
+                (g, x) -> g.op("Sub", cast(g, g.op("Add", g.op("Shape", x), g.longs(2048)), HALF), x);
+        assertThat(run(body, 2048)).containsExactly(0);
+    }
+
     @Test
     void anOutputIsRounded() {
         assertThat(run((g, x) -> g.op("Mul", x, x), 800, 47)).containsExactly(Float.POSITIVE_INFINITY, 2208);

@@ -79,7 +79,7 @@ class NodeCasesTest {
                 .forEach((op, operator) -> table.append("| `%s` | %d | %d | %s |\n"
                         .formatted(
                                 op,
-                                operator.since(),
+                                operator.since,
                                 passes.getOrDefault(op, 0),
                                 String.join("; ", limits.getOrDefault(op, Set.of())))));
         Path found =

@@ -1,6 +1,5 @@
 package dev.isomer.tensor.ops;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
@@ -23,32 +22,33 @@ record Composites(Ops steps, Ops last) {
     }
 
     Tensor logSumExp(Tensor x, boolean keepDims, int... axes) {
-        requireFloats("logSumExp", x);
+        ShapeRules.requireFloatOperand("logSumExp", typeOf(x));
         Tensor peak = peak(x, axes);
         Tensor rest = logOfSum(steps.subtract(x, peak), axes);
         return keepDims ? last.add(rest, peak) : last.add(rest.squeeze(axes), peak.squeeze(axes));
     }
 
     Tensor logSoftmax(Tensor x) {
-        requireFloats("logSoftmax", x);
+        ShapeRules.requireFloatOperand("logSoftmax", typeOf(x));
         Tensor shifted = steps.subtract(x, peak(x, -1));
         return last.subtract(shifted, logOfSum(shifted, -1));
     }
 
     Tensor triangle(Tensor x, Tensor diagonal, boolean upper) {
+        ShapeRules.requireIntegerOperand(upper ? "triu" : "tril", typeOf(diagonal));
         Tensor offsets =
                 steps.subtract(steps.arange(x.dim(-1)), steps.arange(x.dim(-2)).unsqueeze(1));
-        offsets = steps.convert(offsets, ElementType.I64);
-        Tensor bound = steps.convert(diagonal.reshape(), ElementType.I64);
+        offsets = steps.convert(offsets, diagonal.type().scalarType().elementType());
+        Tensor bound = diagonal.reshape();
         Tensor kept = upper ? steps.greaterEqual(offsets, bound) : steps.lessEqual(offsets, bound);
         return last.where(kept, x, Tensor.zeros(x.type()));
     }
 
     Tensor oneHot(Tensor indices, Dim depth) {
-        ShapeRules.requireIntegerOperand("oneHot", TensorType.of(indices.type(), Shapes.of(indices.dims())));
+        ShapeRules.requireIntegerOperand("oneHot", typeOf(indices));
         Tensor places =
                 steps.convert(steps.arange(depth), indices.type().scalarType().elementType());
-        Tensor fromEnd = steps.subtract(places, steps.convert(steps.vectorOf(List.of(depth)), places.type()));
+        Tensor fromEnd = steps.bitwiseNot(steps.flip(places, 0));
         Tensor index = indices.unsqueeze(-1);
         return last.logicalOr(steps.equal(index, places), steps.equal(index, fromEnd));
     }
@@ -91,7 +91,7 @@ record Composites(Ops steps, Ops last) {
         return last.equals(steps) ? whole : last.convert(whole, whole.type());
     }
 
-    private static void requireFloats(String op, Tensor x) {
-        ShapeRules.requireFloatOperand(op, TensorType.of(x.type(), Shapes.of(x.dims())));
+    private static TensorType typeOf(Tensor x) {
+        return TensorType.of(x.type(), Shapes.of(x.dims()));
     }
 }

@@ -3,21 +3,16 @@ package dev.isomer.tensor.ops;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
-import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelBuilder;
 import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
-import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
-import dev.isomer.tensor.stablehlo.HloInputs;
-import dev.isomer.tensor.stablehlo.HloValue;
-import dev.isomer.tensor.stablehlo.Translatable;
 import java.util.List;
 
 /** The values that sizes have in a run, as a tensor. */
-public record SizeVector(List<Size> sizes) implements TensorOp.Single, Translatable {
+public record SizeVector(List<Size> sizes) implements TensorOp.Single {
     @Override
     public String name() {
         return "vectorOf";
@@ -47,10 +42,5 @@ public record SizeVector(List<Size> sizes) implements TensorOp.Single, Translata
             value = Expr.select(place.eq(i), varies ? kernel.integer(size).toLong() : Expr.ofLong(size.value()), value);
         }
         return kernel.result(List.of(place), value);
-    }
-
-    @Override
-    public HloValue translate(HloInputs in) {
-        return in.constants().of(View.of(Tensor.wrap(Shapes.values(Shapes.of(sizes)), sizes.size())));
     }
 }

@@ -41,7 +41,7 @@ public final class HloConstants {
         return written.computeIfAbsent(key, _ -> body.constant(parts, type, shape));
     }
 
-    public HloValue of(View view) {
+    HloValue of(View view) {
         if (view.size() == 0) {
             return body.constant(List.of(), view.type(), view.shape());
         }

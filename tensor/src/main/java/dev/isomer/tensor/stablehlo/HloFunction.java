@@ -63,16 +63,11 @@ public final class HloFunction {
 
     /** Returns a constant with one number in every place. */
     public HloValue filled(Number number, String element, long... shape) {
-        // MLIR reads a decimal as a double, and has no word for an infinity.
         float real = number.floatValue();
-        double wide = number.doubleValue();
-        String literal = switch (element) {
-            case "f32" ->
-                Float.isFinite(real) ? Double.toString(real) : "0x" + HEX.toHexDigits(Float.floatToIntBits(real));
-            case "f64" ->
-                Double.isFinite(wide) ? Double.toString(wide) : "0x" + HEX.toHexDigits(Double.doubleToLongBits(wide));
-            default -> Long.toString(number.longValue());
-        };
+        // MLIR reads a decimal as a double, and has no word for an infinity.
+        String literal = !element.equals("f32")
+                ? Integer.toString(number.intValue())
+                : Float.isFinite(real) ? Double.toString(real) : "0x" + HEX.toHexDigits(Float.floatToIntBits(real));
         return define(
                 "stablehlo.constant dense<" + literal + "> : " + HloSyntax.tensor(element, shape), element, shape);
     }

@@ -221,7 +221,9 @@ class IreeTest {
             g.output("convolve", g.convolve(keys, filters, layer.withResidual(g.convolve(keys, filters, layer))));
             g.output("convolve a line", g.convolve(keys.reshape(2, 2, 40), filters, Convolution.of(Window.of(3))));
             Convolution spreading = Convolution.transposed(window, 1, 0).withGroups(2);
-            g.output("transposed", g.convolve(keys, keys.reshape(-1).slice(0, 0, 36).reshape(2, 3, 2, 3), spreading));
+            g.output(
+                    "transposed",
+                    g.convolve(keys, keys.reshape(-1).slice(0, 0, 36).reshape(2, 3, 2, 3), spreading));
             g.output("row and column", g.matmul(keys.reshape(-1), keys.reshape(-1)));
             g.output("pools", g.add(g.maxPool(keys, window), g.averagePool(keys, window)));
             g.output("no keys", g.attention(x, keys.slice(2, 0, 0), keys.slice(2, 0, 0)));
@@ -237,6 +239,7 @@ class IreeTest {
             g.output("slice", g.slice(half, 1, Dim.of(1), Dim.of(8), 3));
             g.output("flip", g.flip(x, 0, -1));
             g.output("tile", g.tile(half, counts));
+            elementwise(g, edge, whole, x);
             g.output("no terms", g.matmul(x.slice(3, 0, 0), table.slice(0, 0, 0)));
         });
         StringBuilder text = new StringBuilder();
@@ -244,9 +247,61 @@ class IreeTest {
         assertThat(Stream.of(Ops.class.getMethods()).map(Method::getName).distinct())
                 .filteredOn(op -> !Set.of("map", "ropeNeighbours").contains(op))
                 .filteredOn(op -> !UNTRANSLATED_ARRAY_OPS.contains(op))
-                .filteredOn(op -> !Set.of("resize", "matmulQuantized").contains(op))
+                .filteredOn(op -> !Set.of("resize", "matmulQuantized", "checked", "vectorOf")
+                        .contains(op))
                 .allSatisfy(op -> assertThat(text).contains("loc(\"" + op));
         assertIreeAgrees(graph, Hints.none());
+    }
+
+    /** The ops that are several have a scope, so that the export names them. */
+    private static void elementwise(Graph.Scope g, Tensor edge, Tensor whole, Tensor x) {
+        Tensor column = whole.unsqueeze(1);
+        Tensor small = g.remainder(whole, Tensor.wrap(new int[] {4}));
+        Tensor positive = g.add(g.abs(x), Tensor.wrap(new float[] {0.5f}));
+        Tensor one = Tensor.wrap(new int[] {1});
+        List<Tensor> results = List.of(
+                g.negative(whole),
+                g.sign(edge),
+                g.relu(edge),
+                g.floor(edge),
+                g.ceil(edge),
+                g.round(edge),
+                g.reciprocal(positive),
+                g.sqrt(positive),
+                g.exp(x),
+                g.expm1(x),
+                g.log(positive),
+                g.sin(x),
+                g.cos(x),
+                g.tan(g.tanh(x)),
+                g.erf(x),
+                g.sigmoid(x),
+                g.softplus(edge),
+                g.power(positive, x),
+                g.power(small, small.unsqueeze(1)),
+                g.remainder(column, whole),
+                g.clip(edge, x.slice(3, 0, 1), positive),
+                g.bitwiseXor(g.bitwiseAnd(column, whole), g.bitwiseOr(small, g.bitwiseNot(column))),
+                g.equal(column, whole),
+                g.notEqual(edge, x),
+                g.less(edge, x),
+                g.lessEqual(column, whole),
+                g.greater(edge, x),
+                g.greaterEqual(column, whole),
+                g.isNaN(edge),
+                g.logicalNot(whole),
+                g.logicalAnd(column, edge),
+                g.logicalOr(column, small),
+                g.logicalXor(column, small),
+                g.where(small, edge, x),
+                g.scope("logSoftmax").logSoftmax(x),
+                g.scope("logSumExp").logSumExp(x, false, 1, 3),
+                g.scope("triu").triu(x, one),
+                g.scope("tril").tril(x, one),
+                g.scope("oneHot").oneHot(whole, Dim.of(3)),
+                g.scope("depthToSpace").negative(g.depthToSpace(x, 2, true)),
+                g.scope("spaceToDepth").negative(g.spaceToDepth(x.slice(2, 0, 2), 2, false)));
+        IntStream.range(0, results.size()).forEach(i -> g.output("elementwise " + i, results.get(i)));
     }
 
     @Test

@@ -12,7 +12,7 @@ final class Activations extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Activations> table) {
+    static void define(Section<Activations> table) {
         table.unary("Relu", 6, Ops::relu).takes(NUMBER);
         table.unary("Sigmoid", 6, Ops::sigmoid);
         table.unary("Softplus", 1, Ops::softplus);

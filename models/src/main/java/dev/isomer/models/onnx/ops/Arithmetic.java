@@ -7,7 +7,7 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.models.onnx.file.StorageTypes;
-import dev.isomer.tensor.Context;
+import dev.isomer.models.onnx.ops.OnnxValue.Basis;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
@@ -24,7 +24,7 @@ final class Arithmetic extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Arithmetic> table) {
+    static void define(Section<Arithmetic> table) {
         InputRule more = LIKE_FIRST.repeated();
         InputRule bound = LIKE_FIRST.optional();
         binary(table, "Add", Ops::add, Dim::plus);
@@ -33,7 +33,7 @@ final class Arithmetic extends OnnxNode {
         binary(table, "Min", Ops::minimum, Dim::min).takes(NUMBER, more);
         binary(table, "Max", Ops::maximum, Dim::max).takes(NUMBER, more);
         table.add("Sum", 6, node -> node.fold(Ops::add)).takes(FLOAT, more);
-        table.add("Mean", 6, node -> node.ops.divide(node.fold(Ops::add), scalar(node.count())))
+        table.add("Mean", 6, node -> node.ops.divide(node.fold(Ops::add), scalar(node.values.size())))
                 .takes(FLOAT, more);
         table.add("Div", 6, Arithmetic::divide).takes(NUMBER, LIKE_FIRST).onSizes(x -> natural(x, Dim::div));
         table.add("Mod", 10, Arithmetic::mod)
@@ -61,7 +61,7 @@ final class Arithmetic extends OnnxNode {
         cast(table.add("CastLike", 15, Arithmetic::cast)).takes(ANY.onlyMoved(), ANY.unread());
     }
 
-    private static Operator<?> binary(Rows<?> table, String name, BinaryOp op, BinaryOperator<Dim> sizes) {
+    private static Operator<?> binary(Section<?> table, String name, BinaryOp op, BinaryOperator<Dim> sizes) {
         Operator<?> operator = table.add(name, 6, node -> node.fold(op)).takes(NUMBER, LIKE_FIRST);
         return operator.onSizes(x -> x.stream().reduce(sizes).orElseThrow());
     }
@@ -149,12 +149,12 @@ final class Arithmetic extends OnnxNode {
         } else if (to == DataType.INT64 && type(0).isFloat()) {
             // ONNX gives an infinity no integer. MPNet casts the logarithm of 0, and then discards the result.
             return map(x, v -> select(v.abs().le(Float.MAX_VALUE), v, 0).toLong());
-        } else if (!to.isFloat() || ops instanceof Context) {
+        } else if (!to.isFloat() || value(0).basis() != Basis.ELEMENTS) {
             return convert(x, StorageTypes.of(to));
         }
         // A node of its own keeps a pattern from being matched across the cast.
         Tensor wide = map(x, Expr::toFloat);
         Tensor rounded = convert(wide, StorageTypes.of(to));
-        return give(new OnnxValue(to, rounded, false, List.of(), to == DataType.FLOAT16 ? wide : null, null));
+        return give(new OnnxValue(to, rounded, Basis.ELEMENTS, List.of(), to == DataType.FLOAT16 ? wide : null, null));
     }
 }

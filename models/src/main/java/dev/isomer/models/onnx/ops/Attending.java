@@ -17,7 +17,7 @@ final class Attending extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Attending> table) {
+    static void define(Section<Attending> table) {
         InputRule past = LIKE_FIRST.optional();
         table.add("Attention", 23, Attending::attention)
                 .takes(FLOAT, LIKE_FIRST, FLOAT, ANY.optional(), past, FLOAT.optional(), INDEX.optional())

@@ -30,7 +30,7 @@ final class Evaluation extends OnnxNode {
     Evaluation(NodeProto node, long opset, List<@Nullable OnnxValue> inputs, Context context) {
         super(node, opset, inputs, context, new HashMap<>());
         operator = Operators.of(node);
-        IntStream given = IntStream.range(0, count()).filter(this::has);
+        IntStream given = IntStream.range(0, values.size()).filter(this::has);
         read = given.filter(i -> !operator.is(i, Trait.UNREAD)).boxed().toList();
     }
 
@@ -55,7 +55,7 @@ final class Evaluation extends OnnxNode {
         // As in ONNX Runtime, a node that computes takes a float16 as it was before a Cast rounded it.
         return apply(own, i -> {
             Tensor unrounded = operator.is(i, Trait.ONLY_MOVED) ? null : value(i).unrounded();
-            return unrounded == null ? value(i).traced(own) : new OnnxValue(type(i), unrounded, false);
+            return unrounded == null ? value(i).traced(own) : new OnnxValue(type(i), unrounded, value(i).basis());
         });
     }
 

@@ -14,7 +14,7 @@ final class Gathering extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Gathering> table) {
+    static void define(Section<Gathering> table) {
         String[] reductions = {"none", "add", "mul", "min", "max"};
         table.add("Gather", 1, Gathering::gather).takes(ANY.onlyMoved(), INDEX).reads("axis");
         table.add("GatherElements", 11, Gathering::elements).takes(ANY, INDEX).reads("axis");

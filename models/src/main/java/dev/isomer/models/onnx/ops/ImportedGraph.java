@@ -9,6 +9,7 @@ import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.Ports;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.InputRule.Trait;
+import dev.isomer.models.onnx.ops.OnnxValue.Basis;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
@@ -81,7 +82,7 @@ public final class ImportedGraph {
     }
 
     private OnnxValue keep(OnnxValue value) {
-        return kept.computeIfAbsent(value, _ -> new OnnxValue(value.type(), store.keep(value.tensor()), true));
+        return kept.computeIfAbsent(value, _ -> new OnnxValue(value.type(), store.keep(value.tensor()), Basis.KNOWN));
     }
 
     private void addStep(OnnxNode node) {
@@ -95,9 +96,9 @@ public final class ImportedGraph {
         List<Object> key = List.of(x, node.proto.op(), node.proto.attributes());
         if (!kept.containsKey(key)) {
             Weights packed = node.proto.blaming(() -> Operators.of(node.proto).pack(node, store));
-            Tensor shape =
+            Tensor none =
                     Tensor.zeros(node.input(1).type()).broadcastTo(node.input(1).dims());
-            kept.put(key, packed == null ? keep(x) : new OnnxValue(x.type(), shape, true, List.of(), null, packed));
+            kept.put(key, packed == null ? keep(x) : new OnnxValue(x.type(), none, x.basis(), List.of(), null, packed));
         }
         return Objects.requireNonNull(kept.get(key));
     }
@@ -131,7 +132,7 @@ public final class ImportedGraph {
             Ops ops = isParameter(input) ? context : scope;
             Tensor x = scope.input(ports.nameOf(input));
             x = input.type() == DataType.BOOL ? ops.notEqual(x, Tensor.zeros(ElementType.I32)) : x;
-            named.put(input.name(), new OnnxValue(input.type(), x, isParameter(input)));
+            named.put(input.name(), new OnnxValue(input.type(), x, ops.equals(scope) ? Basis.ELEMENTS : Basis.KNOWN));
         }
         for (OnnxNode step : steps) {
             List<@Nullable OnnxValue> given = new ArrayList<>();

@@ -13,7 +13,7 @@ final class Logic extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Logic> table) {
+    static void define(Section<Logic> table) {
         test(table, "Equal", 7, Ops::equal, Dim::isEqualTo).takes(ANY, LIKE_FIRST);
         test(table, "Less", 7, Ops::less, (a, b) -> !b.isAtMost(a));
         test(table, "Greater", 7, Ops::greater, (a, b) -> !a.isAtMost(b));
@@ -35,7 +35,8 @@ final class Logic extends OnnxNode {
                 .onSizes(x -> x.get(x.getFirst().isEqualTo(ZERO) ? 2 : 1));
     }
 
-    private static Operator<?> test(Rows<?> table, String name, int since, BinaryOp op, BiPredicate<Dim, Dim> sizes) {
+    private static Operator<?> test(
+            Section<?> table, String name, int since, BinaryOp op, BiPredicate<Dim, Dim> sizes) {
         Operator<?> test = table.add(name, since, node -> node.fold(op)).takes(NUMBER, LIKE_FIRST);
         return test.gives(_ -> DataType.BOOL).onSizes(x -> sizes.test(x.get(0), x.get(1)) ? ONE : ZERO);
     }

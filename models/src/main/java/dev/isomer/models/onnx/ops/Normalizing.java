@@ -16,7 +16,7 @@ final class Normalizing extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Normalizing> table) {
+    static void define(Section<Normalizing> table) {
         table.add("Softmax", 1, node -> node.rowwise(node.ops::softmax)).reads("axis");
         table.add("LogSoftmax", 1, node -> node.rowwise(node.ops::logSoftmax)).reads("axis");
         table.add("Hardmax", 1, node -> node.rowwise(node::hardmax)).reads("axis");
@@ -59,7 +59,7 @@ final class Normalizing extends OnnxNode {
     }
 
     private Tensor hardmax(Tensor x) {
-        return ops.equal(ops.argmax(x, true, -1), ops.arange(x.dim(-1)));
+        return ops.oneHot(ops.argmax(x, -1), x.dim(-1));
     }
 
     private Tensor unitLength() {
@@ -132,7 +132,7 @@ final class Normalizing extends OnnxNode {
                 new ArrayList<>(values.stream().skip(1).toList());
         given.addAll(conv.values.stream().skip(1).toList());
         boolean pair = conv.proto.op().equals("Conv") && proto.op().equals("BatchNormalization");
-        boolean whole = count() == 5 && (conv.count() == 2 || conv.count() == 3);
+        boolean whole = values.size() == 5 && (conv.values.size() == 2 || conv.values.size() == 3);
         return pair && whole && given.stream().allMatch(x -> x != null && x.type() == DataType.FLOAT32);
     }
 

@@ -6,6 +6,7 @@ import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.NodeAttributes;
 import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.ops.OnnxValue.Basis;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
@@ -39,8 +40,8 @@ class OnnxNode extends NodeAttributes {
     static final Dim ZERO = Dim.of(0);
     static final Dim ONE = Dim.of(1);
 
-    /** Where one family adds its operators. */
-    record Rows<F extends OnnxNode>(Map<String, Operator<?>> table, Function<OnnxNode, F> family) {
+    /** The part of the table where one family adds its operators. */
+    record Section<F extends OnnxNode>(Map<String, Operator<?>> table, Function<OnnxNode, F> family) {
         /** Adds an operator whose meaning dates from the opset {@code since}. The mapping returns its first output. */
         Operator<F> add(String name, int since, Function<F, Tensor> mapping) {
             Operator<F> operator = new Operator<>(since, family, mapping);
@@ -80,10 +81,6 @@ class OnnxNode extends NodeAttributes {
         this(node.proto, node.opset, node.values, node.ops, node.results);
     }
 
-    int count() {
-        return values.size();
-    }
-
     boolean has(int input) {
         return input < values.size() && values.get(input) != null;
     }
@@ -101,7 +98,7 @@ class OnnxNode extends NodeAttributes {
     }
 
     List<Tensor> inputs() {
-        IntStream given = IntStream.range(0, count()).filter(this::has);
+        IntStream given = IntStream.range(0, values.size()).filter(this::has);
         return given.mapToObj(this::input).toList();
     }
 
@@ -213,7 +210,9 @@ class OnnxNode extends NodeAttributes {
     /** Returns a result as it is held between nodes. */
     OnnxValue held(DataType type, Tensor y) {
         boolean same = has(0) && type == type(0) && y.equals(input(0));
-        return same ? value(0) : new OnnxValue(type, convert(y, StorageTypes.held(type, y)), ops instanceof Context);
+        boolean varies = values.stream().anyMatch(x -> x != null && x.basis() == Basis.ELEMENTS);
+        Basis basis = ops instanceof Context ? Basis.KNOWN : varies ? Basis.ELEMENTS : Basis.SHAPES;
+        return same ? value(0) : new OnnxValue(type, convert(y, StorageTypes.held(type, y)), basis);
     }
 
     void give(int output, DataType type, Tensor result) {

@@ -3,8 +3,6 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.models.onnx.file.TensorFile;
-import dev.isomer.runtime.IsomerException;
-import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
@@ -17,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A tensor of a graph.
  *
- * @param known whether its elements exist before the program runs
+ * @param basis what decides its elements
  * @param symbols its elements, if they are sizes that vary from run to run; the tensor then only gives their shape
  * @param unrounded for the result of a {@code Cast} to float16, the input of that
  * @param packed the weights as their reader takes them; the tensor then only gives their shape
@@ -25,25 +23,35 @@ import org.jspecify.annotations.Nullable;
 record OnnxValue(
         DataType type,
         Tensor tensor,
-        boolean known,
+        Basis basis,
         List<Dim> symbols,
         @Nullable Tensor unrounded,
         @Nullable Weights packed) {
     static final Set<DataType> SIZE_TYPES = Set.of(DataType.INT64, DataType.INT32, DataType.BOOL);
     private static final int MOST_SIZES = 64;
-    private static final int MOST_LISTED = 1 << 24;
 
     /** Exporters write 2⁶³ − 1 for "to the end". This means the same, and leaves room for arithmetic. */
     private static final long FAR = 1L << 61;
 
-    OnnxValue(DataType type, Tensor tensor, boolean known) {
-        this(type, tensor, known, List.of(), null, null);
+    /** Only the elements of a known value exist before the program runs. The others follow from its inputs' shapes, or elements. */
+    enum Basis {
+        KNOWN,
+        SHAPES,
+        ELEMENTS
+    }
+
+    OnnxValue(DataType type, Tensor tensor, Basis basis) {
+        this(type, tensor, basis, List.of(), null, null);
+    }
+
+    boolean known() {
+        return basis == Basis.KNOWN;
     }
 
     static OnnxValue of(TensorProto proto) {
         Tensor x = TensorFile.of(proto).tensor();
         if (proto.type() != DataType.BOOL) {
-            return new OnnxValue(proto.type(), x, true);
+            return new OnnxValue(proto.type(), x, Basis.KNOWN);
         }
         return of(proto.type(), LongStream.of(x.toLongArray()).map(Long::signum), x.shape());
     }
@@ -52,17 +60,18 @@ record OnnxValue(
     static OnnxValue of(DataType type, List<Dim> sizes, long... shape) {
         boolean constant = sizes.stream().allMatch(Dim::isConstant);
         OnnxValue value = of(type, sizes.stream().mapToLong(size -> constant ? size.value() : 0), shape);
-        return constant ? value : new OnnxValue(type, value.tensor, false, sizes, null, null);
+        return constant ? value : new OnnxValue(type, value.tensor, Basis.SHAPES, sizes, null, null);
     }
 
     static OnnxValue of(DataType type, LongStream numbers, long... shape) {
         long[] all = numbers.toArray();
-        return new OnnxValue(type, type == DataType.INT64 ? Tensor.wrap(all, shape) : Tensor.copyOf(all, shape), true);
+        Tensor x = type == DataType.INT64 ? Tensor.wrap(all, shape) : Tensor.copyOf(all, shape);
+        return new OnnxValue(type, x, Basis.KNOWN);
     }
 
     /** Returns whether it is a few integers, known or symbolic, as shapes and the arithmetic on them are. */
     boolean isSizes() {
-        return !symbols.isEmpty() || (known && SIZE_TYPES.contains(type) && tensor.size() <= MOST_SIZES);
+        return !symbols.isEmpty() || (known() && SIZE_TYPES.contains(type) && tensor.size() <= MOST_SIZES);
     }
 
     /** Returns its integers, which may be negative or symbolic. */
@@ -88,11 +97,7 @@ record OnnxValue(
 
     /** Returns the tensor of {@link #fixed}, to be read on the host. */
     Tensor listed() {
-        if (tensor.size() > MOST_LISTED) {
-            String problem = "it takes a list of " + tensor.size() + " numbers, and the limit is " + MOST_LISTED;
-            throw new IsomerException(Reason.TOO_LONG, problem);
-        }
-        return fixed().tensor;
+        return TensorFile.listed(fixed().tensor);
     }
 
     /** Returns it with the sizes of the run at hand, for which alone the plan then is. */
@@ -106,6 +111,6 @@ record OnnxValue(
             return this;
         }
         Tensor vector = ops.convert(ops.vectorOf(symbols), tensor.type());
-        return new OnnxValue(type, vector.reshape(tensor.shape()), false, symbols, null, null);
+        return new OnnxValue(type, vector.reshape(tensor.shape()), Basis.SHAPES, symbols, null, null);
     }
 }

@@ -15,7 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One row of the table: what a node of this type may hold, and which method of the family {@code F} maps it to ops. */
 public final class Operator<F extends OnnxNode> {
-    private final int since;
+    /** The oldest opset in which it has the meaning that is implemented. */
+    public final int since;
+
     private final Function<OnnxNode, F> family;
     private final Function<F, Tensor> mapping;
     private List<InputRule> inputs = List.of(OnnxNode.FLOAT);
@@ -72,11 +74,6 @@ public final class Operator<F extends OnnxNode> {
         return this;
     }
 
-    /** Returns the oldest opset in which it has the meaning that is implemented. */
-    public int since() {
-        return since;
-    }
-
     private @Nullable InputRule rule(int input) {
         boolean repeats = !inputs.isEmpty() && inputs.getLast().traits().contains(Trait.REPEATED);
         return input < inputs.size() ? inputs.get(input) : repeats ? inputs.getLast() : null;
@@ -88,9 +85,9 @@ public final class Operator<F extends OnnxNode> {
 
     /** Refuses inputs that are missing, too many, or of the wrong type. */
     void checkInputs(OnnxNode node) {
-        for (int i = 0; i < Math.max(node.count(), inputs.size()); i++) {
+        for (int i = 0; i < Math.max(node.values.size(), inputs.size()); i++) {
             InputRule rule = rule(i);
-            boolean spare = rule == null || is(i, Trait.OPTIONAL) || (is(i, Trait.REPEATED) && i == node.count());
+            boolean spare = rule == null || is(i, Trait.OPTIONAL) || (is(i, Trait.REPEATED) && i == node.values.size());
             OnnxNode.require(node.has(i) || spare, "its input " + i + " is missing");
             OnnxNode.require(!node.has(i) || rule != null, "it has too many inputs");
             if (rule != null && node.has(i) && !rule.admits().test(node.type(i), node.type(0))) {

@@ -1,7 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.NodeProto;
-import dev.isomer.models.onnx.ops.OnnxNode.Rows;
+import dev.isomer.models.onnx.ops.OnnxNode.Section;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -18,20 +18,20 @@ public final class Operators {
     private final Map<String, Operator<?>> byName = new TreeMap<>();
 
     private Operators() {
-        Arithmetic.define(new Rows<>(byName, Arithmetic::new));
-        Logic.define(new Rows<>(byName, Logic::new));
-        Activations.define(new Rows<>(byName, Activations::new));
-        Reshaping.define(new Rows<>(byName, Reshaping::new));
-        Sources.define(new Rows<>(byName, Sources::new));
-        Slicing.define(new Rows<>(byName, Slicing::new));
-        Gathering.define(new Rows<>(byName, Gathering::new));
-        Reducing.define(new Rows<>(byName, Reducing::new));
-        Normalizing.define(new Rows<>(byName, Normalizing::new));
-        Attending.define(new Rows<>(byName, Attending::new));
-        Products.define(new Rows<>(byName, Products::new));
-        Windowing.define(new Rows<>(byName, Windowing::new));
-        Resizing.define(new Rows<>(byName, Resizing::new));
-        Quantizing.define(new Rows<>(byName, Quantizing::new));
+        Arithmetic.define(new Section<>(byName, Arithmetic::new));
+        Logic.define(new Section<>(byName, Logic::new));
+        Activations.define(new Section<>(byName, Activations::new));
+        Reshaping.define(new Section<>(byName, Reshaping::new));
+        Sources.define(new Section<>(byName, Sources::new));
+        Slicing.define(new Section<>(byName, Slicing::new));
+        Gathering.define(new Section<>(byName, Gathering::new));
+        Reducing.define(new Section<>(byName, Reducing::new));
+        Normalizing.define(new Section<>(byName, Normalizing::new));
+        Attending.define(new Section<>(byName, Attending::new));
+        Multiplying.define(new Section<>(byName, Multiplying::new));
+        Windowing.define(new Section<>(byName, Windowing::new));
+        Resizing.define(new Section<>(byName, Resizing::new));
+        Quantizing.define(new Section<>(byName, Quantizing::new));
     }
 
     /** Returns them by name, in order. */
@@ -47,8 +47,8 @@ public final class Operators {
     /** Names what is not supported of a node. */
     public static List<String> refusals(NodeProto node, long opset) {
         Operator<?> known = all().get(node.op());
-        if (known == null || opset < known.since()) {
-            return List.of(node.op() + (known == null ? "" : " before opset " + known.since()));
+        if (known == null || opset < known.since) {
+            return List.of(node.op() + (known == null ? "" : " before opset " + known.since));
         }
         return node.beyond(known.attributes, known.outputs);
     }

@@ -17,7 +17,7 @@ final class Quantizing extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Quantizing> table) {
+    static void define(Section<Quantizing> table) {
         table.add("QuantizeLinear", 10, node -> node.codes(node.spread(1), node.spread(2), node.codeType()))
                 .takes(NUMBER, FLOAT, INTEGER.optional())
                 .reads("axis", "block_size", "output_dtype", "saturate")

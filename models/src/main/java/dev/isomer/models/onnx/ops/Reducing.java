@@ -26,7 +26,7 @@ final class Reducing extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Reducing> table) {
+    static void define(Section<Reducing> table) {
         add(table, "ReduceSum", NUMBER, Ops::sum);
         add(table, "ReduceProd", NUMBER, Ops::prod);
         add(table, "ReduceMean", FLOAT, Ops::mean);
@@ -52,7 +52,7 @@ final class Reducing extends OnnxNode {
                 .outputs(2);
     }
 
-    private static void add(Rows<Reducing> table, String name, InputRule data, Reduction reduction) {
+    private static void add(Section<Reducing> table, String name, InputRule data, Reduction reduction) {
         Operator<?> operator = table.add(name, 1, node -> node.reduce(reduction, node.reducedAxes()));
         operator.takes(data, SIZES.optional()).reads("axes", "keepdims", "noop_with_empty_axes");
     }

@@ -14,7 +14,7 @@ final class Reshaping extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Reshaping> table) {
+    static void define(Section<Reshaping> table) {
         InputRule data = ANY.onlyMoved();
         table.add("Identity", 1, node -> node.input(0)).takes(data);
         table.add("Dropout", 7, Reshaping::dropout)
@@ -24,7 +24,9 @@ final class Reshaping extends OnnxNode {
         table.add("Reshape", 5, Reshaping::reshaped).takes(data, SIZES).reads("allowzero");
         table.add("Flatten", 1, Reshaping::flatten).takes(data).reads("axis");
         table.add("Squeeze", 1, Reshaping::squeeze).reads("axes").takes(data, SIZES.optional());
-        table.add("Unsqueeze", 1, Reshaping::unsqueeze).reads("axes").takes(data, SIZES.optional());
+        table.add("Unsqueeze", 1, node -> node.input(0).unsqueeze(node.integers(1, "axes")))
+                .reads("axes")
+                .takes(data, SIZES.optional());
         table.add("Transpose", 1, Reshaping::transpose).takes(data).reads("perm");
         table.add("Expand", 8, Reshaping::expand).takes(data, SIZES);
         for (String name : List.of("DepthToSpace", "SpaceToDepth")) {
@@ -57,10 +59,6 @@ final class Reshaping extends OnnxNode {
     private Tensor squeeze() {
         int[] axes = integers(1, "axes");
         return axes.length == 0 && (has(1) || has("axes")) ? input(0) : input(0).squeeze(axes);
-    }
-
-    private Tensor unsqueeze() {
-        return input(0).unsqueeze(integers(1, "axes"));
     }
 
     private Tensor transpose() {

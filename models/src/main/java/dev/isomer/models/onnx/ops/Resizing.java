@@ -16,7 +16,7 @@ final class Resizing extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Resizing> table) {
+    static void define(Section<Resizing> table) {
         InputRule reals = FLOAT.optional().decidesShape();
         table.add("Resize", 10, node -> node.resize(node.opset < 11))
                 .takes(NUMBER, reals, reals, SIZES.optional())

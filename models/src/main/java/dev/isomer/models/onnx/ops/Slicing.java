@@ -16,11 +16,13 @@ final class Slicing extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Slicing> table) {
+    static void define(Section<Slicing> table) {
         InputRule list = SIZES.optional();
         InputRule data = ANY.onlyMoved();
-        InputRule more = LIKE_FIRST.repeated().onlyMoved();
-        table.add("Concat", 4, Slicing::concat).reads("axis").takes(data, more);
+
+        table.add("Concat", 4, node -> node.ops.concat(node.inputs(), node.axis(node.integer("axis"))))
+                .reads("axis")
+                .takes(data, LIKE_FIRST.repeated().onlyMoved());
         table.add("Split", 2, Slicing::split)
                 .takes(ANY, list)
                 .reads("axis", "split", "num_outputs")
@@ -49,10 +51,6 @@ final class Slicing extends OnnxNode {
     /** Returns an index that may count from the end as one that counts from the start. */
     static Dim forwards(Dim index, Dim extent) {
         return ZERO.isAtMost(index) ? index : index.plus(extent);
-    }
-
-    private Tensor concat() {
-        return ops.concat(inputs(), axis(integer("axis")));
     }
 
     private Tensor split() {

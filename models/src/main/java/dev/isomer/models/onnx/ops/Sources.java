@@ -1,6 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
@@ -14,7 +15,7 @@ final class Sources extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Sources> table) {
+    static void define(Section<Sources> table) {
         InputRule bound = LIKE_FIRST.decidesShape();
         table.add("Constant", 1, Sources::constant).takes().reads(VALUES);
         table.add("ConstantOfShape", 9, Sources::filled).takes(SIZES).reads("value");
@@ -29,7 +30,7 @@ final class Sources extends OnnxNode {
     }
 
     private Tensor filled() {
-        var fill = has("value") ? OnnxValue.of(tensor("value")) : new OnnxValue(DataType.FLOAT32, scalar(0), true);
+        OnnxValue fill = OnnxValue.of(has("value") ? tensor("value") : TensorProto.ZERO);
         return give(held(fill.type(), fill.tensor().reshape().broadcastTo(value(0).dims())));
     }
 

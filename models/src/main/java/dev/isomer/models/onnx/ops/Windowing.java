@@ -20,7 +20,7 @@ final class Windowing extends OnnxNode {
         super(node);
     }
 
-    static void define(Rows<Windowing> table) {
+    static void define(Section<Windowing> table) {
         sliding(table, "Conv", node -> node.convolve(Convolution.of(node.padded(node.filters()))))
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("group")
@@ -35,7 +35,7 @@ final class Windowing extends OnnxNode {
         sliding(table, "AveragePool", Windowing::average).reads("ceil_mode", "count_include_pad");
     }
 
-    private static <F extends OnnxNode> Operator<F> sliding(Rows<F> table, String name, Function<F, Tensor> op) {
+    private static <F extends OnnxNode> Operator<F> sliding(Section<F> table, String name, Function<F, Tensor> op) {
         return table.add(name, 1, op)
                 .reads("dilations", "kernel_shape", "pads", "strides")
                 .choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");

@@ -10,20 +10,20 @@ import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Matrix products. A constant float matrix on the right is packed once, which changes no bit. */
-final class Products extends OnnxNode {
-    Products(OnnxNode node) {
+final class Multiplying extends OnnxNode {
+    Multiplying(OnnxNode node) {
         super(node);
     }
 
-    static void define(Rows<Products> table) {
+    static void define(Section<Multiplying> table) {
         table.add("MatMul", 1, node -> node.fold(node::product))
                 .takes(NUMBER, LIKE_FIRST)
-                .packs(Products::pack);
-        table.add("Gemm", 7, Products::gemm)
+                .packs(Multiplying::pack);
+        table.add("Gemm", 7, Multiplying::gemm)
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("alpha", "beta", "transA", "transB")
-                .packs(Products::pack);
-        table.add("MatMulInteger", 10, Products::integers)
+                .packs(Multiplying::pack);
+        table.add("MatMulInteger", 10, Multiplying::integers)
                 .takes(BYTE, BYTE, LIKE_FIRST.optional(), BYTE.optional())
                 .gives(_ -> DataType.INT32);
     }
