@@ -40,8 +40,8 @@ public final class PackedWeights implements Weights {
     private final long first;
     private final PackedFilters.Packer packer;
 
-    /** The copies that convolutions have asked for. It is its own lock. */
-    private final Map<FilterLayout, PackedFilters> filters = new HashMap<>();
+    /** The copies that convolutions have asked for, by first row and layout. Parts share it with their whole. It is its own lock. */
+    private final Map<List<Object>, PackedFilters> filters;
 
     /** By the names of their operands. Floats have only {@code w}. */
     private final Map<String, View> views;
@@ -64,6 +64,7 @@ public final class PackedWeights implements Weights {
     /** Lays a matrix out in {@code memory}, which has its {@link #bytes}, and which {@code release} frees. */
     public PackedWeights(WeightFormat format, long outputs, long inputs, MemorySegment memory, Runnable release, PackedFilters.Packer packer) {
  this.packer = packer;
+        this.filters = new HashMap<>();
         this.format = format;
         this.outputs = outputs;
         this.inputs = inputs;
@@ -94,7 +95,7 @@ public final class PackedWeights implements Weights {
                 site.reshape(panels().transpose(1, 2), Shapes.of(panels().shape(0) * panel, inputs)).slice(0, 0, outputs),
                 layout.unpacked().shape());
         synchronized (filters) {
-            return filters.computeIfAbsent(layout, _ -> packer.pack(layout, stored)).elements();
+            return filters.computeIfAbsent(List.of(first, layout), _ -> packer.pack(layout, stored)).elements();
         }
     }
 
@@ -105,6 +106,7 @@ public final class PackedWeights implements Weights {
         this.panel = whole.panel;
         this.release = whole::close;
         this.packer = whole.packer;
+        this.filters = whole.filters;
         this.whole = whole;
         this.first = first;
         views = new LinkedHashMap<>(whole.views);
