@@ -5,7 +5,10 @@ import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** A language model's weights, by the names that GGUF gives them. */
 final class Parameters {
@@ -58,6 +61,22 @@ final class Parameters {
         return new Projection(
                 matrix(block + name + ".weight", outputs, inputs),
                 config.biased().contains(name) ? vector(block + name + ".bias", outputs) : null);
+    }
+
+    /** Returns projections of one input, laid out so that their products can be merged. */
+    List<Projection> projections(String block, long inputs, WeightSlab.Matrix... matrices) {
+        List<Weights> packed = slab.matrices(
+                inputs,
+                Stream.of(matrices)
+                        .map(each -> new WeightSlab.Matrix(file.storedName(block + each.name() + ".weight"), each.outputs()))
+                        .toList());
+        List<Projection> projections = new ArrayList<>();
+        for (int i = 0; i < matrices.length; i++) {
+            String name = matrices[i].name();
+            projections.add(new Projection(
+                    packed.get(i), config.biased().contains(name) ? vector(block + name + ".bias", matrices[i].outputs()) : null));
+        }
+        return projections;
     }
 
     /** Returns what a norm multiplies by. */

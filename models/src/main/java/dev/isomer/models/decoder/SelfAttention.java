@@ -1,8 +1,10 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.models.weights.Projection;
+import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One layer's grouped-query attention with rotary positions. Each query and key may be normed before it is rotated. */
@@ -21,9 +23,15 @@ final class SelfAttention {
         this.layer = layer;
         String name = "blk." + layer + ".";
         Config.Heads heads = config.heads();
-        query = weights.projection(name, "attn_q", heads.queryWidth(), config.hidden());
-        key = weights.projection(name, "attn_k", heads.keyWidth(), config.hidden());
-        value = weights.projection(name, "attn_v", heads.keyWidth(), config.hidden());
+        List<Projection> qkv = weights.projections(
+                name,
+                config.hidden(),
+                new WeightSlab.Matrix("attn_q", heads.queryWidth()),
+                new WeightSlab.Matrix("attn_k", heads.keyWidth()),
+                new WeightSlab.Matrix("attn_v", heads.keyWidth()));
+        query = qkv.get(0);
+        key = qkv.get(1);
+        value = qkv.get(2);
         output = weights.projection(name, "attn_output", config.hidden(), heads.queryWidth());
         queryNorm = normsHeads ? weights.gain(name + "attn_q_norm", heads.dim()) : null;
         keyNorm = normsHeads ? weights.gain(name + "attn_k_norm", heads.dim()) : null;

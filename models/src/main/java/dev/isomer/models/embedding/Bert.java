@@ -46,10 +46,11 @@ final class Bert {
         EncoderFamily.Names names = config.family().layerNames();
         for (int layer = 0; layer < config.layers(); layer++) {
             String name = names.layer() + layer + ".";
+            List<Projection> qkv = weights.projections(hidden, name + names.query(), name + names.key(), name + names.value());
             blocks.add(new Block(
-                    weights.projection(name + names.query(), hidden, hidden),
-                    weights.projection(name + names.key(), hidden, hidden),
-                    weights.projection(name + names.value(), hidden, hidden),
+                    qkv.get(0),
+                    qkv.get(1),
+                    qkv.get(2),
                     weights.projection(name + names.output(), hidden, hidden),
                     weights.norm(name + names.attentionNorm()),
                     weights.projection(name + names.up(), config.intermediate(), hidden),

@@ -6,9 +6,13 @@ import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** An encoder's weights in a safetensors file, whichever class saved them. The heads for other tasks are left out. */
 final class EncoderWeights {
@@ -43,6 +47,15 @@ final class EncoderWeights {
     Projection projection(String name, long outputs, long inputs) {
         return new Projection(
                 slab.matrix(prefix + name + ".weight", outputs, inputs), slab.vector(prefix + name + ".bias", outputs));
+    }
+
+    /** Returns square projections of one input, laid out so that their products can be merged. */
+    List<Projection> projections(long size, String... names) {
+        List<Weights> packed = slab.matrices(
+                size, Stream.of(names).map(name -> new WeightSlab.Matrix(prefix + name + ".weight", size)).toList());
+        return IntStream.range(0, names.length)
+                .mapToObj(i -> new Projection(packed.get(i), slab.vector(prefix + names[i] + ".bias", size)))
+                .toList();
     }
 
     /** Checkpoints that came from TensorFlow keep its names. */

@@ -32,6 +32,16 @@ public final class WeightSlab implements AutoCloseable {
     /** How many matrices the reader may be ahead by. What it has read is resident until it is packed. */
     private static final int LEAD = 8;
 
+    /** A matrix, by its name and its number of rows. */
+    public record Matrix(String name, long outputs) {}
+
+    /** A matrix in its file, whose shape has been checked. */
+    private record Source(StoredTensor tensor, WeightFormat format, long outputs, Tensor elements) {
+        boolean joins(Source next) {
+            return format == next.format && outputs % Weights.ROW_GROUP == 0;
+        }
+    }
+
     /** Writes one of so many near-equal parts of a matrix. */
     private interface Filling {
         void fill(int part, int parts);
@@ -137,16 +147,53 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns a packed matrix. {@link #load} writes its elements. */
     public Weights matrix(String name, long outputs, long inputs) {
-        StoredTensor tensor = take(name);
+        return matrices(inputs, List.of(new Matrix(name, outputs))).getFirst();
+    }
+
+    /**
+     * Returns packed matrices that multiply the same input. Neighbours of one format become rows of one matrix where they
+     * fill whole groups of rows, and a graph then computes their products as one.
+     */
+    public List<Weights> matrices(long inputs, List<Matrix> matrices) {
+        List<Weights> packed = new ArrayList<>();
+        List<Source> run = new ArrayList<>();
+        for (Matrix matrix : matrices) {
+            Source next = source(matrix, inputs);
+            if (!run.isEmpty() && !run.getLast().joins(next)) {
+                packed.addAll(joined(run, inputs));
+                run.clear();
+            }
+            run.add(next);
+        }
+        packed.addAll(joined(run, inputs));
+        return packed;
+    }
+
+    private Source source(Matrix matrix, long inputs) {
+        StoredTensor tensor = take(matrix.name());
         WeightFormat format = format(tensor);
-        Tensor matrix = format.quantized()
+        long outputs = matrix.outputs();
+        Tensor elements = format.quantized()
                 ? blocks(tensor, format, outputs, inputs)
-                : transposed.test(name)
+                : transposed.test(matrix.name())
                         ? floats(tensor, inputs, outputs).transpose(0, 1)
                         : floats(tensor, outputs, inputs);
-        Weights packed = context.reserve(slab, used, format, outputs, inputs);
-        used += room(tensor);
-        plan(tensor, (part, parts) -> context.pack(packed, matrix, part, parts));
+        return new Source(tensor, format, outputs, elements);
+    }
+
+    private List<Weights> joined(List<Source> run, long inputs) {
+        WeightFormat format = run.getFirst().format();
+        long outputs = run.stream().mapToLong(Source::outputs).sum();
+        Weights whole = context.reserve(slab, used, format, outputs, inputs);
+        used += Weights.bytes(format, outputs, inputs);
+        List<Weights> packed = new ArrayList<>();
+        long first = 0;
+        for (Source source : run) {
+            Weights rows = whole.rows(first, first + source.outputs());
+            plan(source.tensor(), (part, parts) -> context.pack(rows, source.elements(), part, parts));
+            packed.add(rows);
+            first += source.outputs();
+        }
         return packed;
     }
 
