@@ -132,7 +132,9 @@ def breaks(report: ElementTree.Element, old: Path) -> Iterator[tuple[str, str]]:
         sealed = {type_name(name) for name in jar.namelist() if b"PermittedSubclasses" in jar.read(name)}
     for owner in report.iterfind("classes/class"):
         name = owner.attrib["fullyQualifiedName"]
-        harmless = (ONLY_FOR_IMPLEMENTERS if name in sealed else set()) | (ONLY_FOR_SUBCLASSES if was_closed(owner) else set())
+        harmless = (ONLY_FOR_IMPLEMENTERS if name in sealed else set()) | (
+            ONLY_FOR_SUBCLASSES if was_closed(owner) else set()
+        )
         for part in owner.iter():
             for change in part.iterfind("compatibilityChanges/compatibilityChange"):
                 kind = change.attrib["type"]

@@ -125,7 +125,8 @@ class LaunchCheckTest {
                 new MemorySegment[] {memory, memory.asSlice(32).asReadOnly()},
                 "y: the output y overlaps x in memory",
                 new MemorySegment[] {memory, memory.asSlice(28)});
-        bad.forEach((message, moved) -> assertThatThrownBy(() -> first.at(moved)).hasMessage(message));
+        bad.forEach(
+                (message, moved) -> assertThatThrownBy(() -> first.at(moved)).hasMessage(message));
         memory.asSlice(0, 32).fill((byte) 7);
         first.at(new MemorySegment[] {memory, memory.asSlice(32)}).run(Schedule.sequential(), TraceSink.none());
         assertThat(memory.toArray(ValueLayout.JAVA_BYTE)).containsOnly(7);

@@ -72,7 +72,8 @@ public sealed interface Graph permits GraphDefinition {
          *
          * @param predicate one integer, which chooses {@code then} unless it is 0
          */
-        List<Tensor> conditional(Tensor predicate, Function<Scope, List<Tensor>> then, Function<Scope, List<Tensor>> otherwise);
+        List<Tensor> conditional(
+                Tensor predicate, Function<Scope, List<Tensor>> then, Function<Scope, List<Tensor>> otherwise);
 
         /**
          * Runs {@code body} so many times, and returns what it last gave. Its first trip is given {@code initial}, and each other what the trip

@@ -51,8 +51,12 @@ class ControlFlowTest {
                 .getFirst()));
         for (long rows : new long[] {3, 0, 1}) {
             Tensor x = random(1, rows, 8);
-            assertThat(run(program, x, 2).digest()).isEqualTo(context.silu(context.add(x, table.slice(0, 1, 2))).digest());
-            assertThat(run(program, x, 0).digest()).isEqualTo(context.silu(table.slice(0, 4, 5).broadcastTo(rows, 8)).digest());
+            assertThat(run(program, x, 2).digest())
+                    .isEqualTo(
+                            context.silu(context.add(x, table.slice(0, 1, 2))).digest());
+            assertThat(run(program, x, 0).digest())
+                    .isEqualTo(context.silu(table.slice(0, 4, 5).broadcastTo(rows, 8))
+                            .digest());
         }
         assertRefused(Reason.INVALID_INPUT, () -> run(program, random(1, 3, 8), 9), "the id 8");
         assertThat(sink.events(TraceEvent.Planning.class)).hasSize(1);
@@ -79,12 +83,16 @@ class ControlFlowTest {
                 Tensor outer = g.softmax(x);
                 List<Tensor> initial = List.of(x, g.silu(x), x);
                 Graph.Trip<List<Tensor>> body = (scope, index, carried) -> trip(scope, outer, index, carried);
-                List<Tensor> last = byTensor ? g.loop(g.input("n"), initial, body) : g.loop(x.dim(0).plus(-2), initial, body);
+                List<Tensor> last = byTensor
+                        ? g.loop(g.input("n"), initial, body)
+                        : g.loop(x.dim(0).plus(-2), initial, body);
                 return g.subtract(last.get(0), last.get(2));
             });
             for (int rows : new int[] {7, 0, 1, 2, 3, 6}) {
                 Tensor x = random(1, rows, 8);
-                assertThat(run(program, x, rows - 2).digest()).as("%d rows", rows).isEqualTo(oneByOne(x, rows - 2).digest());
+                assertThat(run(program, x, rows - 2).digest())
+                        .as("%d rows", rows)
+                        .isEqualTo(oneByOne(x, rows - 2).digest());
             }
         }
         assertThat(sink.events(TraceEvent.Planning.class)).hasSize(2);
@@ -92,23 +100,31 @@ class ControlFlowTest {
 
     /** Adds to a state the numbers below {@code n}, those that are odd twice, by a loop that counts down to 0. */
     static Graph counting() {
-        return Graph.builder("count").state("total", I32, Dim.of(1)).input("n", I32).define(g -> {
-            Tensor total = g.input("total");
-            List<Tensor> last = g.loop(
-                    Dim.of(100), List.of(g.input("n"), scalar(0)), (_, _, carried) -> carried.get(0), (body, index, carried) -> {
-                        body.update(total, body.add(total, index));
-                        // The outer scope serves inside a body as well.
-                        var _ = g.conditional(
-                                carried.get(1),
-                                _ -> {
-                                    g.update(total.slice(0, 0, 1), g.add(total, index));
-                                    return List.of();
-                                },
-                                _ -> List.of());
-                        return List.of(body.subtract(carried.get(0), scalar(1)), body.subtract(scalar(1), carried.get(1)));
-                    });
-            g.output("left", last.getFirst());
-        });
+        return Graph.builder("count")
+                .state("total", I32, Dim.of(1))
+                .input("n", I32)
+                .define(g -> {
+                    Tensor total = g.input("total");
+                    List<Tensor> last = g.loop(
+                            Dim.of(100),
+                            List.of(g.input("n"), scalar(0)),
+                            (_, _, carried) -> carried.get(0),
+                            (body, index, carried) -> {
+                                body.update(total, body.add(total, index));
+                                // The outer scope serves inside a body as well.
+                                var _ = g.conditional(
+                                        carried.get(1),
+                                        _ -> {
+                                            g.update(total.slice(0, 0, 1), g.add(total, index));
+                                            return List.of();
+                                        },
+                                        _ -> List.of());
+                                return List.of(
+                                        body.subtract(carried.get(0), scalar(1)),
+                                        body.subtract(scalar(1), carried.get(1)));
+                            });
+                    g.output("left", last.getFirst());
+                });
     }
 
     @Test
@@ -116,7 +132,8 @@ class ControlFlowTest {
         Program program = context.compile(counting());
         for (int[] expected : new int[][] {{5, 14, 0}, {0, 0, 0}, {103, 4950 + 2500, 3}}) {
             Tensor total = Tensor.zeros(I32, 1);
-            Tensor left = program.run(Map.of("total", total, "n", scalar(expected[0]))).get("left");
+            Tensor left = program.run(Map.of("total", total, "n", scalar(expected[0])))
+                    .get("left");
             assertThat(List.of(total.toIntArray()[0], left.toIntArray()[0])).containsExactly(expected[1], expected[2]);
         }
     }
@@ -160,7 +177,10 @@ class ControlFlowTest {
             }
         };
         Program program = compile((g, x) -> g.loop(
-                        g.input("n"), List.of(x), (test, _, _) -> test.apply("more", interrupt, List.of(), I32), (_, _, carried) -> carried)
+                        g.input("n"),
+                        List.of(x),
+                        (test, _, _) -> test.apply("more", interrupt, List.of(), I32),
+                        (_, _, carried) -> carried)
                 .getFirst());
         assertRefused(Reason.CANCELLED, () -> run(program, random(1, 2, 8), Integer.MAX_VALUE), "interrupted");
         assertThat(Thread.interrupted()).isTrue();
@@ -168,20 +188,35 @@ class ControlFlowTest {
     }
 
     private void assertInvalid(String message, BiFunction<Graph.Scope, Tensor, List<Tensor>> body) {
-        assertRefused(Reason.INVALID_INPUT, () -> run(compile((g, x) -> body.apply(g, x).getFirst()), random(1, 2, 8), 1), message);
+        assertRefused(
+                Reason.INVALID_INPUT,
+                () -> run(compile((g, x) -> body.apply(g, x).getFirst()), random(1, 2, 8), 1),
+                message);
     }
 
     @Test
     void aRegionThatDoesNotFitIsRefusedWithItsCause() {
-        assertInvalid("the predicate of a conditional must be one integer, not F32[2, 8]", (g, x) -> g.conditional(x, _ -> List.of(x), _ -> List.of(x)));
-        assertInvalid("but give [F32[2, 8]] and [F32[8, 2]]", (g, x) -> g.conditional(g.input("n"), _ -> List.of(x), _ -> List.of(x.transpose(0, 1))));
-        assertInvalid("a loop carries [F32[2, 8]], but its body gives [I32[]]", (g, x) -> g.loop(Dim.of(2), List.of(x), (_, index, _) -> List.of(index)));
-        assertInvalid("the trip count of a loop must be one integer", (g, x) -> g.loop(x, List.of(x), (_, _, carried) -> carried));
-        assertInvalid("the condition of a loop must be one integer", (g, x) -> g.loop(Dim.of(2), List.of(x), (_, _, _) -> x, (_, _, carried) -> carried));
-        assertInvalid("the output z cannot be set inside", (g, x) -> g.loop(Dim.of(2), List.of(x), (body, _, carried) -> {
-            body.output("z", x);
-            return carried;
-        }));
+        assertInvalid(
+                "the predicate of a conditional must be one integer, not F32[2, 8]",
+                (g, x) -> g.conditional(x, _ -> List.of(x), _ -> List.of(x)));
+        assertInvalid(
+                "but give [F32[2, 8]] and [F32[8, 2]]",
+                (g, x) -> g.conditional(g.input("n"), _ -> List.of(x), _ -> List.of(x.transpose(0, 1))));
+        assertInvalid(
+                "a loop carries [F32[2, 8]], but its body gives [I32[]]",
+                (g, x) -> g.loop(Dim.of(2), List.of(x), (_, index, _) -> List.of(index)));
+        assertInvalid(
+                "the trip count of a loop must be one integer",
+                (g, x) -> g.loop(x, List.of(x), (_, _, carried) -> carried));
+        assertInvalid(
+                "the condition of a loop must be one integer",
+                (g, x) -> g.loop(Dim.of(2), List.of(x), (_, _, _) -> x, (_, _, carried) -> carried));
+        assertInvalid(
+                "the output z cannot be set inside",
+                (g, x) -> g.loop(Dim.of(2), List.of(x), (body, _, carried) -> {
+                    body.output("z", x);
+                    return carried;
+                }));
         assertInvalid("a body's tensors only inside that body", (g, x) -> {
             List<Tensor> leaked = new ArrayList<>();
             var _ = g.loop(Dim.of(2), List.of(x), (_, _, carried) -> {
@@ -196,7 +231,10 @@ class ControlFlowTest {
     void anExportNamesTheRegionThatItCannotWrite() {
         Graph graph = Graph.builder("test")
                 .input("x", F32, Dim.of(2))
-                .define(g -> g.output("y", g.loop(Dim.of(2), List.of(g.input("x")), (_, _, carried) -> carried).getFirst()));
+                .define(g -> g.output(
+                        "y",
+                        g.loop(Dim.of(2), List.of(g.input("x")), (_, _, carried) -> carried)
+                                .getFirst()));
         assertRefused(Reason.UNSUPPORTED, () -> graph.exportStableHlo(new StringBuilder()), "loop");
     }
 }

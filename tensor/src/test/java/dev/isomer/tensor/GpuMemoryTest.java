@@ -257,11 +257,13 @@ class GpuMemoryTest {
 
     @Test
     void aStateInTheContextsMemoryStaysOnTheDevice() {
-        Program program = context.compile(rows().state("sum", ElementType.F32, Dim.of(4), Dim.of(16)).define(g -> {
-            g.update(g.input("sum"), g.add(g.input("sum"), g.input("x")));
-            g.output("y", g.add(g.input("sum"), g.input("x")));
-        }));
-        Tensor sum = Tensor.wrap(((Session) context).allocateState("a sum", X_BYTES).memory(), ElementType.F32, 4, 16);
+        Program program = context.compile(rows().state("sum", ElementType.F32, Dim.of(4), Dim.of(16))
+                .define(g -> {
+                    g.update(g.input("sum"), g.add(g.input("sum"), g.input("x")));
+                    g.output("y", g.add(g.input("sum"), g.input("x")));
+                }));
+        Tensor sum =
+                Tensor.wrap(((Session) context).allocateState("a sum", X_BYTES).memory(), ElementType.F32, 4, 16);
         program.run(Map.of("x", X, "sum", sum));
         gpu.resetCounts();
         Tensor y = program.run(Map.of("x", BIAS, "sum", sum)).get("y");

@@ -33,7 +33,9 @@ class ProgramInPlaceTest {
     }
 
     private static Graph.Builder pair() {
-        return Graph.builder("test").input("a", F32, Dim.named("rows"), Dim.of(ROWS)).input("b", F32, Dim.named("rows"), Dim.of(ROWS));
+        return Graph.builder("test")
+                .input("a", F32, Dim.named("rows"), Dim.of(ROWS))
+                .input("b", F32, Dim.named("rows"), Dim.of(ROWS));
     }
 
     private Program sum() {
@@ -48,7 +50,10 @@ class ProgramInPlaceTest {
     private List<String> copies(Program program, Map<String, Tensor> tensors, Tensor expected) {
         int before = sink.events(TraceEvent.Copy.class).size();
         assertThat(program.run(tensors).get("y").digest()).isEqualTo(expected.digest());
-        return sink.events(TraceEvent.Copy.class).stream().skip(before).map(TraceEvent.Copy::operand).toList();
+        return sink.events(TraceEvent.Copy.class).stream()
+                .skip(before)
+                .map(TraceEvent.Copy::operand)
+                .toList();
     }
 
     @Test
@@ -56,7 +61,9 @@ class ProgramInPlaceTest {
         Program program = sum();
         Tensor expected = context.add(A, B);
         assertThat(copies(program, Map.of("a", A, "b", B), expected)).isEmpty();
-        assertThat(copies(program, Map.of("a", onHeap(B), "b", A, "y", Tensor.zeros(F32, ROWS, ROWS)), context.add(B, A))).isEmpty();
+        assertThat(copies(
+                        program, Map.of("a", onHeap(B), "b", A, "y", Tensor.zeros(F32, ROWS, ROWS)), context.add(B, A)))
+                .isEmpty();
         assertThat(copies(program, Map.of("a", A, "b", A), context.add(A, A))).isEmpty();
     }
 
@@ -64,9 +71,14 @@ class ProgramInPlaceTest {
     void smallAndStridedTensorsGoThroughTheWorkspace() {
         Program program = sum();
         Tensor row = A.slice(0, 0, 1);
-        assertThat(copies(program, Map.of("a", row, "b", row), context.add(row, row))).containsExactly("a", "b", "y");
+        assertThat(copies(program, Map.of("a", row, "b", row), context.add(row, row)))
+                .containsExactly("a", "b", "y");
         Tensor turned = Tensor.zeros(F32, ROWS, ROWS).transpose(0, 1);
-        assertThat(copies(program, Map.of("a", A, "b", B.transpose(0, 1), "y", turned), context.add(A, B.transpose(0, 1)))).containsExactly("b", "y");
+        assertThat(copies(
+                        program,
+                        Map.of("a", A, "b", B.transpose(0, 1), "y", turned),
+                        context.add(A, B.transpose(0, 1))))
+                .containsExactly("b", "y");
     }
 
     @Test
@@ -74,7 +86,8 @@ class ProgramInPlaceTest {
         BiFunction<Ops, Tensor, Tensor> chain = (ops, x) -> ops.matmul(ops.softmax(ops.softmax(ops.softmax(x))), B);
         Program program = context.compile(pair().define(g -> g.output("y", chain.apply(g, g.input("a")))));
         for (Tensor a : List.of(Tensor.copyOf(A), onHeap(A))) {
-            assertThat(copies(program, Map.of("a", a, "b", B), chain.apply(context, A))).doesNotContain("a", "b");
+            assertThat(copies(program, Map.of("a", a, "b", B), chain.apply(context, A)))
+                    .doesNotContain("a", "b");
             assertThat(a.digest()).isEqualTo(A.digest());
         }
     }
@@ -83,17 +96,20 @@ class ProgramInPlaceTest {
     void anOutputMayOverlapAnInput() {
         Tensor wide = random(3, ROWS + 1, ROWS);
         Tensor a = wide.slice(0, 0, ROWS);
-        assertThat(copies(sum(), Map.of("a", a, "b", B, "y", wide.slice(0, 1, ROWS + 1)), context.add(a, B))).containsExactly("y");
+        assertThat(copies(sum(), Map.of("a", a, "b", B, "y", wide.slice(0, 1, ROWS + 1)), context.add(a, B)))
+                .containsExactly("y");
     }
 
     @Test
     void anInputThatIsAlsoAStateIsReadAsItWas() {
-        Program program = context.compile(pair().state("s", F32, Dim.of(ROWS), Dim.of(ROWS)).define(g -> {
-            g.update(g.input("s"), g.input("b"));
-            g.output("y", g.silu(g.input("a")));
-        }));
+        Program program = context.compile(pair().state("s", F32, Dim.of(ROWS), Dim.of(ROWS))
+                .define(g -> {
+                    g.update(g.input("s"), g.input("b"));
+                    g.output("y", g.silu(g.input("a")));
+                }));
         Tensor shared = Tensor.copyOf(A);
-        assertThat(copies(program, Map.of("a", shared, "b", B, "s", shared), context.silu(A))).containsExactly("a");
+        assertThat(copies(program, Map.of("a", shared, "b", B, "s", shared), context.silu(A)))
+                .containsExactly("a");
         assertThat(shared.digest()).isEqualTo(B.digest());
     }
 
@@ -104,7 +120,8 @@ class ProgramInPlaceTest {
             g.output("row", g.embedding(g.input("b"), g.input("id")));
         }));
         Tensor y = Tensor.copyOf(B);
-        Map<String, Tensor> tensors = new HashMap<>(Map.of("a", A, "b", B, "y", y, "id", Tensor.wrap(new int[] {ROWS}, 1)));
+        Map<String, Tensor> tensors =
+                new HashMap<>(Map.of("a", A, "b", B, "y", y, "id", Tensor.wrap(new int[] {ROWS}, 1)));
         assertRefused(Reason.INVALID_INPUT, () -> program.run(tensors), "the id 512");
         tensors.put("id", Tensor.wrap(new int[1], 1));
         try (Arena arena = Arena.ofShared()) {

@@ -185,10 +185,12 @@ class SymbolicSizesTest {
 
     @Test
     void anOpInJavaIsGivenAResultRowMajorWhateverLayoutLoweringChose() {
-        Graph.JavaOp copy = (_, inputs, result) -> result.segment().copyFrom(inputs.getFirst().segment());
+        Graph.JavaOp copy = (_, inputs, result) ->
+                result.segment().copyFrom(inputs.getFirst().segment());
         Program program = context.compile(Graph.builder("test")
                 .input("x", F32, Dim.of(3), Dim.of(24))
-                .define(g -> g.output("y", g.apply("copy", copy, List.of(g.silu(g.input("x").transpose(0, 1))), F32, 24, 3))));
+                .define(g -> g.output(
+                        "y", g.apply("copy", copy, List.of(g.silu(g.input("x").transpose(0, 1))), F32, 24, 3))));
         Tensor x = random(1, 3, 24);
         assertThat(program.run(Map.of("x", x)).get("y").digest())
                 .isEqualTo(context.silu(x.transpose(0, 1)).digest());
@@ -198,27 +200,36 @@ class SymbolicSizesTest {
     void anOpenExtentIsFoundWhateverSizesComeFirst() {
         Program program = context.compile(Graph.builder("test")
                 .input("x", F32, Dim.named("rows"), Dim.of(24))
-                .define(g -> g.output("y", g.input("x").reshape(List.of(g.input("x").dim(0), Dim.of(0).plus(-1), Dim.of(4))))));
+                .define(g -> g.output(
+                        "y",
+                        g.input("x")
+                                .reshape(List.of(g.input("x").dim(0), Dim.of(0).plus(-1), Dim.of(4))))));
         for (long rows : new long[] {0, 2, 0}) {
-            assertThat(program.run(Map.of("x", random(1, rows, 24))).get("y").shape()).containsExactly(rows, 6, 4);
+            assertThat(program.run(Map.of("x", random(1, rows, 24))).get("y").shape())
+                    .containsExactly(rows, 6, 4);
         }
     }
 
     @Test
     void aPlanOutlivesTheGrowthOfTheWorkspace() {
-        assertSameBits(Dim.named("rows"), (ops, x) -> x.dim(0).isAtMost(Dim.of(1)) ? ops.silu(x) : ops.gelu(x), 1, 2, 20, 200);
+        assertSameBits(
+                Dim.named("rows"), (ops, x) -> x.dim(0).isAtMost(Dim.of(1)) ? ops.silu(x) : ops.gelu(x), 1, 2, 20, 200);
         assertThat(plans).hasSize(2);
     }
 
     @Test
     void aWorkspaceCanGrowUpToTheContextsLimit() {
         try (Context capped = Context.builder().memoryLimit(2 * 4096).build()) {
-            Program program = capped.compile(Graph.builder("test").input("x", F32, Dim.named("n")).define(g -> g.output("y", g.silu(g.input("x")))));
+            Program program = capped.compile(Graph.builder("test")
+                    .input("x", F32, Dim.named("n"))
+                    .define(g -> g.output("y", g.silu(g.input("x")))));
             for (long n : new long[] {1000, 1024}) {
-                assertThat(program.run(Map.of("x", random(1, n))).get("y").size()).isEqualTo(n);
+                assertThat(program.run(Map.of("x", random(1, n))).get("y").size())
+                        .isEqualTo(n);
             }
             assertThatThrownBy(() -> program.run(Map.of("x", random(1, 1025)))).hasMessageContaining("limit of 8192");
-            assertThat(program.run(Map.of("x", random(1, 1000))).get("y").digest()).isEqualTo(context.silu(random(1, 1000)).digest());
+            assertThat(program.run(Map.of("x", random(1, 1000))).get("y").digest())
+                    .isEqualTo(context.silu(random(1, 1000)).digest());
         }
     }
 

@@ -26,8 +26,9 @@ class SymbolicViewsTest {
             case 2 -> x.slice(d, Dim.of(0), extent.plus(1).div(2));
             case 3 -> reshape(x, List.of(x.dim(0).times(x.dim(1)), one, x.dim(2)));
             case 4 -> reshape(x, List.of(x.dim(1), x.dim(2), x.dim(0)));
-            case 5 -> reshape(x, List.of(one, x.dim(0), x.dim(1).times(x.dim(2))))
-                    .broadcastTo(List.of(Dim.of(2), x.dim(0), x.dim(1).times(x.dim(2))));
+            case 5 ->
+                reshape(x, List.of(one, x.dim(0), x.dim(1).times(x.dim(2))))
+                        .broadcastTo(List.of(Dim.of(2), x.dim(0), x.dim(1).times(x.dim(2))));
             case 6 -> ops.subtract(x, x.slice(d, Dim.of(0), extent.min(one)));
             case 7 -> ops.add(x.slice(d, Dim.of(0), extent.div(2)), x.slice(d, extent.minus(extent.div(2)), extent));
             case 8 -> random.nextInt(4) == 0 ? ops.matmul(x, x.transpose(1, 2)) : x.permute(2, 0, 1);
@@ -65,9 +66,7 @@ class SymbolicViewsTest {
                         Tensor x = random(seed, size[0], size[1], 4);
                         Tensor y = program.run(Map.of("x", x)).get("y");
                         Tensor expected = steps(context, seed, x);
-                        assertThat(y + y.digest())
-                                .as("seed %d at %s", seed, x)
-                                .isEqualTo(expected + expected.digest());
+                        assertThat(y + y.digest()).as("seed %d at %s", seed, x).isEqualTo(expected + expected.digest());
                     }
                 }
             }

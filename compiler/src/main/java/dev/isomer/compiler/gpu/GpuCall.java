@@ -173,8 +173,7 @@ public final class GpuCall implements Executable.Prepared {
         try (Device.Memory scratch = device.allocate(launchBytes())) {
             for (int i = 0; i < operands.size(); i++) {
                 MemorySegment memory = memory(i);
-                boolean resident =
-                        context.twinned(memory) != null || (!isOutput(i) && context.fixed(memory) != null);
+                boolean resident = context.twinned(memory) != null || (!isOutput(i) && context.fixed(memory) != null);
                 // A scatter leaves most of its output as it was.
                 boolean overwritten =
                         isOutput(i) && ((StageArray) definition.operands().get(i)).scatter() == null;
@@ -217,7 +216,8 @@ public final class GpuCall implements Executable.Prepared {
     }
 
     /** Returns where an operand lies on the device, and sends it there if it is fixed or a constant and this is its first use. */
-    private DeviceMemory.Location resident(int operand, DeviceMemory context, @Nullable Copies constants, DeviceTransfers transfers) {
+    private DeviceMemory.Location resident(
+            int operand, DeviceMemory context, @Nullable Copies constants, DeviceTransfers transfers) {
         MemorySegment memory = memory(operand);
         DeviceMemory.Location twin = context.twinned(memory);
         if (twin != null) {
@@ -242,7 +242,8 @@ public final class GpuCall implements Executable.Prepared {
                 // As the JDK does for a CPU's kernel. The launch turns it into a refusal.
                 throw new IllegalStateException(name(i) + " is closed");
             }
-            DeviceMemory.Location location = operands.get(i).span() == 0 ? new DeviceMemory.Location(scratch, 0) : locations.apply(i);
+            DeviceMemory.Location location =
+                    operands.get(i).span() == 0 ? new DeviceMemory.Location(scratch, 0) : locations.apply(i);
             buffers.add(location.buffer());
             offsets[i] = location.offset();
         }

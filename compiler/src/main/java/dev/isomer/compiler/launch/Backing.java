@@ -25,7 +25,7 @@ public enum Backing {
         Backing most = NATIVE;
         for (MemorySegment operand : operands) {
             Backing backing = of(operand);
-            most = backing.ordinal() > most.ordinal() ? backing : most;
+            most = backing.compareTo(most) > 0 ? backing : most;
         }
         return most;
     }

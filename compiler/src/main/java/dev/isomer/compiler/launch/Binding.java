@@ -26,7 +26,7 @@ public final class Binding extends Intervals<Long> {
     private final Definition definition;
     private final List<Operand> operands;
     private final long[] params;
-    
+
     /** Those that {@link #sizes} lacks. */
     private @Nullable IdentityHashMap<AxisNode, Long> extents;
 

@@ -242,9 +242,8 @@ public final class BlockExecutable implements Executable {
                 members[phase] = insists ? Math.clamp(blocks[phase], 1, workers) : members(phase, workers);
                 alone &= members[phase] == 1;
             }
-            Frame only = blocks.length > 1 && alone
-                    ? Frame.resident(arguments, operands, guards, 1, scratch, memory)
-                    : null;
+            Frame only =
+                    blocks.length > 1 && alone ? Frame.resident(arguments, operands, guards, 1, scratch, memory) : null;
             List<Phase> phases = new ArrayList<>();
             for (int phase = 0; phase < blocks.length; phase++) {
                 Frame frame = only != null

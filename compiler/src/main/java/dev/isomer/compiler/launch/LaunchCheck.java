@@ -55,7 +55,8 @@ public final class LaunchCheck {
                 scattered.add(stage);
             }
             for (Node node : stage.nodes()) {
-                if ((node.form() instanceof Form.Load load && !alwaysInside(load)) || node.form() instanceof Form.Result) {
+                if ((node.form() instanceof Form.Load load && !alwaysInside(load))
+                        || node.form() instanceof Form.Result) {
                     loadsAndFolds.add(new Use(stage, node));
                 }
             }
@@ -65,7 +66,8 @@ public final class LaunchCheck {
     /** Returns whether each index is an axis with the very extent of its dimension. Most loads are such, and need no proof at a call. */
     private static boolean alwaysInside(Form.Load load) {
         for (int d = 0; d < load.operands().size(); d++) {
-            if (!(load.operands().get(d) instanceof AxisNode axis && axis.extent().equals(load.array().shape().get(d).extent()))) {
+            if (!(load.operands().get(d) instanceof AxisNode axis
+                    && axis.extent().equals(load.array().shape().get(d).extent()))) {
                 return false;
             }
         }
@@ -80,7 +82,8 @@ public final class LaunchCheck {
         if (operands.size() != arrays.size()) {
             throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
         }
-        Binding binding = new Binding(definition, operands, infer(i -> operands.get(i).shape(), scalars));
+        Binding binding =
+                new Binding(definition, operands, infer(i -> operands.get(i).shape(), scalars));
         boolean known = binding.adopt(proven);
         for (AxisNode axis : known ? List.<AxisNode>of() : definition.axes()) {
             binding.extent(axis);
@@ -171,7 +174,8 @@ public final class LaunchCheck {
         if (!unknown.isEmpty()) {
             throw invalid("it has no operand named " + unknown.iterator().next() + "; its operands are " + arrays);
         }
-        Binding binding = new Binding(definition, List.of(), infer(i -> shapes.get(arrays.get(i).name()), scalars));
+        Binding binding = new Binding(
+                definition, List.of(), infer(i -> shapes.get(arrays.get(i).name()), scalars));
         Map<String, long[]> outputs = new HashMap<>();
         for (Array array : arrays.subList(firstOutput, arrays.size())) {
             long[] shape = new long[array.shape().size()];
@@ -221,8 +225,8 @@ public final class LaunchCheck {
                     + (array.strides().isEmpty() ? "dense" : "with " + array.strides()));
         }
         if (array instanceof StageArray && Operand.overlapsItself(shape, operand.strides())) {
-            throw invalid("the strides " + Arrays.toString(operand.strides()) + " make elements of the output "
-                    + array + " overlap");
+            throw invalid("the strides " + Arrays.toString(operand.strides()) + " make elements of the output " + array
+                    + " overlap");
         }
     }
 
@@ -233,7 +237,8 @@ public final class LaunchCheck {
             Operand operand = operands.get(i);
             if (operand.span() > operand.segment().byteSize()) {
                 throw invalid(arrays.get(i) + " of shape " + Arrays.toString(operand.shape()) + " needs "
-                        + operand.span() + " bytes, but its memory has " + operand.segment().byteSize());
+                        + operand.span() + " bytes, but its memory has "
+                        + operand.segment().byteSize());
             }
         }
         for (int i = firstOutput; i < operands.size(); i++) {

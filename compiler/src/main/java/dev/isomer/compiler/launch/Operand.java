@@ -79,8 +79,7 @@ public final class Operand {
 
     /** Returns whether two operands that {@linkplain #overlaps overlap} have the same element at every index. */
     public boolean coincides(Operand other) {
-        boolean same =
-                type == other.type && address == other.address && Arrays.equals(shape, other.shape);
+        boolean same = type == other.type && address == other.address && Arrays.equals(shape, other.shape);
         for (int d = 0; same && d < shape.length; d++) {
             same = shape[d] == 1 || strides[d] == other.strides[d];
         }

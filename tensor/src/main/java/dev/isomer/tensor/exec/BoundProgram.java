@@ -54,10 +54,21 @@ public final class BoundProgram implements Program.Invocation {
         this.inputs = graph.views(graph.index().graph().inputs());
         this.outputs = graph.views(graph.index().graph().outputs());
         BooleanSupplier closing = program::closing;
-        this.kernels = new NodeKernels(session, graph, last == null ? null : last.kernels, budget, workspace.tensors().byteSize());
+        this.kernels = new NodeKernels(
+                session,
+                graph,
+                last == null ? null : last.kernels,
+                budget,
+                workspace.tensors().byteSize());
         this.inPlace = new InPlaceTensors(session, graph, candidates, closing);
         this.host = new HostSteps(session, closing);
-        this.nodes = new RunBuilder(graph, kernels, inPlace, host, () -> workspace.launcher().queue(program.name(), graph, closing)).body();
+        this.nodes = new RunBuilder(
+                        graph,
+                        kernels,
+                        inPlace,
+                        host,
+                        () -> workspace.launcher().queue(program.name(), graph, closing))
+                .body();
     }
 
     /** Returns, by the name of each node that is a planned kernel, what decided that kernel. */

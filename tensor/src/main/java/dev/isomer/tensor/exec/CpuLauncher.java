@@ -75,7 +75,11 @@ final class CpuLauncher implements KernelLauncher {
         Ordered known = runners.get(order);
         if (known == null || !order.keepsApart(known.bounds())) {
             keptTasks += known == null ? order.tasks() : 0;
-            known = new Ordered(order.build(name, CpuTasks::body).runner(session.tracedSchedule()).build(), order.sortedBounds());
+            known = new Ordered(
+                    order.build(name, CpuTasks::body)
+                            .runner(session.tracedSchedule())
+                            .build(),
+                    order.sortedBounds());
         }
         runners.putLast(order, known);
         while (keptTasks > KEPT_TASKS && runners.size() > 1) {
@@ -98,7 +102,10 @@ final class CpuLauncher implements KernelLauncher {
     /** Returns a scratch that is large enough for a launch. Its memory may move, so launches find it anew at each run. */
     Scratch reserve(Launch launch) {
         int workers = session.workers();
-        if (!tight && launch.launchBytes() <= common.launchBytes() && launch.workerBytes() <= common.workerBytes() && common.workers() == workers) {
+        if (!tight
+                && launch.launchBytes() <= common.launchBytes()
+                && launch.workerBytes() <= common.workerBytes()
+                && common.workers() == workers) {
             return common;
         }
         Layout layout = Layout.of(launch);

@@ -43,7 +43,8 @@ final class CpuTasks implements KernelQueue {
         TaskOrder tasks = Objects.requireNonNull(order);
         GraphIndex.Entry entry = nodes.entry(number);
         KernelNode node = entry.node();
-        boolean insists = node.hint().isPresent() && node.hint().get().parallelism().isPresent();
+        boolean insists =
+                node.hint().isPresent() && node.hint().get().parallelism().isPresent();
         List<Part> parts = launch.parts(node.workers(workers), insists, launcher.reserve(launch), launcher.frames());
         for (int i = 0; i < parts.size(); i++) {
             Part part = parts.get(i);
@@ -69,7 +70,9 @@ final class CpuTasks implements KernelQueue {
         for (int i = 0; i < uses.size(); i++) {
             GraphIndex.Use use = uses.get(i);
             // Nothing writes a constant.
-            long span = nodes.index().isConstant(use.buffer()) ? 0 : nodes.layout(use).span();
+            long span = nodes.index().isConstant(use.buffer())
+                    ? 0
+                    : nodes.layout(use).span();
             if (span > 0) {
                 tasks.touch(nodes.address(use), span, writes);
             }

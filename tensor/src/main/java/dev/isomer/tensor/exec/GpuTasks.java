@@ -75,7 +75,7 @@ final class GpuTasks implements KernelQueue {
     }
 
     private void await(String task) {
-        
+
         append(graph.deferred(task, 1, (_, _, _) -> launcher.context().finished()));
     }
 
@@ -93,7 +93,7 @@ final class GpuTasks implements KernelQueue {
 
     @Override
     public Runnable freeze() {
-        
+
         await("wait for the device");
         TaskRunner.Builder<GpuTasks> options = graph.build().runner(session.tracedSchedule());
         TaskRunner<GpuTasks> runner = (grouped() ? options.group(GROUP, 0) : options).build();

@@ -52,7 +52,14 @@ final class GraphIndex {
      * @param checks whether its spec checks the elements of an operand
      * @param nested whether it is inside a conditional or a loop
      */
-    record Entry(KernelNode node, int call, List<Use> operands, List<Use> reads, List<Use> writes, boolean checks, boolean nested) {}
+    record Entry(
+            KernelNode node,
+            int call,
+            List<Use> operands,
+            List<Use> reads,
+            List<Use> writes,
+            boolean checks,
+            boolean nested) {}
 
     /** The numbers of the sizes that a {@link CallShape} has and that differ from run to run. */
     @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
@@ -106,7 +113,9 @@ final class GraphIndex {
             }
             entries.add(entry(node, !open.isEmpty()));
         }
-        bytes = buffers.values.stream().mapToInt(buffer -> sizes.of(buffer.bytes())).toArray();
+        bytes = buffers.values.stream()
+                .mapToInt(buffer -> sizes.of(buffer.bytes()))
+                .toArray();
         constants = new MemorySegment[bytes.length];
         fixed = new boolean[bytes.length];
         for (int i = 0; i < bytes.length; i++) {
@@ -177,7 +186,8 @@ final class GraphIndex {
         uses(graph.outputs().values()).forEach(output -> last[output.buffer()] = entries.size());
         BitSet seen = new BitSet();
         for (int i = -1; i < entries.size(); i++) {
-            List<Use> written = i < 0 ? uses(graph.inputs().values()) : entries.get(i).writes();
+            List<Use> written =
+                    i < 0 ? uses(graph.inputs().values()) : entries.get(i).writes();
             for (int position = 0; position < written.size(); position++) {
                 int buffer = written.get(position).buffer();
                 if (!buffer(buffer).inWorkspace() || seen.get(buffer)) {

@@ -18,7 +18,12 @@ import java.util.StringJoiner;
  *
  * @param parameters the shape and the digest of each
  */
-record GraphPlan(Guards guards, List<String> parameters, Passes.Result result, GraphIndex index, List<InPlaceTensors.Candidate> inPlace) {
+record GraphPlan(
+        Guards guards,
+        List<String> parameters,
+        Passes.Result result,
+        GraphIndex index,
+        List<InPlaceTensors.Candidate> inPlace) {
     /** Traces a graph and runs the passes, with one run's sizes to answer what they ask. */
     static GraphPlan of(
             GraphDefinition graph,
@@ -31,7 +36,8 @@ record GraphPlan(Guards guards, List<String> parameters, Passes.Result result, G
         Map<String, View> copies = new HashMap<>(parameters);
         copies.replaceAll((_, tensor) -> Views.denseCopy(tensor));
         Guards guards = new Guards(sizes);
-        Passes.Result result = guards.gather(() -> Passes.run(Tracer.trace(graph, copies), graph.rewritesPatterns(), hints, constants));
+        Passes.Result result = guards.gather(
+                () -> Passes.run(Tracer.trace(graph, copies), graph.rewritesPatterns(), hints, constants));
         GraphIndex index = new GraphIndex(result.kernels());
         if (sink.enabled()) {
             StringJoiner fixed = new StringJoiner(", ");
@@ -42,9 +48,11 @@ record GraphPlan(Guards guards, List<String> parameters, Passes.Result result, G
     }
 
     static List<String> key(Map<String, View> parameters) {
-        return parameters.isEmpty() ? List.of() : parameters.values().stream()
-                .map(tensor -> tensor + " " + tensor.digest())
-                .toList();
+        return parameters.isEmpty()
+                ? List.of()
+                : parameters.values().stream()
+                        .map(tensor -> tensor + " " + tensor.digest())
+                        .toList();
     }
 
     boolean serves(Map<String, Long> sizes, List<String> given) {

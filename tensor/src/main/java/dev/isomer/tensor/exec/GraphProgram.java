@@ -150,7 +150,8 @@ public final class GraphProgram implements Program {
         BoundProgram bound = bindings.get(run);
         if (bound == null) {
             GraphPlan plan = plan(sizes, parameters);
-            bound = bind(new SizedGraph(plan.index(), sizes, states.written(given)), inPlace ? plan.inPlace() : List.of());
+            bound = bind(
+                    new SizedGraph(plan.index(), sizes, states.written(given)), inPlace ? plan.inPlace() : List.of());
         }
         bindings.putLast(run, bound);
         return bound;
@@ -177,7 +178,11 @@ public final class GraphProgram implements Program {
         while (bindings.size() >= Math.max(KEPT_BINDINGS, KEPT_NODES / nodes)) {
             bindings.pollFirstEntry().getValue().retire();
         }
-        workspace.launcher().retain(() -> Stream.concat(bindings.values().stream(), Stream.of(bound)).map(BoundProgram::graph).toList());
+        workspace
+                .launcher()
+                .retain(() -> Stream.concat(bindings.values().stream(), Stream.of(bound))
+                        .map(BoundProgram::graph)
+                        .toList());
         return bound;
     }
 
@@ -287,7 +292,8 @@ public final class GraphProgram implements Program {
         Set<String> outputs = bound.graph().index().graph().outputs().keySet();
         for (String name : tensors.keySet()) {
             if (!outputs.contains(name) && !inputs.contains(name)) {
-                throw invalid(graph.name() + " has no input or output named " + name + "; it has " + inputs + " and " + outputs);
+                throw invalid(graph.name() + " has no input or output named " + name + "; it has " + inputs + " and "
+                        + outputs);
             }
         }
         return bound;

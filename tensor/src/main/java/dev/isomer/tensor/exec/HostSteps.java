@@ -20,7 +20,8 @@ record HostSteps(Session session, BooleanSupplier closing) {
         if (closing.getAsBoolean()) {
             throw new IsomerException(Reason.CANCELLED, "the program was closed before " + node.name() + " ran");
         } else if (Thread.currentThread().isInterrupted() || TaskGraph.stopping()) {
-            throw new IsomerException(Reason.CANCELLED, "the program's caller was interrupted or stopped before " + node.name() + " ran");
+            throw new IsomerException(
+                    Reason.CANCELLED, "the program's caller was interrupted or stopped before " + node.name() + " ran");
         }
     }
 

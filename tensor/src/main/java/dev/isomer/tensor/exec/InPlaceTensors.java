@@ -61,11 +61,13 @@ final class InPlaceTensors {
         int lastRisk = -1;
         for (int i = 0; i < graph.nodes().size(); i++) {
             KernelNode node = graph.nodes().get(i);
-            for (TensorBuffer buffer : Stream.concat(node.reads().stream(), node.writes().stream()).map(View::buffer).distinct().toList()) {
+            for (TensorBuffer buffer : Stream.concat(node.reads().stream(), node.writes().stream())
+                    .map(View::buffer)
+                    .distinct()
+                    .toList()) {
                 users.computeIfAbsent(buffer, _ -> new ArrayList<>()).add(i);
             }
-            // Elementwise work checks no element, and needs no scratch.
-            lastRisk = node.call() == null || node.call().elementwise() == null ? i : lastRisk;
+            lastRisk = mayFail(node) ? i : lastRisk;
         }
         List<Candidate> candidates = new ArrayList<>();
         for (boolean output : new boolean[] {false, true}) {
@@ -75,13 +77,25 @@ final class InPlaceTensors {
                 if (buffer.inWorkspace()
                         && names.getOrDefault(buffer, 0) == 1
                         && touching.stream().map(index.entries()::get).allMatch(InPlaceTensors::runsAlone)
-                        && (output || touching.stream().flatMap(i -> graph.nodes().get(i).writes().stream()).noneMatch(view -> view.buffer().equals(buffer)))) {
+                        && (output
+                                || touching.stream()
+                                        .flatMap(i -> graph.nodes().get(i).writes().stream())
+                                        .noneMatch(view -> view.buffer().equals(buffer)))) {
                     boolean last = !touching.isEmpty() && touching.getFirst() >= lastRisk;
                     candidates.add(new Candidate(named.getKey(), named.getValue(), output, touching, last));
                 }
             }
         }
         return candidates;
+    }
+
+    /** Elementwise work checks no element and needs no scratch, but memory outside the workspace may have been closed. */
+    private static boolean mayFail(KernelNode node) {
+        KernelCall call = node.call();
+        return call == null
+                || call.elementwise() == null
+                || !call.operands().values().stream()
+                        .allMatch(view -> view.buffer().inWorkspace());
     }
 
     private static boolean runsAlone(GraphIndex.Entry entry) {
@@ -153,7 +167,9 @@ final class InPlaceTensors {
         if (own == null) {
             return true;
         }
-        for (String other : candidate.output() ? given.keySet() : graph.index().graph().states().keySet()) {
+        for (String other : candidate.output()
+                ? given.keySet()
+                : graph.index().graph().states().keySet()) {
             if (!other.equals(candidate.name()) && own.overlaps(Objects.requireNonNull(given.get(other)))) {
                 return false;
             }
@@ -168,7 +184,10 @@ final class InPlaceTensors {
             KernelCall call = own.mapped(view -> view.on(moved.getOrDefault(view.buffer(), view.buffer())));
             CompiledKernel kernel = session.compile(call);
             List<String> operands = kernel.operandNames();
-            Launch launch = kernel.bind(operands.stream().map(name -> call.operand(name).operand()).toList(), call.params(), session.sink());
+            Launch launch = kernel.bind(
+                    operands.stream().map(name -> call.operand(name).operand()).toList(),
+                    call.params(),
+                    session.sink());
             for (int i = 0; i < operands.size(); i++) {
                 TensorBuffer buffer = own.operand(operands.get(i)).buffer();
                 if (moved.containsKey(buffer) && launch.obstacle(i, session.workers()) != null) {

@@ -88,7 +88,8 @@ public final class KernelCache {
         if (request.budget() == Long.MAX_VALUE) {
             return forms(spec);
         }
-        return Stream.concat(forms(spec).stream(), frugalForms.get(spec, spec::frugalForms).stream()).toList();
+        return Stream.concat(forms(spec).stream(), frugalForms.get(spec, spec::frugalForms).stream())
+                .toList();
     }
 
     /** Returns the dynamic extents and the integer parameters of a call, by name. */
@@ -172,8 +173,7 @@ public final class KernelCache {
     public Planned planned(Request request, TraceSink sink) {
         return plans.get(request, () -> {
             Settings settings = new Settings(backend, request.workers(), request.budget(), costs, request.parallel());
-            return Ranking.compiled(
-                    settings, forms(request), request.extents(), plan -> compile(request, plan, sink));
+            return Ranking.compiled(settings, forms(request), request.extents(), plan -> compile(request, plan, sink));
         });
     }
 

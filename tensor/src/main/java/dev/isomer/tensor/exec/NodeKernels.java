@@ -27,11 +27,15 @@ final class NodeKernels {
     /** What the calls of one {@link GraphIndex.CallShape} have in common. */
     private static final class Choice {
         KernelCache.@Nullable Request request;
-        @Nullable CompiledKernel kernel;
+
+        @Nullable
+        CompiledKernel kernel;
+
         List<TraceEvent.Downgrade> downgrades = List.of();
 
         /** The first that was checked, and where each of its operands stands in order of name. */
-        @Nullable Launch launch;
+        @Nullable
+        Launch launch;
 
         int[] order = {};
     }
@@ -44,7 +48,12 @@ final class NodeKernels {
      * @param last those of the program's latest binding, if any
      * @param tensors the bytes that the workspace's tensors take of the budget
      */
-    NodeKernels(Session session, SizedGraph graph, @Nullable NodeKernels last, @Nullable WorkspaceBudget budget, long tensors) {
+    NodeKernels(
+            Session session,
+            SizedGraph graph,
+            @Nullable NodeKernels last,
+            @Nullable WorkspaceBudget budget,
+            long tensors) {
         this.session = session;
         this.graph = graph;
         this.choices = new Choice[graph.index().calls().size()];
@@ -101,7 +110,8 @@ final class NodeKernels {
         KernelNode node = graph.entry(number).node();
         Choice choice = new Choice();
         if (node.planned()) {
-            choice.request = session.request(graph.call(number), node.workers(session.workers()), Long.MAX_VALUE, node.parallel());
+            choice.request = session.request(
+                    graph.call(number), node.workers(session.workers()), Long.MAX_VALUE, node.parallel());
             open.add(choice);
         } else {
             choice.kernel = session.compile(graph.call(number));
@@ -120,13 +130,16 @@ final class NodeKernels {
         if (!missing.isEmpty()) {
             Queue<KernelCache.Request> waiting = new ConcurrentLinkedQueue<>(missing);
             session.schedule().forRange("compile", missing.size(), 1, (_, _, stopping) -> {
-                for (var request = waiting.poll(); request != null && !stopping.getAsBoolean(); request = waiting.poll()) {
+                for (var request = waiting.poll();
+                        request != null && !stopping.getAsBoolean();
+                        request = waiting.poll()) {
                     session.kernels().prepare(request, session.sink());
                 }
             });
         }
         for (Choice choice : open) {
-            KernelCache.Planned planned = session.kernels().planned(Objects.requireNonNull(choice.request), session.sink());
+            KernelCache.Planned planned =
+                    session.kernels().planned(Objects.requireNonNull(choice.request), session.sink());
             choice.kernel = planned.kernel();
             choice.downgrades = planned.downgrades();
         }
@@ -141,7 +154,8 @@ final class NodeKernels {
                 // The budget has reported a kernel that it changed.
                 choice(i).downgrades = List.of();
                 choice(i).request = fitting;
-                choice(i).kernel = session.kernels().planned(fitting, session.sink()).kernel();
+                choice(i).kernel =
+                        session.kernels().planned(fitting, session.sink()).kernel();
             }
         }
     }
@@ -181,7 +195,9 @@ final class NodeKernels {
         CompiledKernel kernel = Objects.requireNonNull(choice.kernel);
         GraphIndex.CallShape shape = graph.index().calls().get(entry.call());
         if (choice.order.length == 0) {
-            choice.order = kernel.operandNames().stream().mapToInt(shape.operands()::indexOf).toArray();
+            choice.order = kernel.operandNames().stream()
+                    .mapToInt(shape.operands()::indexOf)
+                    .toArray();
         }
         List<Operand> operands = new ArrayList<>(choice.order.length);
         for (int position : choice.order) {

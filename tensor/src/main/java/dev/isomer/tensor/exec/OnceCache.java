@@ -21,7 +21,8 @@ final class OnceCache<V> {
     private final Map<Object, Entry<V>> entries = new ConcurrentHashMap<>();
 
     /** Returns the value, if it has been computed. */
-    @Nullable V known(Object key) {
+    @Nullable
+    V known(Object key) {
         Entry<V> entry = entries.get(key);
         if (entry == null) {
             return null;

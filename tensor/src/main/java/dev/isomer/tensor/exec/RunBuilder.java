@@ -21,7 +21,12 @@ final class RunBuilder {
     /** The node to take next. */
     private int next;
 
-    RunBuilder(SizedGraph graph, NodeKernels kernels, InPlaceTensors inPlace, HostSteps host, Supplier<KernelQueue> queues) {
+    RunBuilder(
+            SizedGraph graph,
+            NodeKernels kernels,
+            InPlaceTensors inPlace,
+            HostSteps host,
+            Supplier<KernelQueue> queues) {
         this.graph = graph;
         this.kernels = kernels;
         this.inPlace = inPlace;

@@ -101,8 +101,18 @@ public final class Session extends OpLibrary implements Context {
         Backend cpu = device.host();
         Shared host = cpu.equals(backend)
                 ? null
-                : new Shared(cpu, TensorDevice.of(cpu), sink, strict, new KernelCache(cpu, null, TuningRecords.none()), budget, pool, lifetime, null);
-        Shared shared = new Shared(backend, device, sink, strict, new KernelCache(backend, costs, records), budget, pool, lifetime, host);
+                : new Shared(
+                        cpu,
+                        TensorDevice.of(cpu),
+                        sink,
+                        strict,
+                        new KernelCache(cpu, null, TuningRecords.none()),
+                        budget,
+                        pool,
+                        lifetime,
+                        null);
+        Shared shared = new Shared(
+                backend, device, sink, strict, new KernelCache(backend, costs, records), budget, pool, lifetime, host);
         Session session = new Session(shared, schedule, true);
         if (target == null) {
             Backends.fallback().ifPresent(session.sink::accept);

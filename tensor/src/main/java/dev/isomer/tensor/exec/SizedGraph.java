@@ -48,7 +48,8 @@ final class SizedGraph {
         boolean anyEmpty = false;
         for (int i = 0; i < layouts.length; i++) {
             GraphIndex.Geometry geometry = index.geometries().get(i);
-            layouts[i] = new Operand(MemorySegment.NULL, geometry.type(), values(geometry.shape()), values(geometry.strides()));
+            layouts[i] = new Operand(
+                    MemorySegment.NULL, geometry.type(), values(geometry.shape()), values(geometry.strides()));
             anyEmpty |= layouts[i].span() == 0;
         }
         memory = index.constants();
@@ -76,10 +77,16 @@ final class SizedGraph {
     /** Drops the nodes that write no element, and those that only such nodes need. */
     private void prune() {
         BitSet needed = new BitSet();
-        index.graph().outputs().values().forEach(view -> needed.set(index.use(view).buffer()));
+        index.graph()
+                .outputs()
+                .values()
+                .forEach(view -> needed.set(index.use(view).buffer()));
         idleNodes.set(0, count());
         idleBuffers.set(0, memory.length);
-        index.graph().inputs().values().forEach(view -> idleBuffers.clear(index.use(view).buffer()));
+        index.graph()
+                .inputs()
+                .values()
+                .forEach(view -> idleBuffers.clear(index.use(view).buffer()));
         // A loop's earlier nodes read what its later ones write, so one sweep may not find all.
         for (boolean again = true; again; ) {
             again = false;
@@ -97,7 +104,8 @@ final class SizedGraph {
 
     private boolean isNeeded(GraphIndex.Entry entry, BitSet buffersRead) {
         for (GraphIndex.Use use : entry.writes()) {
-            if (layout(use).span() > 0 && (buffersRead.get(use.buffer()) || entry.node().writesState())) {
+            if (layout(use).span() > 0
+                    && (buffersRead.get(use.buffer()) || entry.node().writesState())) {
                 return true;
             }
         }
@@ -165,12 +173,19 @@ final class SizedGraph {
         GraphIndex.Use use = index.use(symbolic);
         TensorBuffer buffer = buffers[use.buffer()];
         if (buffer == null) {
-            buffer = new TensorBuffer(Size.constant(memory[use.buffer()].byteSize()), symbolic.buffer().origin());
+            buffer = new TensorBuffer(
+                    Size.constant(memory[use.buffer()].byteSize()),
+                    symbolic.buffer().origin());
             buffer.assign(memory[use.buffer()]);
             buffers[use.buffer()] = buffer;
         }
         Operand layout = layout(use);
-        return new View(buffer, Size.constant(sizes[use.offset()]), layout.type(), Shapes.of(layout.shape()), Shapes.of(layout.strides()));
+        return new View(
+                buffer,
+                Size.constant(sizes[use.offset()]),
+                layout.type(),
+                Shapes.of(layout.shape()),
+                Shapes.of(layout.strides()));
     }
 
     Map<String, View> views(Map<String, View> symbolic) {
@@ -190,7 +205,10 @@ final class SizedGraph {
     /** Returns the nodes that run, at these sizes. */
     KernelGraph kernels() {
         KernelGraph plan = index.graph();
-        List<KernelNode> nodes = IntStream.range(0, count()).filter(this::runs).mapToObj(this::node).toList();
+        List<KernelNode> nodes = IntStream.range(0, count())
+                .filter(this::runs)
+                .mapToObj(this::node)
+                .toList();
         return new KernelGraph(views(plan.inputs()), views(plan.states()), nodes, views(plan.outputs()));
     }
 }

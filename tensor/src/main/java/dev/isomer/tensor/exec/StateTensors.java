@@ -43,7 +43,8 @@ final class StateTensors implements AutoCloseable {
         close();
         states.forEach((name, state) -> {
             if (!session.device().keeps(state.segment())) {
-                MemoryPool.Slab slab = session.allocateState("the state " + name, state.segment().byteSize());
+                MemoryPool.Slab slab = session.allocateState(
+                        "the state " + name, state.segment().byteSize());
                 standIns.add(new StandIn(name, bytes(state.segment()), bytes(slab.memory()), slab));
             }
         });
@@ -66,7 +67,8 @@ final class StateTensors implements AutoCloseable {
             }
             others.put(name, state);
             // Segments are equal if they start at one address. The scope tells apart the arenas that have had it.
-            memory.addAll(List.of(segment, segment.scope(), session.device().keeps(segment) ? -1L : segment.byteSize()));
+            memory.addAll(
+                    List.of(segment, segment.scope(), session.device().keeps(segment) ? -1L : segment.byteSize()));
         });
         return memory;
     }

@@ -51,7 +51,10 @@ final class TaskOrder {
         if (tasks == traits.length) {
             traits = Arrays.copyOf(traits, 2 * tasks);
         }
-        int own = (blocks << BLOCKS_SHIFT) | (part > 0 ? FOLLOWS : 0) | (usesScratch ? USES_SCRATCH : 0) | (parts > 1 ? NAMES_STAGE : 0);
+        int own = (blocks << BLOCKS_SHIFT)
+                | (part > 0 ? FOLLOWS : 0)
+                | (usesScratch ? USES_SCRATCH : 0)
+                | (parts > 1 ? NAMES_STAGE : 0);
         traits[tasks++] = own;
         names.add(node);
         names.add(stage);

@@ -117,12 +117,14 @@ public final class Tracer extends OpLibrary implements Graph.Scope {
     }
 
     @Override
-    public List<Tensor> loop(Dim trips, List<Tensor> initial, Graph.Trip<Tensor> condition, Graph.Trip<List<Tensor>> body) {
+    public List<Tensor> loop(
+            Dim trips, List<Tensor> initial, Graph.Trip<Tensor> condition, Graph.Trip<List<Tensor>> body) {
         return addLoop((Size) trips, List.of(), initial, condition, body);
     }
 
     @Override
-    public List<Tensor> loop(Tensor trips, List<Tensor> initial, Graph.Trip<Tensor> condition, Graph.Trip<List<Tensor>> body) {
+    public List<Tensor> loop(
+            Tensor trips, List<Tensor> initial, Graph.Trip<Tensor> condition, Graph.Trip<List<Tensor>> body) {
         return addLoop(null, List.of(trips), initial, condition, body);
     }
 
@@ -140,7 +142,8 @@ public final class Tracer extends OpLibrary implements Graph.Scope {
         inputs.addAll(count);
         List<IrGraph> bodies = new ArrayList<>();
         if (condition != null) {
-            bodies.add(body(name + "/condition", arguments, inputs, (scope, values) -> List.of(scope.trip(condition, values))));
+            bodies.add(body(
+                    name + "/condition", arguments, inputs, (scope, values) -> List.of(scope.trip(condition, values))));
         }
         bodies.add(body(name + "/body", arguments, inputs, (scope, values) -> scope.trip(body, values)));
         return List.copyOf(builder.add(name, new RegionOp.ForLoop(trips, initial.size(), bodies), inputs));
@@ -152,7 +155,10 @@ public final class Tracer extends OpLibrary implements Graph.Scope {
 
     /** Traces a body, and adds the outer values that it uses to its node's {@code inputs}. */
     private IrGraph body(
-            String name, List<TensorType> arguments, List<Tensor> inputs, BiFunction<Tracer, List<Tensor>, List<Tensor>> definition) {
+            String name,
+            List<TensorType> arguments,
+            List<Tensor> inputs,
+            BiFunction<Tracer, List<Tensor>, List<Tensor>> definition) {
         Tracer scope = new Tracer(graph, builder, given, name + "/");
         IrBuilder.Body body = builder.body(name, arguments, values -> definition.apply(scope, values));
         inputs.addAll(body.captures());

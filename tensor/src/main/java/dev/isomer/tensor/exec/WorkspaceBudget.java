@@ -180,7 +180,8 @@ final class WorkspaceBudget {
 
     private long scratch(KernelNode node, Request request) {
         CompiledKernel kernel = planned(request).kernel();
-        return CpuLauncher.scratchBytes(KernelCache.bind(kernel, Objects.requireNonNull(node.call())), session.workers());
+        return CpuLauncher.scratchBytes(
+                KernelCache.bind(kernel, Objects.requireNonNull(node.call())), session.workers());
     }
 
     private KernelCache.Planned planned(Request request) {

@@ -71,7 +71,8 @@ public final class IrBuilder {
         if (inner != null) {
             return inner.body(name, arguments, definition);
         } else if (depth == MAX_DEPTH) {
-            throw new IsomerException(Reason.TOO_LONG, graph + " nests conditionals and loops more than " + MAX_DEPTH + " deep");
+            throw new IsomerException(
+                    Reason.TOO_LONG, graph + " nests conditionals and loops more than " + MAX_DEPTH + " deep");
         }
         IrBuilder body = new IrBuilder(graph, this);
         List<Tensor> given = new ArrayList<>();
@@ -105,23 +106,24 @@ public final class IrBuilder {
 
     public void output(String name, Tensor value) {
         if (inner != null) {
-            throw invalid(graph + ": the output " + name + " cannot be set inside a conditional or a loop: return it from the body");
+            throw invalid(graph + ": the output " + name
+                    + " cannot be set inside a conditional or a loop: return it from the body");
         } else if (inputs.containsKey(name) || states.containsKey(name) || outputs.put(name, value(value)) != null) {
             throw invalid(graph + " already has an input or an output named " + name);
         }
     }
 
+    @SuppressWarnings("ReferenceEquality")
     private GraphValue value(Tensor tensor) {
-        if (!finished && outer != null && tensor instanceof GraphValue value && !value.builder().equals(this)) {
-            return captures.computeIfAbsent(outer.value(value), captured -> {
-                String name = "outer" + captures.size();
-                return outer.writable.contains(captured) ? state(name, captured.signature()) : input(name, captured.signature());
-            });
-        } else if (finished || (tensor instanceof GraphValue value && !value.builder().equals(this))) {
-            throw invalid(graph + ": a scope and its tensors can be used only inside the one run of the definition that they were given to"
-                    + (tensor instanceof GraphValue value && value.builder().depth > 0 ? ", and a body's tensors only inside that body" : ""));
-        } else if (tensor instanceof GraphValue value) {
+        if (!finished && tensor instanceof GraphValue value && value.builder() == this) {
             return value;
+        } else if (!finished && outer != null && tensor instanceof GraphValue) {
+            return capture(outer, outer.value(tensor));
+        } else if (finished || tensor instanceof GraphValue) {
+            boolean inBody = tensor instanceof GraphValue value && value.builder().depth > 0;
+            throw invalid(graph
+                    + ": a scope and its tensors can be used only inside the one run of the definition that they were given to"
+                    + (inBody ? ", and a body's tensors only inside that body" : ""));
         }
         View view = View.of(tensor);
         GraphValue known = constants.get(view);
@@ -130,6 +132,13 @@ public final class IrBuilder {
             constants.put(view, known);
         }
         return known;
+    }
+
+    private GraphValue capture(IrBuilder from, GraphValue value) {
+        String name = "outer" + captures.size();
+        return captures.computeIfAbsent(
+                value,
+                _ -> from.writable.contains(value) ? state(name, value.signature()) : input(name, value.signature()));
     }
 
     /** Returns {@code path}, with a number after it if a node has had it before. */

@@ -28,7 +28,8 @@ public record IrGraph(
     public IrGraph withBodies(UnaryOperator<IrGraph> pass) {
         List<GraphNode> changed = new ArrayList<>(nodes);
         changed.replaceAll(node -> node.op() instanceof RegionOp op
-                ? new GraphNode(node.name(), op.with(op.bodies().stream().map(pass).toList()), node.inputs(), node.results())
+                ? new GraphNode(
+                        node.name(), op.with(op.bodies().stream().map(pass).toList()), node.inputs(), node.results())
                 : node);
         return with(changed);
     }

@@ -52,8 +52,15 @@ public final class IrVerifier {
     private static void checkBodies(IrGraph graph, String pass, GraphNode node, RegionOp op) {
         for (int i = 0; i < op.bodies().size(); i++) {
             IrGraph body = op.bodies().get(i);
-            List<TensorType> captured = RegionOp.parameters(body).stream().skip(op.arguments()).map(GraphValue::signature).toList();
-            require(captured.equals(op.captures(i, node.inputTypes())), graph, pass, body.name() + " is given other types than it takes");
+            List<TensorType> captured = RegionOp.parameters(body).stream()
+                    .skip(op.arguments())
+                    .map(GraphValue::signature)
+                    .toList();
+            require(
+                    captured.equals(op.captures(i, node.inputTypes())),
+                    graph,
+                    pass,
+                    body.name() + " is given other types than it takes");
             check(body, pass);
         }
     }

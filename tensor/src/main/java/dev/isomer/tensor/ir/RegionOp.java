@@ -33,7 +33,8 @@ public sealed interface RegionOp extends TensorOp {
 
     /** Returns the inputs and then the states of a body. */
     static List<GraphValue> parameters(IrGraph body) {
-        return Stream.concat(body.inputs().values().stream(), body.states().values().stream()).toList();
+        return Stream.concat(body.inputs().values().stream(), body.states().values().stream())
+                .toList();
     }
 
     /** Returns those of the node's inputs that one body uses from outside. */
@@ -42,7 +43,11 @@ public sealed interface RegionOp extends TensorOp {
     }
 
     private int capturesBefore(int body) {
-        return operands() + bodies().stream().limit(body).mapToInt(each -> parameters(each).size() - arguments()).sum();
+        return operands()
+                + bodies().stream()
+                        .limit(body)
+                        .mapToInt(each -> parameters(each).size() - arguments())
+                        .sum();
     }
 
     /** Returns every state of each body that writes any. */
@@ -71,7 +76,8 @@ public sealed interface RegionOp extends TensorOp {
     private static boolean same(List<TensorType> a, List<TensorType> b) {
         boolean same = a.size() == b.size();
         for (int i = 0; same && i < a.size(); i++) {
-            same = a.get(i).element() == b.get(i).element() && Shapes.equal(a.get(i).shape(), b.get(i).shape());
+            same = a.get(i).element() == b.get(i).element()
+                    && Shapes.equal(a.get(i).shape(), b.get(i).shape());
         }
         return same;
     }
@@ -110,7 +116,8 @@ public sealed interface RegionOp extends TensorOp {
             List<TensorType> then = outputs(bodies.getFirst());
             List<TensorType> otherwise = outputs(bodies.getLast());
             if (!same(then, otherwise)) {
-                throw invalid("the branches of a conditional must give the same types and shapes, but give " + then + " and " + otherwise);
+                throw invalid("the branches of a conditional must give the same types and shapes, but give " + then
+                        + " and " + otherwise);
             }
             return then;
         }
@@ -152,7 +159,8 @@ public sealed interface RegionOp extends TensorOp {
                 requireScalar("the trip count of a loop", inputs.get(carried));
             }
             if (bodies.size() > 1) {
-                requireScalar("the condition of a loop", outputs(bodies.getFirst()).getFirst());
+                requireScalar(
+                        "the condition of a loop", outputs(bodies.getFirst()).getFirst());
             }
             List<TensorType> initial = inputs.subList(0, carried);
             if (!same(initial, outputs(bodies.getLast()))) {

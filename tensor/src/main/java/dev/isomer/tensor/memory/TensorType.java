@@ -67,7 +67,8 @@ public record TensorType(ElementType element, List<Size> dims) {
             Size others = Shapes.count(Shapes.checked(Shapes.with(wanted, open, Size.ONE)));
             Size rest = count().over(others);
             shape = Shapes.with(wanted, open, rest == null ? count().div(others) : rest);
-            if (rest == null && (others.isEqualTo(Size.ZERO) || !Shapes.count(shape).isEqualTo(count()))) {
+            if (rest == null
+                    && (others.isEqualTo(Size.ZERO) || !Shapes.count(shape).isEqualTo(count()))) {
                 throw invalid(this + " cannot take the shape " + Shapes.text(wanted));
             }
         } else if (!Shapes.count(Shapes.checked(shape)).isEqualTo(count())) {

@@ -93,7 +93,8 @@ final class Lower implements Site {
     private void add(GraphNode node) {
         List<View> inputs = new ArrayList<>();
         node.inputs().forEach(value -> inputs.add(Objects.requireNonNull(views.get(value))));
-        List<View> results = node.op() instanceof RegionOp op ? LowerRegion.run(this, node, op, inputs) : lower(node, inputs);
+        List<View> results =
+                node.op() instanceof RegionOp op ? LowerRegion.run(this, node, op, inputs) : lower(node, inputs);
         for (int i = 0; i < results.size(); i++) {
             views.put(node.results().get(i), results.get(i));
         }
@@ -117,7 +118,14 @@ final class Lower implements Site {
         current = Optional.of(node.name());
         List<View> results = node.op().lower(this, inputs, node.resultTypes());
         if (node.op() instanceof JavaCall call) {
-            nodes.add(new KernelNode(node.name(), List.of(), null, new HostStep.RunJava(call.body()), inputs, results, Optional.empty()));
+            nodes.add(new KernelNode(
+                    node.name(),
+                    List.of(),
+                    null,
+                    new HostStep.RunJava(call.body()),
+                    inputs,
+                    results,
+                    Optional.empty()));
         }
         flush(node.name(), !(node.op() instanceof ViewOp));
         return results;
@@ -130,12 +138,14 @@ final class Lower implements Site {
             views.put(parameters.get(i), given.get(i));
         }
         body.nodes().forEach(this::add);
-        return body.outputs().values().stream().map(value -> Objects.requireNonNull(views.get(value))).toList();
+        return body.outputs().values().stream()
+                .map(value -> Objects.requireNonNull(views.get(value)))
+                .toList();
     }
 
     /** Adds the calls so far, and then a marker. What has been computed on one side of it may not have been on the other. */
     void mark(String region, HostStep marker, List<View> reads, List<View> writes) {
-        
+
         boolean begins = marker == HostStep.Marker.IF || marker instanceof HostStep.BeginLoop;
         String name = begins ? region : unused(region + "/" + marker.toString().toLowerCase(Locale.ROOT), 0);
         flush(name, false);

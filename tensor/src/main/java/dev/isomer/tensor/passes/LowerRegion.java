@@ -16,7 +16,9 @@ final class LowerRegion {
     private LowerRegion() {}
 
     static List<View> run(Lower lower, GraphNode node, RegionOp op, List<View> inputs) {
-        List<View> results = node.resultTypes().stream().map(type -> lower.result(type, false)).toList();
+        List<View> results = node.resultTypes().stream()
+                .map(type -> lower.result(type, false))
+                .toList();
         switch (op) {
             case RegionOp.Conditional conditional -> conditional(lower, node.name(), conditional, inputs, results);
             case RegionOp.ForLoop loop -> loop(lower, node.name(), loop, inputs, results);
@@ -35,10 +37,13 @@ final class LowerRegion {
     private static void loop(Lower lower, String name, RegionOp.ForLoop op, List<View> inputs, List<View> carried) {
         View index = lower.result(RegionOp.ForLoop.INDEX, false);
         assign(lower, inputs, carried);
-        lower.mark(name, new HostStep.BeginLoop(op.trips()), inputs.subList(op.carried(), op.operands()), List.of(index));
+        lower.mark(
+                name, new HostStep.BeginLoop(op.trips()), inputs.subList(op.carried(), op.operands()), List.of(index));
         IntFunction<List<View>> inline = body -> lower.inline(
                 op.bodies().get(body),
-                Stream.of(List.of(index), carried, op.captures(body, inputs)).flatMap(List::stream).toList());
+                Stream.of(List.of(index), carried, op.captures(body, inputs))
+                        .flatMap(List::stream)
+                        .toList());
         if (op.bodies().size() > 1) {
             lower.mark(name, HostStep.Marker.WHILE, inline.apply(0), List.of());
         }
@@ -46,13 +51,15 @@ final class LowerRegion {
         // The carried values change all at once, so one that is a view of another is set aside first.
         for (int i = 0; i < next.size(); i++) {
             View value = next.get(i);
-            if (!value.equals(carried.get(i)) && carried.stream().anyMatch(old -> old.buffer().equals(value.buffer()))) {
+            if (!value.equals(carried.get(i))
+                    && carried.stream().anyMatch(old -> old.buffer().equals(value.buffer()))) {
                 next.set(i, lower.copy(value));
             }
         }
         for (int i = 0; i < next.size(); i++) {
             if (!next.get(i).equals(carried.get(i))) {
-                // Not as elementwise work: fused with it, a kernel would write a carried value that it or a later one reads.
+                // Not as elementwise work: fused with it, a kernel would write a carried value that it or a later one
+                // reads.
                 KernelCall copy = copy(next.get(i), carried.get(i));
                 lower.submit(KernelCall.of(copy.spec(), copy.operands(), copy.result()));
             }

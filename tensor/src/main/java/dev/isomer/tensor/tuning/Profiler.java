@@ -99,11 +99,7 @@ public final class Profiler {
                 Launch launch = KernelCache.bind(bound.session().compile(call), call);
                 before.add(() -> bound.session().run(launch));
             } else {
-                profiler.add(
-                        node.name(),
-                        call,
-                        Objects.requireNonNull(requests.get(node.name())),
-                        before);
+                profiler.add(node.name(), call, Objects.requireNonNull(requests.get(node.name())), before);
                 before = new ArrayList<>();
             }
         }

@@ -39,7 +39,8 @@ class TaskOrderTest {
             long[][] first = ranges(random);
             long[][] second = ranges(random);
             boolean expected = IntStream.range(0, RANGES * RANGES)
-                    .allMatch(n -> !before(first[n / RANGES], first[n % RANGES]) || before(second[n / RANGES], second[n % RANGES]));
+                    .allMatch(n -> !before(first[n / RANGES], first[n % RANGES])
+                            || before(second[n / RANGES], second[n % RANGES]));
             assertThat(order(second)).isEqualTo(order(first));
             assertThat(order(second).keepsApart(order(first).sortedBounds())).isEqualTo(expected);
             served += expected ? 1 : 0;
