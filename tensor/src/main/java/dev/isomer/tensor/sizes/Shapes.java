@@ -112,12 +112,11 @@ public final class Shapes {
             // Asking for equality first keeps a size of 1 in the run at hand from becoming a case of its own.
             if (shape[at].is(1)) {
                 shape[at] = shorter[d];
-            } else if (shorter[d].is(1) || shorter[d].isEqualTo(shape[at]) || shorter[d].isEqualTo(Size.ONE)) {
-                continue;
-            } else if (shape[at].isEqualTo(Size.ONE)) {
+            } else if (!shorter[d].is(1) && !shorter[d].isEqualTo(shape[at]) && !shorter[d].isEqualTo(Size.ONE)) {
+                if (!shape[at].isEqualTo(Size.ONE)) {
+                    return null;
+                }
                 shape[at] = shorter[d];
-            } else {
-                return null;
             }
         }
         return shape;
