@@ -82,7 +82,17 @@ public final class Binding extends Intervals<Long> {
 
     /** Returns the bits of a parameter. */
     public long param(ParamNode param) {
-        return params[definition.params().indexOf(param)];
+        return params[position(definition, param)];
+    }
+
+    /** {@code List.indexOf} is slower: its call of {@code equals} has too many receivers to be inlined. */
+    static int position(Definition definition, ParamNode param) {
+        List<ParamNode> all = definition.params();
+        int position = 0;
+        while (!all.get(position).equals(param)) {
+            position++;
+        }
+        return position;
     }
 
     /** The scalars of a call that passed its check, and the extents that follow from them. Immutable, and holds no memory. */

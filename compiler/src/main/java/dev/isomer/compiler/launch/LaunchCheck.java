@@ -141,7 +141,7 @@ public final class LaunchCheck {
                                     + "; the limit for one dimension is 2147483647");
                 }
                 if (axes.get(d).extent() instanceof ParamNode param && param.inferred()) {
-                    int position = params.indexOf(param);
+                    int position = Binding.position(definition, param);
                     values[position] = shape[d];
                     read[position] = true;
                 }

@@ -38,7 +38,21 @@ public final class GraphProgram implements Program {
     private static final int KEPT_NODES = 8192;
 
     /** What a binding depends on besides the states. */
-    private record Run(Map<String, Long> sizes, List<String> parameters, boolean inPlace) {}
+    private record Run(Map<String, Long> sizes, List<String> parameters, boolean inPlace) {
+        // Every run looks one up, with cold caches, and a record's own methods go through many method handles.
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Run that
+                    && inPlace == that.inPlace
+                    && sizes.equals(that.sizes)
+                    && parameters.equals(that.parameters);
+        }
+
+        @Override
+        public int hashCode() {
+            return sizes.hashCode() + parameters.hashCode();
+        }
+    }
 
     private final Session session;
     private final GraphDefinition graph;
