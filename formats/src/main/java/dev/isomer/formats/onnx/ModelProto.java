@@ -14,6 +14,7 @@ import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -144,7 +145,8 @@ public record ModelProto(
                 node.outputs().forEach(name -> stored.put(name, tensor));
             }
         }
-        Predicate<String> set = name -> stored.get(name) instanceof TensorProto one && one.size() == 1 && !one.isZero();
+        Predicate<String> set =
+                name -> Stream.ofNullable(stored.get(name)).anyMatch(one -> one.size() == 1 && !one.isZero());
         return nodes.stream()
                 .filter(node -> node.op().equals("Dropout") && node.inputs().size() == 3)
                 .map(NodeProto::inputs)

@@ -72,9 +72,7 @@ public final class Network implements AutoCloseable {
             Map<String, Tensor> tensors = ports.arguments(given, into);
             Program program = program(given);
             var results = new LinkedHashMap<>(arena == null ? program.run(tensors) : program.run(tensors, arena));
-            results.replaceAll((name, y) -> into.get(name) instanceof Tensor narrow && narrow.type() != y.type()
-                    ? context.into(narrow).convert(Tensor.wrap(y.toIntArray(), y.shape()), narrow.type())
-                    : y);
+            results.replaceAll((name, y) -> Ports.narrowed(context, y, into.getOrDefault(name, y)));
             return results;
         });
     }

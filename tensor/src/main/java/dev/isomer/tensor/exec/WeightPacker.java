@@ -60,7 +60,10 @@ final class WeightPacker {
     static PackedFilters filters(Session session, View filters, Convolution options, SegmentAllocator memory) {
         FilterLayout layout = FilterLayout.of(filters.signature(), options);
         View packed = layout.pack(new EagerOps(session.host(), null, null), filters);
-        return new PackedFilters(layout, copy(packed, Views.allocate(memory, packed.signature().bytes().value())), () -> {});
+        return new PackedFilters(
+                layout,
+                copy(packed, Views.allocate(memory, packed.signature().bytes().value())),
+                () -> {});
     }
 
     private static View copy(View packed, MemorySegment memory) {
@@ -72,7 +75,8 @@ final class WeightPacker {
     static PackedFilters filters(Session session, FilterLayout layout, Function<Site, View> filters) {
         Site site = new EagerOps(session.host(), null, null);
         View packed = layout.pack(site, filters.apply(site));
-        MemoryPool.Slab slab = session.allocate("packed filters", packed.signature().bytes().value());
+        MemoryPool.Slab slab =
+                session.allocate("packed filters", packed.signature().bytes().value());
         try {
             return new PackedFilters(layout, copy(packed, slab.memory()), slab::close);
         } catch (RuntimeException failure) {
@@ -81,19 +85,30 @@ final class WeightPacker {
         }
     }
 
-    static Weights reserve(Session session, MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs) {
+    static Weights reserve(
+            Session session, MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs) {
         long bytes = Weights.bytes(format, outputs, inputs);
         if (offset < 0 || offset % 64 != 0 || bytes > block.memory().byteSize() - offset) {
             throw invalid("weights of " + bytes + " bytes cannot start at " + offset + " in a block of "
                     + block.memory().byteSize() + ": they must fit, and start at a multiple of 64");
         }
-        return new PackedWeights(format, outputs, inputs, block.memory().asSlice(offset, bytes), block::close, (layout, filters) -> filters(session, layout, filters));
+        return new PackedWeights(
+                format,
+                outputs,
+                inputs,
+                block.memory().asSlice(offset, bytes),
+                block::close,
+                (layout, filters) -> filters(session, layout, filters));
     }
 
     static void part(Session session, PackedWeights weights, View stored, int part, int parts) {
         WeightFormat format = weights.format();
-        long[] shape = {weights.outputs(), format.quantized() ? weights.inputs() / format.blockLength() * format.blockBytes() : weights.inputs()};
-        if (!Arrays.equals(stored.shape(), shape) || (format.quantized() ? stored.type().bytes() != 1 : stored.type() != weights.type())) {
+        long[] shape = {
+            weights.outputs(),
+            format.quantized() ? weights.inputs() / format.blockLength() * format.blockBytes() : weights.inputs()
+        };
+        if (!Arrays.equals(stored.shape(), shape)
+                || (format.quantized() ? stored.type().bytes() != 1 : stored.type() != weights.type())) {
             throw invalid("the weights " + weights + " are filled from " + (format.quantized() ? "bytes " : format)
                     + Arrays.toString(shape) + ", not " + stored);
         } else if (part < 0 || part >= parts) {
@@ -105,7 +120,13 @@ final class WeightPacker {
     private static Weights pack(Session session, View matrix, WeightFormat format, long inputs) {
         MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
-            PackedWeights packed = new PackedWeights(format, matrix.shape(0), inputs, slab.memory(), slab::close, (layout, filters) -> filters(session, layout, filters));
+            PackedWeights packed = new PackedWeights(
+                    format,
+                    matrix.shape(0),
+                    inputs,
+                    slab.memory(),
+                    slab::close,
+                    (layout, filters) -> filters(session, layout, filters));
             int parts = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
             if (parts == 1) {
                 fill(session, packed, matrix, 0, 1);
@@ -136,7 +157,9 @@ final class WeightPacker {
         if (weights.inputs() == 0 || from == to) {
             return;
         }
-        if (!format.quantized() && Backing.of(stored.segment()) != Backing.MAPPED) {
+        // The host copies only whole rows quickly, so a kernel reads a transposed matrix where it lies.
+        boolean transposed = !stored.step(1).isTrivial();
+        if (!format.quantized() && (transposed || Backing.of(stored.segment()) != Backing.MAPPED)) {
             transpose(session, weights, stored.slice(0, from * panel, Math.min(outputs, to * panel)), from);
             return;
         }

@@ -89,20 +89,21 @@ final class PatternMatcher {
                 : test.test(pair.get(1)) ? pair.get(0) : test.test(pair.get(0)) ? pair.get(1) : null;
     }
 
+    private @Nullable View constant(GraphValue value) {
+        GraphNode node = producers.get(value);
+        return node != null && node.op() instanceof ConstantOp(View tensor) ? tensor : null;
+    }
+
     boolean isConstant(GraphValue value) {
-        return producers.get(value) instanceof GraphNode node && node.op() instanceof ConstantOp;
+        return constant(value) != null;
     }
 
     /** Returns the one float of a constant, and NaN for any other value. */
     float scalar(GraphValue value) {
+        View tensor = constant(value);
         boolean single = value.type().scalarType() == ScalarType.F32
                 && value.signature().count().equals(Size.ONE);
-        return single
-                        && producers.get(value) instanceof GraphNode node
-                        && node.op() instanceof ConstantOp(View tensor)
-                        && tensor.isConstant()
-                ? tensor.toFloatArray()[0]
-                : Float.NaN;
+        return single && tensor != null && tensor.isConstant() ? tensor.toFloatArray()[0] : Float.NaN;
     }
 
     boolean isScalar(GraphValue value) {

@@ -7,6 +7,7 @@ import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
@@ -92,6 +93,14 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
             tensors.put(nameOf(input), narrow ? Tensor.wrap(x.toLongArray(), x.shape()) : x);
         }
         return tensors;
+    }
+
+    /** Returns a result, after writing it to the caller's tensor if that has fewer bits. A value that does not fit is refused. */
+    public static Tensor narrowed(Context context, Tensor result, Tensor target) {
+        if (target.type() == result.type()) {
+            return result;
+        }
+        return context.into(target).convert(Tensor.wrap(result.toIntArray(), result.shape()), target.type());
     }
 
     /** Returns the dimensions of inputs that have been checked. Files often give one name to extents that differ, and those become two. */

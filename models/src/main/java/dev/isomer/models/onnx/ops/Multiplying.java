@@ -34,7 +34,8 @@ final class Multiplying extends OnnxNode {
     }
 
     private Tensor product(Ops on, Tensor a, Tensor b) {
-        return value(1).packed() instanceof Weights packed ? on.linear(a, packed) : on.matmul(a, b);
+        Weights packed = value(1).packed();
+        return packed != null ? on.linear(a, packed) : on.matmul(a, b);
     }
 
     private Tensor turned(int input, String attribute) {

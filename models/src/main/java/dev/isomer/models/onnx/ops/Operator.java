@@ -80,7 +80,8 @@ public final class Operator<F extends OnnxNode> {
     }
 
     boolean is(int input, Trait trait) {
-        return rule(input) instanceof InputRule rule && rule.traits().contains(trait);
+        InputRule rule = rule(input);
+        return rule != null && rule.traits().contains(trait);
     }
 
     /** Refuses inputs that are missing, too many, or of the wrong type. */

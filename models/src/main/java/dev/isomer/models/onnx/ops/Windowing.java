@@ -115,9 +115,8 @@ final class Windowing extends OnnxNode {
     private Tensor convolve(Convolution plain) {
         Convolution options = plain.withGroups(integer("group", 1));
         options = has(2) ? options.withBias(reshape(input(2), List.of(ZERO.plus(-1)))) : options;
-        return value(1).packed() instanceof Weights packed
-                ? ops.convolve(input(0), packed, options)
-                : ops.convolve(input(0), input(1), options);
+        Weights packed = value(1).packed();
+        return packed != null ? ops.convolve(input(0), packed, options) : ops.convolve(input(0), input(1), options);
     }
 
     private Window pool() {
