@@ -280,7 +280,7 @@ public final class LaunchCheck {
             throw invalid("the output " + arrays.get(position) + " is read-only");
         }
         for (int i = 0; i < position; i++) {
-            if (!output.overlaps(operands.get(i))) {
+            if (!output.overlaps(operands.get(i)) || (i >= firstOutput && output.interleaves(operands.get(i)))) {
                 continue;
             } else if (!output.coincides(operands.get(i)) || inPlace(position, i) != InPlace.DIRECT) {
                 throw invalid("the output " + arrays.get(position) + " overlaps " + arrays.get(i) + " in memory");

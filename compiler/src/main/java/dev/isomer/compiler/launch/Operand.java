@@ -77,6 +77,19 @@ public final class Operand {
                 && segment.asOverlappingSlice(other.segment).isPresent();
     }
 
+    /** Returns whether the two take turns along their first dimension, as the parts of a table's rows do, and so share no byte. */
+    boolean interleaves(Operand other) {
+        if (shape.length == 0 || other.shape.length == 0) {
+            return false;
+        }
+        long row = strides[0] * type.bytes();
+        if (row <= 0 || row != other.strides[0] * other.type.bytes()) {
+            return false;
+        }
+        long offset = Math.floorMod(other.address - address, row);
+        return span - (shape[0] - 1) * row <= offset && offset + other.span - (other.shape[0] - 1) * row <= row;
+    }
+
     /** Returns whether two operands that {@linkplain #overlaps overlap} have the same element at every index. */
     public boolean coincides(Operand other) {
         boolean same = type == other.type && address == other.address && Arrays.equals(shape, other.shape);

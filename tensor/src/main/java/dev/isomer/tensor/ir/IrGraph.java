@@ -3,8 +3,10 @@ package dev.isomer.tensor.ir;
 import dev.isomer.tensor.memory.TensorType;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -48,6 +50,21 @@ public record IrGraph(
             node.results().forEach(result -> producers.put(result, node));
         }
         return producers;
+    }
+
+    /** Returns the node that reads each value that is read once, and is no output. */
+    public Map<GraphValue, GraphNode> soleReaders() {
+        Map<GraphValue, GraphNode> readers = new HashMap<>();
+        Set<GraphValue> shared = new HashSet<>(outputs.values());
+        for (GraphNode node : nodes) {
+            for (GraphValue input : node.inputs()) {
+                if (readers.put(input, node) != null) {
+                    shared.add(input);
+                }
+            }
+        }
+        readers.keySet().removeAll(shared);
+        return readers;
     }
 
     /** Returns one line for each input, state, node and output. Bodies follow their node, indented. */

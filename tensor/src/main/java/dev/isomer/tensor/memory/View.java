@@ -124,6 +124,15 @@ public final class View implements Tensor {
         return new View(other, offset, type, shape, strides);
     }
 
+    /** Returns whether the two have the same element at every index, in every run. */
+    public boolean coincides(View other) {
+        boolean same = buffer().equals(other.buffer()) && type() == other.type() && offset.is(other.offset) && rank() == other.rank();
+        for (int d = 0; same && d < shape.length; d++) {
+            same = shape[d].is(other.shape[d]) && strides[d].is(other.strides[d]);
+        }
+        return same;
+    }
+
     /** Returns whether all its sizes are the same in every run. */
     public boolean isConstant() {
         boolean constant = offset.isConstant();

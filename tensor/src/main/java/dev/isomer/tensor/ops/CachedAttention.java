@@ -3,11 +3,7 @@ package dev.isomer.tensor.ops;
 import static dev.isomer.tensor.KvCache.PAGE;
 import static dev.isomer.tensor.memory.View.invalid;
 
-import dev.isomer.compiler.Algorithm;
-import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.Input;
-import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.KvCache;
@@ -35,8 +31,10 @@ import org.jspecify.annotations.Nullable;
  * values, and then the cache's tensors.
  *
  * <p>Within a page a head's keys are a panel {@code [dim, slot]}, as scores run across keys, and its values are {@code [slot, dim]}.
+ *
+ * @param rotation what it first applies to the queries and the keys, if anything. The cosines and sines are then its last inputs
  */
-public record CachedAttention(@Nullable Float scale, int window) implements TensorOp.Single {
+public record CachedAttention(@Nullable Float scale, int window, @Nullable Rope rotation) implements TensorOp.Single {
     /** The order of every sum over keys repeats after so many, so whole periods of hidden keys can be left out. */
     private static final int PERIOD = 4096;
 
@@ -44,6 +42,11 @@ public record CachedAttention(@Nullable Float scale, int window) implements Tens
     private static final int TABLE = 4;
     private static final int POSITIONS = 5;
     private static final int SLOTS = 6;
+    private static final int ANGLES = 7;
+
+    public CachedAttention rotating(Rope rope) {
+        return new CachedAttention(scale, window, rope);
+    }
 
     /** Returns what the op gives for one sequence and an empty f32 cache. */
     static Tensor uncached(Ops ops, Tensor q, Tensor k, Tensor v, KvCache cache) {
@@ -66,7 +69,7 @@ public record CachedAttention(@Nullable Float scale, int window) implements Tens
 
     @Override
     public String attributes() {
-        return "cached" + (scale == null ? "" : " scale " + scale) + (window == 0 ? "" : " window " + window);
+        return "cached" + (scale == null ? "" : " scale " + scale) + (window == 0 ? "" : " window " + window) + (rotation == null ? "" : " with rope");
     }
 
     @Override
@@ -97,7 +100,7 @@ public record CachedAttention(@Nullable Float scale, int window) implements Tens
         if (pages.rank() != 2 || !pages.dim(1).isEqualTo(row)) {
             throw invalid("a cache of " + k + " needs pages [pages, " + row.example() + "], but got " + pages);
         }
-        for (TensorType each : inputs.subList(POSITIONS, inputs.size())) {
+        for (TensorType each : inputs.subList(POSITIONS, ANGLES)) {
             if (each.element() != ElementType.I32 || !Shapes.equal(each.shape(), new Size[] {q.dim(0)})) {
                 throw invalid("a cache needs I32 positions and slots for each token of " + q + ", but got " + each);
             }
@@ -116,15 +119,21 @@ public record CachedAttention(@Nullable Float scale, int window) implements Tens
         View keys = part(inputs.get(PAGES), inputs.get(1), true);
         View values = part(inputs.get(PAGES), inputs.get(1), false);
         View slots = site.dense(inputs.get(SLOTS));
-        site.intermediates().submit(write(inputs.get(1), keys, slots));
-        site.intermediates().submit(write(inputs.get(2), values, slots));
+        View queries = inputs.getFirst();
+        if (rotation == null) {
+            site.intermediates().submit(CacheWrites.write(inputs.get(1), keys, slots));
+            site.intermediates().submit(CacheWrites.write(inputs.get(2), values, slots));
+        } else {
+            List<View> angles = inputs.subList(ANGLES, inputs.size());
+            queries = site.intermediates().submit(CacheWrites.rotating(site, rotation, inputs.subList(0, PAGES), List.of(keys, values), slots, angles));
+        }
         View table = site.dense(inputs.get(TABLE));
         Size[] bySequence = {table.dim(0), result.dim(0).div(table.dim(0))};
         View positions = site.dense(inputs.get(POSITIONS)).reshape(bySequence);
         long group = result.dim(1).value() / keys.shape(2);
         long dim = keys.shape(3);
         View output = site.result(result, false);
-        View x = DenseAttention.grouped(byHead(inputs.getFirst(), bySequence), keys.dim(2), group);
+        View x = DenseAttention.grouped(byHead(queries, bySequence), keys.dim(2), group);
         View y = DenseAttention.grouped(byHead(output, bySequence), keys.dim(2), group);
         KernelSpec spec = new AttentionSpec(
                 Layout.exactly(x),
@@ -175,31 +184,5 @@ public record CachedAttention(@Nullable Float scale, int window) implements Tens
                 .restrided(
                         Shapes.append(new Size[] {pages.dim(0)}, Shapes.of(PAGE, step.shape(1), dim)),
                         Shapes.append(new Size[] {pages.step(0)}, within));
-    }
-
-    private static KernelCall write(View x, View pages, View slots) {
-        Write spec = new Write(Layout.of(x, 1), Layout.exactly(pages), pages.shape(3));
-        return KernelCall.of(spec, Map.of("x", x, "slots", slots, "y", pages), pages);
-    }
-
-    private record Write(Layout x, Layout pages, long dim) implements KernelSpec {
-        @Override
-        public String label() {
-            return "cacheWrite";
-        }
-
-        @Override
-        public Algorithm algorithm() {
-            Axis t = Axis.dynamic("t");
-            Axis h = Axis.dynamic("h");
-            Axis d = Axis.of("d", dim);
-            Stage y = Stage.of(
-                            "y",
-                            List.of(t, h, d),
-                            x.input("x", List.of(t, h, d)).at(t, h, d))
-                    .storedAs(pages.type())
-                    .scattered(t, Input.i32("slots", t), Axis.dynamic("pages"), PAGE);
-            return Algorithm.of("cacheWrite", y.strided(pages.strideArray()));
-        }
     }
 }

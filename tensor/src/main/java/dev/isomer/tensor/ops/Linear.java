@@ -12,8 +12,8 @@ import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelCall;
-import dev.isomer.tensor.kernel.KernelSpec;
 import dev.isomer.tensor.kernel.Layout;
+import dev.isomer.tensor.kernel.ProductSpec;
 import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
@@ -24,6 +24,7 @@ import dev.isomer.tensor.sizes.Size;
 import dev.isomer.tensor.stablehlo.HloInputs;
 import dev.isomer.tensor.stablehlo.HloValue;
 import dev.isomer.tensor.stablehlo.Translatable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -69,7 +70,7 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
     /** Returns the product of a matrix with {@code [panels, inputs, rows]}, with as many columns as the dense {@code result} has. */
     static KernelCall call(View x, View panels, View result) {
         View y = result.reshape(new Size[] {x.dim(0), result.dim(-1)});
-        Spec spec = new Spec(Layout.of(x, 1), panels.type(), result.shape(-1), panels.shape(1));
+        Spec spec = new Spec(Layout.of(x, 1), panels.type(), result.shape(-1), panels.shape(1), false);
         return KernelCall.of(spec, Map.of("x", x, "w", panels, "y", y), result);
     }
 
@@ -94,18 +95,37 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
     }
 
     public static Input panels(ElementType type, Axis count, Axis columns) {
-        return Input.of("w", type, List.of(count, columns, Axis.of("row", panel(type))));
+        return panels("w", type, count, columns);
     }
 
-    private record Spec(Layout x, ElementType weights, long columns, long terms) implements KernelSpec {
+    private static Input panels(String name, ElementType type, Axis count, Axis columns) {
+        return Input.of(name, type, List.of(count, columns, Axis.of("row", panel(type))));
+    }
+
+    private record Spec(Layout x, ElementType weights, long columns, long terms, boolean paired) implements ProductSpec {
         @Override
         public Algorithm algorithm() {
             Axis m = Axis.dynamic("m");
             Axis n = Axis.of("n", columns);
             Axis k = Axis.of("k", terms);
             Input rows = x.input("x", List.of(m, k));
-            Input w = panels(weights, Reductions.blocks(n, panel(weights)), k);
-            return Algorithm.of("linear", Stage.of("y", List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
+            Axis count = Reductions.blocks(n, panel(weights));
+            List<Stage> products = new ArrayList<>();
+            for (String suffix : suffixes()) {
+                Input w = panels("w" + suffix, weights, count, k);
+                products.add(Stage.of("y" + suffix, List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
+            }
+            return Algorithm.of("linear", products.toArray(Stage[]::new));
+        }
+
+        @Override
+        public Spec asPair() {
+            return new Spec(x, weights, columns, terms, true);
+        }
+
+        @Override
+        public boolean isWeights(String operand) {
+            return operand.equals("w");
         }
 
         @Override

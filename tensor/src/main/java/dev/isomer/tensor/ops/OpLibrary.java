@@ -547,7 +547,7 @@ public abstract non-sealed class OpLibrary implements Ops {
         if (cache.tensors().isEmpty()) {
             return CachedAttention.uncached(this, queries, keys, values, cache);
         }
-        return apply(new CachedAttention(cache.scale().orElse(null), cache.window()), inputs)
+        return apply(new CachedAttention(cache.scale().orElse(null), cache.window(), null), inputs)
                 .getFirst();
     }
 

@@ -59,6 +59,17 @@ public record Rope(boolean neighbours) implements TensorOp.Single, Translatable 
         return x.as(ElementType.F32);
     }
 
+    /** Returns whether the angles of a rotation of {@code [tokens, heads, dim]} with these inputs do not depend on the head. */
+    public static boolean sameForAllHeads(List<TensorType> inputs) {
+        return inputs.stream().skip(1).allMatch(table -> table.rank() < 2 || table.dim(-2).is(1));
+    }
+
+    /** Returns one element of the rotation of {@code in}, whose last axes are {@code half} and {@code i}. */
+    static Expr rotated(Input in, List<Axis> rows, Axis half, Axis i, Expr cosine, Expr sine) {
+        Expr other = in.at(index(rows, Expr.of(1).sub(half), i)).mul(half.mul(2).sub(1).toFloat());
+        return Expr.fma(other, sine, in.at(index(rows, half, i)).mul(cosine));
+    }
+
     private static Size[] angles(TensorType x) {
         return Shapes.ending(x.shape(), 1, x.dim(-1).div(2));
     }
@@ -69,13 +80,12 @@ public record Rope(boolean neighbours) implements TensorOp.Single, Translatable 
         View x = paired(inputs.getFirst(), neighbours);
         View cos = inputs.get(1).broadcastTo(angles(result));
         View sin = inputs.get(2).broadcastTo(angles(result));
-        Spec spec = new Spec(
-                neighbours ? withPairStrides(x) : Layout.of(x, 1), Layout.of(cos), Layout.of(sin), x.shape(-1));
+        Spec spec = new Spec(layout(x), Layout.of(cos), Layout.of(sin), x.shape(-1));
         return site.submit(KernelCall.of(spec, Map.of("x", x, "cos", cos, "sin", sin, "y", paired(y, false)), y));
     }
 
     /** Returns the last dimension as {@code [2, pairs]}. */
-    private static View paired(View view, boolean neighbours) {
+    static View paired(View view, boolean neighbours) {
         Size pairs = view.dim(-1).div(2);
         Size step = view.step(-1);
         return view.restrided(
@@ -85,8 +95,11 @@ public record Rope(boolean neighbours) implements TensorOp.Single, Translatable 
                         : Shapes.ending(view.steps(), 1, step.times(pairs), step));
     }
 
-    /** A small stride that is compiled in is loaded with permutes, and any other with a gather. */
-    private static Layout withPairStrides(View x) {
+    /** Returns the layout of a {@link #paired} input. A small stride that is compiled in is loaded with permutes, and any other with a gather. */
+    Layout layout(View x) {
+        if (!neighbours) {
+            return Layout.of(x, 1);
+        }
         List<Long> strides = new ArrayList<>(Layout.of(x).strides().subList(0, x.rank() - 2));
         strides.addAll(List.of(x.step(-2).value(), x.step(-1).value()));
         return new Layout(x.type(), strides);
@@ -112,14 +125,7 @@ public record Rope(boolean neighbours) implements TensorOp.Single, Translatable 
             Input in = x.input("x", append(rows, half, i));
             Expr cosine = cos.input("cos", append(rows, i)).at(index(rows, i));
             Expr sine = sin.input("sin", append(rows, i)).at(index(rows, i));
-            Expr other = in.at(index(rows, Expr.of(1).sub(half), i))
-                    .mul(half.mul(2).sub(1).toFloat());
-            return Algorithm.of(
-                    "rope",
-                    Stage.of(
-                            "y",
-                            append(rows, half, i),
-                            Expr.fma(other, sine, in.at(index(rows, half, i)).mul(cosine))));
+            return Algorithm.of("rope", Stage.of("y", append(rows, half, i), rotated(in, rows, half, i, cosine, sine)));
         }
     }
 }

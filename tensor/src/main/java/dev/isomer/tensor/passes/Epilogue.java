@@ -19,12 +19,12 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** An op whose result passes through elementwise ops before it is stored. It is their operand 0. */
+/** An op whose result passes through elementwise ops before it is stored. It is their operand 0, and the second of a pair of products their operand 1. */
 record Epilogue(KernelSpec base, PointwiseTerm term, List<Layout> others, ElementType type) implements KernelSpec {
     /**
      * Returns {@code call} followed by {@code term}, or null if its kernel cannot index the other operands.
      *
-     * @param operands those of the term after the first
+     * @param operands those of the term that {@code call} does not compute
      */
     static @Nullable KernelCall call(KernelCall call, PointwiseTerm term, List<View> operands, View result) {
         View stored = call.operands().get("y");
@@ -69,9 +69,10 @@ record Epilogue(KernelSpec base, PointwiseTerm term, List<Layout> others, Elemen
     private Algorithm after(Algorithm inner) {
         StageArray y = (StageArray) inner.outputs().getFirst();
         List<Axis> axes = List.copyOf(y.axes());
-        List<Expr> values = new ArrayList<>(List.of(y.value()));
-        for (Layout layout : others) {
-            values.add(layout.input("fused" + (values.size() - 1), axes).at(Axes.index(axes)));
+        List<Expr> values = new ArrayList<>();
+        inner.outputs().forEach(output -> values.add(((StageArray) output).value()));
+        for (int i = 0; i < others.size(); i++) {
+            values.add(others.get(i).input("fused" + i, axes).at(Axes.index(axes)));
         }
         Stage fused = Stage.of("y", axes, term.of(values)).storedAs(type);
         long[] strides = new Layout(type, y.strides()).strideArray();

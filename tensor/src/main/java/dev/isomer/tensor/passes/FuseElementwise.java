@@ -1,7 +1,9 @@
 package dev.isomer.tensor.passes;
 
+import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.PointwiseTerm;
+import dev.isomer.tensor.kernel.ProductSpec;
 import dev.isomer.tensor.memory.TensorBuffer;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.ops.Elementwise;
@@ -13,13 +15,16 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Moves elementwise work into the node that produces its operand, where nothing else reads that. */
+/**
+ * Moves elementwise work into the node that produces its operand, where nothing else reads that. Two like products of the same rows
+ * that such work joins become one kernel.
+ */
 final class FuseElementwise {
     /** The most elementwise ops in one kernel. An operand that is used twice is counted twice. */
     private static final int MOST_OPS = 16;
 
     /**
-     * A node as elementwise work after an optional other op, whose result is then operand 0.
+     * A node as elementwise work after an optional other op, whose results are then the first operands.
      *
      * @param position where it stands among the nodes
      */
@@ -29,21 +34,29 @@ final class FuseElementwise {
             PointwiseTerm term,
             List<View> operands,
             View result,
-            int position) {}
+            int position) {
+        /** Returns how many operands the other op computes. */
+        int computed() {
+            return base == null ? 0 : base.spec() instanceof ProductSpec product && product.paired() ? 2 : 1;
+        }
+    }
 
     private final Map<TensorBuffer, Integer> readers = new HashMap<>();
     private final Map<TensorBuffer, Chain> producers = new HashMap<>();
     private final List<@Nullable KernelNode> nodes = new ArrayList<>();
 
-    private FuseElementwise(KernelGraph graph) {
+    private final Hints hints;
+
+    private FuseElementwise(KernelGraph graph, Hints hints) {
+        this.hints = hints;
         graph.outputs().values().forEach(view -> readers.put(view.buffer(), 2));
         for (KernelNode node : graph.nodes()) {
             places(node).forEach(place -> readers.put(place, readers.getOrDefault(place, 0) + 1));
         }
     }
 
-    static KernelGraph run(KernelGraph graph) {
-        FuseElementwise fusion = new FuseElementwise(graph);
+    static KernelGraph run(KernelGraph graph, Hints hints) {
+        FuseElementwise fusion = new FuseElementwise(graph, hints);
         graph.nodes().forEach(fusion::add);
         List<KernelNode> nodes = new ArrayList<>();
         for (KernelNode node : fusion.nodes) {
@@ -97,7 +110,7 @@ final class FuseElementwise {
         return whole
                 && readers.getOrDefault(value.buffer(), 0) == 1
                 && nodes.get(producer.position()) != null
-                && (consumer.base() == null || (producer.base() == null && !reads(consumer.base(), value.buffer())));
+                && (consumer.base() == null || !reads(consumer.base(), value.buffer()));
     }
 
     private static boolean reads(KernelCall call, TensorBuffer place) {
@@ -124,26 +137,39 @@ final class FuseElementwise {
             }
             theirs.add(reshaped);
         }
-        boolean leads = producer.base() != null;
-        List<View> operands = new ArrayList<>(leads ? theirs : List.of());
+        KernelCall base = consumer.base() == null ? producer.base() : consumer.base();
+        if (producer.base() != null && consumer.base() != null) {
+            boolean alike = StampHints.alike(hints, producer.node().name(), consumer.node().name());
+            base = alike ? ProductSpec.pair(producer.base(), consumer.base()) : null;
+            if (base == null) {
+                return consumer;
+            }
+        }
+        // What the other ops compute comes first, and then the further operands of whichever has such an op.
+        int leading = producer.computed();
+        int computed = leading + consumer.computed();
+        List<View> operands = new ArrayList<>(theirs.subList(0, leading));
+        operands.addAll(consumer.operands().subList(0, consumer.computed()));
+        operands.addAll(leading > 0 ? theirs.subList(leading, theirs.size()) : List.of());
         Map<Integer, PointwiseTerm> terms = new HashMap<>();
         for (int i = 0; i < consumer.operands().size(); i++) {
-            if (!consumer.operands().get(i).buffer().equals(producer.result().buffer())) {
+            if (i < consumer.computed()) {
+                terms.put(i, PointwiseTerm.operand(leading + i));
+            } else if (!consumer.operands().get(i).buffer().equals(producer.result().buffer())) {
                 terms.put(i, PointwiseTerm.operand(operands.size()));
                 operands.add(consumer.operands().get(i));
             }
         }
-        int first = leads ? 0 : operands.size();
-        operands.addAll(leads ? List.of() : theirs);
-        PointwiseTerm inner = producer.term().substituted(position -> PointwiseTerm.operand(first + position));
+        int shift = leading > 0 ? consumer.computed() : operands.size();
+        operands.addAll(leading > 0 ? List.of() : theirs);
+        PointwiseTerm inner = producer.term().substituted(position -> PointwiseTerm.operand(position < leading ? position : position + shift));
         PointwiseTerm term = consumer.term().substituted(position -> terms.getOrDefault(position, inner));
-        KernelCall base = leads ? producer.base() : consumer.base();
         View result = consumer.result();
         KernelCall call = term.size() > MOST_OPS
                 ? null
                 : base == null
                         ? Elementwise.call(term, operands, result)
-                        : Epilogue.call(base, term, operands.subList(1, operands.size()), result);
+                        : Epilogue.call(base, term, operands.subList(computed, operands.size()), result);
         if (call == null) {
             return consumer;
         }

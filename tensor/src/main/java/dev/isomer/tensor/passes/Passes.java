@@ -26,24 +26,25 @@ public final class Passes {
     public static Result run(IrGraph traced, boolean patterns, Hints hints, FoldConstants constants) {
         Set<Object> used = new HashSet<>();
         List<String> diagnostics = new ArrayList<>();
-        IrGraph graph = rewrite(verified("tracing", traced), patterns);
+        IrGraph graph = rewrite(verified("tracing", traced), patterns, hints);
         KernelGraph kernels = verified("lower", Lower.run(graph));
         kernels = verified("fold constants", constants.run(kernels, used));
-        kernels = verified("fuse elementwise", FuseElementwise.run(kernels));
+        kernels = verified("fuse elementwise", FuseElementwise.run(kernels, hints));
         kernels = StampHints.run(kernels, hints, diagnostics);
         return new Result(graph, kernels, diagnostics, used);
     }
 
     /** Runs the passes that come before lowering, on a graph and on each body in it. */
-    private static IrGraph rewrite(IrGraph traced, boolean patterns) {
-        IrGraph graph = traced.withBodies(body -> rewrite(body, patterns));
+    private static IrGraph rewrite(IrGraph traced, boolean patterns, Hints hints) {
+        IrGraph graph = traced.withBodies(body -> rewrite(body, patterns, hints));
         if (patterns) {
             graph = verified("match GELU", MatchGelu.run(graph));
             graph = verified("match layer norm", MatchLayerNorm.run(graph));
             graph = verified("match attention", MatchAttention.run(graph));
         }
         graph = verified("prune", Prune.run(graph));
-        return graph;
+        graph = verified("merge products", MergeProducts.run(graph, hints));
+        return verified("fuse rotations", FuseRotations.run(graph));
     }
 
     /** Runs only what an export needs: it keeps the nodes as they were written, and must know which take a hint. */

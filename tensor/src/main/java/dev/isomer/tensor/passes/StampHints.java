@@ -43,6 +43,11 @@ final class StampHints {
         return graph.with(nodes);
     }
 
+    /** Returns whether no hint tells two nodes apart, so that they may become one. */
+    static boolean alike(Hints hints, String first, String second) {
+        return hints.list().stream().allMatch(hint -> covers(hint.path(), first) == covers(hint.path(), second));
+    }
+
     private static boolean covers(String path, String name) {
         return path.isEmpty() || name.equals(path) || name.startsWith(path + "/");
     }

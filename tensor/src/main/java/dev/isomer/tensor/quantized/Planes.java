@@ -104,22 +104,22 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
         return views;
     }
 
-    /** Returns what reads one block of one row, within one algorithm. */
-    Reader reader(Expr row, Expr block) {
-        Axis panel = Axis.of("panels", panels());
-        Axis blocks = Axis.of("blocks", blocks());
-        Axis rows = Axis.of("rows", PANEL);
+    /** Returns what reads one block of one row, within one algorithm. {@code suffix} follows the names of its operands. */
+    Reader reader(String suffix, Expr row, Expr block) {
+        Axis panel = Axis.of("panels" + suffix, panels());
+        Axis blocks = Axis.of("blocks" + suffix, blocks());
+        Axis rows = Axis.of("rows" + suffix, PANEL);
         Map<Plane, Input> inputs = new EnumMap<>(Plane.class);
         for (Plane plane : present()) {
             List<Axis> shape = List.of(
                     panel,
                     blocks,
-                    Axis.of(plane.operand() + "_groups", items(plane) / ways(plane)),
-                    Axis.of(plane.operand() + "_ways", ways(plane)),
+                    Axis.of(plane.operand() + "_groups" + suffix, items(plane) / ways(plane)),
+                    Axis.of(plane.operand() + "_ways" + suffix, ways(plane)),
                     rows);
             inputs.put(
                     plane,
-                    Input.of(plane.operand(), plane.type(encoding()), shape).strided(strides(plane)));
+                    Input.of(plane.operand() + suffix, plane.type(encoding()), shape).strided(strides(plane)));
         }
         return new Reader(encoding().bits(), inputs, row.div(PANEL), block, row.mod(PANEL));
     }

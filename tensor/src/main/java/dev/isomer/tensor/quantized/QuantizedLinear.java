@@ -10,10 +10,11 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.kernel.KernelCall;
-import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.kernel.ProductSpec;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -27,7 +28,10 @@ import java.util.stream.IntStream;
  * The product of {@linkplain ActivationQuantizer rounded} rows with quantized weights: one algorithm for one row and for many. Within
  * a block the sums are exact. The blocks' float scales apply in block order.
  */
-public record QuantizedLinear(Planes planes) implements KernelSpec {
+public record QuantizedLinear(Planes planes, boolean paired) implements ProductSpec {
+    /** One block of a rounded row: the words of each step's codes, the words of its sums along {@code pair}, and its scale. */
+    private record RoundedRow(Function<Expr, List<Expr>> codes, Axis pair, UnaryOperator<Expr> sums, Expr scale) {}
+
     /** Returns the call that takes the results of {@code rounded}, and writes {@code result}, which is dense. */
     public static KernelCall call(Planes planes, Map<String, View> packed, KernelCall rounded, View result) {
         Size[] rows = {Shapes.count(Shapes.ending(result.extents(), 1))};
@@ -40,12 +44,22 @@ public record QuantizedLinear(Planes planes) implements KernelSpec {
                             Shapes.append(rows, Shapes.of(planes.blocks(), part.rank() == 1 ? 1 : part.shape(1)))));
         }
         operands.put("y", result.reshape(Shapes.append(rows, result.dim(-1))));
-        return KernelCall.of(new QuantizedLinear(planes), operands, result);
+        return KernelCall.of(new QuantizedLinear(planes, false), operands, result);
     }
 
     @Override
     public Algorithm algorithm() {
         return form(false);
+    }
+
+    @Override
+    public QuantizedLinear asPair() {
+        return new QuantizedLinear(planes, true);
+    }
+
+    @Override
+    public boolean isWeights(String operand) {
+        return planes.present().stream().anyMatch(plane -> plane.operand().equals(operand));
     }
 
     /** With a stage, a task unpacks the codes of its columns once for all its rows. */
@@ -55,7 +69,7 @@ public record QuantizedLinear(Planes planes) implements KernelSpec {
     }
 
     /** Returns the words of a step from such a stage. Codes of 8 bits are sixteen words: their low nibbles, then their high ones. */
-    private Function<Expr, List<Expr>> unpacked(Planes.Reader w, Axis block, Axis n) {
+    private Function<Expr, List<Expr>> unpacked(String suffix, Planes.Reader w, Axis block, Axis n) {
         int count = planes.encoding().bits() == 8 ? 16 : 8;
         Axis step = Axis.of("step", planes.steps());
         Axis word = Axis.of("word", count);
@@ -64,14 +78,13 @@ public record QuantizedLinear(Planes planes) implements KernelSpec {
                 : w.word(step, word.mod(8))
                         .shiftRightUnsigned(word.div(8).mul(4))
                         .and(0x0f0f0f0f);
-        Stage words = Stage.of("words", List.of(block, step, word, n), value);
+        Stage words = Stage.of("words" + suffix, List.of(block, step, word, n), value);
         return at -> IntStream.range(0, count)
                 .mapToObj(i -> words.at(block, at, Expr.of(i), n))
                 .toList();
     }
 
     private Algorithm form(boolean staged) {
-        BlockEncoding encoding = planes.encoding();
         ActivationQuantizer rounding = ActivationQuantizer.of(ElementType.F32, planes.format());
         Axis m = Axis.dynamic("m");
         Axis n = Axis.of("n", planes.outputs());
@@ -80,18 +93,31 @@ public record QuantizedLinear(Planes planes) implements KernelSpec {
         Input codes = Input.i32("x_codes", m, block, Axis.of("word", rounding.length() / 4));
         Input sums = Input.i32("x_sums", m, block, pair);
         Expr rowScale = Input.f32("x_scales", m, block, Axis.of("one", 1)).at(m, block, Expr.of(0));
-        Planes.Reader w = planes.reader(n, block);
         Function<Expr, List<Expr>> x = step -> IntStream.range(0, 8)
                 .mapToObj(word -> codes.at(m, block, step.mul(8).add(word)))
                 .toList();
-        Function<Expr, List<Expr>> words = staged ? unpacked(w, block, n) : w::words;
-        Expr zero = Expr.of(0f);
+        RoundedRow row = new RoundedRow(x, pair, at -> sums.at(m, block, at), rowScale);
+        List<Stage> products = new ArrayList<>();
+        for (String suffix : suffixes()) {
+            Planes.Reader w = planes.reader(suffix, n, block);
+            UnaryOperator<Expr> update = addBlock(row, w, staged ? unpacked(suffix, w, block, n) : w::words);
+            products.add(Stage.of("y" + suffix, List.of(m, n), Range.of(block).fold(Expr.of(0f), update)));
+        }
+        return Algorithm.of("linear_" + planes.format().name().toLowerCase(Locale.ROOT), products.toArray(Stage[]::new));
+    }
+
+    /** Returns what adds the product of one block to a sum. */
+    private UnaryOperator<Expr> addBlock(RoundedRow row, Planes.Reader w, Function<Expr, List<Expr>> words) {
+        BlockEncoding encoding = planes.encoding();
+        Function<Expr, List<Expr>> x = row.codes();
+        Expr rowScale = row.scale();
+        Axis pair = row.pair();
         Expr scale = w.at(Plane.SCALES);
         UnaryOperator<Expr> update;
         if (encoding.subLength() == 0) {
             Expr first = Expr.of(0);
             Expr dot = dot(words.apply(first), x.apply(first));
-            Expr sum = sums.at(m, block, first);
+            Expr sum = row.sums().apply(first);
             update = encoding.offsetAt() < 0
                     ? y -> fma(
                             dot.sub(sum.shiftLeft(Integer.numberOfTrailingZeros(encoding.zero())))
@@ -110,16 +136,14 @@ public record QuantizedLinear(Planes planes) implements KernelSpec {
             Plane factors = encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS;
             // This sum is below 2²⁴, so it is exact as a float.
             Expr shift = Range.of(pair)
-                    .fold(Expr.of(0), total -> total.add(shifts(w, factors, pair, sums.at(m, block, pair))))
+                    .fold(Expr.of(0), total -> total.add(shifts(w, factors, pair, row.sums().apply(pair))))
                     .toFloat();
             Expr term = encoding.offsetAt() < 0
                     ? fma(shift, Expr.of((float) -encoding.zero()), dot).mul(scale)
                     : fma(shift, w.at(Plane.OFFSETS).neg(), dot.mul(scale));
             update = y -> fma(term, rowScale, y);
         }
-        return Algorithm.of(
-                "linear_" + planes.format().name().toLowerCase(Locale.ROOT),
-                Stage.of("y", List.of(m, n), Range.of(block).fold(zero, update)));
+        return update;
     }
 
     /** Returns the products of two neighbouring groups' factors with their sums, which are the halves of a word. */
