@@ -11,7 +11,6 @@ module dev.isomer.compiler {
     exports dev.isomer.compiler;
     exports dev.isomer.compiler.launch to
             dev.isomer.tensor,
-            dev.isomer.models,
             dev.isomer.cli;
     exports dev.isomer.compiler.call to
             dev.isomer.tensor,

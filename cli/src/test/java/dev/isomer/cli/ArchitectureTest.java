@@ -9,6 +9,8 @@ import java.lang.classfile.ClassModel;
 import java.lang.classfile.constantpool.ClassEntry;
 import java.lang.classfile.constantpool.PoolEntry;
 import java.lang.classfile.constantpool.Utf8Entry;
+import java.lang.module.ModuleDescriptor;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -37,12 +39,6 @@ class ArchitectureTest {
     private static final List<String> MODULES =
             List.of("runtime", "compiler", "tensor", "formats", "text", "models", "server", "cli");
 
-    /** What is being rewritten. Its names are not checked, nor are the cycles of a whole module. */
-    private static final List<String> EXCLUDED_UNTIL_REWRITTEN = List.of(
-            "tensor",
-            "models/src/main/java/dev/isomer/models/onnx/ops",
-            "models/src/main/java/dev/isomer/models/decoder/Steps.java");
-
     /**
      * Exported classes that call packages which use theirs in turn. Users' programs name them, so they cannot move to a package
      * above those. Their references do not count towards a cycle.
@@ -63,6 +59,12 @@ class ArchitectureTest {
             "compiler.Planner",
             // It finds the back ends, which implement it.
             "compiler.Target",
+            // Their factories make contexts, graphs and tensors, which implement them.
+            "tensor.Context",
+            "tensor.Graph",
+            "tensor.Tensor",
+            // It knows the size of packed weights, which implement it.
+            "tensor.Weights",
             // It runs the encoders, which take the exported Pooling.
             "models.Embedder");
 
@@ -131,6 +133,18 @@ class ArchitectureTest {
                 .noneMatch(use -> Set.of("compiler", "tensor").contains(module(use.to)));
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"compiler", "tensor"})
+    void modelsUseOnlyTheExportedApi(String module) throws IOException {
+        ModuleDescriptor descriptor = ModuleDescriptor.read(
+                ByteBuffer.wrap(Files.readAllBytes(ROOT.resolve(module + "/target/classes/module-info.class"))));
+        assertThat(descriptor.exports()).noneMatch(export -> export.targets().contains("dev.isomer.models"));
+        assertThat(REFERENCES)
+                .filteredOn(use -> module(use.from).equals("models") && module(use.to).equals(module))
+                .isNotEmpty()
+                .allMatch(use -> use.toPackage().equals(module));
+    }
+
     @Test
     void noTwoClassesShareAName() throws IOException {
         Map<String, List<Path>> byName = new TreeMap<>();
@@ -139,7 +153,7 @@ class ArchitectureTest {
                 for (Path project : projects) {
                     for (Path file : files(project.resolve("src/main/java"), ".java")) {
                         String name = file.getFileName().toString();
-                        if (!name.endsWith("-info.java") && !isExcluded(ROOT.relativize(file))) {
+                        if (!name.endsWith("-info.java")) {
                             byName.computeIfAbsent(name, _ -> new ArrayList<>()).add(ROOT.relativize(file));
                         }
                     }
@@ -148,10 +162,6 @@ class ArchitectureTest {
         }
         assertThat(byName).containsKeys("Schedule.java", "IsomerChatModel.java");
         assertThat(byName.values()).filteredOn(files -> files.size() > 1).isEmpty();
-    }
-
-    private static boolean isExcluded(Path path) {
-        return EXCLUDED_UNTIL_REWRITTEN.stream().anyMatch(path::startsWith);
     }
 
     private static List<Path> files(Path folder, String extension) throws IOException {
@@ -195,7 +205,7 @@ class ArchitectureTest {
     private static List<Reference> cyclic(Set<String> entryPoints) {
         List<Reference> crossing = REFERENCES.stream()
                 .filter(use -> !use.fromPackage().equals(use.toPackage()))
-                .filter(use -> !entryPoints.contains(use.from) && !isExcluded(Path.of(module(use.from))))
+                .filter(use -> !entryPoints.contains(use.from))
                 .sorted(Comparator.comparing(Reference::toString))
                 .toList();
         Map<String, Set<String>> uses = crossing.stream()

@@ -1,6 +1,7 @@
 package dev.isomer.tensor;
 
-import dev.isomer.tensor.memory.View;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -56,10 +57,10 @@ public final class Convolution {
         int count = window.spans().size();
         int[] given = outputPadding.length == 0 ? new int[1] : outputPadding;
         if ((given.length != 1 && given.length != count) || Arrays.stream(given).anyMatch(amount -> amount < 0)) {
-            throw View.invalid("the output padding takes one number from 0 up, or one for each of the window's " + count
+            throw new IsomerException(Reason.INVALID_INPUT, "the output padding takes one number from 0 up, or one for each of the window's " + count
                     + " dimensions, not " + Arrays.toString(given));
         } else if (window.ceilMode()) {
-            throw View.invalid("a transposed convolution has no ceil mode");
+            throw new IsomerException(Reason.INVALID_INPUT, "a transposed convolution has no ceil mode");
         }
         List<Integer> amounts =
                 IntStream.range(0, count).mapToObj(d -> given[d % given.length]).toList();
@@ -69,7 +70,7 @@ public final class Convolution {
     /** Lets each of so many groups of output channels see only its own input channels. One for each is depthwise. */
     public Convolution withGroups(int count) {
         if (count < 1) {
-            throw View.invalid("a convolution has at least one group, not " + count);
+            throw new IsomerException(Reason.INVALID_INPUT, "a convolution has at least one group, not " + count);
         }
         return new Convolution(window, outputPadding, count, bias, residual, activation);
     }

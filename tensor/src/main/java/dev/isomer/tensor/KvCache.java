@@ -1,6 +1,7 @@
 package dev.isomer.tensor;
 
-import dev.isomer.tensor.memory.View;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +49,7 @@ public final class KvCache {
     /** Lets a query see at most so many keys, its own included. With 0 it sees all that came before it. */
     public KvCache withWindow(int keys) {
         if (keys < 0) {
-            throw View.invalid("a window cannot have " + keys + " keys");
+            throw new IsomerException(Reason.INVALID_INPUT, "a window cannot have " + keys + " keys");
         }
         return new KvCache(tensors, scale, keys);
     }

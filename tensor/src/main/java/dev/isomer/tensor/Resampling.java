@@ -1,6 +1,7 @@
 package dev.isomer.tensor;
 
-import dev.isomer.tensor.memory.View;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -88,7 +89,7 @@ public final class Resampling {
 
     private Resampling with(Extent extent) {
         if (extent.size() < 0) {
-            throw View.invalid("dimension " + extent.dimension() + " cannot be resized to " + extent.size());
+            throw new IsomerException(Reason.INVALID_INPUT, "dimension " + extent.dimension() + " cannot be resized to " + extent.size());
         }
         Stream<Extent> others = extents.stream().filter(other -> other.dimension() != extent.dimension());
         return with(
@@ -103,7 +104,7 @@ public final class Resampling {
     /** Does so with a scale for the coordinates that need not be the ratio of the sizes. */
     public Resampling withSize(int dimension, long size, double scale) {
         if (!(scale > 0) || Double.isInfinite(scale)) {
-            throw View.invalid("dimension " + dimension + " cannot be scaled by " + scale);
+            throw new IsomerException(Reason.INVALID_INPUT, "dimension " + dimension + " cannot be scaled by " + scale);
         }
         return with(new Extent(dimension, size, scale, 0, 1));
     }
@@ -116,7 +117,7 @@ public final class Resampling {
         Extent whole = extents.stream()
                 .filter(extent -> extent.dimension() == dimension)
                 .findFirst()
-                .orElseThrow(() -> View.invalid("dimension " + dimension + " needs a size before a crop"));
+                .orElseThrow(() -> new IsomerException(Reason.INVALID_INPUT, "dimension " + dimension + " needs a size before a crop"));
         return with(new Extent(dimension, whole.size(), whole.scale(), from, to))
                 .withCoordinates(Coordinates.TF_CROP_AND_RESIZE);
     }

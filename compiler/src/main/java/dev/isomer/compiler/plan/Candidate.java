@@ -62,7 +62,7 @@ public final class Candidate implements Plan {
     public Nests loops() {
         Nests known = loops;
         if (known == null) {
-            known = Steps.of(plain, phases, settings);
+            known = PlannedSteps.of(plain, phases, settings);
             loops = known;
         }
         return known;

@@ -312,7 +312,7 @@ final class Search {
         double[] block = root.extents.clone();
         double[] run = root.extents.clone();
         int innermost = -1;
-        for (int axis : Steps.blockOrder(root, tiles.getFirst().getFirst(), settings)) {
+        for (int axis : PlannedSteps.blockOrder(root, tiles.getFirst().getFirst(), settings)) {
             block[axis] = sizes[axis] == 0 ? block[axis] : Math.min(block[axis], (double) sizes[axis]);
             run[axis] = block[axis];
             innermost = block[axis] < root.extents[axis] ? axis : innermost;

@@ -310,7 +310,7 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor matmul(Tensor a, Tensor b) {
-        return apply(new Matmul(), a, b);
+        return apply(new MatrixProduct(), a, b);
     }
 
     @Override
@@ -578,12 +578,12 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor maxPool(Tensor x, Window window) {
-        return apply(new Pooling(null, window), x);
+        return apply(new WindowPooling(null, window), x);
     }
 
     @Override
     public final Tensor averagePool(Tensor x, Window window, Averaging options) {
-        return apply(new Pooling(Objects.requireNonNull(options, "options"), window), x);
+        return apply(new WindowPooling(Objects.requireNonNull(options, "options"), window), x);
     }
 
     @Override

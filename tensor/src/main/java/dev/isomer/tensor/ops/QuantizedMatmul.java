@@ -56,7 +56,7 @@ public record QuantizedMatmul() implements TensorOp.Single {
         if (a.element().bytes() != 1 || b.element().bytes() != 1) {
             throw invalid(name() + " takes I8 or U8 tensors, not " + a + " and " + b);
         }
-        TensorType result = new Matmul().result(List.of(a, b));
+        TensorType result = new MatrixProduct().result(List.of(a, b));
         requireZeroPoints(inputs.get(1), a, a.rank() - 1);
         requireZeroPoints(inputs.get(3), b, Math.max(0, b.rank() - 2));
         return result;
@@ -77,7 +77,7 @@ public record QuantizedMatmul() implements TensorOp.Single {
             return product(site, inputs.get(0), inputs.get(1), inputs.get(2), inputs.get(3), result);
         }
         Elementwise subtract = new Elementwise(Formula.SUBTRACT, ElementType.I32);
-        return new Matmul()
+        return new MatrixProduct()
                 .apply(
                         site,
                         subtract.apply(site.intermediates(), inputs.get(0), inputs.get(1)),

@@ -14,7 +14,7 @@ import dev.isomer.tensor.ops.Condition;
 import dev.isomer.tensor.ops.DenseAttention;
 import dev.isomer.tensor.ops.Elementwise;
 import dev.isomer.tensor.ops.Formula;
-import dev.isomer.tensor.ops.Matmul;
+import dev.isomer.tensor.ops.MatrixProduct;
 import dev.isomer.tensor.ops.Rowwise;
 import dev.isomer.tensor.sizes.Size;
 import java.util.ArrayList;
@@ -55,7 +55,7 @@ final class MatchAttention {
     }
 
     private static boolean isProduct(GraphNode node) {
-        return node.op() instanceof Matmul && node.inputs().stream().allMatch(input -> input.rank() == 4);
+        return node.op() instanceof MatrixProduct && node.inputs().stream().allMatch(input -> input.rank() == 4);
     }
 
     private boolean replace() {

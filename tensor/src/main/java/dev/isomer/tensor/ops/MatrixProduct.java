@@ -34,7 +34,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The product of two tensors' last two dimensions. A vector is a row on the left, and a column on the right. */
-public record Matmul() implements TensorOp.Single, Translatable {
+public record MatrixProduct() implements TensorOp.Single, Translatable {
     @Override
     public String name() {
         return "matmul";

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param average how the mean is taken, or null for the largest
  */
-public record Pooling(@Nullable Averaging average, Window window) implements TensorOp.Single, Translatable {
+public record WindowPooling(@Nullable Averaging average, Window window) implements TensorOp.Single, Translatable {
     private static String name(@Nullable Averaging average) {
         return average == null ? "maxPool" : "averagePool";
     }

@@ -11,17 +11,17 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the planner's choices as the steps of a loop schedule. */
-final class Steps {
+final class PlannedSteps {
     private final Settings settings;
     private Nests loops;
 
-    private Steps(Nests plain, Settings settings) {
+    private PlannedSteps(Nests plain, Settings settings) {
         this.loops = plain;
         this.settings = settings;
     }
 
     static Nests of(Nests plain, List<Blocks> phases, Settings settings) {
-        Steps steps = new Steps(plain, settings);
+        PlannedSteps steps = new PlannedSteps(plain, settings);
         for (Blocks phase : phases) {
             String host = null;
             for (int i = 0; i < phase.stages().size(); i++) {
