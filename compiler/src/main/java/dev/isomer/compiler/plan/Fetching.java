@@ -50,12 +50,12 @@ final class Fetching {
     private final Names names;
     private final Settings settings;
 
-    /** The tile must have columns. */
-    Fetching(Blocking blocking, double[] box, Names names, Settings settings) {
+    /** @param source the tile's columns, or their twin, for which only what is its own is fetched */
+    Fetching(Blocking blocking, Traffic source, double[] box, Names names, Settings settings) {
         this.blocking = blocking;
         this.stage = blocking.stage();
         this.tile = blocking.tile();
-        this.source = Objects.requireNonNull(tile.columns);
+        this.source = source;
         this.box = box;
         this.names = names;
         this.settings = settings;
@@ -66,14 +66,18 @@ final class Fetching {
         if (!settings.emitsCode()) {
             return loops;
         } else if (stage.dots && !tile.packs) {
-            return planes(loops);
+            return isTwin() ? loops : planes(loops);
         }
         Nests fetched = !streams(source) ? loops : copyLoop != null ? copied(loops, copyLoop) : inPlace(loops);
         Traffic rows = rows();
-        boolean many = rows != null && blocking.rowsOutside() && box[tile.down] > FEW * tile.rows;
+        boolean many = !isTwin() && rows != null && blocking.rowsOutside() && box[tile.down] > FEW * tile.rows;
         return many && rows != null && names.rows() != null
                 ? fetched.prefetch(rows.array.name(), names.rows(), 1)
                 : fetched;
+    }
+
+    private boolean isTwin() {
+        return source.equals(tile.twin);
     }
 
     private long foldStep(Traffic load) {
@@ -160,6 +164,6 @@ final class Fetching {
                 : blocking.rowsOutside() ? loops : loops.prefetch(name, names.fold(), stepsAhead());
         // Where the next block most often has the same columns, it is its rows that are new.
         Traffic rows = !blocking.rowsOutside() && stage.extents[tile.down] > FEW * box[tile.down] ? rows() : null;
-        return near.prefetch(rows != null ? rows.array.name() : name, names.host(), 1);
+        return rows != null && isTwin() ? near : near.prefetch(rows != null ? rows.array.name() : name, names.host(), 1);
     }
 }

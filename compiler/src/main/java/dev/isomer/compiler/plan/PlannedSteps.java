@@ -127,16 +127,16 @@ final class PlannedSteps {
         }
         fold = unroll(blocking, fold);
         if (tile.columns != null && columns != null) {
-            String copyLoop = tile.packs
-                    ? pack(tile.columns.array.name(), prefix, columns, fold, names[tile.across], host)
-                    : null;
             Fetching.Names along = new Fetching.Names(
                     outer + (blocking.depth() > 0 ? "_lane" : ""),
                     fold,
                     rows.size() == 1 ? rows.getFirst() : null,
                     columns,
                     host);
-            loops = new Fetching(blocking, box, along, settings).addTo(loops, copyLoop);
+            for (Traffic source : tile.twin == null ? List.of(tile.columns) : List.of(tile.columns, tile.twin)) {
+                String copyLoop = tile.packs ? pack(source.array.name(), prefix, columns, fold, names[tile.across], host) : null;
+                loops = new Fetching(blocking, source, box, along, settings).addTo(loops, copyLoop);
+            }
         }
         return block;
     }

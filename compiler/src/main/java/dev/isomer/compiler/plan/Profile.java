@@ -124,11 +124,13 @@ final class Profile {
             addSweep(sweep);
         }
         outermost = busiest(body);
-        Scope deepest = outermost;
-        while (deepest != null && !deepest.inner().isEmpty()) {
-            deepest = busiest(deepest);
-        }
-        hottest = deepest;
+        hottest = outermost == null ? null : deepest(outermost);
+    }
+
+    /** Returns the innermost fold that takes the most steps of this one. */
+    static Scope deepest(Scope scope) {
+        Scope inner = busiest(scope);
+        return inner == null ? scope : deepest(inner);
     }
 
     /** A scan finishes the stage at each step, a scatter loads and stores a bin, and a ranking takes one point at a time. */

@@ -50,6 +50,9 @@ final class RegisterTile {
     /** The load that differs across the vectors and along the hottest fold. It is the one that is worth packing. */
     final @Nullable Traffic columns;
 
+    /** The like load of a second fold along the same axis, as in a pair of products. It is packed and fetched alike. */
+    final @Nullable Traffic twin;
+
     final boolean packs;
 
     private final Profile stage;
@@ -69,10 +72,39 @@ final class RegisterTile {
         this.besides = sizes[2];
         this.columns = columns(stage, across);
         this.packs = packs;
+        this.twin = findTwin();
+    }
+
+    private @Nullable Traffic findTwin() {
+        if (columns == null || stage.body.inner().size() != 2) {
+            return null;
+        }
+        int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));
+        for (Scope outermost : stage.body.inner()) {
+            Scope hottest = Profile.deepest(outermost);
+            if (stage.axisOf(hottest) == fold
+                    && columns(stage, hottest, across) instanceof Traffic other
+                    && !other.equals(columns)
+                    && other.single
+                    && other.step(across, 1) == columns.step(across, 1)
+                    && other.step(fold, 1) == columns.step(fold, 1)
+                    && (down < 0 || other.follows(down) == columns.follows(down))) {
+                return other;
+            }
+        }
+        return null;
+    }
+
+    /** Returns whether a load is read from a packed copy. */
+    private boolean packed(Traffic load) {
+        return packs && (load.equals(columns) || load.equals(twin));
     }
 
     static @Nullable Traffic columns(Profile stage, int across) {
-        Scope hottest = stage.hottest;
+        return columns(stage, stage.hottest, across);
+    }
+
+    private static @Nullable Traffic columns(Profile stage, @Nullable Scope hottest, int across) {
         for (Operation operation : hottest == null || across < 0 ? List.<Operation>of() : hottest.operations()) {
             Traffic from = operation.from();
             if (hottest != null && from != null && from.follows(across) && from.follows(stage.axisOf(hottest))) {
@@ -271,7 +303,7 @@ final class RegisterTile {
     long period() {
         long period = 0;
         for (Traffic load : stage.hottest == null ? List.<Traffic>of() : stage.loads) {
-            period = packs && load.equals(columns)
+            period = packed(load)
                     ? period
                     : Math.max(period, load.period(stage.axisOf(Objects.requireNonNull(stage.hottest))));
         }
@@ -387,7 +419,7 @@ final class RegisterTile {
                     * (varies(operation.axes(), across) ? registers(operation.type()) : 1);
             Traffic from = operation.from();
             arithmetic += count * (operation.dot() != null ? cost(operation.dot()) : operation.cost());
-            if (from != null && packs && from.equals(columns)) {
+            if (from != null && packed(from)) {
                 loading += count * (masked ? 1.5 : 0.5);
             } else if (from != null) {
                 boolean transposes = scope.fold() == null

@@ -11,6 +11,12 @@ import org.jspecify.annotations.Nullable;
  * op can join them before either is stored, as a gate does.
  */
 public interface ProductSpec extends KernelSpec {
+    /** Longer sums are best done a stretch at a time, which a kernel does only with one sum. They gain little from a pair anyway. */
+    long MOST_PAIRED_TERMS = 1024;
+
+    /** Returns the length of its sums. */
+    long terms();
+
     /** Returns whether it is such a pair. */
     boolean paired();
 
@@ -26,7 +32,7 @@ public interface ProductSpec extends KernelSpec {
 
     /** Returns two calls as a pair, or null if they cannot be one. The second output has no operand. */
     static @Nullable KernelCall pair(KernelCall first, KernelCall second) {
-        if (!(first.spec() instanceof ProductSpec single) || single.paired() || !single.equals(second.spec())) {
+        if (!(first.spec() instanceof ProductSpec single) || single.paired() || single.terms() > MOST_PAIRED_TERMS || !single.equals(second.spec())) {
             return null;
         }
         ProductSpec pair = single.asPair();

@@ -53,6 +53,11 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
     }
 
     @Override
+    public long terms() {
+        return planes.inputs();
+    }
+
+    @Override
     public QuantizedLinear asPair() {
         return new QuantizedLinear(planes, true);
     }
