@@ -109,7 +109,7 @@ public final class FileTuner implements Tuner {
         List<Autotuner.Verdict> verdicts = new ArrayList<>();
         session.lifetime().enter();
         try {
-            Staging.with(session, own.compiled(), own.operands(tensors, params), staged -> {
+            Staging.with(session, own.compiled(), own.operands(apart(kernel, tensors), params), staged -> {
                 Map<String, View> operands = new HashMap<>();
                 for (int i = 0; i < staged.size(); i++) {
                     operands.put(own.compiled().operandNames().get(i), staged.get(i));
@@ -120,6 +120,23 @@ public final class FileTuner implements Tuner {
             session.lifetime().exit();
         }
         return verdicts.getFirst().kept();
+    }
+
+    /** Gives an output that updates an input memory of its own, as a rehearsal overwrites the outputs many times. */
+    private static Map<String, Tensor> apart(Kernel kernel, Map<String, Tensor> tensors) {
+        Map<String, Tensor> apart = new HashMap<>(tensors);
+        for (var output : kernel.algorithm().outputs()) {
+            apart.computeIfPresent(output.name(), (name, tensor) -> {
+                boolean shared = tensors.entrySet().stream()
+                        .anyMatch(other -> !other.getKey().equals(name)
+                                && other.getValue()
+                                        .segment()
+                                        .asOverlappingSlice(tensor.segment())
+                                        .isPresent());
+                return shared ? Tensor.copyOf(tensor) : tensor;
+            });
+        }
+        return apart;
     }
 
     /** The planner's choice to beat is that of a context which loads the file, with its calibrated costs. */

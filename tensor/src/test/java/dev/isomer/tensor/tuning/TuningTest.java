@@ -285,6 +285,17 @@ class TuningTest {
     }
 
     @Test
+    void tuningAnUpdateInPlaceLeavesItsOperandAsItWas() {
+        Axis n = Axis.dynamic("n");
+        Kernel kernel = session.compile(
+                Algorithm.of("y", List.of(n), Input.f32("x", n).at(n).add(1)));
+        Tensor values = Tensor.wrap(new float[5000], 5000);
+        favouringTheSecond().tune(kernel, Map.of("x", values, "y", values), Map.of());
+
+        assertThat(values.toFloatArray()).containsOnly(0);
+    }
+
+    @Test
     void whatCannotBeTunedOrLoadedIsRefused() {
         assertThatThrownBy(() -> builder().tuning(file())).hasMessageContaining("does not exist");
         assertThatThrownBy(() -> builder().tuning((InputStream) null)).hasMessageContaining("resource");
