@@ -57,8 +57,10 @@ public final class Convolution {
         int count = window.spans().size();
         int[] given = outputPadding.length == 0 ? new int[1] : outputPadding;
         if ((given.length != 1 && given.length != count) || Arrays.stream(given).anyMatch(amount -> amount < 0)) {
-            throw new IsomerException(Reason.INVALID_INPUT, "the output padding takes one number from 0 up, or one for each of the window's " + count
-                    + " dimensions, not " + Arrays.toString(given));
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "the output padding takes one number from 0 up, or one for each of the window's " + count
+                            + " dimensions, not " + Arrays.toString(given));
         } else if (window.ceilMode()) {
             throw new IsomerException(Reason.INVALID_INPUT, "a transposed convolution has no ceil mode");
         }

@@ -89,7 +89,8 @@ public final class Resampling {
 
     private Resampling with(Extent extent) {
         if (extent.size() < 0) {
-            throw new IsomerException(Reason.INVALID_INPUT, "dimension " + extent.dimension() + " cannot be resized to " + extent.size());
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "dimension " + extent.dimension() + " cannot be resized to " + extent.size());
         }
         Stream<Extent> others = extents.stream().filter(other -> other.dimension() != extent.dimension());
         return with(
@@ -117,7 +118,8 @@ public final class Resampling {
         Extent whole = extents.stream()
                 .filter(extent -> extent.dimension() == dimension)
                 .findFirst()
-                .orElseThrow(() -> new IsomerException(Reason.INVALID_INPUT, "dimension " + dimension + " needs a size before a crop"));
+                .orElseThrow(() -> new IsomerException(
+                        Reason.INVALID_INPUT, "dimension " + dimension + " needs a size before a crop"));
         return with(new Extent(dimension, whole.size(), whole.scale(), from, to))
                 .withCoordinates(Coordinates.TF_CROP_AND_RESIZE);
     }

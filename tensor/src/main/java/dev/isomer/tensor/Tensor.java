@@ -163,12 +163,14 @@ public sealed interface Tensor permits View, GraphValue {
 
     /** Returns a view without these dimensions, which must have the extent 1; or, if none is named, without all that have. */
     default Tensor squeeze(int... dimensions) {
-        return reshape(TensorType.of(type(), Shapes.of(dims())).squeezed(dimensions).dims());
+        return reshape(
+                TensorType.of(type(), Shapes.of(dims())).squeezed(dimensions).dims());
     }
 
     /** Returns a view with new dimensions of extent 1, which have these numbers in it. */
     default Tensor unsqueeze(int... dimensions) {
-        return reshape(TensorType.of(type(), Shapes.of(dims())).unsqueezed(dimensions).dims());
+        return reshape(
+                TensorType.of(type(), Shapes.of(dims())).unsqueezed(dimensions).dims());
     }
 
     /** Returns a view whose dimension {@code d} is this one's {@code order[d]}. */

@@ -30,7 +30,8 @@ public final class Window {
     /** Returns a window of one to three sizes, with a stride and a dilation of 1 and no padding. */
     public static Window of(int... sizes) {
         if (sizes.length < 1 || sizes.length > 3) {
-            throw new IsomerException(Reason.INVALID_INPUT, "a window has one to three sizes, not " + Arrays.toString(sizes));
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, "a window has one to three sizes, not " + Arrays.toString(sizes));
         }
         List<Span> spans = new ArrayList<>();
         for (int size : sizes) {
@@ -38,22 +39,28 @@ public final class Window {
         }
         Window window = new Window(spans, false);
         if (window.taps() > Integer.MAX_VALUE) {
-            throw new IsomerException(Reason.INVALID_INPUT, "a window has at most " + Integer.MAX_VALUE + " taps, not " + Arrays.toString(sizes));
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "a window has at most " + Integer.MAX_VALUE + " taps, not " + Arrays.toString(sizes));
         }
         return window;
     }
 
     private static int checked(String what, int value, int least) {
         if (value < least || value > MOST) {
-            throw new IsomerException(Reason.INVALID_INPUT, "a window's " + what + " must be from " + least + " to " + MOST + ", not " + value);
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "a window's " + what + " must be from " + least + " to " + MOST + ", not " + value);
         }
         return value;
     }
 
     private Window with(String what, int[] values, int least, BiFunction<Span, Integer, Span> change) {
         if (values.length != 1 && values.length != spans.size()) {
-            throw new IsomerException(Reason.INVALID_INPUT, "a window's " + what + " takes one number, or one for each of its " + spans.size()
-                    + " dimensions, not " + Arrays.toString(values));
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "a window's " + what + " takes one number, or one for each of its " + spans.size()
+                            + " dimensions, not " + Arrays.toString(values));
         }
         List<Span> changed = new ArrayList<>();
         for (Span span : spans) {

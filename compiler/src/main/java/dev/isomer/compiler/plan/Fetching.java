@@ -164,6 +164,8 @@ final class Fetching {
                 : blocking.rowsOutside() ? loops : loops.prefetch(name, names.fold(), stepsAhead());
         // Where the next block most often has the same columns, it is its rows that are new.
         Traffic rows = !blocking.rowsOutside() && stage.extents[tile.down] > FEW * box[tile.down] ? rows() : null;
-        return rows != null && isTwin() ? near : near.prefetch(rows != null ? rows.array.name() : name, names.host(), 1);
+        return rows != null && isTwin()
+                ? near
+                : near.prefetch(rows != null ? rows.array.name() : name, names.host(), 1);
     }
 }

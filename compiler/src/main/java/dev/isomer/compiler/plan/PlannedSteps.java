@@ -134,7 +134,8 @@ final class PlannedSteps {
                     columns,
                     host);
             for (Traffic source : tile.twin == null ? List.of(tile.columns) : List.of(tile.columns, tile.twin)) {
-                String copyLoop = tile.packs ? pack(source.array.name(), prefix, columns, fold, names[tile.across], host) : null;
+                String copyLoop =
+                        tile.packs ? pack(source.array.name(), prefix, columns, fold, names[tile.across], host) : null;
                 loops = new Fetching(blocking, source, box, along, settings).addTo(loops, copyLoop);
             }
         }

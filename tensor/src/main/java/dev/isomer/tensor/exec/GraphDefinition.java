@@ -31,7 +31,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Graph}. */
-public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph.Scope> body, boolean rewritesPatterns) implements Graph {
+public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph.Scope> body, boolean rewritesPatterns)
+        implements Graph {
     /** How a run gives a tensor. */
     public enum Role {
         /** It is copied in. */

@@ -32,7 +32,10 @@ public interface ProductSpec extends KernelSpec {
 
     /** Returns two calls as a pair, or null if they cannot be one. The second output has no operand. */
     static @Nullable KernelCall pair(KernelCall first, KernelCall second) {
-        if (!(first.spec() instanceof ProductSpec single) || single.paired() || single.terms() > MOST_PAIRED_TERMS || !single.equals(second.spec())) {
+        if (!(first.spec() instanceof ProductSpec single)
+                || single.paired()
+                || single.terms() > MOST_PAIRED_TERMS
+                || !single.equals(second.spec())) {
             return null;
         }
         ProductSpec pair = single.asPair();

@@ -126,7 +126,10 @@ public final class View implements Tensor {
 
     /** Returns whether the two have the same element at every index, in every run. */
     public boolean coincides(View other) {
-        boolean same = buffer().equals(other.buffer()) && type() == other.type() && offset.is(other.offset) && rank() == other.rank();
+        boolean same = buffer().equals(other.buffer())
+                && type() == other.type()
+                && offset.is(other.offset)
+                && rank() == other.rank();
         for (int d = 0; same && d < shape.length; d++) {
             same = shape[d].is(other.shape[d]) && strides[d].is(other.strides[d]);
         }

@@ -43,14 +43,40 @@ final class CacheWrites {
         View keys = Rope.paired(pages.get(0), false);
         View cos = byToken.apply(angles.get(0));
         View sin = byToken.apply(angles.get(1));
-        Map<String, View> operands = Map.of("q", q, "k", k, "v", step.get(2), "cos", cos, "sin", sin, "slots", slots,
-                "queries", Rope.paired(queries, false), "keys", keys, "values", pages.get(1));
-        RotatingWrite spec = new RotatingWrite(rope.layout(q), rope.layout(k), Layout.of(step.get(2), 1), Layout.of(cos), Layout.of(sin),
-                Layout.exactly(keys), Layout.exactly(pages.get(1)), pairs.value());
+        Map<String, View> operands = Map.of(
+                "q",
+                q,
+                "k",
+                k,
+                "v",
+                step.get(2),
+                "cos",
+                cos,
+                "sin",
+                sin,
+                "slots",
+                slots,
+                "queries",
+                Rope.paired(queries, false),
+                "keys",
+                keys,
+                "values",
+                pages.get(1));
+        RotatingWrite spec = new RotatingWrite(
+                rope.layout(q),
+                rope.layout(k),
+                Layout.of(step.get(2), 1),
+                Layout.of(cos),
+                Layout.of(sin),
+                Layout.exactly(keys),
+                Layout.exactly(pages.get(1)),
+                pairs.value());
         return KernelCall.of(spec, operands, queries);
     }
 
-    private record RotatingWrite(Layout q, Layout k, Layout v, Layout cos, Layout sin, Layout keys, Layout values, long pairs) implements KernelSpec {
+    private record RotatingWrite(
+            Layout q, Layout k, Layout v, Layout cos, Layout sin, Layout keys, Layout values, long pairs)
+            implements KernelSpec {
         @Override
         public String label() {
             return "ropeCacheWrite";
@@ -79,9 +105,17 @@ final class CacheWrites {
             return Algorithm.of(
                     label(),
                     Stage.of("queries", List.of(t, g, half, i), query),
-                    Stage.of("keys", List.of(t, h, half, i), key).storedAs(keys.type()).scattered(t, slots, pages, PAGE).strided(keys.strideArray()),
-                    Stage.of("values", List.of(t, h, d), v.input("v", List.of(t, h, d)).at(t, h, d))
-                            .storedAs(values.type()).scattered(t, slots, pages, PAGE).strided(values.strideArray()));
+                    Stage.of("keys", List.of(t, h, half, i), key)
+                            .storedAs(keys.type())
+                            .scattered(t, slots, pages, PAGE)
+                            .strided(keys.strideArray()),
+                    Stage.of(
+                                    "values",
+                                    List.of(t, h, d),
+                                    v.input("v", List.of(t, h, d)).at(t, h, d))
+                            .storedAs(values.type())
+                            .scattered(t, slots, pages, PAGE)
+                            .strided(values.strideArray()));
         }
     }
 

@@ -34,7 +34,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rotation what it first applies to the queries and the keys, if anything. The cosines and sines are then its last inputs
  */
-public record CachedAttention(@Nullable Float scale, int window, @Nullable Rope rotation) implements TensorOp.Single {
+public record CachedAttention(
+        @Nullable Float scale, int window, @Nullable Rope rotation) implements TensorOp.Single {
     /** The order of every sum over keys repeats after so many, so whole periods of hidden keys can be left out. */
     private static final int PERIOD = 4096;
 
@@ -50,14 +51,19 @@ public record CachedAttention(@Nullable Float scale, int window, @Nullable Rope 
 
     /** Returns what the op gives for one sequence and an empty f32 cache. */
     static Tensor uncached(Ops ops, Tensor q, Tensor k, Tensor v, KvCache cache) {
-        Attention options = Attention.plain().withCausal(true).withScale(DenseAttention.scale(cache.scale().orElse(null), q.shape(-1)));
+        Attention options = Attention.plain()
+                .withCausal(true)
+                .withScale(DenseAttention.scale(cache.scale().orElse(null), q.shape(-1)));
         if (cache.window() > 0 && !q.dim(0).isAtMost(Dim.of(cache.window()))) {
-            Tensor positions = Tensor.copyOf(IntStream.range(0, (int) q.shape(0)).toArray(), q.shape(0));
+            Tensor positions =
+                    Tensor.copyOf(IntStream.range(0, (int) q.shape(0)).toArray(), q.shape(0));
             Tensor distances = ops.subtract(positions.reshape(-1, 1), positions);
             Tensor room = ops.subtract(Tensor.copyOf(new int[] {cache.window()}), distances);
             options = options.withMask(ops.maximum(room, Tensor.copyOf(new int[] {0})));
         }
-        UnaryOperator<Tensor> byHead = x -> x.reshape(Stream.concat(Stream.of(Dim.of(1)), x.dims().stream()).toList()).transpose(1, 2);
+        UnaryOperator<Tensor> byHead = x -> x.reshape(
+                        Stream.concat(Stream.of(Dim.of(1)), x.dims().stream()).toList())
+                .transpose(1, 2);
         Tensor attended = ops.attention(byHead.apply(q), byHead.apply(k), byHead.apply(v), options);
         return ops.convert(attended.transpose(1, 2), ElementType.F32).reshape(q.dims());
     }
@@ -69,7 +75,8 @@ public record CachedAttention(@Nullable Float scale, int window, @Nullable Rope 
 
     @Override
     public String attributes() {
-        return "cached" + (scale == null ? "" : " scale " + scale) + (window == 0 ? "" : " window " + window) + (rotation == null ? "" : " with rope");
+        return "cached" + (scale == null ? "" : " scale " + scale) + (window == 0 ? "" : " window " + window)
+                + (rotation == null ? "" : " with rope");
     }
 
     @Override
@@ -125,7 +132,9 @@ public record CachedAttention(@Nullable Float scale, int window, @Nullable Rope 
             site.intermediates().submit(CacheWrites.write(inputs.get(2), values, slots));
         } else {
             List<View> angles = inputs.subList(ANGLES, inputs.size());
-            queries = site.intermediates().submit(CacheWrites.rotating(site, rotation, inputs.subList(0, PAGES), List.of(keys, values), slots, angles));
+            queries = site.intermediates()
+                    .submit(CacheWrites.rotating(
+                            site, rotation, inputs.subList(0, PAGES), List.of(keys, values), slots, angles));
         }
         View table = site.dense(inputs.get(TABLE));
         Size[] bySequence = {table.dim(0), result.dim(0).div(table.dim(0))};

@@ -102,7 +102,8 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
         return Input.of(name, type, List.of(count, columns, Axis.of("row", panel(type))));
     }
 
-    private record Spec(Layout x, ElementType weights, long columns, long terms, boolean paired) implements ProductSpec {
+    private record Spec(Layout x, ElementType weights, long columns, long terms, boolean paired)
+            implements ProductSpec {
         @Override
         public Algorithm algorithm() {
             Axis m = Axis.dynamic("m");

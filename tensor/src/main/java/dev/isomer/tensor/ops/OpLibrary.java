@@ -419,7 +419,8 @@ public abstract non-sealed class OpLibrary implements Ops {
     }
 
     @Override
-    public final Tensor reduce(String name, Tensor x, BiFunction<Axis, Expr, Expr> fold, boolean keepDims, int... axes) {
+    public final Tensor reduce(
+            String name, Tensor x, BiFunction<Axis, Expr, Expr> fold, boolean keepDims, int... axes) {
         return reduce(new Reducer.UserFold(name, fold), x, keepDims, axes);
     }
 
@@ -434,12 +435,14 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor sort(Tensor x, int axis) {
-        return apply(new Sort(Sort.Gives.VALUES, axis, (Size) x.dim(axis), false), List.of(x)).getFirst();
+        return apply(new Sort(Sort.Gives.VALUES, axis, (Size) x.dim(axis), false), List.of(x))
+                .getFirst();
     }
 
     @Override
     public final Tensor argsort(Tensor x, int axis) {
-        return apply(new Sort(Sort.Gives.INDICES, axis, (Size) x.dim(axis), false), List.of(x)).getFirst();
+        return apply(new Sort(Sort.Gives.INDICES, axis, (Size) x.dim(axis), false), List.of(x))
+                .getFirst();
     }
 
     @Override

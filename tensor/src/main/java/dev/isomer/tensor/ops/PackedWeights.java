@@ -50,7 +50,8 @@ public final class PackedWeights implements Weights {
     public static long bytes(WeightFormat format, long outputs, long inputs) {
         var _ = Views.checked(ElementType.F32, outputs, inputs);
         if (inputs % format.blockLength() != 0) {
-            throw View.invalid(format + " has blocks of " + format.blockLength() + " weights, and a row of " + inputs + " is not whole blocks");
+            throw View.invalid(format + " has blocks of " + format.blockLength() + " weights, and a row of " + inputs
+                    + " is not whole blocks");
         }
         return format.quantized()
                 ? new Planes(format, outputs, inputs, outputs).bytes()
@@ -62,8 +63,14 @@ public final class PackedWeights implements Weights {
     }
 
     /** Lays a matrix out in {@code memory}, which has its {@link #bytes}, and which {@code release} frees. */
-    public PackedWeights(WeightFormat format, long outputs, long inputs, MemorySegment memory, Runnable release, PackedFilters.Packer packer) {
- this.packer = packer;
+    public PackedWeights(
+            WeightFormat format,
+            long outputs,
+            long inputs,
+            MemorySegment memory,
+            Runnable release,
+            PackedFilters.Packer packer) {
+        this.packer = packer;
         this.filters = new HashMap<>();
         this.format = format;
         this.outputs = outputs;
@@ -92,10 +99,12 @@ public final class PackedWeights implements Weights {
             return panels();
         }
         Function<Site, View> stored = site -> site.reshape(
-                site.reshape(panels().transpose(1, 2), Shapes.of(panels().shape(0) * panel, inputs)).slice(0, 0, outputs),
+                site.reshape(panels().transpose(1, 2), Shapes.of(panels().shape(0) * panel, inputs))
+                        .slice(0, 0, outputs),
                 layout.unpacked().shape());
         synchronized (filters) {
-            return filters.computeIfAbsent(List.of(first, layout), _ -> packer.pack(layout, stored)).elements();
+            return filters.computeIfAbsent(List.of(first, layout), _ -> packer.pack(layout, stored))
+                    .elements();
         }
     }
 
@@ -116,14 +125,17 @@ public final class PackedWeights implements Weights {
     @Override
     public PackedWeights rows(long from, long to) {
         if (from < 0 || from > to || to > outputs || from % ROW_GROUP != 0 || (to % ROW_GROUP != 0 && to != outputs)) {
-            throw View.invalid(this + " cannot be cut to the rows from " + from + " up to " + to + ": cuts lie at multiples of " + ROW_GROUP);
+            throw View.invalid(this + " cannot be cut to the rows from " + from + " up to " + to
+                    + ": cuts lie at multiples of " + ROW_GROUP);
         }
         return new PackedWeights(whole, first + from, to - from);
     }
 
     /** Returns these rows and then those of {@code next} as one matrix, if they lie so; and otherwise null. */
     public @Nullable PackedWeights followedBy(PackedWeights next) {
-        return whole.equals(next.whole) && first + outputs == next.first ? new PackedWeights(whole, first, outputs + next.outputs) : null;
+        return whole.equals(next.whole) && first + outputs == next.first
+                ? new PackedWeights(whole, first, outputs + next.outputs)
+                : null;
     }
 
     /** Returns the rows that lie interleaved. */

@@ -61,12 +61,15 @@ public record Rope(boolean neighbours) implements TensorOp.Single, Translatable 
 
     /** Returns whether the angles of a rotation of {@code [tokens, heads, dim]} with these inputs do not depend on the head. */
     public static boolean sameForAllHeads(List<TensorType> inputs) {
-        return inputs.stream().skip(1).allMatch(table -> table.rank() < 2 || table.dim(-2).is(1));
+        return inputs.stream()
+                .skip(1)
+                .allMatch(table -> table.rank() < 2 || table.dim(-2).is(1));
     }
 
     /** Returns one element of the rotation of {@code in}, whose last axes are {@code half} and {@code i}. */
     static Expr rotated(Input in, List<Axis> rows, Axis half, Axis i, Expr cosine, Expr sine) {
-        Expr other = in.at(index(rows, Expr.of(1).sub(half), i)).mul(half.mul(2).sub(1).toFloat());
+        Expr other = in.at(index(rows, Expr.of(1).sub(half), i))
+                .mul(half.mul(2).sub(1).toFloat());
         return Expr.fma(other, sine, in.at(index(rows, half, i)).mul(cosine));
     }
 

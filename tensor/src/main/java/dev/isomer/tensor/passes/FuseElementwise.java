@@ -139,7 +139,8 @@ final class FuseElementwise {
         }
         KernelCall base = consumer.base() == null ? producer.base() : consumer.base();
         if (producer.base() != null && consumer.base() != null) {
-            boolean alike = StampHints.alike(hints, producer.node().name(), consumer.node().name());
+            boolean alike = StampHints.alike(
+                    hints, producer.node().name(), consumer.node().name());
             base = alike ? ProductSpec.pair(producer.base(), consumer.base()) : null;
             if (base == null) {
                 return consumer;
@@ -155,14 +156,18 @@ final class FuseElementwise {
         for (int i = 0; i < consumer.operands().size(); i++) {
             if (i < consumer.computed()) {
                 terms.put(i, PointwiseTerm.operand(leading + i));
-            } else if (!consumer.operands().get(i).buffer().equals(producer.result().buffer())) {
+            } else if (!consumer.operands()
+                    .get(i)
+                    .buffer()
+                    .equals(producer.result().buffer())) {
                 terms.put(i, PointwiseTerm.operand(operands.size()));
                 operands.add(consumer.operands().get(i));
             }
         }
         int shift = leading > 0 ? consumer.computed() : operands.size();
         operands.addAll(leading > 0 ? List.of() : theirs);
-        PointwiseTerm inner = producer.term().substituted(position -> PointwiseTerm.operand(position < leading ? position : position + shift));
+        PointwiseTerm inner = producer.term()
+                .substituted(position -> PointwiseTerm.operand(position < leading ? position : position + shift));
         PointwiseTerm term = consumer.term().substituted(position -> terms.getOrDefault(position, inner));
         View result = consumer.result();
         KernelCall call = term.size() > MOST_OPS

@@ -24,7 +24,9 @@ final class FuseRotations {
         List<GraphNode> nodes = new ArrayList<>();
         for (GraphNode node : graph.nodes()) {
             GraphNode kept = node;
-            if (node.op() instanceof Rope && readers.containsKey(node.results().getFirst()) && Rope.sameForAllHeads(node.inputTypes())) {
+            if (node.op() instanceof Rope
+                    && readers.containsKey(node.results().getFirst())
+                    && Rope.sameForAllHeads(node.inputTypes())) {
                 rotations.put(node.results().getFirst(), node);
             } else if (node.op() instanceof CachedAttention attention
                     && rotations.get(node.inputs().get(0)) instanceof GraphNode queries

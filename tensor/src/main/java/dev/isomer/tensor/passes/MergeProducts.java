@@ -36,7 +36,10 @@ final class MergeProducts {
      *
      * @param nodes the product, and then the addition
      */
-    private record Product(List<GraphNode> nodes, PackedWeights weights, @Nullable View bias) {
+    private record Product(
+            List<GraphNode> nodes,
+            PackedWeights weights,
+            @Nullable View bias) {
         GraphNode node() {
             return nodes.getFirst();
         }
@@ -80,7 +83,9 @@ final class MergeProducts {
             }
         }
         groups.stream().filter(group -> group.size() > 1).forEach(pass::merge);
-        return graph.with(graph.nodes().stream().flatMap(node -> pass.replaced.getOrDefault(node, List.of(node)).stream()).toList());
+        return graph.with(graph.nodes().stream()
+                .flatMap(node -> pass.replaced.getOrDefault(node, List.of(node)).stream())
+                .toList());
     }
 
     private @Nullable Product product(GraphNode node) {
@@ -97,7 +102,8 @@ final class MergeProducts {
                         && bias.isConstant()
                         && Arrays.equals(bias.shape(), new long[] {weights.outputs()})
                         && next.resultTypes().getFirst().element() == ElementType.F32
-                        && !(readers.get(next.results().getFirst()) instanceof GraphNode after && after.op() instanceof Elementwise)
+                        && !(readers.get(next.results().getFirst()) instanceof GraphNode after
+                                && after.op() instanceof Elementwise)
                 ? new Product(List.of(node, next), weights, bias)
                 : null;
     }
@@ -115,16 +121,23 @@ final class MergeProducts {
             weights = Objects.requireNonNull(weights.followedBy(next.weights()));
         }
         List<GraphNode> nodes = new ArrayList<>();
-        GraphValue all = add(nodes, first.node().name(), new Linear(weights), first.node().inputs());
+        GraphValue all = add(
+                nodes, first.node().name(), new Linear(weights), first.node().inputs());
         if (first.biasType() instanceof ElementType type) {
-            GraphValue biases = add(nodes, "constant", new ConstantOp(joinedBiases(group, type, weights.outputs())), List.of());
-            all = add(nodes, first.nodes().getLast().name(), first.nodes().getLast().op(), List.of(all, biases));
+            GraphValue biases =
+                    add(nodes, "constant", new ConstantOp(joinedBiases(group, type, weights.outputs())), List.of());
+            all = add(
+                    nodes,
+                    first.nodes().getLast().name(),
+                    first.nodes().getLast().op(),
+                    List.of(all, biases));
         }
         long from = 0;
         for (Product product : group) {
             long to = from + product.weights().outputs();
             ViewOp slice = new ViewOp.Slice(all.rank() - 1, Size.constant(from), Size.constant(to));
-            nodes.add(new GraphNode(slice.name(), slice, List.of(all), product.nodes().getLast().results()));
+            nodes.add(new GraphNode(
+                    slice.name(), slice, List.of(all), product.nodes().getLast().results()));
             product.nodes().forEach(node -> replaced.put(node, List.of()));
             from = to;
         }
@@ -143,7 +156,8 @@ final class MergeProducts {
     }
 
     private GraphValue add(List<GraphNode> nodes, String name, TensorOp op, List<GraphValue> inputs) {
-        List<GraphValue> results = graph.newValues(op.results(inputs.stream().map(GraphValue::signature).toList()));
+        List<GraphValue> results = graph.newValues(
+                op.results(inputs.stream().map(GraphValue::signature).toList()));
         nodes.add(new GraphNode(name, op, inputs, results));
         return results.getFirst();
     }

@@ -119,7 +119,8 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
                     rows);
             inputs.put(
                     plane,
-                    Input.of(plane.operand() + suffix, plane.type(encoding()), shape).strided(strides(plane)));
+                    Input.of(plane.operand() + suffix, plane.type(encoding()), shape)
+                            .strided(strides(plane)));
         }
         return new Reader(encoding().bits(), inputs, row.div(PANEL), block, row.mod(PANEL));
     }

@@ -108,7 +108,8 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
             UnaryOperator<Expr> update = addBlock(row, w, staged ? unpacked(suffix, w, block, n) : w::words);
             products.add(Stage.of("y" + suffix, List.of(m, n), Range.of(block).fold(Expr.of(0f), update)));
         }
-        return Algorithm.of("linear_" + planes.format().name().toLowerCase(Locale.ROOT), products.toArray(Stage[]::new));
+        return Algorithm.of(
+                "linear_" + planes.format().name().toLowerCase(Locale.ROOT), products.toArray(Stage[]::new));
     }
 
     /** Returns what adds the product of one block to a sum. */
@@ -141,7 +142,10 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
             Plane factors = encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS;
             // This sum is below 2²⁴, so it is exact as a float.
             Expr shift = Range.of(pair)
-                    .fold(Expr.of(0), total -> total.add(shifts(w, factors, pair, row.sums().apply(pair))))
+                    .fold(
+                            Expr.of(0),
+                            total -> total.add(
+                                    shifts(w, factors, pair, row.sums().apply(pair))))
                     .toFloat();
             Expr term = encoding.offsetAt() < 0
                     ? fma(shift, Expr.of((float) -encoding.zero()), dot).mul(scale)

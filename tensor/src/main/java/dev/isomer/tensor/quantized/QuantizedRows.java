@@ -47,8 +47,8 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Kernel
         Axis block = Axis.of("block", planes.blocks());
         Axis step = Axis.of("step", planes.steps());
         Axis place = Axis.of("place", BlockEncoding.STEP);
-        Planes.Reader w =
-                planes.reader("", Input.of("ids", idType, List.of(token)).at(token).toInt(), block);
+        Planes.Reader w = planes.reader(
+                "", Input.of("ids", idType, List.of(token)).at(token).toInt(), block);
         Expr code = w.word(step, place.div(4))
                 .shiftRightUnsigned(place.mod(4).mul(8))
                 .and(0xff)

@@ -11,7 +11,6 @@ import dev.isomer.tensor.exec.BoundProgram;
 import dev.isomer.tensor.exec.GraphProgram;
 import dev.isomer.tensor.memory.View;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 

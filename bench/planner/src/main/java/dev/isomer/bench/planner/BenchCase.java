@@ -51,7 +51,8 @@ record BenchCase(String name, Function<Session, KernelCall> call, List<UnaryOper
     static BenchCase linear(int rows, int columns, int terms, ElementType type) {
         return new BenchCase(
                 "linear " + rows + "x" + columns + "x" + terms + " " + type,
-                session -> MainKernel.of(ops -> ops.linear(noise(rows, terms), session.pack(session.convert(noise(columns, terms), type)))),
+                session -> MainKernel.of(ops ->
+                        ops.linear(noise(rows, terms), session.pack(session.convert(noise(columns, terms), type)))),
                 List.of());
     }
 
@@ -86,9 +87,7 @@ record BenchCase(String name, Function<Session, KernelCall> call, List<UnaryOper
         return new BenchCase(
                 "attention " + heads + "/" + kvHeads + "x" + queries + "x" + keys + "x" + dim,
                 _ -> MainKernel.of(ops -> ops.attention(
-                        noise(1, heads, queries, dim),
-                        noise(1, kvHeads, keys, dim),
-                        noise(1, kvHeads, keys, dim))),
+                        noise(1, heads, queries, dim), noise(1, kvHeads, keys, dim), noise(1, kvHeads, keys, dim))),
                 List.of());
     }
 

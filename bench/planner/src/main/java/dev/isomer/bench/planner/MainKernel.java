@@ -35,7 +35,8 @@ final class MainKernel extends OpLibrary implements Site {
     @Override
     public List<View> apply(TensorOp op, List<? extends Tensor> operands) {
         List<View> inputs = operands.stream().map(View::of).toList();
-        return op.lower(this, inputs, op.results(inputs.stream().map(View::signature).toList()));
+        return op.lower(
+                this, inputs, op.results(inputs.stream().map(View::signature).toList()));
     }
 
     @Override
