@@ -1,13 +1,18 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.formats.file.StoredTensor;
+import dev.isomer.formats.file.MappedTensors;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
+import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.TensorNames;
+import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.tensor.Context;
 import java.nio.file.Path;
+import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Set;
 
@@ -16,13 +21,18 @@ import java.util.Set;
  * for a tensor by the name that GGUF gives it. For one thread.
  */
 public abstract sealed class Checkpoint implements AutoCloseable permits GgufCheckpoint, TransformersCheckpoint {
+    static final String EMBEDDING = "token_embd.weight";
+    static final String HEAD = "output.weight";
+
+    final Family family;
     final Config config;
     private final String name;
     private final JsonObject settings;
 
-    Checkpoint(String name, JsonObject settings, Config config) {
+    Checkpoint(String name, JsonObject settings, Family family, Config config) {
         this.name = name;
         this.settings = settings;
+        this.family = family;
         this.config = config;
     }
 
@@ -30,7 +40,8 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
     public static Checkpoint open(ModelFiles files) {
         Optional<Path> path = files.gguf(GgufConfig::read);
         if (path.isEmpty()) {
-            return new TransformersCheckpoint(files, Json.readObject(files.require("config.json")));
+            JsonObject json = Json.readObject(files.require("config.json"));
+            return new TransformersCheckpoint(files, json, ConfigJson.family(json));
         }
         Gguf file = Gguf.open(path.get());
         try {
@@ -66,23 +77,34 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
         }
     }
 
-    /** Returns the stored names of the tensors that bear on a text's logits. */
-    abstract Set<String> names();
+    /** Makes room for the weights. Where the head is tied, it and the embedding are one matrix. */
+    Parameters parameters(Context context) {
+        MappedTensors file = tensors();
+        Set<String> used = new LinkedHashSet<>(file.names());
+        used.removeIf(this::unused);
+        TensorNames names = names();
+        String table = names.stored(EMBEDDING);
+        String head = names.stored(HEAD);
+        // As in transformers, a stored head that differs from the embedding wins over the setting.
+        boolean both = used.contains(head) && used.contains(table);
+        if (config.tied() && (!both || WeightSlab.same(file.tensor(head), file.tensor(table)))) {
+            if (both) {
+                used.remove(head);
+            }
+            String shared = used.contains(head) ? head : table;
+            names = names.withExact(EMBEDDING, shared).withExact(HEAD, shared);
+        }
+        return new Parameters(context, file, used, names, config.biased()::contains);
+    }
 
-    /** Returns the tensor of a stored name, or refuses. */
-    abstract StoredTensor tensor(String stored);
+    /** Returns the stored tensors, which it may have to fetch. */
+    abstract MappedTensors tensors();
 
-    /** Returns the name under which this file would store what GGUF calls {@code name}. */
-    abstract String storedName(String name);
+    /** Returns where this file has each of the family's tensors. */
+    abstract TensorNames names();
 
-    /** Returns whether a matrix is stored as {@code [inputs, outputs]}. */
-    abstract boolean transposed(String stored);
-
-    /** Returns whether norms store their gain less 1. */
-    abstract boolean gainsLessOne();
-
-    /** Returns whether the rows of queries and keys are in the order that rotates {@code (2i, 2i + 1)}. */
-    abstract boolean rotatesNeighbours();
+    /** Returns whether the tensor of a stored name has no bearing on a text's logits. */
+    abstract boolean unused(String stored);
 
     /** Unmaps the files. */
     @Override

@@ -1,9 +1,14 @@
 package dev.isomer.models.decoder;
 
+import static dev.isomer.models.weights.ModelSettings.size;
+
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Tensor;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -12,11 +17,11 @@ import java.util.stream.IntStream;
  * @param scale what multiplies attention's scores
  * @param windows for each layer, the most keys that a query sees; 0 for all
  * @param rotaries none, or one for all layers, or a second for those with a window
+ * @param neighbours whether the rows of queries and keys are in the order that rotates {@code (2i, 2i + 1)}
  * @param biased the projections that add a bias, by their names in GGUF
  * @param tied whether the embedding serves as the head, where no other head is stored
  */
 record Config(
-        Family family,
         int vocabulary,
         int hidden,
         int intermediate,
@@ -26,18 +31,17 @@ record Config(
         float scale,
         List<Integer> windows,
         List<Rotary> rotaries,
+        boolean neighbours,
         Set<String> biased,
         boolean tied) {
-    static final int MAX_LAYERS = 1024;
-    static final int MAX_SIZE = 1 << 24;
     private static final int MAX_HEAD = 1 << 12;
 
     /** The numbers of query heads and of KV heads, and the length of each. */
     record Heads(int queries, int keys, int dim) {
         /** Reads the three from these keys, of which the last two may be absent. */
         static Heads read(JsonObject json, int hidden, String queriesKey, String keysKey, String dimKey) {
-            int queries = size(json, queriesKey, MAX_SIZE);
-            int keys = json.has(keysKey) ? size(json, keysKey, MAX_SIZE) : queries;
+            int queries = size(json, queriesKey);
+            int keys = json.has(keysKey) ? size(json, keysKey) : queries;
             int dim = json.integer(dimKey, hidden / queries);
             if (queries % keys != 0) {
                 throw json.invalid(keysKey, "is " + keys + ", which does not divide the " + queries + " heads");
@@ -70,30 +74,6 @@ record Config(
         return windows.get(layer) > 0 ? rotaries.size() - 1 : 0;
     }
 
-    static int size(JsonObject json, String key, int most) {
-        int size = json.integer(key);
-        if (size < 1 || size > most) {
-            throw json.invalid(key, "is " + size + ", but must be from 1 to " + most);
-        }
-        return size;
-    }
-
-    static double positive(JsonObject json, String key) {
-        float value = (float) json.number(key);
-        if (!(value > 0) || Float.isInfinite(value)) {
-            throw json.invalid(key, "is " + json.number(key) + ", but must be positive and finite");
-        }
-        return json.number(key);
-    }
-
-    static double positive(JsonObject json, String key, double otherwise) {
-        return json.has(key) ? positive(json, key) : otherwise;
-    }
-
-    static float epsilon(JsonObject json, String key) {
-        return json.number(key) == 0 ? 0 : (float) positive(json, key);
-    }
-
     static float inverseRoot(double value) {
         return (float) (1 / Math.sqrt(value));
     }
@@ -103,10 +83,72 @@ record Config(
         return (float) (inverseRoot(dim) * gain * gain);
     }
 
-    /** Returns the windows of layers of which the last in each {@code period} sees all keys. */
-    static List<Integer> alternating(int layers, int window, int period) {
-        return IntStream.range(0, layers)
-                .mapToObj(layer -> (layer + 1) % period == 0 ? 0 : window)
-                .toList();
+    /** The sizes that every model has, and what a family then adds. It starts with no window, rotation or bias. */
+    static final class Builder {
+        final int hidden;
+        final int layers;
+        final Heads heads;
+        private final int vocabulary;
+        private final int intermediate;
+        private final int positions;
+        private final Set<String> biased = new HashSet<>();
+        private float epsilon;
+        private float scale;
+        private List<Integer> windows;
+        private List<Rotary> rotaries = List.of();
+        private boolean neighbours;
+        private boolean tied;
+
+        Builder(int vocabulary, int hidden, int intermediate, int positions, int layers, Heads heads) {
+            this.vocabulary = vocabulary;
+            this.hidden = hidden;
+            this.intermediate = intermediate;
+            this.positions = positions;
+            this.layers = layers;
+            this.heads = heads;
+            this.scale = inverseRoot(heads.dim());
+            this.windows = Collections.nCopies(layers, 0);
+        }
+
+        Builder epsilon(float value) {
+            epsilon = value;
+            return this;
+        }
+
+        Builder scale(float value) {
+            scale = value;
+            return this;
+        }
+
+        /** Sets the window of each layer from its number. */
+        Builder windows(IntUnaryOperator ofLayer) {
+            windows = IntStream.range(0, layers).map(ofLayer).boxed().toList();
+            return this;
+        }
+
+        Builder rotaries(Rotary... values) {
+            rotaries = List.of(values);
+            return this;
+        }
+
+        Builder rotatingNeighbours() {
+            neighbours = true;
+            return this;
+        }
+
+        /** Adds to the projections that have a bias. */
+        Builder biased(List<String> modules) {
+            biased.addAll(modules);
+            return this;
+        }
+
+        Builder tied(boolean value) {
+            tied = value;
+            return this;
+        }
+
+        Config build() {
+            return new Config(vocabulary, hidden, intermediate, positions, heads, epsilon, scale, windows, rotaries, neighbours, Set.copyOf(biased), tied);
+        }
     }
 }

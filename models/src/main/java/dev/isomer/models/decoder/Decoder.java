@@ -1,7 +1,7 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -29,9 +29,8 @@ public final class Decoder implements AutoCloseable {
 
     private final Context context;
     private final Config config;
-    private final boolean neighbours;
     private final int batch;
-    private final WeightSlab weights;
+    private final Parameters weights;
     private final Architecture architecture;
     private final PagePool pool;
     private final PrefixCache prefixes;
@@ -42,16 +41,12 @@ public final class Decoder implements AutoCloseable {
     public Decoder(Context context, Checkpoint checkpoint, Options options) {
         this.context = context;
         this.config = checkpoint.config;
-        this.neighbours = checkpoint.rotatesNeighbours();
         this.batch = Math.min(options.batch(), config.positions());
-        Parameters parameters = new Parameters(context, checkpoint);
-        this.weights = parameters.slab();
+        this.weights = checkpoint.parameters(context);
         this.pool = new PagePool(context, config, options.cacheType());
         this.prefixes = new PrefixCache(context, pool, Math.ceilDiv(options.prefixTokens(), KvCache.PAGE));
         try {
-            this.architecture = config.family().build(config, parameters);
-            weights.requireAllRead();
-            weights.load();
+            this.architecture = weights.load(taken -> checkpoint.family.build(checkpoint.config, taken));
             this.alone = steps(true, batch);
         } catch (RuntimeException | Error failure) {
             pool.close();
@@ -67,13 +62,13 @@ public final class Decoder implements AutoCloseable {
                 pool,
                 single,
                 tokens,
-                g -> g.output("logits", architecture.logits(g, Pass.cached(g, config, neighbours))));
+                g -> g.output("logits", architecture.logits(g, Pass.cached(g, config))));
     }
 
     /** Returns the graph, with no cache, from {@code ids} and their rotary {@code cos} and {@code sin} to the next token's {@code logits}. */
     Graph wholeText(int tokens) {
         return Pass.inputs("model", config, Dim.of(tokens))
-                .define(g -> g.output("logits", architecture.logits(g, Pass.whole(g, config, neighbours, tokens))));
+                .define(g -> g.output("logits", architecture.logits(g, Pass.whole(g, config, tokens))));
     }
 
     /** Returns the number of logits for a token. */

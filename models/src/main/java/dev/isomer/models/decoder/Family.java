@@ -1,51 +1,43 @@
 package dev.isomer.models.decoder;
 
+import dev.isomer.models.weights.ModelFamily;
+import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
-import java.util.LinkedHashSet;
-import java.util.Set;
-import java.util.function.Function;
+import java.util.Map;
+import java.util.Optional;
 
-/** The kinds of model that can be loaded, by their names in transformers and in GGUF. */
-enum Family {
-    LLAMA("llama", "LlamaForCausalLM", "llama"),
-    MISTRAL("mistral", "MistralForCausalLM", "llama"),
-    QWEN2("qwen2", "Qwen2ForCausalLM", "qwen2"),
-    QWEN3("qwen3", "Qwen3ForCausalLM", "qwen3"),
-    GEMMA3("gemma3_text", "Gemma3ForCausalLM", "gemma3"),
-    GPT2("gpt2", "GPT2LMHeadModel", "gpt2");
-
-    final String modelType;
+/**
+ * A kind of language model. A subclass reads its settings from either kind of file, and makes its {@link Architecture}.
+ * {@link Families} lists them, and no other code asks which one it has.
+ */
+abstract class Family extends ModelFamily {
+    /** The class in transformers that generates text with it. */
     final String generator;
-    final String gguf;
 
-    Family(String modelType, String generator, String gguf) {
-        this.modelType = modelType;
+    /** Its {@code general.architecture} in a GGUF file. */
+    final String ggufName;
+
+    Family(String modelType, String generator, String ggufName, TensorNames names) {
+        super(modelType, names);
         this.generator = generator;
-        this.gguf = gguf;
+        this.ggufName = ggufName;
     }
 
-    /** Returns the first family that goes by the value of {@code key}, or refuses with the names that there are. */
-    static Family named(JsonObject json, String key, Function<Family, String> naming) {
-        Set<String> names = new LinkedHashSet<>();
-        for (Family family : values()) {
-            if (naming.apply(family).equals(json.string(key))) {
-                return family;
-            }
-            names.add(naming.apply(family));
-        }
-        String classes = json.has("architectures") ? " (" + String.join(", ", json.strings("architectures")) + ")" : "";
-        throw json.unsupported(
-                key,
-                "is " + json.string(key) + classes + ", and the architectures supported are "
-                        + String.join(", ", names));
+    /** Returns the {@code model_type} of a model that holds this one beside an image encoder, with its settings in {@code text_config}. */
+    Optional<String> multimodalType() {
+        return Optional.empty();
     }
 
-    Architecture build(Config config, Parameters weights) {
-        return switch (this) {
-            case LLAMA, MISTRAL, QWEN2 -> new Llama(config, weights, false);
-            case QWEN3 -> new Llama(config, weights, true);
-            case GEMMA3 -> new Gemma3(config, weights);
-            case GPT2 -> new Gpt2(config, weights);
-        };
-    }
+    /** Returns what transformers takes for a key that {@code config.json} leaves out. A key that is null stays so. */
+    abstract Map<String, Object> defaults();
+
+    /** Reads {@code config.json}, and refuses by name what would change the result and is not implemented. */
+    abstract Config.Builder read(JsonObject json);
+
+    /** Reads a GGUF file's settings. One that it has not asked for is then refused, unless it is known to have no effect. */
+    abstract Config.Builder read(GgufConfig gguf);
+
+    /** Takes the model's weights. */
+    abstract Architecture build(Config config, Parameters weights);
 }

@@ -1,53 +1,33 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.formats.gguf.Gguf;
-import java.util.LinkedHashSet;
-import java.util.Set;
+import dev.isomer.models.weights.TensorNames;
+import java.util.stream.Stream;
 
 /** A GGUF file, as llama.cpp's converter writes it. */
 final class GgufCheckpoint extends Checkpoint {
     private final Gguf file;
 
     GgufCheckpoint(String name, Gguf file) {
-        super(name, file.metadata(), GgufConfig.read(file));
+        super(name, file.metadata(), Families.ofGguf(file.metadata()), GgufConfig.read(file));
         this.file = file;
     }
 
     @Override
-    Set<String> names() {
-        Set<String> names = new LinkedHashSet<>(file.names());
-        if (!config.rotaries().isEmpty()) {
-            names.remove(GgufConfig.DIVISORS);
-        }
+    Gguf tensors() {
+        return file;
+    }
+
+    @Override
+    TensorNames names() {
+        return TensorNames.GGUF;
+    }
+
+    @Override
+    boolean unused(String stored) {
         // A text never reaches the encoders of images and sound, or the projector after them.
-        names.removeIf(name -> name.startsWith("v.") || name.startsWith("a.") || name.startsWith("mm."));
-        return names;
-    }
-
-    @Override
-    StoredTensor tensor(String stored) {
-        return file.tensor(stored);
-    }
-
-    @Override
-    String storedName(String name) {
-        return name;
-    }
-
-    @Override
-    boolean transposed(String stored) {
-        return false;
-    }
-
-    @Override
-    boolean gainsLessOne() {
-        return false;
-    }
-
-    @Override
-    boolean rotatesNeighbours() {
-        return config.family() == Family.LLAMA;
+        return Stream.of("v.", "a.", "mm.").anyMatch(stored::startsWith)
+                || (stored.equals(GgufConfig.DIVISORS) && !config.rotaries().isEmpty());
     }
 
     @Override

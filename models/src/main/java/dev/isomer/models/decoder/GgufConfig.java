@@ -1,9 +1,10 @@
 package dev.isomer.models.decoder;
 
-import static dev.isomer.models.decoder.Config.MAX_LAYERS;
-import static dev.isomer.models.decoder.Config.MAX_SIZE;
-import static dev.isomer.models.decoder.Config.positive;
-import static dev.isomer.models.decoder.Config.size;
+import static dev.isomer.models.weights.ModelSettings.MAX_LAYERS;
+import static dev.isomer.models.weights.ModelSettings.MAX_SIZE;
+import static dev.isomer.models.weights.ModelSettings.epsilon;
+import static dev.isomer.models.weights.ModelSettings.positive;
+import static dev.isomer.models.weights.ModelSettings.size;
 
 import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.formats.gguf.Gguf;
@@ -15,19 +16,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a GGUF file's settings with the meanings that llama.cpp gives them, and refuses by name any that is not implemented. */
 final class GgufConfig {
     /** The tensor that divides each rotary frequency, which is how Llama 3's scaling is stored. */
     static final String DIVISORS = "rope_freqs.weight";
-
-    /** The file does not give Gemma 3's query scale. It is the usual one but in the 27B model, which has so many layers. */
-    private static final int GEMMA_27B_LAYERS = 62;
-
-    private static final List<String> PROJECTIONS =
-            List.of("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down");
 
     /**
      * The beginnings of settings that have no bearing on a text's logits in llama.cpp, unless they have been read here.
@@ -52,12 +48,12 @@ final class GgufConfig {
 
     private final Gguf file;
     private final JsonObject json;
-    private final Family family;
+    private final String architecture;
     private final Set<String> read = new HashSet<>();
 
-    private GgufConfig(Gguf file) {
+    private GgufConfig(Family family, Gguf file) {
         this.file = file;
-        this.family = Family.named(file.metadata(), "general.architecture", each -> each.gguf);
+        this.architecture = family.ggufName;
         Map<String, @Nullable Object> values =
                 new LinkedHashMap<>(file.metadata().asMap());
         for (String name : PER_LAYER) {
@@ -72,55 +68,53 @@ final class GgufConfig {
     }
 
     static Config read(Gguf file) {
-        GgufConfig reader = new GgufConfig(file);
+        Family family = Families.ofGguf(file.metadata());
+        GgufConfig reader = new GgufConfig(family, file);
         // Of a mixture of experts, say that rather than which size is missing.
         reader.require("expert_count", 0, "mixtures of experts are not supported");
-        Config config = reader.config();
+        Config config = family.read(reader).build();
         reader.refuseUnread();
         return config;
     }
 
     /** Returns the full name of one of the architecture's settings, which then counts as read. */
     private String key(String name) {
-        String key = family.gguf + "." + name;
+        String key = architecture + "." + name;
         read.add(key);
         return key;
     }
 
-    private Config config() {
-        boolean gpt2 = family == Family.GPT2;
+    /** Returns one of the architecture's settings, which must be positive, or {@code otherwise} if it is absent. */
+    double number(String name, double otherwise) {
+        return positive(json, key(name), otherwise);
+    }
+
+    /** Reads the sizes of a model with RMS norms and a gated MLP, and which of its projections have a bias. */
+    Config.Builder sizes() {
+        return sizes("attention.layer_norm_rms_epsilon")
+                .biased(Stream.concat(SelfAttention.PROJECTIONS.stream(), GatedMlp.PROJECTIONS.stream())
+                        .filter(name -> file.has("blk.0." + name + ".bias"))
+                        .toList());
+    }
+
+    /** Reads the sizes that every model has, and its norms' epsilon from the setting of this name. */
+    Config.Builder sizes(String epsilonName) {
         int layers = size(json, key("block_count"), MAX_LAYERS);
-        int hidden = size(json, key("embedding_length"), MAX_SIZE);
+        int hidden = size(json, key("embedding_length"));
         Config.Heads heads = Config.Heads.read(
                 json, hidden, key("attention.head_count"), key("attention.head_count_kv"), key("attention.key_length"));
         for (String name :
                 List.of("attention.value_length", "attention.key_length_swa", "attention.value_length_swa")) {
             require(name, heads.dim(), "all keys and values must have the same length, " + heads.dim());
         }
-        boolean wide = family == Family.GEMMA3 && layers == GEMMA_27B_LAYERS;
-        return new Config(
-                family,
-                vocabulary(),
-                hidden,
-                size(json, key("feed_forward_length"), MAX_SIZE),
-                size(json, key("context_length"), MAX_SIZE),
-                heads,
-                Config.epsilon(json, key(gpt2 ? "attention.layer_norm_epsilon" : "attention.layer_norm_rms_epsilon")),
-                Config.scale(
-                        wide ? Math.floorDiv(hidden, heads.queries()) : heads.dim(),
-                        isYarn() ? Yarn.gain(factor(), 1) : 1),
-                windows(layers),
-                gpt2 ? List.of() : rotaries(heads.dim()),
-                gpt2
-                        ? Gpt2.BIASED
-                        : PROJECTIONS.stream()
-                                .filter(name -> file.has("blk.0." + name + ".bias"))
-                                .collect(Collectors.toSet()),
-                true);
+        return new Config.Builder(
+                        vocabulary(), hidden, size(json, key("feed_forward_length")), size(json, key("context_length")), layers, heads)
+                .epsilon(epsilon(json, key(epsilonName)))
+                .tied(true);
     }
 
     private int vocabulary() {
-        StoredTensor embedding = file.tensor(Parameters.EMBEDDING);
+        StoredTensor embedding = file.tensor(Checkpoint.EMBEDDING);
         List<Long> shape = embedding.shape();
         if (shape.size() != 2 || shape.getFirst() < 1 || shape.getFirst() > MAX_SIZE) {
             throw WeightSlab.invalid(
@@ -129,44 +123,62 @@ final class GgufConfig {
         return Math.toIntExact(shape.getFirst());
     }
 
-    private List<Integer> windows(int layers) {
-        boolean slides = (family == Family.LLAMA || family == Family.GEMMA3)
-                && json.integer(key("attention.sliding_window"), 0) != 0;
-        int window = slides ? size(json, key("attention.sliding_window"), Integer.MAX_VALUE) : 0;
-        if (family != Family.GEMMA3) {
-            return Collections.nCopies(layers, window);
-        }
+    /** Returns the sliding window, or 0. */
+    int window() {
+        String window = key("attention.sliding_window");
+        return json.integer(window, 0) == 0 ? 0 : size(json, window, Integer.MAX_VALUE);
+    }
+
+    /** Returns each layer's window. Unless the file has a pattern, the last layer in each {@code period} sees all keys. */
+    IntUnaryOperator alternatingWindows(int layers, int period) {
+        int window = window();
         String pattern = key("attention.sliding_window_pattern");
         if (!(json.get(pattern) instanceof List<?> flags)) {
-            return Config.alternating(layers, window, json.has(pattern) ? size(json, pattern, MAX_SIZE) : 6);
+            int every = json.has(pattern) ? size(json, pattern) : period;
+            return layer -> (layer + 1) % every == 0 ? 0 : window;
         } else if (flags.size() != layers || !flags.stream().allMatch(Boolean.class::isInstance)) {
             throw json.invalid(pattern, "must hold true or false for each of the " + layers + " layers");
         }
-        return flags.stream()
-                .map(flag -> Boolean.TRUE.equals(flag) ? window : 0)
-                .toList();
+        return layer -> Boolean.TRUE.equals(flags.get(layer)) ? window : 0;
     }
 
-    private List<Rotary> rotaries(int dim) {
+    /** Sets one rotation for all layers, and the scale of scores that goes with it. */
+    Config.Builder rotate(Config.Builder config) {
+        int dim = config.heads.dim();
+        if (!"yarn".equals(json.get(key("rope.scaling.type")))) {
+            return config.rotaries(linearRotary(dim));
+        }
+        double factor = factor();
+        return config.scale(Config.scale(dim, Yarn.gain(factor, 1))).rotaries(yarn(factor).stretch(unscaled(dim), theta(), dim));
+    }
+
+    /** Returns the file's rotation, whose scaling must be linear if it has any. */
+    Rotary linearRotary(int dim) {
+        Rotary rotary = unscaled(dim);
+        String type = key("rope.scaling.type");
+        String kind = json.string(type, "linear");
+        if (!kind.equals("linear") && !kind.equals("none")) {
+            throw json.unsupported(
+                    type, "asks for " + kind + " scaling, and only linear and, but for Gemma 3, yarn are supported");
+        }
+        double factor = factor();
+        return rotary.slowed(_ -> factor);
+    }
+
+    private double theta() {
+        return number("rope.freq_base", 10_000);
+    }
+
+    private Rotary unscaled(int dim) {
         for (String name : List.of("rope.dimension_count", "rope.dimension_count_swa")) {
             require(name, dim, "rotating other than a head's " + dim + " elements is not supported");
         }
-        double theta = positive(json, key("rope.freq_base"), 10_000);
-        Rotary rotary = Rotary.of(theta, dim);
-        if (file.has(DIVISORS)) {
-            float[] divisors = divisors(dim / 2);
-            rotary = rotary.slowed(pair -> divisors[pair]);
+        Rotary rotary = Rotary.of(theta(), dim);
+        if (!file.has(DIVISORS)) {
+            return rotary;
         }
-        double factor = factor();
-        rotary = isYarn() ? yarn(factor).stretch(rotary, theta, dim) : rotary.slowed(_ -> factor);
-        return family == Family.GEMMA3
-                ? List.of(rotary, Rotary.of(positive(json, key("rope.freq_base_swa"), 10_000), dim))
-                : List.of(rotary);
-    }
-
-    /** Gemma 3 would need a scale of scores for each kind of layer. */
-    private boolean isYarn() {
-        return family != Family.GEMMA3 && family != Family.GPT2 && "yarn".equals(json.get(key("rope.scaling.type")));
+        float[] divisors = divisors(dim / 2);
+        return rotary.slowed(pair -> divisors[pair]);
     }
 
     private Yarn yarn(double factor) {
@@ -179,16 +191,10 @@ final class GgufConfig {
     }
 
     private double factor() {
-        String type = key("rope.scaling.type");
-        String kind = json.string(type, "linear");
-        if (!kind.equals("linear") && !kind.equals("none") && !isYarn()) {
-            throw json.unsupported(
-                    type, "asks for " + kind + " scaling, and only linear and, but for Gemma 3, yarn are supported");
-        }
         require("rope.scaling.attn_factor", 1, "scaling the rotation is not supported");
         String older = key("rope.scale_linear");
         String factor = json.has(key("rope.scaling.factor")) ? key("rope.scaling.factor") : older;
-        return kind.equals("none") || json.number(factor, 0) == 0 ? 1 : positive(json, factor);
+        return "none".equals(json.get(key("rope.scaling.type"))) || json.number(factor, 0) == 0 ? 1 : positive(json, factor);
     }
 
     private float[] divisors(int pairs) {
@@ -213,17 +219,17 @@ final class GgufConfig {
         if (!json.bool(key("attention.causal"), true)) {
             throw json.unsupported(key("attention.causal"), "is false, and only causal attention generates text");
         }
-        String window = family.gguf + ".attention.sliding_window";
+        String window = architecture + ".attention.sliding_window";
         if (json.number(window, 0) >= json.number(key("context_length"))) {
             read.add(window);
         }
         for (String key : json.keys()) {
             Object value = json.get(key);
             boolean off = Boolean.FALSE.equals(value) || (value instanceof Number number && number.doubleValue() == 0);
-            if (key.startsWith(family.gguf + ".")
+            if (key.startsWith(architecture + ".")
                     && !read.contains(key)
                     && !off
-                    && WITHOUT_EFFECT.stream().noneMatch(name -> key.startsWith(name, family.gguf.length() + 1))) {
+                    && WITHOUT_EFFECT.stream().noneMatch(name -> key.startsWith(name, architecture.length() + 1))) {
                 throw json.unsupported(key, "is set, and is not supported. Ignoring it could change the result");
             }
         }

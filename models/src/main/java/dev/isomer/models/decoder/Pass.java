@@ -13,29 +13,26 @@ import java.util.stream.IntStream;
 final class Pass {
     private final Graph.Scope graph;
     private final Config config;
-    private final boolean neighbours;
     private final Tensor positions;
     private final Dim sequences;
     private final IntFunction<KvCache> caches;
 
-    private Pass(Graph.Scope graph, Config config, boolean neighbours, Tensor positions, Dim sequences, IntFunction<KvCache> caches) {
+    private Pass(Graph.Scope graph, Config config, Tensor positions, Dim sequences, IntFunction<KvCache> caches) {
         this.graph = graph;
         this.config = config;
-        this.neighbours = neighbours;
         this.positions = positions;
         this.sequences = sequences;
         this.caches = caches;
     }
 
     /** Returns a step of the graph that {@link Steps} declares. A row of its cache holds one page of every layer. */
-    static Pass cached(Graph.Scope graph, Config config, boolean neighbours) {
+    static Pass cached(Graph.Scope graph, Config config) {
         Tensor table = graph.input("table");
         Tensor positions = graph.input("positions");
         long row = PagePool.layerElements(config);
         return new Pass(
                 graph,
                 config,
-                neighbours,
                 positions,
                 table.dim(0),
                 layer -> KvCache.of(
@@ -43,9 +40,9 @@ final class Pass {
     }
 
     /** Returns the one step of a whole text, which keeps nothing. */
-    static Pass whole(Graph.Scope graph, Config config, boolean neighbours, int tokens) {
+    static Pass whole(Graph.Scope graph, Config config, int tokens) {
         Tensor positions = Tensor.copyOf(IntStream.range(0, tokens).toArray(), tokens);
-        return new Pass(graph, config, neighbours, positions, Dim.of(1), _ -> KvCache.none());
+        return new Pass(graph, config, positions, Dim.of(1), _ -> KvCache.none());
     }
 
     /** Declares the inputs that every pass has: the ids, and the cosines and sines of their rotary angles. */
@@ -73,7 +70,7 @@ final class Pass {
     Tensor rotate(Ops ops, int layer, Tensor x) {
         Tensor cos = graph.input(Rotary.input("cos", config.rotary(layer)));
         Tensor sin = graph.input(Rotary.input("sin", config.rotary(layer)));
-        return neighbours ? ops.ropeNeighbours(x, cos, sin) : ops.rope(x, cos, sin);
+        return config.neighbours() ? ops.ropeNeighbours(x, cos, sin) : ops.rope(x, cos, sin);
     }
 
     /** Attends {@code [tokens, heads, dim]} queries to the tokens so far, and returns the {@link #needed} rows. */

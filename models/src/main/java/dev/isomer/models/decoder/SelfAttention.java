@@ -1,7 +1,8 @@
 package dev.isomer.models.decoder;
 
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
-import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.models.weights.WeightSlab.Matrix;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
@@ -9,6 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One layer's grouped-query attention with rotary positions. Each query and key may be normed before it is rotated. */
 final class SelfAttention {
+    static final List<String> PROJECTIONS = List.of("attn_q", "attn_k", "attn_v", "attn_output");
+
     private final Config config;
     private final int layer;
     private final Projection query;
@@ -18,23 +21,22 @@ final class SelfAttention {
     private final @Nullable Tensor queryNorm;
     private final @Nullable Tensor keyNorm;
 
+    /** Takes the {@code weights} of this layer. */
     SelfAttention(Config config, Parameters weights, int layer, boolean normsHeads) {
         this.config = config;
         this.layer = layer;
-        String name = "blk." + layer + ".";
         Config.Heads heads = config.heads();
         List<Projection> qkv = weights.projections(
-                name,
                 config.hidden(),
-                new WeightSlab.Matrix("attn_q", heads.queryWidth()),
-                new WeightSlab.Matrix("attn_k", heads.keyWidth()),
-                new WeightSlab.Matrix("attn_v", heads.keyWidth()));
+                new Matrix("attn_q", heads.queryWidth()),
+                new Matrix("attn_k", heads.keyWidth()),
+                new Matrix("attn_v", heads.keyWidth()));
         query = qkv.get(0);
         key = qkv.get(1);
         value = qkv.get(2);
-        output = weights.projection(name, "attn_output", config.hidden(), heads.queryWidth());
-        queryNorm = normsHeads ? weights.gain(name + "attn_q_norm", heads.dim()) : null;
-        keyNorm = normsHeads ? weights.gain(name + "attn_k_norm", heads.dim()) : null;
+        output = weights.projection("attn_output", config.hidden(), heads.queryWidth());
+        queryNorm = normsHeads ? weights.gain("attn_q_norm", heads.dim()) : null;
+        keyNorm = normsHeads ? weights.gain("attn_k_norm", heads.dim()) : null;
     }
 
     /** Returns a row for each token that is {@link Pass#needed}. */

@@ -1,88 +1,167 @@
 package dev.isomer.models.embedding;
 
+import static dev.isomer.models.weights.ModelSettings.count;
+import static dev.isomer.models.weights.ModelSettings.requireValue;
+
 import dev.isomer.models.weights.LayerNorm;
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
+import dev.isomer.models.weights.TensorNames;
+import dev.isomer.models.weights.WeightSlab.Matrix;
+import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Attention;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-/**
- * BERT: learned positions, and post-norm blocks of attention and a feed-forward network. RoBERTa counts positions from
- * another start, DistilBERT and MPNet have no segments, and MPNet adds a bias to the scores for the distance.
- */
-final class Bert {
-    private record Block(
-            Projection query,
-            Projection key,
-            Projection value,
-            Projection output,
-            LayerNorm attentionNorm,
-            Projection up,
-            Projection down,
-            LayerNorm feedNorm) {}
+/** BERT: learned positions, and post-norm blocks of attention and a feed-forward network. Other families build on it. */
+class Bert extends EncoderFamily {
+    static final TensorNames NAMES = withEmbeddings(TensorNames.of("bert.", "encoder.layer."))
+            .with("attn_q", "attention.self.query")
+            .with("attn_k", "attention.self.key")
+            .with("attn_v", "attention.self.value")
+            .with("attn_output", "attention.output.dense")
+            .with("attn_output_norm", "attention.output.LayerNorm")
+            .with("ffn_up", "intermediate.dense")
+            .with("ffn_down", "output.dense")
+            .with("layer_output_norm", "output.LayerNorm");
 
-    private final EncoderConfig config;
-    private final Tensor words;
-    private final Tensor positions;
-    private final @Nullable Tensor segments;
-    private final LayerNorm norm;
-    private final @Nullable DistanceBias distances;
-    private final List<Block> blocks = new ArrayList<>();
+    /** What {@code config.json} calls the settings that a relative may have renamed. */
+    record Keys(String hidden, String heads, String intermediate, String layers, String activation) {}
 
-    Bert(EncoderConfig config, EncoderWeights weights, int maxTokens) {
-        this.config = config;
-        int hidden = config.hidden();
-        words = weights.table(EncoderWeights.WORDS, config.vocabulary(), hidden);
-        positions = weights.table("embeddings.position_embeddings", config.positions(), hidden);
-        segments = config.segments() == 0
-                ? null
-                : weights.table("embeddings.token_type_embeddings", config.segments(), hidden);
-        norm = weights.norm("embeddings.LayerNorm");
-        distances =
-                config.family() == EncoderFamily.MPNET ? new DistanceBias(weights, config.heads(), maxTokens) : null;
-        EncoderFamily.Names names = config.family().layerNames();
-        for (int layer = 0; layer < config.layers(); layer++) {
-            String name = names.layer() + layer + ".";
-            List<Projection> qkv = weights.projections(hidden, name + names.query(), name + names.key(), name + names.value());
-            blocks.add(new Block(
-                    qkv.get(0),
-                    qkv.get(1),
-                    qkv.get(2),
-                    weights.projection(name + names.output(), hidden, hidden),
-                    weights.norm(name + names.attentionNorm()),
-                    weights.projection(name + names.up(), config.intermediate(), hidden),
-                    weights.projection(name + names.down(), hidden, config.intermediate()),
-                    weights.norm(name + names.feedNorm())));
-        }
+    Bert() {
+        this("bert", NAMES);
     }
 
-    /** Returns a row for each token. */
-    Tensor encode(Graph.Scope ops, PackedTexts texts) {
-        Tensor x = ops.embedding(words, texts.ids());
-        if (segments != null) {
-            x = ops.add(x, segments.slice(0, 0, 1));
-        }
-        x = norm.apply(ops, ops.add(x, ops.embedding(positions, texts.positions())));
-        Attention options = distances == null
-                ? Attention.plain()
-                : Attention.plain().withMask(distances.among(ops, texts.longest()));
-        for (int layer = 0; layer < blocks.size(); layer++) {
-            x = block(ops.scope("layer" + layer), blocks.get(layer), texts, options, x);
-        }
-        return x;
+    Bert(String modelType, TensorNames names) {
+        super(modelType, names);
     }
 
-    private Tensor block(Graph.Scope ops, Block block, PackedTexts texts, Attention options, Tensor input) {
-        Tensor q = block.query().apply(ops, input);
-        Tensor k = block.key().apply(ops, input);
-        Tensor v = block.value().apply(ops, input);
-        Tensor seen = block.output().apply(ops, texts.attend(ops, q, k, v, config.heads(), options));
-        Tensor x = block.attentionNorm().apply(ops, ops.add(seen, input));
+    /** Adds the names outside the layers, which all its relatives keep. */
+    static TensorNames withEmbeddings(TensorNames names) {
+        return names.with("token_embd", "embeddings.word_embeddings")
+                .with("position_embd", "embeddings.position_embeddings")
+                .with("token_types", "embeddings.token_type_embeddings")
+                .with("token_embd_norm", "embeddings.LayerNorm")
+                .withGammaAndBeta();
+    }
 
-        Tensor inner = config.activation().apply(ops, block.up().apply(ops, x));
-        return block.feedNorm().apply(ops, ops.add(block.down().apply(ops, inner), x));
+    Keys keys() {
+        return new Keys("hidden_size", "num_attention_heads", "intermediate_size", "num_hidden_layers", "hidden_act");
+    }
+
+    /** Returns the rows in the table of segments, or 0 if there is none. */
+    int segments(JsonObject json) {
+        return json.has("type_vocab_size") ? count(json, "type_vocab_size") : 2;
+    }
+
+    float epsilon(JsonObject json) {
+        return (float) json.number("layer_norm_eps", 1e-12);
+    }
+
+    @Override
+    final EncoderConfig read(JsonObject json) {
+        requireValue(json, "position_embedding_type", "absolute");
+        if (json.bool("is_decoder", false)) {
+            throw json.unsupported("is_decoder", "is true, and an encoder's tokens must see each other");
+        }
+        Keys keys = keys();
+        int hidden = count(json, keys.hidden());
+        int heads = count(json, keys.heads());
+        if (hidden % heads != 0) {
+            throw json.invalid(keys.heads(), "is " + heads + ", which does not divide the hidden size, " + hidden);
+        }
+        return new EncoderConfig(
+                this,
+                count(json, "vocab_size"),
+                count(json, "max_position_embeddings"),
+                padding(json),
+                segments(json),
+                hidden,
+                heads,
+                count(json, keys.intermediate()),
+                count(json, keys.layers()),
+                Activation.named(json, keys.activation(), Activation.GELU),
+                epsilon(json));
+    }
+
+    @Override
+    Body build(EncoderConfig config, Parameters weights, int maxTokens) {
+        return new Model(config, weights, (_, _) -> Attention.plain());
+    }
+
+    static final class Model implements Body {
+        private record Block(
+                Projection query,
+                Projection key,
+                Projection value,
+                Projection output,
+                LayerNorm attentionNorm,
+                Projection up,
+                Projection down,
+                LayerNorm feedNorm) {}
+
+        private final EncoderConfig config;
+        private final Tensor words;
+        private final Tensor positions;
+        private final @Nullable Tensor segments;
+        private final LayerNorm norm;
+        private final BiFunction<Ops, Dim, Attention> attention;
+        private final List<Block> blocks = new ArrayList<>();
+
+        /** Takes the weights. {@code attention} gives every layer's options, from the length of a step's longest text. */
+        Model(EncoderConfig config, Parameters weights, BiFunction<Ops, Dim, Attention> attention) {
+            this.config = config;
+            this.attention = attention;
+            int hidden = config.hidden();
+            float epsilon = config.epsilon();
+            words = weights.table("token_embd", config.vocabulary(), hidden);
+            positions = weights.table("position_embd", config.positions(), hidden);
+            segments = config.segments() == 0 ? null : weights.table("token_types", config.segments(), hidden);
+            norm = weights.layerNorm("token_embd_norm", hidden, epsilon);
+            for (int layer = 0; layer < config.layers(); layer++) {
+                Parameters own = weights.layer(layer);
+                List<Projection> qkv = own.projections(hidden, new Matrix("attn_q", hidden), new Matrix("attn_k", hidden), new Matrix("attn_v", hidden));
+                blocks.add(new Block(
+                        qkv.get(0),
+                        qkv.get(1),
+                        qkv.get(2),
+                        own.projection("attn_output", hidden, hidden),
+                        own.layerNorm("attn_output_norm", hidden, epsilon),
+                        own.projection("ffn_up", config.intermediate(), hidden),
+                        own.projection("ffn_down", hidden, config.intermediate()),
+                        own.layerNorm("layer_output_norm", hidden, epsilon)));
+            }
+        }
+
+        @Override
+        public Tensor encode(Graph.Scope ops, PackedTexts texts) {
+            Tensor x = ops.embedding(words, texts.ids());
+            if (segments != null) {
+                x = ops.add(x, segments.slice(0, 0, 1));
+            }
+            x = norm.apply(ops, ops.add(x, ops.embedding(positions, texts.positions())));
+            Attention options = attention.apply(ops, texts.longest());
+            for (int layer = 0; layer < blocks.size(); layer++) {
+                x = block(ops.scope("layer" + layer), blocks.get(layer), texts, options, x);
+            }
+            return x;
+        }
+
+        private Tensor block(Graph.Scope ops, Block block, PackedTexts texts, Attention options, Tensor input) {
+            Tensor q = block.query().apply(ops, input);
+            Tensor k = block.key().apply(ops, input);
+            Tensor v = block.value().apply(ops, input);
+            Tensor seen = block.output().apply(ops, texts.attend(ops, q, k, v, config.heads(), options));
+            Tensor x = block.attentionNorm().apply(ops, ops.add(seen, input));
+
+            Tensor inner = config.activation().apply(ops, block.up().apply(ops, x));
+            return block.feedNorm().apply(ops, ops.add(block.down().apply(ops, inner), x));
+        }
     }
 }

@@ -1,6 +1,7 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Dim;
@@ -19,14 +20,14 @@ final class DistanceBias {
     private final Tensor table;
     private final Tensor buckets;
 
-    DistanceBias(EncoderWeights weights, int heads, int tokens) {
+    DistanceBias(Parameters weights, int heads, int tokens) {
         if (tokens > MOST_TOKENS) {
             throw new IsomerException(
                     Reason.TOO_LONG,
                     "MPNet is supported up to " + MOST_TOKENS + " tokens, not " + tokens
                             + ". Set a lower limit on tokens.");
         }
-        table = weights.table("encoder.relative_attention_bias", BUCKETS, heads);
+        table = weights.table("attn_rel_b", BUCKETS, heads);
         int[] pairs = new int[tokens * tokens];
         Arrays.setAll(pairs, pair -> bucket(pair % tokens - pair / tokens));
         buckets = Tensor.copyOf(pairs, tokens, tokens);

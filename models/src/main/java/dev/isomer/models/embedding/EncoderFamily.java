@@ -1,94 +1,36 @@
 package dev.isomer.models.embedding;
 
+import dev.isomer.models.weights.ModelFamily;
+import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
-import java.util.Arrays;
-import java.util.Optional;
-import java.util.stream.Collectors;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Tensor;
 
-/** The encoders that can be loaded from safetensors, and what transformers calls their layers' weights. */
-enum EncoderFamily {
-    BERT("bert", "bert."),
-    DISTILBERT("distilbert", "distilbert."),
-    ROBERTA("roberta", "roberta."),
-    XLM_ROBERTA("xlm-roberta", "roberta."),
-    MPNET("mpnet", "mpnet.");
-
-    /** The names within a layer, whose own name is {@code layer} and its number. */
-    record Names(
-            String layer,
-            String query,
-            String key,
-            String value,
-            String output,
-            String attentionNorm,
-            String up,
-            String down,
-            String feedNorm) {}
-
-    private final String modelType;
-
-    /** What the names start with in a model that was saved with a head for some task. */
-    final String prefix;
-
-    EncoderFamily(String modelType, String prefix) {
-        this.modelType = modelType;
-        this.prefix = prefix;
+/**
+ * A kind of encoder that can be loaded from safetensors. A subclass reads its settings and makes its ops. {@link
+ * EncoderFamilies} lists them, and no other code asks which one it has.
+ */
+abstract class EncoderFamily extends ModelFamily {
+    /** An encoder's weights, and the ops that use them. */
+    interface Body {
+        /** Returns a row for each token. */
+        Tensor encode(Graph.Scope ops, PackedTexts texts);
     }
 
-    static Optional<EncoderFamily> of(JsonObject config) {
-        return Arrays.stream(values())
-                .filter(family -> family.modelType.equals(config.get("model_type")))
-                .findFirst();
+    /** The prefix of the names is that of a model that was saved with a head for some task. Other models have none. */
+    EncoderFamily(String modelType, TensorNames names) {
+        super(modelType, names);
     }
 
-    static String names() {
-        return Arrays.stream(values()).map(family -> family.modelType).collect(Collectors.joining(", "));
+    /** Returns the id after which positions are counted, or −1 if they count from 0. An ONNX export counts so too. */
+    int padding(JsonObject json) {
+        return -1;
     }
 
-    /** Returns the id after which positions are counted, or −1 if they count from 0. */
-    int padding(JsonObject config) {
-        return switch (this) {
-            case BERT, DISTILBERT -> -1;
-            case ROBERTA, XLM_ROBERTA -> config.integer("pad_token_id", 1);
-            case MPNET -> 1;
-        };
-    }
+    /** Reads {@code config.json}, and refuses by name what would change the result and is not implemented. */
+    abstract EncoderConfig read(JsonObject json);
 
-    Names layerNames() {
-        return switch (this) {
-            case BERT, ROBERTA, XLM_ROBERTA ->
-                new Names(
-                        "encoder.layer.",
-                        "attention.self.query",
-                        "attention.self.key",
-                        "attention.self.value",
-                        "attention.output.dense",
-                        "attention.output.LayerNorm",
-                        "intermediate.dense",
-                        "output.dense",
-                        "output.LayerNorm");
-            case DISTILBERT ->
-                new Names(
-                        "transformer.layer.",
-                        "attention.q_lin",
-                        "attention.k_lin",
-                        "attention.v_lin",
-                        "attention.out_lin",
-                        "sa_layer_norm",
-                        "ffn.lin1",
-                        "ffn.lin2",
-                        "output_layer_norm");
-            case MPNET ->
-                new Names(
-                        "encoder.layer.",
-                        "attention.attn.q",
-                        "attention.attn.k",
-                        "attention.attn.v",
-                        "attention.attn.o",
-                        "attention.LayerNorm",
-                        "intermediate.dense",
-                        "output.dense",
-                        "output.LayerNorm");
-        };
-    }
+    /** Takes the weights of a model for texts of up to {@code maxTokens}. */
+    abstract Body build(EncoderConfig config, Parameters weights, int maxTokens);
 }

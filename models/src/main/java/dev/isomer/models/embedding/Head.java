@@ -15,6 +15,7 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.Pooling;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.runtime.json.JsonObject;
@@ -159,7 +160,7 @@ final class Head implements AutoCloseable {
         if (inputs != width) {
             throw json.invalid("in_features", "is " + inputs + ", but the module before gives " + width);
         }
-        width = EncoderConfig.positive(json, "out_features");
+        width = ModelSettings.count(json, "out_features");
         Activation activation = Activation.named(json, "activation_function", Activation.TANH);
         boolean residual = json.bool("use_residual", false);
         try (Safetensors file = Safetensors.open(loaded.addSafetensors(savedAs, folder.weights()))) {

@@ -3,6 +3,7 @@ package dev.isomer.models.embedding;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.models.Pooling;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -123,7 +124,7 @@ record Pipeline(
                 layers,
                 Objects.requireNonNullElse(
                         overrides.normalized(), normalized || (export != null && !pooled && modules.isEmpty())),
-                whole.has("truncate_dim") ? EncoderConfig.positive(whole, "truncate_dim") : Integer.MAX_VALUE);
+                whole.has("truncate_dim") ? ModelSettings.count(whole, "truncate_dim") : Integer.MAX_VALUE);
         if (own.isEmpty() && !pooled && (overrides.pooling() == null || overrides.normalized() == null)) {
             notice(model + " has no " + Modules.FILE + ", so the settings that you did not give are "
                     + modules.map(listed -> "those of " + listed.root().name() + ", which it was exported from")
@@ -184,7 +185,7 @@ record Pipeline(
         } else if (asked != null) {
             return asked;
         } else if (encoder.has("max_seq_length")) {
-            return Math.min(EncoderConfig.positive(encoder, "max_seq_length"), most);
+            return Math.min(ModelSettings.count(encoder, "max_seq_length"), most);
         }
         // transformers writes 1e30 for no limit.
         double stated = tokenizer.number("model_max_length", Double.POSITIVE_INFINITY);

@@ -1,17 +1,24 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.formats.safetensors.Safetensors;
-import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.TensorNames;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Program;
 import java.nio.file.Path;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.regex.Pattern;
 
 /** An encoder that Isomer builds from its settings and weights. Texts of any lengths share a step. */
 final class SafetensorsEncoder implements Encoder {
+    /** The tensors of the encoder itself. The others are heads for other tasks, or tables of ids. */
+    private static final Pattern BODY = Pattern.compile("(embeddings|encoder|transformer)\\..*(?<!_ids)");
+
     private final EncoderConfig config;
     private final int maxTokens;
-    private final WeightSlab slab;
-    private final Bert network;
+    private final Parameters weights;
+    private final EncoderFamily.Body network;
 
     /** Loads the weights. Unless the model is {@code listed} as an embedder in its own files, they must be no classifier's. */
     SafetensorsEncoder(Context context, EncoderConfig config, Path path, int maxTokens, boolean listed) {
@@ -21,17 +28,17 @@ final class SafetensorsEncoder implements Encoder {
             if (!listed) {
                 Classifiers.refuseByWeights(path.toString(), file.names());
             }
-            EncoderWeights weights = new EncoderWeights(context, file, config);
-            slab = weights.slab();
-            try {
-                network = new Bert(config, weights, maxTokens);
-                slab.requireAllRead();
-                slab.load();
-            } catch (RuntimeException | Error failure) {
-                slab.close();
-                throw failure;
-            }
+            weights = parameters(context, file, config.family().names());
+            network = weights.load(taken -> config.family().build(config, taken, maxTokens));
         }
+    }
+
+    private static Parameters parameters(Context context, Safetensors file, TensorNames withHead) {
+        TensorNames names = file.has(withHead.stored("token_embd.weight")) ? withHead : withHead.withPrefix("");
+        String prefix = names.prefix();
+        Set<String> used = new LinkedHashSet<>(file.names());
+        used.removeIf(name -> !name.startsWith(prefix) || !BODY.matcher(name.substring(prefix.length())).matches());
+        return new Parameters(context, file, used, names, _ -> true);
     }
 
     @Override
@@ -53,6 +60,6 @@ final class SafetensorsEncoder implements Encoder {
 
     @Override
     public void close() {
-        slab.close();
+        weights.close();
     }
 }

@@ -1,0 +1,44 @@
+package dev.isomer.models.decoder;
+
+import dev.isomer.models.weights.ModelFamily;
+import dev.isomer.runtime.json.JsonObject;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The language models that can be loaded. */
+final class Families {
+    /** Where several have one name in GGUF, the first reads the file. */
+    private static final List<Family> ALL = List.of(
+            new Llama(),
+            new Mistral(),
+            new Qwen2(),
+            new Qwen3(),
+            new Gemma3(),
+            new Gpt2());
+
+    private Families() {}
+
+    /** Returns the family that a {@code config.json} names. */
+    static Family ofConfigJson(JsonObject json) {
+        Optional<String> type = Optional.of(json.string("model_type"));
+        return ALL.stream()
+                .filter(family -> family.multimodalType().equals(type))
+                .findFirst()
+                .orElseGet(() -> named(json, "model_type", Family::modelType));
+    }
+
+    /** Returns the family that a GGUF file's metadata names. */
+    static Family ofGguf(JsonObject metadata) {
+        return named(metadata, "general.architecture", family -> family.ggufName);
+    }
+
+    private static Family named(JsonObject json, String key, Function<Family, String> naming) {
+        return ModelFamily.find(ALL, naming, json.string(key)).orElseThrow(() -> {
+            String classes = json.has("architectures") ? " (" + String.join(", ", json.strings("architectures")) + ")" : "";
+            return json.unsupported(
+                    key,
+                    "is " + json.string(key) + classes + ", and the architectures supported are " + ModelFamily.listed(ALL, naming));
+        });
+    }
+}

@@ -1,0 +1,124 @@
+package dev.isomer.models.weights;
+
+import dev.isomer.formats.file.MappedTensors;
+import dev.isomer.models.weights.WeightSlab.Matrix;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * A model's weights, or those of one {@link #layer}, by the names that GGUF gives their modules. Each is checked against
+ * the shape that it is asked for with. Matrices and tables hold their elements once {@link #load} has returned.
+ */
+public final class Parameters implements AutoCloseable {
+    private final MappedTensors file;
+    private final TensorNames names;
+    private final Predicate<String> biased;
+    private final WeightSlab slab;
+    private final String scope;
+
+    /** By their stored names, since a tied head is the embedding itself. */
+    private final Map<String, Weights> matrices;
+
+    /**
+     * Makes room for a model's weights.
+     *
+     * @param used the stored names of the tensors that bear on the result. The model must ask for every one
+     * @param biased tells the modules whose projections add a bias
+     */
+    public Parameters(Context context, MappedTensors file, Set<String> used, TensorNames names, Predicate<String> biased) {
+        this.file = file;
+        this.names = names;
+        this.biased = biased;
+        this.slab = new WeightSlab(context, used, file::tensor, names::transposed);
+        this.scope = "";
+        this.matrices = new HashMap<>();
+    }
+
+    private Parameters(Parameters model, String scope) {
+        this.file = model.file;
+        this.names = model.names;
+        this.biased = model.biased;
+        this.slab = model.slab;
+        this.scope = scope;
+        this.matrices = model.matrices;
+    }
+
+    /** Lets a model take its weights, and then packs them. The file can be closed afterwards. A failure frees them all. */
+    public <M> M load(Function<Parameters, M> model) {
+        try {
+            M built = model.apply(this);
+            slab.requireAllRead();
+            slab.load();
+            return built;
+        } catch (RuntimeException | Error failure) {
+            close();
+            throw failure;
+        }
+    }
+
+    /** Returns the weights of one layer. */
+    public Parameters layer(int number) {
+        return new Parameters(this, "blk." + number + ".");
+    }
+
+    /** Returns a packed matrix. */
+    public Weights matrix(String module, long outputs, long inputs) {
+        return matrices.computeIfAbsent(stored(module, "weight"), name -> slab.matrix(name, outputs, inputs));
+    }
+
+    /** Returns a float matrix whose rows are only looked up. */
+    public Tensor table(String module, long rows, long columns) {
+        return slab.table(stored(module, "weight"), rows, columns);
+    }
+
+    /** Returns a projection, with its bias if the model has one. */
+    public Projection projection(String module, long outputs, long inputs) {
+        return withBias(module, matrix(module, outputs, inputs));
+    }
+
+    /** Returns projections of one input, laid out so that a graph can merge their products. */
+    public List<Projection> projections(long inputs, Matrix... modules) {
+        List<Weights> packed = slab.matrices(
+                inputs,
+                Stream.of(modules).map(module -> new Matrix(stored(module.name(), "weight"), module.outputs())).toList());
+        return IntStream.range(0, modules.length).mapToObj(i -> withBias(modules[i].name(), packed.get(i))).toList();
+    }
+
+    private Projection withBias(String module, Weights matrix) {
+        return new Projection(matrix, biased.test(module) ? slab.vector(stored(module, "bias"), matrix.outputs()) : null);
+    }
+
+    /** Returns what a norm multiplies by. */
+    public Tensor gain(String module, long length) {
+        String name = stored(module, "weight");
+        return names.gainsLessOne() ? slab.incremented(name, length) : slab.vector(name, length);
+    }
+
+    /** Returns a layer norm. */
+    public LayerNorm layerNorm(String module, long length, float epsilon) {
+        boolean greek = names.gammaAndBeta() && file.has(stored(module, "gamma"));
+        return new LayerNorm(
+                greek ? slab.vector(stored(module, "gamma"), length) : gain(module, length),
+                slab.vector(stored(module, greek ? "beta" : "bias"), length),
+                epsilon);
+    }
+
+    private String stored(String module, String suffix) {
+        return names.stored(scope + module + "." + suffix);
+    }
+
+    /** Frees every weight of the model. */
+    @Override
+    public void close() {
+        slab.close();
+    }
+}
