@@ -3,8 +3,15 @@ package dev.isomer.cli;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.decoder.WholeText;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Hints;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -18,6 +25,8 @@ import picocli.CommandLine.Parameters;
         abbreviateSynopsis = true)
 final class ExportCommand implements Runnable {
     private static final int DEFAULT_TOKENS = 128;
+    private static final String HINT_FORM = "PATH=DIM[,DIM][:WORKERS]";
+    private static final Pattern HINT = Pattern.compile("([^=]*)=(\\w+(?:,\\w+){0,15})(?::(\\d{1,9}))?");
 
     @Parameters(arity = "0..1", paramLabel = "MODEL", description = ModelOptions.MODEL)
     @Nullable
@@ -51,6 +60,12 @@ final class ExportCommand implements Runnable {
     @Nullable
     String shape;
 
+    @Option(
+            names = "--hint",
+            paramLabel = HINT_FORM,
+            description = "Record that a node, or those of a scope, run in parallel over these dimensions. Repeatable.")
+    List<String> hints = new ArrayList<>();
+
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
 
@@ -63,36 +78,60 @@ final class ExportCommand implements Runnable {
     @Override
     public void run() {
         OutputFile file = Objects.requireNonNull(out);
+        Hints parsed = Hints.none();
+        for (String hint : hints) {
+            parsed = with(parsed, hint);
+        }
+        List<String> refused;
         if (name != null && op == null) {
-            exportModel(name, file);
+            refused = exportModel(name, parsed, file);
         } else if (op != null && name == null) {
-            exportOp(op, file);
+            refused = exportOp(op, parsed, file);
         } else {
             throw Flags.invalid("Give exactly one of a MODEL and --op.");
         }
         if (json) {
-            terminal.json(Map.of("out", file.toString()));
+            terminal.json(new TreeMap<>(Map.of("out", file.toString(), "refused_hints", refused)));
         }
     }
 
-    private void exportOp(String op, OutputFile file) {
+    private static Hints with(Hints earlier, String hint) {
+        Matcher parts = HINT.matcher(hint);
+        if (!parts.matches()) {
+            throw Flags.invalid(
+                    "--hint must be " + HINT_FORM + ", such as layer0/attention=heads:4, but is \"" + hint + "\".");
+        }
+        String[] dimensions = parts.group(2).split(",", -1);
+        return parts.group(3) == null
+                ? earlier.parallel(parts.group(1), dimensions)
+                : earlier.parallel(parts.group(1), Integer.parseInt(parts.group(3)), dimensions);
+    }
+
+    /** Returns why each refused hint was left out. The export logs that too, which goes to standard error. */
+    private static List<String> write(Graph graph, Hints hints, OutputFile file) {
+        List<String> refused = new ArrayList<>();
+        file.write(out -> refused.addAll(graph.exportStableHlo(out, Map.of(), hints)));
+        return refused;
+    }
+
+    private List<String> exportOp(String op, Hints parsed, OutputFile file) {
         if (tokens != null || revision != null) {
             throw Flags.invalid((tokens != null ? "--tokens" : "--revision") + " does not apply to --op.");
         }
         Operation operation = Operation.of(op, Objects.requireNonNullElse(shape, ""));
         try (Context context = Context.create()) {
-            file.write(operation.graph(context)::exportStableHlo);
+            return write(operation.graph(context), parsed, file);
         }
     }
 
-    private void exportModel(String model, OutputFile file) {
+    private List<String> exportModel(String model, Hints parsed, OutputFile file) {
         if (shape != null) {
             throw Flags.invalid("--shape does not apply to a MODEL.");
         }
         int length = Flags.within("--tokens", Objects.requireNonNullElse(tokens, DEFAULT_TOKENS), 1, Integer.MAX_VALUE);
         try (Context context = Context.create();
                 WholeText text = load(model, context, length)) {
-            file.write(text.graph()::exportStableHlo);
+            return write(text.graph(), parsed, file);
         }
     }
 

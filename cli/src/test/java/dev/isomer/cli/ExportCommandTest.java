@@ -96,6 +96,33 @@ class ExportCommandTest {
     }
 
     @Test
+    void hintsAreRecordedAndARefusedOneIsReported() throws IOException {
+        Path file = folder.resolve("f.mlir");
+        JsonObject result = Outcome.of(
+                        "export",
+                        TinyModel.write(model),
+                        "--tokens",
+                        3,
+                        "--out",
+                        file,
+                        "--json",
+                        "--hint",
+                        "layer0/attention=batch,heads:4",
+                        "--hint",
+                        "layer1=heads",
+                        "--hint",
+                        "layer0/attention=keys")
+                .json();
+        assertThat(Files.readString(file))
+                .contains("\"layer0/attention\" = {parallel_dims = [\"batch\", \"heads\"], parallelism = 4}")
+                .contains("\"layer1/attention\" = {parallel_dims = [\"heads\"]}");
+        assertThat(result.strings("refused_hints"))
+                .singleElement()
+                .asString()
+                .contains("[keys] is refused", "batch, heads");
+    }
+
+    @Test
     void aLinkIsWrittenThrough() throws IOException {
         Path target = Files.writeString(model.resolve("target"), "old");
         Files.createSymbolicLink(folder.resolve("f.mlir"), target);
@@ -109,6 +136,11 @@ class ExportCommandTest {
             M --shape 1                           | --shape does not apply
             M --tokens 0                          | --tokens;0
             M --tokens 2000                       | 2000;1024
+            M --hint layer0                       | --hint must be PATH=DIM[,DIM][:WORKERS];"layer0"
+            M --hint layer0=heads,                | --hint must be;"layer0=heads,"
+            M --hint layer0=heads:many            | --hint must be;"layer0=heads:many"
+            M --hint layer0=heads:0               | at least 1, not 0
+            M --hint layer0=heads,heads           | none twice
             --op matmul                           | M,N,K
             --op matmul --shape 1,1,1 --tokens 2  | --tokens does not apply
             --op attention --shape 1,4,3,2,5,8    | [1, 4, 2, 8];[1, 3, 5, 8]
