@@ -99,6 +99,23 @@ class LessonsTest {
     }
 
     @Test
+    void theTransformerHasTheBitsOfTheBuiltInLlama(@TempDir Path folder) throws IOException {
+        TransformerBench.run(report, context, new Transformer.Sizes(100, 64, 96, 2, 4, 2, 384), folder, 1);
+        assertThat(printed()).contains("prompt of 256", "decode, a token", "The logits have the same bits: true");
+    }
+
+    @Test
+    void theTransformersLogitsDependOnTheTextAndNotOnItsSteps() {
+        Transformer.Sizes sizes = new Transformer.Sizes(100, 64, 96, 2, 4, 2, 384);
+        try (Transformer model = new Transformer(context, sizes, Transformer.seeded(context))) {
+            float[] whole = model.step(0, 7, 8, 9);
+            assertThat(model.step(0, 6, 8, 9)).isNotEqualTo(whole);
+            assertThat(model.step(0, 7, 8)).isNotEqualTo(whole);
+            assertThat(model.step(2, 9)).isEqualTo(whole);
+        }
+    }
+
+    @Test
     void aNoteIsNearestToItselfAndTheCosinesAreThoseOfTheInterpreter(@TempDir Path folder) {
         String model = SeededEncoder.write("bert", folder).toString();
         String note = SemanticSearch.NOTES.get(2);
