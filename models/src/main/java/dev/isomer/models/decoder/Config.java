@@ -148,7 +148,19 @@ record Config(
         }
 
         Config build() {
-            return new Config(vocabulary, hidden, intermediate, positions, heads, epsilon, scale, windows, rotaries, neighbours, Set.copyOf(biased), tied);
+            return new Config(
+                    vocabulary,
+                    hidden,
+                    intermediate,
+                    positions,
+                    heads,
+                    epsilon,
+                    scale,
+                    windows,
+                    rotaries,
+                    neighbours,
+                    Set.copyOf(biased),
+                    tied);
         }
     }
 }

@@ -40,7 +40,8 @@ final class ConfigJson {
         boolean multimodal = !file.string("model_type").equals(family.modelType());
         Map<String, @Nullable Object> values = new HashMap<>(family.defaults());
         values.putAll((multimodal ? file.object("text_config") : file).asMap());
-        return family.read(JsonObject.of(values, file.source(), multimodal ? "text_config" : "")).build();
+        return family.read(JsonObject.of(values, file.source(), multimodal ? "text_config" : ""))
+                .build();
     }
 
     /** Reads the sizes of a model with rotary positions, RMS norms and a gated MLP, under the keys that Llama gave them. */

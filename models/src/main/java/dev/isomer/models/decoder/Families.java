@@ -9,13 +9,8 @@ import java.util.function.Function;
 /** The language models that can be loaded. */
 final class Families {
     /** Where several have one name in GGUF, the first reads the file. */
-    private static final List<Family> ALL = List.of(
-            new Llama(),
-            new Mistral(),
-            new Qwen2(),
-            new Qwen3(),
-            new Gemma3(),
-            new Gpt2());
+    private static final List<Family> ALL =
+            List.of(new Llama(), new Mistral(), new Qwen2(), new Qwen3(), new Gemma3(), new Gpt2());
 
     private Families() {}
 
@@ -35,10 +30,12 @@ final class Families {
 
     private static Family named(JsonObject json, String key, Function<Family, String> naming) {
         return ModelFamily.find(ALL, naming, json.string(key)).orElseThrow(() -> {
-            String classes = json.has("architectures") ? " (" + String.join(", ", json.strings("architectures")) + ")" : "";
+            String classes =
+                    json.has("architectures") ? " (" + String.join(", ", json.strings("architectures")) + ")" : "";
             return json.unsupported(
                     key,
-                    "is " + json.string(key) + classes + ", and the architectures supported are " + ModelFamily.listed(ALL, naming));
+                    "is " + json.string(key) + classes + ", and the architectures supported are "
+                            + ModelFamily.listed(ALL, naming));
         });
     }
 }

@@ -15,7 +15,8 @@ record GatedMlp(Projection gate, Projection up, Projection down) {
     /** Takes the {@code weights} of one layer. */
     static GatedMlp of(Config config, Parameters weights) {
         int inner = config.intermediate();
-        List<Projection> first = weights.projections(config.hidden(), new Matrix("ffn_gate", inner), new Matrix("ffn_up", inner));
+        List<Projection> first =
+                weights.projections(config.hidden(), new Matrix("ffn_gate", inner), new Matrix("ffn_up", inner));
         return new GatedMlp(first.get(0), first.get(1), weights.projection("ffn_down", config.hidden(), inner));
     }
 

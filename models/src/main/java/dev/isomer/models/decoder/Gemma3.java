@@ -65,7 +65,10 @@ final class Gemma3 extends Family {
         Config.Builder config = ConfigJson.sizes(json);
         return config.scale(Config.inverseRoot(positive(json, "query_pre_attn_scalar")))
                 .biased(ConfigJson.attentionBiases(json))
-                .windows(ConfigJson.windows(json, ConfigJson.window(json), layer -> (layer + 1) % size(json, "sliding_window_pattern") != 0))
+                .windows(ConfigJson.windows(
+                        json,
+                        ConfigJson.window(json),
+                        layer -> (layer + 1) % size(json, "sliding_window_pattern") != 0))
                 .rotaries(rotaries(json, config.heads.dim()));
     }
 
@@ -76,9 +79,14 @@ final class Gemma3 extends Family {
         }
         double theta = positive(json, "rope_theta", 1_000_000);
         Rotary full = json.has("rope_scaling")
-                ? RopeJson.rotary(json, "rope_scaling", byType.has(FULL) ? positive(byType.object(FULL), "rope_theta", theta) : theta, dim)
+                ? RopeJson.rotary(
+                        json,
+                        "rope_scaling",
+                        byType.has(FULL) ? positive(byType.object(FULL), "rope_theta", theta) : theta,
+                        dim)
                 : RopeJson.rotary(byType, FULL, theta, dim);
-        return new Rotary[] {full, RopeJson.rotary(byType, SLIDING, positive(json, "rope_local_base_freq", 10_000), dim)};
+        return new Rotary[] {full, RopeJson.rotary(byType, SLIDING, positive(json, "rope_local_base_freq", 10_000), dim)
+        };
     }
 
     /** YaRN is refused, since it would need a scale of scores for each kind of layer. */
@@ -86,7 +94,8 @@ final class Gemma3 extends Family {
     Config.Builder read(GgufConfig gguf) {
         Config.Builder config = gguf.sizes();
         int dim = config.heads.dim();
-        return config.scale(Config.inverseRoot(config.layers == LAYERS_OF_27B ? Math.floorDiv(config.hidden, config.heads.queries()) : dim))
+        return config.scale(Config.inverseRoot(
+                        config.layers == LAYERS_OF_27B ? Math.floorDiv(config.hidden, config.heads.queries()) : dim))
                 .windows(gguf.alternatingWindows(config.layers, PERIOD))
                 .rotaries(gguf.linearRotary(dim), Rotary.of(gguf.number("rope.freq_base_swa", 10_000), dim));
     }

@@ -108,7 +108,12 @@ final class GgufConfig {
             require(name, heads.dim(), "all keys and values must have the same length, " + heads.dim());
         }
         return new Config.Builder(
-                        vocabulary(), hidden, size(json, key("feed_forward_length")), size(json, key("context_length")), layers, heads)
+                        vocabulary(),
+                        hidden,
+                        size(json, key("feed_forward_length")),
+                        size(json, key("context_length")),
+                        layers,
+                        heads)
                 .epsilon(epsilon(json, key(epsilonName)))
                 .tied(true);
     }
@@ -149,7 +154,8 @@ final class GgufConfig {
             return config.rotaries(linearRotary(dim));
         }
         double factor = factor();
-        return config.scale(Config.scale(dim, Yarn.gain(factor, 1))).rotaries(yarn(factor).stretch(unscaled(dim), theta(), dim));
+        return config.scale(Config.scale(dim, Yarn.gain(factor, 1)))
+                .rotaries(yarn(factor).stretch(unscaled(dim), theta(), dim));
     }
 
     /** Returns the file's rotation, whose scaling must be linear if it has any. */
@@ -194,7 +200,9 @@ final class GgufConfig {
         require("rope.scaling.attn_factor", 1, "scaling the rotation is not supported");
         String older = key("rope.scale_linear");
         String factor = json.has(key("rope.scaling.factor")) ? key("rope.scaling.factor") : older;
-        return "none".equals(json.get(key("rope.scaling.type"))) || json.number(factor, 0) == 0 ? 1 : positive(json, factor);
+        return "none".equals(json.get(key("rope.scaling.type"))) || json.number(factor, 0) == 0
+                ? 1
+                : positive(json, factor);
     }
 
     private float[] divisors(int pairs) {

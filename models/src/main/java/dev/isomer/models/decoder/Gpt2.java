@@ -123,7 +123,8 @@ final class Gpt2 extends Family {
 
         private Tensor block(Graph.Scope ops, Pass pass, int layer, Tensor input) {
             Block block = blocks.get(layer);
-            Tensor qkv = heads.split(block.qkv().apply(ops, block.attentionNorm().apply(ops, input)));
+            Tensor qkv =
+                    heads.split(block.qkv().apply(ops, block.attentionNorm().apply(ops, input)));
             Tensor q = qkv.slice(1, 0, heads.queries());
             Tensor k = qkv.slice(1, heads.queries(), heads.queries() + heads.keys());
             Tensor v = qkv.slice(1, heads.queries() + heads.keys(), qkv.shape(1));

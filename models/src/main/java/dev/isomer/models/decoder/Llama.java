@@ -44,7 +44,9 @@ class Llama extends Family {
 
     @Override
     Config.Builder read(JsonObject json) {
-        return sizesAndRotation(json).biased(ConfigJson.attentionBiases(json)).windows(ConfigJson.windows(json, 0, _ -> false));
+        return sizesAndRotation(json)
+                .biased(ConfigJson.attentionBiases(json))
+                .windows(ConfigJson.windows(json, 0, _ -> false));
     }
 
     /** Reads all but the windows and attention's biases, in which Llama's relatives differ. */

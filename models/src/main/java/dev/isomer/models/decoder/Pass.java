@@ -36,7 +36,10 @@ final class Pass {
                 positions,
                 table.dim(0),
                 layer -> KvCache.of(
-                        graph.input("cache").slice(1, layer * row, (layer + 1) * row), table, positions, graph.input("slots")));
+                        graph.input("cache").slice(1, layer * row, (layer + 1) * row),
+                        table,
+                        positions,
+                        graph.input("slots")));
     }
 
     /** Returns the one step of a whole text, which keeps nothing. */
@@ -76,8 +79,10 @@ final class Pass {
     /** Attends {@code [tokens, heads, dim]} queries to the tokens so far, and returns the {@link #needed} rows. */
     Tensor attend(Ops ops, int layer, Tensor q, Tensor k, Tensor v) {
         int window = config.windows().get(layer);
-        KvCache cache = caches.apply(layer).withScale(config.scale()).withWindow(window >= config.positions() ? 0 : window);
-        return needed(layer, ops.attention(q, k, v, cache).reshape(-1, config.heads().queryWidth()));
+        KvCache cache =
+                caches.apply(layer).withScale(config.scale()).withWindow(window >= config.positions() ? 0 : window);
+        return needed(
+                layer, ops.attention(q, k, v, cache).reshape(-1, config.heads().queryWidth()));
     }
 
     /** Returns the rows that matter after a layer's attention: after the last layer's, each sequence's last. Several bring one token each. */

@@ -92,7 +92,9 @@ final class PrefixCache {
             if (refusal.reason() != Reason.OUT_OF_MEMORY || pool.free() + idle.size() < count) {
                 throw refusal;
             }
-            context.sink().accept(new TraceEvent.Downgrade("keeping earlier prompts", "dropping the oldest", String.valueOf(refusal.getMessage())));
+            context.sink()
+                    .accept(new TraceEvent.Downgrade(
+                            "keeping earlier prompts", "dropping the oldest", String.valueOf(refusal.getMessage())));
             evict(count, 0);
         }
         return Stream.generate(pool::take).limit(count).toList();

@@ -18,12 +18,15 @@ final class Qwen2 extends Llama {
 
     @Override
     Config.Builder read(JsonObject json) {
-        return sizesAndRotation(json).biased(List.of("attn_q", "attn_k", "attn_v")).windows(windows(json));
+        return sizesAndRotation(json)
+                .biased(List.of("attn_q", "attn_k", "attn_v"))
+                .windows(windows(json));
     }
 
     static IntUnaryOperator windows(JsonObject json) {
         boolean slides = json.has("sliding_window") && json.bool("use_sliding_window", false);
-        return ConfigJson.windows(json, slides ? ConfigJson.window(json) : 0, layer -> layer >= json.integer("max_window_layers", 28));
+        return ConfigJson.windows(
+                json, slides ? ConfigJson.window(json) : 0, layer -> layer >= json.integer("max_window_layers", 28));
     }
 
     @Override

@@ -126,7 +126,11 @@ class Bert extends EncoderFamily {
             norm = weights.layerNorm("token_embd_norm", hidden, epsilon);
             for (int layer = 0; layer < config.layers(); layer++) {
                 Parameters own = weights.layer(layer);
-                List<Projection> qkv = own.projections(hidden, new Matrix("attn_q", hidden), new Matrix("attn_k", hidden), new Matrix("attn_v", hidden));
+                List<Projection> qkv = own.projections(
+                        hidden,
+                        new Matrix("attn_q", hidden),
+                        new Matrix("attn_k", hidden),
+                        new Matrix("attn_v", hidden));
                 blocks.add(new Block(
                         qkv.get(0),
                         qkv.get(1),

@@ -188,7 +188,8 @@ public final class EmbeddingModel implements AutoCloseable {
         for (int text = 0; text < vectors.length; text++) {
             for (int index = 0; index < texts.get(text).windows(); index++) {
                 waiting.add(new Window(text, index));
-                if (index > 0 && ++further == WINDOWS_A_WORKER * context.schedule().parallelism()) {
+                if (index > 0
+                        && ++further == WINDOWS_A_WORKER * context.schedule().parallelism()) {
                     addWindows(waiting, texts, vectors, beforeStep);
                     waiting.clear();
                     further = 0;
@@ -240,7 +241,8 @@ public final class EmbeddingModel implements AutoCloseable {
         int workers = context.schedule().parallelism();
         List<Step> small = steps(sorted, Step.mostTokens(1));
         // Under a cap, further workspaces could refuse a call that one workspace serves.
-        boolean apart = workers > 1 && small.size() >= STEPS_A_WORKER * workers && context.memoryLimit() == Long.MAX_VALUE;
+        boolean apart =
+                workers > 1 && small.size() >= STEPS_A_WORKER * workers && context.memoryLimit() == Long.MAX_VALUE;
         List<Step> steps = apart ? small : steps(sorted, Step.mostTokens(workers));
         float[][] rows = run(steps, apart, beforeStep);
 
@@ -270,7 +272,12 @@ public final class EmbeddingModel implements AutoCloseable {
             }
         };
         if (apart) {
-            context.schedule().forRange("embed", context.schedule().parallelism(), 1, (from, _) -> work.accept(ownLane((int) from)));
+            context.schedule()
+                    .forRange(
+                            "embed",
+                            context.schedule().parallelism(),
+                            1,
+                            (from, _) -> work.accept(ownLane((int) from)));
         } else {
             work.accept(shared);
         }

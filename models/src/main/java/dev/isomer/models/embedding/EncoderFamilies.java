@@ -7,12 +7,8 @@ import java.util.Optional;
 
 /** The encoders that can be loaded from safetensors. */
 final class EncoderFamilies {
-    private static final List<EncoderFamily> ALL = List.of(
-            new Bert(),
-            new DistilBert(),
-            new Roberta("roberta"),
-            new Roberta("xlm-roberta"),
-            new Mpnet());
+    private static final List<EncoderFamily> ALL =
+            List.of(new Bert(), new DistilBert(), new Roberta("roberta"), new Roberta("xlm-roberta"), new Mpnet());
 
     private EncoderFamilies() {}
 
@@ -23,9 +19,11 @@ final class EncoderFamilies {
 
     /** Returns that family, or refuses. */
     static EncoderFamily of(JsonObject json) {
-        return find(json).orElseThrow(() -> json.unsupported(
-                "model_type",
-                "is " + json.string("model_type") + ", and the encoders supported in safetensors are "
-                        + ModelFamily.listed(ALL, EncoderFamily::modelType) + ". Others may run as an ONNX export"));
+        return find(json)
+                .orElseThrow(() -> json.unsupported(
+                        "model_type",
+                        "is " + json.string("model_type") + ", and the encoders supported in safetensors are "
+                                + ModelFamily.listed(ALL, EncoderFamily::modelType)
+                                + ". Others may run as an ONNX export"));
     }
 }

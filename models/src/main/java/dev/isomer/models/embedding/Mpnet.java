@@ -7,13 +7,15 @@ import dev.isomer.tensor.Attention;
 /** MPNet: a BERT without segments, which counts positions as RoBERTa does, and adds a bias to each score for the distance. */
 final class Mpnet extends Bert {
     Mpnet() {
-        super("mpnet", NAMES.withPrefix("mpnet.")
-                .with("attn_rel_b", "encoder.relative_attention_bias")
-                .with("attn_q", "attention.attn.q")
-                .with("attn_k", "attention.attn.k")
-                .with("attn_v", "attention.attn.v")
-                .with("attn_output", "attention.attn.o")
-                .with("attn_output_norm", "attention.LayerNorm"));
+        super(
+                "mpnet",
+                NAMES.withPrefix("mpnet.")
+                        .with("attn_rel_b", "encoder.relative_attention_bias")
+                        .with("attn_q", "attention.attn.q")
+                        .with("attn_k", "attention.attn.k")
+                        .with("attn_v", "attention.attn.v")
+                        .with("attn_output", "attention.attn.o")
+                        .with("attn_output_norm", "attention.LayerNorm"));
     }
 
     @Override

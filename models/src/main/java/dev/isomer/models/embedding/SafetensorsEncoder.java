@@ -37,7 +37,8 @@ final class SafetensorsEncoder implements Encoder {
         TensorNames names = file.has(withHead.stored("token_embd.weight")) ? withHead : withHead.withPrefix("");
         String prefix = names.prefix();
         Set<String> used = new LinkedHashSet<>(file.names());
-        used.removeIf(name -> !name.startsWith(prefix) || !BODY.matcher(name.substring(prefix.length())).matches());
+        used.removeIf(name -> !name.startsWith(prefix)
+                || !BODY.matcher(name.substring(prefix.length())).matches());
         return new Parameters(context, file, used, names, _ -> true);
     }
 

@@ -28,8 +28,11 @@ public abstract class ModelFamily {
     }
 
     /** Returns the first of the families that {@code naming} gives this name. */
-    public static <F extends ModelFamily> Optional<F> find(List<F> families, Function<F, String> naming, @Nullable Object name) {
-        return families.stream().filter(family -> naming.apply(family).equals(name)).findFirst();
+    public static <F extends ModelFamily> Optional<F> find(
+            List<F> families, Function<F, String> naming, @Nullable Object name) {
+        return families.stream()
+                .filter(family -> naming.apply(family).equals(name))
+                .findFirst();
     }
 
     /** Returns the families' names, for a message. */

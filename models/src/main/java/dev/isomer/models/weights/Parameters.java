@@ -34,7 +34,8 @@ public final class Parameters implements AutoCloseable {
      * @param used the stored names of the tensors that bear on the result. The model must ask for every one
      * @param biased tells the modules whose projections add a bias
      */
-    public Parameters(Context context, MappedTensors file, Set<String> used, TensorNames names, Predicate<String> biased) {
+    public Parameters(
+            Context context, MappedTensors file, Set<String> used, TensorNames names, Predicate<String> biased) {
         this.file = file;
         this.names = names;
         this.biased = biased;
@@ -89,12 +90,17 @@ public final class Parameters implements AutoCloseable {
     public List<Projection> projections(long inputs, Matrix... modules) {
         List<Weights> packed = slab.matrices(
                 inputs,
-                Stream.of(modules).map(module -> new Matrix(stored(module.name(), "weight"), module.outputs())).toList());
-        return IntStream.range(0, modules.length).mapToObj(i -> withBias(modules[i].name(), packed.get(i))).toList();
+                Stream.of(modules)
+                        .map(module -> new Matrix(stored(module.name(), "weight"), module.outputs()))
+                        .toList());
+        return IntStream.range(0, modules.length)
+                .mapToObj(i -> withBias(modules[i].name(), packed.get(i)))
+                .toList();
     }
 
     private Projection withBias(String module, Weights matrix) {
-        return new Projection(matrix, biased.test(module) ? slab.vector(stored(module, "bias"), matrix.outputs()) : null);
+        return new Projection(
+                matrix, biased.test(module) ? slab.vector(stored(module, "bias"), matrix.outputs()) : null);
     }
 
     /** Returns what a norm multiplies by. */

@@ -231,7 +231,10 @@ public final class WeightSlab implements AutoCloseable {
         ExecutorService reader = Executors.newSingleThreadExecutor(
                 Thread.ofPlatform().daemon().name("isomer-reader").factory());
         try {
-            loading.build().runner(context.schedule().withSink(context.sink())).build().run(reader);
+            loading.build()
+                    .runner(context.schedule().withSink(context.sink()))
+                    .build()
+                    .run(reader);
         } finally {
             // The file is unmapped next, which a read that is under way would prevent.
             reader.shutdownNow();
@@ -286,8 +289,7 @@ public final class WeightSlab implements AutoCloseable {
 
     private static Tensor blocks(StoredTensor tensor, WeightFormat format, long outputs, long inputs) {
         requireShape(tensor, outputs, inputs);
-        return Tensor.wrap(
-                tensor.data(), ElementType.U8, outputs, inputs / format.blockLength() * format.blockBytes());
+        return Tensor.wrap(tensor.data(), ElementType.U8, outputs, inputs / format.blockLength() * format.blockBytes());
     }
 
     private static void requireShape(StoredTensor tensor, long... shape) {
