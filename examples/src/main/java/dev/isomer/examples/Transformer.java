@@ -1,6 +1,7 @@
 package dev.isomer.examples;
 
 import static dev.isomer.tensor.KvCache.PAGE;
+import static dev.isomer.tensor.WeightFormat.BF16;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Context;
@@ -32,7 +33,7 @@ final class Transformer implements AutoCloseable {
         }
     }
 
-    /** Gives a weight by the name that transformers has for it. */
+    /** Gives a weight by the name that transformers has for it. Matrices are BF16. */
     interface Store {
         Tensor get(String name, long... shape);
     }
@@ -42,6 +43,7 @@ final class Transformer implements AutoCloseable {
 
     private final Sizes sizes;
     private final int kvWidth;
+    private final MemoryBlock weightMemory;
     private final Weights embedding;
     private final List<Layer> layers = new ArrayList<>();
     private final Tensor finalNorm;
@@ -50,12 +52,18 @@ final class Transformer implements AutoCloseable {
     private final MemoryBlock cacheMemory;
     private final Tensor cache;
     private final Program program;
+    private long packedBytes;
 
-    /** Packs the weights, which the context then owns, and compiles the one graph that serves prompts and single tokens. */
+    /** Packs the weights, and compiles the one graph that serves prompts and single tokens. */
     Transformer(Context context, Sizes sizes, Store store) {
         this.sizes = sizes;
         kvWidth = sizes.kvHeads() * sizes.dim();
-        embedding = context.pack(store.get("embed_tokens", sizes.vocabulary(), sizes.hidden()));
+        // One large block gets large pages, which are faster to read through.
+        long layerBytes = Weights.bytes(BF16, 2L * (sizes.hidden() + kvWidth + sizes.inner()), sizes.hidden())
+                + Weights.bytes(BF16, sizes.hidden(), sizes.inner());
+        long embeddingBytes = Weights.bytes(BF16, sizes.vocabulary(), sizes.hidden());
+        weightMemory = context.allocate("the weights", embeddingBytes + sizes.layers() * layerBytes);
+        embedding = pack(context, store.get("embed_tokens", sizes.vocabulary(), sizes.hidden()));
         for (int i = 0; i < sizes.layers(); i++) {
             layers.add(load(context, store, "layers." + i + "."));
         }
@@ -90,11 +98,18 @@ final class Transformer implements AutoCloseable {
                 store.get(layer + "mlp.gate_proj", inner, hidden), store.get(layer + "mlp.up_proj", inner, hidden));
         return new Layer(
                 store.get(layer + "input_layernorm", hidden),
-                context.pack(context.concat(qkv, 0)),
-                context.pack(store.get(layer + "self_attn.o_proj", hidden, hidden)),
+                pack(context, context.concat(qkv, 0)),
+                pack(context, store.get(layer + "self_attn.o_proj", hidden, hidden)),
                 store.get(layer + "post_attention_layernorm", hidden),
-                context.pack(context.concat(gateUp, 0)),
-                context.pack(store.get(layer + "mlp.down_proj", hidden, inner)));
+                pack(context, context.concat(gateUp, 0)),
+                pack(context, store.get(layer + "mlp.down_proj", hidden, inner)));
+    }
+
+    private Weights pack(Context context, Tensor matrix) {
+        Weights weights = context.reserve(weightMemory, packedBytes, BF16, matrix.shape(0), matrix.shape(1));
+        packedBytes += Weights.bytes(BF16, matrix.shape(0), matrix.shape(1));
+        context.pack(weights, matrix, 0, 1);
+        return weights;
     }
 
     /** Returns a function of each position's angle for each pair of a head's elements. */
@@ -189,6 +204,7 @@ final class Transformer implements AutoCloseable {
     public void close() {
         program.close();
         cacheMemory.close();
+        weightMemory.close();
     }
 
     /** Returns seeded weights: gains near 1, and BF16 matrices near 0. */

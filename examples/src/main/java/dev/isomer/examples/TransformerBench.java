@@ -30,7 +30,7 @@ final class TransformerBench {
 
     private static final int PROMPT = 256;
     private static final int TOKENS = 65;
-    private static final int WARM_ROUNDS = 2;
+    private static final int WARM_ROUNDS = 3;
 
     /** One answer: the logits of each step, and when they came. */
     private static final class Answer {
