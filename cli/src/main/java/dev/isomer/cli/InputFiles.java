@@ -97,7 +97,9 @@ final class InputFiles {
             double held = store(value, port.elementType(), memory, i);
             boolean kept = held == value || (Double.isNaN(held) && Double.isNaN(value));
             // A double holds every float, but not every int64.
-            boolean exact = floats == null ? (long) value == integers[i] && value < 0x1p63 : value != 0x1p63 || result.type().isFloat();
+            boolean exact = floats == null
+                    ? (long) value == integers[i] && value < 0x1p63
+                    : value != 0x1p63 || result.type().isFloat();
             if (!kept || !exact || (port.type().equals("bool") && held > 1)) {
                 throw Flags.invalid(file + " holds " + type + ", and the input " + port.name() + " is " + port.type()
                         + ", which would change the " + (floats == null ? "" + integers[i] : "" + floats[i]) + " at "

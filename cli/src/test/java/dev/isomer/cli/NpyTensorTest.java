@@ -1,12 +1,10 @@
 package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.npy.NpyBytes;
 import dev.isomer.formats.npy.NpyType;
-import dev.isomer.runtime.IsomerException;
 import dev.isomer.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,13 +22,6 @@ class NpyTensorTest {
 
     private NpyTensor read(byte[] bytes) throws IOException {
         return NpyTensor.read(Files.write(folder.resolve("a.npy"), bytes), NpyType.FLOAT32);
-    }
-
-    private void isRefused(byte[] bytes, String... words) {
-        assertThatThrownBy(() -> read(bytes))
-                .isInstanceOf(IsomerException.class)
-                .hasMessageContaining("a.npy")
-                .hasMessageContainingAll(words);
     }
 
     private static String values(Tensor tensor) {
@@ -90,7 +81,8 @@ class NpyTensorTest {
     void anInt64KeepsAllItsBits(boolean fortran, int place) throws IOException {
         String hex = "00".repeat(8) + "0000008000000000" + "00".repeat(16);
         Path file = Files.write(folder.resolve("t.npy"), NpyBytes.of("<i8", fortran, "(2, 2)", hex));
-        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toLongArray()[place]).isEqualTo(1L << 31);
+        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toLongArray()[place])
+                .isEqualTo(1L << 31);
     }
 
     @Test

@@ -11,6 +11,7 @@ import static dev.isomer.models.onnx.SeededGraphs.weights;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.offset;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.formats.onnx.OnnxWriter;
@@ -94,6 +95,20 @@ class RewritesTest {
         assertThat(trace((g, in) -> attention(g, in, 2)).nodes())
                 .contains("softmax")
                 .doesNotContain("attention");
+    }
+
+    @Test
+    void attentionInBfloat16IsRoundedOnlyAtItsEnd() {
+        Map<String, ?> narrow = Map.of("to", OnnxWriter.BFLOAT16);
+        Traced whole = trace((g, x) -> {
+            String rounded = g.op("Cast", narrow, x);
+            String weights = g.op("Softmax", SeededGraphs.scores(g, rounded));
+            return g.op("Cast", Map.of("to", FLOAT), g.op("MatMul", weights, rounded));
+        });
+        Tensor x = context.convert(random(3, 2, 5, 8), ElementType.BF16);
+        Tensor expected = context.attention(x, x, x, Attention.plain().withScale(1));
+        assertThat(whole.y().digest())
+                .isEqualTo(context.convert(expected, ElementType.BF16).digest());
     }
 
     @Test

@@ -69,7 +69,7 @@ final class Evaluation extends OnnxNode {
     private @Nullable OnnxValue computed() {
         List<List<Dim>> operands = read.stream().map(i -> value(i).sizes()).toList();
         List<Tensor> tensors = read.stream().map(this::input).toList();
-        Tensor whole = Collections.max(tensors, Comparator.comparing(x -> x.rank() + (x.size() == 1 ? 0 : 0.5)));
+        Tensor whole = Collections.max(tensors, Comparator.comparingLong(x -> 2L * x.rank() + (x.size() == 1 ? 0 : 1)));
         DataType type = operator.type(this);
         boolean alike = tensors.stream().allMatch(x -> x.size() == 1 || x.dims().equals(whole.dims()));
         List<Dim> sizes = new ArrayList<>();
