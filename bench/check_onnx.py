@@ -130,6 +130,37 @@ def encoder(source: str | dict[str, Any], attention: str, exporter: Exporter, fi
     return batches
 
 
+def decoder(name: str, file: Path) -> list[Arrays]:
+    """One step of a language model. Its inputs past.0, past.1 and so on are each layer's keys and then its values."""
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, attn_implementation="eager").eval()
+    count, heads = 2 * model.config.num_hidden_layers, model.config.num_attention_heads
+
+    def step(self: Any, input_ids: Any, position_ids: Any, attention_mask: Any, *past: Any) -> Any:
+        cache = transformers.DynamicCache()
+        for layer in range(count // 2):
+            cache.update(past[2 * layer], past[2 * layer + 1], layer)
+        result = self.model(input_ids, position_ids=position_ids, attention_mask=attention_mask, past_key_values=cache)
+        return result.logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
+
+    def batch(depth: int) -> Arrays:
+        past = np.random.default_rng(depth).standard_normal(
+            (count, 1, heads, depth, model.config.hidden_size // heads), np.float32
+        )
+        ids = {"input_ids": [[464]], "position_ids": [[depth]], "attention_mask": [[1] * (depth + 1)]}
+        return {name: np.array(values, np.int64) for name, values in ids.items()} | {
+            f"past.{i}": past[i] for i in range(count)
+        }
+
+    inputs = batch(5)
+    dynamic = {"attention_mask": {1: "total"}} | {f"past.{i}": {2: "depth"} for i in range(count)}
+    outputs = ["logits", *(f"present.{i}" for i in range(count))]
+    with torch.no_grad():
+        tensors = tuple(torch.from_numpy(values) for values in inputs.values())
+        options = {"input_names": list(inputs), "output_names": outputs, "dynamic_axes": dynamic}
+        torch.onnx.export(wrapped(model, step).eval(), tensors, file, dynamo=False, opset_version=17, **options)
+    return [batch(40)]
+
+
 def classifier(name: str, attention: str, exporter: Exporter, file: Path) -> list[Arrays]:
     model = transformers.AutoModelForImageClassification.from_pretrained(name, attn_implementation=attention)
     batches: list[Arrays] = [{"pixel_values": pictures(batch, 224, 224)} for batch in (2, 1)]
@@ -197,6 +228,7 @@ CASES: dict[str, Callable[[Path], list[Arrays]]] = {
     "xenova": partial(published, "model"),
     "xenova-quantized": partial(published, "model_quantized"),
     "softmax-11": softmax_11,
+    "gpt2-past": partial(decoder, "openai-community/gpt2"),
     "bert-11": partial(encoder, small("bert"), "eager", Exporter(11)),
     "distilbert": partial(encoder, "distilbert/distilbert-base-uncased", "sdpa", Exporter(17)),
     "distilbert-dynamo": partial(encoder, small("distilbert"), "eager", DYNAMO),
