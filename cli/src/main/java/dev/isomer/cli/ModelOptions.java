@@ -1,8 +1,8 @@
 package dev.isomer.cli;
 
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;

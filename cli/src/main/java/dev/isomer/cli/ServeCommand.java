@@ -1,10 +1,10 @@
 package dev.isomer.cli;
 
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.server.ApiServer;
 import dev.isomer.server.ModelCatalog;
 import dev.isomer.server.ServedModel;

@@ -133,13 +133,14 @@ final class Subject {
             long seed = 1;
             for (Operation.Operand operand : operation.operands()) {
                 Tensor input = run.input(operand.name());
-input.copyFrom(Workload.uniform(seed++, input.shape()));
+                input.copyFrom(Workload.uniform(seed++, input.shape()));
             }
             visitor.accept(new Step(operation.name(), name()), run);
         }
     }
 
-    private void visitOnnx(String name, Context context, Terminal terminal, BiConsumer<Step, Program.Invocation> visitor) {
+    private void visitOnnx(
+            String name, Context context, Terminal terminal, BiConsumer<Step, Program.Invocation> visitor) {
         try (Network network = loadOnnx(name, context, terminal)) {
             List<Port> ports = network.ports().inputs().stream()
                     .map(input -> new Port(

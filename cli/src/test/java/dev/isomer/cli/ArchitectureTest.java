@@ -140,7 +140,8 @@ class ArchitectureTest {
                 ByteBuffer.wrap(Files.readAllBytes(ROOT.resolve(module + "/target/classes/module-info.class"))));
         assertThat(descriptor.exports()).noneMatch(export -> export.targets().contains("dev.isomer.models"));
         assertThat(REFERENCES)
-                .filteredOn(use -> module(use.from).equals("models") && module(use.to).equals(module))
+                .filteredOn(use ->
+                        module(use.from).equals("models") && module(use.to).equals(module))
                 .isNotEmpty()
                 .allMatch(use -> use.toPackage().equals(module));
     }

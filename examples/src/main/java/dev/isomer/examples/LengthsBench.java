@@ -33,8 +33,14 @@ final class LengthsBench {
         for (int lengths : new int[] {16, LONGEST}) {
             double first = Arrays.stream(least[0], 0, lengths).sum() / lengths;
             double again = Arrays.stream(least[1], 0, lengths).sum() / lengths;
-            Report.console().line(String.format(Locale.ROOT, "lengths 1 to %d: new %.2f ms, repeated %.2f ms, %+.1f%%",
-                    lengths, first, again, 100 * (first / again - 1)));
+            Report.console()
+                    .line(String.format(
+                            Locale.ROOT,
+                            "lengths 1 to %d: new %.2f ms, repeated %.2f ms, %+.1f%%",
+                            lengths,
+                            first,
+                            again,
+                            100 * (first / again - 1)));
         }
     }
 
@@ -48,7 +54,12 @@ final class LengthsBench {
             inputs.put(
                     port.name(),
                     shape.size() == 4
-                            ? Tensor.zeros(port.elementType(), 1, Long.parseLong(shape.get(1)), length, Long.parseLong(shape.get(3)))
+                            ? Tensor.zeros(
+                                    port.elementType(),
+                                    1,
+                                    Long.parseLong(shape.get(1)),
+                                    length,
+                                    Long.parseLong(shape.get(3)))
                             : Tensor.wrap(IntStream.range(0, tokens).map(_ -> 1).toArray(), 1, tokens));
         }
         return inputs;

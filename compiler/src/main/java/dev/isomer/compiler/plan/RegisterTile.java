@@ -82,8 +82,9 @@ final class RegisterTile {
         int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));
         for (Scope outermost : stage.body.inner()) {
             Scope hottest = Profile.deepest(outermost);
+            Traffic other = columns(stage, hottest, across);
             if (stage.axisOf(hottest) == fold
-                    && columns(stage, hottest, across) instanceof Traffic other
+                    && other != null
                     && !other.equals(columns)
                     && other.single
                     && other.step(across, 1) == columns.step(across, 1)

@@ -2,7 +2,6 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
-import dev.isomer.models.weights.WeightSlab.Matrix;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
@@ -15,9 +14,10 @@ record GatedMlp(Projection gate, Projection up, Projection down) {
     /** Takes the {@code weights} of one layer. */
     static GatedMlp of(Config config, Parameters weights) {
         int inner = config.intermediate();
-        List<Projection> first =
-                weights.projections(config.hidden(), new Matrix("ffn_gate", inner), new Matrix("ffn_up", inner));
-        return new GatedMlp(first.get(0), first.get(1), weights.projection("ffn_down", config.hidden(), inner));
+        return new GatedMlp(
+                weights.projection("ffn_gate", inner, config.hidden()),
+                weights.projection("ffn_up", inner, config.hidden()),
+                weights.projection("ffn_down", config.hidden(), inner));
     }
 
     Tensor apply(Graph.Scope ops, UnaryOperator<Tensor> activation, Tensor x) {

@@ -43,7 +43,11 @@ final class PagePool implements AutoCloseable {
 
     /** Declares the pool as a graph's state {@code cache}. */
     Graph.Builder declare(Graph.Builder graph) {
-        return graph.state("cache", type, Dim.upTo("pool", Math.min(Integer.MAX_VALUE / KvCache.PAGE, MOST_ELEMENTS / pageElements)), Dim.of(pageElements));
+        return graph.state(
+                "cache",
+                type,
+                Dim.upTo("pool", Math.min(Integer.MAX_VALUE / KvCache.PAGE, MOST_ELEMENTS / pageElements)),
+                Dim.of(pageElements));
     }
 
     int pages() {

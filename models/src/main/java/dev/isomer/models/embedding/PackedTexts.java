@@ -77,7 +77,8 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
         Dim count = cells.dim(0);
         boolean full = count.isEqualTo(ids.dim(0));
         UnaryOperator<Tensor> grid = rows -> (full ? rows : ops.embedding(rows, cells))
-                .reshape(List.of(lengths.dim(0), longest(), Dim.of(heads), rows.dim(1).div(heads)))
+                .reshape(List.of(
+                        lengths.dim(0), longest(), Dim.of(heads), rows.dim(1).div(heads)))
                 .transpose(1, 2);
         Tensor seen = ops.attention(grid.apply(q), grid.apply(k), grid.apply(v), options.withLengths(lengths));
         Tensor rows = seen.transpose(1, 2).reshape(List.of(count, v.dim(1)));

@@ -163,8 +163,11 @@ public final class SharedDecoder implements AutoCloseable {
                 throw refusal;
             }
             // What ran out may have been for another caller, or for the shared step itself.
-            context.sink().accept(new TraceEvent.Downgrade(
-                    "a step of " + parts.size() + " sequences", "a step of one", String.valueOf(refusal.getMessage())));
+            context.sink()
+                    .accept(new TraceEvent.Downgrade(
+                            "a step of " + parts.size() + " sequences",
+                            "a step of one",
+                            String.valueOf(refusal.getMessage())));
             return step(parts.subList(0, 1));
         }
     }

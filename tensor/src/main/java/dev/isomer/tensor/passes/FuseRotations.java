@@ -28,17 +28,16 @@ final class FuseRotations {
                     && readers.containsKey(node.results().getFirst())
                     && Rope.sameForAllHeads(node.inputTypes())) {
                 rotations.put(node.results().getFirst(), node);
-            } else if (node.op() instanceof CachedAttention attention
-                    && rotations.get(node.inputs().get(0)) instanceof GraphNode queries
-                    && rotations.get(node.inputs().get(1)) instanceof GraphNode keys
-                    && queries.op().equals(keys.op())
-                    && angles(queries).equals(angles(keys))) {
-                List<GraphValue> inputs = new ArrayList<>(node.inputs());
-                inputs.set(0, queries.inputs().getFirst());
-                inputs.set(1, keys.inputs().getFirst());
-                inputs.addAll(angles(queries));
-                kept = new GraphNode(node.name(), attention.rotating((Rope) queries.op()), inputs, node.results());
-                moved.addAll(List.of(queries, keys));
+            } else if (node.op() instanceof CachedAttention attention) {
+                GraphNode queries = rotations.get(node.inputs().get(0));
+                GraphNode keys = rotations.get(node.inputs().get(1));
+                if (queries != null
+                        && keys != null
+                        && queries.op().equals(keys.op())
+                        && angles(queries).equals(angles(keys))) {
+                    kept = fused(node, attention.rotating((Rope) queries.op()), queries, keys);
+                    moved.addAll(List.of(queries, keys));
+                }
             }
             if (node.writesState()) {
                 // A rotation that moves reads its inputs later, which it must not do across a write.
@@ -48,6 +47,14 @@ final class FuseRotations {
         }
         nodes.removeIf(moved::contains);
         return graph.with(nodes);
+    }
+
+    private static GraphNode fused(GraphNode attention, CachedAttention op, GraphNode queries, GraphNode keys) {
+        List<GraphValue> inputs = new ArrayList<>(attention.inputs());
+        inputs.set(0, queries.inputs().getFirst());
+        inputs.set(1, keys.inputs().getFirst());
+        inputs.addAll(angles(queries));
+        return new GraphNode(attention.name(), op, inputs, attention.results());
     }
 
     private static List<GraphValue> angles(GraphNode rotation) {

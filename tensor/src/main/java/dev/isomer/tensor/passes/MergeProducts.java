@@ -70,9 +70,10 @@ final class MergeProducts {
         List<List<Product>> groups = new ArrayList<>();
         Map<GraphValue, List<Product>> open = new HashMap<>();
         for (GraphNode node : graph.nodes()) {
+            Product product = pass.product(node);
             if (node.writesState()) {
                 open.clear();
-            } else if (pass.product(node) instanceof Product product) {
+            } else if (product != null) {
                 List<Product> group = open.get(node.inputs().getFirst());
                 if (group == null || !pass.follows(group.getLast(), product)) {
                     group = new ArrayList<>();
@@ -92,20 +93,26 @@ final class MergeProducts {
         if (!(node.op() instanceof Linear(PackedWeights weights))) {
             return null;
         }
-        GraphNode next = readers.get(node.results().getFirst());
-        if (next == null || !(next.op() instanceof Elementwise)) {
+        GraphNode next = elementwiseAfter(node);
+        if (next == null) {
             return new Product(List.of(node), weights, null);
         }
+        GraphNode source = producers.get(next.inputs().getLast());
         return next.op().equals(new Elementwise(Formula.ADD, null))
-                        && producers.get(next.inputs().getLast()) instanceof GraphNode source
+                        && source != null
                         && source.op() instanceof ConstantOp(View bias)
                         && bias.isConstant()
                         && Arrays.equals(bias.shape(), new long[] {weights.outputs()})
                         && next.resultTypes().getFirst().element() == ElementType.F32
-                        && !(readers.get(next.results().getFirst()) instanceof GraphNode after
-                                && after.op() instanceof Elementwise)
+                        && elementwiseAfter(next) == null
                 ? new Product(List.of(node, next), weights, bias)
                 : null;
+    }
+
+    /** Returns the elementwise op that alone reads a node's result, if there is one. */
+    private @Nullable GraphNode elementwiseAfter(GraphNode node) {
+        GraphNode next = readers.get(node.results().getFirst());
+        return next != null && next.op() instanceof Elementwise ? next : null;
     }
 
     private boolean follows(Product last, Product next) {
@@ -123,7 +130,8 @@ final class MergeProducts {
         List<GraphNode> nodes = new ArrayList<>();
         GraphValue all = add(
                 nodes, first.node().name(), new Linear(weights), first.node().inputs());
-        if (first.biasType() instanceof ElementType type) {
+        ElementType type = first.biasType();
+        if (type != null) {
             GraphValue biases =
                     add(nodes, "constant", new ConstantOp(joinedBiases(group, type, weights.outputs())), List.of());
             all = add(

@@ -29,7 +29,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 class OpHarnessTest {
     private static final Schedule.Dedicated TWO = Schedule.dedicated(2);
     private static final Schedule.Dedicated SEVEN = Schedule.dedicated(7);
-    private static final List<Schedule> SCHEDULES = List.of(Schedule.sequential(), TWO, SEVEN);
     private static final OpHarness HARNESS = new OpHarness();
     private static final List<Context> CONTEXTS =
             Targets.underTest().stream().map(OpHarnessTest::on).toList();

@@ -24,7 +24,7 @@ public final class PagedSequence {
         this.dim = dim;
         long row = 2L * kvHeads * KvCache.PAGE * dim;
         pages = Math.ceilDiv(tokens, KvCache.PAGE);
-        MemorySegment pool = Guarded.endingAtGuard(Arena.ofAuto(), pages * LAYERS * row * type.bytes())
+        MemorySegment pool = Guarded.endingAtGuard(Arena.ofAuto(), row * pages * LAYERS * type.bytes())
                 .fill((byte) -1);
         layer = Tensor.wrap(pool, type, pages, LAYERS * row).slice(1, (LAYERS - 1) * row, LAYERS * row);
     }
