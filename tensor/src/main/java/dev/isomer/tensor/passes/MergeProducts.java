@@ -56,7 +56,7 @@ final class MergeProducts {
     private final Map<GraphValue, GraphNode> readers;
 
     /** What takes the place of each node that changes. */
-    private final Map<GraphNode, List<GraphNode>> replaced = new IdentityHashMap<>();
+    private final IdentityHashMap<GraphNode, List<GraphNode>> replaced = new IdentityHashMap<>();
 
     private MergeProducts(IrGraph graph, Hints hints) {
         this.graph = graph;
