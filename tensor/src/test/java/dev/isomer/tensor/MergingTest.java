@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.Targets;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -178,7 +179,7 @@ class MergingTest {
                 .state("cache", ElementType.F16, before.dims().toArray(Dim[]::new));
         step.forEach((name, x) -> builder.input(name, ElementType.F32, x.dims().toArray(Dim[]::new)));
         Graph graph = builder.define(g -> g.output("y", attend.apply(g, g::input)));
-        for (Target target : List.of(context.target(), Target.named("jvm"))) {
+        for (Target target : Targets.underTest()) {
             try (Context other = Context.builder().target(target).build();
                     Program program = other.compile(graph)) {
                 Map<String, Tensor> given = new HashMap<>(step);

@@ -107,7 +107,9 @@ class OpHarnessTest {
         for (RecordComponent component :
                 spec instanceof Record ? spec.getClass().getRecordComponents() : new RecordComponent[0]) {
             Class<?> type = component.getType();
-            if (type == boolean.class || (type.isEnum() && type != ElementType.class)) {
+            // Only a graph pairs products, as MergingTest does.
+            if ((type == boolean.class && !component.getName().equals("paired"))
+                    || (type.isEnum() && type != ElementType.class)) {
                 Method accessor = component.getAccessor();
                 accessor.setAccessible(true);
                 String choice = (type.isEnum() ? family : "") + spec.getClass().getName() + "." + component.getName();
