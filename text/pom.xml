@@ -53,6 +53,8 @@
                 <configuration>
                   <includes>
                     <include>**/Tiny*</include>
+                    <include>**/jinja/variables.json</include>
+                    <include>**/jinja/cases.jsonl</include>
                   </includes>
                 </configuration>
               </execution>
