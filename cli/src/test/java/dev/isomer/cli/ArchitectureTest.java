@@ -63,8 +63,6 @@ class ArchitectureTest {
             "tensor.Context",
             "tensor.Graph",
             "tensor.Tensor",
-            // It knows the size of packed weights, which implement it.
-            "tensor.Weights",
             // It runs the encoders, which take the exported Pooling.
             "models.Embedder");
 
