@@ -9,7 +9,11 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.runtime.TraceSink;
 import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.runtime.task.Recording;
+import dev.isomer.tensor.Context;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -17,6 +21,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -32,7 +37,7 @@ class SmolLm2Test {
         assumeTrue(Files.isRegularFile(file), () -> "the reference is not at " + file);
         List<String> lines = Files.readAllLines(file);
         assertThat(lines).isNotEmpty();
-        try (TextModel model = loadOrSkip(cache)) {
+        try (TextModel model = loadOrSkip(TextModel.builder().cacheType(cache))) {
             for (String line : lines) {
                 check(
                         model,
@@ -42,9 +47,32 @@ class SmolLm2Test {
         }
     }
 
-    private static TextModel loadOrSkip(ElementType cache) {
+    @Test
+    void aDecodeStepHasAtMost250Tasks() {
+        AtomicReference<Recording> last = new AtomicReference<>();
+        TraceSink sink = event -> {
+            if (event instanceof Recording run) {
+                last.set(run);
+            }
+        };
+        try (Context context = Context.builder()
+                        .schedule(Schedule.sequential())
+                        .sink(sink)
+                        .build();
+                TextModel model = loadOrSkip(TextModel.builder().context(context))) {
+            var _ = model.complete(
+                    "Once upon a time", GenerationOptions.builder().maxTokens(2).build());
+        }
+        assertThat(last.get().executions().stream()
+                        .map(Recording.Execution::task)
+                        .distinct()
+                        .count())
+                .isBetween(30L, 250L);
+    }
+
+    private static TextModel loadOrSkip(TextModel.Builder builder) {
         try {
-            return TextModel.builder().cacheType(cache).load(MODEL);
+            return builder.load(MODEL);
         } catch (IsomerException e) {
             if (e.reason() == Reason.IO || e.getMessage().contains("HF_HUB_OFFLINE")) {
                 return abort(MODEL + " cannot be downloaded: " + e.getMessage());
@@ -85,7 +113,7 @@ class SmolLm2Test {
                  "additionalProperties": false}""");
         Message question = Message.user("How warm is it in Oslo?");
         GenerationOptions.Builder options = GenerationOptions.builder().tools(List.of(weather));
-        try (TextModel model = loadOrSkip(ElementType.F16)) {
+        try (TextModel model = loadOrSkip(TextModel.builder())) {
             List<ToolCall> calls = model.chat(
                             List.of(question),
                             options.toolChoice(ToolChoice.named("weather")).build())
