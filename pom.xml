@@ -21,7 +21,10 @@
     <module>runtime</module>
     <module>compiler</module>
     <module>tensor</module>
+    <module>formats</module>
+    <module>text</module>
     <module>models</module>
+    <module>server</module>
     <module>cli</module>
     <module>dist</module>
     <module>integrations/spark</module>
@@ -269,7 +272,7 @@
                     <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.isomer -XepOpt:NullAway:JSpecifyMode=true</arg>
                     <!-- What would fail the Javadoc of ./install, found without making it. -->
                     <arg>-Xdoclint:all/protected,-missing</arg>
-                    <arg>-Xdoclint/package:dev.isomer.runtime,dev.isomer.runtime.task,dev.isomer.compiler,dev.isomer.tensor,dev.isomer.models,dev.isomer.langchain4j,dev.isomer.spark</arg>
+                    <arg>-Xdoclint/package:dev.isomer.runtime,dev.isomer.runtime.task,dev.isomer.compiler,dev.isomer.tensor,dev.isomer.text,dev.isomer.models,dev.isomer.langchain4j,dev.isomer.spark</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

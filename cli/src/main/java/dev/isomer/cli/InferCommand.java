@@ -1,14 +1,13 @@
 package dev.isomer.cli;
 
-import dev.isomer.compiler.text.FileErrors;
+import dev.isomer.formats.npy.NpyType;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.models.OnnxModel.Port;
-import dev.isomer.models.npy.NpyType;
-import dev.isomer.models.npy.NpyWriter;
+import dev.isomer.runtime.file.FileErrors;
 import dev.isomer.runtime.file.FileKind;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Digest;
+import dev.isomer.tensor.memory.Digest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,6 +21,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -128,8 +128,8 @@ final class InferCommand implements Runnable {
         }
         outputs.forEach(output -> terminal.line(line(output)));
         if (repeat != null) {
-            terminal.line(Words.time(medianSeconds(() -> model.run(arguments))) + ", the median of "
-                    + Words.count(repeat, "run") + " (" + MachineOptions.describe(context) + ")");
+            terminal.line(Quantities.time(medianSeconds(() -> model.run(arguments))) + ", the median of "
+                    + Quantities.count(repeat, "run") + " (" + MachineOptions.describe(context) + ")");
         }
     }
 
@@ -168,7 +168,7 @@ final class InferCommand implements Runnable {
                     "NumPy has no " + output.port().type() + ", so " + file + " holds the same values as float32.");
         }
         Tensor elements = type.isPresent() ? tensor : Tensor.wrap(tensor.toFloatArray(), tensor.shape());
-        file.produce(place -> NpyWriter.write(place, type.orElse(NpyType.FLOAT32), elements));
+        file.produce(new NpyTensor(type.orElse(NpyType.FLOAT32), elements)::write);
     }
 
     private static Map<String, Object> entry(Output output) {
@@ -192,7 +192,7 @@ final class InferCommand implements Runnable {
         String values = bits(tensor)
                 .limit(SHOWN_VALUES)
                 .mapToObj(bits -> tensor.type().isFloat()
-                        ? " " + Float.intBitsToFloat(bits)
+                        ? " " + Float.intBitsToFloat((int) bits)
                         : isBool ? " " + (bits != 0) : " " + bits)
                 .collect(Collectors.joining());
         return Terminal.printable(title) + values + (tensor.size() > SHOWN_VALUES ? " ..." : "");
@@ -200,16 +200,22 @@ final class InferCommand implements Runnable {
 
     private static String digest(List<Output> outputs) {
         Digest digest = new Digest();
-        outputs.forEach(output -> bits(output.tensor()).forEach(digest::addBits));
+        outputs.forEach(output -> bits(output.tensor()).forEach(bits -> {
+            digest.addBits((int) bits);
+            // An integer has one digest, whatever type holds it.
+            if (bits != (int) bits) {
+                digest.addBits((int) (bits >> Integer.SIZE));
+            }
+        }));
         return digest.finish();
     }
 
-    /** Returns the elements, widened to 32 bits, as a digest takes them. */
-    private static IntStream bits(Tensor tensor) {
+    /** Returns the integers, or the bits of the floats as f32. */
+    private static LongStream bits(Tensor tensor) {
         if (!tensor.type().isFloat()) {
-            return Arrays.stream(tensor.toIntArray());
+            return Arrays.stream(tensor.toLongArray());
         }
         float[] values = tensor.toFloatArray();
-        return IntStream.range(0, values.length).map(i -> Float.floatToIntBits(values[i]));
+        return IntStream.range(0, values.length).mapToLong(i -> Float.floatToIntBits(values[i]));
     }
 }

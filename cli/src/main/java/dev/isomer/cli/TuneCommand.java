@@ -2,12 +2,12 @@ package dev.isomer.cli;
 
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.tuning.Contest.Verdict;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.records.TuningFile;
+import dev.isomer.tensor.tuning.Autotuner.Verdict;
 import dev.isomer.tensor.tuning.FileTuner;
-import dev.isomer.tensor.tuning.Processor;
-import dev.isomer.tensor.tuning.Rehearsal;
-import dev.isomer.tensor.tuning.TuningFile;
+import dev.isomer.tensor.tuning.Profiler;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -71,7 +71,7 @@ final class TuneCommand implements Runnable {
 
     private void tune(Context context) {
         Set<TraceEvent.Downgrade> told = new HashSet<>();
-        FileTuner tuner = new FileTuner((Session) context, file, candidates, rounds, Rehearsal.WALL_CLOCK, skipped -> {
+        FileTuner tuner = new FileTuner((Session) context, file, candidates, rounds, Profiler.WALL_CLOCK, skipped -> {
             if (told.add(skipped)) {
                 TuningOptions.notice(terminal, skipped);
             }
@@ -81,7 +81,7 @@ final class TuneCommand implements Runnable {
         result.put("tuning", file.toString());
         List<Map<String, Object>> kernels = new ArrayList<>();
         List<Verdict> kept = new ArrayList<>();
-        subject.forEachStep(context, terminal, (step, instance) -> {
+        subject.forEachStep(context, terminal, (step, invocation) -> {
             // Not before the subject has loaded, so that a mistake in its name changes no file.
             // The cost constants are a CPU's, and no GPU plan reads them.
             if (!keepsCosts && !MachineOptions.onGpu(context) && !result.containsKey("costs")) {
@@ -89,7 +89,7 @@ final class TuneCommand implements Runnable {
                 result.put("costs", TuningFile.named(tuner.calibrate()));
             }
             terminal.notice("Timing " + step.title() + ".");
-            List<Verdict> verdicts = tuner.tune(instance);
+            List<Verdict> verdicts = tuner.tune(invocation);
             verdicts.forEach(verdict -> kernels.add(tree(step, verdict)));
             if (!json) {
                 terminal.line(Terminal.printable(step.title()) + " (" + MachineOptions.describe(context) + ")");
@@ -108,8 +108,8 @@ final class TuneCommand implements Runnable {
         if (json) {
             terminal.json(result);
         } else {
-            terminal.line(
-                    "Wrote " + Words.count(kept.size(), "record") + " to " + Terminal.printable(file.toString()) + ".");
+            terminal.line("Wrote " + Quantities.count(kept.size(), "record") + " to "
+                    + Terminal.printable(file.toString()) + ".");
         }
     }
 
@@ -117,11 +117,11 @@ final class TuneCommand implements Runnable {
         return String.format(
                 Locale.ROOT,
                 "  %-44s %9s  %-12s  %s",
-                Words.nodes(verdict.nodes()),
-                Words.time(verdict.plannerSeconds()),
-                Words.count(verdict.candidates(), "schedule"),
+                Quantities.nodes(verdict.nodes()),
+                Quantities.time(verdict.plannerSeconds()),
+                Quantities.count(verdict.candidates(), "schedule"),
                 verdict.kept()
-                        ? "recorded one that is " + Words.percent(verdict.speedup() - 1) + " faster"
+                        ? "recorded one that is " + Quantities.percent(verdict.speedup() - 1) + " faster"
                         : "the planner's choice stands");
     }
 

@@ -3,6 +3,7 @@ package dev.isomer.runtime;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.runtime.trace.TraceLanes;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -35,6 +36,14 @@ class TraceFileTest {
 
     private static List<String> having(String text, List<String> lines) {
         return lines.stream().filter(line -> line.contains(text)).toList();
+    }
+
+    @Test
+    void planningIsASliceThatNamesTheFixedSizes() throws IOException {
+        List<String> lines = trace(file -> file.accept(new TraceEvent.Planning("step", "rows = 7", 2_000, 1_000)));
+        assertThat(String.join("\n", lines))
+                .contains("{'ph':'X','cat':'planning','name':'plan step','ts':2.000,'dur':1.000,")
+                .contains("'args':{'fixed':'rows = 7'}");
     }
 
     @Test

@@ -10,16 +10,16 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Plan;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.compiler.launch.Launch;
+import dev.isomer.compiler.call.Launch;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceSink;
-import dev.isomer.tensor.engine.Kernels;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.graph.GraphNode;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.ops.Call;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.KernelCache;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.passes.KernelNode;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -72,7 +72,7 @@ class WorkspaceBudgetTest {
                 Weights w = context.pack(Samples.random(1, b, a / 4 * 9));
                 Window window = Window.of(3, 3).withPadding(1).withStride(random.nextInt(1, 3));
                 yield new Case(
-                        new long[] {2, a / 4, c / 10, 14}, 2, (ops, x) -> ops.convolve(x, w, Convolution.of(window)));
+                        new long[] {c / 10, a / 4, 2, 14}, 0, (ops, x) -> ops.convolve(x, w, Convolution.of(window)));
             }
             case 2 -> {
                 Tensor keys = Samples.random(1, 1, 2, c, 16);
@@ -100,22 +100,23 @@ class WorkspaceBudgetTest {
         try (Session session = (Session) Context.create()) {
             Case drawn = draw(seed, random, session);
             GraphProgram program = (GraphProgram) session.compile(drawn.graph());
-            for (GraphNode node :
-                    program.instance(Map.of("n", drawn.bound())).trace().nodes()) {
-                Call call = Objects.requireNonNull(node.call());
+            for (KernelNode node : program.prepare(Map.of("n", drawn.bound()), Map.of())
+                    .kernels()
+                    .nodes()) {
+                KernelCall call = Objects.requireNonNull(node.call());
                 int workers = random.nextInt(1, 9);
                 long free = session.planned(session.request(call, workers, 1L << 40, List.of()))
                         .plan()
                         .workspaceBytes();
                 for (long budget : new long[] {free, random.nextLong(free + 1), 0}) {
-                    LongFunction<Kernels.Planned> under =
+                    LongFunction<KernelCache.Planned> under =
                             bytes -> session.planned(session.request(call, workers, bytes, List.of()));
                     boolean fits = session.kernels()
                             .fitting(session.request(call, workers, budget, List.of()))
                             .isPresent();
                     long allowed = fits ? budget : wouldDo(() -> under.apply(budget));
-                    Kernels.Planned planned = under.apply(allowed);
-                    Launch launch = Kernels.bind(planned.kernel(), call);
+                    KernelCache.Planned planned = under.apply(allowed);
+                    Launch launch = KernelCache.bind(planned.kernel(), call);
                     assertThat(planned.plan().workspaceBytes()).isLessThanOrEqualTo(allowed);
                     assertThat(launch.launchBytes() + workers * Math.max(0, launch.workerBytes() - STAGING))
                             .isLessThanOrEqualTo(planned.plan().workspaceBytes());

@@ -11,6 +11,8 @@ import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.schedule.CodeVariant;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -24,10 +26,12 @@ public final class Binding extends Intervals<Long> {
     private final Definition definition;
     private final List<Operand> operands;
     private final long[] params;
-    private final IdentityHashMap<AxisNode, Long> extents = new IdentityHashMap<>();
+
+    /** Those that {@link #sizes} lacks. */
+    private @Nullable IdentityHashMap<AxisNode, Long> extents;
 
     /** Whether the launch check found an output that is also an input. */
-    boolean inPlace;
+    public boolean inPlace;
 
     private boolean saturates;
 
@@ -78,7 +82,17 @@ public final class Binding extends Intervals<Long> {
 
     /** Returns the bits of a parameter. */
     public long param(ParamNode param) {
-        return params[definition.params().indexOf(param)];
+        return params[position(definition, param)];
+    }
+
+    /** {@code List.indexOf} is slower: its call of {@code equals} has too many receivers to be inlined. */
+    static int position(Definition definition, ParamNode param) {
+        List<ParamNode> all = definition.params();
+        int position = 0;
+        while (!all.get(position).equals(param)) {
+            position++;
+        }
+        return position;
     }
 
     /** The scalars of a call that passed its check, and the extents that follow from them. Immutable, and holds no memory. */
@@ -96,7 +110,19 @@ public final class Binding extends Intervals<Long> {
 
     /** Notes that the call has passed its check. */
     void pass(Set<Node> guarded) {
-        sizes = new Sizes(params, new IdentityHashMap<>(extents), Set.copyOf(guarded));
+        sizes = new Sizes(params, extents == null ? new IdentityHashMap<>() : extents, Set.copyOf(guarded));
+        extents = null;
+    }
+
+    /** Returns the binding of the same shapes and scalars in other memory. The call must have passed its check. */
+    public Binding at(MemorySegment[] memory) {
+        List<Operand> moved = new ArrayList<>(operands.size());
+        for (int i = 0; i < operands.size(); i++) {
+            moved.add(operands.get(i).at(memory[i]));
+        }
+        Binding binding = new Binding(definition, moved, params);
+        binding.sizes = sizes();
+        return binding;
     }
 
     /** Returns the same object for consecutive calls with the same scalars. The call must have passed its check. */
@@ -110,7 +136,7 @@ public final class Binding extends Intervals<Long> {
     }
 
     /** Returns the code that the call needs. It must have passed its check. */
-    CodeVariant variant(boolean byMemory) {
+    public CodeVariant variant(boolean byMemory) {
         List<Class<?>> segments = byMemory
                 ? operands.stream()
                         .<Class<?>>map(each -> each.segment().getClass())
@@ -129,11 +155,19 @@ public final class Binding extends Intervals<Long> {
     }
 
     public long extent(AxisNode axis) {
+        // Most axes are a dynamic extent or a constant.
+        if (axis.extent() instanceof ParamNode param && param.inferred()) {
+            return param(param);
+        } else if (axis.extent().form() instanceof Form.Constant constant) {
+            return constant.bits();
+        }
         Long extent = sizes == null ? null : sizes.extents.get(axis);
-        extent = extent != null ? extent : extents.get(axis);
+        extent = extent != null || extents == null ? extent : extents.get(axis);
         if (extent == null) {
             extent = Objects.requireNonNull(of(axis.extent()).high());
-            extents.put(axis, extent);
+            IdentityHashMap<AxisNode, Long> known = extents == null ? new IdentityHashMap<>() : extents;
+            known.put(axis, extent);
+            extents = known;
         }
         return extent;
     }

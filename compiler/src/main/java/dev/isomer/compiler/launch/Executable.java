@@ -2,7 +2,6 @@ package dev.isomer.compiler.launch;
 
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
-import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -15,23 +14,23 @@ public interface Executable {
         /** Runs the call to its end, and returns the number of blocks that it had. */
         long run(Schedule schedule, BooleanSupplier cancelled);
 
-        /** See {@link Launch#obstacle}. */
+        /** See {@link dev.isomer.compiler.call.Launch#obstacle}. */
         default @Nullable String obstacle(Operand operand, int workers) {
             return Backing.obstacle(operand.segment());
         }
 
-        /** See {@link Launch#launchBytes}. */
+        /** See {@link dev.isomer.compiler.call.Launch#launchBytes}. */
         default long launchBytes() {
             return 0;
         }
 
-        /** See {@link Launch#workerBytes}. */
+        /** See {@link dev.isomer.compiler.call.Launch#workerBytes}. */
         default long workerBytes() {
             return 0;
         }
 
-        /** See {@link Launch#parts}. A back end that has no phases is one part, for one worker. */
-        default List<Part> parts(int workers, boolean insists, Scratch scratch, SegmentAllocator memory) {
+        /** See {@link dev.isomer.compiler.call.Launch#parts}. A back end that has no phases is one part, for one worker. */
+        default List<Part> parts(int workers, boolean insists, Scratch scratch, FrameMemory memory) {
             return List.of(new Part() {
                 @Override
                 public String stage() {
@@ -55,6 +54,11 @@ public interface Executable {
     }
 
     Prepared prepare(Binding binding);
+
+    /** Prepares a call that differs from one of this executable's only in where its operands lie. */
+    default Prepared prepare(Binding binding, Prepared like) {
+        return prepare(binding);
+    }
 
     /** Returns the generated code. */
     byte[] code();

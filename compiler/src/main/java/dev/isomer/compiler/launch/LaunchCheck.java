@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,7 @@ public final class LaunchCheck {
 
     private final Definition definition;
     private final List<Array> arrays;
+    private final int firstOutput;
     private final List<StageArray> scattered = new ArrayList<>();
     private final List<Use> loadsAndFolds = new ArrayList<>();
     private final Map<List<Integer>, InPlace> sharing = new ConcurrentHashMap<>();
@@ -47,31 +49,41 @@ public final class LaunchCheck {
     public LaunchCheck(Definition definition) {
         this.definition = definition;
         this.arrays = definition.operands();
+        this.firstOutput = definition.inputs().size();
         for (StageArray stage : definition.stages()) {
             if (stage.scatter() != null) {
                 scattered.add(stage);
             }
             for (Node node : stage.nodes()) {
-                if (node.form() instanceof Form.Load || node.form() instanceof Form.Result) {
+                if ((node.form() instanceof Form.Load load && !alwaysInside(load))
+                        || node.form() instanceof Form.Result) {
                     loadsAndFolds.add(new Use(stage, node));
                 }
             }
         }
     }
 
+    /** Returns whether each index is an axis with the very extent of its dimension. Most loads are such, and need no proof at a call. */
+    private static boolean alwaysInside(Form.Load load) {
+        for (int d = 0; d < load.operands().size(); d++) {
+            if (!(load.operands().get(d) instanceof AxisNode axis
+                    && axis.extent().equals(load.array().shape().get(d).extent()))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     private IsomerException invalid(String problem) {
         return new IsomerException(Reason.INVALID_INPUT, definition.name() + ": " + problem);
     }
 
-    Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
+    public Binding check(List<Operand> operands, Map<String, ? extends Number> scalars) {
         if (operands.size() != arrays.size()) {
             throw invalid("it takes the " + arrays.size() + " operands " + arrays + ", but got " + operands.size());
         }
-        Map<String, long[]> shapes = new HashMap<>();
-        for (int i = 0; i < operands.size(); i++) {
-            shapes.put(arrays.get(i).name(), operands.get(i).shape());
-        }
-        Binding binding = new Binding(definition, operands, infer(shapes, scalars));
+        Binding binding =
+                new Binding(definition, operands, infer(i -> operands.get(i).shape(), scalars));
         boolean known = binding.adopt(proven);
         for (AxisNode axis : known ? List.<AxisNode>of() : definition.axes()) {
             binding.extent(axis);
@@ -79,11 +91,7 @@ public final class LaunchCheck {
         for (int i = 0; i < operands.size(); i++) {
             checkLayout(binding, i);
         }
-        for (int i = 0; i < operands.size(); i++) {
-            if (arrays.get(i) instanceof StageArray) {
-                checkOutput(binding, i);
-            }
-        }
+        checkMemory(binding);
         if (!known) {
             binding.pass(checkIndices(binding));
             proven = binding.sizes();
@@ -110,12 +118,12 @@ public final class LaunchCheck {
     }
 
     /** Reads the dynamic extents from the first operand that has each, and takes the other scalars as given. */
-    private long[] infer(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
+    private long[] infer(IntFunction<long @Nullable []> shapes, Map<String, ? extends Number> scalars) {
         List<ParamNode> params = definition.params();
         long[] values = new long[params.size()];
         boolean[] read = new boolean[values.length];
         for (int i = arrays.size() - 1; i >= 0; i--) {
-            long[] shape = shapes.get(arrays.get(i).name());
+            long[] shape = shapes.apply(i);
             if (shape == null) {
                 continue;
             }
@@ -133,8 +141,9 @@ public final class LaunchCheck {
                                     + "; the limit for one dimension is 2147483647");
                 }
                 if (axes.get(d).extent() instanceof ParamNode param && param.inferred()) {
-                    values[params.indexOf(param)] = shape[d];
-                    read[params.indexOf(param)] = true;
+                    int position = Binding.position(definition, param);
+                    values[position] = shape[d];
+                    read[position] = true;
                 }
             }
         }
@@ -154,7 +163,7 @@ public final class LaunchCheck {
         return values;
     }
 
-    /** See {@link CompiledKernel#outputShapes}. */
+    /** See {@link dev.isomer.compiler.call.CompiledKernel#outputShapes}. */
     public Map<String, long[]> outputShapes(Map<String, long[]> shapes, Map<String, ? extends Number> scalars) {
         Set<String> unknown = new TreeSet<>(shapes.keySet());
         for (Array array : arrays) {
@@ -165,9 +174,10 @@ public final class LaunchCheck {
         if (!unknown.isEmpty()) {
             throw invalid("it has no operand named " + unknown.iterator().next() + "; its operands are " + arrays);
         }
-        Binding binding = new Binding(definition, List.of(), infer(shapes, scalars));
+        Binding binding = new Binding(
+                definition, List.of(), infer(i -> shapes.get(arrays.get(i).name()), scalars));
         Map<String, long[]> outputs = new HashMap<>();
-        for (Array array : arrays.subList(definition.inputs().size(), arrays.size())) {
+        for (Array array : arrays.subList(firstOutput, arrays.size())) {
             long[] shape = new long[array.shape().size()];
             for (int d = 0; d < shape.length; d++) {
                 shape[d] = binding.extent(array.shape().get(d));
@@ -214,9 +224,25 @@ public final class LaunchCheck {
             throw invalid(array + " has the strides " + Arrays.toString(operand.strides()) + ", but was declared "
                     + (array.strides().isEmpty() ? "dense" : "with " + array.strides()));
         }
-        if (span > operand.segment().byteSize()) {
-            throw invalid(array + " of shape " + Arrays.toString(shape) + " needs " + span
-                    + " bytes, but its memory has " + operand.segment().byteSize());
+        if (array instanceof StageArray && Operand.overlapsItself(shape, operand.strides())) {
+            throw invalid("the strides " + Arrays.toString(operand.strides()) + " make elements of the output " + array
+                    + " overlap");
+        }
+    }
+
+    /** Checks all that depends on where the operands lie, given that their layouts are as declared. */
+    public void checkMemory(Binding binding) {
+        List<Operand> operands = binding.operands();
+        for (int i = 0; i < operands.size(); i++) {
+            Operand operand = operands.get(i);
+            if (operand.span() > operand.segment().byteSize()) {
+                throw invalid(arrays.get(i) + " of shape " + Arrays.toString(operand.shape()) + " needs "
+                        + operand.span() + " bytes, but its memory has "
+                        + operand.segment().byteSize());
+            }
+        }
+        for (int i = firstOutput; i < operands.size(); i++) {
+            checkOutput(binding, i);
         }
     }
 
@@ -253,12 +279,8 @@ public final class LaunchCheck {
         if (output.segment().isReadOnly()) {
             throw invalid("the output " + arrays.get(position) + " is read-only");
         }
-        if (Operand.overlapsItself(output.shape(), output.strides())) {
-            throw invalid("the strides " + Arrays.toString(output.strides()) + " make elements of the output "
-                    + arrays.get(position) + " overlap");
-        }
         for (int i = 0; i < position; i++) {
-            if (!output.overlaps(operands.get(i))) {
+            if (!output.overlaps(operands.get(i)) || (i >= firstOutput && output.interleaves(operands.get(i)))) {
                 continue;
             } else if (!output.coincides(operands.get(i)) || inPlace(position, i) != InPlace.DIRECT) {
                 throw invalid("the output " + arrays.get(position) + " overlaps " + arrays.get(i) + " in memory");
@@ -267,8 +289,8 @@ public final class LaunchCheck {
         }
     }
 
-    /** See {@link CompiledKernel#inPlace}. */
-    InPlace inPlace(int output, int operand) {
+    /** See {@link dev.isomer.compiler.call.CompiledKernel#inPlace}. */
+    public InPlace inPlace(int output, int operand) {
         return definition.isOutput(arrays.get(operand))
                 ? InPlace.REFUSED
                 : sharing.computeIfAbsent(
@@ -313,7 +335,7 @@ public final class LaunchCheck {
     }
 
     /** Checks the slots of each scattered output. They are data, so this runs at every launch. */
-    void checkSlots(Binding binding) {
+    public void checkSlots(Binding binding) {
         for (int output = 0; output < scattered.size(); output++) {
             StageArray stage = scattered.get(output);
             StageArray.Scatter scatter = Objects.requireNonNull(stage.scatter());

@@ -10,13 +10,26 @@ public final class Operand {
     private final ElementType type;
     private final long[] shape;
     private final long[] strides;
+    private final long span;
+    private final long address;
 
     /** The arrays are not copied, and must never change. */
     public Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides) {
+        this(segment, type, shape, strides, span(type, shape, strides));
+    }
+
+    private Operand(MemorySegment segment, ElementType type, long[] shape, long[] strides, long span) {
+        this.span = span;
+        this.address = segment.address();
         this.segment = segment;
         this.type = type;
         this.shape = shape;
         this.strides = strides;
+    }
+
+    /** Returns the same array in other memory. */
+    public Operand at(MemorySegment memory) {
+        return new Operand(memory, type, shape, strides, span);
     }
 
     public MemorySegment segment() {
@@ -55,21 +68,31 @@ public final class Operand {
 
     /** Returns the bytes from its first element to the end of its last. */
     public long span() {
-        return span(type, shape, strides);
+        return span;
     }
 
     /** Returns whether the spans of the two share a byte. */
     public boolean overlaps(Operand other) {
-        long start = segment.address();
-        long theirs = other.segment.address();
-        return Math.max(start, theirs) < Math.min(start + span(), theirs + other.span())
+        return Math.max(address, other.address) < Math.min(address + span, other.address + other.span)
                 && segment.asOverlappingSlice(other.segment).isPresent();
+    }
+
+    /** Returns whether the two take turns along their first dimension, as the parts of a table's rows do, and so share no byte. */
+    boolean interleaves(Operand other) {
+        if (shape.length == 0 || other.shape.length == 0) {
+            return false;
+        }
+        long row = strides[0] * type.bytes();
+        if (row <= 0 || row != other.strides[0] * other.type.bytes()) {
+            return false;
+        }
+        long offset = Math.floorMod(other.address - address, row);
+        return span - (shape[0] - 1) * row <= offset && offset + other.span - (other.shape[0] - 1) * row <= row;
     }
 
     /** Returns whether two operands that {@linkplain #overlaps overlap} have the same element at every index. */
     public boolean coincides(Operand other) {
-        boolean same =
-                type == other.type && segment.address() == other.segment.address() && Arrays.equals(shape, other.shape);
+        boolean same = type == other.type && address == other.address && Arrays.equals(shape, other.shape);
         for (int d = 0; same && d < shape.length; d++) {
             same = shape[d] == 1 || strides[d] == other.strides[d];
         }

@@ -1,8 +1,10 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.Arrays;
@@ -18,14 +20,14 @@ final class DistanceBias {
     private final Tensor table;
     private final Tensor buckets;
 
-    DistanceBias(EncoderWeights weights, int heads, int tokens) {
+    DistanceBias(Parameters weights, int heads, int tokens) {
         if (tokens > MOST_TOKENS) {
             throw new IsomerException(
                     Reason.TOO_LONG,
                     "MPNet is supported up to " + MOST_TOKENS + " tokens, not " + tokens
                             + ". Set a lower limit on tokens.");
         }
-        table = weights.table("encoder.relative_attention_bias", BUCKETS, heads);
+        table = weights.table("attn_rel_b", BUCKETS, heads);
         int[] pairs = new int[tokens * tokens];
         Arrays.setAll(pairs, pair -> bucket(pair % tokens - pair / tokens));
         buckets = Tensor.copyOf(pairs, tokens, tokens);
@@ -40,8 +42,8 @@ final class DistanceBias {
     }
 
     /** Returns {@code [heads, tokens, tokens]}: a corner of a constant, which a program computes once for all sizes. */
-    Tensor among(Ops ops, long tokens) {
+    Tensor among(Ops ops, Dim tokens) {
         Tensor all = ops.convert(ops.embedding(table, buckets).transpose(1, 2).transpose(0, 1), ElementType.F32);
-        return all.slice(1, 0, tokens).slice(2, 0, tokens);
+        return all.slice(1, Dim.of(0), tokens).slice(2, Dim.of(0), tokens);
     }
 }

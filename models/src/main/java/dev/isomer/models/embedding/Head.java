@@ -11,18 +11,20 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.Pooling;
-import dev.isomer.models.hub.ModelFiles;
-import dev.isomer.models.safetensors.Safetensors;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
-import dev.isomer.tensor.engine.Session;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -42,14 +44,14 @@ final class Head implements AutoCloseable {
     private int width;
 
     /** Makes the head for tokens of {@code hidden} components, of which each text's first {@code skipped} do not count. */
-    Head(Session session, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
+    Head(Context context, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
         List<Pooling> ways = pipeline.poolings();
         this.pooling = ways.isEmpty() ? null : pooling(ways, hidden, skipped);
         this.width = hidden * Math.max(1, ways.size());
         try {
             for (Modules.Layer layer : pipeline.layers()) {
                 String savedAs = SavedFolder.layerFolder(layers.size(), layer) + "/";
-                layers.add(layer.dense() ? dense(session, layer.folder(), loaded, savedAs) : Head::normalize);
+                layers.add(layer.dense() ? dense(context, layer.folder(), loaded, savedAs) : Head::normalize);
             }
         } catch (RuntimeException | Error failure) {
             close();
@@ -76,7 +78,7 @@ final class Head implements AutoCloseable {
         Tensor x = rows;
         if (pooling != null) {
             x = apply(ops, pooling, Map.of("x", rows, "starts", ops.input("starts"), "lengths", ops.input("lengths")));
-            x = x.reshape(x.shape(0), x.shape(1) * x.shape(2));
+            x = x.reshape(-1, x.shape(1) * x.shape(2));
         }
         for (BiFunction<Graph.Scope, Tensor, Tensor> layer : layers) {
             x = layer.apply(ops, x);
@@ -146,9 +148,9 @@ final class Head implements AutoCloseable {
     }
 
     private BiFunction<Graph.Scope, Tensor, Tensor> dense(
-            Session session, ModelFiles folder, LoadedFiles loaded, String savedAs) {
+            Context context, ModelFiles folder, LoadedFiles loaded, String savedAs) {
         JsonObject json =
-                JsonObject.read(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
+                Json.readObject(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
             if (!json.string(key, "sentence_embedding").equals("sentence_embedding")) {
                 throw json.unsupported(key, "is " + json.string(key) + ", and only sentence_embedding is supported");
@@ -158,11 +160,11 @@ final class Head implements AutoCloseable {
         if (inputs != width) {
             throw json.invalid("in_features", "is " + inputs + ", but the module before gives " + width);
         }
-        width = EncoderConfig.positive(json, "out_features");
+        width = ModelSettings.count(json, "out_features");
         Activation activation = Activation.named(json, "activation_function", Activation.TANH);
         boolean residual = json.bool("use_residual", false);
         try (Safetensors file = Safetensors.open(loaded.addSafetensors(savedAs, folder.weights()))) {
-            WeightSlab weights = new WeightSlab(session, file.names(), file::tensor, _ -> false);
+            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, _ -> false);
             slabs.add(weights);
             Projection linear = new Projection(
                     weights.matrix("linear.weight", width, inputs),

@@ -1,15 +1,17 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
-import dev.isomer.models.onnx.OnnxFiles;
-import dev.isomer.models.onnx.file.Declaration;
+import dev.isomer.models.onnx.file.OnnxFiles;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -40,7 +42,7 @@ final class OnnxEncoder implements Encoder {
     private final String source;
     private final int firstPosition;
     private final Network network;
-    private final Declaration output;
+    private final ValueInfo output;
     private final boolean alone;
     private final int hidden;
     private final boolean normalizes;
@@ -51,11 +53,11 @@ final class OnnxEncoder implements Encoder {
      * @param poolingKnown whether the user or the model's own files say how to pool, which outranks {@link #POOLED}
      */
     OnnxEncoder(
-            Session session, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
+            Context context, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
         this.source = loaded.addWeights(SavedFolder.EXPORT, file.folder().require(file.name()))
                 .toString();
         this.firstPosition = firstPosition;
-        network = OnnxFiles.load(file.folder(), file.name(), session, loaded::addWeights);
+        network = OnnxFiles.read(file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context));
         try {
             requireInputsOfText();
             output = chooseOutput(poolingKnown);
@@ -63,7 +65,7 @@ final class OnnxEncoder implements Encoder {
                 throw unsupported("has the output " + output + ", and a vector must be of floats");
             }
             alone = network.dependsOnBatch()
-                    || !network.inputs().stream().allMatch(input -> input.admits(new long[] {2, 2}));
+                    || !network.ports().inputs().stream().allMatch(input -> input.admits(new long[] {2, 2}));
             List<String> shape = Objects.requireNonNullElse(output.shape(), List.of());
             String width = shape.size() == rank() ? shape.getLast() : "";
             hidden = width.matches("[1-9][0-9]{0,8}")
@@ -77,11 +79,12 @@ final class OnnxEncoder implements Encoder {
     }
 
     private void requireInputsOfText() {
-        if (network.inputs().stream().noneMatch(input -> input.name().equals(IDS))) {
-            throw unsupported("has no input called " + IDS + ", only " + network.inputs());
+        if (network.ports().inputs().stream().noneMatch(input -> input.name().equals(IDS))) {
+            throw unsupported(
+                    "has no input called " + IDS + ", only " + network.ports().inputs());
         }
-        for (Declaration input : network.inputs()) {
-            if (!INPUTS.contains(input.name()) || input.type().storage() != ElementType.I32) {
+        for (ValueInfo input : network.ports().inputs()) {
+            if (!INPUTS.contains(input.name()) || (input.type() != DataType.INT64 && input.type() != DataType.INT32)) {
                 throw unsupported("has the input " + input + ", and an embedder can give only the integers " + INPUTS);
             } else if (!input.admits(new long[] {1, 1}) || !input.admits(new long[] {1, 2})) {
                 throw unsupported("has the input " + input
@@ -90,27 +93,27 @@ final class OnnxEncoder implements Encoder {
         }
     }
 
-    private Declaration chooseOutput(boolean poolingKnown) {
-        Optional<Declaration> tokens = Stream.concat(
+    private ValueInfo chooseOutput(boolean poolingKnown) {
+        Optional<ValueInfo> tokens = Stream.concat(
                         USUAL_OUTPUTS.stream().flatMap(name -> outputCalled(name).stream()),
-                        network.outputs().stream()
+                        network.ports().outputs().stream()
                                 .filter(port ->
                                         port.shape() != null && port.shape().size() == 3)
                                 .filter(port -> !port.name().equals("logits")))
                 .findFirst();
-        Optional<Declaration> chosen = poolingKnown && tokens.isPresent()
+        Optional<ValueInfo> chosen = poolingKnown && tokens.isPresent()
                 ? tokens
                 : outputCalled(POOLED).or(() -> tokens);
         if (chosen.isEmpty()) {
-            Classifiers.refuseByOutputs(source, network.outputs());
-            throw unsupported(
-                    "has no output " + POOLED + " and none with a vector for each token, only " + network.outputs());
+            Classifiers.refuseByOutputs(source, network.ports().outputs());
+            throw unsupported("has no output " + POOLED + " and none with a vector for each token, only "
+                    + network.ports().outputs());
         }
         return chosen.get();
     }
 
-    private Optional<Declaration> outputCalled(String name) {
-        return network.outputs().stream()
+    private Optional<ValueInfo> outputCalled(String name) {
+        return network.ports().outputs().stream()
                 .filter(port -> port.name().equals(name))
                 .findFirst();
     }
@@ -156,14 +159,18 @@ final class OnnxEncoder implements Encoder {
     }
 
     @Override
-    public Lane lane(Session view, Head head, int texts, int tokens) {
+    public Lane lane(Context view, Head head, int texts, int tokens) {
         Program program = view.compile(Head.inputs("pool", texts)
-                .input("rows", output.type().storage(), Dim.upTo("rows", pools() ? texts : tokens), Dim.of(hidden))
+                .input(
+                        "rows",
+                        StorageTypes.of(output.type()),
+                        Dim.upTo("rows", pools() ? texts : tokens),
+                        Dim.of(hidden))
                 .define(g -> {
                     Tensor rows = g.input("rows");
                     head.finish(g, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
                 }));
-        Network own = new Network(network, view);
+        Network own = network.in(view);
         return new Lane(program, step -> run(own, step, rows -> head.run(program, step, headInputs(rows))), own::close);
     }
 
@@ -179,7 +186,7 @@ final class OnnxEncoder implements Encoder {
     /** Hands {@code work} the output where it lies, in the network's workspace. */
     private <T> T run(Network own, Step step, Function<Tensor, T> work) {
         Map<String, Tensor> inputs = new HashMap<>();
-        for (Declaration input : network.inputs()) {
+        for (ValueInfo input : network.ports().inputs()) {
             int[] values = input.name().equals(IDS) ? step.ids() : new int[step.tokens()];
             if (input.name().equals(MASK)) {
                 Arrays.fill(values, 1);
@@ -188,8 +195,10 @@ final class OnnxEncoder implements Encoder {
             }
             inputs.put(input.name(), Tensor.wrap(values, step.size(), step.longest()));
         }
-        return own.withResults(
-                inputs, results -> work.apply(checked(Objects.requireNonNull(results.get(output.name())), step)));
+        return own.withInputs(inputs, invocation -> {
+            invocation.run();
+            return work.apply(checked(invocation.output(output.name()), step));
+        });
     }
 
     private Tensor checked(Tensor rows, Step step) {

@@ -1,10 +1,12 @@
 package dev.isomer.models.embedding;
 
-import dev.isomer.compiler.text.JsonObject;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.models.Pooling;
-import dev.isomer.models.hub.ModelFiles;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -92,7 +94,7 @@ record Pipeline(
         JsonObject none = JsonObject.of(Map.of(), "");
         JsonObject encoder = modules.map(Pipeline::encoderSettings).orElse(none);
         JsonObject pooling = listedPooling
-                .map(folder -> JsonObject.read(folder.require(ModelParts.CONFIG)))
+                .map(folder -> Json.readObject(folder.require(ModelParts.CONFIG)))
                 .orElse(none);
         JsonObject whole = modules.map(listed -> ModelParts.settings(listed.root(), Modules.SETTINGS))
                 .orElse(none);
@@ -122,7 +124,7 @@ record Pipeline(
                 layers,
                 Objects.requireNonNullElse(
                         overrides.normalized(), normalized || (export != null && !pooled && modules.isEmpty())),
-                whole.has("truncate_dim") ? EncoderConfig.positive(whole, "truncate_dim") : Integer.MAX_VALUE);
+                whole.has("truncate_dim") ? ModelSettings.count(whole, "truncate_dim") : Integer.MAX_VALUE);
         if (own.isEmpty() && !pooled && (overrides.pooling() == null || overrides.normalized() == null)) {
             notice(model + " has no " + Modules.FILE + ", so the settings that you did not give are "
                     + modules.map(listed -> "those of " + listed.root().name() + ", which it was exported from")
@@ -156,7 +158,7 @@ record Pipeline(
         JsonObject settings = ENCODER_FILES.stream()
                 .flatMap(name -> modules.encoder().find("sentence_" + name + "_config.json").stream())
                 .findFirst()
-                .map(JsonObject::read)
+                .map(Json::readObject)
                 .orElse(JsonObject.of(Map.of(), ""));
         if (!settings.string("transformer_task", "feature-extraction").equals("feature-extraction")) {
             throw settings.unsupported(
@@ -183,7 +185,7 @@ record Pipeline(
         } else if (asked != null) {
             return asked;
         } else if (encoder.has("max_seq_length")) {
-            return Math.min(EncoderConfig.positive(encoder, "max_seq_length"), most);
+            return Math.min(ModelSettings.count(encoder, "max_seq_length"), most);
         }
         // transformers writes 1e30 for no limit.
         double stated = tokenizer.number("model_max_length", Double.POSITIVE_INFINITY);

@@ -1,241 +1,114 @@
 package dev.isomer.models.onnx;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.models.onnx.file.Declaration;
-import dev.isomer.models.onnx.file.ModelFile;
-import dev.isomer.models.onnx.file.Node;
-import dev.isomer.models.onnx.file.TensorFile;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.onnx.file.Ports;
+import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
-import dev.isomer.models.onnx.ops.Value;
+import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.graph.GraphDefinition;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.graph.Instance;
-import dev.isomer.tensor.graph.Outputs;
-import dev.isomer.tensor.graph.Tracer;
-import java.util.ArrayList;
-import java.util.Arrays;
+import java.lang.foreign.Arena;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** A loaded graph. It owns its weights and one workspace, so runs take turns. */
+/** A loaded graph. It owns its weights and a program, whose runs take turns. */
 public final class Network implements AutoCloseable {
-    private final String source;
-    private final long opset;
-    private final Session session;
 
-    /** Null if the weights are borrowed. */
-    private final @Nullable Store store;
+    private final Ports ports;
+    private final ImportedGraph graph;
+    private final Context context;
+    private final Runnable freeWeights;
 
-    private final List<Import.Step> steps;
-    private final Map<String, Value> constants;
-    private final List<Declaration> inputs;
-    private final List<Declaration> outputs;
+    /** By the inputs' dimensions. There is one, unless runs differ in a rank, or belie the file's names for dimensions. */
+    private final Map<List<List<Dim>>, Program> programs = new HashMap<>();
 
-    /** The tensors whose elements decide a shape. */
-    private final Set<String> shaping = new HashSet<>();
+    private boolean closed;
 
-    private final GraphProgram program;
+    private Network(Ports ports, ImportedGraph graph, Context context, Runnable freeWeights) {
+
+        this.ports = ports;
+        this.graph = graph;
+        this.context = context;
+        this.freeWeights = freeWeights;
+    }
 
     /** Imports a file, whose memory it needs no longer when this returns. */
-    Network(ModelFile file, Session session) {
-        this.source = file.source();
-        this.opset = file.opset();
-        this.session = session;
-        List<Node> nodes = Support.neededNodes(file);
-        Set<String> stored = file.initializers().stream().map(TensorFile::name).collect(Collectors.toSet());
-        inputs = file.inputs().stream()
-                .filter(input -> !stored.contains(input.name()))
-                .toList();
-        Set<String> named = new HashSet<>();
-        outputs = file.outputs().stream()
-                .filter(output -> named.add(output.name()))
-                .toList();
-        Store store = new Store(
-                session,
-                file.initializers().stream()
-                        .mapToLong(tensor ->
-                                tensor.tensor().size() * tensor.tensor().type().bytes())
-                        .sum());
-        this.store = store;
-        // A context that closes meanwhile must not free the store under the import.
-        session.lifetime().enter();
-        try {
-            Import work = new Import(file, session, store);
-            steps = work.steps(nodes);
-            constants = work.constantOutputs();
-            program = emptyProgram();
-        } catch (RuntimeException | Error failure) {
-            store.close();
-            if (failure instanceof IsomerException refusal) {
-                throw named(refusal);
-            }
-            throw failure;
-        } finally {
-            session.lifetime().exit();
-        }
-        for (Import.Step step : steps.reversed()) {
-            Node node = step.node();
-            boolean shapes = node.outputs().stream().anyMatch(shaping::contains);
-            for (int i = 0; i < node.inputs().size(); i++) {
-                if (Operators.of(node).shapedBy(i)
-                        || (shapes && Operators.of(node).reads(i))) {
-                    shaping.add(node.inputs().get(i));
-                }
-            }
-            shaping.remove("");
-        }
+    public static Network load(ModelProto file, Context context) {
+        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, file.opset()));
+        Function<ConstantStore, Network> load =
+                store -> new Network(Ports.of(file), new ImportedGraph(file, context, store), context, store::close);
+        return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes(), load));
     }
 
-    /** Makes one with a workspace of its own, which borrows the weights of {@code owner} and runs in a view of its context. */
-    public Network(Network owner, Session session) {
-        this.source = owner.source;
-        this.opset = owner.opset;
-        this.session = session;
-        this.store = null;
-        this.steps = owner.steps;
-        this.constants = owner.constants;
-        this.inputs = owner.inputs;
-        this.outputs = owner.outputs;
-        shaping.addAll(owner.shaping);
-        this.program = emptyProgram();
+    /** Returns one with a workspace of its own, which borrows these weights and runs in a view of this context. */
+    public Network in(Context view) {
+        return new Network(ports, graph, view, () -> {});
     }
 
-    private GraphProgram emptyProgram() {
-        Graph empty = Graph.builder(source).define(scope -> scope.output("nothing", Tensor.zeros(ElementType.F32, 0)));
-        return new GraphProgram(session, (GraphDefinition) empty, Hints.none(), Long.MAX_VALUE);
-    }
-
-    private IsomerException named(IsomerException refusal) {
-        String message = String.valueOf(refusal.getMessage());
-        return new IsomerException(
-                refusal.reason(), source + ": " + message + (message.endsWith(".") ? "" : "."), refusal);
-    }
-
-    /** Returns the inputs that a run must be given. One that has an initializer is a constant. */
-    public List<Declaration> inputs() {
-        return inputs;
-    }
-
-    public List<Declaration> outputs() {
-        return outputs;
+    public Ports ports() {
+        return ports;
     }
 
     /** Returns whether the graph quantizes with a scale that it takes from the whole batch. */
     public boolean dependsOnBatch() {
-        return steps.stream().anyMatch(step -> step.node().op().equals("DynamicQuantizeLinear"));
+        return graph.uses("DynamicQuantizeLinear");
     }
 
-    /** Runs the graph, and returns its outputs in order. */
-    public Map<String, Tensor> run(Map<String, ? extends Tensor> given) {
-        return run(given, new Outputs(Map.of(), null));
-    }
-
-    /** Runs the graph, and writes its outputs only if the run succeeds. */
-    public Map<String, Tensor> run(Map<String, ? extends Tensor> given, Outputs destination) {
-        return withResults(given, results -> {
-            requireDeclared("output", destination.given().keySet(), outputs);
-            destination.check(results);
-            return destination.write(results, session.sink());
+    /** Runs the graph, and returns its outputs in order. Those that are not in {@code into} are new, in the arena if there is one. */
+    public Map<String, Tensor> run(Map<String, Tensor> given, Map<String, Tensor> into, @Nullable Arena arena) {
+        return ports.naming(() -> {
+            Map<String, Tensor> tensors = ports.arguments(given, into);
+            Program program = program(given);
+            var results = new LinkedHashMap<>(arena == null ? program.run(tensors) : program.run(tensors, arena));
+            results.replaceAll((name, y) -> Ports.narrowed(context, y, into.getOrDefault(name, y)));
+            return results;
         });
     }
 
-    /** Runs the graph, and hands {@code work} its outputs in order. They lie in the workspace, until {@code work} returns. */
-    public <T> T withResults(Map<String, ? extends Tensor> given, Function<Map<String, View>, T> work) {
-        return withInputs(given, instance -> {
-            instance.run();
-            Map<String, View> results = instance.trace().outputs();
-            Evaluation.requireUnguarded(results);
-            Map<String, View> named = new LinkedHashMap<>();
-            outputs.forEach(output ->
-                    named.put(output.name(), Objects.requireNonNull(results.get(Evaluation.outputName(output)))));
-            return work.apply(named);
+    /** Prepares a run on these inputs, and hands it to {@code work}. No other thread may use the network meanwhile. */
+    public <T> T withInputs(Map<String, Tensor> given, Function<Program.Invocation, T> work) {
+        return ports.naming(() -> {
+            Map<String, Tensor> tensors = ports.arguments(given, Map.of());
+            return work.apply(program(given).prepare(tensors));
         });
     }
 
-    /** Hands {@code work} the kernels for these inputs, ready to run. */
-    public <T> T withInputs(Map<String, ? extends Tensor> given, Function<Instance, T> work) {
-        try {
-            Variant variant = variant(given);
-            return program.withInputs(variant.key(), variant.graph(), variant.tensors(), work);
-        } catch (IsomerException refusal) {
-            throw named(refusal);
+    private synchronized Program program(Map<String, Tensor> given) {
+        if (closed) {
+            throw new IsomerException(Reason.CLOSED, "the model has been closed");
         }
+        return programs.computeIfAbsent(ports.dims(given), this::compile);
     }
 
-    /** The graph for one set of shapes, and of the values that decide shapes; and the other inputs. */
-    private record Variant(List<String> key, Graph graph, Map<String, Tensor> tensors) {}
-
-    private static void requireDeclared(String kind, Set<String> names, List<Declaration> declared) {
-        Set<String> unknown = new TreeSet<>(names);
-        declared.forEach(port -> unknown.remove(port.name()));
-        if (!unknown.isEmpty()) {
-            throw View.invalid("there is no " + kind + " called " + String.join(" or ", unknown) + ". The " + kind
-                    + "s are " + declared);
+    private Program compile(List<List<Dim>> shapes) {
+        Graph.Builder builder = Graph.builder(ports.source()).rewritePatterns();
+        for (int i = 0; i < shapes.size(); i++) {
+            ValueInfo input = ports.inputs().get(i);
+            String name = ports.nameOf(input);
+            ElementType type = StorageTypes.of(input.type());
+            Dim[] dims = shapes.get(i).toArray(Dim[]::new);
+            builder = graph.isParameter(input) ? builder.parameter(name, type, dims) : builder.input(name, type, dims);
         }
-    }
-
-    private Variant variant(Map<String, ? extends Tensor> given) {
-        requireDeclared("input", given.keySet(), inputs);
-        List<String> key = new ArrayList<>();
-        Map<String, Tensor> tensors = new HashMap<>();
-        Map<String, View> known = new HashMap<>();
-        Graph.Builder graph = Graph.builder(source);
-        for (Declaration input : inputs) {
-            Tensor tensor = given.get(input.name());
-            if (tensor == null) {
-                throw View.invalid("the input " + input + " was not given");
-            } else if (tensor.type() != input.type().storage() || !input.admits(tensor.shape())) {
-                throw View.invalid("the input " + input + " was given as " + tensor);
-            }
-            key.add(tensor.toString());
-            if (shaping.contains(input.name())) {
-                View copy = Views.denseCopy((View) tensor);
-                known.put(input.name(), copy);
-                key.add(copy.digest());
-            } else {
-                graph.input(
-                        Evaluation.inputName(input),
-                        tensor.type(),
-                        Arrays.stream(tensor.shape()).mapToObj(Dim::of).toArray(Dim[]::new));
-                tensors.put(Evaluation.inputName(input), tensor);
-            }
-        }
-        return new Variant(key, graph.define(scope -> trace((Tracer) scope, known)), tensors);
-    }
-
-    private void trace(Tracer scope, Map<String, View> known) {
-        Evaluation evaluation = new Evaluation(scope, session, opset, constants);
-        for (Declaration input : inputs) {
-            evaluation.input(input, Objects.requireNonNullElseGet(known.get(input.name()), () ->
-                    (View) scope.input(Evaluation.inputName(input))));
-        }
-        steps.forEach(evaluation::run);
-        outputs.forEach(evaluation::output);
+        return context.compile(builder.define(scope -> graph.trace(scope, ports)));
     }
 
     /** Cancels and awaits running calls. */
     @Override
-    public void close() {
-        program.close();
-        if (store != null) {
-            store.close();
-        }
+    public synchronized void close() {
+        closed = true;
+        programs.values().forEach(Program::close);
+        freeWeights.run();
     }
 }

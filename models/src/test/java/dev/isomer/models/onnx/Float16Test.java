@@ -1,10 +1,11 @@
 package dev.isomer.models.onnx;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
@@ -66,6 +67,14 @@ class Float16Test {
         BiFunction<OnnxWriter, String, String> body =
                 (g, x) -> g.op("Sqrt", g.op("Concat", Map.of("axis", 0), x, g.op("Mul", x, x)));
         assertThat(run(body, 900)).containsExactly(30, 900);
+    }
+
+    /** ONNX Runtime folds such a cast where the shapes are fixed. */
+    @Test
+    void aCastOfWhatOnlyShapesDecideAlwaysRounds() {
+        BiFunction<OnnxWriter, String, String> body =
+                (g, x) -> g.op("Sub", cast(g, g.op("Add", g.op("Shape", x), g.longs(2048)), HALF), x);
+        assertThat(run(body, 2048)).containsExactly(0);
     }
 
     @Test

@@ -1,6 +1,6 @@
 package dev.isomer.models.onnx;
 
-import static dev.isomer.models.onnx.OnnxWriter.FLOAT;
+import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
 import static dev.isomer.models.onnx.SeededGraphs.attention;
 import static dev.isomer.models.onnx.SeededGraphs.batchNorm;
 import static dev.isomer.models.onnx.SeededGraphs.convolved;
@@ -11,13 +11,16 @@ import static dev.isomer.models.onnx.SeededGraphs.weights;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.offset;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
+import dev.isomer.formats.onnx.OnnxWriter;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
+import dev.isomer.tensor.exec.BoundProgram;
 import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.Map;
@@ -39,11 +42,11 @@ class RewritesTest {
     private static Network load(Context on, BiFunction<OnnxWriter, String, String> body) {
         OnnxWriter g = new OnnxWriter(13);
         g.output("y", body.apply(g, g.input("x", FLOAT, "batch", 2, 5, 8)), FLOAT);
-        return OnnxFiles.load(new ByteArrayInputStream(g.toBytes()), "test", (Session) on);
+        return OnnxFiles.read(new ByteArrayInputStream(g.toBytes()), "test", file -> Network.load(file, on));
     }
 
     private static Tensor run(Network network, Tensor x) {
-        return network.run(Map.of("x", x)).get("y");
+        return network.run(Map.of("x", x), Map.of(), null).get("y");
     }
 
     /** Returns the ops that the kernels do, fused or not, and their result. */
@@ -52,7 +55,8 @@ class RewritesTest {
             Tensor x = random(3, 2, 5, 8);
             return new Traced(
                     network.withInputs(
-                            Map.of("x", x), instance -> instance.trace().nodes().toString()),
+                            Map.of("x", x),
+                            run -> ((BoundProgram) run).kernels().nodes().toString()),
                     run(network, x));
         }
     }
@@ -71,7 +75,7 @@ class RewritesTest {
     @Test
     void layerNormIsRecognisedOnlyAlongTheLastAxis() {
         Traced whole = trace((g, x) -> layerNorm(g, x, -1));
-        assertThat(whole.nodes()).isEqualTo("[layerNorm]");
+        assertThat(whole.nodes()).isEqualTo("[Add/layerNorm]");
         assertThat(whole.y().digest())
                 .isEqualTo(context.layerNorm(random(3, 2, 5, 8), random(8), random(8), 1e-5f)
                         .digest());
@@ -85,12 +89,26 @@ class RewritesTest {
         Traced whole = trace((g, x) -> attention(g, x, 3));
         Tensor x = random(3, 2, 5, 8);
         Attention options = Attention.plain().withScale(0.25f).withMask(random(5, 5));
-        assertThat(whole.nodes()).contains("Attention").doesNotContain("softmax");
+        assertThat(whole.nodes()).contains("attention").doesNotContain("softmax");
         assertThat(whole.y().digest())
                 .isEqualTo(context.attention(x, x, x, options).digest());
         assertThat(trace((g, in) -> attention(g, in, 2)).nodes())
                 .contains("softmax")
-                .doesNotContain("Attention");
+                .doesNotContain("attention");
+    }
+
+    @Test
+    void attentionInBfloat16IsRoundedOnlyAtItsEnd() {
+        Map<String, ?> narrow = Map.of("to", OnnxWriter.BFLOAT16);
+        Traced whole = trace((g, x) -> {
+            String rounded = g.op("Cast", narrow, x);
+            String weights = g.op("Softmax", SeededGraphs.scores(g, rounded));
+            return g.op("Cast", Map.of("to", FLOAT), g.op("MatMul", weights, rounded));
+        });
+        Tensor x = context.convert(random(3, 2, 5, 8), ElementType.BF16);
+        Tensor expected = context.attention(x, x, x, Attention.plain().withScale(1));
+        assertThat(whole.y().digest())
+                .isEqualTo(context.convert(expected, ElementType.BF16).digest());
     }
 
     @Test

@@ -4,8 +4,8 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.tensor.WeightFormat;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -15,16 +15,20 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Where the planes of one matrix lie, and the expressions that read them. */
-public record Planes(WeightFormat format, long outputs, long inputs) {
+/**
+ * Where the planes of one matrix lie, and the expressions that read them.
+ *
+ * @param heldOutputs the rows of the matrix in memory, of which these may be only some
+ */
+public record Planes(WeightFormat format, long outputs, long inputs, long heldOutputs) {
     /** The rows that lie interleaved. */
     public static final int PANEL = 32;
 
     /** The bytes between two ways. Streams that are whole pages apart meet in the same sets of the caches, and read 5% slower. */
     private static final long GAP = 17 * 64;
 
-    Encoding encoding() {
-        return Encoding.of(format);
+    BlockEncoding encoding() {
+        return BlockEncoding.of(format);
     }
 
     long panels() {
@@ -36,7 +40,7 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
     }
 
     int steps() {
-        return format.blockLength() / Encoding.STEP;
+        return format.blockLength() / BlockEncoding.STEP;
     }
 
     int items(Plane plane) {
@@ -76,7 +80,7 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
             blocks() * block,
             block,
             PANEL,
-            panels() * blocks() * block + (plane == Plane.LOW ? GAP / Integer.BYTES : 0),
+            Math.ceilDiv(heldOutputs, PANEL) * blocks() * block + (plane == Plane.LOW ? GAP / Integer.BYTES : 0),
             1
         };
     }
@@ -100,22 +104,23 @@ public record Planes(WeightFormat format, long outputs, long inputs) {
         return views;
     }
 
-    /** Returns what reads one block of one row, within one algorithm. */
-    Reader reader(Expr row, Expr block) {
-        Axis panel = Axis.of("panels", panels());
-        Axis blocks = Axis.of("blocks", blocks());
-        Axis rows = Axis.of("rows", PANEL);
+    /** Returns what reads one block of one row, within one algorithm. {@code suffix} follows the names of its operands. */
+    Reader reader(String suffix, Expr row, Expr block) {
+        Axis panel = Axis.of("panels" + suffix, panels());
+        Axis blocks = Axis.of("blocks" + suffix, blocks());
+        Axis rows = Axis.of("rows" + suffix, PANEL);
         Map<Plane, Input> inputs = new EnumMap<>(Plane.class);
         for (Plane plane : present()) {
             List<Axis> shape = List.of(
                     panel,
                     blocks,
-                    Axis.of(plane.operand() + "_groups", items(plane) / ways(plane)),
-                    Axis.of(plane.operand() + "_ways", ways(plane)),
+                    Axis.of(plane.operand() + "_groups" + suffix, items(plane) / ways(plane)),
+                    Axis.of(plane.operand() + "_ways" + suffix, ways(plane)),
                     rows);
             inputs.put(
                     plane,
-                    Input.of(plane.operand(), plane.type(encoding()), shape).strided(strides(plane)));
+                    Input.of(plane.operand() + suffix, plane.type(encoding()), shape)
+                            .strided(strides(plane)));
         }
         return new Reader(encoding().bits(), inputs, row.div(PANEL), block, row.mod(PANEL));
     }

@@ -21,13 +21,13 @@ import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.Window;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.graph.GraphDefinition;
-import dev.isomer.tensor.graph.Tracer;
+import dev.isomer.tensor.sizes.Shapes;
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,10 +35,12 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -46,6 +48,10 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Another compiler reads what is exported. */
 class IreeTest {
+    private static final List<String> UNTRANSLATED_ARRAY_OPS = List.of(
+            "reduce argmax argmin cumsum sort argsort topK gather takeAlongAxis gatherNd scatter putAlongAxis scatterNd"
+                    .split(" "));
+
     private final Context context = Context.create();
     private final Map<String, Tensor> inputs = new LinkedHashMap<>();
     private Iree iree;
@@ -62,7 +68,10 @@ class IreeTest {
     }
 
     private Tensor random(long... shape) {
-        return Tensor.copyOf(AwkwardValues.floats(seed++, (int) Views.size(shape), 0), shape);
+        return Tensor.copyOf(
+                AwkwardValues.floats(
+                        seed++, (int) Shapes.count(Shapes.of(shape)).value(), 0),
+                shape);
     }
 
     private Weights weights(ElementType type, long outputs, long columns) {
@@ -211,14 +220,88 @@ class IreeTest {
                     .withActivation(Convolution.Activation.RELU);
             g.output("convolve", g.convolve(keys, filters, layer.withResidual(g.convolve(keys, filters, layer))));
             g.output("convolve a line", g.convolve(keys.reshape(2, 2, 40), filters, Convolution.of(Window.of(3))));
+            Convolution spreading = Convolution.transposed(window, 1, 0).withGroups(2);
+            g.output(
+                    "transposed",
+                    g.convolve(keys, keys.reshape(-1).slice(0, 0, 36).reshape(2, 3, 2, 3), spreading));
+            g.output("row and column", g.matmul(keys.reshape(-1), keys.reshape(-1)));
             g.output("pools", g.add(g.maxPool(keys, window), g.averagePool(keys, window)));
             g.output("no keys", g.attention(x, keys.slice(2, 0, 0), keys.slice(2, 0, 0)));
+            g.output(
+                    "neighbours",
+                    g.ropeNeighbours(x, x.slice(3, 0, x.shape(3) / 2), x.slice(3, 1, x.shape(3) / 2 + 1)));
+            List<Dim> counts = List.of(Dim.of(2), Dim.of(1));
+            g.output("sum and mean", g.add(g.sum(x, true, 0, 2), g.mean(half)));
+            g.output("prod and min", g.add(g.prod(whole), g.min(g.convert(whole, U8))));
+            g.output("max", g.max(g.input("bias"), 1));
+            g.output("concat", g.concat(List.of(whole, g.arange(Dim.of(3))), 0));
+            g.output("pad", g.pad(x, counts, counts.reversed(), vector.slice(0, 0, 1)));
+            g.output("slice", g.slice(half, 1, Dim.of(1), Dim.of(8), 3));
+            g.output("flip", g.flip(x, 0, -1));
+            g.output("tile", g.tile(half, counts));
+            elementwise(g, edge, whole, x);
             g.output("no terms", g.matmul(x.slice(3, 0, 0), table.slice(0, 0, 0)));
         });
-        assertThat(Tracer.trace((GraphDefinition) graph, Map.of()).pruned().nodes())
-                .map(node -> node.use().op())
-                .containsAll(Translations.TABLE.keySet());
+        StringBuilder text = new StringBuilder();
+        graph.exportStableHlo(text);
+        assertThat(Stream.of(Ops.class.getMethods()).map(Method::getName).distinct())
+                .filteredOn(op -> !Set.of("map", "ropeNeighbours").contains(op))
+                .filteredOn(op -> !UNTRANSLATED_ARRAY_OPS.contains(op))
+                .filteredOn(op -> !Set.of("resize", "matmulQuantized", "checked", "vectorOf")
+                        .contains(op))
+                .allSatisfy(op -> assertThat(text).contains("loc(\"" + op));
         assertIreeAgrees(graph, Hints.none());
+    }
+
+    /** The ops that are several have a scope, so that the export names them. */
+    private static void elementwise(Graph.Scope g, Tensor edge, Tensor whole, Tensor x) {
+        Tensor column = whole.unsqueeze(1);
+        Tensor small = g.remainder(whole, Tensor.wrap(new int[] {4}));
+        Tensor positive = g.add(g.abs(x), Tensor.wrap(new float[] {0.5f}));
+        Tensor one = Tensor.wrap(new int[] {1});
+        List<Tensor> results = List.of(
+                g.negative(whole),
+                g.sign(edge),
+                g.relu(edge),
+                g.floor(edge),
+                g.ceil(edge),
+                g.round(edge),
+                g.reciprocal(positive),
+                g.sqrt(positive),
+                g.exp(x),
+                g.expm1(x),
+                g.log(positive),
+                g.sin(x),
+                g.cos(x),
+                g.tan(g.tanh(x)),
+                g.erf(x),
+                g.sigmoid(x),
+                g.softplus(edge),
+                g.power(positive, x),
+                g.power(small, small.unsqueeze(1)),
+                g.remainder(column, whole),
+                g.clip(edge, x.slice(3, 0, 1), positive),
+                g.bitwiseXor(g.bitwiseAnd(column, whole), g.bitwiseOr(small, g.bitwiseNot(column))),
+                g.equal(column, whole),
+                g.notEqual(edge, x),
+                g.less(edge, x),
+                g.lessEqual(column, whole),
+                g.greater(edge, x),
+                g.greaterEqual(column, whole),
+                g.isNaN(edge),
+                g.logicalNot(whole),
+                g.logicalAnd(column, edge),
+                g.logicalOr(column, small),
+                g.logicalXor(column, small),
+                g.where(small, edge, x),
+                g.scope("logSoftmax").logSoftmax(x),
+                g.scope("logSumExp").logSumExp(x, false, 1, 3),
+                g.scope("triu").triu(x, one),
+                g.scope("tril").tril(x, one),
+                g.scope("oneHot").oneHot(whole, Dim.of(3)),
+                g.scope("depthToSpace").negative(g.depthToSpace(x, 2, true)),
+                g.scope("spaceToDepth").negative(g.spaceToDepth(x.slice(2, 0, 2), 2, false)));
+        IntStream.range(0, results.size()).forEach(i -> g.output("elementwise " + i, results.get(i)));
     }
 
     @Test

@@ -11,15 +11,15 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.ScheduleSnapshot;
-import dev.isomer.compiler.launch.CompiledKernel;
+import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.schedule.Snapshot;
 import dev.isomer.compiler.schedule.SnapshotJson;
+import dev.isomer.compiler.schedule.StoredJson;
 import dev.isomer.compiler.testing.AwkwardValues;
-import dev.isomer.compiler.text.JsonObject;
-import dev.isomer.compiler.text.JsonText;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.runtime.TraceSink;
+import dev.isomer.runtime.file.FileBytes;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -27,11 +27,13 @@ import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.engine.Session;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.graph.GraphProgram;
-import dev.isomer.tensor.ops.Call;
-import dev.isomer.tensor.ops.Recipe;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.KernelSpec;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.records.Processor;
+import dev.isomer.tensor.records.TuningFile;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -149,7 +151,9 @@ class TuningTest {
     }
 
     private void replaceSchedule(LoopSchedule loops) throws IOException {
-        edit("\"schedule\":.*", "\"schedule\":" + JsonText.line(SnapshotJson.tree((Snapshot) loops.snapshot())) + "}");
+        edit(
+                "\"schedule\":.*",
+                "\"schedule\":" + StoredJson.line(SnapshotJson.tree((Snapshot) loops.snapshot())) + "}");
     }
 
     @Test
@@ -175,7 +179,8 @@ class TuningTest {
     void aWinnerMustLeadByTwoPercentOrTheOldRecordGoes(double planners, int records) {
         record("y");
         tuner(rank -> rank == 0 ? planners : 1).tune(session.compile(product("y")), OPERANDS, Map.of());
-        assertThat(JsonObject.read(file()).list("records")).hasSize(records);
+        assertThat(StoredJson.parse(FileBytes.read(file()), "the file").list("records"))
+                .hasSize(records);
     }
 
     @Test
@@ -190,7 +195,7 @@ class TuningTest {
 
     @Test
     void schedulesThatDisagreeAreRefusedAndNothingIsWritten() {
-        record Inconsistent() implements Recipe {
+        record Inconsistent() implements KernelSpec {
             @Override
             public Algorithm algorithm() {
                 return forms().getFirst();
@@ -206,9 +211,10 @@ class TuningTest {
             }
         }
         View y = (View) Tensor.zeros(F32, 4);
-        Call call = new Call(new Inconsistent(), Map.of("x", (View) Tensor.zeros(F32, 4), "y", y), Map.of(), y);
-        FileTuner tuner = new FileTuner(session, file(), 64, 1, Rehearsal.WALL_CLOCK, _ -> {});
-        assertThatThrownBy(() -> tuner.tune(Rehearsal.of(session, "node", call, Rehearsal.WALL_CLOCK)))
+        KernelCall call =
+                KernelCall.of(new Inconsistent(), Map.of("x", (View) Tensor.zeros(F32, 4), "y", y), Map.of(), y);
+        FileTuner tuner = new FileTuner(session, file(), 64, 1, Profiler.WALL_CLOCK, _ -> {});
+        assertThatThrownBy(() -> tuner.tune(Profiler.of(session, "node", call, Profiler.WALL_CLOCK)))
                 .hasMessageContaining("two schedules of node gave the digests");
         assertThat(file()).doesNotExist();
     }
@@ -226,7 +232,7 @@ class TuningTest {
         record("z");
         record("y");
         assertThat(file()).hasContent(forwards);
-        assertThat(JsonObject.read(file()).objects("records"))
+        assertThat(StoredJson.parse(FileBytes.read(file()), "the file").objects("records"))
                 .extracting(entry -> entry.string("cpu"))
                 .containsExactlyInAnyOrder("another", Processor.name(), Processor.name());
         assertThat(folder.toFile().list()).containsExactly("tuning.json");
@@ -237,7 +243,9 @@ class TuningTest {
     void aStreamLoadsWithAByteOrderMarkWindowsLineEndsAndOtherKeyOrder(String encoding) throws IOException {
         ScheduleSnapshot winner = record("y");
         String text = "\uFEFF"
-                + JsonText.indented(new LinkedHashMap<>(JsonObject.read(file()).asMap()).reversed())
+                + StoredJson.indented(new LinkedHashMap<>(StoredJson.parse(FileBytes.read(file()), "the file")
+                                        .asMap())
+                                .reversed())
                         .replace("\n", "\r\n");
         assertThat(chosen(builder().tuning(new ByteArrayInputStream(text.getBytes(Charset.forName(encoding)))), "y"))
                 .isEqualTo(winner);
@@ -277,6 +285,17 @@ class TuningTest {
     }
 
     @Test
+    void tuningAnUpdateInPlaceLeavesItsOperandAsItWas() {
+        Axis n = Axis.dynamic("n");
+        Kernel kernel = session.compile(
+                Algorithm.of("y", List.of(n), Input.f32("x", n).at(n).add(1)));
+        Tensor values = Tensor.wrap(new float[5000], 5000);
+        favouringTheSecond().tune(kernel, Map.of("x", values, "y", values), Map.of());
+
+        assertThat(values.toFloatArray()).containsOnly(0);
+    }
+
+    @Test
     void whatCannotBeTunedOrLoadedIsRefused() {
         assertThatThrownBy(() -> builder().tuning(file())).hasMessageContaining("does not exist");
         assertThatThrownBy(() -> builder().tuning((InputStream) null)).hasMessageContaining("resource");
@@ -292,7 +311,7 @@ class TuningTest {
         try (Context tuned = builder().tuning(file()).build()) {
             GraphProgram program = (GraphProgram) tuned.compile(graph());
             Explanation kernel = Explanation.of(
-                            Rehearsal.of(program.instance(Map.of("rows", 90L)), (_, _) -> 1_000_000_000), 1)
+                            Profiler.of(program.prepare(Map.of("rows", 90L), Map.of()), (_, _) -> 1_000_000_000), 1)
                     .getFirst();
             assertThat(kernel.tuned()).isTrue();
             assertThat(kernel.loops().snapshot()).isEqualTo(timed.get(1).loops().snapshot());
@@ -330,7 +349,7 @@ class TuningTest {
         try (Session tuned = (Session) builder().tuning(file()).build();
                 Program program = tuned.compile(graph(), hints)) {
             return ((GraphProgram) program)
-                    .instance(Map.of("rows", 96L)).requests().values().stream()
+                    .prepare(Map.of("rows", 96L), Map.of()).requests().values().stream()
                             .allMatch(request -> tuned.kernels()
                                     .planned(request, TraceSink.none())
                                     .tuned());

@@ -1,2 +1,2 @@
-/** Reads ONNX's protocol buffers, and the external data beside them. Nothing here knows what an op means. */
+/** Finds an ONNX file, and turns its types, tensors and declared inputs into Isomer's own. */
 package dev.isomer.models.onnx.file;

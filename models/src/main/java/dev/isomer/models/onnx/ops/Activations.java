@@ -1,100 +1,71 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
-import static dev.isomer.models.onnx.ops.Arithmetic.atLeast;
-import static dev.isomer.models.onnx.ops.Arithmetic.atMost;
-import static dev.isomer.models.onnx.ops.Arithmetic.function;
 
 import dev.isomer.compiler.Expr;
-import dev.isomer.compiler.Functions;
-import dev.isomer.tensor.ops.Formula;
-import java.util.function.BinaryOperator;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
 
-/** Activation functions. */
-final class Activations {
-    private static final Expr ZERO = Expr.of(0f);
-    private static final Expr ONE = Expr.of(1f);
-
-    private Activations() {}
-
-    static void define(Operators table) {
-        table.add("Relu", 6, "n", op -> op.map(op.input(0), x -> atLeast(x, Literals.like(x, 0))));
-        table.add(
-                "PRelu",
-                7,
-                "f =",
-                op -> op.map(op.input(0), op.input(1), (x, slope) -> select(x.lt(ZERO), x.mul(slope), x)));
-        table.add("Gelu", 20, "f", op -> {
-                    Formula formula = op.choice("approximate").equals("none") ? Formula.GELU : Formula.GELU_TANH;
-                    return op.map(op.inputs(), formula::of);
-                })
-                .with("approximate=none|tanh");
-        function(table, "Sigmoid", 6, Activations::sigmoid);
-        function(table, "HardSwish", 14, x -> x.mul(unit(x.mul(1f / 6).add(0.5f))));
-        function(table, "Softplus", 1, Activations::softplus);
-        function(table, "Softsign", 1, x -> x.div(x.abs().add(1)));
-        function(table, "Mish", 18, x -> x.mul(Functions.tanh(softplus(x))));
-        withAlpha(table, "LeakyRelu", 6, 0.01f, (x, alpha) -> select(x.lt(ZERO), x.mul(alpha), x));
-        withAlpha(table, "ThresholdedRelu", 10, 1, (x, alpha) -> select(x.gt(alpha), x, ZERO));
-        withAlpha(
-                table,
-                "Elu",
-                6,
-                1,
-                (x, alpha) -> select(x.lt(ZERO), expMinusOne(x).mul(alpha), x));
-        withAlpha(
-                table,
-                "Celu",
-                12,
-                1,
-                (x, alpha) ->
-                        atLeast(x, ZERO).add(atMost(expMinusOne(x.div(alpha)).mul(alpha), ZERO)));
-        withAlpha(table, "Swish", 24, 1, (x, alpha) -> x.mul(sigmoid(x.mul(alpha))));
-        table.add("HardSigmoid", 6, "f", op -> {
-                    float alpha = op.real("alpha", 0.2f);
-                    float beta = op.real("beta", 0.5f);
-                    return op.map(op.input(0), x -> unit(x.mul(alpha).add(beta)));
-                })
-                .with("alpha beta");
-        table.add("Selu", 6, "f", op -> {
-                    float alpha = op.real("alpha", 1.6732632f);
-                    float gamma = op.real("gamma", 1.050701f);
-                    return op.map(
-                            op.input(0),
-                            x -> select(x.gt(ZERO), x, expMinusOne(x).mul(alpha))
-                                    .mul(gamma));
-                })
-                .with("alpha gamma");
+/** Activation functions. The rarer ones are formulas here, which keep a NaN. */
+final class Activations extends OnnxNode {
+    Activations(OnnxNode node) {
+        super(node);
     }
 
-    private static void withAlpha(Operators table, String name, int since, float usual, BinaryOperator<Expr> body) {
-        table.add(name, since, "f", op -> {
-                    Expr alpha = Expr.of(op.real("alpha", usual));
-                    return op.map(op.input(0), x -> body.apply(x, alpha));
-                })
-                .with("alpha");
+    static void define(Section<Activations> table) {
+        table.unary("Relu", 6, Ops::relu).takes(NUMBER);
+        table.unary("Sigmoid", 6, Ops::sigmoid);
+        table.unary("Softplus", 1, Ops::softplus);
+        table.unary("Mish", 18, (ops, x) -> ops.multiply(x, ops.tanh(ops.softplus(x))));
+        table.add("Gelu", 20, Activations::gelu).choice("approximate", "none", "tanh");
+        table.add("PRelu", 7, node -> node.leaky(node.input(1))).takes(FLOAT, LIKE_FIRST);
+        table.add("LeakyRelu", 6, node -> node.leaky(node.alpha(0.01f))).reads("alpha");
+        table.add("ThresholdedRelu", 10, Activations::thresholded).reads("alpha");
+        table.add("Elu", 6, Activations::elu).reads("alpha");
+        table.add("Celu", 12, Activations::celu).reads("alpha");
+        table.add("Selu", 6, Activations::selu).reads("alpha", "gamma");
+        table.add("Swish", 24, Activations::swish).reads("alpha");
+        table.unary("Softsign", 1, (ops, x) -> ops.divide(x, ops.add(ops.abs(x), scalar(1))));
+        table.add("HardSigmoid", 6, node -> node.hardSigmoid(0.2f)).reads("alpha", "beta");
+        table.add("HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));
     }
 
-    private static Expr unit(Expr x) {
-        return atMost(atLeast(x, ZERO), ONE);
+    private Tensor alpha(float otherwise) {
+        return scalar(real("alpha", otherwise));
     }
 
-    private static Expr sigmoid(Expr x) {
-        return ONE.div(Functions.exp(x.neg()).add(1));
+    private Tensor gelu() {
+        return choice("approximate").equals("none") ? ops.gelu(input(0)) : ops.geluTanh(input(0));
     }
 
-    /** Near 0 the subtraction would leave few correct digits. */
-    private static Expr expMinusOne(Expr x) {
-        Expr t = Functions.tanh(x.mul(0.5f));
-        return select(
-                x.abs().lt(ONE), t.add(t).div(ONE.sub(t)), Functions.exp(x).sub(1));
+    private Tensor leaky(Tensor slopes) {
+        return map(input(0), slopes, (x, slope) -> select(x.lt(0), x.mul(slope), x));
     }
 
-    /** The quotient makes up for the rounding of {@code 1 + small}. */
-    private static Expr softplus(Expr x) {
-        Expr small = Functions.exp(x.abs().neg());
-        Expr sum = small.add(1);
-        return atLeast(x, ZERO)
-                .add(select(sum.eq(ONE), small, Functions.log(sum).mul(small.div(sum.sub(1)))));
+    private Tensor thresholded() {
+        return map(input(0), alpha(1), (x, alpha) -> select(x.gt(alpha), x, 0));
+    }
+
+    private Tensor elu() {
+        return map(input(0), ops.expm1(input(0)), (x, below) -> select(x.lt(0), below.mul(real("alpha", 1)), x));
+    }
+
+    private Tensor celu() {
+        Tensor curve = ops.multiply(ops.expm1(ops.divide(input(0), alpha(1))), alpha(1));
+        return map(ops.relu(input(0)), curve, (above, below) -> above.add(select(below.gt(0), 0, below)));
+    }
+
+    private Tensor selu() {
+        Tensor curve = ops.multiply(ops.expm1(input(0)), alpha(1.6732632f));
+        return map(input(0), curve, (x, below) -> select(x.gt(0), x, below).mul(real("gamma", 1.050701f)));
+    }
+
+    private Tensor swish() {
+        return ops.multiply(input(0), ops.sigmoid(ops.multiply(input(0), alpha(1))));
+    }
+
+    private Tensor hardSigmoid(float slope) {
+        Tensor line = map(input(0), x -> x.mul(real("alpha", slope)).add(real("beta", 0.5f)));
+        return ops.clip(line, scalar(0), scalar(1));
     }
 }

@@ -1,217 +1,160 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
-import static dev.isomer.models.onnx.ops.Literals.like;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.ops.Formula;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.ops.OnnxValue.Basis;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
 import java.util.List;
 import java.util.function.BinaryOperator;
-import java.util.function.Function;
-import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
-/** Elementwise arithmetic and elementary functions. */
-final class Arithmetic {
-
+/** Elementwise arithmetic, elementary functions and casts. */
+final class Arithmetic extends OnnxNode {
     /** The bits of an exponent that is applied by squaring. */
     private static final int EXPONENT_BITS = 5;
 
-    private Arithmetic() {}
-
-    static void define(Operators table) {
-        table.add("Add", 6, "n =", op -> Patterns.layerNorm(op).orElseGet(() -> chain(op, Formula.ADD)));
-        table.add("Sub", 6, "n =", op -> chain(op, Formula.SUBTRACT));
-        table.add("Mul", 6, "n =", op -> Patterns.gelu(op).orElseGet(() -> chain(op, Formula.MULTIPLY)));
-        table.add(
-                "Div",
-                6,
-                "n =",
-                op -> op.type(0).isFloat()
-                        ? chain(op, Formula.DIVIDE)
-                        : divided(op, (a, b) -> a.isFloat() ? a.div(b) : quotient(a, b)));
-        table.add("Mod", 10, "w =", op -> {
-                    boolean truncates = op.flag("fmod", false);
-                    return divided(
-                            op, (a, b) -> truncates ? a.sub(quotient(a, b).mul(b)) : a.mod(b));
-                })
-                .with("fmod");
-        table.add("Pow", 7, "n n", Arithmetic::pow);
-        table.add("Sum", 6, "f =*", op -> chain(op, Formula.ADD));
-        table.add("Mean", 6, "f =*", op -> op.map(chain(op, Formula.ADD), sum -> sum.div((float) op.count())));
-        table.add("Min", 6, "n =*", op -> chain(op, Formula.MINIMUM));
-        table.add("Max", 6, "n =*", op -> chain(op, Formula.MAXIMUM));
-        table.add("Clip", 6, "n =? =?", Arithmetic::clip).with("min max");
-        table.add("Neg", 6, "n", op -> exact(op, op.inputs(), x -> x.getFirst().neg()));
-        table.add("Abs", 6, "n", op -> exact(op, op.inputs(), x -> x.getFirst().abs()));
-        table.add(
-                "Sign",
-                9,
-                "n",
-                op -> op.map(
-                        op.input(0),
-                        x -> select(x.gt(like(x, 0)), like(x, 1), select(x.lt(like(x, 0)), like(x, -1), x))));
-        function(table, "Reciprocal", 6, x -> Expr.of(1f).div(x));
-        function(table, "Sqrt", 6, Expr::sqrt);
-        function(table, "Exp", 6, Functions::exp);
-        function(table, "Log", 6, Functions::log);
-        function(table, "Tanh", 6, Functions::tanh);
-        function(table, "Erf", 9, Functions::erf);
-        function(table, "Round", 11, Expr::round);
-        function(table, "Floor", 6, Expr::floor);
-        function(table, "Ceil", 6, Expr::ceil);
-        table.add("Sin", 7, "f", op -> op.map(angles(op), Functions::sin));
-        table.add("Cos", 7, "f", op -> op.map(angles(op), Functions::cos));
-        table.add("Tan", 7, "f", op -> op.map(angles(op), x -> Functions.sin(x).div(Functions.cos(x))));
-        table.add("Cast", 6, "a>", op -> cast(op, op.type("to"))).with("to saturate round_mode");
-        table.add("CastLike", 15, "a> a#", op -> cast(op, op.type(1))).with("saturate round_mode");
+    Arithmetic(OnnxNode node) {
+        super(node);
     }
 
-    static void function(Operators table, String name, int since, UnaryOperator<Expr> body) {
-        table.add(name, since, "f", op -> op.map(op.input(0), body));
+    static void define(Section<Arithmetic> table) {
+        InputRule more = LIKE_FIRST.repeated();
+        InputRule bound = LIKE_FIRST.optional();
+        binary(table, "Add", Ops::add, Dim::plus);
+        binary(table, "Sub", Ops::subtract, Dim::minus);
+        binary(table, "Mul", Ops::multiply, Dim::times);
+        binary(table, "Min", Ops::minimum, Dim::min).takes(NUMBER, more);
+        binary(table, "Max", Ops::maximum, Dim::max).takes(NUMBER, more);
+        table.add("Sum", 6, node -> node.fold(Ops::add)).takes(FLOAT, more);
+        table.add("Mean", 6, node -> node.ops.divide(node.fold(Ops::add), scalar(node.values.size())))
+                .takes(FLOAT, more);
+        table.add("Div", 6, Arithmetic::divide).takes(NUMBER, LIKE_FIRST).onSizes(x -> natural(x, Dim::div));
+        table.add("Mod", 10, Arithmetic::mod)
+                .takes(INTEGER, LIKE_FIRST)
+                .reads("fmod")
+                .onSizes(x -> natural(x, (a, b) -> a.minus(a.div(b).times(b))));
+        table.add("Pow", 7, Arithmetic::pow).takes(NUMBER, NUMBER);
+        table.add("Clip", 6, Arithmetic::clip).takes(NUMBER, bound, bound).reads("min", "max");
+        table.unary("Neg", 6, Ops::negative).takes(NUMBER).onSizes(x -> ZERO.minus(x.getFirst()));
+        table.unary("Abs", 6, Ops::abs).takes(NUMBER);
+        table.unary("Sign", 9, Ops::sign).takes(NUMBER);
+        table.unary("Reciprocal", 6, Ops::reciprocal);
+        table.unary("Sqrt", 6, Ops::sqrt);
+        table.unary("Exp", 6, Ops::exp);
+        table.unary("Log", 6, Ops::log);
+        table.unary("Tanh", 6, Ops::tanh);
+        table.unary("Erf", 9, Ops::erf);
+        table.unary("Round", 11, Ops::round);
+        table.unary("Floor", 6, Ops::floor);
+        table.unary("Ceil", 6, Ops::ceil);
+        table.add("Sin", 7, node -> node.ops.sin(node.angles()));
+        table.add("Cos", 7, node -> node.ops.cos(node.angles()));
+        table.add("Tan", 7, node -> node.ops.tan(node.angles()));
+        cast(table.add("Cast", 6, Arithmetic::cast)).takes(ANY.onlyMoved()).reads("to");
+        cast(table.add("CastLike", 15, Arithmetic::cast)).takes(ANY.onlyMoved(), ANY.unread());
     }
 
-    private static View chain(Operation op, Formula step) {
-        List<View> operands = op.inputs();
-        View result = operands.getFirst();
-        for (View next : operands.subList(1, operands.size())) {
-            result = next.type().isFloat() ? op.map(step, result, next) : exact(op, List.of(result, next), step::of);
-        }
-        return result;
+    private static Operator<?> binary(Section<?> table, String name, BinaryOp op, BinaryOperator<Dim> sizes) {
+        Operator<?> operator = table.add(name, 6, node -> node.fold(op)).takes(NUMBER, LIKE_FIRST);
+        return operator.onSizes(x -> x.stream().reduce(sizes).orElseThrow());
     }
 
-    /** Applies a function that means the same for floats and integers. */
-    private static View exact(Operation op, List<View> operands, Function<List<Expr>, Expr> body) {
-        View result = op.map(operands, body);
-        return op.type(0) != DataType.INT64
-                ? result
-                : op.unwrapped(
-                        result,
-                        op.map(
-                                operands,
-                                x -> body.apply(x.stream().map(Expr::toFloat).toList())));
+    private static Operator<?> cast(Operator<Arithmetic> cast) {
+        return cast.gives(Arithmetic::target).reads("saturate", "round_mode").onSizes(List::getFirst);
+    }
+
+    /** Divides sizes, where every way of rounding agrees. */
+    private static @Nullable Dim natural(List<Dim> x, BinaryOperator<Dim> division) {
+        return ZERO.isAtMost(x.get(0)) && ONE.isAtMost(x.get(1)) ? division.apply(x.get(0), x.get(1)) : null;
+    }
+
+    private Tensor divisor() {
+        return ops.checked(input(1), input(1), proto + ": an integer is divided by 0");
     }
 
     /** Rounds towards zero. */
     private static Expr quotient(Expr a, Expr b) {
-        return a.div(b).add(a.mod(b).ne(Expr.of(0)).and(a.xor(b).lt(Expr.of(0))));
+        return a.div(b).add(a.mod(b).ne(0).and(a.xor(b).lt(0)).to(a.type()));
     }
 
-    /** An int64 quotient is checked by doing the same in floats, so its {@code body} must take those too. */
-    private static View divided(Operation op, BinaryOperator<Expr> body) {
-        if (!op.type(0).isFloat()) {
-            op.forbid(op.map(op.input(1), b -> b.eq(Expr.of(0))), "an integer is divided by 0");
+    private Tensor divide() {
+        return type(0).isFloat() ? fold(Ops::divide) : map(input(0), divisor(), Arithmetic::quotient);
+    }
+
+    private Tensor mod() {
+        BinaryOperator<Expr> truncated = (a, b) -> a.sub(b.mul(quotient(a, b)));
+        return flag("fmod", false) ? map(input(0), divisor(), truncated) : ops.remainder(input(0), divisor());
+    }
+
+    private Tensor angles() {
+        Tensor fits = map(ops.abs(input(0)), x -> select(x.le(Float.MAX_VALUE), x.le(Functions.LARGEST_ANGLE), 1));
+        return ops.checked(input(0), fits, proto + ": an angle is beyond 2^20, the largest that is supported");
+    }
+
+    private Tensor clip() {
+        require(type(0).isFloat() || !(has("min") || has("max")), "its bounds are floats, and its input is not");
+        ElementType loaded = input(0).type().scalarType().elementType();
+        Tensor least = has(1) ? single(1) : convert(scalar(real("min", Float.NEGATIVE_INFINITY)), loaded);
+        Tensor most = has(2) ? single(2) : convert(scalar(real("max", Float.POSITIVE_INFINITY)), loaded);
+        return ops.clip(input(0), least, most);
+    }
+
+    private Tensor pow() {
+        Tensor x = input(0);
+        if (!type(0).isFloat()) {
+            ElementType wide = type(1).isFloat() ? ElementType.F64 : ElementType.I64;
+            return ops.power(convert(x, wide), convert(input(1), wide));
         }
-        return op.name().equals("Div")
-                ? exact(op, op.inputs(), x -> body.apply(x.getFirst(), x.getLast()))
-                : op.map(op.input(0), op.input(1), body);
-    }
-
-    private static View angles(Operation op) {
-        op.forbid(
-                op.map(
-                        op.input(0),
-                        x -> x.abs()
-                                .gt(Expr.of(Functions.LARGEST_ANGLE))
-                                .and(x.abs().le(Expr.of(Float.MAX_VALUE)))),
-                "an angle is beyond 2^20, the largest that is supported");
-        return op.input(0);
-    }
-
-    /** Keeps a NaN, and is one instruction. */
-    static Expr atLeast(Expr x, Expr bound) {
-        return select(x.lt(bound), bound, x);
-    }
-
-    static Expr atMost(Expr x, Expr bound) {
-        return select(bound.lt(x), bound, x);
-    }
-
-    private static View clip(Operation op) {
-        View x = op.input(0);
-        op.require(
-                x.type().isFloat() || !(op.has("min") || op.has("max")), "its bounds are floats, and its input is not");
-        if (op.has(1) || op.has("min")) {
-            x = op.map(x, op.has(1) ? op.single(1) : Literals.scalar(op.real("min", 0)), Arithmetic::atLeast);
+        boolean fixed = value(1).known() && input(1).size() == 1 && input(1).rank() <= x.rank();
+        double exponent = fixed ? value(1).number() : Double.NaN;
+        if (exponent == 2 || exponent == 3) {
+            return exponent == 2 ? ops.multiply(x, x) : map(x, v -> v.mul(v).mul(v));
         }
-        if (op.has(2) || op.has("max")) {
-            x = op.map(x, op.has(2) ? op.single(2) : Literals.scalar(op.real("max", 0)), Arithmetic::atMost);
-        }
-        return x;
+        return map(x, input(1), (v, y) -> power(v, y.toFloat()));
     }
 
-    private static View pow(Operation op) {
-        View base = op.input(0);
-        View exponent = op.input(1);
-        if (op.type(0).isFloat()) {
-            float fixed = op.value(1).scalar();
-            return op.map(
-                    base,
-                    exponent,
-                    fixed == 2
-                            ? (x, _) -> x.mul(x)
-                            : fixed == 3 ? (x, _) -> x.mul(x).mul(x) : (x, y) -> power(x, y.toFloat()));
-        }
-        View rough = op.map(base, exponent, (x, y) -> power(x.toFloat(), y.toFloat()));
-        View result = op.map(List.of(base, exponent, rough), x -> {
-            Expr y = x.get(1).toFloat();
-            return select(bySquaring(y).and(y.ge(Expr.of(0f))), squared(x.get(0), y.toInt()), truncated(x.get(2)));
-        });
-        return op.unwrapped(result, rough);
-    }
-
-    /** A root such as that of 49 comes out of exp and log just short of 7, and must not become 6. */
-    private static Expr truncated(Expr power) {
-        return select(power.round().sub(power).abs().le(power.abs().mul(0x1p-20f)), power.round(), power)
-                .toInt();
-    }
-
-    private static Expr bySquaring(Expr y) {
-        return y.round().eq(y).and(y.abs().lt(Expr.of((float) (1 << EXPONENT_BITS))));
-    }
-
-    private static Expr squared(Expr x, Expr count) {
-        Expr product = like(x, 1);
-        Expr square = x;
-        for (int bit = 0; bit < EXPONENT_BITS; bit++) {
-            product = select(count.and(1 << bit), product.mul(square), product);
-            square = square.mul(square);
-        }
-        return product;
-    }
-
-    /** Returns {@code x} to the power {@code y}, with C's special cases. */
+    /** Returns a power with C's special cases. {@link Ops#power} is closer, but stored results have the bits of this one. */
     private static Expr power(Expr x, Expr y) {
-        Expr one = Expr.of(1f);
         Expr whole = y.round().eq(y);
         Expr odd = whole.and(y.mul(0.5f).round().ne(y.mul(0.5f)));
-        Expr magnitude =
-                select(x.abs().eq(one).and(y.eq(y).or(x.eq(one))), one, Functions.exp(y.mul(Functions.log(x.abs()))));
-        Expr signed = select(odd.and(x.toBits().lt(Expr.of(0))), magnitude.neg(), magnitude);
-        Expr complex = x.lt(Expr.of(0f)).and(x.ge(Expr.of(-Float.MAX_VALUE))).and(whole.xor(Expr.of(1)));
-        Expr small = squared(select(y.lt(Expr.of(0f)), one.div(x), x), y.abs().toInt());
-        return select(bySquaring(y), small, select(complex, Expr.of(Float.NaN), signed));
+        Expr unit = x.abs().eq(1).and(y.eq(y).or(x.eq(1)));
+        Expr magnitude = select(unit, 1, Functions.exp(y.mul(Functions.log(x.abs()))));
+        Expr signed = select(odd.and(x.toBits().lt(0)), magnitude.neg(), magnitude);
+        Expr complex = x.lt(0).and(x.ge(-Float.MAX_VALUE)).and(whole.eq(0));
+        Expr product = Expr.of(1f);
+        Expr square = select(y.lt(0), product.div(x), x);
+        for (int bit = 0; bit < EXPONENT_BITS; bit++) {
+            product = select(y.abs().toInt().and(1 << bit), product.mul(square), product);
+            square = square.mul(square);
+        }
+        return select(whole.and(y.abs().lt(1 << EXPONENT_BITS)), product, select(complex, Expr.of(Float.NaN), signed));
     }
 
-    private static View cast(Operation op, DataType to) {
-        View x = op.input(0);
-        if (to == op.type(0)) {
-            return x;
-        }
-        op.value(0).requireExact();
-        if (to == DataType.INT64 && x.type().isFloat()) {
+    private DataType target() {
+        return has(1) ? type(1) : type("to");
+    }
+
+    private Tensor cast() {
+        Tensor x = input(0);
+        DataType to = target();
+        if (to == type(0) || to == DataType.BOOL) {
+            return to == type(0) ? x : map(x, v -> v.ne(0));
+        } else if (to == DataType.INT64 && type(0).isFloat()) {
             // ONNX gives an infinity no integer. MPNet casts the logarithm of 0, and then discards the result.
-            x = op.map(x, v -> select(v.abs().le(Expr.of(Float.MAX_VALUE)), v, Expr.of(0f)));
-            op.forbid(
-                    op.map(
-                            x,
-                            v -> v.lt(Expr.of(0x1p31f))
-                                    .and(v.ge(Expr.of(-0x1p31f)))
-                                    .xor(Expr.of(1))),
-                    "a result does not fit in the 32 bits that integers have");
+            return map(x, v -> select(v.abs().le(Float.MAX_VALUE), v, 0).toLong());
+        } else if (!to.isFloat() || value(0).basis() != Basis.ELEMENTS) {
+            return convert(x, StorageTypes.of(to));
         }
-        return op.typed(to, to == DataType.BOOL ? op.map(x, v -> v.ne(like(v, 0))) : op.stored(x, to.storage()));
+        // A node of its own keeps a pattern from being matched across the cast.
+        Tensor wide = map(x, Expr::toFloat);
+        Tensor rounded = convert(wide, StorageTypes.of(to));
+        return give(new OnnxValue(to, rounded, Basis.ELEMENTS, List.of(), to == DataType.FLOAT16 ? wide : null, null));
     }
 }

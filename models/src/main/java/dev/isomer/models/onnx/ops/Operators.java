@@ -1,12 +1,12 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.models.onnx.file.Node;
-import dev.isomer.tensor.engine.View;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.models.onnx.ops.OnnxNode.Section;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.function.Function;
 
 /** The table of the operators that are supported. */
 public final class Operators {
@@ -15,40 +15,41 @@ public final class Operators {
 
     private static final Operators TABLE = new Operators();
 
-    private final Map<String, Operator> byName = new TreeMap<>();
+    private final Map<String, Operator<?>> byName = new TreeMap<>();
 
     private Operators() {
-        Arithmetic.define(this);
-        Logic.define(this);
-        Activations.define(this);
-        Sources.define(this);
-        Reshaping.define(this);
-        Slicing.define(this);
-        Gathering.define(this);
-        Reducing.define(this);
-        Ordering.define(this);
-        Normalizing.define(this);
-        Products.define(this);
-        Convolving.define(this);
-        Pooling.define(this);
-        Resizing.define(this);
-        Attending.define(this);
-        Quantizing.define(this);
-    }
-
-    Operator add(String name, int since, String signature, Function<Operation, View> body) {
-        Operator operator = new Operator(name, since, signature, body);
-        byName.put(name, operator);
-        return operator;
+        Arithmetic.define(new Section<>(byName, Arithmetic::new));
+        Logic.define(new Section<>(byName, Logic::new));
+        Activations.define(new Section<>(byName, Activations::new));
+        Reshaping.define(new Section<>(byName, Reshaping::new));
+        Sources.define(new Section<>(byName, Sources::new));
+        Slicing.define(new Section<>(byName, Slicing::new));
+        Gathering.define(new Section<>(byName, Gathering::new));
+        Reducing.define(new Section<>(byName, Reducing::new));
+        Normalizing.define(new Section<>(byName, Normalizing::new));
+        Attending.define(new Section<>(byName, Attending::new));
+        Multiplying.define(new Section<>(byName, Multiplying::new));
+        Windowing.define(new Section<>(byName, Windowing::new));
+        Resizing.define(new Section<>(byName, Resizing::new));
+        Quantizing.define(new Section<>(byName, Quantizing::new));
     }
 
     /** Returns them by name, in order. */
-    public static Map<String, Operator> all() {
+    public static Map<String, Operator<?>> all() {
         return Collections.unmodifiableMap(TABLE.byName);
     }
 
-    /** Returns the operator of a node that has been checked. */
-    public static Operator of(Node node) {
+    /** Returns the operator of a node that is supported. */
+    static Operator<?> of(NodeProto node) {
         return Objects.requireNonNull(TABLE.byName.get(node.op()));
+    }
+
+    /** Names what is not supported of a node. */
+    public static List<String> refusals(NodeProto node, long opset) {
+        Operator<?> known = all().get(node.op());
+        if (known == null || opset < known.since) {
+            return List.of(node.op() + (known == null ? "" : " before opset " + known.since));
+        }
+        return node.beyond(known.attributes, known.outputs);
     }
 }

@@ -1,229 +1,123 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.Expr;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.ops.Elementwise;
-import dev.isomer.tensor.ops.Formula;
-import dev.isomer.tensor.ops.Shapes;
-import dev.isomer.tensor.ops.Sketch;
-import dev.isomer.tensor.ops.Term;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.PadMode;
+import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.function.LongUnaryOperator;
+import java.util.Objects;
 import java.util.stream.IntStream;
 
 /** The ops that cut, join and extend tensors along their axes. */
-final class Slicing {
-    private Slicing() {}
+final class Slicing extends OnnxNode {
+    Slicing(OnnxNode node) {
+        super(node);
+    }
 
-    static void define(Operators table) {
-        table.add(
-                        "Concat",
-                        4,
-                        "a> =*>",
-                        op -> concat(
-                                op,
-                                op.inputs(),
-                                op.axis(op.integer("axis"), op.input(0).rank())))
-                .with("axis");
-        table.add("Split", 2, "a i?!", Slicing::split)
-                .with("axis split num_outputs")
+    static void define(Section<Slicing> table) {
+        InputRule list = SIZES.optional();
+        InputRule data = ANY.onlyMoved();
+
+        table.add("Concat", 4, node -> node.ops.concat(node.inputs(), node.axis(node.integer("axis"))))
+                .reads("axis")
+                .takes(data, LIKE_FIRST.repeated().onlyMoved());
+        table.add("Split", 2, Slicing::split)
+                .takes(ANY, list)
+                .reads("axis", "split", "num_outputs")
                 .outputs(Integer.MAX_VALUE);
-        table.add("Slice", 1, "a> i?!~ i?!~ i?! i?!~", Slicing::slice).with("starts ends axes");
-        table.add("Pad", 2, "a i?! =? i?!", Slicing::pad).with("mode=constant|reflect|edge|wrap pads value");
-        table.add("Tile", 6, "a i!", op -> {
-            View x = op.input(0);
-            int[] repeats = op.integers(1);
-            op.require(repeats.length == x.rank(), "it needs a count for each axis of " + x);
-            Map<Integer, int[]> tables = new HashMap<>();
-            for (int d = 0; d < x.rank(); d++) {
-                long extent = x.shape(d);
-                if (repeats[d] != 1) {
-                    tables.put(d, Gathering.table(op, extent * repeats[d], i -> i % extent));
-                }
-            }
-            return Gathering.picked(op, x, tables);
-        });
-        table.add("Trilu", 14, "a i?~", op -> {
-                    View x = op.input(0);
-                    op.require(x.rank() >= 2, "it takes matrices, not " + x);
-                    Sketch sketch = op.sketch();
-                    List<Axis> axes = sketch.axes(x.shape());
-                    Expr offset = axes.getLast().sub(axes.get(x.rank() - 2));
-                    Expr diagonal = op.has(1) ? sketch.element(op.single(1), axes) : Expr.of(0);
-                    Expr element = sketch.element(x, axes);
-                    return sketch.result(
-                            axes,
-                            Expr.select(
-                                    op.flag("upper", true) ? offset.ge(diagonal) : offset.le(diagonal),
-                                    element,
-                                    Literals.like(element, 0)));
-                })
-                .with("upper");
+        table.add("Slice", 1, Slicing::slice)
+                .takes(data, list, list, list, list)
+                .reads("starts", "ends", "axes");
+        table.add("Pad", 2, Slicing::pad)
+                .takes(ANY, list, LIKE_FIRST.optional(), list)
+                .reads("pads", "value")
+                .choice("mode", names(PadMode.values()));
+        table.add("Tile", 6, node -> node.ops.tile(node.input(0), node.value(1).dims()))
+                .takes(ANY, SIZES);
+        table.add("Trilu", 14, Slicing::triangle).takes(ANY, INDEX.optional()).reads("upper");
     }
 
-    /** Joins tensors. The result lies in memory as the largest of them does. */
-    static View concat(Operation op, List<View> parts, int axis) {
-        View first = parts.getFirst();
-        if (parts.size() == 1) {
-            return first;
-        }
-        long[] shape = first.shape();
-        shape[axis] = 0;
-        for (View part : parts) {
-            op.require(
-                    part.rank() == shape.length
-                            && IntStream.range(0, shape.length).allMatch(d -> d == axis || part.shape(d) == shape[d]),
-                    first + " and " + part + " cannot be joined along axis " + axis);
-            shape[axis] += part.shape(axis);
-        }
-        int[] order = Shapes.memoryOrder(Collections.max(parts, Comparator.comparingLong(View::size)));
-        // Some parts of a float16 may be held in f32.
-        ElementType type =
-                parts.stream().allMatch(part -> part.type() == first.type()) ? first.type() : ElementType.F32;
-        View whole = op.ops()
-                .result(type, Arrays.stream(order).mapToLong(d -> shape[d]).toArray(), true)
-                .permuted(Shapes.inverse(order));
-        long start = 0;
-        for (View part : parts) {
-            View place = whole.slice(axis, start, start + part.shape(axis)).permuted(order);
-            start += part.shape(axis);
-            op.submit(Elementwise.call(Term.of(Formula.CONVERT, 1, type), List.of(part.permuted(order)), place), part);
-        }
-        return whole;
+    /** Unlike {@link Dim#min}, it gives one of the two, so later shapes still match. A run that needs the other has its own plan. */
+    private static Dim least(Dim a, Dim b) {
+        return a.isAtMost(b) ? a : b;
     }
 
-    private static View split(Operation op) {
-        View x = op.input(0);
-        int axis = op.axis(op.integer("axis", 0), x.rank());
-        long extent = x.shape(axis);
-        int count = op.outputs();
-        long even = Math.ceilDiv(extent, count);
-        int[] sizes = op.integers(
-                1,
-                "split",
-                IntStream.range(0, count)
-                        .map(i -> Math.clamp(extent - i * even, 0, (int) even))
-                        .toArray());
-        op.require(
-                sizes.length == count
-                        && op.integer("num_outputs", count) == count
-                        && Arrays.stream(sizes).asLongStream().sum() == extent,
-                "its parts do not make up axis " + axis + " of " + x);
-        long start = 0;
+    private static Dim natural(Dim a) {
+        return ZERO.isAtMost(a) ? a : ZERO;
+    }
+
+    /** Returns an index that may count from the end as one that counts from the start. */
+    static Dim forwards(Dim index, Dim extent) {
+        return ZERO.isAtMost(index) ? index : index.plus(extent);
+    }
+
+    private Tensor split() {
+        int count = proto.outputs().size();
+        Dim extent = input(0).dim(axis(0));
+        List<Dim> sizes = dims(1, "split");
+        String problem = "its parts do not make up axis " + axis(0) + " of " + input(0);
+        require(integer("num_outputs", count) == count && (sizes.isEmpty() || sizes.size() == count), problem);
+        Dim even = extent.plus(count - 1).div(count);
+        Dim start = ZERO;
         for (int i = 0; i < count; i++) {
-            op.give(i, op.type(0), x.slice(axis, start, start + sizes[i]));
-            start += sizes[i];
+            Dim end = sizes.isEmpty() ? least(start.plus(even), extent) : start.plus(sizes.get(i));
+            require(start.isAtMost(end) && (i < count - 1 ? end.isAtMost(extent) : end.isEqualTo(extent)), problem);
+            give(i, type(0), input(0).slice(axis(0), start, end));
+            start = end;
         }
-        return x.slice(axis, 0, sizes[0]);
+        return Objects.requireNonNull(results.get(0)).tensor();
     }
 
-    private static View slice(Operation op) {
-        View x = op.input(0);
-        int[] starts = op.integers(1, "starts");
-        int[] ends = op.integers(2, "ends");
-        int[] axes =
-                op.axes(op.integers(3, "axes", IntStream.range(0, starts.length).toArray()), x.rank());
-        int[] steps =
-                op.has(4) ? op.integers(4) : Arrays.stream(axes).map(_ -> 1).toArray();
-        op.require(
-                starts.length == axes.length && ends.length == axes.length && steps.length == axes.length,
-                "its starts, ends, axes and steps differ in number");
-        Map<Integer, int[]> backwards = new HashMap<>();
+    private Tensor slice() {
+        Tensor x = input(0);
+        List<Dim> starts = dims(1, "starts");
+        List<Dim> ends = dims(2, "ends");
+        int[] axes = axes(integers(3, "axes", IntStream.range(0, starts.size()).toArray()));
+        List<Dim> steps = has(4) ? value(4).dims() : Collections.nCopies(axes.length, ONE);
+        boolean agree = starts.size() == axes.length && ends.size() == axes.length && steps.size() == axes.length;
+        require(agree, "its starts, ends, axes and steps differ in number");
         for (int i = 0; i < axes.length; i++) {
-            long extent = x.shape(axes[i]);
-            long step = steps[i];
-            op.require(step != 0, "it has a step of 0");
-            long highest = step > 0 ? extent : extent - 1;
-            long start = Math.min(Math.max(starts[i] < 0 ? starts[i] + extent : starts[i], 0), highest);
-            long end = Math.min(Math.max(ends[i] < 0 ? ends[i] + extent : ends[i], step > 0 ? 0 : -1), highest);
-            long count = Math.max(0, Math.ceilDiv(end - start, step));
-            if (step < 0) {
-                backwards.put(axes[i], Gathering.table(op, count, j -> start + j * step));
-                continue;
-            }
-            View from = x.slice(axes[i], start, extent);
-            long[] shape = from.shape();
-            long[] strides = from.strides();
-            shape[axes[i]] = count;
-            strides[axes[i]] *= count > 1 ? step : 1;
-            x = from.restrided(shape, strides);
+            int step = Math.clamp(steps.get(i).value(), -Integer.MAX_VALUE, Integer.MAX_VALUE);
+            require(step != 0, "it has a step of 0");
+            Dim extent = x.dim(axes[i]);
+            Dim start = natural(forwards(starts.get(i), extent));
+            Dim end = forwards(ends.get(i), extent);
+            Dim to = least(step > 0 ? natural(end) : start.plus(1), extent);
+            x = x.slice(axes[i], least(step > 0 ? start : natural(end.plus(1)), to), to);
+            x = step > 0 ? x : ops.flip(x, axes[i]);
+            x = Math.abs(step) == 1 ? x : ops.slice(x, axes[i], ZERO, x.dim(axes[i]), Math.abs(step));
         }
-        return Gathering.picked(op, x, backwards);
+        return x;
     }
 
-    private static View pad(Operation op) {
-        View x = op.input(0);
-        int[] axes = op.axes(
-                op.has(3) ? op.integers(3) : IntStream.range(0, x.rank()).toArray(), x.rank());
-        int[] pads = op.integers(1, "pads");
-        op.require(pads.length == 2 * axes.length, "it needs two pads for each of " + axes.length + " axes");
-        String mode = op.choice("mode");
-        long[] before = new long[x.rank()];
-        long[] shape = x.shape();
-        Map<Integer, int[]> tables = new HashMap<>();
+    /** A negative pad removes elements, before any are added. */
+    private Tensor pad() {
+        Tensor x = input(0);
+        int[] axes = axes(integers(3, "axes", from(0)));
+        List<Dim> pads = dims(1, "pads");
+        require(pads.size() == 2 * axes.length, "it needs two pads for each of " + axes.length + " axes");
+        List<Dim> before = new ArrayList<>(Collections.nCopies(x.rank(), ZERO));
+        List<Dim> after = new ArrayList<>(before);
         for (int i = 0; i < axes.length; i++) {
-            int d = axes[i];
-            long lead = Math.max(0, pads[i]);
-            shape[d] += (long) pads[i] + pads[axes.length + i];
-            x = x.slice(d, lead - pads[i], x.shape(d) + Math.min(0, pads[axes.length + i]));
-            long extent = x.shape(d);
-            before[d] = lead;
-            if (!mode.equals("constant") && shape[d] != extent) {
-                op.require(extent > 0, "an axis with no elements can be padded only with a constant");
-                tables.put(d, Gathering.table(op, shape[d], source(mode, lead, extent)));
-            }
+            Dim last = pads.get(axes.length + i);
+            before.set(axes[i], natural(pads.get(i)));
+            after.set(axes[i], natural(last));
+            Dim end = x.dim(axes[i]).plus(least(last, ZERO));
+            x = x.slice(axes[i], natural(ZERO.minus(pads.get(i))), end);
         }
-        if (!mode.equals("constant")) {
-            return Gathering.picked(op, x, tables);
+        PadMode mode = constant("mode", PadMode.values());
+        if (mode != PadMode.CONSTANT || !(has(2) || has("value"))) {
+            return ops.pad(x, before, after, mode);
         }
-        return padded(
-                op,
-                x,
-                before,
-                shape,
-                op.has(2) ? op.single(2) : op.stored(Literals.scalar(op.real("value", 0)), x.type()));
+        Tensor value = has(2) ? single(2) : convert(scalar(real("value", 0)), x.type());
+        // A float16 that is held in f32 is not rounded here.
+        return ops.pad(value.type() == ElementType.F32 ? convert(x, value.type()) : x, before, after, value);
     }
 
-    /** Returns the element that each place of a padded axis copies. */
-    private static LongUnaryOperator source(String mode, long lead, long extent) {
-        return switch (mode) {
-            case "edge" -> place -> Math.clamp(place - lead, 0, extent - 1);
-            case "wrap" -> place -> Math.floorMod(place - lead, extent);
-            default ->
-                place -> {
-                    long turn = Math.floorMod(place - lead, Math.max(1, 2 * extent - 2));
-                    return turn < extent ? turn : 2 * extent - 2 - turn;
-                };
-        };
-    }
-
-    /** Returns a tensor of {@code shape} that holds {@code x} from the index {@code before} on, and elsewhere {@code fill}. */
-    static View padded(Operation op, View x, long[] before, long[] shape, View fill) {
-        if (Arrays.equals(shape, x.shape())) {
-            return x;
-        }
-        if (x.size() == 0) {
-            return fill.broadcastTo(shape);
-        }
-        Sketch sketch = op.sketch();
-        List<Axis> axes = sketch.axes(Views.checked(shape));
-        List<Axis> own = new ArrayList<>(axes);
-        Expr[] index = Shapes.index(axes);
-        for (int d = 0; d < shape.length; d++) {
-            if (shape[d] != x.shape(d)) {
-                own.set(d, sketch.axis(x.shape(d)));
-                index[d] = index[d].sub((int) before[d]);
-            }
-        }
-        return sketch.result(axes, sketch.input(x, own).atOr(sketch.element(fill, axes), index), Shapes.memoryOrder(x));
+    private Tensor triangle() {
+        Tensor diagonal = has(1) ? single(1) : Tensor.zeros(ElementType.I32);
+        return flag("upper", true) ? ops.triu(input(0), diagonal) : ops.tril(input(0), diagonal);
     }
 }

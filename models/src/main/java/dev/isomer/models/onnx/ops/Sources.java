@@ -1,72 +1,67 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.compiler.Axis;
-import dev.isomer.compiler.Expr;
-import dev.isomer.models.onnx.file.DataType;
-import dev.isomer.tensor.engine.View;
-import dev.isomer.tensor.engine.Views;
-import dev.isomer.tensor.ops.Sketch;
-import java.util.Arrays;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Tensor;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The ops that make tensors of attributes and shapes. */
-final class Sources {
-    private Sources() {}
+final class Sources extends OnnxNode {
+    private static final String[] VALUES = {"value", "value_float", "value_floats", "value_int", "value_ints"};
 
-    static void define(Operators table) {
-        table.add("Constant", 1, "", Sources::constant).with("value value_float value_floats value_int value_ints");
-        table.add("ConstantOfShape", 9, "i!", op -> {
-                    View fill = op.has("value") ? op.literal("value") : op.typed(DataType.FLOAT32, Literals.scalar(0f));
-                    return fill.reshape().broadcastTo(Reshaping.extents(op.integers(0)));
-                })
-                .with("value");
-        table.add("Shape", 1, "a#", op -> {
-                    int rank = op.input(0).rank();
-                    int start = within(op.integer("start", 0), rank);
-                    int end = Math.max(start, within(op.integer("end", rank), rank));
-                    return op.typed(
-                            DataType.INT64,
-                            Literals.list(Arrays.stream(op.input(0).shape(), start, end)
-                                    .mapToInt(Math::toIntExact)
-                                    .toArray()));
-                })
-                .with("start end");
-        table.add("Size", 1, "a#", op -> {
-            long size = op.input(0).size();
-            op.require(
-                    size <= Integer.MAX_VALUE, "the size " + size + " does not fit in the 32 bits that integers have");
-            return op.typed(DataType.INT64, Literals.scalar((int) size));
-        });
-        table.add("Range", 11, "n! =! =!", Sources::range).with("stash_type");
+    Sources(OnnxNode node) {
+        super(node);
     }
 
-    private static int within(int index, int rank) {
-        return Math.clamp(index < 0 ? index + rank : index, 0, rank);
+    static void define(Section<Sources> table) {
+        InputRule bound = LIKE_FIRST.decidesShape();
+        table.add("Constant", 1, Sources::constant).takes().reads(VALUES);
+        table.add("ConstantOfShape", 9, Sources::filled).takes(SIZES).reads("value");
+        table.add("Shape", 1, Sources::shape).takes(ANY.unread()).reads("start", "end");
+        table.add("Size", 1, Sources::size).takes(ANY.unread());
+        table.add("Range", 11, Sources::range).reads("stash_type").takes(NUMBER.decidesShape(), bound, bound);
     }
 
-    private static View constant(Operation op) {
-        if (op.has("value_float")) {
-            return op.typed(DataType.FLOAT32, Literals.scalar(op.real("value_float", 0)));
+    private Tensor constant() {
+        String name = Stream.of(VALUES).filter(this::has).findFirst().orElse("value");
+        return give(OnnxValue.of(tensor(name)));
+    }
+
+    private Tensor filled() {
+        OnnxValue fill = OnnxValue.of(has("value") ? tensor("value") : TensorProto.ZERO);
+        return give(held(fill.type(), fill.tensor().reshape().broadcastTo(value(0).dims())));
+    }
+
+    private Tensor shape() {
+        int start = clamped(integer("start", 0));
+        int end = Math.max(start, clamped(integer("end", Integer.MAX_VALUE)));
+        return give(OnnxValue.of(DataType.INT64, input(0).dims().subList(start, end), end - start));
+    }
+
+    private int clamped(int index) {
+        return Math.clamp(index < 0 ? index + input(0).rank() : index, 0, input(0).rank());
+    }
+
+    private Tensor size() {
+        return give(OnnxValue.of(DataType.INT64, List.of(span(input(0), 0, input(0).rank()))));
+    }
+
+    private Tensor range() {
+        List<Tensor> given = List.of(single(0), single(1), single(2));
+        double step = value(2).number();
+        require(step != 0, "it has a step of 0");
+        Dim count;
+        if (type(0).isFloat()) {
+            double steps = (value(1).number() - value(0).number()) / step;
+            require(Double.isFinite(steps), "it has " + steps + " steps");
+            count = ZERO.plus((long) Math.ceil(steps));
+        } else {
+            Dim behind = value(0).dims().getFirst().minus(value(1).dims().getFirst());
+            count = ZERO.minus(behind.div(value(2).dims().getFirst().value()));
         }
-        return op.literal(Stream.of("value_floats", "value_int", "value_ints")
-                .filter(op::has)
-                .findFirst()
-                .orElse("value"));
-    }
-
-    private static View range(Operation op) {
-        boolean floats = op.type(0).isFloat();
-        double[] given = IntStream.range(0, 3)
-                .mapToDouble(i -> floats ? op.single(i).toFloatArray()[0] : (double) op.integer(i))
-                .toArray();
-        double steps = (given[1] - given[0]) / given[2];
-        op.require(Double.isFinite(steps), "it goes from " + given[0] + " to " + given[1] + " in steps of " + given[2]);
-        Sketch sketch = op.sketch();
-        List<Axis> axes = sketch.axes(Views.checked(new long[] {(long) Math.max(0, Math.ceil(steps))}));
-        Expr index = floats ? axes.getFirst().toFloat() : axes.getFirst();
-        return sketch.result(
-                axes, sketch.element(op.single(0), axes).add(index.mul(sketch.element(op.single(2), axes))));
+        Tensor steps = map(ops.arange(count.max(ZERO)), given.get(2), (i, delta) -> delta.mul(i.to(delta.type())));
+        return ops.add(given.get(0), steps);
     }
 }

@@ -1,0 +1,62 @@
+package dev.isomer.cli;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.npy.NpyArray;
+import dev.isomer.formats.npy.NpyType;
+import dev.isomer.formats.npy.NpyWriter;
+import dev.isomer.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.List;
+
+/** A {@code .npy} file's type, and a row-major copy of its elements. A tensor holds bool as U8. */
+record NpyTensor(NpyType type, Tensor tensor) {
+    /** Reads a file. If no tensor can hold its type, the refusal shows how to convert it to {@code suggested}. */
+    static NpyTensor read(Path file, NpyType suggested) {
+        try (Arena arena = Arena.ofConfined()) {
+            NpyArray array = NpyArray.map(file, arena, suggested);
+            List<Long> stored = array.fortranOrder() ? array.shape().reversed() : array.shape();
+            Tensor tensor = Tensor.zeros(
+                    held(array.type()),
+                    stored.stream().mapToLong(Long::longValue).toArray());
+            array.copyTo(tensor.segment());
+            return new NpyTensor(array.type(), array.fortranOrder() ? Tensor.copyOf(transposed(tensor)) : tensor);
+        }
+    }
+
+    void write(Path file) {
+        NpyWriter.write(file, type, tensor.shape(), Tensor.copyOf(tensor).segment());
+    }
+
+    /** Returns the index of the element that comes at {@code position} in row-major order. */
+    static List<Long> index(long position, long[] shape) {
+        Long[] index = new Long[shape.length];
+        long rest = position;
+        for (int d = shape.length - 1; d >= 0; d--) {
+            index[d] = rest % shape[d];
+            rest /= shape[d];
+        }
+        return List.of(index);
+    }
+
+    private static ElementType held(NpyType type) {
+        return switch (type) {
+            case FLOAT32 -> ElementType.F32;
+            case FLOAT16 -> ElementType.F16;
+            case INT64 -> ElementType.I64;
+            case INT32 -> ElementType.I32;
+            case INT16 -> ElementType.I16;
+            case INT8 -> ElementType.I8;
+            case UINT16 -> ElementType.U16;
+            case UINT8, BOOL -> ElementType.U8;
+        };
+    }
+
+    private static Tensor transposed(Tensor tensor) {
+        Tensor view = tensor;
+        for (int d = 0; d < tensor.rank() / 2; d++) {
+            view = view.transpose(d, -1 - d);
+        }
+        return view;
+    }
+}

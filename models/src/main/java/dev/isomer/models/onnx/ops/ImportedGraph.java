@@ -1,0 +1,151 @@
+package dev.isomer.models.onnx.ops;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeOrder;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.onnx.file.Ports;
+import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.ops.InputRule.Trait;
+import dev.isomer.models.onnx.ops.OnnxValue.Basis;
+import dev.isomer.models.weights.ConstantStore;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A file's graph with its constants folded and its weights packed. It no longer refers to the file, and depends on no shape. */
+public final class ImportedGraph {
+    private final long opset;
+    private final Context context;
+    private final ConstantStore store;
+    private final Map<String, OnnxValue> constants = new HashMap<>();
+    private final Map<Object, OnnxValue> kept = new HashMap<>();
+
+    /** The nodes that are left to run, with those of their inputs that the file decides. */
+    private final List<OnnxNode> steps = new ArrayList<>();
+
+    /** The tensors whose elements decide a shape. */
+    private final Set<String> shaping = new HashSet<>();
+
+    public ImportedGraph(ModelProto file, Context context, ConstantStore store) {
+        this.opset = file.opset();
+        this.context = context;
+        this.store = store;
+        file.initializers().forEach(tensor -> constants.put(tensor.name(), OnnxValue.of(tensor)));
+        constants.remove("");
+        List<NodeProto> left = new ArrayList<>();
+        for (NodeProto node : NodeOrder.needed(file)) {
+            if (node.inputs().stream().allMatch(name -> name.isEmpty() || constants.containsKey(name))) {
+                withConstants(node).run(null, constants);
+            } else {
+                left.add(node);
+            }
+        }
+        Map<String, NodeProto> readers = NodeOrder.soleReaders(file, left);
+        Set<List<String>> absorbed = new HashSet<>();
+        for (NodeProto node : left) {
+            NodeProto next = readers.get(node.outputs().getFirst());
+            Normalizing norm = next == null ? null : new Normalizing(withConstants(next));
+            if (norm != null && norm.foldsInto(withConstants(node))) {
+                absorbed.add(norm.proto.outputs());
+                NodeProto both = node.between(List.of(node.inputs().getFirst(), "", ""), norm.proto.outputs());
+                List<@Nullable OnnxValue> folded = norm.proto.blaming(() -> norm.folded(withConstants(node)));
+                addStep(new Evaluation(both, opset, folded, context));
+            } else if (!absorbed.contains(node.outputs())) {
+                addStep(withConstants(node));
+            }
+        }
+        Set<String> outputs = file.outputs().stream().map(ValueInfo::name).collect(Collectors.toSet());
+        constants.keySet().retainAll(outputs);
+        constants.replaceAll((_, value) -> keep(value));
+        kept.clear();
+        left.reversed().forEach(this::markShaping);
+    }
+
+    private Evaluation withConstants(NodeProto node) {
+        List<@Nullable OnnxValue> inputs = new ArrayList<>();
+        node.inputs().forEach(name -> inputs.add(constants.get(name)));
+        return new Evaluation(node, opset, inputs, context);
+    }
+
+    private OnnxValue keep(OnnxValue value) {
+        return kept.computeIfAbsent(value, _ -> new OnnxValue(value.type(), store.keep(value.tensor()), Basis.KNOWN));
+    }
+
+    private void addStep(OnnxNode node) {
+        List<@Nullable OnnxValue> inputs = new ArrayList<>();
+        node.values.forEach(x -> inputs.add(x == null ? null : inputs.size() == 1 ? weights(node, x) : keep(x)));
+        steps.add(new Evaluation(node.proto.detached(), opset, inputs, context));
+    }
+
+    /** Nodes that are alike share one packed copy. */
+    private OnnxValue weights(OnnxNode node, OnnxValue x) {
+        List<Object> key = List.of(x, node.proto.op(), node.proto.attributes());
+        if (!kept.containsKey(key)) {
+            Weights packed = node.proto.blaming(() -> Operators.of(node.proto).pack(node, store));
+            Tensor none =
+                    Tensor.zeros(node.input(1).type()).broadcastTo(node.input(1).dims());
+            kept.put(key, packed == null ? keep(x) : new OnnxValue(x.type(), none, x.basis(), List.of(), null, packed));
+        }
+        return Objects.requireNonNull(kept.get(key));
+    }
+
+    private boolean shapes(NodeProto node) {
+        return node.outputs().stream().anyMatch(name -> !name.isEmpty() && shaping.contains(name));
+    }
+
+    private void markShaping(NodeProto node) {
+        Operator<?> operator = Operators.of(node);
+        for (int i = 0; i < node.inputs().size(); i++) {
+            if (operator.is(i, Trait.DECIDES_SHAPE) || (shapes(node) && !operator.is(i, Trait.UNREAD))) {
+                shaping.add(node.inputs().get(i));
+            }
+        }
+    }
+
+    /** Returns whether the elements of an input decide a shape, so that a graph must take it as a parameter. */
+    public boolean isParameter(ValueInfo input) {
+        return shaping.contains(input.name());
+    }
+
+    public boolean uses(String op) {
+        return steps.stream().anyMatch(step -> step.proto.op().equals(op));
+    }
+
+    /** Applies the nodes to a scope's inputs, and makes the outputs. */
+    public void trace(Graph.Scope scope, Ports ports) {
+        Map<String, OnnxValue> named = new HashMap<>(constants);
+        for (ValueInfo input : ports.inputs()) {
+            Ops ops = isParameter(input) ? context : scope;
+            Tensor x = scope.input(ports.nameOf(input));
+            x = input.type() == DataType.BOOL ? ops.notEqual(x, Tensor.zeros(ElementType.I32)) : x;
+            named.put(input.name(), new OnnxValue(input.type(), x, ops.equals(scope) ? Basis.ELEMENTS : Basis.KNOWN));
+        }
+        for (OnnxNode step : steps) {
+            List<@Nullable OnnxValue> given = new ArrayList<>();
+            List<String> names = step.proto.inputs();
+            step.values.forEach(x -> given.add(x != null ? x : named.get(names.get(given.size()))));
+            new Evaluation(step.proto, opset, given, context).run(shapes(step.proto) ? null : scope, named);
+        }
+        for (ValueInfo output : ports.outputs()) {
+            OnnxValue value = Objects.requireNonNull(named.get(output.name()));
+            OnnxNode.require(value.type() == output.type(), "the output " + output + " comes out as " + value.type());
+            Tensor y = value.traced(scope).tensor();
+            ElementType type = StorageTypes.of(output.type());
+            scope.output(output.name(), y.type() == type ? y : scope.convert(y, type));
+        }
+    }
+}

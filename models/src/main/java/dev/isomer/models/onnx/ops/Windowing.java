@@ -1,0 +1,131 @@
+package dev.isomer.models.onnx.ops;
+
+import dev.isomer.models.weights.ConstantStore;
+import dev.isomer.tensor.Averaging;
+import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.Window;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** Convolution and pooling. */
+final class Windowing extends OnnxNode {
+    /** The most taps in a window, and the most of its strides, dilations and padding. */
+    private static final int MOST = 1 << 20;
+
+    Windowing(OnnxNode node) {
+        super(node);
+    }
+
+    static void define(Section<Windowing> table) {
+        sliding(table, "Conv", node -> node.convolve(Convolution.of(node.padded(node.filters()))))
+                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+                .reads("group")
+                .packs((node, store) -> node.pack(store, Convolution.of(node.filters())));
+        sliding(table, "ConvTranspose", node -> node.convolve(node.transposed()))
+                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+                .reads("group", "output_padding", "output_shape")
+                .packs((node, store) -> node.pack(store, Convolution.transposed(node.filters())));
+        sliding(table, "MaxPool", node -> node.ops.maxPool(node.input(0), node.pool()))
+                .takes(NUMBER)
+                .reads("ceil_mode", "storage_order");
+        sliding(table, "AveragePool", Windowing::average).reads("ceil_mode", "count_include_pad");
+    }
+
+    private static <F extends OnnxNode> Operator<F> sliding(Section<F> table, String name, Function<F, Tensor> op) {
+        return table.add(name, 1, op)
+                .reads("dilations", "kernel_shape", "pads", "strides")
+                .choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
+    }
+
+    /** Returns so many numbers of an attribute, none below {@code least}, which is also the default. */
+    private int[] numbers(String name, int count, int least) {
+        int[] numbers = integers(name, IntStream.range(0, count).map(_ -> least).toArray());
+        boolean valid = numbers.length == count && Arrays.stream(numbers).allMatch(n -> n >= least && n <= MOST);
+        require(valid, "its " + name + " must be " + count + " numbers from " + least + " to " + MOST);
+        return numbers;
+    }
+
+    private Window unpadded(int[] sizes) {
+        require(Window.of(sizes).taps() <= MOST, "a window must have from 1 to " + MOST + " elements");
+        return Window.of(sizes)
+                .withStride(numbers("strides", sizes.length, 1))
+                .withDilation(numbers("dilations", sizes.length, 1));
+    }
+
+    private Window filters() {
+        int[] sizes = new int[Math.max(0, input(1).rank() - 2)];
+        Arrays.setAll(sizes, d -> (int) input(1).shape(2 + d));
+        boolean agree = Arrays.equals(sizes, integers("kernel_shape", sizes));
+        require(agree, "its kernel_shape is not that of the weights " + input(1));
+        return unpadded(sizes);
+    }
+
+    private long length(Window window, int d) {
+        int count = window.spans().size();
+        require(input(0).rank() == count + 2, "a window of " + count + " dimensions does not fit " + input(0));
+        return input(0).shape(2 + d);
+    }
+
+    /** Divides one dimension's padding between its two sides. */
+    private void split(int[] pads, int d, long total) {
+        int both = Math.clamp(total, 0, Integer.MAX_VALUE);
+        pads[d] = choice("auto_pad").equals("SAME_UPPER") ? both / 2 : both - both / 2;
+        pads[pads.length / 2 + d] = both - pads[d];
+    }
+
+    private static Window with(Window window, int[] pads) {
+        return window.withPadding(Arrays.copyOf(pads, pads.length / 2))
+                .withPaddingAfter(Arrays.copyOfRange(pads, pads.length / 2, pads.length));
+    }
+
+    private Window padded(Window window) {
+        int[] pads = numbers("pads", 2 * window.spans().size(), 0);
+        for (int d = 0; d < pads.length / 2 && !choice("auto_pad").equals("NOTSET"); d++) {
+            Window.Span span = window.spans().get(d);
+            long missing = span.reach() - 1 - Math.floorMod(length(window, d) - 1, span.stride());
+            split(pads, d, choice("auto_pad").equals("VALID") ? 0 : missing);
+        }
+        return with(window, pads);
+    }
+
+    private Convolution transposed() {
+        Window window = filters();
+        int[] pads = numbers("pads", 2 * window.spans().size(), 0);
+        int[] extra = numbers("output_padding", pads.length / 2, 0);
+        int[] wanted = numbers("output_shape", extra.length, 1);
+        boolean fitted = has("output_shape") || choice("auto_pad").startsWith("SAME");
+        for (int d = 0; d < extra.length && fitted; d++) {
+            Window.Span span = window.spans().get(d);
+            long spread = length(window, d) * span.stride();
+            long excess = spread - span.stride() + span.reach() + extra[d] - (has("output_shape") ? wanted[d] : spread);
+            split(pads, d, excess);
+            extra[d] += (int) Math.max(0, -excess);
+        }
+        return Convolution.transposed(with(window, pads), extra);
+    }
+
+    private Weights pack(ConstantStore store, Convolution options) {
+        return store.pack(input(1), options.withGroups(integer("group", 1)));
+    }
+
+    private Tensor convolve(Convolution plain) {
+        Convolution options = plain.withGroups(integer("group", 1));
+        options = has(2) ? options.withBias(reshape(input(2), List.of(ZERO.plus(-1)))) : options;
+        Weights packed = value(1).packed();
+        return packed != null ? ops.convolve(input(0), packed, options) : ops.convolve(input(0), input(1), options);
+    }
+
+    private Window pool() {
+        boolean ceil = flag("ceil_mode", false) && choice("auto_pad").equals("NOTSET");
+        return padded(unpadded(integers("kernel_shape"))).withCeilMode(ceil);
+    }
+
+    private Tensor average() {
+        Averaging options = Averaging.plain().withRunningSum(true).withPaddingCounted(flag("count_include_pad", false));
+        return ops.averagePool(input(0), pool(), options);
+    }
+}
