@@ -99,7 +99,7 @@ final class Search {
     /** Leaves each stage only its tile of one element, which takes the least code. */
     Search scalar() {
         for (int i = 0; i < stages.size(); i++) {
-            tiles.set(i, List.of(RegisterTile.all(stages.get(i), settings).getLast()));
+            tiles.set(i, List.of(RegisterTiles.all(stages.get(i), settings).getLast()));
         }
         return this;
     }
@@ -119,7 +119,7 @@ final class Search {
 
     /** Keeps the tile with the least arithmetic, the best that packs each input, and the best for blocks of one row. */
     private List<RegisterTile> promising(Profile stage) {
-        List<RegisterTile> all = RegisterTile.all(stage, settings);
+        List<RegisterTile> all = RegisterTiles.all(stage, settings);
         Map<RegisterTile, Double> cycles = new HashMap<>();
         for (RegisterTile tile : all) {
             double[] parts = new double[2];
@@ -343,9 +343,10 @@ final class Search {
             prices.add(
                     least != null
                             ? least
-                            : choices(i, RegisterTile.all(stages.get(i), settings), setting)
+                            : choices(i, RegisterTiles.all(stages.get(i), settings), setting)
                                     .getFirst());
-            others = i == busiest && more > 0 ? choices(i, RegisterTile.all(stages.get(i), settings), setting) : others;
+            others =
+                    i == busiest && more > 0 ? choices(i, RegisterTiles.all(stages.get(i), settings), setting) : others;
         }
         List<Blocks> all = new ArrayList<>(List.of(Blocks.of(sizes, prices, boxes, scratch, settings)));
         Map<RegisterTile, Integer> taken = new HashMap<>();
@@ -364,7 +365,7 @@ final class Search {
         boolean stranded = streams
                 && kept.getFirst().across >= 0
                 && kept.stream().noneMatch(tile -> tile.across >= 0 && tile.suits(box));
-        return stranded ? RegisterTile.all(stages.get(position), settings) : kept;
+        return stranded ? RegisterTiles.all(stages.get(position), settings) : kept;
     }
 
     /** Returns the ways to run a stage with these tiles, the fastest first. */

@@ -1,0 +1,184 @@
+package dev.isomer.compiler.plan;
+
+import static dev.isomer.compiler.plan.RegisterTile.varies;
+
+import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.plan.Profile.Scope;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/** Lists the register tiles that are worth pricing for a stage. */
+final class RegisterTiles {
+    /** More rows than this have more pointers than there are integer registers. */
+    private static final int MOST_ROWS = 6;
+
+    /** The columns of a tile that spans panels. */
+    private static final int MOST_SPANNED = 64;
+
+    /** Of a stage's axes, so many of the last are tried as the one that vectors run along. */
+    private static final int AXES_TRIED = 3;
+
+    private static final int MOST_SHARING = 16;
+    private static final int STENCIL_ROWS = 4;
+
+    /** The rows that share a vector which is assembled lane by lane. */
+    private static final int GATHER_ROWS = 8;
+
+    private RegisterTiles() {}
+
+    /** Returns the shapes that the registers allow. */
+    static List<RegisterTile> all(Profile stage, Settings settings) {
+        List<RegisterTile> tiles = new ArrayList<>();
+
+        for (int across = stage.own - 1, tried = 0; across >= 0 && tried < AXES_TRIED; across--) {
+            if ((stage.extents[across] > 1 || across == stage.own - 1) && !varies(stage.untiled, across)) {
+                tried++;
+                if (stage.hottest == null) {
+                    strips(stage, settings, across, tiles);
+                } else {
+                    products(stage, settings, across, stage.hottest, tiles);
+                }
+            }
+        }
+        tiles.add(new RegisterTile(stage, settings, new int[] {-1, -1, -1}, new int[] {1, 1, 1}, false));
+        return tiles;
+    }
+
+    private static void strips(Profile stage, Settings settings, int across, List<RegisterTile> tiles) {
+        int most = !settings.emitsCode() || stage.body.operations().size() > 48 ? 1 : 32 / settings.lanes();
+        int vectors = Integer.highestOneBit(
+                (int) Math.clamp(stage.extents[across] / settings.lanes(), 1, Math.clamp(most, 1, 4)));
+        if (!stage.inlined.isEmpty()
+                && across > 0
+                && stage.extents[across - 1] >= STENCIL_ROWS
+                && settings.emitsCode()) {
+            // Neighbouring rows read the same points of an inlined stage, and share them.
+            tiles.add(new RegisterTile(
+                    stage,
+                    settings,
+                    new int[] {across, across - 1, -1},
+                    new int[] {Math.min(vectors, 2), STENCIL_ROWS, 1},
+                    false));
+            return;
+        }
+        tiles.add(new RegisterTile(stage, settings, new int[] {across, -1, -1}, new int[] {vectors, 1, 1}, false));
+        // A long expression holds too many of the shared values to keep those of more rows in registers.
+        int rows = stage.body.operations().size() > 48 ? 2 : STENCIL_ROWS;
+        if (settings.emitsCode()
+                && across > 0
+                && !varies(stage.untiled, across - 1)
+                && stage.extents[across - 1] >= rows
+                && stage.loads.stream().anyMatch(load -> load.distinctShare(across - 1, rows) < 1)) {
+            int[] axes = {across, across - 1, -1};
+            tiles.add(new RegisterTile(stage, settings, axes, new int[] {Math.min(vectors, 2), rows, 1}, false));
+        }
+        for (Traffic load : settings.emitsCode() ? stage.loads : List.<Traffic>of()) {
+            for (int down = 0; down < stage.own; down++) {
+                if (varies(stage.untiled, down)) {
+                    continue;
+                }
+                int run = 16 / load.bytes();
+                long step = load.step(across, settings.lanes());
+                if ((step == Traffic.UNEVEN || step > 4)
+                        && !load.follows(down)
+                        && stage.extents[down] >= GATHER_ROWS
+                        && stage.body.operations().size() <= 48) {
+                    tiles.add(new RegisterTile(
+                            stage, settings, new int[] {across, down, -1}, new int[] {1, GATHER_ROWS, 1}, false));
+                }
+                if (down != across && load.follows(across) && load.step(down, run) == 1 && stage.extents[down] >= run) {
+                    tiles.add(new RegisterTile(
+                            stage, settings, new int[] {across, down, -1}, new int[] {1, run, 1}, false));
+                }
+            }
+        }
+    }
+
+    private static void products(
+            Profile stage, Settings settings, int across, Scope hottest, List<RegisterTile> tiles) {
+        Traffic columns = RegisterTile.columns(stage, across);
+        int down = -1;
+        int beside = -1;
+        for (int axis = 0; axis < stage.own; axis++) {
+            if (axis != across && stage.extents[axis] > 1 && !varies(stage.untiled, axis)) {
+                boolean shares = columns != null && !columns.follows(axis);
+                boolean shared = down >= 0 && columns != null && !columns.follows(down);
+                beside = shares && shared && stage.axes.get(down).knownExtent() > 0 ? down : shares ? -1 : beside;
+                down = shares || !shared ? axis : down;
+            }
+        }
+        boolean reuses = down >= 0 && columns != null && !columns.follows(down);
+        // Rows that share nothing only cover latency, and as many streams from memory lose more than that gains.
+        down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
+        List<Node> accumulators = Objects.requireNonNull(hottest.fold()).carried();
+        int carried = accumulators.size();
+        long widest = widest(stage, settings, across, columns == null ? 0 : columns.period(across), reuses);
+        int registers = settings.target().registers()
+                / accumulators.stream()
+                        .mapToInt(value -> settings.target().machine().registersFor(value.type()))
+                        .max()
+                        .orElseThrow();
+        // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
+        boolean single = stage.dots && !settings.emitsCode();
+        // A tile at a border is slow as a whole, and a core overlaps the short folds of narrow tiles by itself.
+        boolean bordered = columns != null
+                && columns.clamped
+                && columns.slides(across, stage.axisOf(hottest))
+                && hottest.equals(stage.outermost)
+                && hottest.trips() < Search.LONG_FOLD;
+        for (int vectors = 1;
+                vectors <= (single ? 1 : bordered ? 2 : 8)
+                        && (vectors - 1.0) * settings.lanes() < stage.extents[across];
+                vectors *= 2) {
+            int most = Math.min(
+                    reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
+                    (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
+            if (stage.dots) {
+                // A vector has its word, and the two that it is unpacked from.
+                most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
+            }
+            // Rows that share the whole fold need no accumulators of their own.
+            most = down >= 0 && !varies(hottest.axes(), down)
+                    ? Math.max(MOST_SHARING, Math.min(carried, 2 * MOST_SHARING))
+                    : most;
+            most = single ? 1 : most;
+            int besides = beside < 0 ? 1 : Math.max(1, most);
+            while (beside >= 0 && (stage.extents[beside] % besides != 0 || Math.max(1, most) % besides != 0)) {
+                besides--;
+            }
+            int tallest = Math.max(1, most / besides);
+            int rows = down < 0 ? 1 : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / tallest));
+            rows = down >= 0 && stage.extents[down] > 2 * most ? tallest : rows;
+            // One vector that spills is still far faster than its lanes one by one.
+            if ((vectors == 1 || vectors * carried <= registers - 2) && (long) vectors * settings.lanes() <= widest) {
+                int[] axes = {across, down, beside};
+                tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, false));
+                if (reuses
+                        && columns != null
+                        && columns.single
+                        && stage.nest.stage().sweep() == null
+                        && !columns.slides(across, stage.axisOf(hottest))
+                        && stage.extents[down] * besides > 6) {
+                    tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, rows, besides}, true));
+                }
+                if (rows > 1 && vectors > 1) {
+                    tiles.add(new RegisterTile(stage, settings, axes, new int[] {vectors, 1, besides}, false));
+                }
+            }
+        }
+    }
+
+    /** Returns the most columns of a tile whose operand lies in panels of {@code period} columns, or with 0 in none. */
+    private static long widest(Profile stage, Settings settings, int across, long period, boolean reuses) {
+        if (period == 0) {
+            return Long.MAX_VALUE;
+        }
+        // A lone row reads several panels faster than one, but a dot's planes are several streams already.
+        // In bytecode, rows that share a tile are faster within one panel.
+        boolean spans = reuses ? settings.emitsCode() : !stage.dots && period >= settings.lanes();
+        boolean enoughTiles = reuses || stage.extents[across] >= 2.0 * MOST_SPANNED * settings.workers();
+        return Math.max(period, !spans ? settings.lanes() : enoughTiles ? MOST_SPANNED : MOST_SPANNED / 2);
+    }
+}
