@@ -85,7 +85,7 @@ final class WeightPacker {
         }
     }
 
-    static Weights reserve(
+    static PackedWeights reserve(
             Session session, MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs) {
         long bytes = Weights.bytes(format, outputs, inputs);
         if (offset < 0 || offset % 64 != 0 || bytes > block.memory().byteSize() - offset) {
@@ -120,13 +120,7 @@ final class WeightPacker {
     private static Weights pack(Session session, View matrix, WeightFormat format, long inputs) {
         MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
-            PackedWeights packed = new PackedWeights(
-                    format,
-                    matrix.shape(0),
-                    inputs,
-                    slab.memory(),
-                    slab::close,
-                    (layout, filters) -> filters(session, layout, filters));
+            PackedWeights packed = reserve(session, slab, 0, format, matrix.shape(0), inputs);
             int parts = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
             if (parts == 1) {
                 fill(session, packed, matrix, 0, 1);
