@@ -214,4 +214,19 @@ class AttentionTest {
                     mask.toString());
         }
     }
+
+    @Test
+    void aCacheThatKeepsNothingGivesItsResultWhereItIsWanted() {
+        float[] values = new float[5 * 2 * 8];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = i % 7 / 7f;
+        }
+        Tensor x = Tensor.copyOf(values, 5, 2, 8);
+        Tensor y = Tensor.zeros(ElementType.F32, 5, 2, 8);
+        KvCache cache = KvCache.none().withWindow(3);
+        try (Context own = Context.create()) {
+            var _ = own.into(y).attention(x, x, x, cache);
+            assertThat(y.digest()).isEqualTo(own.attention(x, x, x, cache).digest());
+        }
+    }
 }

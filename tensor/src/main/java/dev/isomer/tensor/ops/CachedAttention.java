@@ -4,11 +4,7 @@ import static dev.isomer.tensor.KvCache.PAGE;
 import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.ElementType;
-import dev.isomer.tensor.Attention;
-import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.KvCache;
-import dev.isomer.tensor.Ops;
-import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.KernelSpec;
@@ -20,9 +16,6 @@ import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,25 +40,6 @@ public record CachedAttention(
 
     public CachedAttention rotating(Rope rope) {
         return new CachedAttention(scale, window, rope);
-    }
-
-    /** Returns what the op gives for one sequence and an empty f32 cache. */
-    static Tensor uncached(Ops ops, Tensor q, Tensor k, Tensor v, KvCache cache) {
-        Attention options = Attention.plain()
-                .withCausal(true)
-                .withScale(DenseAttention.scale(cache.scale().orElse(null), q.shape(-1)));
-        if (cache.window() > 0 && !q.dim(0).isAtMost(Dim.of(cache.window()))) {
-            Tensor positions =
-                    Tensor.copyOf(IntStream.range(0, (int) q.shape(0)).toArray(), q.shape(0));
-            Tensor distances = ops.subtract(positions.reshape(-1, 1), positions);
-            Tensor room = ops.subtract(Tensor.copyOf(new int[] {cache.window()}), distances);
-            options = options.withMask(ops.maximum(room, Tensor.copyOf(new int[] {0})));
-        }
-        UnaryOperator<Tensor> byHead = x -> x.reshape(
-                        Stream.concat(Stream.of(Dim.of(1)), x.dims().stream()).toList())
-                .transpose(1, 2);
-        Tensor attended = ops.attention(byHead.apply(q), byHead.apply(k), byHead.apply(v), options);
-        return ops.convert(attended.transpose(1, 2), ElementType.F32).reshape(q.dims());
     }
 
     @Override

@@ -1,6 +1,9 @@
 package dev.isomer.tensor.ops;
 
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.ir.GraphValue;
@@ -8,6 +11,9 @@ import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.sizes.Shapes;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The ops that are a few others. In a graph each step is a node, and fuses as usual. {@code last} takes the step that gives the result. */
 record Composites(Ops steps, Ops last) {
@@ -74,6 +80,26 @@ record Composites(Ops steps, Ops last) {
         return merged(blocks, List.of(x.dim(0), x.dim(1).times(size).times(size), h, w));
     }
 
+    /** Returns what attention with a cache gives for one sequence and an empty f32 cache. */
+    Tensor uncachedAttention(Tensor q, Tensor k, Tensor v, KvCache cache) {
+        Attention options = Attention.plain()
+                .withCausal(true)
+                .withScale(DenseAttention.scale(cache.scale().orElse(null), q.shape(-1)));
+        if (cache.window() > 0 && !q.dim(0).isAtMost(Dim.of(cache.window()))) {
+            Tensor positions =
+                    Tensor.copyOf(IntStream.range(0, (int) q.shape(0)).toArray(), q.shape(0));
+            Tensor distances = steps.subtract(positions.reshape(-1, 1), positions);
+            Tensor room = steps.subtract(Tensor.copyOf(new int[] {cache.window()}), distances);
+            options = options.withMask(steps.maximum(room, Tensor.copyOf(new int[] {0})));
+        }
+        UnaryOperator<Tensor> byHead = x -> x.reshape(
+                        Stream.concat(Stream.of(Dim.of(1)), x.dims().stream()).toList())
+                .transpose(1, 2);
+        Tensor attended = steps.attention(byHead.apply(q), byHead.apply(k), byHead.apply(v), options);
+        return delivered(
+                steps.convert(attended.transpose(1, 2), ElementType.F32).reshape(q.dims()));
+    }
+
     private static Dim blockSize(String op, Tensor x, int block) {
         if (x.rank() != 4 || block < 1) {
             throw View.invalid(
@@ -87,7 +113,11 @@ record Composites(Ops steps, Ops last) {
         if (blocks instanceof GraphValue) {
             return blocks.reshape(shape);
         }
-        Tensor whole = steps.convert(blocks, blocks.type()).reshape(shape);
+        return delivered(steps.convert(blocks, blocks.type()).reshape(shape));
+    }
+
+    /** Returns a view of a step's result where the op's result is wanted. */
+    private Tensor delivered(Tensor whole) {
         return last.equals(steps) ? whole : last.convert(whole, whole.type());
     }
 

@@ -545,11 +545,11 @@ public abstract non-sealed class OpLibrary implements Ops {
 
     @Override
     public final Tensor attention(Tensor queries, Tensor keys, Tensor values, KvCache cache) {
+        if (cache.tensors().isEmpty()) {
+            return new Composites(steps(), this).uncachedAttention(queries, keys, values, cache);
+        }
         List<Tensor> inputs = new ArrayList<>(List.of(queries, keys, values));
         inputs.addAll(cache.tensors());
-        if (cache.tensors().isEmpty()) {
-            return CachedAttention.uncached(this, queries, keys, values, cache);
-        }
         return apply(new CachedAttention(cache.scale().orElse(null), cache.window(), null), inputs)
                 .getFirst();
     }
