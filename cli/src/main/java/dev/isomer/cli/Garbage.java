@@ -7,7 +7,7 @@ package dev.isomer.cli;
 final class Garbage {
     private static final long SLACK = 64 << 20;
 
-    private long live;
+    private long live = used();
 
     /** Collects if the heap's contents have doubled since the last time, so the cost stays in proportion to the work. */
     void limit() {

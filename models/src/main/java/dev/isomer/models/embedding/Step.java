@@ -5,10 +5,7 @@ import java.util.List;
 
 /** The ids of the texts that go through an encoder together, the longest first. None is empty. */
 record Step(List<int[]> texts) {
-    /**
-     * Returns the tokens at which a step is full. Large steps leave the caches, but one thread plans each new shape of step
-     * while the others wait.
-     */
+    /** Returns the tokens at which a step is full. Large steps leave the caches, and small ones give each worker too little. */
     static int mostTokens(int workers) {
         return Math.clamp(512L * workers, 1024, 4096);
     }

@@ -172,7 +172,9 @@ public final class GraphProgram implements Program {
     }
 
     private BoundProgram bind(SizedGraph kernels, List<InPlaceTensors.Candidate> inPlace) {
-        MemoryPlan memory = MemoryPlan.of(kernels, atBounds);
+        // Sizes with no bound tend to grow a little at a time.
+        boolean ample = atBounds == null && budget == null && session.memoryLimit() == Long.MAX_VALUE;
+        MemoryPlan memory = ample ? MemoryPlan.ample(kernels) : MemoryPlan.of(kernels, atBounds);
         // A definition can make larger tensors of smaller inputs. Under a budget, they must not keep the kernels' room.
         long needed = Math.max(memory.bytes(), atBounds == null ? 0 : atBounds.bytes());
         long held = workspace.tensors().byteSize();
@@ -181,8 +183,6 @@ public final class GraphProgram implements Program {
                 budget.requireRoomForTensors(kernels, memory);
             }
             forget();
-            // Sizes with no bound tend to grow a little at a time.
-            boolean ample = atBounds == null && budget == null && session.memoryLimit() == Long.MAX_VALUE;
             workspace.resize(ample ? Math.max(needed, held + held / 2) : needed);
         }
         kernels.place(memory, workspace.tensors());

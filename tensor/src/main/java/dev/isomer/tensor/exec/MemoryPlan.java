@@ -21,7 +21,7 @@ final class MemoryPlan {
 
     /** A first fit can need more for smaller tensors. They then take the places that they have at the bounds. */
     static MemoryPlan of(SizedGraph graph, @Nullable MemoryPlan atBounds) {
-        MemoryPlan own = new MemoryPlan(graph, Map.of());
+        MemoryPlan own = new MemoryPlan(graph, Map.of(), false);
         if (atBounds == null || own.bytes <= atBounds.bytes) {
             return own;
         }
@@ -29,12 +29,17 @@ final class MemoryPlan {
         for (int i = 0; i < atBounds.starts.length; i++) {
             preferred.put(atBounds.ranges.get(i).writer(), atBounds.starts[i]);
         }
-        MemoryPlan inherited = new MemoryPlan(graph, preferred);
+        MemoryPlan inherited = new MemoryPlan(graph, preferred, false);
         return inherited.bytes < own.bytes ? inherited : own;
     }
 
+    /** Leaves each tensor up to an eighth more room than it needs, so that sizes which differ little get the same places. */
+    static MemoryPlan ample(SizedGraph graph) {
+        return new MemoryPlan(graph, Map.of(), true);
+    }
+
     /** Gives each tensor the lowest free stretch that starts at its preferred offset or above. */
-    private MemoryPlan(SizedGraph graph, Map<Writer, Long> preferred) {
+    private MemoryPlan(SizedGraph graph, Map<Writer, Long> preferred, boolean ample) {
         ranges = graph.index().ranges();
         starts = new long[ranges.size()];
         long[] ends = new long[starts.length];
@@ -44,7 +49,9 @@ final class MemoryPlan {
         long most = 0;
         for (int next = 0; next < starts.length; next++) {
             GraphIndex.LiveRange range = ranges.get(next);
-            long size = Math.ceilDiv(graph.bytes(range.buffer()), ALIGNMENT) * ALIGNMENT;
+            long needed = graph.bytes(range.buffer());
+            long unit = Math.max(ALIGNMENT, ample ? Long.highestOneBit(needed) / 8 : 0);
+            long size = Math.ceilDiv(needed, unit) * unit;
             if (size == 0) {
                 continue;
             }

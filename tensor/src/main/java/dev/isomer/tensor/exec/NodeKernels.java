@@ -38,11 +38,17 @@ final class NodeKernels {
         Launch launch;
 
         int[] order = {};
+
+        /** Whether its shapes and strides are those of the binding before. */
+        boolean unchanged;
     }
 
     private final Session session;
     private final SizedGraph graph;
     private final @Nullable Choice[] choices;
+
+    /** By node. Until a node's own is made, that of the binding before, if its operands have not moved since. */
+    private final @Nullable Launch[] launches;
 
     /**
      * @param last those of the program's latest binding, if any
@@ -58,12 +64,16 @@ final class NodeKernels {
         this.graph = graph;
         this.choices = new Choice[graph.index().calls().size()];
         NodeKernels like = budget == null && last != null && last.graph.index().equals(graph.index()) ? last : null;
+        this.launches = new Launch[graph.count()];
         List<Choice> open = new ArrayList<>();
         for (int i = 0; i < graph.count(); i++) {
             int call = graph.entry(i).call();
             if (call >= 0 && choices[call] == null && graph.runs(i)) {
                 Choice inherited = like == null ? null : inherit(like, call);
                 choices[call] = inherited == null ? choose(i, open) : inherited;
+            }
+            if (like != null && call >= 0 && graph.runs(i) && choice(i).unchanged && graph.placedAlike(like.graph, i)) {
+                launches[i] = like.launches[i];
             }
         }
         compile(open);
@@ -101,6 +111,7 @@ final class NodeKernels {
         choice.kernel = theirs.kernel;
         choice.downgrades = theirs.downgrades;
         choice.order = theirs.order;
+        choice.unchanged = same;
         choice.launch = same ? theirs.launch : null;
         return choice;
     }
@@ -178,6 +189,15 @@ final class NodeKernels {
 
     /** Returns the checked launch of a node that is a kernel. */
     Launch launch(int node) {
+        Launch launch = launches[node];
+        if (launch == null) {
+            launch = bind(node);
+            launches[node] = launch;
+        }
+        return launch;
+    }
+
+    private Launch bind(int node) {
         GraphIndex.Entry entry = graph.entry(node);
         Choice choice = choice(node);
         Launch first = choice.launch;

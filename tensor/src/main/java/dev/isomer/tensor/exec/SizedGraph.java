@@ -162,6 +162,17 @@ final class SizedGraph {
         return memory[use.buffer()].address() + sizes[use.offset()];
     }
 
+    /** Returns whether a node's operands start where they do at other sizes of the same plan. */
+    boolean placedAlike(SizedGraph other, int node) {
+        for (GraphIndex.Use use : entry(node).operands()) {
+            if (sizes[use.offset()] != other.sizes[use.offset()]
+                    || (!index.isConstant(use.buffer()) && address(use) != other.address(use))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /** Returns memory that starts at a view's first element. */
     MemorySegment segment(GraphIndex.Use use) {
         long offset = sizes[use.offset()];
