@@ -1,6 +1,6 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.cpu.CacheSizes;
+import dev.isomer.compiler.system.CacheSizes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.EnumMap;

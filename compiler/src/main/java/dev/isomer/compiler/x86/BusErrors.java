@@ -10,13 +10,17 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import com.github.icedland.iced.x86.Code;
 import com.github.icedland.iced.x86.OpKind;
 import com.github.icedland.iced.x86.Register;
-import dev.isomer.compiler.x86.Insn.Fixed;
-import dev.isomer.compiler.x86.Insn.Imm;
-import dev.isomer.compiler.x86.Insn.Label;
-import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.compiler.machine.Insn.Fixed;
+import dev.isomer.compiler.machine.Insn.Imm;
+import dev.isomer.compiler.machine.Insn.Label;
+import dev.isomer.compiler.machine.Insn.Mem;
+import dev.isomer.compiler.machine.NativeCode;
+import dev.isomer.compiler.system.NativeCall;
+import dev.isomer.compiler.system.OperatingSystem;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Calls a phase whose operands include mapped files. Linux answers an access past the end of a file with SIGBUS, and the
@@ -60,7 +64,7 @@ final class BusErrors {
     private static final Fixed R11 = new Fixed(Register.R11);
 
     private static final VarHandle WORD = JAVA_LONG.varHandle();
-    private static final MemorySegment SIGACTION = Linux.symbol("sigaction");
+    private static final MemorySegment SIGACTION = NativeCall.symbol("sigaction");
     private static final MemorySegment TABLE = Arena.global().allocate(NEXT_HANDLER + Long.BYTES, SLOT_BYTES);
     private static final MemorySegment STUB;
     private static final long HANDLER;
@@ -70,7 +74,7 @@ final class BusErrors {
         int stub = assembler.append(exit(entry()).code);
         int exit = assembler.append(exit(new Function(Isa.AVX2)).code);
         int handler = assembler.append(handler().code);
-        MemorySegment code = Linux.executable(Arena.global(), assembler.bytes());
+        MemorySegment code = OperatingSystem.host().executable(Arena.global(), assembler.bytes());
         STUB = code.asSlice(stub);
         HANDLER = code.address() + handler;
         TABLE.set(JAVA_LONG, EXIT, code.address() + exit);
@@ -78,6 +82,26 @@ final class BusErrors {
     }
 
     private BusErrors() {}
+
+    /** Installs the handler only when it is first asked. */
+    static final class Guard implements NativeCode.FaultGuard {
+        @Override
+        public @Nullable String obstacle() {
+            return caught() ? null : "it is a mapped file, and another library has taken over SIGBUS";
+        }
+
+        @Override
+        public void call(
+                MemorySegment phase,
+                long arguments,
+                long shared,
+                long own,
+                long ticket,
+                long end,
+                MemorySegment[] guards) {
+            BusErrors.call(phase, arguments, shared, own, ticket, end, guards);
+        }
+    }
 
     private static Mem at(Fixed base, long offset) {
         return new Mem(base, null, 1, offset);
@@ -142,7 +166,7 @@ final class BusErrors {
     /** Returns the action of SIGBUS, or zeros if the system does not tell. */
     private static MemorySegment action(Arena arena) {
         MemorySegment action = arena.allocate(SIGACTION_BYTES, Long.BYTES);
-        Linux.call(SIGACTION, SIGBUS, 0, action.address());
+        NativeCall.call(SIGACTION, SIGBUS, 0, action.address());
         return action;
     }
 
@@ -155,27 +179,27 @@ final class BusErrors {
             if (next > 1 && (action.get(JAVA_INT, SA_FLAGS) & SA_SIGINFO) != 0) {
                 TABLE.set(JAVA_LONG, NEXT_HANDLER, next);
                 action.set(JAVA_LONG, 0, HANDLER);
-                Linux.call(SIGACTION, SIGBUS, action.address(), 0);
+                NativeCall.call(SIGACTION, SIGBUS, action.address(), 0);
             }
         }
     }
 
     /** Returns whether the handler is in place, as {@link #call} needs. Another library may have replaced it. */
-    static boolean caught() {
+    private static boolean caught() {
         try (Arena arena = Arena.ofConfined()) {
             return action(arena).get(JAVA_LONG, 0) == HANDLER;
         }
     }
 
     /** Throws {@link InternalError} for a fault, as the JDK's own accesses do. The caller keeps {@code phase} reachable. */
-    static void call(
+    private static void call(
             MemorySegment phase, long arguments, long shared, long own, long ticket, long end, MemorySegment[] guards) {
         long slot = Thread.currentThread().threadId() % SLOTS * SLOT_BYTES;
         while (!WORD.compareAndSet(TABLE, slot + PHASE, 0L, phase.address())) {
             slot = (slot + SLOT_BYTES) % EXIT;
         }
         try {
-            if (Linux.call(STUB, arguments, shared, own, ticket, end, TABLE.address() + slot, guards) != 0) {
+            if (NativeCall.call(STUB, arguments, shared, own, ticket, end, TABLE.address() + slot, guards) != 0) {
                 throw new InternalError("a kernel's access to a mapped file raised SIGBUS");
             }
         } finally {

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.x86;
 
 import com.github.icedland.iced.x86.Register;
+import dev.isomer.compiler.machine.Insn;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;

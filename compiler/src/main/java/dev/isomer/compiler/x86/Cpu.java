@@ -3,8 +3,10 @@ package dev.isomer.compiler.x86;
 import com.github.icedland.iced.x86.Code;
 import com.github.icedland.iced.x86.Register;
 import dev.isomer.compiler.ir.Intrinsic;
-import dev.isomer.compiler.x86.Insn.Fixed;
-import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.compiler.machine.Insn.Fixed;
+import dev.isomer.compiler.machine.Insn.Mem;
+import dev.isomer.compiler.system.NativeCall;
+import dev.isomer.compiler.system.OperatingSystem;
 import dev.isomer.runtime.IsomerException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -123,7 +125,7 @@ public final class Cpu {
     }
 
     private static int[] ask(MemorySegment query, int leaf, int subleaf, MemorySegment answer) {
-        Linux.call(query, leaf, subleaf, answer.address());
+        NativeCall.call(query, leaf, subleaf, answer.address());
         return answer.toArray(ValueLayout.JAVA_INT);
     }
 
@@ -145,6 +147,6 @@ public final class Cpu {
         f.reads(Code.RETNQ);
         Assembler assembler = new Assembler(Isa.AVX2, new byte[0]);
         assembler.append(f.code);
-        return Linux.executable(assembler.bytes());
+        return OperatingSystem.host().executable(Arena.ofAuto(), assembler.bytes());
     }
 }

@@ -3,11 +3,12 @@ package dev.isomer.compiler.x86;
 import com.github.icedland.iced.x86.Code;
 import com.github.icedland.iced.x86.OpKind;
 import com.github.icedland.iced.x86.Register;
-import dev.isomer.compiler.x86.Insn.Fixed;
-import dev.isomer.compiler.x86.Insn.Imm;
-import dev.isomer.compiler.x86.Insn.Kind;
-import dev.isomer.compiler.x86.Insn.Label;
-import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.compiler.machine.Insn;
+import dev.isomer.compiler.machine.Insn.Fixed;
+import dev.isomer.compiler.machine.Insn.Imm;
+import dev.isomer.compiler.machine.Insn.Mem;
+import dev.isomer.compiler.machine.InstructionList;
+import dev.isomer.compiler.machine.Reg;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,7 +20,7 @@ import java.util.Map;
  * <p>The frame holds a few fixed words, then a copy of each argument that is used, then the spills. RAX and RDX are never
  * allocated, so a short sequence may use them freely; likewise the mask registers.
  */
-final class Function {
+final class Function extends InstructionList {
     static final Fixed RAX = new Fixed(Register.RAX);
     static final Fixed EAX = new Fixed(Register.EAX);
     static final Fixed RDX = new Fixed(Register.RDX);
@@ -33,10 +34,17 @@ final class Function {
     static final Mem END = frame(40);
     private static final int FIXED_BYTES = 48;
 
+    /** All but RAX, RDX and RSP. */
+    private static final int INTEGER_REGISTERS = 0xffff & ~0b10101;
+
+    /**
+     * The last register that a gather's offsets may be in. Bochs, which runs this code where the tests have no AVX-512,
+     * refuses a higher one, so this is kept free to copy them to.
+     */
+    private static final int OFFSETS = 15;
+
     final Isa isa;
     boolean gathers;
-    private int labels;
-    final List<Insn> code = new ArrayList<>();
 
     /** The frame's copy of each argument that is used, by slot. */
     final Map<Integer, Mem> arguments = new LinkedHashMap<>();
@@ -67,58 +75,97 @@ final class Function {
         return place;
     }
 
-    int spillStart() {
+    @Override
+    protected int spillStart() {
         return FIXED_BYTES + arguments.size() * Long.BYTES;
     }
 
-    Insn add(Kind kind, int opcode, Object... operands) {
-        code.add(new Insn(kind, opcode, operands));
-        return code.getLast();
-    }
-
-    Insn writes(int opcode, Object... operands) {
-        return add(Kind.WRITES, opcode, operands);
-    }
-
-    Insn updates(int opcode, Object... operands) {
-        return add(Kind.UPDATES, opcode, operands);
-    }
-
-    Insn reads(int opcode, Object... operands) {
-        return add(Kind.READS, opcode, operands);
-    }
-
-    /** Returns the opcode that fills a whole register from another or from memory. */
-    int loadCode(Reg reg) {
+    @Override
+    public int loadCode(Reg reg) {
         return reg.vector
                 ? isa.pick(Code.VEX_VMOVUPS_YMM_YMMM256, Code.EVEX_VMOVUPS_ZMM_K1Z_ZMMM512)
                 : Code.MOV_R64_RM64;
     }
 
-    int storeCode(Reg reg) {
+    @Override
+    public int storeCode(Reg reg) {
         return reg.vector
                 ? isa.pick(Code.VEX_VMOVUPS_YMMM256_YMM, Code.EVEX_VMOVUPS_ZMMM512_K1Z_ZMM)
                 : Code.MOV_RM64_R64;
     }
 
-    /** Fills {@code to} from a register or from memory. */
-    Reg copy(Reg to, Object from) {
-        add(from instanceof Reg ? Kind.COPIES : Kind.WRITES, loadCode(to), to, from);
-        return to;
+    @Override
+    protected int vectorBytes() {
+        return isa.vectorBytes();
     }
 
-    void jump(int opcode, Label to) {
-        add(Kind.JUMPS, opcode, to);
+    @Override
+    protected Mem spillSlot(int offset) {
+        return frame(offset);
     }
 
-    Label mark(Label label) {
-        labels++;
-        add(Kind.MARKS, 0, label);
-        return label;
+    private boolean movesOffsets() {
+        return gathers && isa.registers() > OFFSETS + 1;
     }
 
-    /** Returns how many labels it has marked. */
-    int labels() {
-        return labels;
+    /** After allocation, copies down the offsets of each gather that has them in too high a register. */
+    void moveOffsets() {
+        if (!movesOffsets()) {
+            return;
+        }
+        List<Insn> before = new ArrayList<>(code);
+        code.clear();
+        Reg low = new Reg(true);
+        low.place = OFFSETS;
+        for (Insn insn : before) {
+            for (Object operand : insn.operands) {
+                Reg index = operand instanceof Mem memory ? memory.index() : null;
+                if (index != null && index.vector && index.place > OFFSETS) {
+                    insn.rename(index, copy(low, index));
+                }
+            }
+            code.add(insn);
+        }
+    }
+
+    @Override
+    protected int allocatable(boolean vector) {
+        int vectors = (int) ((1L << isa.registers()) - 1);
+        return !vector ? INTEGER_REGISTERS : movesOffsets() ? vectors & ~(1 << OFFSETS) : vectors;
+    }
+
+    /** Only the commonest arithmetic does. */
+    @Override
+    protected void readFromFrame(Insn insn) {
+        int last = insn.operands.length - 1;
+        boolean commutes = commutes(insn.code);
+        if (commutes
+                && insn.operands[1] instanceof Reg left
+                && left.spilled
+                && insn.operands[2] instanceof Reg right
+                && !right.spilled) {
+            insn.set(1, right);
+            insn.set(2, left);
+        }
+        boolean converts =
+                insn.code == isa.pick(Code.VEX_VCVTDQ2PS_YMM_YMMM256, Code.EVEX_VCVTDQ2PS_ZMM_K1Z_ZMMM512B32_ER);
+        if ((commutes || converts) && insn.operands[last] instanceof Reg source && source.spilled) {
+            insn.set(last, frame(source.place));
+        }
+    }
+
+    /** Returns whether an instruction's last two operands may change places. */
+    private static boolean commutes(int code) {
+        return switch (code) {
+            case Code.VEX_VPADDD_YMM_YMM_YMMM256,
+                    Code.EVEX_VPADDD_ZMM_K1Z_ZMM_ZMMM512B32,
+                    Code.VEX_VADDPS_YMM_YMM_YMMM256,
+                    Code.EVEX_VADDPS_ZMM_K1Z_ZMM_ZMMM512B32_ER,
+                    Code.VEX_VMULPS_YMM_YMM_YMMM256,
+                    Code.EVEX_VMULPS_ZMM_K1Z_ZMM_ZMMM512B32_ER,
+                    Code.VEX_VFMADD231PS_YMM_YMM_YMMM256,
+                    Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER -> true;
+            default -> false;
+        };
     }
 }

@@ -7,8 +7,11 @@ import static dev.isomer.compiler.x86.Function.imm32;
 import com.github.icedland.iced.x86.Code;
 import com.github.icedland.iced.x86.Register;
 import dev.isomer.compiler.ir.Routine;
-import dev.isomer.compiler.x86.Insn.Fixed;
-import dev.isomer.compiler.x86.Insn.Mem;
+import dev.isomer.compiler.machine.Allocation;
+import dev.isomer.compiler.machine.Insn;
+import dev.isomer.compiler.machine.Insn.Fixed;
+import dev.isomer.compiler.machine.Insn.Mem;
+import dev.isomer.compiler.machine.NativeCode;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -40,6 +43,7 @@ public final class MachineCode {
         for (Routine.Phase phase : routine.phases()) {
             Function body = Selection.select(phase, isa, constants);
             int frameBytes = Allocation.run(body);
+            body.moveOffsets();
             if (frameBytes > MAX_FRAME_BYTES) {
                 throw new IsomerException(
                         Reason.TOO_LONG,
@@ -98,7 +102,7 @@ public final class MachineCode {
         return entries.get(phase);
     }
 
-    int phases() {
-        return entries.size();
+    NativeCode load() {
+        return new NativeCode(bytes, entries, CriticalStub.CALL, new BusErrors.Guard());
     }
 }

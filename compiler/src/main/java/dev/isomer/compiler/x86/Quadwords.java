@@ -9,8 +9,9 @@ import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Op;
-import dev.isomer.compiler.x86.Insn.Mem;
-import dev.isomer.compiler.x86.Insn.Part;
+import dev.isomer.compiler.machine.Insn.Mem;
+import dev.isomer.compiler.machine.Insn.Part;
+import dev.isomer.compiler.machine.Reg;
 
 /**
  * Selects the instructions of arithmetic on 64-bit values, and of conversions between them and 32-bit ones. AVX2 has few for

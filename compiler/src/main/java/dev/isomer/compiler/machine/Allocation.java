@@ -1,8 +1,7 @@
-package dev.isomer.compiler.x86;
+package dev.isomer.compiler.machine;
 
-import com.github.icedland.iced.x86.Code;
-import dev.isomer.compiler.x86.Insn.Kind;
-import dev.isomer.compiler.x86.Insn.Label;
+import dev.isomer.compiler.machine.Insn.Kind;
+import dev.isomer.compiler.machine.Insn.Label;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -16,30 +15,21 @@ import org.jspecify.annotations.Nullable;
  * live. One pass finds the instructions that do, and spills the registers that are cheapest to keep in the frame; a
  * linear scan then cannot fail. Weighting uses by their loops keeps the spills out of the innermost ones.
  */
-final class Allocation {
-    /** All but RAX, RDX and RSP. */
-    private static final int INTEGER_REGISTERS = 0xffff & ~0b10101;
-
-    /**
-     * The last register that a gather's offsets may be in. Bochs, which runs this code where the tests have no AVX-512,
-     * refuses a higher one, so this is kept free to copy them to.
-     */
-    private static final int OFFSETS = 15;
-
+public final class Allocation {
     private static final double LOOP_WEIGHT = 8;
 
     /** Outweighs any use outside such a loop, though remainders nest deeper than the loop that they stand beside. */
     private static final double INNERMOST_WEIGHT = 1 << 15;
 
-    private final Function f;
+    private final InstructionList f;
     private final List<Reg> spilled = new ArrayList<>();
 
-    private Allocation(Function function) {
+    private Allocation(InstructionList function) {
         this.f = function;
     }
 
     /** Allocates in place, and returns the size of the frame. */
-    static int run(Function function) {
+    public static int run(InstructionList function) {
         Allocation allocation = new Allocation(function);
         InnerLoops.isolate(function);
         allocation.measure();
@@ -51,35 +41,7 @@ final class Allocation {
             allocation.measure();
         }
         allocation.scan();
-        if (allocation.movesOffsets()) {
-            allocation.moveOffsets();
-        }
         return frameBytes;
-    }
-
-    private boolean movesOffsets() {
-        return f.gathers && f.isa.registers() > OFFSETS + 1;
-    }
-
-    private void moveOffsets() {
-        List<Insn> before = new ArrayList<>(f.code);
-        f.code.clear();
-        Reg low = new Reg(true);
-        low.place = OFFSETS;
-        for (Insn insn : before) {
-            for (Object operand : insn.operands) {
-                Reg index = operand instanceof Insn.Mem memory ? memory.index() : null;
-                if (index != null && index.vector && index.place > OFFSETS) {
-                    insn.rename(index, f.copy(low, index));
-                }
-            }
-            f.code.add(insn);
-        }
-    }
-
-    private int available(boolean vector) {
-        int vectors = (int) ((1L << f.isa.registers()) - 1);
-        return !vector ? INTEGER_REGISTERS : movesOffsets() ? vectors & ~(1 << OFFSETS) : vectors;
     }
 
     /** Finds each register's interval and weight. One that comes into a loop from outside lives to the loop's end. */
@@ -134,7 +96,7 @@ final class Allocation {
     }
 
     private void chooseSpills(boolean vector) {
-        int limit = Integer.bitCount(available(vector));
+        int limit = Integer.bitCount(f.allocatable(vector));
         // No live register ends before this.
         int soonest = Integer.MAX_VALUE;
         List<Reg> live = new ArrayList<>();
@@ -211,7 +173,7 @@ final class Allocation {
             if (free < holders.size()) {
                 reg.place = holders.set(free, reg).place;
             } else {
-                int size = reg.vector ? f.isa.vectorBytes() : Long.BYTES;
+                int size = reg.vector ? f.vectorBytes() : Long.BYTES;
                 reg.place = Math.ceilDiv(end, size) * size;
                 end = reg.place + size;
                 holders.add(reg);
@@ -230,16 +192,16 @@ final class Allocation {
                     && written != null
                     && from.spilled != written.spilled) {
                 if (from.spilled) {
-                    f.copy(written, Function.frame(from.place));
+                    f.copy(written, f.spillSlot(from.place));
                 } else {
-                    f.reads(f.storeCode(from), Function.frame(written.place), from);
+                    f.reads(f.storeCode(from), f.spillSlot(written.place), from);
                 }
                 continue;
             }
-            readFromFrame(insn);
+            f.readFromFrame(insn);
             for (Reg reg : insn.read()) {
                 if (reg.spilled) {
-                    insn.rename(reg, f.copy(new Reg(reg.vector), Function.frame(reg.place)));
+                    insn.rename(reg, f.copy(new Reg(reg.vector), f.spillSlot(reg.place)));
                 }
             }
             f.code.add(insn);
@@ -247,48 +209,14 @@ final class Allocation {
                 insn.rename(written, new Reg(written.vector));
                 Reg temporary = insn.written();
                 if (temporary != null) {
-                    f.reads(f.storeCode(temporary), Function.frame(written.place), temporary);
+                    f.reads(f.storeCode(temporary), f.spillSlot(written.place), temporary);
                 }
             }
         }
     }
 
-    /** Lets the commonest arithmetic take a spilled operand straight from the frame. */
-    private void readFromFrame(Insn insn) {
-        int last = insn.operands.length - 1;
-        boolean commutes = commutes(insn.code);
-        if (commutes
-                && insn.operands[1] instanceof Reg left
-                && left.spilled
-                && insn.operands[2] instanceof Reg right
-                && !right.spilled) {
-            insn.set(1, right);
-            insn.set(2, left);
-        }
-        boolean converts =
-                insn.code == f.isa.pick(Code.VEX_VCVTDQ2PS_YMM_YMMM256, Code.EVEX_VCVTDQ2PS_ZMM_K1Z_ZMMM512B32_ER);
-        if ((commutes || converts) && insn.operands[last] instanceof Reg source && source.spilled) {
-            insn.set(last, Function.frame(source.place));
-        }
-    }
-
-    /** Returns whether an instruction's last two operands may change places. */
-    private static boolean commutes(int code) {
-        return switch (code) {
-            case Code.VEX_VPADDD_YMM_YMM_YMMM256,
-                    Code.EVEX_VPADDD_ZMM_K1Z_ZMM_ZMMM512B32,
-                    Code.VEX_VADDPS_YMM_YMM_YMMM256,
-                    Code.EVEX_VADDPS_ZMM_K1Z_ZMM_ZMMM512B32_ER,
-                    Code.VEX_VMULPS_YMM_YMM_YMMM256,
-                    Code.EVEX_VMULPS_ZMM_K1Z_ZMM_ZMMM512B32_ER,
-                    Code.VEX_VFMADD231PS_YMM_YMM_YMMM256,
-                    Code.EVEX_VFMADD231PS_ZMM_K1Z_ZMM_ZMMM512B32_ER -> true;
-            default -> false;
-        };
-    }
-
     private void scan() {
-        int[] free = {available(false), available(true)};
+        int[] free = {f.allocatable(false), f.allocatable(true)};
         // The hardware registers of each kind that come free at each instruction.
         int[][] ending = new int[2][f.code.size() + 1];
         for (int i = 0; i < f.code.size(); i++) {

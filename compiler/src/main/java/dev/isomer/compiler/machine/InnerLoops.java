@@ -1,7 +1,7 @@
-package dev.isomer.compiler.x86;
+package dev.isomer.compiler.machine;
 
-import dev.isomer.compiler.x86.Insn.Kind;
-import dev.isomer.compiler.x86.Insn.Label;
+import dev.isomer.compiler.machine.Insn.Kind;
+import dev.isomer.compiler.machine.Insn.Label;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -16,7 +16,7 @@ import java.util.Set;
 final class InnerLoops {
     private InnerLoops() {}
 
-    static void isolate(Function f) {
+    static void isolate(InstructionList f) {
         List<Insn> code = new ArrayList<>(f.code);
         f.code.clear();
         Map<Label, Integer> marks = new HashMap<>();
@@ -40,7 +40,7 @@ final class InnerLoops {
         f.code.addAll(code.subList(copied, code.size()));
     }
 
-    private static void copyInvariants(Function f, List<Insn> loop) {
+    private static void copyInvariants(InstructionList f, List<Insn> loop) {
         Set<Reg> invariants = new LinkedHashSet<>();
         for (Insn insn : loop) {
             for (Reg reg : insn.read()) {

@@ -1,8 +1,8 @@
-package dev.isomer.compiler.x86;
+package dev.isomer.compiler.machine;
 
 /** A virtual register: a 64-bit integer or a whole vector. Allocation fills in the other fields. */
-final class Reg {
-    final boolean vector;
+public final class Reg {
+    public final boolean vector;
 
     /** The positions of the instructions between which it is live. */
     int start = -1;
@@ -12,12 +12,12 @@ final class Reg {
     /** What spilling it would cost: its uses, each weighted by the loops around it. */
     double weight;
 
-    boolean spilled;
+    public boolean spilled;
 
     /** Its place in the frame if it is spilled, and else its hardware number. */
-    int place = -1;
+    public int place = -1;
 
-    Reg(boolean vector) {
+    public Reg(boolean vector) {
         this.vector = vector;
     }
 }

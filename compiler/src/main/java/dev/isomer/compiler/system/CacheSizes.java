@@ -1,4 +1,4 @@
-package dev.isomer.compiler.cpu;
+package dev.isomer.compiler.system;
 
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,12 +1,12 @@
-package dev.isomer.compiler.x86;
+package dev.isomer.compiler.machine;
 
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** One instruction, whose operands are {@link Reg}s and the classes below. */
-final class Insn {
+public final class Insn {
     /** What an instruction does with its first operand. It only reads the others. */
-    enum Kind {
+    public enum Kind {
         WRITES,
         UPDATES,
         READS,
@@ -17,25 +17,25 @@ final class Insn {
         MARKS
     }
 
-    /** The low part of a register. {@code first} is iced-x86's number of register 0 at that size. */
-    record Part(Reg reg, int first) {}
+    /** A register at another width. {@code first} is the encoder's number of register 0 at that width. */
+    public record Part(Reg reg, int first) {}
 
-    /** A hardware register, by iced-x86's number. */
-    record Fixed(int register) {}
+    /** A hardware register, by the encoder's number. */
+    public record Fixed(int register) {}
 
-    /** An immediate of one of iced-x86's operand kinds. */
-    record Imm(int kind, long value) {}
+    /** An immediate of one of the encoder's kinds. */
+    public record Imm(int kind, long value) {}
 
-    /** {@code base + index * scale + offset}. The base is a {@link Reg} or a {@link Fixed}; RIP means the constants. */
-    record Mem(Object base, @Nullable Reg index, int scale, long offset) {
-        Mem plus(long bytes) {
+    /** {@code base + index * scale + offset}. The base is a {@link Reg} or a {@link Fixed}. */
+    public record Mem(Object base, @Nullable Reg index, int scale, long offset) {
+        public Mem plus(long bytes) {
             return new Mem(base, index, scale, offset + bytes);
         }
     }
 
     /** A jump's destination. */
-    static final class Label {
-        int position = -1;
+    public static final class Label {
+        public int position = -1;
 
         /** For the head of a loop, the position of the jump back to it. */
         int loopEnd = -1;
@@ -44,19 +44,19 @@ final class Insn {
         boolean innermost;
     }
 
-    final Kind kind;
-    final int code;
-    final Object[] operands;
+    public final Kind kind;
+    public final int code;
+    public final Object[] operands;
 
-    /** The mask register, or 0. */
-    int mask;
+    /** On x86, the mask register, or 0. */
+    public int mask;
 
-    boolean zeroing;
-    boolean locked;
+    public boolean zeroing;
+    public boolean locked;
 
     private Reg @Nullable [] read;
 
-    Insn(Kind kind, int code, Object... operands) {
+    public Insn(Kind kind, int code, Object... operands) {
         this.kind = kind;
         this.code = code;
         this.operands = operands;
@@ -64,12 +64,12 @@ final class Insn {
 
     /** Returns the register that the instruction writes. */
     @Nullable
-    Reg written() {
+    public Reg written() {
         return kind == Kind.WRITES || kind == Kind.UPDATES || kind == Kind.COPIES ? register(operands[0]) : null;
     }
 
     /** Returns the registers that the instruction reads, each once. The array must not be changed. */
-    Reg[] read() {
+    public Reg[] read() {
         if (read == null) {
             Reg[] found = new Reg[2 * operands.length];
             int count = 0;
@@ -99,7 +99,7 @@ final class Insn {
         return count + 1;
     }
 
-    void set(int position, Object operand) {
+    public void set(int position, Object operand) {
         operands[position] = operand;
         read = null;
     }
@@ -109,7 +109,7 @@ final class Insn {
     }
 
     /** Makes every operand use {@code to} in the place of {@code from}. */
-    void rename(Reg from, Reg to) {
+    public void rename(Reg from, Reg to) {
         read = null;
         for (int i = 0; i < operands.length; i++) {
             if (operands[i] instanceof Mem(Object base, Reg index, int scale, long offset)) {
