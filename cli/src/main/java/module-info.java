@@ -10,6 +10,7 @@ module dev.isomer.cli {
     requires dev.isomer.text;
     requires info.picocli;
     requires java.logging;
+    requires static jdk.management;
     requires jdk.unsupported;
     requires me.tongfei.progressbar;
 

@@ -30,6 +30,8 @@ module dev.isomer.compiler {
             dev.isomer.cli;
     exports dev.isomer.compiler.reference to
             dev.isomer.tensor;
+    exports dev.isomer.compiler.check to
+            dev.isomer.cli;
     exports dev.isomer.compiler.x86 to
             dev.isomer.cli;
 }

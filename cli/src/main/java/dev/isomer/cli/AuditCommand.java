@@ -57,7 +57,7 @@ final class AuditCommand implements Runnable {
             terminal.line((runs.size() - failed) + " of " + runs.size() + " runs passed.");
         }
         if (failed > 0) {
-            throw new Failed(failed + " of the " + runs.size() + " runs in " + file + " failed the audit.");
+            throw new CheckFailed(failed + " of the " + runs.size() + " runs in " + file + " failed the audit.");
         }
     }
 
@@ -112,14 +112,5 @@ final class AuditCommand implements Runnable {
                 path.size(),
                 audit.criticalPathNanos() / 1e6,
                 names));
-    }
-
-    /** The trace is well formed, and shows a run that broke a rule. */
-    static final class Failed extends RuntimeException {
-        private static final long serialVersionUID = 1;
-
-        Failed(String message) {
-            super(message);
-        }
     }
 }

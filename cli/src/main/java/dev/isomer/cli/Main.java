@@ -128,7 +128,7 @@ public final class Main {
     }
 
     private static int failure(Terminal terminal, Exception failure) {
-        if (failure instanceof AuditCommand.Failed) {
+        if (failure instanceof CheckFailed) {
             terminal.notice(String.valueOf(failure.getMessage()));
             return ExitCode.SOFTWARE;
         }

@@ -187,6 +187,17 @@ class CommandsTest {
         assertThat(Outcome.of("doctor").out()).contains(json.string("cpu"), "avx512", "(the default)");
     }
 
+    @Test
+    void doctorChecksEveryUsableTarget() {
+        JsonObject json = Outcome.of("doctor", "--check", "--json").json();
+        assertThat(json.object("check").keys()).containsExactlyElementsOf(json.strings("targets"));
+        for (String target : json.strings("targets")) {
+            assertThat(json.object("check").object(target).integer("kernels")).isGreaterThan(100);
+            assertThat(json.object("check").object(target).strings("differences"))
+                    .isEmpty();
+        }
+    }
+
     @ParameterizedTest
     @CsvSource(
             delimiter = ' ',

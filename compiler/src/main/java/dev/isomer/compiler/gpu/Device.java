@@ -36,6 +36,11 @@ public interface Device {
 
     Limits limits();
 
+    /** Returns whether it has 64-bit floats. Without them, it cannot load a kernel that uses one. */
+    default boolean hasDoubles() {
+        return true;
+    }
+
     /** Compiles and loads the kernels of so many phases. */
     Kernels load(String source, int phases);
 

@@ -51,6 +51,11 @@ final class OpenClDevice implements Device {
     }
 
     @Override
+    public boolean hasDoubles() {
+        return traits.doubles();
+    }
+
+    @Override
     public Kernels load(String source, int phases) {
         return Signals.preserving(() -> new OpenClProgram(cl, device, context, queue, source, phases));
     }

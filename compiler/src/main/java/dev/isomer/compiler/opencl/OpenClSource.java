@@ -169,7 +169,7 @@ public final class OpenClSource {
             case Stmt.Store s ->
                 line(
                         s.to().type() == ElementType.F16
-                                ? "vstore_half_rte(" + name(s.source()) + ", " + index(s.to().index()) + ", "
+                                ? "vstore_half_rte(" + opaque(s.source()) + ", " + index(s.to().index()) + ", "
                                         + pointer(s.to()) + ");"
                                 : element(s.to()) + " = " + name(s.source()) + ";");
             case Stmt.Let s -> define(s.result(), index(s.index()));
@@ -238,6 +238,14 @@ public final class OpenClSource {
             case TO_BITS, FROM_BITS -> "as_" + type(op.result(type)) + "(" + a + ")";
             case MOD, POPCOUNT, LOOKUP -> throw new AssertionError(op);
         };
+    }
+
+    /**
+     * Returns a float whose origin the compiler cannot see. For AMD's GPUs, LLVM otherwise fuses a product with its conversion to
+     * f16, despite the pragma, and that rounds once in place of twice. No block's number is negative.
+     */
+    private static String opaque(Value value) {
+        return "as_float(as_uint(" + name(value) + ") ^ (uint) (first_block >> 63))";
     }
 
     /** Spells out {@link Intrinsic#DOT_BYTES}, in the form in which compilers know a dot of bytes. */

@@ -15,7 +15,7 @@ import java.util.function.IntFunction;
  * @param largestBytes the most that one allocation may take
  * @param lacks what it would need to run our kernels with the CPU's bits
  */
-record Traits(String name, boolean gpu, Device.Limits limits, long largestBytes, List<String> lacks) {
+record Traits(String name, boolean gpu, Device.Limits limits, long largestBytes, boolean doubles, List<String> lacks) {
     static final int TYPE = 0x1000;
     static final int MAX_WORK_GROUP_SIZE = 0x1004;
     static final int MAX_WORK_ITEM_SIZES = 0x1005;
@@ -93,6 +93,7 @@ record Traits(String name, boolean gpu, Device.Limits limits, long largestBytes,
                         blocks,
                         device.apply(GLOBAL_MEM_SIZE).number()),
                 device.apply(MAX_MEM_ALLOC_SIZE).number(),
+                device.apply(EXTENSIONS).text().contains("cl_khr_fp64"),
                 List.copyOf(lacks));
     }
 

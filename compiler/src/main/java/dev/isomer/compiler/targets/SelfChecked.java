@@ -1,0 +1,93 @@
+package dev.isomer.compiler.targets;
+
+import dev.isomer.compiler.check.SelfCheck;
+import dev.isomer.compiler.ir.Machine;
+import dev.isomer.compiler.launch.Backend;
+import dev.isomer.compiler.launch.Executable;
+import dev.isomer.compiler.schedule.Nests;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A back end that has not been tested on real hardware of this kind. It is unavailable unless it passes the self-check. */
+final class SelfChecked implements Backend {
+    private final Backend backend;
+    private boolean checked;
+    private @Nullable String failure;
+
+    SelfChecked(Backend backend) {
+        this.backend = backend;
+    }
+
+    Backend unchecked() {
+        return backend;
+    }
+
+    /** Runs the check, once, if the back end can run at all. Returns why it failed. */
+    synchronized Optional<String> failure() {
+        if (!checked && backend.unavailable().isEmpty()) {
+            failure = SelfCheck.quick(backend)
+                    .map(difference -> "it failed its self-check (" + difference
+                            + "). Please report that, with what 'isomer doctor --check' prints")
+                    .orElse(null);
+            checked = true;
+        }
+        return Optional.ofNullable(failure);
+    }
+
+    @Override
+    public Optional<String> unavailable() {
+        return backend.unavailable().or(this::failure);
+    }
+
+    @Override
+    public String name() {
+        return backend.name();
+    }
+
+    @Override
+    public String description() {
+        return backend.description();
+    }
+
+    @Override
+    public int lanes() {
+        return backend.lanes();
+    }
+
+    @Override
+    public int registers() {
+        return backend.registers();
+    }
+
+    @Override
+    public Executable compile(Nests schedule) {
+        return backend.compile(schedule);
+    }
+
+    @Override
+    public Machine machine() {
+        return backend.machine();
+    }
+
+    @Override
+    public boolean pinsArrays() {
+        return backend.pinsArrays();
+    }
+
+    @Override
+    public boolean variesWithMemory() {
+        return backend.variesWithMemory();
+    }
+
+    @Override
+    public MemorySegment allocate(Arena arena, long bytes) {
+        return backend.allocate(arena, bytes);
+    }
+
+    @Override
+    public String toString() {
+        return name();
+    }
+}
