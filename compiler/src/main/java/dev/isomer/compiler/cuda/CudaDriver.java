@@ -47,8 +47,13 @@ final class CudaDriver {
     }
 
     static CudaDriver installed() {
-        return new CudaDriver(
-                Driver.load("Install NVIDIA's driver; the CUDA toolkit is not needed.", "libcuda.so.1", "nvcuda.dll"));
+        String system = System.getProperty("os.name", "");
+        if (system.startsWith("Mac")) {
+            throw new IsomerException(Reason.UNSUPPORTED, "NVIDIA has no CUDA driver for macOS");
+        }
+        return new CudaDriver(Driver.load(
+                "Install NVIDIA's driver; the CUDA toolkit is not needed.",
+                system.startsWith("Windows") ? "nvcuda.dll" : "libcuda.so.1"));
     }
 
     private static IsomerException noDevice() {

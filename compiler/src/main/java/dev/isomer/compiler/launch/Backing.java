@@ -39,7 +39,7 @@ public enum Backing {
     public static @Nullable String obstacle(MemorySegment memory) {
         return switch (of(memory)) {
             case HEAP -> "it is on the Java heap";
-            case MAPPED -> "it is a mapped file, which would crash compiled code if it shrank";
+            case MAPPED -> "it is a mapped file, which would crash compiled code if it shrank or could not be read";
             case NATIVE -> confined(memory) ? "its arena is confined to one thread" : null;
         };
     }

@@ -38,15 +38,22 @@ public final class NativeCode implements Code {
     private final @Nullable FaultGuard guard;
     private final MemorySegment[] functions;
 
+    /** Loads code that has no unwind data. */
+    public NativeCode(byte[] bytes, List<Integer> entries, CriticalCall critical, @Nullable FaultGuard guard) {
+        this(bytes, entries, 0, critical, guard);
+    }
+
     /**
      * @param entries the offset of each phase's function
+     * @param unwindEntries see {@link OperatingSystem#executable(Arena, byte[], int)}
      * @param guard null where mapped files are copied before a kernel reads them
      */
-    public NativeCode(byte[] bytes, List<Integer> entries, CriticalCall critical, @Nullable FaultGuard guard) {
+    public NativeCode(
+            byte[] bytes, List<Integer> entries, int unwindEntries, CriticalCall critical, @Nullable FaultGuard guard) {
         this.bytes = bytes;
         this.critical = critical;
         this.guard = guard;
-        MemorySegment pages = OperatingSystem.host().executable(Arena.ofAuto(), bytes);
+        MemorySegment pages = OperatingSystem.host().executable(Arena.ofAuto(), bytes, unwindEntries);
         functions = entries.stream().map(pages::asSlice).toArray(MemorySegment[]::new);
     }
 

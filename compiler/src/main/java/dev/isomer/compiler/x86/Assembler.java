@@ -48,11 +48,24 @@ final class Assembler implements CodeWriter {
         return Arrays.copyOf(bytes, size);
     }
 
-    /** Appends a function, and returns its offset. */
-    int append(List<Insn> code) {
-        while (size % 64 != 0) {
+    /** Appends 32 bits of data at a multiple of four, and returns their offset. */
+    int appendWord(int word) {
+        align(Integer.BYTES);
+        for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
+            writeByte((byte) (word >> shift));
+        }
+        return size - Integer.BYTES;
+    }
+
+    private void align(int multiple) {
+        while (size % multiple != 0) {
             writeByte(BREAKPOINT);
         }
+    }
+
+    /** Appends a function, and returns its offset. */
+    int append(List<Insn> code) {
+        align(64);
         int entry = size;
         List<Label> targets = new ArrayList<>();
         List<Integer> jumpEnds = new ArrayList<>();

@@ -127,10 +127,7 @@ final class BusErrors {
         f.reads(Code.MOV_RM64_IMM32, at(R9, STACK), imm32(0));
         f.reads(Code.VEX_VLDMXCSR_M32, at(R9, MXCSR));
         f.reads(Code.VEX_VZEROUPPER);
-        for (int register : MachineCode.PRESERVED.reversed()) {
-            f.writes(Code.POP_R64, new Fixed(register));
-        }
-        f.reads(Code.RETNQ);
+        f.leave(MachineCode.PRESERVED);
         return f;
     }
 

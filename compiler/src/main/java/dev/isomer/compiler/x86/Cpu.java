@@ -7,6 +7,7 @@ import dev.isomer.compiler.machine.Insn.Fixed;
 import dev.isomer.compiler.machine.Insn.Mem;
 import dev.isomer.compiler.system.NativeCall;
 import dev.isomer.compiler.system.OperatingSystem;
+import dev.isomer.compiler.system.OperatingSystem.CallingConvention;
 import dev.isomer.runtime.IsomerException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -38,23 +39,15 @@ public final class Cpu {
     private boolean avx512Popcount;
 
     private Cpu() {
-        String os = System.getProperty("os.name", "");
-        withoutAvx2 =
-                Optional.of("machine code is emitted only for x86-64 on Linux, and this is " + model + " on " + os);
+        withoutAvx2 = Optional.of("it needs x86-64, and this JVM is for " + model);
         withoutAvx512 = withoutAvx2;
-        if (!os.equals("Linux") || !(model.equals("amd64") || model.equals("x86_64"))) {
+        if (!model.equals("amd64") && !model.equals("x86_64")) {
             return;
         }
         try (Arena arena = Arena.ofConfined()) {
             probe(arena.allocate(16, 4));
-        } catch (IsomerException | ExceptionInInitializerError failure) {
-            Throwable cause = failure.getCause() != null ? failure.getCause() : failure;
-            Module module = Cpu.class.getModule();
-            withoutAvx2 = Optional.of(
-                    cause instanceof IllegalCallerException
-                            ? "native access is denied, which --enable-native-access="
-                                    + (module.isNamed() ? module.getName() : "ALL-UNNAMED") + " would allow"
-                            : String.valueOf(cause.getMessage()));
+        } catch (IsomerException refusal) {
+            withoutAvx2 = Optional.of(String.valueOf(refusal.getMessage()));
             withoutAvx512 = withoutAvx2;
         }
     }
@@ -133,7 +126,8 @@ public final class Cpu {
     private static MemorySegment query(int instruction) {
         Function f = new Function(Isa.AVX2);
         Fixed answer = new Fixed(Register.R8);
-        f.reads(Code.PUSH_R64, new Fixed(Register.RBX));
+        Fixed preserved = new Fixed(Register.R9);
+        f.writes(Code.MOV_R64_RM64, preserved, new Fixed(Register.RBX));
         f.writes(Code.MOV_R64_RM64, answer, Function.RDX);
         f.writes(Code.MOV_R64_RM64, Function.RAX, new Fixed(Register.RDI));
         f.writes(Code.MOV_R64_RM64, new Fixed(Register.RCX), new Fixed(Register.RSI));
@@ -143,10 +137,18 @@ public final class Cpu {
             f.reads(Code.MOV_RM32_R32, new Mem(answer, null, 1, offset), new Fixed(register));
             offset += Integer.BYTES;
         }
-        f.writes(Code.POP_R64, new Fixed(Register.RBX));
-        f.reads(Code.RETNQ);
+        f.writes(Code.MOV_R64_RM64, new Fixed(Register.RBX), preserved);
+        OperatingSystem system = OperatingSystem.host();
         Assembler assembler = new Assembler(Isa.AVX2, new byte[0]);
+        if (system.convention() == CallingConvention.WINDOWS) {
+            WindowsImage image = new WindowsImage(assembler);
+            int entry = image.append(f.code, 0);
+            int functions = image.finish();
+            return system.executable(Arena.ofAuto(), assembler.bytes(), functions)
+                    .asSlice(entry);
+        }
+        f.reads(Code.RETNQ);
         assembler.append(f.code);
-        return OperatingSystem.host().executable(Arena.ofAuto(), assembler.bytes());
+        return system.executable(Arena.ofAuto(), assembler.bytes());
     }
 }

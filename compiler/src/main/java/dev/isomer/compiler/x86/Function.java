@@ -24,6 +24,7 @@ final class Function extends InstructionList {
     static final Fixed RAX = new Fixed(Register.RAX);
     static final Fixed EAX = new Fixed(Register.EAX);
     static final Fixed RDX = new Fixed(Register.RDX);
+    static final Fixed RBP = new Fixed(Register.RBP);
     static final Fixed RSP = new Fixed(Register.RSP);
 
     static final Mem CALLER_STACK = frame(0);
@@ -45,6 +46,9 @@ final class Function extends InstructionList {
 
     final Isa isa;
     boolean gathers;
+
+    /** Whether RBP is kept free, for {@link #moveFrame}. */
+    boolean keepsRbp;
 
     /** The frame's copy of each argument that is used, by slot. */
     final Map<Integer, Mem> arguments = new LinkedHashMap<>();
@@ -104,6 +108,25 @@ final class Function extends InstructionList {
         return frame(offset);
     }
 
+    /** Restores the registers that were pushed in this order, and returns. */
+    void leave(List<Integer> pushed) {
+        for (int register : pushed.reversed()) {
+            writes(Code.POP_R64, new Fixed(register));
+        }
+        reads(Code.RETNQ);
+    }
+
+    /** Makes the instructions find the frame at RBP, which may point anywhere, in place of RSP. */
+    void moveFrame() {
+        for (Insn insn : code) {
+            for (int i = 0; i < insn.operands.length; i++) {
+                if (insn.operands[i] instanceof Mem memory && memory.base().equals(RSP)) {
+                    insn.set(i, new Mem(RBP, memory.index(), memory.scale(), memory.offset()));
+                }
+            }
+        }
+    }
+
     private boolean movesOffsets() {
         return gathers && isa.registers() > OFFSETS + 1;
     }
@@ -131,7 +154,8 @@ final class Function extends InstructionList {
     @Override
     protected int allocatable(boolean vector) {
         int vectors = (int) ((1L << isa.registers()) - 1);
-        return !vector ? INTEGER_REGISTERS : movesOffsets() ? vectors & ~(1 << OFFSETS) : vectors;
+        int integers = keepsRbp ? INTEGER_REGISTERS & ~(1 << (Register.RBP - Register.RAX)) : INTEGER_REGISTERS;
+        return !vector ? integers : movesOffsets() ? vectors & ~(1 << OFFSETS) : vectors;
     }
 
     /** Only the commonest arithmetic does. */

@@ -1,6 +1,8 @@
 package dev.isomer.compiler.x86;
 
 import static dev.isomer.compiler.x86.Function.RAX;
+import static dev.isomer.compiler.x86.Function.RBP;
+import static dev.isomer.compiler.x86.Function.RDX;
 import static dev.isomer.compiler.x86.Function.RSP;
 import static dev.isomer.compiler.x86.Function.imm32;
 
@@ -12,6 +14,8 @@ import dev.isomer.compiler.machine.Insn;
 import dev.isomer.compiler.machine.Insn.Fixed;
 import dev.isomer.compiler.machine.Insn.Mem;
 import dev.isomer.compiler.machine.NativeCode;
+import dev.isomer.compiler.system.OperatingSystem;
+import dev.isomer.compiler.system.OperatingSystem.CallingConvention;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
@@ -24,7 +28,7 @@ import java.util.Map;
  * <pre>void phase(long *arguments, char *launchScratch, char *workerScratch, long *ticket, long end)</pre>
  */
 public final class MachineCode {
-    /** HotSpot guarantees a native call 80 KiB of stack. */
+    /** HotSpot guarantees a native call 80 KiB of stack, except on Windows. */
     private static final int MAX_FRAME_BYTES = 48 << 10;
 
     /** Round to nearest, keep subnormals, raise nothing: whatever another library has left on this thread. */
@@ -35,44 +39,69 @@ public final class MachineCode {
 
     private final byte[] bytes;
     private final List<Integer> entries = new ArrayList<>();
+    private final int unwindEntries;
+    private final Routine routine;
 
-    /** Selects, allocates and encodes. */
+    /** Makes the code for Linux and macOS. */
     public MachineCode(Routine routine, Isa isa) {
-        Constants constants = new Constants();
-        List<List<Insn>> functions = new ArrayList<>();
-        for (Routine.Phase phase : routine.phases()) {
-            Function body = Selection.select(phase, isa, constants);
-            int frameBytes = Allocation.run(body);
-            body.moveOffsets();
-            if (frameBytes > MAX_FRAME_BYTES) {
-                throw new IsomerException(
-                        Reason.TOO_LONG,
-                        "the stage " + phase.stage() + " would spill " + frameBytes
-                                + " bytes of registers; the limit is " + MAX_FRAME_BYTES + ": unroll less");
-            }
-            functions.add(framed(body, frameBytes, constants));
-        }
-        Assembler assembler = new Assembler(isa, constants.bytes());
-        for (List<Insn> function : functions) {
-            entries.add(assembler.append(function));
-        }
-        bytes = assembler.bytes();
+        this(routine, isa, CallingConvention.STANDARD);
     }
 
-    private static List<Insn> framed(Function body, int frameBytes, Constants constants) {
-        Function f = new Function(body.isa);
-        for (int register : PRESERVED) {
-            f.reads(Code.PUSH_R64, new Fixed(register));
+    /** Selects, allocates and encodes. */
+    MachineCode(Routine routine, Isa isa, CallingConvention convention) {
+        boolean windows = convention == CallingConvention.WINDOWS;
+        Constants constants = new Constants();
+        List<Body> bodies = new ArrayList<>();
+        for (Routine.Phase phase : routine.phases()) {
+            Body body = body(phase, isa, constants, false);
+            if (body.stackBytes > MAX_FRAME_BYTES) {
+                throw new IsomerException(
+                        Reason.TOO_LONG,
+                        "the stage " + phase.stage() + " would spill " + body.stackBytes
+                                + " bytes of registers; the limit is " + MAX_FRAME_BYTES + ": unroll less");
+            }
+            boolean inScratch = windows && body.stackBytes > WindowsImage.MAX_STACK_BYTES;
+            bodies.add(inScratch ? body(phase, isa, constants, true) : body);
         }
-        f.writes(Code.MOV_R64_RM64, RAX, RSP);
-        f.updates(Code.SUB_RM64_IMM32, RSP, imm32(frameBytes));
-        f.updates(Code.AND_RM64_IMM32, RSP, imm32(-64));
-        f.reads(Code.MOV_RM64_R64, Function.CALLER_STACK, RAX);
+        Assembler assembler = new Assembler(isa, constants.bytes());
+        WindowsImage image = new WindowsImage(assembler);
+        long scratchBytes = 0;
+        for (Body body : bodies) {
+            entries.add(windows ? image.append(body.code, body.stackBytes) : assembler.append(framed(body, isa)));
+            scratchBytes = Math.max(scratchBytes, body.scratchBytes);
+        }
+        unwindEntries = image.finish();
+        bytes = assembler.bytes();
+        this.routine = new Routine(
+                routine.name(),
+                routine.arguments(),
+                routine.strides(),
+                routine.derived(),
+                routine.launchBytes(),
+                routine.workerBytes().plus(scratchBytes),
+                routine.blockBytes(),
+                routine.phases());
+    }
+
+    /** A phase without its prologue and epilogue. Its frame is on the stack, or at the start of the worker's scratch. */
+    private record Body(List<Insn> code, int stackBytes, int scratchBytes) {}
+
+    private static Body body(Routine.Phase phase, Isa isa, Constants constants, boolean inScratch) {
+        Function selected = Selection.select(phase, isa, constants);
+        selected.keepsRbp = inScratch;
+        int frameBytes = Allocation.run(selected);
+        selected.moveOffsets();
+        int scratchBytes = inScratch ? Math.ceilDiv(frameBytes, 64) * 64 : 0;
+        Function f = new Function(isa);
+        if (inScratch) {
+            f.writes(Code.MOV_R64_RM64, RBP, RDX);
+            f.updates(Code.ADD_RM64_IMM32, RDX, imm32(scratchBytes));
+        }
         f.reads(Code.MOV_RM64_R64, Function.LAUNCH_SCRATCH, new Fixed(Register.RSI));
-        f.reads(Code.MOV_RM64_R64, Function.WORKER_SCRATCH, new Fixed(Register.RDX));
+        f.reads(Code.MOV_RM64_R64, Function.WORKER_SCRATCH, RDX);
         f.reads(Code.MOV_RM64_R64, Function.TICKET, new Fixed(Register.RCX));
         f.reads(Code.MOV_RM64_R64, Function.END, new Fixed(Register.R8));
-        for (Map.Entry<Integer, Mem> argument : body.arguments.entrySet()) {
+        for (Map.Entry<Integer, Mem> argument : selected.arguments.entrySet()) {
             f.writes(
                     Code.MOV_R64_RM64,
                     RAX,
@@ -81,15 +110,38 @@ public final class MachineCode {
         }
         f.reads(Code.VEX_VSTMXCSR_M32, Function.CALLER_MXCSR);
         f.reads(Code.VEX_VLDMXCSR_M32, constants.splat(MXCSR));
-        f.code.addAll(body.code);
+        f.code.addAll(selected.code);
         f.reads(Code.VEX_VLDMXCSR_M32, Function.CALLER_MXCSR);
         f.reads(Code.VEX_VZEROUPPER);
-        f.writes(Code.MOV_R64_RM64, RSP, Function.CALLER_STACK);
-        for (int register : PRESERVED.reversed()) {
-            f.writes(Code.POP_R64, new Fixed(register));
+        if (inScratch) {
+            f.moveFrame();
         }
-        f.reads(Code.RETNQ);
+        return new Body(f.code, inScratch ? 0 : frameBytes, scratchBytes);
+    }
+
+    /** Returns the function that System V calls. */
+    private static List<Insn> framed(Body body, Isa isa) {
+        Function f = new Function(isa);
+        for (int register : PRESERVED) {
+            f.reads(Code.PUSH_R64, new Fixed(register));
+        }
+        f.writes(Code.MOV_R64_RM64, RAX, RSP);
+        f.updates(Code.SUB_RM64_IMM32, RSP, imm32(body.stackBytes));
+        f.updates(Code.AND_RM64_IMM32, RSP, imm32(-64));
+        f.reads(Code.MOV_RM64_R64, Function.CALLER_STACK, RAX);
+        f.code.addAll(body.code);
+        f.writes(Code.MOV_R64_RM64, RSP, Function.CALLER_STACK);
+        f.leave(PRESERVED);
         return f.code;
+    }
+
+    /** Returns the routine, with the scratch that this code needs. */
+    Routine routine() {
+        return routine;
+    }
+
+    int unwindEntries() {
+        return unwindEntries;
     }
 
     /** Returns the constants and the code. */
@@ -103,6 +155,7 @@ public final class MachineCode {
     }
 
     NativeCode load() {
-        return new NativeCode(bytes, entries, CriticalStub.CALL, new BusErrors.Guard());
+        boolean linux = OperatingSystem.host().name().equals("Linux");
+        return new NativeCode(bytes, entries, unwindEntries, CriticalStub.CALL, linux ? new BusErrors.Guard() : null);
     }
 }

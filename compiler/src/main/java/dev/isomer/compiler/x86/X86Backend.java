@@ -1,7 +1,6 @@
 package dev.isomer.compiler.x86;
 
 import dev.isomer.compiler.ir.Machine;
-import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Executable;
@@ -87,8 +86,9 @@ public final class X86Backend implements Backend {
 
     @Override
     public Executable compile(Nests schedule) {
-        Routine routine = Lowering.lower(schedule, machine());
-        return new BlockExecutable(schedule, routine, new MachineCode(routine, isa).load(), this);
+        MachineCode code = new MachineCode(
+                Lowering.lower(schedule, machine()), isa, OperatingSystem.host().convention());
+        return new BlockExecutable(schedule, code.routine(), code.load(), this);
     }
 
     @Override
