@@ -21,7 +21,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The operands and scalars of one call, and so the extent of every axis and the interval of every index. */
+/** The operands and scalars of one call, and so the extent of every axis and the interval of every index. One thread uses it at a time. */
 public final class Binding extends Intervals<Long> {
     private final Definition definition;
     private final List<Operand> operands;

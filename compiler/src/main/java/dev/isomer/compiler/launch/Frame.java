@@ -14,6 +14,10 @@ import org.jspecify.annotations.Nullable;
  * The memory of one running launch: its arguments, a ticket for each worker's range of blocks, and its scratch. Frames
  * are pooled, so a steady run of launches allocates no native memory. The launching thread writes the fields before its
  * workers start.
+ *
+ * <p>A ticket only shares out blocks and publishes nothing, so code may claim with relaxed ordering. That the tickets are
+ * gone does not mean that the blocks are done: a kernel's plain stores are published by the volatile write with which its
+ * worker leaves the region or the task.
  */
 public final class Frame {
     /** A frame with more scratch than this frees it when its launch ends. */
@@ -58,6 +62,7 @@ public final class Frame {
 
     static Frame take() {
         for (int i = 0; i < IDLE.length(); i++) {
+            // The plain read is a hint. The exchange acquires what release() published.
             Frame frame = IDLE.getPlain(i) == null ? null : IDLE.getAndSet(i, null);
             if (frame != null) {
                 return frame;
@@ -175,6 +180,7 @@ public final class Frame {
         return TICKET.compareAndSet(tickets, (long) range * TICKET_SPACING, block, block + 1);
     }
 
+    /** A plain write, made by the only member or before the members start. */
     void setTicket(int range, long block) {
         tickets.set(ValueLayout.JAVA_LONG, (long) range * TICKET_SPACING, block);
     }

@@ -19,6 +19,7 @@ final class PhaseRun implements RangeBody, BooleanSupplier {
     /** Workers count themselves in and out. The caller shuts the entrance before it gives up the frame. */
     private final AtomicInteger entered = new AtomicInteger();
 
+    /** Raising it publishes a worker's stores, whatever ordering a user's schedule has. */
     private final AtomicInteger left = new AtomicInteger();
 
     PhaseRun(Phase phase, BooleanSupplier cancelled) {

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  * collection can start until that returns, so each call must be short.
  *
  * <p>A stub writes the addresses into the phase's arguments. Workers share those, but an array cannot move while any of
- * them is in a call, so calls that overlap write the same values.
+ * them is in a call, so calls that overlap write the same values. Each reads after its own writes, and a collection
+ * fences every thread, so none can see an older address.
  */
 @SuppressWarnings("restricted")
 public final class CriticalCall {

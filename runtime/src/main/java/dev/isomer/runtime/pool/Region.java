@@ -15,6 +15,10 @@ import org.jspecify.annotations.Nullable;
  * it is skipped. The caller waits only when the tickets are gone, so it waits only for helpers that hold one. A helper
  * that comes late finds no ticket and leaves or, if the region has been {@link #open opened} again, joins that call.
  *
+ * <p>Ordering: the post, the executor or {@link #open} publishes the caller's writes to a helper, which reads none before it
+ * has a ticket. Each helper's volatile subtraction from {@code pending} publishes its own, native code's included, and the
+ * caller acquires them by reading 0.
+ *
  * <p>The counters lie beside the fields that a helper must read anyway: joining costs it one cache miss rather than
  * three, and the caller spins on {@code pending} only once nobody needs {@code ticket}.
  */
@@ -51,7 +55,9 @@ final class Region {
     /** Chunks not yet accounted for. Each worker subtracts its own atomically, which publishes their writes. */
     private int pending;
 
+    /** The caller sets it and then reads {@code pending}; a helper does the reverse. All four are volatile, so one sees the other. */
     private volatile boolean callerParked;
+
     private volatile @Nullable Throwable failure;
 
     /** Where this region is posted. Written by the caller before the post publishes it. */
@@ -79,6 +85,7 @@ final class Region {
 
     /** Readies this region for a call by the current thread. It has no tickets until {@link #open}. */
     void renew(RangeBody body) {
+        // No ticket is left to claim, so no helper reads the plain fields below until open() publishes them.
         TICKET.setVolatile(this, (long) tasks);
         this.body = body;
         standing = true;

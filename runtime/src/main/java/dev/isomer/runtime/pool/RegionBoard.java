@@ -27,6 +27,7 @@ final class RegionBoard {
         return false;
     }
 
+    /** A release suffices: a helper that still sees the region finds no ticket. */
     void clear(int slot) {
         slots.setRelease(slot, null);
     }

@@ -25,6 +25,10 @@ import org.jspecify.annotations.Nullable;
  * <p>No wake-up is lost. A publisher appends and then reads who is asleep; a worker says that it is asleep and then reads
  * the queue. All four accesses are volatile.
  *
+ * <p>A task's writes, native code's included, reach its successors through a chain of volatile accesses: each execution's
+ * decrement of its completion, the last one's decrement of the successor's, the append, and a worker's read of the queue.
+ * Where a step is skipped, one thread is on both sides of it.
+ *
  * <p>Threads that are not workers enter only under this object's lock, and only while their run's epoch is current.
  */
 final class Run<S> implements RangeBody {
@@ -101,7 +105,7 @@ final class Run<S> implements RangeBody {
         open = true;
     }
 
-    /** Sets every counter, and publishes the tasks that wait for nothing. */
+    /** Sets every counter, and publishes the tasks that wait for nothing. Starting the region publishes the plain writes. */
     synchronized void reset(S state) {
         this.state = state;
         int lastTasks = 0;

@@ -104,6 +104,7 @@ final class CpuTasks implements KernelQueue {
         TaskRunner<CpuTasks> runner = launcher.runner(name, Objects.requireNonNull(order));
         order = null;
         return () -> {
+            // These plain writes come before the run's start, which publishes them to the workers.
             for (int i = 0; i < shared.size(); i++) {
                 shared.get(i).reset();
             }
