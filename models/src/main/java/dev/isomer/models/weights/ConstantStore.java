@@ -9,8 +9,8 @@ import dev.isomer.tensor.Weights;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
-import java.util.stream.LongStream;
 
 /** Memory for constants whose sizes are known only one by one, as a model is loaded. It is taken in large blocks, which get huge pages. */
 public final class ConstantStore implements AutoCloseable {
@@ -79,13 +79,15 @@ public final class ConstantStore implements AutoCloseable {
         WeightFormat format = WeightFormat.valueOf(matrix.type().name());
         long start = take(Weights.bytes(format, matrix.shape(0), matrix.shape(1)));
         Weights weights = context.reserve(blocks.getLast(), start, format, matrix.shape(0), matrix.shape(1));
-        context.schedule()
-                .forRange(
-                        "pack",
-                        PACKED_PARTS,
-                        1,
-                        (from, to, _) -> LongStream.range(from, to)
-                                .forEach(part -> context.pack(weights, matrix, (int) part, PACKED_PARTS)));
+        // Workers claim the parts, so that a slow core takes fewer.
+        AtomicInteger next = new AtomicInteger();
+        context.schedule().forRange("pack", PACKED_PARTS, 1, (_, _, stopping) -> {
+            for (int part = next.getAndIncrement();
+                    part < PACKED_PARTS && !stopping.getAsBoolean();
+                    part = next.getAndIncrement()) {
+                context.pack(weights, matrix, part, PACKED_PARTS);
+            }
+        });
         return weights;
     }
 

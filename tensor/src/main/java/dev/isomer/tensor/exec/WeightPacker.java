@@ -26,11 +26,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
 /** Checks a user's matrix, and packs it into a slab of its own. */
 final class WeightPacker {
     private static final long PIECE_BYTES = 1 << 20;
+
+    /** Workers claim the parts, so that a slow core takes fewer. */
+    private static final int PARTS_A_WORKER = 4;
 
     /** A model has hundreds of matrices, and the collector would be slow to free a buffer for each. */
     private static final BlockingQueue<View> BUFFERS = new ArrayBlockingQueue<>(8);
@@ -121,12 +125,17 @@ final class WeightPacker {
         MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
             PackedWeights packed = reserve(session, slab, 0, format, matrix.shape(0), inputs);
-            int parts = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
-            if (parts == 1) {
+            int workers = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
+            if (workers == 1) {
                 fill(session, packed, matrix, 0, 1);
             } else {
-                session.tracedSchedule()
-                        .forEach("pack", parts, 1, part -> fill(session, packed, matrix, (int) part, parts));
+                int parts = workers * PARTS_A_WORKER;
+                AtomicInteger next = new AtomicInteger();
+                session.tracedSchedule().forEach("pack", workers, 1, _ -> {
+                    for (int part = next.getAndIncrement(); part < parts; part = next.getAndIncrement()) {
+                        fill(session, packed, matrix, part, parts);
+                    }
+                });
             }
             return packed;
         } catch (RuntimeException failure) {
