@@ -26,6 +26,9 @@ final class CommandFiles {
 
     private static final Set<String> CACHE_FOLDERS = Set.of("blobs", "snapshots", "refs", ".no_exist");
 
+    /** On Windows, /dev is an ordinary folder of the current drive. */
+    private static final boolean STREAMS_HAVE_PATHS = File.separatorChar == '/';
+
     private record Use(Path path, String role) {}
 
     private final List<Use> used = new ArrayList<>();
@@ -36,7 +39,9 @@ final class CommandFiles {
     /** Checks every output that the command line names. */
     static CommandFiles check(CommandSpec command) {
         CommandFiles files = new CommandFiles();
-        files.used.add(new Use(StandardInput.PATH, "standard input"));
+        if (STREAMS_HAVE_PATHS) {
+            files.used.add(new Use(StandardInput.PATH, "standard input"));
+        }
         command.args().forEach(files::addInput);
         for (OptionSpec option : command.options()) {
             Object value = option.getValue();
@@ -74,7 +79,7 @@ final class CommandFiles {
         if (!output.isPipe()) {
             List<Use> others = new ArrayList<>(used);
             // Whoever names /dev/stdout, or the like, means it.
-            if (!path.startsWith("/dev") && !path.startsWith("/proc")) {
+            if (STREAMS_HAVE_PATHS && !path.startsWith("/dev") && !path.startsWith("/proc")) {
                 others.add(new Use(Path.of("/dev/stdout"), "standard output"));
             }
             if (Files.exists(path)) {

@@ -8,6 +8,7 @@ import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -24,6 +25,15 @@ final class InputFiles {
 
     private InputFiles() {}
 
+    /** Windows allows fewer characters in a name than a shell passes on. */
+    private static Path path(String flag, String file) {
+        try {
+            return Path.of(file);
+        } catch (InvalidPathException e) {
+            throw Flags.invalid("--input " + flag + " names no file: " + e.getReason() + ".");
+        }
+    }
+
     static Map<String, Tensor> read(List<String> flags, List<Port> ports, Terminal terminal) {
         Map<Port, Path> files = new LinkedHashMap<>();
         for (String given : flags) {
@@ -38,7 +48,7 @@ final class InputFiles {
             String file = flag.substring(port.name().length() + 1);
             if (file.isEmpty()) {
                 throw Flags.invalid("--input " + flag + " names no file.");
-            } else if (files.put(port, Path.of(file)) != null) {
+            } else if (files.put(port, path(flag, file)) != null) {
                 throw Flags.invalid("--input gives " + port.name() + " twice.");
             }
         }

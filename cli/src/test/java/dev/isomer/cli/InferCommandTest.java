@@ -180,6 +180,7 @@ class InferCommandTest {
         Outcome.of("infer", model, a, b, "--input=c=c.npy").isRefusedWith("c=c.npy", "The model takes a");
         Outcome.of("infer", model, a, b, a).isRefusedWith("gives a twice");
         Outcome.of("infer", model, a, "--input=b=").isRefusedWith("names no file");
+        Outcome.of("infer", model, a, "--input=b=a\0b").isRefusedWith("names no file");
         Outcome.of("infer", model, a, "--input=b=" + folder.resolve("absent.npy"))
                 .isRefusedWith("absent.npy");
         Outcome.of("infer", model, a, "--input=b=" + model).isRefusedWith("not a .npy file");

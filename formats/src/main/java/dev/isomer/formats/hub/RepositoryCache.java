@@ -122,7 +122,10 @@ final class RepositoryCache {
         try {
             // huggingface_hub takes a ref with no snapshot for a corrupt cache.
             Files.createDirectories(snapshot(commit));
-            write(ref(revision), commit.getBytes(StandardCharsets.US_ASCII));
+            // Windows refuses to replace a file that another process is reading.
+            if (!commit.equals(commit(revision))) {
+                write(ref(revision), commit.getBytes(StandardCharsets.US_ASCII));
+            }
         } catch (IOException e) {
             throw FileErrors.writing(folder, e);
         }

@@ -21,6 +21,24 @@ public final class Processor {
 
     private static String find() {
         String architecture = System.getProperty("os.arch", "unknown");
+        String system = System.getProperty("os.name", "");
+        if (system.startsWith("Windows")) {
+            return Objects.requireNonNullElse(System.getenv("PROCESSOR_IDENTIFIER"), architecture);
+        }
+        return system.startsWith("Mac") ? fromSysctl(architecture) : fromProc(architecture);
+    }
+
+    private static String fromSysctl(String architecture) {
+        ProcessBuilder sysctl = new ProcessBuilder("/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string")
+                .redirectError(ProcessBuilder.Redirect.DISCARD);
+        try (BufferedReader lines = sysctl.start().inputReader(StandardCharsets.UTF_8)) {
+            return Objects.requireNonNullElse(lines.readLine(), architecture).strip();
+        } catch (IOException sandboxed) {
+            return architecture;
+        }
+    }
+
+    private static String fromProc(String architecture) {
         try (BufferedReader lines = Files.newBufferedReader(Path.of("/proc/cpuinfo"), StandardCharsets.ISO_8859_1)) {
             // A hypervisor may give many generations one name, and ARM cores have only numbers.
             List<String> numbers = new ArrayList<>();
@@ -35,8 +53,8 @@ public final class Processor {
                 }
             }
             return numbers.isEmpty() ? name : name + " (" + String.join("/", numbers) + ")";
-        } catch (IOException notLinux) {
-            return Objects.requireNonNullElse(System.getenv("PROCESSOR_IDENTIFIER"), architecture);
+        } catch (IOException noProc) {
+            return architecture;
         }
     }
 }

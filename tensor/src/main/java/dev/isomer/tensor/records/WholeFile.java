@@ -10,13 +10,16 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.AclEntry;
+import java.nio.file.attribute.AclFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
-import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 
 /** Writes a file that appears whole or not at all, with the permissions of the one that it replaces. */
@@ -112,13 +115,18 @@ public final class WholeFile {
     }
 
     private static void replace(Path path, Consumer<Path> writer) throws IOException {
-        Path partial = path.resolveSibling(".isomer-" + UUID.randomUUID() + ".part");
+        // The file is created exclusively, so its name needs no SecureRandom, which on Windows lists the network's
+        // interfaces.
+        Path partial = path.resolveSibling(
+                ".isomer-" + Long.toHexString(ThreadLocalRandom.current().nextLong()) + ".part");
         // For Ctrl-C, which skips finally blocks.
         partial.toFile().deleteOnExit();
         try {
             PosixFileAttributeView old = Files.getFileAttributeView(path, PosixFileAttributeView.class);
             if (old == null || !Files.exists(path)) {
-                writer.accept(Files.createFile(partial));
+                Files.createFile(partial);
+                copyAcl(path, partial);
+                writer.accept(partial);
             } else {
                 PosixFileAttributes access = old.readAttributes();
                 writer.accept(Files.createFile(
@@ -128,6 +136,20 @@ public final class WholeFile {
             Files.move(partial, path, StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(partial);
+        }
+    }
+
+    /** Windows has access control lists in place of permissions. Some file systems keep none, and a null one reads as empty. */
+    private static void copyAcl(Path from, Path to) throws IOException {
+        AclFileAttributeView old = Files.getFileAttributeView(from, AclFileAttributeView.class);
+        if (old != null
+                && Files.exists(from)
+                && Files.getFileStore(from).supportsFileAttributeView(AclFileAttributeView.class)) {
+            List<AclEntry> access = old.getAcl();
+            AclFileAttributeView file = Files.getFileAttributeView(to, AclFileAttributeView.class);
+            if (!access.isEmpty() && !access.equals(file.getAcl())) {
+                file.setAcl(access);
+            }
         }
     }
 
