@@ -57,11 +57,15 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- Both classes spend much of their time waiting. -->
+          <!-- The classes spend much of their time waiting. -->
           <forkCount>2</forkCount>
           <systemPropertyVariables>
             <isomer.version>${project.version}</isomer.version>
           </systemPropertyVariables>
+          <!-- The tests' arguments and file names are not all ASCII. -->
+          <environmentVariables>
+            <LC_ALL>C.UTF-8</LC_ALL>
+          </environmentVariables>
         </configuration>
         <executions>
           <execution>
@@ -101,6 +105,12 @@
           <artifactId>isomer-models</artifactId>
           <version>${project.version}</version>
           <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.junit.platform</groupId>
+          <artifactId>junit-platform-launcher</artifactId>
+          <version>6.1.3</version>
           <scope>test</scope>
         </dependency>
       </dependencies>

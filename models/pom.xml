@@ -75,6 +75,7 @@
                     <include>**/Tiny*</include>
                     <include>**/Seeded*</include>
                     <include>**/DamagedEncoder*</include>
+                    <include>**/architectures.jsonl</include>
                     <include>**/embeddings.jsonl</include>
                   </includes>
                 </configuration>

@@ -32,7 +32,7 @@ package() {
         cp -R "$packaged" "$jars/partial"
         mv "$jars/partial" "$jars/lib"
     fi
-    if runs_machine_code && [[ ! -f $jars/start.aot ]]; then
+    if [[ ! -f $jars/start.aot ]]; then
         make_start_cache "$jars/lib" "$jars/start.aot" >"$jars/training.log" 2>&1 ||
             echo "Isomer will start more slowly: its start-up cache could not be made. See $jars/training.log."
     fi

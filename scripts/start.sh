@@ -4,34 +4,6 @@
 
 main_class=dev.isomer.cli.Main
 
-# Succeeds on x86-64 Linux with what the avx2 target needs. Isomer itself asks the CPU; this only chooses JVM flags.
-runs_machine_code() {
-    local key flags flag
-    [ -d /proc/sys/kernel ] && [ -r /proc/cpuinfo ] || return 1
-    while read -r key flags; do
-        [ "$key" != flags ] || break
-    done </proc/cpuinfo
-    for flag in avx2 fma f16c bmi2; do
-        case "$flags " in
-        *" $flag "*) ;;
-        *) return 1 ;;
-        esac
-    done
-}
-
-# The Vector API's module makes the JVM print a warning and refuse the start-up cache, so it is added only if needed.
-may_use_vector_api() {
-    local word previous=
-    [ "${1:-}" != doctor ] || return 0
-    for word in ${1+"$@"}; do
-        case $previous=$word in
-        --target=[jJ][vV][mM] | *=--target=[jJ][vV][mM]) return 0 ;;
-        esac
-        previous=$word
-    done
-    ! runs_machine_code
-}
-
 # make_start_cache LIB CACHE: makes the JDK's AOT cache for the jars in LIB. The file appears whole or not at all.
 make_start_cache() (
     cache=$2
@@ -57,15 +29,13 @@ use_utf8() {
     esac
 }
 
-# batch_flags OPTIONS: sets flags for a command whose time goes to emitted code, given the user's own JVM options.
-batch_flags() {
+# quick_flags OPTIONS: sets flags to what quick.options cannot hold, given the user's own JVM options.
+quick_flags() {
     local pages=
-    # HotSpot's second compiler would only take a core from that code, and so does the first one's inlining.
-    flags="-XX:TieredStopAtLevel=1 -XX:C1MaxInlineSize=12"
     # The heap is small. The JVM refuses to start with two collectors, and a file of options may name one.
     case " $1" in
     *-XX:+Use*GC* | *" @"* | *-XX:Flags=* | *-XX:VMOptionsFile=*) ;;
-    *) flags="$flags -XX:+UseSerialGC" ;;
+    *) flags=-XX:+UseSerialGC ;;
     esac
     # Where the system has no huge pages to give, the JVM would warn.
     { read -r pages </sys/kernel/mm/transparent_hugepage/enabled; } 2>/dev/null || return 0
@@ -75,20 +45,21 @@ batch_flags() {
 }
 
 # start_isomer LIB CACHE ARGUMENT...: replaces the shell with the command. The file CACHE need not exist.
+# It starts the kind of JVM that ISOMER_JVM names. Isomer runs restart.sh if the command turns out to need more.
 start_isomer() {
-    local lib="$1" cache="$2" flags=
+    local kind="${ISOMER_JVM:-quick}" cache="$2" restart="$scripts/restart.sh" options='' flags=''
     local own="${ISOMER_JAVA_OPTS:-} ${JDK_JAVA_OPTIONS:-} ${JAVA_TOOL_OPTIONS:-} ${_JAVA_OPTIONS:-}"
+    export ISOMER_LIB="$1" ISOMER_CACHE="$2"
     shift 2
-    if may_use_vector_api ${1+"$@"}; then
-        flags=--add-modules=jdk.incubator.vector
-        cache=
-    else
-        case "${1:-}:${*:-}" in
-        # A small op is mostly the Java around its kernel, which is timed as an application would run it.
-        *[jJ][vV][mM]-[sS]* | bench:*--op*) ;;
-        run:* | embed:* | infer:* | bench:* | explain:* | tune:*) batch_flags "$own" ;;
-        esac
-    fi
+    # A Windows process, as under Git Bash, cannot replace itself.
+    [ ! -f "$JAVA_HOME/bin/java.exe" ] || kind=${ISOMER_JVM:-full} restart=
+    case $kind in
+    quick) options=@$scripts/quick.options && quick_flags "$own" ;;
+    full) ;;
+    # The JVM refuses the start-up cache with this module.
+    vectors) flags=--add-modules=jdk.incubator.vector cache= ;;
+    *) echo "ISOMER_JVM must be quick, full or vectors, but is $kind." >&2 && exit 2 ;;
+    esac
     [ -f "$cache" ] || cache=
     # The JVM refuses to start with both this cache and one of the user's choosing.
     case $own in
@@ -97,6 +68,7 @@ start_isomer() {
     use_utf8
     set -f
     # shellcheck disable=SC2086  # split into words, with globbing off
-    exec "$JAVA_HOME/bin/java" "@$scripts/jvm.options" $flags ${cache:+"-XX:AOTCache=$cache"} ${ISOMER_JAVA_OPTS:-} \
-        -cp "$lib/*" "$main_class" ${1+"$@"}
+    exec "$JAVA_HOME/bin/java" "@$scripts/jvm.options" ${options:+"$options"} $flags ${cache:+"-XX:AOTCache=$cache"} \
+        ${restart:+"-Disomer.jvm=$kind"} ${restart:+"-Disomer.restart=$restart"} ${ISOMER_JAVA_OPTS:-} \
+        -cp "$ISOMER_LIB/*" "$main_class" ${1+"$@"}
 }

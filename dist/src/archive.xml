@@ -39,6 +39,8 @@
       <includes>
         <include>java.sh</include>
         <include>jvm.options</include>
+        <include>quick.options</include>
+        <include>restart.sh</include>
         <include>start.sh</include>
       </includes>
       <fileMode>0644</fileMode>

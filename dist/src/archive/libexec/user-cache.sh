@@ -10,7 +10,7 @@
 # Sets cache to the file for the jars in $1, or fails if there is none yet. The command is never kept waiting.
 find_user_cache() {
     local base="${XDG_CACHE_HOME:-}" key folder
-    [ "${ISOMER_START_CACHE:-}" != off ] && runs_machine_code || return 1
+    [ "${ISOMER_START_CACHE:-}" != off ] || return 1
     case $base in
     /*) ;;
     # Under sudo, HOME may be another user's.

@@ -40,7 +40,7 @@ final class Chat {
     void run() {
         // A model that cannot chat says so before anything is typed.
         var _ = model.countTokens(with(history, Message.user("Hello")));
-        terminal.notice("Type a message and press Enter. End the input (Ctrl-D) to leave.");
+        terminal.notice("Type a message and press Enter. End the input (" + StandardInput.END_KEYS + ") to leave.");
         BufferedReader lines =
                 new BufferedReader(new InputStreamReader(terminal.in(), StandardCharsets.UTF_8.newDecoder()));
         for (String line = ask(lines); line != null; line = ask(lines)) {

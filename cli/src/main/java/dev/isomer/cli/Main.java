@@ -3,15 +3,13 @@ package dev.isomer.cli;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.targets.Backends;
 import dev.isomer.runtime.IsomerException;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -48,7 +46,12 @@ public final class Main {
     private Main() {}
 
     /** Runs a command, and exits with 0 for success, 2 for bad input, or 1 for anything else. */
-    public static void main(String[] arguments) {
+    public static void main(String[] given) {
+        String[] arguments = Kernel32Call.ON_WINDOWS ? WindowsArguments.ofProcess(given) : given;
+        Optional<WindowsStartCache> cache = WindowsStartCache.ofLauncher();
+        if (cache.isPresent() && cache.get().runsFromAnother()) {
+            System.exit(Restart.WITHOUT_CACHE);
+        }
         if (System.getProperty(LOG_FORMAT) == null) {
             System.setProperty(LOG_FORMAT, "isomer: %5$s%n");
         }
@@ -58,8 +61,11 @@ public final class Main {
                 && Arrays.stream(arguments).noneMatch(word -> word.startsWith("--target"))) {
             Thread.ofPlatform().name("isomer-probe").daemon().start(Backends::fallback);
         }
-        PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), false, StandardCharsets.UTF_8);
-        System.exit(run(new Terminal(StandardInput.ofProcess(), out, System.err), arguments));
+        int status = run(Terminal.ofProcess(), arguments);
+        if (cache.isPresent()) {
+            cache.get().renew();
+        }
+        System.exit(status);
     }
 
     static int run(Terminal terminal, String... arguments) {
@@ -108,6 +114,7 @@ public final class Main {
         ParseResult command = parsed.subcommand();
         try {
             if (command != null && !command.isUsageHelpRequested()) {
+                Restart.ifNeeded(command, parsed.originalArgs(), terminal);
                 var _ = CommandFiles.check(command.commandSpec());
             }
         } catch (IsomerException refusal) {

@@ -8,7 +8,6 @@ import dev.isomer.models.Message;
 import dev.isomer.models.ScoredToken;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -168,14 +167,15 @@ final class RunCommand implements Runnable {
     private String promptText() {
         if (prompt != null && promptFile != null) {
             throw Flags.invalid("Give either a PROMPT or --prompt-file, not both.");
-        } else if (promptFile != null && (promptFile.toString().equals("-") || isStandardInput(promptFile))) {
+        } else if (promptFile != null && (promptFile.toString().equals("-") || StandardInput.isFile(promptFile))) {
             return nonEmpty(standardInput(", which holds the prompt"), "Standard input is empty.");
         }
         String given = promptFile != null
                 ? nonEmpty(TextFile.read(promptFile), "The prompt file " + promptFile + " is empty.")
                 : Flags.text(Objects.requireNonNullElse(prompt, ""));
         String piped = terminal.piped()
-                ? standardInput(", which goes before the prompt. To do without it, add < /dev/null to the command")
+                ? standardInput(", which goes before the prompt. To do without it, add < " + StandardInput.NULL_DEVICE
+                        + " to the command")
                 : "";
         if (prompt == null && promptFile == null) {
             return nonEmpty(
@@ -184,10 +184,6 @@ final class RunCommand implements Runnable {
                             + " needs piped text, a PROMPT or --prompt-file. Without one, run opens a chat.");
         }
         return piped.isEmpty() || given.isEmpty() ? piped + given : piped + " " + given;
-    }
-
-    private static boolean isStandardInput(Path file) {
-        return Files.exists(file) && CommandFiles.same(file, StandardInput.PATH);
     }
 
     private String standardInput(String advice) {

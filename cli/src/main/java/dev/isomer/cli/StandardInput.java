@@ -16,6 +16,12 @@ final class StandardInput extends FilterInputStream {
     /** What messages call it. */
     static final Path NAME = Path.of("standard input");
 
+    /** The keys that end the input at a terminal. */
+    static final String END_KEYS = Kernel32Call.ON_WINDOWS ? "Ctrl-Z, then Enter" : "Ctrl-D";
+
+    /** The device that is always empty. */
+    static final String NULL_DEVICE = Kernel32Call.ON_WINDOWS ? "NUL" : "/dev/null";
+
     private static final int PATIENCE_SECONDS = 2;
 
     // From the mode that stat gives.
@@ -36,10 +42,13 @@ final class StandardInput extends FilterInputStream {
     /** Returns whether a pipe or a file feeds this process, rather than a terminal or {@code /dev/null}. */
     @SuppressWarnings("SystemConsoleNull") // Java 25 returns null again, where 22 to 24 did not.
     static boolean isPiped() {
+        if (Kernel32Call.ON_WINDOWS) {
+            return WindowsConsole.inputIsPiped();
+        }
         try {
             return ((int) Files.getAttribute(PATH, "unix:mode") & TYPE_BITS) != CHARACTER_DEVICE;
         } catch (IOException | UnsupportedOperationException noSuchPath) {
-            // As on Windows. Java has a console only if the output is a terminal too.
+            // Java has a console only if the output is a terminal too.
             return System.console() == null;
         }
     }
@@ -47,7 +56,12 @@ final class StandardInput extends FilterInputStream {
     /** Returns the process's own. If that was closed, the first file that the JVM opened has taken its place. */
     static InputStream ofProcess() {
         Path image = Path.of(System.getProperty("java.home"), "lib", "modules");
-        return Files.exists(image) && CommandFiles.same(image, PATH) ? InputStream.nullInputStream() : System.in;
+        return isFile(image) ? InputStream.nullInputStream() : System.in;
+    }
+
+    /** Returns whether a path leads to standard input, which on Windows none does. */
+    static boolean isFile(Path file) {
+        return !Kernel32Call.ON_WINDOWS && Files.exists(file) && CommandFiles.same(file, PATH);
     }
 
     @Override

@@ -3,8 +3,12 @@ package dev.isomer.cli;
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.stream.Collectors;
 
@@ -13,6 +17,19 @@ record Terminal(InputStream in, PrintStream out, PrintStream err) {
     /** Creates one with nothing to read. */
     Terminal(PrintStream out, PrintStream err) {
         this(InputStream.nullInputStream(), out, err);
+    }
+
+    /** Returns the process's own streams. On Windows, it first makes those of {@link System} carry UTF-8. */
+    static Terminal ofProcess() {
+        OutputStream out = new FileOutputStream(FileDescriptor.out);
+        if (Kernel32Call.ON_WINDOWS) {
+            out = WindowsConsole.output(WindowsConsole.OUTPUT).orElse(out);
+            OutputStream err = WindowsConsole.output(WindowsConsole.ERROR)
+                    .orElseGet(() -> new FileOutputStream(FileDescriptor.err));
+            System.setErr(new PrintStream(err, false, StandardCharsets.UTF_8));
+            WindowsConsole.input().ifPresent(System::setIn);
+        }
+        return new Terminal(StandardInput.ofProcess(), new PrintStream(out, false, StandardCharsets.UTF_8), System.err);
     }
 
     /** Returns whether {@code in} holds data, rather than being where a person would type. */

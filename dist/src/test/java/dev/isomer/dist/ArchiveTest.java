@@ -1,7 +1,6 @@
 package dev.isomer.dist;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.models.Embedder;
 import dev.isomer.models.GenerationOptions;
@@ -180,10 +179,6 @@ class ArchiveTest {
     @Test
     @Timeout(600)
     void startsAtOnceLeaveOneStartUpCacheWhichTheNextUses(@TempDir Path caches) throws Exception {
-        Map<String, String> mock = Map.of("JAVA_HOME", mockJava("25").toString());
-        assumeTrue(
-                !Finished.run(folder, mock, unpacked.launcher()).output().contains("jdk.incubator.vector"),
-                "a start-up cache is made only where machine code runs");
         Map<String, String> environment = Map.of("ISOMER_START_CACHE", "", "XDG_CACHE_HOME", caches.toString());
         List<Callable<String>> starts = new ArrayList<>();
         for (int i = 0; i < 2; i++) {

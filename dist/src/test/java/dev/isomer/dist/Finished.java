@@ -17,17 +17,9 @@ record Finished(int status, String out, String err) {
             throws IOException, InterruptedException {
         Path out = Files.createTempFile(folder, "out", ".txt");
         Path err = Files.createTempFile(folder, "err", ".txt");
-        ProcessBuilder builder = new ProcessBuilder(
-                        Arrays.stream(command).map(Object::toString).toList())
-                .directory(folder.toFile())
+        ProcessBuilder builder = builder(folder, environment, command)
                 .redirectOutput(out.toFile())
                 .redirectError(err.toFile());
-        builder.environment()
-                .keySet()
-                .removeAll(List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "ISOMER_JAVA_OPTS"));
-        builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
-        builder.environment().put("ISOMER_START_CACHE", "off");
-        builder.environment().putAll(environment);
         Process process = builder.start();
         try {
             process.getOutputStream().close();
@@ -38,6 +30,20 @@ record Finished(int status, String out, String err) {
         } finally {
             process.destroyForcibly();
         }
+    }
+
+    /** Returns what {@link #run} would start. */
+    static ProcessBuilder builder(Path folder, Map<String, String> environment, Object... command) {
+        ProcessBuilder builder =
+                new ProcessBuilder(Arrays.stream(command).map(Object::toString).toList()).directory(folder.toFile());
+        builder.environment()
+                .keySet()
+                .removeAll(List.of(
+                        "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "ISOMER_JAVA_OPTS", "ISOMER_JVM"));
+        builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+        builder.environment().put("ISOMER_START_CACHE", "off");
+        builder.environment().putAll(environment);
+        return builder;
     }
 
     /** Returns the output of a process that must have succeeded. */

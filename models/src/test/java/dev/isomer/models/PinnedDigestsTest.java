@@ -6,6 +6,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.testing.Targets;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
@@ -34,7 +35,7 @@ class PinnedDigestsTest {
     @Test
     void bitsChangeOnlyWithTheArithmeticVersion() {
         Map<String, String> digests = new TreeMap<>();
-        try (Context context = Context.create()) {
+        try (Context context = Context.builder().target(Targets.chosen()).build()) {
             functions(context).forEach((name, result) -> digests.put(name, result.digest()));
             ops(context).forEach((name, result) -> digests.put(name, result.digest()));
             digests.put("float-llama", logits(context, SeededModel.write("llama3", folder), 70));

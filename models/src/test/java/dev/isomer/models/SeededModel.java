@@ -95,7 +95,7 @@ public final class SeededModel {
     }
 
     /** Writes a Llama with a tied embedding, whose matrices hold random codes in every quantized format. */
-    static Path writeQuantized(Path folder) {
+    public static Path writeQuantized(Path folder) {
         GgufWriter writer = withTokenizer()
                 .put("general.architecture", "llama")
                 .put("llama.block_count", 2)

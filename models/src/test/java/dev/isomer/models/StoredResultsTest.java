@@ -11,6 +11,7 @@ import static dev.isomer.models.onnx.SeededGraphs.random;
 import static dev.isomer.models.onnx.SeededGraphs.scores;
 import static dev.isomer.models.onnx.SeededGraphs.weights;
 
+import dev.isomer.compiler.testing.Targets;
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
@@ -38,7 +39,8 @@ class StoredResultsTest {
             List.of("", "Hello world", "the cat", "a b c d e f g h i j k l m n o p q r s t u v w x y z");
 
     @AutoClose
-    private static final Context context = Context.create();
+    private static final Context context =
+            Context.builder().target(Targets.chosen()).build();
 
     private final Map<String, String> digests = new HashMap<>();
 

@@ -7,13 +7,24 @@ import java.util.List;
 
 /** The targets that tests compare with the interpreter. */
 public final class Targets {
+    private static final String NAMED = System.getProperty("isomer.target");
+
     private Targets() {}
+
+    /** Returns the target that {@code -Disomer.target} names, or else the default one. */
+    public static Backend chosen() {
+        return NAMED == null ? Backends.best() : Backends.named(NAMED);
+    }
 
     /**
      * Returns every usable target but {@code reference}. Where the CPU lacks AVX-512, or {@code -Disomer.emulate=true}
-     * is given, {@link EmulatedAvx512} stands in for {@code avx512} if it can run.
+     * is given, {@link EmulatedAvx512} stands in for {@code avx512} if it can run. With {@code -Disomer.target=NAME} it
+     * returns that target alone, and fails if it is not usable.
      */
     public static List<Backend> underTest() {
+        if (NAMED != null) {
+            return List.of(Backends.named(NAMED));
+        }
         List<Backend> targets = new ArrayList<>();
         for (Backend backend : Backends.ALL) {
             boolean emulated = backend.name().equals("avx512")
