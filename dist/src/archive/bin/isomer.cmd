@@ -92,7 +92,7 @@ if defined ISOMER_JAVA exit /b 0
 :onPath
 if not defined PATH goto usual
 set "ISOMER_PATH=%PATH:"=%"
-for %%P in ("%ISOMER_PATH:;=" "%") do call :candidate "%%~P\.."
+for %%P in ("%ISOMER_PATH:;=" "%") do if exist "%%~P\java.exe" call :candidate "%%~P\.."
 if defined ISOMER_JAVA exit /b 0
 
 :usual
