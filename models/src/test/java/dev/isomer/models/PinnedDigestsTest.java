@@ -6,6 +6,8 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.EmulatedNeon;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
@@ -21,6 +23,8 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Holds results to the digests that the reference interpreter gave under this {@link Algorithm#ARITHMETIC_VERSION}. The
@@ -34,8 +38,20 @@ class PinnedDigestsTest {
 
     @Test
     void bitsChangeOnlyWithTheArithmeticVersion() {
+        assertPinned(Targets.chosen());
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void neonGivesThePinnedBits(EmulatedNeon.Core core) {
+        try (EmulatedNeon neon = EmulatedNeon.orSkip(core)) {
+            assertPinned(neon);
+        }
+    }
+
+    private void assertPinned(Target target) {
         Map<String, String> digests = new TreeMap<>();
-        try (Context context = Context.builder().target(Targets.chosen()).build()) {
+        try (Context context = Context.builder().target(target).build()) {
             functions(context).forEach((name, result) -> digests.put(name, result.digest()));
             ops(context).forEach((name, result) -> digests.put(name, result.digest()));
             digests.put("float-llama", logits(context, SeededModel.write("llama3", folder), 70));

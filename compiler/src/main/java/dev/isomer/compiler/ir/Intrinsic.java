@@ -14,6 +14,14 @@ public enum Intrinsic {
     MULTIPLY_SHORTS,
     /** Adds to the first operand the four products of the unsigned bytes of the second and the signed ones of the third. */
     DOT_BYTES,
+    /** The same where the bytes of both are signed. */
+    DOT_SIGNED_BYTES,
+    /** Adds to the 16-bit halves of the first operand the products of the signed bytes in the lower half of the other two. */
+    ADD_LOW_PRODUCTS,
+    /** The same for the bytes in their upper half. */
+    ADD_HIGH_PRODUCTS,
+    /** Each lane takes the sum of four signed 16-bit numbers, from the two operands taken as one vector. */
+    SUM_SHORTS,
     /** Counts the bits that are set in each lane. */
     COUNT_BITS,
     /** Replaces each byte of the first operand, which is below 16, by that byte of the other two, which are i64 scalars. */

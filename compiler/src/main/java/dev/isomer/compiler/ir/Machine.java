@@ -26,6 +26,16 @@ public interface Machine {
     /** Returns whether the back end implements an intrinsic. */
     boolean has(Intrinsic intrinsic);
 
+    /** Returns whether a multiplication can take a scalar from any lane of a register, so that one load brings several. */
+    default boolean multipliesByLane() {
+        return false;
+    }
+
+    /** Returns whether its instructions for bytes take signed ones on both sides. */
+    default boolean multipliesSignedBytes() {
+        return has(Intrinsic.SUM_SHORTS);
+    }
+
     /** Returns whether vectors of floats, as scalars always do, round to whole numbers: {@code FLOOR} and {@code ROUND}. */
     default boolean roundsVectors() {
         return true;

@@ -118,7 +118,7 @@ public final class JvmBackend implements Backend, Machine {
         return switch (intrinsic) {
             case COUNT_BITS -> true;
             case MULTIPLY_BYTES, ADD_SHORTS, SHUFFLE_BYTES, UPPER_HALF, JOIN_HALVES -> lanes() > 1;
-            case PERMUTE, PERMUTE_PAIR, MULTIPLY_SHORTS, DOT_BYTES -> false;
+            default -> false;
         };
     }
 

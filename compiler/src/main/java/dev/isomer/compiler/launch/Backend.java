@@ -1,6 +1,7 @@
 package dev.isomer.compiler.launch;
 
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.IsomerException;
@@ -38,6 +39,11 @@ public interface Backend extends Target {
     /** See {@link Machine#emitsCode}. */
     default boolean emitsCode() {
         return machine().emitsCode();
+    }
+
+    /** Returns whether one instruction takes a dot of signed bytes. */
+    default boolean dotsSignedBytes() {
+        return machine().has(Intrinsic.DOT_SIGNED_BYTES);
     }
 
     /** Returns whether it compiles other code for a call that uses an array or a mapped file where it lies. */

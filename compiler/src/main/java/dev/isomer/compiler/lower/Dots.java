@@ -56,14 +56,15 @@ final class Dots {
         if (node.structural() || node.form() instanceof Form.Result || !seen.add(node)) {
             return;
         }
-        for (Node operand : node.form().operands()) {
+        SignedDots signed = SignedDots.of(tile, node);
+        for (Node operand : signed != null ? signed.operands() : node.form().operands()) {
             visit(tile, operand, points, seen);
         }
-        if (node.form() instanceof Form.Dot dot) {
-            List<Value> values = of(tile, dot, points);
-            for (int i = 0; i < points.size(); i++) {
-                points.get(i).values.put(node, values.get(i));
-            }
+        List<Value> values = signed != null
+                ? signed.at(points)
+                : node.form() instanceof Form.Dot dot ? of(tile, dot, points) : List.of();
+        for (int i = 0; i < values.size(); i++) {
+            points.get(i).values.put(node, values.get(i));
         }
     }
 

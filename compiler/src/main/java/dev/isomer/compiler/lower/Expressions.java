@@ -36,7 +36,11 @@ record Expressions(
     Value value(Node written, Point point) {
         Node node = nest.effective(written);
         Value value = point.values.get(node);
-        if (value == null) {
+        SignedDots signed = value == null ? SignedDots.of(this, node) : null;
+        if (signed != null) {
+            value = signed.at(List.of(point)).getFirst();
+            point.values.put(node, value);
+        } else if (value == null) {
             value = switch (node.form()) {
                 case Form.Constant constant -> code.constant(constant.bits(), node.type());
                 case Form.Variable _ -> variable(node, point);

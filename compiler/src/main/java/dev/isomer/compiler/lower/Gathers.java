@@ -18,7 +18,7 @@ import java.util.Objects;
  * registers if the buffer is a small table, and otherwise with the machine's gather. No byte outside the buffer is read.
  */
 record Gathers(Unit unit, Emitter code) {
-    /** Picking from a table with more permutations than this takes longer than a gather. */
+    /** Picking from a table with more permutations than this, or than a vector has lanes, takes longer than a gather. */
     private static final int MOST_PERMUTATIONS = 8;
 
     boolean suit(Access from) {
@@ -44,7 +44,8 @@ record Gathers(Unit unit, Emitter code) {
     private boolean isTable(Access from) {
         Index size = size(from);
         int bytes = from.type().bytes();
-        int words = MOST_PERMUTATIONS * Shuffles.sources(unit) * unit.machine().lanes();
+        int lanes = unit.machine().lanes();
+        int words = Math.min(MOST_PERMUTATIONS, lanes) * Shuffles.sources(unit) * lanes;
         return size.isConstant()
                 && bytes <= Integer.BYTES
                 && size.constant() <= (long) words * Integer.BYTES / bytes

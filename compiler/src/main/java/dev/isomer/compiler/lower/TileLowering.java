@@ -237,7 +237,13 @@ final class TileLowering {
 
     private void evaluate(Nest variant, List<List<Index>> chosen, @Nullable Index lanes) {
         List<Point> points = List.of(new Point(null));
-        for (int i = 0; i < axes.size(); i++) {
+        // Where a register holds a row's operands for several steps, the rows change fastest, so that a vector dies at
+        // once.
+        boolean byLane = unit.machine().multipliesByLane()
+                && !nest.folds().isEmpty()
+                && nest.stage().sweep() == null;
+        for (int turn = 0; turn < axes.size(); turn++) {
+            int i = byLane ? (turn + axes.size() - 1) % axes.size() : turn;
             List<Point> wider = new ArrayList<>();
             for (Point point : points) {
                 for (Index index : chosen.get(i)) {

@@ -165,6 +165,9 @@ public final class Allocation {
         List<Reg> holders = new ArrayList<>();
         int end = f.spillStart();
         for (Reg reg : spilled) {
+            if (reg.home != null) {
+                continue;
+            }
             int free = 0;
             while (free < holders.size()
                     && (holders.get(free).vector != reg.vector || holders.get(free).end >= reg.start)) {
@@ -187,12 +190,15 @@ public final class Allocation {
         f.code.clear();
         for (Insn insn : before) {
             Reg written = insn.written();
+            if (written != null && written.spilled && written.home != null) {
+                continue;
+            }
             if (insn.kind == Kind.COPIES
                     && insn.operands[1] instanceof Reg from
                     && written != null
                     && from.spilled != written.spilled) {
                 if (from.spilled) {
-                    f.copy(written, f.spillSlot(from.place));
+                    f.copy(written, memoryOf(from));
                 } else {
                     f.reads(f.storeCode(from), f.spillSlot(written.place), from);
                 }
@@ -201,7 +207,7 @@ public final class Allocation {
             f.readFromFrame(insn);
             for (Reg reg : insn.read()) {
                 if (reg.spilled) {
-                    insn.rename(reg, f.copy(new Reg(reg.vector), f.spillSlot(reg.place)));
+                    insn.rename(reg, f.copy(new Reg(reg.vector), memoryOf(reg)));
                 }
             }
             f.code.add(insn);
@@ -213,6 +219,10 @@ public final class Allocation {
                 }
             }
         }
+    }
+
+    private Insn.Mem memoryOf(Reg spill) {
+        return spill.home != null ? spill.home : f.spillSlot(spill.place);
     }
 
     private void scan() {

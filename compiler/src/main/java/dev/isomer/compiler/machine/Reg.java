@@ -1,5 +1,7 @@
 package dev.isomer.compiler.machine;
 
+import org.jspecify.annotations.Nullable;
+
 /** A virtual register: a 64-bit integer or a whole vector. Allocation fills in the other fields. */
 public final class Reg {
     public final boolean vector;
@@ -13,6 +15,9 @@ public final class Reg {
     double weight;
 
     public boolean spilled;
+
+    /** For a constant, the memory that always holds it. A spill then needs no store and no place in the frame. */
+    public Insn.@Nullable Mem home;
 
     /** Its place in the frame if it is spilled, and else its hardware number. */
     public int place = -1;

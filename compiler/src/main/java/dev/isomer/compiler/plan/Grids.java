@@ -42,7 +42,10 @@ final class Grids {
         plain = SharedLoops.of(Nests.of(definition));
         binding = Binding.of(definition, extents);
         operandBytes = Ranking.operandBytes(definition, binding);
-        plain.nests().reversed().forEach(nest -> stages.add(new Profile(nest, binding, List.of())));
+        plain.nests()
+                .reversed()
+                .forEach(nest -> stages.add(
+                        new Profile(nest, binding, List.of(), settings.target().machine())));
     }
 
     /** See {@link dev.isomer.compiler.Planner#candidates}. */

@@ -62,7 +62,7 @@ final class Groupings {
         if (inlines()) {
             List<StageArray> rest =
                     stages.stream().skip(1).map(stage -> stage.nest.stage()).toList();
-            all.add(List.of(List.of(new Profile(stages.getFirst().nest, binding, rest))));
+            all.add(List.of(List.of(new Profile(stages.getFirst().nest, binding, rest, first.machine))));
         } else if (stages.size() > 2 && first.hottest == null) {
             // Blocks that overlap in a copy of an input would each make it again.
             all.add(cutAt((stage, _) -> stage.equals(first) || readFromAfar(stage, true)));

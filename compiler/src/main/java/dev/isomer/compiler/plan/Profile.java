@@ -1,7 +1,10 @@
 package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.ScalarType;
+import dev.isomer.compiler.ir.Intrinsic;
+import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.ByteDot;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Inlining;
@@ -49,6 +52,7 @@ final class Profile {
     record Scope(@Nullable Fold fold, double trips, long axes, List<Operation> operations, List<Scope> inner) {}
 
     final Nest nest;
+    final Machine machine;
 
     /** The stages that its register tile evaluates where it reads them. They count as part of it. */
     final List<StageArray> inlined;
@@ -89,7 +93,8 @@ final class Profile {
 
     private final Map<Node, Long> variables = new HashMap<>();
 
-    Profile(Nest nest, Binding binding, List<StageArray> inlined) {
+    Profile(Nest nest, Binding binding, List<StageArray> inlined, Machine machine) {
+        this.machine = machine;
         this.inlined = inlined;
         this.nest = nest;
         this.binding = binding;
@@ -287,7 +292,15 @@ final class Profile {
         if (node.structural() || node.form() instanceof Form.Result || !seen.add(node)) {
             return;
         }
-        if (node.form() instanceof Form.Load load) {
+        ByteDot bytes = machine.multipliesSignedBytes() ? ByteDot.of(node) : null;
+        if (bytes != null) {
+            int words = bytes.left().size();
+            scope.operations().add(new Operation(mask(node.free()), node.type(), cost(bytes), 8.0 * words, null, null));
+            dots = true;
+            unpacks |= !(bytes.left().getFirst().form() instanceof Form.Load) || !bytes.fitsSigned();
+            bytes.operands().forEach(operand -> visit(operand, scope, seen));
+            return;
+        } else if (node.form() instanceof Form.Load load) {
             scope.operations().add(new Operation(mask(node.free()), node.type(), 0, 0, traffic(load), null));
         } else if (node.form() instanceof Form.Dot dot) {
             scope.operations().add(new Operation(mask(node.free()), node.type(), 0, 8.0 * dot.words(), null, dot));
@@ -311,6 +324,15 @@ final class Profile {
         for (Node operand : node.form().operands()) {
             visit(operand, scope, seen);
         }
+    }
+
+    /** Returns a dot's cost in multiply-adds, on a machine that multiplies signed bytes. */
+    private double cost(ByteDot dot) {
+        int words = dot.left().size();
+        double products = machine.has(Intrinsic.DOT_SIGNED_BYTES)
+                ? words
+                : 4.0 * (words + Math.ceilDiv(words, dot.productsInShort()));
+        return products * (dot.fitsSigned() || machine.has(Intrinsic.DOT_BYTES) ? 1 : 1.5) + (dot.scaled() ? 2 : 1);
     }
 
     /** Returns an operation's cost in multiply-adds. The simple ones have more units to run on. */

@@ -73,7 +73,7 @@ public final class Ranking {
         double bytes = operandBytes(plain.definition(), binding);
         for (boolean scalar : new boolean[] {false, true}) {
             List<Blocks> phases = new ArrayList<>();
-            for (List<Profile> group : new Groupings(plain.definition(), profiles(plain, binding)).apart()) {
+            for (List<Profile> group : new Groupings(plain.definition(), profiles(plain, binding, settings)).apart()) {
                 Search search = new Search(group, settings, bytes, false);
                 phases.add((scalar ? search.scalar() : search).run().getFirst());
             }
@@ -82,9 +82,10 @@ public final class Ranking {
         return plans;
     }
 
-    private static List<Profile> profiles(Nests plain, Binding binding) {
+    private static List<Profile> profiles(Nests plain, Binding binding, Settings settings) {
         return plain.nests().reversed().stream()
-                .map(nest -> new Profile(nest, binding, List.of()))
+                .map(nest ->
+                        new Profile(nest, binding, List.of(), settings.target().machine()))
                 .toList();
     }
 
@@ -171,7 +172,7 @@ public final class Ranking {
             }
             Binding binding = Binding.of(plain.definition(), extents);
             double bytes = operandBytes(plain.definition(), binding);
-            List<Profile> stages = profiles(plain, binding);
+            List<Profile> stages = profiles(plain, binding, settings);
             for (String axis : settings.parallel()) {
                 if (plain.nests().stream().noneMatch(nest -> nest.prefix().isEmpty() && nest.ownAxis(axis) != null)) {
                     throw new IsomerException(

@@ -255,15 +255,28 @@ final class RegisterTile {
                         ? rows > 1 && stage.inlined.isEmpty() && from.step(down, rows) == 1
                         : from.equals(columns) && transposesAlongFold() && unroll() > 1;
                 double distinct = stage.hottest == null && down >= 0 ? from.distinctShare(down, copies[1]) : 1;
-                loading += count * distinct * access(from, masked, transposes);
-                arithmetic += from.bytes() < Integer.BYTES ? count / 2 : 0;
+                loading += count * distinct * access(from, masked, transposes) / scalarsInLoad(from, scope);
+                arithmetic += from.bytes() < Integer.BYTES
+                        ? count * settings.throughput().widening()
+                        : 0;
             }
         }
         // Integer instructions are priced at half a multiply-add, but each takes a whole slot to issue.
-        double issued = arithmetic * (stage.dots ? 1.7 : 1) + 2 * loading + 1;
+        double issued = arithmetic * (stage.dots && !stage.machine.multipliesSignedBytes() ? 1.7 : 1) + 2 * loading + 1;
         Throughput core = settings.throughput();
         return Math.max(Math.max(arithmetic / core.multiplyAdds(), loading), issued / core.instructions())
                 + loading / 32;
+    }
+
+    /** Returns how many of a fold's scalar operands one load brings. */
+    private int scalarsInLoad(Traffic load, Scope scope) {
+        boolean joined = stage.machine.multipliesByLane()
+                && scope.fold() != null
+                && across >= 0
+                && !load.follows(across)
+                && load.bytes() == Integer.BYTES
+                && (stage.dots || load.step(stage.axisOf(scope), 1) == 1);
+        return joined ? settings.lanes() : 1;
     }
 
     /** Returns a dot's cost in multiply-adds. Its additions and masks have twice as many units to run on. */

@@ -14,6 +14,9 @@ final class RegisterTiles {
     /** More rows than this have more pointers than there are integer registers. */
     private static final int MOST_ROWS = 6;
 
+    /** The same where multiplications take lanes. Such machines have twice the integer registers. */
+    private static final int MOST_LANE_ROWS = 12;
+
     /** The columns of a tile that spans panels. */
     private static final int MOST_SPANNED = 64;
 
@@ -139,6 +142,9 @@ final class RegisterTiles {
                 // A vector has its word, and the two that it is unpacked from.
                 most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
             }
+            if (stage.machine.multipliesByLane() && (reuses || stage.dots)) {
+                most = Math.min(reuses ? MOST_LANE_ROWS : most, rowsByLane(stage, registers, vectors, carried));
+            }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down)
                     ? Math.max(MOST_SHARING, Math.min(carried, 2 * MOST_SHARING))
@@ -168,6 +174,15 @@ final class RegisterTiles {
                 }
             }
         }
+    }
+
+    /**
+     * Returns the rows that fit where each holds a register of its own operands, and the vectors pass through two. No instruction there adds
+     * to memory, so a dot's partial sums need registers beside the accumulators.
+     */
+    private static int rowsByLane(Profile stage, int registers, int vectors, int carried) {
+        int passing = !stage.dots ? Math.min(vectors, 2) : stage.unpacks ? vectors + 3 : 3;
+        return (registers - passing) / (vectors * (stage.dots ? carried + 1 : carried) + 1);
     }
 
     /** Returns the most columns of a tile whose operand lies in panels of {@code period} columns, or with 0 in none. */

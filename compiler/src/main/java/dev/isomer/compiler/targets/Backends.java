@@ -1,12 +1,14 @@
 package dev.isomer.compiler.targets;
 
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.aarch64.NeonBackend;
 import dev.isomer.compiler.check.SelfCheck;
 import dev.isomer.compiler.cuda.CudaBackend;
 import dev.isomer.compiler.jvm.JvmBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.opencl.OpenClBackend;
 import dev.isomer.compiler.reference.ReferenceBackend;
+import dev.isomer.compiler.system.OperatingSystem;
 import dev.isomer.compiler.x86.X86Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -26,6 +28,7 @@ public final class Backends {
     public static final List<Backend> ALL = List.of(
             checkedUnlessTested(X86Backend.avx512()),
             checkedUnlessTested(X86Backend.avx2()),
+            checkedUnlessTested(NeonBackend.INSTANCE),
             checkedUnlessTested(JvmBackend.preferred()),
             JvmBackend.scalar(),
             new ReferenceBackend());
@@ -121,7 +124,7 @@ public final class Backends {
     }
 
     private static Optional<TraceEvent.Downgrade> noMachineCode() {
-        Optional<String> reason = X86Backend.avx2().unavailable();
+        Optional<String> reason = machineCodeObstacle();
         if (reason.isEmpty()) {
             return Optional.empty();
         }
@@ -131,8 +134,15 @@ public final class Backends {
         return Optional.of(new TraceEvent.Downgrade("machine code", "jvm", reason.get() + ". " + vectors));
     }
 
+    /** Returns why the least demanding back end for this CPU's architecture cannot run. */
+    private static Optional<String> machineCodeObstacle() {
+        return (NeonBackend.isHostArchitecture() ? NeonBackend.INSTANCE : X86Backend.avx2()).unavailable();
+    }
+
     /** Moves fresh zeros of one of the JDK's own arenas into huge pages, where the system has them. */
     public static void enlargePages(MemorySegment zeros) {
-        X86Backend.enlargePages(zeros);
+        if (machineCodeObstacle().isEmpty()) {
+            OperatingSystem.host().enlargePages(zeros);
+        }
     }
 }

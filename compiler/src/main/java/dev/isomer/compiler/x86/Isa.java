@@ -59,9 +59,11 @@ public enum Isa implements Machine {
 
     @Override
     public boolean has(Intrinsic intrinsic) {
-        return intrinsic == Intrinsic.PERMUTE_PAIR
-                ? this == AVX512
-                : intrinsic != Intrinsic.DOT_BYTES && intrinsic != Intrinsic.COUNT_BITS;
+        return switch (intrinsic) {
+            case PERMUTE_PAIR -> this == AVX512;
+            case PERMUTE, MULTIPLY_BYTES, ADD_SHORTS, MULTIPLY_SHORTS, SHUFFLE_BYTES, UPPER_HALF, JOIN_HALVES -> true;
+            default -> false;
+        };
     }
 
     /** Returns this instruction set with intrinsics that only some CPUs have: those of VNNI and of AVX-512 VPOPCNTDQ. */

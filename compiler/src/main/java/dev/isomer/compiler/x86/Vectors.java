@@ -255,6 +255,8 @@ final class Vectors {
                                 register(first),
                                 imm8(1));
                     case JOIN_HALVES -> join(register(first), register(last));
+                    case DOT_SIGNED_BYTES, ADD_LOW_PRODUCTS, ADD_HIGH_PRODUCTS, SUM_SHORTS ->
+                        throw new AssertionError(s);
                     case DOT_BYTES -> {
                         Reg unsigned = register(s.operands().get(1));
                         Reg sum = f.copy(new Reg(true), operand(first));

@@ -77,13 +77,6 @@ public final class X86Backend implements Backend {
                 : OperatingSystem.host().hugePages(arena, bytes);
     }
 
-    /** See {@link dev.isomer.compiler.targets.Backends#enlargePages}. */
-    public static void enlargePages(MemorySegment zeros) {
-        if (AVX2.unavailable().isEmpty()) {
-            OperatingSystem.host().enlargePages(zeros);
-        }
-    }
-
     @Override
     public Executable compile(Nests schedule) {
         MachineCode code = new MachineCode(

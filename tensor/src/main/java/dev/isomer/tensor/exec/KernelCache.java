@@ -79,7 +79,7 @@ public final class KernelCache {
 
     /** Returns a spec's algorithms. They are built once, as kernels are found by them. */
     public List<Algorithm> forms(KernelSpec spec) {
-        return forms.get(spec, spec::forms);
+        return forms.get(spec, () -> spec.forms(backend));
     }
 
     /** Returns those that the planner may choose from for a request. */

@@ -2,6 +2,7 @@ package dev.isomer.tensor.kernel;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.LoopSchedule;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.memory.View;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,11 @@ public interface KernelSpec {
     /** Returns the algorithms that the planner may choose from. They differ in their stages, and give the same bits. */
     default List<Algorithm> forms() {
         return List.of(algorithm());
+    }
+
+    /** Returns those that suit one back end. */
+    default List<Algorithm> forms(Backend target) {
+        return forms();
     }
 
     /** Returns further forms that repeat work to need less workspace. The planner sees them only under a budget. */

@@ -6,6 +6,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.StageArray;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.kernel.AlgorithmSpec;
 import dev.isomer.tensor.kernel.Axes;
 import dev.isomer.tensor.kernel.KernelCall;
@@ -59,6 +60,11 @@ record Epilogue(KernelSpec base, PointwiseTerm term, List<Layout> others, Elemen
         List<Algorithm> forms = new ArrayList<>(base.forms());
         forms.replaceAll(this::after);
         return forms;
+    }
+
+    @Override
+    public List<Algorithm> forms(Backend target) {
+        return base.forms(target).stream().map(this::after).toList();
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.ProductSpec;
 import dev.isomer.tensor.memory.View;
@@ -21,6 +22,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
@@ -31,6 +33,13 @@ import java.util.stream.IntStream;
 public record QuantizedLinear(Planes planes, boolean paired) implements ProductSpec {
     /** One block of a rounded row: the words of each step's codes, the words of its sums along {@code pair}, and its scale. */
     private record RoundedRow(Function<Expr, List<Expr>> codes, Axis pair, UnaryOperator<Expr> sums, Expr scale) {}
+
+    /** What a task unpacks once for all its rows. */
+    private enum Unpacking {
+        NONE,
+        CODES,
+        ALL
+    }
 
     /** Returns the call that takes the results of {@code rounded}, and writes {@code result}, which is dense. */
     public static KernelCall call(Planes planes, Map<String, View> packed, KernelCall rounded, View result) {
@@ -49,7 +58,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
 
     @Override
     public Algorithm algorithm() {
-        return form(false);
+        return form(Unpacking.NONE);
     }
 
     @Override
@@ -70,7 +79,13 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
     /** With a stage, a task unpacks the codes of its columns once for all its rows. */
     @Override
     public List<Algorithm> forms() {
-        return List.of(form(true), form(false));
+        return List.of(form(Unpacking.CODES), form(Unpacking.NONE));
+    }
+
+    /** Where one instruction takes the dot of a word, the work around the dots counts for more, so all of it is staged. */
+    @Override
+    public List<Algorithm> forms(Backend target) {
+        return target.dotsSignedBytes() ? List.of(form(Unpacking.ALL), form(Unpacking.NONE)) : forms();
     }
 
     /** Returns the words of a step from such a stage. Codes of 8 bits are sixteen words: their low nibbles, then their high ones. */
@@ -89,7 +104,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                 .toList();
     }
 
-    private Algorithm form(boolean staged) {
+    private Algorithm form(Unpacking unpacking) {
         ActivationQuantizer rounding = ActivationQuantizer.of(ElementType.F32, planes.format());
         Axis m = Axis.dynamic("m");
         Axis n = Axis.of("n", planes.outputs());
@@ -102,10 +117,16 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                 .mapToObj(word -> codes.at(m, block, step.mul(8).add(word)))
                 .toList();
         RoundedRow row = new RoundedRow(x, pair, at -> sums.at(m, block, at), rowScale);
+        List<Expr> floatSums =
+                unpacking == Unpacking.ALL ? WidenedPlanes.sums(planes, row.sums(), m, block) : List.of();
         List<Stage> products = new ArrayList<>();
         for (String suffix : suffixes()) {
             Planes.Reader w = planes.reader(suffix, n, block);
-            UnaryOperator<Expr> update = addBlock(row, w, staged ? unpacked(suffix, w, block, n) : w::words);
+            UnaryOperator<Expr> update = switch (unpacking) {
+                case NONE -> addBlock(row, w, w::words);
+                case CODES -> addBlock(row, w, unpacked(suffix, w, block, n));
+                case ALL -> addBlock(row, floatSums, new WidenedPlanes(planes, w, suffix, block, n));
+            };
             products.add(Stage.of("y" + suffix, List.of(m, n), Range.of(block).fold(Expr.of(0f), update)));
         }
         return Algorithm.of(
@@ -137,7 +158,14 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
         } else {
             Axis step = Axis.of("step", planes.steps());
             Expr dot = Range.of(step)
-                    .fold(Expr.of(0), total -> addStep(total, w, step, words.apply(step), x.apply(step)))
+                    .fold(
+                            Expr.of(0),
+                            total -> addStep(
+                                    total,
+                                    item -> w.at(Plane.SUB_SCALES, item),
+                                    step,
+                                    words.apply(step),
+                                    x.apply(step)))
                     .toFloat();
             Plane factors = encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS;
             // This sum is below 2²⁴, so it is exact as a float.
@@ -147,12 +175,56 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                             total -> total.add(
                                     shifts(w, factors, pair, row.sums().apply(pair))))
                     .toFloat();
-            Expr term = encoding.offsetAt() < 0
-                    ? fma(shift, Expr.of((float) -encoding.zero()), dot).mul(scale)
-                    : fma(shift, w.at(Plane.OFFSETS).neg(), dot.mul(scale));
+            Expr term = term(dot, shift, scale, () -> w.at(Plane.OFFSETS).neg());
             update = y -> fma(term, rowScale, y);
         }
         return update;
+    }
+
+    /** The same from stages. Every sum that it takes another way is exact, so the bits are the same. */
+    private UnaryOperator<Expr> addBlock(RoundedRow row, List<Expr> sums, WidenedPlanes w) {
+        BlockEncoding encoding = planes.encoding();
+        Expr first = Expr.of(0);
+        Expr scale = w.field(Plane.SCALES).apply(first);
+        Function<Expr, List<Expr>> words = w.words();
+        if (encoding.subLength() == 0) {
+            Expr dot = encoding.offsetAt() < 0
+                    ? Expr.dotSignedBytes(words.apply(first), row.codes().apply(first))
+                    : dot(words.apply(first), row.codes().apply(first));
+            UnaryOperator<Expr> scaled = y -> fma(dot.toFloat(), scale.mul(row.scale()), y);
+            return encoding.offsetAt() < 0
+                    ? scaled
+                    : y -> fma(
+                            w.field(Plane.OFFSETS).apply(first), sums.getFirst().mul(row.scale()), scaled.apply(y));
+        }
+        Axis step = Axis.of("step", planes.steps());
+        UnaryOperator<Expr> subScales = w.field(Plane.SUB_SCALES);
+        Expr dot = Range.of(step)
+                .fold(
+                        Expr.of(0),
+                        total -> addStep(
+                                total,
+                                subScales,
+                                step,
+                                words.apply(step),
+                                row.codes().apply(step)))
+                .toFloat();
+        UnaryOperator<Expr> factors = w.floats(encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS);
+        Expr shift = Expr.of(0f);
+        for (int group = 0; group < sums.size(); group++) {
+            shift = fma(factors.apply(Expr.of(group)), sums.get(group), shift);
+        }
+        Expr term = term(
+                dot, shift, scale, () -> w.field(Plane.OFFSETS).apply(first).neg());
+        return y -> fma(term, row.scale(), y);
+    }
+
+    /** Returns the product of a block with sub-scales, before the row's scale. */
+    private Expr term(Expr dot, Expr shift, Expr scale, Supplier<Expr> offset) {
+        BlockEncoding encoding = planes.encoding();
+        return encoding.offsetAt() < 0
+                ? fma(shift, Expr.of((float) -encoding.zero()), dot).mul(scale)
+                : fma(shift, offset.get(), dot.mul(scale));
     }
 
     /** Returns the products of two neighbouring groups' factors with their sums, which are the halves of a word. */
@@ -169,7 +241,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                 : low.add(Expr.dotBytes(words.subList(x.size(), words.size()), x, Expr.of(16)));
     }
 
-    private Expr addStep(Expr before, Planes.Reader w, Axis step, List<Expr> words, List<Expr> x) {
+    private Expr addStep(Expr before, UnaryOperator<Expr> subScales, Axis step, List<Expr> words, List<Expr> x) {
         int parts = BlockEncoding.STEP / planes.encoding().subLength();
         int length = x.size() / parts;
 
@@ -179,7 +251,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
             total = total.add(Expr.dotBytes(
                     words.subList(from, from + length),
                     x.subList(from, from + length),
-                    w.at(Plane.SUB_SCALES, step.mul(parts).add(part))));
+                    subScales.apply(step.mul(parts).add(part))));
         }
         return total;
     }

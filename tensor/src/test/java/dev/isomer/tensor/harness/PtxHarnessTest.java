@@ -2,22 +2,17 @@ package dev.isomer.tensor.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.cuda.InterpretedCuda;
 import dev.isomer.compiler.cuda.Ptxas;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
-import dev.isomer.tensor.Weights;
 import java.io.IOException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -26,8 +21,6 @@ import org.junit.jupiter.api.io.TempDir;
 class PtxHarnessTest {
     private static final InterpretedCuda CUDA = new InterpretedCuda();
     private static final List<String> FAILURES = new ArrayList<>();
-    private static final int OUTPUTS = 43;
-    private static final int INPUTS = 512;
 
     @BeforeAll
     static void runEveryOp() {
@@ -45,34 +38,14 @@ class PtxHarnessTest {
                 }
             }
             for (WeightFormat format : WeightFormat.values()) {
-                if (format.quantized() && !Arrays.equals(quantized(gpu, format), quantized(cpu, format))) {
+                if (format.quantized()
+                        && !Arrays.equals(
+                                QuantizedSamples.results(gpu, format, 1, 9),
+                                QuantizedSamples.results(cpu, format, 1, 9))) {
                     FAILURES.add(format + " gives other bits");
                 }
             }
         }
-    }
-
-    /** Returns the products of one row and of several, and a look-up. No byte has the bit that would make an f16 infinite. */
-    private static double[] quantized(Context context, WeightFormat format) {
-        SplittableRandom random = new SplittableRandom(format.blockBytes());
-        byte[] blocks = new byte[OUTPUTS * INPUTS / format.blockLength() * format.blockBytes()];
-        for (int i = 0; i < blocks.length; i++) {
-            blocks[i] = (byte) (random.nextInt() & (i % 2 == 0 ? 0xff : 0xbf));
-        }
-        float[] rows = new float[9 * INPUTS];
-        for (int i = 0; i < rows.length; i++) {
-            rows[i] = random.nextFloat(-2, 2);
-        }
-        Weights weights = context.pack(
-                Tensor.wrap(MemorySegment.ofArray(blocks), ElementType.U8, OUTPUTS, blocks.length / OUTPUTS), format);
-        return Stream.of(
-                        context.linear(Tensor.wrap(MemorySegment.ofArray(rows), ElementType.F32, 1, INPUTS), weights),
-                        context.linear(Tensor.wrap(MemorySegment.ofArray(rows), ElementType.F32, 9, INPUTS), weights),
-                        context.embedding(
-                                weights,
-                                Tensor.wrap(MemorySegment.ofArray(new int[] {OUTPUTS - 1, 0}), ElementType.I32, 2)))
-                .flatMapToDouble(result -> Arrays.stream(Doubles.of(result).values))
-                .toArray();
     }
 
     @Test
