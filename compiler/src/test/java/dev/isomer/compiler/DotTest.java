@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.compiler.launch.Operand;
 import dev.isomer.compiler.testing.EmulatedAvx512;
+import dev.isomer.compiler.testing.EmulatedNeon;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -108,6 +109,50 @@ class DotTest {
                 a.mul(word.shiftRight(32)).add(b.mul(word.shiftRight(-1))))) {
             Call call = new Call(Algorithm.of("y", List.of(n), a.xor(sum)), operands, 67);
             call.assertSameBits(call.loops().tile("n", 16).vectorize("n_lane", 16));
+        }
+    }
+
+    /** A dot of 32 words of bytes below 256 is the longest that becomes a float without a conversion. */
+    @ParameterizedTest
+    @EnumSource
+    void neonIsExactAtTheExtremesOfEveryKindOfDot(EmulatedNeon.Core core) {
+        Axis m = Axis.of("m", 3);
+        Axis n = Axis.of("n", 7);
+        Axis word = Axis.of("word", 33);
+        Input w = Input.i32("w", word, n);
+        Input x = Input.i32("x", m, word);
+        List<Operand> operands = List.of(Call.zeros(ElementType.I32, 33, 7), Call.zeros(ElementType.I32, 3, 33));
+        byte[] extremes = {-128, 127, -1};
+        for (int i = 0; i < 33 * 7; i++) {
+            operands.getFirst().segment().asSlice(4L * i, 4).fill(extremes[i % 7 % 3]);
+        }
+        for (int row = 0; row < 3; row++) {
+            operands.getLast().segment().asSlice(4L * 33 * row, 4 * 33).fill(extremes[row]);
+        }
+        try (EmulatedNeon neon = EmulatedNeon.orSkip(core)) {
+            for (int words : new int[] {32, 33}) {
+                List<Expr> columns = IntStream.range(0, words)
+                        .mapToObj(i -> w.at(Expr.of(i), n))
+                        .toList();
+                List<Expr> rows = IntStream.range(0, words)
+                        .mapToObj(i -> x.at(m, Expr.of(i)))
+                        .toList();
+                List<Expr> nibbles =
+                        columns.stream().map(bytes -> bytes.and(0x0f0f0f0f)).toList();
+                for (Expr dot : List.of(
+                        Expr.dotBytes(columns, rows, 1),
+                        Expr.dotBytes(nibbles, rows, -3),
+                        Expr.dotSignedBytes(columns, rows))) {
+                    Call call = new Call(Algorithm.of("y", List.of(m, n), dot.toFloat()), operands, 3, 7);
+                    call.assertSameBits(call.loops().unroll("m", 3).tile("n", 4).vectorize("n_lane", 4), List.of(neon));
+                    call.assertSameBits(
+                            call.loops()
+                                    .tile("m", 4)
+                                    .reorder("m_tile", "n", "m_lane")
+                                    .vectorize("m_lane", 4),
+                            List.of(neon));
+                }
+            }
         }
     }
 

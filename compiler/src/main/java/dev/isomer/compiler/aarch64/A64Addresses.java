@@ -23,6 +23,8 @@ import java.util.function.LongPredicate;
  * no branch inside, a pointer whose index is a multiple of the counter is set up before the loop and stepped at its end.
  */
 final class A64Addresses {
+    private static final int UNSCALED_REACH = 256;
+
     /** The accesses to one buffer whose indices differ by constants. */
     private record Row(Buffer buffer, Index index) {}
 
@@ -71,7 +73,11 @@ final class A64Addresses {
 
     /** Returns an access's first element as the memory of a load or a store of this form. */
     Mem of(Access access, A64 form) {
-        return of(access, form::reaches);
+        // A loop that runs on past the reach of unscaled loads, which are cheaper, gets a second pointer.
+        long bytes = step(access.index().plus(-access.index().constant()))
+                * access.type().bytes();
+        boolean streams = form == A64.LDR_Q && bytes > UNSCALED_REACH && bytes <= 2 * UNSCALED_REACH;
+        return of(access, streams ? form.unscaled()::holds : form::reaches);
     }
 
     /** Returns a register that points at an access's first element. It must not be written. */

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Finds the loads of consecutive elements that one instruction can do: scalars that fill a register or half of one, and pairs of
+ * Finds the loads of consecutive elements that one instruction can do: scalars that fill a register, and pairs of
  * vectors. A group is loaded where its first member is, so it spans no statement that may write memory.
  */
 final class LoadGroups {
@@ -43,17 +43,22 @@ final class LoadGroups {
         Access any = row.getFirst().from();
         int lanes = NeonTransfers.lanes(any.type());
         if (any.fills(lanes)) {
-            pairVectors(row, lanes);
+            pairVectors(row, lanes, any.type().bytes() < Integer.BYTES ? 2 : 1);
         } else if (any.lanes() == null && any.type().bytes() >= Integer.BYTES) {
             joinScalars(row, lanes);
         }
     }
 
-    /** Only the very next load is brought forward, so that a row takes at most one more register. */
-    private void pairVectors(List<Stmt.Load> row, int lanes) {
-        for (int i = 1; i < row.size(); i++) {
-            if (!groups.containsKey(row.get(i - 1).result()) && place(row.get(i)) == place(row.get(i - 1)) + lanes) {
-                keep(row.subList(i - 1, i + 1));
+    /** A load is brought forward past fewer than {@code reach} others of its row, as each then takes one more register. */
+    private void pairVectors(List<Stmt.Load> row, int lanes, int reach) {
+        for (int i = 0; i < row.size(); i++) {
+            Stmt.Load first = row.get(i);
+            for (Stmt.Load second : row.subList(i + 1, Math.min(row.size(), i + 1 + reach))) {
+                if (place(second) == place(first) + lanes
+                        && !groups.containsKey(first.result())
+                        && !groups.containsKey(second.result())) {
+                    keep(List.of(first, second));
+                }
             }
         }
     }
@@ -73,7 +78,7 @@ final class LoadGroups {
                 run.add(next);
             }
             keep(run.stream()
-                    .limit(Integer.highestOneBit(run.size()))
+                    .limit(run.size() == lanes ? lanes : 1)
                     .map(Deque::remove)
                     .toList());
         }

@@ -12,8 +12,8 @@ public record NeonMachine(Set<ArmFeature> features) implements Machine {
     static final int LANES = 4;
     static final int REGISTERS = 32;
 
-    /** Neoverse N1. Later cores have twice the vector pipelines and twice the width, so the same plans suit them. */
-    private static final Throughput THROUGHPUT = new Throughput(2, 3, 4, 2, 1);
+    /** Neoverse N1, which starts three operations a cycle, of which a load is two. Later cores have twice the vector pipelines and twice the width, so the same plans suit them. */
+    private static final Throughput THROUGHPUT = new Throughput(2, 2.5, 4, 2, 1);
 
     public NeonMachine {
         features = Set.copyOf(features);

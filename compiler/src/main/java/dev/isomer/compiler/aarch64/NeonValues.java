@@ -22,7 +22,7 @@ final class NeonValues {
     private static final long EACH_BYTE = 0x0101010101010101L;
 
     /** How many instructions back an assignment looks for the one that began its source. */
-    private static final int LOOK_BACK = 32;
+    private static final int LOOK_BACK = 256;
 
     /** One lane of a register. */
     record Lane(Reg reg, int number) {}

@@ -43,6 +43,8 @@ final class Peephole {
                 && number(low.base()) == number(high.base())
                 && high.offset() == low.offset() + A64Function.VECTOR_BYTES
                 && A64.LDP_Q.holds(low.offset())
+                // On Neoverse cores a pair of loads is three operations, and two unscaled ones are two.
+                && !(loads && A64.LDUR_Q.holds(high.offset()))
                 && number(a) != number(b)) {
             out.set(out.size() - 1, new Insn(Kind.READS, (loads ? A64.LDP_Q : A64.STP_Q).code(), a, b, low));
             return true;

@@ -66,6 +66,12 @@ final class Dots {
         for (int i = 0; i < values.size(); i++) {
             points.get(i).values.put(node, values.get(i));
         }
+        if (node.form() instanceof Form.Apply(Op op, List<Node> terms)
+                && op == Op.ADD
+                && SignedDots.of(tile, terms.getLast()) != null) {
+            // Adding a dot at once frees its registers for the next one.
+            points.forEach(point -> tile.value(node, point));
+        }
     }
 
     static List<Value> of(Expressions tile, Form.Dot dot, List<Point> points) {

@@ -120,6 +120,9 @@ final class RegisterTile {
         long shortest = shortestPeriod();
         if (period > 1 && shortest > 1 && shortest < period && operations * shortest <= room) {
             return (int) shortest;
+        } else if (stage.dots && stage.machine.has(Intrinsic.DOT_SIGNED_BYTES)) {
+            // A step of such dots is so short that the loop's own instructions show.
+            return rows > 1 && !stage.unpacks && hottest.equals(stage.outermost) && hottest.trips() >= 8 ? 2 : 1;
         } else if (!settings.emitsCode() || stage.dots || operations > 128 || hottest.trips() < 8) {
             return 1;
         }

@@ -15,7 +15,7 @@ final class RegisterTiles {
     private static final int MOST_ROWS = 6;
 
     /** The same where multiplications take lanes. Such machines have twice the integer registers. */
-    private static final int MOST_LANE_ROWS = 12;
+    private static final int MOST_LANE_ROWS = 8;
 
     /** The columns of a tile that spans panels. */
     private static final int MOST_SPANNED = 64;
@@ -144,6 +144,9 @@ final class RegisterTiles {
             }
             if (stage.machine.multipliesByLane() && (reuses || stage.dots)) {
                 most = Math.min(reuses ? MOST_LANE_ROWS : most, rowsByLane(stage, registers, vectors, carried));
+                if (most < 1 && vectors > 1) {
+                    break;
+                }
             }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down)
@@ -181,7 +184,7 @@ final class RegisterTiles {
      * to memory, so a dot's partial sums need registers beside the accumulators.
      */
     private static int rowsByLane(Profile stage, int registers, int vectors, int carried) {
-        int passing = !stage.dots ? Math.min(vectors, 2) : stage.unpacks ? vectors + 3 : 3;
+        int passing = !stage.dots ? Math.min(vectors, 2) : stage.unpacks ? 2 * vectors + 3 : 3;
         return (registers - passing) / (vectors * (stage.dots ? carried + 1 : carried) + 1);
     }
 

@@ -15,6 +15,7 @@ import dev.isomer.compiler.system.ArmFeature;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -51,6 +52,8 @@ public final class EmulatedNeon implements Backend, AutoCloseable {
     private final ArmRunner runner;
     private final List<int[]> functions = Collections.synchronizedList(new ArrayList<>());
 
+    private final Set<String> stages = Collections.synchronizedSet(new HashSet<>());
+
     private EmulatedNeon(Core core) {
         this.core = core;
         this.machine = core.machine();
@@ -61,6 +64,11 @@ public final class EmulatedNeon implements Backend, AutoCloseable {
     public static EmulatedNeon orSkip(Core core) {
         ArmTools.absence().ifPresent(Assumptions::abort);
         return new EmulatedNeon(core);
+    }
+
+    /** Returns the names of the stages that it has compiled. */
+    public Set<String> stages() {
+        return Set.copyOf(stages);
     }
 
     @Override
@@ -97,6 +105,7 @@ public final class EmulatedNeon implements Backend, AutoCloseable {
     public Executable compile(Nests schedule) {
         Routine routine = Lowering.lower(schedule, machine);
         NeonCode code = new NeonCode(routine);
+        schedule.nests().forEach(nest -> stages.add(nest.stage().name()));
         functions.addAll(NeonChecker.functions(code));
         long address = runner.load(code.bytes());
         Code remote = new Code() {

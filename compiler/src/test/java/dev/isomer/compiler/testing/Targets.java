@@ -4,10 +4,20 @@ import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.targets.Backends;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The targets that tests compare with the interpreter. */
 public final class Targets {
     private static final String NAMED = System.getProperty("isomer.target");
+
+    /** With {@code -Disomer.neon=NEOVERSE_N1}, or another {@link EmulatedNeon.Core}, every test runs on that too. */
+    private static final List<EmulatedNeon> NEON = Stream.ofNullable(System.getProperty("isomer.neon"))
+            .map(core -> EmulatedNeon.orSkip(EmulatedNeon.Core.valueOf(core)))
+            .toList();
+
+    static {
+        NEON.forEach(neon -> Runtime.getRuntime().addShutdownHook(new Thread(neon::close)));
+    }
 
     private Targets() {}
 
@@ -35,6 +45,7 @@ public final class Targets {
                 targets.add(target);
             }
         }
+        targets.addAll(NEON);
         return List.copyOf(targets);
     }
 

@@ -106,13 +106,18 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
 
     /** Returns what reads one block of one row, within one algorithm. {@code suffix} follows the names of its operands. */
     Reader reader(String suffix, Expr row, Expr block) {
-        Axis panel = Axis.of("panels" + suffix, panels());
+        return reader(suffix, row.div(PANEL), row.mod(PANEL), block);
+    }
+
+    /** The same for a row that is given by its panel and its place in that. */
+    Reader reader(String suffix, Expr panel, Expr row, Expr block) {
+        Axis all = Axis.of("panels" + suffix, panels());
         Axis blocks = Axis.of("blocks" + suffix, blocks());
         Axis rows = Axis.of("rows" + suffix, PANEL);
         Map<Plane, Input> inputs = new EnumMap<>(Plane.class);
         for (Plane plane : present()) {
             List<Axis> shape = List.of(
-                    panel,
+                    all,
                     blocks,
                     Axis.of(plane.operand() + "_groups" + suffix, items(plane) / ways(plane)),
                     Axis.of(plane.operand() + "_ways" + suffix, ways(plane)),
@@ -122,7 +127,7 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
                     Input.of(plane.operand() + suffix, plane.type(encoding()), shape)
                             .strided(strides(plane)));
         }
-        return new Reader(encoding().bits(), inputs, row.div(PANEL), block, row.mod(PANEL));
+        return new Reader(encoding().bits(), inputs, panel, block, row);
     }
 
     record Reader(int bits, Map<Plane, Input> inputs, Expr panel, Expr block, Expr row) {

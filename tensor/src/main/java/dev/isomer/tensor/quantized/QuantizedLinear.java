@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -117,15 +118,14 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                 .mapToObj(word -> codes.at(m, block, step.mul(8).add(word)))
                 .toList();
         RoundedRow row = new RoundedRow(x, pair, at -> sums.at(m, block, at), rowScale);
-        List<Expr> floatSums =
-                unpacking == Unpacking.ALL ? WidenedPlanes.sums(planes, row.sums(), m, block) : List.of();
+        BinaryOperator<Expr> floatSums = WidenedPlanes.sums(row.sums(), m, block, pair);
         List<Stage> products = new ArrayList<>();
         for (String suffix : suffixes()) {
             Planes.Reader w = planes.reader(suffix, n, block);
             UnaryOperator<Expr> update = switch (unpacking) {
                 case NONE -> addBlock(row, w, w::words);
                 case CODES -> addBlock(row, w, unpacked(suffix, w, block, n));
-                case ALL -> addBlock(row, floatSums, new WidenedPlanes(planes, w, suffix, block, n));
+                case ALL -> addBlock(row, floatSums, new WidenedPlanes(planes, suffix, block, n));
             };
             products.add(Stage.of("y" + suffix, List.of(m, n), Range.of(block).fold(Expr.of(0f), update)));
         }
@@ -182,7 +182,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
     }
 
     /** The same from stages. Every sum that it takes another way is exact, so the bits are the same. */
-    private UnaryOperator<Expr> addBlock(RoundedRow row, List<Expr> sums, WidenedPlanes w) {
+    private UnaryOperator<Expr> addBlock(RoundedRow row, BinaryOperator<Expr> sums, WidenedPlanes w) {
         BlockEncoding encoding = planes.encoding();
         Expr first = Expr.of(0);
         Expr scale = w.field(Plane.SCALES).apply(first);
@@ -195,7 +195,9 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
             return encoding.offsetAt() < 0
                     ? scaled
                     : y -> fma(
-                            w.field(Plane.OFFSETS).apply(first), sums.getFirst().mul(row.scale()), scaled.apply(y));
+                            w.field(Plane.OFFSETS).apply(first),
+                            row.sums().apply(first).toFloat().mul(row.scale()),
+                            scaled.apply(y));
         }
         Axis step = Axis.of("step", planes.steps());
         UnaryOperator<Expr> subScales = w.field(Plane.SUB_SCALES);
@@ -210,10 +212,19 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                                 row.codes().apply(step)))
                 .toFloat();
         UnaryOperator<Expr> factors = w.floats(encoding.offsetAt() < 0 ? Plane.SUB_SCALES : Plane.SUB_OFFSETS);
-        Expr shift = Expr.of(0f);
-        for (int group = 0; group < sums.size(); group++) {
-            shift = fma(factors.apply(Expr.of(group)), sums.get(group), shift);
-        }
+        // A step takes the four sums that one load brings.
+        Axis quad = Axis.of("quad", planes.items(Plane.SUB_SCALES) / 4);
+        Expr half = planes.items(Plane.SUB_SCALES) == 8 ? quad : quad.mod(2);
+        Expr firstPair =
+                planes.items(Plane.SUB_SCALES) == 8 ? first : quad.div(2).mul(4);
+        Expr shift = Range.of(quad).fold(Expr.of(0f), before -> {
+            Expr total = before;
+            for (int i = 0; i < 4; i++) {
+                Expr pair = firstPair.add(i);
+                total = fma(factors.apply(pair.mul(2).add(half)), sums.apply(half, pair), total);
+            }
+            return total;
+        });
         Expr term = term(
                 dot, shift, scale, () -> w.field(Plane.OFFSETS).apply(first).neg());
         return y -> fma(term, row.scale(), y);

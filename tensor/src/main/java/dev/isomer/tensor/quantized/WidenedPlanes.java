@@ -4,28 +4,42 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Stage;
 import java.util.List;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** Stages that hold the planes of a task's columns as 32-bit values, ready for the instructions that use them. Each call makes a new stage. */
-record WidenedPlanes(Planes planes, Planes.Reader w, String suffix, Axis block, Axis n) {
+final class WidenedPlanes {
     private static final int TOP_BITS = 0x80808080;
 
-    /** Returns the sums of a row's groups of codes as floats, given the words that hold them. */
-    static List<Expr> sums(Planes planes, UnaryOperator<Expr> words, Axis m, Axis block) {
-        int groups = planes.items(Plane.SUB_SCALES);
-        if (groups == 0) {
-            return List.of(words.apply(Expr.of(0)).toFloat());
-        }
-        Axis group = Axis.of("group", groups);
-        Expr sum = words.apply(group.div(2))
-                .shiftLeft(Expr.of(16).sub(group.mod(2).mul(16)))
-                .shiftRight(16);
-        Stage stage = Stage.of("float_sums", List.of(m, block, group), sum.toFloat());
-        return IntStream.range(0, groups)
-                .mapToObj(i -> stage.at(m, block, Expr.of(i)))
-                .toList();
+    /** The columns that lie interleaved: those of a register tile, which then reads one run of memory. */
+    private static final int STRIP = 8;
+
+    private final Planes planes;
+    private final String suffix;
+    private final Axis block;
+    private final Axis n;
+    private final Axis panel;
+    private final Axis strip = Axis.of("strip", Planes.PANEL / STRIP);
+    private final Axis column = Axis.of("column", STRIP);
+    private final Planes.Reader w;
+
+    WidenedPlanes(Planes planes, String suffix, Axis block, Axis n) {
+        this.planes = planes;
+        this.suffix = suffix;
+        this.block = block;
+        this.n = n;
+        this.panel = Axis.of("panel", planes.panels());
+        this.w = planes.reader(suffix, panel, strip.mul(STRIP).add(column), block);
+    }
+
+    /** Returns the sums of a row's groups of codes as floats, by the half that each takes of its word, and by that word. */
+    static BinaryOperator<Expr> sums(UnaryOperator<Expr> words, Axis m, Axis block, Axis pair) {
+        Axis half = Axis.of("half", 2);
+        Expr sum = words.apply(pair).shiftLeft(Expr.of(16).sub(half.mul(16))).shiftRight(16);
+        Stage stage = Stage.of("float_sums", List.of(m, block, half, pair), sum.toFloat());
+        return (which, word) -> stage.at(m, block, which, word);
     }
 
     /** Returns the eight words of each step. In a format with just a scale, their bytes are signed, with the zero taken off. */
@@ -38,10 +52,14 @@ record WidenedPlanes(Planes planes, Planes.Reader w, String suffix, Axis block, 
             // Adding 128 − zero carries into no other byte, and flipping the top bit takes the 128 off again.
             codes = codes.add((128 - encoding.zero()) * 0x01010101).xor(TOP_BITS);
         }
-        Stage words = Stage.of("words" + suffix, List.of(block, step, word, n), codes);
+        Stage words = Stage.of("words" + suffix, List.of(panel, strip, block, step, word, column), codes);
         return at -> IntStream.range(0, 8)
-                .mapToObj(i -> words.at(block, at, Expr.of(i), n))
+                .mapToObj(i -> words.at(n.div(Planes.PANEL), stripOfColumn(), block, at, Expr.of(i), n.mod(STRIP)))
                 .toList();
+    }
+
+    private Expr stripOfColumn() {
+        return n.mod(Planes.PANEL).div(STRIP);
     }
 
     /** Returns each item of a small plane. */
@@ -55,9 +73,11 @@ record WidenedPlanes(Planes planes, Planes.Reader w, String suffix, Axis block, 
     }
 
     private UnaryOperator<Expr> staged(String prefix, Plane plane, UnaryOperator<Expr> convert) {
-        String name = prefix + plane.operand();
-        Axis item = Axis.of(name + "_item", planes.items(plane));
-        Stage stage = Stage.of(name + suffix, List.of(block, item, n), convert.apply(w.at(plane, item)));
-        return at -> stage.at(block, at, n);
+        Axis item = Axis.of("item", planes.items(plane));
+        Stage stage = Stage.of(
+                prefix + plane.operand() + suffix,
+                List.of(panel, strip, block, item, column),
+                convert.apply(w.at(plane, item)));
+        return at -> stage.at(n.div(Planes.PANEL), stripOfColumn(), block, at, n.mod(STRIP));
     }
 }

@@ -45,6 +45,7 @@ class NeonHarnessTest {
                             .isEqualTo(QuantizedSamples.results(host, format, 1, 3, 101));
                 }
             }
+            assertThat(neon.stages()).contains(neon.dotsSignedBytes() ? "float_sums" : "words");
         }
     }
 }

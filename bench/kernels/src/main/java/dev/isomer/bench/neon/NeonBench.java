@@ -69,7 +69,7 @@ public final class NeonBench {
     private static BiFunction<Modelled, ModelledCore, String> ofPeak(double products) {
         return (modelled, core) -> String.format(
                 Locale.ROOT,
-                "%.0f%% (%.0f%%)",
+                "%.1f%% (%.1f%%)",
                 100 * modelled.loopShare(),
                 100 * products / core.pipelines / modelled.cycles());
     }
