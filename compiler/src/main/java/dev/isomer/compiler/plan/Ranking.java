@@ -65,9 +65,16 @@ public final class Ranking {
     private static List<Plan> fallbacks(
             Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents) {
         List<Plan> plans = new ArrayList<>(best(settings, forms, extents, 1 + RUNNERS_UP));
-        if (settings.target().machine().threads() > 0) {
-            return plans;
+        if (settings.target().machine().threads() == 0) {
+            plans.addAll(plainest(settings, forms, extents));
         }
+        return plans;
+    }
+
+    /** Returns plans that compute each stage whole and pack nothing: one with vectors, and one without. */
+    private static List<Candidate> plainest(
+            Settings settings, List<Algorithm> forms, Map<String, ? extends Number> extents) {
+        List<Candidate> plans = new ArrayList<>();
         Nests plain = Nests.of((Definition) forms.getFirst());
         Binding binding = Binding.of(plain.definition(), extents);
         double bytes = operandBytes(plain.definition(), binding);
@@ -120,7 +127,12 @@ public final class Ranking {
                 break;
             }
         }
-        if (chosen.isEmpty() && limited && smallest.workspaceBytes() <= settings.budget()) {
+        if (chosen.isEmpty() && !limited && settings.parallel().isEmpty()) {
+            // Every candidate may have packed an input that is read at several indices.
+            Candidate plain = plainest(settings, forms, extents).getFirst();
+            plain.loops();
+            chosen.add(plain);
+        } else if (chosen.isEmpty() && limited && smallest.workspaceBytes() <= settings.budget()) {
             chosen.add(smallest);
         } else if (chosen.isEmpty()) {
             throw !limited && refusal != null

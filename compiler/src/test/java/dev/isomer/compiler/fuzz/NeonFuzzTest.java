@@ -9,11 +9,25 @@ import dev.isomer.compiler.testing.EmulatedNeon;
 import dev.isomer.compiler.testing.EmulatedNeon.Core;
 import dev.isomer.runtime.Schedule;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Each CPU takes its own share of {@link FuzzTest}'s seeds, and the same properties choose them. */
 class NeonFuzzTest {
+    @Test
+    void aStageWhoseEveryCandidatePacksIllegallyStillGetsAPlan() {
+        Case generated = Case.of(1188);
+        try (EmulatedNeon neon = EmulatedNeon.orSkip(Core.CORTEX_A72)) {
+            Plan plan = Planner.of(neon)
+                    .withWorkers(2)
+                    .plan(generated.loops().definition(), PlannedFuzzTest.extents(generated, 16));
+            Case planned = new Case(generated.seed(), List.of(), List.of(), (Nests) plan.loops(), generated.sizes());
+            assertThat(planned.check(List.of(neon), Schedule.sequential(), new Census()))
+                    .isEmpty();
+        }
+    }
+
     @ParameterizedTest
     @EnumSource
     void neonEqualsTheInterpreterUnderRandomAndPlannedSchedules(Core core) {
