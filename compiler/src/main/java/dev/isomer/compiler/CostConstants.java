@@ -1,6 +1,6 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.system.CacheSizes;
+import dev.isomer.compiler.system.Cores;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.EnumMap;
@@ -33,34 +33,38 @@ public final class CostConstants {
     }
 
     private static final class Detected {
-        static final CostConstants HOST = new CostConstants(Map.of(
-                Name.CLOCK,
-                2.85e9,
-                Name.L1_BYTES,
-                CacheSizes.bytes(1, 32 << 10),
-                Name.L2_BYTES,
-                CacheSizes.bytes(2, 1 << 20),
-                Name.L3_BYTES,
-                CacheSizes.bytes(3, 16 << 20),
-                Name.L2_BANDWIDTH,
-                90e9,
-                Name.L3_BANDWIDTH,
-                75e9,
-                Name.MEMORY_BANDWIDTH,
-                13e9,
-                Name.TOTAL_BANDWIDTH,
-                60e9,
-                Name.LAUNCH,
-                1.5e-6));
+        static final CostConstants HOST = new CostConstants(
+                Map.of(
+                        Name.CLOCK,
+                        2.85e9,
+                        Name.L1_BYTES,
+                        Cores.cacheBytes(1, 32 << 10),
+                        Name.L2_BYTES,
+                        Cores.cacheBytes(2, 1 << 20),
+                        Name.L3_BYTES,
+                        Cores.cacheBytes(3, 16 << 20),
+                        Name.L2_BANDWIDTH,
+                        90e9,
+                        Name.L3_BANDWIDTH,
+                        75e9,
+                        Name.MEMORY_BANDWIDTH,
+                        13e9,
+                        Name.TOTAL_BANDWIDTH,
+                        60e9,
+                        Name.LAUNCH,
+                        1.5e-6),
+                Cores.unequal());
     }
 
     private final Map<Name, Double> values;
+    private final boolean unequalCores;
 
-    private CostConstants(Map<Name, Double> values) {
+    private CostConstants(Map<Name, Double> values, boolean unequalCores) {
+        this.unequalCores = unequalCores;
         this.values = new EnumMap<>(values);
     }
 
-    /** Returns this machine's cache sizes, where the OS tells them, and rates that suit a server core of recent years. */
+    /** Returns this machine's cache sizes and kinds of core, where the OS tells them, and rates that suit a server core of recent years. */
     public static CostConstants detected() {
         return Detected.HOST;
     }
@@ -78,21 +82,31 @@ public final class CostConstants {
         }
         Map<Name, Double> changed = new EnumMap<>(values);
         changed.put(name, value);
-        return new CostConstants(changed);
+        return new CostConstants(changed, unequalCores);
+    }
+
+    /** Returns whether some cores are slower than others. Plans then have smaller blocks, so that a slow core takes fewer. */
+    public boolean unequalCores() {
+        return unequalCores;
+    }
+
+    /** Returns a copy with {@link #unequalCores} changed. */
+    public CostConstants withUnequalCores(boolean unequal) {
+        return new CostConstants(values, unequal);
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof CostConstants that && values.equals(that.values);
+        return other instanceof CostConstants that && values.equals(that.values) && unequalCores == that.unequalCores;
     }
 
     @Override
     public int hashCode() {
-        return values.hashCode();
+        return Objects.hash(values, unequalCores);
     }
 
     @Override
     public String toString() {
-        return values.toString();
+        return values + (unequalCores ? " on unequal cores" : "");
     }
 }

@@ -9,6 +9,7 @@ import dev.isomer.compiler.jvm.JvmBackend;
 import dev.isomer.compiler.lang.Definition;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Workspaces;
+import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.plan.Ranking;
 import dev.isomer.compiler.plan.Settings;
 import dev.isomer.compiler.schedule.Nests;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Test;
 
 class PlannerTest {
     private static final CostConstants COSTS = CostConstants.detected()
+            .withUnequalCores(false)
             .with(CostConstants.Name.L1_BYTES, 32 << 10)
             .with(CostConstants.Name.L2_BYTES, 1 << 20)
             .with(CostConstants.Name.L3_BYTES, 32 << 20);
@@ -50,6 +52,28 @@ class PlannerTest {
         new Call(hashed, List.of(Call.random(1, ElementType.F32, 400)), 400).assertSameBits(loops);
         Call large = new Call(hashed, List.of(Call.random(1, ElementType.F32, 768)), 768);
         assertThatThrownBy(() -> large.assertSameBits(loops)).hasMessageContaining("overflows 32 bits");
+    }
+
+    @Test
+    void onUnequalCoresAOneRowProductHasSeveralBlocksForEachWorker() {
+        Axis columns = Axis.of("n", 5632);
+        Axis terms = Axis.of("k", 2048);
+        Algorithm row = Algorithm.of(
+                "y",
+                List.of(columns),
+                Reductions.dot(
+                        terms,
+                        Input.f32("x", terms).at(terms),
+                        Input.f32("w", terms, columns).at(terms, columns)));
+        Plan plan =
+                PLANNER.withWorkers(8).withCosts(COSTS.withUnequalCores(true)).plan(row, Map.of());
+
+        assertThat(Lowering.lower((Nests) plan.loops(), X86Backend.avx2().machine())
+                        .phases()
+                        .getLast()
+                        .blocks()
+                        .low())
+                .isGreaterThanOrEqualTo(3 * 8);
     }
 
     @Test

@@ -92,6 +92,10 @@ record Blocks(
         }
         double seconds =
                 Math.max(divided, memoryBytes / settings.costs().get(CostConstants.Name.TOTAL_BANDWIDTH)) + starts;
+        if (tasks > 1 && settings.costs().unequalCores()) {
+            // The others wait for a slow core's last block.
+            seconds += Math.min(span, work / workers) / 2;
+        }
         return new Blocks(
                 sizes, stages, boxes, tasks, terms, work, span, seconds, workspace * Math.min(workers, tasks));
     }

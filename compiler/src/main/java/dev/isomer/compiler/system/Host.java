@@ -20,7 +20,7 @@ final class Host {
 
     private static @Nullable OperatingSystem of(boolean arm) {
         if (NAME.equals("Linux")) {
-            return new Linux(new LinkedLibrary("libgcc_s.so.1"), arm, Path.of("/sys/devices/system/cpu"));
+            return new Linux(new LinkedLibrary("libgcc_s.so.1"), arm, Path.of("/sys/devices"));
         } else if (NAME.startsWith("Mac")) {
             return new MacOs(new LinkedLibrary(), arm);
         }

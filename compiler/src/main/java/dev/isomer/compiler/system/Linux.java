@@ -23,14 +23,16 @@ final class Linux implements OperatingSystem {
     private final SystemLibrary libc;
     private final Pages pages;
     private final boolean arm;
+    private final Path devices;
     private final Path cpus;
 
-    /** @param cpus the folder of sysfs that describes the CPUs */
-    Linux(SystemLibrary libc, boolean arm, Path cpus) {
+    /** @param devices the folder of that name in sysfs */
+    Linux(SystemLibrary libc, boolean arm, Path devices) {
         this.libc = libc;
         this.pages = new Pages(libc, PRIVATE_ANONYMOUS);
         this.arm = arm;
-        this.cpus = cpus;
+        this.devices = devices;
+        this.cpus = devices.resolve("system", "cpu");
     }
 
     @Override
@@ -105,12 +107,28 @@ final class Linux implements OperatingSystem {
         return 0;
     }
 
+    /** Intel's have counters of their own, which sysfs lists as a device. */
+    @Override
+    public boolean hasEfficiencyCores() {
+        long most = capacity(fastestCpu());
+        for (int cpu = 0; arm && Files.isDirectory(cpus.resolve("cpu" + cpu)); cpu++) {
+            if (capacity(cpus.resolve("cpu" + cpu)) < most) {
+                return true;
+            }
+        }
+        return Files.isDirectory(devices.resolve("cpu_atom"));
+    }
+
+    private static long capacity(Path cpu) {
+        return number(cpu.resolve("cpu_capacity"), "");
+    }
+
     /** Where ARM cores differ, the first is usually a small one. */
     private Path fastestCpu() {
         Path fastest = cpus.resolve("cpu0");
         long most = 0;
         for (int cpu = 0; arm && Files.isDirectory(cpus.resolve("cpu" + cpu)); cpu++) {
-            long capacity = number(cpus.resolve("cpu" + cpu, "cpu_capacity"), "");
+            long capacity = capacity(cpus.resolve("cpu" + cpu));
             if (capacity > most) {
                 most = capacity;
                 fastest = cpus.resolve("cpu" + cpu);

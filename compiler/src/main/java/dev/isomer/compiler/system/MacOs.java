@@ -99,6 +99,11 @@ final class MacOs implements OperatingSystem {
         };
     }
 
+    @Override
+    public boolean hasEfficiencyCores() {
+        return sysctl("hw.nperflevels") > 1;
+    }
+
     /** Returns a value of 32 or 64 bits, or 0 if there is none of that name. */
     private long sysctl(String name) {
         try (Arena arena = Arena.ofConfined()) {

@@ -53,4 +53,7 @@ public interface OperatingSystem {
 
     /** Returns the bytes of a fast core's data cache at a level from 1 to 3, or 0 where the system does not tell. */
     long cacheBytes(int level);
+
+    /** Returns whether the system tells that the CPU has efficiency cores beside faster ones. */
+    boolean hasEfficiencyCores();
 }

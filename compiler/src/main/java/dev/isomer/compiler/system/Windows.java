@@ -28,6 +28,11 @@ final class Windows implements OperatingSystem {
     private static final int RELATION_CACHE = 2;
     private static final int CACHE_INSTRUCTION = 1;
 
+    // The same for SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX.
+    private static final int CORE_SIZE = 4;
+    private static final int CORE_EFFICIENCY_CLASS = 9;
+    private static final int RELATION_CORE = 0;
+
     /** The entries describe one group, of at most 64 processors, and each of those has a few. */
     private static final int MOST_ENTRIES = 1024;
 
@@ -112,6 +117,26 @@ final class Windows implements OperatingSystem {
     @Override
     public Set<ArmFeature> armFeatures() {
         return Set.of();
+    }
+
+    /** Each core has a SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX, whose efficiency class is 0 where all are alike. */
+    @Override
+    public boolean hasEfficiencyCores() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment length = arena.allocate(JAVA_INT);
+            // The first call only tells the length.
+            kernel32.call("GetLogicalProcessorInformationEx", RELATION_CORE, 0, length.address());
+            MemorySegment cores = arena.allocate(length.get(JAVA_INT, 0), Long.BYTES);
+            boolean told = (int) kernel32.call(
+                            "GetLogicalProcessorInformationEx", RELATION_CORE, cores.address(), length.address())
+                    != 0;
+            for (long at = 0; told && at < length.get(JAVA_INT, 0); at += cores.get(JAVA_INT, at + CORE_SIZE)) {
+                if (cores.get(JAVA_BYTE, at + CORE_EFFICIENCY_CLASS) != 0) {
+                    return true;
+                }
+            }
+            return false;
+        }
     }
 
     /** Takes the first core's, which is a performance core where Intel has two kinds. */

@@ -55,17 +55,28 @@ class LinuxTest {
     }
 
     @Test
-    void cachesAreThoseOfTheFastestCoreWhereSysfsHasTheirSizes(@TempDir Path cpus) throws IOException {
+    void cachesAreThoseOfTheFastestCoreWhereSysfsHasTheirSizes(@TempDir Path devices) throws IOException {
+        Path cpus = devices.resolve("system", "cpu");
         cache(cpus.resolve("cpu0"), 0, 1, "Data", "32K");
         cache(cpus.resolve("cpu1"), 0, 1, "Instruction", "48K");
         cache(cpus.resolve("cpu1"), 1, 1, "Data", "64K");
         cache(cpus.resolve("cpu1"), 2, 2, "Unified", "");
-        Linux system = new Linux(new RecordedLibrary(), true, cpus);
+        Linux system = new Linux(new RecordedLibrary(), true, devices);
+        assertThat(system.hasEfficiencyCores()).isFalse();
         assertThat(system.cacheBytes(1)).isEqualTo(32 << 10);
         Files.writeString(cpus.resolve("cpu0", "cpu_capacity"), "414\n");
         Files.writeString(cpus.resolve("cpu1", "cpu_capacity"), "1024\n");
         assertThat(system.cacheBytes(1)).isEqualTo(64 << 10);
         assertThat(system.cacheBytes(2)).isZero();
         assertThat(system.cacheBytes(3)).isZero();
+        assertThat(system.hasEfficiencyCores()).isTrue();
+    }
+
+    @Test
+    void intelsEfficiencyCoresAreKnownByTheirCounters(@TempDir Path devices) throws IOException {
+        Linux system = new Linux(new RecordedLibrary(), false, devices);
+        assertThat(system.hasEfficiencyCores()).isFalse();
+        Files.createDirectory(devices.resolve("cpu_atom"));
+        assertThat(system.hasEfficiencyCores()).isTrue();
     }
 }

@@ -119,6 +119,14 @@ class MacOsTest {
     }
 
     @Test
+    void twoPerformanceLevelsMeanEfficiencyCores() {
+        assertThat(new MacOs(mac(0, Map.of("hw.nperflevels", 2)), true).hasEfficiencyCores())
+                .isTrue();
+        assertThat(new MacOs(mac(0, Map.of("hw.nperflevels", 1)), false).hasEfficiencyCores())
+                .isFalse();
+    }
+
+    @Test
     void cachesAreAPerformanceCoresShare() {
         RecordedLibrary libc = mac(
                 0,

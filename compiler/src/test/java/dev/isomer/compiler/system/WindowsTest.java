@@ -1,11 +1,16 @@
 package dev.isomer.compiler.system;
 
+import static dev.isomer.compiler.system.RecordedLibrary.at;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.runtime.IsomerException;
 import java.lang.foreign.Arena;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WindowsTest {
     @Test
@@ -28,6 +33,22 @@ class WindowsTest {
                         "RtlAddFunctionTable(page+100, 2, page)",
                         "RtlDeleteFunctionTable(page+100)",
                         "VirtualFree(page, 0, 0x8000)");
+    }
+
+    @ParameterizedTest
+    @ValueSource(bytes = {0, 1})
+    void aCoreOfAHigherEfficiencyClassMeansTwoKinds(byte secondClass) {
+        RecordedLibrary kernel32 = new RecordedLibrary().with("GetLogicalProcessorInformationEx", a -> {
+            at(a[2]).set(JAVA_INT, 0, 2 * 48);
+            if (a[1] == 0) {
+                return 0;
+            }
+            at(a[1]).set(JAVA_INT, 4, 48);
+            at(a[1]).set(JAVA_INT, 48 + 4, 48);
+            at(a[1]).set(JAVA_BYTE, 48 + 9, secondClass);
+            return 1;
+        });
+        assertThat(new Windows(kernel32, false).hasEfficiencyCores()).isEqualTo(secondClass == 1);
     }
 
     @Test
