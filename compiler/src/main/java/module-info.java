@@ -32,6 +32,4 @@ module dev.isomer.compiler {
             dev.isomer.tensor;
     exports dev.isomer.compiler.check to
             dev.isomer.cli;
-    exports dev.isomer.compiler.x86 to
-            dev.isomer.cli;
 }

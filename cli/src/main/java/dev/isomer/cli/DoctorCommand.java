@@ -6,7 +6,7 @@ import dev.isomer.compiler.check.SelfCheck;
 import dev.isomer.compiler.gpu.GpuBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.targets.Backends;
-import dev.isomer.compiler.x86.Cpu;
+import dev.isomer.tensor.records.Processor;
 import java.lang.management.ManagementFactory;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -113,7 +113,7 @@ final class DoctorCommand implements Runnable {
     private Map<String, Object> tree(Map<String, String> unavailable, Map<String, SelfCheck.Findings> checks) {
         Map<String, Object> result = new LinkedHashMap<>();
         result.put("version", release());
-        result.put("cpu", Cpu.model());
+        result.put("cpu", Processor.name());
         result.put("processors", Runtime.getRuntime().availableProcessors());
         result.put("java", java());
         result.put("jvm", build());
@@ -137,7 +137,7 @@ final class DoctorCommand implements Runnable {
     private void printMachine() {
         int processors = Runtime.getRuntime().availableProcessors();
         row("Isomer", release());
-        row("CPU", Cpu.model() + ", " + processors + (processors == 1 ? " processor" : " processors"));
+        row("CPU", Processor.name() + ", " + processors + (processors == 1 ? " processor" : " processors"));
         rows("Java", List.of(java(), build()));
         row("Arithmetic", "version " + Algorithm.ARITHMETIC_VERSION);
         rows("Warning", warnings());

@@ -19,7 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** What this CPU can run, from CPUID and from the registers that the OS saves. HotSpot's flags play no part. */
-public final class Cpu {
+final class Cpu {
     private static final int FMA_OSXSAVE_AVX_F16C = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
     private static final int AVX2_BMI2 = 1 << 5 | 1 << 8;
     private static final int AVX512_F_DQ_BW_VL = 1 << 16 | 1 << 17 | 1 << 30 | 1 << 31;
@@ -31,7 +31,6 @@ public final class Cpu {
 
     private static final Cpu HOST = new Cpu();
 
-    private String model = System.getProperty("os.arch", "unknown");
     private Optional<String> withoutAvx2;
     private Optional<String> withoutAvx512;
     private boolean avxVnni;
@@ -39,9 +38,10 @@ public final class Cpu {
     private boolean avx512Popcount;
 
     private Cpu() {
-        withoutAvx2 = Optional.of("it needs x86-64, and this JVM is for " + model);
+        String architecture = System.getProperty("os.arch", "unknown");
+        withoutAvx2 = Optional.of("it needs x86-64, and this JVM is for " + architecture);
         withoutAvx512 = withoutAvx2;
-        if (!model.equals("amd64") && !model.equals("x86_64")) {
+        if (!architecture.equals("amd64") && !architecture.equals("x86_64")) {
             return;
         }
         try (Arena arena = Arena.ofConfined()) {
@@ -50,11 +50,6 @@ public final class Cpu {
             withoutAvx2 = Optional.of(String.valueOf(refusal.getMessage()));
             withoutAvx512 = withoutAvx2;
         }
-    }
-
-    /** Returns the CPU's own name for itself, or the architecture's where it cannot be asked. */
-    public static String model() {
-        return HOST.model;
     }
 
     static Optional<String> lacks(Isa isa) {
@@ -92,14 +87,6 @@ public final class Cpu {
         withoutAvx2 = verdict(avx2, has(saved, YMM_STATE), "AVX2 with FMA, F16C and BMI2");
         withoutAvx512 =
                 verdict(avx2 && has(extended, AVX512_F_DQ_BW_VL), has(saved, ZMM_STATE), "AVX-512 F, DQ, BW and VL");
-        if (Integer.compareUnsigned(ask(cpuid, 0x80000000, answer)[0], 0x80000004) >= 0) {
-            StringBuilder brand = new StringBuilder();
-            for (int leaf = 0x80000002; leaf <= 0x80000004; leaf++) {
-                ask(cpuid, leaf, answer);
-                brand.append(new String(answer.toArray(ValueLayout.JAVA_BYTE), StandardCharsets.US_ASCII));
-            }
-            model = brand.toString().trim();
-        }
     }
 
     private static boolean has(int bits, int wanted) {
