@@ -52,11 +52,11 @@ class FallbackTest {
 
     @Test
     void deniedNativeAccessFallsBackAndNamesTheFlagOfTheVectorApi() throws Exception {
-        assertThat(withoutNativeAccess()).contains("Start the JVM with --add-modules=jdk.incubator.vector");
+        assertThat(withoutNativeAccess()).contains("--add-modules=jdk.incubator.vector would give it vectors");
     }
 
     @Test
     void deniedNativeAccessFallsBackToTheVectorApiWhereItIsPresent() throws Exception {
-        assertThat(withoutNativeAccess("--add-modules=jdk.incubator.vector")).contains("It uses the Vector API");
+        assertThat(withoutNativeAccess("--add-modules=jdk.incubator.vector")).contains("It emits bytecode with the Vector API");
     }
 }

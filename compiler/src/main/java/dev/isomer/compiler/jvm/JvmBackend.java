@@ -1,5 +1,6 @@
 package dev.isomer.compiler.jvm;
 
+import java.lang.module.ModuleFinder;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
@@ -67,9 +68,13 @@ public final class JvmBackend implements Backend, Machine {
         if (lanes() > 1) {
             return "bytecode with the Vector API, " + lanes() + " lanes";
         }
-        return vectors
+        if (!vectors) {
+            return "scalar bytecode";
+        }
+        // A JVM does not start if it is asked for a module that it lacks.
+        return ModuleFinder.ofSystem().find("jdk.incubator.vector").isPresent()
                 ? "scalar bytecode; --add-modules=jdk.incubator.vector would give it vectors"
-                : "scalar bytecode";
+                : "scalar bytecode, as this Java runtime has no Vector API";
     }
 
     @Override

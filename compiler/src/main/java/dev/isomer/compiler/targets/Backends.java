@@ -128,10 +128,8 @@ public final class Backends {
         if (reason.isEmpty()) {
             return Optional.empty();
         }
-        String vectors = JvmBackend.preferred().lanes() > 1
-                ? "It uses the Vector API, which --add-modules=jdk.incubator.vector has enabled."
-                : "Start the JVM with --add-modules=jdk.incubator.vector to let it use the Vector API.";
-        return Optional.of(new TraceEvent.Downgrade("machine code", "jvm", reason.get() + ". " + vectors));
+        String instead = ". It emits " + JvmBackend.preferred().description() + ".";
+        return Optional.of(new TraceEvent.Downgrade("machine code", "jvm", reason.get() + instead));
     }
 
     /** Returns why the least demanding back end for this CPU's architecture cannot run. */
