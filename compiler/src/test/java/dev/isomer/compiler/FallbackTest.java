@@ -57,6 +57,7 @@ class FallbackTest {
 
     @Test
     void deniedNativeAccessFallsBackToTheVectorApiWhereItIsPresent() throws Exception {
-        assertThat(withoutNativeAccess("--add-modules=jdk.incubator.vector")).contains("It emits bytecode with the Vector API");
+        assertThat(withoutNativeAccess("--add-modules=jdk.incubator.vector"))
+                .contains("It emits bytecode with the Vector API");
     }
 }

@@ -1,6 +1,5 @@
 package dev.isomer.compiler.jvm;
 
-import java.lang.module.ModuleFinder;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.ir.Machine;
@@ -13,6 +12,7 @@ import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.lang.module.ModuleFinder;
 import java.util.Optional;
 
 /** Compiles to bytecode: with the Vector API where its module is present and wanted, and else with scalars. */
