@@ -5,6 +5,8 @@ import dev.isomer.models.weights.WeightSlab.Matrix;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -71,6 +73,31 @@ public final class Parameters implements AutoCloseable {
         return new Parameters(this, "blk." + number + ".");
     }
 
+    /** Returns whether the file has a tensor, whose name includes its suffix. */
+    public boolean has(String name) {
+        return holds(stored(name));
+    }
+
+    /** Lets the file have a tensor that has no bearing on the result. */
+    public void ignore(String name) {
+        slab.ignore(stored(name));
+    }
+
+    /** Returns a small tensor, whose name includes its suffix, as F32. Its stored shape may differ in extents of 1. */
+    public Tensor tensor(String name, long... shape) {
+        return keep(floats(name, shape), shape);
+    }
+
+    /** Returns the elements of such a tensor. */
+    public float[] floats(String name, long... shape) {
+        return slab.values(stored(name), shape);
+    }
+
+    /** Returns a tensor of these numbers that lies among the weights. */
+    public Tensor keep(float[] values, long... shape) {
+        return slab.keep(values, shape);
+    }
+
     /** Returns a packed matrix. */
     public Weights matrix(String module, long outputs, long inputs) {
         return matrices.computeIfAbsent(stored(module, "weight"), name -> slab.matrix(name, outputs, inputs));
@@ -98,6 +125,21 @@ public final class Parameters implements AutoCloseable {
                 .toList();
     }
 
+    /** Returns the projections whose rows one module holds in turn, so many each. */
+    public List<Projection> split(String module, long inputs, long... outputs) {
+        List<Weights> packed = slab.split(stored(module, "weight"), inputs, outputs);
+        Tensor bias = biased.test(module)
+                ? slab.vector(stored(module, "bias"), Arrays.stream(outputs).sum())
+                : null;
+        List<Projection> parts = new ArrayList<>();
+        long first = 0;
+        for (Weights rows : packed) {
+            parts.add(new Projection(rows, bias == null ? null : bias.slice(0, first, first + rows.outputs())));
+            first += rows.outputs();
+        }
+        return parts;
+    }
+
     private Projection withBias(String module, Weights matrix) {
         return new Projection(
                 matrix, biased.test(module) ? slab.vector(stored(module, "bias"), matrix.outputs()) : null);
@@ -119,7 +161,17 @@ public final class Parameters implements AutoCloseable {
     }
 
     private String stored(String module, String suffix) {
-        return names.stored(scope + module + "." + suffix);
+        return stored(module + "." + suffix);
+    }
+
+    /** Returns the first of a tensor's names that the file has, or else the first of all, for an error to give. */
+    private String stored(String name) {
+        List<String> candidates = names.candidates(scope + name);
+        return candidates.stream().filter(this::holds).findFirst().orElse(candidates.getFirst());
+    }
+
+    private boolean holds(String stored) {
+        return file.has(TensorNames.ofExpert(stored, 0));
     }
 
     /** Frees every weight of the model. */

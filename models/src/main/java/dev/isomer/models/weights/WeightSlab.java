@@ -1,11 +1,12 @@
 package dev.isomer.models.weights;
 
+import static dev.isomer.models.weights.LoadQueue.unload;
+import static dev.isomer.models.weights.LoadQueue.unreadable;
+
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.task.Task;
-import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;
@@ -17,43 +18,43 @@ import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** Takes a model's weights from its file, by stored name and expected shape, into one stretch of the context's memory. */
 public final class WeightSlab implements AutoCloseable {
     private static final int LINE = 64;
-    private static final long PART_BYTES = 2 << 20;
 
-    /** How many matrices the reader may be ahead by. What it has read is resident until it is packed. */
-    private static final int LEAD = 8;
+    /** The least that is added when the weights outgrow the room that their stored shapes suggest. */
+    private static final long EXTRA_BYTES = 1 << 20;
 
     /** A matrix, by its name and its number of rows. */
     public record Matrix(String name, long outputs) {}
 
-    /** A matrix in its file, whose shape has been checked. */
-    private record Source(StoredTensor tensor, WeightFormat format, long outputs, Tensor elements) {
-        boolean joins(Source next) {
-            return format == next.format && outputs % Weights.ROW_GROUP == 0;
+    /** Some rows of a matrix in its file, whose shape has been checked. They lie within {@code bytes}. */
+    private record Source(String name, WeightFormat format, Tensor elements, MemorySegment bytes) {
+        long outputs() {
+            return elements.shape(0);
         }
-    }
 
-    /** Writes one of so many near-equal parts of a matrix. */
-    private interface Filling {
-        void fill(int part, int parts);
+        boolean joins(Source next) {
+            return format == next.format && outputs() % Weights.ROW_GROUP == 0;
+        }
+
+        Source rows(long from, long to) {
+            Tensor rows = elements.slice(0, from, to);
+            return new Source(name + " from row " + from, format, rows, rows.segment());
+        }
     }
 
     private final Context context;
     private final Function<String, StoredTensor> file;
     private final Predicate<String> transposed;
     private final Set<String> unread;
-    private final MemoryBlock slab;
-    private final TaskGraph.Builder<Executor> loading = TaskGraph.builder("load");
-    private final List<Task> packing = new ArrayList<>();
+    private final List<MemoryBlock> blocks = new ArrayList<>();
+    private final LoadQueue loading = new LoadQueue();
+
+    /** The bytes of the last block that are taken. */
     private long used;
 
     /**
@@ -71,7 +72,22 @@ public final class WeightSlab implements AutoCloseable {
         for (String name : unread) {
             bytes += room(file.apply(name));
         }
-        this.slab = context.allocate("the model's weights", bytes);
+        addBlock(bytes);
+    }
+
+    private void addBlock(long bytes) {
+        blocks.add(context.allocate("the model's weights", bytes));
+        used = 0;
+    }
+
+    /** Returns where room for so many bytes starts in the last block. */
+    private long claim(long bytes) {
+        if (bytes > blocks.getLast().memory().byteSize() - used) {
+            addBlock(Math.max(lines(bytes), EXTRA_BYTES));
+        }
+        long start = used;
+        used += lines(bytes);
+        return start;
     }
 
     /** Returns whether two tensors are stored alike. */
@@ -88,14 +104,14 @@ public final class WeightSlab implements AutoCloseable {
         }
     }
 
-    /** Returns the bytes that a tensor takes in the slab. One that takes none is refused when it is asked for. */
+    /** Returns about the bytes that a tensor takes in the slab. */
     private long room(StoredTensor tensor) {
         List<Long> shape = tensor.shape();
         WeightFormat format = format(tensor);
         if (shape.size() == 1) {
             return lines(shape.getFirst() * Float.BYTES);
         } else if (shape.size() != 2 || shape.contains(0L)) {
-            return 0;
+            return lines(tensor.data().byteSize());
         }
         List<Long> matrix = transposed.test(tensor.name()) ? shape.reversed() : shape;
         return lines(Weights.bytes(format, matrix.getFirst(), matrix.getLast()));
@@ -121,10 +137,35 @@ public final class WeightSlab implements AutoCloseable {
         return copy;
     }
 
+    /** Returns the elements of a small tensor of this shape. Extents of 1 may differ, since converters drop them. */
+    float[] values(String name, long... shape) {
+        StoredTensor tensor = take(name);
+        List<Long> stored = tensor.shape();
+        boolean alike = Arrays.equals(
+                stored.stream().mapToLong(Long::longValue).filter(n -> n != 1).toArray(),
+                Arrays.stream(shape).filter(n -> n != 1).toArray());
+        Tensor source = floats(
+                tensor, alike ? stored.stream().mapToLong(Long::longValue).toArray() : shape);
+        float[] values = source.toFloatArray();
+        unload(source.segment());
+        return values;
+    }
+
+    /** Returns a copy of some numbers that lasts as long as the weights. */
+    Tensor keep(float[] values, long... shape) {
+        Tensor copy = place(ElementType.F32, values.length).reshape(shape);
+        copy.copyFrom(Tensor.wrap(values, shape));
+        return copy;
+    }
+
     private Tensor place(ElementType type, long length) {
-        Tensor place = Tensor.wrap(slab.memory().asSlice(used), type, length);
-        used += lines(length * type.bytes());
-        return place;
+        long start = claim(length * type.bytes());
+        return Tensor.wrap(blocks.getLast().memory().asSlice(start), type, length);
+    }
+
+    /** Lets a tensor stay unread. */
+    void ignore(String name) {
+        unread.remove(name);
     }
 
     private StoredTensor take(String stored) {
@@ -137,7 +178,7 @@ public final class WeightSlab implements AutoCloseable {
         StoredTensor tensor = take(name);
         Tensor source = floats(tensor, rows, columns);
         Tensor copy = place(source.type(), rows * columns).reshape(rows, columns);
-        plan(tensor, (part, parts) -> {
+        plan(name, tensor.data(), (part, parts) -> {
             long from = rows * part / parts;
             long to = rows * (part + 1) / parts;
             copy.slice(0, from, to).copyFrom(source.slice(0, from, to));
@@ -155,10 +196,25 @@ public final class WeightSlab implements AutoCloseable {
      * fill whole groups of rows, and a graph then computes their products as one.
      */
     public List<Weights> matrices(long inputs, List<Matrix> matrices) {
+        return packed(matrices.stream().map(matrix -> source(matrix, inputs)).toList(), inputs);
+    }
+
+    /** Returns the consecutive parts of one stored matrix, which have so many rows each, as {@link #matrices} does. */
+    List<Weights> split(String name, long inputs, long... outputs) {
+        Source whole = source(new Matrix(name, Arrays.stream(outputs).sum()), inputs);
+        List<Source> parts = new ArrayList<>();
+        long first = 0;
+        for (long rows : outputs) {
+            parts.add(whole.rows(first, first + rows));
+            first += rows;
+        }
+        return packed(parts, inputs);
+    }
+
+    private List<Weights> packed(List<Source> sources, long inputs) {
         List<Weights> packed = new ArrayList<>();
         List<Source> run = new ArrayList<>();
-        for (Matrix matrix : matrices) {
-            Source next = source(matrix, inputs);
+        for (Source next : sources) {
             if (!run.isEmpty() && !run.getLast().joins(next)) {
                 packed.addAll(joined(run, inputs));
                 run.clear();
@@ -173,48 +229,35 @@ public final class WeightSlab implements AutoCloseable {
         StoredTensor tensor = take(matrix.name());
         WeightFormat format = format(tensor);
         long outputs = matrix.outputs();
+        if (outputs == 1 && tensor.shape().equals(List.of(inputs))) {
+            tensor = new StoredTensor(tensor.name(), tensor.dtype(), List.of(1L, inputs), tensor.data(), tensor.file());
+        }
         Tensor elements = format.quantized()
                 ? blocks(tensor, format, outputs, inputs)
                 : transposed.test(matrix.name())
                         ? floats(tensor, inputs, outputs).transpose(0, 1)
                         : floats(tensor, outputs, inputs);
-        return new Source(tensor, format, outputs, elements);
+        return new Source(tensor.name(), format, elements, tensor.data());
     }
 
     private List<Weights> joined(List<Source> run, long inputs) {
         WeightFormat format = run.getFirst().format();
         long outputs = run.stream().mapToLong(Source::outputs).sum();
-        Weights whole = context.reserve(slab, used, format, outputs, inputs);
-        used += Weights.bytes(format, outputs, inputs);
+        long start = claim(Weights.bytes(format, outputs, inputs));
+        Weights whole = context.reserve(blocks.getLast(), start, format, outputs, inputs);
         List<Weights> packed = new ArrayList<>();
         long first = 0;
         for (Source source : run) {
             Weights rows = whole.rows(first, first + source.outputs());
-            plan(source.tensor(), (part, parts) -> context.pack(rows, source.elements(), part, parts));
+            plan(source.name(), source.bytes(), (part, parts) -> context.pack(rows, source.elements(), part, parts));
             packed.add(rows);
             first += source.outputs();
         }
         return packed;
     }
 
-    private void plan(StoredTensor tensor, Filling filling) {
-        String name = tensor.name();
-        MemorySegment bytes = tensor.data();
-        int parts = Math.clamp(bytes.byteSize() / PART_BYTES, 1, 4096);
-        long share = bytes.byteSize() / parts;
-        Task read = loading.deferred(
-                "read " + name, 1, (reader, _, _) -> CompletableFuture.runAsync(() -> read(bytes, name), reader));
-        if (packing.size() >= LEAD) {
-            read.after(packing.get(packing.size() - LEAD));
-        }
-        // A part reads about its share of the file. Pages that it takes from a neighbour come back, until the end.
-        Task pack = loading.blocks("pack " + name, parts, (_, _, part) -> {
-                    filling.fill(part, parts);
-                    unload(bytes.asSlice(part * share, share));
-                })
-                .after(read);
-        packing.add(
-                loading.blocks("drop " + name, 1, (_, _, _) -> unload(bytes)).after(pack));
+    private void plan(String name, MemorySegment bytes, LoadQueue.Filling filling) {
+        loading.add(name, List.of(LoadQueue.Copy.divisible(bytes, filling)));
     }
 
     /** Refuses a file with weights that the architecture has not asked for: it was made for another one. */
@@ -226,42 +269,15 @@ public final class WeightSlab implements AutoCloseable {
         }
     }
 
-    /** Packs every matrix. One thread reads the file in order meanwhile, so that no worker waits for the disk. */
+    /** Packs every matrix. */
     public void load() {
-        ExecutorService reader = Executors.newSingleThreadExecutor(
-                Thread.ofPlatform().daemon().name("isomer-reader").factory());
-        try {
-            loading.build()
-                    .runner(context.schedule().withSink(context.sink()))
-                    .build()
-                    .run(reader);
-        } finally {
-            // The file is unmapped next, which a read that is under way would prevent.
-            reader.shutdownNow();
-            reader.close();
-        }
-    }
-
-    private static void read(MemorySegment bytes, String name) {
-        try {
-            if (bytes.isMapped()) {
-                bytes.load();
-            }
-        } catch (InternalError fault) {
-            throw unreadable(name, fault);
-        }
-    }
-
-    private static void unload(MemorySegment bytes) {
-        if (bytes.isMapped()) {
-            bytes.unload();
-        }
+        loading.run(context);
     }
 
     /** Frees every weight. */
     @Override
     public void close() {
-        slab.close();
+        blocks.forEach(MemoryBlock::close);
     }
 
     private static WeightFormat format(StoredTensor tensor) {
@@ -311,10 +327,5 @@ public final class WeightSlab implements AutoCloseable {
 
     private static String message(StoredTensor tensor, String problem) {
         return tensor.file() + ": the tensor " + tensor.name() + " " + problem + ".";
-    }
-
-    private static IsomerException unreadable(String name, InternalError fault) {
-        return new IsomerException(
-                Reason.IO, "the file that holds " + name + " could not be read: it may have shrunk", fault);
     }
 }
