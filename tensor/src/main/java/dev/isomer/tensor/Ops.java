@@ -403,6 +403,39 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     Tensor attention(Tensor queries, Tensor keys, Tensor values, KvCache cache);
 
     /**
+     * Returns, for each channel, the weighted sum of a token and those just before it in its sequence. Zeros come before the first.
+     *
+     * @param x {@code [tokens, channels]}
+     * @param filters {@code [taps, channels]}. The last tap weighs the token itself
+     * @param state has rows of {@code (taps − 1) × channels}
+     */
+    Tensor causalConvolution(Tensor x, Tensor filters, RecurrentState state);
+
+    /**
+     * Runs the gated delta rule, and returns the shape of the values. Each head has a matrix {@code S}. For each token in turn,
+     * {@code S ← exp(logDecay) S}, then {@code S ← S + k (beta (v − Sᵀk))ᵀ}, and the result is {@code Sᵀq}. Nothing is normalized or scaled.
+     *
+     * @param queries {@code [tokens, keyHeads, keyDim]}, as {@code keys} are. Each serves {@code heads ÷ keyHeads} neighbouring heads
+     * @param values {@code [tokens, heads, dim]}
+     * @param logDecay {@code [tokens, heads]}, as {@code beta} is
+     * @param state has rows of {@code heads × keyDim × dim}
+     */
+    Tensor gatedDeltaRule(
+            Tensor queries, Tensor keys, Tensor values, Tensor logDecay, Tensor beta, RecurrentState state);
+
+    /**
+     * Runs Mamba-2's scan, and returns the shape of {@code x}. Each head has a matrix {@code S}. For each token in turn,
+     * {@code S ← exp(dt a) S + b (dt x)ᵀ}, and the result is {@code Sᵀc}.
+     *
+     * @param x {@code [tokens, heads, dim]}
+     * @param dt {@code [tokens, heads]}: the step sizes
+     * @param a {@code [heads]}
+     * @param b {@code [tokens, groups, stateSize]}, as {@code c} is. Each serves {@code heads ÷ groups} neighbouring heads
+     * @param state has rows of {@code heads × stateSize × dim}
+     */
+    Tensor selectiveScan(Tensor x, Tensor dt, Tensor a, Tensor b, Tensor c, RecurrentState state);
+
+    /**
      * Returns the convolution of {@code x [batch, channels, …]}, which has one to three more dimensions, as neural networks have
      * it: the weights are not mirrored. The padding is zeros.
      *

@@ -12,6 +12,7 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.PadMode;
+import dev.isomer.tensor.RecurrentState;
 import dev.isomer.tensor.Resampling;
 import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Tensor;
@@ -552,6 +553,36 @@ public abstract non-sealed class OpLibrary implements Ops {
         inputs.addAll(cache.tensors());
         return apply(new CachedAttention(cache.scale().orElse(null), cache.window(), null), inputs)
                 .getFirst();
+    }
+
+    @Override
+    public final Tensor causalConvolution(Tensor x, Tensor filters, RecurrentState state) {
+        return apply(new CausalConvolution(!state.tensors().isEmpty()), state, x, filters);
+    }
+
+    @Override
+    public final Tensor gatedDeltaRule(
+            Tensor queries, Tensor keys, Tensor values, Tensor logDecay, Tensor beta, RecurrentState state) {
+        return apply(
+                new LinearAttention(/* deltaRule= */ true, !state.tensors().isEmpty()),
+                state,
+                queries,
+                keys,
+                values,
+                logDecay,
+                beta);
+    }
+
+    @Override
+    public final Tensor selectiveScan(Tensor x, Tensor dt, Tensor a, Tensor b, Tensor c, RecurrentState state) {
+        return apply(
+                new LinearAttention(/* deltaRule= */ false, !state.tensors().isEmpty()), state, c, b, x, a, dt);
+    }
+
+    private Tensor apply(TensorOp op, RecurrentState state, Tensor... operands) {
+        List<Tensor> inputs = new ArrayList<>(List.of(operands));
+        inputs.addAll(state.tensors());
+        return apply(op, inputs).getFirst();
     }
 
     @Override

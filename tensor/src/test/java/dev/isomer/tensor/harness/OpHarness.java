@@ -28,6 +28,7 @@ public final class OpHarness implements AutoCloseable {
                         ArrayCases.all(),
                         ProductCases.all(),
                         AttentionCases.all(),
+                        RecurrentCases.all(),
                         WindowCases.all())
                 .flatMap(List::stream)
                 .toList();
