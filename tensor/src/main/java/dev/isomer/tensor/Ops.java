@@ -402,6 +402,9 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
      */
     Tensor attention(Tensor queries, Tensor keys, Tensor values, KvCache cache);
 
+    /** Returns such attention over a cache that already holds the queries' own tokens, as when layers share one. It writes nothing. */
+    Tensor attention(Tensor queries, KvCache cache);
+
     /**
      * Returns, for each channel, the weighted sum of a token and those just before it in its sequence. Zeros come before the first.
      *

@@ -11,6 +11,7 @@ import static java.lang.Float.NEGATIVE_INFINITY;
 import static java.lang.Float.NaN;
 import static java.lang.Float.POSITIVE_INFINITY;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.RecordingSink;
@@ -19,6 +20,8 @@ import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.harness.PagedSequence;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -77,7 +80,19 @@ class AttentionTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"0, 1", "0, 130", "4160, 1", "4225, 1", "4225, 70", "8300, 5"})
+    @CsvSource({
+        "0, 1",
+        "0, 130",
+        "162, 1",
+        "163, 1",
+        "162, 30",
+        "300, 1",
+        "4130, 1",
+        "4160, 1",
+        "4225, 1",
+        "4225, 70",
+        "8300, 5"
+    })
     void aSlidingWindowGivesTheBitsOfAMask(int depth, int step) {
         int keys = depth + step;
         Tensor q = random(1, step, 2, 8);
@@ -93,6 +108,51 @@ class AttentionTest {
                 .isEqualTo(CONTEXT.attention(
                                 byHead(q), byHead(k), byHead(v), CAUSAL.withMask(Tensor.copyOf(seen, step, keys)))
                         .digest());
+    }
+
+    @Test
+    void aSinkIsAKeyWithItsScoreAndAValueOfZero() {
+        Tensor q = random(1, 1, 4, 3, 8);
+        Tensor k = random(2, 1, 2, 40, 8);
+        Tensor v = random(3, 1, 2, 40, 8);
+        Tensor sinks = Tensor.copyOf(new float[] {-1, 2.5f, 200, NEGATIVE_INFINITY}, 4);
+        Tensor zeros = Tensor.zeros(F32, 1, 2, 1, 8);
+        Tensor bias = CONTEXT.concat(List.of(Tensor.zeros(F32, 4, 1, 40), sinks.reshape(4, 1, 1)), 2);
+        Tensor expected = CONTEXT.attention(
+                q,
+                CONTEXT.concat(List.of(k, zeros), 2),
+                CONTEXT.concat(List.of(v, zeros), 2),
+                Attention.plain().withMask(bias));
+        // The sink is added last, and the key among the others.
+        assertThat(CONTEXT.attention(q, k, v, Attention.plain().withSinks(sinks))
+                        .toFloatArray())
+                .containsExactly(expected.toFloatArray(), within(1e-6f));
+        assertRefused(INVALID_INPUT, () -> CONTEXT.attention(q, k, v, CAUSAL.withSinks(counting(2))), "sinks", "[4]");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 20})
+    void aCacheGivesTheSameBitsWithSinksToItsWriterToAReaderAndWhenItKeepsNothing(int window) {
+        Tensor q = random(1, 128, 4, 8);
+        Tensor k = random(2, 128, 2, 8);
+        Tensor v = random(3, 128, 2, 8);
+        Tensor sinks = random(4, 4);
+        Tensor pages = Tensor.zeros(F32, 2, 2 * 2 * KvCache.PAGE * 8);
+        Tensor table = Tensor.copyOf(new int[] {0, 1}, 1, 2);
+        Tensor positions = Tensor.copyOf(IntStream.range(0, 128).toArray(), 128);
+        UnaryOperator<KvCache> options = cache -> cache.withWindow(window).withSinks(sinks);
+        Tensor whole = CONTEXT.attention(q, k, v, options.apply(KvCache.none()));
+        assertThat(CONTEXT.attention(q, k, v, options.apply(KvCache.of(pages, table, positions, positions)))
+                        .digest())
+                .isEqualTo(whole.digest());
+        Tensor last = q.slice(0, 125, 128);
+        KvCache reader = options.apply(KvCache.of(pages, table, positions.slice(0, 125, 128)));
+        assertThat(whole.slice(0, 125, 128).digest())
+                .isEqualTo(CONTEXT.attention(last, reader).digest())
+                .isEqualTo(CONTEXT.attention(last, k, v, options.apply(KvCache.none()))
+                        .digest());
+        assertRefused(INVALID_INPUT, () -> CONTEXT.attention(q, k, v, reader), "no slots");
+        assertRefused(INVALID_INPUT, () -> CONTEXT.attention(q, KvCache.none()), "keeps nothing");
     }
 
     private static Tensor byHead(Tensor x) {

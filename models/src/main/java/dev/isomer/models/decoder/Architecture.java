@@ -5,6 +5,6 @@ import dev.isomer.tensor.Tensor;
 
 /** A model's weights, and the ops that turn a step's tokens into logits. */
 interface Architecture {
-    /** Returns, for each sequence of a step, the logits that follow its last token. */
+    /** Returns, the logits that follow each of the step's {@linkplain Pass#needed needed} tokens. */
     Tensor logits(Graph.Scope ops, Pass pass);
 }

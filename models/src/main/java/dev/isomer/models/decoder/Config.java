@@ -2,24 +2,30 @@ package dev.isomer.models.decoder;
 
 import static dev.isomer.models.weights.ModelSettings.size;
 
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Tensor;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sizes and settings of a model, whichever kind of file they came from.
  *
- * @param scale what multiplies attention's scores
- * @param windows for each layer, the most keys that a query sees; 0 for all
- * @param rotaries none, or one for all layers, or a second for those with a window
+ * @param heads those of a layer whose state has no others
+ * @param states what each layer remembers
+ * @param rotaries each rotary that a layer may use
  * @param neighbours whether the rows of queries and keys are in the order that rotates {@code (2i, 2i + 1)}
  * @param biased the projections that add a bias, by their names in GGUF
  * @param tied whether the embedding serves as the head, where no other head is stored
+ * @param architecture takes the model's weights
  */
 record Config(
         int vocabulary,
@@ -28,12 +34,12 @@ record Config(
         int positions,
         Heads heads,
         float epsilon,
-        float scale,
-        List<Integer> windows,
+        List<LayerState> states,
         List<Rotary> rotaries,
         boolean neighbours,
         Set<String> biased,
-        boolean tied) {
+        boolean tied,
+        BiFunction<Config, Parameters, Architecture> architecture) {
     private static final int MAX_HEAD = 1 << 12;
 
     /** The numbers of query heads and of KV heads, and the length of each. */
@@ -66,12 +72,17 @@ record Config(
     }
 
     int layers() {
-        return windows.size();
+        return states.size();
     }
 
-    /** Returns which of the {@link #rotaries} a layer uses. */
-    int rotary(int layer) {
-        return windows.get(layer) > 0 ? rotaries.size() - 1 : 0;
+    /** Returns the layer whose keys and values a layer of attention reads: itself, unless it shares another's. */
+    int source(int layer) {
+        return states.get(layer) instanceof LayerState.SharedKv shared ? shared.source() : layer;
+    }
+
+    /** Returns the settings of a layer of attention. */
+    LayerState.Kv kv(int layer) {
+        return (LayerState.Kv) states.get(source(layer));
     }
 
     static float inverseRoot(double value) {
@@ -98,6 +109,8 @@ record Config(
         private List<Rotary> rotaries = List.of();
         private boolean neighbours;
         private boolean tied;
+        private BiFunction<Integer, LayerState.Kv, LayerState> states = (_, usual) -> usual;
+        private @Nullable BiFunction<Config, Parameters, Architecture> architecture;
 
         Builder(int vocabulary, int hidden, int intermediate, int positions, int layers, Heads heads) {
             this.vocabulary = vocabulary;
@@ -126,6 +139,7 @@ record Config(
             return this;
         }
 
+        /** Sets one rotary for all layers, or also a second for those with a window. */
         Builder rotaries(Rotary... values) {
             rotaries = List.of(values);
             return this;
@@ -147,7 +161,34 @@ record Config(
             return this;
         }
 
+        /** Sets each layer's state from its number, and from the keys and values that the other settings would give it. */
+        Builder states(BiFunction<Integer, LayerState.Kv, LayerState> ofLayer) {
+            states = ofLayer;
+            return this;
+        }
+
+        /** Sets what takes the weights. It holds the settings that only its family has. */
+        Builder architecture(BiFunction<Config, Parameters, Architecture> ofWeights) {
+            architecture = ofWeights;
+            return this;
+        }
+
+        private LayerState state(int layer) {
+            int window = windows.get(layer);
+            Rotary rotary = rotaries.isEmpty() ? null : window > 0 ? rotaries.getLast() : rotaries.getFirst();
+            LayerState state = states.apply(layer, new LayerState.Kv(heads, window, scale, rotary));
+            return state instanceof LayerState.Kv kv && kv.window() >= positions ? kv.withWindow(0) : state;
+        }
+
         Config build() {
+            List<LayerState> all =
+                    IntStream.range(0, layers).mapToObj(this::state).toList();
+            Set<Rotary> used = new LinkedHashSet<>(rotaries);
+            for (LayerState state : all) {
+                if (state instanceof LayerState.Kv kv && kv.rotary() != null) {
+                    used.add(kv.rotary());
+                }
+            }
             return new Config(
                     vocabulary,
                     hidden,
@@ -155,12 +196,12 @@ record Config(
                     positions,
                     heads,
                     epsilon,
-                    scale,
-                    windows,
-                    rotaries,
+                    all,
+                    List.copyOf(used),
                     neighbours,
                     Set.copyOf(biased),
-                    tied);
+                    tied,
+                    Objects.requireNonNull(architecture, "architecture"));
         }
     }
 }

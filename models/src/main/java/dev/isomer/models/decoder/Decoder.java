@@ -1,6 +1,7 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.models.decoder.StateLayout.Pool;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
@@ -14,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 public final class Decoder implements AutoCloseable {
     /** The most sequences in a step, which bounds the memory of their logits. */
     private static final int MOST_SEQUENCES = 32;
+
+    /** The row that a step starts from, the one that it is left in, and the last checkpoint. */
+    private static final int ROWS_A_SEQUENCE = 3;
 
     /**
      * How a model is run.
@@ -32,7 +36,6 @@ public final class Decoder implements AutoCloseable {
     private final int batch;
     private final Parameters weights;
     private final Architecture architecture;
-    private final PagePool pool;
     private final PrefixCache prefixes;
     private final Steps alone;
     private @Nullable Steps together;
@@ -43,26 +46,20 @@ public final class Decoder implements AutoCloseable {
         this.config = checkpoint.config;
         this.batch = Math.min(options.batch(), config.positions());
         this.weights = checkpoint.parameters(context);
-        this.pool = new PagePool(context, config, options.cacheType());
-        this.prefixes = new PrefixCache(context, pool, Math.ceilDiv(options.prefixTokens(), KvCache.PAGE));
+        this.prefixes = new PrefixCache(context, new StateLayout(config), options.cacheType(), options.prefixTokens());
         try {
-            this.architecture = weights.load(taken -> checkpoint.family.build(checkpoint.config, taken));
+            this.architecture =
+                    weights.load(taken -> checkpoint.config.architecture().apply(checkpoint.config, taken));
             this.alone = steps(true, batch);
         } catch (RuntimeException | Error failure) {
-            pool.close();
+            prefixes.close();
             weights.close();
             throw failure;
         }
     }
 
     private Steps steps(boolean single, int tokens) {
-        return new Steps(
-                context,
-                config,
-                pool,
-                single,
-                tokens,
-                g -> g.output("logits", architecture.logits(g, Pass.cached(g, config))));
+        return new Steps(context, config, prefixes, architecture, single, tokens);
     }
 
     /** Returns the graph, with no cache, from {@code ids} and their rotary {@code cos} and {@code sin} to the next token's {@code logits}. */
@@ -88,12 +85,25 @@ public final class Decoder implements AutoCloseable {
 
     /** Keeps the cache within so many pages. The caller must see to it that its open sequences need no more. */
     public void limitCache(int pages) {
-        prefixes.limit(pages);
+        synchronized (prefixes) {
+            prefixes.pool(Pool.PAGES).limit(pages);
+            prefixes.pool(Pool.WINDOWS).limit(pages);
+        }
+    }
+
+    /** Returns the memory of a running sequence's recurrent states, in pages of the KV cache. */
+    public int recurrentPages() {
+        long page = prefixes.pool(Pool.PAGES).memory.blockBytes()
+                + prefixes.pool(Pool.WINDOWS).memory.blockBytes();
+        long rows = ROWS_A_SEQUENCE * prefixes.pool(Pool.ROWS).memory.blockBytes();
+        return page == 0 ? 1 : (int) Math.min(Math.ceilDiv(rows, page), Integer.MAX_VALUE / KvCache.PAGE);
     }
 
     /** Returns the tokens that the pages of open sequences and of kept prompts can hold. Any thread may call this. */
     public int cacheTokens() {
-        return prefixes.pagesInUse() * KvCache.PAGE;
+        synchronized (prefixes) {
+            return prefixes.pool(Pool.PAGES).memory.inUse() * KvCache.PAGE;
+        }
     }
 
     /**
@@ -129,7 +139,7 @@ public final class Decoder implements AutoCloseable {
         if (together != null) {
             together.close();
         }
-        pool.close();
+        prefixes.close();
         weights.close();
     }
 }

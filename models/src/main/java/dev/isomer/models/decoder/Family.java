@@ -1,14 +1,13 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.models.weights.ModelFamily;
-import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.Map;
 import java.util.Optional;
 
 /**
- * A kind of language model. A subclass reads its settings from either kind of file, and makes its {@link Architecture}.
+ * A kind of language model. A subclass reads its settings from either kind of file, and gives them its {@link Architecture}.
  * {@link Families} lists them, and no other code asks which one it has.
  */
 abstract class Family extends ModelFamily {
@@ -37,7 +36,4 @@ abstract class Family extends ModelFamily {
 
     /** Reads a GGUF file's settings. One that it has not asked for is then refused, unless it is known to have no effect. */
     abstract Config.Builder read(GgufConfig gguf);
-
-    /** Takes the model's weights. */
-    abstract Architecture build(Config config, Parameters weights);
 }

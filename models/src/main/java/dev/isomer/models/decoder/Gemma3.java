@@ -69,7 +69,8 @@ final class Gemma3 extends Family {
                         json,
                         ConfigJson.window(json),
                         layer -> (layer + 1) % size(json, "sliding_window_pattern") != 0))
-                .rotaries(rotaries(json, config.heads.dim()));
+                .rotaries(rotaries(json, config.heads.dim()))
+                .architecture(Model::new);
     }
 
     private static Rotary[] rotaries(JsonObject json, int dim) {
@@ -97,12 +98,8 @@ final class Gemma3 extends Family {
         return config.scale(Config.inverseRoot(
                         config.layers == LAYERS_OF_27B ? Math.floorDiv(config.hidden, config.heads.queries()) : dim))
                 .windows(gguf.alternatingWindows(config.layers, PERIOD))
-                .rotaries(gguf.linearRotary(dim), Rotary.of(gguf.number("rope.freq_base_swa", 10_000), dim));
-    }
-
-    @Override
-    Architecture build(Config config, Parameters weights) {
-        return new Model(config, weights);
+                .rotaries(gguf.linearRotary(dim), Rotary.of(gguf.number("rope.freq_base_swa", 10_000), dim))
+                .architecture(Model::new);
     }
 
     private static final class Model implements Architecture {

@@ -63,17 +63,13 @@ final class Gpt2 extends Family {
                 .epsilon(epsilon(json, "layer_norm_epsilon"))
                 .scale(json.bool("scale_attn_weights", true) ? Config.inverseRoot(heads.dim()) : 1)
                 .biased(BIASED)
-                .tied(json.bool("tie_word_embeddings", true));
+                .tied(json.bool("tie_word_embeddings", true))
+                .architecture(Model::new);
     }
 
     @Override
     Config.Builder read(GgufConfig gguf) {
-        return gguf.sizes("attention.layer_norm_epsilon").biased(BIASED);
-    }
-
-    @Override
-    Architecture build(Config config, Parameters weights) {
-        return new Model(config, weights);
+        return gguf.sizes("attention.layer_norm_epsilon").biased(BIASED).architecture(Model::new);
     }
 
     private static final class Model implements Architecture {

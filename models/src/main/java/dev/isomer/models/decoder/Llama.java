@@ -46,7 +46,8 @@ class Llama extends Family {
     Config.Builder read(JsonObject json) {
         return sizesAndRotation(json)
                 .biased(ConfigJson.attentionBiases(json))
-                .windows(ConfigJson.windows(json, 0, _ -> false));
+                .windows(ConfigJson.windows(json, 0, _ -> false))
+                .architecture(Model::new);
     }
 
     /** Reads all but the windows and attention's biases, in which Llama's relatives differ. */
@@ -58,12 +59,10 @@ class Llama extends Family {
     /** llama.cpp's converter reorders the rows of queries and keys. It calls Mistral a Llama too, so there may be a window. */
     @Override
     Config.Builder read(GgufConfig gguf) {
-        return gguf.rotate(gguf.sizes()).rotatingNeighbours().windows(_ -> gguf.window());
-    }
-
-    @Override
-    Architecture build(Config config, Parameters weights) {
-        return new Model(config, weights, false);
+        return gguf.rotate(gguf.sizes())
+                .rotatingNeighbours()
+                .windows(_ -> gguf.window())
+                .architecture(Model::new);
     }
 
     static final class Model implements Architecture {
@@ -74,6 +73,10 @@ class Llama extends Family {
         private final List<Block> blocks = new ArrayList<>();
         private final Tensor finalNorm;
         private final Weights head;
+
+        Model(Config config, Parameters weights) {
+            this(config, weights, /* normsHeads= */ false);
+        }
 
         Model(Config config, Parameters weights, boolean normsHeads) {
             int hidden = config.hidden();

@@ -18,6 +18,7 @@ final class Mistral extends Llama {
     Config.Builder read(JsonObject json) {
         return sizesAndRotation(json)
                 .biased(ConfigJson.attentionBiases(json))
-                .windows(ConfigJson.windows(json, ConfigJson.window(json), _ -> true));
+                .windows(ConfigJson.windows(json, ConfigJson.window(json), _ -> true))
+                .architecture(Model::new);
     }
 }

@@ -1,58 +1,61 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.models.decoder.StateLayout.Columns;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.RecurrentState;
 import dev.isomer.tensor.Tensor;
-import java.util.function.IntFunction;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** What an architecture sees of one step: its tokens, their positions, and the keys and values before them. */
+/** What an architecture sees of one step: its tokens, their positions, and each layer's state. */
 final class Pass {
+    private record Written(Tensor keys, Tensor values) {}
+
     private final Graph.Scope graph;
     private final Config config;
+    private final StateLayout layout;
     private final Tensor positions;
-    private final Dim sequences;
-    private final IntFunction<KvCache> caches;
+    private final boolean cached;
+    private final boolean everyToken;
 
-    private Pass(Graph.Scope graph, Config config, Tensor positions, Dim sequences, IntFunction<KvCache> caches) {
+    /** By layer. With no cache, a layer that shares keys and values takes them from here. */
+    private final Map<Integer, Written> written = new HashMap<>();
+
+    private Pass(Graph.Scope graph, Config config, Tensor positions, boolean cached, boolean everyToken) {
         this.graph = graph;
         this.config = config;
+        this.layout = new StateLayout(config);
         this.positions = positions;
-        this.sequences = sequences;
-        this.caches = caches;
+        this.cached = cached;
+        this.everyToken = everyToken;
     }
 
-    /** Returns a step of the graph that {@link Steps} declares. A row of its cache holds one page of every layer. */
-    static Pass cached(Graph.Scope graph, Config config) {
-        Tensor table = graph.input("table");
-        Tensor positions = graph.input("positions");
-        long row = PagePool.layerElements(config);
-        return new Pass(
-                graph,
-                config,
-                positions,
-                table.dim(0),
-                layer -> KvCache.of(
-                        graph.input("cache").slice(1, layer * row, (layer + 1) * row),
-                        table,
-                        positions,
-                        graph.input("slots")));
+    /** Returns a step of the graph that {@link Steps} declares, which needs the logits of every token or only of the last. */
+    static Pass cached(Graph.Scope graph, Config config, boolean everyToken) {
+        return new Pass(graph, config, graph.input("positions"), /* cached= */ true, everyToken);
     }
 
     /** Returns the one step of a whole text, which keeps nothing. */
     static Pass whole(Graph.Scope graph, Config config, int tokens) {
         Tensor positions = Tensor.copyOf(IntStream.range(0, tokens).toArray(), tokens);
-        return new Pass(graph, config, positions, Dim.of(1), _ -> KvCache.none());
+        return new Pass(graph, config, positions, /* cached= */ false, /* everyToken= */ false);
     }
 
     /** Declares the inputs that every pass has: the ids, and the cosines and sines of their rotary angles. */
     static Graph.Builder inputs(String name, Config config, Dim tokens) {
         Graph.Builder inputs = Graph.builder(name).input("ids", ElementType.I32, tokens);
-        Dim[] angles = {tokens, Dim.of(1), Dim.of(config.heads().dim() / 2)};
         for (int rotary = 0; rotary < config.rotaries().size(); rotary++) {
+            Dim[] angles = {
+                tokens, Dim.of(1), Dim.of(config.rotaries().get(rotary).pairs())
+            };
             inputs.input(Rotary.input("cos", rotary), ElementType.F32, angles)
                     .input(Rotary.input("sin", rotary), ElementType.F32, angles);
         }
@@ -69,24 +72,89 @@ final class Pass {
         return positions;
     }
 
-    /** Turns {@code [tokens, heads, dim]} by the tokens' rotary angles. */
+    /** Turns {@code [tokens, heads, dim]} by the tokens' rotary angles, if the layer has any. What lies past their pairs stays as it is. */
     Tensor rotate(Ops ops, int layer, Tensor x) {
-        Tensor cos = graph.input(Rotary.input("cos", config.rotary(layer)));
-        Tensor sin = graph.input(Rotary.input("sin", config.rotary(layer)));
-        return config.neighbours() ? ops.ropeNeighbours(x, cos, sin) : ops.rope(x, cos, sin);
+        Rotary rotary = config.kv(layer).rotary();
+        if (rotary == null) {
+            return x;
+        }
+        int index = config.rotaries().indexOf(rotary);
+        Tensor cos = neededOfAll(layer - 1, graph.input(Rotary.input("cos", index)));
+        Tensor sin = neededOfAll(layer - 1, graph.input(Rotary.input("sin", index)));
+        long width = 2L * rotary.pairs();
+        boolean partial = width < x.shape(2);
+        Tensor pairs = partial ? x.slice(2, 0, width) : x;
+        Tensor turned = config.neighbours() ? ops.ropeNeighbours(pairs, cos, sin) : ops.rope(pairs, cos, sin);
+        return partial ? ops.concat(List.of(turned, x.slice(2, width, x.shape(2))), 2) : turned;
     }
 
     /** Attends {@code [tokens, heads, dim]} queries to the tokens so far, and returns the {@link #needed} rows. */
     Tensor attend(Ops ops, int layer, Tensor q, Tensor k, Tensor v) {
-        int window = config.windows().get(layer);
-        KvCache cache =
-                caches.apply(layer).withScale(config.scale()).withWindow(window >= config.positions() ? 0 : window);
-        return needed(
-                layer, ops.attention(q, k, v, cache).reshape(-1, config.heads().queryWidth()));
+        return attend(ops, layer, q, k, v, null);
     }
 
-    /** Returns the rows that matter after a layer's attention: after the last layer's, each sequence's last. Several bring one token each. */
+    /** Does so with a sink for each head of queries. */
+    Tensor attend(Ops ops, int layer, Tensor q, Tensor k, Tensor v, @Nullable Tensor sinks) {
+        KvCache cache = KvCache.none();
+        if (cached) {
+            Columns own = layout.columns(layer, 0);
+            cache = KvCache.of(state(own), input(own, "table"), positions, input(own, "slots"));
+        } else {
+            written.put(layer, new Written(k, v));
+        }
+        cache = withSettings(layer, cache);
+        return rows(layer, ops.attention(q, k, v, sinks == null ? cache : cache.withSinks(sinks)));
+    }
+
+    /** Attends the queries of a layer that shares another's keys and values. */
+    Tensor attendShared(Ops ops, int layer, Tensor q) {
+        if (!cached) {
+            Written source = Objects.requireNonNull(written.get(config.source(layer)));
+            return rows(layer, ops.attention(q, source.keys(), source.values(), withSettings(layer, KvCache.none())));
+        }
+        Columns source = layout.columns(config.source(layer), 0);
+        KvCache cache = KvCache.of(state(source), input(source, "table"), neededOfAll(layer - 1, positions));
+        return rows(layer, ops.attention(q, withSettings(layer, cache)));
+    }
+
+    private KvCache withSettings(int layer, KvCache cache) {
+        return cache.withScale(config.kv(layer).scale())
+                .withWindow(config.kv(layer).window());
+    }
+
+    private Tensor rows(int layer, Tensor heads) {
+        return needed(layer, heads.reshape(-1, config.kv(layer).heads().queryWidth()));
+    }
+
+    /** Returns one of a recurrent layer's states. */
+    RecurrentState recurrent(int layer, int index) {
+        if (!cached) {
+            return RecurrentState.none();
+        }
+        Columns own = layout.columns(layer, index);
+        return RecurrentState.of(state(own), input(own, "from"), input(own, "to"), input(own, "offsets"));
+    }
+
+    private Tensor state(Columns columns) {
+        return input(columns, "cache").slice(1, columns.from(), columns.to());
+    }
+
+    private Tensor input(Columns columns, String name) {
+        return graph.input(columns.pool().input(name));
+    }
+
+    /**
+     * Returns those of the rows that entered a layer which matter after its attention or its recurrence. Once the last state is
+     * written, only the tokens whose logits are wanted do.
+     */
     Tensor needed(int layer, Tensor rows) {
-        return layer < config.layers() - 1 ? rows : rows.slice(0, rows.dim(0).minus(sequences), rows.dim(0));
+        return layer == layout.lastWriter() ? neededOfAll(layer, rows) : rows;
+    }
+
+    /** Returns the same rows of a tensor that has one for each of the step's tokens. */
+    Tensor neededOfAll(int layer, Tensor rows) {
+        return everyToken || layer < layout.lastWriter()
+                ? rows
+                : rows.slice(0, rows.dim(0).plus(-1), rows.dim(0));
     }
 }

@@ -20,7 +20,8 @@ final class Qwen2 extends Llama {
     Config.Builder read(JsonObject json) {
         return sizesAndRotation(json)
                 .biased(List.of("attn_q", "attn_k", "attn_v"))
-                .windows(windows(json));
+                .windows(windows(json))
+                .architecture(Model::new);
     }
 
     static IntUnaryOperator windows(JsonObject json) {
@@ -31,6 +32,6 @@ final class Qwen2 extends Llama {
 
     @Override
     Config.Builder read(GgufConfig gguf) {
-        return gguf.rotate(gguf.sizes());
+        return gguf.rotate(gguf.sizes()).architecture(Model::new);
     }
 }

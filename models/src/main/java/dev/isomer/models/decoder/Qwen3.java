@@ -17,16 +17,18 @@ final class Qwen3 extends Llama {
 
     @Override
     Config.Builder read(JsonObject json) {
-        return sizesAndRotation(json).biased(ConfigJson.attentionBiases(json)).windows(Qwen2.windows(json));
+        return sizesAndRotation(json)
+                .biased(ConfigJson.attentionBiases(json))
+                .windows(Qwen2.windows(json))
+                .architecture(Qwen3::model);
     }
 
     @Override
     Config.Builder read(GgufConfig gguf) {
-        return gguf.rotate(gguf.sizes());
+        return gguf.rotate(gguf.sizes()).architecture(Qwen3::model);
     }
 
-    @Override
-    Architecture build(Config config, Parameters weights) {
+    private static Architecture model(Config config, Parameters weights) {
         return new Model(config, weights, /* normsHeads= */ true);
     }
 }

@@ -22,9 +22,14 @@ final class Rotary {
         return new Rotary(frequencies);
     }
 
-    /** Returns the name of the graph's input that holds the {@code cos} or {@code sin} of a model's first or second rotary. */
+    /** Returns the name of the graph's input that holds the {@code cos} or {@code sin} of one of a model's rotaries. */
     static String input(String function, int rotary) {
-        return rotary == 0 ? function : "sliding_" + function;
+        return rotary == 0 ? function : rotary == 1 ? "sliding_" + function : function + rotary;
+    }
+
+    /** Returns how many pairs of a head it turns. */
+    int pairs() {
+        return frequencies.length;
     }
 
     /** Divides each pair's frequency. */

@@ -5,55 +5,68 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.models.decoder.StateLayout.Pool;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
+import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The program of a model's step, and what moves sequences' tokens into it and their logits out. For one thread at a time. */
 final class Steps implements AutoCloseable {
-    /** The pool moves when it grows, and only then. */
-    private record Sizes(int tokens, int pages, int pool) {}
-
-    private record Angles(Rotary rotary, MemorySegment cos, MemorySegment sin) {}
-
-    /** The program at one set of sizes, with the memory of its inputs and of its logits. */
+    /** The program at one set of sizes. A pool moves when it grows, and only then. */
     private record Bound(
-            Sizes sizes,
+            Map<String, Integer> sizes,
+            List<Integer> blocks,
             Program.Invocation invocation,
-            MemorySegment ids,
-            MemorySegment table,
-            MemorySegment positions,
-            MemorySegment slots,
-            List<Angles> angles,
-            MemorySegment logits) {}
+            Map<String, MemorySegment> inputs,
+            MemorySegment logits) {
+        MemorySegment input(String name) {
+            return inputs.computeIfAbsent(name, _ -> invocation.input(name).segment());
+        }
+    }
 
     private final Config config;
-    private final PagePool pool;
+    private final PrefixCache cache;
+    private final boolean alone;
+    private final List<Pool> pools;
+    private final List<Pool> paged;
     private final Program program;
     private @Nullable Bound last;
 
     /** Plans steps of up to so many tokens in all. Unless a sequence is {@code alone}, each brings one token. */
-    Steps(Context context, Config config, PagePool pool, boolean alone, int tokens, Consumer<Graph.Scope> definition) {
+    Steps(Context context, Config config, PrefixCache cache, Architecture architecture, boolean alone, int tokens) {
         this.config = config;
-        this.pool = pool;
-        Dim rows = Dim.upTo("tokens", tokens);
-        Graph graph = pool.declare(Pass.inputs("step", config, rows))
-                .input(
-                        "table",
-                        ElementType.I32,
-                        alone ? Dim.of(1) : rows,
-                        Dim.upTo("pages", Math.ceilDiv(config.positions(), PAGE)))
-                .input("positions", ElementType.I32, rows)
-                .input("slots", ElementType.I32, rows)
-                .define(definition);
-        this.program = context.compile(graph);
+        this.cache = cache;
+        this.alone = alone;
+        this.pools = Stream.of(Pool.values()).filter(cache.layout::has).toList();
+        this.paged = pools.stream().filter(pool -> pool != Pool.ROWS).toList();
+        this.program = context.compile(declare(Dim.upTo("tokens", tokens))
+                .define(g -> g.output("logits", architecture.logits(g, Pass.cached(g, config, !alone)))));
+    }
+
+    private Graph.Builder declare(Dim tokens) {
+        Graph.Builder graph = Pass.inputs("step", config, tokens);
+        pools.forEach(pool -> cache.pool(pool).memory.declare(graph));
+        Dim sequences = alone ? Dim.of(1) : tokens;
+        Dim pages = Dim.upTo("pages", Math.ceilDiv(config.positions(), PAGE));
+        graph.input("positions", ElementType.I32, tokens);
+        for (Pool pool : paged) {
+            graph.input(pool.input("table"), ElementType.I32, sequences, pages)
+                    .input(pool.input("slots"), ElementType.I32, tokens);
+        }
+        if (pools.contains(Pool.ROWS)) {
+            graph.input(Pool.ROWS.input("from"), ElementType.I32, sequences)
+                    .input(Pool.ROWS.input("to"), ElementType.I32, sequences)
+                    .input(Pool.ROWS.input("offsets"), ElementType.I32, sequences.plus(1));
+        }
+        return graph;
     }
 
     /** Runs one step. If it fails, no sequence has advanced. */
@@ -81,54 +94,82 @@ final class Steps implements AutoCloseable {
             tokens += part.ids().length;
             pages = Math.max(pages, Math.ceilDiv(part.sequence().length() + part.ids().length, PAGE));
         }
-        Bound step = bound(new Sizes(tokens, pages, pool.pages()));
+        Bound step = bound(paged.isEmpty() ? Map.of("tokens", tokens) : Map.of("tokens", tokens, "pages", pages));
+        fillTokens(step, parts);
+        for (Pool pool : paged) {
+            fillPages(step, parts, pool, pages);
+        }
+        if (pools.contains(Pool.ROWS)) {
+            fillRows(step, parts);
+        }
+        return step;
+    }
+
+    private void fillTokens(Bound step, List<Decoder.Part> parts) {
+        long row = 0;
+        for (Decoder.Part part : parts) {
+            for (int i = 0; i < part.ids().length; i++, row++) {
+                int position = part.sequence().length() + i;
+                step.input("ids").setAtIndex(JAVA_INT, row, part.ids()[i]);
+                step.input("positions").setAtIndex(JAVA_INT, row, position);
+                for (int r = 0; r < config.rotaries().size(); r++) {
+                    config.rotaries()
+                            .get(r)
+                            .write(
+                                    position,
+                                    row,
+                                    step.input(Rotary.input("cos", r)),
+                                    step.input(Rotary.input("sin", r)));
+                }
+            }
+        }
+    }
+
+    private static void fillPages(Bound step, List<Decoder.Part> parts, Pool pool, int pages) {
+        MemorySegment table = step.input(pool.input("table"));
+        MemorySegment slots = step.input(pool.input("slots"));
         long row = 0;
         long entry = 0;
         for (Decoder.Part part : parts) {
             Sequence sequence = part.sequence();
             for (int i = 0; i < pages; i++) {
-                step.table().setAtIndex(JAVA_INT, entry++, sequence.page(i));
+                table.setAtIndex(JAVA_INT, entry++, sequence.page(pool, i));
             }
-            for (int i = 0; i < part.ids().length; i++, row++) {
+            for (int i = 0; i < part.ids().length; i++) {
                 int position = sequence.length() + i;
-                step.ids().setAtIndex(JAVA_INT, row, part.ids()[i]);
-                step.positions().setAtIndex(JAVA_INT, row, position);
-                step.slots().setAtIndex(JAVA_INT, row, sequence.page(position / PAGE) * PAGE + position % PAGE);
-                for (Angles angles : step.angles()) {
-                    angles.rotary().write(position, row, angles.cos(), angles.sin());
-                }
+                slots.setAtIndex(JAVA_INT, row++, sequence.page(pool, position / PAGE) * PAGE + position % PAGE);
             }
         }
-        return step;
     }
 
-    private Bound bound(Sizes sizes) {
-        if (last == null || !last.sizes().equals(sizes)) {
+    private static void fillRows(Bound step, List<Decoder.Part> parts) {
+        MemorySegment offsets = step.input(Pool.ROWS.input("offsets"));
+        int tokens = 0;
+        offsets.setAtIndex(JAVA_INT, 0, 0);
+        for (int i = 0; i < parts.size(); i++) {
+            Decoder.Part part = parts.get(i);
+            tokens += part.ids().length;
+            step.input(Pool.ROWS.input("from"))
+                    .setAtIndex(JAVA_INT, i, part.sequence().row());
+            step.input(Pool.ROWS.input("to"))
+                    .setAtIndex(JAVA_INT, i, part.sequence().nextRow());
+            offsets.setAtIndex(JAVA_INT, i + 1, tokens);
+        }
+    }
+
+    private Bound bound(Map<String, Integer> sizes) {
+        List<Integer> blocks =
+                pools.stream().map(pool -> cache.pool(pool).memory.blocks()).toList();
+        if (last == null || !last.sizes().equals(sizes) || !last.blocks().equals(blocks)) {
             last = null;
-            last = bind(sizes);
+            Map<String, Tensor> states = new HashMap<>();
+            pools.forEach(pool ->
+                    states.put(pool.input("cache"), cache.pool(pool).memory.tensor()));
+            Program.Invocation step = program.prepare(sizes, states);
+            last = new Bound(
+                    sizes, blocks, step, new HashMap<>(), step.output("logits").segment());
         }
         return last;
-    }
-
-    private Bound bind(Sizes sizes) {
-        Program.Invocation step = program.prepare(
-                Map.of("tokens", sizes.tokens(), "pages", sizes.pages()), Map.of("cache", pool.tensor()));
-        List<Angles> angles = new ArrayList<>();
-        for (int i = 0; i < config.rotaries().size(); i++) {
-            angles.add(new Angles(
-                    config.rotaries().get(i),
-                    step.input(Rotary.input("cos", i)).segment(),
-                    step.input(Rotary.input("sin", i)).segment()));
-        }
-        return new Bound(
-                sizes,
-                step,
-                step.input("ids").segment(),
-                step.input("table").segment(),
-                step.input("positions").segment(),
-                step.input("slots").segment(),
-                angles,
-                step.output("logits").segment());
     }
 
     @Override

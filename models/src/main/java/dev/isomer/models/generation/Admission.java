@@ -42,6 +42,7 @@ public final class Admission {
     public record Counts(int running, int queued) {}
 
     private final Limits limits;
+    private final int recurrentPages;
 
     // The lock guards these and the places. The first two sets are in order of arrival,
     // and all who run came before all who wait.
@@ -52,9 +53,20 @@ public final class Admission {
     private final Set<Place> largeGrammars = new HashSet<>();
     private int freePages;
 
-    public Admission(Limits limits) {
+    /**
+     * Starts with no request.
+     *
+     * @param recurrentPages what each request's recurrent states count as. The first one's come on top of the limit, so that any
+     *     request fits alone
+     */
+    public Admission(Limits limits, int recurrentPages) {
         this.limits = limits;
-        this.freePages = limits.pages();
+        this.recurrentPages = recurrentPages;
+        this.freePages = limits.pages() + recurrentPages;
+    }
+
+    private int pages(int tokens) {
+        return Math.ceilDiv(tokens, PAGE) + recurrentPages;
     }
 
     /** Returns the place of a request that has yet to be prepared, or refuses if the queue is full. */
@@ -140,7 +152,7 @@ public final class Admission {
         public void join(int tokens) {
             lock.lock();
             try {
-                wanted = Math.ceilDiv(tokens, PAGE);
+                wanted = pages(tokens);
                 preparing.remove(this);
                 queue.add(this);
                 grant();
@@ -176,8 +188,8 @@ public final class Admission {
                 lock.lock();
                 try {
                     thread = Thread.currentThread();
-                    if (Math.ceilDiv(tokens, PAGE) > wanted) {
-                        wanted = Math.ceilDiv(tokens, PAGE);
+                    if (pages(tokens) > wanted) {
+                        wanted = pages(tokens);
                         grant();
                     }
                     if (mustGiveWay()) {

@@ -36,7 +36,6 @@ public final class SharedDecoder implements AutoCloseable {
         this.ownsContext = borrowed == null;
         this.context = borrowed == null ? Context.create() : borrowed;
         this.closing = closing;
-        this.admission = new Admission(limits);
         try {
             this.decoder = new Decoder(context, checkpoint, options);
         } catch (RuntimeException | Error failure) {
@@ -45,6 +44,7 @@ public final class SharedDecoder implements AutoCloseable {
             }
             throw failure;
         }
+        this.admission = new Admission(limits, decoder.recurrentPages());
         decoder.limitCache(limits.pages());
         this.steps = new StepQueue<>(decoder.mostSequences(), this::step);
     }
@@ -116,7 +116,8 @@ public final class SharedDecoder implements AutoCloseable {
             while (true) {
                 place.await(length, check, this::close);
                 Sequence read = sequence == null ? open() : sequence;
-                int[] part = Arrays.copyOfRange(ids, read.length(), Math.min(length, read.length() + decoder.batch()));
+                int count = Math.min(length - read.length(), Math.min(decoder.batch(), read.untilCheckpoint()));
+                int[] part = Arrays.copyOfRange(ids, read.length(), read.length() + count);
                 nanos += steps.submit(this, new Decoder.Part(read, part, logits), part.length == 1);
                 if (read.length() == length) {
                     return Duration.ofNanos(nanos);

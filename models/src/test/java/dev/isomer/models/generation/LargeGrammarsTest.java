@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Timeout;
 class LargeGrammarsTest {
     @Test
     void oneRequestForEach256MibOfHeapHoldsALargeGrammarAndTheNextWaitsForOneToEnd() {
-        Admission admission = new Admission(new Admission.Limits(1, Integer.MAX_VALUE, 64));
+        Admission admission = new Admission(new Admission.Limits(1, Integer.MAX_VALUE, 64), 0);
         AtomicInteger waits = new AtomicInteger();
         List<Admission.Place> holders = new ArrayList<>();
         do {

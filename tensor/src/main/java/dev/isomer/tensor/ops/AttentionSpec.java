@@ -11,7 +11,6 @@ import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Param;
 import dev.isomer.compiler.Range;
-import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.kernel.KernelSpec;
@@ -28,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  * query {@code q}. Keys and values are {@code [b, h, key, dim]}; or, when paged, {@code [page, slot, h, dim]} behind a page
  * table for each {@code b}, with each query's position given as data.
  *
+ * <p>With a window, the axis of keys covers only the pages that the step's queries can see.
+ *
+ * @param sinks {@code [h, g]}, if it has them
  * @param ragged whether each {@code b} has only as many keys as an input says
  * @param window when paged, the most keys that a query sees, its own included; 0 for all
  */
@@ -36,6 +38,7 @@ record AttentionSpec(
         Layout keys,
         Layout values,
         @Nullable Layout mask,
+        @Nullable Layout sinks,
         Layout output,
         long group,
         long dim,
@@ -65,7 +68,7 @@ record AttentionSpec(
         Axis d = Axis.of("d", dim);
         Axis e = Axis.of("e", valueDim);
         Axis used = Axis.dynamic("used");
-        Axis key = paged ? Axis.of("key", used.extent().mul(KvCache.PAGE)) : Axis.dynamic("key");
+        Axis key = paged ? Axis.of("key", pagesSeen(used, q).mul(KvCache.PAGE)) : Axis.dynamic("key");
         List<Axis> row = List.of(b, h, g, q);
         List<Axis> pair = List.of(b, h, g, q, key);
 
@@ -74,19 +77,25 @@ record AttentionSpec(
             end = end.min(Input.i32("lengths", b).at(b));
         }
         Expr start = null;
+        Expr skipped = null;
         Expr k;
         Expr v;
         if (paged) {
             // The keys are counted to the end of their last page. The first bound is one that regions can use.
-            Expr seen = Input.i32("positions", b, q).at(b, q).add(1);
+            Input positions = Input.i32("positions", b, q);
+            Expr seen = positions.at(b, q).add(1);
+            Expr entry = key.div(KvCache.PAGE);
             if (window > 0) {
-                seen = seen.sub(Param.i32("skipped"));
+                Expr passed = positions.at(b, 0).sub((int) window - 1).max(0).div(KvCache.PAGE);
+                entry = entry.add(passed);
+                skipped = passed.mul(KvCache.PAGE);
+                seen = seen.sub(skipped);
                 start = seen.sub((int) window);
             }
             end = end.min(seen);
             Axis pages = Axis.dynamic("pages");
             Axis slot = Axis.of("slot", KvCache.PAGE);
-            Expr page = Input.i32("table", b, used).at(b, key.div(KvCache.PAGE));
+            Expr page = Input.i32("table", b, used).at(b, entry);
             k = keys.input("k", List.of(pages, slot, h, d)).at(page, key.mod(KvCache.PAGE), h, d);
             v = values.input("v", List.of(pages, slot, h, e)).at(page, key.mod(KvCache.PAGE), h, e);
         } else {
@@ -111,20 +120,24 @@ record AttentionSpec(
         }
         RowReductions rows = new RowReductions(row, key, end);
         Expr score = Stage.of("scores", pair, scaled).at(b, h, g, q, key);
-        Expr peak = rows.once("peak", rows.peak("peak", score));
+        Expr sink = sinks == null ? null : sinks.input("sinks", List.of(h, g)).at(h, g);
+        Expr highest = rows.peak("peak", score);
+        Expr peak = rows.once("peak", sink == null ? highest : highest.max(sink));
         Expr weight =
                 Stage.of("weights", pair, Functions.softmaxExp(score.sub(peak))).at(b, h, g, q, key);
-        Expr total = rows.once("total", rows.sum("total", sum -> sum.add(weight)));
+        Expr ofKeys = rows.sum("total", blocks(skipped, key, RowReductions.BLOCK), sum -> sum.add(weight));
+        Expr total = rows.once("total", sink == null ? ofKeys : ofKeys.add(Functions.softmaxExp(sink.sub(peak))));
 
-        Axis block = Reductions.blocks(key, BLOCK);
-        Expr first = block.mul(BLOCK);
+        SumBlocks ofValues = blocks(skipped, key, BLOCK);
+        Axis block = ofValues.axis();
+        Expr first = ofValues.from();
         // A masked key weighs exactly 0, so with a value of 0 it changes at most the sign of a zero, which the sum over
         // blocks loses. That is as good as skipping it, and rows with the same mask share the choice.
         Expr seenValue = live == null ? v : select(live, v, zero);
         Expr inBlock = Range.of(
                         key,
                         start == null ? first : first.max(start),
-                        first.add(BLOCK).min(end))
+                        ofValues.to().min(end))
                 .fold(zero, sum -> fma(weight, seenValue, sum));
         Expr part = partsStaged
                 ? Stage.of("parts", List.of(b, h, block, g, q, e), inBlock).at(b, h, block, g, q, e)
@@ -133,6 +146,20 @@ record AttentionSpec(
         Expr sum = Range.of(block).fold(zero, blocks -> blocks.add(part));
         Stage y = Stage.of("y", List.of(b, h, g, q, e), RowReductions.share(sum, total));
         return Algorithm.of("attention", y.strided(output.strideArray()));
+    }
+
+    /** A window and a step's queries span {@code window + queries − 1} keys, which may start at the last slot of a page. */
+    private Expr pagesSeen(Axis table, Axis queries) {
+        if (window == 0) {
+            return table.extent();
+        }
+        int page = KvCache.PAGE;
+        Expr rest = queries.extent().add((int) (window % page) + page - 3).div(page);
+        return table.extent().min(rest.add((int) (window / page) + 1));
+    }
+
+    private static SumBlocks blocks(@Nullable Expr skipped, Axis key, int size) {
+        return skipped == null ? SumBlocks.of(key, size) : SumBlocks.after(skipped, key, size);
     }
 
     @Override

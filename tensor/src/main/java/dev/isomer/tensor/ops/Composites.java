@@ -80,18 +80,21 @@ record Composites(Ops steps, Ops last) {
         return merged(blocks, List.of(x.dim(0), x.dim(1).times(size).times(size), h, w));
     }
 
-    /** Returns what attention with a cache gives for one sequence and an empty f32 cache. */
+    /** Returns what attention with a cache gives for one sequence and an empty f32 cache. The queries are those of its last tokens. */
     Tensor uncachedAttention(Tensor q, Tensor k, Tensor v, KvCache cache) {
         Attention options = Attention.plain()
                 .withCausal(true)
                 .withScale(DenseAttention.scale(cache.scale().orElse(null), q.shape(-1)));
-        if (cache.window() > 0 && !q.dim(0).isAtMost(Dim.of(cache.window()))) {
-            Tensor positions =
-                    Tensor.copyOf(IntStream.range(0, (int) q.shape(0)).toArray(), q.shape(0));
-            Tensor distances = steps.subtract(positions.reshape(-1, 1), positions);
+        if (cache.window() > 0 && !k.dim(0).isAtMost(Dim.of(cache.window()))) {
+            int keys = (int) k.shape(0);
+            Tensor asking =
+                    Tensor.copyOf(IntStream.range(keys - (int) q.shape(0), keys).toArray(), q.shape(0), 1);
+            Tensor distances = steps.subtract(
+                    asking, Tensor.copyOf(IntStream.range(0, keys).toArray(), keys));
             Tensor room = steps.subtract(Tensor.copyOf(new int[] {cache.window()}), distances);
             options = options.withMask(steps.maximum(room, Tensor.copyOf(new int[] {0})));
         }
+        options = cache.sinks().map(options::withSinks).orElse(options);
         UnaryOperator<Tensor> byHead = x -> x.reshape(
                         Stream.concat(Stream.of(Dim.of(1)), x.dims().stream()).toList())
                 .transpose(1, 2);

@@ -22,17 +22,35 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Attention on tensors. After the queries, the keys and the values come the mask and then the lengths, if it has them.
+ * Attention on tensors. After the queries, the keys and the values come the mask, the sinks and the lengths, if it has them.
  *
  * @param scale what multiplies the scores, or null for 1/√dim
  */
-public record DenseAttention(@Nullable Float scale, boolean causal, boolean masked, boolean ragged)
+public record DenseAttention(@Nullable Float scale, boolean causal, boolean masked, boolean withSinks, boolean ragged)
         implements TensorOp.Single, Translatable {
     /** Splits the heads of {@code [batch, heads, a, b]} into KV heads and their groups. */
     static View grouped(View view, Size kvHeads, long group) {
         return view.restrided(
                 new Size[] {view.dim(0), kvHeads, Size.constant(group), view.dim(2), view.dim(3)},
                 new Size[] {view.step(0), view.step(1).times(group), view.step(1), view.step(2), view.step(3)});
+    }
+
+    static void checkSinks(TensorType sinks, Size heads) {
+        if (!sinks.isFloat() || !Shapes.equal(sinks.shape(), new Size[] {heads})) {
+            throw invalid("attention needs float sinks of the shape [" + heads.example() + "], but got " + sinks);
+        }
+        ShapeRules.requireNarrow("attention", sinks);
+    }
+
+    /** Returns sinks as {@code [kvHeads, group]}. */
+    static View groupedSinks(View sinks, Size kvHeads, long group) {
+        return sinks.restrided(
+                new Size[] {kvHeads, Size.constant(group)},
+                new Size[] {sinks.step(0).times(group), sinks.step(0)});
+    }
+
+    private int sinksInput() {
+        return masked ? 4 : 3;
     }
 
     static float scale(@Nullable Float given, long dim) {
@@ -74,6 +92,9 @@ public record DenseAttention(@Nullable Float scale, boolean causal, boolean mask
             throw invalid(
                     "attention needs a mask that broadcasts to " + Shapes.text(pairs) + ", but got " + inputs.get(3));
         }
+        if (withSinks) {
+            checkSinks(inputs.get(sinksInput()), q.dim(1));
+        }
         TensorType lengths = inputs.getLast();
         if (ragged && (lengths.element() != ElementType.I32 || !Shapes.equal(lengths.shape(), new Size[] {q.dim(0)}))) {
             throw invalid(
@@ -106,6 +127,10 @@ public record DenseAttention(@Nullable Float scale, boolean causal, boolean mask
         if (mask != null) {
             operands.put("mask", mask);
         }
+        View sinks = withSinks ? groupedSinks(inputs.get(sinksInput()), kvHeads, group) : null;
+        if (sinks != null) {
+            operands.put("sinks", sinks);
+        }
         if (ragged) {
             operands.put("lengths", site.dense(inputs.getLast()));
         }
@@ -114,6 +139,7 @@ public record DenseAttention(@Nullable Float scale, boolean causal, boolean mask
                 Layout.of(k, 1),
                 Layout.of(v, 1),
                 mask == null ? null : Layout.of(mask),
+                sinks == null ? null : Layout.of(sinks),
                 Layout.of(y, 1),
                 group,
                 q.shape(3),
@@ -151,15 +177,23 @@ public record DenseAttention(@Nullable Float scale, boolean causal, boolean mask
             visible = visible == null ? earlier : visible.binary("and", earlier);
         }
         if (visible == null) {
-            return byGroup(Rowwise.softmax(scores), v, -2);
+            return byGroup(weights(scores, in), v, -2);
         }
         // A weight of 0 does not hide a NaN or an infinity. So those are left out, and counted for the queries that see
         // them.
         HloValue finite = v.unary("abs").is("LT", Float.POSITIVE_INFINITY);
         HloValue seen =
                 byGroup(visible.convert(ElementType.F32), finite.unary("not").convert(ElementType.F32), -2);
-        return byGroup(Rowwise.softmax(scores.where(visible, Float.NEGATIVE_INFINITY)), v.where(finite, 0), -2)
+        return byGroup(weights(scores.where(visible, Float.NEGATIVE_INFINITY), in), v.where(finite, 0), -2)
                 .where(seen.is("EQ", 0), Float.NaN);
+    }
+
+    private HloValue weights(HloValue scores, HloInputs in) {
+        if (!withSinks) {
+            return Rowwise.softmax(scores);
+        }
+        HloValue sinks = in.get(sinksInput()).reshape(scores.shape(1), 1, 1).broadcastTo(scores.shapeEnding(1, 1));
+        return Rowwise.softmax(scores.concatenate(sinks)).slice(-1, 0, scores.shape(-1), 1);
     }
 
     /** Multiplies each head's rows by its KV head's matrix. The heads of a group are neighbours, so their rows are. */

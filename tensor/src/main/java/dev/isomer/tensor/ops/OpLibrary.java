@@ -535,11 +535,13 @@ public abstract non-sealed class OpLibrary implements Ops {
     public final Tensor attention(Tensor queries, Tensor keys, Tensor values, Attention options) {
         List<Tensor> inputs = new ArrayList<>(List.of(queries, keys, values));
         options.mask().ifPresent(inputs::add);
+        options.sinks().ifPresent(inputs::add);
         options.lengths().ifPresent(inputs::add);
         DenseAttention op = new DenseAttention(
                 options.scale().orElse(null),
                 options.causal(),
                 options.mask().isPresent(),
+                options.sinks().isPresent(),
                 options.lengths().isPresent());
         return apply(op, inputs).getFirst();
     }
@@ -549,9 +551,15 @@ public abstract non-sealed class OpLibrary implements Ops {
         if (cache.tensors().isEmpty()) {
             return new Composites(steps(), this).uncachedAttention(queries, keys, values, cache);
         }
-        List<Tensor> inputs = new ArrayList<>(List.of(queries, keys, values));
-        inputs.addAll(cache.tensors());
-        return apply(new CachedAttention(cache.scale().orElse(null), cache.window(), null), inputs)
+        return apply(
+                        new CachedAttention(PagedAttention.of(cache), null),
+                        CachedAttention.inputs(queries, keys, values, cache))
+                .getFirst();
+    }
+
+    @Override
+    public final Tensor attention(Tensor queries, KvCache cache) {
+        return apply(PagedAttention.of(cache), PagedAttention.inputs(queries, cache))
                 .getFirst();
     }
 

@@ -21,15 +21,19 @@ import java.util.function.UnaryOperator;
  */
 record RowReductions(List<Axis> axes, Axis column, Expr end) {
     private static final int PARTIALS = 16;
-    private static final int BLOCK = PARTIALS * Reductions.BLOCK;
+    static final int BLOCK = PARTIALS * Reductions.BLOCK;
 
     /** Returns the sum of what {@code update} adds. Each partial sum is itself a nest, in blocks of 256 of its terms. */
     Expr sum(String name, UnaryOperator<Expr> update) {
+        return sum(name, SumBlocks.of(column, BLOCK), update);
+    }
+
+    /** Returns such a sum in the given blocks, which start at multiples of 16. */
+    Expr sum(String name, SumBlocks blocks, UnaryOperator<Expr> update) {
         Axis lane = Axis.of("lane", PARTIALS);
-        Axis block = Reductions.blocks(column, BLOCK);
+        Axis block = blocks.axis();
         Expr zero = Expr.of(0f);
-        Expr first = block.mul(BLOCK);
-        Expr part = Range.of(column, first.add(lane), first.add(BLOCK).min(end))
+        Expr part = Range.of(column, blocks.from().add(lane), blocks.to().min(end))
                 .every(PARTIALS)
                 .fold(zero, update);
         Stage lanes =

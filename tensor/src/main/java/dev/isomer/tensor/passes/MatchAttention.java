@@ -80,7 +80,7 @@ final class MatchAttention {
                 .reduce((a, b) -> graph.add(root, new Elementwise(Formula.ADD, null), a, b))
                 .ifPresent(inputs::add);
         graph.replace(
-                root, new DenseAttention(scores.scale(), false, !scores.masks().isEmpty(), false), inputs);
+                root, new DenseAttention(scores.scale(), false, !scores.masks().isEmpty(), false, false), inputs);
         return true;
     }
 
