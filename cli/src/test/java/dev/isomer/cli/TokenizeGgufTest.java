@@ -20,7 +20,7 @@ class TokenizeGgufTest {
         Path file = new GgufWriter()
                 .putAll(TinyTokenizer.gguf())
                 .put("tokenizer.ggml.add_bos_token", true)
-                .tensor("a", "IQ4_NL", new byte[18], 32)
+                .tensor("a", "TQ1_0", new byte[18], 32)
                 .write(folder.resolve("m.GGUF"));
         for (Path model : List.of(file, folder, Files.copy(file, folder.resolve("blob")))) {
             assertThat(Outcome.of("tokenize", model, "hello the", "--json")

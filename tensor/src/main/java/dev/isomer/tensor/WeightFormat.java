@@ -26,7 +26,31 @@ public enum WeightFormat {
     /** 5-bit codes, with a sub-scale and an offset for every 32. */
     Q5_K(256, 176),
     /** 6-bit codes, with a sub-scale for every 16. */
-    Q6_K(256, 210);
+    Q6_K(256, 210),
+    /** 2-bit codes, with a sub-scale and an offset for every 16. */
+    Q2_K(256, 84),
+    /** 3-bit codes, with a sub-scale for every 16. */
+    Q3_K(256, 110),
+    /** 4-bit codes of unevenly spaced values, and a scale. */
+    IQ4_NL(32, 18),
+    /** The same codes, with a sub-scale for every 32. */
+    IQ4_XS(256, 136),
+    /** 4-bit floats, and a scale that is a power of two. */
+    MXFP4(32, 17),
+    /** Runs of 4 codes from a grid of 512, with signs, and a sub-scale for every 32. */
+    IQ3_S(256, 110),
+    /** Runs of 4 codes from a grid of 256, with signs, and a sub-scale for every 32. */
+    IQ3_XXS(256, 98),
+    /** Runs of 8 codes from a grid of 1,024, with signs, and a sub-scale for every 16. */
+    IQ2_S(256, 82),
+    /** Runs of 8 codes from a grid of 512, with signs, and a sub-scale for every 16. */
+    IQ2_XS(256, 74),
+    /** Runs of 8 codes from a grid of 256, with signs, and a sub-scale for every 32. */
+    IQ2_XXS(256, 66),
+    /** Runs of 8 ternary codes from a grid of 2,048, with a sub-scale for every 32. */
+    IQ1_S(256, 50),
+    /** The same runs, with a sub-scale for every 16. */
+    IQ1_M(256, 56);
 
     private final int blockLength;
     private final int blockBytes;

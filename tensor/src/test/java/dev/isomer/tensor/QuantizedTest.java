@@ -18,12 +18,12 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.exec.KernelCache;
 import dev.isomer.tensor.exec.Session;
 import dev.isomer.tensor.harness.CallRecorder;
+import dev.isomer.tensor.harness.QuantizedSamples;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.ActivationQuantizer;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -47,37 +47,28 @@ class QuantizedTest {
         return Stream.of(WeightFormat.values()).filter(WeightFormat::quantized).toList();
     }
 
-    /** Any bytes are valid codes. Row 0 has all bits set and row 1 none, but for their f16 fields, which are small and finite. */
-    private static byte[] blocks(WeightFormat format) {
-        int rowBytes = INPUTS / format.blockLength() * format.blockBytes();
-        byte[] bytes = new byte[OUTPUTS * rowBytes];
-        SplittableRandom random = new SplittableRandom(format.blockBytes());
-        random.nextBytes(bytes);
-        Arrays.fill(bytes, 0, rowBytes, (byte) (format == WeightFormat.Q8_0 ? 127 : -1));
-        Arrays.fill(bytes, rowBytes, 2 * rowBytes, (byte) (format == WeightFormat.Q8_0 ? -128 : 0));
-        List<Integer> halves = switch (format) {
-            case Q6_K -> List.of(208);
-            case Q4_1, Q5_1, Q4_K, Q5_K -> List.of(0, 2);
-            default -> List.of(0);
-        };
-        for (int block = 0; block < bytes.length; block += format.blockBytes()) {
-            for (int at : halves) {
-                bytes[block + at + 1] = (byte) (random.nextInt() & 0x9f);
-            }
+    /** Returns enough blocks to hold every entry of a grid. In MXFP4 they have every exponent. */
+    private static byte[] manyBlocks(WeightFormat format) {
+        byte[] bytes = QuantizedSamples.blocks(format, 500, INPUTS);
+        for (int block = 0; format == WeightFormat.MXFP4 && block < 256; block++) {
+            bytes[bytes.length - (block + 1) * format.blockBytes()] = (byte) block;
         }
         return bytes;
     }
 
     private static Weights pack(Context context, WeightFormat format) {
-        byte[] bytes = blocks(format);
+        return pack(context, format, QuantizedSamples.blocks(format, OUTPUTS, INPUTS));
+    }
+
+    private static Weights pack(Context context, WeightFormat format, byte[] bytes) {
+        int rowBytes = INPUTS / format.blockLength() * format.blockBytes();
         return context.pack(
-                Tensor.wrap(MemorySegment.ofArray(bytes), ElementType.U8, OUTPUTS, bytes.length / OUTPUTS), format);
+                Tensor.wrap(MemorySegment.ofArray(bytes), ElementType.U8, bytes.length / rowBytes, rowBytes), format);
     }
 
     private static Tensor dequantized(Context context, Weights weights) {
-        return context.embedding(
-                weights,
-                Tensor.wrap(MemorySegment.ofArray(IntStream.range(0, OUTPUTS).toArray()), ElementType.I32, OUTPUTS));
+        int[] ids = IntStream.range(0, (int) weights.outputs()).toArray();
+        return context.embedding(weights, Tensor.wrap(MemorySegment.ofArray(ids), ElementType.I32, ids.length));
     }
 
     /** Rows 0 and 1 round to the extreme codes. */
@@ -99,12 +90,13 @@ class QuantizedTest {
         String python = System.getenv().getOrDefault("ISOMER_PYTHON", "");
         assumeFalse(python.isEmpty(), "ISOMER_PYTHON does not name a Python that has gguf");
         for (WeightFormat format : formats()) {
-            Files.write(folder.resolve(format.name()), blocks(format));
+            Files.write(folder.resolve(format.name()), manyBlocks(format));
         }
         String script = """
             import importlib.util, os, sys
             if not importlib.util.find_spec("gguf"): sys.exit(3)
             import gguf, numpy
+            numpy.seterr(over="ignore")
             for name in os.listdir():
                 gguf.dequantize(numpy.fromfile(name, numpy.uint8), gguf.GGMLQuantizationType[name]).tofile(name + ".f32")
             """;
@@ -119,9 +111,12 @@ class QuantizedTest {
         assertThat(status).isZero();
         try (Context context = Context.create()) {
             for (WeightFormat format : formats()) {
-                assertThat(dequantized(context, pack(context, format)).segment().toArray(ValueLayout.JAVA_BYTE))
-                        .as("%s", format)
-                        .isEqualTo(Files.readAllBytes(folder.resolve(format + ".f32")));
+                MemorySegment expected = MemorySegment.ofArray(Files.readAllBytes(folder.resolve(format + ".f32")));
+                assertThat(dequantized(context, pack(context, format, manyBlocks(format)))
+                                .segment()
+                                .mismatch(expected))
+                        .as("the first byte of %s that differs", format)
+                        .isEqualTo(-1);
             }
         }
     }
@@ -195,6 +190,25 @@ class QuantizedTest {
                         .as(target.name())
                         .isEqualTo(expected.slice(0, 6, 7).digest());
             }
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("formats")
+    void packedWeightsTakeAtMostAFewPercentMoreThanTheFile(WeightFormat format) {
+        long file = 4096L * 4096 / format.blockLength() * format.blockBytes();
+        assertThat(Weights.bytes(format, 4096, 4096)).isBetween(file, file * 104 / 100);
+        assertThat(Weights.bytes(format, 1, format.blockLength()) % 64).isZero();
+    }
+
+    @ParameterizedTest
+    @MethodSource("formats")
+    void someRowsOfAMatrixGiveTheirOwnColumns(WeightFormat format) {
+        try (Context context = Context.create()) {
+            Weights weights = pack(context, format);
+            Tensor x = matrix(rows(5));
+            assertThat(context.linear(x, weights.rows(32, OUTPUTS)).digest())
+                    .isEqualTo(context.linear(x, weights).slice(1, 32, OUTPUTS).digest());
         }
     }
 

@@ -16,7 +16,7 @@ public final class KnownBits {
         for (int word = 0; word < dot.words(); word++) {
             bits |= possible(dot.unsigned(word), DEPTH);
         }
-        return (bits | bits >>> 8 | bits >>> 16 | bits >>> 24) & 0xff;
+        return inAnyByte(bits);
     }
 
     /** Returns whether an integer is certain to fit in 16 bits with a sign. */
@@ -55,9 +55,18 @@ public final class KnownBits {
                         operands.get(1).form() instanceof Form.Constant(long count)
                                 ? (int) op.evaluate(ScalarType.I32, possible(operands.get(0), depth - 1), count, 0)
                                 : -1;
+                    case LOOKUP ->
+                        operands.get(1).form() instanceof Form.Constant(long low)
+                                        && operands.get(2).form() instanceof Form.Constant(long high)
+                                ? inAnyByte((int) (low | high) | (int) ((low | high) >>> Integer.SIZE)) * 0x01010101
+                                : -1;
                     default -> -1;
                 };
             default -> -1;
         };
+    }
+
+    private static int inAnyByte(int bits) {
+        return (bits | bits >>> 8 | bits >>> 16 | bits >>> 24) & 0xff;
     }
 }

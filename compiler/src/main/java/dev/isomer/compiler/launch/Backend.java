@@ -41,6 +41,11 @@ public interface Backend extends Target {
         return machine().emitsCode();
     }
 
+    /** Returns whether one instruction takes a dot of unsigned and signed bytes, however large. */
+    default boolean dotsBytes() {
+        return machine().has(Intrinsic.DOT_BYTES);
+    }
+
     /** Returns whether one instruction takes a dot of signed bytes. */
     default boolean dotsSignedBytes() {
         return machine().has(Intrinsic.DOT_SIGNED_BYTES);

@@ -18,7 +18,19 @@ public enum GgmlType {
     Q5_1(32, 24),
     Q4_K(256, 144),
     Q5_K(256, 176),
-    Q6_K(256, 210);
+    Q6_K(256, 210),
+    Q2_K(256, 84),
+    Q3_K(256, 110),
+    IQ4_NL(32, 18),
+    IQ4_XS(256, 136),
+    MXFP4(32, 17),
+    IQ3_S(256, 110),
+    IQ3_XXS(256, 98),
+    IQ2_S(256, 82),
+    IQ2_XS(256, 74),
+    IQ2_XXS(256, 66),
+    IQ1_S(256, 50),
+    IQ1_M(256, 56);
 
     /** All of ggml's types by their numbers, those that it has retired included. */
     static final List<String> NAMES = List.of(

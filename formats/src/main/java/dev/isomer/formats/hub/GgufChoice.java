@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks one of a repository's GGUF models by the type in its path. */
 final class GgufChoice {
-    /** The usual choice first, then the other quantized types, then floats. */
+    /** The usual choice first, then the other common quantized types, then floats, and last the smaller types. */
     private static final List<String> PREFERRED = List.of(
             "Q4_K_M", "Q4_K_S", "Q4_0", "Q4_1", "Q5_K_M", "Q5_K_S", "Q5_0", "Q5_1", "Q6_K", "Q8_0", "BF16", "F16",
-            "FP16", "F32");
+            "FP16", "F32", "MXFP4", "IQ4_XS", "IQ4_NL", "Q3_K_M", "Q3_K_S", "IQ3_M", "IQ3_S", "IQ3_XXS", "Q2_K");
 
     private static final int MAX_LISTED = 40;
 

@@ -139,8 +139,8 @@ class GgufTest {
     void refusesByNameWhatIsNotImplemented() {
         assertRefused(write(model().version(Integer.reverseBytes(3))), UNSUPPORTED, "big-endian");
         assertRefused(write(model().version(1)), UNSUPPORTED_VERSION, "version 1");
-        Path file = write(model().tensor("d", "IQ4_NL", new byte[18], 32));
-        assertRefused(file, UNSUPPORTED, "tensor \"d\" has the type IQ4_NL");
+        Path file = write(model().tensor("d", "TQ1_0", new byte[18], 32));
+        assertRefused(file, UNSUPPORTED, "tensor \"d\" has the type TQ1_0");
         assertThat(Gguf.readMetadata(file).string("general.architecture")).isEqualTo("llama");
     }
 

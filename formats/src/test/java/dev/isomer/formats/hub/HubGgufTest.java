@@ -94,10 +94,10 @@ class HubGgufTest {
     void aModelIsRefusedFromItsHeaderAlone(Style style, boolean ranges) throws IOException {
         hub.style = style;
         hub.ranges = ranges;
-        serveLarge("IQ2_XXS");
+        serveLarge("TQ2_0");
         withholdWeights();
         assertThatThrownBy(() -> gguf("owner/repo/large.gguf"))
-                .hasMessageContainingAll("large.gguf", "\"last\" has the type IQ2_XXS");
+                .hasMessageContainingAll("large.gguf", "\"last\" has the type TQ2_0");
         assertThat(home.resolve("hub/models--owner--repo/blobs")).isEmptyDirectory();
     }
 
@@ -116,17 +116,17 @@ class HubGgufTest {
 
     @Test
     void aLaterShardIsCheckedBeforeTheFirstIsFetched() throws IOException {
-        GgufWriter model = new GgufWriter().hole("a", "F32", 1024, 256).hole("b", "IQ1_S", 1024, 256);
+        GgufWriter model = new GgufWriter().hole("a", "F32", 1024, 256).hole("b", "TQ1_0", 1024, 256);
         for (Path shard : model.writeSplit(home, "odd", 2)) {
             serve(String.valueOf(shard.getFileName()), shard);
         }
-        assertThatThrownBy(() -> gguf("owner/repo/odd-00001-of-00002.gguf")).hasMessageContaining("IQ1_S");
+        assertThatThrownBy(() -> gguf("owner/repo/odd-00001-of-00002.gguf")).hasMessageContaining("TQ1_0");
         assertThat(home.resolve("hub/models--owner--repo/blobs")).isEmptyDirectory();
     }
 
     @Test
     void theMetadataComesWithoutTheWeightsAndStaysInTheCache() throws IOException {
-        serveLarge("IQ2_XXS");
+        serveLarge("TQ2_0");
         withholdWeights();
         assertThat(locate("owner/repo").isGguf()).isTrue();
         assertThat(hub.downloads()).isEmpty();

@@ -38,7 +38,7 @@ public record ActivationQuantizer(ElementType type, int length, int group) imple
     /** Returns the rounding that a product with this format takes. */
     public static ActivationQuantizer of(ElementType type, WeightFormat format) {
         int subLength = BlockEncoding.of(format).subLength();
-        return new ActivationQuantizer(type, format.blockLength(), subLength == 0 ? BlockEncoding.STEP : subLength);
+        return new ActivationQuantizer(type, format.blockLength(), subLength == 0 ? CodeLayout.STEP : subLength);
     }
 
     /** Returns the words that hold a block's sums. */

@@ -1,131 +1,176 @@
 package dev.isomer.tensor.quantized;
 
-import static dev.isomer.compiler.Expr.select;
+import static dev.isomer.tensor.quantized.CodeLayout.ONES;
+import static dev.isomer.tensor.quantized.CodeLayout.STEP;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.WeightFormat;
-import java.util.function.UnaryOperator;
+import java.util.Collection;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A quantized format, as expressions that read one of its blocks. The weight of a code is {@code scale × subScale × (code
- * − zero) + offset × subOffset}, without the parts that the format lacks. A block has a <em>step</em> for every 32 codes.
+ * A quantized format: the planes that its blocks are packed into, and how they are read. The weight of a code is {@code scale ×
+ * subScale × (code − zero) + offset × subOffset}, without the <em>factors</em> that the format lacks. The offset is subtracted where
+ * there are sub-offsets. A factor goes by the name of the plane that usually holds it.
  *
- * @param bits those of a code
- * @param subLength the codes that share a sub-scale, or 0
- * @param scaleAt the byte at which the f16 scale lies
- * @param offsetAt the same for the f16 offset, or −1. It is subtracted where there are sub-offsets.
+ * <p>{@link Encodings} describes each format with the methods that return {@code this}. It does not change after that.
  */
-record BlockEncoding(int bits, int zero, int subLength, int scaleAt, int offsetAt, Codes codes) {
-    static final int STEP = 32;
-    private static final int NIBBLES = 0x0f0f0f0f;
+final class BlockEncoding {
+    private static final Map<WeightFormat, BlockEncoding> KNOWN = new ConcurrentHashMap<>();
 
-    /** The bytes of one block in a file, as elements of {@code width} bytes: 4 where blocks are aligned for that, and else 2. */
-    record Block(UnaryOperator<Expr> elements, int width) {
-        Expr word(int at, Expr words) {
-            Expr first = words.mul(4 / width).add(at / width);
-            return width == 4
-                    ? elements.apply(first)
-                    : elements.apply(first).or(elements.apply(first.add(1)).shiftLeft(16));
-        }
-
-        /** Returns a word whose low half is the one at a byte. */
-        Expr half(int at) {
-            return elements.apply(Expr.of(at / width)).shiftRightUnsigned(at % width * 8);
-        }
-
-        Expr unsignedByte(int at, Expr bytes) {
-            return elements.apply(bytes.div(width).add(at / width))
-                    .shiftRightUnsigned(bytes.mod(width).mul(8))
-                    .and(0xff);
-        }
+    /** Gives a factor by its number in the block, from what the planes hold. */
+    interface Factor {
+        Expr at(Planes.Reader w, Expr number);
     }
 
-    /** Gives a word whose bytes are the codes from {@code 4 × word} of a step. */
-    interface Codes {
-        Expr at(Block block, Expr step, Expr word);
+    private final int length;
+    private final CodeLayout codes;
+    private final Map<Plane, PlaneSpec> planes = new EnumMap<>(Plane.class);
+    private final Map<Plane, Factor> factors = new EnumMap<>(Plane.class);
+    private int zero;
+    private int largest;
+    private byte @Nullable [] table;
+    private int subLength;
+    private OptionalInt lift = OptionalInt.empty();
+    private boolean roundsFirst;
+
+    BlockEncoding(WeightFormat format, CodeLayout codes) {
+        this.length = format.blockLength();
+        this.codes = codes;
+        this.largest = (1 << codes.bits()) - 1;
+        codes.planes(length / STEP).forEach(spec -> planes.put(spec.plane(), spec));
     }
 
     static BlockEncoding of(WeightFormat format) {
-        return switch (format) {
-            case Q8_0 ->
-                new BlockEncoding(
-                        8, 128, 0, 0, -1, (b, _, word) -> b.word(2, word).xor(Expr.of(0x80808080)));
-            case Q4_0 -> new BlockEncoding(4, 8, 0, 0, -1, (b, _, word) -> nibbles(b, 2, word));
-            case Q4_1 -> new BlockEncoding(4, 0, 0, 0, 2, (b, _, word) -> nibbles(b, 4, word));
-            case Q5_0 ->
-                new BlockEncoding(
-                        5, 16, 0, 0, -1, (b, _, word) -> nibbles(b, 6, word).or(fifths(b, 2, word)));
-            case Q5_1 ->
-                new BlockEncoding(
-                        5, 0, 0, 0, 2, (b, _, word) -> nibbles(b, 8, word).or(fifths(b, 4, word)));
-            case Q4_K -> new BlockEncoding(4, 0, 32, 0, 2, (b, step, word) -> pairedNibbles(b, 16, step, word));
-            case Q5_K ->
-                new BlockEncoding(
-                        5,
-                        0,
-                        32,
-                        0,
-                        2,
-                        (b, step, word) -> pairedNibbles(b, 48, step, word)
-                                .or(b.word(16, word)
-                                        .shiftRightUnsigned(step)
-                                        .and(0x01010101)
-                                        .shiftLeft(4)));
-            case Q6_K -> new BlockEncoding(6, 32, 16, 208, -1, BlockEncoding::sixBits);
-            case F32, F16, BF16 -> throw new AssertionError(format);
-        };
+        return KNOWN.computeIfAbsent(format, Encodings::of);
     }
 
-    /** Sixteen bytes hold the first sixteen codes in their low nibbles, and the rest in their high ones. */
-    private static Expr nibbles(Block block, int at, Expr word) {
-        return block.word(at, word.mod(4))
-                .shiftRightUnsigned(word.div(4).mul(4))
-                .and(NIBBLES);
+    /** Sets the code that stands for 0, which is a power of two. */
+    BlockEncoding zero(int code) {
+        zero = code;
+        return this;
     }
 
-    /** One word holds a bit for each code. The product moves four of them a byte apart. */
-    private static Expr fifths(Block block, int at, Expr word) {
-        return block.word(at, Expr.of(0))
-                .shiftRightUnsigned(word.mul(4))
-                .and(15)
-                .mul(0x00204081)
-                .and(0x01010101)
-                .shiftLeft(4);
+    /** Makes the stored codes, of four bits, stand for these sixteen integers. They are read as those, plus a zero. */
+    BlockEncoding values(int... values) {
+        zero = Integer.highestOneBit(-2 * IntStream.of(values).min().orElseThrow() - 1);
+        largest = IntStream.of(values).max().orElseThrow() + zero;
+        byte[] raised = new byte[values.length];
+        for (int code = 0; code < raised.length; code++) {
+            raised[code] = (byte) (values[code] + zero);
+        }
+        table = raised;
+        return this;
     }
 
-    /** Thirty-two bytes hold one step in their low nibbles, and the next in their high ones. */
-    private static Expr pairedNibbles(Block block, int at, Expr step, Expr word) {
-        return block.word(at, step.div(2).mul(8).add(word))
-                .shiftRightUnsigned(step.mod(2).mul(4))
-                .and(NIBBLES);
+    /** Takes the scale from the f16 at a byte. */
+    BlockEncoding scaleAt(int at) {
+        return store(Plane.SCALES, ElementType.F16, 1, (block, _) -> block.half(at));
     }
 
-    /** Each half of a block has 64 bytes of nibbles, and 32 bytes with two more bits for each of its four steps. */
-    private static Expr sixBits(Block block, Expr step, Expr word) {
-        Expr half = step.div(4);
-        Expr low = block.word(0, half.mul(16).add(step.mod(2).mul(8)).add(word))
-                .shiftRightUnsigned(step.mod(4).div(2).mul(4));
-        Expr high = block.word(128, half.mul(8).add(word))
-                .shiftRightUnsigned(step.mod(4).mul(2));
-        return low.and(NIBBLES).or(high.and(0x03030303).shiftLeft(4));
+    /** Takes the offset from the f16 at a byte. */
+    BlockEncoding offsetAt(int at) {
+        return store(Plane.OFFSETS, ElementType.F16, 1, (block, _) -> block.half(at));
     }
 
-    /** Returns a sub-scale: a signed byte beside 16 codes, and six bits beside 32. */
-    Expr subScale(Block block, Expr number) {
-        return subLength < STEP ? block.unsignedByte(192, number) : sixOf(block, 4, 0, number);
+    /** Sets the codes that share a sub-scale: 16 or 32. */
+    BlockEncoding subBlocks(int codes) {
+        subLength = codes;
+        return this;
     }
 
-    Expr subOffset(Block block, Expr number) {
-        return sixOf(block, 8, 4, number);
+    /** Keeps so many items of a block in a plane. They are the factor of that name, unless {@link #read} says otherwise. */
+    BlockEncoding store(Plane plane, ElementType type, int items, PlaneSpec.Items content) {
+        planes.put(plane, PlaneSpec.of(plane, type, items, 1, content));
+        return read(plane, (w, number) -> w.stored(plane, number));
     }
 
-    /** The first four are the low bits of a byte each. The others have a nibble from byte 12 on, and those bytes' top bits. */
-    private static Expr sixOf(Block block, int at, int nibble, Expr number) {
-        Expr own = block.unsignedByte(at, number.mod(4));
-        Expr split = block.unsignedByte(12, number.mod(4))
-                .shiftRightUnsigned(nibble)
-                .and(15)
-                .or(own.shiftRightUnsigned(6).shiftLeft(4));
-        return select(number.lt(Expr.of(4)), own.and(63), split);
+    /** Says how a factor follows from the planes. */
+    BlockEncoding read(Plane name, Factor factor) {
+        factors.put(name, factor);
+        return this;
+    }
+
+    /** Promises that {@code subScale × (code − zero) + lift} is always from 0 to 255, so that a product can scale the codes beforehand. */
+    BlockEncoding scaledCodesFitBytes(int lift) {
+        this.lift = OptionalInt.of(lift);
+        return this;
+    }
+
+    /** Makes a block's dot product a float before the share of the zero is taken off, which may round it twice. */
+    BlockEncoding roundsBeforeCentring() {
+        roundsFirst = true;
+        return this;
+    }
+
+    CodeLayout codes() {
+        return codes;
+    }
+
+    /** Returns its interleaved planes, in the order of their kinds. */
+    Collection<PlaneSpec> planes() {
+        return planes.values();
+    }
+
+    PlaneSpec plane(Plane plane) {
+        return Objects.requireNonNull(planes.get(plane));
+    }
+
+    Factor factor(Plane name) {
+        return Objects.requireNonNull(factors.get(name));
+    }
+
+    /** Returns how many of a factor a block has. */
+    int count(Plane name) {
+        return name == Plane.SUB_SCALES || name == Plane.SUB_OFFSETS ? length / subLength : 1;
+    }
+
+    boolean hasOffsets() {
+        return factors.containsKey(Plane.OFFSETS);
+    }
+
+    int zero() {
+        return zero;
+    }
+
+    /** Returns the codes that share a sub-scale, or 0. */
+    int subLength() {
+        return subLength;
+    }
+
+    /** Returns whether a block's product is one exact integer, the zero taken off, times its scales. */
+    boolean centresExactly() {
+        return !hasOffsets() && !roundsFirst;
+    }
+
+    /** Returns whether a code can have its top bit set. */
+    boolean fillsBytes() {
+        return largest > Byte.MAX_VALUE;
+    }
+
+    boolean looksUp() {
+        return table != null;
+    }
+
+    /** Returns a word of its layout as the codes that are multiplied. */
+    Expr lookedUp(Expr word) {
+        return table == null ? word : Expr.lookUpBytes(table, word);
+    }
+
+    /** Returns what {@link #scaledCodesFitBytes} was given, if anything. */
+    OptionalInt lift() {
+        return lift;
+    }
+
+    /** Returns {@code subScale × (code − zero) + lift} for each code of a word. As each fits its byte, the carries cancel. */
+    Expr scaled(Expr word, Expr subScale) {
+        return word.sub(zero * ONES).mul(subScale).add(lift.orElseThrow() * ONES);
     }
 }

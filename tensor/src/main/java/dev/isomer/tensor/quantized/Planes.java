@@ -1,6 +1,7 @@
 package dev.isomer.tensor.quantized;
 
 import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.tensor.WeightFormat;
@@ -24,8 +25,10 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
     /** The rows that lie interleaved. */
     public static final int PANEL = 32;
 
+    private static final int LINE = 64;
+
     /** The bytes between two ways. Streams that are whole pages apart meet in the same sets of the caches, and read 5% slower. */
-    private static final long GAP = 17 * 64;
+    private static final long GAP = 17 * LINE;
 
     BlockEncoding encoding() {
         return BlockEncoding.of(format);
@@ -40,42 +43,44 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
     }
 
     int steps() {
-        return format.blockLength() / BlockEncoding.STEP;
-    }
-
-    int items(Plane plane) {
-        return plane.items(encoding(), format.blockLength());
-    }
-
-    int ways(Plane plane) {
-        return plane.ways(encoding());
+        return format.blockLength() / CodeLayout.STEP;
     }
 
     List<Plane> present() {
-        return Stream.of(Plane.values()).filter(plane -> items(plane) > 0).toList();
+        Stream<Plane> interleaved = encoding().planes().stream().map(PlaneSpec::plane);
+        return (gridWords() == 0 ? interleaved : Stream.concat(Stream.of(Plane.GRID), interleaved)).toList();
     }
 
-    /** Returns the bytes that a plane takes in one block of a panel: whole cache lines. */
-    private long blockBytes(Plane plane) {
-        return (long) items(plane) * PANEL * plane.type(encoding()).bytes();
+    private long gridWords() {
+        Codebook grid = encoding().codes().grid();
+        return grid == null ? 0 : grid.length();
     }
 
-    /** Returns the bytes that the packed matrix takes. */
+    /** Returns the bytes that a plane takes in one block of a panel. */
+    private static long blockBytes(PlaneSpec spec) {
+        return (long) spec.items() * PANEL * spec.type().bytes();
+    }
+
+    /** Returns the bytes that the packed matrix takes: whole cache lines. */
     public long bytes() {
-        return panels()
-                        * blocks()
-                        * present().stream().mapToLong(this::blockBytes).sum()
-                + ways(Plane.LOW) * GAP;
+        long block = encoding().planes().stream().mapToLong(Planes::blockBytes).sum();
+        return gridWords() * Integer.BYTES
+                + Math.ceilDiv(panels() * blocks() * block, LINE) * LINE
+                + encoding().plane(Plane.LOW).ways() * GAP;
     }
 
     long[] strides(Plane plane) {
+        if (plane == Plane.GRID) {
+            return new long[] {0, 1};
+        }
+        PlaneSpec spec = encoding().plane(plane);
         long bytes = plane.small()
-                ? present().stream()
-                        .filter(Plane::small)
-                        .mapToLong(this::blockBytes)
+                ? encoding().planes().stream()
+                        .filter(each -> each.plane().small())
+                        .mapToLong(Planes::blockBytes)
                         .sum()
-                : blockBytes(plane);
-        long block = bytes / ways(plane) / plane.type(encoding()).bytes();
+                : blockBytes(spec);
+        long block = bytes / spec.ways() / spec.type().bytes();
         return new long[] {
             blocks() * block,
             block,
@@ -88,18 +93,20 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
     /** Returns each plane of the matrix in {@code memory}, by the name of its operand. */
     public Map<String, View> views(MemorySegment memory) {
         Map<String, View> views = new LinkedHashMap<>();
-        long start = 0;
-        for (Plane plane : present()) {
-            long[] shape = {panels(), blocks(), items(plane) / ways(plane), ways(plane), PANEL};
+        if (gridWords() > 0) {
+            views.put(
+                    Plane.GRID.operand(),
+                    Views.over(memory, ElementType.I32, new long[] {panels(), gridWords()}, strides(Plane.GRID)));
+        }
+        long start = gridWords() * Integer.BYTES;
+        for (PlaneSpec spec : encoding().planes()) {
+            Plane plane = spec.plane();
+            long[] shape = {panels(), blocks(), spec.groups(), spec.ways(), PANEL};
             views.put(
                     plane.operand(),
-                    Views.over(
-                            memory.asSlice(Math.min(start, memory.byteSize())),
-                            plane.type(encoding()),
-                            shape,
-                            strides(plane)));
-            start += blockBytes(plane) * (plane.small() ? 1 : panels() * blocks())
-                    + (plane == Plane.LOW ? ways(plane) * GAP : 0);
+                    Views.over(memory.asSlice(Math.min(start, memory.byteSize())), spec.type(), shape, strides(plane)));
+            start += blockBytes(spec) * (plane.small() ? 1 : panels() * blocks())
+                    + (plane == Plane.LOW ? spec.ways() * GAP : 0);
         }
         return views;
     }
@@ -115,80 +122,64 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
         Axis blocks = Axis.of("blocks" + suffix, blocks());
         Axis rows = Axis.of("rows" + suffix, PANEL);
         Map<Plane, Input> inputs = new EnumMap<>(Plane.class);
-        for (Plane plane : present()) {
+        for (PlaneSpec spec : encoding().planes()) {
+            String name = spec.plane().operand();
             List<Axis> shape = List.of(
                     all,
                     blocks,
-                    Axis.of(plane.operand() + "_groups" + suffix, items(plane) / ways(plane)),
-                    Axis.of(plane.operand() + "_ways" + suffix, ways(plane)),
+                    Axis.of(name + "_groups" + suffix, spec.groups()),
+                    Axis.of(name + "_ways" + suffix, spec.ways()),
                     rows);
-            inputs.put(
-                    plane,
-                    Input.of(plane.operand() + suffix, plane.type(encoding()), shape)
-                            .strided(strides(plane)));
+            inputs.put(spec.plane(), Input.of(name + suffix, spec.type(), shape).strided(strides(spec.plane())));
         }
-        return new Reader(encoding().bits(), inputs, panel, block, row);
+        if (gridWords() > 0) {
+            Input grid = Input.i32(Plane.GRID.operand() + suffix, all, Axis.of("grid_words" + suffix, gridWords()));
+            inputs.put(Plane.GRID, grid.strided(strides(Plane.GRID)));
+        }
+        return new Reader(encoding(), inputs, panel, block, row);
     }
 
-    record Reader(int bits, Map<Plane, Input> inputs, Expr panel, Expr block, Expr row) {
-        Expr at(Plane plane, Expr item) {
-            return Objects.requireNonNull(inputs.get(plane)).at(panel, block, item, Expr.of(0), row);
+    record Reader(BlockEncoding encoding, Map<Plane, Input> inputs, Expr panel, Expr block, Expr row) {
+        /** Returns an item as its plane holds it. */
+        Expr stored(Plane plane, Expr group, Expr way) {
+            return Objects.requireNonNull(inputs.get(plane)).at(panel, block, group, way, row);
         }
 
-        private Expr low(Expr group, Expr way) {
-            return Objects.requireNonNull(inputs.get(Plane.LOW)).at(panel, block, group, way, row);
+        Expr stored(Plane plane, Expr item) {
+            return stored(plane, item, Expr.of(0));
         }
 
-        Expr at(Plane plane) {
-            return at(plane, Expr.of(0));
+        Expr grid(Expr word) {
+            return Objects.requireNonNull(inputs.get(Plane.GRID)).at(Expr.of(0), word);
+        }
+
+        /** Returns a sub-scale or a sub-offset. */
+        Expr at(Plane factor, Expr number) {
+            return encoding.factor(factor).at(this, number);
+        }
+
+        /** Returns the scale or the offset. */
+        Expr at(Plane factor) {
+            return at(factor, Expr.of(0));
         }
 
         /** Returns the eight words of a step, with a code in each byte. */
         List<Expr> words(Expr step) {
-            return IntStream.range(0, 8).mapToObj(word -> word(step, word)).toList();
-        }
-
-        private Expr word(Expr step, int word) {
-            if (bits == 8) {
-                return word(step, Expr.of(word));
-            } else if (bits == 6) {
-                Expr first = Expr.of(word / 4 * 3);
-                return (word % 4 < 3 ? low(step, Expr.of(word - word / 4)) : fourth(step, first)).and(SixBits.MASK);
-            }
-            Expr low = shifted(low(step, Expr.of(word / 2)), -4 * (word % 2)).and(0x0f0f0f0f);
-            return bits == 4
-                    ? low
-                    : low.or(shifted(at(Plane.HIGH, step), 4 - word).and(0x10101010));
+            return IntStream.range(0, CodeLayout.WORDS)
+                    .mapToObj(word -> encoding.lookedUp(encoding.codes().word(this, step, word)))
+                    .toList();
         }
 
         /** Returns one of those words, where only the running kernel can tell which. */
         Expr word(Expr step, Expr word) {
-            if (bits == 8) {
-                return low(step.mul(2).add(word.div(4)), word.mod(4));
-            } else if (bits == 6) {
-                Expr first = word.div(4).mul(3);
-                Expr place = word.mod(4);
-                return Expr.select(
-                                place.lt(Expr.of(3)), low(step, first.add(place.min(Expr.of(2)))), fourth(step, first))
-                        .and(SixBits.MASK);
-            }
-            Expr low = low(step, word.div(2))
-                    .shiftRightUnsigned(word.mod(2).mul(4))
-                    .and(0x0f0f0f0f);
-            return bits == 4
-                    ? low
-                    : low.or(at(Plane.HIGH, step)
-                            .shiftRightUnsigned(word)
-                            .and(0x01010101)
-                            .shiftLeft(4));
+            return encoding.lookedUp(encoding.codes().word(this, step, word));
         }
 
-        private Expr fourth(Expr step, Expr first) {
-            return SixBits.fourth(List.of(low(step, first), low(step, first.add(1)), low(step, first.add(2))));
-        }
-
-        private static Expr shifted(Expr word, int left) {
-            return left == 0 ? word : left > 0 ? word.shiftLeft(left) : word.shiftRightUnsigned(-left);
+        /** Returns that word {@linkplain BlockEncoding#scaled times its sub-scale}. */
+        Expr scaledWord(Expr step, Expr word) {
+            int parts = CodeLayout.STEP / encoding.subLength();
+            Expr part = step.mul(parts).add(word.div(CodeLayout.WORDS / parts));
+            return encoding.scaled(word(step, word), at(Plane.SUB_SCALES, part));
         }
     }
 }

@@ -26,7 +26,7 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Kernel
         operands.put("ids", ids.reshape(tokens));
         operands.put(
                 "y",
-                result.reshape(Shapes.append(tokens, Shapes.of(planes.blocks(), planes.steps(), BlockEncoding.STEP))));
+                result.reshape(Shapes.append(tokens, Shapes.of(planes.blocks(), planes.steps(), CodeLayout.STEP))));
         return KernelCall.of(new QuantizedRows(planes, ids.type()), operands, result);
     }
 
@@ -46,7 +46,7 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Kernel
         Axis token = Axis.dynamic("token");
         Axis block = Axis.of("block", planes.blocks());
         Axis step = Axis.of("step", planes.steps());
-        Axis place = Axis.of("place", BlockEncoding.STEP);
+        Axis place = Axis.of("place", CodeLayout.STEP);
         Planes.Reader w = planes.reader(
                 "", Input.of("ids", idType, List.of(token)).at(token).toInt(), block);
         Expr code = w.word(step, place.div(4))
@@ -57,14 +57,14 @@ public record QuantizedRows(Planes planes, ElementType idType) implements Kernel
         Expr scale = w.at(Plane.SCALES);
         Expr weight;
         if (encoding.subLength() == 0) {
-            weight = encoding.offsetAt() < 0 ? scale.mul(code) : scale.mul(code).add(w.at(Plane.OFFSETS));
+            weight = encoding.hasOffsets() ? scale.mul(code).add(w.at(Plane.OFFSETS)) : scale.mul(code);
         } else {
-            Expr sub = step.mul(BlockEncoding.STEP).add(place).div(encoding.subLength());
+            Expr sub = step.mul(CodeLayout.STEP).add(place).div(encoding.subLength());
             weight = scale.mul(w.at(Plane.SUB_SCALES, sub).toFloat()).mul(code);
-            weight = encoding.offsetAt() < 0
-                    ? weight
-                    : weight.sub(
-                            w.at(Plane.OFFSETS).mul(w.at(Plane.SUB_OFFSETS, sub).toFloat()));
+            weight = encoding.hasOffsets()
+                    ? weight.sub(
+                            w.at(Plane.OFFSETS).mul(w.at(Plane.SUB_OFFSETS, sub).toFloat()))
+                    : weight;
         }
         return Algorithm.of("embedding", Stage.of("y", List.of(token, block, step, place), weight));
     }

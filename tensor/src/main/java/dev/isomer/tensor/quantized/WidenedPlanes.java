@@ -42,13 +42,13 @@ final class WidenedPlanes {
         return (which, word) -> stage.at(m, block, which, word);
     }
 
-    /** Returns the eight words of each step. In a format with just a scale, their bytes are signed, with the zero taken off. */
+    /** Returns the eight words of each step. In a format that {@linkplain BlockEncoding#centresExactly centres exactly}, their bytes are signed, with the zero taken off. */
     Function<Expr, List<Expr>> words() {
         BlockEncoding encoding = planes.encoding();
         Axis step = Axis.of("step", planes.steps());
         Axis word = Axis.of("word", 8);
         Expr codes = w.word(step, word);
-        if (encoding.subLength() == 0 && encoding.offsetAt() < 0) {
+        if (encoding.centresExactly()) {
             // Adding 128 − zero carries into no other byte, and flipping the top bit takes the 128 off again.
             codes = codes.add((128 - encoding.zero()) * 0x01010101).xor(TOP_BITS);
         }
@@ -62,18 +62,18 @@ final class WidenedPlanes {
         return n.mod(Planes.PANEL).div(STRIP);
     }
 
-    /** Returns each item of a small plane. */
+    /** Returns each of a factor of the block. */
     UnaryOperator<Expr> field(Plane plane) {
         return staged("wide_", plane, item -> item);
     }
 
-    /** Returns each item of a plane of integers as a float. */
+    /** Returns each of an integer factor as a float. */
     UnaryOperator<Expr> floats(Plane plane) {
         return staged("float_", plane, Expr::toFloat);
     }
 
     private UnaryOperator<Expr> staged(String prefix, Plane plane, UnaryOperator<Expr> convert) {
-        Axis item = Axis.of("item", planes.items(plane));
+        Axis item = Axis.of("item", planes.encoding().count(plane));
         Stage stage = Stage.of(
                 prefix + plane.operand() + suffix,
                 List.of(panel, strip, block, item, column),

@@ -12,19 +12,43 @@ import java.util.List;
 import java.util.SplittableRandom;
 
 /** Runs the ops of one quantized format on seeded blocks. */
-final class QuantizedSamples {
+public final class QuantizedSamples {
     private static final int OUTPUTS = 43;
     private static final int INPUTS = 512;
 
     private QuantizedSamples() {}
 
-    /** Returns a look-up, and the products of so many rows. No byte has the bit that would make an f16 infinite. */
-    static double[] results(Context context, WeightFormat format, int... rowCounts) {
+    /**
+     * Returns the blocks of a matrix. Any bytes are valid codes. Rows 0 and 1 have the extreme ones, mostly with all bits set and with
+     * none. The scales and offsets are small and finite.
+     */
+    public static byte[] blocks(WeightFormat format, int outputs, int inputs) {
+        int rowBytes = inputs / format.blockLength() * format.blockBytes();
+        byte[] bytes = new byte[outputs * rowBytes];
         SplittableRandom random = new SplittableRandom(format.blockBytes());
-        byte[] blocks = new byte[OUTPUTS * INPUTS / format.blockLength() * format.blockBytes()];
-        for (int i = 0; i < blocks.length; i++) {
-            blocks[i] = (byte) (random.nextInt() & (i % 2 == 0 ? 0xff : 0xbf));
+        random.nextBytes(bytes);
+        Arrays.fill(bytes, 0, rowBytes, (byte) (format == WeightFormat.Q8_0 ? 127 : -1));
+        Arrays.fill(bytes, rowBytes, 2 * rowBytes, (byte) (format == WeightFormat.Q8_0 ? -128 : 0));
+        List<Integer> exponents = switch (format) {
+            case MXFP4 -> List.of(0);
+            case Q4_1, Q5_1, Q4_K, Q5_K -> List.of(1, 3);
+            case Q2_K -> List.of(81, 83);
+            case Q3_K, Q6_K, IQ1_M -> List.of(format.blockBytes() - 1);
+            default -> List.of(1);
+        };
+        for (int block = 0; block < bytes.length; block += format.blockBytes()) {
+            for (int at : exponents) {
+                bytes[block + at] =
+                        (byte) (format == WeightFormat.MXFP4 ? random.nextInt(116, 124) : random.nextInt() & 0x9f);
+            }
         }
+        return bytes;
+    }
+
+    /** Returns a look-up, and the products of so many rows. */
+    public static double[] results(Context context, WeightFormat format, int... rowCounts) {
+        SplittableRandom random = new SplittableRandom(format.blockBytes());
+        byte[] blocks = blocks(format, OUTPUTS, INPUTS);
         Weights weights = context.pack(
                 Tensor.wrap(MemorySegment.ofArray(blocks), ElementType.U8, OUTPUTS, blocks.length / OUTPUTS), format);
         List<Tensor> results = new ArrayList<>();
