@@ -169,8 +169,8 @@ class ArchitecturesTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             llama3 | general.architecture            | "mamba" | mamba
-            llama3 | llama.rope.scaling.type         | "yarn"  | yarn
-            llama3 | llama.rope.scaling.attn_factor  | 0.5     | attn_factor
+            llama3 | llama.rope.scaling.type         | "ntk"   | ntk
+            llama3 | llama.rope.scaling.attn_factor  | -1      | attn_factor
             llama3 | llama.rope.dimension_count      | 16      | dimension_count
             llama3 | llama.attention.value_length    | 16      | value_length
             llama3 | llama.expert_count              | 8       | experts
@@ -192,7 +192,7 @@ class ArchitecturesTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            qwen3  | rope_parameters                 | {"rope_type": "yarn", "factor": 4}      | yarn
+            qwen3  | rope_parameters                 | {"rope_type": "yarn"}                   | yarn
             qwen3  | layer_types                     | ["full_attention", "linear_attention"]  | linear_attention
             qwen3  | layer_types                     | ["full_attention"]                      | 2 layers
             qwen3  | attention_bias                  | true                                    | q_proj.bias

@@ -54,9 +54,12 @@ public final class SeededModel {
 
     /** Writes the model of a record into {@code folder}, and returns what to load. */
     public static Path write(String name, Path folder) {
-        JsonObject record = record(name);
+        return write(record(name), folder);
+    }
+
+    static Path write(JsonObject record, Path folder) {
         if (record.has("metadata")) {
-            return gguf(name).write(folder.resolve(name));
+            return gguf(record).write(folder.resolve(record.string("name")));
         }
         TinyTokenizer.write(folder);
         TinyModel.put(
@@ -66,7 +69,10 @@ public final class SeededModel {
     }
 
     static void writeWeights(JsonObject shapes, Path file) {
-        ByteBuffer data = ByteBuffer.allocate(1 << 20).order(ByteOrder.LITTLE_ENDIAN);
+        int elements = shapes.keys().stream()
+                .mapToInt(tensor -> elements(shapes.longs(tensor)))
+                .sum();
+        ByteBuffer data = ByteBuffer.allocate(elements * Float.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         Map<String, Object> header = new LinkedHashMap<>();
         for (String tensor : shapes.keys()) {
             List<Long> shape = shapes.longs(tensor);
@@ -81,7 +87,10 @@ public final class SeededModel {
 
     /** Returns the writer of a GGUF record, for a test to change. */
     static GgufWriter gguf(String name) {
-        JsonObject record = record(name);
+        return gguf(record(name));
+    }
+
+    static GgufWriter gguf(JsonObject record) {
         GgufWriter writer = withTokenizer();
         record.object("metadata").asMap().forEach((key, value) -> writer.put(key, Objects.requireNonNull(value)));
         for (String tensor : record.object("shapes").keys()) {
@@ -159,11 +168,15 @@ public final class SeededModel {
                 .put("tokenizer.ggml.merges", merges);
     }
 
+    private static int elements(List<Long> shape) {
+        return Math.toIntExact(shape.stream().reduce(1L, Math::multiplyExact));
+    }
+
     static float[] values(String name, List<Long> shape) {
         CRC32 seed = new CRC32();
         seed.update(name.getBytes(StandardCharsets.UTF_8));
         SplittableRandom random = new SplittableRandom(seed.getValue());
-        float[] values = new float[Math.toIntExact(shape.stream().reduce(1L, Math::multiplyExact))];
+        float[] values = new float[elements(shape)];
         for (int i = 0; i < values.length; i++) {
             values[i] = (random.nextLong() >> 40) * 0x1p-25f + (shape.size() == 1 && name.endsWith("weight") ? 1 : 0);
         }

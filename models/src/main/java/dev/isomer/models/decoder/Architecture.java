@@ -7,4 +7,9 @@ import dev.isomer.tensor.Tensor;
 interface Architecture {
     /** Returns, the logits that follow each of the step's {@linkplain Pass#needed needed} tokens. */
     Tensor logits(Graph.Scope ops, Pass pass);
+
+    /** Returns an f32 constant that broadcasts to any shape. */
+    static Tensor scalar(double value) {
+        return Tensor.copyOf(new float[] {(float) value}, 1);
+    }
 }

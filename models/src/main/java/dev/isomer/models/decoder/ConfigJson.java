@@ -25,8 +25,13 @@ final class ConfigJson {
 
     /** Returns the family of a model whose weights can be read. */
     static Family family(JsonObject file) {
-        refuseIfSet(file, "quantization_config", "safetensors weights must be F32, F16 or BF16");
-        return Families.ofConfigJson(file);
+        Family family = Families.ofConfigJson(file);
+        if (!(file.get("quantization_config") instanceof Map<?, ?> settings
+                && settings.get("quant_method") instanceof String method
+                && family.quantMethods().contains(method))) {
+            refuseIfSet(file, "quantization_config", "safetensors weights must be F32, F16 or BF16");
+        }
+        return family;
     }
 
     static Config read(Family family, JsonObject file) {
@@ -40,6 +45,9 @@ final class ConfigJson {
         boolean multimodal = !file.string("model_type").equals(family.modelType());
         Map<String, @Nullable Object> values = new HashMap<>(family.defaults());
         values.putAll((multimodal ? file.object("text_config") : file).asMap());
+        if (multimodal && file.bool("tie_word_embeddings", false)) {
+            values.put("tie_word_embeddings", true);
+        }
         return family.read(JsonObject.of(values, file.source(), multimodal ? "text_config" : ""))
                 .build();
     }
@@ -51,13 +59,14 @@ final class ConfigJson {
         refuseIfSet(json, "final_logit_softcapping", "capped logits are not supported");
         refuseIfSet(json, "use_bidirectional_attention", "only causal attention generates text");
         refuseIfSet(json, "dual_chunk_attention_config", "dual chunk attention is not supported");
-        RopeJson.refusePartialRotation(json);
         int hidden = size(json, "hidden_size");
         Config.Heads heads = Config.Heads.read(json, hidden, "num_attention_heads", "num_key_value_heads", "head_dim");
         return new Config.Builder(
                         size(json, "vocab_size"),
                         hidden,
-                        size(json, "intermediate_size"),
+                        json.has("moe_intermediate_size") && !json.has("intermediate_size")
+                                ? 0
+                                : size(json, "intermediate_size"),
                         size(json, "max_position_embeddings"),
                         size(json, "num_hidden_layers", MAX_LAYERS),
                         heads)
@@ -81,12 +90,18 @@ final class ConfigJson {
         if (!json.has("layer_types")) {
             return layer -> slides.test(layer) ? window : 0;
         }
+        List<String> types = layerTypes(json);
+        return layer -> windowOfType(json, types.get(layer), window);
+    }
+
+    /** Returns {@code layer_types}, which has an entry for each layer. */
+    static List<String> layerTypes(JsonObject json) {
         int layers = json.integer("num_hidden_layers");
         List<String> types = json.strings("layer_types");
         if (types.size() != layers) {
             throw json.invalid("layer_types", "has " + types.size() + " entries for " + layers + " layers");
         }
-        return layer -> windowOfType(json, types.get(layer), window);
+        return types;
     }
 
     private static int windowOfType(JsonObject json, String type, int window) {

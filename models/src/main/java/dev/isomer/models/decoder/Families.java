@@ -9,33 +9,46 @@ import java.util.function.Function;
 /** The language models that can be loaded. */
 final class Families {
     /** Where several have one name in GGUF, the first reads the file. */
-    private static final List<Family> ALL =
-            List.of(new Llama(), new Mistral(), new Qwen2(), new Qwen3(), new Gemma3(), new Gpt2());
+    private static final List<Family> ALL = List.of(
+            new Llama(),
+            new Mistral(),
+            new Qwen2(),
+            new Qwen3(),
+            new Gemma3(),
+            new Gpt2(),
+            new Granite(),
+            new GraniteHybrid(),
+            new SmolLm3(),
+            new Ministral3());
 
     private Families() {}
 
     /** Returns the family that a {@code config.json} names. */
     static Family ofConfigJson(JsonObject json) {
         Optional<String> type = Optional.of(json.string("model_type"));
-        return ALL.stream()
+        List<Family> wrapped = ALL.stream()
                 .filter(family -> family.multimodalType().equals(type))
-                .findFirst()
-                .orElseGet(() -> named(json, "model_type", Family::modelType));
+                .toList();
+        if (wrapped.isEmpty()) {
+            return named(ALL, json, "model_type", Family::modelType);
+        }
+        JsonObject text = json.object("text_config");
+        return text.has("model_type") ? named(wrapped, text, "model_type", Family::modelType) : wrapped.getFirst();
     }
 
     /** Returns the family that a GGUF file's metadata names. */
     static Family ofGguf(JsonObject metadata) {
-        return named(metadata, "general.architecture", family -> family.ggufName);
+        return named(ALL, metadata, "general.architecture", family -> family.ggufName);
     }
 
-    private static Family named(JsonObject json, String key, Function<Family, String> naming) {
-        return ModelFamily.find(ALL, naming, json.string(key)).orElseThrow(() -> {
+    private static Family named(List<Family> families, JsonObject json, String key, Function<Family, String> naming) {
+        return ModelFamily.find(families, naming, json.string(key)).orElseThrow(() -> {
             String classes =
                     json.has("architectures") ? " (" + String.join(", ", json.strings("architectures")) + ")" : "";
             return json.unsupported(
                     key,
                     "is " + json.string(key) + classes + ", and the architectures supported are "
-                            + ModelFamily.listed(ALL, naming));
+                            + ModelFamily.listed(families, naming));
         });
     }
 }

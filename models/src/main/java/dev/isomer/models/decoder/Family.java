@@ -5,6 +5,7 @@ import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * A kind of language model. A subclass reads its settings from either kind of file, and gives them its {@link Architecture}.
@@ -26,6 +27,11 @@ abstract class Family extends ModelFamily {
     /** Returns the {@code model_type} of a model that holds this one beside an image encoder, with its settings in {@code text_config}. */
     Optional<String> multimodalType() {
         return Optional.empty();
+    }
+
+    /** Returns each {@code quant_method} of a {@code quantization_config} whose weights it can read. */
+    Set<String> quantMethods() {
+        return Set.of();
     }
 
     /** Returns what transformers takes for a key that {@code config.json} leaves out. A key that is null stays so. */

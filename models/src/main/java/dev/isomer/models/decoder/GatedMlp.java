@@ -13,11 +13,32 @@ record GatedMlp(Projection gate, Projection up, Projection down) {
 
     /** Takes the {@code weights} of one layer. */
     static GatedMlp of(Config config, Parameters weights) {
-        int inner = config.intermediate();
+        return of(config, weights, config.intermediate());
+    }
+
+    /** The same, for a layer with a width of its own. */
+    static GatedMlp of(Config config, Parameters weights, int inner) {
         return new GatedMlp(
                 weights.projection("ffn_gate", inner, config.hidden()),
                 weights.projection("ffn_up", inner, config.hidden()),
                 weights.projection("ffn_down", config.hidden(), inner));
+    }
+
+    /** The same, where {@code ffn_up} holds the gate's rows and then its own. */
+    static GatedMlp fused(Config config, Parameters weights, int inner) {
+        List<Projection> halves = weights.split("ffn_up", config.hidden(), inner, inner);
+        return new GatedMlp(
+                halves.getFirst(), halves.getLast(), weights.projection("ffn_down", config.hidden(), inner));
+    }
+
+    /** Reads a layer's SwiGLU. */
+    static Sublayer swiGlu(Config config, Parameters weights, int layer) {
+        return of(config, weights).withSilu();
+    }
+
+    /** Returns it with SiLU as its activation. */
+    Sublayer withSilu() {
+        return (ops, _, x) -> apply(ops, ops::silu, x);
     }
 
     Tensor apply(Graph.Scope ops, UnaryOperator<Tensor> activation, Tensor x) {

@@ -80,25 +80,22 @@ final class Gemma3 extends Family {
         }
         double theta = positive(json, "rope_theta", 1_000_000);
         Rotary full = json.has("rope_scaling")
-                ? RopeJson.rotary(
-                        json,
-                        "rope_scaling",
-                        byType.has(FULL) ? positive(byType.object(FULL), "rope_theta", theta) : theta,
-                        dim)
-                : RopeJson.rotary(byType, FULL, theta, dim);
-        return new Rotary[] {full, RopeJson.rotary(byType, SLIDING, positive(json, "rope_local_base_freq", 10_000), dim)
-        };
+                ? new RopeJson(json, json, "rope_scaling")
+                        .rotary(byType.has(FULL) ? positive(byType.object(FULL), "rope_theta", theta) : theta, dim)
+                : new RopeJson(json, byType, FULL).rotary(theta, dim);
+        double localTheta = positive(json, "rope_local_base_freq", 10_000);
+        return new Rotary[] {full, new RopeJson(json, byType, SLIDING).rotary(localTheta, dim)};
     }
 
-    /** YaRN is refused, since it would need a scale of scores for each kind of layer. */
     @Override
     Config.Builder read(GgufConfig gguf) {
         Config.Builder config = gguf.sizes();
         int dim = config.heads.dim();
+        RopeGguf rope = new RopeGguf(gguf);
         return config.scale(Config.inverseRoot(
                         config.layers == LAYERS_OF_27B ? Math.floorDiv(config.hidden, config.heads.queries()) : dim))
-                .windows(gguf.alternatingWindows(config.layers, PERIOD))
-                .rotaries(gguf.linearRotary(dim), Rotary.of(gguf.number("rope.freq_base_swa", 10_000), dim))
+                .windows(gguf.alternatingWindows(PERIOD))
+                .rotaries(rope.rotary(dim), rope.sliding(dim))
                 .architecture(Model::new);
     }
 
@@ -122,12 +119,12 @@ final class Gemma3 extends Family {
             int hidden = config.hidden();
             epsilon = config.epsilon();
             embedding = weights.matrix("token_embd", config.vocabulary(), hidden);
-            embeddingScale = Tensor.copyOf(new float[] {(float) Math.sqrt(hidden)}, 1);
+            embeddingScale = Architecture.scalar(Math.sqrt(hidden));
             for (int layer = 0; layer < config.layers(); layer++) {
                 Parameters own = weights.layer(layer);
                 blocks.add(new Block(
                         own.gain("attn_norm", hidden),
-                        new SelfAttention(config, own, layer, true),
+                        SelfAttention.normingHeads(config, own, layer),
                         own.gain("post_attention_norm", hidden),
                         own.gain("ffn_norm", hidden),
                         GatedMlp.of(config, own),

@@ -2,15 +2,23 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.models.weights.TensorNames;
-import java.util.stream.Stream;
+import java.util.ArrayList;
+import java.util.List;
 
 /** A GGUF file, as llama.cpp's converter writes it. */
 final class GgufCheckpoint extends Checkpoint {
     private final Gguf file;
 
+    /** The beginnings of the names in the encoders of images and sound, their projector, and the blocks that guess at later tokens. */
+    private final List<String> skipped = new ArrayList<>(List.of("v.", "a.", "mm."));
+
     GgufCheckpoint(String name, Gguf file) {
         super(name, file.metadata(), Families.ofGguf(file.metadata()), GgufConfig.read(file));
         this.file = file;
+        int blocks = file.metadata().integer(family.ggufName + ".block_count");
+        for (int block = config.layers(); block < blocks; block++) {
+            skipped.add("blk." + block + ".");
+        }
     }
 
     @Override
@@ -25,9 +33,8 @@ final class GgufCheckpoint extends Checkpoint {
 
     @Override
     boolean unused(String stored) {
-        // A text never reaches the encoders of images and sound, or the projector after them.
-        return Stream.of("v.", "a.", "mm.").anyMatch(stored::startsWith)
-                || (stored.equals(GgufConfig.DIVISORS) && !config.rotaries().isEmpty());
+        return skipped.stream().anyMatch(stored::startsWith)
+                || (stored.equals(RopeGguf.DIVISORS) && !config.rotaries().isEmpty());
     }
 
     @Override

@@ -4,27 +4,29 @@ import static dev.isomer.models.weights.ModelSettings.MAX_LAYERS;
 import static dev.isomer.models.weights.ModelSettings.MAX_SIZE;
 import static dev.isomer.models.weights.ModelSettings.epsilon;
 import static dev.isomer.models.weights.ModelSettings.positive;
-import static dev.isomer.models.weights.ModelSettings.size;
 
 import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.WeightSlab;
+import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a GGUF file's settings with the meanings that llama.cpp gives them, and refuses by name any that is not implemented. */
+/**
+ * Reads a GGUF file's settings with the meanings that llama.cpp gives them, and refuses by name any that is not implemented.
+ * A setting's name is its key without the architecture, and it counts as implemented once a family has asked for it.
+ */
 final class GgufConfig {
-    /** The tensor that divides each rotary frequency, which is how Llama 3's scaling is stored. */
-    static final String DIVISORS = "rope_freqs.weight";
-
     /**
      * The beginnings of settings that have no bearing on a text's logits in llama.cpp, unless they have been read here.
      */
@@ -42,7 +44,7 @@ final class GgufConfig {
             "rope.scaling.finetuned",
             "rope.scaling.yarn_");
 
-    /** Settings that a file may give for each layer. */
+    /** The sizes that every model has, and that a file may give for each layer. */
     private static final List<String> PER_LAYER =
             List.of("feed_forward_length", "attention.head_count", "attention.head_count_kv");
 
@@ -50,72 +52,183 @@ final class GgufConfig {
     private final JsonObject json;
     private final String architecture;
     private final Set<String> read = new HashSet<>();
+    private final Set<String> readPerLayer = new HashSet<>();
 
     private GgufConfig(Family family, Gguf file) {
         this.file = file;
         this.architecture = family.ggufName;
-        Map<String, @Nullable Object> values =
-                new LinkedHashMap<>(file.metadata().asMap());
-        for (String name : PER_LAYER) {
-            if (values.get(key(name)) instanceof List<?> layers && !layers.isEmpty()) {
-                if (Collections.frequency(layers, layers.getFirst()) < layers.size()) {
-                    throw file.metadata().unsupported(key(name), "differs from layer to layer, which is not supported");
-                }
-                values.put(key(name), layers.getFirst());
-            }
-        }
-        this.json = JsonObject.of(values, file.metadata().source());
+        this.json = file.metadata();
     }
 
     static Config read(Gguf file) {
         Family family = Families.ofGguf(file.metadata());
         GgufConfig reader = new GgufConfig(family, file);
-        // Of a mixture of experts, say that rather than which size is missing.
-        reader.require("expert_count", 0, "mixtures of experts are not supported");
-        Config config = family.read(reader).build();
+        Config.Builder config = family.read(reader);
         reader.refuseUnread();
-        return config;
+        return config.build();
     }
 
-    /** Returns the full name of one of the architecture's settings, which then counts as read. */
+    private String fullName(String name) {
+        return architecture + "." + name;
+    }
+
+    /** Returns the full name of a setting, which then counts as read. */
     private String key(String name) {
-        String key = architecture + "." + name;
-        read.add(key);
-        return key;
+        read.add(fullName(name));
+        return fullName(name);
     }
 
-    /** Returns one of the architecture's settings, which must be positive, or {@code otherwise} if it is absent. */
+    /** Accepts settings that have no bearing on this family's logits. */
+    void ignore(String... names) {
+        Stream.of(names).map(this::fullName).forEach(read::add);
+    }
+
+    boolean has(String name) {
+        return json.has(key(name));
+    }
+
+    boolean hasTensor(String name) {
+        return file.has(name);
+    }
+
+    StoredTensor tensor(String name) {
+        return file.tensor(name);
+    }
+
+    /** Returns a positive integer. */
+    int size(String name) {
+        return ModelSettings.size(json, key(name));
+    }
+
+    /** Returns a positive integer, or {@code otherwise} if it is absent or 0. */
+    int size(String name, int otherwise) {
+        return json.integer(key(name), 0) == 0 ? otherwise : size(name);
+    }
+
+    /** Returns a positive number, or {@code otherwise} if it is absent. */
     double number(String name, double otherwise) {
         return positive(json, key(name), otherwise);
+    }
+
+    /** Returns a positive number, or {@code otherwise} if it is absent or 0. */
+    double numberUnlessZero(String name, double otherwise) {
+        return json.number(key(name), 0) == 0 ? otherwise : positive(json, key(name));
+    }
+
+    boolean flag(String name, boolean otherwise) {
+        return json.bool(key(name), otherwise);
+    }
+
+    String text(String name, String otherwise) {
+        return json.string(key(name), otherwise);
+    }
+
+    /** Refuses a setting that has another value. It may be absent. */
+    void require(String name, int value, String reason) {
+        if (json.number(key(name), value) != value) {
+            throw unsupported(name, "is " + json.get(key(name)) + ", and " + reason);
+        }
+    }
+
+    IsomerException invalid(String name, String problem) {
+        return json.invalid(fullName(name), problem);
+    }
+
+    IsomerException unsupported(String name, String problem) {
+        return json.unsupported(fullName(name), problem);
+    }
+
+    /** Returns the number of layers, without the last blocks if they only guess at tokens beyond the next. */
+    int layers() {
+        int guessing = size("nextn_predict_layers", 0);
+        if (guessing >= blocks()) {
+            throw invalid("nextn_predict_layers", "is " + guessing + ", which leaves the model no layer");
+        }
+        return blocks() - guessing;
+    }
+
+    private int blocks() {
+        return ModelSettings.size(json, key("block_count"), MAX_LAYERS);
+    }
+
+    /** Returns a size, which may be 0, for each layer. The file may give one for all. */
+    List<Integer> perLayer(String name) {
+        readPerLayer.add(name);
+        return sizeOfEachLayer(name);
+    }
+
+    private List<Integer> sizeOfEachLayer(String name) {
+        List<Long> sizes = json.get(key(name)) instanceof List<?>
+                ? json.longs(key(name))
+                : Collections.nCopies(blocks(), (long) json.integer(key(name)));
+        if (sizes.size() != blocks() || sizes.stream().anyMatch(size -> size < 0 || size > MAX_SIZE)) {
+            throw invalid(name, "must give a size of up to " + MAX_SIZE + " for each of the " + blocks() + " layers");
+        }
+        return sizes.stream().limit(layers()).map(Math::toIntExact).toList();
+    }
+
+    /** Returns true or false for each layer. */
+    List<Boolean> flags(String name) {
+        List<?> flags = json.list(key(name));
+        if (flags.size() != blocks() || !flags.stream().allMatch(Boolean.class::isInstance)) {
+            throw invalid(name, "must hold true or false for each of the " + blocks() + " layers");
+        }
+        return flags.stream().limit(layers()).map(Boolean.TRUE::equals).toList();
     }
 
     /** Reads the sizes of a model with RMS norms and a gated MLP, and which of its projections have a bias. */
     Config.Builder sizes() {
         return sizes("attention.layer_norm_rms_epsilon")
                 .biased(Stream.concat(SelfAttention.PROJECTIONS.stream(), GatedMlp.PROJECTIONS.stream())
-                        .filter(name -> file.has("blk.0." + name + ".bias"))
+                        .filter(name -> IntStream.range(0, layers())
+                                .anyMatch(layer -> file.has("blk." + layer + "." + name + ".bias")))
                         .toList());
     }
 
     /** Reads the sizes that every model has, and its norms' epsilon from the setting of this name. */
     Config.Builder sizes(String epsilonName) {
-        int layers = size(json, key("block_count"), MAX_LAYERS);
-        int hidden = size(json, key("embedding_length"));
+        int hidden = size("embedding_length");
+        JsonObject first = firstSizes();
         Config.Heads heads = Config.Heads.read(
-                json, hidden, key("attention.head_count"), key("attention.head_count_kv"), key("attention.key_length"));
-        for (String name :
-                List.of("attention.value_length", "attention.key_length_swa", "attention.value_length_swa")) {
-            require(name, heads.dim(), "all keys and values must have the same length, " + heads.dim());
-        }
+                first,
+                hidden,
+                key("attention.head_count"),
+                key("attention.head_count_kv"),
+                key("attention.key_length"));
+        require("attention.value_length", heads.dim(), "values must be as long as keys, " + heads.dim());
+        Stream.of("attention.key_length_swa", "attention.value_length_swa", "rope.dimension_count_swa")
+                .filter(name -> json.number(fullName(name), 0) == heads.dim())
+                .forEach(this::ignore);
+        String inner = key("feed_forward_length");
         return new Config.Builder(
                         vocabulary(),
                         hidden,
-                        size(json, key("feed_forward_length")),
-                        size(json, key("context_length")),
-                        layers,
+                        hasExperts() && first.integer(inner, 0) == 0 ? 0 : ModelSettings.size(first, inner),
+                        size("context_length"),
+                        layers(),
                         heads)
                 .epsilon(epsilon(json, key(epsilonName)))
                 .tied(true);
+    }
+
+    /** Returns the settings, with the first size that is not 0 in place of each list of sizes. */
+    private JsonObject firstSizes() {
+        Map<String, @Nullable Object> values = new HashMap<>(json.asMap());
+        for (String name : PER_LAYER) {
+            if (json.get(key(name)) instanceof List<?>) {
+                values.put(
+                        key(name),
+                        sizeOfEachLayer(name).stream()
+                                .filter(size -> size > 0)
+                                .findFirst()
+                                .orElse(0));
+            }
+        }
+        return JsonObject.of(values, json.source());
+    }
+
+    private boolean hasExperts() {
+        return json.number(fullName("expert_count"), 0) != 0;
     }
 
     private int vocabulary() {
@@ -131,105 +244,47 @@ final class GgufConfig {
     /** Returns the sliding window, or 0. */
     int window() {
         String window = key("attention.sliding_window");
-        return json.integer(window, 0) == 0 ? 0 : size(json, window, Integer.MAX_VALUE);
+        return json.integer(window, 0) == 0 ? 0 : ModelSettings.size(json, window, Integer.MAX_VALUE);
     }
 
     /** Returns each layer's window. Unless the file has a pattern, the last layer in each {@code period} sees all keys. */
-    IntUnaryOperator alternatingWindows(int layers, int period) {
+    IntUnaryOperator alternatingWindows(int period) {
         int window = window();
-        String pattern = key("attention.sliding_window_pattern");
-        if (!(json.get(pattern) instanceof List<?> flags)) {
-            int every = json.has(pattern) ? size(json, pattern) : period;
-            return layer -> (layer + 1) % every == 0 ? 0 : window;
-        } else if (flags.size() != layers || !flags.stream().allMatch(Boolean.class::isInstance)) {
-            throw json.invalid(pattern, "must hold true or false for each of the " + layers + " layers");
+        String pattern = "attention.sliding_window_pattern";
+        if (json.get(key(pattern)) instanceof List<?>) {
+            List<Boolean> slides = flags(pattern);
+            return layer -> slides.get(layer) ? window : 0;
         }
-        return layer -> Boolean.TRUE.equals(flags.get(layer)) ? window : 0;
+        int every = has(pattern) ? size(pattern) : period;
+        return layer -> (layer + 1) % every == 0 ? 0 : window;
     }
 
-    /** Sets one rotation for all layers, and the scale of scores that goes with it. */
+    /** Sets one rotation of whole heads for all layers, and the scale of scores that goes with it. */
     Config.Builder rotate(Config.Builder config) {
-        int dim = config.heads.dim();
-        if (!"yarn".equals(json.get(key("rope.scaling.type")))) {
-            return config.rotaries(linearRotary(dim));
-        }
-        double factor = factor();
-        return config.scale(Config.scale(dim, Yarn.gain(factor, 1)))
-                .rotaries(yarn(factor).stretch(unscaled(dim), theta(), dim));
+        return new RopeGguf(this).rotary(config.heads.dim()).inEveryLayer(config);
     }
 
-    /** Returns the file's rotation, whose scaling must be linear if it has any. */
-    Rotary linearRotary(int dim) {
-        Rotary rotary = unscaled(dim);
-        String type = key("rope.scaling.type");
-        String kind = json.string(type, "linear");
-        if (!kind.equals("linear") && !kind.equals("none")) {
-            throw json.unsupported(
-                    type, "asks for " + kind + " scaling, and only linear and, but for Gemma 3, yarn are supported");
-        }
-        double factor = factor();
-        return rotary.slowed(_ -> factor);
-    }
-
-    private double theta() {
-        return number("rope.freq_base", 10_000);
-    }
-
-    private Rotary unscaled(int dim) {
-        for (String name : List.of("rope.dimension_count", "rope.dimension_count_swa")) {
-            require(name, dim, "rotating other than a head's " + dim + " elements is not supported");
-        }
-        Rotary rotary = Rotary.of(theta(), dim);
-        if (!file.has(DIVISORS)) {
-            return rotary;
-        }
-        float[] divisors = divisors(dim / 2);
-        return rotary.slowed(pair -> divisors[pair]);
-    }
-
-    private Yarn yarn(double factor) {
-        String original = key("rope.scaling.original_context_length");
-        if (!json.has(original)) {
-            throw json.invalid(original, "is missing, and yarn scaling needs it");
-        }
-        // For these families llama.cpp reads none of the keys that would refine it.
-        return new Yarn(factor, positive(json, original), Yarn.FAST, Yarn.SLOW, true);
-    }
-
-    private double factor() {
-        require("rope.scaling.attn_factor", 1, "scaling the rotation is not supported");
-        String older = key("rope.scale_linear");
-        String factor = json.has(key("rope.scaling.factor")) ? key("rope.scaling.factor") : older;
-        return "none".equals(json.get(key("rope.scaling.type"))) || json.number(factor, 0) == 0
-                ? 1
-                : positive(json, factor);
-    }
-
-    private float[] divisors(int pairs) {
-        StoredTensor tensor = file.tensor(DIVISORS);
-        float[] divisors = WeightSlab.floats(tensor, pairs).toFloatArray();
-        for (float divisor : divisors) {
-            if (!(divisor > 0)) {
-                throw WeightSlab.invalid(tensor, "holds " + divisor + ", but must hold positive numbers");
-            }
-        }
-        return divisors;
-    }
-
-    private void require(String name, int value, String reason) {
-        if (json.number(key(name), value) != value) {
-            throw json.unsupported(key(name), "is " + json.get(key(name)) + ", and " + reason);
-        }
+    /** The same, for a family that may turn only the first elements of a head. */
+    Config.Builder rotatePart(Config.Builder config) {
+        return new RopeGguf(this).part(config.heads.dim()).inEveryLayer(config);
     }
 
     /** A setting of the architecture that is not known here may change the result, unless it is switched off. */
     private void refuseUnread() {
-        if (!json.bool(key("attention.causal"), true)) {
-            throw json.unsupported(key("attention.causal"), "is false, and only causal attention generates text");
+        if (hasExperts() && !read.contains(fullName("expert_count"))) {
+            throw unsupported("expert_count", "is set, and mixtures of experts are not supported for " + architecture);
+        } else if (!flag("attention.causal", true)) {
+            throw unsupported("attention.causal", "is false, and only causal attention generates text");
         }
-        String window = architecture + ".attention.sliding_window";
-        if (json.number(window, 0) >= json.number(key("context_length"))) {
-            read.add(window);
+        for (String name : PER_LAYER) {
+            if (has(name)
+                    && !readPerLayer.contains(name)
+                    && Set.copyOf(sizeOfEachLayer(name)).size() > 1) {
+                throw unsupported(name, "differs from layer to layer, which is not supported for " + architecture);
+            }
+        }
+        if (json.number(fullName("attention.sliding_window"), 0) >= size("context_length")) {
+            ignore("attention.sliding_window");
         }
         for (String key : json.keys()) {
             Object value = json.get(key);

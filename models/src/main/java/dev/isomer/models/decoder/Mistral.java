@@ -2,11 +2,17 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.runtime.json.JsonObject;
 import java.util.Map;
+import java.util.Optional;
 
 /** Mistral: a Llama that attends through a sliding window. */
 final class Mistral extends Llama {
     Mistral() {
         super("mistral", "MistralForCausalLM", "llama");
+    }
+
+    @Override
+    Optional<String> multimodalType() {
+        return Optional.of("mistral3");
     }
 
     @Override
@@ -19,6 +25,6 @@ final class Mistral extends Llama {
         return sizesAndRotation(json)
                 .biased(ConfigJson.attentionBiases(json))
                 .windows(ConfigJson.windows(json, ConfigJson.window(json), _ -> true))
-                .architecture(Model::new);
+                .architecture(STACK::load);
     }
 }

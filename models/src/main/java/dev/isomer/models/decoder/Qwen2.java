@@ -21,7 +21,7 @@ final class Qwen2 extends Llama {
         return sizesAndRotation(json)
                 .biased(List.of("attn_q", "attn_k", "attn_v"))
                 .windows(windows(json))
-                .architecture(Model::new);
+                .architecture(STACK::load);
     }
 
     static IntUnaryOperator windows(JsonObject json) {
@@ -32,6 +32,6 @@ final class Qwen2 extends Llama {
 
     @Override
     Config.Builder read(GgufConfig gguf) {
-        return gguf.rotate(gguf.sizes()).architecture(Model::new);
+        return gguf.rotate(gguf.sizes()).architecture(STACK::load);
     }
 }

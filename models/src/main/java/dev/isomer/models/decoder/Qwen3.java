@@ -1,11 +1,12 @@
 package dev.isomer.models.decoder;
 
-import dev.isomer.models.weights.Parameters;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.Map;
 
 /** Qwen 3: a Llama that norms each query and key, with the windows of Qwen 2. */
 final class Qwen3 extends Llama {
+    private static final PreNormStack NORMING = PreNormStack.of(SelfAttention::normingHeads, GatedMlp::swiGlu);
+
     Qwen3() {
         super("qwen3", "Qwen3ForCausalLM", "qwen3");
     }
@@ -20,15 +21,11 @@ final class Qwen3 extends Llama {
         return sizesAndRotation(json)
                 .biased(ConfigJson.attentionBiases(json))
                 .windows(Qwen2.windows(json))
-                .architecture(Qwen3::model);
+                .architecture(NORMING::load);
     }
 
     @Override
     Config.Builder read(GgufConfig gguf) {
-        return gguf.rotate(gguf.sizes()).architecture(Qwen3::model);
-    }
-
-    private static Architecture model(Config config, Parameters weights) {
-        return new Model(config, weights, /* normsHeads= */ true);
+        return gguf.rotate(gguf.sizes()).architecture(NORMING::load);
     }
 }

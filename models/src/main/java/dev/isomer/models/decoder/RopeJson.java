@@ -3,86 +3,94 @@ package dev.isomer.models.decoder;
 import static dev.isomer.models.weights.ModelSettings.positive;
 
 import dev.isomer.runtime.json.JsonObject;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
 
 /** Reads the settings of rotary position embedding from a {@code config.json}, in each spelling that transformers has had. */
 final class RopeJson {
-    private RopeJson() {}
+    private static final String SHARE = "partial_rotary_factor";
+    private static final String ORIGINAL = "original_max_position_embeddings";
 
-    /** Sets one rotation for all layers, and the scale of scores that goes with it. */
+    private final JsonObject model;
+    private final JsonObject parent;
+    private final String key;
+    private final JsonObject rope;
+
+    /** Reads the object at {@code key} of {@code parent}, which may be absent. {@code parent} is the model's settings or lies in them. */
+    RopeJson(JsonObject model, JsonObject parent, String key) {
+        this.model = model;
+        this.parent = parent;
+        this.key = key;
+        this.rope = parent.has(key) ? parent.object(key) : JsonObject.of(Map.of(), parent.source());
+        if (rope.has(ConfigJson.FULL) || rope.has(ConfigJson.SLIDING)) {
+            throw parent.unsupported(key, "differs by the type of layer, which is supported only for Gemma");
+        }
+    }
+
+    /** Reads the settings of a model whose layers all have the same. */
+    static RopeJson of(JsonObject json) {
+        boolean older =
+                json.has("rope_scaling") && !json.object("rope_scaling").keys().isEmpty();
+        return new RopeJson(json, json, older ? "rope_scaling" : "rope_parameters");
+    }
+
+    /** Sets one rotation of whole heads for all layers, and the scale of scores that goes with it. */
     static Config.Builder rotate(Config.Builder config, JsonObject json) {
-        int dim = config.heads.dim();
-        return config.scale(Config.scale(dim, gain(json))).rotaries(rotary(json, dim));
+        return rotary(json, config.heads.dim()).inEveryLayer(config);
     }
 
-    private static String ropeKey(JsonObject json) {
-        return json.has("rope_scaling") && !json.object("rope_scaling").keys().isEmpty()
-                ? "rope_scaling"
-                : "rope_parameters";
+    /** The same, for a family that turns only the first {@code partial_rotary_factor} of a head. */
+    static Config.Builder rotatePart(Config.Builder config, JsonObject json) {
+        RopeJson settings = of(json);
+        int dim = (int) (config.heads.dim() * settings.share());
+        if (dim == 0 || dim % 2 != 0) {
+            throw settings.holderOfShare().invalid(SHARE, "comes to " + dim + " elements, which are not whole pairs");
+        }
+        return settings.scaled(theta(json), dim).inEveryLayer(config);
     }
 
-    private static String scaling(JsonObject rope) {
+    /** Returns the model's one rotation of whole heads. */
+    static Rotary rotary(JsonObject json, int dim) {
+        return of(json).rotary(theta(json), dim);
+    }
+
+    private static double theta(JsonObject json) {
+        return positive(json, "rope_theta", 10_000);
+    }
+
+    /** Returns the rotation of whole heads, with this {@code theta} unless the settings have their own. */
+    Rotary rotary(double theta, int dim) {
+        if (share() != 1 && !kind().equals("proportional")) {
+            throw holderOfShare()
+                    .unsupported(SHARE, "is not 1, and rotating part of a head is not supported in this architecture");
+        }
+        return scaled(theta, dim);
+    }
+
+    /** Returns a positive number, or 0 if it is absent or 0. */
+    double numberOrZero(String name) {
+        return rope.number(name, 0) == 0 ? 0 : positive(rope, name);
+    }
+
+    private JsonObject holderOfShare() {
+        return rope.has(SHARE) ? rope : model;
+    }
+
+    private double share() {
+        double share = positive(holderOfShare(), SHARE, 1);
+        if (share > 1) {
+            throw holderOfShare().invalid(SHARE, "is " + share + ", but must be at most 1");
+        }
+        return share;
+    }
+
+    private String kind() {
         return rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
     }
 
-    /** Returns YaRN's settings, if the model asks for it. */
-    private static @Nullable JsonObject yarn(JsonObject json) {
-        String key = ropeKey(json);
-        if (!json.has(key) || !scaling(json.object(key)).equals("yarn")) {
-            return null;
-        } else if (!json.object(key).has("original_max_position_embeddings")) {
-            throw json.invalid(key, "asks for yarn scaling, but has no original_max_position_embeddings");
-        }
-        return json.object(key);
-    }
-
-    private static Rotary rotary(JsonObject json, int dim) {
-        double theta = positive(json, "rope_theta", 10_000);
-        JsonObject rope = yarn(json);
-        if (rope == null) {
-            return rotary(json, ropeKey(json), theta, dim);
-        }
-        refusePartialRotation(rope);
-        Yarn yarn = new Yarn(
-                positive(rope, "factor"),
-                positive(rope, "original_max_position_embeddings"),
-                positive(rope, "beta_fast", Yarn.FAST),
-                positive(rope, "beta_slow", Yarn.SLOW),
-                rope.bool("truncate", true));
-        double base = positive(rope, "rope_theta", theta);
-        return yarn.stretch(Rotary.of(base, dim), base, dim);
-    }
-
-    /** Returns what the rotation lengthens queries and keys by. */
-    private static double gain(JsonObject json) {
-        JsonObject rope = yarn(json);
-        if (rope == null) {
-            return 1;
-        }
-        double factor = positive(rope, "factor");
-        boolean weighted = rope.number("mscale", 0) != 0 && rope.number("mscale_all_dim", 0) != 0;
-        return positive(
-                rope,
-                "attention_factor",
-                weighted
-                        ? Yarn.gain(factor, positive(rope, "mscale"))
-                                / Yarn.gain(factor, positive(rope, "mscale_all_dim"))
-                        : Yarn.gain(factor, 1));
-    }
-
-    /** Returns the rotation that the object at {@code key} describes, which may be absent and must not ask for YaRN. */
-    static Rotary rotary(JsonObject parent, String key, double theta, int dim) {
-        if (!parent.has(key)) {
-            return Rotary.of(theta, dim);
-        }
-        JsonObject rope = parent.object(key);
-        refusePartialRotation(rope);
-        if (rope.has(ConfigJson.FULL) || rope.has(ConfigJson.SLIDING)) {
-            throw parent.unsupported(key, "differs by the type of layer, which is supported only for Gemma 3");
-        }
-        Rotary plain = Rotary.of(positive(rope, "rope_theta", theta), dim);
-        String kind = scaling(rope);
-        return switch (kind) {
+    private Rotary scaled(double usualTheta, int dim) {
+        double theta = positive(rope, "rope_theta", usualTheta);
+        Rotary plain = Rotary.of(theta, dim);
+        return switch (kind()) {
             // Dynamic scaling starts past max_position_embeddings, where no sequence goes.
             case "default", "dynamic" -> plain;
             case "linear" -> plain.slowed(_ -> positive(rope, "factor"));
@@ -91,18 +99,49 @@ final class RopeJson {
                         positive(rope, "factor"),
                         positive(rope, "low_freq_factor"),
                         positive(rope, "high_freq_factor"),
-                        positive(rope, "original_max_position_embeddings"));
+                        originalContext());
+            case "yarn" -> yarn().stretch(plain, theta, dim).withGain(yarnGain());
+            // The slowest pairs stand still.
+            case "proportional" ->
+                plain.slowed(pair ->
+                        pair < (int) (share() * dim / 2) ? positive(rope, "factor", 1) : Double.POSITIVE_INFINITY);
             default ->
                 throw parent.unsupported(
                         key,
-                        "asks for " + kind
-                                + " scaling, and only linear, dynamic, llama3 and, but for Gemma 3, yarn are supported");
+                        "asks for " + kind()
+                                + " scaling, and only linear, dynamic, llama3, yarn and proportional are supported");
         };
     }
 
-    static void refusePartialRotation(JsonObject json) {
-        if (json.number("partial_rotary_factor", 1) != 1) {
-            throw json.unsupported("partial_rotary_factor", "is not 1, and rotating part of a head is not supported");
+    /** Returns the context that the model was trained with before it was stretched. */
+    double originalContext() {
+        return positive(model, ORIGINAL, positive(rope, ORIGINAL, positive(model, "max_position_embeddings")));
+    }
+
+    /** Returns how many times as long the context was made. */
+    private double stretch() {
+        if (!rope.has("factor") && !rope.has(ORIGINAL) && !model.has(ORIGINAL)) {
+            throw parent.invalid(key, "asks for " + kind() + " scaling, but has neither a factor nor " + ORIGINAL);
         }
+        return positive(rope, "factor", positive(model, "max_position_embeddings") / originalContext());
+    }
+
+    private Yarn yarn() {
+        return new Yarn(
+                stretch(),
+                originalContext(),
+                positive(rope, "beta_fast", Yarn.FAST),
+                positive(rope, "beta_slow", Yarn.SLOW),
+                rope.bool("truncate", true));
+    }
+
+    private double yarnGain() {
+        double factor = stretch();
+        double own = numberOrZero("mscale");
+        double all = numberOrZero("mscale_all_dim");
+        return positive(
+                rope,
+                "attention_factor",
+                own > 0 && all > 0 ? Yarn.gain(factor, own) / Yarn.gain(factor, all) : Yarn.gain(factor, 1));
     }
 }

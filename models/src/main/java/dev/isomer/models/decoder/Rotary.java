@@ -9,8 +9,12 @@ import java.util.function.IntToDoubleFunction;
 final class Rotary {
     private final float[] frequencies;
 
-    private Rotary(float[] frequencies) {
+    /** What the cosines and sines are multiplied by. */
+    private final double gain;
+
+    private Rotary(float[] frequencies, double gain) {
         this.frequencies = frequencies;
+        this.gain = gain;
     }
 
     static Rotary of(double theta, int dim) {
@@ -19,7 +23,7 @@ final class Rotary {
             float exponent = (float) (2 * i) / (float) dim;
             frequencies[i] = 1 / (float) StrictMath.pow(theta, exponent);
         }
-        return new Rotary(frequencies);
+        return new Rotary(frequencies, 1);
     }
 
     /** Returns the name of the graph's input that holds the {@code cos} or {@code sin} of one of a model's rotaries. */
@@ -38,7 +42,20 @@ final class Rotary {
         for (int i = 0; i < slower.length; i++) {
             slower[i] = frequencies[i] / (float) divisor.applyAsDouble(i);
         }
-        return new Rotary(slower);
+        return new Rotary(slower, gain);
+    }
+
+    /** Lengthens what it turns by this factor. */
+    Rotary withGain(double factor) {
+        return new Rotary(frequencies, factor);
+    }
+
+    /** Makes it the rotation of every layer. If it turns whole heads, its gain goes into the scale of scores. */
+    Config.Builder inEveryLayer(Config.Builder config) {
+        int dim = config.heads.dim();
+        return 2 * frequencies.length < dim
+                ? config.rotaries(this)
+                : config.scale(Config.scale(dim, gain)).rotaries(withGain(1));
     }
 
     /**
@@ -57,8 +74,8 @@ final class Rotary {
     void write(int position, long row, MemorySegment cos, MemorySegment sin) {
         for (int i = 0; i < frequencies.length; i++) {
             float angle = (float) position * frequencies[i];
-            cos.setAtIndex(JAVA_FLOAT, row * frequencies.length + i, (float) StrictMath.cos(angle));
-            sin.setAtIndex(JAVA_FLOAT, row * frequencies.length + i, (float) StrictMath.sin(angle));
+            cos.setAtIndex(JAVA_FLOAT, row * frequencies.length + i, (float) (gain * StrictMath.cos(angle)));
+            sin.setAtIndex(JAVA_FLOAT, row * frequencies.length + i, (float) (gain * StrictMath.sin(angle)));
         }
     }
 }

@@ -10,10 +10,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A {@code config.json} and safetensors weights, as transformers saves them. */
 final class TransformersCheckpoint extends Checkpoint {
-    /** Tables that older versions saved though the settings determine them, image encoders, and training's heads. */
+    /** Tables that older versions saved though the settings determine them, encoders of images and sound, and other heads. */
     private static final Pattern UNUSED =
             Pattern.compile("rotary_emb\\.(inv_freq|cos_cached|sin_cached)$|\\.attn\\.(masked_)?bias$"
-                    + "|^(model\\.)?(vision_tower|multi_modal_projector|v_head|multiple_choice_head)\\.");
+                    + "|^(model\\.)?(visual|vision_tower|audio_tower|embed_vision|embed_audio|multi_modal_projector"
+                    + "|mtp|v_head|multiple_choice_head)\\.");
 
     private final ModelFiles files;
     private @Nullable Safetensors weights;
@@ -36,7 +37,9 @@ final class TransformersCheckpoint extends Checkpoint {
     TensorNames names() {
         TensorNames names = Stream.of("", "language_model.model.", "model.language_model.")
                 .map(family.names()::withPrefix)
-                .filter(each -> tensors().has(each.stored("output_norm.weight")))
+                .filter(each -> Stream.of(EMBEDDING, "blk.0.attn_norm.weight")
+                        .map(each::stored)
+                        .anyMatch(tensors()::has))
                 .findFirst()
                 .orElse(family.names());
         boolean inner = names.prefix().startsWith("language_model.");
