@@ -27,13 +27,30 @@ final class SelfChecked implements Backend {
     /** Runs the check, once, if the back end can run at all. Returns why it failed. */
     synchronized Optional<String> failure() {
         if (!checked && backend.unavailable().isEmpty()) {
-            failure = SelfCheck.quick(backend)
+            failure = firstDifference()
                     .map(difference -> "it failed its self-check (" + difference
                             + "). Please report that, with what 'isomer doctor --check' prints")
                     .orElse(null);
             checked = true;
         }
         return Optional.ofNullable(failure);
+    }
+
+    /** An interrupt stops a kernel, which says nothing of the back end. So the check runs again, and the caller keeps the interrupt. */
+    private Optional<String> firstDifference() {
+        boolean interrupted = Thread.interrupted();
+        try {
+            Optional<String> difference = SelfCheck.quick(backend);
+            while (difference.isPresent() && Thread.interrupted()) {
+                interrupted = true;
+                difference = SelfCheck.quick(backend);
+            }
+            return difference;
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     @Override

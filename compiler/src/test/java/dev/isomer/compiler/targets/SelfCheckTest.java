@@ -30,9 +30,11 @@ import dev.isomer.compiler.x86.X86Backend;
 import dev.isomer.runtime.TraceEvent;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -41,6 +43,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SelfCheckTest {
     static List<Backend> targets() {
@@ -51,6 +54,27 @@ class SelfCheckTest {
     @MethodSource("targets")
     void aSoundTargetPasses(Backend target) {
         assertThat(new SelfChecked(target).unavailable()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 3})
+    void anInterruptDoesNotFailTheCheckAndIsKept(int kernel) {
+        Backend sound = Targets.chosen();
+        AtomicInteger compiled = new AtomicInteger();
+        Backend interrupting = (Backend) Proxy.newProxyInstance(
+                Backend.class.getClassLoader(), new Class<?>[] {Backend.class}, (_, method, arguments) -> {
+                    if (method.getName().equals("compile") && compiled.incrementAndGet() == kernel) {
+                        Thread.currentThread().interrupt();
+                    }
+                    return method.invoke(sound, arguments);
+                });
+
+        Optional<String> reason = new SelfChecked(interrupting).unavailable();
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(reason).isEmpty();
+        assertThat(compiled)
+                .as("the six kernels, after those of the stopped check")
+                .hasValue(kernel + 6);
     }
 
     @Test
