@@ -2,27 +2,23 @@ package dev.isomer.compiler.aarch64;
 
 import dev.isomer.compiler.ir.Machine;
 import dev.isomer.compiler.ir.Routine;
-import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.machine.CriticalCall;
+import dev.isomer.compiler.machine.NativeBackend;
 import dev.isomer.compiler.machine.NativeCode;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.system.ArmFeature;
 import dev.isomer.compiler.system.OperatingSystem;
 import dev.isomer.runtime.IsomerException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.Set;
 
 /** The back end for the AArch64 CPU that this JVM runs on. */
-public final class NeonBackend implements Backend {
+public final class NeonBackend extends NativeBackend {
     public static final NeonBackend INSTANCE = new NeonBackend();
-
-    /** Below this, a huge page would be mostly waste. */
-    private static final long HUGE_FROM = 512L << 10;
 
     private static final CriticalCall CRITICAL = new CriticalCall(NeonCode::criticalStub);
 
@@ -88,18 +84,6 @@ public final class NeonBackend implements Backend {
         return NeonMachine.REGISTERS;
     }
 
-    @Override
-    public boolean pinsArrays() {
-        return true;
-    }
-
-    @Override
-    public MemorySegment allocate(Arena arena, long bytes) {
-        return bytes < HUGE_FROM
-                ? Backend.super.allocate(arena, bytes)
-                : OperatingSystem.host().hugePages(arena, bytes);
-    }
-
     /** Nothing here recovers from a fault in a mapped file, so such an operand is copied. */
     @Override
     public Executable compile(Nests schedule) {
@@ -107,10 +91,5 @@ public final class NeonBackend implements Backend {
         NeonCode code = new NeonCode(routine);
         return new BlockExecutable(
                 schedule, routine, new NativeCode(code.bytes(), code.entries(), CRITICAL, null), this);
-    }
-
-    @Override
-    public String toString() {
-        return name();
     }
 }

@@ -5,18 +5,14 @@ import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.lower.Lowering;
+import dev.isomer.compiler.machine.NativeBackend;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.system.OperatingSystem;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.Locale;
 import java.util.Optional;
 
 /** The back end for one x86 instruction set. */
-public final class X86Backend implements Backend {
-    /** Below this, a huge page would be mostly waste. */
-    private static final long HUGE_FROM = 512L << 10;
-
+public final class X86Backend extends NativeBackend {
     private static final X86Backend AVX2 = new X86Backend(Isa.AVX2);
     private static final X86Backend AVX512 = new X86Backend(Isa.AVX512);
 
@@ -66,26 +62,9 @@ public final class X86Backend implements Backend {
     }
 
     @Override
-    public boolean pinsArrays() {
-        return true;
-    }
-
-    @Override
-    public MemorySegment allocate(Arena arena, long bytes) {
-        return bytes < HUGE_FROM
-                ? Backend.super.allocate(arena, bytes)
-                : OperatingSystem.host().hugePages(arena, bytes);
-    }
-
-    @Override
     public Executable compile(Nests schedule) {
         MachineCode code = new MachineCode(
                 Lowering.lower(schedule, machine()), isa, OperatingSystem.host().convention());
         return new BlockExecutable(schedule, code.routine(), code.load(), this);
-    }
-
-    @Override
-    public String toString() {
-        return name();
     }
 }
