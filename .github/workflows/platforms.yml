@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # Every step fails if the target is not usable, so none passes on a fall back to bytecode.
+        # The command and the tests are given the target by name, so neither can pass by falling back to bytecode.
         include:
           - { runner: ubuntu-24.04, java: temurin, target: avx2 }
           - { runner: ubuntu-24.04-arm, java: temurin, target: neon }
@@ -32,7 +32,7 @@ jobs:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
-      ISOMER: isomer/bin/isomer${{ startsWith(matrix.runner, 'windows') && '.cmd' || '' }}
+      ISOMER: unpacked/bin/isomer${{ startsWith(matrix.runner, 'windows') && '.cmd' || '' }}
       ISOMER_START_CACHE: "off"
     steps:
       - uses: actions/checkout@v5
@@ -48,8 +48,8 @@ jobs:
       - name: Build the archive
         run: |
           mvn -B -ntp -pl dist -am -Dmaven.test.skip=true package
-          mkdir isomer
-          tar -xzf dist/target/isomer-*.tar.gz -C isomer --strip-components 1
+          mkdir unpacked
+          tar -xzf dist/target/isomer-*.tar.gz -C unpacked --strip-components 1
 
       - name: Check every target against the interpreter
         run: '"$ISOMER" doctor --check'

@@ -7,7 +7,6 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Target;
-import dev.isomer.compiler.testing.EmulatedNeon;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
@@ -23,8 +22,6 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Holds results to the digests that the reference interpreter gave under this {@link Algorithm#ARITHMETIC_VERSION}. The
@@ -38,18 +35,10 @@ class PinnedDigestsTest {
 
     @Test
     void bitsChangeOnlyWithTheArithmeticVersion() {
-        assertPinned(Targets.chosen());
+        assertPinned(Targets.chosen(), folder);
     }
 
-    @ParameterizedTest
-    @EnumSource
-    void neonGivesThePinnedBits(EmulatedNeon.Core core) {
-        try (EmulatedNeon neon = EmulatedNeon.orSkip(core)) {
-            assertPinned(neon);
-        }
-    }
-
-    private void assertPinned(Target target) {
+    static void assertPinned(Target target, Path folder) {
         Map<String, String> digests = new TreeMap<>();
         try (Context context = Context.builder().target(target).build()) {
             functions(context).forEach((name, result) -> digests.put(name, result.digest()));
