@@ -11,7 +11,9 @@ make_start_cache() (
     trap 'rm -rf "$partial" "$partial.conf" "$partial.files"' EXIT
     # They may name an agent or a debugger's port, which is meant for the user's command.
     unset JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS
-    set -- "$JAVA_HOME/bin/java" "@$scripts/jvm.options" "-XX:AOTConfiguration=$partial.conf" -cp "$1/*"
+    # Adapters are machine code for this CPU, which Java 25 would run on any other that shares the home folder or the image.
+    set -- "$JAVA_HOME/bin/java" "@$scripts/jvm.options" -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching \
+        "-XX:AOTConfiguration=$partial.conf" -cp "$1/*"
     "$@" -XX:AOTMode=record dev.isomer.cli.Training "$partial.files" &&
         "$@" -XX:AOTMode=create "-XX:AOTCache=$partial" &&
         [ -s "$partial" ] &&

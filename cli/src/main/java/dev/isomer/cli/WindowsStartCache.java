@@ -95,7 +95,10 @@ public final class WindowsStartCache {
         Path partial = Files.createDirectory(work.toPath()).resolve("start");
         try {
             // The names are relative, since the JVM cannot open a path that the ANSI code page cannot spell.
-            ProcessBuilder training = java(Training.class, List.of("-XX:AOTCacheOutput=start"));
+            // Adapters are machine code for this CPU, which Java 25 would run on any other.
+            ProcessBuilder training = java(
+                    Training.class,
+                    List.of("-XX:AOTCacheOutput=start", "-XX:+UnlockDiagnosticVMOptions", "-XX:-AOTAdapterCaching"));
             training.command().add("files");
             if (training.directory(work).start().waitFor() == 0) {
                 Files.move(partial, file(".aot").toPath());

@@ -133,7 +133,12 @@ class WindowsLauncherTest {
 
     private static void makeAndUseCache(Wine plain, Path data) throws Exception {
         Map<String, String> variables = Map.of(
-                "ISOMER_START_CACHE", "", "LOCALAPPDATA", Wine.path(data), "ISOMER_JAVA_OPTS", "-Xlog:class+load");
+                "ISOMER_START_CACHE",
+                "",
+                "LOCALAPPDATA",
+                Wine.path(data),
+                "ISOMER_JAVA_OPTS",
+                "-Xlog:class+load -Xlog:aot+codecache+init");
         String cached = "dev.isomer.cli.DoctorCommand source: shared objects file";
         assertThat(plain.isomer(variables, "--version").output()).doesNotContain(cached);
         while (ProcessHandle.allProcesses().anyMatch(process -> isMaking(process, data))) {
@@ -143,7 +148,7 @@ class WindowsLauncherTest {
         assertThat(filesIn(slot))
                 .map(file -> file.toString().replaceAll(".*\\.", ""))
                 .containsExactly("aot", "log");
-        assertThat(plain.isomer(variables, "--version").output()).contains(cached);
+        assertThat(plain.isomer(variables, "--version").output()).contains(cached, "AOT Code Cache is empty");
 
         // To the launcher, this is the cache of other jars. The log keeps another from being made now.
         Files.move(filesIn(slot).getFirst(), slot.resolve("0.aot"));
