@@ -33,16 +33,16 @@ use_utf8() {
 
 # quick_flags OPTIONS: sets flags to what quick.options cannot hold, given the user's own JVM options.
 quick_flags() {
-    local pages=
+    local sysfs=/sys/kernel/mm/transparent_hugepage pages='' size=''
     # The heap is small. The JVM refuses to start with two collectors, and a file of options may name one.
     case " $1" in
     *-XX:+Use*GC* | *" @"* | *-XX:Flags=* | *-XX:VMOptionsFile=*) ;;
     *) flags=-XX:+UseSerialGC ;;
     esac
-    # Where the system has no huge pages to give, the JVM would warn.
-    { read -r pages </sys/kernel/mm/transparent_hugepage/enabled; } 2>/dev/null || return 0
-    case $pages in
-    *"[madvise]"*) flags="$flags -XX:+UseTransparentHugePages" ;;
+    # Where the system has no huge pages to give, the JVM would warn. Some ARM kernels have pages of 512 MiB, far too large.
+    { read -r pages <$sysfs/enabled && read -r size <$sysfs/hpage_pmd_size; } 2>/dev/null || return 0
+    case $size:$pages in
+    2097152:*"[madvise]"*) flags="$flags -XX:+UseTransparentHugePages" ;;
     esac
 }
 
@@ -71,6 +71,6 @@ start_isomer() {
     set -f
     # shellcheck disable=SC2086  # split into words, with globbing off
     exec "$JAVA_HOME/bin/java" "@$scripts/jvm.options" ${options:+"$options"} $flags ${cache:+"-XX:AOTCache=$cache"} \
-        ${restart:+"-Disomer.jvm=$kind"} ${restart:+"-Disomer.restart=$restart"} ${ISOMER_JAVA_OPTS:-} \
+        ${ISOMER_JAVA_OPTS:-} ${restart:+"-Disomer.jvm=$kind"} ${restart:+"-Disomer.restart=$restart"} \
         -cp "$ISOMER_LIB/*" "$main_class" ${1+"$@"}
 }

@@ -51,7 +51,7 @@ if "%ISOMER_JVM%"=="vectors" set "ISOMER_CACHE="
 set "ISOMER_CACHE_FLAG="
 if defined ISOMER_CACHE set ISOMER_CACHE_FLAG="-XX:AOTCache=%ISOMER_CACHE%"
 
-"%ISOMER_JAVA%" "@%ISOMER_ROOT%\libexec\jvm.options" %ISOMER_FLAGS% %ISOMER_CACHE_FLAG% -Disomer.jvm=%ISOMER_JVM% %ISOMER_JAVA_OPTS% -cp "%ISOMER_ROOT%\lib\*" dev.isomer.cli.Main %*
+"%ISOMER_JAVA%" "@%ISOMER_ROOT%\libexec\jvm.options" %ISOMER_FLAGS% %ISOMER_CACHE_FLAG% %ISOMER_JAVA_OPTS% -Disomer.jvm=%ISOMER_JVM% -cp "%ISOMER_ROOT%\lib\*" dev.isomer.cli.Main %*
 set "ISOMER_STATUS=%ERRORLEVEL%"
 
 rem With these statuses Isomer asks to be started again, before it has read or written anything.
@@ -62,11 +62,12 @@ if %ISOMER_STATUS%==91 set "ISOMER_JVM=full"
 if %ISOMER_STATUS%==92 set "ISOMER_JVM=vectors"
 goto start
 
+rem Here and in :under, cd fails on a network share, and popd returns to the user's folder either way.
 :findCache
 if not exist "%~1" exit /b 0
-pushd "%~1"
-if /i not "%CD%"=="%~f1" exit /b 0
-for %%F in (*.aot) do set "ISOMER_CACHE=%%~fF"
+pushd .
+cd /d "%~1" >nul 2>&1
+if /i "%CD%"=="%~f1" for %%F in (*.aot) do set "ISOMER_CACHE=%%~fF"
 popd
 exit /b 0
 
@@ -122,9 +123,9 @@ exit /b 1
 rem Tries each folder in the one given. Wine's cmd expands no wildcard in quotes.
 :under
 if not exist "%~1" exit /b 0
-pushd "%~1"
-if /i not "%CD%"=="%~f1" exit /b 0
-for /d %%D in (*) do call :candidate "%%~fD"
+pushd .
+cd /d "%~1" >nul 2>&1
+if /i "%CD%"=="%~f1" for /d %%D in (*) do call :candidate "%%~fD"
 popd
 exit /b 0
 

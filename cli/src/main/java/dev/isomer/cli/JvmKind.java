@@ -1,6 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.compiler.targets.Backends;
+import java.io.File;
 import java.lang.module.ModuleFinder;
 import java.nio.file.Path;
 import java.util.Locale;
@@ -35,12 +36,16 @@ enum JvmKind {
             // A small op is mostly the Java around its kernel, which is timed as an application would run it.
             case "bench" -> command.hasMatchedOption("--op") ? FULL : QUICK;
             case "tokenize" ->
-                command.matchedOptionValue("--file", (Object) "") instanceof Path file
-                                && file.toFile().length() >= LONG_TEXT_BYTES
+                command.matchedOptionValue("--file", (Object) "") instanceof Path file && mayBeLong(file.toFile())
                         ? FULL
                         : QUICK;
             default -> QUICK;
         };
+    }
+
+    /** A pipe does not tell its length. */
+    private static boolean mayBeLong(File file) {
+        return file.isFile() ? file.length() >= LONG_TEXT_BYTES : file.exists();
     }
 
     /** Does not ask {@link Backends#best}, whose notice the next JVM would repeat. */

@@ -75,6 +75,26 @@ class RestartTest {
     }
 
     @Test
+    void theUsersOptionsCannotMakeTheSecondJvmAskForAThird() throws Exception {
+        Finished finished = embed(Map.of("ISOMER_JAVA_OPTS", TELL + " -Disomer.jvm=quick"), "--target=jvm");
+
+        assertThat(finished.output()).isEqualTo(vector);
+        assertThat(jvms(finished)).hasSize(2);
+    }
+
+    @Test
+    void aPipeOfTextsGetsBothCompilersAsItMayBeLong() throws Exception {
+        String script = "echo '[\"a b\"]' | \"$0\" tokenize \"$1\" --file /dev/stdin";
+        Finished piped = Finished.run(
+                folder, Map.of("ISOMER_JAVA_OPTS", TELL), "sh", "-c", script, unpacked.launcher(), unpacked.chat());
+
+        assertThat(piped.output())
+                .isEqualTo(Finished.run(folder, Map.of(), unpacked.launcher(), "tokenize", unpacked.chat(), "a b")
+                        .output());
+        assertThat(jvms(piped)).hasSize(2).last().asString().doesNotContain(QUICK);
+    }
+
+    @Test
     void aRuntimeWithoutTheVectorApiRunsScalarBytecode() throws Exception {
         Path runtime = folder.resolve("small runtime");
         assertThat(ToolProvider.findFirst("jlink")
