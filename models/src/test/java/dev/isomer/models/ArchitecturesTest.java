@@ -21,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -77,7 +76,7 @@ class ArchitecturesTest {
         JsonObject record = SeededModel.record(name);
         float[] logits = logits(SeededModel.write(name, folder));
         // llama.cpp looks GELU up in a table of f16.
-        double tolerance = Set.of("gemma3.gguf", "gpt2.gguf").contains(name) ? 5e-3 : 1e-4;
+        double tolerance = name.matches("(gemma.*|gpt2)\\.gguf") ? 5e-3 : 1e-4;
         List<?> expected = record.list("logits");
         assertThat(expected).hasSameSizeAs(logits);
         for (int i = 0; i < expected.size(); i++) {

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 import java.util.zip.CRC32;
 
 /**
@@ -64,11 +65,15 @@ public final class SeededModel {
         TinyTokenizer.write(folder);
         TinyModel.put(
                 folder, "config.json", JsonText.line(record.list("configs").getFirst()));
-        writeWeights(record.object("shapes"), folder.resolve("model.safetensors"));
+        writeWeights(record.object("shapes"), tensor -> values(record, tensor), folder.resolve("model.safetensors"));
         return folder;
     }
 
     static void writeWeights(JsonObject shapes, Path file) {
+        writeWeights(shapes, tensor -> values(tensor, shapes.longs(tensor)), file);
+    }
+
+    private static void writeWeights(JsonObject shapes, Function<String, float[]> values, Path file) {
         int elements = shapes.keys().stream()
                 .mapToInt(tensor -> elements(shapes.longs(tensor)))
                 .sum();
@@ -77,7 +82,7 @@ public final class SeededModel {
         for (String tensor : shapes.keys()) {
             List<Long> shape = shapes.longs(tensor);
             int start = data.position();
-            for (float value : values(tensor, shape)) {
+            for (float value : values.apply(tensor)) {
                 data.putFloat(value);
             }
             header.put(tensor, Map.of("dtype", "F32", "shape", shape, "data_offsets", List.of(start, data.position())));
@@ -97,7 +102,7 @@ public final class SeededModel {
             List<Long> shape = record.object("shapes").longs(tensor);
             writer.tensor(
                     tensor,
-                    values(tensor, shape),
+                    values(record, tensor),
                     shape.stream().mapToLong(Long::longValue).toArray());
         }
         return writer;
@@ -181,5 +186,31 @@ public final class SeededModel {
             values[i] = (random.nextLong() >> 40) * 0x1p-25f + (shape.size() == 1 && name.endsWith("weight") ? 1 : 0);
         }
         return values;
+    }
+
+    /** A record may list a tensor's values, or give a factor and an offset for the seeded ones. */
+    private static float[] values(JsonObject record, String tensor) {
+        float[] listed = floats(record, "values", tensor);
+        if (listed.length > 0) {
+            return listed;
+        }
+        float[] values = values(tensor, record.object("shapes").longs(tensor));
+        float[] range = floats(record, "ranges", tensor);
+        if (range.length > 0) {
+            for (int i = 0; i < values.length; i++) {
+                values[i] = values[i] * range[0] + range[1];
+            }
+        }
+        return values;
+    }
+
+    private static float[] floats(JsonObject record, String table, String tensor) {
+        boolean given = record.has(table) && record.object(table).has(tensor);
+        List<?> numbers = given ? record.object(table).list(tensor) : List.of();
+        float[] floats = new float[numbers.size()];
+        for (int i = 0; i < floats.length; i++) {
+            floats[i] = ((Number) numbers.get(i)).floatValue();
+        }
+        return floats;
     }
 }
