@@ -9,9 +9,10 @@ from pathlib import Path
 from compare.jvm import JVM_CASES
 from compare.onnx_models import ONNX_CASES, TEXTS
 from compare.processes import ROOT, BenchError
+from compare.quantized import DECODE, FAMILIES, PREFILL
 from compare.suites import SMOLLM2, SUITES, Bench
 
-CASES = ONNX_CASES | {"jvm": JVM_CASES}
+CASES = ONNX_CASES | {"jvm": JVM_CASES, "families": list(FAMILIES)}
 
 
 def positive(text: str) -> int:
@@ -41,6 +42,15 @@ def parse_arguments(cores: int) -> argparse.Namespace:
     parser.add_argument(
         "--soak", type=positive, metavar="MINUTES", help="in serve, watch the memory under load in place of the speed"
     )
+    for phase, tokens in (("prefill", PREFILL), ("decode", DECODE)):
+        parser.add_argument(
+            f"--{phase}", type=positive, metavar="N", help=f"tokens, in quantized and families (default: {tokens})"
+        )
+    parser.add_argument(
+        "--remember",
+        action="store_true",
+        help="in quantized, families and deep, time llama.cpp only in the settings that won the last such run here",
+    )
     parser.add_argument(
         "--isomer",
         type=shlex.split,
@@ -65,6 +75,10 @@ def parse_arguments(cores: int) -> argparse.Namespace:
         parser.error("--texts applies only to the suites corpus, spark and cluster")
     if arguments.peer_batch and "corpus" not in arguments.suites:
         parser.error("--peer-batch applies only to the suite corpus")
+    if (arguments.prefill or arguments.decode) and not {"quantized", "families"} & set(arguments.suites):
+        parser.error("--prefill and --decode apply only to the suites quantized and families")
+    if arguments.remember and not {"quantized", "families", "deep"} & set(arguments.suites):
+        parser.error("--remember applies only to the suites quantized, families and deep")
     if arguments.gguf and not arguments.gguf.is_file():
         parser.error(f"--gguf {arguments.gguf} is not a file")
     if arguments.model != SMOLLM2 and not arguments.gguf and {"model", "startup"} & set(arguments.suites):
@@ -88,6 +102,9 @@ def main() -> None:
         arguments.texts or TEXTS,
         arguments.peer_batch,
         arguments.soak,
+        arguments.prefill or PREFILL,
+        arguments.decode or DECODE,
+        arguments.remember,
     )
     try:
         bench.describe()

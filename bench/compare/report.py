@@ -38,6 +38,10 @@ def heading(title: str) -> None:
     print(f"\n{title}", flush=True)
 
 
+def best_peer(rates: Mapping[str, Sequence[float]]) -> str:
+    return max((side for side in rates if side != ISOMER), key=lambda side: median(rates[side]))
+
+
 def compare_rates(unit: str, rates: Mapping[str, Sequence[float]], limit: float) -> float:
     """Prints each side's rate, then Isomer's ratio to the peer with the best median and its share of the limit.
 
@@ -45,7 +49,7 @@ def compare_rates(unit: str, rates: Mapping[str, Sequence[float]], limit: float)
     """
     for side, values in rates.items():
         row(side, spread(values, 1, f" {unit}"))
-    best = max((side for side in rates if side != ISOMER), key=lambda side: median(rates[side]))
+    best = best_peer(rates)
     row("ratio", f"{spread(ratios(rates[ISOMER], rates[best]), 2, 'x')} against {best}")
     row("limit", f"{limit:9.1f} {unit}, of which Isomer reaches {median(rates[ISOMER]) / limit:.0%}")
     return median(ratios(rates[ISOMER], rates[best]))

@@ -12,8 +12,8 @@ from compare.blur import blur
 from compare.jvm import jvm
 from compare.kernels import kernels, pipelines
 from compare.onnx_models import corpus, onnx
-from compare.processes import ROOT, BenchError, Command, jmh, peer
-from compare.quantized import LLAMA_SETTINGS, accuracy, deep, quantized
+from compare.processes import ROOT, Command, jmh, peer
+from compare.quantized import LLAMA_SETTINGS, accuracy, deep, families, quantized
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 from compare.serve import serve
 from compare.spark import cluster, spark
@@ -85,6 +85,9 @@ class Bench:
     texts: int
     peer_batch: int | None
     soak_minutes: int | None
+    prefill: int
+    decode: int
+    remember: bool
     fma_gflops: float = 0
     byte_gops: float = 0
     read_gb_per_s: float = 0
@@ -139,11 +142,10 @@ class Bench:
         """Returns a test model, which is written on first use."""
         path = Path.home() / f".cache/isomer-bench/models/{model}-{kind}.gguf"
         if not path.is_file():
-            script = ROOT.parent / "shared/scripts/make-gguf"
-            if not script.is_file():
-                raise BenchError(f"This needs {model} as a {kind.upper()} GGUF file: pass one with --gguf.")
             print(f"Writing {path}", file=sys.stderr)
-            Command([sys.executable, str(script), str(path.parent), model, kind], self.threads).run()
+            Command(
+                [sys.executable, str(ROOT / "bench/make_gguf.py"), str(path.parent), model, kind], self.threads
+            ).run()
         return path
 
 
@@ -285,6 +287,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "pipelines": pipelines,
     "model": model,
     "quantized": quantized,
+    "families": families,
     "deep": deep,
     "accuracy": accuracy,
     "onnx": onnx,

@@ -16,16 +16,24 @@ def about() -> str:
 
 
 def weights(path: str) -> dict[str, int]:
-    """Counts what one step must multiply and read."""
-    import gguf  # Not at the top, where it would count against the peer's start-up.
+    """Counts what each token of a prompt must multiply, and what one step of decoding must read."""
+    from compare.peers.gguf_header import read_header  # Not at the top, where it would slow the peer's start-up.
 
-    tensors = {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
-    if "output.weight" in tensors:  # The embedding is then only looked up.
-        del tensors["token_embd.weight"]
-    return {
-        "layer_parameters": sum(int(t.n_elements) for name, t in tensors.items() if name.startswith("blk.")),
-        "bytes_per_step": sum(int(t.n_bytes) for t in tensors.values()),
-    }
+    counts, tensors = read_header(path)
+    layers = counts["block_count"] - counts.get("nextn_predict_layers", 0)
+    # Later layers read these layers' keys and values, so of a prompt only the last token needs to pass them.
+    with_state = layers - counts.get("attention.shared_kv_layers", 0)
+    parameters = read = 0.0
+    for name, (elements, size) in tensors.items():
+        share = counts["expert_used_count"] / counts["expert_count"] if "_exps." in name else 1
+        if name.startswith("blk."):
+            _, layer, kind, *_ = name.split(".")
+            parameters += share * elements * (int(layer) < with_state)
+            needed = int(layer) < (with_state if kind in ("attn_k", "attn_v") else layers)
+        else:  # An embedding is only looked up, unless it is also the head.
+            needed = "token_embd." not in name or (name == "token_embd.weight" and "output.weight" not in tensors)
+        read += share * size * needed
+    return {"layer_parameters": round(parameters), "bytes_per_step": round(read)}
 
 
 def decode(context: Any, batch: Any) -> None:
@@ -96,7 +104,7 @@ def main() -> None:
         case "about":
             print(json.dumps({"about": about()}))
         case "weights":
-            print(json.dumps(weights(options.gguf)))
+            print(json.dumps(weights(options.gguf) | {"about": about()}))
         case "bench":
             print(json.dumps(bench(options)))
         case "chat":
