@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Architectures, generation, embedding and ONNX models. */
 @NullMarked
 module dev.isomer.models {
+    requires static jdk.management;
     requires static org.jspecify;
     requires transitive dev.isomer.tensor;
     requires dev.isomer.formats;

@@ -35,6 +35,7 @@ final class Loading {
         files.gguf(headers -> {
             Checkpoint checkpoint = GgufPreview.checkpoint(files.name(), headers);
             length(checkpoint);
+            checkpoint.requireMemory();
             TextFormat.of(checkpoint.settings(), files.name());
         });
         try (Checkpoint checkpoint = Checkpoint.open(files)) {

@@ -129,7 +129,7 @@ class SharingTest {
                     together.add(new Decoder.Part(sequence, new int[] {whole[length]}, new float[272]));
                 }
                 decoder.step(together);
-                assertThat(together.stream().map(Decoder.Part::logits))
+                assertThat(together.stream().map(part -> part.logits().getFirst()))
                         .as(target.name())
                         .containsExactlyElementsOf(alone);
             }

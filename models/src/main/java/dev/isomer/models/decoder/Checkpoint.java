@@ -77,6 +77,17 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
         }
     }
 
+    /** Refuses a model whose weights, with the state of one short text, cannot fit in the memory of this machine or container. */
+    public void requireMemory() {
+        MappedTensors file = tensors();
+        String copy = config.tied() && file.has(names().stored(EMBEDDING)) ? names().stored(HEAD) : "";
+        double weights = file.names().stream()
+                .filter(stored -> !unused(stored) && !stored.equals(copy))
+                .mapToDouble(stored -> MachineMemory.bytes(file.tensor(stored)))
+                .sum();
+        MachineMemory.find().ifPresent(memory -> memory.require(name, weights, new StateLayout(config).leastBytes()));
+    }
+
     /** Makes room for the weights. Where the head is tied, it and the embedding are one matrix. */
     Parameters parameters(Context context) {
         MappedTensors file = tensors();

@@ -8,13 +8,15 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Program;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A loaded language model: token ids in, logits out. One thread at a time may run its steps. */
 public final class Decoder implements AutoCloseable {
-    /** The most sequences in a step, which bounds the memory of their logits. */
-    private static final int MOST_SEQUENCES = 32;
+    /** The most tokens in a step that computes the logits of each, which bounds their memory. */
+    private static final int MOST_SHARED = 32;
 
     /** The row that a step starts from, the one that it is left in, and the last checkpoint. */
     private static final int ROWS_A_SEQUENCE = 3;
@@ -27,9 +29,20 @@ public final class Decoder implements AutoCloseable {
      */
     public record Options(ElementType cacheType, int batch, int prefixTokens) {}
 
-    /** One sequence's share of a step: the ids to append, and where the logits that follow the last are written. */
+    /**
+     * One sequence's share of a step.
+     *
+     * @param ids those to append
+     * @param logits where the logits that follow each of the last so many ids are written. The sequence can then
+     *     {@linkplain Sequence#rollBack roll back} to any of those
+     */
     @SuppressWarnings("ArrayRecordComponent") // It carries buffers, and is never compared.
-    public record Part(Sequence sequence, int[] ids, float[] logits) {}
+    public record Part(Sequence sequence, int[] ids, List<float[]> logits) {
+        /** Asks for the logits of the last id alone. */
+        public Part(Sequence sequence, int[] ids, float[] logits) {
+            this(sequence, ids, List.of(logits));
+        }
+    }
 
     private final Context context;
     private final Config config;
@@ -37,20 +50,20 @@ public final class Decoder implements AutoCloseable {
     private final Parameters weights;
     private final Architecture architecture;
     private final PrefixCache prefixes;
-    private final Steps alone;
-    private @Nullable Steps together;
+    private final Map<Steps.Kind, Steps> steps = new EnumMap<>(Steps.Kind.class);
 
     /** Packs a model's weights into the context's memory. The checkpoint can be closed afterwards. */
     public Decoder(Context context, Checkpoint checkpoint, Options options) {
         this.context = context;
         this.config = checkpoint.config;
         this.batch = Math.min(options.batch(), config.positions());
+        checkpoint.requireMemory();
         this.weights = checkpoint.parameters(context);
         this.prefixes = new PrefixCache(context, new StateLayout(config), options.cacheType(), options.prefixTokens());
         try {
             this.architecture =
                     weights.load(taken -> checkpoint.config.architecture().apply(checkpoint.config, taken));
-            this.alone = steps(true, batch);
+            var _ = steps(Steps.Kind.PROMPT);
         } catch (RuntimeException | Error failure) {
             prefixes.close();
             weights.close();
@@ -58,8 +71,9 @@ public final class Decoder implements AutoCloseable {
         }
     }
 
-    private Steps steps(boolean single, int tokens) {
-        return new Steps(context, config, prefixes, architecture, single, tokens);
+    private Steps steps(Steps.Kind kind) {
+        int tokens = kind == Steps.Kind.PROMPT ? batch : mostShared();
+        return steps.computeIfAbsent(kind, _ -> new Steps(context, config, prefixes, architecture, kind, tokens));
     }
 
     /** Returns the graph, with no cache, from {@code ids} and their rotary {@code cos} and {@code sin} to the next token's {@code logits}. */
@@ -78,9 +92,9 @@ public final class Decoder implements AutoCloseable {
         return batch;
     }
 
-    /** Returns the most sequences in a step. */
-    public int mostSequences() {
-        return Math.min(batch, MOST_SEQUENCES);
+    /** Returns the most tokens in a step of several sequences, or in one that gives the logits of several tokens. */
+    public int mostShared() {
+        return Math.min(batch, MOST_SHARED);
     }
 
     /** Keeps the cache within so many pages. The caller must see to it that its open sequences need no more. */
@@ -115,30 +129,20 @@ public final class Decoder implements AutoCloseable {
         return new Sequence(prefixes, prompt, scope);
     }
 
-    /** Runs a step of one sequence, or of several with one token each. If it fails, no sequence has advanced. */
+    /** Runs a step of one sequence or of several. If it fails, no sequence has advanced. */
     public void step(List<Part> parts) {
-        if (parts.size() == 1) {
-            alone.run(parts);
-            return;
-        }
-        if (together == null) {
-            together = steps(false, mostSequences());
-        }
-        together.run(parts);
+        steps(Steps.Kind.of(parts)).run(parts);
     }
 
     /** Returns one sequence's step with its inputs filled, but not run. */
     Program.Invocation prepare(Part part) {
-        return alone.prepare(List.of(part));
+        return steps(Steps.Kind.PROMPT).prepare(List.of(part));
     }
 
     /** Frees the weights, the cache and the workspaces. */
     @Override
     public void close() {
-        alone.close();
-        if (together != null) {
-            together.close();
-        }
+        steps.values().forEach(Steps::close);
         prefixes.close();
         weights.close();
     }

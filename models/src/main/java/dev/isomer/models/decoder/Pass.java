@@ -132,7 +132,9 @@ final class Pass {
             return RecurrentState.none();
         }
         Columns own = layout.columns(layer, index);
-        return RecurrentState.of(state(own), input(own, "from"), input(own, "to"), input(own, "offsets"));
+        RecurrentState state =
+                RecurrentState.of(state(own), input(own, "from"), input(own, "to"), input(own, "offsets"));
+        return everyToken ? state.withSavesAfter(input(own, "saves")) : state;
     }
 
     private Tensor state(Columns columns) {

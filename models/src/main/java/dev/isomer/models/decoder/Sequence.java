@@ -4,10 +4,12 @@ import static dev.isomer.tensor.KvCache.PAGE;
 
 import dev.isomer.models.decoder.BlockPool.Block;
 import dev.isomer.models.decoder.StateLayout.Pool;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.RecurrentState;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,12 +28,13 @@ public final class Sequence implements AutoCloseable {
 
     private int firstWindow;
 
-    /** The recurrent states, once there is a token. A step leaves them in the next row, so one that fails spoils nothing. */
-    private @Nullable Block row;
+    /** The recurrent states at each length from {@link #floor} on, once there is a token. */
+    private final List<Block> rows = new ArrayList<>();
 
-    private @Nullable Block nextRow;
+    /** Those that the step at hand writes. They are never the ones that it reads, so a step that fails spoils nothing. */
+    private final List<Block> nextRows = new ArrayList<>();
 
-    /** The recurrent states at the last end of a page that a step ended at. */
+    /** The recurrent states at the end of the last page that has any. */
     private @Nullable Block checkpoint;
 
     /** How many pages the cache knows, and the last of them. */
@@ -43,6 +46,9 @@ public final class Sequence implements AutoCloseable {
     private final List<Integer> tail = new ArrayList<>();
 
     private int length;
+
+    /** The least length that it can roll back to. */
+    private int floor;
 
     /** Starts with what is cached of a prompt. */
     Sequence(PrefixCache cache, int[] prompt, @Nullable String scope) {
@@ -59,6 +65,7 @@ public final class Sequence implements AutoCloseable {
     private void resume(List<PrefixCache.Entry> entries) {
         shared = entries.size();
         length = shared * PAGE;
+        floor = length;
         last = entries.isEmpty() ? null : entries.getLast();
         entries.forEach(entry -> pages.add(cache.hold(entry, Pool.PAGES)));
         if (layout.has(Pool.WINDOWS)) {
@@ -66,8 +73,8 @@ public final class Sequence implements AutoCloseable {
             entries.subList(firstWindow, shared).forEach(entry -> windows.add(cache.hold(entry, Pool.WINDOWS)));
         }
         if (layout.has(Pool.ROWS) && last != null) {
-            row = cache.hold(last, Pool.ROWS);
-            row.keep();
+            rows.add(cache.hold(last, Pool.ROWS));
+            rows.getFirst().keep();
         }
     }
 
@@ -81,15 +88,21 @@ public final class Sequence implements AutoCloseable {
         return scope == null || !layout.has(Pool.ROWS) ? Integer.MAX_VALUE : points.nextCheckpoint(length) - length;
     }
 
-    /** Makes room for a step. It takes at once the pages of all the prompt, so that their memory moves once and while it is small. */
-    void reserve(int tokens) {
+    /**
+     * Makes room for a step. It takes at once the pages of all the prompt, so that their memory moves once and while it is small.
+     *
+     * @param revocable how many of the step's last tokens it may roll back to
+     */
+    void reserve(int tokens, int revocable) {
         synchronized (cache) {
+            settle();
             extend(Pool.PAGES, pages, Math.ceilDiv(Math.max(points.prompt(), length + tokens), PAGE));
             if (layout.has(Pool.WINDOWS)) {
                 extend(Pool.WINDOWS, windows, Math.ceilDiv(length + tokens, PAGE) - firstWindow);
             }
-            if (layout.has(Pool.ROWS) && nextRow == null) {
-                nextRow = cache.pool(Pool.ROWS).take(1).getFirst();
+            if (layout.has(Pool.ROWS)) {
+                release(nextRows);
+                extend(Pool.ROWS, nextRows, revocable);
             }
         }
     }
@@ -108,38 +121,67 @@ public final class Sequence implements AutoCloseable {
 
     /** Returns the row that its step starts from. */
     int row() {
-        return row == null ? RecurrentState.ZEROS : row.number;
+        return rows.isEmpty() ? RecurrentState.ZEROS : rows.getLast().number;
     }
 
-    /** Returns the row that its step is left in. */
-    int nextRow() {
-        return Objects.requireNonNull(nextRow).number;
+    /** Returns the row that takes the states after one of the step's revocable tokens. */
+    int nextRow(int index) {
+        return nextRows.get(index).number;
     }
 
-    /** Counts ids whose step has run, shares the pages that they filled, and frees those that the windows have passed. */
-    void advance(int[] ids) {
+    /** Counts ids whose step has run. */
+    void advance(int[] ids, int revocable) {
         synchronized (cache) {
             length += ids.length;
-            release(row);
-            row = nextRow;
-            nextRow = null;
+            floor = length - revocable + 1;
+            release(rows);
+            rows.addAll(nextRows);
+            nextRows.clear();
             if (scope != null) {
-                for (int id : ids) {
-                    tail.add(id);
-                    if (tail.size() == PAGE) {
-                        share(new PrefixCache.Key(scope, last, List.copyOf(tail)));
-                        tail.clear();
-                    }
-                }
+                Arrays.stream(ids).forEach(tail::add);
             }
-            while (!windows.isEmpty() && firstWindow < layout.firstInWindow(length)) {
-                if (points.keepsWindow(firstWindow++, layout)) {
-                    windows.getFirst().keep();
-                }
-                cache.pool(Pool.WINDOWS).release(windows.removeFirst());
+            if (floor == length) {
+                settle();
             }
-            trim();
         }
+    }
+
+    /** Forgets all but so many tokens. They must end in a token whose logits its last step gave. */
+    public void rollBack(int kept) {
+        if (kept < floor || kept > length) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "A sequence cannot roll back to " + kept + " tokens, only to those from " + floor + " to " + length
+                            + ".");
+        }
+        synchronized (cache) {
+            if (scope != null) {
+                tail.subList(kept - shared * PAGE, tail.size()).clear();
+            }
+            if (!rows.isEmpty()) {
+                release(rows.subList(kept - floor + 1, rows.size()));
+            }
+            length = kept;
+        }
+    }
+
+    /** Makes its tokens final: it shares the pages that they filled, and frees what only a roll-back would need. */
+    private void settle() {
+        while (scope != null && tail.size() >= PAGE) {
+            List<Integer> ids = tail.subList(0, PAGE);
+            share(new PrefixCache.Key(scope, last, List.copyOf(ids)));
+            ids.clear();
+        }
+        floor = length;
+        release(rows.subList(0, Math.max(0, rows.size() - 1)));
+        // A later prompt can go on only from the end of a full page.
+        while (!windows.isEmpty() && firstWindow < layout.firstInWindow(length / PAGE * PAGE)) {
+            if (points.keepsWindow(firstWindow++, layout)) {
+                windows.getFirst().keep();
+            }
+            cache.pool(Pool.WINDOWS).release(windows.removeFirst());
+        }
+        trim();
     }
 
     private void share(PrefixCache.Key key) {
@@ -150,20 +192,23 @@ public final class Sequence implements AutoCloseable {
         }
         last = cache.entry(key);
         shared++;
-        if (row != null && shared * PAGE == length) {
-            row = cache.share(key, Pool.ROWS, row);
-            if (points.isCheckpoint(length)) {
-                row.keep();
+        int end = shared * PAGE;
+        if (!rows.isEmpty() && end >= floor) {
+            Block states = cache.share(key, Pool.ROWS, rows.get(end - floor));
+            rows.set(end - floor, states);
+            if (points.isCheckpoint(end)) {
+                states.keep();
             }
-            release(checkpoint);
-            checkpoint = cache.pool(Pool.ROWS).hold(row);
+            if (checkpoint != null) {
+                cache.pool(Pool.ROWS).release(checkpoint);
+            }
+            checkpoint = cache.pool(Pool.ROWS).hold(states);
         }
     }
 
-    private void release(@Nullable Block states) {
-        if (states != null) {
-            cache.pool(Pool.ROWS).release(states);
-        }
+    private void release(List<Block> states) {
+        states.forEach(cache.pool(Pool.ROWS)::release);
+        states.clear();
     }
 
     private void trim() {
@@ -175,13 +220,14 @@ public final class Sequence implements AutoCloseable {
     @Override
     public void close() {
         synchronized (cache) {
+            settle();
             if (checkpoint != null) {
                 checkpoint.keep();
+                rows.add(checkpoint);
+                checkpoint = null;
             }
-            release(nextRow);
-            release(row);
-            release(checkpoint);
-            nextRow = row = checkpoint = null;
+            release(nextRows);
+            release(rows);
             windows.forEach(Block::keep);
             windows.reversed().forEach(cache.pool(Pool.WINDOWS)::release);
             windows.clear();

@@ -69,6 +69,11 @@ final class StateLayout {
         return widths.getOrDefault(pool, 0L);
     }
 
+    /** Returns the least memory that a text needs: a page in f16, and the two rows of a step. */
+    double leastBytes() {
+        return 2.0 * (width(Pool.PAGES) + width(Pool.WINDOWS)) + 2.0 * Float.BYTES * width(Pool.ROWS);
+    }
+
     boolean has(Pool pool) {
         return width(pool) > 0;
     }

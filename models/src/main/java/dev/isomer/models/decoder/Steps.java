@@ -13,13 +13,29 @@ import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The program of a model's step, and what moves sequences' tokens into it and their logits out. For one thread at a time. */
 final class Steps implements AutoCloseable {
+    /** The shapes of a step. Each has a program of its own. */
+    enum Kind {
+        /** Tokens of one sequence, and the logits of the last. */
+        PROMPT,
+        /** Tokens of one sequence, and the logits of each. */
+        DRAFT,
+        /** Tokens of several sequences, and the logits of each. Attention takes each token as a sequence of its own. */
+        SHARED;
+
+        static Kind of(List<Decoder.Part> parts) {
+            return parts.size() > 1 ? SHARED : parts.getFirst().logits().size() > 1 ? DRAFT : PROMPT;
+        }
+    }
+
     /** The program at one set of sizes. A pool moves when it grows, and only then. */
     private record Bound(
             Map<String, Integer> sizes,
@@ -34,37 +50,50 @@ final class Steps implements AutoCloseable {
 
     private final Config config;
     private final PrefixCache cache;
-    private final boolean alone;
+    private final Kind kind;
     private final List<Pool> pools;
     private final List<Pool> paged;
+
+    /** The names of the symbolic dimensions that its inputs have. */
+    private final Set<String> dimensions = new HashSet<>();
+
     private final Program program;
     private @Nullable Bound last;
 
-    /** Plans steps of up to so many tokens in all. Unless a sequence is {@code alone}, each brings one token. */
-    Steps(Context context, Config config, PrefixCache cache, Architecture architecture, boolean alone, int tokens) {
+    /** Plans steps of up to so many tokens in all. */
+    Steps(Context context, Config config, PrefixCache cache, Architecture architecture, Kind kind, int tokens) {
         this.config = config;
         this.cache = cache;
-        this.alone = alone;
+        this.kind = kind;
         this.pools = Stream.of(Pool.values()).filter(cache.layout::has).toList();
         this.paged = pools.stream().filter(pool -> pool != Pool.ROWS).toList();
-        this.program = context.compile(declare(Dim.upTo("tokens", tokens))
-                .define(g -> g.output("logits", architecture.logits(g, Pass.cached(g, config, !alone)))));
+        this.program = context.compile(declare(dimension("tokens", tokens))
+                .define(g -> g.output("logits", architecture.logits(g, Pass.cached(g, config, kind != Kind.PROMPT)))));
+    }
+
+    private Dim dimension(String name, long bound) {
+        dimensions.add(name);
+        return Dim.upTo(name, bound);
     }
 
     private Graph.Builder declare(Dim tokens) {
         Graph.Builder graph = Pass.inputs("step", config, tokens);
         pools.forEach(pool -> cache.pool(pool).memory.declare(graph));
-        Dim sequences = alone ? Dim.of(1) : tokens;
-        Dim pages = Dim.upTo("pages", Math.ceilDiv(config.positions(), PAGE));
         graph.input("positions", ElementType.I32, tokens);
         for (Pool pool : paged) {
-            graph.input(pool.input("table"), ElementType.I32, sequences, pages)
+            Dim pages = dimension("pages", Math.ceilDiv(config.positions(), PAGE));
+            graph.input(pool.input("table"), ElementType.I32, kind == Kind.SHARED ? tokens : Dim.of(1), pages)
                     .input(pool.input("slots"), ElementType.I32, tokens);
         }
         if (pools.contains(Pool.ROWS)) {
+            Dim sequences = kind == Kind.SHARED ? dimension("sequences", tokens.bound()) : Dim.of(1);
+            Dim saves = kind == Kind.PROMPT ? sequences : dimension("saves", tokens.bound());
             graph.input(Pool.ROWS.input("from"), ElementType.I32, sequences)
-                    .input(Pool.ROWS.input("to"), ElementType.I32, sequences)
+                    .input(Pool.ROWS.input("to"), ElementType.I32, saves)
                     .input(Pool.ROWS.input("offsets"), ElementType.I32, sequences.plus(1));
+            if (kind != Kind.PROMPT) {
+                graph.input(Pool.ROWS.input("saves"), ElementType.I32, saves);
+            }
         }
         return graph;
     }
@@ -73,11 +102,15 @@ final class Steps implements AutoCloseable {
     void run(List<Decoder.Part> parts) {
         Bound step = fill(parts);
         step.invocation().run();
-        for (int i = 0; i < parts.size(); i++) {
-            Decoder.Part part = parts.get(i);
-            long offset = (long) i * config.vocabulary() * Float.BYTES;
-            MemorySegment.copy(step.logits(), JAVA_FLOAT, offset, part.logits(), 0, config.vocabulary());
-            part.sequence().advance(part.ids());
+        long end = 0;
+        for (Decoder.Part part : parts) {
+            end += kind == Kind.PROMPT ? 1 : part.ids().length;
+            long row = end - part.logits().size();
+            for (float[] logits : part.logits()) {
+                long offset = row++ * config.vocabulary() * Float.BYTES;
+                MemorySegment.copy(step.logits(), JAVA_FLOAT, offset, logits, 0, config.vocabulary());
+            }
+            part.sequence().advance(part.ids(), part.logits().size());
         }
     }
 
@@ -89,12 +122,17 @@ final class Steps implements AutoCloseable {
     private Bound fill(List<Decoder.Part> parts) {
         int tokens = 0;
         int pages = 0;
+        int saves = 0;
         for (Decoder.Part part : parts) {
-            part.sequence().reserve(part.ids().length);
+            part.sequence().reserve(part.ids().length, part.logits().size());
+            saves += part.logits().size();
             tokens += part.ids().length;
             pages = Math.max(pages, Math.ceilDiv(part.sequence().length() + part.ids().length, PAGE));
         }
-        Bound step = bound(paged.isEmpty() ? Map.of("tokens", tokens) : Map.of("tokens", tokens, "pages", pages));
+        Map<String, Integer> sizes =
+                new HashMap<>(Map.of("tokens", tokens, "pages", pages, "sequences", parts.size(), "saves", saves));
+        sizes.keySet().retainAll(dimensions);
+        Bound step = bound(sizes);
         fillTokens(step, parts);
         for (Pool pool : paged) {
             fillPages(step, parts, pool, pages);
@@ -125,15 +163,15 @@ final class Steps implements AutoCloseable {
         }
     }
 
-    private static void fillPages(Bound step, List<Decoder.Part> parts, Pool pool, int pages) {
+    private void fillPages(Bound step, List<Decoder.Part> parts, Pool pool, int pages) {
         MemorySegment table = step.input(pool.input("table"));
         MemorySegment slots = step.input(pool.input("slots"));
         long row = 0;
         long entry = 0;
         for (Decoder.Part part : parts) {
             Sequence sequence = part.sequence();
-            for (int i = 0; i < pages; i++) {
-                table.setAtIndex(JAVA_INT, entry++, sequence.page(pool, i));
+            for (int i = 0; i < pages * (kind == Kind.SHARED ? part.ids().length : 1); i++) {
+                table.setAtIndex(JAVA_INT, entry++, sequence.page(pool, i % pages));
             }
             for (int i = 0; i < part.ids().length; i++) {
                 int position = sequence.length() + i;
@@ -142,18 +180,25 @@ final class Steps implements AutoCloseable {
         }
     }
 
-    private static void fillRows(Bound step, List<Decoder.Part> parts) {
+    private void fillRows(Bound step, List<Decoder.Part> parts) {
+        MemorySegment from = step.input(Pool.ROWS.input("from"));
+        MemorySegment to = step.input(Pool.ROWS.input("to"));
         MemorySegment offsets = step.input(Pool.ROWS.input("offsets"));
         int tokens = 0;
+        long save = 0;
         offsets.setAtIndex(JAVA_INT, 0, 0);
         for (int i = 0; i < parts.size(); i++) {
             Decoder.Part part = parts.get(i);
             tokens += part.ids().length;
-            step.input(Pool.ROWS.input("from"))
-                    .setAtIndex(JAVA_INT, i, part.sequence().row());
-            step.input(Pool.ROWS.input("to"))
-                    .setAtIndex(JAVA_INT, i, part.sequence().nextRow());
+            from.setAtIndex(JAVA_INT, i, part.sequence().row());
             offsets.setAtIndex(JAVA_INT, i + 1, tokens);
+            int revocable = part.logits().size();
+            for (int n = 0; n < revocable; n++, save++) {
+                to.setAtIndex(JAVA_INT, save, part.sequence().nextRow(n));
+                if (kind != Kind.PROMPT) {
+                    step.input(Pool.ROWS.input("saves")).setAtIndex(JAVA_INT, save, tokens - revocable + n);
+                }
+            }
         }
     }
 

@@ -10,11 +10,15 @@ import dev.isomer.tensor.Context;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A decoder for many threads. Their next tokens share a step, and a prompt takes steps of its own between those. */
 public final class SharedDecoder implements AutoCloseable {
+    /** A caller with more tokens than this takes steps of its own, whose attention reads each key once for them all. */
+    private static final int MOST_MERGED = 8;
+
     private final Context context;
     private final boolean ownsContext;
     private final Decoder decoder;
@@ -46,12 +50,17 @@ public final class SharedDecoder implements AutoCloseable {
         }
         this.admission = new Admission(limits, decoder.recurrentPages());
         decoder.limitCache(limits.pages());
-        this.steps = new StepQueue<>(decoder.mostSequences(), this::step);
+        this.steps = new StepQueue<>(decoder.mostShared(), this::step);
     }
 
     /** Returns the number of logits in a step. */
     public int vocabulary() {
         return decoder.vocabulary();
+    }
+
+    /** Returns the most ids that {@link Text#appendRevocably} takes. */
+    public int mostRevocable() {
+        return Math.min(MOST_MERGED, decoder.mostShared());
     }
 
     /** Admits a request, or refuses if the queue is full. */
@@ -100,33 +109,56 @@ public final class SharedDecoder implements AutoCloseable {
             return cached;
         }
 
-        /** Returns the logits that follow the last id. After the first {@link #append} it is always the same array. */
+        /** Returns the logits that follow the last {@link #append}. After the first it is always the same array. */
         public float[] logits() {
             return logits;
         }
 
         /** Appends ids, and returns the time of the steps that they were in. */
         public Duration append(int[] more) {
+            return read(more, List.of());
+        }
+
+        /** Appends a few ids in one step, and writes the logits that follow each. The text can then {@link #rollBack} to any of them. */
+        public Duration appendRevocably(int[] more, List<float[]> logitsOfEach) {
+            if (more.length < 1 || more.length > mostRevocable() || more.length != logitsOfEach.size()) {
+                throw new IllegalArgumentException(
+                        more.length + " ids, with " + logitsOfEach.size() + " rows of logits");
+            }
+            return read(more, logitsOfEach);
+        }
+
+        /** Keeps only so many ids. */
+        public void rollBack(int kept) {
+            Objects.requireNonNull(sequence).rollBack(kept);
+            length = kept;
+        }
+
+        private Duration read(int[] more, List<float[]> revocable) {
             if (length + more.length > ids.length) {
                 ids = Arrays.copyOf(ids, 2 * length + more.length);
             }
             System.arraycopy(more, 0, ids, length, more.length);
             length += more.length;
+            int settled = length - revocable.size();
             long nanos = 0;
             while (true) {
                 place.await(length, check, this::close);
-                Sequence read = sequence == null ? open() : sequence;
-                int count = Math.min(length - read.length(), Math.min(decoder.batch(), read.untilCheckpoint()));
-                int[] part = Arrays.copyOfRange(ids, read.length(), read.length() + count);
-                nanos += steps.submit(this, new Decoder.Part(read, part, logits), part.length == 1);
+                Sequence read = sequence == null ? open(Math.min(length, settled + 1)) : sequence;
+                int from = read.length();
+                int count = Math.min(settled - from, Math.min(decoder.batch(), read.untilCheckpoint()));
+                Decoder.Part part = count > 0
+                        ? new Decoder.Part(read, Arrays.copyOfRange(ids, from, from + count), logits)
+                        : new Decoder.Part(read, more, revocable);
+                nanos += steps.submit(this, part, part.ids().length <= mostRevocable());
                 if (read.length() == length) {
                     return Duration.ofNanos(nanos);
                 }
             }
         }
 
-        private Sequence open() {
-            Sequence opened = decoder.newSequence(Arrays.copyOf(ids, length), scope);
+        private Sequence open(int prompt) {
+            Sequence opened = decoder.newSequence(Arrays.copyOf(ids, prompt), scope);
             sequence = opened;
             if (logits.length == 0) {
                 logits = new float[vocabulary()];
@@ -153,8 +185,19 @@ public final class SharedDecoder implements AutoCloseable {
         }
     }
 
-    private int step(List<Decoder.Part> parts) {
+    /** Returns as many of the first parts as one step can hold. */
+    private List<Decoder.Part> fitting(List<Decoder.Part> waiting) {
+        int count = 1;
+        int room = decoder.mostShared() - waiting.getFirst().ids().length;
+        while (count < waiting.size() && waiting.get(count).ids().length <= room) {
+            room -= waiting.get(count++).ids().length;
+        }
+        return waiting.subList(0, count);
+    }
+
+    private int step(List<Decoder.Part> waiting) {
         requireOpen();
+        List<Decoder.Part> parts = fitting(waiting);
         // A borrowed context may be closed at any time, and must not free memory that the step reads.
         try {
             context.keepOpen(() -> decoder.step(parts));
