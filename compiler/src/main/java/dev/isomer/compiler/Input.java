@@ -32,4 +32,11 @@ public sealed interface Input extends Source permits InputArray {
 
     /** Returns this input with the given strides, in elements. Each is a constant or {@link #ANY_STRIDE}. */
     Input strided(long... strides);
+
+    /**
+     * Returns this vector of integers with a note for the planner: it has at most so many different {@code values}, and equal ones
+     * mostly lie together. The planner may then {@linkplain LoopSchedule#groupBy group} an output by it. If the note is untrue, only
+     * speed is lost.
+     */
+    Input inRuns(int values);
 }

@@ -163,6 +163,18 @@ public sealed interface LoopSchedule permits Nests {
      */
     LoopSchedule prefetch(String operand, String loop, int distance);
 
+    /**
+     * Takes each iteration of {@code loop} in runs of indices for which {@code operand} holds one value. The operand is a vector of
+     * integers along one of the stage's axes. Within a run, the rows of a register tile share what that value selects, and a stage that
+     * is computed at {@code loop} is computed for that value alone.
+     *
+     * <pre>
+     * for m_tile      groupBy("ids", "m_tile")    for m_tile, in runs of ids
+     *   for m_lane                                  for m_lane      over one run
+     * </pre>
+     */
+    LoopSchedule groupBy(String operand, String loop);
+
     /** Returns the steps so far, in order. */
     List<LoopStep> steps();
 

@@ -27,8 +27,9 @@ final class Equations {
             }
         }
         for (Array input : definition.operands()) {
-            if (input instanceof InputArray) {
-                line("input " + header(input, input.shape()));
+            if (input instanceof InputArray given) {
+                line("input " + header(input, input.shape())
+                        + (given.runValues() > 0 ? " in " + given.runValues() + " runs" : ""));
             }
         }
         for (StageArray stage : definition.stages()) {

@@ -3,21 +3,39 @@ package dev.isomer.compiler.lang;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.ScalarType;
 import java.util.List;
 
 /** The implementation of {@link Input}. */
 public final class InputArray extends Array implements Input {
-    private InputArray(String name, ElementType type, List<AxisNode> shape, List<Long> strides) {
+    private final int runValues;
+
+    private InputArray(String name, ElementType type, List<AxisNode> shape, List<Long> strides, int runValues) {
         super(name, type, shape, strides);
+        this.runValues = runValues;
     }
 
     /** See {@link Input#of}. */
     public static InputArray of(String name, ElementType type, List<Axis> shape) {
-        return new InputArray(name, type, nodes(shape), List.of());
+        return new InputArray(name, type, nodes(shape), List.of(), 0);
     }
 
     @Override
     public Input strided(long... strides) {
-        return new InputArray(name(), type(), shape(), checkedStrides(strides));
+        return new InputArray(name(), type(), shape(), checkedStrides(strides), runValues);
+    }
+
+    @Override
+    public Input inRuns(int values) {
+        Nodes.require(
+                shape().size() == 1 && type().scalarType() == ScalarType.I32 && values > 0,
+                name() + " cannot lie in runs of " + values
+                        + " values: it must be a vector of integers of up to 32 bits, with at least one value");
+        return new InputArray(name(), type(), shape(), strides(), values);
+    }
+
+    /** Returns what {@link #inRuns} was given, or 0. */
+    public int runValues() {
+        return runValues;
     }
 }

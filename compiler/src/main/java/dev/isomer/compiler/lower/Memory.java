@@ -149,6 +149,11 @@ final class Memory {
         return known;
     }
 
+    /** Gives its value to a parameter that lowering has made. */
+    void define(ParamNode param, Index value) {
+        invariants.put(param, value);
+    }
+
     Index extent(AxisNode axis) {
         return invariant(axis.extent());
     }

@@ -13,6 +13,7 @@ import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.compiler.schedule.InnerPacks;
+import dev.isomer.compiler.schedule.KeyRuns;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
@@ -202,7 +203,7 @@ final class NestLowering {
             FoldPacks packs = InnerPacks.of(unit.schedule(), nest, unit.threaded())
                     ? new FoldPacks(unit, code, position, null)
                     : null;
-            new TileLowering(unit, nest, code, position, paused, fit, packs).emit();
+            new TileLowering(unit, position.nest(), code, position, paused, fit, packs).emit();
             return;
         }
         Loop loop = loops.get(depth);
@@ -258,7 +259,9 @@ final class NestLowering {
      */
     private boolean peels(int depth, Position position) {
         Loop loop = loops.get(depth);
-        if (!nest.folds().isEmpty() || count(position, loop).high() <= 1) {
+        if (!nest.folds().isEmpty()
+                || unit.schedule().grouped(nest)
+                || count(position, loop).high() <= 1) {
             return false;
         }
         for (Loop inner : loops.subList(depth, loops.size())) {
@@ -302,6 +305,16 @@ final class NestLowering {
             // With no other stage to wait for, the threads must still wait for the step before.
             code.add(new Stmt.Barrier());
         }
+        KeyRuns runs = KeyRuns.at(unit.schedule(), nest, loop);
+        if (runs == null) {
+            step(loop, inner, rest);
+        } else {
+            new RunLowering(unit, code, runs).forEach(inner, run -> step(loop, run, rest));
+        }
+        opened.removeLast();
+    }
+
+    private void step(Loop loop, Position inner, Consumer<Position> rest) {
         computeGuests(unit, code, loop, inner, abreast(inner));
         List<Stmt> body = code.capture(() -> rest.accept(inner));
         for (Nest.Prefetch prefetch : nest.prefetches()) {
@@ -312,7 +325,6 @@ final class NestLowering {
             }
         }
         body.forEach(code::add);
-        opened.removeLast();
     }
 
     private List<Stmt> lookAhead(Loop loop, Nest.Prefetch prefetch, List<Stmt> body) {

@@ -32,6 +32,13 @@ record Position(Nest nest, Machine machine, Map<String, Box> regions, Map<String
         return new Position(nest, machine, narrowed, offsets);
     }
 
+    /** Returns this position with an axis confined to a part of its {@link #rest}. */
+    Position confined(String axis, Box box) {
+        Map<String, Index> restarted = new HashMap<>(offsets);
+        nest.parts(axis).forEach(part -> restarted.replace(part.name(), Index.ZERO));
+        return new Position(nest, machine, regions, restarted).within(axis, box);
+    }
+
     boolean opened(Loop loop) {
         return offsets.containsKey(loop.name());
     }

@@ -8,6 +8,7 @@ import dev.isomer.compiler.lang.Intervals;
 import dev.isomer.compiler.lang.Intervals.Interval;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
+import dev.isomer.compiler.lang.ParamNode;
 import dev.isomer.compiler.lang.Recurrence;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.schedule.Loop;
@@ -71,7 +72,7 @@ final class Regions {
                                 : Objects.requireNonNull(found.get(nest.stage().name()))
                                         .get(axes.size()));
             }
-            Regions regions = new Regions(unit, nest, position);
+            Regions regions = new Regions(unit, host ? position.nest() : nest, position);
             regions.visit(nest.stage().value(), axes, new HashSet<>());
             regions.addTo(found);
         }
@@ -142,15 +143,20 @@ final class Regions {
         BitSet clamps = clamped.computeIfAbsent(stage, _ -> new BitSet());
         List<Box> region = new ArrayList<>();
         for (int d = 0; d < load.operands().size(); d++) {
-            Interval<Index> interval = intervals.of(load.operands().get(d));
+            Node index = load.operands().get(d);
+            Interval<Index> interval = intervals.of(index);
             Index extent = unit.memory().extent(stage.axes().get(d));
             Box box = new Box(
                     interval.low() != null ? interval.low() : Index.ZERO,
                     interval.high() != null ? interval.high().plus(1) : extent);
-            region.add(before == null ? box : before.get(d).hull(box));
-            if (load.clamps(d, unit.schedule().guarded())) {
+            if (!index.structural() && reader.effective(index) instanceof ParamNode key) {
+                // Within a run, a key names one element, to which it is clamped here.
+                Index at = unit.memory().invariant(key).min(extent.plus(-1)).max(Index.ZERO);
+                box = new Box(at, at.plus(1));
+            } else if (load.clamps(d, unit.schedule().guarded())) {
                 clamps.set(d);
             }
+            region.add(before == null ? box : before.get(d).hull(box));
         }
         reached.put(stage, region);
     }

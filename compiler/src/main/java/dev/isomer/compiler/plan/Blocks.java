@@ -44,6 +44,10 @@ record Blocks(
         for (int axis = 0; axis < root.own; axis++) {
             double count = Math.ceil(root.extents[axis] / boxes.getFirst()[axis]);
             blocks *= count;
+            if (axis == root.grouped) {
+                // A worker takes all the runs of a block.
+                count = sizes[axis] == 0 ? 1 : Math.ceil(root.extents[axis] / (double) sizes[axis]);
+            }
             unsure |= count > 1 && root.axes.get(axis).knownExtent() < 0;
             parallel *= axis != root.steps
                             && (settings.parallel().isEmpty()

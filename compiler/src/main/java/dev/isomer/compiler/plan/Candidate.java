@@ -110,7 +110,7 @@ public final class Candidate implements Plan {
         Profile root = last.stages().getFirst().stage();
         Map<String, Long> division = new LinkedHashMap<>();
         for (int axis = 0; axis < root.own; axis++) {
-            if (last.boxes().getFirst()[axis] < root.extents[axis]) {
+            if (last.sizes()[axis] > 0 && last.boxes().getFirst()[axis] < root.extents[axis]) {
                 division.put(root.axes.get(axis).name(), last.sizes()[axis]);
             }
         }

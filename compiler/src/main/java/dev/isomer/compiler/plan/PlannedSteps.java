@@ -70,7 +70,7 @@ final class PlannedSteps {
                     && settings.parallel().contains(stage.axes.get(axis).name());
             if (size == 1 && axis != tile.across) {
                 order.add(names[axis]);
-            } else if (size > 0 || hinted) {
+            } else if (size > 0 || hinted || axis == stage.grouped) {
                 order.add(cut(names, axis, size > 0 ? size : (long) stage.extents[axis]));
             } else {
                 continue;
@@ -119,6 +119,9 @@ final class PlannedSteps {
         }
         loops = order.size() > 1 ? loops.reorder(order.toArray(new String[0])) : loops;
         loops = parallel == null ? loops : loops.parallel(parallel);
+        if (stage.runs != null && block != null) {
+            loops = loops.groupBy(stage.runs.runs().keys().name(), block);
+        }
         for (StageArray inlined : stage.inlined) {
             loops = loops.computeAt(inlined.name(), columns != null ? order.get(order.size() - 2) : order.getLast());
         }

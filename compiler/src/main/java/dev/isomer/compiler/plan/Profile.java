@@ -86,6 +86,11 @@ final class Profile {
 
     final int steps;
 
+    /** The runs that it is grouped by, and the number of their axis or -1. */
+    final @Nullable ExpectedRuns runs;
+
+    final int grouped;
+
     private final Binding binding;
 
     /** For each fold whose outputs take different parts of its axis, its index as the start of a part and a place in it. */
@@ -122,7 +127,10 @@ final class Profile {
             place.add(at, Nodes.constant(0));
         }
         store = new Traffic(stage.target(), place, axes, binding);
-        List<Node> value = List.of(inlined.isEmpty() ? stage.value() : Inlining.without(stage.value(), inlined));
+        runs = ExpectedRuns.of(nest, binding, machine);
+        grouped = runs == null ? -1 : axes.indexOf(runs.runs().axis());
+        Node written = runs == null ? stage.value() : runs.within(stage.value());
+        List<Node> value = List.of(inlined.isEmpty() ? written : Inlining.without(written, inlined));
         body = scope(null, 1, (1L << own) - 1, value, Fold.within(value));
         Fold sweep = stage.sweep();
         if (sweep != null) {
@@ -178,6 +186,11 @@ final class Profile {
                 .filter(inner -> fold.equals(inner.fold()))
                 .findFirst()
                 .orElseThrow();
+    }
+
+    /** Returns how many indices of an axis its loops take at a time, in a block of {@code size}: all, or one run. */
+    double together(int axis, double size) {
+        return runs != null && axis == grouped ? runs.lengthIn(size) : size;
     }
 
     /** Returns whether a block may take part of an axis. One of a recurrence takes all that its steps read of each other. */

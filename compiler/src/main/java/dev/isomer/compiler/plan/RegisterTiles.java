@@ -158,8 +158,8 @@ final class RegisterTiles {
                 besides--;
             }
             int tallest = Math.max(1, most / besides);
-            int rows = down < 0 ? 1 : (int) Math.ceil(stage.extents[down] / Math.ceil(stage.extents[down] / tallest));
-            rows = down >= 0 && stage.extents[down] > 2 * most ? tallest : rows;
+            double height = down < 0 ? 1 : stage.together(down, stage.extents[down]);
+            int rows = down >= 0 && height > 2 * most ? tallest : (int) Math.ceil(height / Math.ceil(height / tallest));
             // One vector that spills is still far faster than its lanes one by one.
             if ((vectors == 1 || vectors * carried <= registers - 2) && (long) vectors * settings.lanes() <= widest) {
                 int[] axes = {across, down, beside};
@@ -167,6 +167,7 @@ final class RegisterTiles {
                 if (reuses
                         && columns != null
                         && columns.single
+                        && stage.runs == null
                         && stage.nest.stage().sweep() == null
                         && !columns.slides(across, stage.axisOf(hottest))
                         && stage.extents[down] * besides > 6) {

@@ -265,6 +265,9 @@ final class Search {
                 }
             }
         }
+        if (axis == root.grouped) {
+            sizes.remove(1L);
+        }
         Predicate<Long> narrow = size -> size > 0 && size < NARROWEST_STRIP;
         if (columns && images && stages.size() > 1 && !sizes.stream().allMatch(narrow)) {
             sizes.removeIf(narrow);
@@ -314,10 +317,12 @@ final class Search {
         int innermost = -1;
         for (int axis : PlannedSteps.blockOrder(root, tiles.getFirst().getFirst(), settings)) {
             block[axis] = sizes[axis] == 0 ? block[axis] : Math.min(block[axis], (double) sizes[axis]);
+            block[axis] = root.together(axis, block[axis]);
             run[axis] = block[axis];
             innermost = block[axis] < root.extents[axis] ? axis : innermost;
         }
-        if (innermost >= 0) {
+        // The next run has another key, so it shares nothing that the key selects.
+        if (innermost >= 0 && root.runs == null) {
             run[innermost] = root.extents[innermost];
         }
         List<double[]> boxes = regions(block);

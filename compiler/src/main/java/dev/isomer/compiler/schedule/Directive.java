@@ -20,7 +20,8 @@ public record Directive(Kind kind, List<String> names, long number) implements L
         PREFETCH("prefetch", true),
         INLINE("inline", false),
         DIVIDE("divide", true),
-        COMPUTE_WITH("computeWith", false);
+        COMPUTE_WITH("computeWith", false),
+        GROUP_BY("groupBy", false);
 
         final String method;
         private final boolean takesNumber;
@@ -32,13 +33,18 @@ public record Directive(Kind kind, List<String> names, long number) implements L
 
         /** Returns whether the first name is an operand's or a stage's. */
         boolean namesArray() {
-            return this == PACK || this == COMPUTE_AT || this == PREFETCH || this == INLINE || this == COMPUTE_WITH;
+            return this == PACK
+                    || this == COMPUTE_AT
+                    || this == PREFETCH
+                    || this == INLINE
+                    || this == COMPUTE_WITH
+                    || this == GROUP_BY;
         }
 
         boolean takes(int names) {
             return switch (this) {
                 case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL, INLINE, DIVIDE -> names == 1;
-                case BIND, COMPUTE_AT, COMPUTE_WITH, PREFETCH -> names == 2;
+                case BIND, COMPUTE_AT, COMPUTE_WITH, PREFETCH, GROUP_BY -> names == 2;
                 case REORDER, PACK -> names >= 1;
             };
         }

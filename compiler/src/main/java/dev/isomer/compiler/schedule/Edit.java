@@ -47,6 +47,7 @@ final class Edit {
             case COMPUTE_AT -> stages.computeAt(names.getFirst(), loop(names.getLast()));
             case PREFETCH -> prefetch(names.getFirst(), loop(names.getLast()));
             case COMPUTE_WITH -> stages.computeWith(names.getFirst(), names.getLast());
+            case GROUP_BY -> requireUngrouped(loop(names.getLast()));
             case INLINE -> stages.inline(names.getFirst());
             case DIVIDE -> stages.divide(loop(names.getFirst()));
         }
@@ -156,6 +157,8 @@ final class Edit {
         }
         if (before.declared() && before.waitsOn(loop)) {
             return "where a stage is computed";
+        } else if (before.groupedBy(loop) != null) {
+            return "grouped";
         } else if (loop.grid() != null) {
             return "bound to " + loop.grid();
         } else if (loop.width() > 0) {
@@ -307,6 +310,12 @@ final class Edit {
                     "Cut the loop, and bind its parts.");
         }
         update(nest(loop).replacing(loop, loop.bound(target)));
+    }
+
+    private void requireUngrouped(Loop loop) {
+        if (before.grouped(nest(loop))) {
+            throw refusal(Reason.ILLEGAL_STEP, loop, nest(loop).stage() + " is already grouped", "Group a stage once.");
+        }
     }
 
     private void prefetch(String operand, Loop loop) {

@@ -28,6 +28,7 @@ final class Legality {
             checkSteps(schedule, nest, edit);
             checkPlace(schedule, nest, edit);
             checkRead(schedule, nest, edit);
+            KeyRuns.check(schedule, nest, edit);
             for (Nest.Prefetch prefetch : nest.prefetches()) {
                 boolean read = nest.reads(prefetch.operand());
                 for (Nest guest : schedule.nests()) {

@@ -200,6 +200,21 @@ public final class Nests implements LoopSchedule {
         return false;
     }
 
+    /** Returns the operand in whose runs a loop is taken, if any. */
+    public @Nullable String groupedBy(Loop loop) {
+        for (Directive step : steps) {
+            if (step.kind() == Kind.GROUP_BY && step.names().getLast().equals(loop.name())) {
+                return step.names().getFirst();
+            }
+        }
+        return null;
+    }
+
+    /** Returns whether any loop of a stage is taken in runs. */
+    public boolean grouped(Nest nest) {
+        return nest.loops().stream().anyMatch(loop -> groupedBy(loop) != null);
+    }
+
     @Override
     public Nests split(String loop, long factor) {
         return then(new Directive(Kind.SPLIT, List.of(loop), factor));
@@ -265,6 +280,11 @@ public final class Nests implements LoopSchedule {
     @Override
     public Nests prefetch(String operand, String loop, int distance) {
         return then(new Directive(Kind.PREFETCH, List.of(operand, loop), distance));
+    }
+
+    @Override
+    public Nests groupBy(String operand, String loop) {
+        return then(new Directive(Kind.GROUP_BY, List.of(operand, loop), 0));
     }
 
     @Override

@@ -52,6 +52,10 @@ final class Outline {
             if (loop.unroll() > 0) {
                 text.append(", unrolled by ").append(loop.unroll());
             }
+            String keys = schedule.groupedBy(loop);
+            if (keys != null) {
+                text.append(", in runs of ").append(keys);
+            }
             for (Nest.Prefetch prefetch : nest.prefetches()) {
                 if (prefetch.loop().equals(loop.name())) {
                     text.append(", prefetch " + prefetch.operand() + " " + prefetch.distance() + " ahead");

@@ -8,6 +8,7 @@ import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Recurrence;
+import dev.isomer.compiler.schedule.KeyRuns;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import dev.isomer.compiler.schedule.Nests;
@@ -65,6 +66,7 @@ final class RandomSchedule {
             for (int steps = choices.below(tiled ? 2 : 10); steps > 0; steps--) {
                 anyStep(stage);
             }
+            group(stage);
         }
         return loops;
     }
@@ -261,6 +263,20 @@ final class RandomSchedule {
 
     private static String operand(Node load) {
         return ((Form.Load) load.form()).array().name();
+    }
+
+    /** Few stages read a vector of integers along an axis of their own, so most that do are grouped by it. */
+    private void group(String stage) {
+        Nest nest = nest(stage);
+        for (Node load : loads(nest)) {
+            KeyRuns runs = KeyRuns.of(nest, operand(load));
+            if (runs != null && !choices.oneIn(4)) {
+                attempt(() -> loops.tile(nest.prefix() + runs.axis().name(), choices.among(5, 2, 16)));
+                for (Loop loop : choices.shuffled(nest(stage).loops())) {
+                    attempt(() -> loops.groupBy(operand(load), loop.name()));
+                }
+            }
+        }
     }
 
     private void prefetch(String stage, String loop) {
