@@ -66,6 +66,12 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
      */
     Weights pack(Tensor blocks, WeightFormat format);
 
+    /** Packs float matrices {@code [experts, outputs, inputs]} into memory that this context owns. */
+    ExpertWeights packExperts(Tensor matrices);
+
+    /** Packs quantized matrices, which are bytes {@code [experts, outputs, bytes of a row]}, as {@link #pack(Tensor, WeightFormat)} does. */
+    ExpertWeights packExperts(Tensor blocks, WeightFormat format);
+
     /**
      * Packs {@code filters [outputs, channels / groups, taps…]} as {@link #convolve} reads them, into memory that this context
      * owns. They serve each convolution that differs from {@code options} only in its padding and in what follows the sums.
@@ -82,6 +88,10 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
      * @param offset a multiple of 64, from which they take {@link Weights#bytes}
      */
     Weights reserve(MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs);
+
+    /** Lays experts out as {@link #reserve} does, in {@link ExpertWeights#bytes}. Each {@link ExpertWeights#expert} is filled by itself. */
+    ExpertWeights reserveExperts(
+            MemoryBlock block, long offset, WeightFormat format, int experts, long outputs, long inputs);
 
     /**
      * Fills one of {@code parts} near-equal parts of reserved weights, on the caller's thread. Threads may fill different parts at once.

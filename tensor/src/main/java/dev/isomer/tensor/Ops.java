@@ -196,6 +196,28 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. With quantized weights, each row of {@code x} is first rounded to 8 bits, in blocks as long as the weights'. */
     Tensor linear(Tensor x, Weights weights);
 
+    /**
+     * Orders the pairs of a token and one of its experts by expert, so that a product reads each expert's weights once.
+     *
+     * @param ids integers {@code [tokens, chosen]}, each below {@code experts}
+     */
+    Routing groupByExpert(Tensor ids, int experts);
+
+    /**
+     * Returns the product of each token of {@code x [tokens, inputs]} with each of its experts' weights, as the grouped rows {@code
+     * [tokens × chosen, outputs]}. A row has the bits that {@link #linear} gives, and experts that no token has chosen are not read.
+     */
+    Tensor expertLinear(Tensor x, ExpertWeights weights, Routing routing);
+
+    /** Returns the same for {@code rows [tokens × chosen, inputs]} that are grouped already: each times its own expert's weights. */
+    Tensor groupedLinear(Tensor rows, ExpertWeights weights, Routing routing);
+
+    /**
+     * Returns {@code [tokens, width]}: for each token, the sum of its grouped {@code rows} times its {@code weights [tokens, chosen]}.
+     * They are added in the order of its ids, each with one rounding.
+     */
+    Tensor combineExperts(Tensor rows, Routing routing, Tensor weights);
+
     /** Returns the softmax along the last dimension. A row that is all −∞ gives zeros. */
     Tensor softmax(Tensor x);
 

@@ -18,6 +18,7 @@ import dev.isomer.runtime.lifetime.Lifetime;
 import dev.isomer.runtime.task.TaskGraph;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Kernel;
@@ -212,6 +213,22 @@ public final class Session extends OpLibrary implements Context {
     @Override
     public Weights reserve(MemoryBlock block, long offset, WeightFormat format, long outputs, long inputs) {
         return WeightPacker.reserve(this, block, offset, format, outputs, inputs);
+    }
+
+    @Override
+    public ExpertWeights reserveExperts(
+            MemoryBlock block, long offset, WeightFormat format, int experts, long outputs, long inputs) {
+        return WeightPacker.reserve(this, block, offset, format, experts, outputs, inputs);
+    }
+
+    @Override
+    public ExpertWeights packExperts(Tensor matrices) {
+        return WeightPacker.experts(this, matrices, null);
+    }
+
+    @Override
+    public ExpertWeights packExperts(Tensor blocks, WeightFormat format) {
+        return WeightPacker.experts(this, blocks, format);
     }
 
     @Override

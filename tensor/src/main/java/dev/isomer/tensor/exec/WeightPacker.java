@@ -6,6 +6,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.call.CompiledKernel;
 import dev.isomer.compiler.launch.Backing;
 import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
@@ -17,6 +18,7 @@ import dev.isomer.tensor.memory.TensorBuffer;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.FilterLayout;
+import dev.isomer.tensor.ops.PackedExperts;
 import dev.isomer.tensor.ops.PackedFilters;
 import dev.isomer.tensor.ops.PackedWeights;
 import dev.isomer.tensor.quantized.Repacking;
@@ -28,6 +30,8 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Checks a user's matrix, and packs it into a slab of its own. */
 final class WeightPacker {
@@ -42,23 +46,52 @@ final class WeightPacker {
     private WeightPacker() {}
 
     static Weights floats(Session session, Tensor matrix) {
-        if (matrix.rank() != 2
-                || matrix.type() == ElementType.F64
-                || !matrix.type().isFloat()) {
-            throw invalid("weights must be a float matrix [outputs, inputs] of up to 32 bits, not " + matrix);
-        }
-        return pack(session, View.of(matrix), WeightFormat.valueOf(matrix.type().name()), matrix.shape(1));
+        return pack(session, View.of(matrix), floatFormat(matrix, 2), matrix.shape(1));
     }
 
     static Weights blocks(Session session, Tensor blocks, WeightFormat format) {
+        return pack(session, View.of(blocks), format, quantizedInputs(blocks, 2, format));
+    }
+
+    /** @param quantized the format of stored blocks, or null for floats */
+    static ExpertWeights experts(Session session, Tensor stored, @Nullable WeightFormat quantized) {
+        WeightFormat format = quantized == null ? floatFormat(stored, 3) : quantized;
+        long inputs = quantized == null ? stored.shape(2) : quantizedInputs(stored, 3, format);
+        long bytes = PackedWeights.bytes(format, PackedExperts.rows(stored.shape(0), stored.shape(1)), inputs);
+        int count = (int) stored.shape(0);
+        MemoryPool.Slab slab = session.allocate("packed experts", bytes);
+        try {
+            PackedExperts packed = reserve(session, slab, 0, format, count, stored.shape(1), inputs);
+            inParts(session, stored, format, count, expert -> {
+                Tensor matrix = stored.slice(0, expert, expert + 1L).squeeze(0);
+                fill(session, packed.expert(expert), View.of(matrix), 0, 1);
+            });
+            return packed;
+        } catch (RuntimeException failure) {
+            slab.close();
+            throw failure;
+        }
+    }
+
+    private static WeightFormat floatFormat(Tensor stored, int rank) {
+        if (stored.rank() != rank
+                || stored.type() == ElementType.F64
+                || !stored.type().isFloat()) {
+            throw invalid("weights must be " + (rank == 2 ? "a float matrix [" : "float matrices [experts, ")
+                    + "outputs, inputs] of up to 32 bits, not " + stored);
+        }
+        return WeightFormat.valueOf(stored.type().name());
+    }
+
+    private static long quantizedInputs(Tensor blocks, int rank, WeightFormat format) {
         if (!format.quantized()) {
             throw invalid(format + " is no quantized format: pack a float matrix by itself");
         }
-        if (blocks.rank() != 2 || blocks.type().bytes() != 1 || blocks.shape(1) % format.blockBytes() != 0) {
-            throw invalid(format + " weights must be bytes [outputs, a multiple of " + format.blockBytes() + "], not "
-                    + blocks);
+        if (blocks.rank() != rank || blocks.type().bytes() != 1 || blocks.shape(rank - 1) % format.blockBytes() != 0) {
+            throw invalid(format + " weights must be bytes [" + (rank == 2 ? "" : "experts, ")
+                    + "outputs, a multiple of " + format.blockBytes() + "], not " + blocks);
         }
-        return pack(session, View.of(blocks), format, blocks.shape(1) / format.blockBytes() * format.blockLength());
+        return blocks.shape(rank - 1) / format.blockBytes() * format.blockLength();
     }
 
     static PackedFilters filters(Session session, View filters, Convolution options, SegmentAllocator memory) {
@@ -105,6 +138,20 @@ final class WeightPacker {
                 (layout, filters) -> filters(session, layout, filters));
     }
 
+    static PackedExperts reserve(
+            Session session,
+            MemoryBlock block,
+            long offset,
+            WeightFormat format,
+            int experts,
+            long outputs,
+            long inputs) {
+        return new PackedExperts(
+                reserve(session, block, offset, format, PackedExperts.rows(experts, outputs), inputs),
+                experts,
+                outputs);
+    }
+
     static void part(Session session, PackedWeights weights, View stored, int part, int parts) {
         WeightFormat format = weights.format();
         long[] shape = {
@@ -125,22 +172,33 @@ final class WeightPacker {
         MemoryPool.Slab slab = session.allocate("packed weights", PackedWeights.bytes(format, matrix.shape(0), inputs));
         try {
             PackedWeights packed = reserve(session, slab, 0, format, matrix.shape(0), inputs);
-            int workers = matrix.segment().isMapped() || format.quantized() ? session.workers() : 1;
-            if (workers == 1) {
-                fill(session, packed, matrix, 0, 1);
-            } else {
-                int parts = workers * PARTS_A_WORKER;
-                AtomicInteger next = new AtomicInteger();
-                session.tracedSchedule().forEach("pack", workers, 1, _ -> {
-                    for (int part = next.getAndIncrement(); part < parts; part = next.getAndIncrement()) {
-                        fill(session, packed, matrix, part, parts);
-                    }
-                });
-            }
+            int workers = workers(session, matrix, format);
+            int parts = workers == 1 ? 1 : workers * PARTS_A_WORKER;
+            inParts(session, matrix, format, parts, part -> fill(session, packed, matrix, part, parts));
             return packed;
         } catch (RuntimeException failure) {
             slab.close();
             throw failure;
+        }
+    }
+
+    /** Floats in memory are transposed by a kernel, which divides itself among the workers. */
+    private static int workers(Session session, Tensor stored, WeightFormat format) {
+        return stored.segment().isMapped() || format.quantized() ? session.workers() : 1;
+    }
+
+    private static void inParts(Session session, Tensor stored, WeightFormat format, int parts, IntConsumer filling) {
+        AtomicInteger next = new AtomicInteger();
+        Runnable work = () -> {
+            for (int part = next.getAndIncrement(); part < parts; part = next.getAndIncrement()) {
+                filling.accept(part);
+            }
+        };
+        int workers = workers(session, stored, format);
+        if (workers == 1) {
+            work.run();
+        } else {
+            session.tracedSchedule().forEach("pack", workers, 1, _ -> work.run());
         }
     }
 

@@ -41,6 +41,13 @@ public record KernelCall(
         return new KernelCall(spec, operands, params, integers, result, elementwise);
     }
 
+    /** Returns it with further inputs. */
+    public KernelCall reading(Map<String, View> inputs) {
+        Map<String, View> all = new HashMap<>(operands);
+        all.putAll(inputs);
+        return new KernelCall(spec, all, params, sizes, result, elementwise);
+    }
+
     public View operand(String name) {
         return Objects.requireNonNull(operands.get(name), name);
     }

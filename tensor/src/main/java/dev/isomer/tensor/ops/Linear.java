@@ -13,8 +13,10 @@ import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.Layout;
+import dev.isomer.tensor.kernel.ProductAxes;
 import dev.isomer.tensor.kernel.ProductSpec;
 import dev.isomer.tensor.kernel.Site;
+import dev.isomer.tensor.kernel.Stacking;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.ActivationQuantizer;
@@ -28,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The product of rows with packed weights. With quantized ones, the rows are first rounded, once for all products that share them. */
 public record Linear(PackedWeights weights) implements TensorOp.Single, Translatable {
@@ -53,9 +56,13 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
 
     @Override
     public View lower(Site site, List<View> inputs, TensorType result) {
-        View x = inputs.getFirst();
+        return site.submit(call(site, inputs.getFirst(), weights, null, result));
+    }
+
+    /** Returns the product with one matrix or with a stack, once it has submitted the rounding that it needs. */
+    static KernelCall call(Site site, View x, PackedWeights weights, @Nullable Stacking stacking, TensorType result) {
         if (!weights.format().quantized()) {
-            return site.submit(call(site.rows(x), weights.panels(), site.result(result, false)));
+            return call(site.rows(x), weights.panels(), stacking, site.result(result, false));
         }
         ActivationQuantizer quantizer = ActivationQuantizer.of(x.type(), weights.format());
         KernelCall rounded = site.once(List.of(x, quantizer), () -> {
@@ -63,14 +70,20 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
             site.intermediates().submit(call);
             return call;
         });
-        return site.submit(
-                QuantizedLinear.call(weights.planes(), weights.views(), rounded, site.result(result, false)));
+        Size rows = Shapes.count(Shapes.ending(x.extents(), 1));
+        return new QuantizedLinear(weights.planes(), stacking, false)
+                .call(weights.views(), rounded, rows, site.result(result, false));
     }
 
     /** Returns the product of a matrix with {@code [panels, inputs, rows]}, with as many columns as the dense {@code result} has. */
     static KernelCall call(View x, View panels, View result) {
-        View y = result.reshape(new Size[] {x.dim(0), result.dim(-1)});
-        Spec spec = new Spec(Layout.of(x, 1), panels.type(), result.shape(-1), panels.shape(1), false);
+        return call(x, panels, null, result);
+    }
+
+    private static KernelCall call(View x, View panels, @Nullable Stacking stacking, View result) {
+        View y = stacking != null ? result : result.reshape(new Size[] {x.dim(0), result.dim(-1)});
+        long columns = stacking != null ? panels.shape(0) * panels.shape(2) : result.shape(-1);
+        Spec spec = new Spec(Layout.of(x, 1), panels.type(), columns, panels.shape(1), stacking, false);
         return KernelCall.of(spec, Map.of("x", x, "w", panels, "y", y), result);
     }
 
@@ -102,26 +115,32 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
         return Input.of(name, type, List.of(count, columns, Axis.of("row", panel(type))));
     }
 
-    private record Spec(Layout x, ElementType weights, long columns, long terms, boolean paired)
-            implements ProductSpec {
+    private record Spec(
+            Layout x,
+            ElementType weights,
+            long columns,
+            long terms,
+            @Nullable Stacking stacking,
+            boolean paired) implements ProductSpec {
         @Override
         public Algorithm algorithm() {
-            Axis m = Axis.dynamic("m");
-            Axis n = Axis.of("n", columns);
+            ProductAxes axes = new ProductAxes(columns, stacking);
             Axis k = Axis.of("k", terms);
-            Input rows = x.input("x", List.of(m, k));
-            Axis count = Reductions.blocks(n, panel(weights));
+            Input rows = x.input("x", List.of(axes.inputRows, k));
+            int panel = panel(weights);
+            Axis count = Reductions.blocks(stacking == null ? axes.n : Axis.of("stack", columns), panel);
             List<Stage> products = new ArrayList<>();
             for (String suffix : suffixes()) {
-                Input w = panels("w" + suffix, weights, count, k);
-                products.add(Stage.of("y" + suffix, List.of(m, n), dot(k, rows.at(m, k), weight(w, n, k))));
+                Expr w = panels("w" + suffix, weights, count, k)
+                        .at(axes.panel(axes.n.div(panel), panel), k, axes.n.mod(panel));
+                products.add(axes.result("y" + suffix, dot(k, rows.at(axes.inputRow, k), w)));
             }
             return Algorithm.of("linear", products.toArray(Stage[]::new));
         }
 
         @Override
         public Spec asPair() {
-            return new Spec(x, weights, columns, terms, true);
+            return new Spec(x, weights, columns, terms, stacking, true);
         }
 
         @Override

@@ -9,11 +9,13 @@ import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.KvCache;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.PadMode;
 import dev.isomer.tensor.RecurrentState;
 import dev.isomer.tensor.Resampling;
+import dev.isomer.tensor.Routing;
 import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.TopK;
@@ -322,6 +324,35 @@ public abstract non-sealed class OpLibrary implements Ops {
     @Override
     public final Tensor linear(Tensor x, Weights weights) {
         return apply(new Linear(PackedWeights.of(weights)), x);
+    }
+
+    @Override
+    public final Routing groupByExpert(Tensor ids, int experts) {
+        List<? extends Tensor> made = apply(new GroupByExpert(experts), List.of(ids));
+        return new GroupByExpert.Groups(experts, made.get(0), made.get(1), made.get(2));
+    }
+
+    @Override
+    public final Tensor expertLinear(Tensor x, ExpertWeights weights, Routing routing) {
+        return routed(new ExpertLinear((PackedExperts) weights, true), x, routing);
+    }
+
+    @Override
+    public final Tensor groupedLinear(Tensor rows, ExpertWeights weights, Routing routing) {
+        return routed(new ExpertLinear((PackedExperts) weights, false), rows, routing);
+    }
+
+    private Tensor routed(ExpertLinear op, Tensor x, Routing routing) {
+        int experts = ((GroupByExpert.Groups) routing).count();
+        if (experts != op.weights().experts()) {
+            throw invalid(op.name() + " got a routing among " + experts + " experts, and the weights " + op.weights());
+        }
+        return apply(op, x, routing.experts(), routing.tokens(), routing.rows());
+    }
+
+    @Override
+    public final Tensor combineExperts(Tensor rows, Routing routing, Tensor weights) {
+        return apply(new CombineExperts(), rows, routing.rows(), weights);
     }
 
     @Override

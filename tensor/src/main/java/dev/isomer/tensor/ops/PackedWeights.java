@@ -128,7 +128,12 @@ public final class PackedWeights implements Weights {
             throw View.invalid(this + " cannot be cut to the rows from " + from + " up to " + to
                     + ": cuts lie at multiples of " + ROW_GROUP);
         }
-        return new PackedWeights(whole, first + from, to - from);
+        return part(from, to - from);
+    }
+
+    /** Returns so many rows, after which the last panel holds no others. */
+    PackedWeights part(long from, long count) {
+        return new PackedWeights(whole, first + from, count);
     }
 
     /** Returns these rows and then those of {@code next} as one matrix, if they lie so; and otherwise null. */

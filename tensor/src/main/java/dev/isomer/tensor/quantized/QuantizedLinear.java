@@ -7,9 +7,12 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.gpu.GpuBackend;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.kernel.KernelCall;
+import dev.isomer.tensor.kernel.ProductAxes;
 import dev.isomer.tensor.kernel.ProductSpec;
+import dev.isomer.tensor.kernel.Stacking;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.BlockProduct.RoundedRow;
 import dev.isomer.tensor.sizes.Shapes;
@@ -24,12 +27,13 @@ import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The product of {@linkplain ActivationQuantizer rounded} rows with quantized weights: one algorithm for one row and for many. Within
  * a block the sums are exact. The blocks' float scales apply in block order.
  */
-public record QuantizedLinear(Planes planes, boolean paired) implements ProductSpec {
+public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolean paired) implements ProductSpec {
     /** What a task unpacks once for all its rows. */
     private enum Unpacking {
         NONE,
@@ -40,19 +44,17 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
         ALL
     }
 
-    /** Returns the call that takes the results of {@code rounded}, and writes {@code result}, which is dense. */
-    public static KernelCall call(Planes planes, Map<String, View> packed, KernelCall rounded, View result) {
-        Size[] rows = {Shapes.count(Shapes.ending(result.extents(), 1))};
+    /** Returns the call that takes so many {@code inputRows} from the results of {@code rounded}, and writes {@code result}, which is dense. */
+    public KernelCall call(Map<String, View> packed, KernelCall rounded, Size inputRows, View result) {
         Map<String, View> operands = new HashMap<>(packed);
         for (String name : rounded.spec().outputs()) {
             View part = Objects.requireNonNull(rounded.operands().get(name));
-            operands.put(
-                    "x_" + name,
-                    part.reshape(
-                            Shapes.append(rows, Shapes.of(planes.blocks(), part.rank() == 1 ? 1 : part.shape(1)))));
+            Size width = Size.constant(part.rank() == 1 ? 1 : part.shape(1));
+            operands.put("x_" + name, part.reshape(new Size[] {inputRows, Size.constant(planes.blocks()), width}));
         }
-        operands.put("y", result.reshape(Shapes.append(rows, result.dim(-1))));
-        return KernelCall.of(new QuantizedLinear(planes, false), operands, result);
+        Size rows = Shapes.count(Shapes.ending(result.extents(), 1));
+        operands.put("y", result.reshape(new Size[] {rows, result.dim(-1)}));
+        return KernelCall.of(this, operands, result);
     }
 
     @Override
@@ -67,7 +69,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
 
     @Override
     public QuantizedLinear asPair() {
-        return new QuantizedLinear(planes, true);
+        return new QuantizedLinear(planes, stacking, true);
     }
 
     @Override
@@ -84,6 +86,10 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
     /** Where one instruction takes the dot of a word, the work around the dots counts for more, so all of it is staged. */
     @Override
     public List<Algorithm> forms(Backend target) {
+        if (stacking != null && target instanceof GpuBackend) {
+            // A GPU groups no rows, so it would unpack every expert.
+            return List.of(algorithm());
+        }
         if (target.dotsSignedBytes()) {
             return List.of(form(Unpacking.ALL), form(Unpacking.NONE));
         }
@@ -95,7 +101,7 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
 
     /** Returns the words of a step from such a stage. Sixteen are their low nibbles, and then their high ones. */
     private Function<Expr, List<Expr>> unpacked(
-            String suffix, BinaryOperator<Expr> codes, boolean inNibbles, Axis block, Axis n) {
+            String suffix, BinaryOperator<Expr> codes, boolean inNibbles, Axis block, ProductAxes axes) {
         int count = inNibbles ? 16 : 8;
         Axis step = Axis.of("step", planes.steps());
         Axis word = Axis.of("word", count);
@@ -104,42 +110,44 @@ public record QuantizedLinear(Planes planes, boolean paired) implements ProductS
                         .shiftRightUnsigned(word.div(8).mul(4))
                         .and(PackedCodes.mask(4))
                 : codes.apply(step, word);
-        Stage words = Stage.of("words" + suffix, List.of(block, step, word, n), value);
+        Function<List<Expr>, Expr> words = axes.stage("words" + suffix, List.of(block, step, word, axes.n), value);
         return at -> IntStream.range(0, count)
-                .mapToObj(i -> words.at(block, at, Expr.of(i), n))
+                .mapToObj(i -> words.apply(List.of(block, at, Expr.of(i), axes.n)))
                 .toList();
     }
 
     private Algorithm form(Unpacking unpacking) {
         ActivationQuantizer rounding = ActivationQuantizer.of(ElementType.F32, planes.format());
-        Axis m = Axis.dynamic("m");
-        Axis n = Axis.of("n", planes.outputs());
+        ProductAxes axes = new ProductAxes(planes.outputs(), stacking);
+        Axis rows = axes.inputRows;
+        Expr own = axes.inputRow;
         Axis block = Axis.of("block", planes.blocks());
         Axis pair = Axis.of("pair", rounding.sumWords());
-        Input codes = Input.i32("x_codes", m, block, Axis.of("word", rounding.length() / 4));
-        Input sums = Input.i32("x_sums", m, block, pair);
-        Expr rowScale = Input.f32("x_scales", m, block, Axis.of("one", 1)).at(m, block, Expr.of(0));
+        Input codes = Input.i32("x_codes", rows, block, Axis.of("word", rounding.length() / 4));
+        Input sums = Input.i32("x_sums", rows, block, pair);
+        Expr rowScale = Input.f32("x_scales", rows, block, Axis.of("one", 1)).at(own, block, Expr.of(0));
         Function<Expr, List<Expr>> x = step -> IntStream.range(0, 8)
-                .mapToObj(word -> codes.at(m, block, step.mul(8).add(word)))
+                .mapToObj(word -> codes.at(own, block, step.mul(8).add(word)))
                 .toList();
-        RoundedRow row = new RoundedRow(x, pair, at -> sums.at(m, block, at), rowScale);
-        BinaryOperator<Expr> floatSums = WidenedPlanes.sums(row.sums(), m, block, pair);
+        RoundedRow row = new RoundedRow(x, pair, at -> sums.at(own, block, at), rowScale);
+        BinaryOperator<Expr> floatSums = WidenedPlanes.sums(row.sums(), axes.m, block, pair);
         BlockProduct product = new BlockProduct(planes, row);
+        Expr panel = axes.panel(axes.n.div(Planes.PANEL), Planes.PANEL);
         List<Stage> products = new ArrayList<>();
         for (String suffix : suffixes()) {
-            Planes.Reader w = planes.reader(suffix, n, block);
+            Planes.Reader w = planes.reader(suffix, panel, axes.n.mod(Planes.PANEL), block);
             UnaryOperator<Expr> update = switch (unpacking) {
                 case NONE -> product.addBlock(w, w::words);
                 case CODES ->
                     product.addBlock(
-                            w, unpacked(suffix, w::word, planes.encoding().fillsBytes(), block, n));
+                            w, unpacked(suffix, w::word, planes.encoding().fillsBytes(), block, axes));
                 case BYTES ->
                     planes.encoding().lift().isPresent()
-                            ? product.addScaled(w, unpacked(suffix, w::scaledWord, false, block, n))
-                            : product.addBlock(w, unpacked(suffix, w::word, false, block, n));
-                case ALL -> product.addWidened(floatSums, new WidenedPlanes(planes, suffix, block, n));
+                            ? product.addScaled(w, unpacked(suffix, w::scaledWord, false, block, axes))
+                            : product.addBlock(w, unpacked(suffix, w::word, false, block, axes));
+                case ALL -> product.addWidened(floatSums, new WidenedPlanes(planes, suffix, block, axes));
             };
-            products.add(Stage.of("y" + suffix, List.of(m, n), Range.of(block).fold(Expr.of(0f), update)));
+            products.add(axes.result("y" + suffix, Range.of(block).fold(Expr.of(0f), update)));
         }
         return Algorithm.of(
                 "linear_" + planes.format().name().toLowerCase(Locale.ROOT), products.toArray(Stage[]::new));

@@ -3,6 +3,7 @@ package dev.isomer.tensor.quantized;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Stage;
+import dev.isomer.tensor.kernel.ProductAxes;
 import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
@@ -19,19 +20,20 @@ final class WidenedPlanes {
     private final Planes planes;
     private final String suffix;
     private final Axis block;
-    private final Axis n;
+    private final ProductAxes axes;
     private final Axis panel;
     private final Axis strip = Axis.of("strip", Planes.PANEL / STRIP);
     private final Axis column = Axis.of("column", STRIP);
     private final Planes.Reader w;
 
-    WidenedPlanes(Planes planes, String suffix, Axis block, Axis n) {
+    WidenedPlanes(Planes planes, String suffix, Axis block, ProductAxes axes) {
         this.planes = planes;
         this.suffix = suffix;
         this.block = block;
-        this.n = n;
-        this.panel = Axis.of("panel", planes.panels());
-        this.w = planes.reader(suffix, panel, strip.mul(STRIP).add(column), block);
+        this.axes = axes;
+        this.panel = Axis.of("panel", axes.panels(planes.panels(), Planes.PANEL));
+        this.w = planes.reader(
+                suffix, axes.panel(panel, Planes.PANEL), strip.mul(STRIP).add(column), block);
     }
 
     /** Returns the sums of a row's groups of codes as floats, by the half that each takes of its word, and by that word. */
@@ -52,14 +54,16 @@ final class WidenedPlanes {
             // Adding 128 − zero carries into no other byte, and flipping the top bit takes the 128 off again.
             codes = codes.add((128 - encoding.zero()) * 0x01010101).xor(TOP_BITS);
         }
-        Stage words = Stage.of("words" + suffix, List.of(panel, strip, block, step, word, column), codes);
+        Function<List<Expr>, Expr> words =
+                axes.stage("words" + suffix, List.of(panel, strip, block, step, word, column), codes);
         return at -> IntStream.range(0, 8)
-                .mapToObj(i -> words.at(n.div(Planes.PANEL), stripOfColumn(), block, at, Expr.of(i), n.mod(STRIP)))
+                .mapToObj(i -> words.apply(
+                        List.of(axes.n.div(Planes.PANEL), stripOfColumn(), block, at, Expr.of(i), axes.n.mod(STRIP))))
                 .toList();
     }
 
     private Expr stripOfColumn() {
-        return n.mod(Planes.PANEL).div(STRIP);
+        return axes.n.mod(Planes.PANEL).div(STRIP);
     }
 
     /** Returns each of a factor of the block. */
@@ -74,10 +78,10 @@ final class WidenedPlanes {
 
     private UnaryOperator<Expr> staged(String prefix, Plane plane, UnaryOperator<Expr> convert) {
         Axis item = Axis.of("item", planes.encoding().count(plane));
-        Stage stage = Stage.of(
+        Function<List<Expr>, Expr> stage = axes.stage(
                 prefix + plane.operand() + suffix,
                 List.of(panel, strip, block, item, column),
                 convert.apply(w.at(plane, item)));
-        return at -> stage.at(n.div(Planes.PANEL), stripOfColumn(), block, at, n.mod(STRIP));
+        return at -> stage.apply(List.of(axes.n.div(Planes.PANEL), stripOfColumn(), block, at, axes.n.mod(STRIP)));
     }
 }
