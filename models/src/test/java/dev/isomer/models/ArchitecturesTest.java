@@ -172,7 +172,7 @@ class ArchitecturesTest {
             llama3 | llama.rope.scaling.attn_factor  | -1      | attn_factor
             llama3 | llama.rope.dimension_count      | 16      | dimension_count
             llama3 | llama.attention.value_length    | 16      | value_length
-            llama3 | llama.expert_count              | 8       | experts
+            qwen2  | qwen2.expert_count              | 8       | experts
             llama3 | llama.attention.causal          | false   | causal
             llama3 | llama.attention.head_count_kv   | 3       | does not divide
             llama3 | llama.block_count               | 1       | blk.1.

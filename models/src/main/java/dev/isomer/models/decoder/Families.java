@@ -19,7 +19,10 @@ final class Families {
             new Granite(),
             new GraniteHybrid(),
             new SmolLm3(),
-            new Ministral3());
+            new Ministral3(),
+            new Qwen3Moe(),
+            new Mixtral(),
+            new GptOss());
 
     private Families() {}
 

@@ -227,7 +227,11 @@ final class GgufConfig {
         return JsonObject.of(values, json.source());
     }
 
-    private boolean hasExperts() {
+    MixtureOfExperts.Sizes experts() {
+        return MixtureOfExperts.Sizes.read(this);
+    }
+
+    boolean hasExperts() {
         return json.number(fullName("expert_count"), 0) != 0;
     }
 

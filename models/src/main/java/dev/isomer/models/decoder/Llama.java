@@ -52,12 +52,15 @@ class Llama extends Family {
         return RopeJson.rotate(ConfigJson.sizes(json), json);
     }
 
-    /** llama.cpp's converter reorders the rows of queries and keys. It calls Mistral a Llama too, so there may be a window. */
+    /** llama.cpp's converter reorders the rows of queries and keys. It calls Mistral a Llama too, so there may be a window, and Mixtral, so there may be experts. */
     @Override
     Config.Builder read(GgufConfig gguf) {
+        PreNormStack stack = gguf.hasExperts()
+                ? PreNormStack.of(SelfAttention::plain, MixtureOfExperts.swiGlu(gguf.experts(), Router.SOFTMAX))
+                : STACK;
         return gguf.rotate(gguf.sizes())
                 .rotatingNeighbours()
                 .windows(_ -> gguf.window())
-                .architecture(STACK::load);
+                .architecture(stack::load);
     }
 }

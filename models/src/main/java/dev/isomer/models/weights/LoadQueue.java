@@ -17,6 +17,8 @@ import java.util.concurrent.Executors;
 final class LoadQueue {
     private static final long PART_BYTES = 2 << 20;
 
+    private static final long BATCH_BYTES = 4 << 20;
+
     /** How many tasks the reader may be ahead by. What it has read is resident until it is packed. */
     private static final int LEAD = 8;
 
@@ -68,6 +70,17 @@ final class LoadQueue {
                 .after(read);
         packing.add(loading.blocks("drop " + name, 1, (_, _, _) -> sources.forEach(LoadQueue::unload))
                 .after(pack));
+    }
+
+    /** Adds these copies as tasks of a few megabytes each. */
+    void addInBatches(String name, List<Copy> copies) {
+        long each = copies.getFirst().sources().stream()
+                .mapToLong(MemorySegment::byteSize)
+                .sum();
+        int batch = Math.clamp(BATCH_BYTES / each, 1, copies.size());
+        for (int first = 0; first < copies.size(); first += batch) {
+            add(name + " from expert " + first, copies.subList(first, Math.min(copies.size(), first + batch)));
+        }
     }
 
     /** Runs every task. One thread reads the files in order meanwhile, so that no worker waits for the disk. */

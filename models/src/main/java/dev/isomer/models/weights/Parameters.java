@@ -1,8 +1,11 @@
 package dev.isomer.models.weights;
 
 import dev.isomer.formats.file.MappedTensors;
+import dev.isomer.models.weights.StoredExperts.Expected;
+import dev.isomer.models.weights.StoredExperts.Rows;
 import dev.isomer.models.weights.WeightSlab.Matrix;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import java.util.ArrayList;
@@ -145,6 +148,39 @@ public final class Parameters implements AutoCloseable {
                 matrix, biased.test(module) ? slab.vector(stored(module, "bias"), matrix.outputs()) : null);
     }
 
+    /** Returns a projection for each of so many experts, with their biases if the model has them. */
+    public ExpertProjection experts(String module, int experts, long outputs, long inputs) {
+        return experts(module, new Expected(experts, outputs, inputs, Rows.ALL), biased.test(module));
+    }
+
+    /** Returns the experts' gate and up projections, which a file may hold as one. */
+    public List<ExpertProjection> gateAndUpExperts(int experts, long outputs, long inputs) {
+        String fused = "ffn_gate_up_exps";
+        if (!has(fused + ".weight")) {
+            return List.of(
+                    experts("ffn_gate_exps", experts, outputs, inputs),
+                    experts("ffn_up_exps", experts, outputs, inputs));
+        }
+        return (names.interleavedGates()
+                        ? Stream.of(Rows.EVEN, Rows.ODD)
+                        : Stream.of(Rows.FIRST_HALF, Rows.SECOND_HALF))
+                .map(rows -> experts(fused, new Expected(experts, outputs, inputs, rows), biased.test("ffn_gate_exps")))
+                .toList();
+    }
+
+    private ExpertProjection experts(String module, Expected shape, boolean hasBias) {
+        String name = stored(module, "weight");
+        ExpertWeights matrices = slab.experts(name, shape, file.has(name + Mxfp4Pair.CODES));
+        if (!hasBias) {
+            return new ExpertProjection(matrices, null);
+        }
+        long[] all = {shape.experts(), shape.storedRows()};
+        Tensor own =
+                shape.rows().of(Tensor.wrap(floats(module + ".bias", all), all).transpose(0, 1));
+        return new ExpertProjection(
+                matrices, keep(own.transpose(0, 1).toFloatArray(), shape.experts(), shape.outputs()));
+    }
+
     /** Returns what a norm multiplies by. */
     public Tensor gain(String module, long length) {
         String name = stored(module, "weight");
@@ -171,7 +207,7 @@ public final class Parameters implements AutoCloseable {
     }
 
     private boolean holds(String stored) {
-        return file.has(TensorNames.ofExpert(stored, 0));
+        return file.has(TensorNames.ofExpert(stored, 0)) || file.has(stored + Mxfp4Pair.CODES);
     }
 
     /** Frees every weight of the model. */

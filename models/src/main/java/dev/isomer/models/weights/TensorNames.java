@@ -30,6 +30,7 @@ public final class TensorNames {
     private Predicate<String> transposed = _ -> false;
     private boolean gainsLessOne;
     private boolean gammaAndBeta;
+    private boolean interleavedGates;
 
     private TensorNames(String prefix, String layers) {
         this.prefix = prefix;
@@ -59,6 +60,7 @@ public final class TensorNames {
         copy.transposed = transposed;
         copy.gainsLessOne = gainsLessOne;
         copy.gammaAndBeta = gammaAndBeta;
+        copy.interleavedGates = interleavedGates;
         change.accept(copy);
         return copy;
     }
@@ -99,6 +101,11 @@ public final class TensorNames {
     /** Says, by their stored names, which matrices are stored as {@code [inputs, outputs]}. */
     public TensorNames withTransposed(Predicate<String> stored) {
         return changed(copy -> copy.transposed = stored);
+    }
+
+    /** Says that the rows of experts' fused gate and up projections alternate. Otherwise the gate's come first. */
+    public TensorNames withInterleavedGates() {
+        return changed(copy -> copy.interleavedGates = true);
     }
 
     /** Says that norms store their gain less 1. */
@@ -147,6 +154,10 @@ public final class TensorNames {
 
     boolean transposed(String stored) {
         return transposed.test(stored);
+    }
+
+    boolean interleavedGates() {
+        return interleavedGates;
     }
 
     boolean gainsLessOne() {

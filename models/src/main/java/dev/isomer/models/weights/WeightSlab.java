@@ -8,6 +8,7 @@ import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 
 /** Takes a model's weights from its file, by stored name and expected shape, into one stretch of the context's memory. */
 public final class WeightSlab implements AutoCloseable {
@@ -106,10 +108,16 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns about the bytes that a tensor takes in the slab. */
     private long room(StoredTensor tensor) {
+        if (tensor.name().endsWith(Mxfp4Pair.CODES) || tensor.name().endsWith(Mxfp4Pair.EXPONENTS)) {
+            return lines(tensor.data().byteSize());
+        }
         List<Long> shape = tensor.shape();
         WeightFormat format = format(tensor);
         if (shape.size() == 1) {
             return lines(shape.getFirst() * Float.BYTES);
+        } else if (shape.size() == 3 && format.quantized() && !shape.contains(0L)) {
+            // A stack of experts may be packed as two.
+            return 2 * Weights.bytes(format, Math.ceilDiv(shape.get(0) * shape.get(1), 2), shape.get(2));
         } else if (shape.size() != 2 || shape.contains(0L)) {
             return lines(tensor.data().byteSize());
         }
@@ -227,17 +235,36 @@ public final class WeightSlab implements AutoCloseable {
 
     private Source source(Matrix matrix, long inputs) {
         StoredTensor tensor = take(matrix.name());
-        WeightFormat format = format(tensor);
         long outputs = matrix.outputs();
         if (outputs == 1 && tensor.shape().equals(List.of(inputs))) {
             tensor = new StoredTensor(tensor.name(), tensor.dtype(), List.of(1L, inputs), tensor.data(), tensor.file());
         }
-        Tensor elements = format.quantized()
+        Tensor elements = elements(tensor, outputs, inputs, transposed.test(matrix.name()));
+        return new Source(tensor.name(), format(tensor), elements, tensor.data());
+    }
+
+    /** Returns a stored matrix as it is packed: floats {@code [outputs, inputs]}, or the bytes of each row's blocks. */
+    static Tensor elements(StoredTensor tensor, long outputs, long inputs, boolean transposed) {
+        WeightFormat format = format(tensor);
+        return format.quantized()
                 ? blocks(tensor, format, outputs, inputs)
-                : transposed.test(matrix.name())
-                        ? floats(tensor, inputs, outputs).transpose(0, 1)
-                        : floats(tensor, outputs, inputs);
-        return new Source(tensor.name(), format, elements, tensor.data());
+                : transposed ? floats(tensor, inputs, outputs).transpose(0, 1) : floats(tensor, outputs, inputs);
+    }
+
+    /** Returns the packed matrices of a layer's experts, which may be {@code paired} as a {@link Mxfp4Pair}. {@link #load} writes their elements. */
+    ExpertWeights experts(String name, StoredExperts.Expected shape, boolean paired) {
+        StoredExperts stored = paired
+                ? StoredExperts.of(name, Mxfp4Pair.read(this::take, name, shape))
+                : StoredExperts.read(this::take, name, shape, transposed.test(name));
+        long start = claim(ExpertWeights.bytes(stored.format(), shape.experts(), shape.outputs(), shape.inputs()));
+        ExpertWeights packed = context.reserveExperts(
+                blocks.getLast(), start, stored.format(), shape.experts(), shape.outputs(), shape.inputs());
+        loading.addInBatches(
+                stored.name(),
+                IntStream.range(0, shape.experts())
+                        .mapToObj(expert -> stored.copies().get(expert).apply(context, packed.expert(expert)))
+                        .toList());
+        return packed;
     }
 
     private List<Weights> joined(List<Source> run, long inputs) {
@@ -280,7 +307,7 @@ public final class WeightSlab implements AutoCloseable {
         blocks.forEach(MemoryBlock::close);
     }
 
-    private static WeightFormat format(StoredTensor tensor) {
+    static WeightFormat format(StoredTensor tensor) {
         for (WeightFormat format : WeightFormat.values()) {
             if (format.name().equals(tensor.dtype())) {
                 return format;
@@ -308,7 +335,7 @@ public final class WeightSlab implements AutoCloseable {
         return Tensor.wrap(tensor.data(), ElementType.U8, outputs, inputs / format.blockLength() * format.blockBytes());
     }
 
-    private static void requireShape(StoredTensor tensor, long... shape) {
+    static void requireShape(StoredTensor tensor, long... shape) {
         List<Long> expected = Arrays.stream(shape).boxed().toList();
         if (!tensor.shape().equals(expected)) {
             throw invalid(
@@ -321,7 +348,7 @@ public final class WeightSlab implements AutoCloseable {
         return new IsomerException(Reason.INVALID_INPUT, message(tensor, problem));
     }
 
-    private static IsomerException unsupported(StoredTensor tensor, String problem) {
+    static IsomerException unsupported(StoredTensor tensor, String problem) {
         return new IsomerException(Reason.UNSUPPORTED, message(tensor, problem));
     }
 
