@@ -88,6 +88,25 @@ class StateTest {
         assertThat(plan.workspaceBytes()).isLessThan(4L * 64 * SIZE * SIZE * Float.BYTES);
     }
 
+    @Test
+    void thePlannerRunsTheStepsThroughABlockThatFitsTheFirstLevelCache() {
+        Axis head = Axis.of("h", 16);
+        Axis panel = Axis.of("panel", 4);
+        Axis row = Axis.of("row", 64);
+        Axis column = Axis.of("column", 32);
+        Expr key = Input.f32("keys", head, t, row).at(head, t, row);
+        State s = State.of("s", t, List.of(head, panel, row, column), Expr.of(1f));
+        Expr held = s.before().at(head, panel, row, column);
+        Stage recalled = Stage.of("recalled", List.of(head, panel, t, column), Reductions.dot(row, key, held));
+        s.update(Expr.fma(key, recalled.at(head, panel, t, column), held));
+        CostConstants costs = CostConstants.detected().with(CostConstants.Name.L1_BYTES, 32 << 10);
+        Plan plan = Planner.of(X86Backend.avx2()).withCosts(costs).plan(Algorithm.of("y", recalled), Map.of("t", 256));
+        Map<String, Long> block = plan.division();
+        long panels = block.getOrDefault("h", 16L) * block.getOrDefault("panel", 4L);
+        long slot = panels * 64 * block.getOrDefault("column", 32L) * Float.BYTES;
+        assertThat(2 * slot).isLessThanOrEqualTo(32 << 10);
+    }
+
     @ParameterizedTest
     @ValueSource(ints = {0, 1, 2, 9})
     void statesReadEachOtherAndTheLastOutlivesTheSteps(int steps) {

@@ -1,6 +1,7 @@
 package dev.isomer.compiler.plan;
 
 import dev.isomer.compiler.CostConstants;
+import dev.isomer.compiler.lang.StateArray;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -70,6 +71,9 @@ record Blocks(
             workspace += price.workspace();
             stages.add(price.blocking());
         }
+        double carrying = root.recurrence == null ? 0 : shares * carrying(stages, boxes, settings.costs());
+        terms[Term.L2.slot] += carrying;
+        work += carrying;
         double claim = settings.workers() > 1
                         && root.recurrence == null
                         && prices.getFirst().blocking().stage().hottest != null
@@ -102,5 +106,17 @@ record Blocks(
         }
         return new Blocks(
                 sizes, stages, boxes, tasks, terms, work, span, seconds, workspace * Math.min(workers, tasks));
+    }
+
+    /** Returns what one step of a recurrence waits for its block of the states, whose two slots may not fit the first-level cache. */
+    private static double carrying(List<Blocking> stages, List<double[]> boxes, CostConstants costs) {
+        double bytes = 0;
+        for (int i = 0; i < stages.size(); i++) {
+            Profile stage = stages.get(i).stage();
+            bytes +=
+                    stage.store.array instanceof StateArray ? 2 * stage.outputs(boxes.get(i)) * stage.store.bytes() : 0;
+        }
+        double missed = Math.clamp(bytes / costs.get(CostConstants.Name.L1_BYTES) - Pricing.USABLE, 0, 1);
+        return missed * bytes / costs.get(CostConstants.Name.L2_BANDWIDTH);
     }
 }

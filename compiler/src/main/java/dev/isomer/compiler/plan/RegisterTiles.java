@@ -73,7 +73,10 @@ final class RegisterTiles {
                 && across > 0
                 && !varies(stage.untiled, across - 1)
                 && stage.extents[across - 1] >= rows
-                && stage.loads.stream().anyMatch(load -> load.distinctShare(across - 1, rows) < 1)) {
+                && stage.loads.stream()
+                        .anyMatch(load -> load.distinctShare(across - 1, rows) < 1
+                                // The rows of a state's update share what the step has for each column.
+                                || (stage.recurrence != null && load.follows(across) && !load.follows(across - 1)))) {
             int[] axes = {across, across - 1, -1};
             tiles.add(new RegisterTile(stage, settings, axes, new int[] {Math.min(vectors, 2), rows, 1}, false));
         }

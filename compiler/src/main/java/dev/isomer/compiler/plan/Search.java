@@ -176,6 +176,12 @@ final class Search {
                 Blocks found = descend(evaluate(sizes), options, backwards);
                 best = best == null || better(found, best) ? found : best;
             }
+            if (root.recurrence != null) {
+                // A state may fit the nearest cache only once several axes are cut, so no single cut leads there.
+                Arrays.setAll(sizes, axis -> options.get(axis).getLast());
+                Blocks found = descend(evaluate(sizes), options, true);
+                best = better(found, Objects.requireNonNull(best)) ? found : best;
+            }
         }
         List<Blocks> all = new ArrayList<>(tried.values());
         all.sort((a, b) -> Double.compare(a.seconds(), b.seconds()));
