@@ -180,6 +180,11 @@ class ArchitecturesTest {
             llama3 | llama.feed_forward_length       | 128     | [128, 64]
             llama3 | llama.rope.freq_base            | -1      | freq_base
             gemma3 | gemma3.final_logit_softcapping  | 30      | final_logit_softcapping
+            qwen3_5 | qwen35.ssm.inner_size          | 63      | time_step_rank
+            qwen3_5 | qwen35.ssm.group_count         | 3       | group_count
+            qwen3_5 | qwen35.ssm.state_size          | 65536   | state_size
+            lfm2   | lfm2.shortconv.l_cache          | 1       | l_cache
+            lfm2   | lfm2.attention.sliding_window   | 70      | sliding_window
             qwen2  | qwen2.attention.sliding_window  | 70      | sliding_window
             gpt2   | gpt2.context_length             | 2048    | position_embd.weight
             """)
@@ -196,6 +201,13 @@ class ArchitecturesTest {
             qwen3  | layer_types                     | ["full_attention"]                      | 2 layers
             qwen3  | attention_bias                  | true                                    | q_proj.bias
             llama3 | rope_scaling                    | {"rope_type": "llama3", "factor": 8}    | low_freq_factor
+            qwen3_5_text | attn_output_gate          | false                                   | attn_output_gate
+            qwen3_5_text | output_gate_type          | "sigmoid"                               | output_gate_type
+            qwen3_5_text | linear_conv_kernel_dim    | 3                                       | conv1d.weight
+            lfm2   | layer_types                     | ["conv", "conv", "sliding_attention", "conv"] | sliding_attention
+            lfm2   | conv_bias                       | true                                    | in_proj.bias
+            granitemoehybrid-mamba | time_step_limit | [0.001, 0.1]                            | time_step_limit
+            granitemoehybrid-mamba | mamba_n_heads   | 3                                       | mamba_n_heads
             llama2 | mlp_bias                        | false                                   | _proj.bias
             gemma3 | final_logit_softcapping         | 30                                      | final_logit_softcapping
             gemma3 | use_bidirectional_attention     | true                                    | use_bidirectional_attention

@@ -104,6 +104,20 @@ final class ConfigJson {
         return types;
     }
 
+    /** Returns whether each of {@code layer_types} is recurrent. A type must be one of these, which start with their usual spellings. */
+    static List<Boolean> recurrentLayers(JsonObject json, List<String> recurrent, List<String> attention) {
+        List<String> types = layerTypes(json);
+        for (String type : types) {
+            if (!recurrent.contains(type) && !attention.contains(type)) {
+                throw json.unsupported(
+                        "layer_types",
+                        "has " + type + ", and only " + recurrent.getFirst() + " and " + attention.getFirst()
+                                + " are supported");
+            }
+        }
+        return types.stream().map(recurrent::contains).toList();
+    }
+
     private static int windowOfType(JsonObject json, String type, int window) {
         if (type.equals(FULL)) {
             return 0;

@@ -14,6 +14,8 @@ final class Families {
             new Mistral(),
             new Qwen2(),
             new Qwen3(),
+            new Qwen35(),
+            new Lfm2(),
             new Gemma3(),
             new Gpt2(),
             new Granite(),

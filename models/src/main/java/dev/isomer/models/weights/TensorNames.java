@@ -20,7 +20,7 @@ public final class TensorNames {
     /** Stands for an expert's number in a stored name. */
     private static final String EXPERT = "#";
 
-    private static final Pattern NAME = Pattern.compile("(?:blk\\.(\\d+)\\.)?(\\w+)(\\.\\w+|)");
+    private static final Pattern NAME = Pattern.compile("(?:blk\\.(\\d+)\\.)?(\\w+(?:\\.\\w+)??)(\\.\\w+|)");
 
     private final Map<String, List<String>> modules = new HashMap<>();
     private final Map<String, List<String>> tensors = new HashMap<>();
