@@ -33,6 +33,8 @@ def convert(folder: Path, target: Path, case: Case | None) -> None:
         options["hparams"] = published
     converter = conversion.get_model_class(published["architectures"][0])
     model = converter(folder, gguf.LlamaFileType.ALL_F32, target, eager=bool(case), **options)
+    # GPT-2 is published with its causal masks, on which the converter fails.
+    model.model_tensors = {name: load for name, load in model.model_tensors.items() if not name.endswith(".attn.bias")}
     if case and case.separate:
         model._SHARED_INPUT_MERGES = ()
     if case:

@@ -15,8 +15,8 @@ from architectures.peers import LLAMA_CPP, TRANSFORMERS, answer, llama_cpp_peer,
 from architectures.reference import PROMPT, Floats, Reference
 
 EXACT = 1e-4
-# llama.cpp looks GELU up in a table of f16.
-WITH_GELU_TABLE = 2e-3
+# llama.cpp looks GELU up in a table of f16. That moves real GPT-2's logits 0.24% away from those of transformers.
+WITH_GELU_TABLE = {"gemma": 2e-3, "gpt2": 5e-3}
 # Isomer and llama.cpp each round the activations to 8 bits, in their own way.
 QUANTIZED = 5e-2
 
@@ -45,8 +45,7 @@ def make(name: str, folder: Path) -> bool:
     expected = store(folder, "hf", "hf" if case else REAL[name], ids, tolerance, source)
     if case and not case.gguf:
         return True
-    if settings["model_type"].startswith(("gemma", "gpt2")):
-        tolerance = WITH_GELU_TABLE
+    tolerance = next((t for family, t in WITH_GELU_TABLE.items() if family in settings["model_type"]), tolerance)
     convert(source, folder / "model.gguf", case)
     if case and case.q4_k_m:
         quantize(folder / "model.gguf", "q4_k_m", folder / "q4_k_m.gguf")
