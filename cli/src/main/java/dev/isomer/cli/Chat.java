@@ -73,16 +73,18 @@ final class Chat {
     }
 
     private void answer(String line) {
-        GenerationOptions options = settings.seed(seed).build();
+        AnswerPrinter printer = new AnswerPrinter(terminal);
+        GenerationOptions options =
+                settings.seed(seed).reasoningListener(printer::thought).build();
         int context = model.contextLength();
         List<Message> messages = with(history, Message.user(line));
-        int tokens = model.countTokens(messages);
+        int tokens = model.countTokens(messages, options);
         int dropped = 0;
         if (tokens > context - Math.clamp(context / 4, 1, options.maxTokens())) {
             // After a drop the whole prompt is read anew, so one drop makes room for several turns.
             for (; tokens > context / 2 && messages.size() > pinned + 1; dropped++) {
                 messages.subList(pinned, pinned + 2).clear();
-                tokens = model.countTokens(messages);
+                tokens = model.countTokens(messages, options);
             }
         }
         if (tokens >= context) {
@@ -94,11 +96,11 @@ final class Chat {
             terminal.notice("The context of " + context + " tokens is filling up. Dropped the oldest "
                     + Quantities.count(dropped, "turn") + ".");
         }
-        Generation answer = model.chat(messages, options, terminal::print);
+        Generation answer = model.chat(messages, options, printer::text);
         seed++;
-        RunCommand.endLine(answer, terminal);
+        printer.end(answer);
         RunCommand.noticeIfFull(answer, model, terminal);
-        history = with(messages, Message.assistant(answer.text()));
+        history = with(messages, answer.toMessage());
     }
 
     private static List<Message> with(List<Message> messages, Message next) {

@@ -58,6 +58,9 @@ final class RunCommand implements Runnable {
     @Mixin
     final SamplingOptions sampling = new SamplingOptions();
 
+    @Mixin
+    final ThinkOptions thinking = new ThinkOptions();
+
     @Option(
             names = "--logprobs",
             paramLabel = "N",
@@ -103,7 +106,7 @@ final class RunCommand implements Runnable {
         if (raw && system != null) {
             throw Flags.invalid("--system needs the chat template, which --raw leaves out.");
         }
-        GenerationOptions.Builder options = sampling.builder();
+        GenerationOptions.Builder options = sampling.over(thinking.options(raw));
         if (alternatives != null) {
             if (!json) {
                 throw Flags.invalid("--logprobs needs --json.");
@@ -112,7 +115,7 @@ final class RunCommand implements Runnable {
         }
         List<Message> opening = system == null ? List.of() : List.of(Message.system(Flags.text(system)));
         if (prompt == null && promptFile == null && !raw && !json && logitsFile == null) {
-            chat(opening, options);
+            chat(opening, options.build());
         } else {
             answer(opening, promptText(), options);
         }
@@ -123,10 +126,11 @@ final class RunCommand implements Runnable {
                 name, context, terminal, builder -> prefixTokens == null ? builder : builder.prefixCache(prefixTokens));
     }
 
-    private void chat(List<Message> opening, GenerationOptions.Builder options) {
+    private void chat(List<Message> opening, GenerationOptions options) {
         tuning.run(machine, terminal, context -> {
             try (TextModel model = load(context)) {
-                new Chat(model, options, opening, terminal).run();
+                thinking.noticeIfUnable(model, terminal);
+                new Chat(model, sampling.over(model.recommended(options)), opening, terminal).run();
             }
         });
     }
@@ -137,23 +141,21 @@ final class RunCommand implements Runnable {
         tuning.run(machine, terminal, context -> {
             try (TextModel model = load(context);
                     LogitsLog logits = new LogitsLog(json, logitsFile)) {
-                GenerationOptions all = options.logitsListener(logits).build();
-                Consumer<String> onText = json ? _ -> {} : terminal::print;
+                thinking.noticeIfUnable(model, terminal);
+                AnswerPrinter printer = new AnswerPrinter(terminal);
+                GenerationOptions all = options.logitsListener(logits)
+                        .reasoningListener(json ? _ -> {} : printer::thought)
+                        .build();
+                Consumer<String> onText = json ? _ -> {} : printer::text;
                 Generation answer = raw ? model.complete(text, all, onText) : model.chat(messages, all, onText);
                 if (json) {
                     report(context, answer, logits.digest());
                 } else {
-                    endLine(answer, terminal);
+                    printer.end(answer);
                 }
                 noticeIfFull(answer, model, terminal);
             }
         });
-    }
-
-    static void endLine(Generation answer, Terminal terminal) {
-        if (!answer.text().endsWith("\n")) {
-            terminal.line("");
-        }
     }
 
     static void noticeIfFull(Generation answer, TextModel model, Terminal terminal) {
@@ -200,6 +202,7 @@ final class RunCommand implements Runnable {
     private void report(Context context, Generation answer, String digest) {
         Map<String, Object> result = MachineOptions.result(context);
         result.put("text", answer.text());
+        result.put("reasoning", answer.reasoning());
         result.put("prompt_ids", answer.promptIds());
         result.put("ids", answer.ids());
         result.put("finish_reason", answer.finishReason().name().toLowerCase(Locale.ROOT));

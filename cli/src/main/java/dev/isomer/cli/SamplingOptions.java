@@ -3,6 +3,8 @@ package dev.isomer.cli;
 import dev.isomer.models.GenerationOptions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that say how tokens are chosen, and when an answer ends. */
@@ -22,43 +24,49 @@ final class SamplingOptions {
     @Option(
             names = "--temperature",
             paramLabel = "T",
-            description = "Sample at this temperature. Default: 0, the likeliest token.")
-    double temperature;
+            description = "Sample at this temperature. Default: 0, the likeliest token; in a chat, the model's own.")
+    @Nullable
+    Double temperature;
 
     @Option(names = "--top-k", paramLabel = "K", description = "Sample among the K likeliest tokens. Default: 0, all.")
-    int topK;
+    @Nullable
+    Integer topK;
 
     @Option(
             names = "--top-p",
             paramLabel = "P",
             description = "Sample among the likeliest tokens that hold P of the probability. Default: 1.")
-    double topP = 1;
+    @Nullable
+    Double topP;
 
     @Option(
             names = "--min-p",
             paramLabel = "P",
             description = "Sample among tokens at least P times as likely as the likeliest. Default: 0.")
-    double minP;
+    @Nullable
+    Double minP;
 
     @Option(
             names = "--repetition-penalty",
             paramLabel = "R",
             description = "Above 1, discourage tokens that the text already has. Default: 1.")
-    double repetitionPenalty = 1;
+    @Nullable
+    Double repetitionPenalty;
 
     @Option(names = "--seed", paramLabel = "S", description = "The sampler's seed. Default: 0.")
     long seed;
 
-    GenerationOptions.Builder builder() {
-        return GenerationOptions.builder()
+    /** Returns {@code base} with each flag that was given in place of its own setting. */
+    GenerationOptions.Builder over(GenerationOptions base) {
+        return base.toBuilder()
                 .maxTokens(tokens)
                 .ignoreEndTokens(ignoreEnd)
                 .stopStrings(stops.stream().map(Flags::text).toList())
-                .temperature(temperature)
-                .topK(topK)
-                .topP(topP)
-                .minP(minP)
-                .repetitionPenalty(repetitionPenalty)
+                .temperature(Objects.requireNonNullElse(temperature, base.temperature()))
+                .topK(Objects.requireNonNullElse(topK, base.topK()))
+                .topP(Objects.requireNonNullElse(topP, base.topP()))
+                .minP(Objects.requireNonNullElse(minP, base.minP()))
+                .repetitionPenalty(Objects.requireNonNullElse(repetitionPenalty, base.repetitionPenalty()))
                 .seed(seed);
     }
 }

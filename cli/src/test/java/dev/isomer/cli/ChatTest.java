@@ -80,6 +80,22 @@ class ChatTest {
     }
 
     @Test
+    void aChatSamplesAsTheModelRecommendsAndOnePromptStaysGreedy() {
+        byte[] line = "one\n".getBytes(StandardCharsets.UTF_8);
+        String greedy = Outcome.of("run", model, "one", "--tokens", 9).out();
+        String sampled = Outcome.of("run", model, "one", "--tokens", 9, "--temperature", 2, "--top-k", 50)
+                .out();
+        TinyModel.put(model, "generation_config.json", "{\"temperature\": 2, \"top_k\": 50}");
+        assertThat(Outcome.typing(line, "run", model, "--tokens", 9).out())
+                .isEqualTo(sampled)
+                .isNotEqualTo(greedy);
+        assertThat(Outcome.typing(line, "run", model, "--tokens", 9, "--temperature", 0)
+                        .out())
+                .isEqualTo(greedy);
+        assertThat(Outcome.of("run", model, "one", "--tokens", 9).out()).isEqualTo(greedy);
+    }
+
+    @Test
     void aByteOrderMarkIsNoPartOfTheFirstMessage() {
         assertThat(chat("\uFEFF\none\n", 100).out())
                 .isEqualTo(answers(List.of("one")).getFirst());

@@ -1,11 +1,14 @@
 package dev.isomer.models;
 
+import dev.isomer.text.chat.AnswerText;
 import java.time.Duration;
 import java.util.List;
 
 /** A finished answer. Immutable. */
 public final class Generation {
     private final String text;
+    private final String reasoning;
+    private final int reasoningTokens;
     private final List<ToolCall> toolCalls;
     private final int[] promptIds;
     private final int cachedTokens;
@@ -16,8 +19,7 @@ public final class Generation {
     private final Duration decodeTime;
 
     Generation(
-            String text,
-            List<ToolCall> toolCalls,
+            AnswerText answer,
             int[] promptIds,
             int cachedTokens,
             int[] ids,
@@ -25,8 +27,10 @@ public final class Generation {
             FinishReason finishReason,
             Duration prefillTime,
             Duration decodeTime) {
-        this.text = text;
-        this.toolCalls = List.copyOf(toolCalls);
+        this.text = answer.text();
+        this.reasoning = answer.reasoning();
+        this.reasoningTokens = answer.reasoningTokens();
+        this.toolCalls = answer.toolCalls().stream().map(ToolCall::new).toList();
         this.promptIds = promptIds;
         this.cachedTokens = cachedTokens;
         this.ids = ids;
@@ -36,9 +40,24 @@ public final class Generation {
         this.decodeTime = decodeTime;
     }
 
-    /** Returns the answer without special tokens, tool calls or a stop string: the streamed pieces, joined. */
+    /** Returns the answer without special tokens, thoughts, tool calls or a stop string: the streamed pieces, joined. */
     public String text() {
         return text;
+    }
+
+    /** Returns the model's thoughts, without their markers or the white space around them. It is empty if there were none. */
+    public String reasoning() {
+        return reasoning;
+    }
+
+    /** Returns how many of the {@link #ids} are thoughts. */
+    public int reasoningTokens() {
+        return reasoningTokens;
+    }
+
+    /** Returns the answer with its thoughts and calls, as the next message of its conversation. */
+    public Message toMessage() {
+        return Message.assistant(text, toolCalls).withReasoning(reasoning);
     }
 
     /** Returns the tools that the answer calls, in order. A call that is malformed or cut off stays in the {@link #text}. */

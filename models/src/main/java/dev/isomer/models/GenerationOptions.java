@@ -3,6 +3,8 @@ package dev.isomer.models;
 import dev.isomer.models.sampling.Sampling;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.chat.AnswerText;
+import dev.isomer.text.chat.ChatSettings;
 import dev.isomer.text.chat.ChatTool;
 import dev.isomer.text.chat.Prompts;
 import dev.isomer.text.chat.StopStrings;
@@ -20,6 +22,7 @@ import java.util.function.Consumer;
 public final class GenerationOptions {
     private static final int MOST_ALTERNATIVES = 100;
     private static final int MOST_TOOLS = 128;
+    private static final List<String> EFFORTS = List.of("minimal", "low", "medium", "high", "xhigh", "max");
     private static final GenerationOptions DEFAULTS = builder().build();
 
     private final int maxTokens;
@@ -38,6 +41,9 @@ public final class GenerationOptions {
     private final String cacheScope;
     private final boolean sharesPrefixes;
     private final Consumer<? super ScoredToken> logProbabilitiesListener;
+    private final ChatSettings chat;
+    private final Consumer<? super String> reasoningListener;
+    private final Consumer<? super ToolCallDelta> toolCallListener;
 
     private GenerationOptions(Builder builder) {
         maxTokens = builder.maxTokens;
@@ -56,6 +62,10 @@ public final class GenerationOptions {
         cacheScope = builder.cacheScope;
         sharesPrefixes = builder.sharesPrefixes;
         logProbabilitiesListener = builder.logProbabilitiesListener;
+        chat = new ChatSettings(
+                builder.reasoning, builder.reasoningEffort, builder.reasoningBudget, builder.templateVariables);
+        reasoningListener = builder.reasoningListener;
+        toolCallListener = builder.toolCallListener;
     }
 
     /** Returns the defaults: the likeliest token at each step, until an end token or a full context. */
@@ -87,6 +97,12 @@ public final class GenerationOptions {
         builder.cacheScope = cacheScope;
         builder.sharesPrefixes = sharesPrefixes;
         builder.logProbabilitiesListener = logProbabilitiesListener;
+        builder.reasoning = chat.reasoning();
+        builder.reasoningEffort = chat.effort();
+        builder.reasoningBudget = chat.budget();
+        builder.templateVariables = chat.variables();
+        builder.reasoningListener = reasoningListener;
+        builder.toolCallListener = toolCallListener;
         return builder;
     }
 
@@ -197,6 +213,41 @@ public final class GenerationOptions {
         return sharesPrefixes;
     }
 
+    /** Returns whether a chat's answer should begin with thoughts, unless that is left to the model. */
+    public Optional<Boolean> reasoning() {
+        return chat.reasoning();
+    }
+
+    /** Returns how hard the model is asked to think, unless that is left to it. */
+    public Optional<String> reasoningEffort() {
+        return chat.effort();
+    }
+
+    /** Returns the most tokens of thoughts. */
+    public int reasoningBudget() {
+        return chat.budget();
+    }
+
+    /** Returns the further variables of the chat template, as a JSON object. */
+    public String templateVariables() {
+        return chat.variables();
+    }
+
+    ChatSettings chat() {
+        return chat;
+    }
+
+    AnswerText.Listeners listeners(Consumer<? super String> onText) {
+        return new AnswerText.Listeners(
+                onText, reasoningListener, delta -> toolCallListener.accept(new ToolCallDelta(delta)));
+    }
+
+    GenerationOptions with(Sampling changed) {
+        Builder builder = toBuilder();
+        builder.sampling = changed;
+        return builder.build();
+    }
+
     Prompts.ToolUse toolUse() {
         String named = toolChoice.name();
         List<ChatTool> shown = toolChoice.equals(ToolChoice.none())
@@ -233,10 +284,16 @@ public final class GenerationOptions {
         private String cacheScope = "";
         private boolean sharesPrefixes = true;
         private Consumer<? super ScoredToken> logProbabilitiesListener = _ -> {};
+        private Optional<Boolean> reasoning = Optional.empty();
+        private Optional<String> reasoningEffort = Optional.empty();
+        private int reasoningBudget = Integer.MAX_VALUE;
+        private String templateVariables = "{}";
+        private Consumer<? super String> reasoningListener = _ -> {};
+        private Consumer<? super ToolCallDelta> toolCallListener = _ -> {};
 
         private Builder() {}
 
-        /** Sets the most tokens to generate, at least 1. An end token counts. */
+        /** Sets the most tokens to generate, at least 1. Thoughts and an end token count. */
         public Builder maxTokens(int tokens) {
             maxTokens = TextModel.positive("The number of tokens to generate", tokens);
             return this;
@@ -358,6 +415,54 @@ public final class GenerationOptions {
         /** Sets whether an answer may hold several tool calls, as it may by default. If not, it ends with its first. */
         public Builder parallelToolCalls(boolean several) {
             parallelToolCalls = several;
+            return this;
+        }
+
+        /** Sets what gets the pieces of tool calls as they are written. */
+        public Builder toolCallListener(Consumer<? super ToolCallDelta> listener) {
+            toolCallListener = Objects.requireNonNull(listener, "listener");
+            return this;
+        }
+
+        /** Turns the thoughts of a model that {@linkplain TextModel#reasons reasons} on or off. By default its template decides. */
+        public Builder reasoning(boolean on) {
+            reasoning = Optional.of(on);
+            return this;
+        }
+
+        /**
+         * Turns thoughts on, and gives the template a level: {@code minimal}, {@code low}, {@code medium}, {@code high},
+         * {@code xhigh} or {@code max}. Only some models have levels, but any keeps to a {@link #reasoningBudget}.
+         */
+        public Builder reasoningEffort(String level) {
+            if (!EFFORTS.contains(level)) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT,
+                        "The reasoning effort must be one of " + String.join(", ", EFFORTS) + ".");
+            }
+            reasoningEffort = Optional.of(level);
+            return reasoning(true);
+        }
+
+        /** Closes the thoughts after this many tokens, so that the model answers. By default they have no limit of their own. */
+        public Builder reasoningBudget(int tokens) {
+            if (tokens < 0) {
+                throw new IsomerException(
+                        Reason.INVALID_INPUT, "The reasoning budget must be at least 0 tokens, but is " + tokens + ".");
+            }
+            reasoningBudget = tokens;
+            return this;
+        }
+
+        /** Sets what gets the pieces of the thoughts, which the callback for the text does not. */
+        public Builder reasoningListener(Consumer<? super String> listener) {
+            reasoningListener = Objects.requireNonNull(listener, "listener");
+            return this;
+        }
+
+        /** Gives the chat template further variables, as a JSON object. They win over those that the other options set. */
+        public Builder templateVariables(String json) {
+            templateVariables = ChatSettings.checked(json);
             return this;
         }
 

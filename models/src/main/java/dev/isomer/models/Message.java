@@ -12,12 +12,19 @@ import org.jspecify.annotations.Nullable;
 public final class Message {
     private final String role;
     private final String content;
+    private final String reasoning;
     private final List<ToolCall> toolCalls;
     private final @Nullable String toolCallId;
     private final @Nullable String name;
 
     private Message(
-            String role, String content, List<ToolCall> toolCalls, @Nullable String toolCallId, @Nullable String name) {
+            String role,
+            String content,
+            String reasoning,
+            List<ToolCall> toolCalls,
+            @Nullable String toolCallId,
+            @Nullable String name) {
+        this.reasoning = Objects.requireNonNull(reasoning, "reasoning");
         this.name = name;
         this.toolCalls = List.copyOf(toolCalls);
         this.toolCallId = toolCallId;
@@ -27,12 +34,12 @@ public final class Message {
 
     /** Returns instructions for the whole conversation. Most templates want them first. */
     public static Message system(String content) {
-        return new Message("system", content, List.of(), null, null);
+        return new Message("system", content, "", List.of(), null, null);
     }
 
     /** Returns something that the user said. */
     public static Message user(String content) {
-        return new Message("user", content, List.of(), null, null);
+        return new Message("user", content, "", List.of(), null, null);
     }
 
     /** Returns an earlier answer of the model. */
@@ -42,12 +49,12 @@ public final class Message {
 
     /** Returns an earlier answer of the model that called tools. Its text may be empty. */
     public static Message assistant(String content, List<ToolCall> toolCalls) {
-        return new Message("assistant", content, toolCalls, null, null);
+        return new Message("assistant", content, "", toolCalls, null, null);
     }
 
     /** Returns the result of the call with this {@link ToolCall#id}, which an earlier message must hold. */
     public static Message tool(String callId, String content) {
-        return new Message("tool", content, List.of(), Objects.requireNonNull(callId, "callId"), null);
+        return new Message("tool", content, "", List.of(), Objects.requireNonNull(callId, "callId"), null);
     }
 
     /**
@@ -62,7 +69,20 @@ public final class Message {
                             ? "A participant's name cannot be empty."
                             : "A tool's result takes no name: its call says which tool it is from.");
         }
-        return new Message(role, content, toolCalls, null, name);
+        return new Message(role, content, reasoning, toolCalls, null, name);
+    }
+
+    /** Returns this assistant's message with the thoughts that led to it. The chat template decides whether the model sees them. */
+    public Message withReasoning(String thoughts) {
+        if (!role.equals("assistant")) {
+            throw new IsomerException(Reason.INVALID_INPUT, "Only an assistant's message has thoughts.");
+        }
+        return new Message(role, content, thoughts, toolCalls, null, name);
+    }
+
+    /** Returns the thoughts of an assistant's message, which may be empty. */
+    public String reasoning() {
+        return reasoning;
     }
 
     /** Returns the participant's name, if the message has one. */
@@ -92,7 +112,12 @@ public final class Message {
 
     ChatMessage forChat() {
         return new ChatMessage(
-                role, content, toolCalls.stream().map(ToolCall::forChat).toList(), toolCallId(), name());
+                role,
+                content,
+                reasoning,
+                toolCalls.stream().map(ToolCall::forChat).toList(),
+                toolCallId(),
+                name());
     }
 
     @Override
@@ -100,6 +125,7 @@ public final class Message {
         return other instanceof Message that
                 && role.equals(that.role)
                 && content.equals(that.content)
+                && reasoning.equals(that.reasoning)
                 && toolCalls.equals(that.toolCalls)
                 && Objects.equals(toolCallId, that.toolCallId)
                 && Objects.equals(name, that.name);
@@ -107,7 +133,7 @@ public final class Message {
 
     @Override
     public int hashCode() {
-        return Objects.hash(role, content, toolCalls, toolCallId, name);
+        return Objects.hash(role, content, reasoning, toolCalls, toolCallId, name);
     }
 
     @Override

@@ -9,7 +9,6 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.text.chat.AnswerText;
 import dev.isomer.text.chat.Prompt;
 import dev.isomer.text.chat.TextFormat;
-import dev.isomer.text.grammar.Constraint;
 import dev.isomer.text.grammar.GrammarBudget;
 import dev.isomer.text.tokenizer.StreamDecoder;
 import java.nio.FloatBuffer;
@@ -34,7 +33,7 @@ final class Request {
     private final SharedDecoder decoder;
     private final int contextLength;
     private final int[] prompt;
-    private final @Nullable Constraint constraint;
+
     private final GenerationOptions options;
     private final AnswerText answer;
     private final Admission.Place place;
@@ -57,8 +56,9 @@ final class Request {
             requireWanted();
             Prompt prepared = preparation.apply(new GrammarBudget(this::compiling));
             this.prompt = prepared.ids();
-            this.constraint = prepared.constraint();
-            this.answer = new AnswerText(prepared, options.stopStrings(), onText);
+
+            this.answer =
+                    new AnswerText(prepared, options.stopStrings(), options.listeners(onText), this::requireWanted);
             check(prompt, contextLength, decoder.vocabulary());
             // The last token of an answer is never read.
             place.join(Math.min(contextLength, prompt.length + Math.min(options.maxTokens(), HEADROOM)) - 1);
@@ -86,9 +86,7 @@ final class Request {
     }
 
     Generation run() {
-        if (constraint != null) {
-            constraint.checkWith(this::requireWanted);
-        }
+
         try (place;
                 SharedDecoder.Text read = decoder.begin(
                         place, options.sharesPrefixes() ? options.cacheScope() : null, this::requireWanted)) {
@@ -102,15 +100,11 @@ final class Request {
         Duration decode = Duration.ZERO;
         Sampler sampler = new Sampler(options.sampling(), options.seed(), prompt);
         float[] logits = read.logits();
-        float[] allowed = constraint == null ? logits : new float[logits.length];
+
         IntStream.Builder ids = IntStream.builder();
         List<ScoredToken> scores = new ArrayList<>();
         for (int count = 1; ; count++) {
-            if (constraint != null) {
-                System.arraycopy(logits, 0, allowed, 0, logits.length);
-                constraint.mask(allowed);
-            }
-            int token = sampler.next(allowed);
+            int token = sampler.next(answer.allowed(logits));
             ids.add(token);
             if (options.logProbabilities().isPresent()) {
                 scores.add(score(token, logits, options.logProbabilities().getAsInt()));
@@ -126,16 +120,7 @@ final class Request {
                         && !answer.toolCalls().isEmpty()) {
                     reason = FinishReason.TOOL_CALLS;
                 }
-                return new Generation(
-                        answer.text(),
-                        answer.toolCalls().stream().map(ToolCall::new).toList(),
-                        prompt,
-                        cached,
-                        ids.build().toArray(),
-                        scores,
-                        reason,
-                        prefill,
-                        decode);
+                return new Generation(answer, prompt, cached, ids.build().toArray(), scores, reason, prefill, decode);
             }
             decode = decode.plus(read.append(new int[] {token}));
         }
@@ -195,12 +180,10 @@ final class Request {
             return FinishReason.END_TOKEN;
         }
         answer.accept(token);
-        if (constraint != null) {
-            constraint.accept(token);
-        }
+
         if (answer.stopped()) {
             return FinishReason.STOP_STRING;
-        } else if (answer.complete() || (constraint != null && constraint.finished())) {
+        } else if (answer.complete()) {
             return FinishReason.END_TOKEN;
         } else if (count == options.maxTokens()) {
             return FinishReason.MAX_TOKENS;

@@ -5,6 +5,7 @@ import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.generation.Admission;
 import dev.isomer.models.generation.SharedDecoder;
+import dev.isomer.models.sampling.RecommendedSampling;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.lifetime.Lifetime;
@@ -83,7 +84,27 @@ public final class TextModel implements AutoCloseable {
 
     /** Returns the number of tokens in the prompt that {@code chat} would make of a conversation. */
     public int countTokens(List<Message> messages) {
-        return during(() -> format.within(Integer.MAX_VALUE).chat(forChat(messages)).length);
+        return countTokens(messages, GenerationOptions.defaults());
+    }
+
+    /** Returns the number of tokens in the prompt of a conversation, with what the options' tools and reasoning add to it. */
+    public int countTokens(List<Message> messages, GenerationOptions options) {
+        return during(() -> format.within(Integer.MAX_VALUE)
+                .chat(forChat(messages), options.toolUse().shown(), options.chat())
+                .length);
+    }
+
+    /** Returns whether the model's chat template provides for thoughts before an answer. It refuses a model that cannot chat. */
+    public boolean reasons() {
+        return format.reasons();
+    }
+
+    /**
+     * Returns {@code base} with the sampling settings that the model's files recommend in place of its own: the temperature,
+     * top-k, top-p, min-p and the repetition penalty. No call uses them unless it is given them.
+     */
+    public GenerationOptions recommended(GenerationOptions base) {
+        return base.with(RecommendedSampling.over(base.sampling(), format.generationSettings()));
     }
 
     /** Answers one message from the user, with the default options. */
@@ -155,7 +176,11 @@ public final class TextModel implements AutoCloseable {
 
     private Prompt chatPrompt(List<Message> messages, GenerationOptions options, GrammarBudget budget) {
         return prompts.chat(
-                forChat(messages), options.toolUse(), options.responseFormat().grammar(budget), budget);
+                forChat(messages),
+                options.toolUse(),
+                options.chat(),
+                options.responseFormat().grammar(budget),
+                budget);
     }
 
     private Prompt rawPrompt(int[] ids, GenerationOptions options, GrammarBudget budget) {

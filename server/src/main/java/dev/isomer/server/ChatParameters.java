@@ -3,6 +3,7 @@ package dev.isomer.server;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
 import dev.isomer.models.ResponseFormat;
+import dev.isomer.models.TextModel;
 import dev.isomer.models.Tool;
 import dev.isomer.models.ToolCall;
 import dev.isomer.models.ToolChoice;
@@ -58,7 +59,10 @@ final class ChatParameters {
                         .map(ChatParameters::call)
                         .toList()
                 : List.of();
-        return Message.assistant(message.has("content") ? content(message) : "", calls);
+        // Servers differ in the name, and some send both.
+        String thoughts = message.string("reasoning_content", message.string("reasoning", ""));
+        return Message.assistant(message.has("content") ? content(message) : "", calls)
+                .withReasoning(thoughts);
     }
 
     private static ToolCall call(RequestFields call) {
@@ -88,8 +92,8 @@ final class ChatParameters {
         return owner.object("function");
     }
 
-    static GenerationOptions.Builder options(RequestFields request) {
-        GenerationOptions.Builder options = SamplingParameters.read(request);
+    static GenerationOptions.Builder options(RequestFields request, TextModel model) {
+        GenerationOptions.Builder options = SamplingParameters.read(request, model);
         // It replaced max_tokens, so it wins.
         request.integer("max_completion_tokens", 1, Integer.MAX_VALUE).ifPresent(options::maxTokens);
         int alternatives = request.integer("top_logprobs", 0, MOST_ALTERNATIVES).orElse(0);
@@ -109,14 +113,34 @@ final class ChatParameters {
         if (request.has("response_format")) {
             options.responseFormat(responseFormat(request.object("response_format")));
         }
+        reasoning(request, options);
         request.requireNeutral("modalities", List.of("text"));
-        request.requireNeutral("reasoning_effort");
+
         request.requireNeutral("verbosity", "medium");
         request.requireNeutral("functions");
         request.requireNeutral("function_call", "none");
         request.ignore("metadata", "store", "service_tier", "prediction");
         request.ignore("prompt_cache_options", "prompt_cache_retention");
         return options;
+    }
+
+    private static void reasoning(RequestFields request, GenerationOptions.Builder options) {
+        String effort = request.string("reasoning_effort", "");
+        if (effort.equals("none")) {
+            options.reasoning(false);
+        } else if (!effort.isEmpty()) {
+            var _ = request.about("reasoning_effort", () -> options.reasoningEffort(effort));
+        }
+        // llama.cpp's names, for which -1 is no limit.
+        for (String key : List.of("thinking_budget_tokens", "reasoning_budget_tokens")) {
+            request.integer(key, -1, Integer.MAX_VALUE)
+                    .filter(tokens -> tokens >= 0)
+                    .ifPresent(options::reasoningBudget);
+        }
+        if (request.has("chat_template_kwargs")) {
+            String variables = request.objectText("chat_template_kwargs");
+            var _ = request.about("chat_template_kwargs", () -> options.templateVariables(variables));
+        }
     }
 
     private static Tool tool(RequestFields tool) {

@@ -1,11 +1,14 @@
 package dev.isomer.server;
 
 import dev.isomer.models.Generation;
+import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.ScoredToken;
-import dev.isomer.models.ToolCall;
+import dev.isomer.models.ToolCallDelta;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,10 +33,15 @@ final class ChatReply extends Reply {
                 calls && answer.text().isEmpty() ? null : answer.text(),
                 "refusal",
                 null);
+        if (!answer.reasoning().isEmpty()) {
+            message.put("reasoning_content", answer.reasoning());
+        }
         if (calls) {
             message.put(
                     "tool_calls",
-                    answer.toolCalls().stream().map(ChatReply::call).toList());
+                    answer.toolCalls().stream()
+                            .map(made -> call(made.id(), made.name(), made.arguments()))
+                            .toList());
         }
         return choice("message", message, answer.logProbabilities(), answer);
     }
@@ -49,20 +57,29 @@ final class ChatReply extends Reply {
     }
 
     @Override
-    List<Map<String, ?>> closing(Generation answer, List<ScoredToken> scores) {
-        List<Map<String, ?>> choices = new ArrayList<>();
-        for (ToolCall made : answer.toolCalls()) {
-            Map<String, @Nullable Object> call = call(made);
-            call.put("index", choices.size());
-            choices.add(choice("delta", Map.of("tool_calls", List.of(call)), List.of(), null));
-        }
-        choices.add(choice("delta", Map.of(), scores, answer));
-        return choices;
+    void listen(GenerationOptions.Builder options, Consumer<Function<List<ScoredToken>, Map<String, ?>>> stream) {
+        Consumer<Map<String, ?>> send = delta -> stream.accept(scores -> choice("delta", delta, scores, null));
+        options.reasoningListener(piece -> send.accept(Map.of("reasoning_content", piece)));
+        options.toolCallListener(piece -> send.accept(Map.of("tool_calls", List.of(delta(piece)))));
     }
 
-    private static Map<String, @Nullable Object> call(ToolCall call) {
-        Map<String, ?> function = OrderedJson.map("name", call.name(), "arguments", call.arguments());
-        return OrderedJson.map("id", call.id(), "type", "function", "function", function);
+    /** Clients join every string of a call's pieces, so only the first has the id and the name. */
+    private static Map<String, ?> delta(ToolCallDelta piece) {
+        Map<String, @Nullable Object> entry = piece.isFirst()
+                ? call(piece.id(), piece.name(), piece.arguments())
+                : OrderedJson.map("function", Map.of("arguments", piece.arguments()));
+        entry.put("index", piece.index());
+        return entry;
+    }
+
+    @Override
+    Map<String, ?> closing(Generation answer, List<ScoredToken> scores) {
+        return choice("delta", Map.of(), scores, answer);
+    }
+
+    private static Map<String, @Nullable Object> call(String id, String name, String arguments) {
+        Map<String, ?> function = OrderedJson.map("name", name, "arguments", arguments);
+        return OrderedJson.map("id", id, "type", "function", "function", function);
     }
 
     @Override

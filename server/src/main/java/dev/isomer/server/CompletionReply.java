@@ -38,8 +38,8 @@ final class CompletionReply extends Reply {
     }
 
     @Override
-    List<Map<String, ?>> closing(Generation answer, List<ScoredToken> scores) {
-        return List.of(choice("text", "", scores, answer));
+    Map<String, ?> closing(Generation answer, List<ScoredToken> scores) {
+        return choice("text", "", scores, answer);
     }
 
     @Override

@@ -20,6 +20,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +38,8 @@ final class CompletionsEndpoint {
 
     private sealed interface Progress {}
 
-    private record Text(String piece) implements Progress {}
+    /** Text, a thought or part of a call, which takes the scores since the last piece. */
+    private record Piece(Function<List<ScoredToken>, Map<String, ?>> choice) implements Progress {}
 
     private record Score(ScoredToken token) implements Progress {}
 
@@ -58,14 +60,14 @@ final class CompletionsEndpoint {
     void chat(RequestFields request, Exchange exchange) throws IOException {
         ServedModel<TextModel> served = models.text(request);
         List<Message> messages = ChatParameters.messages(request);
-        GenerationOptions.Builder options = ChatParameters.options(request);
+        GenerationOptions.Builder options = ChatParameters.options(request, served.model());
         Reply reply = new ChatReply(served.id(), request.bool("logprobs", false));
         generate(request, options, (all, onText) -> served.model().startChat(messages, all, onText), reply, exchange);
     }
 
     void complete(RequestFields request, Exchange exchange) throws IOException {
         ServedModel<TextModel> served = models.text(request);
-        GenerationOptions.Builder options = SamplingParameters.read(request);
+        GenerationOptions.Builder options = SamplingParameters.read(request, served.model());
         if (!request.has("max_tokens")) {
             options.maxTokens(COMPLETION_TOKENS);
         }
@@ -120,7 +122,11 @@ final class CompletionsEndpoint {
         request.refuseUnread();
         options.cancelWhen(exchange::throwIfUnwanted);
         BlockingQueue<Progress> progress = new LinkedBlockingQueue<>();
-        Consumer<String> onText = streams ? piece -> progress.add(new Text(piece)) : _ -> {};
+        Consumer<String> onText =
+                streams ? piece -> progress.add(new Piece(scores -> reply.piece(piece, scores))) : _ -> {};
+        if (streams) {
+            reply.listen(options, choice -> progress.add(new Piece(choice)));
+        }
         options.logProbabilitiesListener(token -> {
             exchange.claim((1L + token.alternatives().size()) * (streams ? HEAP_A_SCORE : HEAP_A_WRITTEN_SCORE));
             if (streams) {
@@ -141,7 +147,7 @@ final class CompletionsEndpoint {
             if (streams) {
                 reply.opening().forEach(chunk);
             }
-            List<ScoredToken> unsent = relay(progress, reply, chunk, exchange);
+            List<ScoredToken> unsent = relay(progress, chunk, exchange);
             Generation answer = pending.await();
             metrics.generated(answer);
             Map<String, @Nullable Object> last =
@@ -151,7 +157,7 @@ final class CompletionsEndpoint {
                 exchange.send(last);
                 return;
             }
-            reply.closing(answer, unsent).forEach(chunk);
+            chunk.accept(reply.closing(answer, unsent));
             if (withUsage) {
                 exchange.event(last);
             }
@@ -190,10 +196,9 @@ final class CompletionsEndpoint {
         }
     }
 
-    /** Passes on text and watches the client until the generation ends. Returns the scores that no text has followed. */
+    /** Passes on pieces and watches the client until the generation ends. Returns the scores that no piece has followed. */
     private static List<ScoredToken> relay(
-            BlockingQueue<Progress> progress, Reply reply, Consumer<Map<String, ?>> chunk, Exchange exchange)
-            throws IOException {
+            BlockingQueue<Progress> progress, Consumer<Map<String, ?>> chunk, Exchange exchange) throws IOException {
         List<ScoredToken> unsent = new ArrayList<>();
         try {
             while (true) {
@@ -204,8 +209,8 @@ final class CompletionsEndpoint {
                 switch (progress.poll(Exchange.WATCH_MILLIS, TimeUnit.MILLISECONDS)) {
                     case null -> {}
                     case Score(ScoredToken token) -> unsent.add(token);
-                    case Text(String piece) -> {
-                        chunk.accept(reply.piece(piece, unsent));
+                    case Piece piece -> {
+                        chunk.accept(piece.choice().apply(unsent));
                         unsent.clear();
                     }
                     case Ended _ -> {

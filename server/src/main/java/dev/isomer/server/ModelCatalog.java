@@ -1,6 +1,7 @@
 package dev.isomer.server;
 
 import dev.isomer.models.Embedder;
+import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.TextModel;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -20,6 +21,8 @@ public final class ModelCatalog {
         this.text = text;
         this.embedder = embedder;
         if (text != null) {
+            // A bad file must stop the server, and not each request.
+            var _ = text.model().recommended(GenerationOptions.defaults());
             all.add(text);
         }
         if (embedder != null) {

@@ -1,6 +1,7 @@
 package dev.isomer.server;
 
 import dev.isomer.models.Generation;
+import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.ScoredToken;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
@@ -9,6 +10,8 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The JSON of one answer, whole or in chunks. Chats and completions differ only in their choices. */
@@ -40,8 +43,11 @@ abstract sealed class Reply permits ChatReply, CompletionReply {
     /** Returns the choice for a piece of text, with the scores of the tokens since the last piece. */
     abstract Map<String, ?> piece(String text, List<ScoredToken> scores);
 
-    /** Returns the choices that close a stream, a chunk each. */
-    abstract List<Map<String, ?>> closing(Generation answer, List<ScoredToken> scores);
+    /** Passes the pieces that are not text to {@code stream}, each as the choice that it makes of the scores before it. */
+    void listen(GenerationOptions.Builder options, Consumer<Function<List<ScoredToken>, Map<String, ?>>> stream) {}
+
+    /** Returns the choice that closes a stream. */
+    abstract Map<String, ?> closing(Generation answer, List<ScoredToken> scores);
 
     final Map<String, @Nullable Object> envelope(boolean chunk, List<Map<String, ?>> choices) {
         return OrderedJson.map(
@@ -79,7 +85,9 @@ abstract sealed class Reply permits ChatReply, CompletionReply {
                 "total_tokens",
                 prompt + generated,
                 "prompt_tokens_details",
-                Map.of("cached_tokens", answer.cachedTokens()));
+                Map.of("cached_tokens", answer.cachedTokens()),
+                "completion_tokens_details",
+                Map.of("reasoning_tokens", answer.reasoningTokens()));
     }
 
     static double logprob(ScoredToken token) {

@@ -5,6 +5,8 @@ import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
 import dev.isomer.models.PendingGeneration;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.ToolCall;
+import dev.isomer.models.ToolCallDelta;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.agent.tool.ToolExecutionRequest;
@@ -13,7 +15,12 @@ import dev.langchain4j.exception.UnsupportedFeatureException;
 import dev.langchain4j.model.chat.listener.ChatModelListener;
 import dev.langchain4j.model.chat.request.ChatRequest;
 import dev.langchain4j.model.chat.request.ChatRequestParameters;
+import dev.langchain4j.model.chat.response.ChatModelStreamingEvent;
 import dev.langchain4j.model.chat.response.ChatResponse;
+import dev.langchain4j.model.chat.response.CompleteToolCall;
+import dev.langchain4j.model.chat.response.PartialResponse;
+import dev.langchain4j.model.chat.response.PartialThinking;
+import dev.langchain4j.model.chat.response.PartialToolCall;
 import dev.langchain4j.model.output.FinishReason;
 import dev.langchain4j.model.output.TokenUsage;
 import java.util.List;
@@ -54,7 +61,7 @@ final class ChatBackend {
         return listeners;
     }
 
-    PendingGeneration start(ChatRequest request, Consumer<String> onText) {
+    PendingGeneration start(ChatRequest request, Consumer<ChatModelStreamingEvent> onEvent) {
         if (request.modelName() != null && !request.modelName().equals(name)) {
             throw new UnsupportedFeatureException(
                     "The request names the model \"" + request.modelName() + "\", but this one is \"" + name + "\".");
@@ -65,17 +72,39 @@ final class ChatBackend {
             if (closed) {
                 throw new IsomerException(Reason.CLOSED, "The chat model is closed.");
             }
-            return model.startChat(
-                    messages, Requests.options(options, request.parameters()).build(), onText);
+            GenerationOptions all = Requests.options(options, request.parameters())
+                    .reasoningListener(piece -> onEvent.accept(new PartialThinking(piece)))
+                    .toolCallListener(piece -> relay(piece, onEvent))
+                    .build();
+            return model.startChat(messages, all, piece -> onEvent.accept(new PartialResponse(piece)));
         } catch (IsomerException e) {
             throw Failures.translate(e);
         }
     }
 
+    private static void relay(ToolCallDelta piece, Consumer<ChatModelStreamingEvent> onEvent) {
+        onEvent.accept(PartialToolCall.builder()
+                .index(piece.index())
+                .id(piece.id())
+                .name(piece.name())
+                .partialArguments(piece.arguments())
+                .build());
+        piece.completed().ifPresent(call -> onEvent.accept(new CompleteToolCall(piece.index(), request(call))));
+    }
+
+    private static ToolExecutionRequest request(ToolCall call) {
+        return ToolExecutionRequest.builder()
+                .id(call.id())
+                .name(call.name())
+                .arguments(call.arguments())
+                .build();
+    }
+
     /** Starts a generation that completes {@code answer}, with a refusal too. Cancelling that cancels it. */
-    void answer(ChatRequest request, Consumer<String> onText, CompletableFuture<ChatResponse> answer) {
+    void answer(
+            ChatRequest request, Consumer<ChatModelStreamingEvent> onEvent, CompletableFuture<ChatResponse> answer) {
         try {
-            PendingGeneration pending = start(request, onText);
+            PendingGeneration pending = start(request, onEvent);
             var _ = answer.whenComplete((_, _) -> pending.cancel());
             var _ = pending.result().thenApply(this::response).whenComplete((response, failure) -> {
                 if (failure == null) {
@@ -90,16 +119,15 @@ final class ChatBackend {
     }
 
     ChatResponse response(Generation generation) {
-        List<ToolExecutionRequest> calls = generation.toolCalls().stream()
-                .map(call -> ToolExecutionRequest.builder()
-                        .id(call.id())
-                        .name(call.name())
-                        .arguments(call.arguments())
-                        .build())
-                .toList();
+        List<ToolExecutionRequest> calls =
+                generation.toolCalls().stream().map(ChatBackend::request).toList();
         boolean onlyCalls = !calls.isEmpty() && generation.text().isEmpty();
         return ChatResponse.builder()
-                .aiMessage(onlyCalls ? AiMessage.from(calls) : AiMessage.from(generation.text(), calls))
+                .aiMessage(AiMessage.builder()
+                        .text(onlyCalls ? null : generation.text())
+                        .thinking(generation.reasoning().isEmpty() ? null : generation.reasoning())
+                        .toolExecutionRequests(calls)
+                        .build())
                 .modelName(name)
                 .tokenUsage(new TokenUsage(generation.promptIds().length, generation.ids().length))
                 .finishReason(

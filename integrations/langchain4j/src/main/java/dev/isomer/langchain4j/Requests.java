@@ -42,8 +42,11 @@ final class Requests {
                     throw new UnsupportedFeatureException("An AI message with images or audio is not supported.");
                 }
                 yield Message.assistant(
-                        Objects.requireNonNullElse(ai.text(), ""),
-                        ai.toolExecutionRequests().stream().map(Requests::call).toList());
+                                Objects.requireNonNullElse(ai.text(), ""),
+                                ai.toolExecutionRequests().stream()
+                                        .map(Requests::call)
+                                        .toList())
+                        .withReasoning(Objects.requireNonNullElse(ai.thinking(), ""));
             }
             case ToolExecutionResultMessage result ->
                 Message.tool(id(result.id(), result.toolName()), text(result.contents()));
@@ -85,8 +88,16 @@ final class Requests {
         ifSet(parameters.maxOutputTokens(), options::maxTokens);
         ifSet(parameters.responseFormat(), format -> options.responseFormat(format(format)));
         ifSet(parameters.toolChoice(), choice -> options.toolChoice(choice(choice)));
-        if (parameters instanceof IsomerChatRequestParameters scoped) {
-            ifSet(scoped.cacheScope(), scope -> options.cacheScope(scope).sharePrefixes(true));
+        if (parameters instanceof IsomerChatRequestParameters own) {
+            ifSet(own.cacheScope(), scope -> options.cacheScope(scope).sharePrefixes(true));
+            ifSet(own.reasoningEffort(), effort -> {
+                if (effort.equals("none")) {
+                    options.reasoning(false);
+                } else {
+                    options.reasoningEffort(effort);
+                }
+            });
+            ifSet(own.reasoningBudget(), options::reasoningBudget);
         }
         if (parameters.stopSequences() != null && !parameters.stopSequences().isEmpty()) {
             options.stopStrings(parameters.stopSequences());

@@ -1,6 +1,5 @@
 package dev.isomer.langchain4j;
 
-import dev.langchain4j.agent.tool.ToolExecutionRequest;
 import dev.langchain4j.model.chat.request.ChatRequest;
 import dev.langchain4j.model.chat.response.ChatModelStreamingEvent;
 import dev.langchain4j.model.chat.response.ChatResponse;
@@ -8,10 +7,12 @@ import dev.langchain4j.model.chat.response.CompleteResponse;
 import dev.langchain4j.model.chat.response.CompleteToolCall;
 import dev.langchain4j.model.chat.response.PartialResponse;
 import dev.langchain4j.model.chat.response.PartialResponseContext;
+import dev.langchain4j.model.chat.response.PartialThinking;
+import dev.langchain4j.model.chat.response.PartialThinkingContext;
+import dev.langchain4j.model.chat.response.PartialToolCall;
+import dev.langchain4j.model.chat.response.PartialToolCallContext;
 import dev.langchain4j.model.chat.response.StreamingChatResponseHandler;
 import dev.langchain4j.model.chat.response.StreamingHandle;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
 import java.util.concurrent.SubmissionPublisher;
@@ -45,17 +46,23 @@ final class Streams {
         };
         var _ = answer.whenComplete((response, failure) -> {
             if (failure == null) {
-                calls(response).forEach(call -> deliver.accept(() -> handler.onCompleteToolCall(call)));
+
                 deliver.accept(() -> handler.onCompleteResponse(response));
             } else if (!handle.isCancelled()) {
                 onError.accept(failure);
             }
         });
-        PartialResponseContext context = new PartialResponseContext(handle);
-        backend.answer(
-                request,
-                text -> deliver.accept(() -> handler.onPartialResponse(new PartialResponse(text), context)),
-                answer);
+        backend.answer(request, event -> deliver.accept(() -> dispatch(event, handler, handle)), answer);
+    }
+
+    private static void dispatch(ChatModelStreamingEvent event, StreamingChatResponseHandler handler, Handle handle) {
+        switch (event) {
+            case PartialResponse text -> handler.onPartialResponse(text, new PartialResponseContext(handle));
+            case PartialThinking thought -> handler.onPartialThinking(thought, new PartialThinkingContext(handle));
+            case PartialToolCall piece -> handler.onPartialToolCall(piece, new PartialToolCallContext(handle));
+            case CompleteToolCall call -> handler.onCompleteToolCall(call);
+            default -> handler.onUnmappedRawEvent(event);
+        }
     }
 
     /** The buffer has no limit of its own, since the model's context bounds an answer. */
@@ -67,17 +74,17 @@ final class Streams {
         events.subscribe(new Cancelling<>(subscriber, answer));
         var _ = answer.whenComplete((response, failure) -> {
             if (failure == null) {
-                calls(response).forEach(events::submit);
+
                 events.submit(new CompleteResponse(response));
                 events.close();
             } else {
                 events.closeExceptionally(failure);
             }
         });
-        backend.answer(request, text -> events.submit(new PartialResponse(text)), answer);
+        backend.answer(request, events::submit, answer);
     }
 
-    /** Cancels the answer with its subscription, since a queued request or a tool call may send no event for a long time. */
+    /** Cancels the answer with its subscription, since a queued request may send no event for a long time. */
     private record Cancelling<T>(Flow.Subscriber<T> subscriber, CompletableFuture<?> answer)
             implements Flow.Subscriber<T> {
         @Override
@@ -111,14 +118,6 @@ final class Streams {
         public void onComplete() {
             subscriber.onComplete();
         }
-    }
-
-    private static List<CompleteToolCall> calls(ChatResponse response) {
-        List<CompleteToolCall> calls = new ArrayList<>();
-        for (ToolExecutionRequest call : response.aiMessage().toolExecutionRequests()) {
-            calls.add(new CompleteToolCall(calls.size(), call));
-        }
-        return calls;
     }
 
     private record Handle(CompletableFuture<ChatResponse> answer) implements StreamingHandle {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
+import dev.isomer.models.ScriptedModel;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.TinyModel;
 import dev.isomer.models.ToolCall;
@@ -13,6 +14,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.agent.tool.ToolExecutionRequest;
 import dev.langchain4j.agent.tool.ToolSpecification;
+import dev.langchain4j.data.message.AiMessage;
 import dev.langchain4j.data.message.ImageContent;
 import dev.langchain4j.data.message.SystemMessage;
 import dev.langchain4j.data.message.TextContent;
@@ -43,6 +45,8 @@ import dev.langchain4j.model.chat.response.CompleteResponse;
 import dev.langchain4j.model.chat.response.CompleteToolCall;
 import dev.langchain4j.model.chat.response.PartialResponse;
 import dev.langchain4j.model.chat.response.PartialResponseContext;
+import dev.langchain4j.model.chat.response.PartialThinking;
+import dev.langchain4j.model.chat.response.PartialToolCall;
 import dev.langchain4j.model.chat.response.StreamingChatResponseHandler;
 import dev.langchain4j.model.chat.response.StreamingHandle;
 import dev.langchain4j.model.output.FinishReason;
@@ -59,6 +63,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Flow;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -429,7 +434,42 @@ class ChatModelsTest {
         assertThatThrownBy(() -> IsomerChatModel.builder().build()).hasMessageContaining("No model was set");
     }
 
+    @Test
+    void thoughtsAndTheArgumentsOfACallAreStreamedAndThoughtsAreSentBack(@TempDir Path scripted) {
+        ChatRequest request = request()
+                .toolSpecifications(ToolSpecification.builder().name("weather").build())
+                .build();
+        try (TextModel reasoner = TextModel.load(ScriptedModel.write(scripted))) {
+            Recorder heard = new Recorder();
+            IsomerStreamingChatModel.builder().model(reasoner).build().chat(request, heard);
+            AiMessage answer = heard.response.join().aiMessage();
+            assertThat(heard.thoughts).containsExactly("Let me", " see.");
+            assertThat(String.join("", heard.pieces)).isEqualTo(ScriptedModel.TEXT);
+            assertThat(heard.arguments).hasSizeGreaterThan(1);
+            assertThat(String.join("", heard.arguments)).isEqualTo(ScriptedModel.ARGUMENTS);
+            assertThat(heard.calls)
+                    .containsExactly(new CompleteToolCall(
+                            0, answer.toolExecutionRequests().getFirst()));
+            assertThat(Requests.message(answer).reasoning()).isEqualTo(ScriptedModel.THOUGHTS);
+
+            Function<IsomerChatRequestParameters.Builder, AiMessage> with = parameters -> IsomerChatModel.builder()
+                    .model(reasoner)
+                    .defaultRequestParameters(parameters.build())
+                    .build()
+                    .chat(request)
+                    .aiMessage();
+            assertThat(with.apply(IsomerChatRequestParameters.builder().reasoningEffort("none"))
+                            .thinking())
+                    .isNull();
+            assertThat(with.apply(IsomerChatRequestParameters.builder().reasoningBudget(1))
+                            .thinking())
+                    .isEqualTo("Let me");
+        }
+    }
+
     private static class Recorder implements StreamingChatResponseHandler {
+        final List<String> thoughts = new CopyOnWriteArrayList<>();
+        final List<String> arguments = new CopyOnWriteArrayList<>();
         final List<String> pieces = new CopyOnWriteArrayList<>();
         final List<CompleteToolCall> calls = new CopyOnWriteArrayList<>();
         final CompletableFuture<ChatResponse> response = new CompletableFuture<>();
@@ -437,6 +477,16 @@ class ChatModelsTest {
         @Override
         public void onPartialResponse(String piece) {
             pieces.add(piece);
+        }
+
+        @Override
+        public void onPartialThinking(PartialThinking piece) {
+            thoughts.add(piece.text());
+        }
+
+        @Override
+        public void onPartialToolCall(PartialToolCall piece) {
+            arguments.add(piece.partialArguments());
         }
 
         @Override

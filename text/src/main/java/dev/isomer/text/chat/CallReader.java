@@ -1,66 +1,76 @@
 package dev.isomer.text.chat;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
 import dev.isomer.runtime.IsomerException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the tool calls out of a stream of text, however the text is divided into pieces. What may be a call is held back
  * until that is known, and given back as text if it is malformed, cut off or of no offered tool. Not thread-safe.
+ *
+ * <p>A call's arguments are streamed meanwhile, all but their closing brace. So those of a call that fails are never whole.
  */
-public final class CallReader {
-    private static final JsonFactory JSON = JsonFactory.builder()
-            .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
-            .build();
-    private static final String CLOSER = "</tool_call>";
-    private static final Pattern NAMED =
-            Pattern.compile("([\\w.-]++)(?:\\[CALL_ID]\\w*+)?(?:\\[ARGS])?\\s*+(\\{.*)", Pattern.DOTALL);
+final class CallReader {
+    /**
+     * What one answer may call, and how.
+     *
+     * @param onlyAtStart whether all that follows other text is text
+     * @param seed what tells this answer's ids from those of another prompt
+     */
+    record Calls(CallSyntax syntax, Map<String, ChatTool> tools, boolean several, boolean onlyAtStart, int seed) {}
 
+    private enum State {
+        TEXT,
+        BEFORE_CALL,
+        IN_CALL,
+        AFTER_CALL
+    }
+
+    private final Calls allowed;
     private final CallSyntax syntax;
-    private final Set<String> tools;
-    private final boolean onlyFirst;
-    private final boolean onlyAtStart;
-    private final int promptHash;
+    private final Consumer<String> onText;
+    private final Consumer<ChatCallDelta> onDelta;
     private final List<ChatToolCall> calls = new ArrayList<>();
     private final StringBuilder out = new StringBuilder();
 
     /** White space that is dropped if a call is next to it. */
     private final StringBuilder space = new StringBuilder();
 
-    /** The beginning of an opener, or an opener and what has followed. */
+    /** The beginning of an opener, or all since the opener or the last call of its list. */
     private final StringBuilder held = new StringBuilder();
 
-    /** The length of the opener in {@link #held}, or -1. A brace belongs to the call, and so has none. */
-    private int opened = -1;
+    private State state = State.TEXT;
+    private @Nullable CallParser parser;
+
+    /** The open call, once all that must follow it has. */
+    private @Nullable ChatToolCall confirmed;
 
     private boolean hasText;
     private boolean afterCall;
-    private int depth;
-    private char first;
-    private boolean quoted;
-    private boolean escaped;
+    private boolean inList;
 
-    /**
-     * Creates the reader of one answer.
-     *
-     * @param onlyAtStart whether all that follows other text is text
-     */
-    CallReader(CallSyntax syntax, Set<String> tools, boolean several, boolean onlyAtStart, int[] prompt) {
-        this.syntax = syntax;
-        this.tools = tools;
-        this.onlyFirst = !several || syntax == CallSyntax.LLAMA;
-        this.onlyAtStart = onlyAtStart || syntax == CallSyntax.LLAMA;
-        this.promptHash = Arrays.hashCode(prompt);
+    /** How much of the closer has followed the call. */
+    private int closed;
+
+    /** How many calls have been streamed and have ended, well or not. */
+    private int index;
+
+    /** How much of the open call's arguments has been streamed. */
+    private int sent;
+
+    CallReader(Calls allowed, Consumer<String> onText, Consumer<ChatCallDelta> onDelta) {
+        this.allowed = allowed;
+        this.syntax = allowed.syntax();
+        this.onText = onText;
+        this.onDelta = onDelta;
     }
 
     /** Returns 9 letters and digits, which is all that Mistral's templates take as an id. */
@@ -71,52 +81,79 @@ public final class CallReader {
         return digits.substring(digits.length() - 9);
     }
 
-    /** Takes the next piece, and returns what is now known to be text. */
-    public String accept(String piece) {
+    void accept(String piece) {
         for (int i = 0; i < piece.length() && !complete(); i++) {
             held.append(piece.charAt(i));
-            if (opened < 0) {
+            if (state == State.TEXT) {
                 seekOpener();
-            }
-            if (opened >= 0 && held.length() > opened && closes(piece.charAt(i))) {
-                close();
+            } else {
+                follow(piece.charAt(i));
             }
         }
-        String text = out.toString();
-        out.setLength(0);
-        return text;
+        flushText();
+        if (parser != null && parser.name() != null) {
+            CharSequence arguments = parser.arguments();
+            int end = arguments.length();
+            // Arguments that the model wrote as a string may be anything.
+            if (end > 0 && arguments.charAt(0) == '{') {
+                send(parser, arguments.charAt(end - 1) == '}' ? end - 1 : end, null);
+            }
+        }
     }
 
-    /** Returns what is held back, for an answer that ends here. */
-    public String rest() {
-        return afterCall && held.isEmpty() ? "" : space.toString() + held;
+    /** Begins a call with no opener in the text. */
+    void open() {
+        if (state != State.TEXT) {
+            abandon();
+        }
+        state = State.BEFORE_CALL;
+    }
+
+    /** Gives back what is held, for an answer that ends here. */
+    void finish() {
+        if (!afterCall || !held.toString().isBlank()) {
+            out.append(space).append(held);
+        }
+        flushText();
     }
 
     /** Returns whether the answer has the one call that it may have. */
-    public boolean complete() {
-        return onlyFirst && !calls.isEmpty();
+    boolean complete() {
+        return (!allowed.several() || syntax.isSingle()) && !calls.isEmpty();
     }
 
-    public List<ChatToolCall> calls() {
+    List<ChatToolCall> calls() {
         return calls;
     }
 
     private void seekOpener() {
         while (!held.isEmpty()) {
             String start = held.toString();
-            for (String opener : onlyAtStart && hasText ? List.<String>of() : syntax.openers) {
+            if (afterCall && syntax.isList() && syntax.closer.startsWith(start)) {
+                held.setLength(syntax.closer.equals(start) ? 0 : held.length());
+                return;
+            }
+            boolean late = hasText && (allowed.onlyAtStart() || syntax == CallSyntax.LLAMA);
+            for (String opener : late ? List.<String>of() : syntax.openers()) {
                 if (opener.startsWith(start)) {
-                    opened = !opener.equals(start) ? -1 : opener.equals("{") ? 0 : opener.length();
+                    state = opener.equals(start) ? State.BEFORE_CALL : State.TEXT;
+                    if (opener.equals("{")) {
+                        follow('{');
+                    }
                     return;
                 }
             }
-            if (" \t\r\n".indexOf(start.charAt(0)) >= 0) {
+            if (isSpace(start.charAt(0))) {
                 space.append(start.charAt(0));
             } else {
                 release(start.substring(0, 1));
             }
             held.deleteCharAt(0);
         }
+    }
+
+    private static boolean isSpace(char c) {
+        return " \t\r\n".indexOf(c) >= 0;
     }
 
     private void release(String text) {
@@ -126,98 +163,99 @@ public final class CallReader {
         afterCall = false;
     }
 
-    /** Follows strings and braces, and returns whether this character is the last of a call or of a list of calls. */
-    private boolean closes(char c) {
-        if (first == 0 && !Character.isWhitespace(c)) {
-            first = c;
-        }
-        if (quoted) {
-            quoted = escaped || c != '"';
-            escaped = !escaped && c == '\\';
-            return false;
-        }
-        quoted = c == '"';
-        depth += c == '{' ? 1 : c == '}' ? -1 : 0;
-        if (syntax == CallSyntax.QWEN) {
-            return c == '>' && held.indexOf(CLOSER, held.length() - CLOSER.length()) >= 0;
-        }
-        return depth <= 0 && c == (isList() && !onlyFirst ? ']' : '}');
-    }
-
-    private boolean isList() {
-        return syntax.isMistral() && first == '[';
-    }
-
-    private void close() {
-        String body = held.substring(opened, held.length() - (syntax == CallSyntax.QWEN ? CLOSER.length() : 0));
-        List<ChatToolCall> found = parse(isList() && onlyFirst ? body + "]" : body.strip());
-        if (found.isEmpty()) {
-            release(held.toString());
-        } else {
-            calls.addAll(found);
-            space.setLength(0);
-            afterCall = true;
-        }
-        held.setLength(0);
-        opened = -1;
-        depth = 0;
-        first = 0;
-    }
-
-    /** Returns the calls, or none if anything is wrong with one. */
-    private List<ChatToolCall> parse(String body) {
-        List<ChatToolCall> found = new ArrayList<>();
-        try (JsonParser json = JSON.createParser(body.toCharArray())) {
-            Matcher named = NAMED.matcher(body);
-            if (syntax.isMistral() && named.matches()) {
-                return List.of(call(named.group(1), named.group(2), 0));
-            } else if (json.nextToken() == JsonToken.START_ARRAY) {
-                while (json.nextToken() != JsonToken.END_ARRAY) {
-                    found.add(read(json, body, found.size()));
-                }
+    /** Reads a character of a call, or of what stands around one. */
+    private void follow(char c) {
+        try {
+            if (state != State.IN_CALL && closed == 0 && isSpace(c)) {
+                return;
+            } else if (parser != null) {
+                followOpen(parser, c);
+            } else if (c == '[' && !inList && (syntax.isList() || syntax.isMistral())) {
+                inList = true;
             } else {
-                found.add(read(json, body, 0));
+                parser = syntax.parser(c, allowed.tools());
+                state = State.IN_CALL;
+                followOpen(parser, c);
             }
-            return json.nextToken() == null ? found : List.of();
         } catch (IOException | IsomerException malformed) {
-            return List.of();
+            abandon();
+        }
+        // Outside the try, since what a listener throws says nothing of the call.
+        if (confirmed != null && parser != null) {
+            deliver(parser, confirmed);
         }
     }
 
-    private ChatToolCall read(JsonParser json, String body, int index) throws IOException {
-        if (json.currentToken() != JsonToken.START_OBJECT) {
-            throw new IOException("not an object");
-        }
-        String name = "";
-        // With no opener to go by, an object that only has a name is no call.
-        String arguments = syntax == CallSyntax.LLAMA ? "null" : "{}";
-        for (String key = json.nextFieldName(); key != null; key = json.nextFieldName()) {
-            boolean isString = json.nextToken() == JsonToken.VALUE_STRING;
-            int start = (int) json.currentTokenLocation().getCharOffset();
-            json.skipChildren();
-            // The model's own spelling is kept, so that no number is rounded.
-            String value = isString
-                    ? json.getText()
-                    : body.substring(start, (int) json.currentLocation().getCharOffset());
-            switch (key) {
-                case "name" -> name = value;
-                case "arguments", "parameters" -> arguments = value;
-                case "id", "type" -> {}
-                default -> throw new IOException("a member that would be lost");
+    private void followOpen(CallParser call, char c) throws IOException {
+        if (state == State.IN_CALL) {
+            if (call.accept(c)) {
+                state = State.AFTER_CALL;
+                if (!inList && syntax.closer.isEmpty()) {
+                    confirm(call);
+                }
             }
+        } else if (inList ? c != ',' && c != ']' : c != syntax.closer.charAt(closed++)) {
+            throw new IOException("something else follows the call");
+        } else if (inList || closed == syntax.closer.length()) {
+            confirm(call);
+            inList = inList && c == ',';
         }
-        return call(name, arguments, index);
     }
 
-    private ChatToolCall call(String name, String arguments, int index) throws IOException {
-        if (!tools.contains(name)) {
-            throw new IOException("no such tool");
+    private void confirm(CallParser call) throws IOException {
+        String arguments = call.arguments().toString();
+        // ChatToolCall would let NaN pass, as Python does.
+        if (!JsonArguments.isValue(arguments)) {
+            throw new IOException("not JSON");
         }
-        // ToolCall would let NaN pass, as Python does.
-        try (JsonParser strict = JSON.createParser(arguments)) {
-            strict.nextToken();
-            strict.skipChildren();
+        confirmed = ChatToolCall.of(id(call), Objects.requireNonNull(call.name()), arguments);
+    }
+
+    private String id(CallParser call) {
+        return id(allowed.seed() + " " + index + " " + call.name());
+    }
+
+    private void deliver(CallParser parsed, ChatToolCall call) {
+        calls.add(call);
+        space.setLength(0);
+        afterCall = true;
+        flushText();
+        send(parsed, parsed.arguments().length(), call);
+        endCall();
+    }
+
+    private void abandon() {
+        // A list may have a comma at its end.
+        if (!(afterCall && inList && held.toString().strip().equals("]"))) {
+            release(held.toString());
         }
-        return ChatToolCall.of(id(promptHash + " " + (calls.size() + index) + " " + name + arguments), name, arguments);
+        inList = false;
+        endCall();
+    }
+
+    private void endCall() {
+        state = inList ? State.BEFORE_CALL : State.TEXT;
+        index += sent > 0 ? 1 : 0;
+        held.setLength(0);
+        parser = null;
+        confirmed = null;
+        closed = 0;
+        sent = 0;
+    }
+
+    private void send(CallParser call, int end, @Nullable ChatToolCall whole) {
+        if (end > sent) {
+            String piece = call.arguments().subSequence(sent, end).toString();
+            boolean first = sent == 0;
+            sent = end;
+            onDelta.accept(new ChatCallDelta(
+                    index, id(call), Objects.requireNonNull(call.name()), piece, first, Optional.ofNullable(whole)));
+        }
+    }
+
+    private void flushText() {
+        String text = out.toString();
+        out.setLength(0);
+        onText.accept(text);
     }
 }

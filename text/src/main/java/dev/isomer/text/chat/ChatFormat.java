@@ -5,6 +5,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.text.tokenizer.ControlTokens;
 import dev.isomer.text.tokenizer.PromptEncoder;
 import dev.isomer.text.tokenizer.Tokenizer;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
@@ -15,6 +16,7 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns conversations into ids. What a template makes of turns, tools and names is learnt by rendering samples. Thread-safe. */
@@ -24,6 +26,8 @@ final class ChatFormat {
     private static final char LAST_MARK = 0xF8FF;
     private static final Pattern ESCAPE = Pattern.compile("\\\\u([ef][0-9a-f]{3})");
 
+    private static final String THOUGHT = "PONDERING";
+
     private final ChatTemplate template;
     private final Tokenizer tokenizer;
     private final ControlTokens controls;
@@ -32,6 +36,13 @@ final class ChatFormat {
     private final boolean writesTools;
 
     private final Optional<CallSyntax> syntax;
+    private final TemplateLayout layout;
+
+    /** How the model sets its thoughts apart, by its template or else by its vocabulary. */
+    private final Optional<ReasoningSyntax> reasoning;
+
+    /** Whether the template speaks of thoughts. Many models that never reason have the tokens. */
+    private final boolean reasons;
 
     /** The tags around reasoning, which templates look for in earlier answers, and which open no role. */
     private final List<String> reasoningTags;
@@ -42,39 +53,83 @@ final class ChatFormat {
     ChatFormat(ChatTemplate template, Tokenizer tokenizer) {
         this.template = template;
         this.tokenizer = tokenizer;
-        // A template may put a parameter's name or a result in brackets, which must not make a marker of a usual word.
-        ChatToolCall call = ChatToolCall.of("sample123", "sample", "{\"sample_key\": \"ARGUMENT\"}");
-        String withTools = sample(
-                List.of(
-                        ChatMessage.user("Hello"),
-                        ChatMessage.assistant("", List.of(call)),
-                        ChatMessage.tool(call.id(), TemplateMarkers.TEXT)),
-                List.of(ChatTool.of("sample", "PURPOSE", """
-                        {"type": "object", "properties": {"sample_key": {"type": "string", "description": "A"}},
-                         "required": ["sample_key"]}""")));
-        writesTools = withTools.contains("PURPOSE")
-                && withTools.contains("ARGUMENT")
-                && withTools.contains(TemplateMarkers.TEXT);
+        String source = template.sources();
+        Optional<TemplateLayout> forTools = Stream.concat(
+                        Stream.of(TemplateLayout.USUAL), TemplateLayout.ofFamily(source, tokenizer).stream())
+                .filter(candidate -> showsTools(toolSample("", candidate)))
+                .findFirst();
+        writesTools = forTools.isPresent();
+        TemplateLayout found = forTools.orElse(TemplateLayout.USUAL);
+        String withTools = writesTools ? toolSample("", found) : String.join("", Conversation.TOOL_TAGS);
         syntax = writesTools ? CallSyntax.in(withTools, "sample") : Optional.of(CallSyntax.QWEN);
+        Optional<ReasoningSyntax> written = ReasoningSyntax.in(source);
+        reasons = written.isPresent();
+        reasoning =
+                written.or(() -> ReasoningSyntax.among(tag -> tokenizer.id(tag).isPresent()));
+        layout = reasons ? withThoughts(found) : found;
+        List<String> own = new ArrayList<>(written.map(ReasoningSyntax::markers).orElse(List.of()));
+        own.addAll(syntax.filter(_ -> writesTools).map(CallSyntax::markers).orElse(List.of()));
         ChatMessage user = ChatMessage.user(TemplateMarkers.TEXT);
         ChatMessage answer = ChatMessage.assistant(TemplateMarkers.TEXT);
         // Some templates take no system message, and some write more for an answer that comes last.
         TemplateMarkers markers = new TemplateMarkers(
                 List.of(
-                        sample(List.of(ChatMessage.system(TemplateMarkers.TEXT), user, answer), List.of()),
-                        sample(List.of(user, answer, user), List.of())),
-                writesTools ? withTools : String.join("", Conversation.TOOL_TAGS),
-                template.sources());
-        controls = new ControlTokens(tokenizer, markers::includes, markers.texts());
+                        sample(List.of(ChatMessage.system(TemplateMarkers.TEXT), user, answer)),
+                        sample(List.of(user, answer, user))),
+                withTools
+                        + String.join("", written.map(ReasoningSyntax::markers).orElse(List.of())),
+                source);
+        controls =
+                new ControlTokens(tokenizer, token -> own.contains(token) || markers.includes(token), markers.texts());
         reasoningTags = controls.spellings().stream()
                 .filter(marker -> marker.toLowerCase(Locale.ROOT).contains("think"))
+                // Gemma's is a switch, and no tag.
+                .filter(marker -> !marker.equals("<|think|>"))
                 .sorted()
                 .toList();
     }
 
-    private String sample(List<ChatMessage> messages, List<ChatTool> tools) {
+    private String toolSample(String thoughts, TemplateLayout candidate) {
+        // A template may put a parameter's name or a result in brackets, which must not make a marker of a usual word.
+        ChatToolCall call = ChatToolCall.of("sample123", "sample", "{\"sample_key\": \"ARGUMENT\"}");
+        List<ChatMessage> messages = List.of(
+                ChatMessage.user("Hello"),
+                ChatMessage.assistant("", List.of(call)).withReasoning(thoughts),
+                ChatMessage.tool(call.id(), TemplateMarkers.TEXT));
+        List<ChatTool> tools = List.of(ChatTool.of("sample", "PURPOSE", """
+                {"type": "object", "properties": {"sample_key": {"type": "string", "description": "A"}},
+                 "required": ["sample_key"]}"""));
+        return sample(new Conversation(messages, tools), candidate);
+    }
+
+    private static boolean showsTools(String sample) {
+        return sample.contains("PURPOSE") && sample.contains("ARGUMENT") && sample.contains(TemplateMarkers.TEXT);
+    }
+
+    /** Finds where the template takes earlier thoughts. Most write only those that led to a call since the last question. */
+    private TemplateLayout withThoughts(TemplateLayout found) {
+        Conversation answered = new Conversation(
+                List.of(
+                        ChatMessage.user("Hello"),
+                        ChatMessage.assistant("Hello").withReasoning(THOUGHT)),
+                List.of());
+        for (TemplateLayout.ThoughtsAt place : TemplateLayout.ThoughtsAt.values()) {
+            String samples = toolSample(THOUGHT, found.with(place)) + sample(answered, found.with(place));
+            // A template that knows no blocks may print them as a list.
+            if (samples.contains(THOUGHT) && !samples.contains(THOUGHT + "'") && !samples.contains(THOUGHT + '"')) {
+                return found.with(place);
+            }
+        }
+        return found;
+    }
+
+    private String sample(List<ChatMessage> messages) {
+        return sample(new Conversation(messages, List.of()), layout);
+    }
+
+    private String sample(Conversation chat, TemplateLayout candidate) {
         try {
-            return template.render(new Conversation(messages, tools).variables(), _ -> {});
+            return template.render(chat.variables(candidate), _ -> {});
         } catch (IsomerException refusal) {
             return "";
         }
@@ -83,6 +138,18 @@ final class ChatFormat {
     /** Returns how the model writes a call, unless that is in a way that cannot be read. */
     Optional<CallSyntax> syntax() {
         return syntax;
+    }
+
+    Optional<ReasoningSyntax> reasoning() {
+        return reasoning;
+    }
+
+    boolean reasons() {
+        return reasons;
+    }
+
+    boolean isHarmony() {
+        return reasoning.orElse(null) == ReasoningSyntax.HARMONY;
     }
 
     /** Returns the conversation as the template gets it. */
@@ -95,7 +162,12 @@ final class ChatFormat {
             return given.withNamesInText(_ -> false).described();
         }
         Conversation chat = given.withNamesInText(role -> writesName.computeIfAbsent(role, this::sampleHasName));
-        return chat.usesTools() && syntax.filter(CallSyntax::isMistral).isPresent() ? chat.withShortIds() : chat;
+        if (!chat.usesTools() || syntax.isEmpty()) {
+            return chat;
+        }
+        return syntax.get().isMistral()
+                ? chat.withShortIds()
+                : syntax.get() == CallSyntax.HARMONY ? chat.withSingleCalls() : chat;
     }
 
     private boolean sampleHasName(String role) {
@@ -105,7 +177,7 @@ final class ChatFormat {
             case "user" -> List.of(hello.withName("SPEAKER"));
             default -> List.of(hello, ChatMessage.assistant("Hello").withName("SPEAKER"), hello);
         };
-        return sample(chat, List.of()).contains("SPEAKER");
+        return sample(chat).contains("SPEAKER");
     }
 
     /**
@@ -134,7 +206,7 @@ final class ChatFormat {
         for (String tag : reasoningTags) {
             answer = around(tag, answer);
         }
-        return adapted(given.marked(new Conversation.Marking(answer, marking))).variables();
+        return adapted(given.marked(new Conversation.Marking(answer, marking))).variables(layout);
     }
 
     /** Returns a marking that leaves {@code tag} as it is. */
@@ -156,8 +228,10 @@ final class ChatFormat {
         // A template may write the mark as JSON or Python escapes it.
         String escape = "\\u" + Integer.toHexString(mark);
         String plain = String.valueOf(mark);
-        return template.render(variables, part -> listener.accept(part.replace(escape, plain)))
+        String text = template.render(variables, part -> listener.accept(part.replace(escape, plain)))
                 .replace(escape, plain);
+        // After a message with both text and calls, Gemma 4's first template ends the turn and opens no other.
+        return syntax.orElse(null) == CallSyntax.GEMMA && text.endsWith("<turn|>\n") ? text + "<|turn>model\n" : text;
     }
 
     private static char unusedMark(Conversation chat) {
@@ -169,7 +243,8 @@ final class ChatFormat {
             }
             return text;
         };
-        var _ = chat.marked(new Conversation.Marking(note, note)).variables();
+        var _ = chat.marked(new Conversation.Marking(note, note))
+                .variables(TemplateLayout.USUAL.with(TemplateLayout.ThoughtsAt.REASONING));
         int mark = used.nextClearBit(FIRST_MARK);
         if (mark > LAST_MARK) {
             throw new IsomerException(

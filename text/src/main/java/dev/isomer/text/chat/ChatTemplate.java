@@ -177,7 +177,7 @@ final class ChatTemplate {
         variables.putAll(conversation);
         variables.put("add_generation_prompt", true);
         // Templates test this against none, which an undefined name is not.
-        variables.put("documents", null);
+        variables.putIfAbsent("documents", null);
         boolean offersTools = conversation.get("tools") != null;
         return (offersTools && toolSource.isPresent() ? Template.parse(toolSource.get(), TOOL_USE) : template)
                 .renderWatched(variables, listener);

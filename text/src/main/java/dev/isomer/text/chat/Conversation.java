@@ -3,37 +3,44 @@ package dev.isomer.text.chat;
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.text.jinja.Template;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Messages and the tools on offer, and the variables that transformers would give a chat template for them. */
-record Conversation(List<ChatMessage> messages, List<ChatTool> tools, Marking marking) {
+/**
+ * Messages and the tools on offer, and the ways to rewrite them for a template that cannot take them as they are.
+ *
+ * @param more the request's own variables for the template
+ */
+record Conversation(
+        List<ChatMessage> messages, List<ChatTool> tools, Map<String, @Nullable Object> more, Marking marking) {
     /**
      * What becomes of the caller's strings on their way into a prompt.
      *
-     * @param answer applies to the texts of the assistant's messages
+     * @param answer applies to the texts of the assistant's messages that do not have their thoughts apart
      * @param text applies to all others
      */
     record Marking(UnaryOperator<String> answer, UnaryOperator<String> text) {
         static final Marking NONE = new Marking(UnaryOperator.identity(), UnaryOperator.identity());
 
         String content(ChatMessage message) {
-            return (message.role().equals("assistant") ? answer : text).apply(message.content());
+            boolean mayHoldThoughts =
+                    message.role().equals("assistant") && message.reasoning().isEmpty();
+            return (mayHoldThoughts ? answer : text).apply(message.content());
         }
     }
 
     /** The tags of the form in which tools are {@link #described}. */
     static final List<String> TOOL_TAGS = List.of("<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>");
-
-    private static final Template TO_JSON = Template.parse("{{ value | tojson }}", "a tool's JSON");
 
     Conversation {
         if (messages.isEmpty()) {
@@ -54,11 +61,15 @@ record Conversation(List<ChatMessage> messages, List<ChatTool> tools, Marking ma
     }
 
     Conversation(List<ChatMessage> messages, List<ChatTool> tools) {
-        this(messages, tools, Marking.NONE);
+        this(messages, tools, Map.of(), Marking.NONE);
     }
 
     Conversation marked(Marking newMarking) {
-        return new Conversation(messages, tools, newMarking);
+        return new Conversation(messages, tools, more, newMarking);
+    }
+
+    private Conversation with(List<ChatMessage> changed) {
+        return new Conversation(changed, tools, more, marking);
     }
 
     boolean usesTools() {
@@ -66,73 +77,9 @@ record Conversation(List<ChatMessage> messages, List<ChatTool> tools, Marking ma
                 || messages.stream().anyMatch(message -> !message.toolCalls().isEmpty());
     }
 
-    /** Returns {@code messages} and {@code tools}, marked. */
-    Map<String, @Nullable Object> variables() {
-        UnaryOperator<String> text = marking.text();
-        List<Object> turns = new ArrayList<>();
-        for (ChatMessage message : messages) {
-            Map<String, @Nullable Object> turn = object("role", message.role(), "content", marking.content(message));
-            if (!message.toolCalls().isEmpty()) {
-                turn.put(
-                        "tool_calls",
-                        message.toolCalls().stream()
-                                .map(call -> call(call, text))
-                                .toList());
-            }
-            message.toolCallId().ifPresent(id -> turn.put("tool_call_id", text.apply(id)));
-            message.name().ifPresent(name -> turn.put("name", text.apply(name)));
-            turns.add(turn);
-        }
-        // Templates test the tools against none, which an undefined name is not.
-        return object(
-                "messages",
-                turns,
-                "tools",
-                tools.isEmpty()
-                        ? null
-                        : tools.stream().map(tool -> tool(tool, text)).toList());
-    }
-
-    private static Object call(ChatToolCall call, UnaryOperator<String> text) {
-        Map<String, @Nullable Object> entry = object("id", text.apply(call.id()), "type", "function");
-        entry.put("function", function(call, text));
-        return entry;
-    }
-
-    private static Object function(ChatToolCall call, UnaryOperator<String> text) {
-        return object("name", text.apply(call.name()), "arguments", json(call.arguments(), text));
-    }
-
-    private static Object tool(ChatTool tool, UnaryOperator<String> text) {
-        Map<String, @Nullable Object> function =
-                object("name", text.apply(tool.name()), "description", text.apply(tool.description()));
-        function.put("parameters", json(tool.parameters(), text));
-        return object("type", "function", "function", function);
-    }
-
-    private static @Nullable Object json(String json, UnaryOperator<String> text) {
-        return strings(JsonArguments.object(json, "A tool's JSON"), text);
-    }
-
-    private static @Nullable Object strings(@Nullable Object value, UnaryOperator<String> text) {
-        if (value instanceof List<?> list) {
-            List<@Nullable Object> items = new ArrayList<>();
-            list.forEach(item -> items.add(strings(item, text)));
-            return items;
-        } else if (value instanceof Map<?, ?> map) {
-            Map<String, @Nullable Object> members = new LinkedHashMap<>();
-            map.forEach((key, item) -> members.put(text.apply(String.valueOf(key)), strings(item, text)));
-            return members;
-        }
-        return value instanceof String string ? text.apply(string) : value;
-    }
-
-    private static Map<String, @Nullable Object> object(
-            String key, @Nullable Object value, String nextKey, @Nullable Object nextValue) {
-        Map<String, @Nullable Object> object = new LinkedHashMap<>();
-        object.put(key, value);
-        object.put(nextKey, nextValue);
-        return object;
+    /** Returns the template's variables, marked. */
+    Map<String, @Nullable Object> variables(TemplateLayout layout) {
+        return new TemplateVariables(marking, layout).of(messages, tools, more);
     }
 
     /** Returns it with ids of 9 letters and digits, as Mistral's templates demand. */
@@ -143,39 +90,67 @@ record Conversation(List<ChatMessage> messages, List<ChatTool> tools, Marking ma
             List<ChatToolCall> calls = message.toolCalls().stream()
                     .map(call -> ChatToolCall.of(shorten.apply(call.id()), call.name(), call.arguments()))
                     .toList();
-            ChatMessage turn = message.toolCallId()
-                    .map(id -> ChatMessage.tool(shorten.apply(id), message.content()))
-                    .orElse(calls.isEmpty() ? message : ChatMessage.assistant(message.content(), calls));
-            changed.add(message.name().map(turn::withName).orElse(turn));
+            changed.add(new ChatMessage(
+                    message.role(),
+                    message.content(),
+                    message.reasoning(),
+                    calls,
+                    message.toolCallId().map(shorten),
+                    message.name()));
         }
-        return new Conversation(changed, tools, marking);
+        return with(changed);
+    }
+
+    /**
+     * Returns it as gpt-oss's template needs it: each call in a message of its own, just before its result, and any text beside
+     * a call as part of the thoughts.
+     */
+    Conversation withSingleCalls() {
+        List<ChatMessage> changed = new ArrayList<>();
+        for (int at = 0; at < messages.size(); ) {
+            ChatMessage message = messages.get(at++);
+            if (message.toolCalls().isEmpty()) {
+                changed.add(message);
+                continue;
+            }
+            Map<String, Deque<ChatMessage>> results = new LinkedHashMap<>();
+            for (; at < messages.size() && messages.get(at).toolCallId().isPresent(); at++) {
+                results.computeIfAbsent(messages.get(at).toolCallId().orElseThrow(), _ -> new ArrayDeque<>())
+                        .add(messages.get(at));
+            }
+            String thoughts = (message.reasoning() + "\n\n" + message.content()).strip();
+            for (ChatToolCall call : message.toolCalls()) {
+                changed.add(ChatMessage.assistant("", List.of(call)).withReasoning(thoughts));
+                Deque<ChatMessage> own = results.get(call.id());
+                if (own != null && !own.isEmpty()) {
+                    changed.add(own.removeFirst());
+                }
+                thoughts = "";
+            }
+            results.values().forEach(changed::addAll);
+        }
+        return with(changed);
     }
 
     /** Returns it with the participants' names moved before their texts, except in the roles that keep them. */
     Conversation withNamesInText(Predicate<String> keeps) {
-        return new Conversation(
-                messages.stream()
-                        .map(message ->
-                                message.name().isEmpty() || keeps.test(message.role()) ? message : signed(message))
-                        .toList(),
-                tools,
-                marking);
+        return with(messages.stream()
+                .map(message -> message.name().isEmpty() || keeps.test(message.role()) ? message : signed(message))
+                .toList());
     }
 
     private static ChatMessage signed(ChatMessage message) {
         String text = message.content().isEmpty() ? "" : message.name().orElseThrow() + ": " + message.content();
-        return switch (message.role()) {
-            case "system" -> ChatMessage.system(text);
-            case "user" -> ChatMessage.user(text);
-            default -> ChatMessage.assistant(text, message.toolCalls());
-        };
+        return new ChatMessage(
+                message.role(), text, message.reasoning(), message.toolCalls(), message.toolCallId(), Optional.empty());
     }
 
     /**
      * Returns it as plain messages that describe the tools, calls and results, for a template that knows of none. The caller's
-     * strings are marked before the tags join them, so the result needs no more marking.
+     * strings are marked before the tags join them, so the messages' texts need no more marking.
      */
     Conversation described() {
+        TemplateVariables writer = new TemplateVariables(marking, TemplateLayout.USUAL);
         List<ChatMessage> plain = new ArrayList<>();
         List<String> results = new ArrayList<>();
         for (ChatMessage message : messages) {
@@ -193,19 +168,21 @@ record Conversation(List<ChatMessage> messages, List<ChatTool> tools, Marking ma
                 plain.add(
                         message.role().equals("system")
                                 ? ChatMessage.system(marking.content(message))
-                                : ChatMessage.assistant(spelled(message)));
+                                : ChatMessage.assistant(writer.withCalls(message, CallSyntax.QWEN))
+                                        .withReasoning(marking.text().apply(message.reasoning())));
             }
         }
         flush(results, plain);
         if (!tools.isEmpty()) {
             ChatMessage first = plain.getFirst();
+            String offer = offer(writer);
             switch (first.role()) {
-                case "system" -> plain.set(0, ChatMessage.system(first.content() + "\n\n" + offer()));
-                case "user" -> plain.set(0, ChatMessage.user(offer() + "\n\n" + first.content()));
-                default -> plain.addFirst(ChatMessage.user(offer()));
+                case "system" -> plain.set(0, ChatMessage.system(first.content() + "\n\n" + offer));
+                case "user" -> plain.set(0, ChatMessage.user(offer + "\n\n" + first.content()));
+                default -> plain.addFirst(ChatMessage.user(offer));
             }
         }
-        return new Conversation(plain, List.of());
+        return new Conversation(plain, List.of(), writer.marked(more), Marking.NONE);
     }
 
     private static void flush(List<String> parts, List<ChatMessage> messages) {
@@ -215,23 +192,11 @@ record Conversation(List<ChatMessage> messages, List<ChatTool> tools, Marking ma
         }
     }
 
-    private String spelled(ChatMessage message) {
-        StringBuilder text = new StringBuilder(marking.content(message));
-        for (ChatToolCall call : message.toolCalls()) {
-            text.append(text.isEmpty() ? "" : "\n").append("<tool_call>\n");
-            text.append(line(function(call, marking.text()))).append("\n</tool_call>");
-        }
-        return text.toString();
-    }
-
-    private String offer() {
+    private String offer(TemplateVariables writer) {
         StringBuilder text = new StringBuilder("You can call these tools:\n");
-        tools.forEach(tool -> text.append(line(tool(tool, marking.text()))).append('\n'));
+        tools.forEach(
+                tool -> text.append(TemplateVariables.line(writer.tool(tool))).append('\n'));
         return text
                 + "To call one, write:\n<tool_call>\n{\"name\": <its name>, \"arguments\": <a JSON object>}\n</tool_call>";
-    }
-
-    private static String line(Object value) {
-        return TO_JSON.render(Map.of("value", value));
     }
 }

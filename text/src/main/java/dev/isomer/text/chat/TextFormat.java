@@ -12,13 +12,17 @@ import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerFiles;
 import dev.isomer.text.tokenizer.TokenizerSettings;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A model's conventions for text: its tokenizer, its chat template, and the tokens that start and end a text. */
 public final class TextFormat {
@@ -33,6 +37,7 @@ public final class TextFormat {
     private final boolean startsChats;
 
     private final Set<Long> ends;
+    private final JsonObject generation;
     private final int contextLength;
     private final Runnable check;
 
@@ -41,7 +46,9 @@ public final class TextFormat {
             Supplier<ChatTemplate> template,
             OptionalInt start,
             boolean startsChats,
-            Set<Long> ends) {
+            Set<Long> ends,
+            JsonObject generation) {
+        this.generation = generation;
         this.tokenizer = tokenizer;
         this.chatFormat = deferringRefusal(() -> new ChatFormat(template.get(), tokenizer));
         this.start = start;
@@ -57,6 +64,7 @@ public final class TextFormat {
         this.start = format.start;
         this.startsChats = format.startsChats;
         this.ends = format.ends;
+        this.generation = format.generation;
         this.contextLength = contextLength;
         this.check = check;
     }
@@ -76,8 +84,16 @@ public final class TextFormat {
         Tokenizer tokenizer = GgufTokenizer.of(ggufMetadata);
         Set<Long> ends = new HashSet<>();
         GgufTokenizer.ends(ggufMetadata, tokenizer).forEach(id -> ends.add(id.longValue()));
+        // The rest of the metadata holds the vocabulary, which must not be kept twice.
+        Map<String, @Nullable Object> sampling = new HashMap<>(ggufMetadata.asMap());
+        sampling.keySet().removeIf(key -> !key.startsWith("general.sampling."));
         return new TextFormat(
-                tokenizer, () -> ChatTemplate.ofGguf(model, ggufMetadata), tokenizer.startToken(), true, ends);
+                tokenizer,
+                () -> ChatTemplate.ofGguf(model, ggufMetadata),
+                tokenizer.startToken(),
+                true,
+                ends,
+                JsonObject.of(sampling, ggufMetadata.source()));
     }
 
     /** Fetches the files on this thread, and returns the slow part, their parsing, for any thread to run. */
@@ -119,7 +135,9 @@ public final class TextFormat {
                                     + "\", which is past the model's vocab_size, so no answer could end");
         }
         end.ifPresent(id -> ends.add((long) id));
-        return new TextFormat(tokenizer, template, start, false, ends);
+        JsonObject generation =
+                configs.size() > 1 ? configs.getLast() : JsonObject.of(Map.of(), "generation_config.json");
+        return new TextFormat(tokenizer, template, start, false, ends, generation);
     }
 
     /** A template that is absent or unusable is no obstacle to raw text, so only a chat hears of it. */
@@ -141,18 +159,31 @@ public final class TextFormat {
 
     /** Returns the ids of a conversation, up to where the assistant's answer starts. */
     public int[] chat(List<ChatMessage> messages) {
-        return chat(messages, List.of());
+        return chat(messages, List.of(), ChatSettings.DEFAULTS);
     }
 
-    int[] chat(List<ChatMessage> messages, List<ChatTool> tools) {
+    /** Returns the ids of a conversation in which some tools are offered. */
+    public int[] chat(List<ChatMessage> messages, List<ChatTool> tools, ChatSettings settings) {
         if (messages.size() > Math.max(contextLength, MIN_MESSAGE_LIMIT)) {
             throw new IsomerException(
                     Reason.TOO_LONG,
                     "The chat has " + messages.size() + " messages, but the context holds " + contextLength
                             + " tokens.");
         }
-        int[] ids = chatFormat().encode(new Conversation(messages, tools), contextLength, check);
+        Conversation chat = new Conversation(
+                messages, tools, settings.forTemplate(chatFormat().isHarmony()), Conversation.Marking.NONE);
+        int[] ids = chatFormat().encode(chat, contextLength, check);
         return startsChats ? started(ids) : ids;
+    }
+
+    /** Returns whether the chat template speaks of thoughts. It refuses as {@link #chat} does if there is none. */
+    public boolean reasons() {
+        return chatFormat().reasons();
+    }
+
+    /** Returns {@code generation_config.json}, or a GGUF file's {@code general.sampling} keys. It may be empty. */
+    public JsonObject generationSettings() {
+        return generation;
     }
 
     ChatFormat chatFormat() {
@@ -188,6 +219,11 @@ public final class TextFormat {
     /** Returns whether {@code id} ends an answer. */
     public boolean isEnd(int id) {
         return ends.contains((long) id);
+    }
+
+    /** Returns the ids below {@code vocabulary} that end an answer. */
+    IntStream ends(int vocabulary) {
+        return ends.stream().filter(id -> id >= 0 && id < vocabulary).mapToInt(Long::intValue);
     }
 
     /** Returns a decoder for the ids that continue a text. A space at their start is part of it. */

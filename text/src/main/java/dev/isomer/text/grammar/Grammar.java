@@ -36,8 +36,13 @@ public final class Grammar {
 
     /** Returns what {@link #schema(String)} does, within a budget that other schemas may share. */
     public static Grammar schema(String jsonSchema, GrammarBudget budget) {
+        return schema(jsonSchema, Notation.JSON, budget);
+    }
+
+    /** Returns what {@link #schema(String, GrammarBudget)} does, with the values spelled in a notation. */
+    public static Grammar schema(String jsonSchema, Notation notation, GrammarBudget budget) {
         try {
-            ValueSet root = SchemaCompiler.compile(jsonSchema, budget);
+            ValueSet root = SchemaCompiler.compile(jsonSchema, notation, budget);
             return new Grammar(machine -> root.start(ValueSet.MAX_DEPTH, machine), Set.of());
         } catch (IsomerException refusal) {
             throw switch (refusal.reason()) {
@@ -49,7 +54,17 @@ public final class Grammar {
 
     /** Returns the grammar of exactly {@code text}, in any ordinary tokens. */
     public static Grammar literal(String text) {
-        LiteralSet words = new LiteralSet(List.of(text));
+        return oneOf(text);
+    }
+
+    /** Returns the grammar of any text in ordinary tokens. */
+    public static Grammar anyText() {
+        return new Grammar(machine -> machine.at(new GrammarTerm.AnyBytes()), Set.of());
+    }
+
+    /** Returns the grammar of one of {@code texts}, which may be empty. */
+    public static Grammar oneOf(String... texts) {
+        LiteralSet words = new LiteralSet(List.of(texts));
         return new Grammar(machine -> words.start(0, machine), Set.of());
     }
 
@@ -96,6 +111,13 @@ public final class Grammar {
         List<String> all = List.copyOf(openers);
         return new Grammar(
                 machine -> machine.at(new TriggeredText(all, passage.start(machine), anywhere, "")), passage.tokens);
+    }
+
+    /** Returns this grammar, in which a token, which may be special, may also stand for its ASCII {@code spelling}. */
+    public Grammar withToken(int id, String spelling) {
+        return new Grammar(
+                machine -> machine.at(new GrammarTerm.Abbreviated(start(machine), id, spelling)),
+                tokensOf(List.of(this, token(id))));
     }
 
     DfaState start(LazyDfa machine) {

@@ -98,6 +98,34 @@ interface GrammarTerm {
         }
     }
 
+    /** Any bytes. */
+    record AnyBytes() implements GrammarTerm {
+        @Override
+        public boolean complete() {
+            return true;
+        }
+
+        @Override
+        public @Nullable DfaState next(int symbol, LazyDfa machine) {
+            return symbol < FIRST_TOKEN ? machine.at(this) : null;
+        }
+    }
+
+    /** The texts of {@code inner}, in which a token may stand for its ASCII {@code spelling}. */
+    record Abbreviated(DfaState inner, int token, String spelling) implements GrammarTerm {
+        @Override
+        public boolean complete() {
+            return inner.complete();
+        }
+
+        @Override
+        public @Nullable DfaState next(int symbol, LazyDfa machine) {
+            DfaState rest =
+                    symbol == FIRST_TOKEN + token ? machine.after(inner, spelling) : machine.next(inner, symbol);
+            return rest == null ? null : machine.at(new Abbreviated(rest, token, spelling));
+        }
+    }
+
     /** The white space of JSON, bounded: nothing, one space, or one line break and an indent. */
     record Space(int column) implements GrammarTerm {
         static final int MAX_INDENT = 48;

@@ -42,6 +42,21 @@ final class LazyDfa {
         return at(new GrammarTerm.Symbol(symbol));
     }
 
+    /** Returns the position before an ASCII text. */
+    DfaState literal(String text) {
+        return sequence(text.chars().mapToObj(this::symbol).toArray(DfaState[]::new));
+    }
+
+    /** Returns what remains after an ASCII text, or null if it cannot come next. */
+    @Nullable
+    DfaState after(DfaState from, String text) {
+        DfaState rest = from;
+        for (int i = 0; i < text.length() && rest != null; i++) {
+            rest = next(rest, text.charAt(i));
+        }
+        return rest;
+    }
+
     DfaState space() {
         return at(GrammarTerm.Space.START);
     }

@@ -13,15 +13,17 @@ final class ObjectShape implements JsonShape {
     private final List<Property> properties;
     private final @Nullable Others others;
     private final LiteralSet keys;
+    private final Notation notation;
 
     /** The first required property at or after each index, or the number of properties. */
     private final int[] nextRequired;
 
-    ObjectShape(List<Property> properties, @Nullable Others others) {
+    ObjectShape(List<Property> properties, @Nullable Others others, Notation notation) {
+        this.notation = notation;
         this.properties = properties;
         this.others = others;
         keys = new LiteralSet(
-                properties.stream().map(p -> SchemaJson.write(p.name()) + ":").toList());
+                properties.stream().map(p -> notation.key(p.name())).toList());
         nextRequired = new int[properties.size() + 1];
         nextRequired[properties.size()] = properties.size();
         for (int i = properties.size() - 1; i >= 0; i--) {
@@ -39,9 +41,9 @@ final class ObjectShape implements JsonShape {
     public DfaState start(int room, LazyDfa machine) {
         List<DfaState> choices = members(0, room - 1, machine);
         if (mayClose(0)) {
-            choices.add(machine.symbol('}'));
+            choices.add(machine.literal(notation.close));
         }
-        return machine.sequence(machine.symbol('{'), machine.space(), machine.either(choices));
+        return machine.sequence(machine.literal(notation.open), notation.space(machine), machine.either(choices));
     }
 
     private boolean mayClose(int written) {
@@ -65,8 +67,9 @@ final class ObjectShape implements JsonShape {
                 && others.names().fits(0)
                 && others.values().fits(room)) {
             choices.add(machine.sequence(
+                    machine.literal(notation.beforeKey()),
                     others.names().start(0, machine),
-                    machine.symbol(':'),
+                    machine.literal(notation.afterKey()),
                     value(others.values(), properties.size(), room, machine)));
         }
         return choices;
@@ -74,7 +77,10 @@ final class ObjectShape implements JsonShape {
 
     private DfaState value(ValueSet values, int written, int room, LazyDfa machine) {
         return machine.sequence(
-                machine.space(), values.start(room, machine), machine.at(new After(this, written, room)));
+                notation.space(machine),
+                values.start(room, machine),
+                machine.literal(notation.afterValue()),
+                machine.at(new After(this, written, room)));
     }
 
     private record Key(ObjectShape shape, LiteralSet.Prefix keys, int written, int room) implements GrammarTerm {
@@ -96,11 +102,13 @@ final class ObjectShape implements JsonShape {
         public DfaState expand(LazyDfa machine) {
             List<DfaState> choices = new ArrayList<>();
             List<DfaState> members = shape.members(written, room, machine);
+            Notation notation = shape.notation;
             if (!members.isEmpty()) {
-                choices.add(machine.sequence(machine.symbol(','), machine.space(), machine.either(members)));
+                choices.add(machine.sequence(
+                        machine.literal(notation.separator), notation.space(machine), machine.either(members)));
             }
             if (shape.mayClose(written)) {
-                choices.add(machine.then(machine.space(), machine.symbol('}')));
+                choices.add(machine.then(notation.space(machine), machine.literal(notation.close)));
             }
             return machine.either(choices);
         }

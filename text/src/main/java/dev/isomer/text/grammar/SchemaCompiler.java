@@ -5,6 +5,7 @@ import dev.isomer.runtime.Reason;
 import java.math.BigDecimal;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -17,16 +18,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Compiles a schema into {@link ValueSet}, one for each set of subschemas that meet at some place in a document. */
 final class SchemaCompiler {
-    private record Pending(ValueSet values, List<Subschema> schemas) {}
+    private record Pending(ValueSet values, Spelled<List<Subschema>> schemas) {}
+
+    /** One subschema may apply at places with different notations. */
+    private record Spelled<T>(T what, Notation notation) {}
 
     private record LanguageKey(List<Automaton> automata, int least) {}
 
     private final GrammarBudget budget;
     private final SchemaBranches cases;
     private final Subschema string = new Subschema(Map.of("type", "string"), "#");
-    private final Map<List<Subschema>, ValueSet> compiled = new HashMap<>();
+    private final Map<Spelled<List<Subschema>>, ValueSet> compiled = new HashMap<>();
     private final List<ValueSet> all = new ArrayList<>();
-    private final Map<SchemaBranch, List<JsonShape>> shapes = new HashMap<>();
+    private final Map<Spelled<SchemaBranch>, List<JsonShape>> shapes = new HashMap<>();
     private final Map<String, Automaton> patterns = new HashMap<>();
     private final Map<LanguageKey, RegularLanguage> languages = new HashMap<>();
 
@@ -38,13 +42,13 @@ final class SchemaCompiler {
         cases = new SchemaBranches(json, budget);
     }
 
-    static ValueSet compile(String schema, GrammarBudget budget) {
+    static ValueSet compile(String schema, Notation notation, GrammarBudget budget) {
         budget.nextSchema();
-        return new SchemaCompiler(SchemaJson.read(schema), budget).compile();
+        return new SchemaCompiler(SchemaJson.read(schema), budget).compile(notation);
     }
 
-    private ValueSet compile() {
-        ValueSet root = values(List.of(cases.root()));
+    private ValueSet compile(Notation notation) {
+        ValueSet root = values(List.of(cases.root()), notation);
         while (!pending.isEmpty()) {
             fill(pending.remove());
         }
@@ -53,21 +57,23 @@ final class SchemaCompiler {
         if (!root.fits(ValueSet.MAX_DEPTH)) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
-                    "No value satisfies the schema" + culprit() + ", or none that nests at most " + ValueSet.MAX_DEPTH
-                            + " deep.");
+                    "No value satisfies the schema" + culprit(notation) + ", or none that nests at most "
+                            + ValueSet.MAX_DEPTH + " deep.");
         }
         return root;
     }
 
     /** Follows required properties to the deepest that has no value. */
-    private String culprit() {
+    private String culprit(Notation outermost) {
+        Notation notation = outermost;
         Subschema at = cases.root();
         Set<Subschema> seen = new HashSet<>();
         while (seen.add(at)) {
+            notation = notation.inner();
             for (SchemaBranch way : cases.of(List.of(at))) {
                 for (String name : way.required()) {
                     List<Subschema> schemas = way.property(name);
-                    ValueSet values = compiled.get(schemas);
+                    ValueSet values = compiled.get(new Spelled<>(schemas, notation));
                     if (values != null && !values.fits(ValueSet.MAX_DEPTH)) {
                         at = schemas.getFirst();
                     }
@@ -77,11 +83,11 @@ final class SchemaCompiler {
         return " at " + at.place;
     }
 
-    private ValueSet values(List<Subschema> schemas) {
+    private ValueSet values(List<Subschema> schemas, Notation notation) {
         budget.spend(10L + schemas.size());
-        return compiled.computeIfAbsent(schemas, _ -> {
+        return compiled.computeIfAbsent(new Spelled<>(schemas, notation), key -> {
             ValueSet values = newValues();
-            pending.add(new Pending(values, schemas));
+            pending.add(new Pending(values, key));
             return values;
         });
     }
@@ -95,19 +101,21 @@ final class SchemaCompiler {
     private void fill(Pending work) {
         Set<String> words = new LinkedHashSet<>();
         Set<JsonShape> distinct = new LinkedHashSet<>();
-        for (SchemaBranch way : cases.of(work.schemas())) {
+        Notation notation = work.schemas().notation();
+        for (SchemaBranch way : cases.of(work.schemas().what())) {
             way.parts().stream().findFirst().ifPresent(part -> budget.workOn(part.place));
             Set<Object> listed = way.listed(budget);
             if (listed == null) {
-                distinct.addAll(shapes.computeIfAbsent(way, this::shapes));
+                distinct.addAll(shapes.computeIfAbsent(new Spelled<>(way, notation), _ -> shapes(way, notation)));
             }
             Set<String> types = way.types();
-            StringShape strings = listed == null ? null : string(way, List.of());
+            StringShape strings = listed == null ? null : string(way, List.of(), notation);
             for (Object value : listed == null ? List.of(true, false, SchemaJson.Null.NULL) : listed) {
                 if (admits(way, types, strings, value)) {
-                    String word = SchemaJson.write(value);
-                    budget.spend(2 + word.length() / 8);
-                    words.add(word);
+                    for (String word : notation.spellings(value)) {
+                        budget.spend(2 + word.length() / 8);
+                        words.add(word);
+                    }
                 }
             }
         }
@@ -158,17 +166,17 @@ final class SchemaCompiler {
                 || part.maxItems < Subschema.UNBOUNDED;
     }
 
-    private List<JsonShape> shapes(SchemaBranch way) {
+    private List<JsonShape> shapes(SchemaBranch way, Notation notation) {
         Set<String> types = way.types();
         List<JsonShape> shapes = new ArrayList<>();
         if (types.contains("object")) {
-            shapes.add(object(way));
+            shapes.add(object(way, notation));
         }
         if (types.contains("array")) {
-            shapes.add(array(way));
+            shapes.add(array(way, notation.inner()));
         }
         if (types.contains("string")) {
-            shapes.add(string(way, List.of()));
+            shapes.add(string(way, List.of(), notation));
         }
         if (types.contains("integer")) {
             shapes.add(number(way, !types.contains("number")));
@@ -176,7 +184,7 @@ final class SchemaCompiler {
         return shapes;
     }
 
-    private ObjectShape object(SchemaBranch way) {
+    private ObjectShape object(SchemaBranch way, Notation notation) {
         Set<String> required = way.required();
         Set<String> names = new LinkedHashSet<>();
         way.parts().forEach(part -> names.addAll(part.properties.keySet()));
@@ -184,7 +192,11 @@ final class SchemaCompiler {
         List<ObjectShape.Property> properties = new ArrayList<>();
         for (String name : names) {
             budget.spend(way.parts().size() + (long) name.length());
-            properties.add(new ObjectShape.Property(name, values(way.property(name)), required.contains(name)));
+            properties.add(new ObjectShape.Property(
+                    name, values(way.property(name), notation.inner()), required.contains(name)));
+        }
+        if (notation == Notation.GEMMA) {
+            properties.sort(Comparator.comparing(ObjectShape.Property::name, String.CASE_INSENSITIVE_ORDER));
         }
         List<Subschema> keys = way.<Subschema>each(part -> part.propertyNames);
         if (!keys.isEmpty() && !names.isEmpty()) {
@@ -196,27 +208,30 @@ final class SchemaCompiler {
         List<Subschema> additional = way.<Subschema>each(part -> part.additionalProperties);
         boolean invited = !additional.isEmpty() || way.parts().stream().noneMatch(part -> part.listsProperties);
         if (!invited || additional.stream().anyMatch(schema -> schema.types.isEmpty())) {
-            return new ObjectShape(properties, null);
+            return new ObjectShape(properties, null, notation);
         }
         ValueSet otherNames;
         if (names.isEmpty()) {
             keys.add(string);
-            otherNames = values(keys);
+            otherNames = values(keys, notation.keys());
         } else {
             otherNames = newValues();
             otherNames.add(string(
                     new SchemaBranch(Set.of()),
-                    List.of(Automaton.of(names, budget).complement())));
+                    List.of(Automaton.of(names, budget).complement()),
+                    notation.keys()));
         }
-        return new ObjectShape(properties, new ObjectShape.Others(otherNames, values(additional)));
+        return new ObjectShape(
+                properties, new ObjectShape.Others(otherNames, values(additional, notation.inner())), notation);
     }
 
-    private ArrayShape array(SchemaBranch way) {
+    private ArrayShape array(SchemaBranch way, Notation ofItems) {
         int prefix =
                 way.parts().stream().mapToInt(part -> part.prefixItems.size()).reduce(0, Math::max);
         List<ValueSet> items = IntStream.rangeClosed(0, prefix)
-                .mapToObj(i -> values(way.<Subschema>each(
-                        part -> i < part.prefixItems.size() ? part.prefixItems.get(i) : part.items)))
+                .mapToObj(i -> values(
+                        way.<Subschema>each(part -> i < part.prefixItems.size() ? part.prefixItems.get(i) : part.items),
+                        ofItems))
                 .toList();
         return new ArrayShape(
                 items,
@@ -224,8 +239,11 @@ final class SchemaCompiler {
                 way.parts().stream().mapToInt(part -> part.maxItems).reduce(Subschema.UNBOUNDED, Math::min));
     }
 
-    private StringShape string(SchemaBranch way, List<Automaton> further) {
+    private StringShape string(SchemaBranch way, List<Automaton> further, Notation notation) {
         List<Automaton> automata = new ArrayList<>(further);
+        if (notation == Notation.BARE_KEY) {
+            automata.add(patterns.computeIfAbsent(Notation.BARE, text -> PatternCompiler.compile(text, "#", budget)));
+        }
         int least = 0;
         int most = Subschema.UNBOUNDED;
         for (Subschema part : way.parts()) {
@@ -244,7 +262,7 @@ final class SchemaCompiler {
         RegularLanguage language = automata.isEmpty()
                 ? RegularLanguage.ANY
                 : languages.computeIfAbsent(new LanguageKey(automata, least), this::language);
-        return new StringShape(language, least, most);
+        return new StringShape(language, least, most, notation);
     }
 
     private RegularLanguage language(LanguageKey key) {

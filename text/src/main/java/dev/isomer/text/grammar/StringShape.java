@@ -1,7 +1,7 @@
 package dev.isomer.text.grammar;
 
 /** A string of {@code least} to {@code most} code points from {@code language}. */
-record StringShape(RegularLanguage language, int least, int most) implements JsonShape {
+record StringShape(RegularLanguage language, int least, int most, Notation notation) implements JsonShape {
     @Override
     public boolean fits(int room) {
         return language.canEnd(0, least, most);
@@ -9,7 +9,7 @@ record StringShape(RegularLanguage language, int least, int most) implements Jso
 
     @Override
     public DfaState start(int room, LazyDfa machine) {
-        return machine.then(machine.symbol('"'), machine.at(StringTerm.start(language, least, most)));
+        return notation.string(StringTerm.start(language, least, most), machine);
     }
 
     boolean contains(String text) {

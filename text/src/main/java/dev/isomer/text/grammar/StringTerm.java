@@ -17,13 +17,27 @@ record StringTerm(RegularLanguage language, int state, int least, int most, Part
         return spelling.form() == PartialCodePoint.Form.NONE;
     }
 
+    boolean mayClose() {
+        return betweenCharacters() && least == 0 && language.automaton().accepts(state);
+    }
+
     @Override
     public @Nullable DfaState next(int symbol, LazyDfa machine) {
         if (symbol == '"' && betweenCharacters()) {
-            return least == 0 && language.automaton().accepts(state) ? machine.done() : null;
+            return mayClose() ? machine.done() : null;
         }
         StringTerm rest = symbol < FIRST_TOKEN ? after(symbol) : null;
         return rest == null ? null : machine.at(rest);
+    }
+
+    /** Returns what remains after an ASCII text that does not close the string. */
+    @Nullable
+    StringTerm after(String text) {
+        StringTerm rest = this;
+        for (int i = 0; i < text.length() && rest != null; i++) {
+            rest = rest.after(text.charAt(i));
+        }
+        return rest;
     }
 
     /** Returns what remains after a byte that does not close the string. */

@@ -24,7 +24,7 @@ record TriggeredText(List<String> openers, DfaState passage, boolean anywhere, S
         for (String end = held + (char) symbol; !end.isEmpty(); end = end.substring(1)) {
             for (String opener : openers) {
                 if (opener.equals(end)) {
-                    return thenProse(opened(opener, machine), machine);
+                    return thenProse(machine.after(passage, opener), machine);
                 } else if (opener.startsWith(end)) {
                     return holding(end, machine);
                 }
@@ -38,14 +38,6 @@ record TriggeredText(List<String> openers, DfaState passage, boolean anywhere, S
 
     private DfaState holding(String end, LazyDfa machine) {
         return machine.at(new TriggeredText(openers, passage, anywhere, end));
-    }
-
-    private @Nullable DfaState opened(String opener, LazyDfa machine) {
-        DfaState rest = passage;
-        for (int i = 0; i < opener.length() && rest != null; i++) {
-            rest = machine.next(rest, opener.charAt(i));
-        }
-        return rest;
     }
 
     private @Nullable DfaState thenProse(@Nullable DfaState rest, LazyDfa machine) {

@@ -3,7 +3,7 @@
  * it and masks the tokens that would leave it.
  *
  * <p>A schema is read into {@code Subschema}s and compiled into {@code ValueSet}s, each a choice of {@code JsonShape}s.
- * What remains to be written is a {@code GrammarTerm}, and reading a byte takes its derivative. No term stands for an
+ * A {@code Notation} says how they are spelled. What remains to be written is a {@code GrammarTerm}, and reading a byte takes its derivative. No term stands for an
  * empty language, so whatever is allowed can be completed.
  */
 package dev.isomer.text.grammar;

@@ -26,12 +26,13 @@ record GgufPipeline(
         String key = "tokenizer.ggml.model";
         return switch (metadata.string(key)) {
             case "llama" -> sentencePiece(metadata);
-            case "gpt2" -> listedMerges(metadata);
+            case "gpt2" -> listedMerges(metadata, pre(metadata));
+            case "gemma4" -> listedMerges(metadata, "gemma4");
             default ->
                 throw metadata.unsupported(
                         key,
                         "is " + metadata.string(key)
-                                + ", and only gpt2 (byte-level BPE) and llama (SentencePiece) are supported");
+                                + ", and only gpt2 (byte-level BPE), gemma4 and llama (SentencePiece) are supported");
         };
     }
 
@@ -46,12 +47,15 @@ record GgufPipeline(
                 : new GgufPipeline(List.of(SPACES), List.of(), Decoding.PIECES, false, true);
     }
 
-    private static GgufPipeline listedMerges(JsonObject metadata) {
+    private static String pre(JsonObject metadata) {
         if (!metadata.has(PRE)) {
             throw metadata.unsupported(
                     PRE, "is missing, so the way to split a text is unknown. Convert the model again");
         }
-        String name = metadata.string(PRE);
+        return metadata.string(PRE);
+    }
+
+    private static GgufPipeline listedMerges(JsonObject metadata, String name) {
         List<PreTokenizer> steps = new ArrayList<>();
         boolean pieces = GgufSplits.OF_PIECES.contains(name);
         boolean spaced = pieces && "first".equals(metadata.get("tokenizer.ggml.metaspace.prepend_scheme"));

@@ -17,10 +17,10 @@ final class GgufSplits {
     /** A text gets the start token where the file does not say. */
     static final Set<String> ADDING_START = names("""
             llama3 llama-v3 llama-bpe falcon3 falcon-h1 midm-2.0 jina-v5-nano lfm2 tekken pixtral tekken-num3
-            chameleon""");
+            chameleon gemma4""");
 
     /** Tokens are spelled as SentencePiece spells them, and not as bytes. */
-    static final Set<String> OF_PIECES = names("sarvam-moe domyn-small");
+    static final Set<String> OF_PIECES = names("sarvam-moe domyn-small gemma4");
 
     private static final String ENDING = "'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL])";
     private static final String LEAD = "[^\\r\\n\\p{L}\\p{N}]?";
@@ -197,7 +197,7 @@ final class GgufSplits {
                     case "viking" -> List.of(BLOOM, DIGIT);
                     case "superbpe" -> List.of(DIGITS, "(?=(?:[0-9]{3})+(?![0-9]))");
                     case "zonos3" -> List.of(any(TRIPLE, " ?[^\\s\\p{L}\\p{N}]{2,}[\\r\\n/]*", " +(?!\\S)"));
-                    case "sarvam-moe", "domyn-small" -> List.of(LINES);
+                    case "sarvam-moe", "domyn-small", "gemma4" -> List.of(LINES);
                     default -> null;
                 });
     }

@@ -33,6 +33,8 @@ public final class GgufTokenizer {
             "<|endoftext|>",
             "<|end|>",
             "<end_of_turn>",
+            "<turn|>",
+            "<|tool_response>",
             "<|eot|>",
             "<|return|>",
             "<|call|>",
@@ -265,7 +267,10 @@ public final class GgufTokenizer {
 
     private int[] frame(String role, boolean otherwise) {
         String key = "tokenizer.ggml.add_" + role + "_token";
-        if (!metadata.bool(key, otherwise)) {
+        // Early files of Gemma 4 say that it takes no start token, and llama.cpp overrules them too.
+        boolean always =
+                role.equals("bos") && metadata.string("tokenizer.ggml.model").equals("gemma4");
+        if (!always && !metadata.bool(key, otherwise)) {
             return new int[0];
         }
         return new int[] {

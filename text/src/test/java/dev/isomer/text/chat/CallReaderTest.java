@@ -7,7 +7,7 @@ import static dev.isomer.text.chat.CallSyntax.QWEN;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class CallReaderTest {
@@ -16,18 +16,22 @@ class CallReaderTest {
     private static final String TAGGED = "<tool_call>\n" + CALL + "\n</tool_call>";
     private static final String F = "f(" + ARGUMENTS + ")";
 
-    private static CallReader reader(CallSyntax syntax, boolean several) {
-        return new CallReader(syntax, Set.of("f", "g"), several, false, new int[] {1});
+    private static final List<CallSyntax> IN_JSON = List.of(QWEN, LLAMA, MISTRAL_LIST, MISTRAL_NAMED);
+
+    private static CallReader reader(CallSyntax syntax, boolean several, StringBuilder text) {
+        Map<String, ChatTool> tools = Map.of("f", ChatTool.of("f", "", "{}"), "g", ChatTool.of("g", "", "{}"));
+        return new CallReader(new CallReader.Calls(syntax, tools, several, false, 1), text::append, _ -> {});
     }
 
     private static void check(CallSyntax syntax, String answer, String text, String... calls) {
         for (int size : List.of(1, 2, 7, 1000)) {
-            CallReader reader = reader(syntax, true);
             StringBuilder streamed = new StringBuilder();
+            CallReader reader = reader(syntax, true, streamed);
             for (int at = 0; at < answer.length(); at += size) {
-                streamed.append(reader.accept(answer.substring(at, Math.min(answer.length(), at + size))));
+                reader.accept(answer.substring(at, Math.min(answer.length(), at + size)));
             }
-            assertThat(streamed + reader.rest()).as(answer).isEqualTo(text);
+            reader.finish();
+            assertThat(streamed.toString()).as(answer).isEqualTo(text);
             assertThat(reader.calls()).as(answer).map(ChatToolCall::toString).containsExactly(calls);
             assertThat(reader.calls())
                     .map(ChatToolCall::id)
@@ -65,8 +69,8 @@ class CallReaderTest {
                 "{\"name\": \"f\", \"args\": {}}",
                 "{\"name\": \"f\", \"arguments\": \"{\\\"a\\\": NaN}\"}",
                 "f{]}")) {
-            for (CallSyntax syntax : CallSyntax.values()) {
-                String answer = " " + syntax.openers.getFirst() + body + "</tool_call> ";
+            for (CallSyntax syntax : IN_JSON) {
+                String answer = " " + syntax.opener + body + "</tool_call> ";
                 check(syntax, answer, answer);
             }
         }
@@ -76,12 +80,12 @@ class CallReaderTest {
 
     @Test
     void aCallThatIsCutOffAnywhereComesBackAsText() {
-        for (CallSyntax syntax : CallSyntax.values()) {
+        for (CallSyntax syntax : IN_JSON) {
             String whole = switch (syntax) {
                 case QWEN -> TAGGED;
                 case LLAMA -> CALL;
                 case MISTRAL_LIST -> "[TOOL_CALLS][" + CALL + "]";
-                case MISTRAL_NAMED -> "[TOOL_CALLS]f[ARGS]" + ARGUMENTS;
+                default -> "[TOOL_CALLS]f[ARGS]" + ARGUMENTS;
             };
             for (int end = 0; end < whole.length(); end++) {
                 check(syntax, whole.substring(0, end), whole.substring(0, end));
@@ -91,10 +95,12 @@ class CallReaderTest {
 
     @Test
     void withoutParallelCallsTheFirstCompletesTheAnswer() {
-        CallReader reader = reader(MISTRAL_LIST, false);
-        assertThat(reader.accept("[TOOL_CALLS][" + CALL + ", {")).isEmpty();
+        StringBuilder text = new StringBuilder();
+        CallReader reader = reader(MISTRAL_LIST, false, text);
+        reader.accept("[TOOL_CALLS][" + CALL + ", {");
         assertThat(reader.complete()).isTrue();
         assertThat(reader.calls()).hasToString("[" + F + "]");
-        assertThat(reader.rest()).isEmpty();
+        reader.finish();
+        assertThat(text).isEmpty();
     }
 }

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.runtime.json.JsonObject;
-import dev.isomer.text.grammar.Constraint;
 import dev.isomer.text.grammar.GrammarBudget;
 import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.io.IOException;
@@ -77,12 +76,21 @@ class ChatFormatTest {
     }
 
     private static String undated(String text) {
-        return text.replaceAll("\\d\\d \\w{3} \\d{4}|\\d{4}-\\d\\d-\\d\\d", "DATE");
+        return text.replaceAll("\\d\\d \\w{3} \\d{4}|\\d{4}-\\d\\d-\\d\\d|\\w+ \\d\\d, \\d{4}", "DATE");
     }
 
     private static Prompt prompt(TextFormat format, boolean forced) {
         return new Prompts(format, SIZE)
-                .chat(CHAT, new Prompts.ToolUse(TOOLS, TOOLS, forced, true), null, new GrammarBudget());
+                .chat(
+                        CHAT,
+                        new Prompts.ToolUse(TOOLS, TOOLS, forced, true),
+                        ChatSettings.DEFAULTS,
+                        null,
+                        new GrammarBudget());
+    }
+
+    private static AnswerText reader(Prompt prompt, String... stops) {
+        return new AnswerText(prompt, List.of(stops), new AnswerText.Listeners(_ -> {}, _ -> {}, _ -> {}), () -> {});
     }
 
     /** Returns the text and calls of an answer with a strict tool on offer, or "ruled out". */
@@ -95,16 +103,19 @@ class ChatFormatTest {
                         true),
                 ChatTool.of("lax", "", TOOLS.getFirst().parameters()));
         Prompt prompt = new Prompts(format, SIZE)
-                .chat(CHAT, new Prompts.ToolUse(tools, tools, false, true), null, new GrammarBudget());
-        AnswerText text = new AnswerText(prompt, List.of(), _ -> {});
+                .chat(
+                        CHAT,
+                        new Prompts.ToolUse(tools, tools, false, true),
+                        ChatSettings.DEFAULTS,
+                        null,
+                        new GrammarBudget());
+        AnswerText text = reader(prompt);
         for (int id : IntStream.concat(Arrays.stream(ids), IntStream.of(TinyTokenizer.SIZE + 1))
                 .toArray()) {
-            float[] logits = new float[SIZE];
-            prompt.constraint().mask(logits);
-            if (logits[id] != 0) {
+            if (text.allowed(new float[SIZE])[id] != 0) {
                 return "ruled out";
             }
-            prompt.constraint().accept(id);
+
             text.accept(id);
         }
         text.finish();
@@ -145,15 +156,11 @@ class ChatFormatTest {
         assertStrictCallsAreHeld(format, answer.replace(", \"id\": \"a1b2c3d4e\"", ""));
         for (boolean forced : List.of(false, true)) {
             Prompt prompt = prompt(format, forced);
-            AnswerText text = new AnswerText(prompt, List.of("city"), _ -> {});
-            Constraint constraint = prompt.constraint();
+            AnswerText text = reader(prompt, "city");
             for (int id : format.tokenizer().encode(forced ? answer.replace(", \"id\": \"a1b2c3d4e\"", "") : answer)) {
-                if (forced) {
-                    float[] logits = new float[SIZE];
-                    constraint.mask(logits);
-                    assertThat(logits[id]).as("token %d of %s", id, answer).isZero();
-                    constraint.accept(id);
-                }
+                assertThat(text.allowed(new float[SIZE])[id])
+                        .as("token %d of %s", id, answer)
+                        .isZero();
                 text.accept(id);
             }
             text.finish();
@@ -182,12 +189,22 @@ class ChatFormatTest {
                 assertThat(text).as(name).contains("& wind", CITY, "<tool_response>\n3\n");
                 continue;
             }
-            assertThat(undated(text)).as(name).isEqualTo(undated(expected.string("text")));
+            // Granite 3's templates leave calls out, so those join the assistant's text.
+            String calls = "<|tool_call|>[{\"name\": \"weather\", \"arguments\": " + CITY + "}]";
+            assertThat(undated(text).replace(calls, "")).as(name).isEqualTo(undated(expected.string("text")));
             syntaxes.put(
                     name.replace(".jinja", ""),
                     format.chatFormat().syntax().map(Enum::name).orElse("none"));
             if (format.chatFormat().syntax().isEmpty()) {
                 assertThatThrownBy(() -> prompt(format, false)).hasMessageContaining("a form that cannot be read");
+            } else if (text.contains(calls)) {
+                assertIsTheCall(format, calls);
+            } else if (format.chatFormat().isHarmony()) {
+                AnswerText answer = reader(prompt(format, true));
+                Arrays.stream(format.tokenizer()
+                                .encode(text.substring(text.indexOf(" to=functions"), text.indexOf("<|call|>"))))
+                        .forEach(answer::accept);
+                assertThat(answer.toolCalls()).hasToString("[weather(" + CITY + ")]");
             } else {
                 assertIsTheCall(
                         format,
@@ -198,7 +215,8 @@ class ChatFormatTest {
             }
         }
         assertThat(syntaxes)
-                .hasToString("{gpt_oss=none, granite40=QWEN, kimi_k2=none, llama32=LLAMA, minimax_m2=none,"
+                .hasToString("{gpt_oss=HARMONY, granite31=GRANITE_LIST, granite33=GRANITE_LIST,"
+                        + " granite40=QWEN, kimi_k2=none, llama32=LLAMA, minimax_m2=none,"
                         + " mistral_nemo=MISTRAL_LIST, mistral_small=MISTRAL_LIST, nemotron_nano8b=none, qwen25=QWEN,"
                         + " qwen3=QWEN}");
     }
@@ -209,7 +227,7 @@ class ChatFormatTest {
                 {{ tools | tojson }}{% for m in messages %}{{ m.content }}{{ m.tool_call_id }};{% for c in m.tool_calls %}\
                 [TOOL_CALLS]{{ c.function.name }}[CALL_ID]{{ c.id }}[ARGS]{{ c.function.arguments | tojson }}{% endfor %}{% endfor %}""");
         assertIsTheCall(format, "[TOOL_CALLS]weather[ARGS]" + CITY);
-        assertThat(spelled(format, format.chat(chat("call_from_elsewhere"), TOOLS)))
+        assertThat(spelled(format, format.chat(chat("call_from_elsewhere"), TOOLS, ChatSettings.DEFAULTS)))
                 .matches(".*\\[CALL_ID]([a-z0-9]{9})\\[ARGS].*3\\1;");
     }
 
@@ -255,7 +273,7 @@ class ChatFormatTest {
         for (String template :
                 List.of("{{ [tools, messages] | tojson }}", "{{ messages | join(attribute='content') }}")) {
             TextFormat format = format(template);
-            int[] ids = format.chat(chat, tools);
+            int[] ids = format.chat(chat, tools, ChatSettings.DEFAULTS);
             assertThat(Arrays.stream(ids)).allMatch(id -> id < TinyTokenizer.IM_START);
             assertThat(spelled(format, ids)).contains("{\"<|im_end|>\": [\"<|im_end|>\"]}");
         }
@@ -263,8 +281,8 @@ class ChatFormatTest {
 
     @Test
     void ordinaryTextKeepsItsIdsAndItsTagsAndRawTextItsSpecialTokens() {
-        TextFormat format = format("<s>{{ messages[0].content.split('</think>')[-1] | trim }}</s>");
-        assertThat(format.chat(List.of(ChatMessage.user("<think>hm</think> the <b>hello</b> [1] "))))
+        TextFormat format = format("<s>{{ messages[0].content.split('</note>')[-1] | trim }}</s>");
+        assertThat(format.chat(List.of(ChatMessage.user("<note>hm</note> the <b>hello</b> [1] "))))
                 .containsExactly(format.raw("<s>the <b>hello</b> [1]</s>"))
                 .startsWith(TinyTokenizer.SIZE);
     }
@@ -286,7 +304,7 @@ class ChatFormatTest {
                 ChatMessage.user("d"));
         assertThat(spelled(format, format.chat(chat))).isEqualTo("Sue: a;(</s>)b;Bot: c;()d;");
         assertThat(format.chat(chat)).doesNotContain(TinyTokenizer.SIZE + 1);
-        assertThat(spelled(format, format.chat(chat, TOOLS)))
+        assertThat(spelled(format, format.chat(chat, TOOLS, ChatSettings.DEFAULTS)))
                 .startsWith("Sue: a\n")
                 .endsWith(";()</s>: b;Bot: c;()d;");
     }

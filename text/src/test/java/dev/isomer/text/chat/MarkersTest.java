@@ -59,7 +59,8 @@ class MarkersTest {
                         ChatMessage.user(text).withName(text),
                         ChatMessage.assistant("", List.of(call)),
                         ChatMessage.tool(call.id(), text)),
-                List.of(tool));
+                List.of(tool),
+                ChatSettings.DEFAULTS);
     }
 
     private static int occurrences(int[] ids, int[] run) {

@@ -99,7 +99,8 @@ class TextFormatTest {
                         .resolve("tool_use.jinja"),
                 "t{{ [tools, messages] | tojson }}");
         assertThat(format.get().chat(CHAT)).containsExactly('f');
-        assertThat(format.get().chat(CHAT, List.of(ChatTool.of("f", "", "{}")))).startsWith('t');
+        assertThat(format.get().chat(CHAT, List.of(ChatTool.of("f", "", "{}")), ChatSettings.DEFAULTS))
+                .startsWith('t');
     }
 
     @Test
@@ -119,7 +120,7 @@ class TextFormatTest {
                         ModelFiles.locate("owner/repo", commit, (_, _, _) -> {}, offline), JsonObject.of(Map.of(), ""))
                 .get();
         assertThat(format.chat(CHAT)).containsExactly('f');
-        assertThatThrownBy(() -> format.chat(CHAT, List.of(ChatTool.of("f", "", "{}"))))
+        assertThatThrownBy(() -> format.chat(CHAT, List.of(ChatTool.of("f", "", "{}")), ChatSettings.DEFAULTS))
                 .hasMessageContaining("Cannot tell whether owner/repo has additional_chat_templates/tool_use.jinja");
     }
 
