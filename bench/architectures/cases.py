@@ -64,6 +64,7 @@ LLAMA3 |= {"rope_theta": 500000.0, "rope_scaling": LLAMA3_ROPE}
 MISTRAL = SIZES | {"model_type": "mistral", "sliding_window": WINDOW, "rope_theta": 1e6}
 QWEN2 = SIZES | {"model_type": "qwen2", "sliding_window": WINDOW}
 QWEN3 = SIZES | {"model_type": "qwen3", "head_dim": 32, "tie_word_embeddings": True, "rope_theta": 1e6}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 256}
 GEMMA3 = SIZES | {"model_type": "gemma3_text", "head_dim": 32, "query_pre_attn_scalar": 32, "sliding_window": WINDOW}
 # Gemma 3 adds 1 to a norm's weight. With gains of 2, many layers would amplify every rounding.
 GEMMA3_RANGES = {"norm.weight": (1.0, -1.0)}
@@ -307,6 +308,7 @@ SMALL = {
     "qwen2-window": Case("Qwen2ForCausalLM", QWEN2 | {"use_sliding_window": True, "max_window_layers": 1}, gguf=False),
     "qwen3": Case("Qwen3ForCausalLM", QWEN3),
     "gemma3": Case("Gemma3ForCausalLM", GEMMA3 | {"num_hidden_layers": 6, "rope_scaling": LINEAR}, GEMMA3_RANGES),
+    "gemma3-yarn": Case("Gemma3ForCausalLM", GEMMA3 | {"num_hidden_layers": 6, "rope_scaling": YARN}, GEMMA3_RANGES),
     "gemma3-27b-depth": Case(
         "Gemma3ForCausalLM",
         GEMMA3 | {"num_hidden_layers": 62, "query_pre_attn_scalar": 16},
@@ -353,6 +355,7 @@ SMALL = {
     "phi3-longrope-short": Case("Phi3ForCausalLM", PHI4_MINI | {"original_max_position_embeddings": 512}),
     "phi3-longrope-long": Case("Phi3ForCausalLM", PHI4_MINI | {"original_max_position_embeddings": 128}),
     "smollm3": Case("SmolLM3ForCausalLM", SMOLLM3),
+    "smollm3-yarn": Case("SmolLM3ForCausalLM", SMOLLM3 | {"rope_scaling": YARN}),
     "ministral3": Case("Mistral3ForConditionalGeneration", with_pixtral(MINISTRAL3)),
     "ministral3-text": Case("Ministral3ForCausalLM", MINISTRAL3),
     "qwen3_5-wide": Case(

@@ -90,16 +90,19 @@ class ArchitecturesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"llama3.gguf", "gemma3", "gpt2"})
+    @ValueSource(strings = {"llama3.gguf", "gemma3", "gemma4", "gpt2"})
     void theWholeTextsGraphGivesTheBitsOfTheSteps(String name) {
         Path path = SeededModel.write(name, folder);
         Map<String, Tensor> inputs = new HashMap<>(Map.of("ids", Tensor.wrap(IDS, IDS.length)));
         if (name.equals("gemma3")) {
-            angles(inputs, "", 1e6, _ -> 8);
-            angles(inputs, "sliding_", 5000, _ -> 1);
+            angles(inputs, "", 16, 1e6, _ -> 8);
+            angles(inputs, "sliding_", 16, 5000, _ -> 1);
+        } else if (name.equals("gemma4")) {
+            angles(inputs, "", 32, 1e6, pair -> pair < 8 ? 1 : Double.POSITIVE_INFINITY);
+            angles(inputs, "sliding_", 16, 10_000, _ -> 1);
         } else if (name.equals("llama3.gguf")) {
             float[] divisors = SeededModel.values("rope_freqs.weight", List.of(16L));
-            angles(inputs, "", 500_000, pair -> divisors[pair]);
+            angles(inputs, "", 16, 500_000, pair -> divisors[pair]);
         }
         try (WholeText text = new WholeText(ModelFiles.of(path), context, IDS.length);
                 Program program = context.compile(text.graph())) {
@@ -110,17 +113,20 @@ class ArchitecturesTest {
         }
     }
 
-    private static void angles(Map<String, Tensor> inputs, String prefix, double theta, IntToDoubleFunction divisor) {
-        float[] cos = new float[IDS.length * 16];
+    private static void angles(
+            Map<String, Tensor> inputs, String prefix, int pairs, double theta, IntToDoubleFunction divisor) {
+        float[] cos = new float[IDS.length * pairs];
         float[] sin = new float[cos.length];
         for (int i = 0; i < cos.length; i++) {
-            int position = i / 16;
-            float frequency = 1 / (float) StrictMath.pow(theta, (i % 16) / 16f) / (float) divisor.applyAsDouble(i % 16);
+            int position = i / pairs;
+            float frequency = 1
+                    / (float) StrictMath.pow(theta, (i % pairs) / (float) pairs)
+                    / (float) divisor.applyAsDouble(i % pairs);
             cos[i] = (float) StrictMath.cos(position * frequency);
             sin[i] = (float) StrictMath.sin(position * frequency);
         }
-        inputs.put(prefix + "cos", Tensor.wrap(cos, IDS.length, 1, 16));
-        inputs.put(prefix + "sin", Tensor.wrap(sin, IDS.length, 1, 16));
+        inputs.put(prefix + "cos", Tensor.wrap(cos, IDS.length, 1, pairs));
+        inputs.put(prefix + "sin", Tensor.wrap(sin, IDS.length, 1, pairs));
     }
 
     @Test
@@ -141,6 +147,55 @@ class ArchitecturesTest {
         try (TextModel _ = load(path)) {
             return context.memoryInUse();
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"gemma4.gguf", "ministral3"})
+    void sharedKeysAndLengthenedQueriesGiveTheSameBitsWhereverStepsBegin(String name) {
+        Path path = SeededModel.write(name, folder);
+        assertThat(IntStream.of(1, 37, 512)
+                        .mapToObj(batch -> {
+                            try (TextModel model = TextModel.builder()
+                                    .context(context)
+                                    .batch(batch)
+                                    .load(path)) {
+                                return SameBitsTest.digest(model, 200, 3);
+                            }
+                        })
+                        .distinct())
+                .hasSize(1);
+    }
+
+    @Test
+    void aWrappersTextModelIsTheOneThatItsSettingsName() {
+        float[] bare = logits(SeededModel.write("mistral", folder));
+        String wrapped = "{\"model_type\": \"mistral3\", \"text_config\": %s}"
+                .formatted(JsonText.line(
+                        SeededModel.record("mistral").list("configs").getFirst()));
+        TinyModel.put(folder, "config.json", wrapped);
+        assertThat(logits(folder)).isEqualTo(bare);
+        TinyModel.put(folder, "config.json", wrapped.replace("\"mistral\"", "\"mistral4\""));
+        assertRefused(folder, "mistral4");
+    }
+
+    @Test
+    void yarnWithNoOriginalContextTakesTheFilesContext() {
+        GgufWriter writer = SeededModel.gguf("gemma3-yarn.gguf");
+        String original = "gemma3.rope.scaling.original_context_length";
+        float[] named = logits(writer.put(original, 1024).write(folder.resolve("named.gguf")));
+        assertThat(logits(writer.remove(original).write(folder.resolve("unnamed.gguf"))))
+                .isEqualTo(named)
+                .isNotEqualTo(logits(SeededModel.write("gemma3-yarn.gguf", folder)));
+    }
+
+    @Test
+    void theLayersWithoutRotationAreEveryFourthUnlessTheFileNamesOthers() {
+        GgufWriter writer = SeededModel.gguf("smollm3.gguf");
+        String pattern = "smollm3.attention.rope_pattern";
+        Path other = writer.put(pattern, List.of(true, false, true, true)).write(folder.resolve("other.gguf"));
+        assertThat(logits(writer.remove(pattern).write(folder.resolve("unnamed.gguf"))))
+                .isEqualTo(logits(SeededModel.write("smollm3.gguf", folder)))
+                .isNotEqualTo(logits(other));
     }
 
     @Test
@@ -186,6 +241,14 @@ class ArchitecturesTest {
             lfm2   | lfm2.shortconv.l_cache          | 1       | l_cache
             lfm2   | lfm2.attention.sliding_window   | 70      | sliding_window
             qwen2  | qwen2.attention.sliding_window  | 70      | sliding_window
+            qwen3  | qwen3.feed_forward_length       | [96, 0] | differs from layer to layer
+            qwen3  | qwen3.attention.head_count_kv   | [2]     | each of the 2 layers
+            qwen3  | qwen3.nextn_predict_layers      | 2       | no layer
+            phi3   | phi3.rope.dimension_count       | 7       | must be even
+            gemma4 | gemma4.attn_logit_softcapping   | 50      | attn_logit_softcapping
+            gemma4 | gemma4.rope.dimension_count_swa | 16      | dimension_count_swa
+            gemma4 | gemma4.attention.shared_kv_layers | 6     | from 0 to 5
+            gemma4 | gemma4.attention.shared_kv_layers | 4     | layer 2 no keys
             gpt2   | gpt2.context_length             | 2048    | position_embd.weight
             """)
     void aGgufSettingThatIsUnsupportedOrAtOddsWithTheTensorsIsNamed(
@@ -212,6 +275,15 @@ class ArchitecturesTest {
             gemma3 | final_logit_softcapping         | 30                                      | final_logit_softcapping
             gemma3 | use_bidirectional_attention     | true                                    | use_bidirectional_attention
             gemma3 | hidden_activation               | "relu"                                  | relu
+            phi3   | partial_rotary_factor           | 0.2                                     | whole pairs
+            phi3   | partial_rotary_factor           | 2                                       | at most 1
+            phi3   | rope_scaling                    | {"type": "su", "long_factor": [1], "short_factor": [1]} | short_factor
+            smollm3 | no_rope_layers                 | [1, 0]                                  | 4 layers
+            granite | logits_scaling                 | 0                                       | logits_scaling
+            gemma4_text | use_bidirectional_attention | "all"                                  | use_bidirectional_attention
+            gemma4_text | attn_logit_softcapping     | 50                                      | attn_logit_softcapping
+            gemma4_text | per_layer_config           | {"0": {"sliding_window": 8}}            | per_layer_config.0
+            gemma4_text | num_kv_shared_layers       | -1                                      | num_kv_shared_layers
             gpt2   | scale_attn_by_inverse_layer_idx | true                                    | scale_attn_by_inverse_layer_idx
             """)
     void aSettingInConfigJsonThatIsUnsupportedOrAtOddsWithTheTensorsIsNamed(

@@ -21,6 +21,14 @@ final class ConfigJson {
 
     private static final Pattern OTHER_TASK = Pattern.compile(".*For(?!CausalLM|ConditionalGeneration)[A-Z].*");
 
+    /** Settings that would change the result, each with why it is refused. */
+    private static final List<Map.Entry<String, String>> REFUSED = List.of(
+            Map.entry("rope_interleaved", "only rotary pairs from the two halves are supported"),
+            Map.entry("attn_logit_softcapping", "capped scores are not supported"),
+            Map.entry("final_logit_softcapping", "capped logits are not supported in this architecture"),
+            Map.entry("use_bidirectional_attention", "only causal attention generates text"),
+            Map.entry("dual_chunk_attention_config", "dual chunk attention is not supported"));
+
     private ConfigJson() {}
 
     /** Returns the family of a model whose weights can be read. */
@@ -52,13 +60,18 @@ final class ConfigJson {
                 .build();
     }
 
-    /** Reads the sizes of a model with rotary positions, RMS norms and a gated MLP, under the keys that Llama gave them. */
-    static Config.Builder sizes(JsonObject json) {
-        refuseIfSet(json, "rope_interleaved", "only rotary pairs from the two halves are supported");
-        refuseIfSet(json, "attn_logit_softcapping", "capped scores are not supported");
-        refuseIfSet(json, "final_logit_softcapping", "capped logits are not supported");
-        refuseIfSet(json, "use_bidirectional_attention", "only causal attention generates text");
-        refuseIfSet(json, "dual_chunk_attention_config", "dual chunk attention is not supported");
+    /**
+     * Reads the sizes of a model with rotary positions, RMS norms and a gated MLP, under the keys that Llama gave them.
+     *
+     * @param implemented the settings that most families refuse, and that this one reads itself
+     */
+    static Config.Builder sizes(JsonObject json, String... implemented) {
+        for (Map.Entry<String, String> refused : REFUSED) {
+            // What holds only among an image's tokens has no bearing on a text.
+            if (!List.of(implemented).contains(refused.getKey()) && !"vision".equals(json.get(refused.getKey()))) {
+                refuseIfSet(json, refused.getKey(), refused.getValue());
+            }
+        }
         int hidden = size(json, "hidden_size");
         Config.Heads heads = Config.Heads.read(json, hidden, "num_attention_heads", "num_key_value_heads", "head_dim");
         return new Config.Builder(

@@ -126,7 +126,12 @@ public final class Decoder implements AutoCloseable {
      * @param scope null for a sequence that neither takes pages from others nor leaves any
      */
     public Sequence newSequence(int[] prompt, @Nullable String scope) {
-        return new Sequence(prefixes, prompt, scope);
+        return new Sequence(prefixes, prompt, scope, shortText());
+    }
+
+    /** Returns the most tokens in a text that has the rotary angles of a short one. Only LongRoPE has others. */
+    public int shortText() {
+        return config.rotaries().stream().mapToInt(Rotary::shortText).min().orElse(Integer.MAX_VALUE);
     }
 
     /** Runs a step of one sequence or of several. If it fails, no sequence has advanced. */

@@ -22,6 +22,8 @@ final class Families {
             new GraniteHybrid(),
             new SmolLm3(),
             new Ministral3(),
+            new Phi3(),
+            new Gemma4(),
             new Qwen3Moe(),
             new Mixtral(),
             new GptOss());

@@ -34,7 +34,7 @@ final class GgufCheckpoint extends Checkpoint {
     @Override
     boolean unused(String stored) {
         return skipped.stream().anyMatch(stored::startsWith)
-                || (stored.equals(RopeGguf.DIVISORS) && !config.rotaries().isEmpty());
+                || (RopeGguf.TENSORS.contains(stored) && !config.rotaries().isEmpty());
     }
 
     @Override

@@ -189,13 +189,7 @@ final class GgufConfig {
     Config.Builder sizes(String epsilonName) {
         int hidden = size("embedding_length");
         JsonObject first = firstSizes();
-        Config.Heads heads = Config.Heads.read(
-                first,
-                hidden,
-                key("attention.head_count"),
-                key("attention.head_count_kv"),
-                key("attention.key_length"));
-        require("attention.value_length", heads.dim(), "values must be as long as keys, " + heads.dim());
+        Config.Heads heads = heads(first, "");
         Stream.of("attention.key_length_swa", "attention.value_length_swa", "rope.dimension_count_swa")
                 .filter(name -> json.number(fullName(name), 0) == heads.dim())
                 .forEach(this::ignore);
@@ -209,6 +203,27 @@ final class GgufConfig {
                         heads)
                 .epsilon(epsilon(json, key(epsilonName)))
                 .tied(true);
+    }
+
+    /** Returns the heads of a layer, where they differ by layer. The names of their lengths end in {@code suffix}. */
+    Config.Heads heads(int layer, String suffix) {
+        String keys = "attention.head_count_kv";
+        Map<String, @Nullable Object> values = new HashMap<>(firstSizes().asMap());
+        if (has(keys)) {
+            values.put(key(keys), perLayer(keys).get(layer));
+        }
+        return heads(JsonObject.of(values, json.source()), suffix);
+    }
+
+    private Config.Heads heads(JsonObject sizes, String suffix) {
+        Config.Heads heads = Config.Heads.read(
+                sizes,
+                size("embedding_length"),
+                key("attention.head_count"),
+                key("attention.head_count_kv"),
+                key("attention.key_length" + suffix));
+        require("attention.value_length" + suffix, heads.dim(), "values must be as long as keys, " + heads.dim());
+        return heads;
     }
 
     /** Returns the settings, with the first size that is not 0 in place of each list of sizes. */

@@ -2,11 +2,21 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.models.weights.WeightSlab;
+import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** Reads the settings of rotary position embedding from a GGUF file, with the meanings that llama.cpp gives them. */
 final class RopeGguf {
     /** The tensor that divides each rotary frequency, which is how Llama 3's scaling is stored. */
-    static final String DIVISORS = "rope_freqs.weight";
+    private static final String DIVISORS = "rope_freqs.weight";
+
+    /** The same for LongRoPE, by the length of the text. */
+    private static final String SHORT = "rope_factors_short.weight";
+
+    private static final String LONG = "rope_factors_long.weight";
+
+    /** The tensors that are settings. */
+    static final List<String> TENSORS = List.of(DIVISORS, SHORT, LONG);
 
     private static final String KIND = "rope.scaling.type";
 
@@ -58,20 +68,26 @@ final class RopeGguf {
 
     private Rotary scaled(int dim, double fast, double slow, double weight) {
         double theta = gguf.number("rope.freq_base", 10_000);
-        Rotary plain = Rotary.of(theta, dim);
-        Rotary rotary = gguf.hasTensor(DIVISORS) ? divided(plain, DIVISORS, dim) : plain;
         double factor = factor();
         String kind = gguf.text(KIND, "linear");
-        return switch (kind) {
-            case "none" -> rotary.withGain(gain());
-            case "linear" -> rotary.slowed(_ -> factor).withGain(gain());
-            case "yarn" ->
-                new Yarn(factor, originalContext(), fast, slow, true)
-                        .stretch(rotary, theta, dim)
-                        .withGain(gain() * Yarn.gain(factor, 1) / Yarn.gain(factor, weight));
+        UnaryOperator<Rotary> scaling = switch (kind) {
+            case "none" -> UnaryOperator.identity();
+            case "linear", "longrope" -> rotary -> rotary.slowed(_ -> factor);
+            case "yarn" -> rotary -> new Yarn(factor, originalContext(), fast, slow, true).stretch(rotary, theta, dim);
             default ->
-                throw gguf.unsupported(KIND, "asks for " + kind + " scaling, and only linear and yarn are supported");
+                throw gguf.unsupported(
+                        KIND, "asks for " + kind + " scaling, and only linear, yarn and longrope are supported");
         };
+        double gain = gain() * (kind.equals("yarn") ? Yarn.gain(factor, 1) / Yarn.gain(factor, weight) : 1);
+        Rotary plain = Rotary.of(theta, dim);
+        if (gguf.hasTensor(DIVISORS)) {
+            return scaling.apply(divided(plain, DIVISORS)).withGain(gain);
+        } else if (!gguf.hasTensor(SHORT) && !gguf.hasTensor(LONG)) {
+            return scaling.apply(plain).withGain(gain);
+        }
+        return scaling.apply(divided(plain, SHORT))
+                .switchingPast(originalContext(), scaling.apply(divided(plain, LONG)))
+                .withGain(gain);
     }
 
     private double gain() {
@@ -83,9 +99,9 @@ final class RopeGguf {
         return gguf.has("rope.scaling.factor") ? gguf.numberUnlessZero("rope.scaling.factor", 1) : older;
     }
 
-    private Rotary divided(Rotary rotary, String name, int dim) {
+    private Rotary divided(Rotary rotary, String name) {
         StoredTensor tensor = gguf.tensor(name);
-        float[] divisors = WeightSlab.floats(tensor, dim / 2).toFloatArray();
+        float[] divisors = WeightSlab.floats(tensor, rotary.pairs()).toFloatArray();
         for (float divisor : divisors) {
             if (!(divisor > 0)) {
                 throw WeightSlab.invalid(tensor, "holds " + divisor + ", but must hold positive numbers");

@@ -3,6 +3,7 @@ package dev.isomer.models.decoder;
 import static dev.isomer.models.weights.ModelSettings.positive;
 
 import dev.isomer.runtime.json.JsonObject;
+import java.util.List;
 import java.util.Map;
 
 /** Reads the settings of rotary position embedding from a {@code config.json}, in each spelling that transformers has had. */
@@ -84,7 +85,9 @@ final class RopeJson {
     }
 
     private String kind() {
-        return rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
+        String kind = rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
+        // The first releases of Phi-3 had these names for it.
+        return rope.has("long_factor") && (kind.equals("su") || kind.equals("yarn")) ? "longrope" : kind;
     }
 
     private Rotary scaled(double usualTheta, int dim) {
@@ -101,6 +104,10 @@ final class RopeJson {
                         positive(rope, "high_freq_factor"),
                         originalContext());
             case "yarn" -> yarn().stretch(plain, theta, dim).withGain(yarnGain());
+            case "longrope" ->
+                divided(plain, "short_factor")
+                        .switchingPast((int) originalContext(), divided(plain, "long_factor"))
+                        .withGain(longRopeGain());
             // The slowest pairs stand still.
             case "proportional" ->
                 plain.slowed(pair ->
@@ -109,7 +116,7 @@ final class RopeJson {
                 throw parent.unsupported(
                         key,
                         "asks for " + kind()
-                                + " scaling, and only linear, dynamic, llama3, yarn and proportional are supported");
+                                + " scaling, and only linear, dynamic, llama3, yarn, longrope and proportional are supported");
         };
     }
 
@@ -124,6 +131,20 @@ final class RopeJson {
             throw parent.invalid(key, "asks for " + kind() + " scaling, but has neither a factor nor " + ORIGINAL);
         }
         return positive(rope, "factor", positive(model, "max_position_embeddings") / originalContext());
+    }
+
+    private Rotary divided(Rotary rotary, String name) {
+        List<?> divisors = rope.list(name);
+        if (divisors.size() != rotary.pairs()
+                || !divisors.stream().allMatch(each -> each instanceof Number number && number.floatValue() > 0)) {
+            throw rope.invalid(name, "must hold a positive number for each of the " + rotary.pairs() + " rotary pairs");
+        }
+        return rotary.slowed(pair -> ((Number) divisors.get(pair)).doubleValue());
+    }
+
+    private double longRopeGain() {
+        double usual = Math.sqrt(1 + StrictMath.log(Math.max(1, stretch())) / StrictMath.log(originalContext()));
+        return positive(rope, "attention_factor", usual);
     }
 
     private Yarn yarn() {

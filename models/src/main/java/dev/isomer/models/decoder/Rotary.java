@@ -12,9 +12,20 @@ final class Rotary {
     /** What the cosines and sines are multiplied by. */
     private final double gain;
 
+    /** LongRoPE turns every token of a text that is longer than {@link #shortText} by these. */
+    private final float[] longFrequencies;
+
+    private final int shortText;
+
     private Rotary(float[] frequencies, double gain) {
+        this(frequencies, gain, frequencies, Integer.MAX_VALUE);
+    }
+
+    private Rotary(float[] frequencies, double gain, float[] longFrequencies, int shortText) {
         this.frequencies = frequencies;
         this.gain = gain;
+        this.longFrequencies = longFrequencies;
+        this.shortText = shortText;
     }
 
     static Rotary of(double theta, int dim) {
@@ -47,7 +58,17 @@ final class Rotary {
 
     /** Lengthens what it turns by this factor. */
     Rotary withGain(double factor) {
-        return new Rotary(frequencies, factor);
+        return new Rotary(frequencies, factor, longFrequencies, shortText);
+    }
+
+    /** Takes the frequencies of {@code other} for all of a text that has more than so many tokens, as LongRoPE does. */
+    Rotary switchingPast(int tokens, Rotary other) {
+        return new Rotary(frequencies, gain, other.frequencies, tokens);
+    }
+
+    /** Returns the most tokens in a text that has the first frequencies. */
+    int shortText() {
+        return shortText;
     }
 
     /** Makes it the rotation of every layer. If it turns whole heads, its gain goes into the scale of scores. */
@@ -70,10 +91,11 @@ final class Rotary {
         });
     }
 
-    /** Writes one position's cosines and sines as the given row of two tables. */
-    void write(int position, long row, MemorySegment cos, MemorySegment sin) {
+    /** Writes one position's cosines and sines as the given row of two tables, for a text that is short or long. */
+    void write(int position, boolean longText, long row, MemorySegment cos, MemorySegment sin) {
+        float[] speeds = longText ? longFrequencies : frequencies;
         for (int i = 0; i < frequencies.length; i++) {
-            float angle = (float) position * frequencies[i];
+            float angle = (float) position * speeds[i];
             cos.setAtIndex(JAVA_FLOAT, row * frequencies.length + i, (float) (gain * StrictMath.cos(angle)));
             sin.setAtIndex(JAVA_FLOAT, row * frequencies.length + i, (float) (gain * StrictMath.sin(angle)));
         }

@@ -20,6 +20,8 @@ public final class Sequence implements AutoCloseable {
     private final PrefixCache cache;
     private final StateLayout layout;
     private final @Nullable String scope;
+    private final int shortText;
+    private final boolean isLong;
     private final ResumePoints points;
     private final List<Block> pages = new ArrayList<>();
 
@@ -50,11 +52,13 @@ public final class Sequence implements AutoCloseable {
     /** The least length that it can roll back to. */
     private int floor;
 
-    /** Starts with what is cached of a prompt. */
-    Sequence(PrefixCache cache, int[] prompt, @Nullable String scope) {
+    /** Starts with what is cached of a prompt. Texts past {@link Rotary#shortText} have other keys, so they share only with each other. */
+    Sequence(PrefixCache cache, int[] prompt, @Nullable String scope, int shortText) {
+        this.shortText = shortText;
+        this.isLong = prompt.length > shortText;
         this.cache = cache;
         this.layout = cache.layout;
-        this.scope = cache.enabled() ? scope : null;
+        this.scope = cache.enabled() && scope != null ? (isLong ? "long " : "short ") + scope : null;
         synchronized (cache) {
             List<PrefixCache.Entry> matched = this.scope == null ? List.of() : cache.match(this.scope, prompt);
             this.points = new ResumePoints(prompt.length, matched.size() * PAGE);
@@ -76,6 +80,16 @@ public final class Sequence implements AutoCloseable {
             rows.add(cache.hold(last, Pool.ROWS));
             rows.getFirst().keep();
         }
+    }
+
+    /** Returns whether it has the rotary angles of a long text. */
+    boolean isLong() {
+        return isLong;
+    }
+
+    /** Returns whether it can grow to so many tokens. If not, they all have other angles, and a new sequence must read them. */
+    public boolean canReach(int tokens) {
+        return isLong || tokens <= shortText;
     }
 
     /** Returns the number of tokens that it has read. */

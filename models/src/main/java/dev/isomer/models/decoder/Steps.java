@@ -155,6 +155,7 @@ final class Steps implements AutoCloseable {
                             .get(r)
                             .write(
                                     position,
+                                    part.sequence().isLong(),
                                     row,
                                     step.input(Rotary.input("cos", r)),
                                     step.input(Rotary.input("sin", r)));

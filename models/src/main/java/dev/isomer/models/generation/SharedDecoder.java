@@ -119,9 +119,15 @@ public final class SharedDecoder implements AutoCloseable {
             return read(more, List.of());
         }
 
+        /** Returns the most ids that {@link #appendRevocably} takes next. A short text and a long one cannot share a step's keys. */
+        public int revocableNow() {
+            int room = decoder.shortText() - length;
+            return room > 0 ? Math.min(room, mostRevocable()) : mostRevocable();
+        }
+
         /** Appends a few ids in one step, and writes the logits that follow each. The text can then {@link #rollBack} to any of them. */
         public Duration appendRevocably(int[] more, List<float[]> logitsOfEach) {
-            if (more.length < 1 || more.length > mostRevocable() || more.length != logitsOfEach.size()) {
+            if (more.length < 1 || more.length > revocableNow() || more.length != logitsOfEach.size()) {
                 throw new IllegalArgumentException(
                         more.length + " ids, with " + logitsOfEach.size() + " rows of logits");
             }
@@ -140,6 +146,9 @@ public final class SharedDecoder implements AutoCloseable {
             }
             System.arraycopy(more, 0, ids, length, more.length);
             length += more.length;
+            if (sequence != null && !sequence.canReach(length)) {
+                close();
+            }
             int settled = length - revocable.size();
             long nanos = 0;
             while (true) {
