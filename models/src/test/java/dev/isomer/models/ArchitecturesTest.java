@@ -238,6 +238,7 @@ class ArchitecturesTest {
             qwen3_5 | qwen35.ssm.inner_size          | 63      | time_step_rank
             qwen3_5 | qwen35.ssm.group_count         | 3       | group_count
             qwen3_5 | qwen35.ssm.state_size          | 65536   | state_size
+            lfm2_moe | lfm2moe.expert_gating_func    | 1       | expert_gating_func
             lfm2   | lfm2.shortconv.l_cache          | 1       | l_cache
             lfm2   | lfm2.attention.sliding_window   | 70      | sliding_window
             qwen2  | qwen2.attention.sliding_window  | 70      | sliding_window
@@ -268,6 +269,7 @@ class ArchitecturesTest {
             qwen3_5_text | output_gate_type          | "sigmoid"                               | output_gate_type
             qwen3_5_text | linear_conv_kernel_dim    | 3                                       | conv1d.weight
             lfm2   | layer_types                     | ["conv", "conv", "sliding_attention", "conv"] | sliding_attention
+            qwen3_5_moe_text | mlp_only_layers       | [0]                                     | mlp_only_layers
             lfm2   | conv_bias                       | true                                    | in_proj.bias
             granitemoehybrid-mamba | time_step_limit | [0.001, 0.1]                            | time_step_limit
             granitemoehybrid-mamba | mamba_n_heads   | 3                                       | mamba_n_heads

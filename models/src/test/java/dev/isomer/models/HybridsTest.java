@@ -15,8 +15,14 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The families with recurrent layers. {@link ArchitecturesTest} holds the same models to the peers' logits. */
 class HybridsTest {
-    private static final List<String> NAMES =
-            List.of("qwen3_5_text", "qwen3_5_text.gguf", "lfm2", "granitemoehybrid-mamba");
+    private static final List<String> NAMES = List.of(
+            "qwen3_5_text",
+            "qwen3_5_text.gguf",
+            "lfm2",
+            "granitemoehybrid-mamba",
+            "qwen3_5_moe",
+            "lfm2_moe",
+            "granitemoehybrid-experts");
 
     @AutoClose
     private static final Context context =

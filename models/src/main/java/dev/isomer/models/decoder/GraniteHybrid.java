@@ -19,7 +19,12 @@ final class GraniteHybrid extends Family {
             .with("ssm_norm", "mamba.norm")
             .with("ssm_out", "mamba.out_proj")
             .with("ffn_up", "shared_mlp.input_linear")
-            .with("ffn_down", "shared_mlp.output_linear");
+            .with("ffn_down", "shared_mlp.output_linear")
+            .with("ffn_gate_up_shexp", "shared_mlp.input_linear")
+            .with("ffn_down_shexp", "shared_mlp.output_linear")
+            .with("ffn_gate_inp", "block_sparse_moe.router.layer")
+            .withTensor("ffn_gate_up_exps.weight", "block_sparse_moe.input_linear.weight")
+            .withTensor("ffn_down_exps.weight", "block_sparse_moe.output_linear.weight");
 
     /** llama.cpp's converter calls one with attention only a Granite. */
     GraniteHybrid() {
@@ -63,11 +68,12 @@ final class GraniteHybrid extends Family {
             mixers = mixers(builder, mamba, sizes, /* converted= */ false);
         }
         int inner = size(json, "shared_intermediate_size");
-        if (json.integer("num_local_experts", 0) != 0) {
-            throw json.unsupported("num_local_experts", "is not 0, and mixtures of experts are not supported");
-        }
-        Sublayer.Reader feeds =
-                (config, weights, _) -> GatedMlp.fused(config, weights, inner).withSilu();
+        Sublayer.Reader feeds = json.integer("num_local_experts", 0) == 0
+                ? (config, weights, _) -> GatedMlp.fused(config, weights, inner).withSilu()
+                : experts(
+                        MixtureOfExperts.Sizes.read(
+                                json, "num_local_experts", "num_experts_per_tok", "intermediate_size"),
+                        inner);
         return builder.architecture(Granite.stack(json, mixers, feeds)::load);
     }
 
@@ -94,8 +100,16 @@ final class GraniteHybrid extends Family {
         boolean biased = gguf.hasTensor("blk." + mamba.indexOf(true) + "." + Mamba2.CONVOLUTION + ".bias");
         Config.Builder builder = Granite.sizes(gguf).biased(biased ? List.of(Mamba2.CONVOLUTION) : List.of());
         Sublayer.Reader mixers = mixers(builder, mamba, SsmSizes.read(gguf), /* converted= */ true);
-        Sublayer.Reader feeds = GatedMlp::swiGlu;
+        Sublayer.Reader feeds = gguf.size("expert_count", 0) == 0
+                ? GatedMlp::swiGlu
+                : experts(gguf.experts(), gguf.size("expert_shared_feed_forward_length"));
         return builder.architecture(Granite.stack(gguf, mixers, feeds)::load);
+    }
+
+    private static Sublayer.Reader experts(MixtureOfExperts.Sizes sizes, int sharedWidth) {
+        Sublayer.Reader routed = MixtureOfExperts.swiGlu(sizes, Router.SOFTMAX);
+        return (config, weights, layer) ->
+                SharedExpert.of(weights, config.hidden(), sharedWidth).beside(routed.read(config, weights, layer));
     }
 
     /** Gives the layers their states, and returns what reads them. */

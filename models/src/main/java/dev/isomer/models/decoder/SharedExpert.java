@@ -30,6 +30,11 @@ record SharedExpert(GatedMlp mlp, @Nullable Projection share) {
         return new SharedExpert(of(weights, hidden, inner).mlp(), weights.projection("ffn_gate_inp_shexp", 1, hidden));
     }
 
+    /** Returns it as a SwiGLU, whose result is added to that of the routed experts. */
+    Sublayer beside(Sublayer routed) {
+        return (ops, pass, x) -> ops.add(routed.apply(ops, pass, x), apply(ops, ops::silu, x));
+    }
+
     Tensor apply(Graph.Scope ops, UnaryOperator<Tensor> activation, Tensor x) {
         Tensor y = mlp.apply(ops, activation, x);
         return share == null ? y : ops.multiply(y, ops.sigmoid(share.apply(ops, x)));
