@@ -250,6 +250,7 @@ class ArchitecturesTest {
             gemma4 | gemma4.rope.dimension_count_swa | 16      | dimension_count_swa
             gemma4 | gemma4.attention.shared_kv_layers | 6     | from 0 to 5
             gemma4 | gemma4.attention.shared_kv_layers | 4     | layer 2 no keys
+            gemma4 | gemma4.feed_forward_length      | [96, 0, 96, 192, 192, 192] | 0 for layer 1
             gpt2   | gpt2.context_length             | 2048    | position_embd.weight
             """)
     void aGgufSettingThatIsUnsupportedOrAtOddsWithTheTensorsIsNamed(
@@ -285,6 +286,7 @@ class ArchitecturesTest {
             gemma4_text | use_bidirectional_attention | "all"                                  | use_bidirectional_attention
             gemma4_text | attn_logit_softcapping     | 50                                      | attn_logit_softcapping
             gemma4_text | per_layer_config           | {"0": {"sliding_window": 8}}            | per_layer_config.0
+            gemma4_text | per_layer_config           | {"0": {}, "1": {}, "2": {}, "3": {}, "4": {}, "5": {}, "6": {}} | more entries
             gemma4_text | num_kv_shared_layers       | -1                                      | num_kv_shared_layers
             gpt2   | scale_attn_by_inverse_layer_idx | true                                    | scale_attn_by_inverse_layer_idx
             """)

@@ -2,6 +2,12 @@ package dev.isomer.models;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.models.decoder.Checkpoint;
+import dev.isomer.models.decoder.Decoder;
+import dev.isomer.models.generation.Admission;
+import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.tensor.Context;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -69,6 +75,28 @@ class LongRopeTest {
                     .toArray();
             for (int i = 0; i < 5; i++) {
                 assertThat(answer.logits().get(i)).isEqualTo(next(fresh, Arrays.copyOf(text, prompt.length + i)));
+            }
+        }
+    }
+
+    @Test
+    void aStepOfSeveralTokensWithLogitsForEachEndsAtTheOriginalContext() {
+        Path path = SeededModel.write(MODEL, folder);
+        int[] text = prompt(SHORT + 2);
+        Decoder.Options options = new Decoder.Options(ElementType.F16, 512, 0);
+        try (TextModel fresh = builder().load(path);
+                Checkpoint checkpoint = Checkpoint.open(ModelFiles.of(path));
+                SharedDecoder decoder =
+                        new SharedDecoder(context, checkpoint, options, new Admission.Limits(1, 1, 1024), () -> false);
+                Admission.Place place = decoder.enter();
+                SharedDecoder.Text read = decoder.begin(place, null, () -> {})) {
+            place.join(text.length);
+            var _ = read.append(Arrays.copyOf(text, SHORT - 2));
+            assertThat(read.revocableNow()).isEqualTo(2);
+            for (int from : new int[] {SHORT - 2, SHORT}) {
+                List<float[]> rows = List.of(new float[decoder.vocabulary()], new float[decoder.vocabulary()]);
+                var _ = read.appendRevocably(Arrays.copyOfRange(text, from, from + 2), rows);
+                assertThat(rows).containsExactly(next(fresh, prompt(from + 1)), next(fresh, prompt(from + 2)));
             }
         }
     }

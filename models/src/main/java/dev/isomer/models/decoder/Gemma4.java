@@ -114,6 +114,9 @@ final class Gemma4 extends Family {
             return Config.Heads.read(json, hidden, "num_attention_heads", keys, full ? "global_head_dim" : "head_dim");
         }
         JsonObject byLayer = json.object("per_layer_config");
+        if (byLayer.keys().size() > json.integer("num_hidden_layers")) {
+            throw json.invalid("per_layer_config", "has more entries than the model has layers");
+        }
         Map<String, @Nullable Object> values = new HashMap<>(json.asMap());
         for (String number : byLayer.keys()) {
             if (!Set.of("head_dim", "num_key_value_heads")
@@ -131,6 +134,9 @@ final class Gemma4 extends Family {
     Config.Builder read(GgufConfig gguf) {
         Config.Builder config = gguf.sizes();
         List<Integer> inner = gguf.perLayer("feed_forward_length");
+        if (inner.contains(0)) {
+            throw gguf.invalid("feed_forward_length", "is 0 for layer " + inner.indexOf(0) + ", but must be positive");
+        }
         IntUnaryOperator windows = gguf.alternatingWindows(PERIOD);
         RopeGguf rope = new RopeGguf(gguf);
         Rotary full = rope.rotary(config.heads.dim());
