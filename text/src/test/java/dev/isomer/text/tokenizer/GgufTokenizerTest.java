@@ -206,4 +206,38 @@ class GgufTokenizerTest {
                 with("bos_token_id", 272).put("tokenizer.ggml.add_bos_token", true),
                 "is 272, but the vocabulary has 272 tokens");
     }
+
+    @Test
+    void gemma4MergesPiecesWithinLinesAndEndsAtATurnOrAtAToolsResult() {
+        JsonObject metadata = JsonObject.of(
+                Map.of(
+                        "tokenizer.ggml.model",
+                        "gemma4",
+                        "tokenizer.ggml.tokens",
+                        List.of(
+                                "<bos>",
+                                "<turn|>",
+                                "<|tool_response>",
+                                "a",
+                                "▁",
+                                "▁a",
+                                "\n",
+                                "a\n",
+                                "<0xC3>",
+                                "<0xA9>"),
+                        "tokenizer.ggml.token_type",
+                        List.of(3L, 3L, 4L, 1L, 1L, 1L, 1L, 1L, 6L, 6L),
+                        "tokenizer.ggml.merges",
+                        List.of("a \n", "▁ a"),
+                        "tokenizer.ggml.bos_token_id",
+                        0L,
+                        "tokenizer.ggml.add_bos_token",
+                        false),
+                "m");
+        Tokenizer tokenizer = GgufTokenizer.of(metadata);
+        int[] ids = tokenizer.encodeWithSpecialTokens("a a\né");
+        assertThat(ids).containsExactly(0, 3, 5, 6, 8, 9);
+        assertThat(tokenizer.decode(ids)).isEqualTo("a a\né");
+        assertThat(GgufTokenizer.ends(metadata, tokenizer)).containsExactlyInAnyOrder(1, 2);
+    }
 }
