@@ -68,7 +68,8 @@ record AttentionSpec(
         Axis d = Axis.of("d", dim);
         Axis e = Axis.of("e", valueDim);
         Axis used = Axis.dynamic("used");
-        Axis key = paged ? Axis.of("key", pagesSeen(used, q).mul(KvCache.PAGE)) : Axis.dynamic("key");
+        Axis entry = window > 0 ? Axis.of("entry", pagesSeen(used, q)) : used;
+        Axis key = paged ? Axis.of("key", entry.extent().mul(KvCache.PAGE)) : Axis.dynamic("key");
         List<Axis> row = List.of(b, h, g, q);
         List<Axis> pair = List.of(b, h, g, q, key);
 
@@ -84,10 +85,13 @@ record AttentionSpec(
             // The keys are counted to the end of their last page. The first bound is one that regions can use.
             Input positions = Input.i32("positions", b, q);
             Expr seen = positions.at(b, q).add(1);
-            Expr entry = key.div(KvCache.PAGE);
+            Input table = Input.i32("table", b, used);
+            Expr page = table.at(b, key.div(KvCache.PAGE));
             if (window > 0) {
                 Expr passed = positions.at(b, 0).sub((int) window - 1).max(0).div(KvCache.PAGE);
-                entry = entry.add(passed);
+                // As a stage, it keeps this arithmetic out of the loops over keys.
+                page = Stage.of("visible", List.of(b, entry), table.at(b, entry.add(passed)))
+                        .at(b, key.div(KvCache.PAGE));
                 skipped = passed.mul(KvCache.PAGE);
                 seen = seen.sub(skipped);
                 start = seen.sub((int) window);
@@ -95,7 +99,6 @@ record AttentionSpec(
             end = end.min(seen);
             Axis pages = Axis.dynamic("pages");
             Axis slot = Axis.of("slot", KvCache.PAGE);
-            Expr page = Input.i32("table", b, used).at(b, entry);
             k = keys.input("k", List.of(pages, slot, h, d)).at(page, key.mod(KvCache.PAGE), h, d);
             v = values.input("v", List.of(pages, slot, h, e)).at(page, key.mod(KvCache.PAGE), h, e);
         } else {
@@ -150,9 +153,6 @@ record AttentionSpec(
 
     /** A window and a step's queries span {@code window + queries − 1} keys, which may start at the last slot of a page. */
     private Expr pagesSeen(Axis table, Axis queries) {
-        if (window == 0) {
-            return table.extent();
-        }
         int page = KvCache.PAGE;
         Expr rest = queries.extent().add((int) (window % page) + page - 3).div(page);
         return table.extent().min(rest.add((int) (window / page) + 1));
