@@ -39,6 +39,11 @@ quick_flags() {
     *-XX:+Use*GC* | *" @"* | *-XX:Flags=* | *-XX:VMOptionsFile=*) ;;
     *) flags=-XX:+UseSerialGC ;;
     esac
+    # All of the young generation becomes resident, and the JVM would size it by the machine. With a heap of the user's it might warn.
+    case $1 in
+    *-Xm* | *NewSize=* | *NewRatio=* | *HeapSize=*) ;;
+    *) flags=${flags:+$flags -XX:NewSize=32m} ;;
+    esac
     # Where the system has no huge pages to give, the JVM would warn. Some ARM kernels have pages of 512 MiB, far too large.
     { read -r pages <$sysfs/enabled && read -r size <$sysfs/hpage_pmd_size; } 2>/dev/null || return 0
     case $size:$pages in

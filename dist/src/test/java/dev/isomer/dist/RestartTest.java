@@ -54,7 +54,7 @@ class RestartTest {
                 "--",
                 "--target=jvm");
         assertThat(finished.output()).isNotBlank();
-        assertThat(jvms(finished)).singleElement().asString().contains(QUICK);
+        assertThat(jvms(finished)).singleElement().asString().contains(QUICK, "-XX:NewSize=" + (32 << 20));
     }
 
     @Test
