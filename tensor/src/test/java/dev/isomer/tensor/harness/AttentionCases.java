@@ -18,6 +18,7 @@ import dev.isomer.tensor.Attention;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
+import java.util.function.UnaryOperator;
 
 /** Attention, on dense keys and through a paged cache. */
 final class AttentionCases {
@@ -72,10 +73,12 @@ final class AttentionCases {
                 attention(PLAIN, f32(1, 0, 2, 3), f32(1, 2, 19, 3), f32(1, 2, 19, 3)),
                 attention(PLAIN, f32(0, 2, 2, 3), f32(0, 2, 19, 3), f32(0, 2, 19, 3))));
         for (int[] length : new int[][] {{1, 1}, {2, 65}, {1, 521}, {3, 513}, {37, 37}, {7, 259}}) {
-            cases.add(paged(F16, length[0], length[1], 1));
+            cases.add(paged(F16, length[0], length[1], 1, 0));
         }
         cases.add(ragged(f32(3, 2, 19, 9)));
-        cases.addAll(List.of(paged(F32, 1, 64, 2), paged(F32, 5, 67, 2)));
+        cases.addAll(List.of(paged(F32, 1, 64, 2, 0), paged(F32, 5, 67, 2, 0)));
+        cases.addAll(List.of(paged(F16, 1, 300, 1, 70), paged(F16, 7, 330, 2, 130), paged(F32, 37, 37, 1, 5)));
+        cases.addAll(List.of(withSinks(F32, 1, 521), withSinks(BF16, 5, 19)));
         return cases;
     }
 
@@ -126,6 +129,27 @@ final class AttentionCases {
                 .within(2e-6);
     }
 
+    /** By the formula, a sink is one more key of zeros, with a value of zeros and its score as its bias. */
+    private static OpCase withSinks(ElementType type, int queries, int keys) {
+        Given kv = f32(2, 2, keys, 9);
+        UnaryOperator<Doubles> longer = x -> Doubles.of(new int[] {2, 2, keys + 1, 9}, i -> i[2] < keys ? x.at(i) : 0);
+        return OpCase.of(
+                        "attention with sinks",
+                        (_, ops, in) -> ops.attention(in.get(0), in.get(1), in.get(2), PLAIN.withSinks(in.get(3))),
+                        in -> formula(
+                                in.get(0),
+                                longer.apply(in.get(1)),
+                                longer.apply(in.get(2)),
+                                PLAIN,
+                                pair -> pair[3] < keys ? 0 : in.get(3).at(pair[1])),
+                        f32(2, 6, queries, 9),
+                        kv,
+                        kv,
+                        Given.of(type, 6).placed(SPACED))
+                .summing(keys * 9L)
+                .within(2e-6);
+    }
+
     private static Doubles formula(Doubles q, Doubles k, Doubles v, Attention options, ToDoubleFunction<int[]> bias) {
         int dim = q.shape[3];
         int keys = k.shape[2];
@@ -145,18 +169,24 @@ final class AttentionCases {
     }
 
     /** Attends the last {@code queries} tokens of a sequence. Keys and values are given at the cache's precision. */
-    private static OpCase paged(ElementType type, int queries, int keys, int kvHeads) {
+    private static OpCase paged(ElementType type, int queries, int keys, int kvHeads, int window) {
         Given kv = Given.of(type, keys, kvHeads, 18);
         return OpCase.of(
-                        "paged attention",
+                        window == 0 ? "paged attention" : "paged attention in a window",
                         (context, ops, in) -> {
                             PagedSequence sequence = new PagedSequence(type, keys, kvHeads, 18);
                             sequence.write(context, keys - queries, in.get(1), in.get(2));
-                            return sequence.attend(ops, in.get(0), in.get(1), in.get(2));
+                            return sequence.attend(ops, in.get(0), in.get(1), in.get(2), window);
                         },
                         in -> {
-                            Doubles y =
-                                    formula(byHead(in.get(0)), byHead(in.get(1)), byHead(in.get(2)), CAUSAL, _ -> 0);
+                            Doubles y = formula(
+                                    byHead(in.get(0)),
+                                    byHead(in.get(1)),
+                                    byHead(in.get(2)),
+                                    CAUSAL,
+                                    pair -> window > 0 && keys - queries + pair[2] - pair[3] >= window
+                                            ? Double.NEGATIVE_INFINITY
+                                            : 0);
                             return Doubles.of(in.get(0).shape, i -> y.at(0, i[1], i[0], i[2]));
                         },
                         f32(queries, 3L * kvHeads, 18),

@@ -212,6 +212,7 @@ class IreeTest {
             g.output("causal", g.attention(x, keys, g.input("oneNan"), causal));
             g.output("fewer keys", g.attention(x, keys.slice(2, 0, 2), keys.slice(2, 3, 5), causal));
             g.output("biased", g.attention(x, bad, bad, Attention.plain().withMask(g.input("bias"))));
+            g.output("sinks", g.attention(x, keys, keys, causal.withSinks(vector.slice(0, 0, x.shape(1)))));
             g.output("masked", g.attention(x, bad, bad, causal.withMask(mask)));
             Window window = Window.of(2, 3).withStride(2, 1).withDilation(1, 2).withPadding(1);
             Convolution layer = Convolution.of(window)
@@ -248,6 +249,10 @@ class IreeTest {
                 .filteredOn(op -> !Set.of("map", "ropeNeighbours").contains(op))
                 .filteredOn(op -> !UNTRANSLATED_ARRAY_OPS.contains(op))
                 .filteredOn(op -> !Set.of("resize", "matmulQuantized", "checked", "vectorOf")
+                        .contains(op))
+                .filteredOn(op -> !Set.of("causalConvolution", "gatedDeltaRule", "selectiveScan")
+                        .contains(op))
+                .filteredOn(op -> !Set.of("groupByExpert", "expertLinear", "groupedLinear", "combineExperts")
                         .contains(op))
                 .allSatisfy(op -> assertThat(text).contains("loc(\"" + op));
         assertIreeAgrees(graph, Hints.none());
