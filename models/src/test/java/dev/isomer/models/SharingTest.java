@@ -41,7 +41,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Neither shared steps nor shared prefixes change a bit, on quantized weights, a sliding window or learned positions. */
+/** Neither shared steps nor shared prefixes change a bit, on quantized weights, a sliding window, learned positions, recurrent layers or experts. */
 @Timeout(120)
 class SharingTest {
     private static final GenerationOptions ONE =
@@ -84,7 +84,7 @@ class SharingTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"quantized, 3", "gemma3, 80", "gpt2, 3"})
+    @CsvSource({"quantized, 3", "gemma3, 80", "gpt2, 3", "qwen3_5, 80", "qwen3_moe, 80"})
     void oneDigestAcrossThreadsBatchesTargetsAndThePrefixCache(String name, int onEveryTarget) {
         Path path = write(name);
         Set<String> digests = new HashSet<>(digests(path, Target.best(), 1, 1, 270));
@@ -157,9 +157,10 @@ class SharingTest {
         }
     }
 
-    @Test
-    void interruptingCallersLeavesTheOthersTheirBits() throws Exception {
-        try (TextModel model = TextModel.load(write("quantized"));
+    @ParameterizedTest
+    @ValueSource(strings = {"quantized", "qwen3_5"})
+    void interruptingCallersLeavesTheOthersTheirBits(String name) throws Exception {
+        try (TextModel model = TextModel.load(write(name));
                 ExecutorService threads = Executors.newCachedThreadPool()) {
             String alone = digest(model, 70, 300);
             Future<String> steady = threads.submit(() -> digest(model, 70, 300));

@@ -87,10 +87,11 @@ final class Steps implements AutoCloseable {
         }
         if (pools.contains(Pool.ROWS)) {
             Dim sequences = kind == Kind.SHARED ? dimension("sequences", tokens.bound()) : Dim.of(1);
+            Dim offsets = kind == Kind.SHARED ? dimension("offsets", tokens.bound() + 1) : Dim.of(2);
             Dim saves = kind == Kind.PROMPT ? sequences : dimension("saves", tokens.bound());
             graph.input(Pool.ROWS.input("from"), ElementType.I32, sequences)
                     .input(Pool.ROWS.input("to"), ElementType.I32, saves)
-                    .input(Pool.ROWS.input("offsets"), ElementType.I32, sequences.plus(1));
+                    .input(Pool.ROWS.input("offsets"), ElementType.I32, offsets);
             if (kind != Kind.PROMPT) {
                 graph.input(Pool.ROWS.input("saves"), ElementType.I32, saves);
             }
@@ -129,8 +130,17 @@ final class Steps implements AutoCloseable {
             tokens += part.ids().length;
             pages = Math.max(pages, Math.ceilDiv(part.sequence().length() + part.ids().length, PAGE));
         }
-        Map<String, Integer> sizes =
-                new HashMap<>(Map.of("tokens", tokens, "pages", pages, "sequences", parts.size(), "saves", saves));
+        Map<String, Integer> sizes = new HashMap<>(Map.of(
+                "tokens",
+                tokens,
+                "pages",
+                pages,
+                "sequences",
+                parts.size(),
+                "offsets",
+                parts.size() + 1,
+                "saves",
+                saves));
         sizes.keySet().retainAll(dimensions);
         Bound step = bound(sizes);
         fillTokens(step, parts);

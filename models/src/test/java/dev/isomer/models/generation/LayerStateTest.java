@@ -39,8 +39,9 @@ class LayerStateTest {
     @TempDir
     Path folder;
 
+    /** Windows and shared keys, recurrent layers, and experts. */
     static List<String> models() {
-        return List.of("gemma3");
+        return List.of("gemma4", "qwen3_5", "qwen3_moe");
     }
 
     private static int[] ids(long seed, int count) {
@@ -105,7 +106,7 @@ class LayerStateTest {
                 List<Decoder.Part> parts = new ArrayList<>();
                 List<Integer> kept = new ArrayList<>();
                 for (Sequence sequence : sequences.subList(random.nextInt(3), 3)) {
-                    int right = random.nextInt(1, 5);
+                    int right = Math.min(random.nextInt(1, 5), sequence.untilCheckpoint());
                     int wrong = random.nextInt(5);
                     kept.add(sequence.length() + right);
                     parts.add(new Decoder.Part(
@@ -136,7 +137,7 @@ class LayerStateTest {
         }
     }
 
-    /** Reads a prompt and then an answer, and returns how much of the prompt was cached, and the prompt's logits. */
+    /** How much of a prompt was cached, and its logits. The answer is read after it. */
     private record Turn(int cached, List<Float> logits) {
         static Turn of(SharedDecoder decoder, @Nullable String scope, int[] prompt, int[] answer) {
             try (Admission.Place place = decoder.enter();
