@@ -14,6 +14,8 @@ import java.util.SplittableRandom;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ExprTest {
     private static final int ROWS = 19;
@@ -122,16 +124,19 @@ class ExprTest {
                 .isEqualTo(expected);
     }
 
-    @Test
-    void eachByteIsLookedUpByItsLowFourBits() {
+    @ParameterizedTest
+    @ValueSource(ints = {-1, 0x0f0f0f0f, 0x0f070f0f})
+    void eachByteIsLookedUpByItsLowFourBits(int mask) {
         byte[] table = Arrays.copyOfRange(bytes, 16, 32);
         int[] expected = new int[ROWS];
         for (int row = 0; row < ROWS; row++) {
             for (int place = 0; place < 4; place++) {
-                expected[row] |= Byte.toUnsignedInt(table[bytes[16 * row + place] & 15]) << (8 * place);
+                expected[row] |=
+                        Byte.toUnsignedInt(table[bytes[16 * row + place] & (mask >> (8 * place)) & 15]) << (8 * place);
             }
         }
         Input words = Input.i32("x", i, Axis.of("word", 4));
-        assertThat(run(words, Expr.lookUpBytes(table, words.at(i, 0)))).isEqualTo(expected);
+        assertThat(run(words, Expr.lookUpBytes(table, words.at(i, 0).and(mask))))
+                .isEqualTo(expected);
     }
 }

@@ -83,9 +83,20 @@ record Expressions(
         }
         Value[] operands = new Value[apply.operands().size()];
         for (int i = 0; i < operands.length; i++) {
-            operands[i] = value(apply.operands().get(i), point);
+            Node operand = apply.operands().get(i);
+            operands[i] = value(op == Op.LOOKUP && i == 0 ? unmasked(operand) : operand, point);
         }
         return new Primitives(unit.machine(), code).apply(op, operands);
+    }
+
+    /** A look-up takes just the low half of each byte, so a mask that keeps those halves can be left out. */
+    private static Node unmasked(Node indices) {
+        return indices.form() instanceof Form.Apply(Op op, List<Node> operands)
+                        && op == Op.AND
+                        && operands.getLast().form() instanceof Form.Constant(long mask)
+                        && (~mask & 0x0f0f0f0f) == 0
+                ? operands.getFirst()
+                : indices;
     }
 
     /** Vector units do not divide integers, so all but a power of two goes through index arithmetic, or for an i64 through floats. */

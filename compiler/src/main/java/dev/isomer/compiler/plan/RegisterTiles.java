@@ -17,6 +17,9 @@ final class RegisterTiles {
     /** The same where multiplications take lanes. Such machines have twice the integer registers. */
     private static final int MOST_LANE_ROWS = 8;
 
+    /** Dots take their words faster than the second-level cache can bring them, unless so many rows share each. */
+    private static final int LEAST_DOT_ROWS = 3;
+
     /** The columns of a tile that spans panels. */
     private static final int MOST_SPANNED = 64;
 
@@ -150,6 +153,12 @@ final class RegisterTiles {
                 if (most < 1 && vectors > 1) {
                     break;
                 }
+            } else if (stage.dots
+                    && reuses
+                    && vectors > 1
+                    && most < LEAST_DOT_ROWS
+                    && stage.extents[down] > 2 * MOST_ROWS) {
+                break;
             }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down)

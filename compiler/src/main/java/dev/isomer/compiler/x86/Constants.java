@@ -23,8 +23,13 @@ final class Constants {
     }
 
     Insn.Mem splatWide(long bits) {
+        return alternating(bits, bits);
+    }
+
+    Insn.Mem alternating(long even, long odd) {
         List<Integer> line = new ArrayList<>();
         while (line.size() < WORDS) {
+            long bits = line.size() % 4 == 0 ? even : odd;
             line.add((int) bits);
             line.add((int) (bits >> Integer.SIZE));
         }

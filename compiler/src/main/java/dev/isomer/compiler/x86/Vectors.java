@@ -40,7 +40,7 @@ final class Vectors {
     private final Isa isa;
     private final Constants constants;
     private final Map<Value, Object> operands = new HashMap<>();
-    private final Map<Value, Integer> known = new HashMap<>();
+    private final Map<Value, Long> known = new HashMap<>();
 
     private final Set<Object> zeros = new HashSet<>();
 
@@ -60,7 +60,7 @@ final class Vectors {
                 constant.result().type().isWide()
                         ? constants.splatWide(constant.bits())
                         : constants.splat((int) constant.bits()));
-        known.put(constant.result(), (int) constant.bits());
+        known.put(constant.result(), constant.bits());
         if (constant.bits() == 0) {
             zeros.add(operand(constant.result()));
         }
@@ -69,7 +69,8 @@ final class Vectors {
     /** Returns the low 32 bits of a value that is a constant. */
     @Nullable
     Integer known(Value value) {
-        return known.get(value);
+        Long bits = known.get(value);
+        return bits == null ? null : bits.intValue();
     }
 
     Object operand(Value value) {
@@ -182,7 +183,7 @@ final class Vectors {
         }
         Reg result;
         if (op == Op.SHL || op == Op.SHR || op == Op.USHR) {
-            Integer count = known.get(right);
+            Integer count = known(right);
             result = count != null ? shift(op, register(a), count & 31) : shift(op, register(a), register(b));
         } else {
             result = left.type().isFloat() ? onFloats(op, register(a), b) : onIntegers(op, register(a), b);
@@ -236,18 +237,12 @@ final class Vectors {
                                         ? Code.EVEX_VPOPCNTQ_ZMM_K1Z_ZMMM512B64
                                         : Code.EVEX_VPOPCNTD_ZMM_K1Z_ZMMM512B32,
                                 operand(first));
-                    case SHUFFLE_BYTES -> {
-                        Reg table = emit(
-                                Code.VEX_VPUNPCKLQDQ_YMM_YMM_YMMM256,
-                                Code.EVEX_VPUNPCKLQDQ_ZMM_K1Z_ZMM_ZMMM512B64,
-                                register(s.operands().get(1)),
-                                operand(last));
-                        yield emit(
+                    case SHUFFLE_BYTES ->
+                        emit(
                                 Code.VEX_VPSHUFB_YMM_YMM_YMMM256,
                                 Code.EVEX_VPSHUFB_ZMM_K1Z_ZMM_ZMMM512,
-                                table,
+                                byteTable(s.operands().get(1), last),
                                 operand(first));
-                    }
                     case UPPER_HALF ->
                         emitHalf(
                                 Code.VEX_VEXTRACTF128_XMMM128_YMM_IMM8,
@@ -268,6 +263,19 @@ final class Vectors {
                         yield sum;
                     }
                 });
+    }
+
+    /** Returns a register with these two i64s in every sixteen bytes. */
+    private Reg byteTable(Value low, Value high) {
+        Long first = known.get(low);
+        Long second = known.get(high);
+        return first != null && second != null
+                ? register(constants.alternating(first, second))
+                : emit(
+                        Code.VEX_VPUNPCKLQDQ_YMM_YMM_YMMM256,
+                        Code.EVEX_VPUNPCKLQDQ_ZMM_K1Z_ZMM_ZMMM512B64,
+                        register(low),
+                        operand(high));
     }
 
     private Reg onFloats(Op op, Reg a, Object b) {
