@@ -6,6 +6,7 @@
 With real weights:
     smollm2            Its rows of 576 are no multiple of 256, so a K-quant file is a mix of types.
     gpt2               Its rows of 768 make true K-quant files.
+    For these a TYPE such as iq4_xs-down quantizes only the ffn_down matrices, to just that type.
 With random weights and SmolLM2's tokenizer, for timing only:
     random-1b          TinyLlama's shape.
     random-qwen3.5-2b  Qwen 3.5 2B's shape.
@@ -18,7 +19,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import gguf
 from gguf_models.files import file_type, finish, quantize
+from gguf_models.one_type import SUFFIX, quantize_down
 from gguf_models.random_weights import write_random
 from gguf_models.real_weights import REAL
 from gguf_models.shapes import RANDOM
@@ -33,10 +36,14 @@ def create(path: Path, write: Callable[[Path], None]) -> Path:
 
 
 def write_real(model: str, kind: str, path: Path) -> None:
-    quantize(create(path.with_name(f"{model}-source.gguf"), lambda source: finish(REAL[model](source))), kind, path)
+    floats = create(path.with_name(f"{model}-source.gguf"), lambda source: finish(REAL[model](source)))
+    write = quantize_down if kind.endswith(SUFFIX) else quantize
+    write(floats, kind.removesuffix(SUFFIX), path)
 
 
 def mix(kind: str) -> str:
+    if kind.endswith(SUFFIX) and kind.removesuffix(SUFFIX).upper() in gguf.GGMLQuantizationType.__members__:
+        return kind
     try:
         file_type("mxfp4_moe" if kind == "mxfp4" else kind)
     except AttributeError:
@@ -54,6 +61,8 @@ def main() -> None:
     model = arguments.model
     if model in REAL and "mxfp4" in arguments.kinds:
         parser.error("mxfp4 needs a model with random weights")
+    if model in RANDOM and any(kind.endswith(SUFFIX) for kind in arguments.kinds):
+        parser.error(f"a type with {SUFFIX} needs a model with real weights")
     arguments.folder.mkdir(parents=True, exist_ok=True)
     for kind in arguments.kinds:
         write = partial(write_real, model, kind) if model in REAL else partial(write_random, RANDOM[model](), kind)

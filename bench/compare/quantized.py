@@ -21,6 +21,8 @@ COMPARED = [("gpt2", kind) for kind in ("q4_k_m", "q4_0", "q6_k", "q8_0")] + [
     ("smollm2", "q4_k_m"),
     ("smollm2", "q8_0"),
 ]
+ALONE = "iq4_xs iq4_nl mxfp4 q3_k q2_k iq3_s iq3_xxs iq2_s iq2_xs iq2_xxs iq1_s iq1_m"
+COMPARED += [("smollm2", f"{kind}-down") for kind in ALONE.split()]
 # Which of these is fastest depends on the phase, the file and the CPU. Each phase is compared with its own best.
 LLAMA_SETTINGS = {
     f"llama.cpp, flash {flash}, repack {repack}": [f"--flash={flash}", f"--repack={repack}"]

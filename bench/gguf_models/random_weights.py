@@ -1,6 +1,5 @@
 """Writes a quantized file of random weights in seconds, by drawing its blocks from a few that llama.cpp quantized."""
 
-import ctypes
 import math
 import re
 import tempfile
@@ -13,7 +12,7 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from gguf_models.files import file_type, new_writer, quantize
+from gguf_models.files import blocks_of, file_type, new_writer, quantize
 from gguf_models.real_weights import SMOLLM2, add_tokenizer
 from gguf_models.shapes import Layout
 
@@ -63,13 +62,9 @@ def chosen_types(layout: Layout, kind: str) -> dict[str, Any]:
 @cache
 def pool(kind: Any, deviation: float) -> NDArray[np.uint8]:
     """Returns blocks of normal values. Half are the others' negatives, so that no matrix has a mean."""
-    length, size = gguf.GGML_QUANT_SIZES[kind]
+    length, _ = gguf.GGML_QUANT_SIZES[kind]
     half = np.random.default_rng(0).normal(0, deviation, (POOL_BLOCKS // 2, length)).astype(np.float32)
-    values, blocks = np.concatenate([half, -half]), np.empty((POOL_BLOCKS, size), np.uint8)
-    source, target = ctypes.c_void_p(values.ctypes.data), ctypes.c_void_p(blocks.ctypes.data)
-    counts = map(ctypes.c_int64, (0, POOL_BLOCKS, length))
-    llama_cpp.llama_cpp._lib.ggml_quantize_chunk(int(kind), source, target, *counts, None)
-    return blocks
+    return blocks_of(np.concatenate([half, -half]), kind)
 
 
 def values(layout: Layout, name: str, kind: Any, random: np.random.Generator) -> NDArray[Any]:
