@@ -46,6 +46,7 @@ class WindowsBitsTest {
         TinyModel.write(Files.createDirectory(folder.resolve("bf16")));
         writeHalves(Files.createDirectory(folder.resolve("f16")));
         SeededModel.writeQuantized(folder);
+        SeededModel.writeSmallFormats(folder);
     }
 
     /** Relabels the tiny model's BF16 weights, whose bits are finite in F16 too. */
@@ -61,9 +62,9 @@ class WindowsBitsTest {
                 Json.parse(finished.output().getBytes(StandardCharsets.UTF_8), "the output"), "the output");
     }
 
-    /** The last has matrices in every quantized format. */
+    /** The last two have matrices in every quantized format. */
     @ParameterizedTest
-    @ValueSource(strings = {"f32", "f16", "bf16", "quantized.gguf"})
+    @ValueSource(strings = {"f32", "f16", "bf16", "quantized.gguf", "small-formats.gguf"})
     void aModelGivesTheLogitsThatTheInterpreterGivesOnLinux(String model) throws Exception {
         String arguments = "run " + model + " Isomer --raw --tokens 3 --ignore-eos --json --target ";
         Object[] onLinux = Stream.concat(

@@ -45,6 +45,7 @@ class PinnedDigestsTest {
             ops(context).forEach((name, result) -> digests.put(name, result.digest()));
             digests.put("float-llama", logits(context, SeededModel.write("llama3", folder), 70));
             digests.put("quantized-llama", logits(context, SeededModel.writeQuantized(folder), 5));
+            digests.put("small-formats-llama", logits(context, SeededModel.writeSmallFormats(folder), 5));
         }
         Pins.assertHold(
                 digests,

@@ -15,6 +15,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -108,17 +109,9 @@ public final class SeededModel {
         return writer;
     }
 
-    /** Writes a Llama with a tied embedding, whose matrices hold random codes in every quantized format. */
+    /** Writes a Llama with a tied embedding, whose matrices hold random codes in eight quantized formats. */
     public static Path writeQuantized(Path folder) {
-        GgufWriter writer = withTokenizer()
-                .put("general.architecture", "llama")
-                .put("llama.block_count", 2)
-                .put("llama.context_length", 1024)
-                .put("llama.embedding_length", 256)
-                .put("llama.feed_forward_length", 96)
-                .put("llama.attention.head_count", 4)
-                .put("llama.attention.head_count_kv", 1)
-                .put("llama.attention.layer_norm_rms_epsilon", 1e-5f);
+        GgufWriter writer = quantizedLlama(96);
         quantized(writer, "token_embd", WeightFormat.Q6_K, TinyTokenizer.SIZE, 256);
         for (String block : List.of("blk.0.", "blk.1.")) {
             quantized(writer, block + "attn_q", WeightFormat.Q4_K, 256, 256);
@@ -129,11 +122,41 @@ public final class SeededModel {
             quantized(writer, block + "ffn_up", WeightFormat.Q5_1, 96, 256);
             quantized(writer, block + "ffn_down", WeightFormat.Q5_0, 256, 96);
         }
+        return withNorms(writer).write(folder.resolve("quantized.gguf"));
+    }
+
+    /** Writes a Llama with matrices in each of the quantized formats that {@link #writeQuantized} lacks. */
+    public static Path writeSmallFormats(Path folder) {
+        GgufWriter writer = quantizedLlama(256);
+        quantized(writer, "token_embd", WeightFormat.IQ4_XS, TinyTokenizer.SIZE, 256);
+        List<String> matrices = List.of("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down");
+        List<WeightFormat> formats = List.copyOf(EnumSet.range(WeightFormat.Q2_K, WeightFormat.IQ1_M));
+        for (int i = 0; i < 2 * matrices.size(); i++) {
+            String name = matrices.get(i % matrices.size());
+            int outputs = name.equals("attn_k") || name.equals("attn_v") ? 64 : 256;
+            quantized(writer, "blk." + i / matrices.size() + "." + name, formats.get(i % formats.size()), outputs, 256);
+        }
+        return withNorms(writer).write(folder.resolve("small-formats.gguf"));
+    }
+
+    private static GgufWriter quantizedLlama(int inner) {
+        return withTokenizer()
+                .put("general.architecture", "llama")
+                .put("llama.block_count", 2)
+                .put("llama.context_length", 1024)
+                .put("llama.embedding_length", 256)
+                .put("llama.feed_forward_length", inner)
+                .put("llama.attention.head_count", 4)
+                .put("llama.attention.head_count_kv", 1)
+                .put("llama.attention.layer_norm_rms_epsilon", 1e-5f);
+    }
+
+    private static GgufWriter withNorms(GgufWriter writer) {
         for (String norm :
                 List.of("blk.0.attn_norm", "blk.0.ffn_norm", "blk.1.attn_norm", "blk.1.ffn_norm", "output_norm")) {
             writer.tensor(norm + ".weight", values(norm + ".weight", List.of(256L)), 256);
         }
-        return writer.write(folder.resolve("quantized.gguf"));
+        return writer;
     }
 
     private static void quantized(GgufWriter writer, String name, WeightFormat format, int outputs, int inputs) {
@@ -144,6 +167,16 @@ public final class SeededModel {
         for (int at = 0; at < data.length; at += format.blockBytes()) {
             switch (format) {
                 case Q6_K -> blocks.putShort(at + 208, Float.floatToFloat16(1e-4f));
+                case Q2_K ->
+                    blocks.putShort(at + 80, Float.floatToFloat16(2e-3f))
+                            .putShort(at + 82, Float.floatToFloat16(3e-3f));
+                case Q3_K -> blocks.putShort(at + 108, Float.floatToFloat16(1e-3f));
+                case IQ4_XS -> blocks.putShort(at, Float.floatToFloat16(3e-5f));
+                case IQ4_NL, IQ2_S, IQ2_XS, IQ2_XXS -> blocks.putShort(at, Float.floatToFloat16(7e-4f));
+                case IQ3_S, IQ3_XXS -> blocks.putShort(at, Float.floatToFloat16(2e-4f));
+                case MXFP4 -> blocks.put(at, (byte) 121);
+                // The top halves of these two bytes are those of its scale.
+                case IQ1_M -> blocks.put(at + 55, (byte) 0x15).put(at + 53, (byte) 0xc6);
                 case Q4_K, Q5_K ->
                     blocks.putShort(at, Float.floatToFloat16(1e-4f)).putShort(at + 2, Float.floatToFloat16(1e-3f));
                 case Q4_1, Q5_1 ->

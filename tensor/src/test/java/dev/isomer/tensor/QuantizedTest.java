@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.call.Launch;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.FrameMemory;
 import dev.isomer.compiler.launch.Part;
 import dev.isomer.compiler.launch.Scratch;
@@ -155,12 +156,13 @@ class QuantizedTest {
     @ParameterizedTest
     @MethodSource("formats")
     void everyTargetGivesARowTheInterpretersBitsAloneOrAmongOthers(WeightFormat format) {
-        float[] values = rows(7);
+        float[] values = rows(101);
         Arrays.fill(values, 2 * INPUTS, 2 * INPUTS + 256, 0);
         Arrays.fill(values, 2 * INPUTS + 256, 3 * INPUTS, 0x1p-125f);
         values[3 * INPUTS + 40] = Float.NEGATIVE_INFINITY;
         values[4 * INPUTS + 300] = Float.NaN;
-        Tensor x = matrix(values);
+        Tensor many = matrix(values);
+        Tensor x = many.slice(0, 0, 7);
         Tensor expected;
         String table;
         try (Context context = Context.builder().target(Targets.reference()).build()) {
@@ -184,6 +186,12 @@ class QuantizedTest {
                 assertThat(context.linear(x, weights).digest())
                         .as(target.name())
                         .isEqualTo(expected.digest());
+                if (target instanceof Backend backend && backend.emitsCode()) {
+                    // So many rows take the form that unpacks the weights first.
+                    assertThat(context.linear(many, weights).slice(0, 0, 7).digest())
+                            .as(target.name())
+                            .isEqualTo(expected.digest());
+                }
                 assertThat(context.withSchedule(Schedule.sequential())
                                 .linear(x.slice(0, 6, 7), weights)
                                 .digest())
