@@ -26,9 +26,10 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
      * @param outer the box of a worker's run of consecutive blocks
      * @param scratch the bytes of the block's stages together
      * @param operands the bytes of the kernel's operands together
+     * @param run whether the block is one run of equal keys
      */
     @SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
-    record Setting(double[] outer, double[] box, double scratch, double operands, Set<Array> inScratch) {}
+    record Setting(double[] outer, double[] box, double scratch, double operands, Set<Array> inScratch, boolean run) {}
 
     /** A block's time by term, the bytes that it takes from memory, and those that it needs for a copy and for accumulators. */
     @SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
@@ -164,7 +165,7 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
         if (!source.structural || !(source.array instanceof InputArray) || box[tile.down] * tile.besides > 128) {
             return false;
         }
-        double[] stretch = boxes(new Setting(box, box, 0, 0, Set.of()))[Pricing.STRETCH];
+        double[] stretch = boxes(new Setting(box, box, 0, 0, Set.of(), false))[Pricing.STRETCH];
         Traffic.Footprint next = source.footprint(stretch);
         // It waits in the second-level cache, beside the copy in use.
         return next.run() >= 4096 && next.bytes() <= 256 << 10;

@@ -14,7 +14,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The runs of equal keys that an output is to be grouped by. A block of it is priced one run at a time.
+ * The runs of equal keys that an output reads. If it is grouped by them, a block of it is priced one run at a time.
  *
  * @param length how many indices a run has on average
  */
@@ -22,7 +22,7 @@ record ExpectedRuns(KeyRuns runs, double length) {
     /** Shorter runs share too little. Each index then does best alone, with its own stream from memory. */
     private static final double SHORTEST = 1.5;
 
-    /** Returns those of an input that is declared to lie in runs, if they are long enough to be worth it. */
+    /** Returns those of an input that is declared to lie in runs. */
     static @Nullable ExpectedRuns of(Nest nest, Binding binding, Machine machine) {
         if (machine.threads() > 0
                 || !binding.definition().isOutput(nest.stage())
@@ -37,11 +37,14 @@ record ExpectedRuns(KeyRuns runs, double length) {
             if (runs != null) {
                 double values = runs.keys().runValues();
                 double rows = (double) Math.max(1, binding.extent(runs.axis()));
-                double length = rows / (values * (1 - StrictMath.pow(1 - 1 / values, rows)));
-                return length < SHORTEST ? null : new ExpectedRuns(runs, length);
+                return new ExpectedRuns(runs, rows / (values * (1 - StrictMath.pow(1 - 1 / values, rows))));
             }
         }
         return null;
+    }
+
+    boolean worthGrouping() {
+        return length >= SHORTEST;
     }
 
     /** Returns an expression as it is within one run, where the key stands still. */

@@ -106,9 +106,9 @@ final class Fetching {
         return null;
     }
 
-    /** Prefetches every input that the vectors stream along the outermost fold, unless many rows share the wait. */
+    /** Prefetches every input that the vectors stream along the outermost fold, unless many rows share the wait. A run may be far shorter than most. */
     private Nests planes(Nests given) {
-        if (tile.down >= 0 && box[tile.down] > FEW * tile.rows) {
+        if (stage.runs == null && tile.down >= 0 && box[tile.down] > FEW * tile.rows) {
             return given;
         }
         Nests loops = given;

@@ -100,6 +100,9 @@ final class Pricing {
             fetch(source);
         }
         waits(arithmetic);
+        if (setting.run() && stage.hottest == null) {
+            startCold();
+        }
         double seconds = 0;
         for (double term : terms) {
             seconds += term;
@@ -158,6 +161,15 @@ final class Pricing {
             // The first row of tiles meets all of it cold, and has too little arithmetic to hide that.
             // Only with the rows inside is it prefetched.
             terms[(far > 0.5 ? Term.MEMORY : Term.L3).slot] = wait * (1 - EXPOSED) * (blocking.rowsOutside() ? 1 : 0.5);
+        }
+    }
+
+    /** Each run selects other memory. A stage with no fold prefetches none of it, and reads it at about half a stream's rate. */
+    private void startCold() {
+        for (int i = 0; i < stage.loads.size(); i++) {
+            if (stage.loads.get(i).array instanceof InputArray) {
+                terms[Term.MEMORY.slot] += under[BLOCK][i].bytes() / costs.get(MEMORY_BANDWIDTH);
+            }
         }
     }
 

@@ -91,6 +91,9 @@ final class Profile {
 
     final int grouped;
 
+    /** The number of the axis whose keys come in runs too short to group by, or -1. */
+    final int ungrouped;
+
     private final Binding binding;
 
     /** For each fold whose outputs take different parts of its axis, its index as the start of a part and a place in it. */
@@ -127,8 +130,11 @@ final class Profile {
             place.add(at, Nodes.constant(0));
         }
         store = new Traffic(stage.target(), place, axes, binding);
-        runs = ExpectedRuns.of(nest, binding, machine);
-        grouped = runs == null ? -1 : axes.indexOf(runs.runs().axis());
+        ExpectedRuns expected = ExpectedRuns.of(nest, binding, machine);
+        int keyed = expected == null ? -1 : axes.indexOf(expected.runs().axis());
+        runs = expected != null && expected.worthGrouping() ? expected : null;
+        grouped = runs == null ? -1 : keyed;
+        ungrouped = runs == null ? keyed : -1;
         Node written = runs == null ? stage.value() : runs.within(stage.value());
         List<Node> value = List.of(inlined.isEmpty() ? written : Inlining.without(written, inlined));
         body = scope(null, 1, (1L << own) - 1, value, Fold.within(value));

@@ -33,6 +33,9 @@ final class Search {
     /** In a narrower block of a pipeline, most of each stage's vectors are a remainder or lie at a border. */
     private static final long NARROWEST_STRIP = 128;
 
+    /** The operations beside which claiming a block costs little. */
+    private static final double LONG_ROW = 1 << 18;
+
     private static final int[] PARTS = {2, 3, 4, 6, 8, 14, 28, 64, 256, 2048};
 
     private final List<Profile> stages;
@@ -231,6 +234,10 @@ final class Search {
         if (!root.divisible(axis)) {
             return List.of(axis == root.steps ? 1L : 0L);
         }
+        if (axis == root.ungrouped && work(root) / root.extents[axis] >= LONG_ROW) {
+            // Consecutive blocks then read what one key selects from end to end, which memory gives fastest.
+            return List.of(1L);
+        }
         AxisNode node = root.axes.get(axis);
         long extent = (long) root.extents[axis];
         long unit = 1;
@@ -340,8 +347,8 @@ final class Search {
         List<Blocking.Price> prices = new ArrayList<>();
         List<Blocking.Price> others = List.of();
         for (int i = 0; i < stages.size(); i++) {
-            Blocking.Setting setting =
-                    new Blocking.Setting(runs.get(i), boxes.get(i), scratch, operandBytes, inScratch);
+            Blocking.Setting setting = new Blocking.Setting(
+                    runs.get(i), boxes.get(i), scratch, operandBytes, inScratch, root.runs != null);
             Blocking.Price least = null;
             for (RegisterTile tile : suiting(i, setting.box())) {
                 if (least == null || arithmetic(tile, setting.box()) < least.seconds()) {
