@@ -22,7 +22,7 @@ public final class ConstantStore implements AutoCloseable {
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private long used;
 
-    private ConstantStore(Context context, long expected) {
+    ConstantStore(Context context, long expected) {
         this.context = context;
         this.expected = expected;
     }

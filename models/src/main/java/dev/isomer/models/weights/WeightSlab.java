@@ -30,6 +30,8 @@ public final class WeightSlab implements AutoCloseable {
     /** The least that is added when the weights outgrow the room that their stored shapes suggest. */
     private static final long EXTRA_BYTES = 1 << 20;
 
+    private static final long NUMBERS_BYTES = 1 << 16;
+
     /** A matrix, by its name and its number of rows. */
     public record Matrix(String name, long outputs) {}
 
@@ -56,6 +58,9 @@ public final class WeightSlab implements AutoCloseable {
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private final LoadQueue loading = new LoadQueue();
 
+    /** Holds what may be larger than it is stored. In the slab, that would leave no room for the last matrix. */
+    private final ConstantStore numbers;
+
     /** The bytes of the last block that are taken. */
     private long used;
 
@@ -67,6 +72,7 @@ public final class WeightSlab implements AutoCloseable {
     public WeightSlab(
             Context context, Set<String> names, Function<String, StoredTensor> file, Predicate<String> transposed) {
         this.context = context;
+        this.numbers = new ConstantStore(context, NUMBERS_BYTES);
         this.file = file;
         this.transposed = transposed;
         this.unread = new LinkedHashSet<>(names);
@@ -109,7 +115,8 @@ public final class WeightSlab implements AutoCloseable {
     /** Returns about the bytes that a tensor takes in the slab. */
     private long room(StoredTensor tensor) {
         if (tensor.name().endsWith(Mxfp4Pair.CODES) || tensor.name().endsWith(Mxfp4Pair.EXPONENTS)) {
-            return lines(tensor.data().byteSize());
+            // A packed matrix has gaps of a constant size, which even an empty one shows.
+            return lines(tensor.data().byteSize()) + Weights.bytes(WeightFormat.MXFP4, 0, 0);
         }
         List<Long> shape = tensor.shape();
         WeightFormat format = format(tensor);
@@ -161,9 +168,7 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns a copy of some numbers that lasts as long as the weights. */
     Tensor keep(float[] values, long... shape) {
-        Tensor copy = place(ElementType.F32, values.length).reshape(shape);
-        copy.copyFrom(Tensor.wrap(values, shape));
-        return copy;
+        return numbers.keep(Tensor.wrap(values, shape));
     }
 
     private Tensor place(ElementType type, long length) {
@@ -305,6 +310,7 @@ public final class WeightSlab implements AutoCloseable {
     @Override
     public void close() {
         blocks.forEach(MemoryBlock::close);
+        numbers.close();
     }
 
     static WeightFormat format(StoredTensor tensor) {
