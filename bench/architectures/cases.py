@@ -142,6 +142,8 @@ QWEN3_MOE = COMMON | BF16 | QWEN_EXPERTS | {"model_type": "qwen3_moe", "attentio
 QWEN3_MOE |= {"decoder_sparse_step": 1, "mlp_only_layers": [], "norm_topk_prob": True, "output_router_logits": False}
 QWEN3_MOE |= {"max_window_layers": 2, "sliding_window": None, "use_sliding_window": False}
 QWEN3_MOE |= {"rope_scaling": None, "rope_theta": 1e6, "tie_word_embeddings": False}
+PARTLY_DENSE: Json = {"num_hidden_layers": 4, "decoder_sparse_step": 2, "mlp_only_layers": [3], "norm_topk_prob": False}
+PARTLY_DENSE |= {"moe_intermediate_size": 40, "use_sliding_window": True, "sliding_window": 70}
 MIXTRAL = COMMON | BF16 | {"model_type": "mixtral", "num_local_experts": 8, "num_experts_per_tok": 2}
 MIXTRAL |= {"output_router_logits": False, "router_aux_loss_coef": 0.02, "rope_theta": 1e6, "sliding_window": None}
 MIXTRAL |= {"tie_word_embeddings": False}
@@ -323,6 +325,8 @@ SMALL = {
     "qwen3_5_text": Case("Qwen3_5ForCausalLM", QWEN35 | MORE_VALUE_HEADS, QWEN35_RANGES),
     "qwen3_5-separate": Case("Qwen3_5ForCausalLM", QWEN35 | MORE_VALUE_HEADS, QWEN35_RANGES, separate=True),
     "qwen3_moe": Case("Qwen3MoeForCausalLM", QWEN3_MOE),
+    # A GGUF file can say neither which layers are dense nor that the experts' weights are not normalized.
+    "qwen3_moe-mixed": Case("Qwen3MoeForCausalLM", QWEN3_MOE | PARTLY_DENSE, gguf=False, stacked=True),
     "mixtral": Case("MixtralForCausalLM", MIXTRAL),
     "qwen3_5_moe": Case(
         "Qwen3_5MoeForConditionalGeneration", with_qwen_vision(QWEN35_MOE), QWEN35_RANGES, stacked=True

@@ -7,9 +7,11 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.runtime.Schedule;
-import java.lang.foreign.MemorySegment;
+import dev.isomer.tensor.harness.QuantizedSamples;
+import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -29,21 +31,10 @@ class ExpertsTest {
                 CHOSEN);
     }
 
-    /** No byte has the bit that would make a scale infinite. */
-    private static Tensor blocks(WeightFormat format) {
-        int row = INPUTS / format.blockLength() * format.blockBytes();
-        byte[] bytes = new byte[EXPERTS * OUTPUTS * row];
-        new SplittableRandom(row).nextBytes(bytes);
-        for (int i = 0; i < bytes.length; i++) {
-            bytes[i] &= ~0x40;
-        }
-        return Tensor.wrap(MemorySegment.ofArray(bytes), ElementType.U8, EXPERTS, OUTPUTS, row);
-    }
-
     private static void assertRowsHaveTheBitsOfLinear(Target target, WeightFormat format, int... tokenCounts) {
         try (Context context = Context.builder().target(target).build();
                 Context plain = Context.builder().build()) {
-            Tensor blocks = blocks(format);
+            Tensor blocks = QuantizedSamples.experts(format, EXPERTS, OUTPUTS, INPUTS);
             ExpertWeights stack = context.packExperts(blocks, format);
             for (int tokens : tokenCounts) {
                 Tensor x = Samples.random(tokens, tokens, INPUTS);
@@ -53,15 +44,16 @@ class ExpertsTest {
                 assertThat(again.digest()).isEqualTo(grouped.digest());
                 int[] experts = routing.experts().toIntArray();
                 int[] owners = routing.tokens().toIntArray();
+                List<Tensor> products = LongStream.range(0, EXPERTS)
+                        .mapToObj(e -> plain.linear(
+                                x, plain.pack(blocks.slice(0, e, e + 1).squeeze(0), format)))
+                        .toList();
                 for (int row = 0; row < experts.length; row++) {
-                    Tensor matrix =
-                            blocks.slice(0, experts[row], experts[row] + 1L).squeeze(0);
-                    try (Weights own = plain.pack(matrix, format)) {
-                        assertThat(grouped.slice(0, row, row + 1L).digest())
-                                .as("row %d of %d tokens in %s on %s", row, tokens, format, target)
-                                .isEqualTo(plain.linear(x.slice(0, owners[row], owners[row] + 1L), own)
-                                        .digest());
-                    }
+                    assertThat(grouped.slice(0, row, row + 1L).digest())
+                            .as("row %d of %d tokens in %s on %s", row, tokens, format, target)
+                            .isEqualTo(products.get(experts[row])
+                                    .slice(0, owners[row], owners[row] + 1L)
+                                    .digest());
                 }
             }
         }

@@ -3,13 +3,21 @@ package dev.isomer.models.weights;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.isomer.formats.file.MappedTensors;
+import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -54,6 +62,47 @@ class ParametersTest {
             assertThat(results.get(1)).containsExactly(97, 100, 103, 106, 109);
             assertThat(results.get(2)).containsExactly(112, 115, 118);
         });
+    }
+
+    /** The values of the codes are E2M1's, and an exponent has a bias of 127: see the OCP Microscaling specification. */
+    @Test
+    void mxfp4FromSafetensorsHasItsCodesInPairsAndItsGatesInEvenRows() {
+        byte[] codes = new byte[3 * 10 * 2 * 16];
+        byte[] exponents = new byte[codes.length / 16];
+        new SplittableRandom(1).nextBytes(codes);
+        for (int block = 0; block < exponents.length; block++) {
+            exponents[block] = (byte) (120 + block % 11);
+        }
+        String name = "model.layers.0.fused_experts";
+        Map<String, StoredTensor> tensors = new HashMap<>();
+        for (StoredTensor tensor : List.of(
+                new StoredTensor(
+                        name + "_blocks", "U8", List.of(3L, 10L, 2L, 16L), MemorySegment.ofArray(codes), folder),
+                new StoredTensor(
+                        name + "_scales", "U8", List.of(3L, 10L, 2L), MemorySegment.ofArray(exponents), folder))) {
+            tensors.put(tensor.name(), tensor);
+        }
+        TensorNames names =
+                NAMES.withTensor("ffn_gate_up_exps.weight", "fused_experts").withInterleavedGates();
+        float[] magnitudes = {0, 0.5f, 1, 1.5f, 2, 3, 4, 6};
+        try (Context context = Context.builder().build();
+                Arena arena = Arena.ofShared()) {
+            MappedTensors file = new MappedTensors("a test", arena, tensors) {};
+            Parameters weights = new Parameters(context, file, file.names(), names, _ -> false);
+            List<ExpertProjection> halves = weights.load(all -> all.layer(0).gateAndUpExperts(3, 5, 64));
+            for (int row = 0; row < 3 * 10; row++) {
+                float[] expected = new float[64];
+                for (int i = 0; i < expected.length; i++) {
+                    int code = codes[row * 32 + i / 2] >> (i % 2 * 4);
+                    float magnitude = Math.scalb(magnitudes[code & 7], (exponents[row * 2 + i / 32] & 0xff) - 127);
+                    expected[i] = (code & 8) == 0 ? magnitude : 0 - magnitude;
+                }
+                Weights matrix = halves.get(row % 2).weights().expert(row / 10);
+                assertThat(context.embedding(matrix, Tensor.copyOf(new int[] {row % 10 / 2}, 1))
+                                .toFloatArray())
+                        .isEqualTo(expected);
+            }
+        }
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.isomer.tensor.harness;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
@@ -13,6 +14,7 @@ import java.util.SplittableRandom;
 
 /** Runs the ops of one quantized format on seeded blocks. */
 public final class QuantizedSamples {
+    private static final int EXPERTS = 2;
     private static final int OUTPUTS = 43;
     private static final int INPUTS = 512;
 
@@ -45,7 +47,14 @@ public final class QuantizedSamples {
         return bytes;
     }
 
-    /** Returns a look-up, and the products of so many rows. */
+    /** Returns such blocks for so many experts. */
+    public static Tensor experts(WeightFormat format, int experts, int outputs, int inputs) {
+        byte[] bytes = blocks(format, experts * outputs, inputs);
+        return Tensor.wrap(
+                MemorySegment.ofArray(bytes), ElementType.U8, experts, outputs, bytes.length / experts / outputs);
+    }
+
+    /** Returns a look-up, and the products of so many rows. In two formats, those are also multiplied by experts. */
     public static double[] results(Context context, WeightFormat format, int... rowCounts) {
         SplittableRandom random = new SplittableRandom(format.blockBytes());
         byte[] blocks = blocks(format, OUTPUTS, INPUTS);
@@ -59,8 +68,13 @@ public final class QuantizedSamples {
             for (int i = 0; i < rows.length; i++) {
                 rows[i] = random.nextFloat(-2, 2);
             }
-            results.add(
-                    context.linear(Tensor.wrap(MemorySegment.ofArray(rows), ElementType.F32, count, INPUTS), weights));
+            Tensor x = Tensor.wrap(MemorySegment.ofArray(rows), ElementType.F32, count, INPUTS);
+            results.add(context.linear(x, weights));
+            if (format == WeightFormat.Q4_K || format == WeightFormat.MXFP4) {
+                Tensor ids = Tensor.copyOf(random.ints(count, 0, EXPERTS).toArray(), count, 1);
+                ExpertWeights experts = context.packExperts(experts(format, EXPERTS, OUTPUTS, INPUTS), format);
+                results.add(context.expertLinear(x, experts, context.groupByExpert(ids, EXPERTS)));
+            }
         }
         return results.stream()
                 .flatMapToDouble(result -> Arrays.stream(Doubles.of(result).values))
