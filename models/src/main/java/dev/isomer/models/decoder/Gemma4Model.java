@@ -96,7 +96,8 @@ final class Gemma4Model implements Architecture {
     private Sublayer withExperts(Parameters weights, Sublayer geGlu, MixtureOfExperts.Sizes sizes) {
         int hidden = config.hidden();
         Sublayer shared = between(weights, "ffn_norm", geGlu, "post_ffw_norm_1");
-        MixtureOfExperts experts = new MixtureOfExperts(weights, hidden, sizes, Router.SOFTMAX.withExpertScales());
+        MixtureOfExperts experts =
+                new MixtureOfExperts(weights, hidden, sizes, ExpertRouter.SOFTMAX.withExpertScales());
         Tensor beforeRouter = weights.tensor("ffn_gate_inp.scale", hidden);
         Tensor before = weights.gain("pre_ffw_norm_2", hidden);
         Tensor after = weights.gain("post_ffw_norm_2", hidden);

@@ -100,7 +100,7 @@ final class GptOss extends Family {
 
     private static Config.Builder withStack(Config.Builder model, MixtureOfExperts.Sizes sizes, ClampedSwiGlu gating) {
         Sublayer.Reader feeds = (config, weights, _) -> {
-            MixtureOfExperts experts = new MixtureOfExperts(weights, config.hidden(), sizes, Router.SOFTMAX);
+            MixtureOfExperts experts = new MixtureOfExperts(weights, config.hidden(), sizes, ExpertRouter.SOFTMAX);
             return (ops, _, x) -> experts.apply(ops, (gates, values) -> gating.apply(ops, gates, values), x, x);
         };
         return model.biased(MixtureOfExperts.PROJECTIONS)

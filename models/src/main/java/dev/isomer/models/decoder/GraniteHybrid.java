@@ -107,7 +107,7 @@ final class GraniteHybrid extends Family {
     }
 
     private static Sublayer.Reader experts(MixtureOfExperts.Sizes sizes, int sharedWidth) {
-        Sublayer.Reader routed = MixtureOfExperts.swiGlu(sizes, Router.SOFTMAX);
+        Sublayer.Reader routed = MixtureOfExperts.swiGlu(sizes, ExpertRouter.SOFTMAX);
         return (config, weights, layer) ->
                 SharedExpert.of(weights, config.hidden(), sharedWidth).beside(routed.read(config, weights, layer));
     }

@@ -21,7 +21,8 @@ final class Lfm2Moe extends Lfm2 {
 
     @Override
     Sublayer.Reader feeds(JsonObject json) {
-        Router router = Router.sigmoid(json.bool("norm_topk_prob", true), positive(json, "routed_scaling_factor", 1));
+        ExpertRouter router =
+                ExpertRouter.sigmoid(json.bool("norm_topk_prob", true), positive(json, "routed_scaling_factor", 1));
         return experts(
                 json.integer("num_dense_layers", 2),
                 MixtureOfExperts.Sizes.read(json, "num_experts", "num_experts_per_tok", "moe_intermediate_size"),
@@ -34,10 +35,10 @@ final class Lfm2Moe extends Lfm2 {
         return experts(
                 gguf.size("leading_dense_block_count", 0),
                 gguf.experts(),
-                Router.sigmoid(/* normalized= */ true, 1).withChoiceBias());
+                ExpertRouter.sigmoid(/* normalized= */ true, 1).withChoiceBias());
     }
 
-    private static Sublayer.Reader experts(int denseLayers, MixtureOfExperts.Sizes sizes, Router router) {
+    private static Sublayer.Reader experts(int denseLayers, MixtureOfExperts.Sizes sizes, ExpertRouter router) {
         Sublayer.Reader routed = MixtureOfExperts.swiGlu(sizes, router);
         return (config, weights, layer) ->
                 layer < denseLayers ? GatedMlp.swiGlu(config, weights, layer) : routed.read(config, weights, layer);

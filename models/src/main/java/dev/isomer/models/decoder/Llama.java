@@ -56,7 +56,7 @@ class Llama extends Family {
     @Override
     Config.Builder read(GgufConfig gguf) {
         PreNormStack stack = gguf.hasExperts()
-                ? PreNormStack.of(SelfAttention::plain, MixtureOfExperts.swiGlu(gguf.experts(), Router.SOFTMAX))
+                ? PreNormStack.of(SelfAttention::plain, MixtureOfExperts.swiGlu(gguf.experts(), ExpertRouter.SOFTMAX))
                 : STACK;
         return gguf.rotate(gguf.sizes())
                 .rotatingNeighbours()

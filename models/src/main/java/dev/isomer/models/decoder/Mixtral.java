@@ -30,7 +30,7 @@ final class Mixtral extends Family {
     Config.Builder read(JsonObject json) {
         Sublayer.Reader feeds = MixtureOfExperts.swiGlu(
                 MixtureOfExperts.Sizes.read(json, "num_local_experts", "num_experts_per_tok", "intermediate_size"),
-                Router.SOFTMAX);
+                ExpertRouter.SOFTMAX);
         return Llama.sizesAndRotation(json)
                 .windows(_ -> ConfigJson.window(json))
                 .architecture(PreNormStack.of(SelfAttention::plain, feeds)::load);

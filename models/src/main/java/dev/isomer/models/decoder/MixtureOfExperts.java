@@ -15,7 +15,7 @@ import java.util.function.BinaryOperator;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The feed-forward half of a block that has many gated MLPs, of which a {@link Router} chooses a few for each token. */
+/** The feed-forward half of a block that has many gated MLPs, of which a {@link ExpertRouter} chooses a few for each token. */
 final class MixtureOfExperts {
     static final List<String> PROJECTIONS = List.of("ffn_gate_inp", "ffn_gate_exps", "ffn_up_exps", "ffn_down_exps");
 
@@ -50,7 +50,7 @@ final class MixtureOfExperts {
     }
 
     private final Sizes sizes;
-    private final Router router;
+    private final ExpertRouter router;
     private final Projection logits;
     private final @Nullable Tensor choiceBias;
     private final @Nullable Tensor expertScales;
@@ -59,7 +59,7 @@ final class MixtureOfExperts {
     private final ExpertProjection down;
 
     /** Takes the {@code weights} of one layer. */
-    MixtureOfExperts(Parameters weights, int hidden, Sizes sizes, Router router) {
+    MixtureOfExperts(Parameters weights, int hidden, Sizes sizes, ExpertRouter router) {
         this.sizes = sizes;
         this.router = router;
         logits = weights.projection("ffn_gate_inp", sizes.experts(), hidden);
@@ -72,7 +72,7 @@ final class MixtureOfExperts {
     }
 
     /** Returns what reads each layer's experts, which are SwiGLUs. */
-    static Sublayer.Reader swiGlu(Sizes sizes, Router router) {
+    static Sublayer.Reader swiGlu(Sizes sizes, ExpertRouter router) {
         return (config, weights, _) -> {
             MixtureOfExperts experts = new MixtureOfExperts(weights, config.hidden(), sizes, router);
             return (ops, _, x) -> experts.apply(ops, ops::silu, x);

@@ -43,7 +43,7 @@ final class Qwen35Moe extends Qwen35 {
     }
 
     private static Sublayer.Reader experts(MixtureOfExperts.Sizes sizes, int sharedWidth) {
-        Sublayer.Reader routed = MixtureOfExperts.swiGlu(sizes, Router.SOFTMAX);
+        Sublayer.Reader routed = MixtureOfExperts.swiGlu(sizes, ExpertRouter.SOFTMAX);
         return (config, weights, layer) ->
                 SharedExpert.gated(weights, config.hidden(), sharedWidth).beside(routed.read(config, weights, layer));
     }

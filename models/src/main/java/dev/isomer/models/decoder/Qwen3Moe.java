@@ -31,7 +31,7 @@ final class Qwen3Moe extends Family {
     Config.Builder read(JsonObject json) {
         Sublayer.Reader sparse = MixtureOfExperts.swiGlu(
                 MixtureOfExperts.Sizes.read(json, "num_experts", "num_experts_per_tok", "moe_intermediate_size"),
-                json.bool("norm_topk_prob", false) ? Router.SOFTMAX : Router.SOFTMAX_OF_ALL);
+                json.bool("norm_topk_prob", false) ? ExpertRouter.SOFTMAX : ExpertRouter.SOFTMAX_OF_ALL);
         int step = ModelSettings.size(json, "decoder_sparse_step");
         List<Long> dense = json.has("mlp_only_layers") ? json.longs("mlp_only_layers") : List.of();
         Sublayer.Reader feeds = (config, weights, layer) -> (layer + 1) % step != 0 || dense.contains((long) layer)
@@ -46,7 +46,7 @@ final class Qwen3Moe extends Family {
 
     @Override
     Config.Builder read(GgufConfig gguf) {
-        Sublayer.Reader feeds = MixtureOfExperts.swiGlu(gguf.experts(), Router.SOFTMAX);
+        Sublayer.Reader feeds = MixtureOfExperts.swiGlu(gguf.experts(), ExpertRouter.SOFTMAX);
         return gguf.rotate(gguf.sizes()).architecture(PreNormStack.of(SelfAttention::normingHeads, feeds)::load);
     }
 }

@@ -13,27 +13,27 @@ import org.jspecify.annotations.Nullable;
  * @param choiceBias whether {@code exp_probs_b} is added to the sigmoids that choose, though not to those that weigh
  * @param expertScales whether each expert has a factor of its own, in {@code ffn_down_exps.scale}
  */
-record Router(boolean sigmoid, boolean normalized, float scale, boolean choiceBias, boolean expertScales) {
+record ExpertRouter(boolean sigmoid, boolean normalized, float scale, boolean choiceBias, boolean expertScales) {
     /** The softmax of the chosen experts' logits. */
-    static final Router SOFTMAX = new Router(false, true, 1, false, false);
+    static final ExpertRouter SOFTMAX = new ExpertRouter(false, true, 1, false, false);
 
     /** The chosen experts' shares of the softmax of all logits. */
-    static final Router SOFTMAX_OF_ALL = new Router(false, false, 1, false, false);
+    static final ExpertRouter SOFTMAX_OF_ALL = new ExpertRouter(false, false, 1, false, false);
 
     /** Keeps a sum of sigmoids from being 0. */
     private static final float EPSILON = 1e-6f;
 
     /** Returns the router that weighs by each logit's sigmoid. */
-    static Router sigmoid(boolean normalized, double scale) {
-        return new Router(true, normalized, (float) scale, false, false);
+    static ExpertRouter sigmoid(boolean normalized, double scale) {
+        return new ExpertRouter(true, normalized, (float) scale, false, false);
     }
 
-    Router withChoiceBias() {
-        return new Router(sigmoid, normalized, scale, true, expertScales);
+    ExpertRouter withChoiceBias() {
+        return new ExpertRouter(sigmoid, normalized, scale, true, expertScales);
     }
 
-    Router withExpertScales() {
-        return new Router(sigmoid, normalized, scale, choiceBias, true);
+    ExpertRouter withExpertScales() {
+        return new ExpertRouter(sigmoid, normalized, scale, choiceBias, true);
     }
 
     /** Returns the ids of each token's experts, the best first, and their weights. */
