@@ -117,7 +117,7 @@ class MergingTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"F32", "BF16", "Q4_0", "Q4_K"})
+    @EnumSource(names = {"F32", "BF16", "Q4_0", "Q4_K", "IQ2_XS"})
     void aGateAndWhatItGatesAreOneKernel(WeightFormat format) {
         Weights gate = weights(format, 70);
         Weights up = weights(format, 70);
