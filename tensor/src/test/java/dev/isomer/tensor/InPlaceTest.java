@@ -22,6 +22,7 @@ import dev.isomer.runtime.TraceEvent;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.BiConsumer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -85,6 +86,27 @@ class InPlaceTest {
                     : Map.of("x", values, "y", values, "ids", Tensor.wrap(new int[5], 5));
             assertRefused(INVALID_INPUT, () -> context.run(kernel, tensors), "overlaps the operand x");
         }
+    }
+
+    @Test
+    void aLoneSlotIsMadeFromTheSamePlacesOfAnySlotButFromNoOtherPlace() {
+        Axis page = Axis.dynamic("page");
+        Input pool = Input.f32("pool", page, Axis.of("slot", 1), n);
+        BiConsumer<Long, Expr> update = (slots, column) -> {
+            Axis s = Axis.of("s", slots);
+            Stage y = Stage.of(
+                            "y",
+                            List.of(s, n),
+                            pool.clampedAt(Expr.of(1), Expr.of(0), column).add(10))
+                    .scattered(s, Input.i32("to", s), page, 1);
+            Tensor rows = counting(3, 1, 2);
+            Tensor to = Tensor.wrap(new int[] {1, 2}, 2).slice(0, 0, slots);
+            context.run(context.compile(Algorithm.of("y", y)), Map.of("pool", rows, "y", rows, "to", to));
+            assertThat(rows.toFloatArray()).containsExactly(0, 1, 12, 13, 4, 5);
+        };
+        update.accept(1L, n);
+        assertRefused(INVALID_INPUT, () -> update.accept(1L, n.sub(1)), "overlaps the operand pool");
+        assertRefused(INVALID_INPUT, () -> update.accept(2L, n), "overlaps the operand pool");
     }
 
     @Test

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /** Whether an output may take an input's memory. It follows from the algorithm alone, so it holds under every schedule. */
@@ -36,7 +37,10 @@ public enum InPlace {
                 return REFUSED;
             }
         }
-        InPlace verdict = output.scatter() == null ? DIRECT : REFUSED;
+        if (output.scatter() != null) {
+            return readers.updatesOneSlot(output) ? DIRECT : REFUSED;
+        }
+        InPlace verdict = DIRECT;
         for (Stage each : definition.outputs()) {
             StageArray stage = (StageArray) each;
             StageArray.Scatter scatter = stage.scatter();
@@ -100,6 +104,34 @@ public enum InPlace {
                 }
             }
             return true;
+        }
+
+        /**
+         * Returns whether the input's only reader is an output that is scattered to a single slot, and reads each element's own place in
+         * some slot. Whichever slot that is, no other element writes it.
+         */
+        boolean updatesOneSlot(StageArray output) {
+            int position = Objects.requireNonNull(output.scatter()).position();
+            List<AxisNode> place = new ArrayList<>(output.axes());
+            if (place.remove(position).knownExtent() != 1 || !arrays.equals(Set.of(output))) {
+                return false;
+            }
+            for (Node node : output.nodes()) {
+                if (node.form() instanceof Form.Result(Fold fold, int _) && place.contains(fold.axis())) {
+                    return false;
+                } else if (reachesInput(node)) {
+                    List<Node> index = new ArrayList<>(node.form().operands());
+                    if (index.size() == place.size() + 2) {
+                        index.subList(position, position + 2).clear();
+                    }
+                    if (!index.equals(place)) {
+                        return false;
+                    }
+                }
+            }
+            return definition.outputs().stream()
+                    .map(each -> ((StageArray) each).scatter())
+                    .noneMatch(scatter -> scatter != null && scatter.slots().equals(input));
         }
 
         private boolean anyReachesInput(List<Node> nodes, Set<Node> seen) {

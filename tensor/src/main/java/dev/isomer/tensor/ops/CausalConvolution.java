@@ -63,7 +63,8 @@ record CausalConvolution(boolean kept) implements TensorOp.Single {
         View x = inputs.getFirst();
         int held = (int) inputs.get(1).shape(0) - 1;
         long channels = x.shape(1);
-        RecurrentStep step = RecurrentStep.open(site, inputs.subList(STATE, inputs.size()), x.dim(0), held * channels);
+        RecurrentStep step = RecurrentStep.open(
+                site, inputs.subList(STATE, inputs.size()), x.dim(0), held * channels, /* inPlace= */ false);
         step.save(site, new Tail(Layout.of(x, 1), held, channels), Map.of("x", x));
 
         KernelBuilder kernel = new KernelBuilder(site, name());

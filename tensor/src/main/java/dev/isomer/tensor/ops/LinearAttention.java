@@ -27,6 +27,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /**
@@ -94,7 +95,8 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
     public View lower(Site site, List<View> inputs, TensorType result) {
         Matrices matrices = Matrices.of(inputs.get(1).signature(), result);
         Size tokens = result.dim(0);
-        RecurrentStep step = RecurrentStep.open(site, inputs.subList(STATE, inputs.size()), tokens, matrices.size());
+        List<View> state = inputs.subList(STATE, inputs.size());
+        RecurrentStep step = RecurrentStep.open(site, state, tokens, matrices.size(), RecurrentStep.isSolitary(state));
         Size sequences = step.start().dim(0);
         Sharing sharing = kept && tokens.isEqualTo(sequences)
                 ? Sharing.ONE_TOKEN_EACH
@@ -116,7 +118,7 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
         View y = site.result(result, false);
         Map<String, View> operands = new HashMap<>(terms);
         operands.put("y", y.reshape(panels));
-        operands.put("start", step.start(matrices.heads(), matrices.panels(), matrices.keyDim(), matrices.width()));
+        RecurrentStep.Origin origin = step.origin(site, matrices, operands);
         if (sharing == Sharing.RAGGED) {
             operands.putAll(Map.of("owners", step.owners(), "places", step.places()));
         }
@@ -125,7 +127,7 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
             operands.put("x" + layouts.size(), input);
             layouts.add(Layout.of(input, input.rank() - 1));
         }
-        View done = site.submit(KernelCall.of(new Steps(deltaRule, sharing, matrices, layouts), operands, y));
+        View done = site.submit(KernelCall.of(new Steps(deltaRule, sharing, origin, matrices, layouts), operands, y));
         step.save(site, matrices, terms);
         return done;
     }
@@ -183,7 +185,8 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
         return Expr.fma(key, delta, held.mul(decay));
     }
 
-    private record Steps(boolean deltaRule, Sharing sharing, Matrices matrices, List<Layout> layouts)
+    private record Steps(
+            boolean deltaRule, Sharing sharing, RecurrentStep.Origin origin, Matrices matrices, List<Layout> layouts)
             implements KernelSpec {
         @Override
         public String label() {
@@ -225,10 +228,11 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
                     List.of(t, g),
                     new RowReductions(List.of(t, g), i, i.extent()).sum("overlap", sum -> Expr.fma(q, k, sum)));
 
-            boolean carried = sharing != Sharing.ONE_TOKEN_EACH;
-            Input start = Input.f32("start", carried ? Axis.dynamic("s") : t, h, p, i, j);
-            State matrix = State.of("matrix", t, axes, start.at(0, h, p, i, j));
-            Expr found = carried ? matrix.before().at(h, p, i, j) : start.at(t, h, p, i, j);
+            BiFunction<Expr, List<? extends Expr>, Expr> start = origin.reader(axes);
+            State matrix = State.of("matrix", t, axes, start.apply(Expr.of(0), axes));
+            Expr found = sharing == Sharing.ONE_TOKEN_EACH
+                    ? start.apply(t, axes)
+                    : matrix.before().at(h, p, i, j);
             Expr head = matrices.keyHead(h);
             Axis probe = Axis.of("probe", deltaRule ? 2 : 1);
             Stage recalled = Stage.of(
@@ -238,7 +242,7 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
             Expr next = updated(found, decay.at(h, t), probes.at(head, t, KEY, i), delta.at(h, p, t, j));
             if (sharing == Sharing.RAGGED) {
                 Expr owner = Input.i32("owners", t).clampedAt(t.add(1));
-                next = select(Input.i32("places", t).clampedAt(t.add(1)).eq(0), start.at(owner, h, p, i, j), next);
+                next = select(Input.i32("places", t).clampedAt(t.add(1)).eq(0), start.apply(owner, axes), next);
             }
             matrix.update(next);
             Expr y = updated(recalled.at(h, p, t, QUERY, j), decay.at(h, t), overlap.at(t, head), delta.at(h, p, t, j));

@@ -102,6 +102,7 @@ final class RecurrentCases {
                         Given.of(F16, 9, 1, 259).placed(PADDED),
                         f32(9, 1, 3).placed(TRANSPOSED))
                 .into(PADDED));
+        cases.add(deltaRule(new Step(List.of(1), true), f32(1, 1, 9), f32(1, 2, 32)));
         cases.add(deltaRule(Step.of(2), f32(2, 1, 0), f32(2, 2, 3)));
         return cases;
     }
