@@ -346,8 +346,16 @@ SMALL = {
     ),
     "lfm2": Case("Lfm2ForCausalLM", LFM2 | {"full_attn_idxs": [2]}),
     "lfm2-layer-types": Case("Lfm2ForCausalLM", LFM2 | LFM2_LAYERS | {"block_auto_adjust_ff_dim": False}),
+    "lfm2-biases": Case("Lfm2ForCausalLM", LFM2 | {"conv_bias": True}, gguf=False),
     "lfm2_moe": Case("Lfm2MoeForCausalLM", LFM2_MOE),
     "granitemoehybrid-mamba": Case("GraniteMoeHybridForCausalLM", GRANITE_4_H, MAMBA_RANGES),
+    "granitemoehybrid-groups": Case("GraniteMoeHybridForCausalLM", GRANITE_4_H | {"mamba_n_groups": 2}, MAMBA_RANGES),
+    "granitemoehybrid-no-attention": Case(
+        "GraniteMoeHybridForCausalLM",
+        GRANITE_4_H | {"layer_types": ["mamba"] * 3, "mamba_conv_bias": False, "mamba_proj_bias": True},
+        MAMBA_RANGES,
+        gguf=False,
+    ),
     "granitemoehybrid-experts": Case(
         "GraniteMoeHybridForCausalLM",
         GRANITE_4_H | {"num_local_experts": 8, "num_experts_per_tok": 3, "intermediate_size": 32},
