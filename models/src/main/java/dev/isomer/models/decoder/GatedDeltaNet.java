@@ -7,7 +7,6 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import java.util.Arrays;
 import java.util.List;
 
 /** One layer's Gated DeltaNet: a short convolution, the gated delta rule on keys of unit length, and a gated norm of each head. */
@@ -54,8 +53,8 @@ final class GatedDeltaNet implements Sublayer {
                 new Matrix("ssm_alpha", sizes.heads()));
         convolution = ShortConvolution.of(config, weights, "ssm_conv1d", sizes.channels(), sizes.taps());
         // An RMS norm leaves a length of √keyDim. A key is to have 1, and a query 1/√keyDim.
-        keyGain = uniform(weights, Config.inverseRoot(sizes.keyDim()), sizes.keyDim());
-        queryGain = uniform(weights, 1f / sizes.keyDim(), sizes.keyDim());
+        keyGain = Architecture.scalar(Config.inverseRoot(sizes.keyDim())).broadcastTo(sizes.keyDim());
+        queryGain = Architecture.scalar(1f / sizes.keyDim()).broadcastTo(sizes.keyDim());
         stepBias = weights.tensor("ssm_dt.bias", sizes.heads());
         decayRates = sizes.decayRates(weights, converted);
         norm = weights.tensor("ssm_norm.weight", sizes.dim());
@@ -66,12 +65,6 @@ final class GatedDeltaNet implements Sublayer {
         return weights.has(fused + ".weight")
                 ? weights.split(fused, config.hidden(), first.outputs(), second.outputs())
                 : weights.projections(config.hidden(), first, second);
-    }
-
-    private static Tensor uniform(Parameters weights, float value, int length) {
-        float[] values = new float[length];
-        Arrays.fill(values, value);
-        return weights.keep(values, length);
     }
 
     @Override

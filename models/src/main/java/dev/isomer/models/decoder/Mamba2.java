@@ -3,10 +3,8 @@ package dev.isomer.models.decoder;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
-import java.util.stream.LongStream;
 
 /** One layer's Mamba-2: a short convolution, the selective scan with a skip around it, a gate, and a norm of each group of heads. */
 final class Mamba2 implements Sublayer {
@@ -55,17 +53,8 @@ final class Mamba2 implements Sublayer {
                 sizes.keys(xbc, sizes.valueWidth() + sizes.keyWidth()),
                 pass.recurrent(layer, SsmSizes.MATRICES));
         Tensor gated = ops.multiply(ops.add(y, ops.multiply(x, skip)), ops.silu(sizes.values(gate, 0)));
-        return output.apply(ops, normed(ops, pass.needed(layer, gated).reshape(-1, sizes.valueWidth())));
-    }
-
-    private Tensor normed(Ops ops, Tensor rows) {
-        long width = norm.shape(1);
-        List<Tensor> groups = LongStream.range(0, sizes.groups())
-                .mapToObj(g -> ops.rmsNorm(
-                        rows.slice(1, g * width, (g + 1) * width),
-                        norm.slice(0, g, g + 1).reshape(width),
-                        epsilon))
-                .toList();
-        return groups.size() == 1 ? groups.getFirst() : ops.concat(groups, 1);
+        Tensor groups = pass.needed(layer, gated).reshape(-1, sizes.groups(), norm.shape(1));
+        Tensor normed = ops.rmsNorm(groups, Architecture.scalar(1).broadcastTo(norm.shape(1)), epsilon);
+        return output.apply(ops, ops.multiply(normed, norm).reshape(-1, sizes.valueWidth()));
     }
 }

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What the ops on a {@link RecurrentState} share: the rows that a step's sequences start from, and where each token stands. The rows
- * are copies, so an op may then write any row of the pool.
+ * are usually copies, so an op may then write any row of the pool.
  *
  * @param state the state's tensors, if it has any
  * @param start {@code [sequences, size]}
@@ -94,9 +94,7 @@ record RecurrentStep(List<View> state, View start, View owners, View places, boo
             operands.put("from", site.dense(state.get(FROM)));
             operands.put("offsets", site.dense(state.get(OFFSETS)));
         }
-        site.intermediates()
-                .submit(KernelCall.of(
-                        kept ? new RecurrentReads.Read(copied) : new RecurrentReads.Blank(size), operands, start));
+        site.intermediates().submit(KernelCall.of(new RecurrentRead(copied, kept), operands, start));
         return new RecurrentStep(state, start, owners, places, inPlace);
     }
 
@@ -213,11 +211,11 @@ record RecurrentStep(List<View> state, View start, View owners, View places, boo
         @Override
         public Runnable check(Map<String, View> operands) {
             return chosen
-                    ? RecurrentReads.within(
+                    ? RecurrentRead.within(
                             operands,
                             "marks",
                             0,
-                            RecurrentReads.operand(operands, "places").shape(0),
+                            RecurrentRead.operand(operands, "places").shape(0),
                             "save after the token")
                     : () -> {};
         }
