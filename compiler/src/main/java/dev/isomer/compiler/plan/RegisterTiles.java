@@ -2,6 +2,7 @@ package dev.isomer.compiler.plan;
 
 import static dev.isomer.compiler.plan.RegisterTile.varies;
 
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.plan.Profile.Scope;
@@ -19,6 +20,9 @@ final class RegisterTiles {
 
     /** Dots take their words faster than the second-level cache can bring them, unless so many rows share each. */
     private static final int LEAST_DOT_ROWS = 3;
+
+    /** A dot's partial sums push the fold's accumulators out to memory. With more, that costs more than their shared loads save. */
+    private static final int MOST_DOT_SUMS = 16;
 
     /** The columns of a tile that spans panels. */
     private static final int MOST_SPANNED = 64;
@@ -153,12 +157,13 @@ final class RegisterTiles {
                 if (most < 1 && vectors > 1) {
                     break;
                 }
-            } else if (stage.dots
-                    && reuses
-                    && vectors > 1
-                    && most < LEAST_DOT_ROWS
-                    && stage.extents[down] > 2 * MOST_ROWS) {
-                break;
+            } else if (stage.dots && reuses && stage.extents[down] > 2 * MOST_ROWS) {
+                if (settings.emitsCode() && stage.machine.has(Intrinsic.DOT_BYTES)) {
+                    most = Math.min(most, MOST_DOT_SUMS / vectors);
+                }
+                if (vectors > 1 && most < LEAST_DOT_ROWS) {
+                    break;
+                }
             }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down)
