@@ -118,7 +118,8 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
         View y = site.result(result, false);
         Map<String, View> operands = new HashMap<>(terms);
         operands.put("y", y.reshape(panels));
-        RecurrentStep.Origin origin = step.origin(site, matrices, operands);
+        Replay replay = new Replay(matrices, sharing == Sharing.ONE_TOKEN_EACH);
+        RecurrentStep.Origin origin = step.origin(site, replay, operands);
         if (sharing == Sharing.RAGGED) {
             operands.putAll(Map.of("owners", step.owners(), "places", step.places()));
         }
@@ -128,7 +129,7 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
             layouts.add(Layout.of(input, input.rank() - 1));
         }
         View done = site.submit(KernelCall.of(new Steps(deltaRule, sharing, origin, matrices, layouts), operands, y));
-        step.save(site, matrices, terms);
+        step.save(site, replay, terms);
         return done;
     }
 
@@ -140,8 +141,7 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
     }
 
     /** A row of the state: {@code [head, panel, keyDim, width]}. */
-    private record Matrices(long keyHeads, long keyDim, long heads, long panels, long width)
-            implements RecurrentStep.Row {
+    private record Matrices(long keyHeads, long keyDim, long heads, long panels, long width) {
         static Matrices of(TensorType keys, TensorType values) {
             long dim = values.dim(2).value();
             boolean cut = dim % PANEL == 0;
@@ -161,9 +161,16 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
             return head.div((int) Math.max(1, heads / keyHeads));
         }
 
+        List<Axis> axes() {
+            return List.of(Axis.of("h", heads), Axis.of("p", panels), Axis.of("i", keyDim), Axis.of("j", width));
+        }
+    }
+
+    /** Makes a row from the terms of its sequence's tokens. With {@code oneToken} for each it needs no fold, and streams. */
+    private record Replay(Matrices matrices, boolean oneToken) implements RecurrentStep.Row {
         @Override
         public List<Axis> axes() {
-            return List.of(Axis.of("h", heads), Axis.of("p", panels), Axis.of("i", keyDim), Axis.of("j", width));
+            return matrices.axes();
         }
 
         @Override
@@ -172,12 +179,15 @@ record LinearAttention(boolean deltaRule, boolean kept) implements TensorOp.Sing
             Axis p = axes.get(1);
             Axis i = axes.get(2);
             Axis j = axes.get(3);
-            Expr key = Input.f32("probes", Axis.of("g", keyHeads), t, Axis.of("part", 2), i)
-                    .at(keyHead(h), t, KEY, i);
-            Expr delta = Input.f32("delta", h, p, t, j).at(h, p, t, j);
-            Expr decay = Input.f32("decay", h, t).at(h, t);
-            return Range.of(t, first, end)
-                    .fold(start.apply(List.copyOf(axes)), held -> updated(held, decay, key, delta));
+            Expr token = oneToken ? first : t;
+            Input probes = Input.f32("probes", Axis.of("g", matrices.keyHeads()), t, Axis.of("part", 2), i);
+            Expr key = probes.at(matrices.keyHead(h), token, KEY, i);
+            Expr delta = Input.f32("delta", h, p, t, j).at(h, p, token, j);
+            Expr decay = Input.f32("decay", h, t).at(h, token);
+            Expr found = start.apply(List.copyOf(axes));
+            return oneToken
+                    ? updated(found, decay, key, delta)
+                    : Range.of(t, first, end).fold(found, held -> updated(held, decay, key, delta));
         }
     }
 
