@@ -83,7 +83,7 @@ final class A64Selection {
             case Stmt.Gather s -> transfers.gather(s);
             case Stmt.Store s -> transfers.store(s.to(), values.register(s.source()));
             case Stmt.Prefetch s -> {
-                A64 form = s.near() ? A64.PRFM_L1 : A64.PRFM_L2;
+                A64 form = s.locality() == Stmt.Locality.SECOND_LEVEL ? A64.PRFM_L2 : A64.PRFM_L1;
                 f.reads(form, addresses.of(s.at(), form));
             }
             case Stmt.Let s -> {

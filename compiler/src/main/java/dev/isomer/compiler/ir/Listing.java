@@ -52,7 +52,7 @@ final class Listing {
             case Stmt.Transpose s -> line(depth, s.results() + " = transpose " + s.from() + " every " + s.stride());
             case Stmt.Gather s -> line(depth, s.results() + " = gather " + s.from() + " at " + s.offsets());
             case Stmt.Store s -> line(depth, s.to() + " := " + s.source());
-            case Stmt.Prefetch s -> line(depth, "prefetch " + s.at() + (s.near() ? " near" : ""));
+            case Stmt.Prefetch s -> line(depth, "prefetch " + s.at() + " to " + s.locality());
             case Stmt.Let s -> line(depth, s.result() + " = " + s.index());
             case Stmt.ToIndex s -> line(depth, s.result() + " = " + s.source());
             case Stmt.LoadIndex s -> line(depth, s.result() + " = " + s.from());

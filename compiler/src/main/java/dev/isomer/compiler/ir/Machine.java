@@ -41,6 +41,11 @@ public interface Machine {
         return true;
     }
 
+    /** Returns whether memory that is read once is read faster if it passes by the outer caches. */
+    default boolean streams() {
+        return false;
+    }
+
     /** Returns how many of its {@link #registers} a vector of this type takes. */
     default int registersFor(ScalarType type) {
         return type.isWide() && lanes() > 1 ? 2 : 1;

@@ -44,8 +44,16 @@ public sealed interface Stmt {
     /** Narrows and stores. The type is never {@code BF16}. */
     record Store(Access to, Value source) implements Stmt {}
 
-    /** Asks for a cache line, in the first-level cache if it is {@code near}, and else in the second. The index may lie outside the buffer. */
-    record Prefetch(Access at, boolean near) implements Stmt {}
+    /** Asks for a cache line. The index may lie outside the buffer. */
+    record Prefetch(Access at, Locality locality) implements Stmt {}
+
+    /** Where a prefetch puts its line. */
+    enum Locality {
+        FIRST_LEVEL,
+        SECOND_LEVEL,
+        /** In the first-level cache, from which it goes to no other. Only for a machine that {@link Machine#streams}. */
+        STREAM
+    }
 
     /** Names an index. */
     record Let(Var result, Index index) implements Stmt {}

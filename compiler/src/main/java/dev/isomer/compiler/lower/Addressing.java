@@ -76,7 +76,7 @@ final class Addressing {
             case Stmt.FromIndex s -> new Stmt.FromIndex(s.result(), simple(s.index()));
             case Stmt.Transpose s -> new Stmt.Transpose(s.results(), access(s.from()), simple(s.stride()));
             case Stmt.Gather s -> new Stmt.Gather(s.results(), access(s.from()), s.offsets());
-            case Stmt.Prefetch s -> new Stmt.Prefetch(access(s.at()), s.near());
+            case Stmt.Prefetch s -> new Stmt.Prefetch(access(s.at()), s.locality());
             case Stmt.Let s -> new Stmt.Let(s.result(), simple(s.index()));
             case Stmt.LoadIndex s -> new Stmt.LoadIndex(s.result(), access(s.from()));
             case Stmt.If s ->

@@ -187,7 +187,7 @@ final class Lookahead {
             Access next = exact
                     ? line(number.plus(i))
                     : line.at(line.index().plus(runs.getFirst().stride().times(i)));
-            out.add(i, new Stmt.Prefetch(next, false));
+            out.add(i, new Stmt.Prefetch(next, Stmt.Locality.SECOND_LEVEL));
         }
         return out;
     }

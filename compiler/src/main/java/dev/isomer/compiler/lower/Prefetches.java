@@ -5,6 +5,7 @@ import dev.isomer.compiler.ir.Buffer;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Var;
+import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ final class Prefetches extends Rewrite {
     /** The most iterations ahead that are fetched into the first-level cache, where they must last until they are read. */
     private static final int NEAR = 8;
 
-    record Ahead(Buffer buffer, long iterations, boolean near) {}
+    record Ahead(Buffer buffer, long iterations, Stmt.Locality locality) {}
 
     private final Var counter;
     private final Ahead ahead;
@@ -42,16 +43,27 @@ final class Prefetches extends Rewrite {
                     && buffer != null
                     && nest.reads(prefetch.operand())
                     && operands.test(prefetch.operand())) {
-                found.add(new Ahead(buffer, prefetch.distance(), loop.fold() && prefetch.distance() <= NEAR));
+                found.add(new Ahead(buffer, prefetch.distance(), locality(unit, nest, loop, prefetch.distance())));
             }
         }
         return found;
     }
 
+    /** The weights of a product of bytes are prefetched along its fold only where few rows share them, so no cache need keep them. */
+    private static Stmt.Locality locality(Unit unit, Nest nest, Loop loop, int distance) {
+        if (!loop.fold()) {
+            return Stmt.Locality.SECOND_LEVEL;
+        } else if (unit.machine().streams()
+                && nest.stage().nodes().stream().anyMatch(node -> node.form() instanceof Form.Dot)) {
+            return Stmt.Locality.STREAM;
+        }
+        return distance <= NEAR ? Stmt.Locality.FIRST_LEVEL : Stmt.Locality.SECOND_LEVEL;
+    }
+
     static List<Ahead> inStepsOf(List<Ahead> list, long iterations) {
         List<Ahead> scaled = new ArrayList<>();
         for (Ahead ahead : list) {
-            scaled.add(new Ahead(ahead.buffer(), Math.ceilDiv(ahead.iterations(), iterations), ahead.near()));
+            scaled.add(new Ahead(ahead.buffer(), Math.ceilDiv(ahead.iterations(), iterations), ahead.locality()));
         }
         return scaled;
     }
@@ -72,7 +84,8 @@ final class Prefetches extends Rewrite {
             if (Objects.equals(Lanes.stride(access.index()), Index.ONE)) {
                 Index first = Lanes.at(access.index(), Index.ZERO);
                 if (lines.add(List.of(access.buffer(), line(access, first)))) {
-                    out.add(new Stmt.Prefetch(new Access(access.buffer(), access.type(), first, null), false));
+                    out.add(new Stmt.Prefetch(
+                            new Access(access.buffer(), access.type(), first, null), Stmt.Locality.SECOND_LEVEL));
                 }
             }
         }
@@ -95,7 +108,8 @@ final class Prefetches extends Rewrite {
                 for (Index index : starts(from)) {
                     if (lines.add(line(from, index))) {
                         Index later = index.replace(counter, Index.of(counter).plus(ahead.iterations()));
-                        out.add(new Stmt.Prefetch(new Access(from.buffer(), from.type(), later, null), ahead.near()));
+                        out.add(new Stmt.Prefetch(
+                                new Access(from.buffer(), from.type(), later, null), ahead.locality()));
                     }
                 }
             }

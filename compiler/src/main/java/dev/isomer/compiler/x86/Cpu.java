@@ -25,6 +25,13 @@ final class Cpu {
     private static final int AVX512_VNNI = 1 << 11;
     private static final int AVX512_VPOPCNTDQ = 1 << 14;
     private static final int AVX_VNNI = 1 << 4;
+    /** "Auth", of "AuthenticAMD". */
+    private static final int VENDOR_AMD = 0x68747541;
+
+    // The family is the sum of two fields.
+    private static final int FAMILY = 0xff << 20 | 0xf << 8;
+    private static final int FAMILY_1AH = 0xb << 20 | 0xf << 8;
+
     private static final int YMM_STATE = 0x06;
     private static final int ZMM_STATE = 0xe6;
 
@@ -35,6 +42,7 @@ final class Cpu {
     private boolean avxVnni;
     private boolean avx512Vnni;
     private boolean avx512Popcount;
+    private boolean zen5;
 
     private Cpu() {
         String architecture = System.getProperty("os.arch", "unknown");
@@ -59,6 +67,11 @@ final class Cpu {
         return isa == Isa.AVX2 ? HOST.avxVnni : HOST.avx512Vnni;
     }
 
+    /** On Zen 5, {@code PREFETCHNTA} makes decoding about a tenth faster. It has not been timed on other cores. */
+    static boolean streams() {
+        return HOST.zen5;
+    }
+
     /** Returns the intrinsics that this CPU adds to an instruction set. */
     static Set<Intrinsic> extensions(Isa isa) {
         Set<Intrinsic> extensions = EnumSet.noneOf(Intrinsic.class);
@@ -77,6 +90,7 @@ final class Cpu {
         int basic = ask(cpuid, 1, answer)[2];
         int[] leaf7 = hasLeaf7 ? ask(cpuid, 7, answer) : new int[4];
         int extended = leaf7[1];
+        zen5 = ask(cpuid, 0, answer)[1] == VENDOR_AMD && (ask(cpuid, 1, answer)[0] & FAMILY) == FAMILY_1AH;
         avx512Vnni = has(leaf7[2], AVX512_VNNI);
         avx512Popcount = has(leaf7[2], AVX512_VPOPCNTDQ);
         // EAX of subleaf 0 is the number of the last subleaf.

@@ -143,8 +143,7 @@ final class Selection {
             case Stmt.Gather s -> transfers.gather(s);
             case Stmt.Store s -> transfers.store(s.to(), vectors.register(s.source()));
             case Stmt.Barrier _ -> throw new AssertionError(stmt);
-            case Stmt.Prefetch s ->
-                f.reads(s.near() ? Code.PREFETCHT0_M8 : Code.PREFETCHT1_M8, integers.address(s.at()));
+            case Stmt.Prefetch s -> f.reads(prefetchCode(s.locality()), integers.address(s.at()));
             case Stmt.Let s -> integers.let(s);
             case Stmt.ToIndex s -> {
                 Part source = new Part(vectors.register(s.source()), Register.XMM0);
@@ -157,6 +156,14 @@ final class Selection {
             case Stmt.If s -> branch(s);
             case Stmt.Block s -> select(s.body());
         }
+    }
+
+    private static int prefetchCode(Stmt.Locality locality) {
+        return switch (locality) {
+            case FIRST_LEVEL -> Code.PREFETCHT0_M8;
+            case SECOND_LEVEL -> Code.PREFETCHT1_M8;
+            case STREAM -> Code.PREFETCHNTA_M8;
+        };
     }
 
     private void loop(Stmt.Loop loop) {

@@ -48,7 +48,7 @@ public final class X86Backend extends NativeBackend {
 
     @Override
     public Machine machine() {
-        return isa.with(Cpu.extensions(isa));
+        return isa.onHost();
     }
 
     @Override
