@@ -74,6 +74,7 @@
                   <includes>
                     <include>**/Tiny*</include>
                     <include>**/Seeded*</include>
+                    <include>**/ScriptedModel*</include>
                     <include>**/DamagedEncoder*</include>
                     <include>**/architectures.jsonl</include>
                     <include>**/embeddings.jsonl</include>
