@@ -101,9 +101,16 @@ final class XmlArguments implements ArgumentParser {
 
     /** Returns the literal that a text is, unless the schema wants a string in its place. Any other text is a string. */
     private static String typed(String text, Set<String> allowed) {
-        return (JsonArguments.isValue(text) ? Optional.of(text.trim()) : LiteralArguments.value(text))
-                .filter(json -> !allowed.contains("string") || isOfAnotherType(json, allowed))
+        // A number that JSON does not allow, such as the postal code 02134, would lose characters.
+        Optional<String> literal = JsonArguments.isValue(text)
+                ? Optional.of(text.trim())
+                : LiteralArguments.value(text).filter(json -> !allowed.contains("string") || !isNumber(json));
+        return literal.filter(json -> !allowed.contains("string") || isOfAnotherType(json, allowed))
                 .orElseGet(() -> JsonArguments.quoted(text));
+    }
+
+    private static boolean isNumber(String json) {
+        return json.startsWith("-") || Character.isDigit(json.charAt(0));
     }
 
     private static boolean isOfAnotherType(String json, Set<String> allowed) {

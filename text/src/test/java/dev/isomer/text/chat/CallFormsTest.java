@@ -251,6 +251,7 @@ class CallFormsTest {
                         "code>\"7\"", "\"code\": \"\\\"7\\\"\"",
                         "days>\nmany\n", "\"days\": \"many\"",
                         "tags>\n['a']\n", "\"tags\": [\"a\"]",
+                        "other>\n02134\n", "\"other\": \"02134\"",
                         "other>\n1.50\n", "\"other\": 1.50",
                         "other>\n1], [2\n", "\"other\": \"1], [2\"")
                 .forEach((parameter, member) -> assertThat(free(Form.QWEN_XML)
