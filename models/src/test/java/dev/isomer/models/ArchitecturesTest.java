@@ -272,6 +272,7 @@ class ArchitecturesTest {
             lfm2   | layer_types                     | ["conv", "conv", "sliding_attention", "conv"] | sliding_attention
             qwen3_5_moe_text | mlp_only_layers       | [0]                                     | mlp_only_layers
             lfm2   | conv_bias                       | true                                    | in_proj.bias
+            phi3-longrope-long | original_max_position_embeddings | 1                  | must be at least 2
             granitemoehybrid-mamba | time_step_limit | [0.001, 0.1]                            | time_step_limit
             granitemoehybrid-mamba | mamba_n_heads   | 3                                       | mamba_n_heads
             llama2 | mlp_bias                        | false                                   | _proj.bias

@@ -143,6 +143,9 @@ final class RopeJson {
     }
 
     private double longRopeGain() {
+        if (originalContext() < 2) {
+            throw (model.has(ORIGINAL) || !rope.has(ORIGINAL) ? model : rope).invalid(ORIGINAL, "must be at least 2");
+        }
         double usual = Math.sqrt(1 + StrictMath.log(Math.max(1, stretch())) / StrictMath.log(originalContext()));
         return positive(rope, "attention_factor", usual);
     }
