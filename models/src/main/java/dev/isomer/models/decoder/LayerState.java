@@ -18,10 +18,6 @@ sealed interface LayerState {
             int window,
             float scale,
             @Nullable Rotary rotary) implements LayerState {
-        Kv withHeads(Config.Heads value) {
-            return new Kv(value, window, scale, rotary);
-        }
-
         Kv withWindow(int value) {
             return new Kv(heads, value, scale, rotary);
         }
