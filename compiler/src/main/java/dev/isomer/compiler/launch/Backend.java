@@ -13,10 +13,14 @@ import java.util.Optional;
 /** The inner face of a {@link Target}. */
 public interface Backend extends Target {
     /** Returns the number of 32-bit lanes in a vector. */
-    int lanes();
+    default int lanes() {
+        return machine().lanes();
+    }
 
     /** Returns how many vectors a register tile and its operands should stay within. */
-    int registers();
+    default int registers() {
+        return machine().registers();
+    }
 
     Executable compile(Nests schedule);
 

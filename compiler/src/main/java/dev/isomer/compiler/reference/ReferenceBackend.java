@@ -37,11 +37,6 @@ public final class ReferenceBackend implements Backend {
     }
 
     @Override
-    public int registers() {
-        return machine().registers();
-    }
-
-    @Override
     public Executable compile(Nests schedule) {
         return new Executable() {
             @Override

@@ -166,16 +166,6 @@ class SelfCheckTest {
         }
 
         @Override
-        public int lanes() {
-            return machine().lanes();
-        }
-
-        @Override
-        public int registers() {
-            return machine().registers();
-        }
-
-        @Override
         public Machine machine() {
             return Isa.AVX2;
         }

@@ -92,16 +92,6 @@ public final class EmulatedNeon implements Backend, AutoCloseable {
     }
 
     @Override
-    public int lanes() {
-        return machine.lanes();
-    }
-
-    @Override
-    public int registers() {
-        return machine.registers();
-    }
-
-    @Override
     public Executable compile(Nests schedule) {
         Routine routine = Lowering.lower(schedule, machine);
         NeonCode code = new NeonCode(routine);

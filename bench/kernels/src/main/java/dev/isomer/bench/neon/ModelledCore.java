@@ -176,14 +176,4 @@ final class ModelledCore implements Backend {
     public Machine machine() {
         return machine;
     }
-
-    @Override
-    public int lanes() {
-        return machine.lanes();
-    }
-
-    @Override
-    public int registers() {
-        return machine.registers();
-    }
 }
