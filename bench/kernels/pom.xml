@@ -11,7 +11,7 @@
   </parent>
 
   <artifactId>isomer-bench-kernels</artifactId>
-  <description>Users' kernels, with no schedule, beside plain Java.</description>
+  <description>Users' kernels, with no schedule, beside plain Java, and the steps of a language model.</description>
 
   <properties>
     <isomer.internal>true</isomer.internal>
@@ -22,7 +22,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.isomer</groupId>
-      <artifactId>isomer-tensor</artifactId>
+      <artifactId>isomer-models</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>
