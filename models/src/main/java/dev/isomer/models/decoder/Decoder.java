@@ -11,12 +11,16 @@ import dev.isomer.tensor.Program;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A loaded language model: token ids in, logits out. One thread at a time may run its steps. */
 public final class Decoder implements AutoCloseable {
     /** The most tokens in a step that computes the logits of each, which bounds their memory. */
     private static final int MOST_SHARED = 32;
+
+    /** The most logits in a step of a known text: 64 MiB. */
+    private static final int MOST_KNOWN_LOGITS = 1 << 24;
 
     /** The row that a step starts from, the one that it is left in, and the last checkpoint. */
     private static final int ROWS_A_SEQUENCE = 3;
@@ -35,9 +39,19 @@ public final class Decoder implements AutoCloseable {
      * @param ids those to append
      * @param logits where the logits that follow each of the last so many ids are written. The sequence can then
      *     {@linkplain Sequence#rollBack roll back} to any of those
+     * @param reader if there is one, it sees the logits that follow every id before the step ends. Such a part shares no step
      */
     @SuppressWarnings("ArrayRecordComponent") // It carries buffers, and is never compared.
-    public record Part(Sequence sequence, int[] ids, List<float[]> logits) {
+    public record Part(
+            Sequence sequence,
+            int[] ids,
+            List<float[]> logits,
+            @Nullable Consumer<StepLogits> reader) {
+        /** Asks for no more logits than it can roll back to. */
+        public Part(Sequence sequence, int[] ids, List<float[]> logits) {
+            this(sequence, ids, logits, null);
+        }
+
         /** Asks for the logits of the last id alone. */
         public Part(Sequence sequence, int[] ids, float[] logits) {
             this(sequence, ids, List.of(logits));
@@ -72,7 +86,7 @@ public final class Decoder implements AutoCloseable {
     }
 
     private Steps steps(Steps.Kind kind) {
-        int tokens = kind == Steps.Kind.PROMPT ? batch : mostShared();
+        int tokens = kind == Steps.Kind.PROMPT ? batch : kind == Steps.Kind.KNOWN ? mostKnown() : mostShared();
         return steps.computeIfAbsent(kind, _ -> new Steps(context, config, prefixes, architecture, kind, tokens));
     }
 
@@ -95,6 +109,11 @@ public final class Decoder implements AutoCloseable {
     /** Returns the most tokens in a step of several sequences, or in one that gives the logits of several tokens. */
     public int mostShared() {
         return Math.min(batch, MOST_SHARED);
+    }
+
+    /** Returns the most tokens in a step whose part has a reader. */
+    public int mostKnown() {
+        return Math.min(batch, Math.max(1, MOST_KNOWN_LOGITS / vocabulary() / MOST_SHARED) * MOST_SHARED);
     }
 
     /** Keeps the cache within so many pages. The caller must see to it that its open sequences need no more. */

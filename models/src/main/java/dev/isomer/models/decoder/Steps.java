@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.decoder.StateLayout.Pool;
+import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -28,10 +29,15 @@ final class Steps implements AutoCloseable {
         PROMPT,
         /** Tokens of one sequence, and the logits of each. */
         DRAFT,
+        /** The same for the many tokens of a known text, whose logits are read where they lie. */
+        KNOWN,
         /** Tokens of several sequences, and the logits of each. Attention takes each token as a sequence of its own. */
         SHARED;
 
         static Kind of(List<Decoder.Part> parts) {
+            if (parts.getFirst().reader() != null) {
+                return KNOWN;
+            }
             return parts.size() > 1 ? SHARED : parts.getFirst().logits().size() > 1 ? DRAFT : PROMPT;
         }
     }
@@ -48,6 +54,7 @@ final class Steps implements AutoCloseable {
         }
     }
 
+    private final Schedule schedule;
     private final Config config;
     private final PrefixCache cache;
     private final Kind kind;
@@ -62,6 +69,7 @@ final class Steps implements AutoCloseable {
 
     /** Plans steps of up to so many tokens in all. */
     Steps(Context context, Config config, PrefixCache cache, Architecture architecture, Kind kind, int tokens) {
+        this.schedule = context.schedule();
         this.config = config;
         this.cache = cache;
         this.kind = kind;
@@ -110,6 +118,9 @@ final class Steps implements AutoCloseable {
             for (float[] logits : part.logits()) {
                 long offset = row++ * config.vocabulary() * Float.BYTES;
                 MemorySegment.copy(step.logits(), JAVA_FLOAT, offset, logits, 0, config.vocabulary());
+            }
+            if (part.reader() != null) {
+                part.reader().accept(new StepLogits(step.logits(), part.ids().length, config.vocabulary(), schedule));
             }
             part.sequence().advance(part.ids(), part.logits().size());
         }

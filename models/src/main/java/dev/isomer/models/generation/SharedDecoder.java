@@ -3,6 +3,7 @@ package dev.isomer.models.generation;
 import dev.isomer.models.decoder.Checkpoint;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.decoder.Sequence;
+import dev.isomer.models.decoder.StepLogits;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent;
@@ -12,6 +13,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A decoder for many threads. Their next tokens share a step, and a prompt takes steps of its own between those. */
@@ -116,13 +118,17 @@ public final class SharedDecoder implements AutoCloseable {
 
         /** Appends ids, and returns the time of the steps that they were in. */
         public Duration append(int[] more) {
-            return read(more, List.of());
+            return read(more, List.of(), null);
         }
 
         /** Returns the most ids that {@link #appendRevocably} takes next. A short text and a long one cannot share a step's keys. */
         public int revocableNow() {
+            return withinTheSameAngles(mostRevocable());
+        }
+
+        private int withinTheSameAngles(int most) {
             int room = decoder.shortText() - length;
-            return room > 0 ? Math.min(room, mostRevocable()) : mostRevocable();
+            return room > 0 ? Math.min(room, most) : most;
         }
 
         /** Appends a few ids in one step, and writes the logits that follow each. The text can then {@link #rollBack} to any of them. */
@@ -131,7 +137,23 @@ public final class SharedDecoder implements AutoCloseable {
                 throw new IllegalArgumentException(
                         more.length + " ids, with " + logitsOfEach.size() + " rows of logits");
             }
-            return read(more, logitsOfEach);
+            return read(more, logitsOfEach, null);
+        }
+
+        /** Returns the most ids that {@link #appendKnown} takes next. */
+        public int knownNow() {
+            return withinTheSameAngles(decoder.mostKnown());
+        }
+
+        /**
+         * Appends ids in a step of their own, and shows {@code reader} the logits that follow each. None of them comes from the prefix
+         * cache, which keeps no logits. Other callers wait while the reader runs, so it must not call a user's code.
+         */
+        public Duration appendKnown(int[] more, Consumer<StepLogits> reader) {
+            if (more.length < 1 || more.length > knownNow()) {
+                throw new IllegalArgumentException(more.length + " known ids in one step");
+            }
+            return read(more, List.of(), reader);
         }
 
         /** Keeps only so many ids. */
@@ -140,7 +162,7 @@ public final class SharedDecoder implements AutoCloseable {
             length = kept;
         }
 
-        private Duration read(int[] more, List<float[]> revocable) {
+        private Duration read(int[] more, List<float[]> revocable, @Nullable Consumer<StepLogits> reader) {
             if (length + more.length > ids.length) {
                 ids = Arrays.copyOf(ids, 2 * length + more.length);
             }
@@ -149,7 +171,7 @@ public final class SharedDecoder implements AutoCloseable {
             if (sequence != null && !sequence.canReach(length)) {
                 close();
             }
-            int settled = length - revocable.size();
+            int settled = length - (reader == null ? revocable.size() : more.length);
             long nanos = 0;
             while (true) {
                 place.await(length, check, this::close);
@@ -158,8 +180,8 @@ public final class SharedDecoder implements AutoCloseable {
                 int count = Math.min(settled - from, Math.min(decoder.batch(), read.untilCheckpoint()));
                 Decoder.Part part = count > 0
                         ? new Decoder.Part(read, Arrays.copyOfRange(ids, from, from + count), logits)
-                        : new Decoder.Part(read, more, revocable);
-                nanos += steps.submit(this, part, part.ids().length <= mostRevocable());
+                        : new Decoder.Part(read, more, reader == null ? revocable : List.of(logits), reader);
+                nanos += steps.submit(this, part, part.reader() == null && part.ids().length <= mostRevocable());
                 if (read.length() == length) {
                     return Duration.ofNanos(nanos);
                 }
