@@ -17,12 +17,14 @@ import dev.isomer.text.chat.ChatMessage;
 import dev.isomer.text.chat.TextFormat;
 import dev.isomer.text.jinja.Template;
 import dev.isomer.text.tokenizer.GgufTokenizer;
+import dev.isomer.text.tokenizer.SavedTables;
 import dev.isomer.text.tokenizer.TinyPieces;
 import dev.isomer.text.tokenizer.TinyTokenizer;
 import dev.isomer.text.tokenizer.TinyUnigram;
 import dev.isomer.text.tokenizer.TinyWordPiece;
 import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerJson;
+import dev.isomer.text.tokenizer.TokenizerTables;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -47,6 +49,7 @@ enum Target {
     ONNX,
     PB,
     TOKENIZER,
+    TABLES,
     TEMPLATE;
 
     private static final String TEXT = "<s> hello  the he's\n\n1234 café 😀😀<|im_end|>aaa";
@@ -69,6 +72,7 @@ enum Target {
                 case ONNX -> OnnxGraphs.run(file);
                 case PB -> TensorFile.read(file).tensor().digest();
                 case TOKENIZER -> use(TokenizerJson.read(file));
+                case TABLES -> use(TokenizerTables.read(SavedTables.resealed(bytes), file.toString()));
                 case TEMPLATE ->
                     Template.parse(new String(bytes, UTF_8), file.toString()).render(Templates.VARIABLES);
             }
@@ -110,6 +114,7 @@ enum Target {
             case ONNX -> OnnxGraphs.seeds(scratch);
             case PB -> tensorSeeds();
             case TOKENIZER -> utf8(tokenizerSeeds());
+            case TABLES -> tableSeeds(scratch);
             case TEMPLATE -> utf8(Templates.sources());
         };
     }
@@ -198,6 +203,16 @@ enum Target {
                         .replace(": 270,", ": 5,")
                         .replace(": 271,", ": 6,"))
                 .toList();
+    }
+
+    private static List<byte[]> tableSeeds(Path scratch) throws IOException {
+        List<byte[]> seeds = new ArrayList<>();
+        for (String json : tokenizerSeeds()) {
+            seeds.add(TokenizerTables.write(TokenizerJson.read(Files.writeString(scratch, json))));
+        }
+        seeds.add(TokenizerTables.write(
+                GgufTokenizer.read(new GgufWriter().putAll(TinyPieces.gguf()).write(scratch))));
+        return seeds;
     }
 
     private static List<byte[]> utf8(List<String> texts) {

@@ -62,6 +62,18 @@ record AddedToken(
                 entry.bool("normalized", !special));
     }
 
+    static AddedToken read(TableReader in) {
+        int id = in.integer(0, TokenizerTables.ID_LIMIT);
+        String content = in.string();
+        in.require(!content.isEmpty() && content.length() <= MAX_LENGTH, "an added token is empty or too long");
+        return new AddedToken(id, content, in.flag(), in.flag(), in.flag(), in.flag(), in.flag(), in.flag());
+    }
+
+    void write(TableWriter out) {
+        out.integer(id).string(content).flag(special).flag(singleWord);
+        out.flag(leftStrip).flag(rightStrip).flag(normalized).flag(verbatim);
+    }
+
     /** Returns {@code content}, which is from {@code key} of {@code file}, unless it is too long. */
     static String checked(String content, JsonObject file, String key) {
         if (content.length() > MAX_LENGTH) {

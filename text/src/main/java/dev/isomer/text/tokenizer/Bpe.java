@@ -40,6 +40,21 @@ final class Bpe implements WordModel {
         this.fuseUnknown = fuseUnknown;
     }
 
+    static Bpe read(Vocabulary vocabulary, TableReader in) {
+        Merges merges = in.flag() ? new ScoredMerges(vocabulary, in) : new ListedMerges(vocabulary, in);
+        boolean ignoreMerges = in.flag();
+        ByteFallback fallback = in.flag() ? new ByteFallback(vocabulary) : null;
+        int unknownId = in.integer();
+        in.require(
+                unknownId == -1 || vocabulary.token(unknownId) != null, "the unknown token is not in the vocabulary");
+        return new Bpe(vocabulary, merges, ignoreMerges, fallback, unknownId, in.flag());
+    }
+
+    void write(TableWriter out) {
+        merges.write(out.flag(merges instanceof ScoredMerges));
+        out.flag(ignoreMerges).flag(fallback != null).integer(unknownId).flag(fuseUnknown);
+    }
+
     @Override
     public Vocabulary vocabulary() {
         return vocabulary;

@@ -29,16 +29,15 @@ final class CharsMap implements Normalization {
     private final byte[] replacements;
     private final JsonObject step;
 
-    /** Reads a {@code Precompiled} step: in Base64, the trie's size in bytes, the trie, and the replacements. */
+    /** Reads a {@code Precompiled} step. */
     CharsMap(JsonObject step) {
+        this(decode(step), step);
+    }
+
+    /** Reads the trie's size in bytes, the trie, and the replacements. Messages name {@code step}. */
+    CharsMap(byte[] compiled, JsonObject step) {
         this.step = step;
-        ByteBuffer bytes;
-        try {
-            bytes = ByteBuffer.wrap(Base64.getDecoder().decode(step.string(KEY)))
-                    .order(ByteOrder.LITTLE_ENDIAN);
-        } catch (IllegalArgumentException _) {
-            throw step.invalid(KEY, "is not Base64");
-        }
+        ByteBuffer bytes = ByteBuffer.wrap(compiled).order(ByteOrder.LITTLE_ENDIAN);
         int size = bytes.remaining() < Integer.BYTES ? 0 : bytes.getInt();
         if (size < Integer.BYTES || size % Integer.BYTES != 0 || size > bytes.remaining()) {
             throw step.invalid(KEY, "is cut short or damaged: its size does not fit its contents");
@@ -47,6 +46,23 @@ final class CharsMap implements Normalization {
         bytes.asIntBuffer().get(units);
         replacements = new byte[bytes.remaining() - size];
         bytes.get(Integer.BYTES + size, replacements);
+    }
+
+    private static byte[] decode(JsonObject step) {
+        try {
+            return Base64.getDecoder().decode(step.string(KEY));
+        } catch (IllegalArgumentException _) {
+            throw step.invalid(KEY, "is not Base64");
+        }
+    }
+
+    /** Returns the bytes that this was read from. */
+    byte[] compiled() {
+        int size = units.length * Integer.BYTES;
+        ByteBuffer bytes =
+                ByteBuffer.allocate(Integer.BYTES + size + replacements.length).order(ByteOrder.LITTLE_ENDIAN);
+        bytes.putInt(size).asIntBuffer().put(units);
+        return bytes.put(Integer.BYTES + size, replacements).array();
     }
 
     @Override

@@ -4,7 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /** How a vocabulary's spelling turns back into bytes. */
-interface Decoding {
+sealed interface Decoding {
     /** SentencePiece's spelling of a space. */
     char SPACE = '▁';
 

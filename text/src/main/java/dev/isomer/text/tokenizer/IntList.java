@@ -7,6 +7,14 @@ final class IntList {
     private int[] values = new int[16];
     private int size;
 
+    /** Returns a list that takes over {@code values}, of which there are some. */
+    static IntList of(int[] values) {
+        IntList list = new IntList();
+        list.values = values;
+        list.size = values.length;
+        return list;
+    }
+
     void add(int value) {
         if (size == values.length) {
             values = Arrays.copyOf(values, size * 2);

@@ -32,6 +32,19 @@ final class ListedMerges implements Merges {
         }
     }
 
+    ListedMerges(Vocabulary vocabulary, TableReader in) {
+        lefts = in.ints();
+        rights = in.ints();
+        results = in.ints(0, vocabulary.size());
+        in.require(lefts.length == results.length && rights.length == results.length, "a merge lacks a part");
+        table = in.hashTable(results.length);
+    }
+
+    @Override
+    public void write(TableWriter out) {
+        out.ints(lefts).ints(rights).ints(results).ints(table);
+    }
+
     private void resolve(int rank, StringPool halves, Vocabulary vocabulary, String source) {
         char[] chars = halves.chars();
         int start = halves.start(2 * rank);
@@ -61,6 +74,7 @@ final class ListedMerges implements Merges {
         return results[rank(left, right)];
     }
 
+    /** {@link TokenizerTables} relies on this hash. */
     private int slot(int left, int right) {
         int mask = table.length - 1;
         int slot = (int) ((((long) left << 22 | right) * 0x9E3779B97F4A7C15L) >>> 38) & mask;

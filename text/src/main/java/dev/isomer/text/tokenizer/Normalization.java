@@ -5,7 +5,14 @@ import dev.isomer.runtime.Reason;
 import java.util.List;
 
 /** A rewriting of the text before it is split into words. */
-interface Normalization {
+sealed interface Normalization
+        permits Normalization.Prepend,
+                Normalization.Replace,
+                Normalization.ReplaceMatches,
+                Normalization.Strip,
+                UnicodeNormalization,
+                CharacterNormalization,
+                CharsMap {
     /** The most that a text may grow. Unicode's longest decomposition has 18 characters. */
     int MAX_GROWTH = 64;
 

@@ -13,8 +13,8 @@ import java.util.List;
 
 /** Reads the steps around the model in a {@code tokenizer.json}, and refuses by name those that are not implemented. */
 final class PipelineJson {
-    private static final int MAX_STEPS = 100;
-    private static final int MAX_FRAMING_IDS = 1000;
+    static final int MAX_STEPS = 100;
+    static final int MAX_FRAMING_IDS = 1000;
 
     /** Digits uses Unicode 17, which has two more runs of numbers than the JDK's 16. */
     static final String DIGIT = "[\\p{N}\\x{11DE0}-\\x{11DE9}\\x{16FF4}-\\x{16FF6}]";
@@ -80,10 +80,7 @@ final class PipelineJson {
 
     /** Refuses steps that do not spell a text as the model's tokens are spelled. */
     static void checkSpelling(JsonObject root, List<PreTokenizer> preTokenizers, boolean bpe, boolean byteFallback) {
-        int byteLevels = 0;
-        for (PreTokenizer step : preTokenizers) {
-            byteLevels += step instanceof ByteLevel ? 1 : 0;
-        }
+        int byteLevels = byteLevels(preTokenizers);
         if (!bpe && byteLevels > 0) {
             throw root.unsupported("pre_tokenizer", "has a ByteLevel step, which is supported only with BPE");
         }
@@ -97,6 +94,14 @@ final class PipelineJson {
         }
     }
 
+    static int byteLevels(List<PreTokenizer> preTokenizers) {
+        int count = 0;
+        for (PreTokenizer step : preTokenizers) {
+            count += step instanceof ByteLevel ? 1 : 0;
+        }
+        return count;
+    }
+
     private static PreTokenizer preTokenizer(JsonObject step) {
         return switch (step.string("type")) {
             case "ByteLevel" -> new ByteLevel(step.bool("add_prefix_space"), step.bool("use_regex", true));
@@ -104,10 +109,7 @@ final class PipelineJson {
             case "Split" -> new Split(pattern(step), behavior(step), step.bool("invert", false));
             case "Digits" -> splitAt(DIGIT, step.bool("individual_digits") ? Behavior.ISOLATED : Behavior.CONTIGUOUS);
             case "Punctuation" ->
-                new Split(
-                        Regex.oneOf("Punctuation", LegacyUnicodeClasses.PUNCTUATION),
-                        step.has("behavior") ? behavior(step) : Behavior.ISOLATED,
-                        false);
+                new Split(Regex.punctuation(), step.has("behavior") ? behavior(step) : Behavior.ISOLATED, false);
             case "BertPreTokenizer" -> new PreTokenizer.Bert();
             case "WhitespaceSplit" -> splitAt("\\s", Behavior.REMOVED);
             case "Whitespace" ->

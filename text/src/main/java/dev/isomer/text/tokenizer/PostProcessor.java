@@ -12,6 +12,17 @@ final class PostProcessor {
         this.after = after;
     }
 
+    static PostProcessor read(TableReader in) {
+        PostProcessor framing =
+                new PostProcessor(in.ints(0, TokenizerTables.ID_LIMIT), in.ints(0, TokenizerTables.ID_LIMIT));
+        in.require(framing.size() <= PipelineJson.MAX_FRAMING_IDS, "too many tokens surround a text");
+        return framing;
+    }
+
+    void write(TableWriter out) {
+        out.ints(before).ints(after);
+    }
+
     OptionalInt start() {
         return before.length == 0 ? OptionalInt.empty() : OptionalInt.of(before[0]);
     }

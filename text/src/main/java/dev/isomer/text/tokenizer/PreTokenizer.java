@@ -3,7 +3,7 @@ package dev.isomer.text.tokenizer;
 import java.util.function.Consumer;
 
 /** One step of dividing a text into words, which no token crosses. */
-interface PreTokenizer {
+sealed interface PreTokenizer {
     /** Hands the pieces of {@code text} to {@code out}. Neither the text nor a piece is empty. */
     void split(String text, Consumer<String> out);
 

@@ -41,12 +41,21 @@ final class Regex {
         }
     }
 
+    /** How a pattern was made from its source. */
+    enum Kind {
+        PATTERN,
+        LITERAL,
+        PUNCTUATION
+    }
+
     private static final int PLAIN_STEPS_PER_CHAR = 64;
 
+    private final Kind kind;
     private final String source;
     private final Instruction[] program;
 
-    private Regex(String source, List<Instruction> code) {
+    private Regex(Kind kind, String source, List<Instruction> code) {
+        this.kind = kind;
         this.source = source;
         program = code.toArray(new Instruction[code.size() + 1]);
         program[code.size()] = new Instruction(Op.MATCH, 0);
@@ -54,7 +63,7 @@ final class Regex {
 
     /** Compiles {@code pattern}, or refuses it with a message that completes "the pattern …". */
     static Regex compile(String pattern) {
-        return new Regex(pattern, RegexCompiler.compile(pattern));
+        return new Regex(Kind.PATTERN, pattern, RegexCompiler.compile(pattern));
     }
 
     /** Returns a pattern that matches exactly {@code text}. */
@@ -64,12 +73,23 @@ final class Regex {
         for (int at = 0; at < text.length(); at = text.offsetByCodePoints(at, 1)) {
             code.add(new Instruction(Op.CHAR, 0, CharClass.ranges(text.codePointAt(at), text.codePointAt(at))));
         }
-        return new Regex(text, code);
+        return new Regex(Kind.LITERAL, text, code);
     }
 
-    /** Returns a pattern that matches one character of {@code set}. Messages call it {@code name}. */
-    static Regex oneOf(String name, CharClass set) {
-        return new Regex(name, List.of(new Instruction(Op.CHAR, 0, set)));
+    /** Returns a pattern that matches one punctuation mark. */
+    static Regex punctuation() {
+        return new Regex(
+                Kind.PUNCTUATION,
+                "Punctuation",
+                List.of(new Instruction(Op.CHAR, 0, LegacyUnicodeClasses.PUNCTUATION)));
+    }
+
+    Kind kind() {
+        return kind;
+    }
+
+    String source() {
+        return source;
     }
 
     /** Returns the start and the end of each match. An empty match does not count right after another match. */

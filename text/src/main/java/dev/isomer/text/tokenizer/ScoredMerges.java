@@ -19,6 +19,17 @@ final class ScoredMerges implements Merges {
         }
     }
 
+    ScoredMerges(Vocabulary vocabulary, TableReader in) {
+        this.vocabulary = vocabulary;
+        this.ranks = in.ints();
+        in.require(ranks.length >= vocabulary.size(), "a token has no rank");
+    }
+
+    @Override
+    public void write(TableWriter out) {
+        out.ints(ranks);
+    }
+
     @Override
     public int rank(int left, int right) {
         int joined = result(left, right);

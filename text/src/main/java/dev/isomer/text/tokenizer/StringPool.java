@@ -4,9 +4,35 @@ import java.util.Arrays;
 
 /** Numbered strings laid end to end in one array: loading makes no object for each, and neighbours join for free. */
 final class StringPool {
-    private char[] chars = new char[1 << 12];
-    private int[] starts = new int[1 << 10];
+    private char[] chars;
+    private int[] starts;
     private int size;
+
+    StringPool() {
+        this(new char[1 << 12], new int[1 << 10], 0);
+    }
+
+    private StringPool(char[] chars, int[] starts, int size) {
+        this.chars = chars;
+        this.starts = starts;
+        this.size = size;
+    }
+
+    static StringPool read(TableReader in) {
+        char[] chars = in.chars();
+        int[] starts = in.ints();
+        int end = 0;
+        int sound = 0;
+        while (sound < starts.length && starts[sound] >= end) {
+            end = starts[sound++];
+        }
+        in.require(sound > 0 && sound == starts.length && end == chars.length, "the tokens' bounds are out of order");
+        return new StringPool(chars, starts, starts.length - 1);
+    }
+
+    void write(TableWriter out) {
+        out.chars(Arrays.copyOf(chars, starts[size])).ints(Arrays.copyOf(starts, size + 1));
+    }
 
     void add(char[] source, int offset, int length) {
         int start = append(length);

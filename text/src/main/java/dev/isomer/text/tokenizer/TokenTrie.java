@@ -12,7 +12,7 @@ final class TokenTrie {
     private static final int NODE_MASK = (1 << NODE_BITS) - 1;
 
     /** For each node, the id of the token that ends there, or NONE. */
-    private final IntList ids = new IntList();
+    private final IntList ids;
 
     /** A hash table of parent, character and child, from the high bits down. No child is the root, so 0 is free. */
     private long[] edges;
@@ -20,6 +20,7 @@ final class TokenTrie {
     /** Of two equal tokens the one with the larger id is found. */
     TokenTrie(Vocabulary vocabulary, String source) {
         edges = new long[Integer.highestOneBit(vocabulary.count() + 1) * 8];
+        ids = new IntList();
         ids.add(NONE);
         for (int id = 0; id < vocabulary.size(); id++) {
             String token = vocabulary.token(id);
@@ -38,6 +39,44 @@ final class TokenTrie {
             }
             ids.set(node, id);
         }
+    }
+
+    TokenTrie(Vocabulary vocabulary, TableReader in) {
+        int[] ends = in.ints(NONE, vocabulary.size());
+        in.require(ends.length > 0, "the tree of tokens has no root");
+        ids = IntList.of(ends);
+        edges = in.longs();
+        // Each node has one parent, which comes before it. A walk is then no longer than a token may be.
+        int[] parents = new int[ends.length];
+        int used = 0;
+        for (long edge : edges) {
+            if (edge != 0) {
+                int child = (int) edge & NODE_MASK;
+                long parent = edge >>> (NODE_BITS + Character.SIZE);
+                if (child >= ends.length || parent >= child || parents[child] != 0) {
+                    throw in.damaged("the tokens do not form a tree");
+                }
+                parents[child] = (int) parent + 1;
+                used++;
+            }
+        }
+        in.requireFreeSlot(edges.length, used < edges.length);
+        in.require(used == ends.length - 1 && depth(parents) <= AddedToken.MAX_LENGTH, "the tokens do not form a tree");
+    }
+
+    /** Returns the most edges between the root and a node, given each node's parent plus one. */
+    private static int depth(int[] parents) {
+        int[] depths = new int[parents.length];
+        int deepest = 0;
+        for (int node = 1; node < parents.length; node++) {
+            depths[node] = depths[parents[node] - 1] + 1;
+            deepest = depths[node] > deepest ? depths[node] : deepest;
+        }
+        return deepest;
+    }
+
+    void write(TableWriter out) {
+        out.ints(ids.toArray()).longs(edges);
     }
 
     /** Returns the node that {@code c} leads to, or NONE. */
@@ -86,6 +125,7 @@ final class TokenTrie {
         return ((long) node << Character.SIZE) | c;
     }
 
+    /** {@link TokenizerTables} relies on this hash. */
     private int slot(long key) {
         int mask = edges.length - 1;
         int slot = (int) ((key * 0x9E3779B97F4A7C15L) >>> Long.numberOfLeadingZeros(mask));

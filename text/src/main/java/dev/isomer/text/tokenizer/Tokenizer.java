@@ -190,8 +190,28 @@ public final class Tokenizer {
         return bytes(id, false);
     }
 
+    WordModel model() {
+        return model;
+    }
+
     List<AddedToken> addedTokens() {
         return addedTokens;
+    }
+
+    List<Normalization> normalizers() {
+        return normalizers;
+    }
+
+    List<PreTokenizer> preTokenizers() {
+        return preTokenizers;
+    }
+
+    Decoding decoding() {
+        return decoding;
+    }
+
+    PostProcessor framing() {
+        return framing;
     }
 
     /** Returns whether a run of white space may vanish for what lies at its end. */

@@ -24,8 +24,13 @@ final class Unigram implements WordModel {
      * @param fallback if not null, spells such a run
      */
     Unigram(Vocabulary vocabulary, double[] scores, int unknownId, @Nullable ByteFallback fallback, String source) {
+        this(vocabulary, new TokenTrie(vocabulary, source), scores, unknownId, fallback);
+    }
+
+    private Unigram(
+            Vocabulary vocabulary, TokenTrie trie, double[] scores, int unknownId, @Nullable ByteFallback fallback) {
         this.vocabulary = vocabulary;
-        this.trie = new TokenTrie(vocabulary, source);
+        this.trie = trie;
         this.scores = scores;
         this.unknownId = unknownId;
         this.fallback = fallback;
@@ -34,6 +39,19 @@ final class Unigram implements WordModel {
             lowest = Math.min(lowest, score);
         }
         unknownScore = lowest - UNKNOWN_PENALTY;
+    }
+
+    static Unigram read(Vocabulary vocabulary, TableReader in) {
+        TokenTrie trie = new TokenTrie(vocabulary, in);
+        double[] scores = in.doubles();
+        in.require(scores.length == vocabulary.size(), "the tokens and their scores differ in number");
+        int unknownId = in.integer(-1, vocabulary.size());
+        return new Unigram(vocabulary, trie, scores, unknownId, in.flag() ? new ByteFallback(vocabulary) : null);
+    }
+
+    void write(TableWriter out) {
+        trie.write(out);
+        out.doubles(scores).integer(unknownId).flag(fallback != null);
     }
 
     @Override

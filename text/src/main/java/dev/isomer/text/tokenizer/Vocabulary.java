@@ -36,6 +36,32 @@ final class Vocabulary {
         }
     }
 
+    private Vocabulary(StringPool tokens, int[] ids, int[] byText, int[] byId) {
+        this.tokens = tokens;
+        this.ids = ids;
+        this.byText = byText;
+        this.byId = byId;
+    }
+
+    static Vocabulary read(TableReader in) {
+        StringPool tokens = StringPool.read(in);
+        int[] byId = new int[in.integer(0, MAX_SIZE + 1)];
+        int[] ids = in.ints(0, byId.length);
+        in.require(ids.length == tokens.size(), "the tokens and their ids differ in number");
+        for (int entry = 0; entry < ids.length; entry++) {
+            if (byId[ids[entry]] != 0) {
+                throw in.damaged("two tokens have the id " + ids[entry]);
+            }
+            byId[ids[entry]] = entry + 1;
+        }
+        return new Vocabulary(tokens, ids, in.hashTable(ids.length), byId);
+    }
+
+    void write(TableWriter out) {
+        tokens.write(out);
+        out.integer(size()).ints(ids).ints(byText);
+    }
+
     /** Numbers {@code tokens} from 0. A repeated one keeps all its ids, and is found under the last. */
     static Vocabulary inOrder(StringPool tokens, String source) {
         int[] ids = new int[tokens.size()];
@@ -94,7 +120,7 @@ final class Vocabulary {
         return id < 0 || id >= byId.length || byId[id] == 0 ? null : tokens.get(byId[id] - 1);
     }
 
-    /** Returns the slot that holds the text, or the free one where it belongs. */
+    /** Returns the slot that holds the text, or the free one where it belongs. {@link TokenizerTables} relies on this hash. */
     private int slot(char[] text, int from, int to) {
         int hash = 0x811C9DC5; // FNV-1a
         for (int i = from; i < to; i++) {

@@ -4,6 +4,7 @@ package dev.isomer.text.tokenizer;
 final class WordPiece implements WordModel {
     private final Vocabulary vocabulary;
     private final TokenTrie trie;
+    private final String prefix;
     private final int insideWord;
     private final int unknownId;
     private final int longestWord;
@@ -15,11 +16,30 @@ final class WordPiece implements WordModel {
      * @param longestWord the most code points in a word that is not simply unknown
      */
     WordPiece(Vocabulary vocabulary, String prefix, int unknownId, int longestWord, String source) {
+        this(vocabulary, new TokenTrie(vocabulary, source), prefix, unknownId, longestWord);
+    }
+
+    private WordPiece(Vocabulary vocabulary, TokenTrie trie, String prefix, int unknownId, int longestWord) {
         this.vocabulary = vocabulary;
-        this.trie = new TokenTrie(vocabulary, source);
+        this.trie = trie;
+        this.prefix = prefix;
         this.insideWord = trie.node(prefix);
         this.unknownId = unknownId;
         this.longestWord = longestWord;
+    }
+
+    static WordPiece read(Vocabulary vocabulary, TableReader in) {
+        return new WordPiece(
+                vocabulary,
+                new TokenTrie(vocabulary, in),
+                in.string(),
+                in.integer(0, TokenizerTables.ID_LIMIT),
+                in.integer());
+    }
+
+    void write(TableWriter out) {
+        trie.write(out);
+        out.string(prefix).integer(unknownId).integer(longestWord);
     }
 
     @Override
