@@ -63,6 +63,8 @@ class ArchitectureTest {
             "tensor.Context",
             "tensor.Graph",
             "tensor.Tensor",
+            // It makes the readers and writers of files, which implement it.
+            "tensor.SavedFile",
             // It runs the encoders, which take the exported Pooling.
             "models.Embedder");
 

@@ -56,7 +56,7 @@ public final class Launch {
 
     /**
      * Returns why {@link #run} on so many workers cannot use the operand at this position where it lies, or null if it can.
-     * The caller then binds a copy. {@link #parts} take only memory that has no {@link Backing#obstacle}.
+     * The caller then binds a copy. {@link #parts} take only memory that has no {@link Backing#obstacle}, and mapped files on a back end that reads them.
      */
     public @Nullable String obstacle(int position, int workers) {
         return prepared.obstacle(binding.operands().get(position), workers);
@@ -150,7 +150,7 @@ public final class Launch {
     }
 
     /** Returns the refusal that names the mapped operands. A fault in one is the only cause that is expected. */
-    private IsomerException unreadable(InternalError fault) {
+    public IsomerException unreadable(InternalError fault) {
         List<String> mapped = new ArrayList<>();
         for (int i = 0; i < binding.operands().size(); i++) {
             if (Backing.of(binding.operands().get(i).segment()) == Backing.MAPPED) {

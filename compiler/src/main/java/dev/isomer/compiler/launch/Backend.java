@@ -60,6 +60,11 @@ public interface Backend extends Target {
         return false;
     }
 
+    /** Returns whether its code reads a mapped file at full speed, and survives if the file shrinks. */
+    default boolean readsMappedFiles() {
+        return false;
+    }
+
     /** Returns zeroed memory, aligned to a cache line, for weights or scratch that kernels will stream through. */
     default MemorySegment allocate(Arena arena, long bytes) {
         return arena.allocate(bytes, 64);

@@ -54,7 +54,7 @@ public final class Frame {
             Scratch scratch,
             FrameMemory memory) {
         Frame frame = new Frame(scratch);
-        frame.fill(values, segments, distinct, Backing.NATIVE);
+        frame.fill(values, segments, distinct, Backing.of(distinct));
         frame.nativeArguments = memory.arguments(values);
         frame.tickets = memory.tickets((long) members * TICKET_SPACING, TICKET_SPACING);
         return frame;

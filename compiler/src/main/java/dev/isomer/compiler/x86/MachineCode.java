@@ -21,6 +21,7 @@ import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The bytes of a routine, with one function for each phase:
@@ -155,7 +156,10 @@ public final class MachineCode {
     }
 
     NativeCode load() {
-        boolean linux = OperatingSystem.host().name().equals("Linux");
-        return new NativeCode(bytes, entries, unwindEntries, CriticalStub.CALL, linux ? new BusErrors.Guard() : null);
+        return new NativeCode(bytes, entries, unwindEntries, CriticalStub.CALL, faultGuard());
+    }
+
+    static NativeCode.@Nullable FaultGuard faultGuard() {
+        return OperatingSystem.host().name().equals("Linux") ? new BusErrors.Guard() : null;
     }
 }

@@ -6,6 +6,7 @@ import dev.isomer.compiler.launch.BlockExecutable;
 import dev.isomer.compiler.launch.Executable;
 import dev.isomer.compiler.lower.Lowering;
 import dev.isomer.compiler.machine.NativeBackend;
+import dev.isomer.compiler.machine.NativeCode;
 import dev.isomer.compiler.schedule.Nests;
 import dev.isomer.compiler.system.OperatingSystem;
 import java.util.Locale;
@@ -59,6 +60,12 @@ public final class X86Backend extends NativeBackend {
     @Override
     public int registers() {
         return isa.registers();
+    }
+
+    @Override
+    public boolean readsMappedFiles() {
+        NativeCode.FaultGuard guard = MachineCode.faultGuard();
+        return guard != null && guard.obstacle() == null;
     }
 
     @Override

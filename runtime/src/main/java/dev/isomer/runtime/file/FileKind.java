@@ -16,6 +16,7 @@ public enum FileKind {
     TRACE("a trace", ".json", "\\s*\\{\\s*\"(displayTimeUnit|traceEvents)\""),
     NPY("a NumPy array", ".npy", "\\x93NUMPY"),
     MLIR("MLIR text", ".mlir", "module (attributes|@|\\{)"),
+    SAVED("a saved program", ".isomer", "\\x89ISOMER\\n"),
     HTML("an HTML page", ".html", "(?i)\\s*<(!doctype html|html)");
 
     private static final int HEAD_BYTES = 512;

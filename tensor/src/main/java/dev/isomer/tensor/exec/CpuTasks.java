@@ -96,6 +96,8 @@ final class CpuTasks implements KernelQueue {
             body.part().run(block, worker, cancelled);
         } catch (IllegalStateException failure) {
             throw body.launch().explained(failure);
+        } catch (InternalError fault) {
+            throw body.launch().unreadable(fault);
         }
     }
 

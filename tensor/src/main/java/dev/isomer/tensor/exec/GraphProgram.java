@@ -82,7 +82,7 @@ public final class GraphProgram implements Program {
         graph.inputs().forEach(input -> inputs.add(input.name()));
         this.hints = hints;
         this.states = new StateTensors(session);
-        this.constants = new FoldConstants(session.host()::run, session.sink());
+        this.constants = new FoldConstants(session.host()::run, session::hasMapped, session.sink());
         this.budget = budgetBytes == Long.MAX_VALUE ? null : new WorkspaceBudget(session, graph.name(), budgetBytes);
         // Only a run brings the memory that a kernel on a state is checked against.
         boolean fitsNow = budget != null

@@ -9,6 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 
 /** The large memory that one context owns, and its cap. */
 public final class MemoryPool {
@@ -57,8 +58,20 @@ public final class MemoryPool {
         return limit;
     }
 
+    Slab allocate(String purpose, long size, boolean working) {
+        return add(purpose, size, working, arena -> {
+            try {
+                return size < STREAMED_FROM ? arena.allocate(size, 64) : backend.allocate(arena, size);
+            } catch (OutOfMemoryError | IsomerException failure) {
+                throw new IsomerException(
+                        Reason.OUT_OF_MEMORY, "there is no memory for " + purpose + ", " + size + " bytes", failure);
+            }
+        });
+    }
+
+    /** Returns a slab of what {@code source} allocates or maps in the arena that it is given. */
     @SuppressWarnings("MustBeClosedChecker") // The slab owns the arena.
-    synchronized Slab allocate(String purpose, long size, boolean working) {
+    synchronized Slab add(String purpose, long size, boolean working, Function<Arena, MemorySegment> source) {
         if (size > limit - bytes) {
             throw new IsomerException(
                     Reason.OUT_OF_MEMORY,
@@ -66,13 +79,7 @@ public final class MemoryPool {
                             + " in use");
         }
         Arena arena = Arena.ofShared();
-        Slab slab;
-        try {
-            slab = new Slab(arena, size < STREAMED_FROM ? arena.allocate(size, 64) : backend.allocate(arena, size));
-        } catch (OutOfMemoryError | IsomerException failure) {
-            throw new IsomerException(
-                    Reason.OUT_OF_MEMORY, "there is no memory for " + purpose + ", " + size + " bytes", failure);
-        }
+        Slab slab = new Slab(arena, source.apply(arena));
         try {
             device.adopt(slab.memory, working);
         } catch (IsomerException refusal) {
@@ -97,6 +104,16 @@ public final class MemoryPool {
             bytes -= slab.memory.byteSize();
             device.release(slab.memory);
         }
+    }
+
+    /** Returns whether {@code memory} lies in a file that a slab maps. */
+    synchronized boolean hasMapped(MemorySegment memory) {
+        for (Slab slab : slabs) {
+            if (slab.memory.isMapped() && slab.memory.scope().equals(memory.scope())) {
+                return true;
+            }
+        }
+        return false;
     }
 
     synchronized long bytes() {

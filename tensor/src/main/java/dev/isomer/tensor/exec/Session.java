@@ -38,12 +38,14 @@ import dev.isomer.tensor.passes.KernelNode;
 import dev.isomer.tensor.records.TuningFile;
 import dev.isomer.tensor.records.TuningRecords;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Context}: it runs each call at once. */
@@ -193,6 +195,20 @@ public final class Session extends OpLibrary implements Context {
         } finally {
             lifetime().exit();
         }
+    }
+
+    /** Returns a block of the file that {@code mapping} maps. The target must {@linkplain Backend#readsMappedFiles read those}. */
+    public MemoryBlock map(String purpose, long bytes, Function<Arena, MemorySegment> mapping) {
+        return shared.pool().add(purpose, bytes, false, mapping);
+    }
+
+    boolean hasMapped(MemorySegment memory) {
+        return shared.pool().hasMapped(memory);
+    }
+
+    /** Returns the matrix that lies packed in {@code memory}, which closing it does not free. */
+    public PackedWeights weightsIn(MemorySegment memory, WeightFormat format, long outputs, long inputs) {
+        return WeightPacker.over(this, memory, () -> {}, format, outputs, inputs);
     }
 
     @Override

@@ -129,13 +129,13 @@ final class WeightPacker {
             throw invalid("weights of " + bytes + " bytes cannot start at " + offset + " in a block of "
                     + block.memory().byteSize() + ": they must fit, and start at a multiple of 64");
         }
+        return over(session, block.memory().asSlice(offset, bytes), block::close, format, outputs, inputs);
+    }
+
+    static PackedWeights over(
+            Session session, MemorySegment memory, Runnable release, WeightFormat format, long outputs, long inputs) {
         return new PackedWeights(
-                format,
-                outputs,
-                inputs,
-                block.memory().asSlice(offset, bytes),
-                block::close,
-                (layout, filters) -> filters(session, layout, filters));
+                format, outputs, inputs, memory, release, (layout, filters) -> filters(session, layout, filters));
     }
 
     static PackedExperts reserve(

@@ -72,6 +72,31 @@ public record FilterLayout(
                         Shapes.of(sizes.stream().mapToLong(Integer::longValue).toArray())));
     }
 
+    /** Returns the type of packed filters. */
+    public ElementType packedType() {
+        return tile > 0 ? ElementType.F32 : type;
+    }
+
+    /** Returns their shape, or refuses a layout that no filters have. */
+    public long[] packedShape() {
+        double terms = sizes.stream().mapToDouble(size -> size).reduce((double) Math.max(1, channels), (a, b) -> a * b);
+        if (!type.isFloat()
+                || groups < 1
+                || Math.min(outputs, channels) < 0
+                || Math.max((double) outputs, terms) > Integer.MAX_VALUE
+                || outputs % groups != 0
+                || (tile != 0 && tile != 2 && tile != 4)) {
+            throw invalid("no filters are packed as " + this);
+        }
+        int lanes = Linear.panel(packedType());
+        long panels = Math.ceilDiv(outputs, lanes);
+        if (tile > 0) {
+            long patch = new Winograd(tile).patch();
+            return new long[] {patch * patch, panels, channels, lanes};
+        }
+        return groups == 1 ? new long[] {panels, taps() * channels, lanes} : new long[] {taps() * channels, outputs};
+    }
+
     /** Returns whether a matrix that was packed for {@link Linear} lies this way already. */
     boolean matchesLinear() {
         return groups == 1 && !transposed && tile == 0 && (taps() == 1 || channels == 1);

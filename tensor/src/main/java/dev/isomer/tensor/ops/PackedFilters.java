@@ -25,11 +25,11 @@ public final class PackedFilters implements Weights {
         this.release = release;
     }
 
-    FilterLayout layout() {
+    public FilterLayout layout() {
         return layout;
     }
 
-    View elements() {
+    public View elements() {
         return elements;
     }
 

@@ -32,6 +32,7 @@ public final class PackedWeights implements Weights {
     private final long outputs;
     private final long inputs;
     private final int panel;
+    private final MemorySegment memory;
     private final Runnable release;
 
     /** The weights that these are some rows of, which may be themselves, and the first of those rows. */
@@ -76,6 +77,7 @@ public final class PackedWeights implements Weights {
         this.outputs = outputs;
         this.inputs = inputs;
         this.panel = panel(format);
+        this.memory = memory;
         this.release = release;
         this.whole = this;
         this.first = 0;
@@ -113,6 +115,7 @@ public final class PackedWeights implements Weights {
         this.outputs = outputs;
         this.inputs = whole.inputs;
         this.panel = whole.panel;
+        this.memory = whole.memory;
         this.release = whole::close;
         this.packer = whole.packer;
         this.filters = whole.filters;
@@ -132,7 +135,10 @@ public final class PackedWeights implements Weights {
     }
 
     /** Returns so many rows, after which the last panel holds no others. */
-    PackedWeights part(long from, long count) {
+    public PackedWeights part(long from, long count) {
+        if (from < 0 || count < 0 || count > outputs - from || from % ROW_GROUP != 0) {
+            throw View.invalid(this + " has no part of " + count + " rows from row " + from);
+        }
         return new PackedWeights(whole, first + from, count);
     }
 
@@ -141,6 +147,21 @@ public final class PackedWeights implements Weights {
         return whole.equals(next.whole) && first + outputs == next.first
                 ? new PackedWeights(whole, first, outputs + next.outputs)
                 : null;
+    }
+
+    /** Returns the memory of the whole matrix that these are rows of. */
+    public MemorySegment memory() {
+        return memory;
+    }
+
+    /** Returns the rows of that matrix. */
+    public long heldOutputs() {
+        return whole.outputs;
+    }
+
+    /** Returns the row of that matrix at which these start. */
+    public long first() {
+        return first;
     }
 
     /** Returns the rows that lie interleaved. */

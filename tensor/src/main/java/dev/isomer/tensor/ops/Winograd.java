@@ -59,7 +59,7 @@ record Winograd(int tile) {
     }
 
     /** Returns the side of the patch that a tile reads, which is also the number of points. */
-    private int patch() {
+    int patch() {
         return tile + TAPS - 1;
     }
 

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
 /**
@@ -26,11 +27,16 @@ import java.util.function.UnaryOperator;
  */
 public final class FoldConstants {
     private final Consumer<KernelCall> runner;
+    private final Predicate<MemorySegment> mappedByContext;
     private final TraceSink sink;
     private final Map<Object, List<MemorySegment>> known = new HashMap<>();
 
-    /** @param runner runs a call on the host */
-    public FoldConstants(Consumer<KernelCall> runner, TraceSink sink) {
+    /**
+     * @param runner runs a call on the host
+     * @param mappedByContext tells the files that kernels read where they lie
+     */
+    public FoldConstants(Consumer<KernelCall> runner, Predicate<MemorySegment> mappedByContext, TraceSink sink) {
+        this.mappedByContext = mappedByContext;
         this.runner = runner;
         this.sink = sink;
     }
@@ -67,9 +73,10 @@ public final class FoldConstants {
         return new KernelGraph(graph.inputs(), graph.states(), kept, KernelGraph.mapped(graph.outputs(), resolve));
     }
 
-    private static boolean unreachable(View view) {
+    private boolean unreachable(View view) {
         return view.buffer().origin() == TensorBuffer.Origin.FIXED
-                && Backing.obstacle(view.buffer().segment()) != null;
+                && Backing.obstacle(view.buffer().segment()) != null
+                && !mappedByContext.test(view.buffer().segment());
     }
 
     private View reachable(String node, View view, Set<Object> used) {

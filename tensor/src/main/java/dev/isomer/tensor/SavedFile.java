@@ -1,0 +1,86 @@
+package dev.isomer.tensor;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.saved.SavedHeader;
+import dev.isomer.tensor.saved.SavedReader;
+import dev.isomer.tensor.saved.SavedWriter;
+import java.nio.file.Path;
+import java.util.Set;
+
+/**
+ * A file of named entries: bytes, tensors and packed weights. It holds no machine code, and loads on any target with the same
+ * bits.
+ *
+ * <pre>{@code
+ * SavedFile.writer().put("w", context.pack(matrix)).write(path);
+ *
+ * try (SavedContents saved = SavedFile.load(context, path)) {
+ *     Tensor y = context.linear(x, saved.weights("w"));
+ * }
+ * }</pre>
+ *
+ * <p>A file that is cut short or damaged gets an {@link IsomerException} with {@link Reason#INVALID_INPUT}, and one of an unknown
+ * version {@link Reason#UNSUPPORTED_VERSION}. Any number of threads may use an open file.
+ */
+public sealed interface SavedFile extends AutoCloseable permits SavedReader {
+    /** Returns a writer with no entries. */
+    static Writer writer() {
+        return new SavedWriter();
+    }
+
+    /** Returns whether {@code file} is a regular file that starts as a saved one does, whatever its name. */
+    static boolean isSaved(Path file) {
+        return SavedHeader.startsFile(file);
+    }
+
+    /** Opens a file, and checks its header and its table of entries. It may lie in a jar. */
+    static SavedFile open(Path file) {
+        return SavedReader.open(file);
+    }
+
+    /** Opens a file, {@linkplain #load(Context) loads} it, and closes it. */
+    static SavedContents load(Context context, Path file) {
+        try (SavedFile open = open(file)) {
+            return open.load(context);
+        }
+    }
+
+    /** Returns the names of its entries, in the order that they were put. */
+    Set<String> names();
+
+    /** Reads and checks one entry of bytes. */
+    byte[] bytes(String name);
+
+    /**
+     * Checks every byte on the context's workers, and returns the entries in memory that the context owns. They outlast this
+     * file. Where the target's code can survive a fault in a mapped file, they are mapped, and processes share them. Elsewhere
+     * they are read into memory once.
+     */
+    SavedContents load(Context context);
+
+    /** Closes the file. Closing again does nothing. */
+    @Override
+    void close();
+
+    /** Gathers the entries of a file. It copies nothing, so they must stay open and unchanged until they are written. For one thread. */
+    sealed interface Writer permits SavedWriter {
+        /** Adds bytes. */
+        Writer put(String name, byte[] bytes);
+
+        /** Adds a tensor. */
+        Writer put(String name, Tensor tensor);
+
+        /** Adds a packed matrix or filters. {@link Weights#rows} are saved with all of the matrix that they lie in, which is saved once. */
+        Writer put(String name, Weights weights);
+
+        /** Adds packed experts. */
+        Writer put(String name, ExpertWeights experts);
+
+        /**
+         * Writes the file, whole or not at all. It replaces an earlier saved file without disturbing those who have loaded it, and
+         * refuses to replace a file of another kind.
+         */
+        void write(Path file);
+    }
+}

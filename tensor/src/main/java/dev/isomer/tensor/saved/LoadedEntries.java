@@ -1,0 +1,118 @@
+package dev.isomer.tensor.saved;
+
+import static dev.isomer.tensor.memory.View.invalid;
+
+import dev.isomer.compiler.ElementType;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.tensor.ExpertWeights;
+import dev.isomer.tensor.MemoryBlock;
+import dev.isomer.tensor.SavedContents;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.memory.Contents;
+import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.ops.FilterLayout;
+import dev.isomer.tensor.ops.PackedExperts;
+import dev.isomer.tensor.ops.PackedFilters;
+import dev.isomer.tensor.ops.PackedWeights;
+import dev.isomer.tensor.saved.SavedEntry.ExpertStack;
+import dev.isomer.tensor.saved.SavedEntry.Filters;
+import dev.isomer.tensor.saved.SavedEntry.MatrixRows;
+import dev.isomer.tensor.saved.SavedEntry.Raw;
+import dev.isomer.tensor.saved.SavedEntry.Strided;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/** The implementation of {@link SavedContents}. */
+public final class LoadedEntries implements SavedContents {
+    private final Session session;
+    private final SavedTable table;
+    private final MemoryBlock block;
+    private final Map<String, Object> values = new HashMap<>();
+
+    /** By where they lie and how. Rows of one matrix stay so, and a graph can merge their products. */
+    private final Map<List<Object>, PackedWeights> matrices = new HashMap<>();
+
+    /** Refuses an entry whose description does not fit its bytes. Closing frees {@code block}, in which the data lies. */
+    LoadedEntries(Session session, SavedTable table, MemorySegment data, MemoryBlock block) {
+        this.session = session;
+        this.table = table;
+        this.block = block;
+        table.entries().forEach((name, entry) -> {
+            try {
+                values.put(name, value(entry, data.asSlice(entry.offset(), entry.length())));
+            } catch (IsomerException refusal) {
+                throw SavedHeader.damaged(table.file(), "in its entry " + name + ", " + refusal.getMessage());
+            }
+        });
+    }
+
+    private Object value(SavedEntry entry, MemorySegment memory) {
+        return switch (entry.form()) {
+            case Raw() -> Views.over(memory, ElementType.U8, memory.byteSize());
+            case Strided(ElementType type, long[] shape, long[] strides) -> Views.over(memory, type, shape, strides);
+            case MatrixRows(WeightFormat format, long held, long inputs, long first, long outputs) ->
+                matrix(entry, memory, format, held, inputs).part(first, outputs);
+            case ExpertStack(WeightFormat format, int experts, long outputs, long inputs) ->
+                new PackedExperts(
+                        matrix(entry, memory, format, PackedExperts.rows(experts, outputs), inputs), experts, outputs);
+            case Filters(FilterLayout layout) ->
+                new PackedFilters(layout, Views.over(memory, layout.packedType(), layout.packedShape()), () -> {});
+        };
+    }
+
+    private PackedWeights matrix(SavedEntry entry, MemorySegment memory, WeightFormat format, long rows, long inputs) {
+        if (Weights.bytes(format, rows, inputs) != memory.byteSize()) {
+            throw invalid(format + "[" + rows + ", " + inputs + "] does not take " + memory.byteSize() + " bytes");
+        }
+        return matrices.computeIfAbsent(
+                List.of(entry.offset(), format, rows, inputs), _ -> session.weightsIn(memory, format, rows, inputs));
+    }
+
+    @Override
+    public Set<String> names() {
+        return table.entries().keySet();
+    }
+
+    @Override
+    public byte[] bytes(String name) {
+        byte[] bytes = new byte[(int) table.raw(name).length()];
+        Contents.copy((View) get(name), Views.over(MemorySegment.ofArray(bytes), ElementType.U8, bytes.length));
+        return bytes;
+    }
+
+    @Override
+    public Tensor tensor(String name) {
+        table.entry(name, "tensor", Strided.class);
+        return (Tensor) get(name);
+    }
+
+    @Override
+    public Weights weights(String name) {
+        table.entry(name, "weights", MatrixRows.class, Filters.class);
+        return (Weights) get(name);
+    }
+
+    @Override
+    public ExpertWeights experts(String name) {
+        table.entry(name, "experts", ExpertStack.class);
+        return (ExpertWeights) get(name);
+    }
+
+    private Object get(String name) {
+        return Objects.requireNonNull(values.get(name));
+    }
+
+    @Override
+    public void close() {
+        block.close();
+        matrices.values().forEach(PackedWeights::close);
+    }
+}
