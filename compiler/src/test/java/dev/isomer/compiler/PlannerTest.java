@@ -129,6 +129,24 @@ class PlannerTest {
     }
 
     @Test
+    void upToEightRowsPassOverPanelsOfWeightsOnce() {
+        Axis term = Axis.of("k", 1024);
+        Axis column = Axis.of("n", 2048);
+        Input x = Input.f32("x", m, term).strided(1024, 1);
+        for (ElementType type : List.of(ElementType.BF16, ElementType.F32)) {
+            int panel = 64 / type.bytes();
+            Input w = Input.of("w", type, List.of(Axis.of("panel", 2048 / panel), term, Axis.of("row", panel)));
+            Expr sum = Reductions.dot(term, x.at(m, term), w.at(column.div(panel), term, column.mod(panel)));
+            Algorithm linear = Algorithm.of("y", List.of(m, column), sum);
+            for (int rows = 2; rows <= 8; rows++) {
+                assertThat(Planner.of(X86Backend.avx512()).withCosts(COSTS).plan(linear, Map.of("m", rows)))
+                        .asString()
+                        .contains("registers y[" + rows + "x", "w read in place", "prefetch w");
+            }
+        }
+    }
+
+    @Test
     void pagesBehindATableWithARowForEachSequenceAreReadAsVectors() {
         Axis sequence = Axis.dynamic("sequence");
         Axis used = Axis.dynamic("used");

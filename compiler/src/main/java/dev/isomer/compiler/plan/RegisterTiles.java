@@ -15,6 +15,9 @@ final class RegisterTiles {
     /** More rows than this have more pointers than there are integer registers. */
     private static final int MOST_ROWS = 6;
 
+    /** Rows of a matrix whose pitch is compiled in share one pointer. Up to so many then pass over streamed weights just once. */
+    private static final int MOST_PITCHED_ROWS = 8;
+
     /** The same where multiplications take lanes. Such machines have twice the integer registers. */
     private static final int MOST_LANE_ROWS = 8;
 
@@ -127,7 +130,9 @@ final class RegisterTiles {
         down = !reuses && columns != null && columns.array instanceof InputArray ? -1 : down;
         List<Node> accumulators = Objects.requireNonNull(hottest.fold()).carried();
         int carried = accumulators.size();
-        long widest = widest(stage, settings, across, columns == null ? 0 : columns.period(across), reuses);
+        long period = columns == null ? 0 : columns.period(across);
+        long widest = widest(stage, settings, across, period, reuses);
+        boolean onePass = false;
         int registers = settings.target().registers()
                 / accumulators.stream()
                         .mapToInt(value -> settings.target().machine().registersFor(value.type()))
@@ -148,6 +153,15 @@ final class RegisterTiles {
             int most = Math.min(
                     reuses ? MOST_ROWS : Math.min(4, 8 / vectors),
                     (registers - (reuses ? vectors : 1) - 1) / (vectors * carried));
+            if (reuses && period > 0 && fewPitchedRows(stage, settings, down)) {
+                if ((stage.extents[down] * carried + 1) * vectors < registers) {
+                    most = (int) stage.extents[down];
+                    onePass = vectors > 1;
+                } else if (onePass) {
+                    // Memory would idle during a second pass over the panels.
+                    break;
+                }
+            }
             if (stage.dots) {
                 // A vector has its word, and the two that it is unpacked from.
                 most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
@@ -195,6 +209,16 @@ final class RegisterTiles {
                 }
             }
         }
+    }
+
+    /** Returns whether a product of floats has so few rows, at so simple addresses, that one tile could take them all. */
+    private static boolean fewPitchedRows(Profile stage, Settings settings, int down) {
+        return settings.emitsCode()
+                && !stage.machine.multipliesByLane()
+                && !stage.dots
+                && stage.own == 2
+                && stage.extents[down] <= MOST_PITCHED_ROWS
+                && stage.loads.stream().allMatch(load -> !load.follows(down) || load.pitched());
     }
 
     /**

@@ -47,7 +47,7 @@ public final class KernelCache {
         {1, 1}, {3, 3}, {12, 8}, {32, 18}, {96, 64}, {384, 192}, {1536, 768}, {8192, 4096}, {Long.MAX_VALUE, 16384}
     };
 
-    private static final long TILE_ROWS = 6;
+    private static final long TILE_ROWS = 8;
 
     /** What a kernel depends on besides its target. */
     public record Request(
@@ -121,8 +121,11 @@ public final class KernelCache {
         Map<String, Long> classes = new HashMap<>(extents);
         for (Map.Entry<String, Long> entry : classes.entrySet()) {
             // So few rows make one register tile. With several extents, their combinations would be too many.
-            boolean exact = classes.size() == 1 && entry.getValue() <= TILE_ROWS;
-            entry.setValue(exact ? Math.max(1, entry.getValue()) : CLASSES[classOf(entry.getValue())][1]);
+            boolean alone = classes.size() == 1;
+            long[] range = CLASSES[classOf(entry.getValue())];
+            // What is left of a class that has lost its usual size to them is planned for its end.
+            long size = alone && range[1] <= TILE_ROWS ? range[0] : range[1];
+            entry.setValue(alone && entry.getValue() <= TILE_ROWS ? Math.max(1, entry.getValue()) : size);
         }
         return classes;
     }
