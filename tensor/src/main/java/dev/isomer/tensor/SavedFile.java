@@ -2,7 +2,7 @@ package dev.isomer.tensor;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.saved.SavedHeader;
+import dev.isomer.tensor.saved.SavedHeader;
 import dev.isomer.tensor.saved.SavedReader;
 import dev.isomer.tensor.saved.SavedWriter;
 import java.nio.file.Path;
@@ -36,7 +36,7 @@ public sealed interface SavedFile extends AutoCloseable permits SavedReader {
 
     /** Opens a file, and checks its header and its table of entries. It may lie in a jar. */
     static SavedFile open(Path file) {
-        return new SavedReader(file);
+        return SavedReader.open(file);
     }
 
     /** Opens a file, {@linkplain #load(Context) loads} it, and closes it. */

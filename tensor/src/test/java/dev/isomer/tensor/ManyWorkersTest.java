@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.PriorityQueue;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Checks the plans for machines that CI does not have, by playing their blocks out on simulated workers. */
 class ManyWorkersTest {
@@ -82,6 +83,23 @@ class ManyWorkersTest {
             seconds += Collections.max(free) + COSTS.get(CostConstants.Name.LAUNCH);
         }
         return seconds;
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {12, 16, 64})
+    void weightsThatStreamFromMemoryAreDividedAmongAllWorkersWhateverTheAssumedBandwidth(int workers) {
+        try (Context context = Context.create()) {
+            Session session = (Session) context;
+            KernelCall call = CallRecorder.of(ops -> ops.linear(zeros(1, 1024), session.pack(zeros(14336, 1024))))
+                    .getLast();
+            Map<String, Long> extents = session.kernels().extents(call.spec(), call.operands(), call.params());
+            Plan plan = Planner.of(Target.named("avx2"))
+                    .withCosts(COSTS.with(CostConstants.Name.L3_BYTES, 8 << 20))
+                    .withWorkers(workers)
+                    .candidates(call.spec().forms(), extents, 1)
+                    .getFirst();
+            assertThat(plan.work() / simulate(plan, workers)).isGreaterThan(0.8 * workers);
+        }
     }
 
     @ParameterizedTest

@@ -11,6 +11,7 @@ import java.util.List;
  * @param sizes for each of the root's own axes, how many indices a block takes; 0 for all
  * @param stages how each stage runs a block, the root first and each before those that it reads
  * @param boxes the part of each stage that a block computes
+ * @param cost what plans are ranked by. It is {@code seconds}, unless the bandwidth that all workers share limits those
  */
 @SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
 record Blocks(
@@ -22,6 +23,7 @@ record Blocks(
         double work,
         double span,
         double seconds,
+        double cost,
         double workspace) {
     /** The least work that is worth another worker's start, in launches. */
     private static final double GRAIN = 1;
@@ -95,17 +97,18 @@ record Blocks(
             // That bound holds for any order. Equal tasks do better, and are done in whole rounds, unless the call has
             // other extents than were planned for.
             double block = work / shares * blocks / parallel;
-            divided = Math.min(
-                    divided, Math.ceil(parallel / Math.min(workers, tasks)) * block + (unsure ? block / 2 : block / 8));
+            // Even equal blocks take unequal times, and the more workers there are, the later the last one ends.
+            double late = unsure ? 0.5 : Math.min(workers / 16.0, 1 / 3.0);
+            divided = Math.min(divided, (Math.ceil(parallel / Math.min(workers, tasks)) + late) * block);
         }
-        double seconds =
-                Math.max(divided, memoryBytes / settings.costs().get(CostConstants.Name.TOTAL_BANDWIDTH)) + starts;
-        if (tasks > 1 && settings.costs().unequalCores()) {
-            // The others wait for a slow core's last block.
-            seconds += Math.min(span, work / workers) / 2;
-        }
+        // The others wait for a slow core's last block.
+        double waits = starts + (tasks > 1 && settings.costs().unequalCores() ? Math.min(span, work / workers) / 2 : 0);
+        double reading = memoryBytes / settings.costs().get(CostConstants.Name.TOTAL_BANDWIDTH);
+        double seconds = Math.max(divided, reading) + waits;
+        // That bandwidth differs tenfold between machines, so a plan must not leave workers idle on the strength of it.
+        double cost = reading > divided ? Math.sqrt(seconds * (divided + waits)) : seconds;
         return new Blocks(
-                sizes, stages, boxes, tasks, terms, work, span, seconds, workspace * Math.min(workers, tasks));
+                sizes, stages, boxes, tasks, terms, work, span, seconds, cost, workspace * Math.min(workers, tasks));
     }
 
     /** Returns what one step of a recurrence waits for its block of the states, whose two slots may not fit the first-level cache. */

@@ -157,6 +157,11 @@ public final class Candidate implements Plan {
         return sum(Blocks::seconds);
     }
 
+    /** See {@link Blocks#cost}. */
+    double cost() {
+        return sum(Blocks::cost);
+    }
+
     @Override
     public Map<String, Double> terms() {
         Map<String, Double> terms = new LinkedHashMap<>();

@@ -244,7 +244,7 @@ public final class Ranking {
                 }
             }
         }
-        Comparator<Candidate> faster = (a, b) -> Double.compare(a.seconds(), b.seconds());
+        Comparator<Candidate> faster = (a, b) -> Double.compare(a.cost(), b.cost());
         winners.sort(faster);
         others.addAll(winners.subList(1, winners.size()));
         others.sort(faster);

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 
 /**
  * Finds block sizes for one phase. It starts from one block, and tries each axis's sizes in turn with the others held,
@@ -187,7 +188,7 @@ final class Search {
             }
         }
         List<Blocks> all = new ArrayList<>(tried.values());
-        all.sort((a, b) -> Double.compare(a.seconds(), b.seconds()));
+        all.sort((a, b) -> Double.compare(a.cost(), b.cost()));
         all.remove(best);
         all.addFirst(Objects.requireNonNull(best));
         return all;
@@ -205,7 +206,7 @@ final class Search {
                     Blocks blocks = evaluate(changed);
                     if (better(blocks, best)) {
                         best = blocks;
-                    } else if (blocks.seconds() > 1.5 * best.seconds()
+                    } else if (blocks.cost() > 1.5 * best.cost()
                             && size < best.sizes()[axis]
                             && settings.budget() == Long.MAX_VALUE) {
                         break;
@@ -226,7 +227,7 @@ final class Search {
         double budget = (double) settings.budget();
         return best.workspace() > budget
                 ? phase.workspace() < best.workspace()
-                : phase.workspace() <= budget && phase.seconds() < best.seconds() * 0.995;
+                : phase.workspace() <= budget && phase.cost() < best.cost() * 0.995;
     }
 
     /** Returns the sizes for an axis, the largest first. Each holds whole register tiles of the stage that does the most. */
@@ -260,7 +261,7 @@ final class Search {
         Set<Long> sizes = new LinkedHashSet<>();
         if (node.knownExtent() >= 0) {
             sizes.add(0L);
-            for (int parts : PARTS) {
+            for (int parts : parts()) {
                 sizes.add(Math.ceilDiv(Math.ceilDiv(extent, parts), unit) * unit);
             }
             sizes.removeIf(size -> size >= extent);
@@ -286,6 +287,14 @@ final class Search {
             sizes.removeIf(narrow);
         }
         return List.copyOf(sizes);
+    }
+
+    /** Returns into how many blocks an axis may be cut. Few blocks keep many workers busy only if they come out even. */
+    private int[] parts() {
+        int workers = settings.workers();
+        return IntStream.concat(IntStream.of(PARTS), IntStream.of(workers, 2 * workers, 4 * workers))
+                .sorted()
+                .toArray();
     }
 
     /** Returns whether the root's folds end apart along an axis. The stages that they read are then made for a block's longest. */

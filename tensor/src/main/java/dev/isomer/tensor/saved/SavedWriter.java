@@ -1,17 +1,14 @@
 package dev.isomer.tensor.saved;
 
-import static dev.isomer.runtime.saved.SavedTable.CHUNK;
-import static dev.isomer.runtime.saved.SavedTable.MOST_BYTES;
 import static dev.isomer.tensor.memory.View.invalid;
+import static dev.isomer.tensor.saved.SavedTable.CHUNK;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileBytes;
 import dev.isomer.runtime.file.FileErrors;
 import dev.isomer.runtime.file.FileKind;
-import dev.isomer.runtime.saved.SavedEntry;
-import dev.isomer.runtime.saved.SavedHeader;
-import dev.isomer.runtime.saved.SavedTable;
 import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
@@ -41,6 +38,8 @@ import java.util.TreeMap;
 
 /** The implementation of {@link SavedFile.Writer}. */
 public final class SavedWriter implements SavedFile.Writer {
+    static final int MOST_BYTES = FileBytes.MAX_BYTES;
+
     private static final int LONGEST_NAME = 4096;
 
     /** Linux caches a file in pages as large as its writes, and weights are read faster from huge ones. */
@@ -63,14 +62,14 @@ public final class SavedWriter implements SavedFile.Writer {
                     Reason.TOO_LONG,
                     "the entry " + name + " has over " + (MOST_BYTES >> 20) + " MiB of bytes: save it as a tensor");
         }
-        return put(name, MemorySegment.ofArray(bytes), new EntryForm.Raw());
+        return put(name, MemorySegment.ofArray(bytes), new SavedEntry.Raw());
     }
 
     @Override
     public SavedWriter put(String name, Tensor tensor) {
         View view = View.of(tensor);
         View saved = hasGaps(view) ? Views.denseCopy(view) : view;
-        return put(name, saved.segment(), new EntryForm.Strided(saved.type(), saved.shape(), saved.strides()));
+        return put(name, saved.segment(), new SavedEntry.Strided(saved.type(), saved.shape(), saved.strides()));
     }
 
     /** What lies between a slice's elements is not the slice's to save. */
@@ -89,10 +88,10 @@ public final class SavedWriter implements SavedFile.Writer {
                 put(
                         name,
                         rows.memory(),
-                        new EntryForm.MatrixRows(
+                        new SavedEntry.MatrixRows(
                                 rows.format(), rows.heldOutputs(), rows.inputs(), rows.first(), rows.outputs()));
             case PackedFilters filters ->
-                put(name, filters.elements().segment(), new EntryForm.Filters(filters.layout()));
+                put(name, filters.elements().segment(), new SavedEntry.Filters(filters.layout()));
         };
     }
 
@@ -103,10 +102,10 @@ public final class SavedWriter implements SavedFile.Writer {
         return put(
                 name,
                 stack.memory(),
-                new EntryForm.ExpertStack(stack.format(), packed.experts(), packed.outputs(), stack.inputs()));
+                new SavedEntry.ExpertStack(stack.format(), packed.experts(), packed.outputs(), stack.inputs()));
     }
 
-    private SavedWriter put(String name, MemorySegment memory, EntryForm form) {
+    private SavedWriter put(String name, MemorySegment memory, SavedEntry.Form form) {
         if (name.length() > LONGEST_NAME) {
             throw new IsomerException(Reason.TOO_LONG, "an entry's name has over " + LONGEST_NAME + " characters");
         } else if (entries.containsKey(name)) {
@@ -115,7 +114,7 @@ public final class SavedWriter implements SavedFile.Writer {
         long length = memory.byteSize();
         long offset =
                 length == 0 ? 0 : offsets.computeIfAbsent(List.of(memory, memory.scope(), length), _ -> append(memory));
-        entries.put(name, new SavedEntry(offset, length, form.encode()));
+        entries.put(name, new SavedEntry(offset, length, form));
         return this;
     }
 

@@ -1,0 +1,108 @@
+package dev.isomer.tensor.saved;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileErrors;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+
+/**
+ * The first bytes of a saved file: the magic number, the version, these fields, and a CRC32C of all that. Numbers in the header
+ * and the table are big-endian, and elements are little-endian.
+ *
+ * @param tableBytes includes the zeros that bring the data to a cache line
+ */
+public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
+    static final int BYTES = 32;
+    static final int MOST_TABLE_BYTES = 64 << 20;
+
+    /** It covers how packed weights lie, too. A release that packs otherwise must still read the weights of this version. */
+    private static final int VERSION = 1;
+
+    /** A transfer as text spoils its first or its last byte. */
+    private static final byte[] MAGIC = {(byte) 0x89, 'I', 'S', 'O', 'M', 'E', 'R', '\n'};
+
+    /** See {@link dev.isomer.tensor.SavedFile#isSaved}. */
+    public static boolean startsFile(Path file) {
+        if (!Files.isRegularFile(file)) {
+            return false;
+        }
+        try (InputStream in = Files.newInputStream(file)) {
+            return hasMagic(in.readNBytes(MAGIC.length));
+        } catch (IOException e) {
+            throw FileErrors.reading(file, e);
+        }
+    }
+
+    /** A file that is cut short may have only some of it. */
+    private static boolean hasMagic(byte[] start) {
+        int length = Math.min(start.length, MAGIC.length);
+        return length > 0 && Arrays.equals(start, 0, length, MAGIC, 0, length);
+    }
+
+    /** Reads the {@code start} of a file of {@code size} bytes, and checks the size. */
+    static SavedHeader read(Path file, byte[] start, long size) {
+        if (!hasMagic(start)) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    file + (size == 0 ? " is empty." : " is not a file that Isomer saved, or its header is damaged."));
+        } else if (start.length < BYTES) {
+            throw new IsomerException(Reason.INVALID_INPUT, file + " is cut short: it ends within its header.");
+        }
+        ByteBuffer in = ByteBuffer.wrap(start).position(MAGIC.length);
+        int version = in.getInt();
+        SavedHeader header = new SavedHeader(in.getInt(), in.getInt(), in.getLong());
+        // Every version keeps the checksum here, so that damage is not taken for a later release.
+        if (in.getInt() != checksum(start, BYTES - Integer.BYTES)) {
+            throw damaged(file, "its header does not match its checksum");
+        } else if (version != VERSION) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED_VERSION,
+                    file + " was saved in version " + Integer.toUnsignedString(version)
+                            + " of the format, and this release reads version " + VERSION + ".");
+        } else if (header.tableBytes < 0
+                || header.tableBytes > MOST_TABLE_BYTES
+                || header.dataStart() % SavedTable.LINE != 0
+                || header.dataBytes < 0
+                || header.dataBytes > Long.MAX_VALUE / 2) {
+            throw damaged(file, "its header gives impossible sizes");
+        }
+        long whole = header.dataStart() + header.dataBytes;
+        if (size < whole) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, file + " is cut short: it has " + size + " of its " + whole + " bytes.");
+        } else if (size > whole) {
+            throw damaged(file, "it has " + size + " bytes, and its header gives " + whole);
+        }
+        return header;
+    }
+
+    long dataStart() {
+        return (long) BYTES + tableBytes;
+    }
+
+    byte[] encode() {
+        ByteBuffer out = ByteBuffer.allocate(BYTES)
+                .put(MAGIC)
+                .putInt(VERSION)
+                .putInt(tableBytes)
+                .putInt(tableChecksum)
+                .putLong(dataBytes);
+        return out.putInt(checksum(out.array(), out.position())).array();
+    }
+
+    static int checksum(byte[] bytes, int length) {
+        CRC32C sum = new CRC32C();
+        sum.update(bytes, 0, length);
+        return (int) sum.getValue();
+    }
+
+    static IsomerException damaged(Path file, String problem) {
+        return new IsomerException(Reason.INVALID_INPUT, file + " is damaged: " + problem + ".");
+    }
+}

@@ -1,0 +1,115 @@
+package dev.isomer.tensor.saved;
+
+import static dev.isomer.tensor.saved.SavedHeader.damaged;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * What follows a saved file's header: the number of entries, each one's name and description, and a CRC32C of each chunk of the data.
+ *
+ * @param file what errors call it
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
+record SavedTable(Path file, Map<String, SavedEntry> entries, int[] checksums) {
+    static final int LINE = 64;
+    static final int CHUNK = 1 << 20;
+
+    static SavedTable read(Path file, SavedHeader header, byte[] bytes) {
+        if (SavedHeader.checksum(bytes, bytes.length) != header.tableChecksum()) {
+            throw damaged(file, "its table of entries does not match its checksum");
+        }
+        DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes));
+        Map<String, SavedEntry> entries = new LinkedHashMap<>();
+        try {
+            for (int left = in.readInt(); left > 0; left--) {
+                String name = in.readUTF();
+                SavedEntry entry = SavedEntry.read(in);
+                if (entry.offset() < 0
+                        || entry.offset() % LINE != 0
+                        || entry.length() < 0
+                        || entry.length() > header.dataBytes() - entry.offset()) {
+                    throw damaged(file, "its entry " + name + " does not lie within it");
+                } else if (entries.put(name, entry) != null) {
+                    throw damaged(file, "it has two entries named " + name);
+                }
+            }
+            long chunks = Math.ceilDiv(header.dataBytes(), CHUNK);
+            if (chunks > in.available() / Integer.BYTES) {
+                throw damaged(file, "its table lacks checksums");
+            }
+            int[] checksums = new int[(int) chunks];
+            for (int chunk = 0; chunk < checksums.length; chunk++) {
+                checksums[chunk] = in.readInt();
+            }
+            return new SavedTable(file, Collections.unmodifiableMap(entries), checksums);
+        } catch (SavedEntry.UnknownName unknown) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED_VERSION,
+                    file + " has an entry of " + unknown.getMessage() + ", which this release does not know.",
+                    unknown);
+        } catch (IOException malformed) {
+            throw damaged(file, "its table of entries is malformed");
+        }
+    }
+
+    /** Returns it with the zeros that bring the data to a cache line. */
+    byte[] encode() throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        DataOutputStream out = new DataOutputStream(bytes);
+        out.writeInt(entries.size());
+        for (Map.Entry<String, SavedEntry> named : entries.entrySet()) {
+            out.writeUTF(named.getKey());
+            named.getValue().write(out);
+        }
+        for (int checksum : checksums) {
+            out.writeInt(checksum);
+        }
+        out.write(new byte[-(SavedHeader.BYTES + bytes.size()) & (LINE - 1)]);
+        if (bytes.size() > SavedHeader.MOST_TABLE_BYTES) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "Cannot write " + file + ": the table of its " + entries.size() + " entries takes over "
+                            + (SavedHeader.MOST_TABLE_BYTES >> 20) + " MiB.");
+        }
+        return bytes.toByteArray();
+    }
+
+    /** Returns an entry of one of these forms, which errors call {@code kind}. */
+    SavedEntry entry(String name, String kind, Class<?>... forms) {
+        SavedEntry entry = entries.get(name);
+        for (Class<?> form : forms) {
+            if (entry != null && form.isInstance(entry.form())) {
+                return entry;
+            }
+        }
+        throw new IsomerException(Reason.INVALID_INPUT, file + " has no " + kind + " named " + name + ".");
+    }
+
+    /** Returns an entry of bytes, which fits in an array. */
+    SavedEntry raw(String name) {
+        SavedEntry entry = entry(name, "bytes", SavedEntry.Raw.class);
+        if (entry.length() > SavedWriter.MOST_BYTES) {
+            throw damaged(file, "its entry " + name + " has more bytes than one may");
+        }
+        return entry;
+    }
+
+    /** Refuses a chunk of the data that has this checksum, unless it should. */
+    void check(int chunk, int checksum) {
+        if (checksum != checksums[chunk]) {
+            throw damaged(
+                    file,
+                    "part " + (chunk + 1) + " of " + checksums.length + " of its data does not match its checksum");
+        }
+    }
+}
