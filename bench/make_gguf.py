@@ -9,6 +9,7 @@ With real weights:
     For these a TYPE such as iq4_xs-down quantizes only the ffn_down matrices, to just that type.
 With random weights and SmolLM2's tokenizer, for timing only:
     random-1b          TinyLlama's shape.
+    random-8b          Llama 3 8B's shape.
     random-qwen3.5-2b  Qwen 3.5 2B's shape.
     random-gemma4-e2b  Gemma 4 E2B's shape.
     random-qwen3-moe   Qwen3-30B-A3B's shape, with 12 of its 48 layers.

@@ -56,6 +56,14 @@ def tiny_llama() -> Layout:
     return Layout("llama", settings, named(outer, [layer] * 22))
 
 
+def llama_8b() -> Layout:
+    """Llama 3 8B."""
+    settings = sizes(32, 8192, 4096, 32, 8, 128) | {"feed_forward_length": 14336, "rope.freq_base": 5e5}
+    outer: Shapes = {"token_embd": (128256, 4096), "output": (128256, 4096), "output_norm": (4096,)}
+    layer = attention(4096, 32, 8, 128) | norms(4096, "ffn_norm") | mlp(4096, 14336)
+    return Layout("llama", settings, named(outer, [layer] * 32))
+
+
 def qwen35_2b() -> Layout:
     """Qwen 3.5 2B, without its multi-token head."""
     width, heads, head_size = 2048, 16, 128
@@ -138,6 +146,7 @@ def qwen3_moe() -> Layout:
 
 RANDOM = {
     "random-1b": tiny_llama,
+    "random-8b": llama_8b,
     "random-qwen3.5-2b": qwen35_2b,
     "random-gemma4-e2b": gemma4_e2b,
     "random-qwen3-moe": qwen3_moe,

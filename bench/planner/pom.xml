@@ -22,7 +22,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.isomer</groupId>
-      <artifactId>isomer-tensor</artifactId>
+      <artifactId>isomer-models</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.ToDoubleFunction;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A routine's code as an executable for CPU workers: it works out the arguments, and runs the phases in turn. */
@@ -66,6 +67,19 @@ public final class BlockExecutable implements Executable {
                 }
             }
         }
+    }
+
+    private BlockExecutable(BlockExecutable other, Code code) {
+        this.definition = other.definition;
+        this.routine = other.routine;
+        this.code = code;
+        this.backend = other.backend;
+        work.addAll(other.work);
+    }
+
+    /** Returns the same with its code inside a wrapper, such as one that times each block. */
+    public BlockExecutable wrapped(UnaryOperator<Code> wrapper) {
+        return new BlockExecutable(this, wrapper.apply(code));
     }
 
     @Override

@@ -38,6 +38,7 @@ public final class Frame {
     private Backing backing = Backing.NATIVE;
     private MemorySegment nativeArguments = MemorySegment.NULL;
     private MemorySegment tickets = MemorySegment.NULL;
+    private int members;
     private final Scratch scratch;
     private @Nullable Arena oversized;
 
@@ -55,6 +56,7 @@ public final class Frame {
             FrameMemory memory) {
         Frame frame = new Frame(scratch);
         frame.fill(values, segments, distinct, Backing.of(distinct));
+        frame.members = members;
         frame.nativeArguments = memory.arguments(values);
         frame.tickets = memory.tickets((long) members * TICKET_SPACING, TICKET_SPACING);
         return frame;
@@ -86,6 +88,7 @@ public final class Frame {
             }
             nativeArguments = atLeast(backend, nativeArguments, (long) arguments.length * Long.BYTES);
             MemorySegment.copy(arguments, 0, nativeArguments, ValueLayout.JAVA_LONG, 0, arguments.length);
+            members = workers;
             tickets = atLeast(backend, tickets, (long) workers * TICKET_SPACING);
             scratch.launch = atLeast(backend, scratch.launch, launchBytes);
             if (scratch.own.length < workers) {
@@ -164,6 +167,11 @@ public final class Frame {
     /** Returns the memory of all the tickets. */
     public MemorySegment tickets() {
         return tickets;
+    }
+
+    /** Returns the most workers that share its blocks. */
+    public int members() {
+        return members;
     }
 
     /** Returns the address of the number of a range's next unclaimed block. */
