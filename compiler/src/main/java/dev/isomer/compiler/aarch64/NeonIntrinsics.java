@@ -64,7 +64,7 @@ final class NeonIntrinsics {
             }
             case UPPER_HALF -> f.vector(DUP_2D, a, 1);
             case JOIN_HALVES -> f.vector(ZIP1_2D, a, z);
-            case PERMUTE_PAIR, MULTIPLY_BYTES, ADD_SHORTS, MULTIPLY_SHORTS -> throw new AssertionError(s);
+            case PERMUTE_PAIR, MULTIPLY_BYTES, ADD_SHORTS, MULTIPLY_SHORTS, DOT_SHORTS -> throw new AssertionError(s);
         };
     }
 

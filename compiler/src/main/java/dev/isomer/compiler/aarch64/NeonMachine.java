@@ -67,7 +67,7 @@ public record NeonMachine(Set<ArmFeature> features) implements Machine {
                     SUM_SHORTS -> true;
             case DOT_SIGNED_BYTES -> features.contains(ArmFeature.DOT_PRODUCT);
             case DOT_BYTES -> features.contains(ArmFeature.I8MM);
-            case PERMUTE_PAIR, MULTIPLY_BYTES, ADD_SHORTS, MULTIPLY_SHORTS -> false;
+            case PERMUTE_PAIR, MULTIPLY_BYTES, ADD_SHORTS, MULTIPLY_SHORTS, DOT_SHORTS -> false;
         };
     }
 

@@ -12,6 +12,8 @@ public enum Intrinsic {
     ADD_SHORTS,
     /** Each lane takes the sum of the two products of its signed 16-bit halves. */
     MULTIPLY_SHORTS,
+    /** Adds to the first operand that sum for the second and the third. It wraps. */
+    DOT_SHORTS,
     /** Adds to the first operand the four products of the unsigned bytes of the second and the signed ones of the third. */
     DOT_BYTES,
     /** The same where the bytes of both are signed. */

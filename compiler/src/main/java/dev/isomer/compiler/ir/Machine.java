@@ -46,6 +46,11 @@ public interface Machine {
         return false;
     }
 
+    /** Returns whether as many vector units again as multiply can only add, mask and shift integers. */
+    default boolean hasSpareIntegerUnits() {
+        return false;
+    }
+
     /** Returns how many of its {@link #registers} a vector of this type takes. */
     default int registersFor(ScalarType type) {
         return type.isWide() && lanes() > 1 ? 2 : 1;

@@ -6,6 +6,7 @@ import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Stmt;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.Form;
+import dev.isomer.compiler.schedule.KeyRuns;
 import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
@@ -21,6 +22,8 @@ final class Prefetches extends Rewrite {
 
     /** The most iterations ahead that are fetched into the first-level cache, where they must last until they are read. */
     private static final int NEAR = 8;
+
+    private static final int FEW_ROWS = 16;
 
     record Ahead(Buffer buffer, long iterations, Stmt.Locality locality) {}
 
@@ -49,15 +52,21 @@ final class Prefetches extends Rewrite {
         return found;
     }
 
-    /** The weights of a product of bytes are prefetched along its fold only where few rows share them, so no cache need keep them. */
     private static Stmt.Locality locality(Unit unit, Nest nest, Loop loop, int distance) {
         if (!loop.fold()) {
             return Stmt.Locality.SECOND_LEVEL;
-        } else if (unit.machine().streams()
-                && nest.stage().nodes().stream().anyMatch(node -> node.form() instanceof Form.Dot)) {
+        } else if (unit.machine().streams() && passesOverWeights(unit, nest)) {
             return Stmt.Locality.STREAM;
         }
         return distance <= NEAR ? Stmt.Locality.FIRST_LEVEL : Stmt.Locality.SECOND_LEVEL;
+    }
+
+    /** Returns whether a stage is a product of bytes whose weights few rows share, so that no cache need keep them. */
+    private static boolean passesOverWeights(Unit unit, Nest nest) {
+        boolean grouped = nest.loops().stream().anyMatch(loop -> KeyRuns.at(unit.schedule(), nest, loop) != null);
+        boolean tall =
+                nest.loops().stream().anyMatch(loop -> !loop.fold() && loop.unroll() > 1 && loop.extent() > FEW_ROWS);
+        return (grouped || !tall) && nest.stage().nodes().stream().anyMatch(node -> node.form() instanceof Form.Dot);
     }
 
     static List<Ahead> inStepsOf(List<Ahead> list, long iterations) {

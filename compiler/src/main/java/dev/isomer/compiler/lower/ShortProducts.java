@@ -10,7 +10,7 @@ import dev.isomer.compiler.lang.Op;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Lowers {@code a × b + c × d} to one instruction, where all four are integers that fit in 16 bits. */
+/** Lowers {@code a × b + c × d} to one instruction, where all four are integers that fit in 16 bits. With VNNI, that adds it to a sum too. */
 final class ShortProducts {
     private ShortProducts() {}
 
@@ -22,15 +22,34 @@ final class ShortProducts {
                 || !tile.unit().machine().has(Intrinsic.MULTIPLY_SHORTS)) {
             return null;
         }
-        List<Node> first = factors(terms.getFirst());
-        List<Node> second = factors(terms.getLast());
-        return first.isEmpty() || second.isEmpty()
+        List<Value> own = operands(tile, node, point);
+        if (!own.isEmpty()) {
+            return tile.code().intrinsic(Intrinsic.MULTIPLY_SHORTS, own.getFirst(), own.getLast());
+        }
+        List<Value> added =
+                tile.unit().machine().has(Intrinsic.DOT_SHORTS) ? operands(tile, terms.getLast(), point) : List.of();
+        return added.isEmpty()
                 ? null
                 : tile.code()
                         .intrinsic(
-                                Intrinsic.MULTIPLY_SHORTS,
-                                halves(tile, first.getFirst(), second.getFirst(), point),
-                                halves(tile, first.getLast(), second.getLast(), point));
+                                Intrinsic.DOT_SHORTS,
+                                tile.value(terms.getFirst(), point),
+                                added.getFirst(),
+                                added.getLast());
+    }
+
+    /** Returns the words with a and c, and with b and d, or none if the node is no such sum. */
+    private static List<Value> operands(Expressions tile, Node node, Point point) {
+        if (!(node.form() instanceof Form.Apply(Op op, List<Node> terms)) || op != Op.ADD) {
+            return List.of();
+        }
+        List<Node> first = factors(terms.getFirst());
+        List<Node> second = factors(terms.getLast());
+        return first.isEmpty() || second.isEmpty()
+                ? List.of()
+                : List.of(
+                        halves(tile, first.getFirst(), second.getFirst(), point),
+                        halves(tile, first.getLast(), second.getLast(), point));
     }
 
     private static List<Node> factors(Node term) {

@@ -106,9 +106,12 @@ final class Fetching {
         return null;
     }
 
-    /** Prefetches every input that the vectors stream along the outermost fold, unless many rows share the wait. A run may be far shorter than most. */
+    /**
+     * Prefetches every input that the vectors stream along the outermost fold, unless many rows share the wait. A run may be far
+     * shorter than most, and dots of one instruction outrun even the second-level cache.
+     */
     private Nests planes(Nests given) {
-        if (stage.runs == null && tile.down >= 0 && box[tile.down] > FEW * tile.rows) {
+        if (!stage.dotsAtOnce() && stage.runs == null && tile.down >= 0 && box[tile.down] > FEW * tile.rows) {
             return given;
         }
         Nests loops = given;

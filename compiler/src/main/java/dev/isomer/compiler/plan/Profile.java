@@ -199,6 +199,11 @@ final class Profile {
         return runs != null && axis == grouped ? runs.lengthIn(size) : size;
     }
 
+    /** Returns whether it takes dots of bytes in machine code, by one instruction a word that takes no lane, as VNNI's. */
+    boolean dotsAtOnce() {
+        return dots && machine.emitsCode() && machine.has(Intrinsic.DOT_BYTES) && !machine.multipliesByLane();
+    }
+
     /** Returns whether a block may take part of an axis. One of a recurrence takes all that its steps read of each other. */
     boolean divisible(int axis) {
         return recurrence == null || recurrence.independent().contains(axes.get(axis));

@@ -11,6 +11,9 @@ import dev.isomer.compiler.lower.FewBins;
 import dev.isomer.compiler.lower.Remainders;
 import dev.isomer.compiler.plan.Profile.Operation;
 import dev.isomer.compiler.plan.Profile.Scope;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 final class RegisterTile {
     private static final double TILE_ENTRY = 9;
     private static final double FOLD_ENTRY = 10;
+
+    /** The share of its cost that a mask, a shift or an addition keeps on a unit that the dots leave idle. */
+    private static final double BESIDE_DOTS = 0.25;
 
     /** The axes along which the tile has vectors, rows, and a few more rows; each may be -1. */
     final int across;
@@ -88,13 +94,17 @@ final class RegisterTile {
     }
 
     private static @Nullable Traffic columns(Profile stage, @Nullable Scope hottest, int across) {
+        List<Traffic> loads = new ArrayList<>();
         for (Operation operation : hottest == null || across < 0 ? List.<Operation>of() : hottest.operations()) {
             Traffic from = operation.from();
             if (hottest != null && from != null && from.follows(across) && from.follows(stage.axisOf(hottest))) {
-                return from;
+                loads.add(from);
             }
         }
-        return null;
+        // A dot loads several words for each of its factors.
+        return loads.stream()
+                .max(Comparator.comparingInt(load -> stage.dots ? Collections.frequency(loads, load) : 0))
+                .orElse(null);
     }
 
     /** Returns the indices of an axis that one tile covers. */
@@ -250,7 +260,7 @@ final class RegisterTile {
             double count = count(operation.axes(), copies)
                     * (varies(operation.axes(), across) ? registers(operation.type()) : 1);
             Traffic from = operation.from();
-            arithmetic += count * (operation.dot() != null ? cost(operation.dot()) : operation.cost());
+            arithmetic += count * cost(operation);
             if (from != null && packed(from)) {
                 loading += count * (masked ? 1.5 : 0.5);
             } else if (from != null) {
@@ -280,6 +290,15 @@ final class RegisterTile {
                 && load.bytes() == Integer.BYTES
                 && (stage.dots || load.step(stage.axisOf(scope), 1) == 1);
         return joined ? settings.lanes() : 1;
+    }
+
+    private double cost(Operation operation) {
+        if (operation.dot() != null) {
+            return cost(operation.dot());
+        }
+        boolean simple = operation.type() == ScalarType.I32 && operation.cost() < 1;
+        return operation.cost()
+                * (simple && stage.dotsAtOnce() && stage.machine.hasSpareIntegerUnits() ? BESIDE_DOTS : 1);
     }
 
     /** Returns a dot's cost in multiply-adds. Its additions and masks have twice as many units to run on. */

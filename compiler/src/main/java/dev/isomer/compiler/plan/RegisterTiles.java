@@ -2,7 +2,6 @@ package dev.isomer.compiler.plan;
 
 import static dev.isomer.compiler.plan.RegisterTile.varies;
 
-import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.plan.Profile.Scope;
@@ -162,6 +161,10 @@ final class RegisterTiles {
                     break;
                 }
             }
+            if (reuses && stage.dotsAtOnce()) {
+                boolean gathers = stage.loads.stream().anyMatch(load -> !load.structural);
+                most = Math.min(gathers ? MOST_ROWS : MOST_PITCHED_ROWS, MOST_DOT_SUMS / vectors);
+            }
             if (stage.dots) {
                 // A vector has its word, and the two that it is unpacked from.
                 most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
@@ -171,13 +174,12 @@ final class RegisterTiles {
                 if (most < 1 && vectors > 1) {
                     break;
                 }
-            } else if (stage.dots && reuses && stage.extents[down] > 2 * MOST_ROWS) {
-                if (settings.emitsCode() && stage.machine.has(Intrinsic.DOT_BYTES)) {
-                    most = Math.min(most, MOST_DOT_SUMS / vectors);
-                }
-                if (vectors > 1 && most < LEAST_DOT_ROWS) {
-                    break;
-                }
+            } else if (stage.dots
+                    && reuses
+                    && stage.extents[down] > 2 * MOST_ROWS
+                    && vectors > 1
+                    && most < LEAST_DOT_ROWS) {
+                break;
             }
             // Rows that share the whole fold need no accumulators of their own.
             most = down >= 0 && !varies(hottest.axes(), down)
@@ -237,7 +239,8 @@ final class RegisterTiles {
         }
         // A lone row reads several panels faster than one, but a dot's planes are several streams already.
         // In bytecode, rows that share a tile are faster within one panel.
-        boolean spans = reuses ? settings.emitsCode() : !stage.dots && period >= settings.lanes();
+        boolean spans =
+                reuses ? settings.emitsCode() && !stage.dotsAtOnce() : !stage.dots && period >= settings.lanes();
         boolean enoughTiles = reuses || stage.extents[across] >= 2.0 * MOST_SPANNED * settings.workers();
         return Math.max(period, !spans ? settings.lanes() : enoughTiles ? MOST_SPANNED : MOST_SPANNED / 2);
     }

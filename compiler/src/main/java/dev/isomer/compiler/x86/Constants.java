@@ -14,12 +14,18 @@ import java.util.Map;
 final class Constants {
     private static final int WORDS = 16;
     private static final Insn.Fixed RIP = new Insn.Fixed(Register.RIP);
+    private static final List<Integer> ZERO = Collections.nCopies(WORDS, 0);
 
     private final Map<List<Integer>, Insn.Mem> places = new HashMap<>();
     private final List<Integer> words = new ArrayList<>();
 
     Insn.Mem splat(int bits) {
         return of(Collections.nCopies(WORDS, bits));
+    }
+
+    /** Returns whether an operand is the constant 0. */
+    boolean isZero(Object operand) {
+        return operand.equals(places.get(ZERO));
     }
 
     Insn.Mem splatWide(long bits) {

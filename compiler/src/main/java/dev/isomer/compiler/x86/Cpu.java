@@ -42,6 +42,7 @@ final class Cpu {
     private boolean avxVnni;
     private boolean avx512Vnni;
     private boolean avx512Popcount;
+    private boolean amd;
     private boolean zen5;
 
     private Cpu() {
@@ -72,11 +73,17 @@ final class Cpu {
         return HOST.zen5;
     }
 
+    /** Two of a Zen core's four vector units multiply. On Intel's, masks and shifts take turns with the multiplications. */
+    static boolean hasSpareIntegerUnits() {
+        return HOST.amd;
+    }
+
     /** Returns the intrinsics that this CPU adds to an instruction set. */
     static Set<Intrinsic> extensions(Isa isa) {
         Set<Intrinsic> extensions = EnumSet.noneOf(Intrinsic.class);
         if (hasVnni(isa)) {
             extensions.add(Intrinsic.DOT_BYTES);
+            extensions.add(Intrinsic.DOT_SHORTS);
         }
         if (isa == Isa.AVX512 && HOST.avx512Popcount) {
             extensions.add(Intrinsic.COUNT_BITS);
@@ -90,7 +97,8 @@ final class Cpu {
         int basic = ask(cpuid, 1, answer)[2];
         int[] leaf7 = hasLeaf7 ? ask(cpuid, 7, answer) : new int[4];
         int extended = leaf7[1];
-        zen5 = ask(cpuid, 0, answer)[1] == VENDOR_AMD && (ask(cpuid, 1, answer)[0] & FAMILY) == FAMILY_1AH;
+        amd = ask(cpuid, 0, answer)[1] == VENDOR_AMD;
+        zen5 = amd && (ask(cpuid, 1, answer)[0] & FAMILY) == FAMILY_1AH;
         avx512Vnni = has(leaf7[2], AVX512_VNNI);
         avx512Popcount = has(leaf7[2], AVX512_VPOPCNTDQ);
         // EAX of subleaf 0 is the number of the last subleaf.

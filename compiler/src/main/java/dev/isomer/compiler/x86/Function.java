@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * The instructions of one phase as they are selected, and its stack frame.
@@ -149,6 +150,17 @@ final class Function extends InstructionList {
             }
             code.add(insn);
         }
+    }
+
+    /** After allocation, turns each load of zeros into a register's exclusive or with itself, which takes no unit to run. */
+    void clearWithoutLoads(Predicate<Object> isZero) {
+        int xor = isa.pick(Code.VEX_VPXOR_YMM_YMM_YMMM256, Code.EVEX_VPXORD_ZMM_K1Z_ZMM_ZMMM512B32);
+        code.replaceAll(insn -> insn.operands.length == 2
+                        && insn.operands[0] instanceof Reg reg
+                        && insn.code == loadCode(reg)
+                        && isZero.test(insn.operands[1])
+                ? new Insn(Insn.Kind.WRITES, xor, reg, reg, reg)
+                : insn);
     }
 
     @Override

@@ -68,15 +68,16 @@ public enum Isa implements Machine {
 
     /** Returns this instruction set with intrinsics that only some CPUs have: those of VNNI and of AVX-512 VPOPCNTDQ. */
     public Machine with(Set<Intrinsic> extensions) {
-        return extensions.isEmpty() ? this : new Extended(this, extensions, false);
+        return extensions.isEmpty() ? this : new Extended(this, extensions, false, false);
     }
 
     /** Returns this instruction set as this machine's CPU has it. */
     Machine onHost() {
-        return new Extended(this, Cpu.extensions(this), Cpu.streams());
+        return new Extended(this, Cpu.extensions(this), Cpu.streams(), Cpu.hasSpareIntegerUnits());
     }
 
-    private record Extended(Isa base, Set<Intrinsic> extensions, boolean streams) implements Machine {
+    private record Extended(Isa base, Set<Intrinsic> extensions, boolean streams, boolean hasSpareIntegerUnits)
+            implements Machine {
         @Override
         public int lanes() {
             return base.lanes();

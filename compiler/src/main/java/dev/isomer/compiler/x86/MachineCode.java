@@ -92,6 +92,7 @@ public final class MachineCode {
         selected.keepsRbp = inScratch;
         int frameBytes = Allocation.run(selected);
         selected.moveOffsets();
+        selected.clearWithoutLoads(constants::isZero);
         int scratchBytes = inScratch ? Math.ceilDiv(frameBytes, 64) * 64 : 0;
         Function f = new Function(isa);
         if (inScratch) {

@@ -115,20 +115,21 @@ final class Selection {
         return !value.mutable() && uses.getOrDefault(value, 0) == 1;
     }
 
+    /** Returns whether a result's only use is that the next statement assigns it to this accumulator. */
+    private boolean replaces(Value result, Value accumulator, @Nullable Stmt next) {
+        return usedOnce(result) && new Stmt.Assign(accumulator, result).equals(next);
+    }
+
     private void select(Stmt stmt, @Nullable Stmt next) {
         switch (stmt) {
             case Stmt.Apply s
             when s.op() == Op.FMA ->
-                vectors.fma(
-                        s,
-                        usedOnce(s.result())
-                                && next instanceof Stmt.Assign(Value target, Value source)
-                                && source.equals(s.result())
-                                && target.equals(s.operands().getLast()));
+                vectors.fma(s, replaces(s.result(), s.operands().getLast(), next));
             case Stmt.Apply s
             when s.result().type().isWide() || s.operands().getFirst().type().isWide() -> quadwords.apply(s);
             case Stmt.Apply s -> vectors.apply(s);
-            case Stmt.Special s -> vectors.special(s);
+            case Stmt.Special s ->
+                vectors.special(s, replaces(s.result(), s.operands().getFirst(), next));
             case Stmt.Constant s -> vectors.constant(s);
             case Stmt.LaneNumbers s -> vectors.define(s.result(), constants.laneNumbers());
             case Stmt.FromIndex s

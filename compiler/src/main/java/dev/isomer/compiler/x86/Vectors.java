@@ -191,7 +191,8 @@ final class Vectors {
         define(apply.result(), result);
     }
 
-    void special(Stmt.Special s) {
+    /** @param inPlace whether the first operand is an accumulator that takes the result next, and nothing else does */
+    void special(Stmt.Special s, boolean inPlace) {
         Value first = s.operands().getFirst();
         Value last = s.operands().getLast();
         define(
@@ -252,17 +253,19 @@ final class Vectors {
                     case JOIN_HALVES -> join(register(first), register(last));
                     case DOT_SIGNED_BYTES, ADD_LOW_PRODUCTS, ADD_HIGH_PRODUCTS, SUM_SHORTS ->
                         throw new AssertionError(s);
-                    case DOT_BYTES -> {
-                        Reg unsigned = register(s.operands().get(1));
-                        Reg sum = f.copy(new Reg(true), operand(first));
-                        f.updates(
-                                isa.pick(Code.VEX_VPDPBUSD_YMM_YMM_YMMM256, Code.EVEX_VPDPBUSD_ZMM_K1Z_ZMM_ZMMM512B32),
-                                sum,
-                                unsigned,
-                                operand(last));
-                        yield sum;
-                    }
+                    case DOT_BYTES ->
+                        dot(s, inPlace, Code.VEX_VPDPBUSD_YMM_YMM_YMMM256, Code.EVEX_VPDPBUSD_ZMM_K1Z_ZMM_ZMMM512B32);
+                    case DOT_SHORTS ->
+                        dot(s, inPlace, Code.VEX_VPDPWSSD_YMM_YMM_YMMM256, Code.EVEX_VPDPWSSD_ZMM_K1Z_ZMM_ZMMM512B32);
                 });
+    }
+
+    private Reg dot(Stmt.Special s, boolean inPlace, int avx2, int avx512) {
+        Value addend = s.operands().getFirst();
+        Reg left = register(s.operands().get(1));
+        Reg sum = inPlace ? register(addend) : f.copy(new Reg(true), operand(addend));
+        f.updates(isa.pick(avx2, avx512), sum, left, operand(s.operands().getLast()));
+        return sum;
     }
 
     /** Returns a register with these two i64s in every sixteen bytes. */

@@ -28,7 +28,8 @@ import org.junit.jupiter.api.Assumptions;
 public final class EmulatedAvx512 implements Backend {
     public static final EmulatedAvx512 INSTANCE = new EmulatedAvx512(Isa.AVX512);
 
-    public static final EmulatedAvx512 WITH_VNNI = new EmulatedAvx512(Isa.AVX512.with(Set.of(Intrinsic.DOT_BYTES)));
+    public static final EmulatedAvx512 WITH_VNNI =
+            new EmulatedAvx512(Isa.AVX512.with(Set.of(Intrinsic.DOT_BYTES, Intrinsic.DOT_SHORTS)));
 
     private final Machine machine;
 
