@@ -17,6 +17,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** How one answer is generated. Immutable. */
 public final class GenerationOptions {
@@ -41,6 +42,7 @@ public final class GenerationOptions {
     private final String cacheScope;
     private final boolean sharesPrefixes;
     private final Consumer<? super ScoredToken> logProbabilitiesListener;
+    private final @Nullable Consumer<? super ScoredToken> promptListener;
     private final ChatSettings chat;
     private final Consumer<? super String> reasoningListener;
     private final Consumer<? super ToolCallDelta> toolCallListener;
@@ -62,6 +64,7 @@ public final class GenerationOptions {
         cacheScope = builder.cacheScope;
         sharesPrefixes = builder.sharesPrefixes;
         logProbabilitiesListener = builder.logProbabilitiesListener;
+        promptListener = builder.promptListener;
         chat = new ChatSettings(
                 builder.reasoning, builder.reasoningEffort, builder.reasoningBudget, builder.templateVariables);
         reasoningListener = builder.reasoningListener;
@@ -97,6 +100,7 @@ public final class GenerationOptions {
         builder.cacheScope = cacheScope;
         builder.sharesPrefixes = sharesPrefixes;
         builder.logProbabilitiesListener = logProbabilitiesListener;
+        builder.promptListener = promptListener;
         builder.reasoning = chat.reasoning();
         builder.reasoningEffort = chat.effort();
         builder.reasoningBudget = chat.budget();
@@ -266,6 +270,11 @@ public final class GenerationOptions {
         return logProbabilitiesListener;
     }
 
+    @Nullable
+    Consumer<? super ScoredToken> promptListener() {
+        return promptListener;
+    }
+
     /** Collects options, and refuses a bad one at the call that sets it. */
     public static final class Builder {
         private int maxTokens = Integer.MAX_VALUE;
@@ -284,6 +293,7 @@ public final class GenerationOptions {
         private String cacheScope = "";
         private boolean sharesPrefixes = true;
         private Consumer<? super ScoredToken> logProbabilitiesListener = _ -> {};
+        private @Nullable Consumer<? super ScoredToken> promptListener;
         private Optional<Boolean> reasoning = Optional.empty();
         private Optional<String> reasoningEffort = Optional.empty();
         private int reasoningBudget = Integer.MAX_VALUE;
@@ -386,6 +396,15 @@ public final class GenerationOptions {
         /** Sets what sees each token's score before its text is streamed, if {@link #logProbabilities} are asked for. */
         public Builder logProbabilitiesListener(Consumer<? super ScoredToken> listener) {
             logProbabilitiesListener = Objects.requireNonNull(listener, "listener");
+            return this;
+        }
+
+        /**
+         * Scores the prompt as it is read, as {@link TextModel#score} would, and gives the listener each of its tokens in order. The
+         * first follows nothing, and has the log-probability NaN. The whole prompt is then read, whatever the prefix cache holds.
+         */
+        public Builder scorePrompt(Consumer<? super ScoredToken> listener) {
+            promptListener = Objects.requireNonNull(listener, "listener");
             return this;
         }
 

@@ -2,7 +2,7 @@ package dev.isomer.models;
 
 import java.util.List;
 
-/** A token at one step of an answer, with the probability that the model gave it. Immutable. */
+/** A token of an answer or of a scored text, with the probability that the model gave it. Immutable. */
 public final class ScoredToken {
     private final int id;
     private final String text;

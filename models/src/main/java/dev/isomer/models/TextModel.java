@@ -164,6 +164,60 @@ public final class TextModel implements AutoCloseable {
         return start(budget -> rawPrompt(promptIds.clone(), options, budget), options, onText);
     }
 
+    /** Returns the log-probability of each token of a text after the first, with no alternatives. */
+    public TextScore score(String text) {
+        return score(text, GenerationOptions.defaults());
+    }
+
+    /**
+     * Returns the log-probability of each token of a text after the first, with the bits that generating that token would report.
+     * The text has the tokens that {@link #complete} would read, and may fill the context.
+     *
+     * @param options their number of {@linkplain GenerationOptions.Builder#logProbabilities alternatives}, the listener of {@link
+     *     GenerationOptions.Builder#scorePrompt}, the cancellation, the timeout and the cache's scope apply. The others shape an
+     *     answer, and there is none
+     */
+    public TextScore score(String text, GenerationOptions options) {
+        return score(call -> format.checking(call::requireWanted).raw(text), options);
+    }
+
+    /** Scores exactly these ids, with nothing put before them, as {@link #score(String, GenerationOptions)} does a text. */
+    public TextScore score(int[] ids, GenerationOptions options) {
+        return score(_ -> ids.clone(), options);
+    }
+
+    private TextScore score(Function<ModelCall, int[]> ids, GenerationOptions options) {
+        return during(() -> {
+            try (ModelCall call = new ModelCall(decoder, options)) {
+                call.requireWanted();
+                return new Scorer(format, options).scoreText(call, ids.apply(call), contextLength);
+            }
+        });
+    }
+
+    /**
+     * Checks that a record is exactly what {@link #chat} gives for its prompt's ids and these options. It reads the recorded tokens
+     * as fast as a prompt, and stops at the first that differs. The options' listeners hear what they would of generating.
+     */
+    public Verification verifyChat(RecordedAnswer recorded, GenerationOptions options) {
+        return verify(budget -> chatPrompt(recorded.promptIds, options, budget), recorded, options);
+    }
+
+    /** Checks a record of what {@link #complete} gave, as {@link #verifyChat} does that of a chat. */
+    public Verification verifyCompletion(RecordedAnswer recorded, GenerationOptions options) {
+        return verify(budget -> rawPrompt(recorded.promptIds, options, budget), recorded, options);
+    }
+
+    private Verification verify(
+            Function<GrammarBudget, Prompt> prompt, RecordedAnswer recorded, GenerationOptions options) {
+        return during(() -> new Request(format, decoder, contextLength, prompt, options, _ -> {}).verify(recorded));
+    }
+
+    /** Returns the UTF-8 bytes that a token stands for in a prompt. Unlike in an answer, a special token is spelled out. */
+    public byte[] spelling(int id) {
+        return format.spelling(id);
+    }
+
     /** Returns how many requests run and wait, and what the cache holds. */
     public Activity activity() {
         Admission.Counts counts = decoder.counts();
@@ -181,6 +235,11 @@ public final class TextModel implements AutoCloseable {
                 options.chat(),
                 options.responseFormat().grammar(budget),
                 budget);
+    }
+
+    private Prompt chatPrompt(int[] ids, GenerationOptions options, GrammarBudget budget) {
+        return prompts.chat(
+                ids, options.toolUse(), options.chat(), options.responseFormat().grammar(budget), budget);
     }
 
     private Prompt rawPrompt(int[] ids, GenerationOptions options, GrammarBudget budget) {

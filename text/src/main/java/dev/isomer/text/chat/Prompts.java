@@ -50,7 +50,11 @@ public final class Prompts {
             ChatSettings settings,
             @Nullable Grammar text,
             GrammarBudget budget) {
-        int[] ids = format.checking(budget::check).chat(messages, use.shown(), settings);
+        return chat(format.checking(budget::check).chat(messages, use.shown(), settings), use, settings, text, budget);
+    }
+
+    /** Returns the same from the ids that the chat template made. */
+    public Prompt chat(int[] ids, ToolUse use, ChatSettings settings, @Nullable Grammar text, GrammarBudget budget) {
         CallSyntax syntax = use.callable().isEmpty() ? null : syntax(use.forced());
         Grammar answer = answer(syntax, use, settings, text, budget);
         CallReader.Calls calls = null;
