@@ -28,7 +28,7 @@ public final class Main {
 
     /** The commands that run kernels as soon as they start. */
     private static final Set<String> COMPUTING =
-            Set.of("run", "embed", "infer", "serve", "demo", "bench", "explain", "tune");
+            Set.of("run", "score", "verify", "embed", "infer", "serve", "demo", "bench", "explain", "tune");
 
     @Option(
             names = {"-h", "--help"},
@@ -80,6 +80,8 @@ public final class Main {
     private static CommandLine parser(Terminal terminal, String[] arguments) {
         Map<String, Runnable> commands = new LinkedHashMap<>();
         commands.put("run", new RunCommand(terminal));
+        commands.put("score", new ScoreCommand(terminal));
+        commands.put("verify", new VerifyCommand(terminal));
         commands.put("embed", new EmbedCommand(terminal));
         commands.put("tokenize", new TokenizeCommand(terminal));
         commands.put("infer", new InferCommand(terminal));

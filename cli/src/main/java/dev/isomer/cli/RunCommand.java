@@ -1,20 +1,15 @@
 package dev.isomer.cli;
 
-import dev.isomer.formats.file.TextFile;
 import dev.isomer.models.FinishReason;
 import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
-import dev.isomer.models.ScoredToken;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -41,10 +36,7 @@ final class RunCommand implements Runnable {
     @Nullable
     String prompt;
 
-    @Option(
-            names = "--prompt-file",
-            paramLabel = "F",
-            description = "Read the prompt from a text file; - is standard input.")
+    @Option(names = "--prompt-file", paramLabel = "F", description = PromptText.FILE)
     @Nullable
     Path promptFile;
 
@@ -117,7 +109,9 @@ final class RunCommand implements Runnable {
         if (prompt == null && promptFile == null && !raw && !json && logitsFile == null) {
             chat(opening, options.build());
         } else {
-            answer(opening, promptText(), options);
+            String ifNone = (raw ? "--raw" : json ? "--json" : "--logits")
+                    + " needs piped text, a PROMPT or --prompt-file. Without one, run opens a chat.";
+            answer(opening, PromptText.read(terminal, prompt, promptFile, ifNone), options);
         }
     }
 
@@ -149,7 +143,7 @@ final class RunCommand implements Runnable {
                 Consumer<String> onText = json ? _ -> {} : printer::text;
                 Generation answer = raw ? model.complete(text, all, onText) : model.chat(messages, all, onText);
                 if (json) {
-                    report(context, answer, logits.digest());
+                    report(context, all, answer, logits.digest());
                 } else {
                     printer.end(answer);
                 }
@@ -165,67 +159,12 @@ final class RunCommand implements Runnable {
         }
     }
 
-    /** Returns any piped text and then the prompt, with a space between them, as Ollama joins them. */
-    private String promptText() {
-        if (prompt != null && promptFile != null) {
-            throw Flags.invalid("Give either a PROMPT or --prompt-file, not both.");
-        } else if (promptFile != null && (promptFile.toString().equals("-") || StandardInput.isFile(promptFile))) {
-            return nonEmpty(standardInput(", which holds the prompt"), "Standard input is empty.");
-        }
-        String given = promptFile != null
-                ? nonEmpty(TextFile.read(promptFile), "The prompt file " + promptFile + " is empty.")
-                : Flags.text(Objects.requireNonNullElse(prompt, ""));
-        String piped = terminal.piped()
-                ? standardInput(", which goes before the prompt. To do without it, add < " + StandardInput.NULL_DEVICE
-                        + " to the command")
-                : "";
-        if (prompt == null && promptFile == null) {
-            return nonEmpty(
-                    piped,
-                    (raw ? "--raw" : json ? "--json" : "--logits")
-                            + " needs piped text, a PROMPT or --prompt-file. Without one, run opens a chat.");
-        }
-        return piped.isEmpty() || given.isEmpty() ? piped + given : piped + " " + given;
-    }
-
-    private String standardInput(String advice) {
-        return TextFile.read(new StandardInput(terminal, advice), StandardInput.NAME);
-    }
-
-    private static String nonEmpty(String text, String refusal) {
-        if (text.isEmpty()) {
-            throw Flags.invalid(refusal);
-        }
-        return text;
-    }
-
-    private void report(Context context, Generation answer, String digest) {
+    private void report(Context context, GenerationOptions options, Generation answer, String digest) {
         Map<String, Object> result = MachineOptions.result(context);
-        result.put("text", answer.text());
-        result.put("reasoning", answer.reasoning());
-        result.put("prompt_ids", answer.promptIds());
-        result.put("ids", answer.ids());
-        result.put("finish_reason", answer.finishReason().name().toLowerCase(Locale.ROOT));
-        if (alternatives != null) {
-            result.put(
-                    "logprobs",
-                    answer.logProbabilities().stream().map(RunCommand::scored).toList());
-        }
-        result.put("digest", digest);
+        RunSettings settings = new RunSettings(raw, options, loading.cacheType, loading.contextLength);
+        result.putAll(RunRecord.json(settings, answer, digest));
         result.put("prefill_tokens_per_s", Timing.rate(answer.promptIds().length, answer.prefillTime()));
         result.put("decode_tokens_per_s", Timing.rate(answer.ids().length - 1, answer.decodeTime()));
         terminal.json(result);
-    }
-
-    private static Map<String, Object> scored(ScoredToken token) {
-        Map<String, Object> entry = new LinkedHashMap<>();
-        entry.put("id", token.id());
-        entry.put("text", token.text());
-        entry.put("logprob", token.logProbability());
-        if (!token.alternatives().isEmpty()) {
-            entry.put(
-                    "top", token.alternatives().stream().map(RunCommand::scored).toList());
-        }
-        return entry;
     }
 }

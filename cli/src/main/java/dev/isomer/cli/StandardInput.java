@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.formats.file.TextFile;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -62,6 +63,16 @@ final class StandardInput extends FilterInputStream {
     /** Returns whether a path leads to standard input, which on Windows none does. */
     static boolean isFile(Path file) {
         return !Kernel32Call.ON_WINDOWS && Files.exists(file) && CommandFiles.same(file, PATH);
+    }
+
+    /** Returns whether a file on the command line is {@code -}, or leads to standard input. */
+    static boolean isNamedBy(Path file) {
+        return file.toString().equals("-") || isFile(file);
+    }
+
+    /** Returns all the rest of the terminal's input, read as a text file is. */
+    static String text(Terminal terminal, String advice) {
+        return TextFile.read(new StandardInput(terminal, advice), NAME);
     }
 
     @Override

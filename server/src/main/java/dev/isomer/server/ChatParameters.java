@@ -94,6 +94,7 @@ final class ChatParameters {
 
     static GenerationOptions.Builder options(RequestFields request, TextModel model) {
         GenerationOptions.Builder options = SamplingParameters.read(request, model);
+        request.integer("max_tokens", 1, Integer.MAX_VALUE).ifPresent(options::maxTokens);
         // It replaced max_tokens, so it wins.
         request.integer("max_completion_tokens", 1, Integer.MAX_VALUE).ifPresent(options::maxTokens);
         int alternatives = request.integer("top_logprobs", 0, MOST_ALTERNATIVES).orElse(0);

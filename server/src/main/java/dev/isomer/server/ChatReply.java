@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The answer of {@code /v1/chat/completions}. */
 final class ChatReply extends Reply {
-    ChatReply(String model, boolean scored) {
-        super("chatcmpl-", model, scored);
+    ChatReply(String model) {
+        super("chatcmpl-", model);
     }
 
     @Override
@@ -82,8 +82,17 @@ final class ChatReply extends Reply {
         return OrderedJson.map("id", id, "type", "function", "function", function);
     }
 
-    @Override
-    Map<String, ?> logprobs(List<ScoredToken> scores) {
+    private static Map<String, ?> choice(
+            String key, Object content, List<ScoredToken> scores, @Nullable Generation finished) {
+        return choice(
+                0,
+                key,
+                content,
+                scores.isEmpty() ? null : logprobs(scores),
+                finished == null ? null : finishReason(finished));
+    }
+
+    private static Map<String, ?> logprobs(List<ScoredToken> scores) {
         List<Map<String, ?>> content = new ArrayList<>();
         for (ScoredToken token : scores) {
             Map<String, @Nullable Object> entry = entry(token);
@@ -100,6 +109,6 @@ final class ChatReply extends Reply {
         int[] unsigned = IntStream.range(0, bytes.length)
                 .map(i -> Byte.toUnsignedInt(bytes[i]))
                 .toArray();
-        return OrderedJson.map("token", spelling(token), "logprob", logprob(token), "bytes", unsigned);
+        return OrderedJson.map("token", spelling(bytes), "logprob", logprob(token), "bytes", unsigned);
     }
 }

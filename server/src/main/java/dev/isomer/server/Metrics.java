@@ -1,7 +1,6 @@
 package dev.isomer.server;
 
 import dev.isomer.models.Activity;
-import dev.isomer.models.Generation;
 import dev.isomer.models.TextModel;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -44,10 +43,10 @@ final class Metrics {
         }
     }
 
-    synchronized void generated(Generation answer) {
-        promptTokens += answer.promptIds().length;
-        cachedTokens += answer.cachedTokens();
-        generatedTokens += answer.ids().length;
+    synchronized void generated(Usage usage) {
+        promptTokens += usage.prompt();
+        cachedTokens += usage.cached();
+        generatedTokens += usage.generated();
     }
 
     synchronized void embedded(int tokens) {

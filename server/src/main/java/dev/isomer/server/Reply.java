@@ -21,18 +21,14 @@ abstract sealed class Reply permits ChatReply, CompletionReply {
 
     private final String id;
     private final String model;
-    private final boolean scored;
     private final long created = Instant.now().getEpochSecond();
 
-    Reply(String idPrefix, String model, boolean scored) {
+    Reply(String idPrefix, String model) {
         this.id = idPrefix + UUID.randomUUID().toString().replace("-", "");
         this.model = model;
-        this.scored = scored;
     }
 
     abstract String objectName(boolean chunk);
-
-    abstract Map<String, ?> logprobs(List<ScoredToken> scores);
 
     /** Returns the choice of an answer that is not streamed. */
     abstract Map<String, ?> whole(Generation answer);
@@ -54,19 +50,12 @@ abstract sealed class Reply permits ChatReply, CompletionReply {
                 "id", id, "object", objectName(chunk), "created", created, "model", model, "choices", choices);
     }
 
-    final Map<String, ?> choice(String key, Object content, List<ScoredToken> scores, @Nullable Generation finished) {
-        return OrderedJson.map(
-                "index",
-                0,
-                key,
-                content,
-                "logprobs",
-                scored && !scores.isEmpty() ? logprobs(scores) : null,
-                "finish_reason",
-                finished == null ? null : finishReason(finished));
+    static Map<String, ?> choice(
+            int index, String key, Object content, @Nullable Map<String, ?> logprobs, @Nullable String finishReason) {
+        return OrderedJson.map("index", index, key, content, "logprobs", logprobs, "finish_reason", finishReason);
     }
 
-    private static String finishReason(Generation answer) {
+    static String finishReason(Generation answer) {
         return switch (answer.finishReason()) {
             case MAX_TOKENS, CONTEXT_FULL -> "length";
             case TOOL_CALLS -> "tool_calls";
@@ -74,29 +63,12 @@ abstract sealed class Reply permits ChatReply, CompletionReply {
         };
     }
 
-    static Map<String, ?> usage(Generation answer) {
-        int prompt = answer.promptIds().length;
-        int generated = answer.ids().length;
-        return OrderedJson.map(
-                "prompt_tokens",
-                prompt,
-                "completion_tokens",
-                generated,
-                "total_tokens",
-                prompt + generated,
-                "prompt_tokens_details",
-                Map.of("cached_tokens", answer.cachedTokens()),
-                "completion_tokens_details",
-                Map.of("reasoning_tokens", answer.reasoningTokens()));
-    }
-
     static double logprob(ScoredToken token) {
         return Double.isFinite(token.logProbability()) ? token.logProbability() : IMPOSSIBLE;
     }
 
     /** Spells part of a character by its bytes, as OpenAI does, so that two such tokens differ. */
-    static String spelling(ScoredToken token) {
-        byte[] bytes = token.bytes();
+    static String spelling(byte[] bytes) {
         String text = new String(bytes, StandardCharsets.UTF_8);
         return Arrays.equals(text.getBytes(StandardCharsets.UTF_8), bytes)
                 ? text

@@ -31,7 +31,6 @@ final class SamplingParameters {
         }
         request.ifNumber("min_p", options::minP);
         request.ifNumber("repetition_penalty", options::repetitionPenalty);
-        request.integer("max_tokens", 1, Integer.MAX_VALUE).ifPresent(options::maxTokens);
         if (request.has("stop") && !"".equals(request.get("stop"))) {
             List<String> stops = request.strings("stop");
             var _ = request.about("stop", () -> options.stopStrings(stops));

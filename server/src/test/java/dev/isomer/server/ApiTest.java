@@ -325,9 +325,9 @@ class ApiTest {
             chat/completions | 'messages': [{'role': 'bot'}]            | messages[0].role
             chat/completions | 'messages': [{'role': 'user', 'content': 'a', 'name': 7}] | messages[0].name
             chat/completions | 'messages': [{'role': 'user', 'content': [{'type': 'image_url'}]}] | messages[0].content[0].type
-            completions      | 'prompt': ['a', 'b']                     | prompt
+            completions      | 'prompt': ['a', 7]                       | prompt
             completions      | 'prompt': [1.5]                          | prompt
-            completions      | 'prompt': 'a', 'echo': true              | echo
+            completions      | 'prompt': 'a', 'max_tokens': 0           | max_tokens
             completions      | 'prompt': 'a', 'suffix': 'b'             | suffix
             embeddings       | 'input': [[1, 2]]                        | input
             embeddings       | 'input': []                              | input
