@@ -13,6 +13,10 @@ final class TextOffsets {
 
     private final byte[] text;
     private boolean started;
+
+    /** Whether the last token was not found, so that more than white space may lie before the next. */
+    private boolean lost;
+
     private int position;
     private int characters;
 
@@ -22,16 +26,21 @@ final class TextOffsets {
 
     /** Returns the characters before the next token. One that the text does not spell takes up none. */
     int next(byte[] token) {
-        int reach = started ? MOST_SKIPPED : 0;
+        boolean first = !started;
         started = true;
-        if (!spells(position, token, 0) && token.length > 0 && token[0] == ' ' && spells(position, token, 1)) {
+        if (spells(position, token, 0)) {
+            return take(position, token.length);
+        } else if (!lost && token[0] == ' ' && spells(position, token, 1)) {
             return take(position, token.length - 1);
         }
-        for (int at = position; at <= position + reach; at++) {
-            if (spells(at, token, 0)) {
+        for (int at = position + 1; !first && at < text.length && at <= position + MOST_SKIPPED; at++) {
+            if (!lost && !Character.isWhitespace(text[at - 1])) {
+                break;
+            } else if (spells(at, token, 0)) {
                 return take(at, token.length);
             }
         }
+        lost = !first;
         return characters;
     }
 
@@ -43,6 +52,7 @@ final class TextOffsets {
     private int take(int at, int length) {
         int offset = characters + characters(text, position, at);
         position = at + length;
+        lost = false;
         characters = offset + characters(text, at, position);
         return offset;
     }
