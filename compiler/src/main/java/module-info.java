@@ -25,6 +25,8 @@ module dev.isomer.compiler {
             dev.isomer.tensor;
     exports dev.isomer.compiler.schedule to
             dev.isomer.tensor;
+    exports dev.isomer.compiler.stored to
+            dev.isomer.tensor;
     exports dev.isomer.compiler.plan to
             dev.isomer.tensor,
             dev.isomer.cli;

@@ -1,5 +1,6 @@
 package dev.isomer.compiler;
 
+import dev.isomer.compiler.lang.Searches;
 import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Nodes;
@@ -124,29 +125,9 @@ public final class Reductions {
         return Sweeps.scatter(axes, indices, bins, initial, update);
     }
 
-    /** Returns the indices of the greatest terms, by insertion. The fold carries {@code k} keys, then their indices. */
+    /** Returns the indices of the greatest terms. */
     private static List<Expr> leaders(Axis axis, Expr term, int k) {
-        Expr key = key(term);
-        List<Expr> vacant = new ArrayList<>(Collections.nCopies(
-                k, Nodes.literal(key.type(), -1L << (key.type().bits() - 1))));
-        vacant.addAll(Collections.nCopies(k, Expr.of(-1)));
-        return Fold.asSearch(Range.of(axis).foldAll(vacant, held -> {
-                    List<Expr> next = new ArrayList<>(held);
-                    for (int i = k - 1; i >= 0; i--) {
-                        Expr wins = key.gt(held.get(i));
-                        if (!term.isFloat()) {
-                            // Only an integer can tie with the key of a vacant place.
-                            wins = wins.or(held.get(k + i).lt(Expr.of(0)));
-                        }
-                        next.set(i, held.get(i).max(i == 0 ? key : key.min(held.get(i - 1))));
-                        next.set(k + i, Expr.select(wins, axis, held.get(k + i)));
-                        if (i + 1 < k) {
-                            next.set(k + i + 1, Expr.select(wins, held.get(k + i), next.get(k + i + 1)));
-                        }
-                    }
-                    return next;
-                }))
-                .subList(k, 2 * k);
+        return Searches.leaders(axis, key(term), k, !term.isFloat()).subList(k, 2 * k);
     }
 
     /** Returns an integer that is ordered as the term is, with one zero, and with NaN above +∞. */

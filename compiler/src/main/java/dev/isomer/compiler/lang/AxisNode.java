@@ -1,5 +1,6 @@
 package dev.isomer.compiler.lang;
 
+import java.util.List;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.ScalarType;
@@ -35,6 +36,19 @@ public final class AxisNode extends Node implements Axis {
                 "the extent of " + name + " may use only other extents, integer parameters and constants");
         boolean natural = node instanceof ParamNode param && param.inferred();
         return new AxisNode(name, natural ? node : (Node) node.max(Nodes.constant(0)));
+    }
+
+    /** Returns an axis whose {@link #extent} is this very node, if another axis could have had it. */
+    public static AxisNode over(String name, Expr extent) {
+        AxisNode derived = derived(name, extent);
+        Node node = (Node) extent;
+        boolean natural = switch (node.form()) {
+            case Form.Constant(long bits) -> bits >= 0;
+            case Form.Apply(Op op, List<Node> operands) ->
+                op == Op.MAX && operands.getLast().form().equals(new Form.Constant(0));
+            default -> false;
+        };
+        return natural ? new AxisNode(name, node) : derived;
     }
 
     /** See {@link Axis#dynamic}. */

@@ -161,11 +161,7 @@ public final class Fold {
         return nested;
     }
 
-    /** Returns the final values of the fold that gave {@code results}, now known as a {@link Role#SEARCH}. */
-    public static List<Expr> asSearch(List<Expr> results) {
-        return as(Role.SEARCH, List.of(), results);
-    }
-
+    /** Returns the final values of the fold that gave {@code results}, now known to have a role. */
     static List<Expr> as(Role role, List<AxisNode> swept, List<Expr> results) {
         Fold fold = ((Form.Result) ((Node) results.getFirst()).form()).fold();
         Fold known = new Fold(role, fold.axis, fold.step, fold.entry, fold.carried, fold.updates, swept);

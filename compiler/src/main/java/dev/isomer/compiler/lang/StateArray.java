@@ -125,11 +125,11 @@ public final class StateArray extends Array implements State {
         return axis;
     }
 
-    StageArray initial() {
+    public StageArray initial() {
         return initial;
     }
 
-    StageArray next() {
+    public StageArray next() {
         StageArray known = next;
         if (known == null) {
             throw new IsomerException(Reason.INVALID_INPUT, "the state " + name() + " is read, but has no update");
@@ -138,7 +138,7 @@ public final class StateArray extends Array implements State {
     }
 
     /** Returns whether a load of this state needs the present step's update. */
-    boolean followsUpdate(Form.Load load) {
+    public boolean followsUpdate(Form.Load load) {
         return !load.operands().getFirst().equals(before.index());
     }
 

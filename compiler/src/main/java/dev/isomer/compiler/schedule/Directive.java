@@ -41,7 +41,7 @@ public record Directive(Kind kind, List<String> names, long number) implements L
                     || this == GROUP_BY;
         }
 
-        boolean takes(int names) {
+        public boolean takes(int names) {
             return switch (this) {
                 case SPLIT, TILE, VECTORIZE, UNROLL, PARALLEL, INLINE, DIVIDE -> names == 1;
                 case BIND, COMPUTE_AT, COMPUTE_WITH, PREFETCH, GROUP_BY -> names == 2;
