@@ -1,12 +1,9 @@
 package dev.isomer.compiler;
 
-import dev.isomer.compiler.lang.Searches;
 import dev.isomer.compiler.lang.AxisNode;
-import dev.isomer.compiler.lang.Fold;
 import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.SearchFolds;
 import dev.isomer.compiler.lang.Sweeps;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -127,7 +124,7 @@ public final class Reductions {
 
     /** Returns the indices of the greatest terms. */
     private static List<Expr> leaders(Axis axis, Expr term, int k) {
-        return Searches.leaders(axis, key(term), k, !term.isFloat()).subList(k, 2 * k);
+        return SearchFolds.leaders(axis, key(term), k, !term.isFloat()).subList(k, 2 * k);
     }
 
     /** Returns an integer that is ordered as the term is, with one zero, and with NaN above +∞. */

@@ -168,7 +168,7 @@ public sealed interface Graph permits GraphDefinition {
 
         /** Returns the graph that {@code definition} builds. */
         public Graph define(Consumer<Scope> definition) {
-            return new GraphDefinition(name, List.copyOf(inputs), definition, rewritesPatterns);
+            return new GraphDefinition(name, List.copyOf(inputs), definition, rewritesPatterns, List.of());
         }
     }
 }

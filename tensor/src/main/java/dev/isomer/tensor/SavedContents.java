@@ -25,6 +25,28 @@ public sealed interface SavedContents extends AutoCloseable permits LoadedEntrie
     /** Returns packed experts. Closing them frees nothing. */
     ExpertWeights experts(String name);
 
+    /** Compiles a kernel for the context. A schedule of your own is kept, unless it was for another target and this one refuses it. */
+    Kernel kernel(String name);
+
+    /**
+     * Compiles a program for the context. It reads its constants here, so it works only while this is open. A run with sizes or
+     * parameters that were not saved throws {@link IsomerException}.
+     */
+    Program program(String name);
+
+    /**
+     * Compiles a program that runs {@code definition} for any sizes that were not saved, and for all if that declares other inputs.
+     *
+     * @param definition the graph that the program was compiled from, with the same constants
+     */
+    Program program(String name, Graph definition);
+
+    /**
+     * Lets the context skip planning for the kernels that {@link SavedFile.Writer#putSchedules} saw. Schedules for another CPU, target or
+     * number of workers are not used. Loading a kernel or a program preloads its own.
+     */
+    void preloadSchedules(String name);
+
     /** Frees the memory. Closing again does nothing. */
     @Override
     void close();

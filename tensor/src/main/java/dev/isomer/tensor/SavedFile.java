@@ -9,7 +9,7 @@ import java.nio.file.Path;
 import java.util.Set;
 
 /**
- * A file of named entries: bytes, tensors and packed weights. It holds no machine code, and loads on any target with the same
+ * A file of named entries: bytes, tensors, packed weights, kernels and programs. It holds no machine code, and loads on any target with the same
  * bits.
  *
  * <pre>{@code
@@ -76,6 +76,20 @@ public sealed interface SavedFile extends AutoCloseable permits SavedReader {
 
         /** Adds packed experts. */
         Writer put(String name, ExpertWeights experts);
+
+        /** Adds a kernel: its algorithm, and your own schedule or those that its context has chosen for it so far. */
+        Writer put(String name, Kernel kernel);
+
+        /**
+         * Adds a program: its graph, constants, weights, hints and budget, and the schedules that its context has chosen for it so far.
+         * The constants and weights become the entries {@code name#0}, {@code name#1} and so on. Where the definition asks about sizes, it runs again for each answer. If there are too many, only the sizes that the program
+         * has run are sure to be covered, which is a downgrade. A graph with a {@link Graph.JavaOp} throws {@link IsomerException}, and
+         * adds nothing.
+         */
+        Writer put(String name, Program program);
+
+        /** Adds the schedules of all the kernels that a context has planned so far, for {@link SavedContents#preloadSchedules}. */
+        Writer putSchedules(String name, Context context);
 
         /**
          * Writes the file, whole or not at all. It replaces an earlier saved file without disturbing those who have loaded it, and

@@ -1,11 +1,11 @@
 package dev.isomer.compiler.lang;
 
-import java.util.List;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.ScalarType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.util.List;
 
 /** The implementation of {@link Axis}. */
 public final class AxisNode extends Node implements Axis {

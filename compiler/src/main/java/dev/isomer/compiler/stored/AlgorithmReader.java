@@ -22,7 +22,7 @@ import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Nodes;
 import dev.isomer.compiler.lang.Op;
 import dev.isomer.compiler.lang.ParamNode;
-import dev.isomer.compiler.lang.Searches;
+import dev.isomer.compiler.lang.SearchFolds;
 import dev.isomer.compiler.lang.Sweeps;
 import java.util.ArrayList;
 import java.util.List;
@@ -226,7 +226,7 @@ public final class AlgorithmReader {
 
     private List<Expr> search(List<Expr> given) {
         int places = in.number("the number of places in a search", 1, Reductions.MOST_PLACES);
-        return Searches.leaders(axis(given), key(given), places, in.flag());
+        return SearchFolds.leaders(axis(given), key(given), places, in.flag());
     }
 
     private static Expr ranking(List<Expr> given) {

@@ -9,7 +9,7 @@ import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.ParamNode;
-import dev.isomer.compiler.lang.Searches;
+import dev.isomer.compiler.lang.SearchFolds;
 import dev.isomer.compiler.lang.StageArray;
 import dev.isomer.compiler.lang.StateArray;
 import dev.isomer.compiler.lang.Sweeps;
@@ -101,11 +101,14 @@ public final class AlgorithmWriter {
             case Form.Select select -> call("select", select.operands()).choice(select.test());
             case Form.Dot dot -> call("dotBytes", dot.operands());
             case Form.Load load -> load(load);
-            case Form.Variable _ when node instanceof AxisNode axis ->
+            case Form.Variable _
+            when node instanceof AxisNode axis ->
                 call("axis", List.of(axis.extent())).text(axis.name());
-            case Form.Variable _ when node instanceof ParamNode param && param.inferred() ->
+            case Form.Variable _
+            when node instanceof ParamNode param && param.inferred() ->
                 call("extent", List.of()).text(param.name());
-            case Form.Variable _ when node instanceof ParamNode param ->
+            case Form.Variable _
+            when node instanceof ParamNode param ->
                 call("param", List.of()).text(param.name()).choice(param.type());
             case Form.Variable _, Form.Result _, Form.Tuple _ ->
                 throw new IllegalStateException("no algorithm has this by itself: " + node);
@@ -186,12 +189,14 @@ public final class AlgorithmWriter {
 
     private void fold(Fold fold) {
         if (fold.role() == Fold.Role.SEARCH) {
-            call("search", List.of(fold.axis(), Searches.key(fold)))
+            call("search", List.of(fold.axis(), SearchFolds.key(fold)))
                     .number(fold.carried().size() / 2)
-                    .flag(Searches.hasAnyKey(fold));
+                    .flag(SearchFolds.hasAnyKey(fold));
         } else if (fold.role() == Fold.Role.RANKING) {
             List<Node> placeAndCount = fold.initial();
-            call("ranking", List.of(fold.axis(), fold.updates().getFirst(), placeAndCount.get(1), placeAndCount.get(0)));
+            call(
+                    "ranking",
+                    List.of(fold.axis(), fold.updates().getFirst(), placeAndCount.get(1), placeAndCount.get(0)));
         } else if (fold.scatters()) {
             scatter(fold);
         } else if (fold.role() == Fold.Role.SCAN) {

@@ -118,7 +118,8 @@ public final class StoredInput {
 
     /** Returns the refusal of a tag that this release does not have. */
     public static IsomerException unknown(String what, String name) {
-        return malformed(what + " \"" + name.substring(0, Math.min(name.length(), 40)) + "\" is unknown to this release");
+        return malformed(
+                what + " \"" + name.substring(0, Math.min(name.length(), 40)) + "\" is unknown to this release");
     }
 
     public byte[] bytes() {

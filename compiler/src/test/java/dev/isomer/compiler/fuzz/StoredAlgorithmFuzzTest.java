@@ -57,7 +57,9 @@ class StoredAlgorithmFuzzTest {
         for (int seed = 0; seed < SEEDS; seed++) {
             Nests loops = Case.of(seed).loops();
             Nests again = read(write(loops));
-            assertThat(again.definition()).as("seed %d", seed).hasToString(loops.definition().toString());
+            assertThat(again.definition())
+                    .as("seed %d", seed)
+                    .hasToString(loops.definition().toString());
             assertThat(again.snapshot()).as("seed %d", seed).isEqualTo(loops.snapshot());
             if (seed < 40) {
                 assertThat(code(again)).as("seed %d", seed).isEqualTo(code(loops));
@@ -140,7 +142,8 @@ class StoredAlgorithmFuzzTest {
             value = Stage.of("s" + stage, List.of(i), value).at(i);
         }
         Nests loops = Nests.of((Definition) Algorithm.of("y", List.of(i), value));
-        assertThat(read(write(loops)).definition()).hasToString(loops.definition().toString());
+        assertThat(read(write(loops)).definition())
+                .hasToString(loops.definition().toString());
     }
 
     @Test

@@ -9,6 +9,7 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.ir.IrGraph;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.passes.Passes;
@@ -30,8 +31,18 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The implementation of {@link Graph}. */
-public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph.Scope> body, boolean rewritesPatterns)
+/**
+ * The implementation of {@link Graph}.
+ *
+ * @param body the definition, which one from a file may lack
+ * @param saved what the definition gave before it was saved
+ */
+public record GraphDefinition(
+        String name,
+        List<Declared> inputs,
+        @Nullable Consumer<Graph.Scope> body,
+        boolean rewritesPatterns,
+        List<Trace> saved)
         implements Graph {
     /** How a run gives a tensor. */
     public enum Role {
@@ -101,6 +112,39 @@ public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph
                         || input.type().dims().stream().anyMatch(Size::unbounded));
     }
 
+    boolean hasParameters() {
+        return inputs.stream().anyMatch(input -> input.role() == Role.PARAMETER);
+    }
+
+    /** Returns a graph of the same inputs that is defined otherwise. */
+    public GraphDefinition with(@Nullable Consumer<Graph.Scope> definition, List<Trace> traces) {
+        return new GraphDefinition(name, inputs, definition, rewritesPatterns, traces);
+    }
+
+    /** Returns it with the traces of a saved graph, unless that has other inputs or bounds. */
+    public GraphDefinition withTracesOf(GraphDefinition other) {
+        return inputs.equals(other.inputs) && bounds().equals(other.bounds()) ? with(body, other.saved) : this;
+    }
+
+    /** Returns the graph for the run at hand, while {@link Guards} gather: a saved one that serves, or else what the definition gives. */
+    IrGraph trace(Map<String, View> parameters) {
+        List<String> key = saved.isEmpty() ? List.of() : GraphPlan.key(parameters);
+        for (Trace trace : saved) {
+            if (trace.serves(Guards.examples(), key)) {
+                trace.guards().askAgain();
+                return trace.graph();
+            }
+        }
+        if (body == null) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    name + " was saved without a trace for the sizes " + new TreeMap<>(Guards.examples())
+                            + (parameters.isEmpty() ? "" : " and these elements of " + parameters.keySet())
+                            + ". If its definition accepts them, run the program so before you save it");
+        }
+        return Tracer.trace(this, body, parameters);
+    }
+
     /** Returns the tensors that are given for one role, by name. */
     Map<String, View> given(Role role, Map<String, Tensor> tensors) {
         Map<String, View> given = new LinkedHashMap<>();
@@ -165,8 +209,8 @@ public record GraphDefinition(String name, List<Declared> inputs, Consumer<Graph
             constant.add(new Declared(input.name(), input.role(), input.type().with(Shapes.of(input.at(fixed)))));
         }
         return new Guards(fixed).gather(() -> {
-            Passes.Result result =
-                    Passes.forExport(Tracer.trace(new GraphDefinition(name, constant, body, false), Map.of()), hints);
+            Passes.Result result = Passes.forExport(
+                    new GraphDefinition(name, constant, body, false, List.of()).trace(Map.of()), hints);
             for (String diagnostic : result.diagnostics()) {
                 System.getLogger(Graph.class.getName()).log(System.Logger.Level.WARNING, diagnostic);
             }

@@ -8,7 +8,7 @@ import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.passes.FoldConstants;
 import dev.isomer.tensor.passes.Passes;
 import dev.isomer.tensor.sizes.Guards;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -16,10 +16,12 @@ import java.util.StringJoiner;
 /**
  * A graph after its passes. It serves every run that its guards admit, and that has the same parameters.
  *
+ * @param copies the parameters that it was made for
  * @param parameters the shape and the digest of each
  */
 record GraphPlan(
         Guards guards,
+        Map<String, View> copies,
         List<String> parameters,
         Passes.Result result,
         GraphIndex index,
@@ -33,18 +35,18 @@ record GraphPlan(
             FoldConstants constants,
             TraceSink sink) {
         long start = System.nanoTime();
-        Map<String, View> copies = new HashMap<>(parameters);
+        Map<String, View> copies = new LinkedHashMap<>(parameters);
         copies.replaceAll((_, tensor) -> Views.denseCopy(tensor));
         Guards guards = new Guards(sizes);
-        Passes.Result result = guards.gather(
-                () -> Passes.run(Tracer.trace(graph, copies), graph.rewritesPatterns(), hints, constants));
+        Passes.Result result =
+                guards.gather(() -> Passes.run(graph.trace(copies), graph.rewritesPatterns(), hints, constants));
         GraphIndex index = new GraphIndex(result.kernels());
         if (sink.enabled()) {
             StringJoiner fixed = new StringJoiner(", ");
             guards.fixed().forEach((size, value) -> fixed.add(size + " = " + value));
             sink.accept(new TraceEvent.Planning(graph.name(), fixed.toString(), start, System.nanoTime() - start));
         }
-        return new GraphPlan(guards, key(parameters), result, index, InPlaceTensors.candidates(index));
+        return new GraphPlan(guards, copies, key(parameters), result, index, InPlaceTensors.candidates(index));
     }
 
     static List<String> key(Map<String, View> parameters) {

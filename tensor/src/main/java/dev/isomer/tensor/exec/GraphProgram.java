@@ -9,6 +9,7 @@ import dev.isomer.runtime.lifetime.Lifetime;
 import dev.isomer.tensor.Hints;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.kernel.KernelSpec;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.passes.FoldConstants;
 import dev.isomer.tensor.passes.Passes;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.SequencedSet;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
@@ -33,6 +35,7 @@ public final class GraphProgram implements Program {
     private static final int KEPT_BINDINGS = 16;
     private static final int MOST_BINDINGS = 128;
     private static final int KEPT_PLANS = 16;
+    private static final int KEPT_SIZES = 1024;
 
     /** A small graph keeps more, while they have no more nodes than this in all: to bind it may take longer than to run it. */
     private static final int KEPT_NODES = 8192;
@@ -75,12 +78,18 @@ public final class GraphProgram implements Program {
     private final List<GraphPlan> plans = new ArrayList<>();
     private final StateTensors states;
 
+    /** The sizes that it has been planned for, so that saving covers them after their plans are gone. */
+    private final SequencedSet<Map<String, Long>> planned = new LinkedHashSet<>();
+
+    private final long budgetBytes;
+
     /** Plans the graph at its bounds, if it has them. Without a budget, kernels are compiled only as sizes that need them turn up. */
     GraphProgram(Session session, GraphDefinition graph, Hints hints, long budgetBytes) {
         this.session = session;
         this.graph = graph;
         graph.inputs().forEach(input -> inputs.add(input.name()));
         this.hints = hints;
+        this.budgetBytes = budgetBytes;
         this.states = new StateTensors(session);
         this.constants = new FoldConstants(session.host()::run, session::hasMapped, session.sink());
         this.budget = budgetBytes == Long.MAX_VALUE ? null : new WorkspaceBudget(session, graph.name(), budgetBytes);
@@ -122,6 +131,9 @@ public final class GraphProgram implements Program {
                 first = plan;
             }
             plans.add(plan);
+            if (parameters.isEmpty() && planned.add(plan.guards().gatheredFor()) && planned.size() > KEPT_SIZES) {
+                planned.removeFirst();
+            }
             return plan;
         } finally {
             trimPlans();
@@ -203,6 +215,25 @@ public final class GraphProgram implements Program {
     private void forget() {
         bindings.values().forEach(BoundProgram::retire);
         bindings.clear();
+    }
+
+    /** Returns what a file needs to make this program again. */
+    public ProgramImage image() {
+        return inTurn(() -> {
+            TraceSearch search = new TraceSearch(session, graph);
+            graph.saved().forEach(trace -> search.require(trace.sizes(), trace.parameters()));
+            planned.forEach(sizes -> search.require(sizes, Map.of()));
+            Set<KernelSpec> specs = new HashSet<>();
+            for (GraphPlan plan : plans) {
+                search.require(plan.guards().gatheredFor(), plan.copies());
+                plan.index().calls().forEach(call -> specs.add(call.spec()));
+            }
+            return new ProgramImage(
+                    graph.with(null, search.complete()),
+                    hints,
+                    budgetBytes,
+                    session.kernels().schedules(specs));
+        });
     }
 
     StateTensors states() {

@@ -25,6 +25,7 @@ import dev.isomer.runtime.TraceSink;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.KernelSpec;
 import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.records.Processor;
 import dev.isomer.tensor.records.TuningKey;
 import dev.isomer.tensor.records.TuningRecords;
 import java.util.ArrayList;
@@ -33,7 +34,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -56,10 +60,16 @@ public final class KernelCache {
     /**
      * A request's code.
      *
-     * @param plan the planner's choice, which the code follows unless it is {@code tuned}
+     * @param planning gives the planner's choice, which the code follows unless it is {@code tuned}
      * @param tuned whether a tuning record chose the schedule
      */
-    public record Planned(Plan plan, CompiledKernel kernel, boolean tuned, List<TraceEvent.Downgrade> downgrades) {}
+    public record Planned(
+            Supplier<Plan> planning, CompiledKernel kernel, boolean tuned, List<TraceEvent.Downgrade> downgrades) {
+        /** Returns the planner's choice. For a saved schedule, that is only now worked out. */
+        public Plan plan() {
+            return planning.get();
+        }
+    }
 
     private final Backend backend;
     private final @Nullable CostConstants chosenCosts;
@@ -69,6 +79,7 @@ public final class KernelCache {
     private final OnceCache<List<Algorithm>> frugalForms = new OnceCache<>();
     private final OnceCache<Planned> plans = new OnceCache<>();
     private final OnceCache<CompiledKernel> code = new OnceCache<>();
+    private final ScheduleStore saved = new ScheduleStore(this);
 
     KernelCache(Backend backend, @Nullable CostConstants chosenCosts, TuningRecords records) {
         this.backend = backend;
@@ -175,20 +186,47 @@ public final class KernelCache {
      */
     public Planned planned(Request request, TraceSink sink) {
         return plans.get(request, () -> {
+            List<TraceEvent.Downgrade> skipped = new ArrayList<>();
+            Planned replayed = saved.replay(request, sink, skipped);
+            if (replayed != null) {
+                return replayed;
+            }
             Settings settings = new Settings(backend, request.workers(), request.budget(), costs, request.parallel());
-            return Ranking.compiled(settings, forms(request), request.extents(), plan -> compile(request, plan, sink));
+            return Ranking.compiled(
+                    settings, forms(request), request.extents(), plan -> compile(request, plan, sink, skipped));
         });
     }
 
-    private Planned compile(Request request, Plan plan, TraceSink sink) {
-        List<TraceEvent.Downgrade> downgrades = new ArrayList<>();
+    private Planned compile(Request request, Plan plan, TraceSink sink, List<TraceEvent.Downgrade> skipped) {
+        List<TraceEvent.Downgrade> downgrades = new ArrayList<>(skipped);
         CompiledKernel tuned = TunedKernels.kernel(this, request, plan, sink, downgrades);
         if (tuned != null) {
-            return new Planned(plan, tuned, true, downgrades);
+            return new Planned(() -> plan, tuned, true, downgrades);
         } else if (plan.downgrade().isPresent()) {
             downgrades.add(plan.downgrade().get());
         }
-        return new Planned(plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
+        return new Planned(() -> plan, compile(plan.algorithm(), plan.loops(), sink), false, downgrades);
+    }
+
+    /** Returns the schedules of all its planned kernels. */
+    public SavedSchedules schedules() {
+        return schedules(plans.known().keySet().stream()
+                .map(request -> ((Request) request).spec())
+                .collect(Collectors.toSet()));
+    }
+
+    /** Returns the schedules that it has for some kernels: planned, tuned or preloaded. */
+    SavedSchedules schedules(Set<KernelSpec> specs) {
+        Map<TuningKey, SavedSchedules.Entry> entries = saved.gather(specs, plans.known());
+        return new SavedSchedules(entries.isEmpty() ? "" : Processor.name(), backend.name(), entries);
+    }
+
+    /** Lets kernels that are yet to be made take these schedules, if they were chosen on such a machine. */
+    public void preload(SavedSchedules schedules) {
+        if (schedules.suits(backend.name())) {
+            // Cost constants of the context's own would give other plans.
+            saved.add(schedules.entries(), costs.equals(CostConstants.detected()));
+        }
     }
 
     /** Returns whether the kernel for a request has been made. */
@@ -254,5 +292,6 @@ public final class KernelCache {
         frugalForms.clear();
         plans.clear();
         code.clear();
+        saved.clear();
     }
 }

@@ -1,5 +1,6 @@
 package dev.isomer.tensor.exec;
 
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
@@ -55,6 +56,18 @@ final class OnceCache<V> {
     boolean underWay(Object key) {
         Entry<V> entry = entries.get(key);
         return entry != null && entry.computing.isLocked();
+    }
+
+    /** Returns the values that have been computed, by key. */
+    Map<Object, V> known() {
+        Map<Object, V> known = new HashMap<>();
+        entries.forEach((key, entry) -> {
+            V value = entry.value;
+            if (value != null) {
+                known.put(key, value);
+            }
+        });
+        return known;
     }
 
     private void evict() {

@@ -292,7 +292,7 @@ public final class Session extends OpLibrary implements Context {
     public Kernel compile(Algorithm algorithm, LoopSchedule loops) {
         lifetime().enter();
         try {
-            return new UserKernel(kernels().compile(algorithm, loops, sink), null);
+            return new UserKernel(kernels().compile(algorithm, loops, sink), null, kernels());
         } finally {
             lifetime().exit();
         }
@@ -321,7 +321,7 @@ public final class Session extends OpLibrary implements Context {
         downgrade(new TraceEvent.Downgrade(requested, effective, reason));
     }
 
-    void downgrade(TraceEvent.Downgrade event) {
+    public void downgrade(TraceEvent.Downgrade event) {
         if (sink.enabled()) {
             sink.accept(event);
         }

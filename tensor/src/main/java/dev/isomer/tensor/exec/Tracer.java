@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -50,7 +51,7 @@ public final class Tracer extends OpLibrary implements Graph.Scope {
      *
      * @param parameters the tensor of each of the graph's parameters
      */
-    static IrGraph trace(GraphDefinition graph, Map<String, View> parameters) {
+    static IrGraph trace(GraphDefinition graph, Consumer<Graph.Scope> body, Map<String, View> parameters) {
         IrBuilder builder = new IrBuilder(graph.name());
         Map<String, Tensor> given = new LinkedHashMap<>();
         for (GraphDefinition.Declared input : graph.inputs()) {
@@ -64,7 +65,7 @@ public final class Tracer extends OpLibrary implements Graph.Scope {
                     });
         }
         try {
-            graph.body().accept(new Tracer(graph.name(), builder, given, ""));
+            body.accept(new Tracer(graph.name(), builder, given, ""));
         } finally {
             builder.finish();
         }

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The implementation of {@link Kernel}. */
@@ -29,11 +30,13 @@ public final class UserKernel implements Kernel {
 
     private final CompiledKernel compiled;
     private final @Nullable KernelSpec planned;
+    private final KernelCache origin;
 
     /** What the last call to finish ran. */
     private volatile Version last;
 
-    UserKernel(CompiledKernel compiled, @Nullable KernelSpec planned) {
+    UserKernel(CompiledKernel compiled, @Nullable KernelSpec planned, KernelCache origin) {
+        this.origin = origin;
         this.compiled = compiled;
         this.planned = planned;
         this.last = new Version(compiled.loops(), compiled.executable());
@@ -47,6 +50,11 @@ public final class UserKernel implements Kernel {
     /** Returns the spec by which each call finds the plan for its sizes, or null if the user chose the schedule. */
     public @Nullable KernelSpec planned() {
         return planned;
+    }
+
+    /** Returns what the context that compiled it has chosen for it so far. */
+    public SavedSchedules schedules() {
+        return origin.schedules(planned == null ? Set.of() : Set.of(planned));
     }
 
     /** Notes what a call has run. */
@@ -66,7 +74,7 @@ public final class UserKernel implements Kernel {
         // With many axes, all of them large would be more than any machine holds.
         extents.replaceAll((_, large) -> extents.size() > 3 ? 8 : large);
         return new UserKernel(
-                session.planned(withinBudget(session, spec, extents, budget)).kernel(), spec);
+                session.planned(withinBudget(session, spec, extents, budget)).kernel(), spec, session.kernels());
     }
 
     /** Calls may be far smaller than the extents that stand for them, so those shrink before the budget refuses a kernel. */

@@ -22,9 +22,10 @@ import org.jspecify.annotations.Nullable;
 /** Gathers the nodes of one run of a definition, or of one body within it. While a body is defined, every node goes to that. */
 public final class IrBuilder {
     /** The most nodes that one graph may have. */
-    private static final int MAX_NODES = 400_000;
+    public static final int MAX_NODES = 400_000;
 
-    private static final int MAX_DEPTH = 64;
+    /** How deeply bodies may be nested. */
+    public static final int MAX_DEPTH = 64;
 
     /** A body of a {@link RegionOp}, and the values that it uses from outside, in the order of its inputs and its states. */
     public record Body(IrGraph graph, List<GraphValue> captures) {}
@@ -192,6 +193,11 @@ public final class IrBuilder {
         if (outputs.isEmpty() && nodes.stream().noneMatch(GraphNode::writesState)) {
             throw invalid(graph + " has no output: its definition must call output(name, tensor)");
         }
+        return asBody();
+    }
+
+    /** Returns the graph even if it has no effect, as a body may. */
+    public IrGraph asBody() {
         return new IrGraph(graph, inputs, states, nodes, outputs);
     }
 }

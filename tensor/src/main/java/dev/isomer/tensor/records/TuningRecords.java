@@ -73,6 +73,10 @@ public final class TuningRecords {
         return entries.isEmpty();
     }
 
+    public Map<TuningKey, Entry> entries() {
+        return entries;
+    }
+
     /** Returns the record of a kernel, or null. */
     public @Nullable Entry entry(TuningKey key) {
         return entries.get(key);

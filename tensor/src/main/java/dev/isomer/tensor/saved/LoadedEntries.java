@@ -5,11 +5,15 @@ import static dev.isomer.tensor.memory.View.invalid;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.tensor.ExpertWeights;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.MemoryBlock;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.SavedContents;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.exec.GraphDefinition;
 import dev.isomer.tensor.exec.Session;
 import dev.isomer.tensor.memory.Contents;
 import dev.isomer.tensor.memory.View;
@@ -28,6 +32,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 
 /** The implementation of {@link SavedContents}. */
@@ -104,6 +109,43 @@ public final class LoadedEntries implements SavedContents {
     public ExpertWeights experts(String name) {
         table.entry(name, "experts", ExpertStack.class);
         return (ExpertWeights) get(name);
+    }
+
+    @Override
+    public Kernel kernel(String name) {
+        return code(name, SavedCode.KERNEL).kernel();
+    }
+
+    @Override
+    public Program program(String name) {
+        return program(name, Optional.empty());
+    }
+
+    @Override
+    public Program program(String name, Graph definition) {
+        return program(name, Optional.of((GraphDefinition) definition));
+    }
+
+    private Program program(String name, Optional<GraphDefinition> definition) {
+        return code(name, SavedCode.PROGRAM).program(number -> constant(name, number), definition.orElse(null));
+    }
+
+    private Object constant(String program, int number) {
+        Object value = values.get(SavedCode.constant(program, number));
+        if (value == null) {
+            throw invalid("the constant " + number + " is missing");
+        }
+        return value;
+    }
+
+    @Override
+    public void preloadSchedules(String name) {
+        code(name, SavedCode.SCHEDULES).preload();
+    }
+
+    private SavedCode code(String name, String kind) {
+        table.entry(name, kind, Raw.class);
+        return new SavedCode(session, table.file(), name, bytes(name));
     }
 
     private Object get(String name) {

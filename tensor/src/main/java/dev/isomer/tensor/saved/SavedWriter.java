@@ -9,10 +9,16 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.file.FileBytes;
 import dev.isomer.runtime.file.FileErrors;
 import dev.isomer.runtime.file.FileKind;
+import dev.isomer.tensor.Context;
 import dev.isomer.tensor.ExpertWeights;
+import dev.isomer.tensor.Kernel;
+import dev.isomer.tensor.Program;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
+import dev.isomer.tensor.exec.GraphProgram;
+import dev.isomer.tensor.exec.Session;
+import dev.isomer.tensor.exec.UserKernel;
 import dev.isomer.tensor.memory.Contents;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
@@ -105,12 +111,48 @@ public final class SavedWriter implements SavedFile.Writer {
                 new SavedEntry.ExpertStack(stack.format(), packed.experts(), packed.outputs(), stack.inputs()));
     }
 
-    private SavedWriter put(String name, MemorySegment memory, SavedEntry.Form form) {
+    @Override
+    public SavedWriter put(String name, Kernel kernel) {
+        return put(name, SavedCode.of((UserKernel) kernel));
+    }
+
+    @Override
+    public SavedWriter put(String name, Program program) {
+        return put(name, SavedCode.of((GraphProgram) program));
+    }
+
+    @Override
+    public SavedWriter putSchedules(String name, Context context) {
+        return put(name, SavedCode.of(((Session) context).kernels().schedules()));
+    }
+
+    private SavedWriter put(String name, SavedCode.Encoded code) {
+        // All names are checked first, so that a refusal adds nothing.
+        for (int i = 0; i < code.constants().size(); i++) {
+            requireUnused(SavedCode.constant(name, i));
+        }
+        put(name, code.bytes());
+        for (int i = 0; i < code.constants().size(); i++) {
+            String own = SavedCode.constant(name, i);
+            switch (code.constants().get(i)) {
+                case Weights weights -> put(own, weights);
+                case ExpertWeights experts -> put(own, experts);
+                case Object tensor -> put(own, (Tensor) tensor);
+            }
+        }
+        return this;
+    }
+
+    private void requireUnused(String name) {
         if (name.length() > LONGEST_NAME) {
             throw new IsomerException(Reason.TOO_LONG, "an entry's name has over " + LONGEST_NAME + " characters");
         } else if (entries.containsKey(name)) {
             throw invalid("there is already an entry named " + name);
         }
+    }
+
+    private SavedWriter put(String name, MemorySegment memory, SavedEntry.Form form) {
+        requireUnused(name);
         long length = memory.byteSize();
         long offset =
                 length == 0 ? 0 : offsets.computeIfAbsent(List.of(memory, memory.scope(), length), _ -> append(memory));

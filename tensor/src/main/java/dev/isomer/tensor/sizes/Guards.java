@@ -1,7 +1,9 @@
 package dev.isomer.tensor.sizes;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -32,6 +34,7 @@ public final class Guards {
 
     private final Map<Size, Size> resolved = new HashMap<>();
     private final Map<String, Long> fixed = new TreeMap<>();
+    private final Set<String> fixedSymbols = new HashSet<>();
 
     /** @param examples the value of each symbol in the run at hand */
     public Guards(Map<String, Long> examples) {
@@ -41,6 +44,11 @@ public final class Guards {
     /** Does work whose questions about sizes these guards record. */
     public <T> T gather(Supplier<T> work) {
         return ScopedValue.where(CURRENT, this).call(work::get);
+    }
+
+    /** Returns the sizes of the run that they were gathered for. */
+    public Map<String, Long> gatheredFor() {
+        return examples;
     }
 
     /** Returns whether a run with these sizes gives every answer that was recorded. */
@@ -56,6 +64,33 @@ public final class Guards {
     /** Returns, by its formula, each size whose very value was asked for. */
     public Map<String, Long> fixed() {
         return fixed;
+    }
+
+    /** Returns the symbols of those sizes. */
+    public Set<String> fixedSymbols() {
+        return fixedSymbols;
+    }
+
+    /** Returns the size that each guard asks about, in the order of asking. */
+    public List<Size> sizes() {
+        return guards.stream().map(Guard::size).toList();
+    }
+
+    /** Returns, for each of those, whether it asks if the size is 0, and not if it is negative. */
+    public List<Boolean> asksForZero() {
+        return guards.stream().map(Guard::zero).toList();
+    }
+
+    /** Asks a guard's question for the run at hand. */
+    public static void ask(Size size, boolean zero) {
+        var _ = zero ? isZero(size) : isNatural(size);
+    }
+
+    /** Asks all its questions for the run at hand, whose plan then assumes what these guards do. */
+    public void askAgain() {
+        for (Guard guard : guards) {
+            ask(guard.size(), guard.zero());
+        }
     }
 
     /** Outside a definition no symbol has a value, and asking for one says so. */
@@ -94,6 +129,7 @@ public final class Guards {
         long value = example(size);
         if (!size.isConstant()) {
             current().fixed.put(size.formula(), value);
+            size.addSymbols(current().fixedSymbols);
             var _ = isZero(size.plus(-value).resolved());
         }
         return value;

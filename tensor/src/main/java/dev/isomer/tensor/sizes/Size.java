@@ -33,7 +33,7 @@ public final class Size extends Dim {
     public static final Size ONE = constant(1);
 
     /** A factor and its atoms, which are in the order of their keys. */
-    private record Product(long factor, List<SizeAtom> atoms, String key) {
+    record Product(long factor, List<SizeAtom> atoms, String key) {
         static Product of(long factor, List<SizeAtom> atoms) {
             List<SizeAtom> sorted = new ArrayList<>(atoms);
             sorted.sort(Comparator.comparing(SizeAtom::key));
@@ -70,6 +70,14 @@ public final class Size extends Dim {
 
     static Size of(SizeAtom atom) {
         return new Size(new Product[] {Product.of(1, List.of(atom))}, 0);
+    }
+
+    List<Product> products() {
+        return List.of(products);
+    }
+
+    long constantTerm() {
+        return constant;
     }
 
     // Arithmetic
@@ -212,7 +220,7 @@ public final class Size extends Dim {
         return excess.low() >= 0 ? this : excess.high() <= 0 ? (Size) other : combined(SizeAtom.Kind.MAX, (Size) other);
     }
 
-    private Size combined(SizeAtom.Kind kind, Size other) {
+    Size combined(SizeAtom.Kind kind, Size other) {
         return products.length == 0 && other.products.length == 0
                 ? constant(kind.apply(constant, other.constant))
                 : of(SizeAtom.Binary.of(kind, this, other));
@@ -270,11 +278,13 @@ public final class Size extends Dim {
         return high() >= (double) UNBOUNDED;
     }
 
-    double low() {
+    /** Returns a number that it is never below. */
+    public double low() {
         return -times(-1).high();
     }
 
-    double high() {
+    /** Returns a number that it is never above. */
+    public double high() {
         double sum = (double) constant;
         for (Product product : products) {
             double low = (double) product.factor();

@@ -8,8 +8,8 @@ import java.util.Collections;
 import java.util.List;
 
 /** Builds the folds that are {@linkplain Fold.Role#SEARCH searches}, and takes them apart. */
-public final class Searches {
-    private Searches() {}
+public final class SearchFolds {
+    private SearchFolds() {}
 
     /**
      * Returns the {@code k} greatest integer keys and then their indices, found by insertion.
