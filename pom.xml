@@ -44,6 +44,7 @@
     <iced.version>1.21.0</iced.version>
     <!-- True in a module that is no library: it is not installed, and has no jars of sources and Javadoc. -->
     <isomer.internal>false</isomer.internal>
+    <picocli.version>4.7.7</picocli.version>
   </properties>
 
   <dependencyManagement>
@@ -66,7 +67,7 @@
       <dependency>
         <groupId>info.picocli</groupId>
         <artifactId>picocli</artifactId>
-        <version>4.7.7</version>
+        <version>${picocli.version}</version>
       </dependency>
     </dependencies>
   </dependencyManagement>

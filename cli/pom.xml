@@ -81,6 +81,27 @@
           </execution>
         </executions>
       </plugin>
+      <!-- As it is published, picocli cannot go into the start-up cache. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.4</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>${java.home}/bin/java</executable>
+              <arguments>
+                <argument>${project.basedir}/../scripts/AddStackMaps.java</argument>
+                <argument>${project.build.directory}/lib/picocli-${picocli.version}.jar</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
 

@@ -20,6 +20,11 @@
       <fileMode>0644</fileMode>
       <lineEnding>dos</lineEnding>
     </file>
+    <file>
+      <source>${project.basedir}/../cli/target/lib/picocli-${picocli.version}.jar</source>
+      <outputDirectory>lib</outputDirectory>
+      <fileMode>0644</fileMode>
+    </file>
   </files>
 
   <fileSets>
@@ -65,6 +70,9 @@
       <outputDirectory>lib</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
       <scope>runtime</scope>
+      <excludes>
+        <exclude>info.picocli:picocli</exclude>
+      </excludes>
       <fileMode>0644</fileMode>
       <directoryMode>0755</directoryMode>
     </dependencySet>

@@ -78,8 +78,10 @@ final class BlankModels {
                 """.formatted(
                         special(PIECES, "<|im_start|>", "<|im_end|>"), vocabulary(PIECES)));
         Files.writeString(
-                folder.resolve("tokenizer_config.json"),
-                JsonText.line(Map.of("eos_token", "<|im_end|>", "chat_template", TEMPLATE)));
+                folder.resolve("tokenizer_config.json"), """
+                {"tokenizer_class": "GPT2Tokenizer", "eos_token": "<|im_end|>", "additional_special_tokens": ["<|im_end|>"],
+                 "added_tokens_decoder": {"%s": {"content": "<|im_end|>", "special": true}}, "chat_template": %s}
+                """.formatted(PIECES.size() - 1, JsonText.line(TEMPLATE)));
         Map<String, List<Integer>> shapes = new LinkedHashMap<>();
         shapes.put("model.embed_tokens.weight", List.of(PIECES.size(), WIDTH));
         for (String norm : List.of("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm")) {

@@ -52,6 +52,15 @@ public final class Main {
         if (cache.isPresent() && cache.get().runsFromAnother()) {
             System.exit(Restart.WITHOUT_CACHE);
         }
+        prepare(arguments);
+        int status = run(Terminal.ofProcess(), arguments);
+        if (cache.isPresent()) {
+            cache.get().renew();
+        }
+        System.exit(status);
+    }
+
+    static void prepare(String[] arguments) {
         if (System.getProperty(LOG_FORMAT) == null) {
             System.setProperty(LOG_FORMAT, "isomer: %5$s%n");
         }
@@ -61,11 +70,6 @@ public final class Main {
                 && Arrays.stream(arguments).noneMatch(word -> word.startsWith("--target"))) {
             Thread.ofPlatform().name("isomer-probe").daemon().start(Backends::fallback);
         }
-        int status = run(Terminal.ofProcess(), arguments);
-        if (cache.isPresent()) {
-            cache.get().renew();
-        }
-        System.exit(status);
     }
 
     static int run(Terminal terminal, String... arguments) {

@@ -21,6 +21,10 @@ public final class Training {
 
     /** Runs the commands, with their files in the folder that is the one argument. */
     public static void main(String[] arguments) throws IOException {
+        // What every process does first. Even one class that the cache lacks makes the JVM open the jars.
+        var _ = WindowsStartCache.ofLauncher();
+        var _ = Terminal.ofProcess();
+        Main.prepare(new String[] {"run"});
         run(Path.of(arguments[0]), System.err);
     }
 

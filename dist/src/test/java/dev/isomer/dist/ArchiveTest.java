@@ -203,6 +203,7 @@ class ArchiveTest {
 
         assertThat(helpWith("-Xlog:class+load", caches))
                 .contains("dev.isomer.cli.Main source: shared objects file")
+                .contains("picocli.CommandLine source: shared objects file")
                 .contains("dev.isomer.models.TextModel source: shared objects file");
         assertThat(helpWith("-Xlog:aot+codecache+init", caches))
                 .as("the cache suits any CPU")
