@@ -14,22 +14,28 @@ call :findJava
 if not defined ISOMER_JAVA exit /b 1
 
 rem The JVM refuses to start with two collectors or two caches, and a file of options may name a collector.
+rem All of the young generation becomes resident, and the JVM would size it by the machine. With a heap of the user's it might warn.
 setlocal EnableDelayedExpansion
 set "own= !ISOMER_JAVA_OPTS! !JDK_JAVA_OPTIONS! !JAVA_TOOL_OPTIONS! !_JAVA_OPTIONS! "
 set "own=%own:"=%"
 set "collector=-XX:+UseSerialGC"
+set "young=-XX:NewSize=32m"
 set "caching=on"
 if not "%own:GC =%"=="%own%" set "collector="
 if not "%own: @=%"=="%own%" set "collector="
 if not "%own:-XX:Flags=%"=="%own%" set "collector="
 if not "%own:-XX:VMOptionsFile=%"=="%own%" set "collector="
+if not "%own:-Xm=%"=="%own%" set "young="
+if not "%own:NewSize=%"=="%own%" set "young="
+if not "%own:NewRatio=%"=="%own%" set "young="
+if not "%own:HeapSize=%"=="%own%" set "young="
 if not "%own:-Xshare=%"=="%own%" set "caching=off"
 if not "%own:-XX:Shared=%"=="%own%" set "caching=off"
 if not "%own:-XX:AOT=%"=="%own%" set "caching=off"
 if not "%own:-XX:ArchiveClassesAtExit=%"=="%own%" set "caching=off"
 if not "%own:-XX:DumpLoadedClassList=%"=="%own%" set "caching=off"
 if "!ISOMER_START_CACHE!"=="off" set "caching=off"
-endlocal & set "ISOMER_COLLECTOR=%collector%" & set "ISOMER_CACHING=%caching%"
+endlocal & set "ISOMER_HEAP_FLAGS=%collector% %young%" & set "ISOMER_CACHING=%caching%"
 
 rem Each place of the archive has a folder for each Java. Isomer itself checks the cache in it, and makes one.
 set "ISOMER_CACHE="
@@ -43,7 +49,7 @@ call :findCache "%ISOMER_CACHE_SLOT%"
 
 :start
 set "ISOMER_FLAGS="
-if "%ISOMER_JVM%"=="quick" set ISOMER_FLAGS="@%ISOMER_ROOT%\libexec\quick.options" %ISOMER_COLLECTOR%
+if "%ISOMER_JVM%"=="quick" set ISOMER_FLAGS="@%ISOMER_ROOT%\libexec\quick.options" %ISOMER_HEAP_FLAGS%
 if "%ISOMER_JVM%"=="vectors" set "ISOMER_FLAGS=--add-modules=jdk.incubator.vector"
 if not defined ISOMER_FLAGS if not "%ISOMER_JVM%"=="full" goto unknown
 rem The JVM refuses the start-up cache with the Vector API's module.

@@ -86,7 +86,7 @@ class WindowsLauncherTest {
         assertThat(finished.output().lines())
                 .containsExactlyElementsOf(onLinux("run", "chat", "é 日本 hello", "--tokens", "12"));
         assertThat(finished.err().lines().filter(line -> line.contains("-XX:+UseParallelGC")))
-                .map(line -> line.contains("-XX:TieredStopAtLevel=1"))
+                .map(line -> line.contains("-XX:TieredStopAtLevel=1") && line.contains("-XX:NewSize=" + (32 << 20)))
                 .containsExactly(true, false);
     }
 
