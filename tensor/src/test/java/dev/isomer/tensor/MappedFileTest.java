@@ -46,6 +46,27 @@ class MappedFileTest {
         }
     }
 
+    @ParameterizedTest
+    @MethodSource("dev.isomer.tensor.OperandMemoryTest#targets")
+    void floatsArePackedFromAFileAsFromMemory(Target target, @TempDir Path folder) throws IOException {
+        try (Context context = Context.builder().target(target).build()) {
+            for (ElementType type : List.of(ElementType.F32, ElementType.F16, ElementType.BF16)) {
+                for (long[] shape : new long[][] {{1, 1}, {33, 7}, {70, 43}, {64, 16}, {70, 43}}) {
+                    Tensor matrix = context.convert(Samples.random(1, shape), type);
+                    try (Arena arena = Arena.ofShared();
+                            FileChannel file = holding(matrix, folder)) {
+                        Tensor mapped = Tensor.wrap(
+                                file.map(FileChannel.MapMode.READ_ONLY, 0, file.size(), arena), type, shape);
+                        Tensor row = Samples.random(2, 1, shape[1]);
+                        assertThat(context.linear(row, context.pack(mapped)).digest())
+                                .isEqualTo(context.linear(row, context.pack(matrix))
+                                        .digest());
+                    }
+                }
+            }
+        }
+    }
+
     private static Tensor map(FileChannel file, Arena arena, long... shape) throws IOException {
         return Tensor.wrap(file.map(FileChannel.MapMode.READ_WRITE, 0, file.size(), arena), ElementType.F32, shape);
     }

@@ -28,6 +28,7 @@ import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.records.Processor;
 import dev.isomer.tensor.records.TuningKey;
 import dev.isomer.tensor.records.TuningRecords;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -80,6 +81,7 @@ public final class KernelCache {
     private final OnceCache<Planned> plans = new OnceCache<>();
     private final OnceCache<CompiledKernel> code = new OnceCache<>();
     private final ScheduleStore saved = new ScheduleStore(this);
+    private final OnceCache<Launch> checked = new OnceCache<>();
 
     KernelCache(Backend backend, @Nullable CostConstants chosenCosts, TuningRecords records) {
         this.backend = backend;
@@ -256,6 +258,20 @@ public final class KernelCache {
         return kernel.bind(operands, call.params());
     }
 
+    /** Does so for a call that has no parameters and recurs on other memory. Its indices are proved to be in range only once. */
+    Launch rebind(CompiledKernel kernel, KernelCall call) {
+        List<Object> key = new ArrayList<>(List.of(kernel));
+        MemorySegment[] memory = new MemorySegment[kernel.operandNames().size()];
+        for (int i = 0; i < memory.length; i++) {
+            View view = Objects.requireNonNull(
+                    call.operands().get(kernel.operandNames().get(i)));
+            memory[i] = view.segment();
+            key.add(List.of(view.extents()));
+            key.add(List.of(view.steps()));
+        }
+        return checked.get(key, () -> bind(kernel, call)).at(memory);
+    }
+
     /** Returns what a tuning file knows a request by. */
     public TuningKey key(Request request) {
         long algorithm = TuningKey.fingerprint(forms(request.spec()).getFirst());
@@ -293,5 +309,6 @@ public final class KernelCache {
         plans.clear();
         code.clear();
         saved.clear();
+        checked.clear();
     }
 }

@@ -3,7 +3,9 @@ package dev.isomer.tensor.exec;
 import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.LoopSchedule;
 import dev.isomer.compiler.call.CompiledKernel;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.compiler.launch.Backing;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.ExpertWeights;
@@ -25,10 +27,10 @@ import dev.isomer.tensor.quantized.Repacking;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.Arrays;
-import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -238,9 +240,12 @@ final class WeightPacker {
             Contents.copy(stored.slice(0, first * panel, first * panel + present), copy.slice(0, 0, present));
             copy.slice(0, present, rows).segment().fill((byte) 0);
             if (format.quantized()) {
-                repack(session, Repacking.calls(weights.planes(), weights.views(), copy, first));
+                for (KernelCall call : Repacking.calls(weights.planes(), weights.views(), copy, first)) {
+                    repack(session, call, ((Repacking) call.spec())::schedule);
+                }
             } else {
-                transpose(session, weights, copy, first);
+                KernelCall call = FloatRepacking.call(copy, weights.panels().slice(0, first, first + rows / panel));
+                repack(session, call, ((FloatRepacking) call.spec())::schedule);
             }
         }
         if (buffer.size() == PIECE_BYTES) {
@@ -265,15 +270,13 @@ final class WeightPacker {
         }
     }
 
-    private static void repack(Session session, List<KernelCall> calls) {
+    private static void repack(
+            Session session, KernelCall call, BiFunction<LoopSchedule, Backend, LoopSchedule> schedule) {
         session.lifetime().enter();
         try {
-            for (KernelCall call : calls) {
-                Repacking spec = (Repacking) call.spec();
-                CompiledKernel kernel = session.kernels()
-                        .scheduled(spec, loops -> spec.schedule(loops, session.target()), session.sink());
-                session.run(KernelCache.bind(kernel, call));
-            }
+            CompiledKernel kernel = session.kernels()
+                    .scheduled(call.spec(), loops -> schedule.apply(loops, session.target()), session.sink());
+            session.run(session.kernels().rebind(kernel, call));
         } finally {
             session.lifetime().exit();
         }
