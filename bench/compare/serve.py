@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection, HTTPResponse
@@ -34,10 +34,13 @@ IDS = range(100, 256)
 class Server:
     port: int
 
+    def post(self, **request: Any) -> AbstractContextManager[HTTPResponse]:
+        return self.send("completions", request | {"ignore_eos": True})
+
     @contextmanager
-    def post(self, **request: Any) -> Iterator[HTTPResponse]:
+    def send(self, endpoint: str, request: dict[str, Any]) -> Iterator[HTTPResponse]:
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=900)) as connection:
-            connection.request("POST", "/v1/completions", json.dumps(request | {"ignore_eos": True}))
+            connection.request("POST", f"/v1/{endpoint}", json.dumps(request))
             with connection.getresponse() as response:
                 if response.status != 200:
                     raise BenchError(f"the server answered {response.status}: {response.read(2000)!r}")
@@ -61,8 +64,8 @@ class Server:
 
 
 @contextmanager
-def started(bench: "Bench", model: Path) -> Iterator[Server]:
-    command = bench.isomer("serve", str(model), "--port=0", "--json")
+def started(bench: "Bench", model: Path | str, *flags: str) -> Iterator[Server]:
+    command = bench.isomer("serve", str(model), "--port=0", "--json", *flags)
     environment = {name: value for name, value in command.environment().items() if name != "ISOMER_API_KEY"}
     with subprocess.Popen(command.words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment) as process:
         try:
@@ -132,7 +135,8 @@ def soak(server: Server, minutes: int) -> None:
 def serve(bench: "Bench") -> None:
     model = bench.given_gguf or bench.made("random-1b", "q4_k_m")
     heading(f"== serve: {model.name}")
-    with started(bench, model) as server:
+    # A random model soon repeats itself, which drafts would turn into speed for one client alone.
+    with started(bench, model, *([] if bench.soak_minutes else ["--draft=off"])) as server:
         if bench.soak_minutes:
             soak(server, bench.soak_minutes)
         else:

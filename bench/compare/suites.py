@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from compare.blur import blur
+from compare.drafts import drafts
 from compare.jvm import jvm
 from compare.kernels import kernels, pipelines
 from compare.onnx_models import corpus, onnx
@@ -293,6 +294,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "onnx": onnx,
     "corpus": corpus,
     "jvm": partial(jvm, matmul_shapes=MATMUL_SHAPES),
+    "drafts": drafts,
     "serve": serve,
     "spark": spark,
     "cluster": cluster,

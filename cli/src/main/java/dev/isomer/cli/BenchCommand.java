@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.models.Drafting;
 import dev.isomer.models.Generation;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.TextModel;
@@ -133,8 +134,10 @@ final class BenchCommand implements Runnable {
     }
 
     private void timeModel(Context context, String name) {
-        // Every run has the same prompt, and must read all of it.
-        try (TextModel model = loading.load(name, context, terminal, builder -> builder.prefixCache(0))) {
+        // Every run has the same prompt, and must read all of it. Drafts would time the answer's repetitions, not the
+        // steps.
+        try (TextModel model = loading.load(
+                name, context, terminal, builder -> builder.prefixCache(0).draft(Drafting.OFF))) {
             // Each run ends by choosing one more token, which needs a place too.
             int needed = Math.max(prefill, decode == 0 ? 0 : depth + decode) + 1;
             if (needed > model.contextLength()) {

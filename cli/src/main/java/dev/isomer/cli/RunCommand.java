@@ -71,6 +71,9 @@ final class RunCommand implements Runnable {
     @Mixin
     final ModelOptions loading = new ModelOptions();
 
+    @Mixin
+    final DraftOptions drafts = new DraftOptions();
+
     @Option(
             names = "--prefix-cache",
             paramLabel = "N",
@@ -116,8 +119,10 @@ final class RunCommand implements Runnable {
     }
 
     private TextModel load(Context context) {
-        return loading.load(
-                name, context, terminal, builder -> prefixTokens == null ? builder : builder.prefixCache(prefixTokens));
+        return loading.load(name, context, terminal, builder -> {
+            builder.draft(drafts.drafting());
+            return prefixTokens == null ? builder : builder.prefixCache(prefixTokens);
+        });
     }
 
     private void chat(List<Message> opening, GenerationOptions options) {
@@ -163,6 +168,8 @@ final class RunCommand implements Runnable {
         Map<String, Object> result = MachineOptions.result(context);
         RunSettings settings = new RunSettings(raw, options, loading.cacheType, loading.contextLength);
         result.putAll(RunRecord.json(settings, answer, digest));
+        result.put("drafted", answer.drafted());
+        result.put("accepted", answer.accepted());
         result.put("prefill_tokens_per_s", Timing.rate(answer.promptIds().length, answer.prefillTime()));
         result.put("decode_tokens_per_s", Timing.rate(answer.ids().length - 1, answer.decodeTime()));
         terminal.json(result);

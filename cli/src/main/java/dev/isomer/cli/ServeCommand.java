@@ -2,6 +2,7 @@ package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
+import dev.isomer.models.Drafting;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.onnx.file.OnnxFiles;
@@ -45,6 +46,9 @@ final class ServeCommand implements Runnable {
 
     @Mixin
     final ModelOptions loading = new ModelOptions();
+
+    @Mixin
+    final DraftOptions drafts = new DraftOptions();
 
     @Mixin
     final PoolingOptions pooling = new PoolingOptions();
@@ -119,8 +123,9 @@ final class ServeCommand implements Runnable {
     }
 
     private TextModel textModel(String given, Context context) {
-        TextModel loaded =
-                loading.load(given, context, terminal, builder -> serving.limit(builder, loading.contextLength));
+        Drafting drafting = drafts.drafting();
+        TextModel loaded = loading.load(
+                given, context, terminal, builder -> serving.limit(builder.draft(drafting), loading.contextLength));
         terminal.notice("A prompt and its answer may have " + loaded.contextLength() + " tokens.");
         return loaded;
     }

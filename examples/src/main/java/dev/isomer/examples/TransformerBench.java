@@ -1,5 +1,6 @@
 package dev.isomer.examples;
 
+import dev.isomer.models.Drafting;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.TextModel;
 import dev.isomer.tensor.Context;
@@ -73,8 +74,11 @@ final class TransformerBench {
         List<Answer> ours = new ArrayList<>(), theirs = new ArrayList<>();
         boolean same = true;
         try (Transformer lesson = saved(context, sizes, folder);
-                TextModel builtIn =
-                        TextModel.builder().context(context).prefixCache(0).load(folder)) {
+                TextModel builtIn = TextModel.builder()
+                        .context(context)
+                        .prefixCache(0)
+                        .draft(Drafting.OFF)
+                        .load(folder)) {
             for (int round = -WARM_ROUNDS; round < rounds; round++) {
                 Answer a = new Answer();
                 var _ = lesson.generate(prompt, TOKENS, a::add);

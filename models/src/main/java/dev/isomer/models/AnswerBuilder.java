@@ -1,8 +1,10 @@
 package dev.isomer.models;
 
+import dev.isomer.models.generation.DecodeStats;
 import dev.isomer.models.sampling.Sampler;
 import dev.isomer.text.chat.AnswerText;
 import dev.isomer.text.chat.TextFormat;
+import dev.isomer.text.grammar.GrammarProbe;
 import java.nio.FloatBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -76,12 +78,17 @@ final class AnswerBuilder {
         return Math.min(options.maxTokens(), contextLength - prompt.length) - count;
     }
 
+    /** Returns what looks ahead in the grammar, if one binds the next token. */
+    @Nullable GrammarProbe probe() {
+        return text.probe();
+    }
+
     boolean ended() {
         return reason != null;
     }
 
     /** Returns the answer, which must have ended. */
-    Generation build(int cached, Duration prefill, Duration decode) {
+    Generation build(int cached, Duration prefill, DecodeStats decode) {
         return new Generation(
                 text, prompt, cached, ids.build().toArray(), scores, Objects.requireNonNull(reason), prefill, decode);
     }

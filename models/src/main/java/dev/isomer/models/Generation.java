@@ -1,5 +1,6 @@
 package dev.isomer.models;
 
+import dev.isomer.models.generation.DecodeStats;
 import dev.isomer.text.chat.AnswerText;
 import java.time.Duration;
 import java.util.List;
@@ -16,7 +17,7 @@ public final class Generation {
     private final List<ScoredToken> logProbabilities;
     private final FinishReason finishReason;
     private final Duration prefillTime;
-    private final Duration decodeTime;
+    private final DecodeStats decode;
 
     Generation(
             AnswerText answer,
@@ -26,7 +27,7 @@ public final class Generation {
             List<ScoredToken> logProbabilities,
             FinishReason finishReason,
             Duration prefillTime,
-            Duration decodeTime) {
+            DecodeStats decode) {
         this.text = answer.text();
         this.reasoning = answer.reasoning();
         this.reasoningTokens = answer.reasoningTokens();
@@ -37,7 +38,7 @@ public final class Generation {
         this.logProbabilities = List.copyOf(logProbabilities);
         this.finishReason = finishReason;
         this.prefillTime = prefillTime;
-        this.decodeTime = decodeTime;
+        this.decode = decode;
     }
 
     /** Returns the answer without special tokens, thoughts, tool calls or a stop string: the streamed pieces, joined. */
@@ -97,7 +98,17 @@ public final class Generation {
 
     /** Returns the model's time on the tokens after the first. Waiting, sampling and callbacks are left out. */
     public Duration decodeTime() {
-        return decodeTime;
+        return decode.time();
+    }
+
+    /** Returns how many guessed tokens the model checked. It depends on timings, so it varies from run to run. See {@link Drafting}. */
+    public int drafted() {
+        return decode.drafted();
+    }
+
+    /** Returns how many of the {@link #drafted} tokens were right, and saved a step. */
+    public int accepted() {
+        return decode.accepted();
     }
 
     /** Returns {@link #text}. */

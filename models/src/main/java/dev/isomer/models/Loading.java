@@ -5,6 +5,7 @@ import dev.isomer.models.decoder.Checkpoint;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.decoder.GgufPreview;
 import dev.isomer.models.generation.Admission;
+import dev.isomer.models.generation.DraftPolicy;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -22,12 +23,19 @@ final class Loading {
     private final @Nullable Context borrowed;
     private final Decoder.Options options;
     private final Admission.Limits limits;
+    private final @Nullable DraftPolicy drafts;
     private final OptionalInt contextLength;
 
-    Loading(@Nullable Context borrowed, Decoder.Options options, Admission.Limits limits, OptionalInt contextLength) {
+    Loading(
+            @Nullable Context borrowed,
+            Decoder.Options options,
+            Admission.Limits limits,
+            @Nullable DraftPolicy drafts,
+            OptionalInt contextLength) {
         this.borrowed = borrowed;
         this.options = options;
         this.limits = limits;
+        this.drafts = drafts;
         this.contextLength = contextLength;
     }
 
@@ -54,7 +62,7 @@ final class Loading {
             Lifetime lifetime = new Lifetime("the model");
             SharedDecoder decoder = new SharedDecoder(borrowed, checkpoint, options, limits, lifetime::closed);
             try {
-                return new TextModel(lifetime, await(format), decoder, Math.min(length, limits.cacheTokens()));
+                return new TextModel(lifetime, await(format), decoder, drafts, Math.min(length, limits.cacheTokens()));
             } catch (RuntimeException | Error failure) {
                 decoder.close();
                 throw failure;

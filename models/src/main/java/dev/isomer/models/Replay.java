@@ -1,5 +1,6 @@
 package dev.isomer.models;
 
+import dev.isomer.models.generation.DecodeStats;
 import dev.isomer.models.generation.SharedDecoder;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ final class Replay {
             return Verification.different(
                     ids.length, "The record ends after " + ids.length + " tokens, but the model's answer goes on.");
         }
-        Generation own = answer.build(text.cached(), prefill, time);
+        Generation own = answer.build(text.cached(), prefill, new DecodeStats(time, 0, 0));
         String part = differingPart(own);
         return part == null
                 ? Verification.same(own)

@@ -1,6 +1,8 @@
 package dev.isomer.models;
 
+import dev.isomer.models.generation.DraftPolicy;
 import dev.isomer.models.generation.SharedDecoder;
+import dev.isomer.models.generation.Speculation;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.text.chat.AnswerText;
@@ -10,6 +12,7 @@ import dev.isomer.text.grammar.GrammarBudget;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One generation: take a place, make the prompt, wait for a turn, read the prompt, then choose and append a token at a time. */
 final class Request {
@@ -17,6 +20,7 @@ final class Request {
     private static final int HEADROOM = 256;
 
     private final TextFormat format;
+    private final SharedDecoder decoder;
     private final int[] prompt;
     private final GenerationOptions options;
     private final AnswerBuilder answer;
@@ -31,6 +35,7 @@ final class Request {
             GenerationOptions options,
             Consumer<? super String> onText) {
         this.format = format;
+        this.decoder = decoder;
         this.options = options;
         this.call = new ModelCall(decoder, options);
         try {
@@ -59,10 +64,11 @@ final class Request {
         call.close();
     }
 
-    Generation run() {
+    /** Generates the answer, with drafts if there is a policy for them. */
+    Generation run(@Nullable DraftPolicy drafts) {
         try (call;
                 SharedDecoder.Text read = call.begin()) {
-            return generate(read);
+            return generate(read, drafts);
         }
     }
 
@@ -81,15 +87,16 @@ final class Request {
                 : new Scorer(format, options).read(read, prompt, prompt.length, listener);
     }
 
-    private Generation generate(SharedDecoder.Text read) {
+    private Generation generate(SharedDecoder.Text read, @Nullable DraftPolicy drafts) {
         Duration prefill = readPrompt(read);
-        Duration decode = Duration.ZERO;
-        while (true) {
+        try (Speculation steps = new Speculation(decoder, read, prompt, drafts, answer::probe)) {
             int token = answer.next(read.logits());
-            if (answer.ended()) {
-                return answer.build(read.cached(), prefill, decode);
+            while (!answer.ended()) {
+                // A token of a draft takes no step, before which this would be checked.
+                call.requireWanted();
+                token = answer.next(steps.append(token, answer.room()));
             }
-            decode = decode.plus(read.append(new int[] {token}));
+            return answer.build(read.cached(), prefill, steps.stats());
         }
     }
 

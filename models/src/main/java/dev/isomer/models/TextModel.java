@@ -4,6 +4,8 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.generation.Admission;
+import dev.isomer.models.generation.DraftPolicy;
+import dev.isomer.models.generation.MeasuredPolicy;
 import dev.isomer.models.generation.SharedDecoder;
 import dev.isomer.models.sampling.RecommendedSampling;
 import dev.isomer.runtime.IsomerException;
@@ -46,13 +48,20 @@ public final class TextModel implements AutoCloseable {
     private final Lifetime lifetime;
     private final TextFormat format;
     private final SharedDecoder decoder;
+    private final @Nullable DraftPolicy drafts;
     private final Prompts prompts;
     private final int contextLength;
 
-    TextModel(Lifetime lifetime, TextFormat format, SharedDecoder decoder, int contextLength) {
+    TextModel(
+            Lifetime lifetime,
+            TextFormat format,
+            SharedDecoder decoder,
+            @Nullable DraftPolicy drafts,
+            int contextLength) {
         this.lifetime = lifetime;
         this.format = format.within(contextLength);
         this.decoder = decoder;
+        this.drafts = drafts;
         this.prompts = new Prompts(this.format, decoder.vocabulary());
         this.contextLength = contextLength;
     }
@@ -252,7 +261,7 @@ public final class TextModel implements AutoCloseable {
 
     private Generation generate(
             Function<GrammarBudget, Prompt> prompt, GenerationOptions options, Consumer<? super String> onText) {
-        return during(() -> new Request(format, decoder, contextLength, prompt, options, onText).run());
+        return during(() -> new Request(format, decoder, contextLength, prompt, options, onText).run(drafts));
     }
 
     private PendingGeneration start(
@@ -262,7 +271,7 @@ public final class TextModel implements AutoCloseable {
             return PendingGeneration.start(
                     () -> {
                         try {
-                            return during(request::run);
+                            return during(() -> request.run(drafts));
                         } finally {
                             request.abandon();
                         }
@@ -305,6 +314,7 @@ public final class TextModel implements AutoCloseable {
         private ElementType cacheType = ElementType.F16;
         private int batch = 512;
         private int prefixTokens = 4096;
+        private Supplier<@Nullable DraftPolicy> drafts = MeasuredPolicy::new;
         private int maxRunning = Integer.MAX_VALUE;
         private int maxQueued = Integer.MAX_VALUE;
         private int maxCacheTokens = Integer.MAX_VALUE;
@@ -344,6 +354,21 @@ public final class TextModel implements AutoCloseable {
                         Reason.INVALID_INPUT, "The prefix cache must be at least 0 tokens, but is " + tokens + ".");
             }
             prefixTokens = tokens;
+            return this;
+        }
+
+        /** Sets how an answer's next tokens are guessed, so that a step can give several. The default is {@link Drafting#LOOKUP}. */
+        public Builder draft(Drafting way) {
+            drafts = switch (way) {
+                case OFF -> () -> null;
+                case LOOKUP -> MeasuredPolicy::new;
+            };
+            return this;
+        }
+
+        /** Drafts by a policy that need not depend on the clock. */
+        Builder draftPolicy(DraftPolicy policy) {
+            drafts = () -> policy;
             return this;
         }
 
@@ -426,6 +451,7 @@ public final class TextModel implements AutoCloseable {
                     context,
                     new Decoder.Options(cacheType, batch, prefixTokens),
                     new Admission.Limits(maxRunning, maxQueued, maxCacheTokens),
+                    drafts.get(),
                     contextLength);
         }
     }

@@ -59,6 +59,7 @@ class HubLoadingTest {
                         null,
                         new Decoder.Options(ElementType.F32, 1, 0),
                         new Admission.Limits(1, 1, 1024),
+                        null,
                         contextLength)
                 .load(ModelFiles.locate("owner/repo", null, (file, _, _) -> downloaded.add(file), settings));
     }

@@ -23,7 +23,7 @@ public final class Decoder implements AutoCloseable {
     private static final int MOST_KNOWN_LOGITS = 1 << 24;
 
     /** The row that a step starts from, the one that it is left in, and the last checkpoint. */
-    private static final int ROWS_A_SEQUENCE = 3;
+    public static final int ROWS_A_SEQUENCE = 3;
 
     /**
      * How a model is run.
@@ -130,6 +130,26 @@ public final class Decoder implements AutoCloseable {
                 + prefixes.pool(Pool.WINDOWS).memory.blockBytes();
         long rows = ROWS_A_SEQUENCE * prefixes.pool(Pool.ROWS).memory.blockBytes();
         return page == 0 ? 1 : (int) Math.min(Math.ceilDiv(rows, page), Integer.MAX_VALUE / KvCache.PAGE);
+    }
+
+    /**
+     * Returns the most tokens of a step that its recurrent states have room to roll back to. Their memory never shrinks, so under a
+     * cap it does not grow for that: the KV cache may need the room. Any thread may call this.
+     */
+    public int roomToRollBack() {
+        synchronized (prefixes) {
+            boolean bounded = prefixes.layout.has(Pool.ROWS) && context.memoryLimit() != Long.MAX_VALUE;
+            return bounded ? Math.max(1, prefixes.pool(Pool.ROWS).memory.free()) : Integer.MAX_VALUE;
+        }
+    }
+
+    /** Frees the workspace of drafts, and returns whether there was one. */
+    public boolean dropDrafts() {
+        Steps drafts = steps.remove(Steps.Kind.DRAFT);
+        if (drafts != null) {
+            drafts.close();
+        }
+        return drafts != null;
     }
 
     /** Returns the tokens that the pages of open sequences and of kept prompts can hold. Any thread may call this. */

@@ -2,6 +2,7 @@ package dev.isomer.models.generation;
 
 import static dev.isomer.tensor.KvCache.PAGE;
 
+import dev.isomer.models.decoder.Decoder;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.HashSet;
@@ -205,6 +206,31 @@ public final class Admission {
                 } finally {
                     lock.unlock();
                 }
+            }
+        }
+
+        /**
+         * Returns how many tokens, from 1 to {@code most}, a step may add so that each can be taken back. It never waits, and takes
+         * only what no other request is about to need: a page that leaves one for each of them, and its share of the free room for
+         * recurrent states, of which each token needs its own until the next step.
+         */
+        int roomForDraft(int length, int most) {
+            lock.lock();
+            try {
+                int spare = queue.isEmpty() ? Math.max(0, freePages - (running.size() - 1)) : 0;
+                int lacking = Math.max(0, pages(length + most) - held);
+                if (lacking > 0 && lacking <= spare) {
+                    wanted = held + lacking;
+                    fill();
+                    spare -= lacking;
+                }
+                long tokens = (long) (held - recurrentPages) * PAGE - length;
+                long states = recurrentPages == 0
+                        ? most
+                        : 1 + (long) spare * Decoder.ROWS_A_SEQUENCE / recurrentPages / running.size();
+                return Math.clamp(Math.min(tokens, states), 1, most);
+            } finally {
+                lock.unlock();
             }
         }
 

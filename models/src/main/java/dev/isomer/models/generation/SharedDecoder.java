@@ -137,7 +137,18 @@ public final class SharedDecoder implements AutoCloseable {
                 throw new IllegalArgumentException(
                         more.length + " ids, with " + logitsOfEach.size() + " rows of logits");
             }
-            return read(more, logitsOfEach, null);
+            int before = length;
+            try {
+                return read(more, logitsOfEach, null);
+            } catch (IsomerException refusal) {
+                length = before;
+                throw refusal;
+            }
+        }
+
+        /** Returns the most ids that {@link #appendRevocably} takes next at no cost to the room of any request. */
+        int roomForDraft() {
+            return place.roomForDraft(length, Math.min(revocableNow(), decoder.roomToRollBack()));
         }
 
         /** Returns the most ids that {@link #appendKnown} takes next. */
@@ -234,17 +245,23 @@ public final class SharedDecoder implements AutoCloseable {
             context.keepOpen(() -> decoder.step(parts));
             return parts.size();
         } catch (IsomerException refusal) {
-            if (parts.size() == 1 || refusal.reason() != Reason.OUT_OF_MEMORY) {
+            if (refusal.reason() != Reason.OUT_OF_MEMORY) {
                 throw refusal;
+            } else if (parts.size() == 1) {
+                if (parts.getFirst().logits().size() > 1 || !decoder.dropDrafts()) {
+                    throw refusal;
+                }
+                downgrade("keeping the workspace of drafts", "freeing it", refusal);
+                return step(parts);
             }
             // What ran out may have been for another caller, or for the shared step itself.
-            context.sink()
-                    .accept(new TraceEvent.Downgrade(
-                            "a step of " + parts.size() + " sequences",
-                            "a step of one",
-                            String.valueOf(refusal.getMessage())));
+            downgrade("a step of " + parts.size() + " sequences", "a step of one", refusal);
             return step(parts.subList(0, 1));
         }
+    }
+
+    void downgrade(String wanted, String instead, IsomerException cause) {
+        context.sink().accept(new TraceEvent.Downgrade(wanted, instead, String.valueOf(cause.getMessage())));
     }
 
     /** Frees the model's memory. No text may be in use. Idempotent. */

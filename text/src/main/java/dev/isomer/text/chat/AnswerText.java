@@ -1,6 +1,7 @@
 package dev.isomer.text.chat;
 
 import dev.isomer.text.grammar.Constraint;
+import dev.isomer.text.grammar.GrammarProbe;
 import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalInt;
@@ -68,6 +69,11 @@ public final class AnswerText {
             constraint.mask(masked);
         }
         return masked;
+    }
+
+    /** Returns what looks ahead in the grammar, if one binds the next token. */
+    public @Nullable GrammarProbe probe() {
+        return constraint == null || thinking() ? null : constraint.probe();
     }
 
     /** Takes the next token, which {@link #allowed} has not ruled out. */

@@ -82,7 +82,7 @@ public final class Constraint {
      */
     public void accept(int token) {
         startTokenBudget();
-        List<DfaState> readings = token < 0 || token >= index.size() ? List.of() : readings(token);
+        List<DfaState> readings = readings(position, token);
         if (readings.isEmpty()) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "Token " + token + " does not fit the required format here.");
@@ -91,45 +91,54 @@ public final class Constraint {
         machine.forgetIfLarge();
     }
 
+    /** Returns a probe that stands where this does. All its work has the budget of one token. */
+    public GrammarProbe probe() {
+        startTokenBudget();
+        return new GrammarProbe(this, machine, index, position);
+    }
+
     /** Returns whether the text is complete and nothing but an end token can follow. */
     public boolean finished() {
         return position.complete()
                 && IntStream.range(0, GrammarTerm.FIRST_TOKEN).allMatch(b -> machine.next(position, b) == null)
-                && grammar.tokens().stream().allMatch(token -> afterWhole(token) == null);
+                && grammar.tokens().stream().allMatch(token -> afterWhole(position, token) == null);
     }
 
     /** Returns whether {@code token} is special and stands in prose, where it writes nothing and so changes nothing. */
-    private boolean isSilent(int token) {
-        return position.term() instanceof TriggeredText
+    private boolean isSilent(DfaState at, int token) {
+        return at.term() instanceof TriggeredText
                 && index.bytes(token).length == 0
                 && !grammar.tokens().contains(token);
     }
 
-    private List<DfaState> readings(int token) {
-        if (isSilent(token)) {
-            return List.of(position);
+    /** Returns the positions that a token can lead to. */
+    List<DfaState> readings(DfaState from, int token) {
+        if (token < 0 || token >= index.size()) {
+            return List.of();
+        } else if (isSilent(from, token)) {
+            return List.of(from);
         }
         List<DfaState> readings = new ArrayList<>();
         byte[] bytes = index.bytes(token);
-        DfaState spelled = bytes.length == 0 ? null : position;
+        DfaState spelled = bytes.length == 0 ? null : from;
         for (int i = 0; i < bytes.length && spelled != null; i++) {
             spelled = machine.next(spelled, bytes[i] & 0xFF);
         }
         if (spelled != null) {
             readings.add(spelled);
         }
-        DfaState whole = grammar.tokens().contains(token) ? afterWhole(token) : null;
+        DfaState whole = grammar.tokens().contains(token) ? afterWhole(from, token) : null;
         if (whole != null) {
             readings.add(whole);
         }
-        if (position.complete() && index.ends().get(token)) {
+        if (from.complete() && index.ends().get(token)) {
             readings.add(machine.done());
         }
         return readings;
     }
 
-    private @Nullable DfaState afterWhole(int token) {
-        return machine.next(position, GrammarTerm.FIRST_TOKEN + token);
+    private @Nullable DfaState afterWhole(DfaState from, int token) {
+        return machine.next(from, GrammarTerm.FIRST_TOKEN + token);
     }
 
     private BitSet allowed() {
@@ -141,12 +150,14 @@ public final class Constraint {
         }
         index.quoted().walk(position, this::step, (_, token) -> allowed.set(token));
         for (int token : grammar.tokens()) {
-            if (afterWhole(token) != null) {
+            if (afterWhole(position, token) != null) {
                 allowed.set(token);
             }
         }
         if (position.term() instanceof TriggeredText) {
-            IntStream.range(0, index.size()).filter(this::isSilent).forEach(allowed::set);
+            IntStream.range(0, index.size())
+                    .filter(token -> isSilent(position, token))
+                    .forEach(allowed::set);
         }
         if (position.complete()) {
             allowed.or(index.ends());
