@@ -264,7 +264,7 @@ class DraftsTest {
                             }
                         })
                         .build();
-                TextModel off = plain().load(path);
+                TextModel off = plain().context(capped).load(path);
                 TextModel on = plain().context(capped).draftPolicy(LONGEST).load(path)) {
             GenerationOptions options = tokens(20).build();
             List<String> expected = complete(off, ids(5, 1), options).events();
@@ -274,9 +274,11 @@ class DraftsTest {
                 assertThat(given).singleElement().asString().contains("a step with a draft");
             }
             assertThat(complete(on, ids(5, 1), options).answer().drafted()).isPositive();
-            try (var _ = capped.allocate("the rest", capped.memoryLimit() - capped.memoryInUse())) {
-                assertThat(complete(on, ids(6, 20), tokens(2).build()).events())
-                        .isEqualTo(complete(off, ids(6, 20), tokens(2).build()).events());
+            long before = capped.memoryInUse();
+            List<String> longer = complete(off, ids(6, 20), tokens(1).build()).events();
+            long growth = capped.memoryInUse() - before;
+            try (var _ = capped.allocate("the rest", capped.memoryLimit() - capped.memoryInUse() - growth + 1)) {
+                assertThat(complete(on, ids(6, 20), tokens(1).build()).events()).isEqualTo(longer);
                 assertThat(given.getLast()).contains("the workspace of drafts");
             }
         }
