@@ -63,10 +63,8 @@ TEXT = {"type": "string"}
 EMPLOYEE = record(full_name=TEXT, job_title=TEXT, office_city=TEXT, email_address=TEXT)
 
 REPEATING = {
-    "edit": Task(
-        f"Rename the variable `amount` to `subtotal` in this function, and show the whole function.\n\n```python\n{CODE}```"
-    ),
-    "quote": Task(f"{DOCUMENT}\nQuote, word for word, the whole paragraph about late and lost items."),
+    "edit": Task(f"```python\n{CODE}```\nRewrite this function with type hints and a docstring."),
+    "quote": Task(f"{DOCUMENT}\nWhat happens if I return a book late or lose it? Quote the rules in full."),
     "json": Task(
         f"{STAFF}\nList every employee as JSON, with full name, job title, office city and email address.",
         record(employees={"type": "array", "items": EMPLOYEE}),

@@ -1,4 +1,4 @@
-"""Decode with drafts beside decode without. Each answer is the first of a new server, so it pays for what drafts compile."""
+"""Decode with drafts and without. Each answer is the first of a new server, so it pays for what drafts compile."""
 
 import json
 import time

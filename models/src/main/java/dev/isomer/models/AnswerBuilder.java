@@ -79,7 +79,8 @@ final class AnswerBuilder {
     }
 
     /** Returns what looks ahead in the grammar, if one binds the next token. */
-    @Nullable GrammarProbe probe() {
+    @Nullable
+    GrammarProbe probe() {
         return text.probe();
     }
 

@@ -11,11 +11,12 @@ import org.jspecify.annotations.Nullable;
 final class Drafter {
     /**
      * How often a guess is right, before this answer has shown it, by its basis: none, a match of 1, 2 or 3 tokens, of up to 7, of
-     * up to 15, a longer one, and the grammar.
+     * up to 15, a longer one, one that leads to an edit, and the grammar.
      */
-    private static final double[] PRIORS = {0, 0.15, 0.3, 0.45, 0.6, 0.8, 0.92, 0.8};
+    private static final double[] PRIORS = {0, 0.15, 0.3, 0.45, 0.6, 0.8, 0.92, 0.5, 0.8};
 
     private static final int NONE = 0;
+    private static final int EDITED = PRIORS.length - 2;
     private static final int GRAMMAR = PRIORS.length - 1;
 
     /** How many guesses a prior counts as. */
@@ -62,17 +63,21 @@ final class Drafter {
 
     private boolean guess(int index, @Nullable GrammarProbe grammar) {
         int matched = lookup.matched();
-        OptionalInt forced = grammar == null ? OptionalInt.empty() : grammar.forcedToken();
         if (matched > 0 && (grammar == null || grammar.follow(lookup.guess()))) {
             guesses[index] = lookup.guess();
-            int basis = matched < 4 ? matched : matched < 8 ? 4 : matched < 16 ? 5 : 6;
-            bases[index] =
-                    forced.equals(OptionalInt.of(lookup.guess())) && chance(GRAMMAR) > chance(basis) ? GRAMMAR : basis;
-        } else if (grammar != null && forced.isPresent() && grammar.follow(forced.getAsInt())) {
-            guesses[index] = forced.getAsInt();
-            bases[index] = GRAMMAR;
+            bases[index] = lookup.guessesAnEdit() ? EDITED : basis(matched);
+        } else if (grammar != null) {
+            OptionalInt forced = grammar.forcedToken();
+            if (forced.isPresent() && grammar.follow(forced.getAsInt())) {
+                guesses[index] = forced.getAsInt();
+                bases[index] = GRAMMAR;
+            }
         }
         return bases[index] != NONE;
+    }
+
+    private static int basis(int matched) {
+        return matched < 4 ? matched : matched < 8 ? 4 : matched < 16 ? 5 : 6;
     }
 
     /** Returns, for each token of the last draft, the chance that it is right if those before it are. */

@@ -30,7 +30,7 @@ public final class MeasuredPolicy implements DraftPolicy {
 
     @Override
     public synchronized int rows(double[] chances, int most, int callers, int left) {
-        double[] rates = rates(chances, Math.min(most, StepCosts.MOST_ROWS / callers), callers);
+        double[] rates = rates(chances, most, callers);
         int best = 1;
         for (int rows = 2; rows < rates.length; rows++) {
             best = inUse[rows] && rates[rows] > rates[best] ? rows : best;

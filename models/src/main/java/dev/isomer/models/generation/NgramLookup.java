@@ -1,6 +1,7 @@
 package dev.isomer.models.generation;
 
 import java.util.Arrays;
+import java.util.BitSet;
 
 /**
  * Finds where a text's last few tokens have stood before, so that what followed them there can be guessed to follow again. As in
@@ -41,6 +42,9 @@ final class NgramLookup {
     /** By the hash of an n-gram, the position after it, or 0. */
     private int[] table = {};
 
+    /** The positions at which a copy broke off. */
+    private final BitSet edits = new BitSet();
+
     private Match actual;
     private Match supposed;
 
@@ -58,6 +62,7 @@ final class NgramLookup {
         }
         insert(table, length);
         actual = after(actual, token);
+        edits.set(length, actual.brokeWhen() == actual.length());
         supposed = actual;
     }
 
@@ -73,6 +78,11 @@ final class NgramLookup {
 
     int guess() {
         return ids[supposed.source()];
+    }
+
+    /** Returns whether the guessed token itself broke off a copy, as each value does in a list of records. */
+    boolean guessesAnEdit() {
+        return edits.get(supposed.source());
     }
 
     private static int slots(int length) {

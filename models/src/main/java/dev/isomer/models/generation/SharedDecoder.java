@@ -146,9 +146,9 @@ public final class SharedDecoder implements AutoCloseable {
             }
         }
 
-        /** Returns the most ids that {@link #appendRevocably} takes next at no cost to the room of any request. */
-        int roomForDraft() {
-            return place.roomForDraft(length, Math.min(revocableNow(), decoder.roomToRollBack()));
+        /** Returns how many of so many ids {@link #appendRevocably} takes next at no cost to the room of any request. */
+        int roomForDraft(int most) {
+            return place.roomForDraft(length, Math.min(most, Math.min(revocableNow(), decoder.roomToRollBack())));
         }
 
         /** Returns the most ids that {@link #appendKnown} takes next. */

@@ -75,8 +75,12 @@ public final class Speculation implements AutoCloseable {
     }
 
     private int[] withDraft(DraftPolicy chooser, int token, int callers, int left) {
+        int share = decoder.mostRevocable() / callers;
+        if (share < 2) {
+            return new int[] {token};
+        }
         int[] draft = drafter.draft(decoder.mostRevocable(), grammar.get());
-        int rows = chooser.rows(drafter.chances(), Math.min(left, text.roomForDraft()), callers, left);
+        int rows = chooser.rows(drafter.chances(), text.roomForDraft(Math.min(share, left)), callers, left);
         int[] ids = new int[rows];
         ids[0] = token;
         System.arraycopy(draft, 0, ids, 1, rows - 1);

@@ -14,7 +14,7 @@ final class StepCosts {
     static final int MOST_ROWS = PRIORS.length - 1;
 
     /** No row is free, whatever a noisy clock says. */
-    private static final double LEAST_ROW = 0.01;
+    private static final double LEAST_ROW = 0.02;
 
     private static final int SAMPLES = 5;
 

@@ -37,7 +37,7 @@ public final class GrammarProbe {
         return !readings.isEmpty();
     }
 
-    /** Returns the longest token whose bytes are the only ones that can come next, apart from optional white space. */
+    /** Returns the longest token whose bytes are the only ones that can come next, if there is one. */
     public OptionalInt forcedToken() {
         List<Integer> forced = withinBudget(this::forcedBytes, List.of());
         int longest = -1;
@@ -82,7 +82,9 @@ public final class GrammarProbe {
                 only = b;
             }
         }
-        return only;
+        // Where there may be white space, there usually is, but not before these two.
+        boolean spaced = only != null && only != ':' && only != ',' && machine.next(at, ' ') != null;
+        return spaced ? null : only;
     }
 
     private static <T> T withinBudget(Supplier<T> work, T otherwise) {
