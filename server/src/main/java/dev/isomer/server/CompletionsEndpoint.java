@@ -72,7 +72,7 @@ final class CompletionsEndpoint {
                 int read = translating(param, () -> prompt.score(served.model(), all))
                         .ids()
                         .length;
-                writer.add(reply.echoAlone(), new Usage(read, 0, 0, 0));
+                writer.add(reply.echoAlone(), new TokenCounts(read, 0, 0, 0));
             }
         }
         writer.end();

@@ -43,7 +43,7 @@ final class Metrics {
         }
     }
 
-    synchronized void generated(Usage usage) {
+    synchronized void generated(TokenCounts usage) {
         promptTokens += usage.prompt();
         cachedTokens += usage.cached();
         generatedTokens += usage.generated();

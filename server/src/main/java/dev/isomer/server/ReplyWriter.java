@@ -41,7 +41,7 @@ final class ReplyWriter {
     private final boolean withUsage;
     private final BlockingQueue<Progress> progress = new LinkedBlockingQueue<>();
     private final List<Map<String, ?>> choices = new ArrayList<>();
-    private Usage usage = Usage.NONE;
+    private TokenCounts usage = TokenCounts.NONE;
 
     ReplyWriter(RequestFields request, Reply reply, Exchange exchange, Metrics metrics) {
         this.reply = reply;
@@ -96,14 +96,14 @@ final class ReplyWriter {
             }
             List<ScoredToken> unsent = relay();
             Generation answer = pending.await();
-            add(streams ? reply.closing(answer, unsent) : reply.whole(answer), Usage.of(answer));
+            add(streams ? reply.closing(answer, unsent) : reply.whole(answer), TokenCounts.of(answer));
         } finally {
             pending.cancel();
         }
     }
 
     /** Adds a whole choice, or the end of a streamed one. */
-    void add(Map<String, ?> choice, Usage used) throws IOException {
+    void add(Map<String, ?> choice, TokenCounts used) throws IOException {
         metrics.generated(used);
         usage = usage.plus(used);
         if (streams) {

@@ -4,16 +4,16 @@ import dev.isomer.models.Generation;
 import java.util.Map;
 
 /** The tokens that a request has read and written. */
-record Usage(long prompt, long cached, long generated, long reasoning) {
-    static final Usage NONE = new Usage(0, 0, 0, 0);
+record TokenCounts(long prompt, long cached, long generated, long reasoning) {
+    static final TokenCounts NONE = new TokenCounts(0, 0, 0, 0);
 
-    static Usage of(Generation answer) {
-        return new Usage(
+    static TokenCounts of(Generation answer) {
+        return new TokenCounts(
                 answer.promptIds().length, answer.cachedTokens(), answer.ids().length, answer.reasoningTokens());
     }
 
-    Usage plus(Usage other) {
-        return new Usage(
+    TokenCounts plus(TokenCounts other) {
+        return new TokenCounts(
                 prompt + other.prompt, cached + other.cached, generated + other.generated, reasoning + other.reasoning);
     }
 
