@@ -12,8 +12,9 @@ make_start_cache() (
     # They may name an agent or a debugger's port, which is meant for the user's command.
     unset JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS
     # Adapters are machine code for this CPU, which Java 25 would run on any other that shares the home folder or the image.
+    # With the training's profiles, the JVM would spend its first moments compiling methods that the command hardly calls.
     set -- "$JAVA_HOME/bin/java" "@$scripts/jvm.options" -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching \
-        "-XX:AOTConfiguration=$partial.conf" -cp "$1/*"
+        -XX:-AOTRecordTraining "-XX:AOTConfiguration=$partial.conf" -cp "$1/*"
     "$@" -XX:AOTMode=record dev.isomer.cli.Training "$partial.files" &&
         "$@" -XX:AOTMode=create "-XX:AOTCache=$partial" &&
         [ -s "$partial" ] &&

@@ -96,9 +96,14 @@ public final class WindowsStartCache {
         try {
             // The names are relative, since the JVM cannot open a path that the ANSI code page cannot spell.
             // Adapters are machine code for this CPU, which Java 25 would run on any other.
+            // With the training's profiles, the JVM would first compile methods that the command hardly calls.
             ProcessBuilder training = java(
                     Training.class,
-                    List.of("-XX:AOTCacheOutput=start", "-XX:+UnlockDiagnosticVMOptions", "-XX:-AOTAdapterCaching"));
+                    List.of(
+                            "-XX:AOTCacheOutput=start",
+                            "-XX:+UnlockDiagnosticVMOptions",
+                            "-XX:-AOTAdapterCaching",
+                            "-XX:-AOTRecordTraining"));
             training.command().add("files");
             if (training.directory(work).start().waitFor() == 0) {
                 Files.move(partial, file(".aot").toPath());
