@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
 
 from compare.blur import blur
 from compare.drafts import drafts
@@ -236,16 +237,22 @@ def startup(bench: Bench) -> None:
     heading(f"== startup: from the command to the first token of {bench.model}")
     bench.describe_peer("llama")
     other = "llama-cpp-python"
-    sides = {
-        ISOMER: bench.isomer("run", bench.model, PROMPT, "--tokens", "4").first_output_seconds,
-        other: bench.llama("chat", "--prompt", PROMPT, "--decode", "4").first_output_seconds,
-    }
-    # An unrecorded round downloads the model and fills the page cache.
-    alternate(1, sides)
-    seconds = alternate(bench.rounds, sides)
+    saved = "isomer, saved"
+    with TemporaryDirectory(dir=bench.gguf.parent) as folder:
+        file = str(Path(folder, "model.isomer"))
+        bench.isomer("compile", bench.model, "--out", file, "--json").json()
+        sides = {
+            ISOMER: bench.isomer("run", bench.model, PROMPT, "--tokens", "4").first_output_seconds,
+            saved: bench.isomer("run", file, PROMPT, "--tokens", "4").first_output_seconds,
+            other: bench.llama("chat", "--prompt", PROMPT, "--decode", "4").first_output_seconds,
+        }
+        # An unrecorded round downloads the model and fills the page cache.
+        alternate(1, sides)
+        seconds = alternate(bench.rounds, sides)
     for side, values in seconds.items():
         row(side, spread(values, 2, " s"))
-    row("ratio", f"{spread(ratios(seconds[other], seconds[ISOMER]), 2, 'x')} against {other}")
+    for label, side in (("ratio", ISOMER), ("ratio, saved", saved)):
+        row(label, f"{spread(ratios(seconds[other], seconds[side]), 2, 'x')} against {other}")
 
 
 def scaling(bench: Bench) -> None:

@@ -18,6 +18,11 @@ module dev.isomer.runtime {
             dev.isomer.text,
             dev.isomer.models,
             dev.isomer.cli;
+    exports dev.isomer.runtime.saved to
+            dev.isomer.tensor,
+            dev.isomer.formats,
+            dev.isomer.text,
+            dev.isomer.models;
     exports dev.isomer.runtime.json to
             dev.isomer.compiler,
             dev.isomer.tensor,

@@ -94,6 +94,7 @@ public final class Main {
         commands.put("bench", new BenchCommand(terminal));
         commands.put("explain", new ExplainCommand(terminal));
         commands.put("tune", new TuneCommand(terminal));
+        commands.put("compile", new CompileCommand(terminal));
         commands.put("export", new ExportCommand(terminal));
         commands.put("audit", new AuditCommand(terminal));
         commands.put("doctor", new DoctorCommand(terminal));

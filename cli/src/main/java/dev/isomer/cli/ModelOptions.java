@@ -1,11 +1,15 @@
 package dev.isomer.cli;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.Json;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.onnx.file.OnnxFiles;
+import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.SavedFile;
 import java.io.File;
 import java.util.Locale;
 import java.util.function.UnaryOperator;
@@ -15,8 +19,8 @@ import picocli.CommandLine.Option;
 /** The flags that say how a language model is loaded. */
 final class ModelOptions {
     static final String MODEL =
-            "A GGUF file, a folder, or a hub name: owner/repo, owner/repo:Q4_K_M or owner/repo/path/to/file.";
-    static final String ONNX = "An ONNX file, a folder, or a hub name: owner/repo or owner/repo/path/to/file.";
+            "A GGUF or saved file, a folder, or a hub name: owner/repo, owner/repo:Q4_K_M or owner/repo/path/to/file.";
+    static final String ONNX = "An ONNX or saved file, a folder, or a hub name: owner/repo or owner/repo/path/to/file.";
     static final String KV = "The KV cache's type: f16 (the default) or f32.";
     static final String REVISION = "A hub model's branch, tag or commit. Default: main.";
 
@@ -46,9 +50,36 @@ final class ModelOptions {
         };
     }
 
+    /** Tells from a model's small files. What is not plainly an encoder is left to the language models' own refusals. */
+    static boolean isEmbedder(ModelFiles files) {
+        if (files.file().filter(OnnxFiles::isOnnx).isPresent()) {
+            return true;
+        } else if (files.isGguf()) {
+            return false;
+        }
+        String type = files.find("config.json")
+                .map(file -> Json.readObject(file).string("model_type", ""))
+                .orElse("");
+        if (type.contains("bert") || type.equals("mpnet")) {
+            return true;
+        }
+        // No other type embeds from safetensors. There modules.json only picks the refusal, so doubt is harmless.
+        return files.hasSafetensors()
+                ? files.names("").contains("modules.json")
+                : files.has("modules.json") || OnnxFiles.usual(files).isPresent();
+    }
+
+    /** Goes by the name, unless the model is a saved file on disk. */
+    static boolean isOnnx(String model) {
+        File file = new File(model);
+        return (file.isFile() && SavedFile.isSaved(file.toPath()))
+                ? ModelKind.of(ModelFiles.of(file.toPath())).orElseThrow() == ModelKind.ONNX
+                : OnnxFiles.isOnnx(model);
+    }
+
     /** Refuses an ONNX file by its name, before it is downloaded and mistaken for damaged safetensors. */
     static void requireLanguageModel(String model) {
-        if (OnnxFiles.isOnnx(model) && !new File(model).isDirectory()) {
+        if (OnnxFiles.isOnnx(model) && isOnnx(model) && !new File(model).isDirectory()) {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
                     model + " is an ONNX file, but this command takes a language model in safetensors or GGUF."

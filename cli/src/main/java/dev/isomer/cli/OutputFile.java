@@ -87,6 +87,12 @@ record OutputFile(Path path, FileKind kind, boolean streamed) {
         }
     }
 
+    static final class WholeSaved extends Converter {
+        WholeSaved() {
+            super(FileKind.SAVED, false);
+        }
+    }
+
     static final class WholeMlir extends Converter {
         WholeMlir() {
             super(FileKind.MLIR, false);

@@ -1,11 +1,10 @@
 package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.json.Json;
 import dev.isomer.models.Drafting;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.TextModel;
-import dev.isomer.models.onnx.file.OnnxFiles;
+import dev.isomer.models.saved.ModelKind;
 import dev.isomer.server.ApiServer;
 import dev.isomer.server.ModelCatalog;
 import dev.isomer.server.ServedModel;
@@ -100,25 +99,12 @@ final class ServeCommand implements Runnable {
         }
     }
 
-    /** Tells from a model's small files. What is not plainly an encoder is left to the language models' own refusals. */
     private boolean isEmbedder(String given) {
         try (DownloadBar bar = new DownloadBar(terminal)) {
             ModelFiles files = ModelFiles.locate(given, loading.revision, bar);
-            if (files.file().filter(OnnxFiles::isOnnx).isPresent()) {
-                return true;
-            } else if (files.isGguf()) {
-                return false;
-            }
-            String type = files.find("config.json")
-                    .map(file -> Json.readObject(file).string("model_type", ""))
-                    .orElse("");
-            if (type.contains("bert") || type.equals("mpnet")) {
-                return true;
-            }
-            // No other type embeds from safetensors. There modules.json only picks the refusal, so doubt is harmless.
-            return files.hasSafetensors()
-                    ? files.names("").contains("modules.json")
-                    : files.has("modules.json") || OnnxFiles.usual(files).isPresent();
+            return ModelKind.of(files)
+                    .map(kind -> kind != ModelKind.LANGUAGE)
+                    .orElseGet(() -> ModelOptions.isEmbedder(files));
         }
     }
 

@@ -4,7 +4,6 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.OnnxModel.Port;
 import dev.isomer.models.decoder.SampleSteps;
 import dev.isomer.models.onnx.Network;
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Program;
@@ -81,7 +80,7 @@ final class Subject {
     }
 
     private boolean isOnnx() {
-        return model != null && (!inputs.isEmpty() || OnnxFiles.isOnnx(model));
+        return model != null && (!inputs.isEmpty() || ModelOptions.isOnnx(model));
     }
 
     private Operation operation() {
@@ -159,7 +158,7 @@ final class Subject {
     private Network loadOnnx(String name, Context context, Terminal terminal) {
         try (DownloadBar bar = new DownloadBar(terminal)) {
             ModelFiles files = ModelFiles.locate(name, revision, bar);
-            return OnnxFiles.read(files, file -> Network.load(file, context));
+            return Network.load(files, context);
         }
     }
 }

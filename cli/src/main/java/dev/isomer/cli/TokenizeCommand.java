@@ -2,7 +2,6 @@ package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
-import dev.isomer.text.tokenizer.GgufTokenizer;
 import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerJson;
 import java.io.File;
@@ -89,10 +88,10 @@ final class TokenizeCommand implements Runnable {
         boolean itself = lower.endsWith(".json") && !lower.endsWith(".index.json");
         try (DownloadBar bar = new DownloadBar(terminal)) {
             ModelFiles files = ModelFiles.locate(name, revision, bar);
-            if (itself) {
+            if (itself && files.saved().isEmpty()) {
                 return TokenizerJson.read(files.require(last));
             }
-            return files.ggufHeader().map(GgufTokenizer::read).orElseGet(() -> Tokenizer.load(files));
+            return Tokenizer.ofModel(files);
         }
     }
 }

@@ -38,6 +38,9 @@ public final class Training {
         command(terminal, "run", llama, TEXT, "--tokens", "3");
         command(terminal, "run", gguf, TEXT, "--tokens", "3", "--temperature", "0.8", "--json");
         command(terminal, "embed", bert, TEXT);
+        String saved = folder.resolve("model.isomer").toString();
+        command(terminal, "compile", gguf, "--out", saved);
+        command(terminal, "run", saved, TEXT, "--tokens", "3");
         command(
                 terminal,
                 "embed",

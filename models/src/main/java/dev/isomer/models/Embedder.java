@@ -262,13 +262,28 @@ public final class Embedder implements AutoCloseable {
          * @param folder the folder that holds its {@code tokenizer.json}, such as {@code models/minilm}
          */
         public Embedder loadResource(ClassLoader loader, String folder) {
-            return ResourceFolder.read(loader, folder, ModelFiles.TOKENIZER, this::load);
+            return ResourceFolder.readModel(loader, folder, ModelFiles.TOKENIZER, this::load);
+        }
+
+        /**
+         * Saves a model as one file, which {@code load} takes on any machine. It starts faster, gives the same bits, and needs none of
+         * the original files. It holds the settings in effect. The file is written whole or not at all, and replaces only another saved file.
+         */
+        public void compile(String model, Path out) {
+            EmbeddingModel.compile(context, locator.files(model), overrides(), batch, out);
+        }
+
+        /** Saves a model on disk, as {@link #compile(String, Path)} does. */
+        public void compile(Path model, Path out) {
+            EmbeddingModel.compile(context, locator.files(model), overrides(), batch, out);
+        }
+
+        private Overrides overrides() {
+            return new Overrides(pooling, normalized, maxTokens, truncate);
         }
 
         private Embedder load(ModelFiles files) {
-            return new Embedder(
-                    new EmbeddingModel(context, files, new Overrides(pooling, normalized, maxTokens, truncate), batch),
-                    null);
+            return new Embedder(new EmbeddingModel(context, files, overrides(), batch), null);
         }
     }
 }

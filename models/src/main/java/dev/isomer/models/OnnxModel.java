@@ -190,8 +190,27 @@ public final class OnnxModel implements AutoCloseable {
                     folder -> load(ModelFiles.of(folder.resolve(name))));
         }
 
+        /**
+         * Saves a model as one file, which {@code load} takes on any machine. It starts faster, gives the same bits, and needs none of
+         * the original files. The file is written whole or not at all, and replaces only another saved file.
+         */
+        public void compile(String model, Path out) {
+            compile(locator.files(model), out);
+        }
+
+        /** Saves a model on disk, as {@link #compile(String, Path)} does. */
+        public void compile(Path model, Path out) {
+            compile(locator.files(model), out);
+        }
+
+        private void compile(ModelFiles files, Path out) {
+            try (Context own = context == null ? Context.create() : null) {
+                Network.compile(files, Objects.requireNonNullElse(context, own), out);
+            }
+        }
+
         private OnnxModel load(ModelFiles files) {
-            return open(on -> OnnxFiles.read(files, file -> Network.load(file, on)));
+            return open(on -> Network.load(files, on));
         }
 
         private OnnxModel open(Function<Context, Network> loader) {

@@ -19,7 +19,6 @@ import dev.isomer.text.chat.TextFormat;
 import dev.isomer.text.grammar.GrammarBudget;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
@@ -434,16 +433,23 @@ public final class TextModel implements AutoCloseable {
         /**
          * Loads a model from the class path, where it may lie in a jar. Nothing is written to disk.
          *
-         * @param name a GGUF file, such as {@code models/smol.gguf}, or the folder that holds a {@code config.json}
+         * @param name a GGUF or saved file, such as {@code models/smol.gguf}, or the folder that holds a {@code config.json}
          */
         public TextModel loadResource(ClassLoader loader, String name) {
-            if (!name.toLowerCase(Locale.ROOT).endsWith(".gguf")) {
-                return ResourceFolder.read(loader, name, "config.json", this::load);
-            }
-            int slash = name.lastIndexOf('/');
-            String file = name.substring(slash + 1);
-            return ResourceFolder.read(
-                    loader, name.substring(0, slash + 1), file, folder -> load(folder.resolve(file)));
+            return ResourceFolder.readModel(loader, name, "config.json", this::load);
+        }
+
+        /**
+         * Saves a model as one file, which {@code load} takes on any machine. It starts faster, gives the same bits, and needs none of
+         * the original files. The file is written whole or not at all, and replaces only another saved file.
+         */
+        public void compile(String model, Path out) {
+            loading().compile(locator.files(model), out);
+        }
+
+        /** Saves a model on disk, as {@link #compile(String, Path)} does. */
+        public void compile(Path model, Path out) {
+            loading().compile(locator.files(model), out);
         }
 
         private Loading loading() {

@@ -124,6 +124,17 @@ class OnnxEmbedderTest {
     }
 
     @Test
+    void aCompiledExportKeepsItsPoolingAndIsAGraphToo(@TempDir Path elsewhere) {
+        Path file = encoder("batch", "length", false).write(folder.resolve("onnx/model.onnx"));
+        Path saved = elsewhere.resolve("saved");
+        mean().normalize(false).compile(file, saved);
+        assertThat(hello(Embedder.builder(), saved)).isEqualTo(hello(mean().normalize(false), file));
+        try (OnnxModel graph = OnnxModel.load(saved)) {
+            assertThat(graph.outputs()).extracting(OnnxModel.Port::name).containsExactly("words", "last_hidden_state");
+        }
+    }
+
+    @Test
     void normalizationInAGraphCannotBeTurnedOff() {
         Path file = pooledExport(OnnxWriter.FLOAT, true, true);
         EmbedderTest.assertRefused(

@@ -2,7 +2,9 @@ package dev.isomer.tensor;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.saved.SavedHeader;
+import dev.isomer.runtime.file.FileKind;
+import dev.isomer.runtime.saved.SavedHeader;
+import dev.isomer.tensor.records.WholeFile;
 import dev.isomer.tensor.saved.SavedReader;
 import dev.isomer.tensor.saved.SavedWriter;
 import java.nio.file.Path;
@@ -34,9 +36,15 @@ public sealed interface SavedFile extends AutoCloseable permits SavedReader {
         return SavedHeader.startsFile(file);
     }
 
+    /** Refuses a path that {@link Writer#write} would, so that the mistake shows before the work is done. */
+    static void requireWritable(Path file) {
+        WholeFile.requireReplaceable(file);
+        FileKind.SAVED.requireReplaceable(file);
+    }
+
     /** Opens a file, and checks its header and its table of entries. It may lie in a jar. */
     static SavedFile open(Path file) {
-        return SavedReader.open(file);
+        return new SavedReader(file);
     }
 
     /** Opens a file, {@linkplain #load(Context) loads} it, and closes it. */

@@ -1,5 +1,7 @@
 package dev.isomer.tensor;
 
+import dev.isomer.compiler.launch.Backend;
+import java.nio.file.attribute.FileTime;
 import static dev.isomer.tensor.Refusals.assertRefused;
 import static dev.isomer.tensor.Samples.random;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -204,6 +206,28 @@ class SavedFileTest {
         SavedFile.writer().put("u", old.tensor("t").slice(0, 1, 3)).write(path);
         assertThat(old.tensor("t").digest()).isEqualTo(random(1, 9000).digest());
         assertThat(SavedFile.load(context, path).names()).containsExactly("u");
+    }
+
+    @Test
+    void aFileThatIsOverwrittenInPlaceNeverGivesOtherResults() throws IOException {
+        Path other = folder.resolve("other");
+        SavedFile.writer().put("w", context.pack(random(1, 64, 64))).write(path);
+        SavedFile.writer().put("w", context.pack(random(2, 64, 64))).write(other);
+        Weights weights = SavedFile.load(context, path).weights("w");
+        Program program = context.compile(product(weights));
+        Tensor x = random(3, 1, 64);
+        String before = context.linear(x, weights).digest();
+
+        Files.setLastModifiedTime(path, FileTime.fromMillis(0));
+        assertThat(program.run(Map.of("x", x)).get("y0").digest()).isEqualTo(before);
+
+        Files.write(path, Files.readAllBytes(other));
+        if (((Backend) context.target()).readsMappedFiles()) {
+            assertRefused(Reason.IO, () -> program.run(Map.of("x", x)), path + " has been overwritten");
+            assertRefused(Reason.IO, () -> context.linear(x, weights), path + " has been overwritten");
+        } else {
+            assertThat(context.linear(x, weights).digest()).isEqualTo(before);
+        }
     }
 
     @Test

@@ -1,7 +1,6 @@
 package dev.isomer.text;
 
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.text.tokenizer.GgufTokenizer;
 import dev.isomer.text.tokenizer.Tokenizer;
 import java.nio.file.Path;
 
@@ -13,7 +12,7 @@ public final class AutoTokenizer {
     private final Tokenizer tokenizer;
 
     private AutoTokenizer(ModelFiles files) {
-        tokenizer = files.ggufHeader().map(GgufTokenizer::read).orElseGet(() -> Tokenizer.load(files));
+        tokenizer = Tokenizer.ofModel(files);
     }
 
     /** Loads the tokenizer of a model on disk or on the Hugging Face hub. No weights are downloaded. */
@@ -21,7 +20,7 @@ public final class AutoTokenizer {
         return new AutoTokenizer(ModelFiles.locate(model, null, (_, _, _) -> {}));
     }
 
-    /** Loads the tokenizer of a model's folder or GGUF file. */
+    /** Loads the tokenizer of a model's folder, GGUF file or saved file. */
     public static AutoTokenizer load(Path model) {
         return new AutoTokenizer(ModelFiles.of(model));
     }

@@ -45,6 +45,11 @@ public final class Gguf extends MappedTensors {
         return map(arena -> open(name, arena, shard -> new GgufFile(shard, shards.apply(shard), contents)));
     }
 
+    /** Returns the model that a file had, whose tensors lie elsewhere. */
+    public static Gguf of(JsonObject metadata, Map<String, StoredTensor> tensors) {
+        return map(arena -> new Gguf(arena, metadata, tensors));
+    }
+
     /** Returns enough of a file's start for {@link #readMetadata}. */
     public static byte[] metadataBytes(Path name, GgufSource source) {
         return new GgufFile(name, source, (_, _) -> MemorySegment.NULL).start();

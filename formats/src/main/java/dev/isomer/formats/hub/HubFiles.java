@@ -7,6 +7,7 @@ import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.formats.safetensors.ShardIndex;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileKind;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -57,6 +58,11 @@ final class HubFiles implements ModelFiles {
         return place.isFile()
                 ? Optional.of(place.path().substring(place.resolve("").length()))
                 : Optional.empty();
+    }
+
+    @Override
+    public Optional<Path> saved() {
+        return file().filter(FileKind.SAVED::isNamed).map(this::require);
     }
 
     @Override

@@ -6,6 +6,8 @@ import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.file.FileErrors;
+import dev.isomer.runtime.file.FileKind;
+import dev.isomer.runtime.saved.SavedHeader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -94,6 +96,17 @@ final class LocalFiles implements ModelFiles {
     @Override
     public Optional<String> file() {
         return given.equals(folder) ? Optional.empty() : Optional.of(String.valueOf(given.getFileName()));
+    }
+
+    @Override
+    public Optional<Path> saved() {
+        if (!given.equals(folder)) {
+            return Optional.of(given)
+                    .filter(file -> FileKind.SAVED.isNamed(file.toString()) || SavedHeader.startsFile(file));
+        }
+        // Beside other files it may be a stale copy of the model that those hold.
+        return Optional.of(folder.resolve(SAVED))
+                .filter(file -> Files.exists(file) && names(SAVED).equals(List.of(SAVED)));
     }
 
     @Override

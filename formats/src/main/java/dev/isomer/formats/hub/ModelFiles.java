@@ -1,13 +1,17 @@
 package dev.isomer.formats.hub;
 
 import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.formats.json.Json;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileBytes;
+import dev.isomer.runtime.json.JsonObject;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -16,9 +20,12 @@ import org.jspecify.annotations.Nullable;
  * The files of one model. Those of a hub model are fetched when first asked for, all from one commit. If the model was
  * given as a file, the other files are its siblings. Thread-safe.
  */
-public sealed interface ModelFiles permits LocalFiles, HubFiles {
+public sealed interface ModelFiles permits LocalFiles, HubFiles, MemoryFiles {
     /** The usual name of a tokenizer in a file of its own. */
     String TOKENIZER = "tokenizer.json";
+
+    /** The name of a saved model that stands for the folder in which it lies alone. */
+    String SAVED = "model.isomer";
 
     /** Returns the model as the user gave it, for messages. */
     String name();
@@ -28,6 +35,19 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
 
     /** Returns a file that the model may have. It is empty only if the file is known to be absent, and throws in doubt. */
     Optional<Path> find(String name);
+
+    /** Returns the bytes of a file of settings that {@link #find} or {@link #require} gave. */
+    default byte[] read(Path file) {
+        return FileBytes.read(file);
+    }
+
+    /** Returns the JSON object in such a file. */
+    default JsonObject readObject(Path file) {
+        return JsonObject.of(Json.parse(read(file), file.toString()), file.toString());
+    }
+
+    /** Returns the file, if the model is one that Isomer saved. On disk it may have any name, and on the hub one that ends in {@code .isomer}. */
+    Optional<Path> saved();
 
     /** Returns whether {@link #find} would give the file, and does not download it. */
     boolean has(String name);
@@ -136,6 +156,11 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles {
             throw LocalFiles.missing(path);
         }
         return new LocalFiles(path);
+    }
+
+    /** Returns the small files that a saved model holds, by their names within a folder. */
+    static ModelFiles inMemory(Path saved, Map<String, byte[]> files) {
+        return MemoryFiles.of(saved, files);
     }
 
     /** Returns the refusal of a revision for a model on disk. */

@@ -1,7 +1,9 @@
 package dev.isomer.formats.hub;
 
+import dev.isomer.formats.gguf.GgufNames;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileKind;
 import java.io.IOException;
 import java.net.JarURLConnection;
 import java.net.URISyntaxException;
@@ -17,13 +19,32 @@ import java.util.function.Function;
 public final class ResourceFolder {
     private ResourceFolder() {}
 
+    /** Hands {@code reader} the file of this name, or else the folder, as {@link #read} does. */
+    public static <T> T readModel(ClassLoader loader, String name, String marker, Function<Path, T> reader) {
+        boolean exists = loader.getResource(joined(name, "")) != null && !name.endsWith("/");
+        if (loader.getResource(joined(name, marker)) != null || (!exists && !isNamedAsFile(name))) {
+            return read(loader, name, marker, reader);
+        }
+        int slash = name.lastIndexOf('/');
+        String file = name.substring(slash + 1);
+        return read(loader, name.substring(0, slash + 1), file, folder -> reader.apply(folder.resolve(file)));
+    }
+
+    private static boolean isNamedAsFile(String name) {
+        return GgufNames.isGguf(name) || FileKind.SAVED.isNamed(name);
+    }
+
+    private static String joined(String folder, String file) {
+        return (folder + "/" + file).replaceAll("/+", "/").replaceAll("^/|/$", "");
+    }
+
     /**
      * Hands the folder to {@code reader}, which must be done with it when it returns.
      *
      * @param marker a file in the folder, by which it is found: a jar need not list its folders
      */
     public static <T> T read(ClassLoader loader, String folder, String marker, Function<Path, T> reader) {
-        String name = (folder + "/" + marker).replaceAll("/+", "/").replaceFirst("^/", "");
+        String name = joined(folder, marker);
         URL url = loader.getResource(name);
         if (url == null) {
             throw new IsomerException(Reason.INVALID_INPUT, "The class path has no " + name + ".");

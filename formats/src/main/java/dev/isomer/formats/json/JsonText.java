@@ -1,10 +1,13 @@
 package dev.isomer.formats.json;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +20,21 @@ public final class JsonText {
 
     /** Returns a value on one line. */
     public static String line(@Nullable Object value) {
+        return line(FACTORY, value);
+    }
+
+    /** Returns ASCII from which {@link Json#parse} gives the same value, even if it holds infinities or lone surrogates. */
+    public static byte[] exact(@Nullable Object value) {
+        JsonFactory asPython = new JsonFactoryBuilder()
+                .disable(JsonWriteFeature.WRITE_NAN_AS_STRINGS)
+                .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+                .build();
+        return line(asPython, value).getBytes(StandardCharsets.US_ASCII);
+    }
+
+    private static String line(JsonFactory factory, @Nullable Object value) {
         StringWriter text = new StringWriter();
-        try (JsonGenerator json = FACTORY.createGenerator(text)) {
+        try (JsonGenerator json = factory.createGenerator(text)) {
             write(json, value);
         } catch (IOException impossible) {
             throw new UncheckedIOException(impossible);

@@ -26,8 +26,8 @@ public final class Safetensors extends MappedTensors {
     /** The usual name of the index of sharded weights. */
     public static final String INDEX = "model.safetensors.index.json";
 
-    private Safetensors(Path source, Arena arena, Map<String, StoredTensor> tensors) {
-        super(source.toString(), arena, tensors);
+    private Safetensors(String source, Arena arena, Map<String, StoredTensor> tensors) {
+        super(source, arena, tensors);
     }
 
     /** Opens a file of weights, an index of shards, or a folder that holds either under its usual name. */
@@ -35,7 +35,12 @@ public final class Safetensors extends MappedTensors {
         Path source = Files.isDirectory(fileOrFolder) ? weightsIn(fileOrFolder) : fileOrFolder;
         boolean sharded = ShardIndex.isIndex(String.valueOf(source.getFileName()));
         return map(arena -> new Safetensors(
-                source, arena, sharded ? mapShards(source, arena) : SafetensorsFile.map(source, arena)));
+                source.toString(), arena, sharded ? mapShards(source, arena) : SafetensorsFile.map(source, arena)));
+    }
+
+    /** Returns the weights that a file had, whose tensors lie elsewhere. */
+    public static Safetensors of(String source, Map<String, StoredTensor> tensors) {
+        return map(arena -> new Safetensors(source, arena, tensors));
     }
 
     /** Returns the folder's {@value #SINGLE}, or else its {@value #INDEX}: the order that transformers tries. */

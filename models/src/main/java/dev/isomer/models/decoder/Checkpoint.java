@@ -4,6 +4,9 @@ import dev.isomer.formats.file.MappedTensors;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
+import dev.isomer.models.saved.ModelKind;
+import dev.isomer.models.saved.ModelStore;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.TensorNames;
 import dev.isomer.models.weights.WeightSlab;
@@ -24,12 +27,16 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
     static final String EMBEDDING = "token_embd.weight";
     static final String HEAD = "output.weight";
 
+    private static final String CONFIG = "config.json";
+
     final Family family;
     final Config config;
+    final SavedTensors saved;
     private final String name;
     private final JsonObject settings;
 
-    Checkpoint(String name, JsonObject settings, Family family, Config config) {
+    Checkpoint(String name, SavedTensors saved, JsonObject settings, Family family, Config config) {
+        this.saved = saved;
         this.name = name;
         this.settings = settings;
         this.family = family;
@@ -38,18 +45,39 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
 
     /** Reads a model's settings. Weights that lie in other files are fetched only when a {@link Decoder} asks for them. */
     public static Checkpoint open(ModelFiles files) {
-        Optional<Path> path = files.gguf(GgufConfig::read);
-        if (path.isEmpty()) {
-            JsonObject json = Json.readObject(files.require("config.json"));
-            return new TransformersCheckpoint(files, json, ConfigJson.family(json));
-        }
-        Gguf file = Gguf.open(path.get());
+        return open(files, false);
+    }
+
+    /** Does so, and if {@code saving} has its {@link #store} keep what is loaded. */
+    public static Checkpoint open(ModelFiles files, boolean saving) {
+        ModelStore store = ModelStore.open(files, ModelKind.LANGUAGE, saving);
         try {
-            return new GgufCheckpoint(files.name(), file);
+            return open(files, store);
+        } catch (RuntimeException | Error failure) {
+            store.close();
+            throw failure;
+        }
+    }
+
+    private static Checkpoint open(ModelFiles files, ModelStore store) {
+        SavedTensors saved = new SavedTensors(store, "");
+        Optional<Path> path = store.isSaved() ? Optional.empty() : files.gguf(GgufConfig::read);
+        if (!store.answer("is GGUF", path::isPresent)) {
+            JsonObject json = store.settings(CONFIG, () -> Json.readObject(files.require(CONFIG)));
+            return new TransformersCheckpoint(files, saved, json, ConfigJson.family(json));
+        }
+        Gguf file = saved.gguf(() -> Gguf.open(path.orElseThrow()));
+        try {
+            return new GgufCheckpoint(files.name(), saved, file);
         } catch (RuntimeException | Error failure) {
             file.close();
             throw failure;
         }
+    }
+
+    /** Returns the saved model that it is read from, or kept for. */
+    public ModelStore store() {
+        return saved.store();
     }
 
     /** Returns whether it is a GGUF file, whose settings hold the tokenizer too. */
@@ -98,14 +126,18 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
         String head = names.stored(HEAD);
         // As in transformers, a stored head that differs from the embedding wins over the setting.
         boolean both = used.contains(head) && used.contains(table);
-        if (config.tied() && (!both || WeightSlab.same(file.tensor(head), file.tensor(table)))) {
+        if (config.tied()
+                && (!both
+                        || store().answer(
+                                        "head is embedding",
+                                        () -> WeightSlab.same(file.tensor(head), file.tensor(table))))) {
             if (both) {
                 used.remove(head);
             }
             String shared = used.contains(head) ? head : table;
             names = names.withExact(EMBEDDING, shared).withExact(HEAD, shared);
         }
-        return new Parameters(context, file, used, names, config.biased()::contains);
+        return new Parameters(context, file, saved, used, names, config.biased()::contains);
     }
 
     /** Returns the stored tensors, which it may have to fetch. */
@@ -117,7 +149,9 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
     /** Returns whether the tensor of a stored name has no bearing on a text's logits. */
     abstract boolean unused(String stored);
 
-    /** Unmaps the files. */
+    /** Closes the files. */
     @Override
-    public abstract void close();
+    public void close() {
+        store().close();
+    }
 }

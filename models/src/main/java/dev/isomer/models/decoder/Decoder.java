@@ -183,6 +183,17 @@ public final class Decoder implements AutoCloseable {
         return steps(Steps.Kind.PROMPT).prepare(List.of(part));
     }
 
+    /** Plans the kernels of a first prompt of any length and of the steps that follow it, and runs none. */
+    public void planFirstSteps() {
+        float[] logits = new float[vocabulary()];
+        // Kernels differ for each of the fewest rows, and then by classes that span a factor of two or more.
+        for (int tokens = 1; tokens < 2L * batch; tokens += tokens < 8 ? 1 : tokens) {
+            try (Sequence sequence = newSequence(new int[0], null)) {
+                var _ = prepare(new Part(sequence, new int[Math.min(tokens, batch)], logits));
+            }
+        }
+    }
+
     /** Frees the weights, the cache and the workspaces. */
     @Override
     public void close() {

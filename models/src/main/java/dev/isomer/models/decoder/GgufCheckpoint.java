@@ -1,6 +1,7 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.TensorNames;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,8 +13,8 @@ final class GgufCheckpoint extends Checkpoint {
     /** The beginnings of the names in the encoders of images and sound, their projector, and the blocks that guess at later tokens. */
     private final List<String> skipped = new ArrayList<>(List.of("v.", "a.", "mm."));
 
-    GgufCheckpoint(String name, Gguf file) {
-        super(name, file.metadata(), Families.ofGguf(file.metadata()), GgufConfig.read(file));
+    GgufCheckpoint(String name, SavedTensors saved, Gguf file) {
+        super(name, saved, file.metadata(), Families.ofGguf(file.metadata()), GgufConfig.read(file));
         this.file = file;
         int blocks = file.metadata().integer(family.ggufName + ".block_count");
         for (int block = config.layers(); block < blocks; block++) {
@@ -40,5 +41,6 @@ final class GgufCheckpoint extends Checkpoint {
     @Override
     public void close() {
         file.close();
+        super.close();
     }
 }

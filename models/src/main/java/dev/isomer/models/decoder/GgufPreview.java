@@ -1,6 +1,7 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.models.saved.SavedTensors;
 
 /** Reads the settings of a GGUF model that has not been downloaded yet. */
 public final class GgufPreview {
@@ -8,6 +9,6 @@ public final class GgufPreview {
 
     /** Refuses what {@link Checkpoint#open} would. The result has no weights, and closes with {@code headers}. */
     public static Checkpoint checkpoint(String name, Gguf headers) {
-        return new GgufCheckpoint(name, headers);
+        return new GgufCheckpoint(name, SavedTensors.none(), headers);
     }
 }

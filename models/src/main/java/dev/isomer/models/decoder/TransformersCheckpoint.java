@@ -2,6 +2,7 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.regex.Pattern;
@@ -19,15 +20,15 @@ final class TransformersCheckpoint extends Checkpoint {
     private final ModelFiles files;
     private @Nullable Safetensors weights;
 
-    TransformersCheckpoint(ModelFiles files, JsonObject json, Family family) {
-        super(files.name(), json, family, ConfigJson.read(family, json));
+    TransformersCheckpoint(ModelFiles files, SavedTensors saved, JsonObject json, Family family) {
+        super(files.name(), saved, json, family, ConfigJson.read(family, json));
         this.files = files;
     }
 
     @Override
     Safetensors tensors() {
         if (weights == null) {
-            weights = Safetensors.open(files.weights());
+            weights = saved.safetensors(() -> Safetensors.open(files.weights()));
         }
         return weights;
     }
@@ -56,5 +57,6 @@ final class TransformersCheckpoint extends Checkpoint {
         if (weights != null) {
             weights.close();
         }
+        super.close();
     }
 }

@@ -1,12 +1,16 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.json.Json;
+import dev.isomer.models.saved.ModelKind;
+import dev.isomer.models.saved.ModelStore;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.SavedFile;
 import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerTables;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -30,6 +34,9 @@ public final class EmbeddingModel implements AutoCloseable {
 
     /** The further windows of long texts that are in memory at once, with their vectors. */
     private static final int WINDOWS_A_WORKER = 512;
+
+    /** The longest text whose schedules a saved model holds. */
+    private static final int PLANNED_TOKENS = 512;
 
     private final Context context;
     private final SavedFolder saved;
@@ -60,18 +67,31 @@ public final class EmbeddingModel implements AutoCloseable {
      * @param batch the most texts in a step
      */
     public EmbeddingModel(@Nullable Context borrowed, ModelFiles files, Overrides overrides, int batch) {
-        ModelParts parts = ModelParts.of(files);
-        Optional<ModelParts.OnnxFile> onnx = parts.onnx();
-        context = borrowed == null ? Context.create() : borrowed;
-        if (borrowed == null) {
-            releases.push(context::close);
-        }
+        this(borrowed, files, overrides, batch, false);
+    }
+
+    private EmbeddingModel(
+            @Nullable Context borrowed, ModelFiles files, Overrides overrides, int batch, boolean saving) {
         this.batch = batch;
-        try {
-            LoadedFiles loaded = new LoadedFiles();
+        // A saved model keeps what it has read, for save().
+        try (ModelStore store = ModelStore.open(
+                files, ModelKind.EMBEDDING, saving || files.saved().isPresent())) {
+            ModelParts parts = ModelParts.of(store.isSaved() ? SavedEmbedder.files(store) : files);
+            Optional<ModelParts.OnnxFile> onnx = parts.onnx();
+            context = borrowed == null ? Context.create() : borrowed;
+            if (borrowed == null) {
+                releases.push(context::close);
+            }
+            LoadedFiles loaded = new LoadedFiles(store);
             releases.push(loaded::close);
-            parts.addSmallFiles(loaded);
-            Tokenizer tokenizer = Tokenizer.load(parts.encoder());
+            if (!store.isSaved()) {
+                parts.addSmallFiles(loaded);
+            }
+            Tokenizer tokenizer = store.part(
+                    TokenizerTables.ENTRY,
+                    () -> Tokenizer.load(parts.encoder()),
+                    TokenizerTables::write,
+                    tables -> TokenizerTables.read(tables, store.name()));
             OnnxEncoder export = null;
             if (onnx.isPresent()) {
                 int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
@@ -84,19 +104,24 @@ public final class EmbeddingModel implements AutoCloseable {
             saved = new SavedFolder(loaded, parts.settings(ModelParts.TOKENIZER_CONFIG), pipeline);
             EncoderConfig config = export != null
                     ? null
-                    : EncoderConfig.read(Json.readObject(parts.encoder().require(ModelParts.CONFIG)));
+                    : EncoderConfig.read(
+                            parts.encoder().readObject(parts.encoder().require(ModelParts.CONFIG)));
             splitter = new TextSplitter(tokenizer, pipeline);
             if (config == null) {
                 encoder = Objects.requireNonNull(export);
             } else {
                 Path weights = loaded.addSafetensors("", parts.safetensors());
-                encoder = new SafetensorsEncoder(context, config, weights, maxTokens(), parts.listsPooling());
+                encoder = new SafetensorsEncoder(
+                        context, config, weights, new SavedTensors(store, ""), maxTokens(), parts.listsPooling());
                 releases.push(encoder::close);
             }
             normalized = pipeline.normalized() || (export != null && export.normalizes());
             head = new Head(context, pipeline, encoder.hidden(), splitter.skippedTokens(), loaded);
             releases.push(head::close);
             shared = lane(context);
+            if (store.isSaving()) {
+                SavedEmbedder.keep(store, saved);
+            }
         } catch (RuntimeException | Error failure) {
             close();
             throw failure;
@@ -114,6 +139,22 @@ public final class EmbeddingModel implements AutoCloseable {
         encoder = origin.encoder;
         head = origin.head;
         shared = lane(context);
+    }
+
+    /** Loads a model, saves it in {@code out} with the settings in effect, and frees it. */
+    public static void compile(@Nullable Context borrowed, ModelFiles files, Overrides overrides, int batch, Path out) {
+        SavedFile.requireWritable(out);
+        try (EmbeddingModel model = new EmbeddingModel(borrowed, files, overrides, batch, true)) {
+            // One text of each of several lengths plans the kernels that a first call is likely to need.
+            for (int tokens = 2;
+                    tokens <= Math.min(model.maxTokens(), PLANNED_TOKENS);
+                    tokens += Math.ceilDiv(tokens, 2)) {
+                var _ = model.encode(List.of(new int[tokens]), () -> {});
+            }
+            ModelStore store = model.saved.files().store();
+            store.keepSchedules(model.context);
+            store.write(out);
+        }
     }
 
     /** Writes a folder that holds all of the model. */

@@ -12,9 +12,9 @@ import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.json.Json;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.Pooling;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
@@ -150,7 +150,7 @@ final class Head implements AutoCloseable {
     private BiFunction<Graph.Scope, Tensor, Tensor> dense(
             Context context, ModelFiles folder, LoadedFiles loaded, String savedAs) {
         JsonObject json =
-                Json.readObject(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
+                folder.readObject(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
             if (!json.string(key, "sentence_embedding").equals("sentence_embedding")) {
                 throw json.unsupported(key, "is " + json.string(key) + ", and only sentence_embedding is supported");
@@ -163,8 +163,10 @@ final class Head implements AutoCloseable {
         width = ModelSettings.count(json, "out_features");
         Activation activation = Activation.named(json, "activation_function", Activation.TANH);
         boolean residual = json.bool("use_residual", false);
-        try (Safetensors file = Safetensors.open(loaded.addSafetensors(savedAs, folder.weights()))) {
-            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, _ -> false);
+        SavedTensors saved = new SavedTensors(loaded.store(), savedAs);
+        try (Safetensors file =
+                saved.safetensors(() -> Safetensors.open(loaded.addSafetensors(savedAs, folder.weights())))) {
+            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, saved, _ -> false);
             slabs.add(weights);
             Projection linear = new Projection(
                     weights.matrix("linear.weight", width, inputs),

@@ -2,14 +2,17 @@ package dev.isomer.models.embedding;
 
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.formats.safetensors.ShardIndex;
+import dev.isomer.models.saved.ModelStore;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.file.FileErrors;
+import dev.isomer.text.tokenizer.TokenizerFiles;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,7 +28,17 @@ final class LoadedFiles implements AutoCloseable {
 
     private final Map<String, byte[]> kept = new ConcurrentHashMap<>();
     private final Map<String, HeldFile> held = new ConcurrentHashMap<>();
+    private final ModelStore store;
     private volatile boolean inJar;
+
+    /** The store of a saved model must keep what is read from it, as there are no files to note. */
+    LoadedFiles(ModelStore store) {
+        this.store = store;
+    }
+
+    ModelStore store() {
+        return store;
+    }
 
     /** Notes a file of settings or of a tokenizer, and returns it. */
     Path addText(String name, Path file) {
@@ -49,7 +62,9 @@ final class LoadedFiles implements AutoCloseable {
     }
 
     private synchronized Path add(String name, Path file, boolean text) {
-        if (!file.getFileSystem().equals(FileSystems.getDefault())) {
+        if (store.isSaved()) {
+            return file;
+        } else if (!file.getFileSystem().equals(FileSystems.getDefault())) {
             inJar = true;
         } else if (Files.isRegularFile(file) && !kept.containsKey(name) && !held.containsKey(name)) {
             try {
@@ -65,11 +80,24 @@ final class LoadedFiles implements AutoCloseable {
         return file;
     }
 
-    /** Writes every file into a folder as it was loaded, or throws. */
-    void copyTo(Path folder) throws IOException {
+    /** Returns the files for a saved model, which holds weights and vocabularies in other forms. Of weights only the names are left. */
+    Map<String, byte[]> smallFiles() {
+        requireCopies();
+        Map<String, byte[]> files = new HashMap<>(kept);
+        held.keySet().forEach(name -> files.put(name, new byte[0]));
+        files.keySet().removeIf(name -> TokenizerFiles.NAMES.contains(name) && !name.equals(ModelParts.CONFIG));
+        return files;
+    }
+
+    private void requireCopies() {
         if (inJar) {
             throw new IsomerException(Reason.UNSUPPORTED, "A model that was loaded from a jar cannot be saved.");
         }
+    }
+
+    /** Writes every file into a folder as it was loaded, or throws. */
+    void copyTo(Path folder) throws IOException {
+        requireCopies();
         for (Map.Entry<String, byte[]> entry : kept.entrySet()) {
             try (OutputStream out = create(folder.resolve(entry.getKey()))) {
                 out.write(entry.getValue());
@@ -82,7 +110,7 @@ final class LoadedFiles implements AutoCloseable {
         }
     }
 
-    private static OutputStream create(Path file) throws IOException {
+    static OutputStream create(Path file) throws IOException {
         Files.createDirectories(Objects.requireNonNull(file.getParent()));
         return Files.newOutputStream(file);
     }

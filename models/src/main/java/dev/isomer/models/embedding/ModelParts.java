@@ -1,7 +1,6 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.json.Json;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.IsomerException;
@@ -63,7 +62,7 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optiona
     }
 
     static JsonObject settings(ModelFiles folder, String name) {
-        return folder.find(name).map(Json::readObject).orElse(JsonObject.of(Map.of(), name));
+        return folder.find(name).map(folder::readObject).orElse(JsonObject.of(Map.of(), name));
     }
 
     /** Returns the ONNX file to run, or nothing if the weights are safetensors. */

@@ -39,7 +39,9 @@ record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> pooling
 
     private static Modules read(ModelFiles root, Path file) {
         Classifiers.refuseCrossEncoder(root.name(), ModelParts.settings(root, SETTINGS));
-        if (!(Json.read(file) instanceof List<?> entries) || entries.isEmpty() || entries.size() > MOST) {
+        if (!(Json.parse(root.read(file), file.toString()) instanceof List<?> entries)
+                || entries.isEmpty()
+                || entries.size() > MOST) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, file + " must be a JSON array of 1 to " + MOST + " modules.");
         }

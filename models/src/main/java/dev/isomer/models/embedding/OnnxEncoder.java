@@ -57,7 +57,11 @@ final class OnnxEncoder implements Encoder {
         this.source = loaded.addWeights(SavedFolder.EXPORT, file.folder().require(file.name()))
                 .toString();
         this.firstPosition = firstPosition;
-        network = OnnxFiles.read(file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context));
+        network = Network.load(
+                loaded.store(),
+                context,
+                () -> OnnxFiles.read(
+                        file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context)));
         try {
             requireInputsOfText();
             output = chooseOutput(poolingKnown);

@@ -1,7 +1,6 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.json.Json;
 import dev.isomer.models.Pooling;
 import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.IsomerException;
@@ -94,7 +93,7 @@ record Pipeline(
         JsonObject none = JsonObject.of(Map.of(), "");
         JsonObject encoder = modules.map(Pipeline::encoderSettings).orElse(none);
         JsonObject pooling = listedPooling
-                .map(folder -> Json.readObject(folder.require(ModelParts.CONFIG)))
+                .map(folder -> folder.readObject(folder.require(ModelParts.CONFIG)))
                 .orElse(none);
         JsonObject whole = modules.map(listed -> ModelParts.settings(listed.root(), Modules.SETTINGS))
                 .orElse(none);
@@ -158,7 +157,7 @@ record Pipeline(
         JsonObject settings = ENCODER_FILES.stream()
                 .flatMap(name -> modules.encoder().find("sentence_" + name + "_config.json").stream())
                 .findFirst()
-                .map(Json::readObject)
+                .map(modules.encoder()::readObject)
                 .orElse(JsonObject.of(Map.of(), ""));
         if (!settings.string("transformer_task", "feature-extraction").equals("feature-extraction")) {
             throw settings.unsupported(

@@ -1,6 +1,7 @@
 package dev.isomer.models.embedding;
 
 import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.TensorNames;
 import dev.isomer.tensor.Context;
@@ -21,25 +22,26 @@ final class SafetensorsEncoder implements Encoder {
     private final EncoderFamily.Body network;
 
     /** Loads the weights. Unless the model is {@code listed} as an embedder in its own files, they must be no classifier's. */
-    SafetensorsEncoder(Context context, EncoderConfig config, Path path, int maxTokens, boolean listed) {
+    SafetensorsEncoder(
+            Context context, EncoderConfig config, Path path, SavedTensors saved, int maxTokens, boolean listed) {
         this.config = config;
         this.maxTokens = maxTokens;
-        try (Safetensors file = Safetensors.open(path)) {
+        try (Safetensors file = saved.safetensors(() -> Safetensors.open(path))) {
             if (!listed) {
                 Classifiers.refuseByWeights(path.toString(), file.names());
             }
-            weights = parameters(context, file, config.family().names());
+            weights = parameters(context, file, saved, config.family().names());
             network = weights.load(taken -> config.family().build(config, taken, maxTokens));
         }
     }
 
-    private static Parameters parameters(Context context, Safetensors file, TensorNames withHead) {
+    private static Parameters parameters(Context context, Safetensors file, SavedTensors saved, TensorNames withHead) {
         TensorNames names = file.has(withHead.stored("token_embd.weight")) ? withHead : withHead.withPrefix("");
         String prefix = names.prefix();
         Set<String> used = new LinkedHashSet<>(file.names());
         used.removeIf(name -> !name.startsWith(prefix)
                 || !BODY.matcher(name.substring(prefix.length())).matches());
-        return new Parameters(context, file, used, names, _ -> true);
+        return new Parameters(context, file, saved, used, names, _ -> true);
     }
 
     @Override

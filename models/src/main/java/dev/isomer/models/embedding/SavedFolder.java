@@ -1,11 +1,14 @@
 package dev.isomer.models.embedding;
 
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -13,7 +16,6 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -48,8 +50,7 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
             Path partial = Files.createDirectories(exists ? folder.resolve(hidden) : folder.resolveSibling(hidden));
             List<Path> unfinished = new ArrayList<>(List.of(partial));
             try {
-                files.copyTo(partial);
-                writeSettings(partial);
+                fill(partial);
                 if (exists) {
                     for (Path entry : entries(partial)) {
                         unfinished.add(Files.move(entry, folder.resolve(partial.relativize(entry))));
@@ -85,15 +86,32 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         }
     }
 
-    private void writeSettings(Path folder) throws IOException {
+    private void fill(Path folder) throws IOException {
+        if (files.store().isSaved()) {
+            files.store().write(folder.resolve(ModelFiles.SAVED));
+            return;
+        }
+        files.copyTo(folder);
+        for (Map.Entry<String, byte[]> file : settings().entrySet()) {
+            try (OutputStream out = LoadedFiles.create(folder.resolve(file.getKey()))) {
+                out.write(file.getValue());
+            }
+        }
+    }
+
+    /** Returns the files that say how texts are cut and pooled, by their names in the folder. */
+    Map<String, byte[]> settings() {
+        Map<String, byte[]> settings = new TreeMap<>();
         Map<String, Object> tokenizer = new LinkedHashMap<>(tokenizerConfig.asMap());
         tokenizer.put("truncation_side", pipeline.keepsEnd() ? "left" : "right");
-        Files.writeString(folder.resolve(ModelParts.TOKENIZER_CONFIG), JsonText.line(tokenizer));
+        settings.put(ModelParts.TOKENIZER_CONFIG, text(tokenizer));
         json(
-                folder.resolve("sentence_bert_config.json"),
+                settings,
+                "sentence_bert_config.json",
                 Map.of("max_seq_length", pipeline.maxTokens(), "do_lower_case", pipeline.lowerCase()));
         json(
-                folder.resolve(Modules.SETTINGS),
+                settings,
+                Modules.SETTINGS,
                 Map.of(
                         "default_prompt_name",
                         "default",
@@ -108,7 +126,8 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         if (!pipeline.poolings().isEmpty()) {
             modules.add(module("Pooling", "1_Pooling"));
             json(
-                    folder.resolve("1_Pooling", ModelParts.CONFIG),
+                    settings,
+                    "1_Pooling/" + ModelParts.CONFIG,
                     Map.of("pooling_mode", pipeline.modes(), "include_prompt", pipeline.poolsPrompt()));
         }
         for (int i = 0; i < pipeline.layers().size(); i++) {
@@ -118,15 +137,19 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         if (pipeline.normalized()) {
             modules.add(module("Normalize", modules.size() + "_Normalize"));
         }
-        Files.writeString(folder.resolve(Modules.FILE), JsonText.line(modules));
+        settings.put(Modules.FILE, text(modules));
+        return settings;
     }
 
     private static Map<String, String> module(String kind, String path) {
         return new TreeMap<>(Map.of("type", "sentence_transformers.models." + kind, "path", path));
     }
 
-    private static void json(Path file, Map<String, ?> settings) throws IOException {
-        Files.createDirectories(Objects.requireNonNull(file.getParent()));
-        Files.writeString(file, JsonText.line(new TreeMap<>(settings)));
+    private static void json(Map<String, byte[]> files, String name, Map<String, ?> settings) {
+        files.put(name, text(new TreeMap<>(settings)));
+    }
+
+    private static byte[] text(Object json) {
+        return JsonText.line(json).getBytes(StandardCharsets.UTF_8);
     }
 }

@@ -4,6 +4,7 @@ import dev.isomer.models.decoder.Checkpoint;
 import dev.isomer.models.decoder.Decoder;
 import dev.isomer.models.decoder.Sequence;
 import dev.isomer.models.decoder.StepLogits;
+import dev.isomer.models.saved.ModelStore;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent;
@@ -53,6 +54,12 @@ public final class SharedDecoder implements AutoCloseable {
         this.admission = new Admission(limits, decoder.recurrentPages());
         decoder.limitCache(limits.pages());
         this.steps = new StepQueue<>(decoder.mostShared(), this::step);
+    }
+
+    /** Plans the first steps of a text, and keeps their schedules for a saved model. No text may be running. */
+    public void keepSchedules(ModelStore store) {
+        decoder.planFirstSteps();
+        store.keepSchedules(context);
     }
 
     /** Returns the number of logits in a step. */

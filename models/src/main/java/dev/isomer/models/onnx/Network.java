@@ -1,26 +1,36 @@
 package dev.isomer.models.onnx;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.Ports;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
+import dev.isomer.models.onnx.ops.SavedGraph;
+import dev.isomer.models.saved.ModelKind;
+import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
+import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
 import java.lang.foreign.Arena;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A loaded graph. It owns its weights and a program, whose runs take turns. */
@@ -50,6 +60,72 @@ public final class Network implements AutoCloseable {
         Function<ConstantStore, Network> load =
                 store -> new Network(Ports.of(file), new ImportedGraph(file, context, store), context, store::close);
         return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes(), load));
+    }
+
+    /** Loads a saved model, or else the file that {@link OnnxFiles#choose} takes. */
+    public static Network load(ModelFiles files, Context context) {
+        try (ModelStore store = ModelStore.open(files, ModelKind.ONNX, false)) {
+            return load(files, store, context);
+        }
+    }
+
+    /** Loads such a model, saves it in {@code out}, and frees it. */
+    public static void compile(ModelFiles files, Context context, Path out) {
+        SavedFile.requireWritable(out);
+        try (ModelStore store = ModelStore.open(files, ModelKind.ONNX, true);
+                Network network = load(files, store, context)) {
+            network.planSmallestRun();
+            store.keepSchedules(context);
+            store.write(out);
+        }
+    }
+
+    /** Plans the kernels of a run in which every open extent is 1. A graph that refuses those is saved without their schedules. */
+    private void planSmallestRun() {
+        Map<String, Tensor> zeros = new HashMap<>();
+        try {
+            for (ValueInfo input : ports.inputs()) {
+                long[] shape = Objects.requireNonNullElse(input.shape(), List.<String>of()).stream()
+                        .mapToLong(extent -> extent.matches("[0-9]{1,18}") ? Long.parseLong(extent) : 1)
+                        .toArray();
+                zeros.put(
+                        input.name(),
+                        Tensor.zeros(StorageTypes.of(input.type())).broadcastTo(shape));
+            }
+            var _ = withInputs(zeros, run -> run);
+        } catch (IsomerException refusal) {
+            if (refusal.reason() == Reason.CANCELLED) {
+                throw refusal;
+            }
+            if (context.sink().enabled()) {
+                context.sink()
+                        .accept(new TraceEvent.Downgrade(
+                                "saved schedules", "none", String.valueOf(refusal.getMessage())));
+            }
+        }
+    }
+
+    private static Network load(ModelFiles files, ModelStore store, Context context) {
+        return load(store, context, () -> OnnxFiles.read(files, file -> load(file, context)));
+    }
+
+    /** Returns the graph of the store's saved model, or else the one that {@code importing} gives. */
+    public static Network load(ModelStore store, Context context, Supplier<Network> importing) {
+        Network network = store.isSaved() ? read(store, context) : importing.get();
+        if (store.isSaving()) {
+            new SavedGraph(network.ports, network.graph).keep(store);
+        }
+        return network;
+    }
+
+    private static Network read(ModelStore store, Context context) {
+        try {
+            SavedGraph saved = SavedGraph.read(store, context);
+            return new Network(saved.ports(), saved.graph(), context, store::free);
+        } catch (RuntimeException | Error failure) {
+            store.free();
+            throw failure;
+        }
     }
 
     /** Returns one with a workspace of its own, which borrows these weights and runs in a view of this context. */

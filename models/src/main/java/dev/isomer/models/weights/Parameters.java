@@ -1,6 +1,7 @@
 package dev.isomer.models.weights;
 
 import dev.isomer.formats.file.MappedTensors;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.StoredExperts.Expected;
 import dev.isomer.models.weights.StoredExperts.Rows;
 import dev.isomer.models.weights.WeightSlab.Matrix;
@@ -40,11 +41,16 @@ public final class Parameters implements AutoCloseable {
      * @param biased tells the modules whose projections add a bias
      */
     public Parameters(
-            Context context, MappedTensors file, Set<String> used, TensorNames names, Predicate<String> biased) {
+            Context context,
+            MappedTensors file,
+            SavedTensors saved,
+            Set<String> used,
+            TensorNames names,
+            Predicate<String> biased) {
         this.file = file;
         this.names = names;
         this.biased = biased;
-        this.slab = new WeightSlab(context, used, file::tensor, names::transposed);
+        this.slab = new WeightSlab(context, used, file::tensor, saved, names::transposed);
         this.scope = "";
         this.matrices = new HashMap<>();
     }

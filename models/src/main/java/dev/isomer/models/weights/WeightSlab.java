@@ -5,6 +5,7 @@ import static dev.isomer.models.weights.LoadQueue.unreadable;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.file.StoredTensor;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
@@ -23,7 +24,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
-/** Takes a model's weights from its file, by stored name and expected shape, into one stretch of the context's memory. */
+/** Takes a model's weights from its file, by stored name and expected shape, into one stretch of the context's memory. Those of a saved model are used where they lie. */
 public final class WeightSlab implements AutoCloseable {
     private static final int LINE = 64;
 
@@ -53,6 +54,7 @@ public final class WeightSlab implements AutoCloseable {
 
     private final Context context;
     private final Function<String, StoredTensor> file;
+    private final SavedTensors saved;
     private final Predicate<String> transposed;
     private final Set<String> unread;
     private final List<MemoryBlock> blocks = new ArrayList<>();
@@ -70,12 +72,17 @@ public final class WeightSlab implements AutoCloseable {
      * @param transposed tells the matrices that are stored as {@code [inputs, outputs]}
      */
     public WeightSlab(
-            Context context, Set<String> names, Function<String, StoredTensor> file, Predicate<String> transposed) {
+            Context context,
+            Set<String> names,
+            Function<String, StoredTensor> file,
+            SavedTensors saved,
+            Predicate<String> transposed) {
         this.context = context;
         this.numbers = new ConstantStore(context, NUMBERS_BYTES);
         this.file = file;
         this.transposed = transposed;
-        this.unread = new LinkedHashSet<>(names);
+        this.saved = saved;
+        this.unread = new LinkedHashSet<>(saved.store().isSaved() ? Set.of() : names);
         long bytes = 0;
         for (String name : unread) {
             bytes += room(file.apply(name));
@@ -138,13 +145,19 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns a vector with 1 added to each element. */
     public Tensor incremented(String name, long length) {
+        Tensor stored =
+                saved.floats(context, name, new long[] {length}, () -> Tensor.copyOf(floats(take(name), length)));
         Tensor gains = place(ElementType.F32, length);
-        gains.copyFrom(context.add(Tensor.copyOf(floats(take(name), length)), Tensor.copyOf(new float[] {1}, 1)));
+        gains.copyFrom(context.add(stored, Tensor.copyOf(new float[] {1}, 1)));
         return gains;
     }
 
     /** Returns a vector as it is stored. */
     public Tensor vector(String name, long length) {
+        return saved.floats(context, name, new long[] {length}, () -> copyVector(name, length));
+    }
+
+    private Tensor copyVector(String name, long length) {
         Tensor source = floats(take(name), length);
         Tensor copy = place(source.type(), length);
         copy.copyFrom(source);
@@ -154,6 +167,11 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns the elements of a small tensor of this shape. Extents of 1 may differ, since converters drop them. */
     float[] values(String name, long... shape) {
+        return saved.floats(context, name, shape, () -> Tensor.wrap(readValues(name, shape), shape))
+                .toFloatArray();
+    }
+
+    private float[] readValues(String name, long... shape) {
         StoredTensor tensor = take(name);
         List<Long> stored = tensor.shape();
         boolean alike = Arrays.equals(
@@ -188,6 +206,10 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns a matrix whose rows are only looked up, so each stays in one piece. {@link #load} writes its elements. */
     public Tensor table(String name, long rows, long columns) {
+        return saved.floats(context, name, new long[] {rows, columns}, () -> planTable(name, rows, columns));
+    }
+
+    private Tensor planTable(String name, long rows, long columns) {
         StoredTensor tensor = take(name);
         Tensor source = floats(tensor, rows, columns);
         Tensor copy = place(source.type(), rows * columns).reshape(rows, columns);
@@ -209,11 +231,30 @@ public final class WeightSlab implements AutoCloseable {
      * fill whole groups of rows, and a graph then computes their products as one.
      */
     public List<Weights> matrices(long inputs, List<Matrix> matrices) {
-        return packed(matrices.stream().map(matrix -> source(matrix, inputs)).toList(), inputs);
+        return saved.matrices(
+                context,
+                matrices.stream().map(Matrix::name).toList(),
+                matrices.stream().map(Matrix::outputs).toList(),
+                inputs,
+                () -> packed(
+                        matrices.stream().map(matrix -> source(matrix, inputs)).toList(), inputs));
     }
 
     /** Returns the consecutive parts of one stored matrix, which have so many rows each, as {@link #matrices} does. */
     List<Weights> split(String name, long inputs, long... outputs) {
+        List<String> parts = IntStream.range(0, outputs.length)
+                .mapToObj(part ->
+                        name + " from row " + Arrays.stream(outputs, 0, part).sum())
+                .toList();
+        return saved.matrices(
+                context,
+                parts,
+                Arrays.stream(outputs).boxed().toList(),
+                inputs,
+                () -> planSplit(name, inputs, outputs));
+    }
+
+    private List<Weights> planSplit(String name, long inputs, long... outputs) {
         Source whole = source(new Matrix(name, Arrays.stream(outputs).sum()), inputs);
         List<Source> parts = new ArrayList<>();
         long first = 0;
@@ -258,6 +299,16 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Returns the packed matrices of a layer's experts, which may be {@code paired} as a {@link Mxfp4Pair}. {@link #load} writes their elements. */
     ExpertWeights experts(String name, StoredExperts.Expected shape, boolean paired) {
+        return saved.experts(
+                context,
+                shape.label(name),
+                shape.experts(),
+                shape.outputs(),
+                shape.inputs(),
+                () -> planExperts(name, shape, paired));
+    }
+
+    private ExpertWeights planExperts(String name, StoredExperts.Expected shape, boolean paired) {
         StoredExperts stored = paired
                 ? StoredExperts.of(name, Mxfp4Pair.read(this::take, name, shape))
                 : StoredExperts.read(this::take, name, shape, transposed.test(name));
@@ -303,7 +354,9 @@ public final class WeightSlab implements AutoCloseable {
 
     /** Packs every matrix. */
     public void load() {
-        loading.run(context);
+        if (!saved.store().isSaved()) {
+            loading.run(context);
+        }
     }
 
     /** Frees every weight. */
@@ -311,6 +364,7 @@ public final class WeightSlab implements AutoCloseable {
     public void close() {
         blocks.forEach(MemoryBlock::close);
         numbers.close();
+        saved.store().free();
     }
 
     static WeightFormat format(StoredTensor tensor) {

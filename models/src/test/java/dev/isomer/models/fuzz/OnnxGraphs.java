@@ -24,7 +24,7 @@ final class OnnxGraphs {
     private static final int MOST_ELEMENTS = 4096;
 
     /** One for all inputs, which then share their kernels. */
-    private static final Context CONTEXT = Context.builder()
+    static final Context CONTEXT = Context.builder()
             .schedule(Schedule.sequential())
             .memoryLimit(4 << 20)
             .build();
@@ -48,7 +48,7 @@ final class OnnxGraphs {
         }
     }
 
-    private static void requireFreed() {
+    static void requireFreed() {
         if (CONTEXT.memoryInUse() != 0) {
             throw new AssertionError(CONTEXT.memoryInUse() + " bytes are still in use");
         }

@@ -50,6 +50,7 @@ enum Target {
     PB,
     TOKENIZER,
     TABLES,
+    SAVED,
     TEMPLATE;
 
     private static final String TEXT = "<s> hello  the he's\n\n1234 café 😀😀<|im_end|>aaa";
@@ -73,6 +74,7 @@ enum Target {
                 case PB -> TensorFile.read(file).tensor().digest();
                 case TOKENIZER -> use(TokenizerJson.read(file));
                 case TABLES -> use(TokenizerTables.read(SavedTables.resealed(bytes), file.toString()));
+                case SAVED -> SavedModels.run(Files.write(file, SavedModels.resealed(bytes)));
                 case TEMPLATE ->
                     Template.parse(new String(bytes, UTF_8), file.toString()).render(Templates.VARIABLES);
             }
@@ -115,6 +117,7 @@ enum Target {
             case PB -> tensorSeeds();
             case TOKENIZER -> utf8(tokenizerSeeds());
             case TABLES -> tableSeeds(scratch);
+            case SAVED -> SavedModels.seeds(scratch);
             case TEMPLATE -> utf8(Templates.sources());
         };
     }

@@ -31,7 +31,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The ONNX project's own node tests. Each passes or is refused as unsupported, and the docs' table is what this finds. */
+/** The ONNX project's own node tests. Each passes, with the same bits once it is saved, or is refused as unsupported, and the docs' table is what this finds. */
 class NodeCasesTest {
     private static final Path ROOT = Path.of(System.getProperty("isomer.root", ".."));
 
@@ -106,9 +106,17 @@ class NodeCasesTest {
             for (OnnxModel.Port input : model.inputs()) {
                 inputs.put(input.name(), stored(test, "input_" + inputs.size()));
             }
+            Map<String, Tensor> outputs = model.run(inputs);
             int position = 0;
-            for (Tensor output : model.run(inputs).values()) {
+            for (Tensor output : outputs.values()) {
                 compare(output, stored(test, "output_" + position++));
+            }
+            OnnxModel.Builder builder = OnnxModel.builder().context(context);
+            builder.compile(test.resolve("model.onnx"), test.resolve("saved"));
+            try (OnnxModel saved = builder.load(test.resolve("saved"))) {
+                saved.run(inputs)
+                        .forEach((name, y) -> assertThat(y.digest())
+                                .isEqualTo(outputs.get(name).digest()));
             }
         }
     }

@@ -7,6 +7,7 @@ import dev.isomer.formats.file.MappedTensors;
 import dev.isomer.formats.file.StoredTensor;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.gguf.GgufWriter;
+import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
@@ -42,7 +43,8 @@ class ParametersTest {
     private <M> void load(GgufWriter writer, Function<Parameters, M> model, BiConsumer<Context, M> check) {
         try (Context context = Context.builder().build();
                 Gguf file = Gguf.open(writer.write(folder.resolve("weights.gguf")));
-                Parameters weights = new Parameters(context, file, file.names(), NAMES, _ -> true)) {
+                Parameters weights =
+                        new Parameters(context, file, SavedTensors.none(), file.names(), NAMES, _ -> true)) {
             check.accept(context, weights.load(all -> model.apply(all.layer(0))));
         }
     }
@@ -88,7 +90,7 @@ class ParametersTest {
         try (Context context = Context.builder().build();
                 Arena arena = Arena.ofShared()) {
             MappedTensors file = new MappedTensors("a test", arena, tensors) {};
-            Parameters weights = new Parameters(context, file, file.names(), names, _ -> false);
+            Parameters weights = new Parameters(context, file, SavedTensors.none(), file.names(), names, _ -> false);
             List<ExpertProjection> halves = weights.load(all -> all.layer(0).gateAndUpExperts(3, 5, 64));
             for (int row = 0; row < 3 * 10; row++) {
                 float[] expected = new float[64];

@@ -67,8 +67,11 @@ public enum FileKind {
     /** Behind a link, the file's own extension counts, if it has one. */
     private boolean hasExtension(Path path) throws IOException {
         String name = String.valueOf(path.toRealPath().getFileName());
-        return (name.contains(".") ? name : path.toString())
-                .toLowerCase(Locale.ROOT)
-                .endsWith(extension);
+        return isNamed(name.contains(".") ? name : path.toString());
+    }
+
+    /** Returns whether a name ends in this kind's extension. */
+    public boolean isNamed(String name) {
+        return name.toLowerCase(Locale.ROOT).endsWith(extension);
     }
 }

@@ -171,6 +171,7 @@ public final class BoundProgram implements Program.Invocation {
         program.states().load();
         inputs.forEach(upload);
         runNodes();
+        program.requireFilesUnchanged();
         outputs.forEach(download);
         program.states().store();
     }

@@ -1,5 +1,6 @@
 package dev.isomer.tensor.exec;
 
+import java.lang.foreign.MemorySegment;
 import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.lang.Node;
@@ -81,6 +82,9 @@ public final class GraphProgram implements Program {
     /** The sizes that it has been planned for, so that saving covers them after their plans are gone. */
     private final SequencedSet<Map<String, Long>> planned = new LinkedHashSet<>();
 
+    /** The saved files whose memory its kernels read. */
+    private final List<MemoryPool.Slab> files = new ArrayList<>();
+
     private final long budgetBytes;
 
     /** Plans the graph at its bounds, if it has them. Without a budget, kernels are compiled only as sizes that need them turn up. */
@@ -91,7 +95,7 @@ public final class GraphProgram implements Program {
         this.hints = hints;
         this.budgetBytes = budgetBytes;
         this.states = new StateTensors(session);
-        this.constants = new FoldConstants(session.host()::run, session::hasMapped, session.sink());
+        this.constants = new FoldConstants(session.host()::run, this::readsInPlace, session.sink());
         this.budget = budgetBytes == Long.MAX_VALUE ? null : new WorkspaceBudget(session, graph.name(), budgetBytes);
         // Only a run brings the memory that a kernel on a state is checked against.
         boolean fitsNow = budget != null
@@ -113,6 +117,21 @@ public final class GraphProgram implements Program {
         } catch (RuntimeException refusal) {
             workspace.close();
             throw refusal;
+        }
+    }
+
+    private boolean readsInPlace(MemorySegment constant) {
+        MemoryPool.Slab file = session.mapping(constant);
+        if (file != null && !files.contains(file)) {
+            files.add(file);
+        }
+        return file != null;
+    }
+
+    /** Throws if a file that a run has just read is no longer what was loaded. */
+    void requireFilesUnchanged() {
+        for (int i = 0; i < files.size(); i++) {
+            files.get(i).requireUnchanged();
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.isomer.tensor.exec;
 
+import org.jspecify.annotations.Nullable;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -27,6 +28,9 @@ public final class MemoryPool {
         private final Arena arena;
         private final MemorySegment memory;
 
+        /** Throws if the file that it maps has changed. */
+        private volatile Runnable watch = () -> {};
+
         private Slab(Arena arena, MemorySegment memory) {
             this.arena = arena;
             this.memory = memory;
@@ -35,6 +39,17 @@ public final class MemoryPool {
         @Override
         public MemorySegment memory() {
             return memory;
+        }
+
+        /** Sets what checks, after each use, that the file that it maps has not changed. */
+        public void watch(Runnable check) {
+            watch = check;
+        }
+
+        void requireUnchanged() {
+            if (memory.scope().isAlive()) {
+                watch.run();
+            }
         }
 
         @Override
@@ -106,14 +121,14 @@ public final class MemoryPool {
         }
     }
 
-    /** Returns whether {@code memory} lies in a file that a slab maps. */
-    synchronized boolean hasMapped(MemorySegment memory) {
+    /** Returns the slab that maps the file in which {@code memory} lies, or null if there is none. */
+    synchronized @Nullable Slab mapping(MemorySegment memory) {
         for (Slab slab : slabs) {
             if (slab.memory.isMapped() && slab.memory.scope().equals(memory.scope())) {
-                return true;
+                return slab;
             }
         }
-        return false;
+        return null;
     }
 
     synchronized long bytes() {

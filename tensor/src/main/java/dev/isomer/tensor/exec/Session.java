@@ -198,12 +198,13 @@ public final class Session extends OpLibrary implements Context {
     }
 
     /** Returns a block of the file that {@code mapping} maps. The target must {@linkplain Backend#readsMappedFiles read those}. */
-    public MemoryBlock map(String purpose, long bytes, Function<Arena, MemorySegment> mapping) {
+    public MemoryPool.Slab map(String purpose, long bytes, Function<Arena, MemorySegment> mapping) {
         return shared.pool().add(purpose, bytes, false, mapping);
     }
 
-    boolean hasMapped(MemorySegment memory) {
-        return shared.pool().hasMapped(memory);
+    /** See {@link MemoryPool#mapping}. */
+    MemoryPool.@Nullable Slab mapping(MemorySegment memory) {
+        return memory.isMapped() ? shared.pool().mapping(memory) : null;
     }
 
     /** Returns the matrix that lies packed in {@code memory}, which closing it does not free. */

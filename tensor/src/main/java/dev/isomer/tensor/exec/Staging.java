@@ -63,6 +63,12 @@ public final class Staging implements AutoCloseable {
                 launch = staging.bind(params);
             }
             session.run(launch);
+            for (View operand : staging.given) {
+                MemoryPool.Slab file = session.mapping(operand.buffer().segment());
+                if (file != null) {
+                    file.requireUnchanged();
+                }
+            }
             staging.copyBack();
             return launch.executable();
         }

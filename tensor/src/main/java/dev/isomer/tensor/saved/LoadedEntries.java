@@ -4,6 +4,10 @@ import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.saved.SavedEntry;
+import dev.isomer.runtime.saved.SavedHeader;
+import dev.isomer.runtime.saved.SavedTable;
 import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Kernel;
@@ -16,22 +20,20 @@ import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.exec.GraphDefinition;
 import dev.isomer.tensor.exec.Session;
 import dev.isomer.tensor.memory.Contents;
-import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.ops.FilterLayout;
 import dev.isomer.tensor.ops.PackedExperts;
 import dev.isomer.tensor.ops.PackedFilters;
 import dev.isomer.tensor.ops.PackedWeights;
-import dev.isomer.tensor.saved.SavedEntry.ExpertStack;
-import dev.isomer.tensor.saved.SavedEntry.Filters;
-import dev.isomer.tensor.saved.SavedEntry.MatrixRows;
-import dev.isomer.tensor.saved.SavedEntry.Raw;
-import dev.isomer.tensor.saved.SavedEntry.Strided;
+import dev.isomer.tensor.saved.EntryForm.ExpertStack;
+import dev.isomer.tensor.saved.EntryForm.Filters;
+import dev.isomer.tensor.saved.EntryForm.MatrixRows;
+import dev.isomer.tensor.saved.EntryForm.Raw;
+import dev.isomer.tensor.saved.EntryForm.Strided;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 
@@ -54,14 +56,17 @@ public final class LoadedEntries implements SavedContents {
             try {
                 values.put(name, value(entry, data.asSlice(entry.offset(), entry.length())));
             } catch (IsomerException refusal) {
-                throw SavedHeader.damaged(table.file(), "in its entry " + name + ", " + refusal.getMessage());
+                String problem = "in its entry " + name + ", " + refusal.getMessage();
+                throw refusal.reason() == Reason.UNSUPPORTED_VERSION
+                        ? new IsomerException(refusal.reason(), table.file() + " cannot be read: " + problem + ".")
+                        : SavedHeader.damaged(table.file(), problem);
             }
         });
     }
 
     private Object value(SavedEntry entry, MemorySegment memory) {
-        return switch (entry.form()) {
-            case Raw() -> Views.over(memory, ElementType.U8, memory.byteSize());
+        return switch (EntryForm.decode(entry.form())) {
+            case Raw() -> memory;
             case Strided(ElementType type, long[] shape, long[] strides) -> Views.over(memory, type, shape, strides);
             case MatrixRows(WeightFormat format, long held, long inputs, long first, long outputs) ->
                 matrix(entry, memory, format, held, inputs).part(first, outputs);
@@ -88,27 +93,26 @@ public final class LoadedEntries implements SavedContents {
 
     @Override
     public byte[] bytes(String name) {
-        byte[] bytes = new byte[(int) table.raw(name).length()];
-        Contents.copy((View) get(name), Views.over(MemorySegment.ofArray(bytes), ElementType.U8, bytes.length));
+        byte[] bytes = new byte[(int) table.plain(name).length()];
+        Contents.copy(
+                Views.over(get("bytes", name, MemorySegment.class), ElementType.U8, bytes.length),
+                Views.over(MemorySegment.ofArray(bytes), ElementType.U8, bytes.length));
         return bytes;
     }
 
     @Override
     public Tensor tensor(String name) {
-        table.entry(name, "tensor", Strided.class);
-        return (Tensor) get(name);
+        return get("tensor", name, Tensor.class);
     }
 
     @Override
     public Weights weights(String name) {
-        table.entry(name, "weights", MatrixRows.class, Filters.class);
-        return (Weights) get(name);
+        return get("weights", name, Weights.class);
     }
 
     @Override
     public ExpertWeights experts(String name) {
-        table.entry(name, "experts", ExpertStack.class);
-        return (ExpertWeights) get(name);
+        return get("experts", name, ExpertWeights.class);
     }
 
     @Override
@@ -144,12 +148,16 @@ public final class LoadedEntries implements SavedContents {
     }
 
     private SavedCode code(String name, String kind) {
-        table.entry(name, kind, Raw.class);
+        get(kind, name, MemorySegment.class);
         return new SavedCode(session, table.file(), name, bytes(name));
     }
 
-    private Object get(String name) {
-        return Objects.requireNonNull(values.get(name));
+    private <V> V get(String kind, String name, Class<V> type) {
+        Object value = values.get(name);
+        if (value == null || !type.isInstance(value)) {
+            throw table.missing(kind, name);
+        }
+        return type.cast(value);
     }
 
     @Override

@@ -1,22 +1,21 @@
 package dev.isomer.tensor.saved;
 
-import static dev.isomer.tensor.saved.SavedTable.CHUNK;
+import dev.isomer.tensor.exec.MemoryPool;
+import dev.isomer.runtime.Schedule;
+import static dev.isomer.runtime.saved.SavedTable.CHUNK;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.file.FileErrors;
+import dev.isomer.runtime.saved.SavedBytes;
+import dev.isomer.runtime.saved.SavedHeader;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.exec.Session;
-import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Path;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntConsumer;
-import java.util.function.Supplier;
 import java.util.zip.CRC32C;
 
 /** The implementation of {@link SavedFile}. */
@@ -24,84 +23,47 @@ public final class SavedReader implements SavedFile {
     /** What is copied out of a mapping to be checked. It stays in the cache. */
     private static final int PIECE = 32 << 10;
 
-    private final Path file;
-    private final FileSource source;
-    private final SavedHeader header;
-    private final SavedTable table;
-
-    private SavedReader(Path file, FileSource source) throws IOException {
-        this.file = file;
-        this.source = source;
-        long size = source.size();
-        this.header = SavedHeader.read(file, read(0, (int) Math.min(size, SavedHeader.BYTES)), size);
-        this.table = SavedTable.read(file, header, read(SavedHeader.BYTES, header.tableBytes()));
-    }
+    private final Path path;
+    private final SavedBytes file;
+    private final FileWatch watch;
 
     /** See {@link SavedFile#open}. */
-    public static SavedReader open(Path file) {
-        try {
-            FileSource source = FileSource.open(file);
-            try {
-                return new SavedReader(file, source);
-            } catch (IOException | RuntimeException failure) {
-                source.close();
-                throw failure;
-            }
-        } catch (IOException e) {
-            throw FileErrors.reading(file, e);
-        }
-    }
-
-    private byte[] read(long position, int length) {
-        byte[] bytes = new byte[length];
-        read(position, MemorySegment.ofArray(bytes));
-        return bytes;
-    }
-
-    private void read(long position, MemorySegment into) {
-        try {
-            source.read(position, into);
-        } catch (IOException e) {
-            throw FileErrors.reading(file, e);
-        }
+    public SavedReader(Path path) {
+        this.path = path;
+        this.watch = new FileWatch(path);
+        this.file = SavedBytes.open(path);
     }
 
     @Override
     public Set<String> names() {
-        return table.entries().keySet();
+        return file.table().entries().keySet();
     }
 
     @Override
     public byte[] bytes(String name) {
-        SavedEntry entry = table.raw(name);
-        byte[] bytes = new byte[(int) entry.length()];
-        for (int done = 0; done < bytes.length; ) {
-            int chunk = (int) ((entry.offset() + done) / CHUNK);
-            int skipped = (int) ((entry.offset() + done) % CHUNK);
-            byte[] whole = read(header.dataStart() + (long) chunk * CHUNK, length(chunk));
-            table.check(chunk, SavedHeader.checksum(whole, whole.length));
-            int count = Math.min(whole.length - skipped, bytes.length - done);
-            System.arraycopy(whole, skipped, bytes, done, count);
-            done += count;
-        }
-        return bytes;
-    }
-
-    private int length(int chunk) {
-        return (int) Math.min(CHUNK, header.dataBytes() - (long) chunk * CHUNK);
+        return file.bytes(name);
     }
 
     @Override
     public LoadedEntries load(Context context) {
         Session session = (Session) context;
+        SavedHeader header = file.header();
         session.lifetime().enter();
         try {
-            boolean mapped = source.isMappable() && session.target().readsMappedFiles();
-            MemoryBlock block = mapped ? map(session) : session.allocate(file.toString(), header.dataBytes());
+            boolean mapped = file.isMappable() && session.target().readsMappedFiles();
+            // The header is mapped too, as a huge page must start at a multiple of its size in the file.
+            MemoryPool.Slab block = mapped
+                    ? session.map(path.toString(), header.dataStart() + header.dataBytes(), file::map)
+                    : session.allocate(path.toString(), header.dataBytes());
             try {
                 MemorySegment data = block.memory().asSlice(mapped ? header.dataStart() : 0);
                 fill(session, data);
-                return new LoadedEntries(session, table, data.asReadOnly(), block);
+                if (mapped) {
+                    // The caller may itself be one of the context's workers.
+                    Runnable again = () -> fill(session.withSchedule(Schedule.sequential()), data);
+                    block.watch(() -> watch.requireUnchanged(again));
+                }
+                return new LoadedEntries(session, file.table(), data.asReadOnly(), block);
             } catch (RuntimeException | Error failure) {
                 block.close();
                 throw failure;
@@ -111,46 +73,24 @@ public final class SavedReader implements SavedFile {
         }
     }
 
-    /** The header is mapped too, as a huge page must start at a multiple of its size in the file. */
-    private MemoryBlock map(Session session) {
-        long size = header.dataStart() + header.dataBytes();
-        return session.map(file.toString(), size, arena -> {
-            try {
-                return source.map(size, arena);
-            } catch (IOException e) {
-                throw FileErrors.reading(file, e);
-            }
-        });
-    }
-
-    /** Reads the data unless it is mapped, and checks it. */
+    /** Reads the data unless it is mapped, and checks it. Workers claim the chunks in order, which suits a disk. */
     private void fill(Session session, MemorySegment data) {
-        boolean inTurn = !source.isMappable();
-        if (inTurn) {
-            read(header.dataStart(), data);
+        long start = file.header().dataStart();
+        if (!file.isMappable()) {
+            file.read(start, data);
         }
-        forEachChunk(session, () -> {
-            byte[] buffer = new byte[PIECE];
-            return chunk -> {
-                MemorySegment part = data.asSlice((long) chunk * CHUNK, length(chunk));
-                if (!inTurn && !data.isMapped()) {
-                    read(header.dataStart() + (long) chunk * CHUNK, part);
-                }
-                table.check(chunk, checksum(part, buffer));
-            };
-        });
-    }
-
-    /** Workers claim the chunks in order, which suits a disk. */
-    private void forEachChunk(Session session, Supplier<IntConsumer> worker) {
-        int chunks = table.checksums().length;
+        int chunks = file.table().checksums().length;
         AtomicInteger next = new AtomicInteger();
         session.tracedSchedule().forRange("check", Math.min(chunks, session.workers()), 1, (_, _, stopping) -> {
-            IntConsumer work = worker.get();
+            byte[] buffer = new byte[PIECE];
             for (int chunk = next.getAndIncrement();
                     chunk < chunks && !stopping.getAsBoolean();
                     chunk = next.getAndIncrement()) {
-                work.accept(chunk);
+                MemorySegment part = data.asSlice((long) chunk * CHUNK, file.chunkBytes(chunk));
+                if (file.isMappable() && !data.isMapped()) {
+                    file.read(start + (long) chunk * CHUNK, part);
+                }
+                file.table().check(chunk, checksum(part, buffer));
             }
         });
     }
@@ -167,17 +107,13 @@ public final class SavedReader implements SavedFile {
             // It throws for such a fault only later, and at the latest when a native method returns.
             var _ = Thread.holdsLock(this);
         } catch (InternalError fault) {
-            throw new IsomerException(Reason.IO, "Cannot read " + file + ": it may have shrunk.", fault);
+            throw new IsomerException(Reason.IO, "Cannot read " + path + ": it may have shrunk.", fault);
         }
         return (int) sum.getValue();
     }
 
     @Override
     public void close() {
-        try {
-            source.close();
-        } catch (IOException e) {
-            throw FileErrors.reading(file, e);
-        }
+        file.close();
     }
 }

@@ -1,14 +1,16 @@
 package dev.isomer.tensor.saved;
 
+import static dev.isomer.runtime.saved.SavedTable.CHUNK;
+import static dev.isomer.runtime.saved.SavedTable.MOST_BYTES;
 import static dev.isomer.tensor.memory.View.invalid;
-import static dev.isomer.tensor.saved.SavedTable.CHUNK;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.file.FileBytes;
 import dev.isomer.runtime.file.FileErrors;
-import dev.isomer.runtime.file.FileKind;
+import dev.isomer.runtime.saved.SavedEntry;
+import dev.isomer.runtime.saved.SavedHeader;
+import dev.isomer.runtime.saved.SavedTable;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.ExpertWeights;
 import dev.isomer.tensor.Kernel;
@@ -44,8 +46,6 @@ import java.util.TreeMap;
 
 /** The implementation of {@link SavedFile.Writer}. */
 public final class SavedWriter implements SavedFile.Writer {
-    static final int MOST_BYTES = FileBytes.MAX_BYTES;
-
     private static final int LONGEST_NAME = 4096;
 
     /** Linux caches a file in pages as large as its writes, and weights are read faster from huge ones. */
@@ -68,14 +68,14 @@ public final class SavedWriter implements SavedFile.Writer {
                     Reason.TOO_LONG,
                     "the entry " + name + " has over " + (MOST_BYTES >> 20) + " MiB of bytes: save it as a tensor");
         }
-        return put(name, MemorySegment.ofArray(bytes), new SavedEntry.Raw());
+        return put(name, MemorySegment.ofArray(bytes), new EntryForm.Raw());
     }
 
     @Override
     public SavedWriter put(String name, Tensor tensor) {
         View view = View.of(tensor);
         View saved = hasGaps(view) ? Views.denseCopy(view) : view;
-        return put(name, saved.segment(), new SavedEntry.Strided(saved.type(), saved.shape(), saved.strides()));
+        return put(name, saved.segment(), new EntryForm.Strided(saved.type(), saved.shape(), saved.strides()));
     }
 
     /** What lies between a slice's elements is not the slice's to save. */
@@ -94,10 +94,10 @@ public final class SavedWriter implements SavedFile.Writer {
                 put(
                         name,
                         rows.memory(),
-                        new SavedEntry.MatrixRows(
+                        new EntryForm.MatrixRows(
                                 rows.format(), rows.heldOutputs(), rows.inputs(), rows.first(), rows.outputs()));
             case PackedFilters filters ->
-                put(name, filters.elements().segment(), new SavedEntry.Filters(filters.layout()));
+                put(name, filters.elements().segment(), new EntryForm.Filters(filters.layout()));
         };
     }
 
@@ -108,7 +108,7 @@ public final class SavedWriter implements SavedFile.Writer {
         return put(
                 name,
                 stack.memory(),
-                new SavedEntry.ExpertStack(stack.format(), packed.experts(), packed.outputs(), stack.inputs()));
+                new EntryForm.ExpertStack(stack.format(), packed.experts(), packed.outputs(), stack.inputs()));
     }
 
     @Override
@@ -151,12 +151,12 @@ public final class SavedWriter implements SavedFile.Writer {
         }
     }
 
-    private SavedWriter put(String name, MemorySegment memory, SavedEntry.Form form) {
+    private SavedWriter put(String name, MemorySegment memory, EntryForm form) {
         requireUnused(name);
         long length = memory.byteSize();
         long offset =
                 length == 0 ? 0 : offsets.computeIfAbsent(List.of(memory, memory.scope(), length), _ -> append(memory));
-        entries.put(name, new SavedEntry(offset, length, form));
+        entries.put(name, new SavedEntry(offset, length, form.encode()));
         return this;
     }
 
@@ -169,8 +169,7 @@ public final class SavedWriter implements SavedFile.Writer {
 
     @Override
     public void write(Path file) {
-        WholeFile.requireReplaceable(file);
-        FileKind.SAVED.requireReplaceable(file);
+        SavedFile.requireWritable(file);
         byte[] buffer = new byte[WRITE_BYTES];
         int[] checksums = new int[Math.toIntExact(Math.ceilDiv(dataBytes, CHUNK))];
         for (int chunk = 0; chunk < checksums.length; chunk++) {

@@ -1,5 +1,2 @@
-/**
- * Saved files. One has a {@link dev.isomer.tensor.saved.SavedHeader}, a {@link dev.isomer.tensor.saved.SavedTable} of entries and
- * checksums, and then the entries' data, each at a cache line, so that kernels can read it where it is mapped.
- */
+/** What saved files hold beside bytes: tensors and packed weights, which kernels read where they are mapped. */
 package dev.isomer.tensor.saved;

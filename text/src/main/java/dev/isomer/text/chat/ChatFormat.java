@@ -89,6 +89,10 @@ final class ChatFormat {
                 .toList();
     }
 
+    ChatTemplate template() {
+        return template;
+    }
+
     private String toolSample(String thoughts, TemplateLayout candidate) {
         // A template may put a parameter's name or a result in brackets, which must not make a marker of a usual word.
         ChatToolCall call = ChatToolCall.of("sample123", "sample", "{\"sample_key\": \"ARGUMENT\"}");

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -133,6 +134,26 @@ final class ChatTemplate {
                 metadata.source() + ": \"" + GGUF_KEY + "\"",
                 metadata.has(toolKey) ? Optional.of(metadata.string(toolKey)) : Optional.empty(),
                 tokens);
+    }
+
+    /** Reads what {@link #toJson} gave. */
+    static ChatTemplate ofJson(JsonObject json) {
+        JsonObject named = json.object("tokens");
+        Map<String, String> tokens = new HashMap<>();
+        named.keys().forEach(name -> tokens.put(name, named.string(name)));
+        return new ChatTemplate(
+                json.string("source"),
+                json.source(),
+                json.has(TOOL_USE) ? Optional.of(json.string(TOOL_USE)) : Optional.empty(),
+                tokens);
+    }
+
+    /** Returns it for a saved model, which must not be left in doubt about tools. */
+    Map<String, Object> toJson() {
+        requireToolsKnown();
+        Map<String, Object> json = new TreeMap<>(Map.of("source", source, "tokens", new TreeMap<>(tokens)));
+        toolSource.ifPresent(text -> json.put(TOOL_USE, text));
+        return json;
     }
 
     private static IsomerException absent(String model, String place) {

@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -141,6 +142,45 @@ public final class TextFormat {
         return new TextFormat(tokenizer, template, start, false, ends, generation);
     }
 
+    /** Returns the conventions that {@link #toJson} gave. */
+    public static TextFormat ofJson(JsonObject json, Tokenizer tokenizer) {
+        Supplier<ChatTemplate> template = () -> {
+            if (!json.has("template")) {
+                throw new IsomerException(
+                        Reason.UNSUPPORTED, "The model was saved with no chat template: " + json.string("no_template"));
+            }
+            return ChatTemplate.ofJson(json.object("template"));
+        };
+        return new TextFormat(
+                tokenizer,
+                template,
+                json.has("start") ? OptionalInt.of(json.integer("start")) : OptionalInt.empty(),
+                json.bool("starts_chats"),
+                new HashSet<>(json.longs("ends")),
+                json.object("generation"));
+    }
+
+    /** Returns all but the tokenizer, for a saved model. It throws if the template could not be fetched. */
+    public Map<String, Object> toJson() {
+        Map<String, Object> json = new TreeMap<>();
+        start.ifPresent(id -> json.put("start", id));
+        json.put("starts_chats", startsChats);
+        json.put("ends", ends.stream().sorted().toList());
+        json.put("generation", new TreeMap<>(generation.asMap()));
+        ChatFormat chat;
+        try {
+            chat = chatFormat();
+        } catch (IsomerException refusal) {
+            if (refusal.reason() == Reason.IO) {
+                throw refusal;
+            }
+            json.put("no_template", String.valueOf(refusal.getMessage()));
+            return json;
+        }
+        json.put("template", chat.template().toJson());
+        return json;
+    }
+
     /** A template that is absent or unusable is no obstacle to raw text, so only a chat hears of it. */
     private static Supplier<ChatFormat> deferringRefusal(Supplier<ChatFormat> reading) {
         try {
@@ -191,7 +231,7 @@ public final class TextFormat {
         return chatFormat.get();
     }
 
-    Tokenizer tokenizer() {
+    public Tokenizer tokenizer() {
         return tokenizer;
     }
 

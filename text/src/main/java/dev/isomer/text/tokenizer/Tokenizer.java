@@ -86,6 +86,14 @@ public final class Tokenizer {
         return new TokenizerFiles(files).read();
     }
 
+    /** Loads the tokenizer of a saved model, of a GGUF model, or else of a folder. */
+    public static Tokenizer ofModel(ModelFiles files) {
+        return files.saved()
+                .map(TokenizerTables::read)
+                .or(() -> files.ggufHeader().map(GgufTokenizer::read))
+                .orElseGet(() -> load(files));
+    }
+
     /** Returns this tokenizer with a first step that lowers the case, unless it has such a step. */
     public Tokenizer lowerCased() {
         List<Normalization> steps = new ArrayList<>(normalizers);

@@ -2,8 +2,10 @@ package dev.isomer.text.tokenizer;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.saved.SavedBytes;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.zip.CRC32C;
 
@@ -16,6 +18,9 @@ import java.util.zip.CRC32C;
  * to it that tables which were made to pass it still cannot hang a search or index outside an array.
  */
 public final class TokenizerTables {
+    /** Their entry in a saved model. */
+    public static final String ENTRY = "tokenizer";
+
     /** Added tokens are numbered after the vocabulary, so their ids may pass its limit. */
     static final int ID_LIMIT = 2 * Vocabulary.MAX_SIZE;
 
@@ -89,5 +94,15 @@ public final class TokenizerTables {
         CRC32C crc = new CRC32C();
         crc.update(bytes, 0, end);
         return (int) crc.getValue();
+    }
+
+    /** Reads the tokenizer of a saved model, and none of its weights. */
+    static Tokenizer read(Path saved) {
+        try (SavedBytes file = SavedBytes.open(saved)) {
+            if (!file.table().entries().containsKey(ENTRY)) {
+                throw new IsomerException(Reason.UNSUPPORTED, saved + " holds no tokenizer.");
+            }
+            return read(file.bytes(ENTRY), saved.toString());
+        }
     }
 }

@@ -6,6 +6,7 @@ import dev.isomer.formats.onnx.ExternalData;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.saved.SavedHeader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
@@ -13,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -105,6 +107,11 @@ public final class OnnxFiles {
             for (int count;
                     size <= Integer.MAX_VALUE && (count = stream.readNBytes(buffer, 0, buffer.length)) > 0;
                     size += count) {
+                if (size == 0 && SavedHeader.hasMagic(Arrays.copyOf(buffer, count))) {
+                    throw new IsomerException(
+                            Reason.UNSUPPORTED,
+                            source + " is a saved model. Load it from its path, or as a class-path resource.");
+                }
                 pieces.add(arena.allocateFrom(ValueLayout.JAVA_BYTE, buffer).asSlice(0, count));
             }
             MemorySegment whole = arena.allocate(size, Long.BYTES);

@@ -28,14 +28,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A file's graph with its constants folded and its weights packed. It no longer refers to the file, and depends on no shape. */
 public final class ImportedGraph {
-    private final long opset;
+    final long opset;
     private final Context context;
-    private final ConstantStore store;
-    private final Map<String, OnnxValue> constants = new HashMap<>();
+
+    /** In the end, only the outputs that the file decides. */
+    final Map<String, OnnxValue> constants = new HashMap<>();
+
     private final Map<Object, OnnxValue> kept = new HashMap<>();
 
     /** The nodes that are left to run, with those of their inputs that the file decides. */
-    private final List<OnnxNode> steps = new ArrayList<>();
+    final List<OnnxNode> steps = new ArrayList<>();
 
     /** The tensors whose elements decide a shape. */
     private final Set<String> shaping = new HashSet<>();
@@ -43,7 +45,6 @@ public final class ImportedGraph {
     public ImportedGraph(ModelProto file, Context context, ConstantStore store) {
         this.opset = file.opset();
         this.context = context;
-        this.store = store;
         file.initializers().forEach(tensor -> constants.put(tensor.name(), OnnxValue.of(tensor)));
         constants.remove("");
         List<NodeProto> left = new ArrayList<>();
@@ -63,16 +64,25 @@ public final class ImportedGraph {
                 absorbed.add(norm.proto.outputs());
                 NodeProto both = node.between(List.of(node.inputs().getFirst(), "", ""), norm.proto.outputs());
                 List<@Nullable OnnxValue> folded = norm.proto.blaming(() -> norm.folded(withConstants(node)));
-                addStep(new Evaluation(both, opset, folded, context));
+                addStep(new Evaluation(both, opset, folded, context), store);
             } else if (!absorbed.contains(node.outputs())) {
-                addStep(withConstants(node));
+                addStep(withConstants(node), store);
             }
         }
         Set<String> outputs = file.outputs().stream().map(ValueInfo::name).collect(Collectors.toSet());
         constants.keySet().retainAll(outputs);
-        constants.replaceAll((_, value) -> keep(value));
+        constants.replaceAll((_, value) -> keep(value, store));
         kept.clear();
-        left.reversed().forEach(this::markShaping);
+        steps.reversed().forEach(step -> markShaping(step.proto));
+    }
+
+    /** Takes the parts of one that was imported before. */
+    ImportedGraph(long opset, Context context, Map<String, OnnxValue> constants, List<OnnxNode> steps) {
+        this.opset = opset;
+        this.context = context;
+        this.constants.putAll(constants);
+        this.steps.addAll(steps);
+        steps.reversed().forEach(step -> markShaping(step.proto));
     }
 
     private Evaluation withConstants(NodeProto node) {
@@ -81,24 +91,29 @@ public final class ImportedGraph {
         return new Evaluation(node, opset, inputs, context);
     }
 
-    private OnnxValue keep(OnnxValue value) {
+    private OnnxValue keep(OnnxValue value, ConstantStore store) {
         return kept.computeIfAbsent(value, _ -> new OnnxValue(value.type(), store.keep(value.tensor()), Basis.KNOWN));
     }
 
-    private void addStep(OnnxNode node) {
+    private void addStep(OnnxNode node, ConstantStore store) {
         List<@Nullable OnnxValue> inputs = new ArrayList<>();
-        node.values.forEach(x -> inputs.add(x == null ? null : inputs.size() == 1 ? weights(node, x) : keep(x)));
+        node.values.forEach(
+                x -> inputs.add(x == null ? null : inputs.size() == 1 ? weights(node, x, store) : keep(x, store)));
         steps.add(new Evaluation(node.proto.detached(), opset, inputs, context));
     }
 
     /** Nodes that are alike share one packed copy. */
-    private OnnxValue weights(OnnxNode node, OnnxValue x) {
+    private OnnxValue weights(OnnxNode node, OnnxValue x, ConstantStore store) {
         List<Object> key = List.of(x, node.proto.op(), node.proto.attributes());
         if (!kept.containsKey(key)) {
             Weights packed = node.proto.blaming(() -> Operators.of(node.proto).pack(node, store));
             Tensor none =
                     Tensor.zeros(node.input(1).type()).broadcastTo(node.input(1).dims());
-            kept.put(key, packed == null ? keep(x) : new OnnxValue(x.type(), none, x.basis(), List.of(), null, packed));
+            kept.put(
+                    key,
+                    packed == null
+                            ? keep(x, store)
+                            : new OnnxValue(x.type(), none, x.basis(), List.of(), null, packed));
         }
         return Objects.requireNonNull(kept.get(key));
     }

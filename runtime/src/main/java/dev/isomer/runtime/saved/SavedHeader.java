@@ -1,4 +1,4 @@
-package dev.isomer.tensor.saved;
+package dev.isomer.runtime.saved;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -8,7 +8,6 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.zip.CRC32C;
 
 /**
@@ -18,7 +17,7 @@ import java.util.zip.CRC32C;
  * @param tableBytes includes the zeros that bring the data to a cache line
  */
 public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
-    static final int BYTES = 32;
+    public static final int BYTES = 32;
     static final int MOST_TABLE_BYTES = 64 << 20;
 
     /** It covers how packed weights lie, too. A release that packs otherwise must still read the weights of this version. */
@@ -27,7 +26,7 @@ public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
     /** A transfer as text spoils its first or its last byte. */
     private static final byte[] MAGIC = {(byte) 0x89, 'I', 'S', 'O', 'M', 'E', 'R', '\n'};
 
-    /** See {@link dev.isomer.tensor.SavedFile#isSaved}. */
+    /** Returns whether {@code file} is a regular file that starts as a saved one does. */
     public static boolean startsFile(Path file) {
         if (!Files.isRegularFile(file)) {
             return false;
@@ -39,10 +38,14 @@ public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
         }
     }
 
-    /** A file that is cut short may have only some of it. */
-    private static boolean hasMagic(byte[] start) {
+    /** Returns whether bytes start with the magic number. A file that is cut short may have only some of it, and one that is damaged may differ in a byte or two. */
+    public static boolean hasMagic(byte[] start) {
         int length = Math.min(start.length, MAGIC.length);
-        return length > 0 && Arrays.equals(start, 0, length, MAGIC, 0, length);
+        int wrong = 0;
+        for (int i = 0; i < length; i++) {
+            wrong += start[i] == MAGIC[i] ? 0 : 1;
+        }
+        return length > 0 && wrong <= length / 4;
     }
 
     /** Reads the {@code start} of a file of {@code size} bytes, and checks the size. */
@@ -82,11 +85,11 @@ public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
         return header;
     }
 
-    long dataStart() {
+    public long dataStart() {
         return (long) BYTES + tableBytes;
     }
 
-    byte[] encode() {
+    public byte[] encode() {
         ByteBuffer out = ByteBuffer.allocate(BYTES)
                 .put(MAGIC)
                 .putInt(VERSION)
@@ -96,13 +99,13 @@ public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
         return out.putInt(checksum(out.array(), out.position())).array();
     }
 
-    static int checksum(byte[] bytes, int length) {
+    public static int checksum(byte[] bytes, int length) {
         CRC32C sum = new CRC32C();
         sum.update(bytes, 0, length);
         return (int) sum.getValue();
     }
 
-    static IsomerException damaged(Path file, String problem) {
+    public static IsomerException damaged(Path file, String problem) {
         return new IsomerException(Reason.INVALID_INPUT, file + " is damaged: " + problem + ".");
     }
 }

@@ -1,9 +1,10 @@
-package dev.isomer.tensor.saved;
+package dev.isomer.runtime.saved;
 
-import static dev.isomer.tensor.saved.SavedHeader.damaged;
+import static dev.isomer.runtime.saved.SavedHeader.damaged;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FileBytes;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -20,9 +21,12 @@ import java.util.Map;
  * @param file what errors call it
  */
 @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
-record SavedTable(Path file, Map<String, SavedEntry> entries, int[] checksums) {
-    static final int LINE = 64;
-    static final int CHUNK = 1 << 20;
+public record SavedTable(Path file, Map<String, SavedEntry> entries, int[] checksums) {
+    public static final int LINE = 64;
+    public static final int CHUNK = 1 << 20;
+
+    /** The most in an entry of plain bytes. */
+    public static final int MOST_BYTES = FileBytes.MAX_BYTES;
 
     static SavedTable read(Path file, SavedHeader header, byte[] bytes) {
         if (SavedHeader.checksum(bytes, bytes.length) != header.tableChecksum()) {
@@ -33,7 +37,7 @@ record SavedTable(Path file, Map<String, SavedEntry> entries, int[] checksums) {
         try {
             for (int left = in.readInt(); left > 0; left--) {
                 String name = in.readUTF();
-                SavedEntry entry = SavedEntry.read(in);
+                SavedEntry entry = new SavedEntry(in.readLong(), in.readLong(), in.readNBytes(in.readUnsignedShort()));
                 if (entry.offset() < 0
                         || entry.offset() % LINE != 0
                         || entry.length() < 0
@@ -52,24 +56,22 @@ record SavedTable(Path file, Map<String, SavedEntry> entries, int[] checksums) {
                 checksums[chunk] = in.readInt();
             }
             return new SavedTable(file, Collections.unmodifiableMap(entries), checksums);
-        } catch (SavedEntry.UnknownName unknown) {
-            throw new IsomerException(
-                    Reason.UNSUPPORTED_VERSION,
-                    file + " has an entry of " + unknown.getMessage() + ", which this release does not know.",
-                    unknown);
         } catch (IOException malformed) {
             throw damaged(file, "its table of entries is malformed");
         }
     }
 
     /** Returns it with the zeros that bring the data to a cache line. */
-    byte[] encode() throws IOException {
+    public byte[] encode() throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         DataOutputStream out = new DataOutputStream(bytes);
         out.writeInt(entries.size());
         for (Map.Entry<String, SavedEntry> named : entries.entrySet()) {
             out.writeUTF(named.getKey());
-            named.getValue().write(out);
+            out.writeLong(named.getValue().offset());
+            out.writeLong(named.getValue().length());
+            out.writeShort(named.getValue().form().length);
+            out.write(named.getValue().form());
         }
         for (int checksum : checksums) {
             out.writeInt(checksum);
@@ -84,28 +86,24 @@ record SavedTable(Path file, Map<String, SavedEntry> entries, int[] checksums) {
         return bytes.toByteArray();
     }
 
-    /** Returns an entry of one of these forms, which errors call {@code kind}. */
-    SavedEntry entry(String name, String kind, Class<?>... forms) {
-        SavedEntry entry = entries.get(name);
-        for (Class<?> form : forms) {
-            if (entry != null && form.isInstance(entry.form())) {
-                return entry;
-            }
-        }
-        throw new IsomerException(Reason.INVALID_INPUT, file + " has no " + kind + " named " + name + ".");
+    /** Returns the refusal of a name that no entry of this kind has. */
+    public IsomerException missing(String kind, String name) {
+        return new IsomerException(Reason.INVALID_INPUT, file + " has no " + kind + " named " + name + ".");
     }
 
-    /** Returns an entry of bytes, which fits in an array. */
-    SavedEntry raw(String name) {
-        SavedEntry entry = entry(name, "bytes", SavedEntry.Raw.class);
-        if (entry.length() > SavedWriter.MOST_BYTES) {
+    /** Returns an entry of plain bytes, which fits in an array. */
+    public SavedEntry plain(String name) {
+        SavedEntry entry = entries.get(name);
+        if (entry == null || entry.form().length > 0) {
+            throw missing("bytes", name);
+        } else if (entry.length() > MOST_BYTES) {
             throw damaged(file, "its entry " + name + " has more bytes than one may");
         }
         return entry;
     }
 
     /** Refuses a chunk of the data that has this checksum, unless it should. */
-    void check(int chunk, int checksum) {
+    public void check(int chunk, int checksum) {
         if (checksum != checksums[chunk]) {
             throw damaged(
                     file,

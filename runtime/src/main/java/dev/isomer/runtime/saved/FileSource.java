@@ -1,4 +1,4 @@
-package dev.isomer.tensor.saved;
+package dev.isomer.runtime.saved;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -31,11 +31,6 @@ record FileSource(Path file, @Nullable FileChannel channel) implements Closeable
 
     long size() throws IOException {
         return channel == null ? Files.size(file) : channel.size();
-    }
-
-    /** Returns whether it can be mapped, and whether a read takes no longer for starting late in the file. */
-    boolean isMappable() {
-        return channel != null;
     }
 
     MemorySegment map(long size, Arena arena) throws IOException {

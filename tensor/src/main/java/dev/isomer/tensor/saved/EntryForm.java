@@ -1,35 +1,49 @@
 package dev.isomer.tensor.saved;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.ops.FilterLayout;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.DataInput;
+import java.io.DataInputStream;
 import java.io.DataOutput;
+import java.io.DataOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.List;
 
-/** Where an entry lies in a file's data, and what its bytes mean. Entries may share their bytes. */
-record SavedEntry(long offset, long length, Form form) {
-    sealed interface Form {}
-
-    record Raw() implements Form {}
+/** What an entry's bytes mean. */
+sealed interface EntryForm {
+    record Raw() implements EntryForm {}
 
     @SuppressWarnings("ArrayRecordComponent") // Never changed or compared.
-    record Strided(ElementType type, long[] shape, long[] strides) implements Form {}
+    record Strided(ElementType type, long[] shape, long[] strides) implements EntryForm {}
 
     /** {@code outputs} rows, from {@code first} on, of a packed matrix of {@code held}. */
-    record MatrixRows(WeightFormat format, long held, long inputs, long first, long outputs) implements Form {}
+    record MatrixRows(WeightFormat format, long held, long inputs, long first, long outputs) implements EntryForm {}
 
-    record ExpertStack(WeightFormat format, int experts, long outputs, long inputs) implements Form {}
+    record ExpertStack(WeightFormat format, int experts, long outputs, long inputs) implements EntryForm {}
 
-    record Filters(FilterLayout layout) implements Form {}
+    record Filters(FilterLayout layout) implements EntryForm {}
 
-    void write(DataOutput out) throws IOException {
-        out.writeLong(offset);
-        out.writeLong(length);
-        switch (form) {
-            case Raw() -> out.writeUTF("bytes");
+    default byte[] encode() {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try {
+            write(new DataOutputStream(bytes));
+        } catch (IOException impossible) {
+            throw new UncheckedIOException(impossible);
+        }
+        return bytes.toByteArray();
+    }
+
+    private void write(DataOutput out) throws IOException {
+        switch (this) {
+            case Raw() -> {}
             case Strided(ElementType type, long[] shape, long[] strides) -> {
                 out.writeUTF("tensor");
                 out.writeUTF(type.name());
@@ -65,13 +79,18 @@ record SavedEntry(long offset, long length, Form form) {
         }
     }
 
-    /** Throws {@link UnknownName} for what a later release may have added. */
-    static SavedEntry read(DataInput in) throws IOException {
-        long offset = in.readLong();
-        long length = in.readLong();
+    /** What a later release may have added is {@link Reason#UNSUPPORTED_VERSION}. */
+    static EntryForm decode(byte[] bytes) {
+        try {
+            return bytes.length == 0 ? new Raw() : read(new DataInputStream(new ByteArrayInputStream(bytes)));
+        } catch (IOException malformed) {
+            throw View.invalid("the description is malformed");
+        }
+    }
+
+    private static EntryForm read(DataInput in) throws IOException {
         String kind = in.readUTF();
-        Form form = switch (kind) {
-            case "bytes" -> new Raw();
+        return switch (kind) {
             case "tensor" -> new Strided(named(in, ElementType.class), readNumbers(in), readNumbers(in));
             case "matrix" ->
                 new MatrixRows(
@@ -87,26 +106,20 @@ record SavedEntry(long offset, long length, Form form) {
                         in.readInt(),
                         in.readBoolean(),
                         in.readInt()));
-            default -> throw new UnknownName(kind);
+            default -> throw unknown(kind);
         };
-        return new SavedEntry(offset, length, form);
     }
 
-    /** A kind of entry, a type or a format that this release does not have. */
-    static final class UnknownName extends IOException {
-        private static final long serialVersionUID = 1;
-
-        UnknownName(String name) {
-            super(name);
-        }
+    private static IsomerException unknown(String name) {
+        return new IsomerException(Reason.UNSUPPORTED_VERSION, name + " is not known to this release");
     }
 
     private static <E extends Enum<E>> E named(DataInput in, Class<E> constants) throws IOException {
         String name = in.readUTF();
         try {
             return Enum.valueOf(constants, name);
-        } catch (IllegalArgumentException unknown) {
-            throw new UnknownName(name);
+        } catch (IllegalArgumentException absent) {
+            throw unknown(name);
         }
     }
 

@@ -1,0 +1,219 @@
+package dev.isomer.models.onnx.ops;
+
+import dev.isomer.formats.json.JsonText;
+import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeOrder;
+import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.onnx.file.Ports;
+import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.file.TensorFile;
+import dev.isomer.models.onnx.ops.OnnxValue.Basis;
+import dev.isomer.models.saved.ModelKind;
+import dev.isomer.models.saved.ModelStore;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An {@link ImportedGraph} in a saved model: its nodes as ONNX defines them, in JSON, with their folded constants and packed weights.
+ * Nothing in it depends on how a release maps nodes to ops.
+ */
+public record SavedGraph(Ports ports, ImportedGraph graph) {
+    private static final String ENTRY = "onnx/graph.json";
+    private static final String TYPE = "type";
+    private static final String SHAPE = "shape";
+    private static final String NAME = "name";
+
+    /** Keeps it for a new file. */
+    public void keep(ModelStore store) {
+        Writing writing = new Writing(store);
+        Map<String, Object> outputs = new TreeMap<>();
+        new TreeMap<>(graph.constants).forEach((name, value) -> outputs.put(name, writing.value(value)));
+        store.put(
+                ENTRY,
+                JsonText.exact(object(Map.of(
+                        "opset", graph.opset,
+                        "inputs", ports.inputs().stream().map(SavedGraph::port).toList(),
+                        "outputs",
+                                ports.outputs().stream().map(SavedGraph::port).toList(),
+                        "constants", outputs,
+                        "nodes", graph.steps.stream().map(writing::node).toList()))));
+        store.mark(ModelKind.ONNX);
+    }
+
+    /** Its keys are in order, so that a model always gives the same bytes. */
+    private static Map<String, Object> object(Map<String, Object> members) {
+        return new TreeMap<>(members);
+    }
+
+    private static Map<String, Object> port(ValueInfo port) {
+        Map<String, Object> json =
+                object(Map.of(NAME, port.name(), TYPE, port.type().code()));
+        if (port.shape() != null) {
+            json.put(SHAPE, port.shape());
+        }
+        return json;
+    }
+
+    private static final class Writing {
+        private final ModelStore store;
+        private int entries;
+
+        Writing(ModelStore store) {
+            this.store = store;
+        }
+
+        Map<String, Object> node(OnnxNode step) {
+            Map<String, Object> constants = new LinkedHashMap<>();
+            for (int i = 0; i < step.values.size(); i++) {
+                if (step.has(i)) {
+                    constants.put(Integer.toString(i), value(step.value(i)));
+                }
+            }
+            Map<String, Object> attributes = new TreeMap<>(step.proto.attributes());
+            attributes.replaceAll((_, attribute) -> switch (attribute) {
+                case Float number -> Map.of("float_bits", Float.floatToRawIntBits(number));
+                case TensorProto tensor ->
+                    value(new OnnxValue(tensor.type(), TensorFile.of(tensor).tensor(), Basis.KNOWN));
+                default -> attribute;
+            });
+            return object(Map.ofEntries(
+                    Map.entry("op", step.proto.op()),
+                    Map.entry(NAME, step.proto.name()),
+                    Map.entry("inputs", step.proto.inputs()),
+                    Map.entry("outputs", step.proto.outputs()),
+                    Map.entry("attributes", attributes),
+                    Map.entry("constants", constants)));
+        }
+
+        Map<String, Object> value(OnnxValue value) {
+            String entry = "onnx/" + entries++;
+            Weights packed = value.packed();
+            Map<String, Object> json = object(Map.of(TYPE, value.type().code(), "entry", entry));
+            if (packed == null) {
+                store.keep(entry, (writer, name) -> writer.put(name, value.tensor()));
+            } else {
+                store.keep(entry, (writer, name) -> writer.put(name, packed));
+                json.put(SHAPE, Arrays.stream(value.tensor().shape()).boxed().toList());
+            }
+            return json;
+        }
+    }
+
+    /** Reads the graph of a saved model, and checks it as that of an ONNX file is. */
+    public static SavedGraph read(ModelStore store, Context context) {
+        JsonObject json = store.json(ENTRY);
+        long opset = json.integer("opset");
+        Reading reading = new Reading(store, context);
+        Map<String, OnnxValue> constants = new HashMap<>();
+        JsonObject outputs = json.object("constants");
+        outputs.keys().forEach(name -> constants.put(name, reading.value(outputs.object(name))));
+        List<OnnxNode> steps = json.objects("nodes").stream()
+                .map(node -> reading.node(node, opset))
+                .toList();
+        ModelProto file = new ModelProto(
+                store.name(),
+                opset,
+                steps.stream().map(SavedGraph::withoutConstants).toList(),
+                constants.keySet().stream()
+                        .map(name -> new TensorProto(name, DataType.UINT8, List.of(0L), MemorySegment.NULL))
+                        .toList(),
+                json.objects("inputs").stream().map(SavedGraph::port).toList(),
+                json.objects("outputs").stream().map(SavedGraph::port).toList(),
+                Set.of());
+        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, opset));
+        if (!NodeOrder.needed(file).equals(file.nodes())) {
+            throw store.damaged("its nodes are out of order");
+        }
+        return new SavedGraph(Ports.of(file), new ImportedGraph(opset, context, constants, steps));
+    }
+
+    private static NodeProto withoutConstants(OnnxNode step) {
+        List<String> inputs = new ArrayList<>(step.proto.inputs());
+        for (int i = 0; i < inputs.size(); i++) {
+            inputs.set(i, step.has(i) ? "" : inputs.get(i));
+        }
+        return step.proto.between(inputs, step.proto.outputs());
+    }
+
+    private static ValueInfo port(JsonObject json) {
+        return new ValueInfo(json.string(NAME), type(json), json.has(SHAPE) ? json.strings(SHAPE) : null);
+    }
+
+    private static DataType type(JsonObject json) {
+        DataType type = DataType.of(json.integer(TYPE));
+        if (type == null) {
+            throw json.unsupported(TYPE, "is " + DataType.nameOf(json.integer(TYPE)) + ", which is not supported");
+        }
+        return type;
+    }
+
+    private record Reading(ModelStore store, Context context) {
+        OnnxNode node(JsonObject json, long opset) {
+            Map<String, Object> attributes = new HashMap<>();
+            JsonObject listed = json.object("attributes");
+            listed.keys().forEach(name -> attributes.put(name, attribute(listed, name)));
+            NodeProto proto = new NodeProto(
+                    json.string("op"), json.string(NAME), json.strings("inputs"), json.strings("outputs"), attributes);
+            JsonObject constants = json.object("constants");
+            List<@Nullable OnnxValue> values = new ArrayList<>();
+            for (int i = 0; i < proto.inputs().size(); i++) {
+                String position = Integer.toString(i);
+                values.add(constants.has(position) ? value(constants.object(position)) : null);
+            }
+            return new OnnxNode(proto, opset, values, context, Map.of());
+        }
+
+        private Object attribute(JsonObject attributes, String name) {
+            Object plain = attributes.get(name);
+            if (plain instanceof Long || plain instanceof String || plain instanceof Boolean) {
+                return plain;
+            }
+            JsonObject json = attributes.object(name);
+            if (json.has("float_bits")) {
+                return Float.intBitsToFloat(json.integer("float_bits"));
+            }
+            OnnxValue value = value(json);
+            Tensor x = value.tensor();
+            long bytes = x.size() * value.type().bytes();
+            if (bytes != x.segment().byteSize()) {
+                throw json.invalid("entry", "is no dense tensor");
+            }
+            MemorySegment data = TensorProto.allocate(bytes);
+            Tensor.wrap(data, x.type(), x.shape()).copyFrom(x);
+            return new TensorProto(
+                    "", value.type(), Arrays.stream(x.shape()).boxed().toList(), data);
+        }
+
+        OnnxValue value(JsonObject json) {
+            DataType type = type(json);
+            String entry = json.string("entry");
+            if (!json.has(SHAPE)) {
+                return new OnnxValue(type, store.contents(context).tensor(entry), Basis.KNOWN);
+            }
+            long[] shape = json.longs(SHAPE).stream().mapToLong(Long::longValue).toArray();
+            Tensor none = Tensor.zeros(StorageTypes.of(type)).broadcastTo(shape);
+            return new OnnxValue(
+                    type,
+                    none,
+                    Basis.KNOWN,
+                    List.of(),
+                    null,
+                    store.contents(context).weights(entry));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+package dev.isomer.models.saved;
+
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.tensor.SavedFile;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** What a saved model can be loaded as. An embedding model that was exported to ONNX is of two kinds. */
+public enum ModelKind {
+    LANGUAGE("a language model", "language"),
+    EMBEDDING("an embedding model", "embedding"),
+    ONNX("an ONNX graph", "onnx");
+
+    /** The empty entry that marks a file as of this kind. */
+    final String entry;
+
+    private final String description;
+
+    ModelKind(String description, String name) {
+        this.description = description;
+        this.entry = "kind/" + name;
+    }
+
+    /** Returns the first kind of a saved model, or nothing for a model in other files. */
+    public static Optional<ModelKind> of(ModelFiles files) {
+        return files.saved().map(path -> {
+            try (SavedFile file = SavedFile.open(path)) {
+                return among(file.names()).orElseThrow(() -> ModelStore.noModel(path));
+            }
+        });
+    }
+
+    static Optional<ModelKind> among(Set<String> entries) {
+        return Stream.of(values()).filter(kind -> entries.contains(kind.entry)).findFirst();
+    }
+
+    @Override
+    public String toString() {
+        return description;
+    }
+}
