@@ -24,7 +24,7 @@ final class RegisterTile {
     private static final double FOLD_ENTRY = 10;
 
     /** The share of its cost that a mask, a shift or an addition keeps on a unit that the dots leave idle. */
-    private static final double BESIDE_DOTS = 0.25;
+    private static final double BESIDE_DOTS = 0.1;
 
     /** The axes along which the tile has vectors, rows, and a few more rows; each may be -1. */
     final int across;
@@ -265,7 +265,7 @@ final class RegisterTile {
                 loading += count * (masked ? 1.5 : 0.5);
             } else if (from != null) {
                 boolean transposes = scope.fold() == null
-                        ? rows > 1 && stage.inlined.isEmpty() && from.step(down, rows) == 1
+                        ? (rows > 1 && stage.inlined.isEmpty() && from.step(down, rows) == 1) || readsRuns(from, scope)
                         : from.equals(columns) && transposesAlongFold() && unroll() > 1;
                 double distinct = stage.hottest == null && down >= 0 ? from.distinctShare(down, copies[1]) : 1;
                 loading += count * distinct * access(from, masked, transposes) / scalarsInLoad(from, scope);
@@ -275,10 +275,23 @@ final class RegisterTile {
             }
         }
         // Integer instructions are priced at half a multiply-add, but each takes a whole slot to issue.
-        double issued = arithmetic * (stage.dots && !stage.machine.multipliesSignedBytes() ? 1.7 : 1) + 2 * loading + 1;
+        boolean inShorts = stage.dots && !stage.machine.multipliesSignedBytes() && !stage.dotsAtOnce();
+        double issued = arithmetic * (inShorts ? 1.7 : 1) + 2 * loading + 1;
         Throughput core = settings.throughput();
         return Math.max(Math.max(arithmetic / core.multiplyAdds(), loading), issued / core.instructions())
                 + loading / 32;
+    }
+
+    /** Returns whether each lane reads all of a run of its own, in fours that one transpose brings. */
+    private boolean readsRuns(Traffic load, Scope scope) {
+        long count = scope.operations().stream()
+                .filter(operation -> load.equals(operation.from()))
+                .count();
+        return settings.emitsCode()
+                && across >= 0
+                && count * load.bytes() % 16 == 0
+                && count == load.neighbours()
+                && count == load.step(across, settings.lanes());
     }
 
     /** Returns how many of a fold's scalar operands one load brings. */

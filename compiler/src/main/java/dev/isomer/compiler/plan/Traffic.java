@@ -173,6 +173,11 @@ final class Traffic {
         return structural && (clamped || !Arrays.equals(lowest, highest));
     }
 
+    /** Returns how many elements its loads span along the dimension that lies closest in memory. */
+    long neighbours() {
+        return inward.length == 0 ? 1 : highest[inward[0]] - lowest[inward[0]] + 1;
+    }
+
     /** Returns whether it gathers single elements of an input. */
     boolean gathersInput() {
         return array instanceof InputArray && !structural && scattering[scattering.length - 1] != 0;

@@ -29,7 +29,6 @@ import java.util.Map;
  * @param group the codes in each of the sums that offsets are multiplied by. A block with several has two to a word.
  */
 public record ActivationQuantizer(ElementType type, int length, int group) implements KernelSpec {
-    private static final int LANES = 8;
     private static final float TINY = 0x1p-119f;
 
     /** Adding this leaves a small float's nearest even integer in the low bits. */
@@ -46,14 +45,16 @@ public record ActivationQuantizer(ElementType type, int length, int group) imple
         return Math.ceilDiv(length / group, 2);
     }
 
-    /** Returns the call on a dense matrix. Its operands {@code codes}, {@code scales} and {@code sums} have a row for each block. */
+    /** Returns the call on a dense matrix. Its operands {@code codes}, {@code scales} and {@code sums} hold block after block. */
     public KernelCall call(Site site, View x) {
         Size blocks = x.count().div(length);
-        View codes = site.temporary(TensorType.of(ElementType.I32, blocks, Size.constant(length / 4)));
+        View codes = site.temporary(TensorType.of(ElementType.I32, blocks.times(length / 4)));
         View scales = site.temporary(TensorType.of(ElementType.F32, blocks));
-        View sums = site.temporary(TensorType.of(ElementType.I32, blocks, Size.constant(sumWords())));
+        View sums = site.temporary(TensorType.of(ElementType.I32, blocks.times(sumWords())));
         View rows = x.reshape(new Size[] {blocks, Size.constant(length)});
-        return KernelCall.of(this, Map.of("x", rows, "codes", codes, "scales", scales, "sums", sums), codes);
+        View fours = x.reshape(new Size[] {blocks.times(length / 4), Size.constant(4)});
+        return KernelCall.of(
+                this, Map.of("x", rows, "fours", fours, "codes", codes, "scales", scales, "sums", sums), codes);
     }
 
     @Override
@@ -66,50 +67,57 @@ public record ActivationQuantizer(ElementType type, int length, int group) imple
         return List.of("scales", "codes", "sums");
     }
 
+    /** The codes and the sums have one axis each, so that their vectors are full however short a block is. */
     @Override
     public Algorithm algorithm() {
         Axis block = Axis.dynamic("block");
-        Axis lane = Axis.of("lane", LANES);
-        Axis turn = Axis.of("turn", length / LANES);
+        Stage scales = scales(block);
+
+        Axis word = Axis.of("word", block.extent().mul(length / 4));
+        Input fours = Input.of("fours", type, List.of(word, Axis.of("four", 4)));
+        Expr scale = scales.at(word.div(length / 4));
+        Expr factor = select(scale.gt(Expr.of(0f)), Expr.of(1f).div(scale), Expr.of(0f));
+        Expr four = Expr.of(0);
+        for (int i = 0; i < 4; i++) {
+            Expr value = fours.at(word, Expr.of(i));
+            four = four.or(value.mul(factor).add(ROUNDER).toBits().and(0xff).shiftLeft(8 * i));
+        }
+        Stage codes = Stage.of("codes", List.of(word), four);
+
+        Axis sum = Axis.of("sum", block.extent().mul(sumWords()));
+        Expr sums = length == group
+                ? total(codes, sum)
+                : total(codes, sum.mul(2))
+                        .and(0xffff)
+                        .or(total(codes, sum.mul(2).add(1)).shiftLeft(16));
+        return Algorithm.of("round", scales, codes, Stage.of("sums", List.of(sum), sums));
+    }
+
+    private Stage scales(Axis block) {
+        int lanes = length == CodeLayout.STEP ? 8 : 16;
+        Axis lane = Axis.of("lane", lanes);
+        Axis turn = Axis.of("turn", length / lanes);
         Input x = Input.of("x", type, List.of(block, Axis.of("place", length)));
         // As integers, magnitudes keep their order, and NaN comes above infinity.
-        Expr magnitude = x.at(block, turn.mul(LANES).add(lane)).toBits().and(Integer.MAX_VALUE);
+        Expr magnitude = x.at(block, turn.mul(lanes).add(lane)).toBits().and(Integer.MAX_VALUE);
         Stage peaks =
                 Stage.of("peaks", List.of(block, lane), Range.of(turn).fold(Expr.of(0), most -> most.max(magnitude)));
         Expr bits = peaks.at(block, Expr.of(0));
-        for (int i = 1; i < LANES; i++) {
+        for (int i = 1; i < lanes; i++) {
             bits = bits.max(peaks.at(block, Expr.of(i)));
         }
         Expr peak = bits.fromBits();
         Expr finite = select(peak.lt(Expr.of(TINY)), Expr.of(0f), peak.div(127f));
-        Stage scales = Stage.of(
+        return Stage.of(
                 "scales",
                 List.of(block),
                 select(peak.lt(Expr.of(Float.POSITIVE_INFINITY)), finite, Expr.of(Float.NaN)));
-
-        Axis word = Axis.of("word", length / 4);
-        Expr scale = scales.at(block);
-        Expr factor = select(scale.gt(Expr.of(0f)), Expr.of(1f).div(scale), Expr.of(0f));
-        Expr four = Expr.of(0);
-        for (int i = 0; i < 4; i++) {
-            Expr value = x.at(block, word.mul(4).add(i));
-            four = four.or(value.mul(factor).add(ROUNDER).toBits().and(0xff).shiftLeft(8 * i));
-        }
-        Stage codes = Stage.of("codes", List.of(block, word), four);
-
-        Axis sum = Axis.of("sum", sumWords());
-        Expr sums = length == group
-                ? total(codes, block, sum)
-                : total(codes, block, sum.mul(2))
-                        .and(0xffff)
-                        .or(total(codes, block, sum.mul(2).add(1)).shiftLeft(16));
-        return Algorithm.of("round", scales, codes, Stage.of("sums", List.of(block, sum), sums));
     }
 
-    private Expr total(Stage codes, Axis block, Expr number) {
+    private Expr total(Stage codes, Expr number) {
         List<Expr> words = new ArrayList<>();
         for (int i = 0; i < group / 4; i++) {
-            words.add(codes.at(block, number.mul(group / 4).add(i)));
+            words.add(codes.at(number.mul(group / 4).add(i)));
         }
         return Expr.dotBytes(Collections.nCopies(words.size(), Expr.of(0x01010101)), words, Expr.of(1));
     }

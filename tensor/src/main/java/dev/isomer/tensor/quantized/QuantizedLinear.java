@@ -22,7 +22,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -47,11 +46,12 @@ public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolea
     /** Returns the call that takes so many {@code inputRows} from the results of {@code rounded}, and writes {@code result}, which is dense. */
     public KernelCall call(Map<String, View> packed, KernelCall rounded, Size inputRows, View result) {
         Map<String, View> operands = new HashMap<>(packed);
-        for (String name : rounded.spec().outputs()) {
-            View part = Objects.requireNonNull(rounded.operands().get(name));
-            Size width = Size.constant(part.rank() == 1 ? 1 : part.shape(1));
-            operands.put("x_" + name, part.reshape(new Size[] {inputRows, Size.constant(planes.blocks()), width}));
-        }
+        ActivationQuantizer rounding = (ActivationQuantizer) rounded.spec();
+        Map.of("scales", 1, "codes", rounding.length() / 4, "sums", rounding.sumWords())
+                .forEach((name, width) -> {
+                    Size[] shape = {inputRows, Size.constant(planes.blocks()), Size.constant(width)};
+                    operands.put("x_" + name, rounded.operand(name).reshape(shape));
+                });
         Size rows = Shapes.count(Shapes.ending(result.extents(), 1));
         operands.put("y", result.reshape(new Size[] {rows, result.dim(-1)}));
         return KernelCall.of(this, operands, result);
