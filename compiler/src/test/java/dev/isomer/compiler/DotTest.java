@@ -105,6 +105,9 @@ class DotTest {
                 a.mul(low).add(b.mul(high)),
                 a.mul(high).add(b.mul(low)),
                 low.mul(low).add(high.mul(high)),
+                word.add(low.mul(low).add(high.mul(high))),
+                Range.of(Axis.of("again", 3))
+                        .fold(word, total -> total.add(a.mul(low).add(b.mul(high)))),
                 a.mul(word.shiftRight(15)).add(b.mul(high)),
                 a.mul(word.shiftRight(32)).add(b.mul(word.shiftRight(-1))))) {
             Call call = new Call(Algorithm.of("y", List.of(n), a.xor(sum)), operands, 67);

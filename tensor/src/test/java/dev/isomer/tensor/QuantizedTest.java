@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Planner;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.call.Launch;
 import dev.isomer.compiler.launch.Backend;
@@ -23,6 +25,8 @@ import dev.isomer.tensor.harness.QuantizedSamples;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.ActivationQuantizer;
+import dev.isomer.tensor.quantized.Planes;
+import dev.isomer.tensor.quantized.QuantizedLinear;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -38,6 +42,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class QuantizedTest {
@@ -187,7 +192,7 @@ class QuantizedTest {
                         .as(target.name())
                         .isEqualTo(expected.digest());
                 if (target instanceof Backend backend && backend.emitsCode()) {
-                    // So many rows take the form that unpacks the weights first.
+                    // So many rows take other tiles, and mostly the form that unpacks the weights first.
                     assertThat(context.linear(many, weights).slice(0, 0, 7).digest())
                             .as(target.name())
                             .isEqualTo(expected.digest());
@@ -238,6 +243,19 @@ class QuantizedTest {
                 assertThat(program.run(Map.of("x", x)).get("y").digest())
                         .isEqualTo(gated.apply(context, x).digest());
             }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"Q4_0", "Q4_1", "Q5_0", "Q8_0", "Q2_K", "Q4_K", "Q6_K", "IQ4_XS", "IQ2_XS"})
+    void withVnniUpToEightRowsPassOverTheWeightsOnce(WeightFormat format) {
+        Backend target = EmulatedAvx512.WITH_VNNI;
+        List<Algorithm> forms = new QuantizedLinear(new Planes(format, 4096, 2048, 4096), null, false).forms(target);
+        for (int rows : new int[] {2, 7, 8}) {
+            assertThat(Planner.of(target).withWorkers(2).candidates(forms, Map.of("m", rows), 1))
+                    .singleElement()
+                    .asString()
+                    .contains("direct", "registers y[" + rows + "x", "prefetch low");
         }
     }
 

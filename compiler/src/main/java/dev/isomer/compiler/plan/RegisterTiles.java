@@ -162,12 +162,17 @@ final class RegisterTiles {
                 }
             }
             if (reuses && stage.dotsAtOnce()) {
-                boolean gathers = stage.loads.stream().anyMatch(load -> !load.structural);
-                most = Math.min(gathers ? MOST_ROWS : MOST_PITCHED_ROWS, MOST_DOT_SUMS / vectors);
+                // One vector loads a word for each product, which pays only where it saves a pass over the weights.
+                boolean tall = !gathersRows(stage, down) && (vectors > 1 || stage.extents[down] <= MOST_PITCHED_ROWS);
+                most = Math.min(tall ? MOST_PITCHED_ROWS : MOST_ROWS, MOST_DOT_SUMS / vectors);
             }
             if (stage.dots) {
                 // A vector has its word, and the two that it is unpacked from.
-                most = Math.min(most, (registers - (stage.unpacks ? 3 : 1) * vectors - 2) / vectors);
+                int operands = (stage.unpacks ? 3 : 1) * vectors + 2;
+                // A few spills cost less than a second pass over the weights.
+                boolean squeezes =
+                        reuses && stage.dotsAtOnce() && stage.extents[down] <= Math.min(most, registers / vectors - 2);
+                most = squeezes ? most : Math.min(most, (registers - operands) / vectors);
             }
             if (stage.machine.multipliesByLane() && (reuses || stage.dots)) {
                 most = Math.min(reuses ? MOST_LANE_ROWS : most, rowsByLane(stage, registers, vectors, carried));
@@ -211,6 +216,11 @@ final class RegisterTiles {
                 }
             }
         }
+    }
+
+    /** Returns whether the rows' addresses are loaded, so that each takes a register. */
+    private static boolean gathersRows(Profile stage, int down) {
+        return stage.loads.stream().anyMatch(load -> load.follows(down) && !load.structural);
     }
 
     /** Returns whether a product of floats has so few rows, at so simple addresses, that one tile could take them all. */

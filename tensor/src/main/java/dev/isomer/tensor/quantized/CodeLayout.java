@@ -2,6 +2,7 @@ package dev.isomer.tensor.quantized;
 
 import dev.isomer.compiler.Expr;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** How a block's codes lie in planes. A <em>step</em> is 32 codes, which are read as eight words with a code in each byte. */
@@ -34,5 +35,10 @@ interface CodeLayout {
     /** Returns a known word of a step, which may take less work. */
     default Expr word(Planes.Reader w, Expr step, int word) {
         return word(w, step, Expr.of(word));
+    }
+
+    /** Returns all the words of a step. */
+    default List<Expr> words(Planes.Reader w, Expr step) {
+        return IntStream.range(0, WORDS).mapToObj(word -> word(w, step, word)).toList();
     }
 }

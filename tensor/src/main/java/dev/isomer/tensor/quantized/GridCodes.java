@@ -37,16 +37,35 @@ record GridCodes(Codebook grid, PlaneSpec.Items lowBytes, List<PlaneSpec> others
 
     @Override
     public Expr word(Planes.Reader w, Expr step, Expr word) {
-        boolean whole = grid.run() == 8;
-        Expr run = whole ? word.div(2) : word;
+        return wordOf(levels(w, step, grid.run() == 8 ? word.div(2) : word), w, step, word);
+    }
+
+    /** The words of a run share one look-up, so that the planner counts it once. */
+    @Override
+    public List<Expr> words(Planes.Reader w, Expr step) {
+        List<Expr> words = new ArrayList<>();
+        for (int run = 0; run < STEP / grid.run(); run++) {
+            Expr levels = levels(w, step, Expr.of(run));
+            for (int i = 0; i < grid.run() / 4; i++) {
+                words.add(wordOf(levels, w, step, Expr.of(words.size())));
+            }
+        }
+        return words;
+    }
+
+    /** Returns the levels of a run's codes: four in the low halves of the bytes, and any others in the high ones. */
+    private Expr levels(Planes.Reader w, Expr step, Expr run) {
         Expr index = w.stored(Plane.LOW, step, run.div(4))
                 .shiftRightUnsigned(run.mod(4).mul(8))
                 .and(0xff)
                 .or(highBits.at(w, step, run).shiftLeft(8));
-        Expr levels = whole
-                ? w.grid(index).shiftRightUnsigned(word.mod(2).mul(4))
+        return grid.run() == 8
+                ? w.grid(index)
                 : w.grid(index.shiftRightUnsigned(1))
                         .shiftRightUnsigned(index.and(1).shiftLeft(2));
-        return levels.or(signs.at(w, step, word));
+    }
+
+    private Expr wordOf(Expr levels, Planes.Reader w, Expr step, Expr word) {
+        return (grid.run() == 8 ? levels.shiftRightUnsigned(word.mod(2).mul(4)) : levels).or(signs.at(w, step, word));
     }
 }

@@ -13,7 +13,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -165,8 +164,8 @@ public record Planes(WeightFormat format, long outputs, long inputs, long heldOu
 
         /** Returns the eight words of a step, with a code in each byte. */
         List<Expr> words(Expr step) {
-            return IntStream.range(0, CodeLayout.WORDS)
-                    .mapToObj(word -> encoding.lookedUp(encoding.codes().word(this, step, word)))
+            return encoding.codes().words(this, step).stream()
+                    .map(encoding::lookedUp)
                     .toList();
         }
 
