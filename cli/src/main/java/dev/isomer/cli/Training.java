@@ -37,6 +37,8 @@ public final class Training {
         Terminal terminal = new Terminal(new PrintStream(OutputStream.nullOutputStream()), log);
         command(terminal, "run", llama, TEXT, "--tokens", "3");
         command(terminal, "run", gguf, TEXT, "--tokens", "3", "--temperature", "0.8", "--json");
+        // A blank model repeats itself, so a longer answer comes to be drafted.
+        command(terminal, "run", llama, TEXT, "--tokens", "64", "--ignore-eos");
         command(terminal, "embed", bert, TEXT);
         String saved = folder.resolve("model.isomer").toString();
         command(terminal, "compile", gguf, "--out", saved);

@@ -213,6 +213,40 @@ class DraftsTest {
     }
 
     @Test
+    void aDraftEndsWhereLongRopeChangesItsAngles() {
+        Path path = SeededModel.write("phi3-longrope-long", folder);
+        try (TextModel off = plain().load(path);
+                TextModel on = plain().draftPolicy(LONGEST).load(path)) {
+            assertThat(complete(on, ids(1, 123), tokens(12).build()).events())
+                    .isEqualTo(complete(off, ids(1, 123), tokens(12).build()).events());
+        }
+    }
+
+    @Test
+    void draftsGetShorterAsOtherRequestsFillTheStep() {
+        try (TextModel model = plain().draftPolicy(LONGEST).load(TinyModel.write(folder))) {
+            List<Integer> drafted = new ArrayList<>();
+            nest(model, 5, drafted);
+            // The innermost call ends first. It has four others beside it, and the outermost none.
+            assertThat(drafted.getFirst()).isZero();
+            assertThat(drafted.get(1)).isBetween(1, 8);
+            assertThat(drafted.getLast()).isGreaterThanOrEqualTo(7);
+        }
+    }
+
+    /** Makes so many calls, each from the first token of the one before. */
+    private static void nest(TextModel model, int calls, List<Integer> drafted) {
+        GenerationOptions options = tokens(9)
+                .logitsListener((_, _) -> {
+                    if (calls > 1 && drafted.isEmpty()) {
+                        nest(model, calls - 1, drafted);
+                    }
+                })
+                .build();
+        drafted.add(model.complete(ids(calls, 1), options, _ -> {}).drafted());
+    }
+
+    @Test
     void aCallThatIsCancelledWithinADraftHearsNoMoreAndLeavesNoGuessInTheCache() {
         try (TextModel model = plain().draftPolicy(LONGEST).load(SeededModel.write(ATTENTION, folder))) {
             AtomicInteger heard = new AtomicInteger();

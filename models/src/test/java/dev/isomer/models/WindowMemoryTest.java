@@ -20,7 +20,12 @@ class WindowMemoryTest {
     private TextModel load(Context context, int prefixCache) throws IOException {
         Path config = SeededModel.write("mistral", folder).resolve("config.json");
         Files.writeString(config, Files.readString(config).replace("1024", "32768"));
-        return TextModel.builder().context(context).prefixCache(prefixCache).load(folder);
+        // The first draft, whenever it comes, adds a workspace.
+        return TextModel.builder()
+                .context(context)
+                .draft(Drafting.OFF)
+                .prefixCache(prefixCache)
+                .load(folder);
     }
 
     @ParameterizedTest

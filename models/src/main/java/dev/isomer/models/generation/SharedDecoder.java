@@ -149,6 +149,10 @@ public final class SharedDecoder implements AutoCloseable {
                 return read(more, logitsOfEach, null);
             } catch (IsomerException refusal) {
                 length = before;
+                // Another caller may have run the step while this one was being interrupted.
+                if (sequence != null && sequence.length() > before) {
+                    rollBack(before + 1);
+                }
                 throw refusal;
             }
         }

@@ -75,11 +75,12 @@ public final class Speculation implements AutoCloseable {
     }
 
     private int[] withDraft(DraftPolicy chooser, int token, int callers, int left) {
-        int share = decoder.mostRevocable() / callers;
+        int share = Math.min(decoder.mostRevocable(), StepCosts.MOST_ROWS) / callers;
         if (share < 2) {
             return new int[] {token};
         }
-        int[] draft = drafter.draft(decoder.mostRevocable(), grammar.get());
+        // The last guess is not read. It only shows the drafter whether it was right.
+        int[] draft = drafter.draft(share, grammar.get());
         int rows = chooser.rows(drafter.chances(), text.roomForDraft(Math.min(share, left)), callers, left);
         int[] ids = new int[rows];
         ids[0] = token;
