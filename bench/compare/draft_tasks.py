@@ -30,8 +30,6 @@ def summarize_orders(orders, tax_rate):
 """
 
 DOCUMENT = """\
-Library rules
-
 Membership. Anyone who lives, works or studies in the county may join free of charge. Bring proof of your address to \
 the front desk. Children under fourteen need the signature of a parent or guardian.
 
@@ -64,7 +62,7 @@ EMPLOYEE = record(full_name=TEXT, job_title=TEXT, office_city=TEXT, email_addres
 
 REPEATING = {
     "edit": Task(f"```python\n{CODE}```\nRewrite this function with type hints and a docstring."),
-    "quote": Task(f"{DOCUMENT}\nWhat happens if I return a book late or lose it? Quote the rules in full."),
+    "quote": Task(f"Copy out, word for word, the rules below on borrowing and on late items.\n\n{DOCUMENT}"),
     "json": Task(
         f"{STAFF}\nList every employee as JSON, with full name, job title, office city and email address.",
         record(employees={"type": "array", "items": EMPLOYEE}),
