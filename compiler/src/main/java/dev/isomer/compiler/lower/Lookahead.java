@@ -23,12 +23,12 @@ import java.util.Map;
  * loops that compute.
  */
 final class Lookahead {
-    private static final int LINE_BYTES = 64;
+    static final int LINE_BYTES = 64;
 
     /** Positions among the lines are fixed-point numbers, as a step usually has less than one line to fetch. */
     private static final long UNIT = 1 << 12;
 
-    private static final long MOST_LINES = 1 << 16;
+    static final long MOST_LINES = 1 << 16;
 
     /** What is read in place is used by few tiles, so each unrolled step has several lines to fetch. */
     private static final int BURST = 4;
@@ -40,6 +40,15 @@ final class Lookahead {
 
     /** One dimension of the region: so many lines, each {@code stride} elements after the last. */
     private record Run(Index count, Index stride) {}
+
+    /** Gives the prefetches of one step of an innermost loop. */
+    interface Fetch {
+        /**
+         * @param number that of the step's first line
+         * @param share how many lines are the step's, in fixed point
+         */
+        List<Stmt> lines(Index number, Index share, List<Stmt> step);
+    }
 
     private final Access first;
 
@@ -55,7 +64,7 @@ final class Lookahead {
         this.runs = runs;
     }
 
-    /** Returns {@code body} with prefetches of what {@code guest} reads of an operand while its axes run over {@code region}, or whole. A gather gets none: finding its address would itself load, and perhaps out of range. */
+    /** Returns {@code body} with prefetches of what {@code guest} reads of an operand while its axes run over {@code region}, or whole. */
     static List<Stmt> spread(
             Unit unit, Emitter code, Nest guest, String operand, Map<Node, Box> region, List<Stmt> body) {
         for (Node node : guest.stage().nodes()) {
@@ -68,7 +77,12 @@ final class Lookahead {
                     axes.put(free, box);
                     point.bind(free, box.start().min(extent.plus(-1)).max(Index.ZERO));
                 }
-                List<Run> runs = runs(unit, load, Regions.intervals(unit, axes));
+                Intervals<Index> intervals = Regions.intervals(unit, axes);
+                if (GatherLookahead.gathered(load) >= 0) {
+                    GatherLookahead rows = GatherLookahead.of(unit, load, intervals);
+                    return rows == null ? body : rows.spread(code, body);
+                }
+                List<Run> runs = runs(unit, load, intervals);
                 if (runs.isEmpty()) {
                     return body;
                 }
@@ -80,13 +94,7 @@ final class Lookahead {
                 for (Run run : runs) {
                     lines = lines.times(run.count());
                 }
-                // A tile's steps must know how many lines they have, so the last tile counts as whole.
-                long most = Bounds.high(lines);
-                Index share = most <= FEW_LINES
-                        ? Index.of(most * UNIT)
-                        : code.let(
-                                lines.min(Index.of(MOST_LINES)).max(Index.ZERO).times(UNIT));
-                return ahead.deal(body, Index.ZERO, share, false);
+                return deal(body, share(code, lines), (number, share, _) -> ahead.fetch(number, share));
             }
         }
         return body;
@@ -97,7 +105,7 @@ final class Lookahead {
                 && load.array().name().equals(operand)
                 && load.array() instanceof InputArray
                 && node.free().stream().allMatch(AxisNode.class::isInstance)
-                && load.operands().stream().allMatch(Node::structural);
+                && (load.operands().stream().allMatch(Node::structural) || GatherLookahead.gathered(load) >= 0);
     }
 
     /** Returns whether a stage's tile has one fold, with a known number of steps to deal the next tile's lines among. */
@@ -147,8 +155,21 @@ final class Lookahead {
         return runs;
     }
 
+    /** Returns a number of lines in fixed point. A tile's steps must know how many they have, so the last tile counts as whole. */
+    static Index share(Emitter code, Index lines) {
+        long most = Bounds.high(lines);
+        return most <= FEW_LINES
+                ? Index.of(most * UNIT)
+                : code.let(lines.min(Index.of(MOST_LINES)).max(Index.ZERO).times(UNIT));
+    }
+
+    /** Returns {@code body} with a {@link #share} of lines dealt among the steps of its loops. */
+    static List<Stmt> deal(List<Stmt> body, Index share, Fetch fetch) {
+        return deal(body, Index.ZERO, share, false, fetch);
+    }
+
     /** Gives the lines from {@code start} on, {@code share} of them, to the first loop, whichever way a branch goes. */
-    private List<Stmt> deal(List<Stmt> body, Index start, Index share, boolean inLoop) {
+    private static List<Stmt> deal(List<Stmt> body, Index start, Index share, boolean inLoop, Fetch fetch) {
         List<Stmt> out = new ArrayList<>(body);
         for (int i = 0; i < out.size(); i++) {
             if (out.get(i) instanceof Stmt.Loop loop) {
@@ -161,7 +182,7 @@ final class Lookahead {
                                 loop.from(),
                                 loop.to(),
                                 loop.setup(),
-                                deal(loop.body(), own, each, true)));
+                                deal(loop.body(), own, each, true, fetch)));
                 return out;
             } else if (out.get(i) instanceof Stmt.If branch && loops(branch.then())) {
                 out.set(
@@ -169,25 +190,32 @@ final class Lookahead {
                         new Stmt.If(
                                 branch.left(),
                                 branch.right(),
-                                deal(branch.then(), start, share, inLoop),
+                                deal(branch.then(), start, share, inLoop, fetch),
                                 loops(branch.otherwise())
-                                        ? deal(branch.otherwise(), start, share, inLoop)
+                                        ? deal(branch.otherwise(), start, share, inLoop, fetch)
                                         : branch.otherwise()));
                 return out;
             } else if (out.get(i) instanceof Stmt.Block block && loops(block.body())) {
-                out.set(i, new Stmt.Block(deal(block.body(), start, share, inLoop)));
+                out.set(i, new Stmt.Block(deal(block.body(), start, share, inLoop, fetch)));
                 return out;
             }
         }
-        Index number = start.div(UNIT);
+        if (inLoop) {
+            out.addAll(0, fetch.lines(start.div(UNIT), share, body));
+        }
+        return out;
+    }
+
+    private List<Stmt> fetch(Index number, Index share) {
         Access line = line(number);
         long most = Math.ceilDiv(share.constant(), UNIT);
         boolean exact = share.isConstant() && most <= MOST_BURST;
-        for (int i = 0; inLoop && i < (exact ? most : burst); i++) {
+        List<Stmt> out = new ArrayList<>();
+        for (int i = 0; i < (exact ? most : burst); i++) {
             Access next = exact
                     ? line(number.plus(i))
                     : line.at(line.index().plus(runs.getFirst().stride().times(i)));
-            out.add(i, new Stmt.Prefetch(next, Stmt.Locality.SECOND_LEVEL));
+            out.add(new Stmt.Prefetch(next, Stmt.Locality.SECOND_LEVEL));
         }
         return out;
     }

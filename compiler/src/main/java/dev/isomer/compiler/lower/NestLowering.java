@@ -190,7 +190,8 @@ final class NestLowering {
 
     /** Returns whether an operand's prefetches are dealt among the loops inside, in the order of addresses, which memory prefers. */
     private boolean spreads(Loop loop, String operand) {
-        return stepsByBlocks(loop) || (!loop.fold() && Lookahead.suitsTile(nest, operand));
+        return stepsByBlocks(loop)
+                || (loop.fold() ? GatherLookahead.gathers(nest, operand) : Lookahead.suitsTile(nest, operand));
     }
 
     private List<Prefetches.Ahead> ahead(Position position, Loop loop) {

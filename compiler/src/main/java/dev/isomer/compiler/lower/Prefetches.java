@@ -11,7 +11,9 @@ import dev.isomer.compiler.schedule.Loop;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -27,12 +29,18 @@ final class Prefetches extends Rewrite {
 
     record Ahead(Buffer buffer, long iterations, Stmt.Locality locality) {}
 
+    private final Unit unit;
     private final Var counter;
     private final Ahead ahead;
-    private final int lanes;
 
-    private Prefetches(Var counter, Ahead ahead, int lanes) {
-        this.lanes = lanes;
+    /** For each index that is loaded from a place that moves with the counter, the one that the later iteration will load. */
+    private final Map<Var, Var> laterIndices = new LinkedHashMap<>();
+
+    /** Those of them that a prefetch uses. */
+    private final Set<Var> needed = new HashSet<>();
+
+    private Prefetches(Unit unit, Var counter, Ahead ahead) {
+        this.unit = unit;
         this.counter = counter;
         this.ahead = ahead;
     }
@@ -80,9 +88,62 @@ final class Prefetches extends Rewrite {
     static List<Stmt> insert(Unit unit, List<Stmt> body, Var counter, List<Ahead> list) {
         List<Stmt> result = body;
         for (Ahead ahead : unit.machine().emitsCode() ? list : List.<Ahead>of()) {
-            result = new Prefetches(counter, ahead, unit.machine().lanes()).run(result);
+            result = new Prefetches(unit, counter, ahead).insert(result);
         }
         return result;
+    }
+
+    private List<Stmt> insert(List<Stmt> body) {
+        new Rewrite() {
+            @Override
+            List<Stmt> rewrite(List<Stmt> statements) {
+                for (Stmt stmt : statements) {
+                    if (stmt instanceof Stmt.LoadIndex(Var loaded, Access from) && from.index().uses(counter) && !unit.memory().isStaging(from.buffer())) {
+                        laterIndices.put(loaded, unit.names().local("later", loaded.low(), loaded.high()));
+                    }
+                }
+                return statements;
+            }
+        }.run(body);
+        List<Stmt> fetching = run(body);
+        return needed.isEmpty() ? fetching : new LaterIndices().run(fetching);
+    }
+
+    /** Loads each later index beside the present one, whose load shows that the table is not empty. */
+    private final class LaterIndices extends Rewrite {
+        @Override
+        List<Stmt> rewrite(List<Stmt> statements) {
+            List<Stmt> out = new ArrayList<>();
+            for (Stmt stmt : statements) {
+                out.add(stmt);
+                if (stmt instanceof Stmt.LoadIndex(Var loaded, Access from) && needed.contains(loaded)) {
+                    out.add(new Stmt.LoadIndex(
+                            Objects.requireNonNull(laterIndices.get(loaded)),
+                            inside(from, stepped(from.index()), unit.memory().size(from.buffer()))));
+                }
+            }
+            return out;
+        }
+    }
+
+    /** Returns an access at an index that is clamped into a buffer of {@code size} elements. Unlike a prefetch, a load can fault. */
+    static Access inside(Access access, Index index, Index size) {
+        return access.at(index.min(size.plus(-1)).max(Index.ZERO));
+    }
+
+    private Index stepped(Index index) {
+        return index.replace(counter, Index.of(counter).plus(ahead.iterations()));
+    }
+
+    private Index later(Index index) {
+        Index later = stepped(index);
+        for (Map.Entry<Var, Var> loaded : laterIndices.entrySet()) {
+            if (index.uses(loaded.getKey())) {
+                needed.add(loaded.getKey());
+                later = later.replace(loaded.getKey(), Index.of(loaded.getValue()));
+            }
+        }
+        return later;
     }
 
     /** Returns a prefetch of each line that these accesses begin in, for those that are runs of consecutive elements. */
@@ -113,12 +174,11 @@ final class Prefetches extends Rewrite {
         for (Stmt stmt : statements) {
             if (stmt instanceof Stmt.Load(var _, Access from)
                     && from.buffer().equals(ahead.buffer())
-                    && from.index().uses(counter)) {
+                    && (from.index().uses(counter) || laterIndices.keySet().stream().anyMatch(from.index()::uses))) {
                 for (Index index : starts(from)) {
                     if (lines.add(line(from, index))) {
-                        Index later = index.replace(counter, Index.of(counter).plus(ahead.iterations()));
                         out.add(new Stmt.Prefetch(
-                                new Access(from.buffer(), from.type(), later, null), ahead.locality()));
+                                new Access(from.buffer(), from.type(), later(index), null), ahead.locality()));
                     }
                 }
             }
@@ -127,7 +187,7 @@ final class Prefetches extends Rewrite {
         return out;
     }
 
-    /** Returns the first element of each run that a load reads, or none where they depend on loaded values. */
+    /** Returns the first element of each run that a load reads, or none where each lane has an index of its own loaded. */
     private List<Index> starts(Access from) {
         Index stride = Lanes.stride(from.index());
         if (stride == null) {
@@ -135,7 +195,7 @@ final class Prefetches extends Rewrite {
         }
         List<Index> starts = new ArrayList<>();
         long runs = from.lanes() != null && !stride.equals(Index.ONE)
-                ? Math.min(from.lanes().high(), lanes)
+                ? Math.min(from.lanes().high(), unit.machine().lanes())
                 : 1;
         for (int lane = 0; lane < runs; lane++) {
             starts.add(Lanes.at(from.index(), Index.of(lane)));

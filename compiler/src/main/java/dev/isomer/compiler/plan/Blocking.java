@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * The loops of a stage within one block, and what they cost. From the outside in they are: the axes that the tile does
@@ -50,6 +51,12 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
                     && stage.store.step(stage.axisOf(outer), 1) * stage.store.bytes() >= 1024;
             return List.of(new Blocking(stage, tile, 0, down ? SWEEP : 0, true));
         }
+        if (columns != null && outer != null && !tile.packs) {
+            List<Blocking> paged = paged(stage, tile, columns, outer, box);
+            if (!paged.isEmpty()) {
+                return paged;
+            }
+        }
         List<Blocking> all = new ArrayList<>();
         if (columns != null && outer != null && sweeps(stage, tile, columns, outer)) {
             all.add(new Blocking(stage, tile, 0, SWEEP, false));
@@ -88,6 +95,25 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
         return all;
     }
 
+    /** Where the columns lie in pages, returns the loops that finish with one page, or one block of the fold, before the next. */
+    private static List<Blocking> paged(
+            Profile stage, RegisterTile tile, Traffic columns, Profile.Scope outer, double[] box) {
+        long page = columns.period(tile.across);
+        if (columns.pagedAlong(tile.across) && page >= tile.size(tile.across)) {
+            return List.of(new Blocking(stage, tile, box[tile.across] > page ? page : 0, 0, false));
+        }
+        Profile.Scope hottest = Objects.requireNonNull(stage.hottest);
+        boolean shared = IntStream.range(0, stage.own).anyMatch(axis -> tile.spans(axis) && box[axis] > tile.size(axis));
+        // Where a loaded value says where a block starts, its pages cannot be foreseen.
+        boolean blocks = stage.body.inner().size() == 1
+                && !outer.equals(hottest)
+                && Objects.requireNonNull(outer.fold()).step() == 1
+                && Objects.requireNonNull(hottest.fold()).from().structural();
+        return shared && blocks && columns.pagedAlong(stage.axisOf(hottest))
+                ? List.of(new Blocking(stage, tile, 0, 1, false))
+                : List.of();
+    }
+
     /** Returns whether the fold steps from one long row of an input to the next, so that it could sweep along a few at a time. */
     private static boolean sweeps(Profile stage, RegisterTile tile, Traffic columns, Profile.Scope outer) {
         return !tile.packs
@@ -118,7 +144,7 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
     double[][] boxes(Setting setting) {
         double[] run = setting.box().clone();
         for (int axis = 0; axis < stage.own; axis++) {
-            run[axis] = axis == tile.across || axis == tile.down || axis == tile.beside ? run[axis] : 1;
+            run[axis] = tile.spans(axis) ? run[axis] : 1;
         }
         if (width > 0) {
             run[tile.across] = Math.min(run[tile.across], (double) width);

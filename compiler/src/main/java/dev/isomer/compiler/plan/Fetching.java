@@ -23,6 +23,9 @@ final class Fetching {
     /** The steps of a fold that cover a wait for the second-level cache. */
     private static final int NEAR_STEPS = 8;
 
+    /** The same for a row that a table chooses, which may come from memory. */
+    private static final int GATHER_STEPS = 16;
+
     /** With more tiles or blocks of rows than this, the wait for what they share is a small part of the work. */
     private static final int FEW = 4;
 
@@ -31,6 +34,7 @@ final class Fetching {
      *
      * @param outer that of the outermost fold
      * @param fold that of the hottest
+     * @param periods the one over that fold's runs between two quotients of its index, such as pages
      * @param rows the one over tiles of rows, if there is just one
      * @param columns the one over tiles of columns
      * @param host the innermost that is outside those two
@@ -38,6 +42,7 @@ final class Fetching {
     record Names(
             String outer,
             String fold,
+            @Nullable String periods,
             @Nullable String rows,
             String columns,
             @Nullable String host) {}
@@ -68,12 +73,24 @@ final class Fetching {
         } else if (stage.dots && !tile.packs) {
             return isTwin() ? loops : planes(loops);
         }
+        int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));
+        if (tile.readsPages()) {
+            return pages(loops, source.pagedAlong(fold));
+        } else if (source.gathersRowsAlong(fold) && contiguous(source) && copyLoop == null) {
+            return loops.prefetch(source.array.name(), names.fold(), GATHER_STEPS);
+        }
         Nests fetched = !streams(source) ? loops : copyLoop != null ? copied(loops, copyLoop) : inPlace(loops);
         Traffic rows = rows();
         boolean many = !isTwin() && rows != null && blocking.rowsOutside() && box[tile.down] > FEW * tile.rows;
         return many && rows != null && names.rows() != null
                 ? fetched.prefetch(rows.array.name(), names.rows(), 1)
                 : fetched;
+    }
+
+    /** No hardware foresees the next page. All the tiles that share a page, or a stretch of pages, help to fetch the next. */
+    private Nests pages(Nests loops, boolean alongFold) {
+        String loop = alongFold && blocking.depth() == 0 ? names.periods() : names.host();
+        return loop == null ? loops : loops.prefetch(source.array.name(), loop, 1);
     }
 
     private boolean isTwin() {

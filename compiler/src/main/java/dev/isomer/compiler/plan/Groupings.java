@@ -71,8 +71,20 @@ final class Groupings {
         if (isPipeline()) {
             all.add(cutWhereCheaper(price));
         }
+        if (stages.stream().filter(Groupings::streamsInput).count() > 1) {
+            // Each product is divided along its own axes, and the light stages between them need no phases of their own.
+            all.add(cutAt((stage, _) -> streamsInput(stage) || readFromAfar(stage, true)));
+        }
         all.add(apart());
         return List.copyOf(all);
+    }
+
+    private static boolean streamsInput(Profile stage) {
+        Profile.Scope hottest = stage.hottest;
+        return hottest != null
+                && hottest.trips() >= Search.LONG_FOLD
+                && stage.loads.stream()
+                        .anyMatch(load -> load.array instanceof InputArray && load.follows(stage.axisOf(hottest)));
     }
 
     /** Returns whether the stages are a chain of several filters. Their traffic then counts as much as their arithmetic. */

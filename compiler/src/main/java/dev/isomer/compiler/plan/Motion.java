@@ -69,6 +69,14 @@ record Motion(long factor, long divisor, long modulus) {
         };
     }
 
+    /** Returns whether an axis takes part in an index's own arithmetic, and not only in what it loads. */
+    static boolean computesWith(Node index, AxisNode axis) {
+        return index.equals(axis)
+                || (index.free().contains(axis)
+                        && index.form() instanceof Form.Apply(Op _, List<Node> operands)
+                        && operands.stream().anyMatch(operand -> computesWith(operand, axis)));
+    }
+
     /** Returns a structural index at one value of an axis, with every other variable at 0. */
     static long at(Node index, AxisNode axis, long value) {
         return switch (index.form()) {

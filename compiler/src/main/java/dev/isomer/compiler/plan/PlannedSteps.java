@@ -128,11 +128,13 @@ final class PlannedSteps {
         if (stage.hottest == null) {
             return block;
         }
-        fold = unroll(blocking, fold);
+        String whole = fold;
+        fold = unroll(blocking, whole);
         if (tile.columns != null && columns != null) {
             Fetching.Names along = new Fetching.Names(
                     outer + (blocking.depth() > 0 ? "_lane" : ""),
                     fold,
+                    fold.equals(whole) ? null : whole + "_tile",
                     rows.size() == 1 ? rows.getFirst() : null,
                     columns,
                     host);

@@ -139,8 +139,9 @@ final class Pricing {
         double cached = near
                 ? cold.effort(L2_RESTART) / costs.get(L2_BANDWIDTH)
                 : cold.effort(L3_RESTART) / costs.get(L3_BANDWIDTH);
+        double lost = tile.readsPages() ? 1 : far;
         double wait =
-                runs[STRETCH] * (cached * (1 - far) + cold.effort(MEMORY_RESTART) / costs.get(MEMORY_BANDWIDTH) * far);
+                runs[STRETCH] * (cached * (1 - lost) + cold.effort(MEMORY_RESTART) / costs.get(MEMORY_BANDWIDTH) * lost);
         if (tile.packs) {
             int bytes = Math.max(Float.BYTES, source.bytes());
             int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));
@@ -155,6 +156,7 @@ final class Pricing {
                     + spilled;
             memoryBytes += far * cold.bytes() * runs[STRETCH];
         } else if (!near
+                && !tile.readsPages()
                 && source.array instanceof InputArray
                 && tile.down >= 0
                 && setting.box()[tile.down] > tile.rows) {
@@ -185,7 +187,7 @@ final class Pricing {
                 far > 0 ? far * bytesInto(costs.get(L3_BYTES), settings.workers(), true, MEMORY_RESTART) : 0;
         double l3 =
                 Math.max(0, bytesInto(costs.get(L2_BYTES), 1, true, L3_RESTART) - fromMemory) / costs.get(L3_BANDWIDTH);
-        double beyond = l3 + fromMemory / costs.get(MEMORY_BANDWIDTH);
+        double beyond = Math.max(l3 + fromMemory / costs.get(MEMORY_BANDWIDTH), pagesWait());
         double shown = Math.max(beyond - arithmetic * (1 - EXPOSED), beyond * EXPOSED);
         if (stage.hottest == null) {
             // Without a fold to run ahead in, nothing hides the wait at the start of a run.
@@ -198,6 +200,13 @@ final class Pricing {
         terms[Term.L3.slot] += beyond == 0 ? 0 : shown * l3 / beyond;
         terms[Term.MEMORY.slot] += beyond == 0 ? 0 : shown * (1 - l3 / beyond);
         memoryBytes += fromMemory;
+    }
+
+    /** Pages are a few out of a large pool, so each block that reads one takes it from memory. */
+    private double pagesWait() {
+        return tile.readsPages() && !tile.packs
+                ? under[BLOCK][all.indexOf(tile.columns)].bytes() / costs.get(MEMORY_BANDWIDTH)
+                : 0;
     }
 
     /** Returns the bytes that pass into a cache which so many workers share. An outer one pays for writing back too. */

@@ -276,7 +276,9 @@ final class Profile {
             if (inner.step() > 1 || inner.role() == Fold.Role.PART) {
                 variables.merge(inner.axis(), mask(inner.from().free()), (a, b) -> a | b);
             }
-            double steps = inner.segmented() ? segment(inner) : trips(inner, fold, trips);
+            int block = blockAxis(inner);
+            double steps =
+                    inner.segmented() ? segment(inner) : block >= 0 ? blocks(inner, block) : trips(inner, fold, trips);
             if (inner.role() == Fold.Role.PART && axes.indexOf(inner.axis()) >= own) {
                 places.put(inner.axis(), (Node) inner.from().add(inner.axis()));
                 extents[axes.indexOf(inner.axis())] = Math.max(1, steps * inner.step());
@@ -300,6 +302,36 @@ final class Profile {
             extents[folded] = length;
         }
         return Math.ceilDiv(length, fold.step());
+    }
+
+    /** Returns the stage's own axis that counts the blocks of its one long fold, where each output folds one block; or else -1. */
+    private int blockAxis(Fold fold) {
+        if (nest.folds().size() > 1 || fold.step() > 1 || fold.role() == Fold.Role.PART || axes.indexOf(fold.axis()) < own) {
+            return -1;
+        }
+        double terms = (double) binding.extent(fold.axis());
+        double trips = Work.trips(binding, fold);
+        for (int axis = 0; axis < own; axis++) {
+            // A loaded bound hides how short the blocks are.
+            boolean abut = trips >= terms || Math.ceil(terms / trips) == extents[axis];
+            if (abut
+                    && terms / extents[axis] >= Search.LONG_FOLD
+                    && Motion.computesWith(fold.from(), axes.get(axis))
+                    && Motion.computesWith(fold.to(), axes.get(axis))) {
+                return axis;
+            }
+        }
+        return -1;
+    }
+
+    /** Returns the length of a fold's blocks, which are taken to be equal and to lie one after another. */
+    private double blocks(Fold fold, int axis) {
+        int folded = axes.indexOf(fold.axis());
+        int length = (int) Math.ceil(extents[folded] / extents[axis]);
+        places.put(fold.axis(), (Node) axes.get(axis).mul(length).add(fold.axis()));
+        extents[folded] = length;
+        untiled |= 1L << axis;
+        return length;
     }
 
     /** A fold over one block of an outer fold takes, on average, its axis's share for each block. */

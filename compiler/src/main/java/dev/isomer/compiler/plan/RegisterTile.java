@@ -107,6 +107,16 @@ final class RegisterTile {
                 .orElse(null);
     }
 
+    /** Returns whether its columns lie in pages that a table chooses, along the vectors or along the fold. */
+    boolean readsPages() {
+        return columns != null
+                && (columns.pagedAlong(across) || columns.pagedAlong(stage.axisOf(Objects.requireNonNull(stage.hottest))));
+    }
+
+    boolean spans(int axis) {
+        return axis == across || axis == down || axis == beside;
+    }
+
     /** Returns the indices of an axis that one tile covers. */
     int size(int axis) {
         return axis == across ? vectors * settings.lanes() : axis == down ? rows : axis == beside ? besides : 1;
@@ -186,6 +196,7 @@ final class RegisterTile {
         if (across >= 0
                 && stage.axes.get(across).knownExtent() < 0
                 && width == stage.extents[across]
+                && (columns == null || !columns.pagedAlong(across))
                 && acrosses[0] > 0
                 && acrosses[1] == 0) {
             // The call's own extent will most likely end within a tile.

@@ -192,7 +192,10 @@ final class RegisterTiles {
                     : most;
             most = single ? 1 : most;
             int besides = beside < 0 ? 1 : Math.max(1, most);
-            while (beside >= 0 && (stage.extents[beside] % besides != 0 || Math.max(1, most) % besides != 0)) {
+            // A few rows, of which only the call tells the number, would seldom fill their last tile.
+            boolean few = beside >= 0 && stage.axes.get(down).knownExtent() < 0 && stage.extents[down] <= 2 * most;
+            while (beside >= 0
+                    && (stage.extents[beside] % besides != 0 || (!few && Math.max(1, most) % besides != 0))) {
                 besides--;
             }
             int tallest = Math.max(1, most / besides);

@@ -183,6 +183,20 @@ final class Traffic {
         return array instanceof InputArray && !structural && scattering[scattering.length - 1] != 0;
     }
 
+    /** Returns whether it reads an input in pages that a table chooses, a new one every so many indices of an axis. */
+    boolean pagedAlong(int axis) {
+        return array instanceof InputArray
+                && IntStream.range(0, motions.length)
+                        .anyMatch(d -> !index.get(d).structural() && motions[d][axis].divisor() > 1);
+    }
+
+    /** Returns whether it reads another row of an input, which a table chooses, at each index of an axis. */
+    boolean gathersRowsAlong(int axis) {
+        return array instanceof InputArray
+                && IntStream.range(0, motions.length - 1)
+                        .anyMatch(d -> !index.get(d).structural() && motions[d][axis].erratic());
+    }
+
     int bytes() {
         return array.type().bytes();
     }
@@ -282,13 +296,16 @@ final class Traffic {
 
     double length(int dimension, double[] box) {
         double length = (double) (1 + highest[dimension] - lowest[dimension]);
+        double places = 1;
         for (int axis : movers[dimension]) {
             Motion motion = motions[dimension][axis];
-            length += motion.erratic()
-                    ? (array instanceof StageArray ? extents[dimension] : length * (box[axis] - 1))
-                    : motion.reach(box[axis]);
+            if (motion.erratic()) {
+                places *= array instanceof StageArray ? extents[dimension] : box[axis];
+            } else {
+                length += motion.reach(box[axis]);
+            }
         }
-        return Math.min(length, extents[dimension]);
+        return Math.min(length * places, extents[dimension]);
     }
 
     /** Returns the share of their loads that is left when so many neighbours along an axis read what they have in common once. */

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * <p>With a window, the axis of keys covers only the pages that the step's queries can see.
  *
  * @param sinks {@code [h, g]}, if it has them
+ * @param heads the KV heads, or 0 if only a call can tell
  * @param ragged whether each {@code b} has only as many keys as an input says
  * @param window when paged, the most keys that a query sees, its own included; 0 for all
  */
@@ -40,6 +41,7 @@ record AttentionSpec(
         @Nullable Layout mask,
         @Nullable Layout sinks,
         Layout output,
+        long heads,
         long group,
         long dim,
         long valueDim,
@@ -62,7 +64,7 @@ record AttentionSpec(
 
     private Algorithm form(boolean partsStaged) {
         Axis b = Axis.dynamic("b");
-        Axis h = Axis.dynamic("h");
+        Axis h = heads > 0 ? Axis.of("h", heads) : Axis.dynamic("h");
         Axis g = Axis.of("g", group);
         Axis q = Axis.dynamic("q");
         Axis d = Axis.of("d", dim);

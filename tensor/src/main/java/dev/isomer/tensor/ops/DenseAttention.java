@@ -141,6 +141,7 @@ public record DenseAttention(@Nullable Float scale, boolean causal, boolean mask
                 mask == null ? null : Layout.of(mask),
                 sinks == null ? null : Layout.of(sinks),
                 Layout.of(y, 1),
+                0,
                 group,
                 q.shape(3),
                 v.shape(3),

@@ -115,6 +115,7 @@ public record PagedAttention(@Nullable Float scale, int window, boolean withSink
                 null,
                 sinks == null ? null : Layout.of(sinks),
                 Layout.exactly(y),
+                keys.shape(2),
                 group,
                 dim,
                 dim,
