@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compare.processes import peer
-from compare.report import ISOMER, alternate, best_peer, compare_rates, heading, row
+from compare.report import ISOMER, alternate, best_peer, compare_rates, heading, ratios, row, spread
 
 if TYPE_CHECKING:
     from compare.suites import Bench
@@ -31,6 +31,7 @@ LLAMA_SETTINGS = {
 }
 # For each kind of run, the settings that were fastest in each phase.
 WINNERS = Path.home() / ".cache/isomer-bench/llama-settings.json"
+EMPTY = "Isomer on an empty context"
 PROMPT = "The history of the printing press begins"
 COMPARED_TOKENS = 400
 
@@ -43,16 +44,19 @@ def compare_file(bench: "Bench", path: Path, prefill: int, decode: int, depth: i
     winners = json.loads(WINNERS.read_text()) if WINNERS.is_file() else {}
     known = winners.get(run) if bench.remember else None
 
-    def work(side: str) -> list[str]:
+    def work(side: str, after: int = depth) -> list[str]:
         timed = {phase: n for phase, n in phases.items() if not known or side in (ISOMER, known[phase])}
         lengths = [f"--{phase}={timed.get(phase, 0)}" for phase in ("prefill", "decode")]
-        return [*lengths, f"--depth={depth}", "--repeat=1"]
+        return [*lengths, f"--depth={after}", "--repeat=1"]
 
     sides = {ISOMER: bench.isomer("bench", str(path), *work(ISOMER), "--json").json}
     for side, flags in LLAMA_SETTINGS.items():
         if not known or side in known.values():
             sides[side] = peer(bench.threads, "llama", "bench", *work(side), *shared, *flags).json
+    if depth:
+        sides[EMPTY] = bench.isomer("bench", str(path), *work(ISOMER, 0), "--json").json
     results = alternate(bench.rounds, sides)
+    empty = results.pop(EMPTY, [])
     bench.measure_limits()
     # Only the weights count, not attention, so the true limits are somewhat lower.
     limits = {
@@ -65,6 +69,9 @@ def compare_file(bench: "Bench", path: Path, prefill: int, decode: int, depth: i
         timed = [ISOMER, known[phase]] if known else list(results)
         rates = {side: [result[f"{phase}_tokens_per_s"] for result in results[side]] for side in timed}
         compare_rates("tokens/s", rates, limits[phase])
+        if empty:
+            shares = ratios(rates[ISOMER], [result[f"{phase}_tokens_per_s"] for result in empty])
+            row("of its rate on an empty context", spread([100 * share for share in shares], 0, "%"))
         best[phase] = best_peer(rates)
     WINNERS.parent.mkdir(parents=True, exist_ok=True)
     WINNERS.write_text(json.dumps(winners | {run: best}, indent=2))

@@ -154,12 +154,13 @@ public sealed interface LoopSchedule permits Nests {
     LoopSchedule divide(String loop, int size);
 
     /**
-     * Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on.
+     * Beside each load of {@code operand} inside {@code loop}, prefetches what it reads {@code distance} steps on. Where a
+     * table chooses the operand's row or page, the later one is looked up in that table.
      *
      * <p>If a step of {@code loop} is a block of tiles or one tile with a fold of known length, or if a packed copy that
      * is computed there reads the operand instead, the prefetches are spread over that step's work, and run on into the next
-     * iteration of the loops outside. A block or a copy gets them only for an input that it does not gather from, and
-     * that has at most one dimension of unknown size there.
+     * iteration of the loops outside. A block or a copy gets them only for an input that has at most one dimension of
+     * unknown size there.
      */
     LoopSchedule prefetch(String operand, String loop, int distance);
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Emits a stage's register tile. Where an axis may have less left than a whole tile, a remainder loop of smaller tiles
- * stands beside it: one masked vector at a time, or fewer rows.
+ * stands beside it: one masked vector at a time, or fewer rows. In scratch, vectors may overlap instead.
  */
 final class TileLowering {
     /** A fold with loops outside the tile, and where its accumulators wait between their steps. */
@@ -129,6 +129,17 @@ final class TileLowering {
             whole.run();
         } else if (room.isConstant() && room.constant() < size && room.constant() % width == 0) {
             take(chosen, start, (int) room.constant() / width, width, Index.of(width), null);
+        } else if (width > 1 && Remainders.mayStartEarly(unit, nest, axes.get(chosen.size()))) {
+            Index before = start.minus(position.region(loop.axis()).start());
+            Index missing = Index.of(size).minus(room).max(Index.ZERO);
+            code.branch(
+                    missing,
+                    before.min(Index.of(Remainders.overlap(size, width))),
+                    () -> take(chosen, start.minus(missing), position.copies(loop), width, Index.of(width), null),
+                    rest);
+        } else if (width > 1 && size == 2L * width && !nest.folds().isEmpty() && Remainders.mayRepeat(unit, nest)) {
+            Runnable pair = () -> code.isolated(true, () -> overlappingPair(chosen, start, width, room));
+            code.branch(Index.of(size), room, whole, () -> code.branch(Index.of(width + 1), room, pair, rest));
         } else if (new Fit(loop.axis(), false).equals(fit)) {
             rest.run();
         } else {
@@ -149,6 +160,19 @@ final class TileLowering {
         });
     }
 
+    /** Emits a short tile of two vectors as one that starts with it and one that ends with it, so that neither is masked. */
+    private void overlappingPair(List<List<Index>> chosen, Index start, int width, Index room) {
+        Index first = start.plus(lane(width));
+        Index shift = code.let(room.plus(-width).min(Index.of(width)).max(Index.ZERO));
+        List<List<Index>> more = new ArrayList<>(chosen);
+        more.add(List.of(first, first.plus(shift)));
+        cover(more, Index.of(width));
+    }
+
+    private Index lane(int width) {
+        return Index.of(new Var(unit.names().next(), "lane", Var.Kind.LANE, -1, 0, width - 1));
+    }
+
     private int shortRows(Loop rows) {
         if (unit.schedule().variant().inPlace()) {
             // A repeated row would read what its twin has just stored.
@@ -164,9 +188,7 @@ final class TileLowering {
     }
 
     private void take(List<List<Index>> chosen, Index start, int copies, int width, Index lanes, @Nullable Index last) {
-        Index lane = width == 1
-                ? Index.ZERO
-                : Index.of(new Var(unit.names().next(), "lane", Var.Kind.LANE, -1, 0, width - 1));
+        Index lane = width == 1 ? Index.ZERO : lane(width);
         List<Index> indices = new ArrayList<>();
         for (int copy = 0; copy < copies; copy++) {
             Index index = start.plus((long) copy * width).plus(lane);
