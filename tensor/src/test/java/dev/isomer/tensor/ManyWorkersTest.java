@@ -46,6 +46,13 @@ class ManyWorkersTest {
             case "deep convolution" -> convolution(session, ops, 512, 7);
             case "attention" -> attention(ops, 32, 128, 512);
             case "one query" -> attention(ops, 4, 1, 16384);
+            case "one query over pages" ->
+                ops.attention(
+                        zeros(1, 32, 64),
+                        KvCache.of(
+                                Tensor.zeros(ElementType.F16, 64, 2 * 4 * KvCache.PAGE * 64),
+                                Tensor.zeros(ElementType.I32, 1, 64),
+                                Tensor.zeros(ElementType.I32, 1)));
             default -> throw new AssertionError(name);
         };
     }
@@ -111,7 +118,8 @@ class ManyWorkersTest {
         "wide convolution, 7, 45",
         "deep convolution, 7, 45",
         "attention, 7, 45",
-        "one query, 5, 8.5"
+        "one query, 5, 8.5",
+        "one query over pages, 6, 20"
     })
     void moreWorkersGetAPlanThatUsesThemAndFinishesWhenItSays(String name, double onEight, double onSixtyFour) {
         try (Context context = Context.create()) {

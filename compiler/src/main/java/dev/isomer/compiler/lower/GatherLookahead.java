@@ -120,7 +120,8 @@ final class GatherLookahead {
         long bytes = 0;
         for (Stmt stmt : step) {
             if (stmt instanceof Stmt.Load(var _, Access from) && from.buffer().equals(first.buffer())) {
-                bytes += from.type().bytes() * (from.lanes() == null ? 1 : from.lanes().high());
+                bytes += from.type().bytes()
+                        * (from.lanes() == null ? 1 : from.lanes().high());
             }
         }
         int burst = bytes == 0 ? COPY_BURST : 1;
@@ -138,8 +139,7 @@ final class GatherLookahead {
                 .plus(Index.of(row).times(pitch))
                 .plus(line.mod(rowLines).times(perLine));
         for (int i = 0; i < burst; i++) {
-            fetch.add(new Stmt.Prefetch(
-                    first.at(start.plus(i * perLine)), Stmt.Locality.SECOND_LEVEL));
+            fetch.add(new Stmt.Prefetch(first.at(start.plus(i * perLine)), Stmt.Locality.SECOND_LEVEL));
         }
         return List.of(new Stmt.If(Index.ONE, size, fetch, List.of()));
     }

@@ -41,9 +41,10 @@ final class Lookahead {
     /** One dimension of the region: so many lines, each {@code stride} elements after the last. */
     private record Run(Index count, Index stride) {}
 
-    /** Gives the prefetches of one step of an innermost loop. */
     interface Fetch {
         /**
+         * Returns the prefetches of one step of an innermost loop.
+         *
          * @param number that of the step's first line
          * @param share how many lines are the step's, in fixed point
          */

@@ -98,7 +98,9 @@ final class Prefetches extends Rewrite {
             @Override
             List<Stmt> rewrite(List<Stmt> statements) {
                 for (Stmt stmt : statements) {
-                    if (stmt instanceof Stmt.LoadIndex(Var loaded, Access from) && from.index().uses(counter) && !unit.memory().isStaging(from.buffer())) {
+                    if (stmt instanceof Stmt.LoadIndex(Var loaded, Access from)
+                            && from.index().uses(counter)
+                            && !unit.memory().isStaging(from.buffer())) {
                         laterIndices.put(loaded, unit.names().local("later", loaded.low(), loaded.high()));
                     }
                 }
@@ -174,7 +176,8 @@ final class Prefetches extends Rewrite {
         for (Stmt stmt : statements) {
             if (stmt instanceof Stmt.Load(var _, Access from)
                     && from.buffer().equals(ahead.buffer())
-                    && (from.index().uses(counter) || laterIndices.keySet().stream().anyMatch(from.index()::uses))) {
+                    && (from.index().uses(counter)
+                            || laterIndices.keySet().stream().anyMatch(from.index()::uses))) {
                 for (Index index : starts(from)) {
                     if (lines.add(line(from, index))) {
                         out.add(new Stmt.Prefetch(

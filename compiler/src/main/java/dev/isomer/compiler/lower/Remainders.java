@@ -18,7 +18,8 @@ public final class Remainders {
     /** Returns whether the last tile along an axis may start early and so be whole, which spares it masks and gathers. */
     static boolean mayStartEarly(Unit unit, Nest nest, AxisNode axis) {
         return mayRepeat(unit, nest)
-                && nest.loops().stream().allMatch(loop -> unit.schedule().guests(loop).isEmpty())
+                && nest.loops().stream()
+                        .allMatch(loop -> unit.schedule().guests(loop).isEmpty())
                 && nest.stage().nodes().stream().allMatch(node -> readsAnywhere(unit, nest.effective(node), axis));
     }
 
@@ -37,9 +38,11 @@ public final class Remainders {
     private static boolean readsAnywhere(Unit unit, Node node, AxisNode axis) {
         return !(node.form() instanceof Form.Load(Array array, List<Node> index, boolean _))
                 || !node.free().contains(axis)
-                || (index.stream().allMatch(own -> own.equals(axis) || !own.free().contains(axis))
+                || (index.stream()
+                                .allMatch(own -> own.equals(axis) || !own.free().contains(axis))
                         && unit.schedule().nests().stream()
-                                .noneMatch(copy -> copy.stage().equals(array) && !copy.layout().isEmpty()));
+                                .noneMatch(copy -> copy.stage().equals(array)
+                                        && !copy.layout().isEmpty()));
     }
 
     /** Returns the most points that a tile which starts early computes again. With more, the masked vectors that it replaces are faster. */

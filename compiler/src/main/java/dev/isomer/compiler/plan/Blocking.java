@@ -103,7 +103,8 @@ record Blocking(Profile stage, RegisterTile tile, long width, long depth, boolea
             return List.of(new Blocking(stage, tile, box[tile.across] > page ? page : 0, 0, false));
         }
         Profile.Scope hottest = Objects.requireNonNull(stage.hottest);
-        boolean shared = IntStream.range(0, stage.own).anyMatch(axis -> tile.spans(axis) && box[axis] > tile.size(axis));
+        boolean shared =
+                IntStream.range(0, stage.own).anyMatch(axis -> tile.spans(axis) && box[axis] > tile.size(axis));
         // Where a loaded value says where a block starts, its pages cannot be foreseen.
         boolean blocks = stage.body.inner().size() == 1
                 && !outer.equals(hottest)

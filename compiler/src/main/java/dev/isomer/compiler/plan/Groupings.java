@@ -72,7 +72,8 @@ final class Groupings {
             all.add(cutWhereCheaper(price));
         }
         if (stages.stream().filter(Groupings::streamsInput).count() > 1) {
-            // Each product is divided along its own axes, and the light stages between them need no phases of their own.
+            // Each product is divided along its own axes, and the light stages between them need no phases of their
+            // own.
             all.add(cutAt((stage, _) -> streamsInput(stage) || readFromAfar(stage, true)));
         }
         all.add(apart());

@@ -140,8 +140,8 @@ final class Pricing {
                 ? cold.effort(L2_RESTART) / costs.get(L2_BANDWIDTH)
                 : cold.effort(L3_RESTART) / costs.get(L3_BANDWIDTH);
         double lost = tile.readsPages() ? 1 : far;
-        double wait =
-                runs[STRETCH] * (cached * (1 - lost) + cold.effort(MEMORY_RESTART) / costs.get(MEMORY_BANDWIDTH) * lost);
+        double wait = runs[STRETCH]
+                * (cached * (1 - lost) + cold.effort(MEMORY_RESTART) / costs.get(MEMORY_BANDWIDTH) * lost);
         if (tile.packs) {
             int bytes = Math.max(Float.BYTES, source.bytes());
             int fold = stage.axisOf(Objects.requireNonNull(stage.hottest));

@@ -306,7 +306,10 @@ final class Profile {
 
     /** Returns the stage's own axis that counts the blocks of its one long fold, where each output folds one block; or else -1. */
     private int blockAxis(Fold fold) {
-        if (nest.folds().size() > 1 || fold.step() > 1 || fold.role() == Fold.Role.PART || axes.indexOf(fold.axis()) < own) {
+        if (nest.folds().size() > 1
+                || fold.step() > 1
+                || fold.role() == Fold.Role.PART
+                || axes.indexOf(fold.axis()) < own) {
             return -1;
         }
         double terms = (double) binding.extent(fold.axis());

@@ -110,7 +110,8 @@ final class RegisterTile {
     /** Returns whether its columns lie in pages that a table chooses, along the vectors or along the fold. */
     boolean readsPages() {
         return columns != null
-                && (columns.pagedAlong(across) || columns.pagedAlong(stage.axisOf(Objects.requireNonNull(stage.hottest))));
+                && (columns.pagedAlong(across)
+                        || columns.pagedAlong(stage.axisOf(Objects.requireNonNull(stage.hottest))));
     }
 
     boolean spans(int axis) {
