@@ -69,6 +69,14 @@ class GroupByTest {
     }
 
     @Test
+    void aFoldOverTheGroupedAxisStillReadsEveryId() {
+        Input ids = Input.i32("ids", m);
+        Algorithm sums = Algorithm.of("y", List.of(m), ids.at(m).add(Reductions.sum(m, ids.at(m))));
+        new Call(sums, List.of(Call.ints(1, 1, 2, 5, 5)), 5)
+                .assertSameBits(LoopSchedule.of(sums).tile("m", 4).groupBy("ids", "m_tile"));
+    }
+
+    @Test
     void thePlannerGroupsRowsOnlyWhereTheyShareAMatrix() {
         call(ids(0, MATRICES).sorted().toArray()).assertSameBitsWhenPlanned(Map.of("m", ROWS));
         Backend target = Targets.underTest().getFirst();

@@ -5,8 +5,11 @@ import dev.isomer.compiler.lang.AxisNode;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lang.Nodes;
+import dev.isomer.compiler.lang.Substitution;
 import dev.isomer.runtime.Reason;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,11 +29,20 @@ public record KeyRuns(InputArray keys, List<Node> loads) {
                         && array.name().equals(operand)
                         && array.shape().size() == 1
                         && load.operands().equals(array.shape())
-                        && nest.stage().axes().containsAll(array.shape()))
+                        && nest.stage().axes().containsAll(array.shape())
+                        && !isFolded(nest, node))
                 .toList();
         return loads.isEmpty()
                 ? null
                 : new KeyRuns((InputArray) ((Form.Load) loads.getFirst().form()).array(), loads);
+    }
+
+    /** Returns whether a fold over the load's own axis has it too. There it reads the keys of other indices than the run's. */
+    private static boolean isFolded(Nest nest, Node load) {
+        Substitution without = new Substitution(Map.of(load, Nodes.constant(0)));
+        return nest.folds().stream()
+                .anyMatch(fold -> load.free().contains(fold.axis())
+                        && !without.of(fold.updates()).equals(fold.updates()));
     }
 
     /** Returns the runs that a schedule takes in each iteration of a loop, if any. */
