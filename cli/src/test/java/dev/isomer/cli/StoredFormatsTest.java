@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.CostConstants;
+import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.GridAxis;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.LoopSchedule;
@@ -18,10 +19,14 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.runtime.task.Recording;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.SavedContents;
+import dev.isomer.tensor.SavedFile;
+import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.records.Processor;
 import dev.isomer.tensor.records.TuningFile;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -101,6 +106,28 @@ class StoredFormatsTest {
                 }
             }
         });
+    }
+
+    /** {@code StoredOpsTest} holds the file's other programs to their definitions. */
+    @Test
+    void aSavedKernelAndASavedProgramOfVersion1KeepTheirBits() {
+        float[] values = new float[24];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = (i * 7 % 11 - 5) / 4f;
+        }
+        Tensor x = Tensor.copyOf(values, 3, 8);
+        try (Context context =
+                Context.builder().target(Target.named("reference")).build()) {
+            SavedContents stored = SavedFile.load(context, FOLDER.resolve("programs-1.isomer"));
+            assertThat(context.run(stored.kernel("kernel"), Map.of("x", x), Map.of("scale", 0.5f))
+                            .get("y")
+                            .digest())
+                    .isEqualTo("4e97fd28ade797ccd8925f8be9f77dea17ee555b58931f966ca8707cf5ee7e9c");
+            Tensor state = Tensor.zeros(Arena.ofAuto(), ElementType.F32, 2, 512);
+            Map<String, Tensor> results = stored.program("views").run(Map.of("x", x, "state", state));
+            assertThat(results.get("y5").toLongArray()).containsExactly(3, 8);
+            assertThat(results.get("y6").digest()).isEqualTo(context.exp(x).digest());
+        }
     }
 
     @Test

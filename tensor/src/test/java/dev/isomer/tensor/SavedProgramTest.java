@@ -25,7 +25,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
@@ -48,12 +47,7 @@ class SavedProgramTest {
     }
 
     private static Tensor floats(long... shape) {
-        SplittableRandom random = new SplittableRandom(shape.length + shape[0]);
-        float[] values = new float[(int) Tensor.zeros(F32, shape).size()];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = random.nextFloat() - 0.5f;
-        }
-        return Tensor.copyOf(values, shape);
+        return Samples.random(shape[0], shape);
     }
 
     private static Algorithm product() {
@@ -180,6 +174,25 @@ class SavedProgramTest {
         }));
         assertSameBits(program, reloaded(program), 0, 1, 3, 776, 777, 778, 4998, 5000, 5001, 5002);
         assertThat(downgrades()).isEmpty();
+    }
+
+    @Test
+    void questionsAboutSeveralDimensionsAreCoveredTogether() {
+        Dim a = Dim.named("a");
+        Dim b = Dim.named("b");
+        Program program =
+                context.compile(Graph.builder("g").input("x", F32, a, b).define(g -> {
+                    Tensor x = g.input("x");
+                    Tensor y = a.times(b).times(b).times(a).isAtMost(Dim.of(1000)) ? g.abs(x) : g.exp(x);
+                    g.output(
+                            "y",
+                            a.isEqualTo(b) ? g.add(y, x.transpose(0, 1)) : b.isEqualTo(Dim.of(1)) ? g.negative(y) : y);
+                }));
+        Program loaded = reloaded(program);
+        for (long[] shape : new long[][] {{1, 1}, {3, 3}, {9, 9}, {3, 1}, {40, 1}, {2, 3}, {7, 30}}) {
+            Map<String, Tensor> inputs = Map.of("x", floats(shape));
+            assertThat(digests(loaded.run(inputs))).isEqualTo(digests(program.run(inputs)));
+        }
     }
 
     @Test

@@ -81,7 +81,7 @@ public final class TraceSearch {
         int given = runs.size();
         nodes = 0;
         bytes = -session.memoryInUse();
-        for (int i = 0; i < runs.size() && !gaveUp; i++) {
+        for (int i = 0; i < runs.size() && !gaveUp && graph.body() != null; i++) {
             Run from = runs.get(i);
             for (Map<String, Long> sizes : neighbours(from)) {
                 if (!movesFixed(from, sizes) && tried.add(List.of(sizes, from.key())) && !covered(sizes, from.key())) {
@@ -106,10 +106,16 @@ public final class TraceSearch {
         return traces;
     }
 
+    /** Sizes at which a guard has no value can never run, so they need no trace either. */
     private boolean covered(Map<String, Long> sizes, List<String> key) {
-        return runs.stream()
-                .anyMatch(run ->
-                        run.covers() && run.key().equals(key) && run.guards().admit(sizes));
+        try {
+            return runs.stream()
+                    .anyMatch(run -> run.covers()
+                            && run.key().equals(key)
+                            && run.guards().admit(sizes));
+        } catch (IsomerException refusal) {
+            return true;
+        }
     }
 
     /** Returns whether the dimensions that are asked for have too many values for each to get a trace. */
@@ -226,7 +232,7 @@ public final class TraceSearch {
                 other = middle;
             }
         }
-        return other > bound ? 0 : other;
+        return other > bound || isPositive(size, with(from, moved, other)) == null ? 0 : other;
     }
 
     /** Returns null where the size has no value, because it is past 64 bits or a bound. */
