@@ -15,6 +15,9 @@ import dev.isomer.compiler.ScheduleSnapshot;
 import dev.isomer.compiler.Target;
 import dev.isomer.formats.json.Json;
 import dev.isomer.formats.json.JsonText;
+import dev.isomer.models.OnnxModel;
+import dev.isomer.models.SeededEncoder;
+import dev.isomer.models.TinyModel;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.runtime.task.Recording;
@@ -22,6 +25,7 @@ import dev.isomer.tensor.Context;
 import dev.isomer.tensor.SavedContents;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.records.Processor;
 import dev.isomer.tensor.records.TuningFile;
 import java.io.ByteArrayInputStream;
@@ -31,7 +35,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Opens files that a release wrote. They are never edited: a new version of a format gets a file beside the old one. */
 class StoredFormatsTest {
@@ -150,5 +157,48 @@ class StoredFormatsTest {
         assertThat(run.list("violations")).isEmpty();
         assertThat(run.integer("executions")).isEqualTo(9);
         assertThat(run.strings("critical_path")).containsExactly("fill", "gang", "mixed", "deferred", "pair");
+    }
+
+    @Test
+    void savedModelsOfVersion1GiveTheBitsOfTheirOriginals(@TempDir Path llama, @TempDir Path encoder) {
+        assertThat(digest("run", FOLDER.resolve("llama-1.isomer"), "hi", "--tokens", 3))
+                .isEqualTo(digest("run", TinyModel.write(llama), "hi", "--tokens", 3));
+        assertThat(digest("embed", FOLDER.resolve("distilbert-1.isomer"), "hi"))
+                .isEqualTo(digest("embed", SeededEncoder.write("distilbert", encoder), "hi"));
+    }
+
+    private static String digest(Object... words) {
+        return Outcome.of(Stream.concat(Stream.of(words), Stream.of("--json")).toArray())
+                .json()
+                .string("digest");
+    }
+
+    /** The file of weights holds what a run gave. */
+    @Test
+    void aSavedGraphOfVersion1GivesItsResult() {
+        try (Context context = Context.create();
+                OnnxModel model = OnnxModel.load(FOLDER.resolve("onnx-1.isomer"))) {
+            SavedContents stored = SavedFile.load(context, FOLDER.resolve("weights-1.isomer"));
+            assertThat(model.run(Map.of("x", stored.tensor("onnx x"))).get("y").digest())
+                    .isEqualTo(stored.tensor("onnx y").digest());
+        }
+    }
+
+    /** This fails if a release changes how weights are packed, and does not convert those of older files. */
+    @Test
+    void packedWeightsOfVersion1KeepTheirValuesInEveryFormat() {
+        try (Context context = Context.create()) {
+            SavedContents stored = SavedFile.load(context, FOLDER.resolve("weights-1.isomer"));
+            List<String> matrices = stored.names().stream()
+                    .filter(name -> name.startsWith("matrix "))
+                    .toList();
+            assertThat(matrices).hasSize(24).allSatisfy(name -> {
+                Weights matrix = stored.weights(name);
+                int[] rows = IntStream.range(0, (int) matrix.outputs()).toArray();
+                assertThat(context.embedding(matrix, Tensor.wrap(rows, rows.length))
+                                .digest())
+                        .isEqualTo(new String(stored.bytes("digest of " + name), UTF_8));
+            });
+        }
     }
 }

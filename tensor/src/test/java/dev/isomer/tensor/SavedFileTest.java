@@ -1,13 +1,12 @@
 package dev.isomer.tensor;
 
-import dev.isomer.compiler.launch.Backend;
-import java.nio.file.attribute.FileTime;
 import static dev.isomer.tensor.Refusals.assertRefused;
 import static dev.isomer.tensor.Samples.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.RecordingSink;
 import dev.isomer.runtime.TraceEvent;
@@ -20,6 +19,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

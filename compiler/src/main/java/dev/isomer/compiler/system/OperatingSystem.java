@@ -45,7 +45,7 @@ public interface OperatingSystem {
     /** Returns zeroed memory in huge pages, or in ordinary ones if the system has none to give. */
     MemorySegment hugePages(Arena arena, long bytes);
 
-    /** Drops the pages of zeroed memory from {@code malloc}, so that they come back, as zeros, in huge pages. */
+    /** Drops the pages of zeroed memory from {@code malloc}, or of a file's mapping, so that they come back unchanged in huge pages. */
     default void enlargePages(MemorySegment zeros) {}
 
     /** Returns what the CPU has, which must be an AArch64 one. */

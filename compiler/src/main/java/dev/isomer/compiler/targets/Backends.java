@@ -137,7 +137,7 @@ public final class Backends {
         return (NeonBackend.isHostArchitecture() ? NeonBackend.INSTANCE : X86Backend.avx2()).unavailable();
     }
 
-    /** Moves fresh zeros of one of the JDK's own arenas into huge pages, where the system has them. */
+    /** Moves fresh zeros of one of the JDK's own arenas, or a file that is mapped read-only, into huge pages, where the system has them. */
     public static void enlargePages(MemorySegment zeros) {
         if (machineCodeObstacle().isEmpty()) {
             OperatingSystem.host().enlargePages(zeros);

@@ -1,6 +1,5 @@
 package dev.isomer.tensor.exec;
 
-import java.lang.foreign.MemorySegment;
 import static dev.isomer.tensor.memory.View.invalid;
 
 import dev.isomer.compiler.lang.Node;
@@ -15,6 +14,7 @@ import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.passes.FoldConstants;
 import dev.isomer.tensor.passes.Passes;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

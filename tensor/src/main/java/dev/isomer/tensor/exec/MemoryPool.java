@@ -1,6 +1,5 @@
 package dev.isomer.tensor.exec;
 
-import org.jspecify.annotations.Nullable;
 import dev.isomer.compiler.launch.Backend;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -11,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The large memory that one context owns, and its cap. */
 public final class MemoryPool {

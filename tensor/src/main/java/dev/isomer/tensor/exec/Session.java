@@ -199,7 +199,9 @@ public final class Session extends OpLibrary implements Context {
 
     /** Returns a block of the file that {@code mapping} maps. The target must {@linkplain Backend#readsMappedFiles read those}. */
     public MemoryPool.Slab map(String purpose, long bytes, Function<Arena, MemorySegment> mapping) {
-        return shared.pool().add(purpose, bytes, false, mapping);
+        MemoryPool.Slab file = shared.pool().add(purpose, bytes, false, mapping);
+        Backends.enlargePages(file.memory());
+        return file;
     }
 
     /** See {@link MemoryPool#mapping}. */

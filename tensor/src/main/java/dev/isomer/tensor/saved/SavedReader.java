@@ -1,15 +1,15 @@
 package dev.isomer.tensor.saved;
 
-import dev.isomer.tensor.exec.MemoryPool;
-import dev.isomer.runtime.Schedule;
 import static dev.isomer.runtime.saved.SavedTable.CHUNK;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.saved.SavedBytes;
 import dev.isomer.runtime.saved.SavedHeader;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.SavedFile;
+import dev.isomer.tensor.exec.MemoryPool;
 import dev.isomer.tensor.exec.Session;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
