@@ -46,7 +46,7 @@ public interface Machine {
         return false;
     }
 
-    /** Returns whether as many vector units again as multiply can only add, mask and shift integers. */
+    /** Returns whether it adds, masks and shifts integers on vector units that do not multiply. */
     default boolean hasSpareIntegerUnits() {
         return false;
     }

@@ -25,6 +25,7 @@ final class Prefetches extends Rewrite {
     /** The most iterations ahead that are fetched into the first-level cache, where they must last until they are read. */
     private static final int NEAR = 8;
 
+    /** The most rows in a block whose tiles are done with the weights before those leave the first-level cache. */
     private static final int FEW_ROWS = 16;
 
     record Ahead(Buffer buffer, long iterations, Stmt.Locality locality) {}
