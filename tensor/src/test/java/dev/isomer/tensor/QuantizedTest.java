@@ -191,7 +191,8 @@ class QuantizedTest {
                 assertThat(context.linear(x, weights).digest())
                         .as(target.name())
                         .isEqualTo(expected.digest());
-                if (target instanceof Backend backend && backend.emitsCode()) {
+                if (target instanceof Backend backend
+                        && (backend.emitsCode() || target.name().equals("jvm-scalar"))) {
                     // So many rows take other tiles, and mostly the form that unpacks the weights first.
                     assertThat(context.linear(many, weights).slice(0, 0, 7).digest())
                             .as(target.name())

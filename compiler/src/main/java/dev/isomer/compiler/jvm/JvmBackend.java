@@ -119,6 +119,11 @@ public final class JvmBackend implements Backend, Machine {
     }
 
     @Override
+    public boolean emitsBytecode() {
+        return true;
+    }
+
+    @Override
     public boolean has(Intrinsic intrinsic) {
         return switch (intrinsic) {
             case COUNT_BITS -> true;

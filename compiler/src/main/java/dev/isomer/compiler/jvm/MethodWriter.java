@@ -425,11 +425,16 @@ final class MethodWriter {
         code.lload(local(loop.counter()));
         // The step is 1, but HotSpot must not know. It would trade the bounds checks of a counted loop for tests and
         // copies of the loop that cost more than they save, and take longer to compile.
-        code.aload(INTS).arraylength().loadConstant(ARRAY - 1).isub().i2l();
-        code.ladd().dup2();
+        hiddenConstant(code, 1);
+        code.i2l().ladd().dup2();
         pop(loop.counter());
         push(loop.to());
         code.lcmp().iflt(head).labelBinding(done);
+    }
+
+    /** Pushes an int whose value HotSpot cannot tell. */
+    static void hiddenConstant(CodeBuilder code, int value) {
+        code.aload(INTS).arraylength().loadConstant(ARRAY - value).isub();
     }
 
     private void branch(Stmt.If branch) {

@@ -251,7 +251,8 @@ record VectorBytecode(CodeBuilder code, int lanes) {
 
     void shiftHalvesByByte(Op op) {
         code.getstatic(OPERATORS, shiftName(op), BINARY);
-        code.loadConstant(Byte.SIZE);
+        // HotSpot would give each shift by a constant a vector register of its own for the count.
+        MethodWriter.hiddenConstant(code, Byte.SIZE);
         code.invokevirtual(SHORTS, "lanewise", MethodTypeDesc.of(SHORTS, BINARY, CD_short));
     }
 }

@@ -45,6 +45,11 @@ public interface Backend extends Target {
         return machine().emitsCode();
     }
 
+    /** Returns whether it emits bytecode, in which every load checks its bounds. */
+    default boolean emitsBytecode() {
+        return false;
+    }
+
     /** Returns whether one instruction takes a dot of unsigned and signed bytes, however large. */
     default boolean dotsBytes() {
         return machine().has(Intrinsic.DOT_BYTES);

@@ -204,6 +204,13 @@ final class Profile {
         return dots && machine.emitsCode() && machine.has(Intrinsic.DOT_BYTES) && !machine.multipliesByLane();
     }
 
+    /** Returns whether its hottest fold carries 64-bit integers, as one does that takes dots of bytes in their fields. */
+    boolean sumsLongs() {
+        return hottest != null
+                && Objects.requireNonNull(hottest.fold()).carried().stream()
+                        .anyMatch(value -> value.type() == ScalarType.I64);
+    }
+
     /** Returns whether a block may take part of an axis. One of a recurrence takes all that its steps read of each other. */
     boolean divisible(int axis) {
         return recurrence == null || recurrence.independent().contains(axes.get(axis));

@@ -91,7 +91,7 @@ final class Search {
     /** Returns whether stages are like an image pipeline's: they read neighbours in two dimensions or more, and have no long fold. */
     static boolean filters(List<Profile> stages) {
         return streams(stages)
-                && stages.stream().noneMatch(stage -> stage.dots)
+                && stages.stream().noneMatch(stage -> stage.dots || stage.sumsLongs())
                 && stages.getFirst().own > 1
                 && stages.stream().flatMap(stage -> stage.loads.stream()).anyMatch(Traffic::readsNeighbours);
     }

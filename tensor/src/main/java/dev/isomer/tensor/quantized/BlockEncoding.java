@@ -140,6 +140,11 @@ final class BlockEncoding {
         return zero;
     }
 
+    /** Returns the largest code. */
+    int largest() {
+        return largest;
+    }
+
     /** Returns the codes that share a sub-scale, or 0. */
     int subLength() {
         return subLength;
@@ -153,6 +158,11 @@ final class BlockEncoding {
     /** Returns whether a code can have its top bit set. */
     boolean fillsBytes() {
         return largest > Byte.MAX_VALUE;
+    }
+
+    /** Returns whether masks and shifts are all that its codes take: they need no table and no grid. */
+    boolean masksCodes() {
+        return table == null && !(codes instanceof GridCodes);
     }
 
     boolean looksUp() {

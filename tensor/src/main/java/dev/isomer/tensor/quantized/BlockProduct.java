@@ -90,6 +90,18 @@ record BlockProduct(Planes planes, RoundedRow row) {
         return shifted(dot, shift, factors);
     }
 
+    /** @param dot that of {@link SpreadCodes#dot} */
+    UnaryOperator<Expr> addDot(Planes.Reader w, Expr dot) {
+        BlockEncoding encoding = planes.encoding();
+        if (encoding.subLength() == 0) {
+            return plain(dot, w::at);
+        } else if (encoding.centresExactly()) {
+            return centred(dot, w::at);
+        }
+        Expr shift = shift(part -> w.at(shiftFactors(), part));
+        return shifted(encoding.hasOffsets() ? dot : dot.add(timesZero(shift)), shift.toFloat(), w::at);
+    }
+
     /** Adds a block without sub-scales, whose dot product has the zero taken off. */
     private UnaryOperator<Expr> plain(Expr dot, Function<Plane, Expr> factors) {
         Expr scale = factors.apply(Plane.SCALES).mul(row.scale());

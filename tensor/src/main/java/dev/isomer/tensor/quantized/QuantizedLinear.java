@@ -40,7 +40,9 @@ public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolea
         CODES,
         /** The codes as whole bytes, and times their sub-scales where those still fit. */
         BYTES,
-        ALL
+        ALL,
+        /** The codes of both sides, {@linkplain SpreadCodes spread} over 64 bits. */
+        SPREAD
     }
 
     /** Returns the call that takes so many {@code inputRows} from the results of {@code rounded}, and writes {@code result}, which is dense. */
@@ -94,6 +96,12 @@ public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolea
             return List.of(form(Unpacking.ALL), form(Unpacking.NONE));
         }
         BlockEncoding encoding = planes.encoding();
+        if (target.emitsBytecode() && target.lanes() == 1 && SpreadCodes.suits(encoding)) {
+            return List.of(form(Unpacking.SPREAD), form(Unpacking.NONE));
+        } else if (target.emitsBytecode() && encoding.masksCodes()) {
+            // A load in bytecode checks its bounds, and so costs more than the masks that a stage would save.
+            return List.of(algorithm());
+        }
         return target.dotsBytes() && (encoding.looksUp() || encoding.lift().isPresent())
                 ? List.of(form(Unpacking.BYTES), form(Unpacking.NONE))
                 : forms();
@@ -133,6 +141,7 @@ public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolea
         BinaryOperator<Expr> floatSums = WidenedPlanes.sums(row.sums(), axes.m, block, pair);
         BlockProduct product = new BlockProduct(planes, row);
         Expr panel = axes.panel(axes.n.div(Planes.PANEL), Planes.PANEL);
+        SpreadCodes spread = new SpreadCodes(planes, axes, block, word -> codes.at(own, block, word));
         List<Stage> products = new ArrayList<>();
         for (String suffix : suffixes()) {
             Planes.Reader w = planes.reader(suffix, panel, axes.n.mod(Planes.PANEL), block);
@@ -145,6 +154,7 @@ public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolea
                     planes.encoding().lift().isPresent()
                             ? product.addScaled(w, unpacked(suffix, w::scaledWord, false, block, axes))
                             : product.addBlock(w, unpacked(suffix, w::word, false, block, axes));
+                case SPREAD -> product.addDot(w, spread.dot(w, suffix));
                 case ALL -> product.addWidened(floatSums, new WidenedPlanes(planes, suffix, block, axes));
             };
             products.add(axes.result("y" + suffix, Range.of(block).fold(Expr.of(0f), update)));
