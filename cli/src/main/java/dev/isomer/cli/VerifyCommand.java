@@ -6,6 +6,7 @@ import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.Verification;
 import dev.isomer.tensor.Context;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -91,9 +92,10 @@ final class VerifyCommand implements Runnable {
             result.put("first_difference", mismatch.map(Mismatch::index).orElse(null));
             result.put("difference", mismatch.map(Mismatch::description).orElse(null));
             result.put("digest", digest);
+            result.put("prompt", new String(model.spelling(record.answer().promptIds()), StandardCharsets.UTF_8));
             terminal.json(result);
         } else if (mismatch.isEmpty()) {
-            terminal.line(found.toString());
+            terminal.line(found + " --json shows them as text.");
         }
         if (mismatch.isPresent()) {
             throw new CheckFailed(mismatch.get().description());

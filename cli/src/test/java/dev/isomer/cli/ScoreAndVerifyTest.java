@@ -81,10 +81,22 @@ class ScoreAndVerifyTest {
     }
 
     @Test
+    void theResultShowsThePromptThatWasCheckedAndNotOneThatTheRecordClaims() {
+        JsonObject result = verify(model, with(record, "prompt", "How?")).json();
+        assertThat(result.string("prompt")).contains("Why?<|im_end|>").doesNotContain("How?");
+    }
+
+    @Test
     void everyFlagThatShapesAnAnswerIsRecorded() {
         ScriptedModel.write(folder);
         for (String flags : List.of(
-                "--think off", "--think high", "--think-budget 1", "--stop mom", "--raw --tokens 4", "--context 12")) {
+                "--think off",
+                "--think high",
+                "--think-budget 1",
+                "--stop mom",
+                "--raw --tokens 4",
+                "--context 12",
+                "--temperature 2 --tokens 9")) {
             assertThat(verify(folder, run(folder, flags).asMap()).json().bool("verified"))
                     .as(flags)
                     .isTrue();

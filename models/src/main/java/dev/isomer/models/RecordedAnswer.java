@@ -10,7 +10,7 @@ import java.util.Objects;
  * Its prompt is ids, not messages, because a chat template may write the day's date. Immutable.
  */
 public final class RecordedAnswer {
-    final int[] promptIds;
+    private final int[] promptIds;
     final int[] ids;
     final String text;
     final FinishReason finishReason;
@@ -46,6 +46,11 @@ public final class RecordedAnswer {
         return of(answer.promptIds(), answer.ids(), answer.text(), answer.finishReason())
                 .withReasoning(answer.reasoning())
                 .withToolCalls(answer.toolCalls());
+    }
+
+    /** Returns a copy of the prompt's ids. {@link TextModel#spelling} gives their text. */
+    public int[] promptIds() {
+        return promptIds.clone();
     }
 
     /** Returns this record with the answer's thoughts. */

@@ -17,6 +17,7 @@ import dev.isomer.text.chat.Prompt;
 import dev.isomer.text.chat.Prompts;
 import dev.isomer.text.chat.TextFormat;
 import dev.isomer.text.grammar.GrammarBudget;
+import java.io.ByteArrayOutputStream;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -208,12 +209,12 @@ public final class TextModel implements AutoCloseable {
      * as fast as a prompt, and stops at the first that differs. The options' listeners hear what they would of generating.
      */
     public Verification verifyChat(RecordedAnswer recorded, GenerationOptions options) {
-        return verify(budget -> chatPrompt(recorded.promptIds, options, budget), recorded, options);
+        return verify(budget -> chatPrompt(recorded.promptIds(), options, budget), recorded, options);
     }
 
     /** Checks a record of what {@link #complete} gave, as {@link #verifyChat} does that of a chat. */
     public Verification verifyCompletion(RecordedAnswer recorded, GenerationOptions options) {
-        return verify(budget -> rawPrompt(recorded.promptIds, options, budget), recorded, options);
+        return verify(budget -> rawPrompt(recorded.promptIds(), options, budget), recorded, options);
     }
 
     private Verification verify(
@@ -221,9 +222,13 @@ public final class TextModel implements AutoCloseable {
         return during(() -> new Request(format, decoder, contextLength, prompt, options, _ -> {}).verify(recorded));
     }
 
-    /** Returns the UTF-8 bytes that a token stands for in a prompt. Unlike in an answer, a special token is spelled out. */
-    public byte[] spelling(int id) {
-        return format.spelling(id);
+    /** Returns the UTF-8 bytes that tokens stand for in a prompt. Unlike in an answer, a special token is spelled out. */
+    public byte[] spelling(int... ids) {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        for (int id : ids) {
+            bytes.writeBytes(format.spelling(id));
+        }
+        return bytes.toByteArray();
     }
 
     /** Returns how many requests run and wait, and what the cache holds. */

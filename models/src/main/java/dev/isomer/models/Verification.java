@@ -17,7 +17,10 @@ public final class Verification {
     }
 
     static Verification same(Generation answer) {
-        return new Verification(answer, OptionalInt.empty(), "The answer is exactly what this model gives.");
+        return new Verification(
+                answer,
+                OptionalInt.empty(),
+                "The answer is exactly what this model gives for the record's prompt ids.");
     }
 
     static Verification different(int index, String description) {

@@ -7,8 +7,8 @@ import dev.isomer.compiler.testing.Targets;
 import dev.isomer.models.generation.DraftPolicy;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Schedule;
-import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
+import dev.isomer.tensor.MemoryBlock;
 import dev.isomer.tensor.memory.Digest;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -287,34 +287,46 @@ class DraftsTest {
     }
 
     @Test
-    void aDraftThatPassesTheCapOnMemoryIsLeftOutAndItsWorkspaceGivesWay() {
+    void aDraftPushesNoKeptPromptOutOfAFullCache() {
+        try (TextModel model = plain().draftPolicy(LONGEST).maxCacheTokens(128).load(TinyModel.write(folder))) {
+            var _ = complete(model, ids(1, 70), tokens(1).build());
+            AtomicInteger heard = new AtomicInteger();
+            GenerationOptions options = tokens(60)
+                    .logitsListener((_, _) -> heard.incrementAndGet())
+                    .cancelWhen(() -> heard.get() == 2)
+                    .build();
+            // Its text ends within its first page, which a whole draft would pass.
+            assertThatThrownBy(() -> model.complete(ids(2, 60), options, _ -> {}))
+                    .hasMessage("The call was cancelled.");
+            assertThat(complete(model, ids(1, 70), tokens(1).build()).answer().cachedTokens())
+                    .isEqualTo(64);
+        }
+    }
+
+    @Test
+    void aDraftThatPassesTheCapOnMemoryIsLeftOutAndItsWorkspaceGivesWayEvenInAStrictContext() {
         Path path = TinyModel.write(folder);
-        List<String> given = new ArrayList<>();
-        try (Context capped = context()
-                        .memoryLimit(64 << 20)
-                        .sink(event -> {
-                            if (event instanceof TraceEvent.Downgrade) {
-                                given.add(event.toString());
-                            }
-                        })
-                        .build();
+        try (Context capped = context().memoryLimit(64 << 20).strict().build();
                 TextModel off = plain().context(capped).load(path);
                 TextModel on = plain().context(capped).draftPolicy(LONGEST).load(path)) {
             GenerationOptions options = tokens(20).build();
             List<String> expected = complete(off, ids(5, 1), options).events();
             var _ = complete(on, ids(5, 1), tokens(2).build());
-            try (var _ = capped.allocate("the rest", capped.memoryLimit() - capped.memoryInUse())) {
-                assertThat(complete(on, ids(5, 1), options).events()).isEqualTo(expected);
-                assertThat(given).singleElement().asString().contains("a step with a draft");
+            try (var _ = allBut(0, capped)) {
+                Seen cramped = complete(on, ids(5, 1), options);
+                assertThat(cramped.events()).isEqualTo(expected);
+                assertThat(cramped.answer().drafted()).isZero();
             }
             assertThat(complete(on, ids(5, 1), options).answer().drafted()).isPositive();
             long before = capped.memoryInUse();
             List<String> longer = complete(off, ids(6, 20), tokens(1).build()).events();
-            long growth = capped.memoryInUse() - before;
-            try (var _ = capped.allocate("the rest", capped.memoryLimit() - capped.memoryInUse() - growth + 1)) {
+            try (var _ = allBut(capped.memoryInUse() - before - 1, capped)) {
                 assertThat(complete(on, ids(6, 20), tokens(1).build()).events()).isEqualTo(longer);
-                assertThat(given.getLast()).contains("the workspace of drafts");
             }
         }
+    }
+
+    private static MemoryBlock allBut(long bytes, Context capped) {
+        return capped.allocate("the rest", capped.memoryLimit() - capped.memoryInUse() - bytes);
     }
 }

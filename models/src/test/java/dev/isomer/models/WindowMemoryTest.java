@@ -20,10 +20,10 @@ class WindowMemoryTest {
     private TextModel load(Context context, int prefixCache) throws IOException {
         Path config = SeededModel.write("mistral", folder).resolve("config.json");
         Files.writeString(config, Files.readString(config).replace("1024", "32768"));
-        // The first draft, whenever it comes, adds a workspace.
+        // The first draft adds a workspace, so it must not wait for the clock to favour it.
         return TextModel.builder()
                 .context(context)
-                .draft(Drafting.OFF)
+                .draftPolicy((_, most, _, _) -> most)
                 .prefixCache(prefixCache)
                 .load(folder);
     }

@@ -4,7 +4,6 @@ import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.PendingGeneration;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.TextScore;
-import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.function.Consumer;
@@ -60,11 +59,7 @@ sealed interface CompletionPrompt {
 
         @Override
         public String text(TextModel model) {
-            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-            for (int id : ids) {
-                bytes.writeBytes(model.spelling(id));
-            }
-            return bytes.toString(StandardCharsets.UTF_8);
+            return new String(model.spelling(ids), StandardCharsets.UTF_8);
         }
 
         @Override

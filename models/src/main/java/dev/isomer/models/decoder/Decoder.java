@@ -56,6 +56,11 @@ public final class Decoder implements AutoCloseable {
         public Part(Sequence sequence, int[] ids, float[] logits) {
             this(sequence, ids, List.of(logits));
         }
+
+        /** Returns whether some of its ids may be taken back. */
+        public boolean hasDraft() {
+            return logits.size() > 1;
+        }
     }
 
     private final Context context;
@@ -86,7 +91,11 @@ public final class Decoder implements AutoCloseable {
     }
 
     private Steps steps(Steps.Kind kind) {
-        int tokens = kind == Steps.Kind.PROMPT ? batch : kind == Steps.Kind.KNOWN ? mostKnown() : mostShared();
+        int tokens = switch (kind) {
+            case PROMPT -> batch;
+            case DRAFT, SHARED -> mostShared();
+            case KNOWN -> mostKnown();
+        };
         return steps.computeIfAbsent(kind, _ -> new Steps(context, config, prefixes, architecture, kind, tokens));
     }
 
@@ -133,23 +142,30 @@ public final class Decoder implements AutoCloseable {
     }
 
     /**
-     * Returns the most tokens of a step that its recurrent states have room to roll back to. Their memory never shrinks, so under a
-     * cap it does not grow for that: the KV cache may need the room. Any thread may call this.
+     * Returns the most tokens, a draft's included, that a step may add to so many. A draft may come to nothing, so it takes a page only
+     * if one is free, and never pushes out a kept prompt. Pools never shrink, so under a cap that of recurrent states does not grow for
+     * it either. Any thread may call this.
      */
-    public int roomToRollBack() {
+    public int roomForDraft(int length) {
         synchronized (prefixes) {
-            boolean bounded = prefixes.layout.has(Pool.ROWS) && context.memoryLimit() != Long.MAX_VALUE;
-            return bounded ? Math.max(1, prefixes.pool(Pool.ROWS).memory.free()) : Integer.MAX_VALUE;
+            boolean pageFree = free(Pool.PAGES) > 0 && (!prefixes.layout.has(Pool.WINDOWS) || free(Pool.WINDOWS) > 0);
+            int room = pageFree ? Integer.MAX_VALUE : KvCache.PAGE - length % KvCache.PAGE;
+            boolean capped = prefixes.layout.has(Pool.ROWS) && context.memoryLimit() != Long.MAX_VALUE;
+            return capped ? Math.clamp(free(Pool.ROWS), 1, room) : room;
         }
     }
 
-    /** Frees the workspace of drafts, and returns whether there was one. */
-    public boolean dropDrafts() {
-        Steps drafts = steps.remove(Steps.Kind.DRAFT);
-        if (drafts != null) {
-            drafts.close();
-        }
-        return drafts != null;
+    private int free(Pool pool) {
+        return prefixes.pool(pool).memory.free();
+    }
+
+    /** Frees the workspaces that neither a step of these parts nor a prompt uses, and returns whether there was one. */
+    public boolean freeOtherWorkspaces(List<Part> parts) {
+        Map<Steps.Kind, Steps> others = new EnumMap<>(steps);
+        others.remove(Steps.Kind.PROMPT);
+        others.remove(Steps.Kind.of(parts));
+        others.values().forEach(Steps::close);
+        return steps.keySet().removeAll(others.keySet());
     }
 
     /** Returns the tokens that the pages of open sequences and of kept prompts can hold. Any thread may call this. */

@@ -38,7 +38,7 @@ final class Steps implements AutoCloseable {
             if (parts.getFirst().reader() != null) {
                 return KNOWN;
             }
-            return parts.size() > 1 ? SHARED : parts.getFirst().logits().size() > 1 ? DRAFT : PROMPT;
+            return parts.size() > 1 ? SHARED : parts.getFirst().hasDraft() ? DRAFT : PROMPT;
         }
     }
 

@@ -159,7 +159,7 @@ public final class SharedDecoder implements AutoCloseable {
 
         /** Returns how many of so many ids {@link #appendRevocably} takes next at no cost to the room of any request. */
         int roomForDraft(int most) {
-            return place.roomForDraft(length, Math.min(most, Math.min(revocableNow(), decoder.roomToRollBack())));
+            return place.roomForDraft(length, Math.min(most, Math.min(revocableNow(), decoder.roomForDraft(length))));
         }
 
         /** Returns the most ids that {@link #appendKnown} takes next. */
@@ -258,21 +258,27 @@ public final class SharedDecoder implements AutoCloseable {
         } catch (IsomerException refusal) {
             if (refusal.reason() != Reason.OUT_OF_MEMORY) {
                 throw refusal;
-            } else if (parts.size() == 1) {
-                if (parts.getFirst().logits().size() > 1 || !decoder.dropDrafts()) {
-                    throw refusal;
-                }
-                downgrade("keeping the workspace of drafts", "freeing it", refusal);
-                return step(parts);
             }
-            // What ran out may have been for another caller, or for the shared step itself.
-            downgrade("a step of " + parts.size() + " sequences", "a step of one", refusal);
-            return step(parts.subList(0, 1));
+            return stepInLessMemory(parts, refusal);
         }
     }
 
-    void downgrade(String wanted, String instead, IsomerException cause) {
-        context.sink().accept(new TraceEvent.Downgrade(wanted, instead, String.valueOf(cause.getMessage())));
+    /** Drafts have only spare memory. So to take it from them is no downgrade, which a strict context would refuse. */
+    private int stepInLessMemory(List<Decoder.Part> parts, IsomerException refusal) {
+        boolean drafts = parts.stream().anyMatch(Decoder.Part::hasDraft);
+        if (!drafts && decoder.freeOtherWorkspaces(parts)) {
+            return step(parts);
+        } else if (parts.size() == 1) {
+            throw refusal;
+        } else if (!drafts) {
+            context.sink()
+                    .accept(new TraceEvent.Downgrade(
+                            "a step of " + parts.size() + " sequences",
+                            "a step of one",
+                            String.valueOf(refusal.getMessage())));
+        }
+        // What ran out may have been for another caller, or for the shared step itself.
+        return step(parts.subList(0, 1));
     }
 
     /** Frees the model's memory. No text may be in use. Idempotent. */

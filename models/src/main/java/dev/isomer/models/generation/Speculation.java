@@ -65,7 +65,7 @@ public final class Speculation implements AutoCloseable {
             accepted++;
             return logits.get(kept++);
         }
-        close();
+        takeBackUnchosen();
         int callers = decoder.counts().running();
         int[] ids = policy == null ? new int[] {token} : withDraft(policy, token, callers, left);
         nanos += System.nanoTime() - start;
@@ -99,10 +99,10 @@ public final class Speculation implements AutoCloseable {
         try {
             count(ids.length, callers, text.appendRevocably(ids, logits.subList(0, ids.length)));
         } catch (IsomerException refusal) {
-            if (refusal.reason() != Reason.OUT_OF_MEMORY) {
+            // A draft may need more memory than a plain step, or a kernel that a strict context refuses.
+            if (refusal.reason() != Reason.OUT_OF_MEMORY && refusal.reason() != Reason.UNSUPPORTED) {
                 throw refusal;
             }
-            decoder.downgrade("a step with a draft", "a token a step", refusal);
             policy = null;
             return read(new int[] {ids[0]}, callers);
         }
@@ -126,6 +126,10 @@ public final class Speculation implements AutoCloseable {
     /** Takes back what the caller has not chosen of the last draft, before the text can leave it in the prefix cache. */
     @Override
     public void close() {
+        takeBackUnchosen();
+    }
+
+    private void takeBackUnchosen() {
         if (kept < step.length) {
             text.rollBack(length);
         }
