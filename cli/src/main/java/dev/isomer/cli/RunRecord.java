@@ -60,7 +60,8 @@ record RunRecord(
 
     /** Reads what {@link #json} wrote. Messages call it {@code source}. */
     static RunRecord parse(String text, String source) {
-        JsonObject json = JsonObject.of(Json.parse(text.getBytes(StandardCharsets.UTF_8), source), source);
+        JsonObject json =
+                JsonObject.of(Json.parseWithUniqueKeys(text.getBytes(StandardCharsets.UTF_8), source), source);
         if (!json.has("settings")) {
             throw json.invalid(
                     "settings", "is missing, so this is not what 'isomer run --json' of this release prints");

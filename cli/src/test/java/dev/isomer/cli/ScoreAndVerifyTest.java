@@ -121,6 +121,9 @@ class ScoreAndVerifyTest {
     @Test
     void aMalformedRecordGetsOneError() {
         Outcome.typing("{\"text\": ".getBytes(UTF_8), "verify", model, "-").isRefusedWith("standard input", "JSON");
+        String twoTexts =
+                "{\"text\": \"Yes.\", " + JsonText.line(record.asMap()).substring(1);
+        Outcome.typing(twoTexts.getBytes(UTF_8), "verify", model, "-").isRefusedWith("Duplicate", "text");
         Outcome.of("verify", model, folder.resolve("none.json")).isRefusedWith("none.json");
         verify(model, with(record, "settings", null)).isRefusedWith("\"settings\" is missing");
         verify(model, with(record, "ids", List.of())).isRefusedWith("\"ids\" is empty");

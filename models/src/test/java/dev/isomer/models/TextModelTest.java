@@ -364,6 +364,7 @@ class TextModelTest {
                         .cacheType(ElementType.F32)
                         .load(folder)) {
             assertRefused(() -> narrow.complete("abc", ONE), Reason.INVALID_INPUT, "NaN", "--kv f32");
+            assertRefused(() -> narrow.score("abc"), Reason.INVALID_INPUT, "NaN", "--kv f32");
             assertThat(wide.complete("abc", ONE).ids()).hasSize(1);
         }
     }

@@ -76,7 +76,17 @@ public final class Json {
 
     /** Returns the value in {@code bytes}, which errors call {@code sourceName}. */
     public static @Nullable Object parse(byte[] bytes, String sourceName) {
+        return parseWhole(bytes, sourceName, false);
+    }
+
+    /** Does what {@link #parse} does, but refuses two equal keys in an object, of which another reader might take the first. */
+    public static @Nullable Object parseWithUniqueKeys(byte[] bytes, String sourceName) {
+        return parseWhole(bytes, sourceName, true);
+    }
+
+    private static @Nullable Object parseWhole(byte[] bytes, String sourceName, boolean uniqueKeys) {
         try (JsonParser parser = parser(bytes, sourceName)) {
+            parser.configure(JsonParser.Feature.STRICT_DUPLICATE_DETECTION, uniqueKeys);
             try {
                 parser.nextToken();
                 Object value = value(parser);
