@@ -9,9 +9,10 @@ import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.SavedFile;
 import java.io.File;
+import java.nio.file.Path;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -72,9 +73,8 @@ final class ModelOptions {
     /** Goes by the name, unless the model is a saved file on disk. */
     static boolean isOnnx(String model) {
         File file = new File(model);
-        return (file.isFile() && SavedFile.isSaved(file.toPath()))
-                ? ModelKind.of(ModelFiles.of(file.toPath())).orElseThrow() == ModelKind.ONNX
-                : OnnxFiles.isOnnx(model);
+        Optional<Path> saved = file.exists() ? ModelFiles.of(file.toPath()).saved() : Optional.empty();
+        return saved.map(ModelKind.ONNX::isIn).orElseGet(() -> OnnxFiles.isOnnx(model));
     }
 
     /** Refuses an ONNX file by its name, before it is downloaded and mistaken for damaged safetensors. */

@@ -6,10 +6,12 @@ import dev.isomer.formats.npy.NpyBytes;
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.SeededEncoder;
 import dev.isomer.models.TinyModel;
+import dev.isomer.tensor.SavedFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -63,6 +65,17 @@ class CompileCommandTest {
                 .write(folder.resolve("exp.onnx"));
         Path x = Files.write(folder.resolve("x.npy"), NpyBytes.of("<f4", false, "(1,)", "0000c03f"));
         assertSame("digest", "infer", graph, compile(graph, folder.resolve("saved")), "--input=x=" + x);
+    }
+
+    @Test
+    void explainKnowsASavedExportAsAGraphEvenWithNoInputs() {
+        SavedFile.writer()
+                .put("kind/embedding", new byte[0])
+                .put("kind/onnx", new byte[0])
+                .write(folder.resolve("model.isomer"));
+        for (Path model : List.of(folder, folder.resolve("model.isomer"))) {
+            Outcome.of("explain", model, "--depth", 1).isRefusedWith("do not apply to an ONNX model");
+        }
     }
 
     @Test

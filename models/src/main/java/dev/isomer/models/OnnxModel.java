@@ -5,7 +5,6 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.Network;
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -166,14 +165,14 @@ public final class OnnxModel implements AutoCloseable {
             return load(locator.files(model));
         }
 
-        /** Reads a model that has no external data to the end of a stream, and leaves the stream open. */
+        /** Reads a saved model, or one that has no external data, to the end of a stream, and leaves the stream open. */
         public OnnxModel load(@Nullable InputStream model) {
             if (model == null) {
                 throw new IsomerException(
                         Reason.INVALID_INPUT,
                         "The model's stream is null, as it is for a resource that does not exist.");
             }
-            return open(on -> OnnxFiles.read(model, STREAM, file -> Network.load(file, on)));
+            return open(on -> Network.load(model, STREAM, on));
         }
 
         /**

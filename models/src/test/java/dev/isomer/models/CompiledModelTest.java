@@ -22,6 +22,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -63,7 +65,11 @@ class CompiledModelTest {
     }
 
     private static String output(Context on, Path path) {
-        try (OnnxModel model = OnnxModel.builder().context(on).load(path)) {
+        return output(OnnxModel.builder().context(on).load(path));
+    }
+
+    private static String output(OnnxModel model) {
+        try (model) {
             return model.run(Map.of("x", Tensor.wrap(SeededModel.values("x", List.of(160L)), 2, 2, 5, 8)))
                     .get("y")
                     .digest();
@@ -170,14 +176,43 @@ class CompiledModelTest {
     }
 
     @Test
-    void aFileOfAnotherKindIsNamed() throws IOException {
+    void theFolderThatASavedEmbedderWritesLoadsFromAJar() throws IOException {
+        embedder(context).compile(SeededEncoder.write("distilbert", source), folder.resolve("saved"));
+        try (Embedder model = embedder(context).load(folder.resolve("saved"))) {
+            model.save(folder.resolve("again"));
+        }
+        Path jar = folder.resolve("models.jar");
+        // It lists no folders.
+        try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(jar))) {
+            zip.putNextEntry(new ZipEntry("tiny/model.isomer"));
+            Files.copy(folder.resolve("again/model.isomer"), zip);
+        }
+        try (URLClassLoader loader = new URLClassLoader(new URL[] {jar.toUri().toURL()}, null);
+                Embedder model = embedder(context).loadResource(loader, "tiny")) {
+            assertThat(EmbedderTest.digests(model.embed(TEXTS))).isEqualTo(vectors(embedder(context), source));
+        }
+    }
+
+    @Test
+    void aGraphLoadsFromAStream() throws IOException {
+        OnnxModel.Builder builder = OnnxModel.builder().context(context);
+        builder.compile(graph(), folder.resolve("saved"));
+        byte[] bytes = Files.readAllBytes(folder.resolve("saved"));
+        assertThat(output(builder.load(new ByteArrayInputStream(bytes)))).isEqualTo(output(context, graph()));
+        assertRefused(
+                () -> builder.load(new ByteArrayInputStream(bytes, 0, bytes.length - 1)),
+                Reason.INVALID_INPUT,
+                "the ONNX stream is cut short");
+        assertThat(context.memoryInUse()).isZero();
+    }
+
+    @Test
+    void aFileOfAnotherKindIsNamed() {
         Path saved = folder.resolve("saved");
         OnnxModel.builder().context(context).compile(graph(), saved);
         assertRefused(() -> TextModel.load(saved), Reason.UNSUPPORTED, "holds an ONNX graph, not a language model");
         assertRefused(() -> Embedder.load(saved), Reason.UNSUPPORTED, "not an embedding model");
         assertRefused(() -> AutoTokenizer.load(saved), Reason.UNSUPPORTED, "holds no tokenizer");
-        ByteArrayInputStream stream = new ByteArrayInputStream(Files.readAllBytes(saved));
-        assertRefused(() -> OnnxModel.builder().load(stream), Reason.UNSUPPORTED, "Load it from its path");
 
         SavedFile.writer().put("mine", new byte[1]).write(saved);
         assertRefused(() -> OnnxModel.load(saved), Reason.UNSUPPORTED, "holds no model");

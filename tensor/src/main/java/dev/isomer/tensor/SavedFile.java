@@ -3,10 +3,11 @@ package dev.isomer.tensor;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.file.FileKind;
-import dev.isomer.runtime.saved.SavedHeader;
+import dev.isomer.runtime.saved.SavedBytes;
 import dev.isomer.tensor.records.WholeFile;
 import dev.isomer.tensor.saved.SavedReader;
 import dev.isomer.tensor.saved.SavedWriter;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Set;
 
@@ -31,11 +32,6 @@ public sealed interface SavedFile extends AutoCloseable permits SavedReader {
         return new SavedWriter();
     }
 
-    /** Returns whether {@code file} is a regular file that starts as a saved one does, whatever its name. */
-    static boolean isSaved(Path file) {
-        return SavedHeader.startsFile(file);
-    }
-
     /** Refuses a path that {@link Writer#write} would, so that the mistake shows before the work is done. */
     static void requireWritable(Path file) {
         WholeFile.requireReplaceable(file);
@@ -44,7 +40,16 @@ public sealed interface SavedFile extends AutoCloseable permits SavedReader {
 
     /** Opens a file, and checks its header and its table of entries. It may lie in a jar. */
     static SavedFile open(Path file) {
-        return new SavedReader(file);
+        return new SavedReader(SavedBytes.open(file));
+    }
+
+    /**
+     * Opens the bytes of a file, which must last until this is closed. Loading copies them.
+     *
+     * @param name what errors call the file
+     */
+    static SavedFile open(MemorySegment bytes, Path name) {
+        return new SavedReader(SavedBytes.open(bytes, name));
     }
 
     /** Opens a file, {@linkplain #load(Context) loads} it, and closes it. */

@@ -3,6 +3,7 @@ package dev.isomer.tensor;
 import static dev.isomer.tensor.Refusals.assertRefused;
 import static dev.isomer.tensor.Samples.random;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
@@ -30,6 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SavedFileTest {
     private static final String TARGETS = "dev.isomer.tensor.OperandMemoryTest#targets";
@@ -228,6 +230,37 @@ class SavedFileTest {
         } else {
             assertThat(context.linear(x, weights).digest()).isEqualTo(before);
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anOverwrittenFileIsFoundAtItsOldTimeOrUnderANewNameAndIsNotSavedAgain(boolean moved) throws IOException {
+        Path other = folder.resolve("other");
+        SavedFile.writer().put("t", random(1, 64)).put("b", new byte[] {1}).write(path);
+        SavedFile.writer().put("t", random(2, 64)).put("b", new byte[] {2}).write(other);
+        SavedContents saved = SavedFile.load(context, path);
+        Tensor t = saved.tensor("t");
+        assumeTrue(t.segment().isMapped(), "this target reads saved files into memory");
+        SavedFile.Writer writer = SavedFile.writer().put("t", t);
+        FileTime time = Files.getLastModifiedTime(path);
+        Path place = moved ? Files.move(path, folder.resolve("moved")) : path;
+        assertThat(context.exp(t).digest()).isEqualTo(context.exp(random(1, 64)).digest());
+
+        Files.setLastModifiedTime(Files.write(place, Files.readAllBytes(other)), time);
+        assertRefused(Reason.IO, () -> context.exp(t), "has been overwritten");
+        assertRefused(Reason.IO, () -> saved.bytes("b"), "has been overwritten");
+        assertRefused(Reason.IO, () -> writer.write(folder.resolve("copy")), "has been overwritten");
+        assertThat(folder.toFile().list()).hasSize(2);
+    }
+
+    @Test
+    void anEditThatLeavesTheHeaderAloneIsFound() throws IOException {
+        byte[] bytes = smallFile();
+        Tensor t = SavedFile.load(context, path).tensor("t");
+        assumeTrue(t.segment().isMapped(), "this target reads saved files into memory");
+        bytes[bytes.length - 1] ^= 1;
+        Files.setLastModifiedTime(Files.write(path, bytes), FileTime.fromMillis(0));
+        assertRefused(Reason.IO, () -> context.exp(t), "has been overwritten");
     }
 
     @Test

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 record HubName(String repository, String path) {
     private static final List<String> FILE_ENDINGS =
-            List.of(".safetensors", ".json", ".gguf", ".bin", ".onnx", ".pt", ".pth");
+            List.of(".safetensors", ".json", ".gguf", ".isomer", ".bin", ".onnx", ".pt", ".pth");
 
     /** Returns null if {@code text} can only be meant as a path. */
     static @Nullable HubName parse(String text) {

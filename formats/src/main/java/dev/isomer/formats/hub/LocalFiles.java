@@ -104,9 +104,13 @@ final class LocalFiles implements ModelFiles {
             return Optional.of(given)
                     .filter(file -> FileKind.SAVED.isNamed(file.toString()) || SavedHeader.startsFile(file));
         }
-        // Beside other files it may be a stale copy of the model that those hold.
+        // Beside a model's own files it may be a stale copy.
         return Optional.of(folder.resolve(SAVED))
-                .filter(file -> Files.exists(file) && names(SAVED).equals(List.of(SAVED)));
+                .filter(file -> Files.exists(file) && names(SAVED).stream().noneMatch(LocalFiles::isOfOriginal));
+    }
+
+    private static boolean isOfOriginal(String name) {
+        return name.matches("(?i)[^.].*\\.(safetensors|gguf|onnx)|(config|modules|tokenizer)\\.json|onnx");
     }
 
     @Override

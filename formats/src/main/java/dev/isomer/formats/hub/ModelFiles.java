@@ -24,7 +24,7 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles, MemoryFiles {
     /** The usual name of a tokenizer in a file of its own. */
     String TOKENIZER = "tokenizer.json";
 
-    /** The name of a saved model that stands for the folder in which it lies alone. */
+    /** The name of a saved model that stands for its folder, if that holds no other model. */
     String SAVED = "model.isomer";
 
     /** Returns the model as the user gave it, for messages. */

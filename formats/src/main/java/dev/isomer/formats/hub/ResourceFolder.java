@@ -22,8 +22,9 @@ public final class ResourceFolder {
     /** Hands {@code reader} the file of this name, or else the folder, as {@link #read} does. */
     public static <T> T readModel(ClassLoader loader, String name, String marker, Function<Path, T> reader) {
         boolean exists = loader.getResource(joined(name, "")) != null && !name.endsWith("/");
-        if (loader.getResource(joined(name, marker)) != null || (!exists && !isNamedAsFile(name))) {
-            return read(loader, name, marker, reader);
+        String within = loader.getResource(joined(name, ModelFiles.SAVED)) != null ? ModelFiles.SAVED : marker;
+        if (loader.getResource(joined(name, within)) != null || (!exists && !isNamedAsFile(name))) {
+            return read(loader, name, within, reader);
         }
         int slash = name.lastIndexOf('/');
         String file = name.substring(slash + 1);

@@ -60,6 +60,7 @@ class ModelFilesTest {
                 "../a",
                 "~/a",
                 "a/w.safetensors",
+                "a/m.isomer",
                 "a/b/../c",
                 "C:\\a",
                 "a/\0",
@@ -78,6 +79,20 @@ class ModelFilesTest {
         assertThat(ModelFiles.of(Files.writeString(folder.resolve("w.safetensors"), "GG"))
                         .gguf(_ -> {}))
                 .isEmpty();
+    }
+
+    @Test
+    void aFolderMeansItsSavedModelUnlessItHasAnother() throws IOException {
+        Path saved = Files.createFile(folder.resolve("model.isomer"));
+        for (String name : List.of(".DS_Store", "README.md", "._model.gguf")) {
+            Files.createFile(folder.resolve(name));
+        }
+        assertThat(ModelFiles.of(folder).saved()).hasValue(saved);
+        for (String name : List.of("config.json", "a.gguf", "model.ONNX", "model.safetensors")) {
+            Path other = Files.createFile(folder.resolve(name));
+            assertThat(ModelFiles.of(folder).saved()).isEmpty();
+            Files.delete(other);
+        }
     }
 
     @Test

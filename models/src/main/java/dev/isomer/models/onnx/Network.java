@@ -22,6 +22,7 @@ import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
+import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -69,7 +70,16 @@ public final class Network implements AutoCloseable {
         }
     }
 
-    /** Loads such a model, saves it in {@code out}, and frees it. */
+    /** Loads an ONNX file or a saved model from a stream, which errors call {@code source}. */
+    public static Network load(InputStream stream, String source, Context context) {
+        return OnnxFiles.read(stream, source, file -> load(file, context), bytes -> {
+            try (ModelStore store = ModelStore.open(bytes, Path.of(source), ModelKind.ONNX)) {
+                return read(store, context);
+            }
+        });
+    }
+
+    /** Loads a model, saves it in {@code out}, and frees it. */
     public static void compile(ModelFiles files, Context context, Path out) {
         SavedFile.requireWritable(out);
         try (ModelStore store = ModelStore.open(files, ModelKind.ONNX, true);

@@ -2,6 +2,7 @@ package dev.isomer.models.saved;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.tensor.SavedFile;
+import java.nio.file.Path;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -29,6 +30,13 @@ public enum ModelKind {
                 return among(file.names()).orElseThrow(() -> ModelStore.noModel(path));
             }
         });
+    }
+
+    /** Returns whether a saved file can be loaded as a model of this kind. */
+    public boolean isIn(Path saved) {
+        try (SavedFile file = SavedFile.open(saved)) {
+            return file.names().contains(entry);
+        }
     }
 
     static Optional<ModelKind> among(Set<String> entries) {

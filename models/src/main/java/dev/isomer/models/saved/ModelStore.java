@@ -9,6 +9,7 @@ import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.SavedContents;
 import dev.isomer.tensor.SavedFile;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -50,16 +51,25 @@ public final class ModelStore implements AutoCloseable {
 
     /** Opens the model's saved file, if it is one, and refuses one of another kind. */
     public static ModelStore open(ModelFiles files, ModelKind kind, boolean saving) {
-        Path path = files.saved().orElse(null);
-        SavedFile source = path == null ? null : SavedFile.open(path);
-        if (path != null && source != null && !source.names().contains(kind.entry)) {
+        ModelStore store = files.saved()
+                .map(path -> of(SavedFile.open(path), path, kind, saving))
+                .orElseGet(() -> new ModelStore(files.name(), null, saving));
+        store.mark(kind);
+        return store;
+    }
+
+    /** Opens the bytes of a saved file, which must last until this is closed. */
+    public static ModelStore open(MemorySegment bytes, Path name, ModelKind kind) {
+        return of(SavedFile.open(bytes, name), name, kind, false);
+    }
+
+    private static ModelStore of(SavedFile source, Path path, ModelKind kind, boolean saving) {
+        if (!source.names().contains(kind.entry)) {
             source.close();
             ModelKind held = ModelKind.among(source.names()).orElseThrow(() -> noModel(path));
             throw new IsomerException(Reason.UNSUPPORTED, path + " holds " + held + ", not " + kind + ".");
         }
-        ModelStore store = new ModelStore(path == null ? files.name() : path.toString(), source, saving);
-        store.mark(kind);
-        return store;
+        return new ModelStore(path.toString(), source, saving);
     }
 
     static IsomerException noModel(Path file) {

@@ -15,7 +15,6 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
 import dev.isomer.compiler.testing.Targets;
 import dev.isomer.formats.onnx.OnnxWriter;
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Context;
@@ -42,7 +41,7 @@ class RewritesTest {
     private static Network load(Context on, BiFunction<OnnxWriter, String, String> body) {
         OnnxWriter g = new OnnxWriter(13);
         g.output("y", body.apply(g, g.input("x", FLOAT, "batch", 2, 5, 8)), FLOAT);
-        return OnnxFiles.read(new ByteArrayInputStream(g.toBytes()), "test", file -> Network.load(file, on));
+        return Network.load(new ByteArrayInputStream(g.toBytes()), "test", on);
     }
 
     private static Tensor run(Network network, Tensor x) {

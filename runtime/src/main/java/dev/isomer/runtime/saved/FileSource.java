@@ -17,8 +17,13 @@ import java.nio.file.Path;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes of an open file. One in a jar has no channel, which would be backed by a temporary file, and is read as a stream. */
-record FileSource(Path file, @Nullable FileChannel channel) implements Closeable {
+/**
+ * The bytes of an open file. One in a jar has no channel, which would be backed by a temporary file, and is read as a stream.
+ *
+ * @param memory holds all of them, if they are in no file
+ */
+record FileSource(
+        Path file, @Nullable FileChannel channel, @Nullable MemorySegment memory) implements Closeable {
     private static final String SHRUNK = "it has shrunk";
 
     static FileSource open(Path file) throws IOException {
@@ -26,11 +31,11 @@ record FileSource(Path file, @Nullable FileChannel channel) implements Closeable
             throw new IsomerException(Reason.INVALID_INPUT, file + " is not a regular file.");
         }
         return new FileSource(
-                file, file.getFileSystem().equals(FileSystems.getDefault()) ? FileChannel.open(file) : null);
+                file, file.getFileSystem().equals(FileSystems.getDefault()) ? FileChannel.open(file) : null, null);
     }
 
     long size() throws IOException {
-        return channel == null ? Files.size(file) : channel.size();
+        return memory != null ? memory.byteSize() : channel == null ? Files.size(file) : channel.size();
     }
 
     MemorySegment map(long size, Arena arena) throws IOException {
@@ -39,7 +44,10 @@ record FileSource(Path file, @Nullable FileChannel channel) implements Closeable
 
     /** Fills {@code into} with the bytes from {@code position} on. */
     void read(long position, MemorySegment into) throws IOException {
-        if (channel == null) {
+        if (memory != null) {
+            into.copyFrom(memory.asSlice(position, into.byteSize()));
+            return;
+        } else if (channel == null) {
             stream(position, into);
             return;
         }

@@ -43,6 +43,15 @@ public final class SavedBytes implements AutoCloseable {
         }
     }
 
+    /** Opens the bytes of a file, which errors call by this name. */
+    public static SavedBytes open(MemorySegment bytes, Path name) {
+        try {
+            return new SavedBytes(name, new FileSource(name, null, bytes));
+        } catch (IOException e) {
+            throw FileErrors.reading(name, e);
+        }
+    }
+
     public SavedHeader header() {
         return header;
     }
@@ -95,7 +104,7 @@ public final class SavedBytes implements AutoCloseable {
         }
     }
 
-    /** Returns whether it can be mapped, and whether a read takes no longer for starting late in the file. */
+    /** Returns whether it can be mapped. If not, it is best read in one pass. */
     public boolean isMappable() {
         return source.channel() != null;
     }

@@ -18,6 +18,10 @@ import java.util.zip.CRC32C;
  */
 public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
     public static final int BYTES = 32;
+
+    /** Those before its checksum. */
+    public static final int CHECKED_BYTES = BYTES - Integer.BYTES;
+
     static final int MOST_TABLE_BYTES = 64 << 20;
 
     /** It covers how packed weights lie, too. A release that packs otherwise must still read the weights of this version. */
@@ -61,7 +65,7 @@ public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
         int version = in.getInt();
         SavedHeader header = new SavedHeader(in.getInt(), in.getInt(), in.getLong());
         // Every version keeps the checksum here, so that damage is not taken for a later release.
-        if (in.getInt() != checksum(start, BYTES - Integer.BYTES)) {
+        if (in.getInt() != checksum(start, CHECKED_BYTES)) {
             throw damaged(file, "its header does not match its checksum");
         } else if (version != VERSION) {
             throw new IsomerException(

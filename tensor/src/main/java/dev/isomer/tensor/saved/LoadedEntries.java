@@ -94,9 +94,11 @@ public final class LoadedEntries implements SavedContents {
     @Override
     public byte[] bytes(String name) {
         byte[] bytes = new byte[(int) table.plain(name).length()];
+        MemorySegment memory = get("bytes", name, MemorySegment.class);
         Contents.copy(
-                Views.over(get("bytes", name, MemorySegment.class), ElementType.U8, bytes.length),
+                Views.over(memory, ElementType.U8, bytes.length),
                 Views.over(MemorySegment.ofArray(bytes), ElementType.U8, bytes.length));
+        FileWatch.requireUnchanged(memory);
         return bytes;
     }
 

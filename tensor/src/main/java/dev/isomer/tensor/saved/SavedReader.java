@@ -4,7 +4,6 @@ import static dev.isomer.runtime.saved.SavedTable.CHUNK;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.Schedule;
 import dev.isomer.runtime.saved.SavedBytes;
 import dev.isomer.runtime.saved.SavedHeader;
 import dev.isomer.tensor.Context;
@@ -25,13 +24,11 @@ public final class SavedReader implements SavedFile {
 
     private final Path path;
     private final SavedBytes file;
-    private final FileWatch watch;
 
     /** See {@link SavedFile#open}. */
-    public SavedReader(Path path) {
-        this.path = path;
-        this.watch = new FileWatch(path);
-        this.file = SavedBytes.open(path);
+    public SavedReader(SavedBytes file) {
+        this.path = file.table().file();
+        this.file = file;
     }
 
     @Override
@@ -57,12 +54,10 @@ public final class SavedReader implements SavedFile {
                     : session.allocate(path.toString(), header.dataBytes());
             try {
                 MemorySegment data = block.memory().asSlice(mapped ? header.dataStart() : 0);
-                fill(session, data);
                 if (mapped) {
-                    // The caller may itself be one of the context's workers.
-                    Runnable again = () -> fill(session.withSchedule(Schedule.sequential()), data);
-                    block.watch(() -> watch.requireUnchanged(again));
+                    block.watch(watch(block.memory(), data)::requireUnchanged);
                 }
+                fill(session, data);
                 return new LoadedEntries(session, file.table(), data.asReadOnly(), block);
             } catch (RuntimeException | Error failure) {
                 block.close();
@@ -71,6 +66,27 @@ public final class SavedReader implements SavedFile {
         } finally {
             session.lifetime().exit();
         }
+    }
+
+    /** Its checks use no schedule: their caller may be a worker, or be cancelled, and that is no change to the file. */
+    private FileWatch watch(MemorySegment mapping, MemorySegment data) {
+        MemorySegment header = mapping.asSlice(0, SavedHeader.CHECKED_BYTES);
+        int expected = SavedHeader.checksum(file.header().encode(), SavedHeader.CHECKED_BYTES);
+        Runnable checkHeader = () -> {
+            if (checksum(header, new byte[SavedHeader.CHECKED_BYTES]) != expected) {
+                throw SavedHeader.damaged(path, "its header has changed");
+            }
+        };
+        return FileWatch.start(path, mapping, checkHeader, () -> {
+            byte[] buffer = new byte[PIECE];
+            for (int chunk = 0; chunk < file.table().checksums().length; chunk++) {
+                file.table().check(chunk, checksum(chunk(data, chunk), buffer));
+            }
+        });
+    }
+
+    private MemorySegment chunk(MemorySegment data, int number) {
+        return data.asSlice((long) number * CHUNK, file.chunkBytes(number));
     }
 
     /** Reads the data unless it is mapped, and checks it. Workers claim the chunks in order, which suits a disk. */
@@ -86,7 +102,7 @@ public final class SavedReader implements SavedFile {
             for (int chunk = next.getAndIncrement();
                     chunk < chunks && !stopping.getAsBoolean();
                     chunk = next.getAndIncrement()) {
-                MemorySegment part = data.asSlice((long) chunk * CHUNK, file.chunkBytes(chunk));
+                MemorySegment part = chunk(data, chunk);
                 if (file.isMappable() && !data.isMapped()) {
                     file.read(start + (long) chunk * CHUNK, part);
                 }
@@ -108,6 +124,8 @@ public final class SavedReader implements SavedFile {
             var _ = Thread.holdsLock(this);
         } catch (InternalError fault) {
             throw new IsomerException(Reason.IO, "Cannot read " + path + ": it may have shrunk.", fault);
+        } catch (IllegalStateException closed) {
+            throw new IsomerException(Reason.CLOSED, "The contents of " + path + " are closed.", closed);
         }
         return (int) sum.getValue();
     }

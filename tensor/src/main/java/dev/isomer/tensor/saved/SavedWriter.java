@@ -75,6 +75,7 @@ public final class SavedWriter implements SavedFile.Writer {
     public SavedWriter put(String name, Tensor tensor) {
         View view = View.of(tensor);
         View saved = hasGaps(view) ? Views.denseCopy(view) : view;
+        FileWatch.requireUnchanged(view.segment());
         return put(name, saved.segment(), new EntryForm.Strided(saved.type(), saved.shape(), saved.strides()));
     }
 
@@ -179,6 +180,8 @@ public final class SavedWriter implements SavedFile.Writer {
         WholeFile.produce(file, place -> {
             try (FileChannel out = FileChannel.open(place, StandardOpenOption.WRITE)) {
                 write(new SavedTable(file, entries, checksums).encode(), buffer, out);
+                // New checksums must not vouch for what an overwritten file now holds.
+                pieces.values().forEach(FileWatch::requireUnchanged);
                 if (Files.isRegularFile(place)) {
                     // Otherwise a crash soon after the rename could leave neither the old file nor the new one.
                     out.force(true);

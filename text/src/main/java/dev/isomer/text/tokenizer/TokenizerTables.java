@@ -67,7 +67,7 @@ public final class TokenizerTables {
                 "their checksum does not match");
         if (version != VERSION) {
             throw new IsomerException(
-                    Reason.UNSUPPORTED,
+                    Reason.UNSUPPORTED_VERSION,
                     source + ": the tokenizer's tables are of version " + version + ", and this release of Isomer reads"
                             + " only version " + VERSION + ".");
         }

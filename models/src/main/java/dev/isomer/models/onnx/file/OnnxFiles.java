@@ -92,8 +92,12 @@ public final class OnnxFiles {
         }
     }
 
-    /** Hands {@code importer} the model in a stream. It is read into native memory, as the heap may be far smaller. */
-    public static <T> T read(InputStream stream, String source, Function<ModelProto, T> importer) {
+    /**
+     * Hands {@code importer} the model in a stream, or {@code loader} the bytes of a saved one. It is read into native memory, as the
+     * heap may be far smaller.
+     */
+    public static <T> T read(
+            InputStream stream, String source, Function<ModelProto, T> importer, Function<MemorySegment, T> loader) {
         ExternalData none = new ExternalData(source, name -> {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
@@ -103,22 +107,23 @@ public final class OnnxFiles {
         try (Arena arena = Arena.ofShared()) {
             List<MemorySegment> pieces = new ArrayList<>();
             long size = 0;
+            boolean saved = false;
             byte[] buffer = new byte[1 << 16];
             for (int count;
                     size <= Integer.MAX_VALUE && (count = stream.readNBytes(buffer, 0, buffer.length)) > 0;
                     size += count) {
-                if (size == 0 && SavedHeader.hasMagic(Arrays.copyOf(buffer, count))) {
-                    throw new IsomerException(
-                            Reason.UNSUPPORTED,
-                            source + " is a saved model. Load it from its path, or as a class-path resource.");
-                }
+                saved |= size == 0 && SavedHeader.hasMagic(Arrays.copyOf(buffer, count));
                 pieces.add(arena.allocateFrom(ValueLayout.JAVA_BYTE, buffer).asSlice(0, count));
+            }
+            if (saved && size > Integer.MAX_VALUE) {
+                throw new IsomerException(
+                        Reason.TOO_LONG, source + " is a saved model of over 2 GiB. Load it from its path.");
             }
             MemorySegment whole = arena.allocate(size, Long.BYTES);
             for (int i = 0; i < pieces.size(); i++) {
                 whole.asSlice((long) i * buffer.length).copyFrom(pieces.get(i));
             }
-            return importer.apply(ModelProto.parse(whole, source, none));
+            return saved ? loader.apply(whole) : importer.apply(ModelProto.parse(whole, source, none));
         } catch (OutOfMemoryError e) {
             throw new IsomerException(Reason.OUT_OF_MEMORY, "There is no memory for " + source + ".", e);
         } catch (IOException e) {
