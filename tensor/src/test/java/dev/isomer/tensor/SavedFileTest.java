@@ -193,6 +193,21 @@ class SavedFileTest {
     }
 
     @Test
+    void aFailedDownloadIsNamed() throws IOException {
+        Files.writeString(path, "version https://git-lfs.github.com/spec/v1\noid sha256:00\n");
+        assertRefused(Reason.INVALID_INPUT, () -> SavedFile.open(path), "git lfs pull");
+    }
+
+    @Test
+    void aFileThatIsClosedSaysSo() throws IOException {
+        smallFile();
+        SavedFile file = SavedFile.open(path);
+        file.close();
+        assertRefused(Reason.CLOSED, () -> file.bytes("b"), path + " is closed");
+        assertRefused(Reason.CLOSED, () -> file.load(context), path + " is closed");
+    }
+
+    @Test
     void anotherVersionIsNamed() throws IOException {
         ByteBuffer bytes = ByteBuffer.wrap(smallFile()).putInt(8, 2);
         CRC32C sum = new CRC32C();

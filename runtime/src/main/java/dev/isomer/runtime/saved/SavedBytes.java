@@ -2,6 +2,8 @@ package dev.isomer.runtime.saved;
 
 import static dev.isomer.runtime.saved.SavedTable.CHUNK;
 
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.file.FileErrors;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -14,6 +16,8 @@ public final class SavedBytes implements AutoCloseable {
     private final FileSource source;
     private final SavedHeader header;
     private final SavedTable table;
+
+    private volatile boolean closed;
 
     /** Small entries are neighbours, and are mostly read in turn. Both are guarded by this. */
     private int lastChunk = -1;
@@ -60,8 +64,16 @@ public final class SavedBytes implements AutoCloseable {
         return table;
     }
 
+    /** Throws once it is closed. */
+    public void requireOpen() {
+        if (closed) {
+            throw new IsomerException(Reason.CLOSED, file + " is closed.");
+        }
+    }
+
     /** Reads and checks an entry of plain bytes. */
     public synchronized byte[] bytes(String name) {
+        requireOpen();
         SavedEntry entry = table.plain(name);
         byte[] bytes = new byte[(int) entry.length()];
         for (int done = 0; done < bytes.length; ) {
@@ -120,6 +132,7 @@ public final class SavedBytes implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
         try {
             source.close();
         } catch (IOException e) {

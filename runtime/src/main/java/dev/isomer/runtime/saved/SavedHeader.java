@@ -2,6 +2,7 @@ package dev.isomer.runtime.saved;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.runtime.file.FailedDownloads;
 import dev.isomer.runtime.file.FileErrors;
 import java.io.IOException;
 import java.io.InputStream;
@@ -54,7 +55,11 @@ public record SavedHeader(int tableBytes, int tableChecksum, long dataBytes) {
 
     /** Reads the {@code start} of a file of {@code size} bytes, and checks the size. */
     static SavedHeader read(Path file, byte[] start, long size) {
-        if (!hasMagic(start)) {
+        String impostor = FailedDownloads.describe(start);
+        if (impostor != null) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT, file + " is not a file that Isomer saved: it is " + impostor);
+        } else if (!hasMagic(start)) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     file + (size == 0 ? " is empty." : " is not a file that Isomer saved, or its header is damaged."));

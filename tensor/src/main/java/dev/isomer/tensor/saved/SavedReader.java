@@ -43,6 +43,7 @@ public final class SavedReader implements SavedFile {
 
     @Override
     public LoadedEntries load(Context context) {
+        file.requireOpen();
         Session session = (Session) context;
         SavedHeader header = file.header();
         session.lifetime().enter();
