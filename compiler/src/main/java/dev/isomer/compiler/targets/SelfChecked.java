@@ -99,6 +99,16 @@ final class SelfChecked implements Backend {
     }
 
     @Override
+    public boolean emitsBytecode() {
+        return backend.emitsBytecode();
+    }
+
+    @Override
+    public boolean readsMappedFiles() {
+        return backend.readsMappedFiles();
+    }
+
+    @Override
     public MemorySegment allocate(Arena arena, long bytes) {
         return backend.allocate(arena, bytes);
     }
