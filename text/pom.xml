@@ -53,6 +53,7 @@
                 <configuration>
                   <includes>
                     <include>**/Tiny*</include>
+                    <include>**/SavedTables*</include>
                     <include>**/jinja/variables.json</include>
                     <include>**/jinja/cases.jsonl</include>
                   </includes>
