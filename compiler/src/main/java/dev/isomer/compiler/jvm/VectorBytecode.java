@@ -253,6 +253,8 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         code.getstatic(OPERATORS, shiftName(op), BINARY);
         // HotSpot would give each shift by a constant a vector register of its own for the count.
         MethodWriter.hiddenConstant(code, Byte.SIZE);
+        // The mask shows it that the count fits a short. Else it may compile the API's other path too, which allocates every vector.
+        code.loadConstant(Short.SIZE - 1).iand();
         code.invokevirtual(SHORTS, "lanewise", MethodTypeDesc.of(SHORTS, BINARY, CD_short));
     }
 }
