@@ -1,5 +1,6 @@
 package dev.isomer.compiler.jvm;
 
+import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
@@ -19,6 +20,7 @@ import java.lang.classfile.Label;
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -49,6 +51,9 @@ final class MethodWriter {
             Scalars.SEGMENT.arrayType(),
             CD_long.arrayType(),
             CD_long);
+
+    /** The one class that implements segments. Generated code cannot name it, and so reads this field. */
+    static final Class<?> SEGMENT_CLASS = MemorySegment.class.getPermittedSubclasses()[0];
 
     static final int INTS = 0;
     static final int FLOATS = 1;
@@ -129,12 +134,27 @@ final class MethodWriter {
         }
         int local = code.allocateLocal(TypeKind.REFERENCE);
         code.aaload().astore(local);
+        reveal(local);
         return local;
+    }
+
+    /**
+     * Tells HotSpot the class of the segment in a local. It would otherwise go by a profile of the Vector API's own methods, which may be
+     * empty, and then ask the segment for its size with a real call at every load.
+     */
+    private void reveal(int segment) {
+        if (phase.lanes() > 1) {
+            code.getstatic(ClassDesc.of(MethodWriter.class.getName()), "SEGMENT_CLASS", CD_Class);
+            code.aload(segment);
+            vectors.cast(Scalars.SEGMENT);
+            code.astore(segment);
+        }
     }
 
     /** @param segments for each buffer, which of the segments is its own */
     private void writeBlock(Method method, List<Integer> segments) {
         int parameter = 2 + (int) segments.stream().distinct().count();
+        segments.stream().distinct().forEach(segment -> reveal(code.parameterSlot(2 + segment)));
         for (int i = 0; i < segments.size(); i++) {
             windows.put(
                     method.buffers().get(i),
@@ -421,6 +441,7 @@ final class MethodWriter {
         code.lcmp().ifge(done);
         write(loop.setup());
         Label head = code.newBoundLabel();
+        Method.mentions(loop.body()).keySet().forEach(values::reveal);
         write(loop.body());
         code.lload(local(loop.counter()));
         // The step is 1, but HotSpot must not know. It would trade the bounds checks of a counted loop for tests and

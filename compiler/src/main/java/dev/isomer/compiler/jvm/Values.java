@@ -47,6 +47,15 @@ final class Values {
         return locals.containsKey(value);
     }
 
+    /** Tells HotSpot the class of a value at the head of a loop, if it is a vector that the loop may carry. */
+    void reveal(Value value) {
+        if (value.mutable() && value.vector() && hasLocal(value)) {
+            push(value, Form.VECTOR);
+            vectors.exact(value.type());
+            pop(value);
+        }
+    }
+
     /** Writes code that may not run, so that the forms which it makes cannot be used after it. */
     void scoped(Runnable body) {
         Map<Object, Integer> outside = derived;

@@ -1,5 +1,7 @@
 package dev.isomer.compiler.jvm;
 
+import static java.lang.constant.ConstantDescs.CD_Class;
+import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_short;
@@ -133,10 +135,31 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         if (type.bytes() == Short.BYTES) {
             convert("I2S", SHORTS);
         }
+        exact(stored(type));
         place.run();
         order();
         code.invokevirtual(
                 stored(type), "intoMemorySegment", MethodTypeDesc.of(CD_void, Scalars.SEGMENT, CD_long, ORDER));
+    }
+
+    /**
+     * Casts a vector to its own class. HotSpot cannot infer that of a vector which a loop carries, and speculates on it. But it stops
+     * speculating in a large method if the Vector API happened to be recompiled often during warm-up, and then allocates the vector.
+     */
+    void exact(ScalarType type) {
+        exact(of(type));
+    }
+
+    private void exact(ClassDesc type) {
+        species(type);
+        code.invokeinterface(SPECIES, "vectorType", MethodTypeDesc.of(CD_Class)).swap();
+        cast(type);
+    }
+
+    /** Takes a class that generated code cannot name, and an instance of it. The verifier sees the result as a {@code type}. */
+    void cast(ClassDesc type) {
+        code.invokevirtual(CD_Class, "cast", MethodTypeDesc.of(CD_Object, CD_Object))
+                .checkcast(type);
     }
 
     private void convert(String conversion, ClassDesc to) {
@@ -223,8 +246,10 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         code.invokestatic(of(type), "fromArray", MethodTypeDesc.of(of(type), SPECIES, array(type), CD_int));
     }
 
-    /** Takes a vector, an array and an offset. */
-    void intoArray(ScalarType type) {
+    /** Stores a vector at the array and the offset that {@code place} pushes. */
+    void intoArray(ScalarType type, Runnable place) {
+        exact(of(type));
+        place.run();
         code.invokevirtual(of(type), "intoArray", MethodTypeDesc.of(CD_void, array(type), CD_int));
     }
 
@@ -253,7 +278,8 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         code.getstatic(OPERATORS, shiftName(op), BINARY);
         // HotSpot would give each shift by a constant a vector register of its own for the count.
         MethodWriter.hiddenConstant(code, Byte.SIZE);
-        // The mask shows it that the count fits a short. Else it may compile the API's other path too, which allocates every vector.
+        // The mask proves that the count fits a short. Without it, HotSpot may also compile the API's path for other
+        // counts, whose calls make it allocate the vectors.
         code.loadConstant(Short.SIZE - 1).iand();
         code.invokevirtual(SHORTS, "lanewise", MethodTypeDesc.of(SHORTS, BINARY, CD_short));
     }
