@@ -42,6 +42,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -258,6 +259,18 @@ class QuantizedTest {
                     .asString()
                     .contains("direct", "registers y[" + rows + "x", "prefetch low");
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"Q2_K, 2", "Q3_K, 2", "Q4_K, 2", "Q5_K, 2", "Q6_K, 2", "Q4_0, 1", "Q8_0, 1", "IQ4_XS, 1", "IQ2_XS, 1"})
+    void withTheVectorApiTwoRowsShareATileWhereThatFitsOneMethod(WeightFormat format, int rows) {
+        Backend target = (Backend) Target.named("jvm");
+        assumeTrue(target.lanes() > 1, "this JVM has no Vector API");
+        List<Algorithm> forms = new QuantizedLinear(new Planes(format, 4096, 2048, 4096), null, false).forms(target);
+        assertThat(Planner.of(target).withWorkers(2).candidates(forms, Map.of("m", 64), 1))
+                .singleElement()
+                .asString()
+                .contains("registers y[" + rows + "x");
     }
 
     @Test

@@ -56,13 +56,21 @@ final class Outlining {
     /** The scalars that {@link ByteProducts} is likely to load together. */
     private final Set<Value> words = new HashSet<>();
 
+    /** The products whose unsigned side an earlier one has taken apart. */
+    private final Set<Value> sharing = new HashSet<>();
+
     private final Map<Value, Integer> mentions;
 
     private Outlining(List<Stmt> phase) {
         mentions = Method.mentions(phase);
-        Method.all(phase)
-                .filter(ByteProducts::isProduct)
-                .forEach(product -> words.add(Uses.values(product).getLast()));
+        Set<Value> unsigned = new HashSet<>();
+        Method.all(phase).filter(ByteProducts::isProduct).forEach(stmt -> {
+            Stmt.Special product = (Stmt.Special) stmt;
+            words.add(product.operands().getLast());
+            if (!unsigned.add(product.operands().getFirst())) {
+                sharing.add(product.result());
+            }
+        });
     }
 
     static List<Stmt> of(List<Stmt> phase) {
@@ -245,6 +253,7 @@ final class Outlining {
                 case Stmt.Store s -> s.to().lanes() != null ? VECTOR_ACCESS : SCALAR_ACCESS;
                 case Stmt.LoadIndex _ -> SCALAR_ACCESS;
                 case Stmt.Block s -> ARRAY_ACCESS * (1 + passed(s));
+                case Stmt.Special s when sharing.contains(s.result()) -> 4 * OPERATION;
                 case Stmt.Special s ->
                     switch (s.kind()) {
                         case MULTIPLY_BYTES, SHUFFLE_BYTES, UPPER_HALF, JOIN_HALVES -> 8 * OPERATION;

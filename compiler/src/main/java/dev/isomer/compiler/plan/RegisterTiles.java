@@ -3,6 +3,7 @@ package dev.isomer.compiler.plan;
 import static dev.isomer.compiler.plan.RegisterTile.varies;
 
 import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.plan.Profile.Scope;
 import java.util.ArrayList;
@@ -25,6 +26,9 @@ final class RegisterTiles {
 
     /** A dot's partial sums push the fold's accumulators out to memory. With more, that costs more than their shared loads save. */
     private static final int MOST_DOT_SUMS = 16;
+
+    /** In bytecode, two rows of a step with more operations than this would not fit in one method. */
+    private static final int MOST_PAIRED_OPERATIONS = 64;
 
     /** The columns of a tile that spans panels. */
     private static final int MOST_SPANNED = 64;
@@ -137,8 +141,8 @@ final class RegisterTiles {
                         .mapToInt(value -> settings.target().machine().registersFor(value.type()))
                         .max()
                         .orElseThrow();
-        // One point's dots are as many calls of the Vector API as HotSpot inlines quickly.
-        boolean single = stage.dots && !settings.emitsCode();
+        // The dots of a point or two are as many calls of the Vector API as HotSpot compiles in one method.
+        boolean bytecodeDots = stage.dots && !settings.emitsCode();
         // A tile at a border is slow as a whole, and a core overlaps the short folds of narrow tiles by itself.
         boolean bordered = columns != null
                 && columns.clamped
@@ -146,7 +150,7 @@ final class RegisterTiles {
                 && hottest.equals(stage.outermost)
                 && hottest.trips() < Search.LONG_FOLD;
         for (int vectors = 1;
-                vectors <= (single ? 1 : bordered ? 2 : 8)
+                vectors <= (bytecodeDots ? 1 : bordered ? 2 : 8)
                         && (vectors - 1.0) * settings.lanes() < stage.extents[across];
                 vectors *= 2) {
             int most = Math.min(
@@ -190,7 +194,7 @@ final class RegisterTiles {
             most = down >= 0 && !varies(hottest.axes(), down)
                     ? Math.max(MOST_SHARING, Math.min(carried, 2 * MOST_SHARING))
                     : most;
-            most = single ? 1 : most;
+            most = !bytecodeDots ? most : reuses && pairsRows(stage, hottest) ? 2 : 1;
             int besides = beside < 0 ? 1 : Math.max(1, most);
             // A few rows, of which only the call tells the number, would seldom fill their last tile.
             boolean few = beside >= 0 && stage.axes.get(down).knownExtent() < 0 && stage.extents[down] <= 2 * most;
@@ -219,6 +223,19 @@ final class RegisterTiles {
                 }
             }
         }
+    }
+
+    /**
+     * Returns whether two rows in bytecode gain by unpacking their words together. The step must then be a short one of dots alone, which
+     * takes each word once: whole bytes take two passes.
+     */
+    private static boolean pairsRows(Profile stage, Scope hottest) {
+        return stage.unpacks
+                && !hottest.equals(stage.outermost)
+                && hottest.operations().size() <= MOST_PAIRED_OPERATIONS
+                && hottest.operations().stream()
+                        .map(Profile.Operation::dot)
+                        .allMatch(dot -> dot == null || KnownBits.largestByte(dot) <= Byte.MAX_VALUE);
     }
 
     /** Returns whether the rows' addresses are loaded, so that each takes a register. */
