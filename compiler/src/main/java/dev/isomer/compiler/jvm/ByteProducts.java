@@ -112,10 +112,11 @@ final class ByteProducts {
         words.toHalves();
         int halves = code.allocateLocal(TypeKind.REFERENCE);
         code.astore(halves);
-        for (int factor : new int[] {0, 1}) {
+        for (int factor = 0; factor < 2; factor++) {
             factor(factor, () -> code.aload(halves));
             words.fromHalves();
-            words.intoArray(ScalarType.I32, () -> place(word, factor));
+            place(word, factor);
+            words.intoArray(ScalarType.I32);
         }
     }
 

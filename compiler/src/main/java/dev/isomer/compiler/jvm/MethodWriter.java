@@ -12,6 +12,7 @@ import dev.isomer.compiler.ir.Compound;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Routine;
 import dev.isomer.compiler.ir.Stmt;
+import dev.isomer.compiler.ir.Uses;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.ir.Var;
 import dev.isomer.compiler.lang.Op;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Writes the statements of one method. Each value, variable and slice has a local of its own.
@@ -441,7 +443,7 @@ final class MethodWriter {
         code.lcmp().ifge(done);
         write(loop.setup());
         Label head = code.newBoundLabel();
-        Method.mentions(loop.body()).keySet().forEach(values::reveal);
+        Method.all(loop.body()).flatMap(MethodWriter::receivers).distinct().forEach(values::reveal);
         write(loop.body());
         code.lload(local(loop.counter()));
         // The step is 1, but HotSpot must not know. It would trade the bounds checks of a counted loop for tests and
@@ -451,6 +453,15 @@ final class MethodWriter {
         pop(loop.counter());
         push(loop.to());
         code.lcmp().iflt(head).labelBinding(done);
+    }
+
+    /** Returns the values that a statement may call a method on. A product's tile has no room for casts, and its sums need none. */
+    private static Stream<Value> receivers(Stmt stmt) {
+        return switch (stmt) {
+            case Stmt.Assign _ -> Stream.of();
+            case Stmt.Apply s when s.op() == Op.FMA -> Stream.of(s.operands().getFirst());
+            default -> Uses.values(stmt).stream();
+        };
     }
 
     /** Pushes an int whose value HotSpot cannot tell. */

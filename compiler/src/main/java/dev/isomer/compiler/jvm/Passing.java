@@ -40,7 +40,8 @@ record Passing(CodeBuilder code, VectorBytecode vectors, Values values) {
             if (value.type().isWide()) {
                 vectors.reinterpret(ScalarType.I32);
             }
-            vectors.intoArray(carrier(value), () -> place(value, offset));
+            place(value, offset);
+            vectors.intoArray(carrier(value));
         } else if (value.type().isWide()) {
             for (int word = 0; word < 2; word++) {
                 place(value, offset + word);

@@ -1,11 +1,14 @@
 package dev.isomer.compiler.jvm;
 
+import static java.lang.constant.ConstantDescs.BSM_GET_STATIC_FINAL;
+import static java.lang.constant.ConstantDescs.BSM_INVOKE;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_short;
 import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.DEFAULT_NAME;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ScalarType;
@@ -13,6 +16,10 @@ import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Op;
 import java.lang.classfile.CodeBuilder;
 import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDesc;
+import java.lang.constant.DirectMethodHandleDesc;
+import java.lang.constant.DynamicConstantDesc;
+import java.lang.constant.MethodHandleDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.nio.ByteOrder;
 import java.util.Locale;
@@ -135,7 +142,6 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         if (type.bytes() == Short.BYTES) {
             convert("I2S", SHORTS);
         }
-        exact(stored(type));
         place.run();
         order();
         code.invokevirtual(
@@ -147,13 +153,14 @@ record VectorBytecode(CodeBuilder code, int lanes) {
      * speculating in a large method if the Vector API happened to be recompiled often during warm-up, and then allocates the vector.
      */
     void exact(ScalarType type) {
-        exact(of(type));
-    }
-
-    private void exact(ClassDesc type) {
-        species(type);
-        code.invokeinterface(SPECIES, "vectorType", MethodTypeDesc.of(CD_Class)).swap();
-        cast(type);
+        // A call here would count against what HotSpot inlines, so the class is a constant.
+        ConstantDesc species =
+                DynamicConstantDesc.ofNamed(BSM_GET_STATIC_FINAL, "SPECIES_" + lanes * Integer.SIZE, SPECIES, of(type));
+        ConstantDesc vectorType = MethodHandleDesc.ofMethod(
+                DirectMethodHandleDesc.Kind.INTERFACE_VIRTUAL, SPECIES, "vectorType", MethodTypeDesc.of(CD_Class));
+        code.loadConstant(DynamicConstantDesc.ofNamed(BSM_INVOKE, DEFAULT_NAME, CD_Class, vectorType, species))
+                .swap();
+        cast(of(type));
     }
 
     /** Takes a class that generated code cannot name, and an instance of it. The verifier sees the result as a {@code type}. */
@@ -246,10 +253,8 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         code.invokestatic(of(type), "fromArray", MethodTypeDesc.of(of(type), SPECIES, array(type), CD_int));
     }
 
-    /** Stores a vector at the array and the offset that {@code place} pushes. */
-    void intoArray(ScalarType type, Runnable place) {
-        exact(of(type));
-        place.run();
+    /** Takes a vector, an array and an offset. */
+    void intoArray(ScalarType type) {
         code.invokevirtual(of(type), "intoArray", MethodTypeDesc.of(CD_void, array(type), CD_int));
     }
 
