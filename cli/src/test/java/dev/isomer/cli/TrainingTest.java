@@ -17,8 +17,8 @@ class TrainingTest {
         ByteArrayOutputStream log = new ByteArrayOutputStream();
         Training.run(folder, new PrintStream(log, true, StandardCharsets.UTF_8));
         assertThat(log.toString(StandardCharsets.UTF_8).lines().filter(line -> line.contains("isomer:")))
-                .singleElement()
-                .asString()
-                .contains("Embedded 400 texts");
+                .satisfiesExactly(
+                        line -> assertThat(line).contains("Saved a language model"),
+                        line -> assertThat(line).contains("Embedded 400 texts"));
     }
 }
