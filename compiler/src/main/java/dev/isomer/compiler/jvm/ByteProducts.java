@@ -112,11 +112,10 @@ final class ByteProducts {
         words.toHalves();
         int halves = code.allocateLocal(TypeKind.REFERENCE);
         code.astore(halves);
-        for (int factor = 0; factor < 2; factor++) {
+        for (int factor : new int[] {0, 1}) {
             factor(factor, () -> code.aload(halves));
             words.fromHalves();
-            place(word, factor);
-            words.intoArray(ScalarType.I32);
+            words.intoArray(ScalarType.I32, () -> place(word, factor));
         }
     }
 

@@ -40,8 +40,7 @@ record Passing(CodeBuilder code, VectorBytecode vectors, Values values) {
             if (value.type().isWide()) {
                 vectors.reinterpret(ScalarType.I32);
             }
-            place(value, offset);
-            vectors.intoArray(carrier(value));
+            vectors.intoArray(carrier(value), () -> place(value, offset));
         } else if (value.type().isWide()) {
             for (int word = 0; word < 2; word++) {
                 place(value, offset + word);

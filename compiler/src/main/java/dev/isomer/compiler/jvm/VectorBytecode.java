@@ -141,6 +141,8 @@ record VectorBytecode(CodeBuilder code, int lanes) {
     void store(ElementType type, Runnable place) {
         if (type.bytes() == Short.BYTES) {
             convert("I2S", SHORTS);
+        } else {
+            exact(type.scalarType());
         }
         place.run();
         order();
@@ -149,8 +151,8 @@ record VectorBytecode(CodeBuilder code, int lanes) {
     }
 
     /**
-     * Casts a vector to its own class. HotSpot cannot infer that of a vector which a loop carries, and speculates on it. But it stops
-     * speculating in a large method if the Vector API happened to be recompiled often during warm-up, and then allocates the vector.
+     * Casts a vector to its own class, which HotSpot must know at a store and where a loop carries the vector. It would otherwise speculate,
+     * but stops doing so in a large method if the Vector API was recompiled often during warm-up, and then allocates the vector.
      */
     void exact(ScalarType type) {
         // A call here would count against what HotSpot inlines, so the class is a constant.
@@ -253,8 +255,10 @@ record VectorBytecode(CodeBuilder code, int lanes) {
         code.invokestatic(of(type), "fromArray", MethodTypeDesc.of(of(type), SPECIES, array(type), CD_int));
     }
 
-    /** Takes a vector, an array and an offset. */
-    void intoArray(ScalarType type) {
+    /** Stores a vector at the array and the offset that {@code place} pushes. */
+    void intoArray(ScalarType type, Runnable place) {
+        exact(type);
+        place.run();
         code.invokevirtual(of(type), "intoArray", MethodTypeDesc.of(CD_void, array(type), CD_int));
     }
 
