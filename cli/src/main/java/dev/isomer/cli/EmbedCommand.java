@@ -4,7 +4,7 @@ import dev.isomer.formats.file.TextLines;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import dev.isomer.tensor.Context;
-import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.nio.FloatBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -113,15 +113,15 @@ final class EmbedCommand implements Runnable {
                 ? new TextLines(
                         new StandardInput(terminal, ", which --file - names"),
                         StandardInput.NAME,
-                        Tokenizer.MAX_TEXT_LENGTH)
-                : TextLines.open(file, Tokenizer.MAX_TEXT_LENGTH)) {
+                        TokenizerPipeline.MAX_TEXT_LENGTH)
+                : TextLines.open(file, TokenizerPipeline.MAX_TEXT_LENGTH)) {
             embed(embed -> stream(lines, total, embed));
         }
     }
 
     /** Reading a file through first gives the bar its end, and finds a bad line before any work is done. */
     private static long countLines(Path file) {
-        try (TextLines lines = TextLines.open(file, Tokenizer.MAX_TEXT_LENGTH)) {
+        try (TextLines lines = TextLines.open(file, TokenizerPipeline.MAX_TEXT_LENGTH)) {
             return Stream.generate(lines::next).takeWhile(Objects::nonNull).count();
         }
     }

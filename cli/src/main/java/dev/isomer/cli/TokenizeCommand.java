@@ -2,8 +2,8 @@ package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
-import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerJson;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -56,7 +56,7 @@ final class TokenizeCommand implements Runnable {
             throw Flags.invalid("Give either TEXT arguments or --file" + (file == null ? "." : ", not both."));
         }
         List<String> texts = file == null ? arguments.stream().map(Flags::text).toList() : read(file);
-        Tokenizer tokenizer = tokenizer();
+        TokenizerPipeline tokenizer = tokenizer();
         List<int[]> ids = texts.stream().map(tokenizer::encode).toList();
         if (json) {
             terminal.json(Map.of("ids", ids));
@@ -81,7 +81,7 @@ final class TokenizeCommand implements Runnable {
         return texts;
     }
 
-    private Tokenizer tokenizer() {
+    private TokenizerPipeline tokenizer() {
         String last = name.substring(Math.max(name.lastIndexOf('/'), name.lastIndexOf(File.separatorChar)) + 1);
         String lower = last.toLowerCase(Locale.ROOT);
         // An index of shards names a model, as any file of weights does.
@@ -91,7 +91,7 @@ final class TokenizeCommand implements Runnable {
             if (itself && files.saved().isEmpty()) {
                 return TokenizerJson.read(files.require(last));
             }
-            return Tokenizer.ofModel(files);
+            return TokenizerPipeline.ofModel(files);
         }
     }
 }

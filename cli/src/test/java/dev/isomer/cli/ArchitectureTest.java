@@ -65,6 +65,8 @@ class ArchitectureTest {
             "tensor.Tensor",
             // It makes the readers and writers of files, which implement it.
             "tensor.SavedFile",
+            // Its factories read tokenizers, which implement it.
+            "text.Tokenizer",
             // It runs the encoders, which take the exported Pooling.
             "models.Embedder");
 

@@ -11,7 +11,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.text.AutoTokenizer;
+import dev.isomer.text.Tokenizer;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.net.URL;
@@ -133,7 +133,7 @@ class CompiledModelTest {
         TinyModel.put(TinyModel.write(source), "generation_config.json", "{\"temperature\": 0.7, \"eos_token_id\": 9}");
         Path saved = folder.resolve("saved");
         language(context).compile(source, saved);
-        int[] ids = AutoTokenizer.load(source).encode("héllo<|im_end|>");
+        int[] ids = Tokenizer.load(source).ids("héllo<|im_end|>");
         try (TextModel original = language(context).load(source)) {
             for (String file : source.toFile().list()) {
                 Files.delete(source.resolve(file));
@@ -151,7 +151,7 @@ class CompiledModelTest {
                         .isNotEqualTo(model.chat(chat, base).text());
             }
         }
-        assertThat(AutoTokenizer.load(saved).encode("héllo<|im_end|>")).isEqualTo(ids);
+        assertThat(Tokenizer.load(saved).ids("héllo<|im_end|>")).isEqualTo(ids);
     }
 
     @Test
@@ -212,7 +212,7 @@ class CompiledModelTest {
         OnnxModel.builder().context(context).compile(graph(), saved);
         assertRefused(() -> TextModel.load(saved), Reason.UNSUPPORTED, "holds an ONNX graph, not a language model");
         assertRefused(() -> Embedder.load(saved), Reason.UNSUPPORTED, "not an embedding model");
-        assertRefused(() -> AutoTokenizer.load(saved), Reason.UNSUPPORTED, "holds no tokenizer");
+        assertRefused(() -> Tokenizer.load(saved), Reason.UNSUPPORTED, "holds no tokenizer");
 
         SavedFile.writer().put("mine", new byte[1]).write(saved);
         assertRefused(() -> OnnxModel.load(saved), Reason.UNSUPPORTED, "holds no model");

@@ -9,8 +9,8 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.text.tokenizer.TinyTokenizer;
-import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerJson;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -132,7 +132,7 @@ class TextModelTest {
         try (TextModel model = load()) {
             free = model.complete("x", varied.ignoreEndTokens(true).build()).ids();
         }
-        Tokenizer tokenizer = TokenizerJson.read(folder.resolve("tokenizer.json"));
+        TokenizerPipeline tokenizer = TokenizerJson.read(folder.resolve("tokenizer.json"));
         String spelled =
                 tokenizer.token(free[2]).chars().mapToObj("\\u%04x"::formatted).collect(Collectors.joining());
         Map.of(

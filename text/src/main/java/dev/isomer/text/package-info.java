@@ -1,2 +1,2 @@
-/** Text to token ids and back, with no model loaded: see {@link dev.isomer.text.AutoTokenizer}. */
+/** Text to token ids and back, with no model loaded: see {@link dev.isomer.text.Tokenizer}. */
 package dev.isomer.text;

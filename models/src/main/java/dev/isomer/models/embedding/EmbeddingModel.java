@@ -9,7 +9,7 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.SavedFile;
-import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import dev.isomer.text.tokenizer.TokenizerTables;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -87,9 +87,9 @@ public final class EmbeddingModel implements AutoCloseable {
             if (!store.isSaved()) {
                 parts.addSmallFiles(loaded);
             }
-            Tokenizer tokenizer = store.part(
+            TokenizerPipeline tokenizer = store.part(
                     TokenizerTables.ENTRY,
-                    () -> Tokenizer.load(parts.encoder()),
+                    () -> TokenizerPipeline.load(parts.encoder()),
                     TokenizerTables::write,
                     tables -> TokenizerTables.read(tables, store.name()));
             OnnxEncoder export = null;

@@ -2,12 +2,12 @@ package dev.isomer.models.embedding;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.Arrays;
 
 /** Puts the model's prompt before a text, tokenizes it, and fits it to the model's limit. Immutable. */
 final class TextSplitter {
-    private final Tokenizer tokenizer;
+    private final TokenizerPipeline tokenizer;
     private final Pipeline pipeline;
 
     /** The ids of the prompt alone, between the special tokens. */
@@ -19,7 +19,7 @@ final class TextSplitter {
     private final int skipped;
 
     /** Refuses a limit that not even the special tokens fit. */
-    TextSplitter(Tokenizer stated, Pipeline pipeline) {
+    TextSplitter(TokenizerPipeline stated, Pipeline pipeline) {
         this.tokenizer = pipeline.lowerCase() ? stated.lowerCased() : stated;
         this.pipeline = pipeline;
         prompt = tokenizer.encodeWithSpecialTokens(pipeline.prompt());
@@ -38,7 +38,8 @@ final class TextSplitter {
 
     /** Returns as much of a text as fits one window. */
     TokenizedText cut(String text) {
-        Tokenizer.Cut cut = tokenizer.encodeWithin(pipeline.prompt() + text, pipeline.maxTokens(), pipeline.keepsEnd());
+        TokenizerPipeline.Cut cut =
+                tokenizer.encodeWithin(pipeline.prompt() + text, pipeline.maxTokens(), pipeline.keepsEnd());
         return TokenizedText.inOneWindow(cut.ids(), cut.truncated());
     }
 

@@ -22,8 +22,8 @@ import dev.isomer.text.tokenizer.TinyPieces;
 import dev.isomer.text.tokenizer.TinyTokenizer;
 import dev.isomer.text.tokenizer.TinyUnigram;
 import dev.isomer.text.tokenizer.TinyWordPiece;
-import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerJson;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import dev.isomer.text.tokenizer.TokenizerTables;
 import java.io.IOException;
 import java.io.InputStream;
@@ -103,7 +103,7 @@ enum Target {
         }
     }
 
-    private static void use(Tokenizer tokenizer) {
+    private static void use(TokenizerPipeline tokenizer) {
         tokenizer.decode(tokenizer.encodeWithSpecialTokens(TEXT));
     }
 

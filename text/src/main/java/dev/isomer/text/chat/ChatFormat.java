@@ -4,7 +4,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.text.tokenizer.ControlTokens;
 import dev.isomer.text.tokenizer.PromptEncoder;
-import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -29,7 +29,7 @@ final class ChatFormat {
     private static final String THOUGHT = "PONDERING";
 
     private final ChatTemplate template;
-    private final Tokenizer tokenizer;
+    private final TokenizerPipeline tokenizer;
     private final ControlTokens controls;
 
     /** Whether the template writes tools, calls and results. */
@@ -50,7 +50,7 @@ final class ChatFormat {
     /** By role, whether the template writes a participant's name. */
     private final Map<String, Boolean> writesName = new ConcurrentHashMap<>();
 
-    ChatFormat(ChatTemplate template, Tokenizer tokenizer) {
+    ChatFormat(ChatTemplate template, TokenizerPipeline tokenizer) {
         this.template = template;
         this.tokenizer = tokenizer;
         String source = template.sources();

@@ -1,7 +1,7 @@
 package dev.isomer.text.chat;
 
 import dev.isomer.text.grammar.Grammar;
-import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
  *
  * @param vocabulary the number of the model's logits
  */
-record MarkerTokens(Tokenizer tokenizer, int vocabulary) {
+record MarkerTokens(TokenizerPipeline tokenizer, int vocabulary) {
     /** More tokens than a marker, a label and the white space after them take. */
     private static final int TAIL = 32;
 

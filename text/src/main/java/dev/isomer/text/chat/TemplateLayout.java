@@ -1,6 +1,6 @@
 package dev.isomer.text.chat;
 
-import dev.isomer.text.tokenizer.Tokenizer;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +31,7 @@ record TemplateLayout(ToolsAt tools, @Nullable CallSyntax callsInText, ThoughtsA
     }
 
     /** Returns the layout for a template that does not write both the {@code tools} variable and calls, if its family is known. */
-    static Optional<TemplateLayout> ofFamily(String source, Tokenizer tokenizer) {
+    static Optional<TemplateLayout> ofFamily(String source, TokenizerPipeline tokenizer) {
         if (source.contains("xml_tools")) {
             return withCalls(ToolsAt.XML_VARIABLE, CallSyntax.QWEN);
         } else if (source.contains("<|/tool|>")) {

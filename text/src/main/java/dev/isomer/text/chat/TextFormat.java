@@ -8,8 +8,8 @@ import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.text.tokenizer.GgufTokenizer;
 import dev.isomer.text.tokenizer.PromptEncoder;
 import dev.isomer.text.tokenizer.StreamDecoder;
-import dev.isomer.text.tokenizer.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerFiles;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import dev.isomer.text.tokenizer.TokenizerSettings;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -31,7 +31,7 @@ public final class TextFormat {
     /** A chat may have so many messages even if the context is shorter, since a template may leave some out. */
     private static final int MIN_MESSAGE_LIMIT = 10_000;
 
-    private final Tokenizer tokenizer;
+    private final TokenizerPipeline tokenizer;
     private final Supplier<ChatFormat> chatFormat;
     private final OptionalInt start;
 
@@ -44,7 +44,7 @@ public final class TextFormat {
     private final Runnable check;
 
     private TextFormat(
-            Tokenizer tokenizer,
+            TokenizerPipeline tokenizer,
             Supplier<ChatTemplate> template,
             OptionalInt start,
             boolean startsChats,
@@ -83,7 +83,7 @@ public final class TextFormat {
 
     /** Reads the conventions in a GGUF file's metadata. Messages call the file {@code model}. */
     public static TextFormat of(JsonObject ggufMetadata, String model) {
-        Tokenizer tokenizer = GgufTokenizer.of(ggufMetadata);
+        TokenizerPipeline tokenizer = GgufTokenizer.of(ggufMetadata);
         Set<Long> ends = new HashSet<>();
         GgufTokenizer.ends(ggufMetadata, tokenizer).forEach(id -> ends.add(id.longValue()));
         // The rest of the metadata holds the vocabulary, which must not be kept twice.
@@ -111,7 +111,7 @@ public final class TextFormat {
     }
 
     private static TextFormat of(
-            Tokenizer tokenizer,
+            TokenizerPipeline tokenizer,
             TokenizerSettings settings,
             Supplier<ChatTemplate> template,
             List<JsonObject> configs) {
@@ -143,7 +143,7 @@ public final class TextFormat {
     }
 
     /** Returns the conventions that {@link #toJson} gave. */
-    public static TextFormat ofJson(JsonObject json, Tokenizer tokenizer) {
+    public static TextFormat ofJson(JsonObject json, TokenizerPipeline tokenizer) {
         Supplier<ChatTemplate> template = () -> {
             if (!json.has("template")) {
                 throw new IsomerException(
@@ -193,7 +193,7 @@ public final class TextFormat {
         }
     }
 
-    private static OptionalInt specialId(Tokenizer tokenizer, TokenizerSettings settings, String role) {
+    private static OptionalInt specialId(TokenizerPipeline tokenizer, TokenizerSettings settings, String role) {
         String token = settings.namedTokens().get(role);
         return token == null ? OptionalInt.empty() : tokenizer.id(token);
     }
@@ -231,7 +231,7 @@ public final class TextFormat {
         return chatFormat.get();
     }
 
-    public Tokenizer tokenizer() {
+    public TokenizerPipeline tokenizer() {
         return tokenizer;
     }
 

@@ -27,7 +27,7 @@ public final class ControlTokens {
      */
     public record Spelled(String text, List<Object> markers) {}
 
-    private final Tokenizer tokenizer;
+    private final TokenizerPipeline tokenizer;
     private final Set<Integer> ids = new HashSet<>();
     private final BitSet firsts = new BitSet();
     private final BitSet lasts = new BitSet();
@@ -44,7 +44,7 @@ public final class ControlTokens {
      * @param written whether it writes an added token, since many models do not call those special
      * @param texts its markers, of which those count as text that hold no such token
      */
-    public ControlTokens(Tokenizer tokenizer, Predicate<String> written, Collection<String> texts) {
+    public ControlTokens(TokenizerPipeline tokenizer, Predicate<String> written, Collection<String> texts) {
         this.tokenizer = tokenizer;
         for (AddedToken token : tokenizer.addedTokens()) {
             String content = token.content().strip();
@@ -61,7 +61,7 @@ public final class ControlTokens {
                 plain.put(text, AddedToken.plain(-1, text, false));
                 String singly = text.codePoints()
                         .mapToObj(Character::toString)
-                        .collect(Collectors.joining(Tokenizer.boundary(mark)));
+                        .collect(Collectors.joining(TokenizerPipeline.boundary(mark)));
                 if (Arrays.equals(tokenizer.encode(text), tokenizer.encodeMarked(singly, mark))) {
                     spelledSingly.add(text);
                 }
@@ -152,7 +152,7 @@ public final class ControlTokens {
             if (spaces.get(at)) {
                 out.append(' ');
             } else if (boundaries.get(at) && !Character.isLowSurrogate(text.charAt(at))) {
-                out.append(Tokenizer.boundary(mark));
+                out.append(TokenizerPipeline.boundary(mark));
             } else if (marks.get(at)) {
                 out.append(mark);
             }

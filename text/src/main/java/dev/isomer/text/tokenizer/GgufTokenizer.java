@@ -91,12 +91,12 @@ public final class GgufTokenizer {
     }
 
     /** Returns the tokenizer in {@code file}, whatever the types of its tensors. */
-    public static Tokenizer read(Path file) {
+    public static TokenizerPipeline read(Path file) {
         return of(Gguf.readMetadata(file));
     }
 
     /** Returns the tokenizer that {@code metadata} holds, or refuses it, naming the key that is wrong or not supported. */
-    public static Tokenizer of(JsonObject metadata) {
+    public static TokenizerPipeline of(JsonObject metadata) {
         return new GgufTokenizer(metadata).tokenizer();
     }
 
@@ -126,7 +126,7 @@ public final class GgufTokenizer {
     }
 
     /** Returns the ids that end an answer, given the tokenizer that was read from {@code metadata}. */
-    public static Set<Integer> ends(JsonObject metadata, Tokenizer tokenizer) {
+    public static Set<Integer> ends(JsonObject metadata, TokenizerPipeline tokenizer) {
         Set<Integer> ends = new HashSet<>();
         for (String role : List.of("eos", "eot", "eom", "fim_pad", "fim_rep", "fim_sep")) {
             id(metadata, role).ifPresent(ends::add);
@@ -148,7 +148,7 @@ public final class GgufTokenizer {
         return ends;
     }
 
-    private Tokenizer tokenizer() {
+    private TokenizerPipeline tokenizer() {
         readTypes();
         Vocabulary vocabulary = vocabulary();
         boolean pieces = pipeline.decoding() instanceof Decoding.Pieces;
@@ -161,7 +161,7 @@ public final class GgufTokenizer {
                 scored ? unknownId(vocabulary) : -1,
                 true);
         PostProcessor framing = new PostProcessor(frame("bos", pipeline.addsStart()), frame("eos", false));
-        return new Tokenizer(
+        return new TokenizerPipeline(
                 model, added, pipeline.normalizers(), pipeline.preTokenizers(), pipeline.decoding(), framing);
     }
 

@@ -17,7 +17,7 @@ sealed interface Normalization
     int MAX_GROWTH = 64;
 
     /** The most characters in a normalized text. */
-    int MAX_LENGTH = 4 * Tokenizer.MAX_TEXT_LENGTH;
+    int MAX_LENGTH = 4 * TokenizerPipeline.MAX_TEXT_LENGTH;
 
     String apply(String text);
 

@@ -15,7 +15,7 @@ public final class PromptEncoder {
     /** More tokens than a cut adds. */
     private static final int PER_CUT = 16;
 
-    private final Tokenizer tokenizer;
+    private final TokenizerPipeline tokenizer;
     private final int contextLength;
     private final int most;
     private final int mark;
@@ -23,12 +23,12 @@ public final class PromptEncoder {
     private long estimate;
 
     /** Creates an encoder of plain text. A context of {@link Integer#MAX_VALUE} holds any. */
-    public PromptEncoder(Tokenizer tokenizer, int contextLength) {
-        this(tokenizer, contextLength, Tokenizer.NO_MARK);
+    public PromptEncoder(TokenizerPipeline tokenizer, int contextLength) {
+        this(tokenizer, contextLength, TokenizerPipeline.NO_MARK);
     }
 
     /** Creates an encoder that drops each {@code mark}, and reads an added token that one divides as ordinary text. */
-    public PromptEncoder(Tokenizer tokenizer, int contextLength, int mark) {
+    public PromptEncoder(TokenizerPipeline tokenizer, int contextLength, int mark) {
         this.tokenizer = tokenizer;
         this.contextLength = contextLength;
         this.most = Math.clamp(2L * contextLength, BLOCK, Integer.MAX_VALUE);

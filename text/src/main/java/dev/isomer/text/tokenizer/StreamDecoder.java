@@ -2,7 +2,7 @@ package dev.isomer.text.tokenizer;
 
 /**
  * Turns ids into text one at a time, holding back the bytes of an unfinished character. The pieces join to what {@link
- * Tokenizer#decode} gives. Not thread-safe.
+ * TokenizerPipeline#decode} gives. Not thread-safe.
  *
  * <p>Malformed UTF-8 gives one U+FFFD for each maximal subpart, as Unicode recommends and {@code tokenizers} does. The
  * JDK's decoder counts encoded surrogates differently.
@@ -10,7 +10,7 @@ package dev.isomer.text.tokenizer;
 public final class StreamDecoder {
     private static final char REPLACEMENT = 0xFFFD;
 
-    private final Tokenizer tokenizer;
+    private final TokenizerPipeline tokenizer;
     private final boolean continues;
     private boolean started;
     private int codePoint;
@@ -20,7 +20,7 @@ public final class StreamDecoder {
     private int lowest;
     private int highest;
 
-    StreamDecoder(Tokenizer tokenizer, boolean continues) {
+    StreamDecoder(TokenizerPipeline tokenizer, boolean continues) {
         this.continues = continues;
         this.tokenizer = tokenizer;
     }

@@ -48,7 +48,7 @@ public final class TokenizerFiles {
     }
 
     /** Parses the vocabulary, which is the slow part and needs no network. */
-    public Tokenizer read() {
+    public TokenizerPipeline read() {
         return amended(stated.get()).join();
     }
 

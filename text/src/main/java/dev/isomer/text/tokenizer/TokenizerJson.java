@@ -36,7 +36,7 @@ public final class TokenizerJson {
     }
 
     /** Returns the tokenizer in {@code file}, or refuses it, naming the key that is wrong or not supported. */
-    public static Tokenizer read(Path file) {
+    public static TokenizerPipeline read(Path file) {
         return parts(file).join();
     }
 

@@ -15,11 +15,11 @@ record TokenizerParts(
         return new TokenizerParts(model, added, newNormalizers, newPreTokenizers, newDecoding, framing);
     }
 
-    Tokenizer join() {
+    TokenizerPipeline join() {
         List<AddedToken> tokens = added.list().stream()
                 .map(token -> isText(token) ? token.asVerbatim() : token)
                 .toList();
-        return new Tokenizer(model, tokens, normalizers, preTokenizers, decoding, framing);
+        return new TokenizerPipeline(model, tokens, normalizers, preTokenizers, decoding, framing);
     }
 
     /**

@@ -33,7 +33,7 @@ public final class TokenizerTables {
     private TokenizerTables() {}
 
     /** Returns the saved form of {@code tokenizer}. */
-    public static byte[] write(Tokenizer tokenizer) {
+    public static byte[] write(TokenizerPipeline tokenizer) {
         TableWriter out = new TableWriter().integer(VERSION);
         WordModel model = tokenizer.model();
         model.vocabulary().write(out);
@@ -57,7 +57,7 @@ public final class TokenizerTables {
      * @param source the name of the file, for messages
      * @throws IsomerException if the bytes are damaged, or of a later version
      */
-    public static Tokenizer read(byte[] bytes, String source) {
+    public static TokenizerPipeline read(byte[] bytes, String source) {
         int end = Math.max(0, bytes.length - Integer.BYTES);
         TableReader in = new TableReader(ByteBuffer.wrap(bytes, 0, end), source);
         int version = in.integer();
@@ -79,7 +79,7 @@ public final class TokenizerTables {
             default -> throw in.damaged("the kind of model is unknown");
         };
         List<AddedToken> added = in.list(Vocabulary.MAX_SIZE, () -> AddedToken.read(in));
-        Tokenizer tokenizer = new Tokenizer(
+        TokenizerPipeline tokenizer = new TokenizerPipeline(
                 model,
                 added,
                 SavedSteps.readNormalizers(in),
@@ -97,7 +97,7 @@ public final class TokenizerTables {
     }
 
     /** Reads the tokenizer of a saved model, and none of its weights. */
-    static Tokenizer read(Path saved) {
+    static TokenizerPipeline read(Path saved) {
         try (SavedBytes file = SavedBytes.open(saved)) {
             if (!file.table().entries().containsKey(ENTRY)) {
                 throw new IsomerException(Reason.UNSUPPORTED, saved + " holds no tokenizer.");

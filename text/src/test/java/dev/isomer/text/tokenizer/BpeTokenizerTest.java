@@ -18,7 +18,7 @@ class BpeTokenizerTest {
     @TempDir
     Path folder;
 
-    private Tokenizer read(String json) {
+    private TokenizerPipeline read(String json) {
         return TokenizerJson.read(TinyTokenizer.write(folder, json));
     }
 
@@ -56,7 +56,7 @@ class BpeTokenizerTest {
     @Test
     void aWordOfManyWindowsGetsTheIdsOfItsParts() {
         // No merge joins an x, so the word's ids are those of its stretches.
-        Tokenizer tokenizer = read(TINY);
+        TokenizerPipeline tokenizer = read(TINY);
         Random random = new Random(1);
         List<String> stretches = IntStream.range(0, 20_000)
                 .mapToObj(_ -> "x" + "a".repeat(random.nextInt(9)) + "hellohe".substring(random.nextInt(7)))
@@ -120,7 +120,7 @@ class BpeTokenizerTest {
 
     @Test
     void aLoneSurrogateIsAReplacementCharacter() {
-        Tokenizer tokenizer = read(TINY);
+        TokenizerPipeline tokenizer = read(TINY);
         assertThat(tokenizer.encode("a" + (char) 0xDC00 + (char) 0xD800))
                 .containsExactly('a', 0xEF, 0xBF, 0xBD, 0xEF, 0xBF, 0xBD);
     }
@@ -186,7 +186,7 @@ class BpeTokenizerTest {
 
     @Test
     void onlyEncodeWithSpecialTokensAppliesTheTemplate() {
-        Tokenizer tokenizer = read(with("post_processor", """
+        TokenizerPipeline tokenizer = read(with("post_processor", """
                 {"type": "Sequence", "processors": [{"type": "ByteLevel"}, {"type": "TemplateProcessing",
                   "single": [{"SpecialToken": {"id": "s"}}, {"Sequence": {"id": "A"}}, {"SpecialToken": {"id": "e"}}],
                   "special_tokens": {"s": {"ids": [270, 10]}, "e": {"ids": [271]}}}]}"""));
@@ -196,7 +196,7 @@ class BpeTokenizerTest {
 
     @Test
     void looksUpTokensAndIds() {
-        Tokenizer tokenizer = TokenizerJson.read(TinyTokenizer.write(folder));
+        TokenizerPipeline tokenizer = TokenizerJson.read(TinyTokenizer.write(folder));
         assertThat(tokenizer.size()).isEqualTo(TinyTokenizer.SIZE);
         assertThat(tokenizer.id("<|im_start|>")).hasValue(TinyTokenizer.IM_START);
         assertThat(tokenizer.id("Ġthe")).hasValue(258);
@@ -234,7 +234,7 @@ class BpeTokenizerTest {
 
     @Test
     void randomTextSurvivesARoundTripOnSeveralThreads() {
-        Tokenizer tokenizer = read(TINY);
+        TokenizerPipeline tokenizer = read(TINY);
         IntStream.range(0, 500).parallel().forEach(seed -> {
             Random random = new Random(seed);
             StringBuilder text = new StringBuilder();
@@ -248,19 +248,19 @@ class BpeTokenizerTest {
 
     @Test
     void encodesAMegabyteOfOneWordOrOfSpaces() {
-        Tokenizer tokenizer = read(TINY);
+        TokenizerPipeline tokenizer = read(TINY);
         assertThat(tokenizer.encode("a".repeat(1 << 20)).length).isEqualTo(1 << 19);
         assertThat(tokenizer.encode(" ".repeat(1 << 20)).length).isEqualTo(1 << 18);
         for (String flag : List.of("lstrip", "rstrip")) {
-            Tokenizer stripping = read(flagged(flag).replace("<|im_end|>", "  "));
+            TokenizerPipeline stripping = read(flagged(flag).replace("<|im_end|>", "  "));
             assertThat(stripping.encode(" ".repeat(1 << 20)).length).isEqualTo(1 << 19);
         }
     }
 
     @Test
     void refusesTextPastItsLimits() {
-        Tokenizer tokenizer = read(with("normalizer", "{\"type\": \"NFC\"}"));
-        assertThatThrownBy(() -> tokenizer.encode("a".repeat(Tokenizer.MAX_TEXT_LENGTH + 1)))
+        TokenizerPipeline tokenizer = read(with("normalizer", "{\"type\": \"NFC\"}"));
+        assertThatThrownBy(() -> tokenizer.encode("a".repeat(TokenizerPipeline.MAX_TEXT_LENGTH + 1)))
                 .hasMessageContaining("at most 16777216");
         assertThatThrownBy(() -> tokenizer.encode(Character.toString(0x301).repeat(1001)))
                 .hasMessageContaining("1000 combining marks");
@@ -268,7 +268,7 @@ class BpeTokenizerTest {
 
     @Test
     void cutsOnlyWhereTheCallerAsks() {
-        Tokenizer tokenizer = read(with("truncation", "{\"max_length\": 2}"));
+        TokenizerPipeline tokenizer = read(with("truncation", "{\"max_length\": 2}"));
         assertThat(tokenizer.encode("abc")).containsExactly('a', 'b', 'c');
         assertThat(tokenizer.encodeWithin("abc", 1, true).ids()).containsExactly('c');
     }

@@ -34,7 +34,7 @@ class GgufTokenizerTest {
         return new GgufWriter().putAll(TinyTokenizer.gguf()).put("tokenizer.ggml." + key, value);
     }
 
-    private Tokenizer read(GgufWriter writer) {
+    private TokenizerPipeline read(GgufWriter writer) {
         return GgufTokenizer.read(writer.write(folder.resolve("m.gguf")));
     }
 
@@ -47,7 +47,7 @@ class GgufTokenizerTest {
     @Test
     void agreesWithTheSameTokenizerJson() {
         String text = "<|im_start|>hello the he's  café 好😀 1234\n\n<|im_end|>";
-        Tokenizer tokenizer = read(with("pre", "gpt-2"));
+        TokenizerPipeline tokenizer = read(with("pre", "gpt-2"));
         assertThat(tokenizer.encode(text))
                 .containsExactly(TokenizerJson.read(TinyTokenizer.write(folder)).encode(text));
         assertThat(tokenizer.decode(tokenizer.encode(text))).isEqualTo("hello the he's  café 好😀 1234\n\n");
@@ -62,7 +62,7 @@ class GgufTokenizerTest {
         "tekken, 4 4 1 2 3 ĊĊ a 's"
     })
     void thePreTokenizerIsChosenByName(String pre, String tokens) {
-        Tokenizer tokenizer = read(with("pre", pre));
+        TokenizerPipeline tokenizer = read(with("pre", pre));
         assertThat(Arrays.stream(tokenizer.encode("44123\n\na's")).mapToObj(tokenizer::token))
                 .containsExactly(tokens.split(" ", -1));
         assertThat(tokenizer.encode("123"))
@@ -77,7 +77,7 @@ class GgufTokenizerTest {
         List<Integer> types = new ArrayList<>(Collections.nCopies(TinyTokenizer.SIZE, 1));
         types.set(TinyTokenizer.IM_START, 4);
         types.set(TinyTokenizer.IM_END, 5);
-        Tokenizer tokenizer = read(with("token_type", types));
+        TokenizerPipeline tokenizer = read(with("token_type", types));
         assertThat(tokenizer.encode("<|im_start|><|im_end|>")).startsWith(TinyTokenizer.IM_START, '<');
         assertThat(tokenizer.decode(new int[] {TinyTokenizer.IM_START, TinyTokenizer.IM_END}))
                 .isEqualTo("<|im_start|>");
@@ -119,7 +119,7 @@ class GgufTokenizerTest {
                 .toList();
         Map<String, Object> checksums = new HashMap<>();
         for (String pre : recorded.object("checksums").keys()) {
-            Tokenizer tokenizer = GgufTokenizer.of(JsonObject.of(
+            TokenizerPipeline tokenizer = GgufTokenizer.of(JsonObject.of(
                     Map.of(
                             "tokenizer.ggml.model",
                             "gpt2",
@@ -152,7 +152,7 @@ class GgufTokenizerTest {
                 "sarvam-moe",
                 "tokenizer.ggml.merges",
                 List.of("▁ t", "h e")));
-        Tokenizer tokenizer = GgufTokenizer.of(withTokens(keys, 1));
+        TokenizerPipeline tokenizer = GgufTokenizer.of(withTokens(keys, 1));
         int[] ids = tokenizer.encode("he the\n");
         assertThat(Arrays.stream(ids).mapToObj(tokenizer::token)).containsExactly("he", "▁t", "he", "<0x0A>");
         assertThat(tokenizer.decode(ids)).isEqualTo("he the\n");
@@ -160,7 +160,7 @@ class GgufTokenizerTest {
 
     @Test
     void aUserDefinedTokenDecodesAsItsOwnText() {
-        Tokenizer tokenizer = GgufTokenizer.of(withTokens(TinyTokenizer.gguf(), 4, "café", "čaj", "Ġx"));
+        TokenizerPipeline tokenizer = GgufTokenizer.of(withTokens(TinyTokenizer.gguf(), 4, "café", "čaj", "Ġx"));
         int[] ids = tokenizer.encode("café čajĠx");
         assertThat(ids).containsExactly(272, ' ', 273, 274);
         assertThat(tokenizer.decode(ids)).isEqualTo("café čajĠx");
@@ -168,7 +168,7 @@ class GgufTokenizerTest {
 
     @Test
     void aTokenSpelledTwiceIsFoundUnderItsLastIdAndDecodesUnderBoth() {
-        Tokenizer tokenizer = GgufTokenizer.of(withTokens(TinyTokenizer.gguf(), 1, "he"));
+        TokenizerPipeline tokenizer = GgufTokenizer.of(withTokens(TinyTokenizer.gguf(), 1, "he"));
         assertThat(tokenizer.encode("he hello")).containsExactly(272, ' ', 261);
         assertThat(tokenizer.decode(new int[] {257, 272})).isEqualTo("hehe");
     }
@@ -234,7 +234,7 @@ class GgufTokenizerTest {
                         "tokenizer.ggml.add_bos_token",
                         false),
                 "m");
-        Tokenizer tokenizer = GgufTokenizer.of(metadata);
+        TokenizerPipeline tokenizer = GgufTokenizer.of(metadata);
         int[] ids = tokenizer.encodeWithSpecialTokens("a a\né");
         assertThat(ids).containsExactly(0, 3, 5, 6, 8, 9);
         assertThat(tokenizer.decode(ids)).isEqualTo("a a\né");

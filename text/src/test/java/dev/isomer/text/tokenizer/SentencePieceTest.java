@@ -20,16 +20,16 @@ class SentencePieceTest {
     @TempDir
     Path folder;
 
-    private Tokenizer read(String json) {
+    private TokenizerPipeline read(String json) {
         return TokenizerJson.read(TinyTokenizer.write(folder, json));
     }
 
-    private Tokenizer gguf(Map<String, ?> changes) {
+    private TokenizerPipeline gguf(Map<String, ?> changes) {
         return GgufTokenizer.read(
                 new GgufWriter().putAll(TinyPieces.gguf()).putAll(changes).write(folder.resolve("m.gguf")));
     }
 
-    private static String tokens(Tokenizer tokenizer, String text) {
+    private static String tokens(TokenizerPipeline tokenizer, String text) {
         return Arrays.stream(tokenizer.encode(text)).mapToObj(tokenizer::token).collect(Collectors.joining(" "));
     }
 
@@ -74,13 +74,13 @@ class SentencePieceTest {
 
     @Test
     void onlyAWholeTextLosesItsFirstSpace() {
-        for (Tokenizer tokenizer : List.of(read(TinyPieces.legacy()), gguf(Map.of()))) {
+        for (TokenizerPipeline tokenizer : List.of(read(TinyPieces.legacy()), gguf(Map.of()))) {
             int[] ids = tokenizer.encode("<s> the é");
             assertThat(tokenizer.decode(ids)).isEqualTo(" the é");
             assertThat(Arrays.stream(ids).mapToObj(tokenizer.newContinuation()::accept))
                     .containsExactly("", " ", " the", " ", "", "é");
         }
-        Tokenizer gemma = read(TinyPieces.gemma());
+        TokenizerPipeline gemma = read(TinyPieces.gemma());
         assertThat(gemma.decode(gemma.encode(" the\n"))).isEqualTo(" the\n");
     }
 

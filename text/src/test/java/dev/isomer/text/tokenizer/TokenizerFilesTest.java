@@ -21,7 +21,7 @@ class TokenizerFilesTest {
     Path folder;
 
     /** Writes pairs of a name and a text, in which an apostrophe stands for a quotation mark. */
-    private Tokenizer load(String... files) {
+    private TokenizerPipeline load(String... files) {
         for (int i = 0; i < files.length; i += 2) {
             try {
                 Files.writeString(folder.resolve(files[i]), files[i + 1].replace('\'', '"'));
@@ -29,13 +29,13 @@ class TokenizerFilesTest {
                 throw new UncheckedIOException(e);
             }
         }
-        return Tokenizer.load(ModelFiles.of(folder));
+        return TokenizerPipeline.load(ModelFiles.of(folder));
     }
 
     @Test
     void listedTokensJoinOrAmendTheFilesAndOutrankTheOlderFiles() {
         TinyTokenizer.write(folder);
-        Tokenizer tokenizer = load(
+        TokenizerPipeline tokenizer = load(
                 SETTINGS, """
                 {'added_tokens_decoder': {'280': {'content': '<b>'}, '272': {'content': '<u>', 'special': true, 'rstrip': true},
                  '271': {'content': '<|im_end|>', 'special': true, 'lstrip': true}}}""", "added_tokens.json", "{'zz': 273}", "special_tokens_map.json", "{'pad_token': 'yy'}");
@@ -47,7 +47,7 @@ class TokenizerFilesTest {
     @Test
     void theOlderFilesAddTokensAndOutrankSettingsThatListNone() {
         TinyTokenizer.write(folder);
-        Tokenizer tokenizer = load(
+        TokenizerPipeline tokenizer = load(
                 SETTINGS,
                 "{'bos_token': '<|im_start|>'}",
                 "added_tokens.json",
@@ -63,7 +63,7 @@ class TokenizerFilesTest {
     @Test
     void everyNamedTokenIsAnAddedOne() {
         TinyTokenizer.write(folder);
-        Tokenizer tokenizer = load(SETTINGS, """
+        TokenizerPipeline tokenizer = load(SETTINGS, """
                 {'image_token': '<i>', 'pad_token': '<p>', 'eos_token': 'hello', 'extra_special_tokens': {'boi_token': '<o>'}}""");
         assertThat(tokenizer.encode("<i><p><o>ahello")).containsExactly(273, 272, 274, 'a', 261);
     }
@@ -71,7 +71,7 @@ class TokenizerFilesTest {
     @Test
     void anAddedTokenDecodesAsItsTextUnlessItIsAlsoAByte() {
         TinyTokenizer.write(folder);
-        Tokenizer tokenizer = load("added_tokens.json", "{'café': 272, 'čaj': 273, 'é': 233}");
+        TokenizerPipeline tokenizer = load("added_tokens.json", "{'café': 272, 'čaj': 273, 'é': 233}");
         int[] ids = tokenizer.encode("café čaj面");
         assertThat(ids).containsExactly(272, ' ', 273, 233, 157, 162);
         assertThat(tokenizer.decode(ids)).isEqualTo("café čaj面");
@@ -85,7 +85,7 @@ class TokenizerFilesTest {
             mistral | "legacy": false           | ▁the </s> ▁the
             """)
     void llamasSettingsSayWhereASpaceIsPut(String type, String setting, String tokens) {
-        Tokenizer tokenizer = load(
+        TokenizerPipeline tokenizer = load(
                 "tokenizer.json",
                 TinyPieces.legacy(),
                 "config.json",
@@ -107,7 +107,7 @@ class TokenizerFilesTest {
     @ParameterizedTest
     @CsvSource({"gpt2, 12 <|endoftext|>", "qwen2, 1 2 <|endoftext|>"})
     void aVocabularyAndItsMergesStandInForTheFile(String type, String tokens) {
-        Tokenizer tokenizer = load(
+        TokenizerPipeline tokenizer = load(
                 "config.json",
                 "{'model_type': '" + type + "'}",
                 "vocab.json",

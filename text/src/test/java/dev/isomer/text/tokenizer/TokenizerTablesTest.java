@@ -39,8 +39,8 @@ class TokenizerTablesTest {
     @TempDir
     Path folder;
 
-    private List<Tokenizer> tokenizers() {
-        List<Tokenizer> all = new ArrayList<>();
+    private List<TokenizerPipeline> tokenizers() {
+        List<TokenizerPipeline> all = new ArrayList<>();
         Stream.of(
                         TinyTokenizer.json(Map.of()),
                         TinyTokenizer.json(OTHER_STEPS),
@@ -60,7 +60,7 @@ class TokenizerTablesTest {
         return all;
     }
 
-    private static List<Object> behaviour(Tokenizer tokenizer) {
+    private static List<Object> behaviour(TokenizerPipeline tokenizer) {
         List<Object> seen = new ArrayList<>(List.of(tokenizer.size(), tokenizer.startToken()));
         for (String text : TEXTS) {
             int[] ids = tokenizer.encodeWithSpecialTokens(text);
@@ -71,9 +71,9 @@ class TokenizerTablesTest {
 
     @Test
     void aTokenizerComesBackWithTheSameBehaviour() {
-        for (Tokenizer original : tokenizers()) {
+        for (TokenizerPipeline original : tokenizers()) {
             byte[] tables = TokenizerTables.write(original);
-            Tokenizer saved = TokenizerTables.read(tables, "m");
+            TokenizerPipeline saved = TokenizerTables.read(tables, "m");
             assertThat(behaviour(saved)).isEqualTo(behaviour(original));
             assertThat(saved.addedTokens()).isEqualTo(original.addedTokens());
             for (int id = 0; id < original.size(); id++) {
@@ -133,8 +133,8 @@ class TokenizerTablesTest {
 
     @Test
     void tablesThatPassTheChecksumWithAnyWordChangedWorkOrAreRefused() {
-        List<Tokenizer> all = tokenizers();
-        for (Tokenizer tokenizer : List.of(all.get(1), all.get(5), all.get(7), all.getLast())) {
+        List<TokenizerPipeline> all = tokenizers();
+        for (TokenizerPipeline tokenizer : List.of(all.get(1), all.get(5), all.get(7), all.getLast())) {
             byte[] tables = TokenizerTables.write(tokenizer);
             int refused = 0;
             for (int at = 0; at < tables.length - 2 * Integer.BYTES; at += Integer.BYTES) {

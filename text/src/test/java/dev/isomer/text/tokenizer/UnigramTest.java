@@ -20,12 +20,12 @@ class UnigramTest {
     @TempDir
     Path folder;
 
-    private Tokenizer read(String json) {
+    private TokenizerPipeline read(String json) {
         return TokenizerJson.read(TinyTokenizer.write(folder, json));
     }
 
     private String tokens(String json, String text) {
-        Tokenizer tokenizer = read(json);
+        TokenizerPipeline tokenizer = read(json);
         return Arrays.stream(tokenizer.encode(text)).mapToObj(tokenizer::token).collect(Collectors.joining(" "));
     }
 
@@ -78,7 +78,7 @@ class UnigramTest {
 
     @Test
     void framesAndDecodes() {
-        Tokenizer tokenizer = read(TINY);
+        TokenizerPipeline tokenizer = read(TINY);
         int[] ids = tokenizer.encodeWithSpecialTokens("ab abc");
         assertThat(ids).containsExactly(0, 7, 9, 8, 1);
         assertThat(tokenizer.decode(ids)).isEqualTo("ab abc");
@@ -104,7 +104,7 @@ class UnigramTest {
 
     @Test
     void aMarkedSpecialTokenStaysTextThoughTheVocabularyHasItAsAWord() {
-        Tokenizer tokenizer = read(TinyUnigram.json("null"));
+        TokenizerPipeline tokenizer = read(TinyUnigram.json("null"));
         assertThat(Arrays.stream(tokenizer.encodeMarked("a<\ue000s>b</s>", '\ue000'))
                         .mapToObj(tokenizer::token))
                 .containsExactly("▁a", "<unk>", "<unk>", "<unk>", "b", "</s>");

@@ -20,20 +20,20 @@ class WordPieceTest {
     @TempDir
     Path folder;
 
-    private Tokenizer load(String file, String text) throws IOException {
+    private TokenizerPipeline load(String file, String text) throws IOException {
         Files.writeString(folder.resolve(file), text);
-        return Tokenizer.load(ModelFiles.of(folder));
+        return TokenizerPipeline.load(ModelFiles.of(folder));
     }
 
-    private Tokenizer tiny() throws IOException {
+    private TokenizerPipeline tiny() throws IOException {
         return load("tokenizer.json", TinyWordPiece.json());
     }
 
-    private static String tokens(Tokenizer tokenizer, int[] ids) {
+    private static String tokens(TokenizerPipeline tokenizer, int[] ids) {
         return Arrays.stream(ids).mapToObj(tokenizer::token).collect(Collectors.joining(" "));
     }
 
-    private static String tokens(Tokenizer tokenizer, String text) {
+    private static String tokens(TokenizerPipeline tokenizer, String text) {
         return tokens(tokenizer, tokenizer.encode(text));
     }
 
@@ -66,16 +66,16 @@ class WordPieceTest {
             2 | false | true  | [CLS] [SEP]
             """)
     void aCutKeepsTheSpecialTokens(int most, boolean keepEnd, boolean truncated, String tokens) throws IOException {
-        Tokenizer.Cut cut = tiny().encodeWithin("the cat played", most, keepEnd);
+        TokenizerPipeline.Cut cut = tiny().encodeWithin("the cat played", most, keepEnd);
         assertThat(tokens(tiny(), cut.ids())).isEqualTo(tokens);
         assertThat(cut.truncated()).isEqualTo(truncated);
     }
 
     @Test
     void cutsTheLongestTextAndRefusesALimitWithNoRoom() throws IOException {
-        Tokenizer tokenizer = tiny();
+        TokenizerPipeline tokenizer = tiny();
         assertThat(tokenizer
-                        .encodeWithin("cat ".repeat(Tokenizer.MAX_TEXT_LENGTH / 4), 256, false)
+                        .encodeWithin("cat ".repeat(TokenizerPipeline.MAX_TEXT_LENGTH / 4), 256, false)
                         .ids())
                 .hasSize(256);
         assertThatThrownBy(() -> tokenizer.encodeWithin("", 1, false)).hasMessageContaining("below the 2");
@@ -105,7 +105,7 @@ class WordPieceTest {
     void readsAVocabularyWithAByteOrderMarkAndCrlf(String charset) throws IOException {
         String text = (char) 0xFEFF + TinyWordPiece.vocabulary().replace("\n", "\r\n");
         Files.writeString(folder.resolve("vocab.txt"), text, Charset.forName(charset));
-        assertThat(Tokenizer.load(ModelFiles.of(folder)).encodeWithSpecialTokens("[PAD]cat"))
+        assertThat(TokenizerPipeline.load(ModelFiles.of(folder)).encodeWithSpecialTokens("[PAD]cat"))
                 .containsExactly(2, 0, 8, 3);
     }
 

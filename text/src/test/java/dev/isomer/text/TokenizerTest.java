@@ -14,7 +14,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class AutoTokenizerTest {
+class TokenizerTest {
     @TempDir
     Path folder;
 
@@ -23,25 +23,24 @@ class AutoTokenizerTest {
         Path gguf = new GgufWriter().putAll(TinyTokenizer.gguf()).write(folder.resolve("m.gguf"));
         Path json = Files.createDirectory(folder.resolve("json"));
         TinyTokenizer.write(json);
-        for (AutoTokenizer tokenizer : List.of(AutoTokenizer.load(gguf), AutoTokenizer.load(json.toString()))) {
-            assertThat(tokenizer.encode("hello the")).containsExactly(261, 258);
+        for (Tokenizer tokenizer : List.of(Tokenizer.load(gguf), Tokenizer.load(json.toString()))) {
+            assertThat(tokenizer.ids("hello the")).containsExactly(261, 258);
             assertThat(tokenizer.decode(new int[] {261, 258, TinyTokenizer.IM_END}))
                     .isEqualTo("hello the");
         }
     }
 
     @Test
-    void specialTokensAreAddedOnlyOnRequest() throws IOException {
+    void idsHaveNoSpecialTokens() throws IOException {
         Files.writeString(folder.resolve("tokenizer.json"), TinyWordPiece.json());
-        AutoTokenizer tokenizer = AutoTokenizer.load(folder);
+        Tokenizer tokenizer = Tokenizer.load(folder);
         int cat = TinyWordPiece.TOKENS.indexOf("cat");
-        assertThat(tokenizer.encode("cat")).containsExactly(cat);
-        assertThat(tokenizer.encodeWithSpecialTokens("cat")).containsExactly(TinyWordPiece.CLS, cat, TinyWordPiece.SEP);
+        assertThat(tokenizer.ids("cat")).containsExactly(cat);
     }
 
     @Test
     void aFolderWithNoTokenizerIsRefused() {
-        assertThatThrownBy(() -> AutoTokenizer.load(folder))
+        assertThatThrownBy(() -> Tokenizer.load(folder))
                 .isInstanceOf(IsomerException.class)
                 .hasMessageContaining("tokenizer.json");
     }

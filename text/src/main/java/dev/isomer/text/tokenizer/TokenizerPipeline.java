@@ -3,6 +3,7 @@ package dev.isomer.text.tokenizer;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.text.Tokenizer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,7 +16,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A BPE, WordPiece or Unigram tokenizer. Immutable, and so thread-safe. */
-public final class Tokenizer {
+public final class TokenizerPipeline {
     /** The most characters in a text, which is some millions of tokens. */
     public static final int MAX_TEXT_LENGTH = 1 << 24;
 
@@ -45,7 +46,7 @@ public final class Tokenizer {
     private final boolean swallowsSpace;
 
     /** Joins the parts. The normalizers and pre-tokenizers spell a text as {@code decoding} reads it. */
-    Tokenizer(
+    TokenizerPipeline(
             WordModel model,
             List<AddedToken> addedTokens,
             List<Normalization> normalizers,
@@ -82,25 +83,30 @@ public final class Tokenizer {
     }
 
     /** Returns the tokenizer in a model's {@link TokenizerFiles}. */
-    public static Tokenizer load(ModelFiles files) {
+    public static TokenizerPipeline load(ModelFiles files) {
         return new TokenizerFiles(files).read();
     }
 
     /** Loads the tokenizer of a saved model, of a GGUF model, or else of a folder. */
-    public static Tokenizer ofModel(ModelFiles files) {
+    public static TokenizerPipeline ofModel(ModelFiles files) {
         return files.saved()
                 .map(TokenizerTables::read)
                 .or(() -> files.ggufHeader().map(GgufTokenizer::read))
                 .orElseGet(() -> load(files));
     }
 
+    /** Returns this tokenizer as users see it. */
+    public Tokenizer asTokenizer() {
+        return new DefaultTokenizer(this);
+    }
+
     /** Returns this tokenizer with a first step that lowers the case, unless it has such a step. */
-    public Tokenizer lowerCased() {
+    public TokenizerPipeline lowerCased() {
         List<Normalization> steps = new ArrayList<>(normalizers);
         if (!steps.contains(UnicodeNormalization.LOWERCASE)) {
             steps.addFirst(UnicodeNormalization.LOWERCASE);
         }
-        return new Tokenizer(model, addedTokens, steps, preTokenizers, decoding, framing);
+        return new TokenizerPipeline(model, addedTokens, steps, preTokenizers, decoding, framing);
     }
 
     /**
