@@ -4,19 +4,11 @@ import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,15 +21,13 @@ final class EmbeddingsEndpoint {
     private static final int HEAP_A_COMPONENT = 16;
 
     private final ModelCatalog models;
-    private final int most;
-    private final Semaphore places;
+    private final EncoderCalls calls;
     private final Metrics metrics;
 
     EmbeddingsEndpoint(ModelCatalog models, int most, Metrics metrics) {
         this.models = models;
-        this.most = most;
         this.metrics = metrics;
-        places = new Semaphore(most);
+        calls = new EncoderCalls("embedding model", most);
     }
 
     void answer(RequestFields request, Exchange exchange) throws IOException {
@@ -53,7 +43,7 @@ final class EmbeddingsEndpoint {
         request.refuseUnread();
 
         exchange.claim((long) HEAP_A_COMPONENT * texts.size() * served.model().dimensions());
-        List<Embedding> embeddings = embed(served.model(), texts, truncate, exchange);
+        List<Embedding> embeddings = calls.run(exchange, () -> served.model().embed(texts, truncate, () -> false));
         int tokens = embeddings.stream().mapToInt(Embedding::tokens).sum();
         metrics.embedded(tokens);
         // The vectors' text is many times their size, so it is written as it is made.
@@ -85,40 +75,6 @@ final class EmbeddingsEndpoint {
             throw request.invalid("input", "must hold 1 to " + MOST_TEXTS + " texts, but holds " + texts.size());
         }
         return texts;
-    }
-
-    /** Embeds on another thread, which an interrupt stops, while this one watches the client. */
-    private List<Embedding> embed(Embedder embedder, List<String> texts, boolean truncate, Exchange exchange)
-            throws IOException {
-        if (!places.tryAcquire()) {
-            throw ApiError.busy("The embedding model already has " + most + " requests, the most that it takes.");
-        }
-        // The place and the memory stay taken until the work has really stopped.
-        try (ExecutorService worker = Executors.newSingleThreadExecutor(
-                Thread.ofPlatform().name("isomer-embedding").daemon().factory())) {
-            return await(worker.submit(() -> embedder.embed(texts, truncate, () -> false)), exchange);
-        } finally {
-            places.release();
-        }
-    }
-
-    private static List<Embedding> await(Future<List<Embedding>> work, Exchange exchange) throws IOException {
-        try {
-            while (true) {
-                try {
-                    return work.get(Exchange.WATCH_MILLIS, TimeUnit.MILLISECONDS);
-                } catch (TimeoutException notYet) {
-                    exchange.requireWanted();
-                }
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new InterruptedIOException("The server stopped.");
-        } catch (ExecutionException e) {
-            throw e.getCause() instanceof RuntimeException failure ? failure : new IllegalStateException(e.getCause());
-        } finally {
-            work.cancel(true);
-        }
     }
 
     /** Widened, so that a client which reads doubles gets exactly the values that base64 gives. */
