@@ -1,21 +1,23 @@
 package dev.isomer.models;
 
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.hub.ResourceFolder;
 import dev.isomer.models.embedding.EmbeddingModel;
 import dev.isomer.models.embedding.Overrides;
 import dev.isomer.models.embedding.TokenizedText;
+import dev.isomer.models.encoder.EncoderLoader;
+import dev.isomer.models.encoder.EncoderOptions;
+import dev.isomer.models.encoder.Job;
+import dev.isomer.models.encoder.ModelHandle;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
-import dev.isomer.runtime.lifetime.Lifetime;
 import dev.isomer.tensor.Context;
+import dev.isomer.text.Tokenizer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,14 +40,12 @@ import org.jspecify.annotations.Nullable;
  * <p>Every refusal is an {@link IsomerException}, and so is a vector that is not finite.
  */
 public final class Embedder implements AutoCloseable {
-    private final Lifetime lifetime = new Lifetime("the embedder");
+    private final ModelHandle<EmbeddingModel> handle;
     private final EmbeddingModel model;
-    private final @Nullable Embedder origin;
-    private final Set<Embedder> forks = ConcurrentHashMap.newKeySet();
 
-    private Embedder(EmbeddingModel model, @Nullable Embedder origin) {
-        this.model = model;
-        this.origin = origin;
+    private Embedder(ModelHandle<EmbeddingModel> handle) {
+        this.handle = handle;
+        this.model = handle.model();
     }
 
     /** Loads a model with the default options, as {@link Builder#load(String)} does. */
@@ -61,6 +61,11 @@ public final class Embedder implements AutoCloseable {
     /** Returns a builder that starts from the default options. */
     public static Builder builder() {
         return new Builder();
+    }
+
+    /** Returns the model's tokenizer. */
+    public Tokenizer tokenizer() {
+        return model.tokenizer().asTokenizer();
     }
 
     /** Returns the number of components in a vector. */
@@ -104,19 +109,14 @@ public final class Embedder implements AutoCloseable {
      * @param truncate whether long texts are cut in this call, whatever {@link #truncates} says
      */
     public List<Embedding> embed(List<String> texts, boolean truncate, BooleanSupplier cancelled) {
-        lifetime.enter();
-        try {
-            Thread caller = Thread.currentThread();
-            Runnable check = () -> requireWanted(caller, cancelled);
+        return handle.call(cancelled, check -> {
             List<TokenizedText> read = model.tokenize(List.copyOf(texts), truncate, check);
             float[][] vectors = model.embed(read, check);
             return IntStream.range(0, vectors.length)
                     .mapToObj(i -> new Embedding(
                             vectors[i], read.get(i).tokens(), read.get(i).truncated()))
                     .toList();
-        } finally {
-            lifetime.exit();
-        }
+        });
     }
 
     /**
@@ -125,14 +125,7 @@ public final class Embedder implements AutoCloseable {
      */
     public Embedder fork(Schedule schedule) {
         Objects.requireNonNull(schedule, "schedule");
-        lifetime.enter();
-        try {
-            Embedder fork = new Embedder(new EmbeddingModel(model, schedule), this);
-            forks.add(fork);
-            return fork;
-        } finally {
-            lifetime.exit();
-        }
+        return new Embedder(handle.fork((origin, resources) -> new EmbeddingModel(origin, schedule, resources)));
     }
 
     /**
@@ -142,22 +135,10 @@ public final class Embedder implements AutoCloseable {
      * throws and leaves the folder as it was. A model that was loaded from a jar cannot be saved.
      */
     public void save(Path folder) {
-        lifetime.enter();
-        try {
+        var _ = handle.call(() -> false, _ -> {
             model.save(folder);
-        } finally {
-            lifetime.exit();
-        }
-    }
-
-    private void requireWanted(Thread caller, BooleanSupplier cancelled) {
-        if (cancelled.getAsBoolean()) {
-            throw new IsomerException(Reason.CANCELLED, "Cancelled while embedding.");
-        } else if (caller.isInterrupted()) {
-            throw new IsomerException(Reason.CANCELLED, "Interrupted while embedding.");
-        } else if (lifetime.closed()) {
-            throw new IsomerException(Reason.CANCELLED, "The embedder was closed during the call.");
-        }
+            return folder;
+        });
     }
 
     /**
@@ -166,38 +147,16 @@ public final class Embedder implements AutoCloseable {
      */
     @Override
     public void close() {
-        lifetime.close(() -> {
-            forks.forEach(Embedder::close);
-            model.close();
-            if (origin != null) {
-                origin.forks.remove(this);
-            }
-        });
+        handle.close();
     }
 
     /** The options of an embedder. Only pooling, normalization, the length limit and truncation change a bit of a vector. */
-    public static final class Builder {
-        private @Nullable Context context;
-        private int batch = 256;
+    public static final class Builder extends EncoderBuilder<Embedder, Builder> {
         private @Nullable Pooling pooling;
         private @Nullable Boolean normalized;
-        private @Nullable Integer maxTokens;
         private @Nullable Boolean truncate;
-        private final Locator locator = new Locator();
 
         private Builder() {}
-
-        /** Borrows a context, for its schedule, target, sink and memory cap. By default an embedder has one of its own. */
-        public Builder context(Context borrowed) {
-            context = Objects.requireNonNull(borrowed, "borrowed");
-            return this;
-        }
-
-        /** Sets the most texts that one step takes. The default is 256. A step of long texts takes fewer. */
-        public Builder batch(int texts) {
-            batch = TextModel.positive("The batch size", texts);
-            return this;
-        }
 
         /** Replaces the model's own pooling. An ONNX export needs it where nothing says how it pools. */
         public Builder pooling(Pooling way) {
@@ -224,66 +183,66 @@ public final class Embedder implements AutoCloseable {
          * Cuts texts to so many tokens or, with {@code truncate(false)}, sets the size of their windows. More than the model
          * has positions for is refused at load.
          */
+        @Override
         public Builder maxTokens(int tokens) {
-            maxTokens = TextModel.positive("The limit on tokens", tokens);
-            return this;
+            return super.maxTokens(tokens);
         }
 
-        /** Sets a hub model's branch, tag or commit. The default is {@code main}. */
+        // Compiled programs link to these by their exact return types, which erasure would lose.
+
+        @Override
+        public Builder context(Context borrowed) {
+            return super.context(borrowed);
+        }
+
+        @Override
+        public Builder batch(int texts) {
+            return super.batch(texts);
+        }
+
+        @Override
         public Builder revision(String name) {
-            locator.revision(name);
-            return this;
+            return super.revision(name);
         }
 
-        /** Sets what hears of downloads. */
+        @Override
         public Builder downloadListener(DownloadListener progress) {
-            locator.listener(progress);
+            return super.downloadListener(progress);
+        }
+
+        @Override
+        public Embedder load(String model) {
+            return super.load(model);
+        }
+
+        @Override
+        public Embedder load(Path model) {
+            return super.load(model);
+        }
+
+        @Override
+        public Embedder loadResource(ClassLoader loader, String folder) {
+            return super.loadResource(loader, folder);
+        }
+
+        @Override
+        Builder self() {
             return this;
         }
 
-        /**
-         * Loads a model, and downloads what the cache lacks of it.
-         *
-         * @param model a folder, a safetensors or ONNX file, {@code owner/repo} or {@code owner/repo/path/to/file}; a path
-         *     that exists wins
-         */
-        public Embedder load(String model) {
-            return load(locator.files(model));
+        @Override
+        Embedder load(ModelFiles files, EncoderOptions options) {
+            return new Embedder(EncoderLoader.load(Job.EMBED, files, options, model(options)));
         }
 
-        /** Loads the model in a folder, or in a safetensors or ONNX file. It never uses the network. */
-        public Embedder load(Path model) {
-            return load(locator.files(model));
+        @Override
+        void compile(ModelFiles files, EncoderOptions options, Path out) {
+            EncoderLoader.compile(Job.EMBED, files, options, model(options), out);
         }
 
-        /**
-         * Loads a model from the class path, where it may lie in a jar. Nothing is written to disk.
-         *
-         * @param folder the folder that holds its {@code tokenizer.json}, such as {@code models/minilm}
-         */
-        public Embedder loadResource(ClassLoader loader, String folder) {
-            return ResourceFolder.readModel(loader, folder, ModelFiles.TOKENIZER, this::load);
-        }
-
-        /**
-         * Saves a model as one file, which {@code load} takes on any machine. It starts faster, gives the same bits, and needs none of
-         * the original files. It holds the settings in effect. The file is written whole or not at all, and replaces only another saved file.
-         */
-        public void compile(String model, Path out) {
-            EmbeddingModel.compile(context, locator.files(model), overrides(), batch, out);
-        }
-
-        /** Saves a model on disk, as {@link #compile(String, Path)} does. */
-        public void compile(Path model, Path out) {
-            EmbeddingModel.compile(context, locator.files(model), overrides(), batch, out);
-        }
-
-        private Overrides overrides() {
-            return new Overrides(pooling, normalized, maxTokens, truncate);
-        }
-
-        private Embedder load(ModelFiles files) {
-            return new Embedder(new EmbeddingModel(context, files, overrides(), batch), null);
+        private Function<EncoderLoader, EmbeddingModel> model(EncoderOptions options) {
+            Overrides overrides = new Overrides(pooling, normalized, options.maxTokens(), truncate);
+            return loader -> new EmbeddingModel(loader, overrides);
         }
     }
 }

@@ -8,8 +8,7 @@ import dev.isomer.formats.hub.HubSettings;
 import dev.isomer.formats.hub.LocalHub;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.onnx.OnnxWriter;
-import dev.isomer.models.embedding.EmbeddingModel;
-import dev.isomer.models.embedding.Overrides;
+import dev.isomer.models.encoder.EncoderOptions;
 import dev.isomer.text.tokenizer.TinyWordPiece;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -52,11 +51,13 @@ class HubExportTest {
         hub.originalMain = COMMIT;
     }
 
-    private EmbeddingModel load(boolean offline, Pooling pooling) {
+    private Embedder load(boolean offline, Pooling pooling) {
         Map<String, String> environment =
                 Map.of("HF_HOME", home.toString(), "HF_ENDPOINT", hub.address(), "HF_HUB_OFFLINE", "" + offline);
         ModelFiles files = ModelFiles.locate("owner/repo", null, (_, _, _) -> {}, HubSettings.of(environment));
-        return new EmbeddingModel(null, files, new Overrides(pooling, null, null, null), 1);
+        Embedder.Builder builder =
+                pooling == null ? Embedder.builder() : Embedder.builder().pooling(pooling);
+        return builder.load(files, new EncoderOptions(null, 1, null));
     }
 
     @Test
@@ -67,10 +68,9 @@ class HubExportTest {
         }
         hub.original.put(COMMIT, SETTINGS);
         for (boolean offline : List.of(false, true)) {
-            try (EmbeddingModel model = load(offline, null)) {
+            try (Embedder model = load(offline, null)) {
                 assertThat(model.maxTokens()).isEqualTo(7);
-                assertThat(model.embed(model.tokenize(List.of("hello"), false, () -> {}), () -> {})[0])
-                        .containsExactly(TinyWordPiece.SEP);
+                assertThat(model.embed("hello").vector()).containsExactly(TinyWordPiece.SEP);
             }
         }
     }

@@ -2,6 +2,11 @@ package dev.isomer.models.embedding;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.Pooling;
+import dev.isomer.models.encoder.ModelParts;
+import dev.isomer.models.encoder.Modules;
+import dev.isomer.models.encoder.OnnxEncoder;
+import dev.isomer.models.encoder.TokenLimit;
+import dev.isomer.models.encoder.WrongJob;
 import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -12,7 +17,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -43,12 +47,6 @@ record Pipeline(
     /** Isomer's own key in {@link Modules#SETTINGS}, where sentence-transformers ignores what it does not know. */
     static final String TRUNCATE = "isomer_truncate";
 
-    /** The most tokens of a window, whatever a model allows. */
-    static final int MOST_TOKENS = 1 << 15;
-
-    /** BERT's positions, for an export whose files state no limit. */
-    private static final int USUAL_TOKENS = 512;
-
     /** In the order in which the older form of the settings joins them. Their names follow, in both forms. */
     private static final List<Pooling> WAYS = List.of(
             Pooling.CLS,
@@ -76,7 +74,7 @@ record Pipeline(
         Optional<ModelFiles> listedPooling = modules.flatMap(Modules::pooling);
         boolean pooled = export != null && export.pools();
         if (!pooled && listedPooling.isEmpty()) {
-            Classifiers.refuseByConfig(model, config);
+            WrongJob.refuseByConfig(model, config);
             requirePooling(model, own.isPresent(), export != null, overrides);
         } else if (pooled && overrides.pooling() != null) {
             throw new IsomerException(
@@ -115,7 +113,7 @@ record Pipeline(
                         : "",
                 pooling.bool("include_prompt", true),
                 encoder.bool("do_lower_case", false),
-                maxTokens(model, config, encoder, tokenizer, overrides.maxTokens()),
+                TokenLimit.read(model, config, encoder, tokenizer, overrides.maxTokens()),
                 Objects.requireNonNullElse(
                         overrides.truncate(), overrides.maxTokens() != null || whole.bool(TRUNCATE, false)),
                 tokenizer.string("truncation_side", "right").equals("left"),
@@ -171,27 +169,6 @@ record Pipeline(
             }
         }
         return settings;
-    }
-
-    private static int maxTokens(
-            String model, JsonObject config, JsonObject encoder, JsonObject tokenizer, @Nullable Integer asked) {
-        OptionalInt positions = EncoderConfig.mostTokens(config);
-        int most = Math.min(positions.orElse(MOST_TOKENS), MOST_TOKENS);
-        if (asked != null && asked > most) {
-            throw new IsomerException(
-                    Reason.TOO_LONG,
-                    "A limit of " + asked + " tokens was asked for, but " + model + " takes at most " + most + ".");
-        } else if (asked != null) {
-            return asked;
-        } else if (encoder.has("max_seq_length")) {
-            return Math.min(ModelSettings.count(encoder, "max_seq_length"), most);
-        }
-        // transformers writes 1e30 for no limit.
-        double stated = tokenizer.number("model_max_length", Double.POSITIVE_INFINITY);
-        if (stated < 1) {
-            throw tokenizer.invalid("model_max_length", "must be at least 1");
-        }
-        return stated <= most ? (int) stated : positions.isPresent() ? most : USUAL_TOKENS;
     }
 
     private static List<Pooling> poolings(JsonObject json) {

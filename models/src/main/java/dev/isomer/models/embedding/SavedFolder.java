@@ -3,6 +3,10 @@ package dev.isomer.models.embedding;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.models.encoder.EncoderLoader;
+import dev.isomer.models.encoder.LoadedFiles;
+import dev.isomer.models.encoder.ModelParts;
+import dev.isomer.models.encoder.Modules;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -28,10 +32,8 @@ import java.util.stream.Stream;
  * @param tokenizerConfig as it was loaded
  */
 record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipeline) {
-    static final String EXPORT = "model.onnx";
-
     /** A folder cannot be loaded before it has one of these. */
-    private static final Set<String> WEIGHTS = Set.of(EXPORT, Safetensors.SINGLE, Safetensors.INDEX);
+    private static final Set<String> WEIGHTS = Set.of(LoadedFiles.EXPORT, Safetensors.SINGLE, Safetensors.INDEX);
 
     /** Returns the folder of a module that follows the pooling, by its place among those. */
     static String layerFolder(int index, Modules.Layer layer) {
@@ -107,7 +109,7 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         settings.put(ModelParts.TOKENIZER_CONFIG, text(tokenizer));
         json(
                 settings,
-                "sentence_bert_config.json",
+                EncoderLoader.MODULE_SETTINGS,
                 Map.of("max_seq_length", pipeline.maxTokens(), "do_lower_case", pipeline.lowerCase()));
         json(
                 settings,

@@ -25,7 +25,7 @@ final class WindowMean implements AutoCloseable {
                 .define(g -> {
                     Tensor sum = g.add(g.input("earlier"), g.multiply(g.input("window"), g.input("share")));
                     g.output("sum", sum);
-                    g.output("unit", Head.normalize(g, sum));
+                    g.output("unit", PoolingHead.normalize(g, sum));
                 }));
     }
 

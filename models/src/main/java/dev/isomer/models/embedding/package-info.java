@@ -1,6 +1,6 @@
 /**
- * Texts to vectors. {@code ModelParts} finds a model's files and {@code Pipeline} reads its sentence-transformers settings.
- * The {@code TextSplitter} puts a text's ids in windows, an {@code Encoder} gives each token a vector, the {@code Head} pools
- * those, and {@code WindowMean} averages a long text's windows. {@code EmbeddingModel} joins them, and forms the steps.
+ * Texts to vectors. {@code Pipeline} reads a model's sentence-transformers settings. The {@code WindowTokenizer} puts a text's
+ * ids in windows, an encoder gives each token a vector, the {@code PoolingHead} pools those, and {@code WindowMean} averages a
+ * long text's windows. {@code EmbeddingModel} joins them.
  */
 package dev.isomer.models.embedding;

@@ -7,10 +7,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What a saved model can be loaded as. An embedding model that was exported to ONNX is of two kinds. */
+/** What a saved model can be loaded as. An encoder that was exported to ONNX is of two kinds. */
 public enum ModelKind {
     LANGUAGE("a language model", "language"),
     EMBEDDING("an embedding model", "embedding"),
+    RERANKING("a reranker", "reranking"),
+    CLASSIFICATION("a classifier", "classification"),
     ONNX("an ONNX graph", "onnx");
 
     /** The empty entry that marks a file as of this kind. */

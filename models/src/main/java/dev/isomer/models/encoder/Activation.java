@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
@@ -10,9 +10,10 @@ import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** The nonlinearities of encoders and of Dense modules. */
-enum Activation {
+public enum Activation {
     IDENTITY("Identity"),
     GELU("gelu", "GELU"),
     GELU_TANH("gelu_new", "gelu_pytorch_tanh"),
@@ -31,7 +32,7 @@ enum Activation {
     }
 
     /** Returns the one that {@code key} names, as transformers does or as a class of PyTorch. */
-    static Activation named(JsonObject json, String key, Activation otherwise) {
+    public static Activation named(JsonObject json, String key, Activation otherwise) {
         if (!json.has(key)) {
             return otherwise;
         }
@@ -55,14 +56,16 @@ enum Activation {
                 Stage.of("y", List.of(r, c), Functions.tanh(Input.f32("x", r, c).at(r, c))));
     }
 
-    Tensor apply(Graph.Scope ops, Tensor rows) {
+    public Tensor apply(Graph.Scope ops, Tensor rows) {
         return switch (this) {
             case IDENTITY -> rows;
             case GELU -> ops.gelu(rows);
             case GELU_TANH -> ops.geluTanh(rows);
             case RELU -> ops.maximum(rows, ZERO);
             case SILU -> ops.silu(rows);
-            case TANH -> Head.apply(ops, TANGENT, Map.of("x", rows));
+            case TANH ->
+                Objects.requireNonNull(
+                        ops.apply(TANGENT, Map.of("x", rows), Map.of()).get("y"));
         };
     }
 }

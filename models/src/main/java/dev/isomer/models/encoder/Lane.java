@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.tensor.Program;
 import java.util.function.Function;
@@ -10,7 +10,7 @@ import java.util.function.Function;
  * @param release frees what {@code work} holds besides that program
  */
 record Lane(Program program, Function<Step, float[]> work, Runnable release) {
-    /** Returns the vectors of a step's texts, end to end. */
+    /** Returns the head's rows for a step's texts, end to end. */
     float[] run(Step step) {
         return work.apply(step);
     }

@@ -1,11 +1,11 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.runtime.json.JsonObject;
 
 /** RoBERTa and XLM-RoBERTa: a BERT that counts positions from after its padding id. */
 final class Roberta extends Bert {
     Roberta(String modelType) {
-        super(modelType, NAMES.withPrefix("roberta."));
+        super(modelType, withOwnPooler(NAMES).withPrefix("roberta."));
     }
 
     @Override

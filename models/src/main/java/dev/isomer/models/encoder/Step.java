@@ -1,10 +1,10 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import java.util.Arrays;
 import java.util.List;
 
-/** The ids of the texts that go through an encoder together, the longest first. None is empty. */
-record Step(List<int[]> texts) {
+/** The texts that go through an encoder together, the longest first. None is empty. */
+record Step(List<Tokens> texts) {
     /** Returns the tokens at which a step is full. Large steps leave the caches, and small ones give each worker too little. */
     static int mostTokens(int workers) {
         return Math.clamp(512L * workers, 1024, 4096);
@@ -19,24 +19,29 @@ record Step(List<int[]> texts) {
     }
 
     int longest() {
-        return texts.getFirst().length;
+        return texts.getFirst().length();
     }
 
     int[] lengths() {
-        return texts.stream().mapToInt(text -> text.length).toArray();
+        return texts.stream().mapToInt(Tokens::length).toArray();
     }
 
     /** Returns where each text begins among {@link #ids}. */
     int[] starts() {
         int[] starts = new int[size()];
         for (int i = 1; i < starts.length; i++) {
-            starts[i] = starts[i - 1] + texts.get(i - 1).length;
+            starts[i] = starts[i - 1] + texts.get(i - 1).length();
         }
         return starts;
     }
 
     /** Returns the texts' ids, end to end. */
     int[] ids() {
-        return texts.stream().flatMapToInt(Arrays::stream).toArray();
+        return texts.stream().flatMapToInt(text -> Arrays.stream(text.ids)).toArray();
+    }
+
+    /** Returns their type ids, end to end. */
+    int[] types() {
+        return texts.stream().flatMapToInt(text -> Arrays.stream(text.types)).toArray();
     }
 }

@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.formats.safetensors.ShardIndex;
@@ -22,7 +22,10 @@ import java.util.concurrent.ConcurrentHashMap;
  * Keeping weights there would double the model, so those are {@linkplain HeldFile held open}. Note each file before it is
  * read. Thread-safe.
  */
-final class LoadedFiles implements AutoCloseable {
+public final class LoadedFiles implements AutoCloseable {
+    /** The name of an ONNX export. */
+    public static final String EXPORT = "model.onnx";
+
     /** A larger file of text is held as weights are. */
     private static final long MOST_KEPT_BYTES = 64 << 20;
 
@@ -36,12 +39,12 @@ final class LoadedFiles implements AutoCloseable {
         this.store = store;
     }
 
-    ModelStore store() {
+    public ModelStore store() {
         return store;
     }
 
     /** Notes a file of settings or of a tokenizer, and returns it. */
-    Path addText(String name, Path file) {
+    public Path addText(String name, Path file) {
         return add(name, file, true);
     }
 
@@ -51,7 +54,7 @@ final class LoadedFiles implements AutoCloseable {
     }
 
     /** Notes a file of weights, or an index and its shards, under their usual names after {@code prefix}. */
-    Path addSafetensors(String prefix, Path weights) {
+    public Path addSafetensors(String prefix, Path weights) {
         if (!ShardIndex.isIndex(String.valueOf(weights.getFileName()))) {
             return addWeights(prefix + Safetensors.SINGLE, weights);
         }
@@ -96,7 +99,7 @@ final class LoadedFiles implements AutoCloseable {
     }
 
     /** Writes every file into a folder as it was loaded, or throws. */
-    void copyTo(Path folder) throws IOException {
+    public void copyTo(Path folder) throws IOException {
         requireCopies();
         for (Map.Entry<String, byte[]> entry : kept.entrySet()) {
             try (OutputStream out = create(folder.resolve(entry.getKey()))) {
@@ -110,7 +113,7 @@ final class LoadedFiles implements AutoCloseable {
         }
     }
 
-    static OutputStream create(Path file) throws IOException {
+    public static OutputStream create(Path file) throws IOException {
         Files.createDirectories(Objects.requireNonNull(file.getParent()));
         return Files.newOutputStream(file);
     }

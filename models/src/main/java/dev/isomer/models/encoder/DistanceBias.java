@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.models.weights.Parameters;

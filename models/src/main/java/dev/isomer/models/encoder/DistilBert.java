@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
@@ -8,7 +8,10 @@ final class DistilBert extends Bert {
     DistilBert() {
         super(
                 "distilbert",
-                withEmbeddings(TensorNames.of("distilbert.", "transformer.layer."))
+                withHeadModule(
+                                withEmbeddings(TensorNames.of("distilbert.", "transformer.layer.")),
+                                "cls",
+                                "pre_classifier")
                         .with("attn_q", "attention.q_lin")
                         .with("attn_k", "attention.k_lin")
                         .with("attn_v", "attention.v_lin")
@@ -22,6 +25,11 @@ final class DistilBert extends Bert {
     @Override
     Keys keys() {
         return new Keys("dim", "n_heads", "hidden_dim", "n_layers", "activation");
+    }
+
+    @Override
+    Activation headActivation() {
+        return Activation.RELU;
     }
 
     @Override

@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.runtime.json.JsonObject;
 import java.util.OptionalInt;
@@ -36,6 +36,11 @@ record EncoderConfig(
             throw json.invalid(key, "is " + json.integer(key) + ", which leaves no position for a token");
         }
         return OptionalInt.of(json.integer(key) - unused);
+    }
+
+    /** Returns the number of labels that a model of any family scores. */
+    static int labels(JsonObject json) {
+        return json.has("id2label") ? json.object("id2label").keys().size() : json.integer("num_labels", 2);
     }
 
     /** Returns the position of a text's first token, in a model of any family. */

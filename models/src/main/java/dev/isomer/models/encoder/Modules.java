@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.formats.file.RelativeName;
 import dev.isomer.formats.hub.ModelFiles;
@@ -18,27 +18,27 @@ import java.util.Optional;
  * @param root the folder of the file
  * @param layers the modules after pooling
  */
-record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> pooling, List<Layer> layers) {
-    static final String FILE = "modules.json";
+public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> pooling, List<Layer> layers) {
+    public static final String FILE = "modules.json";
 
     /** The settings of the whole, beside {@link #FILE}. */
-    static final String SETTINGS = "config_sentence_transformers.json";
+    public static final String SETTINGS = "config_sentence_transformers.json";
 
     private static final int MOST = 64;
 
     /** A Dense module in its folder, or else a Normalize module. */
-    record Layer(boolean dense, ModelFiles folder) {
-        String kind() {
+    public record Layer(boolean dense, ModelFiles folder) {
+        public String kind() {
             return dense ? "Dense" : "Normalize";
         }
     }
 
-    static Optional<Modules> read(ModelFiles root) {
+    public static Optional<Modules> read(ModelFiles root) {
         return root.find(FILE).map(file -> read(root, file));
     }
 
     private static Modules read(ModelFiles root, Path file) {
-        Classifiers.refuseCrossEncoder(root.name(), ModelParts.settings(root, SETTINGS));
+        WrongJob.refuseCrossEncoder(root.name(), ModelParts.settings(root, SETTINGS));
         if (!(Json.parse(root.read(file), file.toString()) instanceof List<?> entries)
                 || entries.isEmpty()
                 || entries.size() > MOST) {

@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.safetensors.Safetensors;
@@ -12,32 +12,32 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Where an embedding model's files lie.
+ * Where an encoder's files lie.
  *
  * @param given the model as the user named it
  * @param root the folder of {@code modules.json}, if there is one
  * @param encoder the folder of the encoder's settings and tokenizer
  * @param modules the model's own
  */
-record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optional<Modules> modules) {
-    static final String CONFIG = "config.json";
-    static final String TOKENIZER_CONFIG = "tokenizer_config.json";
+public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optional<Modules> modules) {
+    public static final String CONFIG = "config.json";
+    public static final String TOKENIZER_CONFIG = "tokenizer_config.json";
 
     private static final String ONNX = "onnx";
 
     /** Exports lie in a folder {@code onnx}, and the model's other files above it. */
-    static ModelParts of(ModelFiles given) {
+    static ModelParts of(ModelFiles given, Job job) {
         ModelFiles root = given.outside(ONNX)
                 .filter(above -> given.find(Modules.FILE).isEmpty())
                 .filter(above -> above.find(Modules.FILE).isPresent()
                         || above.find(ModelFiles.TOKENIZER).isPresent())
                 .orElse(given.folder(""));
-        Optional<Modules> modules = Modules.read(root);
+        Optional<Modules> modules = job == Job.EMBED ? Modules.read(root) : Optional.empty();
         return new ModelParts(given, root, modules.map(Modules::encoder).orElse(root), modules);
     }
 
     /** Returns whether the model's own {@code modules.json} says how it pools. */
-    boolean listsPooling() {
+    public boolean listsPooling() {
         return modules.flatMap(Modules::pooling).isPresent();
     }
 
@@ -57,11 +57,11 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optiona
     }
 
     /** Returns a file of the encoder's settings, or no settings if there is no such file. */
-    JsonObject settings(String name) {
+    public JsonObject settings(String name) {
         return settings(encoder, name);
     }
 
-    static JsonObject settings(ModelFiles folder, String name) {
+    public static JsonObject settings(ModelFiles folder, String name) {
         return folder.find(name).map(folder::readObject).orElse(JsonObject.of(Map.of(), name));
     }
 
@@ -79,7 +79,7 @@ record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, Optiona
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     given.name() + " has no " + Safetensors.SINGLE
-                            + " and no ONNX file. An embedding model's weights must be one of those, not PyTorch or GGUF.");
+                            + " and no ONNX file. An encoder's weights must be one of those, not PyTorch or GGUF.");
         }
         return Optional.of(new OnnxFile(folder, OnnxFiles.choose(folder)));
     }

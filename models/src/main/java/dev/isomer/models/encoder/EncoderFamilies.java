@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.models.weights.ModelFamily;
 import dev.isomer.runtime.json.JsonObject;

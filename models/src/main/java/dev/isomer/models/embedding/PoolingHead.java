@@ -5,7 +5,6 @@ import static dev.isomer.compiler.Expr.select;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
@@ -14,19 +13,21 @@ import dev.isomer.compiler.Stage;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.Pooling;
+import dev.isomer.models.encoder.Activation;
+import dev.isomer.models.encoder.Head;
+import dev.isomer.models.encoder.LoadedFiles;
+import dev.isomer.models.encoder.ModelParts;
+import dev.isomer.models.encoder.Modules;
 import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.Program;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -35,7 +36,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Pools the vectors of each text's tokens, unless the encoder has, and applies the modules that follow. Every sum runs over one text, in order. */
-final class Head implements AutoCloseable {
+final class PoolingHead implements Head, AutoCloseable {
     private static final Algorithm NORMALIZE = normalization();
 
     private final @Nullable Algorithm pooling;
@@ -44,37 +45,38 @@ final class Head implements AutoCloseable {
     private int width;
 
     /** Makes the head for tokens of {@code hidden} components, of which each text's first {@code skipped} do not count. */
-    Head(Context context, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
+    PoolingHead(Context context, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
         List<Pooling> ways = pipeline.poolings();
         this.pooling = ways.isEmpty() ? null : pooling(ways, hidden, skipped);
         this.width = hidden * Math.max(1, ways.size());
         try {
             for (Modules.Layer layer : pipeline.layers()) {
                 String savedAs = SavedFolder.layerFolder(layers.size(), layer) + "/";
-                layers.add(layer.dense() ? dense(context, layer.folder(), loaded, savedAs) : Head::normalize);
+                layers.add(layer.dense() ? dense(context, layer.folder(), loaded, savedAs) : PoolingHead::normalize);
             }
         } catch (RuntimeException | Error failure) {
             close();
             throw failure;
         }
         if (pipeline.normalized()) {
-            layers.add(Head::normalize);
+            layers.add(PoolingHead::normalize);
         }
     }
 
-    /** Declares the inputs that say where each text's tokens lie. */
-    static Graph.Builder inputs(String graph, int mostTexts) {
-        Dim texts = Dim.upTo("texts", mostTexts);
-        return Graph.builder(graph).input("starts", ElementType.I32, texts).input("lengths", ElementType.I32, texts);
-    }
-
     /** Returns the number of components in a vector, before {@code truncate_dim} drops any. */
-    int width() {
+    @Override
+    public int width() {
         return width;
     }
 
-    /** Makes the graph's output, {@code vectors}, of a row for each token or, if the encoder pools, for each text. */
-    void finish(Graph.Scope ops, Tensor rows) {
+    @Override
+    public boolean perToken() {
+        return false;
+    }
+
+    /** Takes a row for each token or, if the encoder pools, for each text. */
+    @Override
+    public Tensor apply(Graph.Scope ops, Tensor rows) {
         Tensor x = rows;
         if (pooling != null) {
             x = apply(ops, pooling, Map.of("x", rows, "starts", ops.input("starts"), "lengths", ops.input("lengths")));
@@ -83,21 +85,10 @@ final class Head implements AutoCloseable {
         for (BiFunction<Graph.Scope, Tensor, Tensor> layer : layers) {
             x = layer.apply(ops, x);
         }
-        ops.output("vectors", x);
+        return x;
     }
 
-    /** Runs a program that ends in this head, on its own inputs and those of {@link #inputs}. */
-    float[] run(Program program, Step step, Map<String, Tensor> inputs) {
-        float[] vectors = new float[step.size() * width];
-        Map<String, Tensor> tensors = new HashMap<>(inputs);
-        tensors.put("starts", Tensor.wrap(step.starts(), step.size()));
-        tensors.put("lengths", Tensor.wrap(step.lengths(), step.size()));
-        tensors.put("vectors", Tensor.wrap(vectors, step.size(), width));
-        program.run(tensors);
-        return vectors;
-    }
-
-    static Tensor apply(Graph.Scope ops, Algorithm algorithm, Map<String, Tensor> inputs) {
+    private static Tensor apply(Graph.Scope ops, Algorithm algorithm, Map<String, Tensor> inputs) {
         return Objects.requireNonNull(ops.apply(algorithm, inputs, Map.of()).get("y"));
     }
 

@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.models.weights.ModelFamily;
 import dev.isomer.models.weights.Parameters;
@@ -6,6 +6,7 @@ import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
+import java.util.List;
 
 /**
  * A kind of encoder that can be loaded from safetensors. A subclass reads its settings and makes its ops. {@link
@@ -14,7 +15,7 @@ import dev.isomer.tensor.Tensor;
 abstract class EncoderFamily extends ModelFamily {
     /** An encoder's weights, and the ops that use them. */
     interface Body {
-        /** Returns a row for each token. */
+        /** Returns a row for each token or, with a head that classifies texts, for each text. */
         Tensor encode(Graph.Scope ops, PackedTexts texts);
     }
 
@@ -33,4 +34,10 @@ abstract class EncoderFamily extends ModelFamily {
 
     /** Takes the weights of a model for texts of up to {@code maxTokens}. */
     abstract Body build(EncoderConfig config, Parameters weights, int maxTokens);
+
+    /** Returns the modules of the head that transformers gives the family for a task. The file's other heads are left out. */
+    abstract List<String> headModules(Task task);
+
+    /** Takes the weights of that head, and returns {@code body} with it. Its rows are the logits of the labels. */
+    abstract Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights);
 }

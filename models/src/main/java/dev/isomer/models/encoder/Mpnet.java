@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.runtime.json.JsonObject;
@@ -9,7 +9,8 @@ final class Mpnet extends Bert {
     Mpnet() {
         super(
                 "mpnet",
-                NAMES.withPrefix("mpnet.")
+                withOwnPooler(NAMES)
+                        .withPrefix("mpnet.")
                         .with("attn_rel_b", "encoder.relative_attention_bias")
                         .with("attn_q", "attention.attn.q")
                         .with("attn_k", "attention.attn.k")

@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
@@ -26,20 +26,23 @@ import java.util.stream.Stream;
  * An exported encoder. Only texts of one length share a step: whether padding changes a bit is the graph's own affair,
  * and without any there is nothing to mask.
  */
-final class OnnxEncoder implements Encoder {
+public final class OnnxEncoder extends Encoder {
     /** The output in which an export gives a text's finished vector. */
-    static final String POOLED = "sentence_embedding";
+    public static final String POOLED = "sentence_embedding";
 
     private static final String IDS = "input_ids";
     private static final String MASK = "attention_mask";
+    private static final String TYPES = "token_type_ids";
+    private static final String LOGITS = "logits";
     private static final String POSITIONS = "position_ids";
-    private static final List<String> INPUTS = List.of(IDS, MASK, "token_type_ids", POSITIONS);
+    private static final List<String> INPUTS = List.of(IDS, MASK, TYPES, POSITIONS);
     private static final List<String> USUAL_OUTPUTS = List.of("token_embeddings", "last_hidden_state");
 
     /** More than rounding to bfloat16 changes a vector's length by. */
     private static final double LENGTH_TOLERANCE = 0.005;
 
     private final String source;
+    private final Task task;
     private final int firstPosition;
     private final Network network;
     private final ValueInfo output;
@@ -53,9 +56,15 @@ final class OnnxEncoder implements Encoder {
      * @param poolingKnown whether the user or the model's own files say how to pool, which outranks {@link #POOLED}
      */
     OnnxEncoder(
-            Context context, ModelParts.OnnxFile file, int firstPosition, boolean poolingKnown, LoadedFiles loaded) {
-        this.source = loaded.addWeights(SavedFolder.EXPORT, file.folder().require(file.name()))
+            Context context,
+            ModelParts.OnnxFile file,
+            Task task,
+            int firstPosition,
+            boolean poolingKnown,
+            LoadedFiles loaded) {
+        this.source = loaded.addWeights(LoadedFiles.EXPORT, file.folder().require(file.name()))
                 .toString();
+        this.task = task;
         this.firstPosition = firstPosition;
         network = Network.load(
                 loaded.store(),
@@ -64,7 +73,7 @@ final class OnnxEncoder implements Encoder {
                         file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context)));
         try {
             requireInputsOfText();
-            output = chooseOutput(poolingKnown);
+            output = task == Task.FEATURE_EXTRACTION ? chooseOutput(poolingKnown) : logits();
             if (!output.type().isFloat()) {
                 throw unsupported("has the output " + output + ", and a vector must be of floats");
             }
@@ -75,7 +84,8 @@ final class OnnxEncoder implements Encoder {
             hidden = width.matches("[1-9][0-9]{0,8}")
                     ? Integer.parseInt(width)
                     : Math.toIntExact(probe(0).shape(rank() - 1));
-            normalizes = pools() && IntStream.range(0, 3).allMatch(first -> hasUnitLength(probe(first)));
+            normalizes = output.name().equals(POOLED)
+                    && IntStream.range(0, 3).allMatch(first -> hasUnitLength(probe(first)));
         } catch (RuntimeException | Error failure) {
             network.close();
             throw failure;
@@ -89,7 +99,7 @@ final class OnnxEncoder implements Encoder {
         }
         for (ValueInfo input : network.ports().inputs()) {
             if (!INPUTS.contains(input.name()) || (input.type() != DataType.INT64 && input.type() != DataType.INT32)) {
-                throw unsupported("has the input " + input + ", and an embedder can give only the integers " + INPUTS);
+                throw unsupported("has the input " + input + ", and an encoder gets only the integers " + INPUTS);
             } else if (!input.admits(new long[] {1, 1}) || !input.admits(new long[] {1, 2})) {
                 throw unsupported("has the input " + input
                         + ", which does not take one text of any length. Export it with dynamic axes");
@@ -103,17 +113,23 @@ final class OnnxEncoder implements Encoder {
                         network.ports().outputs().stream()
                                 .filter(port ->
                                         port.shape() != null && port.shape().size() == 3)
-                                .filter(port -> !port.name().equals("logits")))
+                                .filter(port -> !port.name().equals(LOGITS)))
                 .findFirst();
         Optional<ValueInfo> chosen = poolingKnown && tokens.isPresent()
                 ? tokens
                 : outputCalled(POOLED).or(() -> tokens);
         if (chosen.isEmpty()) {
-            Classifiers.refuseByOutputs(source, network.ports().outputs());
+            WrongJob.refuseByOutputs(source, network.ports().outputs());
             throw unsupported("has no output " + POOLED + " and none with a vector for each token, only "
                     + network.ports().outputs());
         }
         return chosen.get();
+    }
+
+    private ValueInfo logits() {
+        return outputCalled(LOGITS)
+                .orElseThrow(() -> unsupported(
+                        "has no output " + LOGITS + ", only " + network.ports().outputs()));
     }
 
     private Optional<ValueInfo> outputCalled(String name) {
@@ -123,7 +139,7 @@ final class OnnxEncoder implements Encoder {
     }
 
     private Tensor probe(int firstId) {
-        return run(network, new Step(List.of(new int[] {firstId, firstId + 1})), Tensor::copyOf);
+        return run(network, new Step(List.of(new Tokens(new int[] {firstId, firstId + 1}))), Tensor::copyOf);
     }
 
     private static boolean hasUnitLength(Tensor vector) {
@@ -134,13 +150,13 @@ final class OnnxEncoder implements Encoder {
         return Math.abs(Math.sqrt(squares) - 1) < LENGTH_TOLERANCE;
     }
 
-    /** Returns whether the graph gives a vector for each text, and not for each token. */
-    boolean pools() {
-        return output.name().equals(POOLED);
+    /** Returns whether the graph gives a row for each text, and not for each token. */
+    public boolean pools() {
+        return task == Task.SEQUENCE_CLASSIFICATION || output.name().equals(POOLED);
     }
 
     /** Returns whether it pools and normalizes. Exporters spell that in many ways, so it is told from the results. */
-    boolean normalizes() {
+    public boolean normalizes() {
         return normalizes;
     }
 
@@ -153,18 +169,18 @@ final class OnnxEncoder implements Encoder {
     }
 
     @Override
-    public int hidden() {
+    public int width() {
         return hidden;
     }
 
     @Override
-    public boolean takes(int texts, int tokens, int longest) {
+    boolean takes(int texts, int tokens, int longest) {
         return !alone && tokens == texts * longest;
     }
 
     @Override
-    public Lane lane(Context view, Head head, int texts, int tokens) {
-        Program program = view.compile(Head.inputs("pool", texts)
+    Lane lane(Context view, Head head, int texts, int tokens) {
+        Program program = view.compile(HeadGraph.inputs("pool", texts)
                 .input(
                         "rows",
                         StorageTypes.of(output.type()),
@@ -172,10 +188,13 @@ final class OnnxEncoder implements Encoder {
                         Dim.of(hidden))
                 .define(g -> {
                     Tensor rows = g.input("rows");
-                    head.finish(g, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
+                    HeadGraph.finish(g, head, rows.type() == ElementType.F32 ? rows : g.convert(rows, ElementType.F32));
                 }));
         Network own = network.in(view);
-        return new Lane(program, step -> run(own, step, rows -> head.run(program, step, headInputs(rows))), own::close);
+        return new Lane(
+                program,
+                step -> run(own, step, rows -> HeadGraph.run(program, head, step, headInputs(rows))),
+                own::close);
     }
 
     private Map<String, Tensor> headInputs(Tensor rows) {
@@ -191,7 +210,11 @@ final class OnnxEncoder implements Encoder {
     private <T> T run(Network own, Step step, Function<Tensor, T> work) {
         Map<String, Tensor> inputs = new HashMap<>();
         for (ValueInfo input : network.ports().inputs()) {
-            int[] values = input.name().equals(IDS) ? step.ids() : new int[step.tokens()];
+            int[] values = switch (input.name()) {
+                case IDS -> step.ids();
+                case TYPES -> step.types();
+                default -> new int[step.tokens()];
+            };
             if (input.name().equals(MASK)) {
                 Arrays.fill(values, 1);
             } else if (input.name().equals(POSITIONS)) {

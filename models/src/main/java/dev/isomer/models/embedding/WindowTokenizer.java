@@ -6,7 +6,7 @@ import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.Arrays;
 
 /** Puts the model's prompt before a text, tokenizes it, and fits it to the model's limit. Immutable. */
-final class TextSplitter {
+final class WindowTokenizer {
     private final TokenizerPipeline tokenizer;
     private final Pipeline pipeline;
 
@@ -19,7 +19,7 @@ final class TextSplitter {
     private final int skipped;
 
     /** Refuses a limit that not even the special tokens fit. */
-    TextSplitter(TokenizerPipeline stated, Pipeline pipeline) {
+    WindowTokenizer(TokenizerPipeline stated, Pipeline pipeline) {
         this.tokenizer = pipeline.lowerCase() ? stated.lowerCased() : stated;
         this.pipeline = pipeline;
         prompt = tokenizer.encodeWithSpecialTokens(pipeline.prompt());
@@ -29,6 +29,10 @@ final class TextSplitter {
         skipped = pipeline.poolsPrompt() || pipeline.prompt().isEmpty() || read.length == 0
                 ? 0
                 : read.length - (tokenizer.isSpecial(read[read.length - 1]) ? 1 : 0);
+    }
+
+    TokenizerPipeline tokenizer() {
+        return tokenizer;
     }
 
     /** Returns how many of a window's first tokens pooling leaves out. */

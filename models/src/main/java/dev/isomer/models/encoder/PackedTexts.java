@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.tensor.Attention;
@@ -15,14 +15,17 @@ import java.util.function.UnaryOperator;
  * A step's texts inside a graph. Their tokens lie end to end, so only attention knows where a text stops. It works on a
  * grid with a row for each text: {@code cells} names the token in each cell, and {@code homes} each token's cell.
  */
-record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, Tensor homes) {
+record PackedTexts(
+        Tensor ids, Tensor types, Tensor positions, Tensor starts, Tensor lengths, Tensor cells, Tensor homes) {
     /** Short texts may leave so many cells empty, since a step of their own would cost more. */
     private static final int SPARE_CELLS = 256;
 
     PackedTexts(Graph.Scope graph) {
         this(
                 graph.input("ids"),
+                graph.input("types"),
                 graph.input("positions"),
+                graph.input("starts"),
                 graph.input("lengths"),
                 graph.input("cells"),
                 graph.input("homes"));
@@ -37,8 +40,9 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
     static Graph.Builder inputs(int texts, int tokens, int longest) {
         long columns = Math.min(longest, Math.ceilDiv(mostCells(tokens), texts));
         Dim rows = Dim.upTo("tokens", tokens);
-        return Head.inputs("encode", texts)
+        return HeadGraph.inputs("encode", texts)
                 .input("ids", ElementType.I32, rows)
+                .input("types", ElementType.I32, rows)
                 .input("positions", ElementType.I32, rows)
                 .input("homes", ElementType.I32, rows)
                 .input("cells", ElementType.I32, Dim.upTo("cells", columns * texts));
@@ -52,7 +56,8 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
         int[] cells = new int[step.size() * step.longest()];
         int token = 0;
         int row = 0;
-        for (int[] text : step.texts()) {
+        for (Tokens tokens : step.texts()) {
+            int[] text = tokens.ids;
             System.arraycopy(config.positions(text), 0, positions, token, text.length);
             for (int i = 0; i < text.length; i++, token++) {
                 homes[token] = row + i;
@@ -63,6 +68,7 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
         }
         return Map.of(
                 "ids", Tensor.wrap(ids, ids.length),
+                "types", Tensor.wrap(step.types(), ids.length),
                 "positions", Tensor.wrap(positions, ids.length),
                 "homes", Tensor.wrap(homes, ids.length),
                 "cells", Tensor.wrap(cells, cells.length));
@@ -70,6 +76,11 @@ record PackedTexts(Tensor ids, Tensor positions, Tensor lengths, Tensor cells, T
 
     Dim longest() {
         return cells.dim(0).div(lengths.dim(0));
+    }
+
+    /** Returns the row of each text's first token. */
+    Tensor first(Ops ops, Tensor rows) {
+        return ops.embedding(rows, starts);
     }
 
     /** Lets each token attend to those of its own text. The operands and the result have a row for each token. */

@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.runtime.IsomerException;
@@ -9,22 +9,19 @@ import java.util.Objects;
 import java.util.Set;
 
 /** Refuses encoders that were trained to give scores. Their tokens' vectors can be pooled, but do not compare texts. */
-final class Classifiers {
+public final class WrongJob {
     private static final String RERANKER = "a reranker, or a classifier with one score";
     private static final String CLASSIFIER = "a classifier";
     private static final String ANSWERER = "a question-answering model";
 
-    private Classifiers() {}
+    private WrongJob() {}
 
     /** Goes by the class that transformers names in {@code config.json}. */
-    static void refuseByConfig(String model, JsonObject config) {
+    public static void refuseByConfig(String model, JsonObject config) {
         for (String name : config.has("architectures") ? config.strings("architectures") : List.<String>of()) {
             String evidence = "its architecture is " + name;
             if (name.endsWith("ForSequenceClassification")) {
-                int labels = config.has("id2label")
-                        ? config.object("id2label").keys().size()
-                        : config.integer("num_labels", 2);
-                throw refusal(model, labels == 1 ? RERANKER : CLASSIFIER, evidence);
+                throw refusal(model, EncoderConfig.labels(config) == 1 ? RERANKER : CLASSIFIER, evidence);
             } else if (name.endsWith("ForTokenClassification") || name.endsWith("ForMultipleChoice")) {
                 throw refusal(model, CLASSIFIER, evidence);
             } else if (name.endsWith("ForQuestionAnswering")) {

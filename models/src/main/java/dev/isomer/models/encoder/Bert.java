@@ -1,4 +1,4 @@
-package dev.isomer.models.embedding;
+package dev.isomer.models.encoder;
 
 import static dev.isomer.models.weights.ModelSettings.count;
 import static dev.isomer.models.weights.ModelSettings.requireValue;
@@ -29,7 +29,8 @@ class Bert extends EncoderFamily {
             .with("attn_output_norm", "attention.output.LayerNorm")
             .with("ffn_up", "intermediate.dense")
             .with("ffn_down", "output.dense")
-            .with("layer_output_norm", "output.LayerNorm");
+            .with("layer_output_norm", "output.LayerNorm")
+            .with("cls", "pooler.dense");
 
     /** What {@code config.json} calls the settings that a relative may have renamed. */
     record Keys(String hidden, String heads, String intermediate, String layers, String activation) {}
@@ -42,13 +43,24 @@ class Bert extends EncoderFamily {
         super(modelType, names);
     }
 
+    /** Returns these names with those of RoBERTa's head for texts, which has its own first layer. */
+    static TensorNames withOwnPooler(TensorNames names) {
+        return withHeadModule(withHeadModule(names, "cls", "classifier.dense"), "cls.output", "classifier.out_proj");
+    }
+
     /** Adds the names outside the layers, which all its relatives keep. */
     static TensorNames withEmbeddings(TensorNames names) {
-        return names.with("token_embd", "embeddings.word_embeddings")
+        return withHeadModule(withHeadModule(names, "cls.output", "classifier"), "cls.token", "classifier")
+                .with("token_embd", "embeddings.word_embeddings")
                 .with("position_embd", "embeddings.position_embeddings")
                 .with("token_types", "embeddings.token_type_embeddings")
                 .with("token_embd_norm", "embeddings.LayerNorm")
                 .withGammaAndBeta();
+    }
+
+    /** Names a module of a head, which lies outside the prefix. */
+    static TensorNames withHeadModule(TensorNames names, String module, String stored) {
+        return names.withExact(module + ".weight", stored + ".weight").withExact(module + ".bias", stored + ".bias");
     }
 
     Keys keys() {
@@ -93,6 +105,31 @@ class Bert extends EncoderFamily {
     @Override
     Body build(EncoderConfig config, Parameters weights, int maxTokens) {
         return new Model(config, weights, (_, _) -> Attention.plain());
+    }
+
+    /** Returns what follows the first of the two layers that classify a text. */
+    Activation headActivation() {
+        return Activation.TANH;
+    }
+
+    @Override
+    List<String> headModules(Task task) {
+        return task == Task.TOKEN_CLASSIFICATION ? List.of("cls.token") : List.of("cls", "cls.output");
+    }
+
+    @Override
+    Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
+        int labels = EncoderConfig.labels(json);
+        if (task == Task.TOKEN_CLASSIFICATION) {
+            Projection output = weights.projection("cls.token", labels, config.hidden());
+            return (ops, texts) -> output.apply(ops, body.encode(ops, texts));
+        }
+        Projection dense = weights.projection("cls", config.hidden(), config.hidden());
+        Projection output = weights.projection("cls.output", labels, config.hidden());
+        return (ops, texts) -> {
+            Tensor first = texts.first(ops, body.encode(ops, texts));
+            return output.apply(ops, headActivation().apply(ops, dense.apply(ops, first)));
+        };
     }
 
     static final class Model implements Body {
@@ -147,7 +184,8 @@ class Bert extends EncoderFamily {
         public Tensor encode(Graph.Scope ops, PackedTexts texts) {
             Tensor x = ops.embedding(words, texts.ids());
             if (segments != null) {
-                x = ops.add(x, segments.slice(0, 0, 1));
+                // A model with one segment reads no type ids, whatever its tokenizer gives.
+                x = ops.add(x, config.segments() == 1 ? segments : ops.embedding(segments, texts.types()));
             }
             x = norm.apply(ops, ops.add(x, ops.embedding(positions, texts.positions())));
             Attention options = attention.apply(ops, texts.longest());

@@ -1,0 +1,196 @@
+package dev.isomer.models.encoder;
+
+import dev.isomer.formats.file.RelativeName;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.json.JsonText;
+import dev.isomer.models.saved.ModelStore;
+import dev.isomer.models.saved.SavedTensors;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.tensor.Context;
+import dev.isomer.tensor.SavedFile;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
+import dev.isomer.text.tokenizer.TokenizerTables;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One load of a model for a job, from safetensors, an ONNX export or a saved file. The job asks for its parts in turn, and
+ * should refuse what it can from the small files before it asks for the {@link #encoder}, which fetches the weights.
+ */
+public final class EncoderLoader {
+    /** The Transformer module's settings in sentence-transformers. */
+    public static final String MODULE_SETTINGS = "sentence_bert_config.json";
+
+    /** Where a saved file holds the small files, so that the same code reads them there and in a folder. */
+    private static final String SAVED_FILES = "files/";
+
+    private final EncoderOptions options;
+    private final ModelStore store;
+    private final Resources resources;
+    private final ModelParts parts;
+    private final Optional<ModelParts.OnnxFile> onnx;
+    private final Context context;
+    private final LoadedFiles files;
+    private final TokenizerPipeline tokenizer;
+    private final Map<String, byte[]> keptSettings = new HashMap<>();
+    private @Nullable OnnxEncoder export;
+    private @Nullable Batcher batcher;
+
+    private EncoderLoader(Job job, ModelFiles given, EncoderOptions options, ModelStore store, Resources resources) {
+        this.options = options;
+        this.store = store;
+        this.resources = resources;
+        parts = ModelParts.of(store.isSaved() ? savedFiles(store) : given, job);
+        onnx = parts.onnx();
+        context = options.borrowed() == null ? Context.create() : options.borrowed();
+        if (options.borrowed() == null) {
+            resources.add(context::close);
+        }
+        files = new LoadedFiles(store);
+        resources.add(files::close);
+        if (!store.isSaved()) {
+            parts.addSmallFiles(files);
+        }
+        tokenizer = store.part(
+                TokenizerTables.ENTRY,
+                () -> TokenizerPipeline.load(parts.encoder()),
+                TokenizerTables::write,
+                tables -> TokenizerTables.read(tables, store.name()));
+    }
+
+    /** Returns the model that {@code model} makes from the loader. A failure frees all that was loaded. */
+    public static <M> ModelHandle<M> load(
+            Job job, ModelFiles files, EncoderOptions options, Function<EncoderLoader, M> model) {
+        return load(job, files, options, model, null);
+    }
+
+    /** Loads a model, saves it in {@code out} with the settings that its job has kept, and frees it. */
+    public static void compile(
+            Job job, ModelFiles files, EncoderOptions options, Function<EncoderLoader, ?> model, Path out) {
+        SavedFile.requireWritable(out);
+        load(job, files, options, model, out).close();
+    }
+
+    private static <M> ModelHandle<M> load(
+            Job job, ModelFiles files, EncoderOptions options, Function<EncoderLoader, M> model, @Nullable Path out) {
+        // A saved embedder keeps what it has read, as it can be saved again.
+        boolean saving = out != null || (job == Job.EMBED && files.saved().isPresent());
+        Resources resources = new Resources();
+        try (ModelStore store = ModelStore.open(files, job.kind, saving)) {
+            EncoderLoader loader = new EncoderLoader(job, files, options, store, resources);
+            M made = model.apply(loader);
+            if (saving) {
+                loader.files.smallFiles().forEach((name, bytes) -> store.put(SAVED_FILES + name, bytes));
+                loader.keptSettings.forEach((name, bytes) -> store.put(SAVED_FILES + name, bytes));
+            }
+            if (out != null) {
+                if (loader.batcher != null) {
+                    loader.batcher.planUsualSteps();
+                }
+                store.keepSchedules(loader.context);
+                store.write(out);
+            }
+            return new ModelHandle<>(job, made, resources);
+        } catch (RuntimeException | Error failure) {
+            resources.close();
+            throw failure;
+        }
+    }
+
+    private static ModelFiles savedFiles(ModelStore store) {
+        Map<String, byte[]> files = new HashMap<>();
+        for (String entry : store.names()) {
+            if (entry.startsWith(SAVED_FILES) && RelativeName.staysInside(entry)) {
+                files.put(entry.substring(SAVED_FILES.length()), store.bytes(entry));
+            }
+        }
+        return ModelFiles.inMemory(Path.of(store.name()), files);
+    }
+
+    /** Returns where the model's files lie. */
+    public ModelParts parts() {
+        return parts;
+    }
+
+    /** Returns the context that holds the weights. */
+    public Context context() {
+        return context;
+    }
+
+    /** Returns the files that have been read. */
+    public LoadedFiles files() {
+        return files;
+    }
+
+    /** Returns what is freed with the model. */
+    public Resources resources() {
+        return resources;
+    }
+
+    /** Returns the model's tokenizer. */
+    public TokenizerPipeline tokenizer() {
+        return tokenizer;
+    }
+
+    /** Returns a file of the encoder's settings, or no settings if there is none, and keeps it for a saved file. */
+    public JsonObject settings(String name) {
+        JsonObject settings = parts.settings(name);
+        keep(name, JsonText.exact(settings.asMap()));
+        return settings;
+    }
+
+    /** Sets what a saved file holds as one of the model's small files. */
+    public void keep(String name, byte[] contents) {
+        keptSettings.put(name, contents);
+    }
+
+    /** Returns the most tokens that the model is to read at once, and keeps that for a saved file. */
+    public int maxTokens() {
+        int most = TokenLimit.read(
+                parts.given().name(),
+                parts.settings(ModelParts.CONFIG),
+                parts.settings(MODULE_SETTINGS),
+                parts.settings(ModelParts.TOKENIZER_CONFIG),
+                options.maxTokens());
+        keep(MODULE_SETTINGS, JsonText.exact(Map.of("max_seq_length", most)));
+        return most;
+    }
+
+    /**
+     * Loads the model's ONNX export, if that is what it is, for a job that must see it before it asks for the encoder.
+     *
+     * @param poolingKnown whether the user or the model's own files say how to pool, which outranks the export's pooling
+     */
+    public Optional<OnnxEncoder> export(Task task, boolean poolingKnown) {
+        if (export == null && onnx.isPresent()) {
+            int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
+            export = new OnnxEncoder(context, onnx.get(), task, firstPosition, poolingKnown, files);
+            resources.add(export::close);
+        }
+        return Optional.ofNullable(export);
+    }
+
+    /** Loads the network, for texts of up to {@code maxTokens}. */
+    public Encoder encoder(Task task, int maxTokens) {
+        if (onnx.isPresent()) {
+            return export(task, false).orElseThrow();
+        }
+        JsonObject json = parts.encoder().readObject(parts.encoder().require(ModelParts.CONFIG));
+        EncoderConfig config = EncoderConfig.read(json);
+        Path weights = files.addSafetensors("", parts.safetensors());
+        Encoder encoder = new SafetensorsEncoder(
+                context, config, json, task, weights, new SavedTensors(store, ""), maxTokens, parts.listsPooling());
+        resources.add(encoder::close);
+        return encoder;
+    }
+
+    /** Returns what runs texts of up to {@code maxTokens} through the encoder and then the head. */
+    public Batcher batcher(Encoder encoder, Head head, int maxTokens) {
+        batcher = new Batcher(context, encoder, head, options.batch(), maxTokens, resources);
+        return batcher;
+    }
+}

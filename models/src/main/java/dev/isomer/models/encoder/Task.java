@@ -1,0 +1,13 @@
+package dev.isomer.models.encoder;
+
+/** What an encoder's last layer gives. */
+public enum Task {
+    /** A vector for each token or, from an export that pools, for each text. */
+    FEATURE_EXTRACTION,
+
+    /** The logits of the labels, for each text. */
+    SEQUENCE_CLASSIFICATION,
+
+    /** The logits of the labels, for each token. */
+    TOKEN_CLASSIFICATION
+}
