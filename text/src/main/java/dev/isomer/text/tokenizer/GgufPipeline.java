@@ -19,6 +19,10 @@ record GgufPipeline(
         Decoding decoding,
         boolean ignoreMerges,
         boolean addsStart) {
+    /** Marks the tokens of a WordPiece vocabulary that go on from another. */
+    static final String INSIDE_WORD = "##";
+
+    private static final String CHARS_MAP = "tokenizer.ggml.precompiled_charsmap";
     private static final String PRE = "tokenizer.ggml.pre";
     private static final Normalization SPACES = new Normalization.Replace(' ', Decoding.SPACE);
 
@@ -28,11 +32,14 @@ record GgufPipeline(
             case "llama" -> sentencePiece(metadata);
             case "gpt2" -> listedMerges(metadata, pre(metadata));
             case "gemma4" -> listedMerges(metadata, "gemma4");
+            case "bert" -> wordPiece(metadata);
+            case "t5" -> unigram(metadata);
             default ->
                 throw metadata.unsupported(
                         key,
                         "is " + metadata.string(key)
-                                + ", and only gpt2 (byte-level BPE), gemma4 and llama (SentencePiece) are supported");
+                                + ", and only gpt2 (byte-level BPE), gemma4, llama (SentencePiece), bert (WordPiece)"
+                                + " and t5 (Unigram) are supported");
         };
     }
 
@@ -45,6 +52,47 @@ record GgufPipeline(
                         false,
                         true)
                 : new GgufPipeline(List.of(SPACES), List.of(), Decoding.PIECES, false, true);
+    }
+
+    private static GgufPipeline wordPiece(JsonObject metadata) {
+        boolean lowercase = metadata.bool("tokenizer.ggml.normalizer.lowercase", true);
+        boolean stripAccents = metadata.bool("tokenizer.ggml.normalizer.strip_accents", lowercase);
+        return new GgufPipeline(
+                CharacterNormalization.bert(true, true, stripAccents, lowercase),
+                List.of(new PreTokenizer.Bert()),
+                new Decoding.WordPieces(INSIDE_WORD, true),
+                false,
+                true);
+    }
+
+    private static GgufPipeline unigram(JsonObject metadata) {
+        List<Normalization> normalizers = new ArrayList<>();
+        if (metadata.bool("tokenizer.ggml.normalizer.nfc", false)) {
+            normalizers.add(UnicodeNormalization.NFC);
+        }
+        if (metadata.has(CHARS_MAP)) {
+            normalizers.add(new CharsMap(bytes(metadata, CHARS_MAP), metadata));
+        }
+        List<PreTokenizer> steps = new ArrayList<>();
+        boolean merges = metadata.bool("tokenizer.ggml.remove_extra_whitespaces", false);
+        if (merges) {
+            steps.add(new Split(Regex.literal(" "), Behavior.REMOVED, false));
+        }
+        boolean spaced = merges || metadata.bool("tokenizer.ggml.add_space_prefix", false);
+        steps.add(new PreTokenizer.Metaspace(spaced ? PreTokenizer.Prefix.ALWAYS : PreTokenizer.Prefix.NEVER, true));
+        return new GgufPipeline(normalizers, steps, new Decoding.Metaspace(spaced), false, false);
+    }
+
+    private static byte[] bytes(JsonObject metadata, String key) {
+        List<?> numbers = metadata.list(key);
+        byte[] bytes = new byte[numbers.size()];
+        for (int i = 0; i < bytes.length; i++) {
+            if (!(numbers.get(i) instanceof Long number)) {
+                throw metadata.invalid(key, "must hold bytes");
+            }
+            bytes[i] = number.byteValue();
+        }
+        return bytes;
     }
 
     private static String pre(JsonObject metadata) {

@@ -9,17 +9,25 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Set;
 
 /** Reads the tokenizer in a GGUF file's {@code tokenizer.ggml} keys. */
 public final class GgufTokenizer {
+    private static final String MODEL = "tokenizer.ggml.model";
     private static final String TOKENS = "tokenizer.ggml.tokens";
     private static final String TYPES = "tokenizer.ggml.token_type";
     private static final String SCORES = "tokenizer.ggml.scores";
     private static final String MERGES = "tokenizer.ggml.merges";
 
     private static final String MORE_ENDS = "tokenizer.ggml.eos_token_ids";
+
+    /** The ids that llama.cpp takes for each model, where a file does not say. It spells "seperator" so. */
+    private static final Map<String, Map<String, Integer>> USUAL_IDS = Map.of(
+            "llama", Map.of("unknown", 0, "bos", 1, "eos", 2),
+            "bert", Map.of("unknown", 100, "bos", 101, "seperator", 102),
+            "t5", Map.of("eos", 1, "unknown", 2));
 
     /** Each is several objects. Gemma 3 has some thousands. */
     private static final int MAX_ADDED = 1 << 18;
@@ -74,6 +82,7 @@ public final class GgufTokenizer {
     }
 
     private final JsonObject metadata;
+    private final String model;
     private final GgufPipeline pipeline;
     private final List<?> tokens;
     private final Type[] types;
@@ -81,6 +90,7 @@ public final class GgufTokenizer {
 
     private GgufTokenizer(JsonObject metadata) {
         this.metadata = metadata;
+        this.model = metadata.string(MODEL);
         this.pipeline = GgufPipeline.of(metadata);
         this.tokens = metadata.list(TOKENS);
         if (tokens.size() > Vocabulary.MAX_SIZE) {
@@ -105,10 +115,8 @@ public final class GgufTokenizer {
         String key = "tokenizer.ggml." + role + "_token_id";
         int count = metadata.list(TOKENS).size();
         if (!metadata.has(key)) {
-            // SentencePiece's own numbering.
-            int usual = "llama".equals(metadata.get("tokenizer.ggml.model"))
-                    ? List.of("unknown", "bos", "eos").indexOf(role)
-                    : -1;
+            int usual =
+                    USUAL_IDS.getOrDefault(metadata.string(MODEL, ""), Map.of()).getOrDefault(role, -1);
             return usual >= 0 && usual < count ? OptionalInt.of(usual) : OptionalInt.empty();
         }
         // Some converters write "none" as -1, signed or not.
@@ -151,18 +159,32 @@ public final class GgufTokenizer {
     private TokenizerPipeline tokenizer() {
         readTypes();
         Vocabulary vocabulary = vocabulary();
+        WordModel words = switch (model) {
+            case "bert" ->
+                new WordPiece(
+                        vocabulary,
+                        GgufPipeline.INSIDE_WORD,
+                        requireId("unknown"),
+                        Integer.MAX_VALUE,
+                        metadata.source());
+            case "t5" ->
+                new Unigram(vocabulary, unigramScores(vocabulary), unknownId(vocabulary), null, metadata.source());
+            default -> bpe(vocabulary);
+        };
+        return new TokenizerPipeline(
+                words, added, pipeline.normalizers(), pipeline.preTokenizers(), pipeline.decoding(), framing());
+    }
+
+    private Bpe bpe(Vocabulary vocabulary) {
         boolean pieces = pipeline.decoding() instanceof Decoding.Pieces;
-        boolean scored = metadata.string("tokenizer.ggml.model").equals("llama");
-        Bpe model = new Bpe(
+        boolean scored = model.equals("llama");
+        return new Bpe(
                 vocabulary,
-                scored ? scoredMerges(vocabulary) : listedMerges(vocabulary),
+                scored ? new ScoredMerges(vocabulary, scores()) : listedMerges(vocabulary),
                 pipeline.ignoreMerges(),
                 pieces ? new ByteFallback(vocabulary) : null,
                 scored ? unknownId(vocabulary) : -1,
                 true);
-        PostProcessor framing = new PostProcessor(frame("bos", pipeline.addsStart()), frame("eos", false));
-        return new TokenizerPipeline(
-                model, added, pipeline.normalizers(), pipeline.preTokenizers(), pipeline.decoding(), framing);
     }
 
     private void readTypes() {
@@ -208,15 +230,23 @@ public final class GgufTokenizer {
                 types[id] = Type.CONTROL;
             }
             boolean special = types[id] == Type.CONTROL || types[id] == Type.UNKNOWN;
-            if (special || types[id] == Type.USER_DEFINED) {
+            String spelled = model.equals("bert") && !special ? wordPiece(token) : token;
+            if (special || (types[id] == Type.USER_DEFINED && !model.equals("bert"))) {
                 boolean strips =
                         phi3 && !List.of("<unk>", "<s>", "<|endoftext|>").contains(token);
                 add(new AddedToken(id, token, special, false, false, strips, false).asVerbatim());
             }
-            pool.add(token, 0, token.length());
+            pool.add(spelled, 0, spelled.length());
             ids.add(id);
         }
         return new Vocabulary(pool, ids.toArray(), true, metadata.source());
+    }
+
+    /** The file marks the tokens that start a word, where BERT's own vocabulary marks the others. */
+    private static String wordPiece(String token) {
+        return token.length() > 1 && token.charAt(0) == Decoding.SPACE
+                ? token.substring(1)
+                : GgufPipeline.INSIDE_WORD + token;
     }
 
     private void add(AddedToken token) {
@@ -230,7 +260,8 @@ public final class GgufTokenizer {
         added.add(token);
     }
 
-    private Merges scoredMerges(Vocabulary vocabulary) {
+    /** Returns each token's score, or NaN for one that no text is divided into. */
+    private float[] scores() {
         List<?> numbers = perToken(SCORES);
         float[] scores = new float[types.length];
         for (int id = 0; id < scores.length; id++) {
@@ -241,7 +272,14 @@ public final class GgufTokenizer {
             scores[id] =
                     types[id] == Type.NORMAL || types[id] == Type.USER_DEFINED ? score.floatValue() + 0f : Float.NaN;
         }
-        return new ScoredMerges(vocabulary, scores);
+        return scores;
+    }
+
+    private double[] unigramScores(Vocabulary vocabulary) {
+        float[] scores = scores();
+        double[] all = new double[vocabulary.size()];
+        Arrays.setAll(all, id -> types[id] == Type.NORMAL ? scores[id] : 0);
+        return all;
     }
 
     private Merges listedMerges(Vocabulary vocabulary) {
@@ -265,20 +303,26 @@ public final class GgufTokenizer {
         return vocabulary.token(id) == null ? -1 : id;
     }
 
+    private PostProcessor framing() {
+        if (model.equals("bert")) {
+            int first = id(metadata, "cls").orElseGet(() -> requireId("bos"));
+            return new PostProcessor(new int[] {first}, new int[] {requireId("seperator")});
+        }
+        return new PostProcessor(frame("bos", pipeline.addsStart()), frame("eos", model.equals("t5")));
+    }
+
     private int[] frame(String role, boolean otherwise) {
         String key = "tokenizer.ggml.add_" + role + "_token";
         // Early files of Gemma 4 say that it takes no start token, and llama.cpp overrules them too.
-        boolean always =
-                role.equals("bos") && metadata.string("tokenizer.ggml.model").equals("gemma4");
-        if (!always && !metadata.bool(key, otherwise)) {
-            return new int[0];
-        }
-        return new int[] {
-            id(metadata, role)
-                    .orElseThrow(() -> metadata.invalid(
-                            "tokenizer.ggml." + role + "_token_id",
-                            "is missing, and this tokenizer adds that token to a text"))
-        };
+        boolean always = role.equals("bos") && model.equals("gemma4");
+        return always || metadata.bool(key, otherwise) ? new int[] {requireId(role)} : new int[0];
+    }
+
+    private int requireId(String role) {
+        return id(metadata, role)
+                .orElseThrow(() -> metadata.invalid(
+                        "tokenizer.ggml." + role + "_token_id",
+                        "is missing, and this tokenizer adds that token to a text"));
     }
 
     private List<?> perToken(String key) {

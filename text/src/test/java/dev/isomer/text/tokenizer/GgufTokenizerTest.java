@@ -53,6 +53,39 @@ class GgufTokenizerTest {
         assertThat(tokenizer.decode(tokenizer.encode(text))).isEqualTo("hello the he's  café 好😀 1234\n\n");
     }
 
+    @Test
+    void wordPieceMarksTheStartsOfWords() {
+        GgufWriter writer = new GgufWriter()
+                .put("tokenizer.ggml.model", "bert")
+                .put("tokenizer.ggml.tokens", List.of("[UNK]", "[CLS]", "[SEP]", "▁cafe", "s", "▁s", "▁!", "▁Café"))
+                .put("tokenizer.ggml.token_type", List.of(3, 3, 3, 1, 1, 1, 1, 1))
+                .put("tokenizer.ggml.unknown_token_id", 0)
+                .put("tokenizer.ggml.bos_token_id", 1)
+                .put("tokenizer.ggml.seperator_token_id", 2);
+        assertThat(read(writer).encodeWithSpecialTokens("Cafés s! cafex[SEP]")).containsExactly(1, 3, 4, 5, 6, 0, 2, 2);
+        assertThat(read(writer).decode(new int[] {1, 3, 4, 5, 6})).isEqualTo("cafes s!");
+        assertThat(read(writer.put("tokenizer.ggml.normalizer.lowercase", false))
+                        .encode("Cafés"))
+                .containsExactly(7, 4);
+        assertRefused(writer.remove("tokenizer.ggml.seperator_token_id"), "seperator_token_id\" is missing");
+    }
+
+    @Test
+    void unigramTakesTheBestSumOfScores() {
+        GgufWriter writer = new GgufWriter()
+                .put("tokenizer.ggml.model", "t5")
+                .put("tokenizer.ggml.tokens", List.of("<s>", "</s>", "<unk>", "▁", "▁ab", "c", "▁a", "bc"))
+                .put("tokenizer.ggml.token_type", List.of(3, 3, 2, 1, 1, 1, 1, 1))
+                .put("tokenizer.ggml.scores", List.of(0f, 0f, 0f, -1f, -1f, -9f, -2f, -2f))
+                .put("tokenizer.ggml.add_space_prefix", true)
+                .put("tokenizer.ggml.add_bos_token", true)
+                .put("tokenizer.ggml.bos_token_id", 0);
+        assertThat(read(writer).encodeWithSpecialTokens("abc  ab??")).containsExactly(0, 6, 7, 3, 4, 2, 1);
+        assertThat(read(writer.put("tokenizer.ggml.remove_extra_whitespaces", true))
+                        .encode(" abc  ab "))
+                .containsExactly(6, 7, 4);
+    }
+
     @ParameterizedTest
     @CsvSource({
         "gpt-2, 4 4 123 Ċ Ċ a 's",
@@ -197,7 +230,7 @@ class GgufTokenizerTest {
     void namesTheKeyThatIsWrongOrNotSupported() {
         assertRefused(with("pre", "mmbert"), "\"tokenizer.ggml.pre\" is mmbert, which is not supported");
         assertRefused(with("pre", "").remove("tokenizer.ggml.pre"), "\"tokenizer.ggml.pre\" is missing");
-        assertRefused(with("model", "bert"), "\"tokenizer.ggml.model\" is bert");
+        assertRefused(with("model", "rwkv"), "\"tokenizer.ggml.model\" is rwkv");
         assertRefused(with("model", "llama"), "\"tokenizer.ggml.scores\" is missing");
         assertRefused(with("token_type", List.of(1)), "has 1 values for 272 tokens");
         assertRefused(with("merges", List.of("h e", "he")), "does not in merge 2");
