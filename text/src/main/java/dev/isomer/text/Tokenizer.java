@@ -4,6 +4,7 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.text.tokenizer.DefaultTokenizer;
 import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.nio.file.Path;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +28,26 @@ public sealed interface Tokenizer permits DefaultTokenizer {
         return TokenizerPipeline.ofModel(ModelFiles.of(model)).asTokenizer();
     }
 
-    /** Returns the ids of a text. Special tokens that it spells out are recognised, and none is added. */
+    /** Returns all the tokens of a text, between those that the model expects around it, such as {@code [CLS]} and {@code [SEP]}. */
+    default Encoding encode(String text) {
+        return encode(text, EncodingOptions.defaults());
+    }
+
+    /** Returns the tokens of a text, with special tokens and truncation as the options say. */
+    Encoding encode(String text, EncodingOptions options);
+
+    /** Returns all the tokens of two texts, joined as the model expects a pair, such as a query and a passage. */
+    default Encoding encode(String first, String second) {
+        return encode(first, second, EncodingOptions.defaults());
+    }
+
+    /** Returns the tokens of a pair of texts, with special tokens and truncation as the options say. */
+    Encoding encode(String first, String second, EncodingOptions options);
+
+    /**
+     * Returns only the ids of a text, which is faster than {@link #encode}. Special tokens that the text spells out are
+     * recognised, and none is added.
+     */
     int[] ids(String text);
 
     /** Returns the number of {@link #ids} of a text. */
@@ -37,4 +57,13 @@ public sealed interface Tokenizer permits DefaultTokenizer {
 
     /** Returns the text of some ids, without that of special tokens. */
     String decode(int[] ids);
+
+    /** Returns a token as the vocabulary spells it, such as {@code ##ing}. An id that has none throws {@code IsomerException}. */
+    String token(int id);
+
+    /** Returns the id of a token that is spelled as in the vocabulary. */
+    OptionalInt id(String token);
+
+    /** Returns the largest id plus one. */
+    int vocabularySize();
 }

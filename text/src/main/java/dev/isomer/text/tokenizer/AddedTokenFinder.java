@@ -7,13 +7,21 @@ import java.util.SortedMap;
 
 /** Finds added tokens in a text: the leftmost, and of those the longest. Immutable. */
 final class AddedTokenFinder {
-    /** The text before a token and that token's id, or the text after the last token and -1. */
-    record Part(String text, int id) {}
+    /** Where the text before a token lies, and that token; or the text after the last token, with the id -1. */
+    record Part(int textStart, int tokenStart, int tokenEnd, int id) {
+        /** A token may start inside the white space that the one before has swallowed, and then no text lies between. */
+        AlignedText textIn(AlignedText whole) {
+            return whole.slice(textStart, Math.max(textStart, tokenStart));
+        }
+    }
 
     /** Sorted, so that those with a common prefix are neighbours and the prefix itself comes first. */
     private final String[] spellings;
 
     private final AddedToken[] tokens;
+
+    /** By its low byte, whether a character may start a token. Most do not, and need no search. */
+    private final boolean[] mayStart = new boolean[256];
 
     AddedTokenFinder(SortedMap<String, AddedToken> bySpelling) {
         spellings = new String[bySpelling.size()];
@@ -21,6 +29,9 @@ final class AddedTokenFinder {
         int i = 0;
         for (Map.Entry<String, AddedToken> entry : bySpelling.entrySet()) {
             spellings[i] = entry.getKey();
+            if (!spellings[i].isEmpty()) {
+                mayStart[spellings[i].charAt(0) & 0xFF] = true;
+            }
             tokens[i++] = entry.getValue();
         }
     }
@@ -37,7 +48,7 @@ final class AddedTokenFinder {
         int done = 0;
         int at = 0;
         while (at < text.length()) {
-            int found = longestAt(text, at);
+            int found = mayStart[text.charAt(at) & 0xFF] ? longestAt(text, at) : -1;
             if (found < 0) {
                 at++;
                 continue;
@@ -58,11 +69,11 @@ final class AddedTokenFinder {
                 start--;
             }
             if (!token.leftStrip() || done < end) {
-                parts.add(new Part(start > done ? text.substring(done, start) : "", token.id()));
+                parts.add(new Part(done, start, end, token.id()));
             }
             done = end;
         }
-        parts.add(new Part(text.substring(done), -1));
+        parts.add(new Part(done, text.length(), text.length(), -1));
         return parts;
     }
 

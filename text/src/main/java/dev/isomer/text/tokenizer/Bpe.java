@@ -61,36 +61,67 @@ final class Bpe implements WordModel {
     }
 
     @Override
-    public void encode(String word, IntList out) {
-        encode(word, out, Integer.MAX_VALUE);
-    }
-
-    @Override
-    public void encode(String word, IntList out, int enough) {
+    public void encode(String word, IntList out, int enough, @Nullable IntList spans) {
         char[] chars = word.toCharArray();
         int whole = ignoreMerges ? vocabulary.id(chars, 0, chars.length) : -1;
         if (whole >= 0) {
             out.add(whole);
+            if (spans != null) {
+                spans.add(0, chars.length);
+            }
             return;
         }
         int size = out.size();
-        for (int window = WINDOW; !encodeInWindows(chars, window, out, enough); window *= 8) {
+        IntList bytes = spans == null ? null : new IntList();
+        for (int window = WINDOW; !encodeInWindows(chars, window, out, enough, bytes); window *= 8) {
             out.truncate(size);
+            if (bytes != null) {
+                bytes.truncate(0);
+            }
+        }
+        if (spans != null && bytes != null) {
+            locate(word, bytes, spans);
+        }
+    }
+
+    /**
+     * Lays tokens of so many UTF-8 bytes end to end over a word. As in {@code tokenizers}, a character that was dropped leaves no
+     * gap.
+     */
+    private static void locate(String word, IntList bytes, IntList spans) {
+        int end = 0;
+        // The bytes of the character before end that no token has taken.
+        int spare = 0;
+        for (int i = 0; i < bytes.size(); i++) {
+            int start = spare == 0 ? end : word.offsetByCodePoints(end, -1);
+            for (spare -= bytes.get(i); spare < 0; ) {
+                int c = word.codePointAt(end);
+                spare += ByteAlphabet.utf8Length(c);
+                end += Character.charCount(c);
+            }
+            spans.add(start, end);
         }
     }
 
     /**
      * Merges windows that overlap by an eighth. Tokens are a word's encoding exactly if each two neighbours are the encoding
      * of their own text. So two windows join without error if they share a token, and this returns false if they do not.
+     *
+     * @param bytes if not null, gets the number of UTF-8 bytes that each token stands for
      */
-    private boolean encodeInWindows(char[] chars, int window, IntList out, int enough) {
+    private boolean encodeInWindows(char[] chars, int window, IntList out, int enough, @Nullable IntList bytes) {
         IntList symbols = new IntList();
+        IntList widths = new IntList(0);
         int shared = GONE;
         boolean afterUnknown = false;
         for (int at = 0; at < chars.length && out.size() <= enough; ) {
             for (int full = symbols.size() + window; at < chars.length && symbols.size() < full; ) {
-                int width = Character.charCount(Character.codePointAt(chars, at));
+                int c = Character.codePointAt(chars, at);
+                int width = Character.charCount(c);
                 afterUnknown = !spell(chars, at, width, afterUnknown, symbols);
+                if (bytes != null) {
+                    measure(ByteAlphabet.utf8Length(c), symbols.size() - widths.size(), widths);
+                }
                 at += width;
             }
             int[] ids = symbols.toArray();
@@ -112,8 +143,24 @@ final class Bpe implements WordModel {
                 }
             }
             symbols.removeFirst(settled);
+            if (bytes != null) {
+                for (int i = 0; i < settled; i++) {
+                    bytes.add(widths.get(i) + (ids[i] == GONE ? bytes.removeLast() : 0));
+                }
+                widths.removeFirst(settled);
+            }
         }
         return true;
+    }
+
+    /** Shares a character's bytes among the symbols that it added. If there are none, it was fused or dropped. */
+    private void measure(int bytes, int symbols, IntList widths) {
+        for (int i = 0; i < symbols; i++) {
+            widths.add(bytes / symbols);
+        }
+        if (symbols == 0 && unknownId >= 0) {
+            widths.add(widths.removeLast() + bytes);
+        }
     }
 
     /** Appends the tokens that one character starts as, and returns whether the vocabulary can spell it. */

@@ -4,6 +4,9 @@ import java.nio.charset.StandardCharsets;
 
 /** GPT-2's spelling of bytes: a visible Latin-1 character is itself, and the other 68 count up from U+0100. */
 final class ByteAlphabet {
+    /** The letter for a space. */
+    static final char SPACE = 'Ġ';
+
     private static final char[] LETTERS = new char[256];
     private static final byte[] BYTES = new byte[256 + 68];
 
@@ -26,6 +29,10 @@ final class ByteAlphabet {
             }
         }
         return true;
+    }
+
+    static int utf8Length(int c) {
+        return c < 0x80 ? 1 : c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
     }
 
     /** Returns a letter for each UTF-8 byte of {@code text}. */

@@ -49,8 +49,9 @@ enum CharacterNormalization implements Normalization {
     }
 
     @Override
-    public String apply(String text) {
-        StringBuilder out = null;
+    public AlignedText apply(AlignedText aligned) {
+        String text = aligned.text();
+        AlignedText.Rewriter out = null;
         int done = 0;
         for (int at = 0; at < text.length(); ) {
             int c = text.codePointAt(at);
@@ -58,13 +59,13 @@ enum CharacterNormalization implements Normalization {
             // No step changes printable ASCII.
             String replacement = c >= ' ' && c <= '~' ? null : replacement(c);
             if (replacement != null) {
-                out = out == null ? new StringBuilder(text.length()) : out;
-                out.append(text, done, at).append(replacement);
+                out = out == null ? aligned.rewrite() : out;
+                out.keep(done, at).put(replacement, at);
                 done = next;
             }
             at = next;
         }
-        return out == null ? text : out.append(text, done, text.length()).toString();
+        return out == null ? aligned : out.keep(done, text.length()).finish();
     }
 
     /** Returns null for a character that stays. */

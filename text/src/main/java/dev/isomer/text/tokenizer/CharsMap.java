@@ -66,7 +66,9 @@ final class CharsMap implements Normalization {
     }
 
     @Override
-    public String apply(String text) {
+    public AlignedText apply(AlignedText aligned) {
+        String text = aligned.text();
+        IntList changes = aligned.isTracked() ? new IntList() : null;
         StringBuilder out = new StringBuilder(text.length());
         Matcher clusters = null;
         for (int at = 0; at < text.length(); ) {
@@ -76,10 +78,10 @@ final class CharsMap implements Normalization {
                 clusters = clusters == null ? CLUSTER.matcher(withKnownMarks(text)) : clusters;
                 end = clusters.region(at, text.length()).lookingAt() ? clusters.end() : end;
             }
-            appendCluster(text, at, end, out);
+            appendCluster(text, at, end, out, changes);
             at = end;
         }
-        return out.toString();
+        return changes == null ? AlignedText.untracked(out.toString()) : aligned.changedTo(out.toString(), changes);
     }
 
     /** Returns a text with the same clusters, in which marks newer than the JDK's Unicode 16 are older ones. */
@@ -93,14 +95,15 @@ final class CharsMap implements Normalization {
         return new String(chars);
     }
 
-    private void appendCluster(String text, int start, int end, StringBuilder out) {
+    private void appendCluster(String text, int start, int end, StringBuilder out, @Nullable IntList changes) {
         int bytes = 0;
         for (int at = start; at < end && bytes <= MAX_CLUSTER_BYTES; at = text.offsetByCodePoints(at, 1)) {
-            bytes += utf8Length(text.codePointAt(at));
+            bytes += ByteAlphabet.utf8Length(text.codePointAt(at));
         }
         String whole = bytes <= MAX_CLUSTER_BYTES && end - start > 1 ? shortestRule(text, start, end) : null;
         if (whole != null) {
             out.append(whole);
+            note(text.codePointCount(start, end), whole, changes);
         }
         for (int at = start; whole == null && at < end; ) {
             int c = text.codePointAt(at);
@@ -112,7 +115,25 @@ final class CharsMap implements Normalization {
                 out.append(replacement);
                 Normalization.checkLength(out.length(), MAX_LENGTH);
             }
+            note(1, replacement, changes);
             at = next;
+        }
+    }
+
+    /**
+     * Appends the {@linkplain AlignedText#changedTo changes} for so many code points, which stay if {@code replacement} is null.
+     * What is dropped counts towards the character before. So, as in {@code tokenizers}, at the start of a text it is not counted.
+     */
+    private static void note(int replaced, @Nullable String replacement, @Nullable IntList changes) {
+        if (changes == null) {
+            return;
+        }
+        int count = replacement == null ? replaced : replacement.codePointCount(0, replacement.length());
+        for (int i = 0; i < count; i++) {
+            changes.add(i < replaced ? 0 : 1);
+        }
+        if (count < replaced && changes.size() > 0) {
+            changes.add(changes.removeLast() + count - replaced);
         }
     }
 
@@ -121,7 +142,7 @@ final class CharsMap implements Normalization {
         int node = offset(units[0]);
         for (int at = start; at < end; ) {
             int c = text.codePointAt(at);
-            int length = utf8Length(c);
+            int length = ByteAlphabet.utf8Length(c);
             for (int i = 0; i < length; i++) {
                 int bits = c >> (6 * (length - 1 - i));
                 int label = length == 1 ? c : i == 0 ? ((0xF00 >> length) & 0xFF) | bits : 0x80 | (bits & 0x3F);
@@ -153,9 +174,5 @@ final class CharsMap implements Normalization {
 
     private static int offset(int unit) {
         return unit >>> 10 << ((unit & 0x200) == 0 ? 0 : 8);
-    }
-
-    private static int utf8Length(int c) {
-        return c < 0x80 ? 1 : c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
     }
 }

@@ -306,9 +306,14 @@ public final class GgufTokenizer {
     private PostProcessor framing() {
         if (model.equals("bert")) {
             int first = id(metadata, "cls").orElseGet(() -> requireId("bos"));
-            return new PostProcessor(new int[] {first}, new int[] {requireId("seperator")});
+            return PostProcessor.bert(first, requireId("seperator"));
         }
-        return new PostProcessor(frame("bos", pipeline.addsStart()), frame("eos", model.equals("t5")));
+        int[] before = frame("bos", pipeline.addsStart());
+        int[] after = frame("eos", model.equals("t5"));
+        // The file has no template for pairs. A Unigram vocabulary with both tokens is XLM-RoBERTa's.
+        return model.equals("t5") && before.length + after.length == 2
+                ? PostProcessor.roberta(before[0], after[0])
+                : PostProcessor.around(before, after);
     }
 
     private int[] frame(String role, boolean otherwise) {

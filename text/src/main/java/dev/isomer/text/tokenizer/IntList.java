@@ -4,8 +4,18 @@ import java.util.Arrays;
 
 /** A growing list of unboxed ints. */
 final class IntList {
-    private int[] values = new int[16];
+    private static final int[] EMPTY = {};
+
+    private int[] values;
     private int size;
+
+    IntList() {
+        this(16);
+    }
+
+    IntList(int capacity) {
+        values = capacity == 0 ? EMPTY : new int[capacity];
+    }
 
     /** Returns a list that takes over {@code values}, of which there are some. */
     static IntList of(int[] values) {
@@ -17,9 +27,14 @@ final class IntList {
 
     void add(int value) {
         if (size == values.length) {
-            values = Arrays.copyOf(values, size * 2);
+            values = Arrays.copyOf(values, Math.max(16, size * 2));
         }
         values[size++] = value;
+    }
+
+    void add(int first, int second) {
+        add(first);
+        add(second);
     }
 
     void addAll(int[] more) {
@@ -51,6 +66,10 @@ final class IntList {
 
     int size() {
         return size;
+    }
+
+    void copyTo(int[] array, int at) {
+        System.arraycopy(values, 0, array, at, size);
     }
 
     int[] toArray() {

@@ -81,7 +81,7 @@ final class LegacyVocabularies {
                                 new ByteLevel(false, false))
                         : List.of(new ByteLevel(false, true)),
                 Decoding.BYTE_LEVEL,
-                new PostProcessor(new int[0], new int[0]));
+                PostProcessor.none());
     }
 
     private static TokenizerParts wordPiece(Path file, TokenizerSettings settings) {
@@ -96,7 +96,7 @@ final class LegacyVocabularies {
                 List.of(),
                 List.of(new PreTokenizer.Bert()),
                 new Decoding.WordPieces("##", true),
-                new PostProcessor(new int[] {start}, new int[] {end}));
+                settings.kind().equals("mpnet") ? PostProcessor.roberta(start, end) : PostProcessor.bert(start, end));
     }
 
     /** A token's id is the number of its line. */

@@ -19,13 +19,13 @@ sealed interface Normalization
     /** The most characters in a normalized text. */
     int MAX_LENGTH = 4 * TokenizerPipeline.MAX_TEXT_LENGTH;
 
-    String apply(String text);
+    AlignedText apply(AlignedText text);
 
-    static String applyAll(List<Normalization> steps, String text) {
-        long most = Math.min(MAX_LENGTH, MAX_GROWTH * (text.length() + 1L));
+    static AlignedText applyAll(List<Normalization> steps, AlignedText text) {
+        long most = Math.min(MAX_LENGTH, MAX_GROWTH * (text.text().length() + 1L));
         for (Normalization step : steps) {
             text = step.apply(text);
-            checkLength(text.length(), most);
+            checkLength(text.text().length(), most);
         }
         return text;
     }
@@ -42,42 +42,44 @@ sealed interface Normalization
     /** Puts a character before a text that is not empty. Each stretch between added tokens is a text. */
     record Prepend(char prefix) implements Normalization {
         @Override
-        public String apply(String text) {
-            return text.isEmpty() ? text : prefix + text;
+        public AlignedText apply(AlignedText text) {
+            return text.text().isEmpty() ? text : text.after(prefix);
         }
     }
 
     /** Replaces one character by another. */
     record Replace(char from, char to) implements Normalization {
         @Override
-        public String apply(String text) {
-            return text.replace(from, to);
+        public AlignedText apply(AlignedText text) {
+            return text.respelled(text.text().replace(from, to));
         }
     }
 
-    /** Replaces each match of a pattern. */
+    /** Replaces each match of a pattern, by what then comes from the last character of the match. */
     record ReplaceMatches(Regex pattern, String content) implements Normalization {
         @Override
-        public String apply(String text) {
+        public AlignedText apply(AlignedText aligned) {
+            String text = aligned.text();
             if (text.isEmpty()) {
-                return text;
+                return aligned;
             }
             IntList bounds = pattern.findAll(text);
-            StringBuilder out = new StringBuilder(text.length());
+            AlignedText.Rewriter out = aligned.rewrite();
             int done = 0;
             for (int i = 0; i < bounds.size(); i += 2) {
-                out.append(text, done, bounds.get(i)).append(content);
+                out.keep(done, bounds.get(i)).put(content, bounds.get(i + 1) - 1);
                 checkLength(out.length(), MAX_LENGTH);
                 done = bounds.get(i + 1);
             }
-            return out.append(text, done, text.length()).toString();
+            return out.keep(done, text.length()).finish();
         }
     }
 
     /** Removes white space from the ends. */
     record Strip(boolean left, boolean right) implements Normalization {
         @Override
-        public String apply(String text) {
+        public AlignedText apply(AlignedText aligned) {
+            String text = aligned.text();
             int start = 0;
             int end = text.length();
             while (left && start < end && CharClass.isSpace(text.charAt(start))) {
@@ -86,7 +88,7 @@ sealed interface Normalization
             while (right && start < end && CharClass.isSpace(text.charAt(end - 1))) {
                 end--;
             }
-            return text.substring(start, end);
+            return aligned.slice(start, end);
         }
     }
 }

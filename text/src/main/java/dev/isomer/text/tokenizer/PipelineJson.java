@@ -14,7 +14,6 @@ import java.util.List;
 /** Reads the steps around the model in a {@code tokenizer.json}, and refuses by name those that are not implemented. */
 final class PipelineJson {
     static final int MAX_STEPS = 100;
-    static final int MAX_FRAMING_IDS = 1000;
 
     /** Digits uses Unicode 17, which has two more runs of numbers than the JDK's 16. */
     static final String DIGIT = "[\\p{N}\\x{11DE0}-\\x{11DE9}\\x{16FF4}-\\x{16FF6}]";
@@ -210,65 +209,8 @@ final class PipelineJson {
         return strips ? Decoding.PIECES_AFTER_SPACE : Decoding.PIECES;
     }
 
-    static PostProcessor framing(JsonObject root) {
-        IntList before = new IntList();
-        IntList after = new IntList();
-        int templates = 0;
-        for (JsonObject step : steps(root, "post_processor", "processors")) {
-            String type = step.string("type");
-            if (!type.equals("ByteLevel") && ++templates > 1) {
-                throw step.unsupported("type", "is a second step that adds tokens, which is not supported");
-            }
-            switch (type) {
-                case "ByteLevel" -> {} // It changes only offsets.
-                case "TemplateProcessing" -> template(step, before, after);
-                case "BertProcessing", "RobertaProcessing" -> {
-                    before.add(pairedId(step, "cls"));
-                    after.add(pairedId(step, "sep"));
-                }
-                default -> throw unsupportedType(step);
-            }
-        }
-        return new PostProcessor(before.toArray(), after.toArray());
-    }
-
-    private static int pairedId(JsonObject step, String key) {
-        List<?> pair = step.list(key);
-        if (pair.size() == 2 && pair.get(1) instanceof Long id && id >= 0 && id < Vocabulary.MAX_SIZE) {
-            return id.intValue();
-        }
-        throw step.invalid(key, "must be a token and its id");
-    }
-
-    private static void template(JsonObject step, IntList before, IntList after) {
-        int texts = 0;
-        for (JsonObject piece : step.objects("single")) {
-            if (piece.has("Sequence")) {
-                if (!piece.object("Sequence").string("id").equals("A")) {
-                    throw piece.invalid("Sequence", "must be A, since there is one text");
-                }
-                texts++;
-                continue;
-            }
-            JsonObject special = step.object("special_tokens")
-                    .object(piece.object("SpecialToken").string("id"));
-            for (long id : special.longs("ids")) {
-                if (id < 0 || id >= Vocabulary.MAX_SIZE) {
-                    throw special.invalid("ids", "holds " + id + ", which is no token's id");
-                }
-                (texts == 0 ? before : after).add((int) id);
-            }
-            if (before.size() + after.size() > MAX_FRAMING_IDS) {
-                throw refusal(step, "single", Reason.TOO_LONG, "adds more than " + MAX_FRAMING_IDS + " tokens");
-            }
-        }
-        if (texts != 1) {
-            throw step.unsupported("single", "holds the text " + texts + " times, and only once is supported");
-        }
-    }
-
     /** Returns the steps under {@code key}, with every Sequence, whose list is {@code listKey}, laid flat. */
-    private static List<JsonObject> steps(JsonObject root, String key, String listKey) {
+    static List<JsonObject> steps(JsonObject root, String key, String listKey) {
         List<JsonObject> steps = new ArrayList<>();
         if (root.has(key)) {
             flatten(root.object(key), listKey, steps);
@@ -289,7 +231,7 @@ final class PipelineJson {
         }
     }
 
-    private static IsomerException unsupportedType(JsonObject step) {
+    static IsomerException unsupportedType(JsonObject step) {
         return step.unsupported("type", "is " + step.string("type") + ", which is not supported");
     }
 

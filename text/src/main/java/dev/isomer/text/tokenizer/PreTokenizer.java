@@ -5,7 +5,7 @@ import java.util.function.Consumer;
 /** One step of dividing a text into words, which no token crosses. */
 sealed interface PreTokenizer {
     /** Hands the pieces of {@code text} to {@code out}. Neither the text nor a piece is empty. */
-    void split(String text, Consumer<String> out);
+    void split(AlignedText text, Consumer<AlignedText> out);
 
     /** Returns this step as it applies to a text that follows an added token. */
     default PreTokenizer afterToken() {
@@ -29,7 +29,8 @@ sealed interface PreTokenizer {
     /** Splits at delimiters: the matches of a pattern or, if inverted, the text between them. */
     record Split(Regex pattern, Behavior behavior, boolean invert) implements PreTokenizer {
         @Override
-        public void split(String text, Consumer<String> out) {
+        public void split(AlignedText aligned, Consumer<AlignedText> out) {
+            String text = aligned.text();
             // The stretches from one bound to the next are by turns unmatched and matched.
             IntList bounds = pattern.findAll(text);
             bounds.add(text.length());
@@ -44,7 +45,7 @@ sealed interface PreTokenizer {
                 }
                 boolean delimiter = matched != invert;
                 if (start > pieceStart && !joins(afterDelimiter, delimiter)) {
-                    out.accept(text.substring(pieceStart, start));
+                    out.accept(aligned.slice(pieceStart, start));
                     pieceStart = start;
                 }
                 if (delimiter && behavior == Behavior.REMOVED) {
@@ -54,7 +55,7 @@ sealed interface PreTokenizer {
                 start = end;
             }
             if (pieceStart < text.length()) {
-                out.accept(text.substring(pieceStart));
+                out.accept(aligned.slice(pieceStart, text.length()));
             }
         }
 
@@ -81,12 +82,12 @@ sealed interface PreTokenizer {
                 new Split(Regex.literal(String.valueOf(Decoding.SPACE)), Behavior.MERGED_WITH_NEXT, false);
 
         @Override
-        public void split(String text, Consumer<String> out) {
-            String spelled = text.replace(' ', Decoding.SPACE);
-            if (prefix != Prefix.NEVER && spelled.charAt(0) != Decoding.SPACE) {
-                spelled = Decoding.SPACE + spelled;
+        public void split(AlignedText text, Consumer<AlignedText> out) {
+            AlignedText spelled = text.respelled(text.text().replace(' ', Decoding.SPACE));
+            if (prefix != Prefix.NEVER && spelled.text().charAt(0) != Decoding.SPACE) {
+                spelled = spelled.after(Decoding.SPACE);
             }
-            if (splits && spelled.indexOf(Decoding.SPACE, 1) > 0) {
+            if (splits && spelled.text().indexOf(Decoding.SPACE, 1) > 0) {
                 WORDS.split(spelled, out);
             } else {
                 out.accept(spelled);
@@ -112,12 +113,12 @@ sealed interface PreTokenizer {
                 false);
 
         @Override
-        public void split(String text, Consumer<String> out) {
-            String spaced = addPrefixSpace && !text.startsWith(" ") ? " " + text : text;
+        public void split(AlignedText text, Consumer<AlignedText> out) {
+            AlignedText spaced = addPrefixSpace && !text.text().startsWith(" ") ? text.after(' ') : text;
             if (useRegex) {
                 WORDS.split(spaced, new Speller(out));
             } else {
-                out.accept(ByteAlphabet.spell(spaced));
+                new Speller(out).accept(spaced);
             }
         }
 
@@ -126,10 +127,10 @@ sealed interface PreTokenizer {
             return new ByteLevel(false, useRegex);
         }
 
-        private record Speller(Consumer<String> out) implements Consumer<String> {
+        private record Speller(Consumer<AlignedText> out) implements Consumer<AlignedText> {
             @Override
-            public void accept(String word) {
-                out.accept(ByteAlphabet.spell(word));
+            public void accept(AlignedText word) {
+                out.accept(word.asBytes(ByteAlphabet.spell(word.text())));
             }
         }
     }
@@ -137,7 +138,8 @@ sealed interface PreTokenizer {
     /** Splits at white space, and makes a word of each punctuation mark. */
     record Bert() implements PreTokenizer {
         @Override
-        public void split(String text, Consumer<String> out) {
+        public void split(AlignedText aligned, Consumer<AlignedText> out) {
+            String text = aligned.text();
             int start = 0;
             for (int at = 0; at < text.length(); ) {
                 int c = text.codePointAt(at);
@@ -145,17 +147,17 @@ sealed interface PreTokenizer {
                 boolean space = CharClass.isSpace(c);
                 if (space || LegacyUnicodeClasses.PUNCTUATION.test(c)) {
                     if (start < at) {
-                        out.accept(text.substring(start, at));
+                        out.accept(aligned.slice(start, at));
                     }
                     if (!space) {
-                        out.accept(text.substring(at, next));
+                        out.accept(aligned.slice(at, next));
                     }
                     start = next;
                 }
                 at = next;
             }
             if (start < text.length()) {
-                out.accept(text.substring(start));
+                out.accept(aligned.slice(start, text.length()));
             }
         }
     }

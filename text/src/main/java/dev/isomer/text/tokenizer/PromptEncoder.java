@@ -51,7 +51,11 @@ public final class PromptEncoder {
     }
 
     private int tokens(String text) {
-        String certain = tokenizer.swallowsSpace() ? new Normalization.Strip(true, true).apply(text) : text;
+        String certain = tokenizer.swallowsSpace()
+                ? new Normalization.Strip(true, true)
+                        .apply(AlignedText.untracked(text))
+                        .text()
+                : text;
         return tokenizer.ids(certain, most, mark).length;
     }
 

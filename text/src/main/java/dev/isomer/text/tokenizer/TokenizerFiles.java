@@ -65,7 +65,10 @@ public final class TokenizerFiles {
             List<PreTokenizer> steps = parts.preTokenizers().stream()
                     .map(step -> step instanceof ByteLevel bytes ? new ByteLevel(spaced, bytes.useRegex()) : step)
                     .toList();
-            return parts.withSteps(parts.normalizers(), steps, parts.decoding());
+            TokenizerParts amended = parts.withSteps(parts.normalizers(), steps, parts.decoding());
+            return settings.kind().equals("roberta")
+                    ? amended.with(PostProcessor.Trim.of(json.bool("trim_offsets", true), spaced))
+                    : amended;
         }
         return parts;
     }

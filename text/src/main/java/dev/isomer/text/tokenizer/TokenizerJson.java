@@ -62,7 +62,7 @@ public final class TokenizerJson {
                 PipelineJson.normalizers(root),
                 preTokenizers,
                 PipelineJson.decoding(root, model instanceof Bpe, byteFallback),
-                PipelineJson.framing(root));
+                PostProcessorJson.read(root));
     }
 
     private @Nullable Object readRoot(JsonParser parser) throws IOException {

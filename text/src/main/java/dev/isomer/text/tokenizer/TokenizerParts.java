@@ -15,6 +15,10 @@ record TokenizerParts(
         return new TokenizerParts(model, added, newNormalizers, newPreTokenizers, newDecoding, framing);
     }
 
+    TokenizerParts with(PostProcessor.Trim trim) {
+        return new TokenizerParts(model, added, normalizers, preTokenizers, decoding, framing.with(trim));
+    }
+
     TokenizerPipeline join() {
         List<AddedToken> tokens = added.list().stream()
                 .map(token -> isText(token) ? token.asVerbatim() : token)

@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A BPE, WordPiece or Unigram tokenizer. Immutable, and so thread-safe. */
@@ -25,12 +24,6 @@ public final class TokenizerPipeline {
     /** A text's ids, and whether some were left out to fit a limit. */
     @SuppressWarnings("ArrayRecordComponent") // The caller owns the array.
     public record Cut(int[] ids, boolean truncated) {}
-
-    private enum Place {
-        START,
-        AFTER_TOKEN,
-        AFTER_TEXT
-    }
 
     private final WordModel model;
     private final List<AddedToken> addedTokens;
@@ -132,16 +125,11 @@ public final class TokenizerPipeline {
      * always stay, and the text loses its end, or its start if {@code keepEnd}.
      */
     public Cut encodeWithin(String text, int mostTokens, boolean keepEnd) {
-        if (mostTokens < framing.size()) {
-            throw new IsomerException(
-                    Reason.INVALID_INPUT,
-                    "A limit of " + mostTokens + " tokens is below the " + framing.size()
-                            + " that the tokenizer puts around every text.");
-        }
+        int room = framing.single().room(mostTokens);
         int[] ids = ids(text, keepEnd ? Integer.MAX_VALUE : mostTokens, NO_MARK);
-        int kept = Math.min(ids.length, mostTokens - framing.size());
+        int kept = Math.min(ids.length, room);
         int from = keepEnd ? ids.length - kept : 0;
-        return new Cut(framing.around(ids, from, from + kept), kept < ids.length);
+        return new Cut(framing.single().around(ids, from, from + kept), kept < ids.length);
     }
 
     /** Returns the first of the tokens that the model expects before a text, if there are any. */
@@ -212,6 +200,19 @@ public final class TokenizerPipeline {
         return addedTokens;
     }
 
+    @Nullable
+    AddedToken addedToken(int id) {
+        return addedById.get(id);
+    }
+
+    AddedTokenFinder inRawText() {
+        return inRawText;
+    }
+
+    AddedTokenFinder inNormalizedText() {
+        return inNormalizedText;
+    }
+
     List<Normalization> normalizers() {
         return normalizers;
     }
@@ -254,7 +255,10 @@ public final class TokenizerPipeline {
     }
 
     private String spelling(AddedToken token) {
-        return token.normalized() ? Normalization.applyAll(normalizers, token.content()) : token.content();
+        return token.normalized()
+                ? Normalization.applyAll(normalizers, AlignedText.untracked(token.content()))
+                        .text()
+                : token.content();
     }
 
     private IsomerException noSuchId(int id) {
@@ -267,31 +271,9 @@ public final class TokenizerPipeline {
      * an added token that one divides is read as ordinary text.
      */
     int[] ids(String text, int enough, int mark) {
-        if (text.length() > MAX_TEXT_LENGTH) {
-            throw new IsomerException(
-                    Reason.TOO_LONG,
-                    "The text has " + text.length() + " characters, and the tokenizer takes at most " + MAX_TEXT_LENGTH
-                            + ".");
-        }
-        IntList ids = new IntList();
-        boolean first = true;
-        for (AddedTokenFinder.Part raw : inRawText.split(wellFormed(text), mark)) {
-            for (AddedTokenFinder.Part part :
-                    inNormalizedText.split(Normalization.applyAll(normalizers, raw.text()), mark)) {
-                if (ids.size() > enough) {
-                    return ids.toArray();
-                }
-                encodeWords(part.text(), first ? Place.START : Place.AFTER_TOKEN, ids, enough, mark);
-                first = false;
-                if (part.id() >= 0) {
-                    ids.add(part.id());
-                }
-            }
-            if (raw.id() >= 0) {
-                ids.add(raw.id());
-            }
-        }
-        return ids.toArray();
+        TokenList tokens = TokenList.idsOnly();
+        new EncodingPass(this, tokens, enough, mark).run(text);
+        return tokens.ids().toArray();
     }
 
     /** Returns what no token of a marked text crosses. */
@@ -299,102 +281,10 @@ public final class TokenizerPipeline {
         return Character.toString(mark).repeat(2);
     }
 
-    private void encodeWords(String text, Place start, IntList ids, int enough, int mark) {
-        boolean marked = mark != NO_MARK && text.indexOf(mark) >= 0;
-        Place place = start;
-        for (int at = 0; at < text.length() && ids.size() <= enough; ) {
-            int boundary = marked ? text.indexOf(boundary(mark), at) : -1;
-            int end = boundary < 0 ? text.length() : boundary;
-            String words = marked ? text.substring(at, end).replace(Character.toString(mark), "") : text;
-            if (!words.isEmpty()) {
-                new Stage(0, place, ids, enough, marked).accept(words);
-                place = Place.AFTER_TEXT;
-            }
-            at = end + 2;
-        }
-    }
-
     /** Returns the added tokens among the {@link #ids} of a text. */
     int[] addedIds(String text, int mark) {
-        IntList ids = new IntList();
-        for (AddedTokenFinder.Part raw : inRawText.split(wellFormed(text), mark)) {
-            for (AddedTokenFinder.Part part :
-                    inNormalizedText.split(Normalization.applyAll(normalizers, raw.text()), mark)) {
-                if (part.id() >= 0) {
-                    ids.add(part.id());
-                }
-            }
-            if (raw.id() >= 0) {
-                ids.add(raw.id());
-            }
-        }
-        return ids.toArray();
-    }
-
-    /** Takes pieces through the pre-tokenizers from one on, and then the model, so that no list of words is kept. */
-    private final class Stage implements Consumer<String> {
-        private final int index;
-        private final Place place;
-        private final IntList ids;
-        private final int enough;
-        private final boolean marked;
-        private final @Nullable Stage next;
-
-        Stage(int index, Place place, IntList ids, int enough, boolean marked) {
-            this.marked = marked;
-            this.index = index;
-            this.place = place;
-            this.ids = ids;
-            this.enough = enough;
-            next = index < preTokenizers.size() ? new Stage(index + 1, place, ids, enough, marked) : null;
-        }
-
-        @Override
-        public void accept(String piece) {
-            if (ids.size() > enough) {
-                return;
-            }
-            if (next == null && marked) {
-                encodeAsText(piece, ids, enough);
-            } else if (next == null) {
-                model.encode(piece, ids, enough);
-            } else {
-                PreTokenizer step = preTokenizers.get(index);
-                PreTokenizer placed =
-                        place == Place.START ? step : place == Place.AFTER_TOKEN ? step.afterToken() : step.afterText();
-                placed.split(piece, next);
-            }
-        }
-    }
-
-    /** A vocabulary may hold added tokens among its words. Where one comes of its spelling, that is spelled out singly. */
-    private void encodeAsText(String word, IntList ids, int enough) {
-        IntList found = new IntList();
-        model.encode(word, found, enough);
-        for (int id : found.toArray()) {
-            AddedToken added = addedById.get(id);
-            if (added != null && word.contains(added.content())) {
-                added.content().codePoints().forEach(c -> model.encode(Character.toString(c), ids));
-            } else {
-                ids.add(id);
-            }
-        }
-    }
-
-    private static String wellFormed(String text) {
-        int plain = 0;
-        while (plain < text.length() && !Character.isSurrogate(text.charAt(plain))) {
-            plain++;
-        }
-        if (plain == text.length()) {
-            return text;
-        }
-        StringBuilder out = new StringBuilder(text.length());
-        for (int at = 0; at < text.length(); ) {
-            int c = text.codePointAt(at);
-            out.appendCodePoint(c >= Character.MIN_SURROGATE && c <= Character.MAX_SURROGATE ? 0xFFFD : c);
-            at += Character.charCount(c);
-        }
-        return out.toString();
+        TokenList tokens = TokenList.idsOnly();
+        new EncodingPass(this, tokens, Integer.MAX_VALUE, mark).findAddedTokens(text);
+        return tokens.ids().toArray();
     }
 }

@@ -12,7 +12,7 @@ import java.util.zip.CRC32C;
 /**
  * The saved form of a tokenizer. It holds the built tables, so it loads by copying, with nothing to parse or hash.
  *
- * <p>In order, it has a version, the model, the added tokens, the {@linkplain SavedSteps steps}, the tokens around a text, and a
+ * <p>In order, it has a version, the model, the added tokens, the {@linkplain SavedSteps steps}, the post-processor, and a
  * CRC-32C of all that. Later releases must read it, so its numbers and its three hash functions ({@link Vocabulary}'s, {@link
  * ListedMerges}'s and {@link TokenTrie}'s) change only with the version. The checksum finds accidents. The checks of each part see
  * to it that tables which were made to pass it still cannot hang a search or index outside an array.
@@ -24,7 +24,7 @@ public final class TokenizerTables {
     /** Added tokens are numbered after the vocabulary, so their ids may pass its limit. */
     static final int ID_LIMIT = 2 * Vocabulary.MAX_SIZE;
 
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
 
     private static final int BPE = 0;
     private static final int WORD_PIECE = 1;
@@ -65,11 +65,11 @@ public final class TokenizerTables {
                 checksum(bytes, end)
                         == ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(end),
                 "their checksum does not match");
-        if (version != VERSION) {
+        if (version < 1 || version > VERSION) {
             throw new IsomerException(
                     Reason.UNSUPPORTED_VERSION,
                     source + ": the tokenizer's tables are of version " + version + ", and this release of Isomer reads"
-                            + " only version " + VERSION + ".");
+                            + " only versions 1 to " + VERSION + ".");
         }
         Vocabulary vocabulary = Vocabulary.read(in);
         WordModel model = switch (in.integer()) {
@@ -85,7 +85,7 @@ public final class TokenizerTables {
                 SavedSteps.readNormalizers(in),
                 SavedSteps.readPreTokenizers(in),
                 SavedSteps.readDecoding(in),
-                PostProcessor.read(in));
+                version == 1 ? PostProcessor.readVersion1(in) : PostProcessor.read(in));
         in.require(in.isAtEnd(), "more bytes follow them");
         return tokenizer;
     }

@@ -4,6 +4,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.text.Normalizer;
 import java.util.Arrays;
+import java.util.BitSet;
 
 /** The normalizations that go by Unicode's tables. */
 enum UnicodeNormalization implements Normalization {
@@ -15,6 +16,9 @@ enum UnicodeNormalization implements Normalization {
 
     /** The JDK takes quadratic time to order a run of marks. Unicode's stream-safe format allows 30. */
     private static final int MAX_MARKS = 1000;
+
+    private static final char DOTTED_I = 'İ';
+    private static final int TAKEN = -1;
 
     /**
      * First and last code points of the ranges where later versions of Unicode normalize differently from 9.0, which is
@@ -30,7 +34,7 @@ enum UnicodeNormalization implements Normalization {
     };
 
     @Override
-    public String apply(String text) {
+    public AlignedText apply(AlignedText text) {
         return switch (this) {
             case NFC -> unicode(text, Normalizer.Form.NFC);
             case NFD -> unicode(text, Normalizer.Form.NFD);
@@ -40,7 +44,61 @@ enum UnicodeNormalization implements Normalization {
         };
     }
 
-    private static String unicode(String text, Normalizer.Form form) {
+    private static AlignedText unicode(AlignedText text, Normalizer.Form form) {
+        String result = normalize(text.text(), form);
+        if (!text.isTracked()) {
+            return AlignedText.untracked(result);
+        }
+        return result.equals(text.text()) ? text : text.changedTo(result, changes(text.text(), result, form));
+    }
+
+    /**
+     * Returns the {@linkplain AlignedText#changedTo changes} that make {@code result} of {@code text}. Both are taken apart, and
+     * have the same parts, except that marks have moved. Equal marks keep their order, so each is the first that is not yet taken.
+     */
+    private static IntList changes(String text, String result, Normalizer.Form form) {
+        boolean compatible = form == Normalizer.Form.NFKC || form == Normalizer.Form.NFKD;
+        IntList parts = new IntList();
+        BitSet leads = new BitSet();
+        text.codePoints().forEach(c -> {
+            leads.set(parts.size());
+            decompose(c, compatible ? Normalizer.Form.NFKD : Normalizer.Form.NFD, parts);
+        });
+        IntList changes = new IntList();
+        IntList wanted = new IntList();
+        int untaken = 0;
+        for (int at = 0; at < result.length(); at = result.offsetByCodePoints(at, 1)) {
+            wanted.truncate(0);
+            decompose(result.codePointAt(at), Normalizer.Form.NFD, wanted);
+            int change = 1;
+            for (int i = 0; i < wanted.size(); i++) {
+                int found = untaken;
+                while (parts.get(found) != wanted.get(i)) {
+                    found++;
+                }
+                change -= leads.get(found) ? 1 : 0;
+                parts.set(found, TAKEN);
+                while (untaken < parts.size() && parts.get(untaken) == TAKEN) {
+                    untaken++;
+                }
+            }
+            changes.add(change);
+        }
+        return changes;
+    }
+
+    private static void decompose(int c, Normalizer.Form form, IntList out) {
+        if (c < 0xA0 || isAfterUnicode9(c)) {
+            out.add(c);
+            return;
+        }
+        String parts = Normalizer.normalize(Character.toString(c), form);
+        for (int at = 0; at < parts.length(); at = parts.offsetByCodePoints(at, 1)) {
+            out.add(parts.codePointAt(at));
+        }
+    }
+
+    private static String normalize(String text, Normalizer.Form form) {
         // ASCII is normal in every form, and need not wait for the JDK to load its tables.
         if (isAscii(text)) {
             return text;
@@ -89,16 +147,22 @@ enum UnicodeNormalization implements Normalization {
     }
 
     /** Each character goes by itself, so there is no final sigma. Only the dotted capital I becomes two. */
-    private static String lowercase(String text) {
-        StringBuilder out = new StringBuilder(text.length());
-        for (int at = 0; at < text.length(); ) {
-            int c = text.codePointAt(at);
-            out.appendCodePoint(toLowerCase(c));
-            if (c == 0x130) {
-                out.appendCodePoint(0x307);
-            }
-            at += Character.charCount(c);
+    private static AlignedText lowercase(AlignedText aligned) {
+        String text = aligned.text();
+        char[] chars = new char[text.length()];
+        for (int at = 0; at < chars.length; ) {
+            at += Character.toChars(toLowerCase(text.codePointAt(at)), chars, at);
         }
-        return out.toString();
+        AlignedText lower = aligned.respelled(new String(chars));
+        if (text.indexOf(DOTTED_I) < 0) {
+            return lower;
+        }
+        AlignedText.Rewriter out = lower.rewrite();
+        int done = 0;
+        for (int at = text.indexOf(DOTTED_I); at >= 0; at = text.indexOf(DOTTED_I, done)) {
+            out.keep(done, at + 1).put("\u0307", at);
+            done = at + 1;
+        }
+        return out.keep(done, text.length()).finish();
     }
 }

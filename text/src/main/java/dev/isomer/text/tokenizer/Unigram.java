@@ -60,7 +60,7 @@ final class Unigram implements WordModel {
     }
 
     @Override
-    public void encode(String word, IntList out) {
+    public void encode(String word, IntList out, int enough, @Nullable IntList spans) {
         Paths paths = search(word);
         IntList ends = new IntList();
         for (int end = word.length(); end > 0; end -= paths.lengths[end]) {
@@ -71,10 +71,15 @@ final class Unigram implements WordModel {
         }
         for (int start = 0; ends.size() > 0; ) {
             int end = ends.removeLast();
+            int size = out.size();
             if (paths.ids[end] == unknownId) {
                 spellUnknown(word.substring(start, end), out);
             } else {
                 out.add(paths.ids[end]);
+            }
+            // The bytes that spell an unknown run all have the whole run's place.
+            for (int i = size; spans != null && i < out.size(); i++) {
+                spans.add(start, end);
             }
             start = end;
         }

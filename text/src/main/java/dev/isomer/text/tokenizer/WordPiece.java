@@ -1,5 +1,7 @@
 package dev.isomer.text.tokenizer;
 
+import org.jspecify.annotations.Nullable;
+
 /** BERT's model: the longest token that fits, again and again. A word that cannot be finished is one unknown token. */
 final class WordPiece implements WordModel {
     private final Vocabulary vocabulary;
@@ -48,17 +50,22 @@ final class WordPiece implements WordModel {
     }
 
     @Override
-    public void encode(String word, IntList out) {
+    public void encode(String word, IntList out, int enough, @Nullable IntList spans) {
         int size = out.size();
-        if (word.codePointCount(0, word.length()) > longestWord || !spell(word, out)) {
+        if (word.codePointCount(0, word.length()) > longestWord || !spell(word, out, spans)) {
             out.truncate(size);
             out.add(unknownId);
+            if (spans != null) {
+                spans.truncate(0);
+                spans.add(0, word.length());
+            }
         }
     }
 
-    private boolean spell(String word, IntList out) {
+    private boolean spell(String word, IntList out, @Nullable IntList spans) {
         for (int start = 0; start < word.length(); ) {
             int node = start == 0 ? TokenTrie.ROOT : insideWord;
+            int first = start;
             int longest = TokenTrie.NONE;
             for (int at = start; at < word.length() && node != TokenTrie.NONE; ) {
                 node = trie.child(node, word.charAt(at++));
@@ -71,6 +78,9 @@ final class WordPiece implements WordModel {
                 return false;
             }
             out.add(longest);
+            if (spans != null) {
+                spans.add(first, start);
+            }
         }
         return true;
     }

@@ -18,7 +18,8 @@ class RegexTest {
 
     private static List<String> split(String pattern, String text, Behavior behavior, boolean invert) {
         List<String> pieces = new ArrayList<>();
-        new PreTokenizer.Split(Regex.compile(pattern), behavior, invert).split(text, pieces::add);
+        new PreTokenizer.Split(Regex.compile(pattern), behavior, invert)
+                .split(AlignedText.untracked(text), piece -> pieces.add(piece.text()));
         return pieces;
     }
 

@@ -86,20 +86,20 @@ class TokenizerTablesTest {
 
     /** If this fails, files that users have saved no longer open: give the new form a new version, and go on reading this one. */
     @Test
-    void version1KeepsItsBytes() {
+    void version2KeepsItsBytes() {
         assertThat(tokenizers().stream().map(TokenizerTables::write).map(Arrays::hashCode))
                 .containsExactly(
-                        26565797,
-                        -776499203,
-                        -1720657927,
-                        995491877,
-                        280454290,
-                        554640387,
-                        -330133514,
-                        296072417,
-                        1816434969,
-                        -450295159,
-                        767211778);
+                        -175347572,
+                        1460222867,
+                        1209556846,
+                        446815398,
+                        2063538193,
+                        -1579515688,
+                        674186768,
+                        712304503,
+                        1775582844,
+                        -1581238390,
+                        -441018442);
     }
 
     @Test
@@ -117,10 +117,10 @@ class TokenizerTablesTest {
     @Test
     void aLaterVersionIsNamed() {
         byte[] tables = TokenizerTables.write(tokenizers().getFirst());
-        tables[0] = 2;
+        tables[0] = 3;
         assertThatThrownBy(() -> TokenizerTables.read(SavedTables.resealed(tables), "m"))
                 .hasMessage(
-                        "m: the tokenizer's tables are of version 2, and this release of Isomer reads only version 1.");
+                        "m: the tokenizer's tables are of version 3, and this release of Isomer reads only versions 1 to 2.");
     }
 
     @Test

@@ -64,8 +64,14 @@ class UnigramTest {
 
     @Test
     void stripsOnlyTheEndsItIsToldTo() {
-        assertThat(new Normalization.Strip(true, false).apply(" \ta b ")).isEqualTo("a b ");
-        assertThat(new Normalization.Strip(false, true).apply(" a b\n ")).isEqualTo(" a b");
+        assertThat(new Normalization.Strip(true, false)
+                        .apply(AlignedText.untracked(" \ta b "))
+                        .text())
+                .isEqualTo("a b ");
+        assertThat(new Normalization.Strip(false, true)
+                        .apply(AlignedText.untracked(" a b\n "))
+                        .text())
+                .isEqualTo(" a b");
     }
 
     @Test
