@@ -46,7 +46,7 @@ final class CompileCommand implements Runnable {
     String revision;
 
     @Mixin
-    PoolingOptions pooling = new PoolingOptions();
+    VectorOptions vectors = new VectorOptions();
 
     @Mixin
     MachineOptions machine = new MachineOptions();
@@ -84,13 +84,13 @@ final class CompileCommand implements Runnable {
     private ModelKind compile(Context context, DownloadBar bar, Path file) {
         ModelFiles files = ModelFiles.locate(name, revision, bar);
         Optional<ModelKind> saved = ModelKind.of(files);
-        boolean pooled = pooling.way != null || pooling.normalize != null;
+        boolean pooled = vectors.given();
         ModelKind kind = saved.orElseGet(() -> isOnnx(files)
                 ? ModelKind.ONNX
                 : ModelOptions.isEmbedder(files) ? ModelKind.EMBEDDING : ModelKind.LANGUAGE);
         if (kind == ModelKind.LANGUAGE) {
             if (pooled) {
-                throw Flags.invalid("--pooling and --normalize apply only to an embedding model.");
+                throw VectorOptions.notAnEmbedder();
             }
             TextModel.Builder builder = TextModel.builder().context(context).downloadListener(bar);
             (revision == null ? builder : builder.revision(revision)).compile(name, file);
@@ -115,7 +115,7 @@ final class CompileCommand implements Runnable {
 
     private ModelKind compileEmbedder(Context context, DownloadBar bar, Path file) {
         Embedder.Builder builder = Embedder.builder().context(context).downloadListener(bar);
-        pooling.apply(builder);
+        vectors.apply(builder);
         (revision == null ? builder : builder.revision(revision)).compile(name, file);
         return ModelKind.EMBEDDING;
     }

@@ -61,7 +61,7 @@ final class EmbedCommand implements Runnable {
     OutputFile out;
 
     @Mixin
-    final PoolingOptions pooling = new PoolingOptions();
+    final VectorOptions vectors = new VectorOptions();
 
     @Option(
             names = "--truncate",
@@ -179,8 +179,12 @@ final class EmbedCommand implements Runnable {
     }
 
     private Embedder load(Context context) {
+        if (vectors.prompt == null && !vectors.prompts.isEmpty()) {
+            terminal.notice(
+                    "A prompt that --define-prompt gives is used only if --prompt or the model's default names it.");
+        }
         Embedder.Builder builder = Embedder.builder().context(context);
-        pooling.apply(builder);
+        vectors.apply(builder);
         Optional.ofNullable(truncate).ifPresent(builder::truncate);
         Optional.ofNullable(maxTokens).ifPresent(builder::maxTokens);
         Optional.ofNullable(batch).ifPresent(builder::batch);

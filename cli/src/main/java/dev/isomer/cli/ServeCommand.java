@@ -50,7 +50,7 @@ final class ServeCommand implements Runnable {
     final DraftOptions drafts = new DraftOptions();
 
     @Mixin
-    final PoolingOptions pooling = new PoolingOptions();
+    final VectorOptions vectors = new VectorOptions();
 
     @Mixin
     final MachineOptions machine = new MachineOptions();
@@ -87,8 +87,8 @@ final class ServeCommand implements Runnable {
             if (textName == null && (loading.contextLength != null || serving.limitsGenerations())) {
                 throw Flags.invalid(
                         "--context, --max-cache, --prefix-cache and --share-prefixes apply only to a language model.");
-            } else if (embedderName == null && (pooling.way != null || pooling.normalize != null)) {
-                throw Flags.invalid("--pooling and --normalize apply only to an embedding model.");
+            } else if (embedderName == null && vectors.given()) {
+                throw VectorOptions.notAnEmbedder();
             }
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);
@@ -119,7 +119,7 @@ final class ServeCommand implements Runnable {
     /** Loads an embedder, to which --revision and --batch apply if it is MODEL. */
     private Embedder embedder(String given, boolean isModel, Context context) {
         Embedder.Builder builder = Embedder.builder().context(context);
-        pooling.apply(builder);
+        vectors.apply(builder);
         if (isModel && loading.revision != null) {
             builder.revision(loading.revision);
         }

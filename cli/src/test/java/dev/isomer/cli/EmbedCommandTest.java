@@ -57,6 +57,29 @@ class EmbedCommandTest {
     }
 
     @Test
+    void aPromptGoesByItsNameAndAVectorCanBeShortened() {
+        JsonObject named = Outcome.of(
+                        "embed",
+                        model,
+                        "c",
+                        "--define-prompt",
+                        "query=a=b ",
+                        "--prompt",
+                        "query",
+                        "--dimensions",
+                        3,
+                        "--json")
+                .json();
+        List<?> whole = (List<?>) Outcome.of("embed", model, "a=b c", "--json")
+                .json()
+                .list("embeddings")
+                .getFirst();
+        assertThat(named.list("embeddings")).isEqualTo(List.of(whole.subList(0, 3)));
+        assertThat(Outcome.of("embed", model, "c", "--prompt", "title").err())
+                .contains("no prompt named title. Its prompts are document, query.");
+    }
+
+    @Test
     void aLongTextIsEmbeddedWholeUnlessAFlagCutsIt() {
         String text = "c ".repeat(99);
         Outcome whole = Outcome.of("embed", model, text, "--json");

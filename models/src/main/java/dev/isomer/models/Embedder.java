@@ -2,6 +2,7 @@ package dev.isomer.models;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.embedding.EmbeddingModel;
+import dev.isomer.models.embedding.NamedPrompts;
 import dev.isomer.models.embedding.Overrides;
 import dev.isomer.models.embedding.TokenizedText;
 import dev.isomer.models.encoder.EncoderLoader;
@@ -14,7 +15,9 @@ import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.text.Tokenizer;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -26,7 +29,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>{@code
  * try (var embedder = Embedder.load("sentence-transformers/all-MiniLM-L6-v2")) {
- *     float[] vector = embedder.embed("Why is the sky blue?").vector();
+ *     float[] query = embedder.embedQuery("Why is the sky blue?").vector();
+ *     for (Embedding document : embedder.embedDocuments(texts)) {
+ *         float score = embedder.similarity(query, document.vector());
+ *     }
  * }
  * }</pre>
  *
@@ -40,6 +46,11 @@ import org.jspecify.annotations.Nullable;
  * <p>Every refusal is an {@link IsomerException}, and so is a vector that is not finite.
  */
 public final class Embedder implements AutoCloseable {
+    private static final EmbeddingOptions QUERY =
+            EmbeddingOptions.builder().prompt(NamedPrompts.QUERY).build();
+    private static final EmbeddingOptions DOCUMENT =
+            EmbeddingOptions.builder().prompt(NamedPrompts.DOCUMENT).build();
+
     private final ModelHandle<EmbeddingModel> handle;
     private final EmbeddingModel model;
 
@@ -83,7 +94,32 @@ public final class Embedder implements AutoCloseable {
         return model.truncates();
     }
 
-    /** Embeds one text, which may be empty. */
+    /** Returns the prompts by their names. There is always a {@code query} and a {@code document}, which may be empty. */
+    public Map<String, String> prompts() {
+        return model.prompts();
+    }
+
+    /** Returns the way to compare vectors that the model states, or else the cosine. */
+    public Similarity similarity() {
+        return model.similarity();
+    }
+
+    /** Compares two vectors in that way. A larger number means more alike. */
+    public float similarity(float[] a, float[] b) {
+        return similarity().between(a, b);
+    }
+
+    /** Embeds a text to search with, after the prompt {@code query}. */
+    public Embedding embedQuery(String text) {
+        return embed(List.of(text), QUERY).getFirst();
+    }
+
+    /** Embeds texts to be searched, each after the prompt {@code document}. */
+    public List<Embedding> embedDocuments(List<String> texts) {
+        return embed(texts, DOCUMENT);
+    }
+
+    /** Embeds one text, which may be empty, after the default prompt if there is one. */
     public Embedding embed(String text) {
         return embed(List.of(text)).getFirst();
     }
@@ -109,9 +145,23 @@ public final class Embedder implements AutoCloseable {
      * @param truncate whether long texts are cut in this call, whatever {@link #truncates} says
      */
     public List<Embedding> embed(List<String> texts, boolean truncate, BooleanSupplier cancelled) {
+        return embed(texts, EmbeddingOptions.builder().truncate(truncate).build(), cancelled);
+    }
+
+    /** Embeds texts with a prompt, a number of dimensions or other options for this call alone. */
+    public List<Embedding> embed(List<String> texts, EmbeddingOptions options) {
+        return embed(texts, options, () -> false);
+    }
+
+    /** Does so unless the call is cancelled, as {@link #embed(List, BooleanSupplier)} describes. */
+    public List<Embedding> embed(List<String> texts, EmbeddingOptions options, BooleanSupplier cancelled) {
+        int dimensions = Objects.requireNonNullElse(options.dimensions, dimensions());
+        boolean truncate = Objects.requireNonNullElse(options.truncate, truncates());
+        model.requireDimensions(dimensions);
         return handle.call(cancelled, check -> {
-            List<TokenizedText> read = model.tokenize(List.copyOf(texts), truncate, check);
+            List<TokenizedText> read = model.tokenize(List.copyOf(texts), options.prompt, truncate, check);
             float[][] vectors = model.embed(read, check);
+            model.shorten(vectors, dimensions, options.unitLength);
             return IntStream.range(0, vectors.length)
                     .mapToObj(i -> new Embedding(
                             vectors[i], read.get(i).tokens(), read.get(i).truncated()))
@@ -150,11 +200,14 @@ public final class Embedder implements AutoCloseable {
         handle.close();
     }
 
-    /** The options of an embedder. Only pooling, normalization, the length limit and truncation change a bit of a vector. */
+    /** The options of an embedder. The context and the batch size change no bit of a vector. */
     public static final class Builder extends EncoderBuilder<Embedder, Builder> {
         private @Nullable Pooling pooling;
         private @Nullable Boolean normalized;
         private @Nullable Boolean truncate;
+        private @Nullable Integer dimensions;
+        private final Map<String, String> prompts = new HashMap<>();
+        private @Nullable String defaultPrompt;
 
         private Builder() {}
 
@@ -167,6 +220,28 @@ public final class Embedder implements AutoCloseable {
         /** Sets whether vectors are scaled to length 1, whatever the model's own settings say. */
         public Builder normalize(boolean on) {
             normalized = on;
+            return this;
+        }
+
+        /**
+         * Keeps so many of each vector's first components, for a model that was trained for it (Matryoshka). As in
+         * sentence-transformers, they are cut after the model has normalized, and so have a length below 1 unless
+         * {@code normalize(true)} is set too. More than the model has is refused at load.
+         */
+        public Builder dimensions(int count) {
+            dimensions = TextModel.positive("The number of dimensions", count);
+            return this;
+        }
+
+        /** Adds a prompt, or replaces the model's own of that name, as in {@code prompt("query", "query: ")}. */
+        public Builder prompt(String name, String text) {
+            prompts.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(text, "text"));
+            return this;
+        }
+
+        /** Sets the prompt, by its name, for the calls that name none. The default is the model's own choice, usually none. */
+        public Builder defaultPrompt(String name) {
+            defaultPrompt = Objects.requireNonNull(name, "name");
             return this;
         }
 
@@ -241,7 +316,8 @@ public final class Embedder implements AutoCloseable {
         }
 
         private Function<EncoderLoader, EmbeddingModel> model(EncoderOptions options) {
-            Overrides overrides = new Overrides(pooling, normalized, options.maxTokens(), truncate);
+            Overrides overrides = new Overrides(
+                    pooling, normalized, options.maxTokens(), truncate, dimensions, Map.copyOf(prompts), defaultPrompt);
             return loader -> new EmbeddingModel(loader, overrides);
         }
     }

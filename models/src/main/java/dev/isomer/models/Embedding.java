@@ -12,12 +12,12 @@ public final class Embedding {
         this.truncated = truncated;
     }
 
-    /** Returns a copy of the vector, which has {@link Embedder#dimensions} components. */
+    /** Returns a copy of the vector. */
     public float[] vector() {
         return vector.clone();
     }
 
-    /** Returns the number of tokens that were embedded. The special tokens and the model's prompt count once. */
+    /** Returns the number of tokens that were embedded. The special tokens and the prompt count once. */
     public int tokens() {
         return tokens;
     }

@@ -3,6 +3,7 @@ package dev.isomer.server;
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
+import dev.isomer.models.EmbeddingOptions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -19,6 +20,10 @@ final class EmbeddingsEndpoint {
 
     /** The model copies a vector's floats on their way out. */
     private static final int HEAP_A_COMPONENT = 16;
+
+    /** The prompts that Cohere's and NVIDIA's input types mean. */
+    private static final Map<String, String> INPUT_TYPES =
+            Map.of("search_query", "query", "search_document", "document", "passage", "document");
 
     private final ModelCatalog models;
     private final EncoderCalls calls;
@@ -38,12 +43,13 @@ final class EmbeddingsEndpoint {
             throw request.invalid("encoding_format", "must be \"float\" or \"base64\"");
         }
         boolean truncate = request.bool("truncate", served.model().truncates());
-        request.requireNeutral("dimensions", served.model().dimensions());
+        EmbeddingOptions options =
+                options(request, served.model()).truncate(truncate).build();
         request.ignore("user");
         request.refuseUnread();
 
         exchange.claim((long) HEAP_A_COMPONENT * texts.size() * served.model().dimensions());
-        List<Embedding> embeddings = calls.run(exchange, () -> served.model().embed(texts, truncate, () -> false));
+        List<Embedding> embeddings = calls.run(exchange, () -> served.model().embed(texts, options));
         int tokens = embeddings.stream().mapToInt(Embedding::tokens).sum();
         metrics.embedded(tokens);
         // The vectors' text is many times their size, so it is written as it is made.
@@ -60,6 +66,26 @@ final class EmbeddingsEndpoint {
         }
         Map<String, ?> usage = OrderedJson.map("prompt_tokens", tokens, "total_tokens", tokens);
         exchange.sendLastPart("],\"model\":" + JsonText.line(served.id()) + ",\"usage\":" + JsonText.line(usage) + "}");
+    }
+
+    private static EmbeddingOptions.Builder options(RequestFields request, Embedder model) {
+        EmbeddingOptions.Builder options = EmbeddingOptions.builder();
+        // OpenAI's shortened vectors have length 1, and its clients rely on that.
+        request.integer("dimensions", 1, model.dimensions())
+                .filter(count -> count < model.dimensions())
+                .ifPresent(count -> options.dimensions(count).unitLength());
+        if (request.has("input_type")) {
+            String type = request.string("input_type");
+            String name = model.prompts().containsKey(type) ? type : INPUT_TYPES.get(type);
+            if (name == null) {
+                throw request.invalid(
+                        "input_type",
+                        "must name one of the model's prompts, "
+                                + model.prompts().keySet());
+            }
+            options.prompt(name);
+        }
+        return options;
     }
 
     private static List<String> texts(RequestFields request) {

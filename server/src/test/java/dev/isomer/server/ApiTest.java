@@ -331,7 +331,8 @@ class ApiTest {
             completions      | 'prompt': 'a', 'suffix': 'b'             | suffix
             embeddings       | 'input': [[1, 2]]                        | input
             embeddings       | 'input': []                              | input
-            embeddings       | 'input': 'a', 'dimensions': 3            | dimensions
+            embeddings       | 'input': 'a', 'dimensions': 999          | dimensions
+            embeddings       | 'input': 'a', 'input_type': 'title'      | input_type
             """)
     void aParameterThatCannotBeHonouredIsNamed(String path, String fields, String name) {
         String request = "{" + (path.startsWith("chat") ? HELLO + ", " : "") + fields + "}";

@@ -1,17 +1,22 @@
 package dev.isomer.langchain4j;
 
 import dev.isomer.models.Embedder;
+import dev.isomer.models.EmbeddingOptions;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.data.embedding.Embedding;
 import dev.langchain4j.model.embedding.EmbeddingModel;
 import dev.langchain4j.model.embedding.listener.EmbeddingModelListener;
 import dev.langchain4j.model.embedding.request.EmbeddingInput;
+import dev.langchain4j.model.embedding.request.EmbeddingInputType;
+import dev.langchain4j.model.embedding.request.EmbeddingParameter;
 import dev.langchain4j.model.embedding.request.EmbeddingRequest;
+import dev.langchain4j.model.embedding.request.EmbeddingRequestParameters;
 import dev.langchain4j.model.embedding.response.EmbeddingResponse;
 import dev.langchain4j.model.output.TokenUsage;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -49,9 +54,13 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
     }
 
     @Override
+    public Set<EmbeddingParameter<?>> supportedParameters() {
+        return Set.of(EmbeddingRequestParameters.INPUT_TYPE, EmbeddingRequestParameters.DIMENSIONS);
+    }
+
+    @Override
     public EmbeddingResponse doEmbed(EmbeddingRequest request) {
-        List<dev.isomer.models.Embedding> results =
-                vectors(request.inputs().stream().map(EmbeddingInput::text).toList());
+        List<dev.isomer.models.Embedding> results = vectors(request);
         return EmbeddingResponse.builder()
                 .embeddings(results.stream()
                         .map(result -> Embedding.from(result.vector()))
@@ -63,12 +72,20 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
                 .build();
     }
 
-    private List<dev.isomer.models.Embedding> vectors(List<String> texts) {
+    private List<dev.isomer.models.Embedding> vectors(EmbeddingRequest request) {
         try {
             if (closed) {
                 throw new IsomerException(Reason.CLOSED, "The embedding model is closed.");
             }
-            return embedder.embed(texts, truncate, () -> false);
+            EmbeddingOptions.Builder options = EmbeddingOptions.builder().truncate(truncate);
+            if (request.inputType() != null) {
+                options.prompt(request.inputType() == EmbeddingInputType.QUERY ? "query" : "document");
+            }
+            if (request.dimensions() != null) {
+                options.dimensions(request.dimensions());
+            }
+            return embedder.embed(
+                    request.inputs().stream().map(EmbeddingInput::text).toList(), options.build());
         } catch (IsomerException e) {
             throw Failures.translate(e);
         }

@@ -9,15 +9,16 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.data.embedding.Embedding;
 import dev.langchain4j.data.segment.TextSegment;
-import dev.langchain4j.exception.UnsupportedFeatureException;
 import dev.langchain4j.model.embedding.listener.EmbeddingModelListener;
 import dev.langchain4j.model.embedding.listener.EmbeddingModelResponseContext;
+import dev.langchain4j.model.embedding.request.EmbeddingInputType;
 import dev.langchain4j.model.embedding.request.EmbeddingRequest;
 import dev.langchain4j.model.output.Response;
 import dev.langchain4j.rag.content.retriever.EmbeddingStoreContentRetriever;
 import dev.langchain4j.service.AiServices;
 import dev.langchain4j.service.Result;
 import dev.langchain4j.store.embedding.inmemory.InMemoryEmbeddingStore;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -57,8 +58,11 @@ class RetrievalTest {
 
     @Test
     void vectorsAreTheEmbeddersAndALongTextIsCutOnlyOnRequest() {
-        try (Embedder embedder =
-                orSkip(() -> Embedder.builder().maxTokens(8).truncate(false).load(EMBEDDER))) {
+        try (Embedder embedder = orSkip(() -> Embedder.builder()
+                .prompt("query", "a ")
+                .maxTokens(8)
+                .truncate(false)
+                .load(EMBEDDER))) {
             AtomicInteger heard = new AtomicInteger();
             EmbeddingModelListener listener = new EmbeddingModelListener() {
                 @Override
@@ -81,11 +85,15 @@ class RetrievalTest {
                             .join()
                             .embeddings())
                     .containsExactly(response.content());
-            assertThatThrownBy(() -> model.embed(EmbeddingRequest.builder()
-                            .input("a cat")
-                            .dimensions(3)
-                            .build()))
-                    .isInstanceOf(UnsupportedFeatureException.class);
+            assertThat(model.embed(EmbeddingRequest.builder()
+                                    .input("cat")
+                                    .inputType(EmbeddingInputType.QUERY)
+                                    .dimensions(3)
+                                    .build())
+                            .embeddings()
+                            .getFirst()
+                            .vector())
+                    .isEqualTo(Arrays.copyOf(response.content().vector(), 3));
 
             String text = "a cat ".repeat(9);
             Response<Embedding> whole = model.embed(text);

@@ -1,5 +1,6 @@
 package dev.isomer.models.embedding;
 
+import dev.isomer.models.Similarity;
 import dev.isomer.models.encoder.Batcher;
 import dev.isomer.models.encoder.Encoder;
 import dev.isomer.models.encoder.EncoderLoader;
@@ -7,7 +8,6 @@ import dev.isomer.models.encoder.ModelParts;
 import dev.isomer.models.encoder.OnnxEncoder;
 import dev.isomer.models.encoder.Resources;
 import dev.isomer.models.encoder.Task;
-import dev.isomer.models.encoder.Tokens;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
@@ -16,6 +16,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A loaded embedding model: texts to windows of ids, and those to vectors. Thread-safe. */
@@ -25,7 +28,11 @@ public final class EmbeddingModel {
 
     private final Resources resources;
     private final SavedFolder saved;
-    private final WindowTokenizer splitter;
+    private final TokenizerPipeline tokenizer;
+
+    /** By the text of their prompts. */
+    private final Map<String, WindowTokenizer> splitters = new ConcurrentHashMap<>();
+
     private final Pipeline pipeline;
     private final PoolingHead head;
     private final Batcher batcher;
@@ -33,8 +40,8 @@ public final class EmbeddingModel {
     /** Whether the head or the encoder scales vectors to length 1. */
     private final boolean normalized;
 
-    /** From the first long text. Guarded by this. */
-    private @Nullable WindowMean mean;
+    /** From the first call that needs it. Guarded by this. */
+    private @Nullable VectorMath math;
 
     /** Loads a model. */
     public EmbeddingModel(EncoderLoader loader, Overrides overrides) {
@@ -45,11 +52,15 @@ public final class EmbeddingModel {
         pipeline = Pipeline.read(parts, export, overrides);
         saved = new SavedFolder(loader.files(), parts.settings(ModelParts.TOKENIZER_CONFIG), pipeline);
         saved.settings().forEach(loader::keep);
-        splitter = new WindowTokenizer(loader.tokenizer(), pipeline);
+        tokenizer = pipeline.lowerCase() ? loader.tokenizer().lowerCased() : loader.tokenizer();
+        var _ = splitter(null);
         Encoder encoder = loader.encoder(Task.FEATURE_EXTRACTION, maxTokens());
         normalized = pipeline.normalized() || (export != null && export.normalizes());
-        head = new PoolingHead(loader.context(), pipeline, encoder.width(), splitter.skippedTokens(), loader.files());
+        head = new PoolingHead(loader.context(), pipeline, encoder.width(), loader.files());
         resources.add(head::close);
+        if (overrides.dimensions() != null) {
+            requireDimensions(overrides.dimensions());
+        }
         batcher = loader.batcher(encoder, head, maxTokens());
     }
 
@@ -57,7 +68,7 @@ public final class EmbeddingModel {
     public EmbeddingModel(EmbeddingModel origin, Schedule schedule, Resources resources) {
         this.resources = resources;
         saved = origin.saved;
-        splitter = origin.splitter;
+        tokenizer = origin.tokenizer;
         normalized = origin.normalized;
         pipeline = origin.pipeline;
         head = origin.head;
@@ -69,22 +80,41 @@ public final class EmbeddingModel {
         saved.write(folder);
     }
 
-    private synchronized WindowMean mean() {
-        if (mean == null) {
-            mean = new WindowMean(batcher.context(), head.width(), normalized);
-            resources.add(mean::close);
+    private synchronized VectorMath math() {
+        if (math == null) {
+            math = new VectorMath(batcher.context(), head.width());
+            resources.add(math::close);
         }
-        return mean;
+        return math;
     }
 
     /** Returns the tokenizer, which lowers the case of texts if the model does. */
     public TokenizerPipeline tokenizer() {
-        return splitter.tokenizer();
+        return tokenizer;
     }
 
     /** Returns the number of components in a vector. */
     public int dimensions() {
-        return Math.min(head.width(), pipeline.mostDimensions());
+        return Math.min(head.width(), pipeline.vectors().mostDimensions());
+    }
+
+    /** Refuses more dimensions than the model's whole vectors have. */
+    public void requireDimensions(int dimensions) {
+        if (dimensions > head.width()) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    dimensions + " dimensions were asked for, but the model's vectors have " + head.width() + ".");
+        }
+    }
+
+    /** Returns the prompts by their names. */
+    public Map<String, String> prompts() {
+        return pipeline.prompts().texts();
+    }
+
+    /** Returns how the model's vectors are compared. */
+    public Similarity similarity() {
+        return pipeline.vectors().similarity();
     }
 
     /** Returns the most tokens of a window. */
@@ -100,11 +130,19 @@ public final class EmbeddingModel {
     /**
      * Returns the ids that the model reads of each text.
      *
+     * @param prompt its name, or null for the default
      * @param beforeText may throw, on any worker, to end the call
      */
-    public List<TokenizedText> tokenize(List<String> texts, boolean truncate, Runnable beforeText) {
+    public List<TokenizedText> tokenize(
+            List<String> texts, @Nullable String prompt, boolean truncate, Runnable beforeText) {
+        WindowTokenizer splitter = splitter(prompt);
         return batcher.tokenize(
                 texts.size(), beforeText, i -> truncate ? splitter.cut(texts.get(i)) : splitter.whole(texts.get(i)));
+    }
+
+    private WindowTokenizer splitter(@Nullable String prompt) {
+        return splitters.computeIfAbsent(
+                pipeline.prompts().text(prompt), text -> new WindowTokenizer(tokenizer, pipeline, text));
     }
 
     private record Window(int text, int index) {}
@@ -132,24 +170,41 @@ public final class EmbeddingModel {
             }
         }
         addWindows(waiting, texts, vectors, beforeStep);
-        if (dimensions() < head.width()) {
-            Arrays.setAll(vectors, text -> Arrays.copyOf(vectors[text], dimensions()));
+        List<float[]> averaged = IntStream.range(0, vectors.length)
+                .filter(text -> texts.get(text).windows() > 1)
+                .mapToObj(text -> vectors[text])
+                .toList();
+        if (normalized && !averaged.isEmpty()) {
+            math().normalize(averaged);
         }
         return vectors;
+    }
+
+    /** Keeps so many components of each vector, in place, and scales it to length 1 if the caller or the settings ask. */
+    public void shorten(float[][] vectors, int dimensions, boolean unitLength) {
+        boolean shorter = dimensions < head.width();
+        if (shorter) {
+            Arrays.setAll(vectors, text -> Arrays.copyOf(vectors[text], dimensions));
+        }
+        if (shorter ? unitLength || pipeline.vectors().rescales() : unitLength && !normalized) {
+            math().normalize(List.of(vectors));
+        }
     }
 
     /** Embeds windows, and adds each to its text's vector, in order. */
     private void addWindows(List<Window> windows, List<TokenizedText> texts, float[][] vectors, Runnable beforeStep) {
         float[][] rows = batcher.run(
                 windows.stream()
-                        .map(window -> new Tokens(texts.get(window.text()).window(window.index())))
+                        .map(window -> texts.get(window.text()).window(window.index()))
                         .toList(),
                 beforeStep);
         for (int i = 0; i < rows.length; i++) {
             Window window = windows.get(i);
             TokenizedText text = texts.get(window.text());
             vectors[window.text()] = requireFinite(
-                    text.windows() == 1 ? rows[i] : mean().add(vectors[window.text()], rows[i], text, window.index()));
+                    text.windows() == 1
+                            ? rows[i]
+                            : math().add(vectors[window.text()], rows[i], text.share(window.index())));
         }
     }
 

@@ -7,7 +7,6 @@ import dev.isomer.models.encoder.Modules;
 import dev.isomer.models.encoder.OnnxEncoder;
 import dev.isomer.models.encoder.TokenLimit;
 import dev.isomer.models.encoder.WrongJob;
-import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -24,17 +23,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * What happens to a text before and after the encoder, as sentence-transformers reads it from a model's files.
  *
- * @param prompt put before every text
  * @param poolsPrompt whether the prompt's tokens count in pooling
  * @param maxTokens the most in a window
  * @param truncates whether a long text is cut to one window, unless a call says otherwise
  * @param keepsEnd whether a text that is cut loses its start
  * @param poolings their results are joined, in this order; none if the encoder pools by itself
  * @param normalized whether a last normalization follows the layers
- * @param mostDimensions the components of a vector that are kept
  */
 record Pipeline(
-        String prompt,
+        NamedPrompts prompts,
         boolean poolsPrompt,
         boolean lowerCase,
         int maxTokens,
@@ -43,7 +40,7 @@ record Pipeline(
         List<Pooling> poolings,
         List<Modules.Layer> layers,
         boolean normalized,
-        int mostDimensions) {
+        VectorSettings vectors) {
     /** Isomer's own key in {@link Modules#SETTINGS}, where sentence-transformers ignores what it does not know. */
     static final String TRUNCATE = "isomer_truncate";
 
@@ -108,9 +105,7 @@ record Pipeline(
             layers.removeLast();
         }
         Pipeline pipeline = new Pipeline(
-                whole.has("default_prompt_name")
-                        ? whole.object("prompts").string(whole.string("default_prompt_name"))
-                        : "",
+                NamedPrompts.read(whole, overrides),
                 pooling.bool("include_prompt", true),
                 encoder.bool("do_lower_case", false),
                 TokenLimit.read(model, config, encoder, tokenizer, overrides.maxTokens()),
@@ -121,7 +116,7 @@ record Pipeline(
                 layers,
                 Objects.requireNonNullElse(
                         overrides.normalized(), normalized || (export != null && !pooled && modules.isEmpty())),
-                whole.has("truncate_dim") ? ModelSettings.count(whole, "truncate_dim") : Integer.MAX_VALUE);
+                VectorSettings.read(whole, overrides));
         if (own.isEmpty() && !pooled && (overrides.pooling() == null || overrides.normalized() == null)) {
             notice(model + " has no " + Modules.FILE + ", so the settings that you did not give are "
                     + modules.map(listed -> "those of " + listed.root().name() + ", which it was exported from")

@@ -44,10 +44,10 @@ final class PoolingHead implements Head, AutoCloseable {
     private final List<WeightSlab> slabs = new ArrayList<>();
     private int width;
 
-    /** Makes the head for tokens of {@code hidden} components, of which each text's first {@code skipped} do not count. */
-    PoolingHead(Context context, Pipeline pipeline, int hidden, int skipped, LoadedFiles loaded) {
+    /** Makes the head for tokens of {@code hidden} components. */
+    PoolingHead(Context context, Pipeline pipeline, int hidden, LoadedFiles loaded) {
         List<Pooling> ways = pipeline.poolings();
-        this.pooling = ways.isEmpty() ? null : pooling(ways, hidden, skipped);
+        this.pooling = ways.isEmpty() ? null : pooling(ways, hidden);
         this.width = hidden * Math.max(1, ways.size());
         try {
             for (Modules.Layer layer : pipeline.layers()) {
@@ -79,7 +79,18 @@ final class PoolingHead implements Head, AutoCloseable {
     public Tensor apply(Graph.Scope ops, Tensor rows) {
         Tensor x = rows;
         if (pooling != null) {
-            x = apply(ops, pooling, Map.of("x", rows, "starts", ops.input("starts"), "lengths", ops.input("lengths")));
+            x = apply(
+                    ops,
+                    pooling,
+                    Map.of(
+                            "x",
+                            rows,
+                            "starts",
+                            ops.input("starts"),
+                            "lengths",
+                            ops.input("lengths"),
+                            "skipped",
+                            ops.input("skipped")));
             x = x.reshape(-1, x.shape(1) * x.shape(2));
         }
         for (BiFunction<Graph.Scope, Tensor, Tensor> layer : layers) {
@@ -92,7 +103,7 @@ final class PoolingHead implements Head, AutoCloseable {
         return Objects.requireNonNull(ops.apply(algorithm, inputs, Map.of()).get("y"));
     }
 
-    private static Algorithm pooling(List<Pooling> ways, int hidden, int skipped) {
+    private static Algorithm pooling(List<Pooling> ways, int hidden) {
         Axis text = Axis.dynamic("text");
         Axis way = Axis.of("way", ways.size());
         Axis token = Axis.dynamic("token");
@@ -100,7 +111,7 @@ final class PoolingHead implements Head, AutoCloseable {
         Input x = Input.f32("x", token, c);
         Expr start = Input.i32("starts", text).at(text);
         Expr end = start.add(Input.i32("lengths", text).at(text));
-        Expr first = start.add(skipped).min(end.sub(1));
+        Expr first = start.add(Input.i32("skipped", text).at(text)).min(end.sub(1));
         Range tokens = Range.of(token, first, end);
         Expr value = x.at(token, c);
         Expr zero = Expr.of(0f);
@@ -115,7 +126,8 @@ final class PoolingHead implements Head, AutoCloseable {
             case MEAN_SQRT_LENGTH -> sum.div(count.sqrt());
             case WEIGHTED_MEAN ->
                 tokens.fold(zero, total -> fma(place, value, total)).div(tokens.fold(zero, total -> total.add(place)));
-            case LAST_TOKEN -> x.at(end.sub(1), c);
+            // Through first, so that every way has the same operands.
+            case LAST_TOKEN -> x.at(end.sub(1).max(first), c);
         };
         Expr y = pooled.apply(ways.getFirst());
         for (int i = 1; i < ways.size(); i++) {

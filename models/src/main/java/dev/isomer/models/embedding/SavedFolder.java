@@ -111,18 +111,10 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
                 settings,
                 EncoderLoader.MODULE_SETTINGS,
                 Map.of("max_seq_length", pipeline.maxTokens(), "do_lower_case", pipeline.lowerCase()));
-        json(
-                settings,
-                Modules.SETTINGS,
-                Map.of(
-                        "default_prompt_name",
-                        "default",
-                        "prompts",
-                        Map.of("default", pipeline.prompt()),
-                        "truncate_dim",
-                        pipeline.mostDimensions(),
-                        Pipeline.TRUNCATE,
-                        pipeline.truncates()));
+        Map<String, Object> whole = new TreeMap<>(Map.of(Pipeline.TRUNCATE, pipeline.truncates()));
+        pipeline.prompts().addTo(whole);
+        pipeline.vectors().addTo(whole);
+        settings.put(Modules.SETTINGS, text(whole));
 
         List<Map<String, String>> modules = new ArrayList<>(List.of(module("Transformer", "")));
         if (!pipeline.poolings().isEmpty()) {

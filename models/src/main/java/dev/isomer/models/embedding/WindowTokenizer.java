@@ -5,10 +5,11 @@ import dev.isomer.runtime.Reason;
 import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.Arrays;
 
-/** Puts the model's prompt before a text, tokenizes it, and fits it to the model's limit. Immutable. */
+/** Puts a prompt before a text, tokenizes it, and fits it to the model's limit. Immutable. */
 final class WindowTokenizer {
     private final TokenizerPipeline tokenizer;
     private final Pipeline pipeline;
+    private final String prefix;
 
     /** The ids of the prompt alone, between the special tokens. */
     private final int[] prompt;
@@ -16,42 +17,36 @@ final class WindowTokenizer {
     /** The number of special tokens that follow a text. */
     private final int after;
 
+    /** How many of a window's first tokens pooling leaves out. */
     private final int skipped;
 
     /** Refuses a limit that not even the special tokens fit. */
-    WindowTokenizer(TokenizerPipeline stated, Pipeline pipeline) {
-        this.tokenizer = pipeline.lowerCase() ? stated.lowerCased() : stated;
+    WindowTokenizer(TokenizerPipeline tokenizer, Pipeline pipeline, String prefix) {
+        this.tokenizer = tokenizer;
+        this.prefix = prefix;
         this.pipeline = pipeline;
-        prompt = tokenizer.encodeWithSpecialTokens(pipeline.prompt());
+        prompt = tokenizer.encodeWithSpecialTokens(prefix);
         int[] special = tokenizer.encodeWithSpecialTokens("");
         after = special.length - commonStart(special, tokenizer.encodeWithSpecialTokens("a"));
-        int[] read = cut("").window(0);
-        skipped = pipeline.poolsPrompt() || pipeline.prompt().isEmpty() || read.length == 0
+        int[] read = tokenizer
+                .encodeWithin(prefix, pipeline.maxTokens(), pipeline.keepsEnd())
+                .ids();
+        skipped = pipeline.poolsPrompt() || prefix.isEmpty() || read.length == 0
                 ? 0
                 : read.length - (tokenizer.isSpecial(read[read.length - 1]) ? 1 : 0);
     }
 
-    TokenizerPipeline tokenizer() {
-        return tokenizer;
-    }
-
-    /** Returns how many of a window's first tokens pooling leaves out. */
-    int skippedTokens() {
-        return skipped;
-    }
-
     /** Returns as much of a text as fits one window. */
     TokenizedText cut(String text) {
-        TokenizerPipeline.Cut cut =
-                tokenizer.encodeWithin(pipeline.prompt() + text, pipeline.maxTokens(), pipeline.keepsEnd());
-        return TokenizedText.inOneWindow(cut.ids(), cut.truncated());
+        TokenizerPipeline.Cut cut = tokenizer.encodeWithin(prefix + text, pipeline.maxTokens(), pipeline.keepsEnd());
+        return TokenizedText.inOneWindow(cut.ids(), skipped, cut.truncated());
     }
 
     /** Returns all of a text, in as many windows as it needs. */
     TokenizedText whole(String text) {
-        int[] ids = tokenizer.encodeWithSpecialTokens(pipeline.prompt() + text);
+        int[] ids = tokenizer.encodeWithSpecialTokens(prefix + text);
         if (ids.length <= pipeline.maxTokens()) {
-            return TokenizedText.inOneWindow(ids, false);
+            return TokenizedText.inOneWindow(ids, skipped, false);
         }
         // The end of a prompt, such as a space, may join the text's first token, and then belongs to the text.
         int before = Math.min(commonStart(prompt, ids), prompt.length - after);
@@ -59,10 +54,10 @@ final class WindowTokenizer {
         if (room < 1) {
             throw new IsomerException(
                     Reason.TOO_LONG,
-                    "The model's prompt and special tokens take " + (before + after) + " tokens, so a window of "
+                    "The prompt and special tokens take " + (before + after) + " tokens, so a window of "
                             + pipeline.maxTokens() + " has no room for the text.");
         }
-        return TokenizedText.inWindows(ids, before, after, room);
+        return TokenizedText.inWindows(ids, before, after, room, skipped);
     }
 
     private static int commonStart(int[] some, int[] others) {

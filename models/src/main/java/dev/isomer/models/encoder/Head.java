@@ -13,7 +13,7 @@ public interface Head {
 
     /**
      * Returns the result for the encoder's F32 rows. The graph's inputs {@code starts} and {@code lengths} say where each
-     * text's tokens lie.
+     * text's tokens lie, and {@code skipped} how many of its first are {@linkplain Tokens#skipping not to be pooled}.
      */
     Tensor apply(Graph.Scope ops, Tensor rows);
 }

@@ -17,7 +17,10 @@ final class HeadGraph {
     /** Declares the inputs that say where each text's tokens lie. */
     static Graph.Builder inputs(String graph, int mostTexts) {
         Dim texts = Dim.upTo("texts", mostTexts);
-        return Graph.builder(graph).input("starts", ElementType.I32, texts).input("lengths", ElementType.I32, texts);
+        return Graph.builder(graph)
+                .input("starts", ElementType.I32, texts)
+                .input("lengths", ElementType.I32, texts)
+                .input("skipped", ElementType.I32, texts);
     }
 
     /** Makes the graph's output from the encoder's rows. */
@@ -32,6 +35,7 @@ final class HeadGraph {
         Map<String, Tensor> tensors = new HashMap<>(inputs);
         tensors.put("starts", Tensor.wrap(step.starts(), step.size()));
         tensors.put("lengths", Tensor.wrap(step.lengths(), step.size()));
+        tensors.put("skipped", Tensor.wrap(step.skipped(), step.size()));
         tensors.put(OUTPUT, Tensor.wrap(results, rows, head.width()));
         program.run(tensors);
         return results;

@@ -26,6 +26,10 @@ record Step(List<Tokens> texts) {
         return texts.stream().mapToInt(Tokens::length).toArray();
     }
 
+    int[] skipped() {
+        return texts.stream().mapToInt(text -> text.skipped).toArray();
+    }
+
     /** Returns where each text begins among {@link #ids}. */
     int[] starts() {
         int[] starts = new int[size()];
