@@ -1,20 +1,14 @@
 package dev.isomer.cli;
 
-import dev.isomer.formats.file.TextLines;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Embedding;
 import dev.isomer.tensor.Context;
-import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.nio.FloatBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
-import me.tongfei.progressbar.ProgressBar;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -28,27 +22,16 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         abbreviateSynopsis = true)
 final class EmbedCommand implements Runnable {
-    /** The lines, and the characters, at which a window is full. Texts of like lengths are found within a window. */
-    private static final int WINDOW_LINES = 1024;
-
-    private static final int WINDOW_CHARACTERS = 1 << 22;
-
     @Parameters(
             index = "0",
             paramLabel = "MODEL",
             description = "A folder, a safetensors or ONNX file, or a hub name: owner/repo or owner/repo/path/to/file.")
     String name = "";
 
-    @Parameters(
-            index = "1..*",
-            paramLabel = "TEXT",
-            description = "The texts, in place of --file. Put -- before one that starts with a dash.")
+    @Parameters(index = "1..*", paramLabel = "TEXT", description = TextSource.ARGUMENTS)
     List<String> arguments = new ArrayList<>();
 
-    @Option(
-            names = "--file",
-            paramLabel = "F",
-            description = "A file or pipe with a text on each line; - is standard input.")
+    @Option(names = "--file", paramLabel = "F", description = TextSource.FILE)
     @Nullable
     Path file;
 
@@ -99,66 +82,17 @@ final class EmbedCommand implements Runnable {
 
     @Override
     public void run() {
-        if ((file == null) == arguments.isEmpty()) {
-            throw Flags.invalid("Give either TEXT arguments or --file" + (file == null ? "." : ", not both."));
+        try (TextSource texts = new TextSource(arguments, file, terminal)) {
+            embed(texts);
         }
-        if (file == null) {
-            List<String> texts = arguments.stream().map(Flags::text).toList();
-            embed(embed -> embed.accept(texts));
-            return;
-        }
-        boolean standardInput = file.toString().equals("-");
-        long total = !standardInput && Files.isRegularFile(file) ? countLines(file) : -1;
-        try (TextLines lines = standardInput
-                ? new TextLines(
-                        new StandardInput(terminal, ", which --file - names"),
-                        StandardInput.NAME,
-                        TokenizerPipeline.MAX_TEXT_LENGTH)
-                : TextLines.open(file, TokenizerPipeline.MAX_TEXT_LENGTH)) {
-            embed(embed -> stream(lines, total, embed));
-        }
-    }
-
-    /** Reading a file through first gives the bar its end, and finds a bad line before any work is done. */
-    private static long countLines(Path file) {
-        try (TextLines lines = TextLines.open(file, TokenizerPipeline.MAX_TEXT_LENGTH)) {
-            return Stream.generate(lines::next).takeWhile(Objects::nonNull).count();
-        }
-    }
-
-    private void stream(TextLines lines, long total, Consumer<List<String>> embed) {
-        Garbage garbage = new Garbage();
-        try (ProgressBar bar = DownloadBar.on(terminal)
-                .setTaskName("Lines")
-                .setInitialMax(total)
-                .build()) {
-            for (List<String> window = window(lines); !window.isEmpty(); window = window(lines)) {
-                garbage.limit();
-                embed.accept(window);
-                bar.stepBy(window.size());
-            }
-        }
-    }
-
-    private static List<String> window(TextLines lines) {
-        List<String> window = new ArrayList<>();
-        for (int characters = 0; window.size() < WINDOW_LINES && characters < WINDOW_CHARACTERS; ) {
-            String line = lines.next();
-            if (line == null) {
-                break;
-            }
-            window.add(line);
-            characters += line.length();
-        }
-        return window;
     }
 
     /** Loads the model, and reports on all the texts that {@code source} hands over. */
-    private void embed(Consumer<Consumer<List<String>>> source) {
+    private void embed(TextSource source) {
         machine.run(context -> {
             try (Embedder embedder = load(context)) {
                 VectorReport report = new VectorReport(terminal, json, out == null);
-                Consumer<Consumer<Embedding>> work = file -> source.accept(texts -> {
+                Consumer<Consumer<Embedding>> work = file -> source.forEachWindow(texts -> {
                     long start = System.nanoTime();
                     List<Embedding> results = embedder.embed(texts);
                     report.add(results, System.nanoTime() - start);
