@@ -23,7 +23,7 @@ import sentence_transformers
 import torch
 import transformers
 from numpy.typing import NDArray
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from weights import seeded
 
 Json = dict[str, Any]
@@ -42,6 +42,7 @@ REAL = {
     "distiluse": ["sentence-transformers/distiluse-base-multilingual-cased-v2"],
     "distilroberta": ["sentence-transformers/all-distilroberta-v1"],
     "mpnet-base": ["sentence-transformers/all-mpnet-base-v2"],
+    "modernbert-base": ["answerdotai/ModernBERT-base"],
 }
 TEXTS = [
     "",
@@ -55,7 +56,7 @@ TEXTS = [
     "for (int i = 0; i < n; i++) { x->y[i] += 3.14e-2; }",
     " ".join(f"Sentence {i} makes this text longer than any model reads." for i in range(70)),
 ]
-SMALL_TEXTS = ["", "Hello [PAD] world?", string.ascii_letters * 2]
+SMALL_TEXTS = ["", "Hello [PAD] world?", string.ascii_letters * 2, string.ascii_lowercase * 3]
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,15 @@ class Small:
     family: str
     pooling: Json
     dense: Json | None = None
+    second_dense: Json | None = None
     normalize: bool = False
     encoder: Json = field(default_factory=dict)
     tokenizer: Json = field(default_factory=dict)
     whole: Json = field(default_factory=dict)
+    config: Json = field(default_factory=dict)
+    # What transformers needs in config.json, where only the makers' own code reads the settings above.
+    peer_config: Json = field(default_factory=dict)
+    prefix: str = ""
 
 
 PROMPT = {"prompts": {"query": "find "}, "default_prompt_name": "query"}
@@ -88,6 +94,83 @@ SMALL = {
         whole=PROMPT,
     ),
     "mpnet": Small("mpnet", {"pooling_mode": "weightedmean"}, whole=PROMPT | {"truncate_dim": 16}),
+}
+
+MEAN = {"pooling_mode": "mean"}
+LAST = {"pooling_mode": "lasttoken"}
+LINEAR = {"bias": False, "activation_function": "torch.nn.modules.linear.Identity"}
+GROUPED = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8}
+NOMIC = {
+    "n_embd": WIDTH,
+    "n_head": 2,
+    "n_inner": 36,
+    "n_layer": 2,
+    "n_positions": 64,
+    "activation_function": "swiglu",
+    "layer_norm_epsilon": 1e-12,
+    "rotary_emb_base": 1000,
+    "rotary_emb_fraction": 1.0,
+    "rotary_emb_scale_base": None,
+    "max_trained_positions": 16,
+} | dict.fromkeys(("qkv_proj_bias", "mlp_fc1_bias", "mlp_fc2_bias", "prenorm", "causal"), False)
+TYPES = {"layer_types": ["sliding_attention", "full_attention"]}
+SMALL |= {
+    "modernbert": Small(
+        "modernbert",
+        MEAN,
+        config={"local_attention": 12, "global_rope_theta": 500.0, "local_rope_theta": 20.0},
+        prefix="model.",
+    ),
+    "modernbert-biased": Small(
+        "modernbert",
+        {"pooling_mode": "cls"},
+        config=dict.fromkeys(("attention_bias", "mlp_bias", "norm_bias"), True)
+        | TYPES
+        | {
+            "local_attention": 41,
+            "rope_parameters": {
+                "full_attention": {"rope_type": "default", "rope_theta": 300.0},
+                "sliding_attention": {"rope_type": "linear", "factor": 2.0, "rope_theta": 30.0},
+            },
+        },
+    ),
+    "nomic": Small(
+        "nomic_bert",
+        MEAN,
+        config=NOMIC | {"max_position_embeddings": 16, "rope_parameters": {"rope_type": "default", "rope_theta": 1e3}},
+    ),
+    "nomic-ntk": Small(
+        "nomic_bert",
+        MEAN,
+        config=NOMIC | {"rotary_scaling_factor": 2},
+        peer_config={"max_position_embeddings": 16, "rope_parameters": {"rope_type": "dynamic", "factor": 2.0}},
+    ),
+    "gte": Small("gte", {"pooling_mode": "cls"}, config={"type_vocab_size": 0}),
+    "gte-ntk": Small(
+        "new",
+        MEAN,
+        config={"position_embedding_type": "rope", "rope_theta": 200, "rope_scaling": {"type": "ntk", "factor": 8.0}},
+        peer_config={"model_type": "gte", "rope_theta": 1600.0, "rope_scaling": {"type": "linear", "factor": 8**0.2}},
+        prefix="new.",
+    ),
+    "embeddinggemma": Small(
+        "gemma3_text",
+        MEAN,
+        dense={"in_features": WIDTH, "out_features": 40} | LINEAR,
+        second_dense={"in_features": 40, "out_features": WIDTH} | LINEAR,
+        normalize=True,
+        config=GROUPED
+        | TYPES
+        | {"use_bidirectional_attention": True, "sliding_window": 16, "query_pre_attn_scalar": 12},
+    ),
+    "qwen3": Small("qwen3", LAST, normalize=True, config=GROUPED | {"rope_theta": 1e6}, whole=PROMPT),
+    "qwen3-sliding": Small(
+        "qwen3",
+        LAST,
+        config=GROUPED | TYPES | {"use_sliding_window": True, "sliding_window": 9},
+        prefix="model.",
+    ),
+    "qwen3-bidirectional": Small("qwen3", MEAN, config=GROUPED | {"attention_bias": True, "is_causal": False}),
 }
 
 
@@ -111,10 +194,15 @@ def describe(case: Small) -> Json:
         config |= {"dim": WIDTH, "hidden_dim": 36, "n_heads": 2, "n_layers": 2}
     else:
         config |= {"hidden_size": WIDTH, "intermediate_size": 36, "num_attention_heads": 2, "num_hidden_layers": 2}
-    network = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(case.family, **config))
-    weights = {"model.safetensors": {name: list(tensor.shape) for name, tensor in network.state_dict().items()}}
+    config = {"model_type": case.family} | config | case.config
+    network = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config | case.peer_config))
+    # Saving gives the tensors the names that the makers publish.
+    with tempfile.TemporaryDirectory() as folder:
+        network.save_pretrained(folder)
+        saved = load_file(Path(folder) / "model.safetensors")
+    weights = {"model.safetensors": {case.prefix + name: list(tensor.shape) for name, tensor in saved.items()}}
     files: Json = {
-        "config.json": {"model_type": case.family} | config,
+        "config.json": config,
         "tokenizer.json": letter_tokenizer(),
         "tokenizer_config.json": {
             "tokenizer_class": "PreTrainedTokenizerFast",
@@ -126,11 +214,13 @@ def describe(case: Small) -> Json:
         "config_sentence_transformers.json": case.whole,
         "1_Pooling/config.json": {"word_embedding_dimension": WIDTH} | case.pooling,
     }
-    if case.dense:
-        files["2_Dense/config.json"] = case.dense
-        shape = [case.dense["out_features"], case.dense["in_features"]]
-        weights["2_Dense/model.safetensors"] = {"linear.weight": shape, "linear.bias": shape[:1]}
-    kinds = ["Transformer", "Pooling"] + ["Dense"] * bool(case.dense) + ["Normalize"] * case.normalize
+    layers = [dense for dense in (case.dense, case.second_dense) if dense]
+    for i, dense in enumerate(layers, 2):
+        files[f"{i}_Dense/config.json"] = dense
+        shape = [dense["out_features"], dense["in_features"]]
+        bias = {"linear.bias": shape[:1]} if dense.get("bias", True) else {}
+        weights[f"{i}_Dense/model.safetensors"] = {"linear.weight": shape} | bias
+    kinds = ["Transformer", "Pooling"] + ["Dense"] * len(layers) + ["Normalize"] * case.normalize
     files["modules.json"] = [
         {"idx": i, "name": str(i), "path": f"{i}_{kind}" if i else "", "type": f"sentence_transformers.models.{kind}"}
         for i, kind in enumerate(kinds)
@@ -202,7 +292,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             model = describe(SMALL[name])
             write(model, Path(folder))
+            (Path(folder) / "config.json").write_text(
+                json.dumps(model["files"]["config.json"] | SMALL[name].peer_config)
+            )
             vectors = peer(folder, SMALL_TEXTS)
+            write(model, Path(folder))
             records.append(
                 {"name": name, **model, "texts": SMALL_TEXTS, "vectors": vectors.astype(float).round(7).tolist()}
             )

@@ -98,10 +98,10 @@ class StoredResultsTest {
 
     @Test
     void embeddingsKeepTheirBits() throws IOException {
-        for (JsonObject record : SeededEncoder.records()) {
-            Path model = SeededEncoder.write(record.string("name"), folder.resolve(record.string("name")));
-            embed(record.string("name"), Embedder.builder(), model);
-            embed(record.string("name") + "-cut", Embedder.builder().maxTokens(12), model);
+        for (String name : List.of("bert", "distilbert", "roberta", "xlm-roberta", "mpnet")) {
+            Path model = SeededEncoder.write(name, folder.resolve(name));
+            embed(name, Embedder.builder(), model);
+            embed(name + "-cut", Embedder.builder().maxTokens(12), model);
         }
         Path export = writeExport(Files.createDirectory(folder.resolve("export")));
         for (Pooling way : Pooling.values()) {

@@ -15,9 +15,12 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what the {@code config.json} of many families have in common, as transformers does. */
-final class ConfigJson {
-    static final String FULL = "full_attention";
-    static final String SLIDING = "sliding_attention";
+public final class ConfigJson {
+    /** The type of a layer that sees all keys. */
+    public static final String FULL = "full_attention";
+
+    /** The type of a layer that has a window. */
+    public static final String SLIDING = "sliding_attention";
 
     private static final Pattern OTHER_TASK = Pattern.compile(".*For(?!CausalLM|ConditionalGeneration)[A-Z].*");
 
@@ -49,6 +52,11 @@ final class ConfigJson {
             throw file.unsupported(
                     "architectures", "is " + classes + ", and only " + family.generator + " generates text");
         }
+        return readText(family, file);
+    }
+
+    /** Reads the settings of the text model, whatever its task. */
+    static Config readText(Family family, JsonObject file) {
         // A text never reaches an image encoder.
         boolean multimodal = !file.string("model_type").equals(family.modelType());
         Map<String, @Nullable Object> values = new HashMap<>(family.defaults());
@@ -99,7 +107,7 @@ final class ConfigJson {
     }
 
     /** Returns each layer's window. Those that {@code layer_types} names have one or, without that key, those that {@code slides} picks. */
-    static IntUnaryOperator windows(JsonObject json, int window, IntPredicate slides) {
+    public static IntUnaryOperator windows(JsonObject json, int window, IntPredicate slides) {
         if (!json.has("layer_types")) {
             return layer -> slides.test(layer) ? window : 0;
         }

@@ -45,6 +45,11 @@ final class Families {
         return text.has("model_type") ? named(wrapped, text, "model_type", Family::modelType) : wrapped.getFirst();
     }
 
+    /** Returns the family of a {@code model_type} that is known to be among them. */
+    static Family ofType(String modelType) {
+        return ModelFamily.find(ALL, Family::modelType, modelType).orElseThrow();
+    }
+
     /** Returns the family that a GGUF file's metadata names. */
     static Family ofGguf(JsonObject metadata) {
         return named(ALL, metadata, "general.architecture", family -> family.ggufName);

@@ -8,27 +8,26 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** The feed-forward half of a block whose activation gates a second projection, as in SwiGLU and GeGLU. */
-record GatedMlp(Projection gate, Projection up, Projection down) {
+public record GatedMlp(Projection gate, Projection up, Projection down) {
     static final List<String> PROJECTIONS = List.of("ffn_gate", "ffn_up", "ffn_down");
 
     /** Takes the {@code weights} of one layer. */
     static GatedMlp of(Config config, Parameters weights) {
-        return of(config, weights, config.intermediate());
+        return of(weights, config.hidden(), config.intermediate());
     }
 
-    /** The same, for a layer with a width of its own. */
-    static GatedMlp of(Config config, Parameters weights, int inner) {
+    /** The same, with these widths. */
+    public static GatedMlp of(Parameters weights, int hidden, int inner) {
         return new GatedMlp(
-                weights.projection("ffn_gate", inner, config.hidden()),
-                weights.projection("ffn_up", inner, config.hidden()),
-                weights.projection("ffn_down", config.hidden(), inner));
+                weights.projection("ffn_gate", inner, hidden),
+                weights.projection("ffn_up", inner, hidden),
+                weights.projection("ffn_down", hidden, inner));
     }
 
     /** The same, where {@code ffn_up} holds the gate's rows and then its own. */
-    static GatedMlp fused(Config config, Parameters weights, int inner) {
-        List<Projection> halves = weights.split("ffn_up", config.hidden(), inner, inner);
-        return new GatedMlp(
-                halves.getFirst(), halves.getLast(), weights.projection("ffn_down", config.hidden(), inner));
+    public static GatedMlp fused(Parameters weights, int hidden, int inner) {
+        List<Projection> halves = weights.split("ffn_up", hidden, inner, inner);
+        return new GatedMlp(halves.getFirst(), halves.getLast(), weights.projection("ffn_down", hidden, inner));
     }
 
     /** Reads a layer's SwiGLU. */
@@ -41,7 +40,8 @@ record GatedMlp(Projection gate, Projection up, Projection down) {
         return (ops, _, x) -> apply(ops, ops::silu, x);
     }
 
-    Tensor apply(Graph.Scope ops, UnaryOperator<Tensor> activation, Tensor x) {
+    /** Applies it to each row. */
+    public Tensor apply(Graph.Scope ops, UnaryOperator<Tensor> activation, Tensor x) {
         return down.apply(ops, ops.multiply(activation.apply(gate.apply(ops, x)), up.apply(ops, x)));
     }
 }

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * Gemma 3's text model: a norm before and after each half of a block, normed queries and keys, and a GeGLU. Most layers
@@ -74,17 +73,9 @@ final class Gemma3 extends Family {
     }
 
     private static Rotary[] rotaries(JsonObject json, int dim) {
-        JsonObject byType = json.has("rope_parameters") ? json.object("rope_parameters") : JsonObject.of(Map.of(), "");
-        if (!Set.of(FULL, SLIDING).containsAll(byType.keys())) {
-            throw json.unsupported("rope_parameters", "must have no keys but " + FULL + " and " + SLIDING);
-        }
-        double theta = positive(json, "rope_theta", 1_000_000);
-        Rotary full = json.has("rope_scaling")
-                ? new RopeJson(json, json, "rope_scaling")
-                        .rotary(byType.has(FULL) ? positive(byType.object(FULL), "rope_theta", theta) : theta, dim)
-                : new RopeJson(json, byType, FULL).rotary(theta, dim);
+        Rotary full = RopeJson.ofLayerType(json, FULL, positive(json, "rope_theta", 1_000_000), dim);
         double localTheta = positive(json, "rope_local_base_freq", 10_000);
-        return new Rotary[] {full, new RopeJson(json, byType, SLIDING).rotary(localTheta, dim)};
+        return new Rotary[] {full, new RopeJson(json, RopeJson.byLayerType(json), SLIDING).rotary(localTheta, dim)};
     }
 
     @Override
@@ -99,7 +90,7 @@ final class Gemma3 extends Family {
                 .architecture(Model::new);
     }
 
-    private static final class Model implements Architecture {
+    private static final class Model implements Architecture.Stack {
         private record Block(
                 Tensor beforeAttention,
                 SelfAttention attention,
@@ -135,12 +126,17 @@ final class Gemma3 extends Family {
         }
 
         @Override
-        public Tensor logits(Graph.Scope ops, Pass pass) {
+        public Tensor hidden(Graph.Scope ops, Pass pass) {
             Tensor x = ops.multiply(ops.embedding(embedding, pass.ids()), embeddingScale);
             for (int layer = 0; layer < blocks.size(); layer++) {
                 x = block(ops.scope("layer" + layer), pass, layer, x);
             }
-            return ops.linear(ops.rmsNorm(x, finalNorm, epsilon), head);
+            return ops.rmsNorm(x, finalNorm, epsilon);
+        }
+
+        @Override
+        public Weights head() {
+            return head;
         }
 
         private Tensor block(Graph.Scope ops, Pass pass, int layer, Tensor input) {

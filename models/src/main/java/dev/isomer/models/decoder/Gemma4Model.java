@@ -72,7 +72,7 @@ final class Gemma4Model implements Architecture {
             Parameters own = weights.layer(number);
             Layer layer = settings.layers().get(number);
             Sublayer attention = SelfAttention.normingValuesToo(config, own, number, layer.keysAreValues());
-            GatedMlp mlp = GatedMlp.of(config, own, layer.intermediate());
+            GatedMlp mlp = GatedMlp.of(own, config.hidden(), layer.intermediate());
             Sublayer geGlu = (ops, _, x) -> mlp.apply(ops, ops::geluTanh, x);
             blocks.add(new Block(
                     between(own, "attn_norm", attention, "post_attention_norm"),

@@ -69,7 +69,8 @@ final class GraniteHybrid extends Family {
         }
         int inner = size(json, "shared_intermediate_size");
         Sublayer.Reader feeds = json.integer("num_local_experts", 0) == 0
-                ? (config, weights, _) -> GatedMlp.fused(config, weights, inner).withSilu()
+                ? (config, weights, _) ->
+                        GatedMlp.fused(weights, config.hidden(), inner).withSilu()
                 : experts(
                         MixtureOfExperts.Sizes.read(
                                 json, "num_local_experts", "num_experts_per_tok", "intermediate_size"),

@@ -98,7 +98,8 @@ class Lfm2 extends Family {
             throw json.invalid(key, "comes to " + (long) width + ", but must be from 1 to " + MAX_SIZE);
         }
         int inner = (int) width;
-        return (config, weights, _) -> GatedMlp.of(config, weights, inner).withSilu();
+        return (config, weights, _) ->
+                GatedMlp.of(weights, config.hidden(), inner).withSilu();
     }
 
     Sublayer.Reader feeds(GgufConfig gguf) {

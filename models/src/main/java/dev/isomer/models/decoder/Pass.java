@@ -26,10 +26,22 @@ final class Pass {
     private final boolean cached;
     private final boolean everyToken;
 
+    /** What attends in place of a cache, where the step holds several whole texts. */
+    private final Backbone.@Nullable Mixer mixer;
+
+    private final Map<Rotary, Rotary.Angles> angles = new HashMap<>();
+
     /** By layer. With no cache, a layer that shares keys and values takes them from here. */
     private final Map<Integer, Written> written = new HashMap<>();
 
-    private Pass(Graph.Scope graph, Config config, Tensor positions, boolean cached, boolean everyToken) {
+    private Pass(
+            Graph.Scope graph,
+            Config config,
+            Tensor positions,
+            boolean cached,
+            boolean everyToken,
+            Backbone.@Nullable Mixer mixer) {
+        this.mixer = mixer;
         this.graph = graph;
         this.config = config;
         this.layout = new StateLayout(config);
@@ -40,13 +52,18 @@ final class Pass {
 
     /** Returns a step of the graph that {@link Steps} declares, which needs the logits of every token or only of the last. */
     static Pass cached(Graph.Scope graph, Config config, boolean everyToken) {
-        return new Pass(graph, config, graph.input("positions"), /* cached= */ true, everyToken);
+        return new Pass(graph, config, graph.input("positions"), /* cached= */ true, everyToken, null);
     }
 
     /** Returns the one step of a whole text, which keeps nothing. */
     static Pass whole(Graph.Scope graph, Config config, int tokens) {
         Tensor positions = Tensor.copyOf(IntStream.range(0, tokens).toArray(), tokens);
-        return new Pass(graph, config, positions, /* cached= */ false, /* everyToken= */ false);
+        return new Pass(graph, config, positions, /* cached= */ false, /* everyToken= */ false, null);
+    }
+
+    /** Returns a step of whole texts that lie end to end. It keeps nothing, and needs every token's row. */
+    static Pass packed(Graph.Scope graph, Config config, Tensor positions, Backbone.Mixer mixer) {
+        return new Pass(graph, config, positions, /* cached= */ false, /* everyToken= */ true, mixer);
     }
 
     /** Declares the inputs that every pass has: the ids, and the cosines and sines of their rotary angles. */
@@ -78,14 +95,21 @@ final class Pass {
         if (rotary == null) {
             return x;
         }
-        int index = config.rotaries().indexOf(rotary);
-        Tensor cos = neededOfAll(layer - 1, graph.input(Rotary.input("cos", index)));
-        Tensor sin = neededOfAll(layer - 1, graph.input(Rotary.input("sin", index)));
+        Rotary.Angles all = angles.computeIfAbsent(rotary, this::angles);
+        Tensor cos = neededOfAll(layer - 1, all.cos());
+        Tensor sin = neededOfAll(layer - 1, all.sin());
         long width = 2L * rotary.pairs();
         boolean partial = width < x.shape(2);
         Tensor pairs = partial ? x.slice(2, 0, width) : x;
         Tensor turned = config.neighbours() ? ops.ropeNeighbours(pairs, cos, sin) : ops.rope(pairs, cos, sin);
         return partial ? ops.concat(List.of(turned, x.slice(2, width, x.shape(2))), 2) : turned;
+    }
+
+    private Rotary.Angles angles(Rotary rotary) {
+        int index = config.rotaries().indexOf(rotary);
+        return mixer != null
+                ? rotary.at(graph, positions)
+                : new Rotary.Angles(graph.input(Rotary.input("cos", index)), graph.input(Rotary.input("sin", index)));
     }
 
     /** Attends {@code [tokens, heads, dim]} queries to the tokens so far, and returns the {@link #needed} rows. */
@@ -95,6 +119,10 @@ final class Pass {
 
     /** Does so with a sink for each head of queries. */
     Tensor attend(Ops ops, int layer, Tensor q, Tensor k, Tensor v, @Nullable Tensor sinks) {
+        if (mixer != null) {
+            return mixer.attend(
+                    ops, q, k, v, config.kv(layer).scale(), config.kv(layer).window());
+        }
         KvCache cache = KvCache.none();
         if (cached) {
             Columns own = layout.columns(layer, 0);

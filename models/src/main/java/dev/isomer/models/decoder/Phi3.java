@@ -13,8 +13,8 @@ final class Phi3 extends Family {
 
     private static final PreNormStack STACK = PreNormStack.of(
             SelfAttention::plain,
-            (config, weights, _) ->
-                    GatedMlp.fused(config, weights, config.intermediate()).withSilu());
+            (config, weights, _) -> GatedMlp.fused(weights, config.hidden(), config.intermediate())
+                    .withSilu());
 
     Phi3() {
         super("phi3", "Phi3ForCausalLM", "phi3", NAMES);

@@ -44,7 +44,7 @@ record PreNormStack(
         return new Model(this, config, weights);
     }
 
-    private static final class Model implements Architecture {
+    private static final class Model implements Architecture.Stack {
         private record Block(Tensor mixerNorm, Sublayer mixer, Tensor feedNorm, Sublayer feed) {}
 
         private final float epsilon;
@@ -73,11 +73,21 @@ record PreNormStack(
 
         @Override
         public Tensor logits(Graph.Scope ops, Pass pass) {
+            return times(ops, ops.linear(hidden(ops, pass), head), multipliers.logits());
+        }
+
+        @Override
+        public Weights head() {
+            return head;
+        }
+
+        @Override
+        public Tensor hidden(Graph.Scope ops, Pass pass) {
             Tensor x = times(ops, ops.embedding(embedding, pass.ids()), multipliers.embedding());
             for (int layer = 0; layer < blocks.size(); layer++) {
                 x = block(ops.scope("layer" + layer), pass, layer, x);
             }
-            return times(ops, ops.linear(ops.rmsNorm(x, finalNorm, epsilon), head), multipliers.logits());
+            return ops.rmsNorm(x, finalNorm, epsilon);
         }
 
         private Tensor block(Graph.Scope ops, Pass pass, int layer, Tensor input) {

@@ -1,13 +1,16 @@
 package dev.isomer.models.decoder;
 
+import static dev.isomer.models.decoder.ConfigJson.FULL;
+import static dev.isomer.models.decoder.ConfigJson.SLIDING;
 import static dev.isomer.models.weights.ModelSettings.positive;
 
 import dev.isomer.runtime.json.JsonObject;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Reads the settings of rotary position embedding from a {@code config.json}, in each spelling that transformers has had. */
-final class RopeJson {
+public final class RopeJson {
     private static final String SHARE = "partial_rotary_factor";
     private static final String ORIGINAL = "original_max_position_embeddings";
 
@@ -22,16 +25,49 @@ final class RopeJson {
         this.parent = parent;
         this.key = key;
         this.rope = parent.has(key) ? parent.object(key) : JsonObject.of(Map.of(), parent.source());
-        if (rope.has(ConfigJson.FULL) || rope.has(ConfigJson.SLIDING)) {
-            throw parent.unsupported(key, "differs by the type of layer, which is supported only for Gemma");
+        if (rope.has(FULL) || rope.has(SLIDING)) {
+            throw parent.unsupported(key, "differs by the type of layer, which is not supported in this architecture");
         }
     }
 
     /** Reads the settings of a model whose layers all have the same. */
-    static RopeJson of(JsonObject json) {
+    public static RopeJson of(JsonObject json) {
         boolean older =
                 json.has("rope_scaling") && !json.object("rope_scaling").keys().isEmpty();
         return new RopeJson(json, json, older ? "rope_scaling" : "rope_parameters");
+    }
+
+    /** Returns the settings for each type of layer, which may be none. */
+    static JsonObject byLayerType(JsonObject json) {
+        JsonObject byType = json.has("rope_parameters") ? json.object("rope_parameters") : JsonObject.of(Map.of(), "");
+        if (!Set.of(FULL, SLIDING).containsAll(byType.keys())) {
+            throw json.unsupported("rope_parameters", "must have no keys but " + FULL + " and " + SLIDING);
+        }
+        return byType;
+    }
+
+    /** Returns the rotation of one type of layer. An older {@code rope_scaling} replaces all its settings but the base. */
+    public static Rotary ofLayerType(JsonObject json, String type, double theta, int dim) {
+        JsonObject byType = byLayerType(json);
+        return json.has("rope_scaling")
+                ? new RopeJson(json, json, "rope_scaling")
+                        .rotary(byType.has(type) ? positive(byType.object(type), "rope_theta", theta) : theta, dim)
+                : new RopeJson(json, byType, type).rotary(theta, dim);
+    }
+
+    /** Returns a rotation that was read from {@code json}, if it can turn texts of several lengths in one step. */
+    public static Rotary forWholeTexts(JsonObject json, Rotary rotary) {
+        if (rotary.shortText() != Integer.MAX_VALUE) {
+            throw json.unsupported(
+                    json.has("rope_scaling") ? "rope_scaling" : "rope_parameters",
+                    "asks for longrope scaling, which is supported only for generating text");
+        }
+        return rotary;
+    }
+
+    /** Returns the object that it reads. */
+    public JsonObject settings() {
+        return rope;
     }
 
     /** Sets one rotation of whole heads for all layers, and the scale of scores that goes with it. */
@@ -59,7 +95,7 @@ final class RopeJson {
     }
 
     /** Returns the rotation of whole heads, with this {@code theta} unless the settings have their own. */
-    Rotary rotary(double theta, int dim) {
+    public Rotary rotary(double theta, int dim) {
         if (share() != 1 && !kind().equals("proportional")) {
             throw holderOfShare()
                     .unsupported(SHARE, "is not 1, and rotating part of a head is not supported in this architecture");
@@ -84,7 +120,8 @@ final class RopeJson {
         return share;
     }
 
-    private String kind() {
+    /** Returns the name of its scaling. */
+    public String kind() {
         String kind = rope.string("rope_type", rope.string("type", rope.has("factor") ? "unnamed" : "default"));
         // The first releases of Phi-3 had these names for it.
         return rope.has("long_factor") && (kind.equals("su") || kind.equals("yarn")) ? "longrope" : kind;

@@ -2,11 +2,17 @@ package dev.isomer.models.decoder;
 
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
+import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntToDoubleFunction;
 
 /** The angles of rotary position embedding. They are rounded to f32 at the points where models' training rounded them. */
-final class Rotary {
+public final class Rotary {
+    /** The cosines and sines of each token's angles, {@code [tokens, 1, pairs]}. */
+    public record Angles(Tensor cos, Tensor sin) {}
+
     private final float[] frequencies;
 
     /** What the cosines and sines are multiplied by. */
@@ -28,7 +34,8 @@ final class Rotary {
         this.shortText = shortText;
     }
 
-    static Rotary of(double theta, int dim) {
+    /** Returns the rotation of {@code dim} elements with the base {@code theta}. */
+    public static Rotary of(double theta, int dim) {
         float[] frequencies = new float[dim / 2];
         for (int i = 0; i < frequencies.length; i++) {
             float exponent = (float) (2 * i) / (float) dim;
@@ -43,12 +50,12 @@ final class Rotary {
     }
 
     /** Returns how many pairs of a head it turns. */
-    int pairs() {
+    public int pairs() {
         return frequencies.length;
     }
 
     /** Divides each pair's frequency. */
-    Rotary slowed(IntToDoubleFunction divisor) {
+    public Rotary slowed(IntToDoubleFunction divisor) {
         float[] slower = new float[frequencies.length];
         for (int i = 0; i < slower.length; i++) {
             slower[i] = frequencies[i] / (float) divisor.applyAsDouble(i);
@@ -89,6 +96,23 @@ final class Rotary {
             double kept = turns <= low ? 0 : turns >= high ? 1 : (turns - low) / (high - low);
             return 1 / ((1 - kept) / factor + kept);
         });
+    }
+
+    /** Returns each pair's frequency in a short text. */
+    public Tensor frequencies() {
+        return Tensor.copyOf(frequencies, frequencies.length);
+    }
+
+    /** Computes in a graph the angles at these positions of short texts, so that no table grows with a model's limit. */
+    public Angles at(Ops ops, Tensor positions) {
+        return at(ops, positions, frequencies());
+    }
+
+    /** Does so with other frequencies, which broadcast to {@code [tokens, 1, pairs]}. */
+    public Angles at(Ops ops, Tensor positions, Tensor speeds) {
+        Tensor angles = ops.multiply(ops.convert(positions, ElementType.F32).unsqueeze(1, 2), speeds);
+        Tensor factor = Architecture.scalar(gain);
+        return new Angles(ops.multiply(ops.cos(angles), factor), ops.multiply(ops.sin(angles), factor));
     }
 
     /** Writes one position's cosines and sines as the given row of two tables, for a text that is short or long. */

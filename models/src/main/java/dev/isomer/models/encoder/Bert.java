@@ -32,9 +32,6 @@ class Bert extends EncoderFamily {
             .with("layer_output_norm", "output.LayerNorm")
             .with("cls", "pooler.dense");
 
-    /** What {@code config.json} calls the settings that a relative may have renamed. */
-    record Keys(String hidden, String heads, String intermediate, String layers, String activation) {}
-
     Bert() {
         this("bert", NAMES);
     }
@@ -45,22 +42,18 @@ class Bert extends EncoderFamily {
 
     /** Returns these names with those of RoBERTa's head for texts, which has its own first layer. */
     static TensorNames withOwnPooler(TensorNames names) {
-        return withHeadModule(withHeadModule(names, "cls", "classifier.dense"), "cls.output", "classifier.out_proj");
+        return names.withExactModule("cls", "classifier.dense").withExactModule("cls.output", "classifier.out_proj");
     }
 
     /** Adds the names outside the layers, which all its relatives keep. */
     static TensorNames withEmbeddings(TensorNames names) {
-        return withHeadModule(withHeadModule(names, "cls.output", "classifier"), "cls.token", "classifier")
+        return names.withExactModule("cls.output", "classifier")
+                .withExactModule("cls.token", "classifier")
                 .with("token_embd", "embeddings.word_embeddings")
                 .with("position_embd", "embeddings.position_embeddings")
                 .with("token_types", "embeddings.token_type_embeddings")
                 .with("token_embd_norm", "embeddings.LayerNorm")
                 .withGammaAndBeta();
-    }
-
-    /** Names a module of a head, which lies outside the prefix. */
-    static TensorNames withHeadModule(TensorNames names, String module, String stored) {
-        return names.withExact(module + ".weight", stored + ".weight").withExact(module + ".bias", stored + ".bias");
     }
 
     Keys keys() {
@@ -77,32 +70,16 @@ class Bert extends EncoderFamily {
     }
 
     @Override
-    final EncoderConfig read(JsonObject json) {
+    EncoderConfig read(JsonObject json) {
         requireValue(json, "position_embedding_type", "absolute");
         if (json.bool("is_decoder", false)) {
             throw json.unsupported("is_decoder", "is true, and an encoder's tokens must see each other");
         }
-        Keys keys = keys();
-        int hidden = count(json, keys.hidden());
-        int heads = count(json, keys.heads());
-        if (hidden % heads != 0) {
-            throw json.invalid(keys.heads(), "is " + heads + ", which does not divide the hidden size, " + hidden);
-        }
-        return new EncoderConfig(
-                this,
-                count(json, "vocab_size"),
-                count(json, "max_position_embeddings"),
-                padding(json),
-                segments(json),
-                hidden,
-                heads,
-                count(json, keys.intermediate()),
-                count(json, keys.layers()),
-                Activation.named(json, keys.activation(), Activation.GELU),
-                epsilon(json));
+        Activation activation = Activation.named(json, keys().activation(), Activation.GELU);
+        return keys().read(this, json, segments(json), activation, epsilon(json), this::build);
     }
 
-    @Override
+    /** Takes the weights of a model for texts of up to {@code maxTokens}. */
     Body build(EncoderConfig config, Parameters weights, int maxTokens) {
         return new Model(config, weights, (_, _) -> Attention.plain());
     }
@@ -182,11 +159,7 @@ class Bert extends EncoderFamily {
 
         @Override
         public Tensor encode(Graph.Scope ops, PackedTexts texts) {
-            Tensor x = ops.embedding(words, texts.ids());
-            if (segments != null) {
-                // A model with one segment reads no type ids, whatever its tokenizer gives.
-                x = ops.add(x, config.segments() == 1 ? segments : ops.embedding(segments, texts.types()));
-            }
+            Tensor x = texts.embed(ops, words, segments);
             x = norm.apply(ops, ops.add(x, ops.embedding(positions, texts.positions())));
             Attention options = attention.apply(ops, texts.longest());
             for (int layer = 0; layer < blocks.size(); layer++) {

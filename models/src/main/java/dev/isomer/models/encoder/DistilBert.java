@@ -8,10 +8,8 @@ final class DistilBert extends Bert {
     DistilBert() {
         super(
                 "distilbert",
-                withHeadModule(
-                                withEmbeddings(TensorNames.of("distilbert.", "transformer.layer.")),
-                                "cls",
-                                "pre_classifier")
+                withEmbeddings(TensorNames.of("distilbert.", "transformer.layer."))
+                        .withExactModule("cls", "pre_classifier")
                         .with("attn_q", "attention.q_lin")
                         .with("attn_k", "attention.k_lin")
                         .with("attn_v", "attention.v_lin")

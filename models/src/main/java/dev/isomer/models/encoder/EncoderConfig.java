@@ -2,11 +2,13 @@ package dev.isomer.models.encoder;
 
 import dev.isomer.runtime.json.JsonObject;
 import java.util.OptionalInt;
+import java.util.function.Predicate;
 
 /**
  * The {@code config.json} of an encoder.
  *
  * @param padding the id after which positions are counted, or −1 if they count from 0
+ * @param biased tells the modules that add a bias, by their names in GGUF
  */
 record EncoderConfig(
         EncoderFamily family,
@@ -19,7 +21,31 @@ record EncoderConfig(
         int intermediate,
         int layers,
         Activation activation,
-        float epsilon) {
+        float epsilon,
+        Predicate<String> biased,
+        EncoderFamily.Network network) {
+
+    /** Returns the settings of a model whose network keeps its other sizes to itself. */
+    static EncoderConfig ofWidth(EncoderFamily family, int hidden, EncoderFamily.Network network) {
+        return new EncoderConfig(family, 0, 0, -1, 0, hidden, 0, 0, 0, Activation.IDENTITY, 0, _ -> true, network);
+    }
+
+    EncoderConfig withBiases(Predicate<String> modules) {
+        return new EncoderConfig(
+                family,
+                vocabulary,
+                positions,
+                padding,
+                segments,
+                hidden,
+                heads,
+                intermediate,
+                layers,
+                activation,
+                epsilon,
+                modules,
+                network);
+    }
 
     static EncoderConfig read(JsonObject json) {
         return EncoderFamilies.of(json).read(json);
@@ -27,7 +53,9 @@ record EncoderConfig(
 
     /** Returns the tokens that a model of any family has positions for, if its settings say. */
     static OptionalInt mostTokens(JsonObject json) {
-        String key = "max_position_embeddings";
+        String key = EncoderFamilies.find(json)
+                .map(family -> family.positionsKey(json))
+                .orElse(EncoderFamily.POSITIONS);
         if (json.integer(key, -1) == -1) {
             return OptionalInt.empty();
         }

@@ -7,8 +7,18 @@ import java.util.Optional;
 
 /** The encoders that can be loaded from safetensors. */
 final class EncoderFamilies {
-    private static final List<EncoderFamily> ALL =
-            List.of(new Bert(), new DistilBert(), new Roberta("roberta"), new Roberta("xlm-roberta"), new Mpnet());
+    private static final List<EncoderFamily> ALL = List.of(
+            new Bert(),
+            new DistilBert(),
+            new Roberta("roberta"),
+            new Roberta("xlm-roberta"),
+            new Mpnet(),
+            new ModernBert(),
+            new NomicBert(),
+            new Gte("gte", 160_000),
+            new Gte("new", 10_000),
+            new LanguageEncoder("qwen3"),
+            new LanguageEncoder("gemma3_text"));
 
     private EncoderFamilies() {}
 

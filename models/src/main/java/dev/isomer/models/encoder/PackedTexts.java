@@ -1,6 +1,12 @@
 package dev.isomer.models.encoder;
 
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -9,14 +15,17 @@ import dev.isomer.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A step's texts inside a graph. Their tokens lie end to end, so only attention knows where a text stops. It works on a
  * grid with a row for each text: {@code cells} names the token in each cell, and {@code homes} each token's cell.
  */
 record PackedTexts(
-        Tensor ids, Tensor types, Tensor positions, Tensor starts, Tensor lengths, Tensor cells, Tensor homes) {
+        Tensor ids, Tensor types, Tensor positions, Tensor starts, Tensor lengths, Tensor cells, Tensor homes)
+        implements Reach {
     /** Short texts may leave so many cells empty, since a step of their own would cost more. */
     private static final int SPARE_CELLS = 256;
 
@@ -39,13 +48,15 @@ record PackedTexts(
     /** Declares the inputs of steps with up to so many texts and tokens, none of them longer than {@code longest}. */
     static Graph.Builder inputs(int texts, int tokens, int longest) {
         long columns = Math.min(longest, Math.ceilDiv(mostCells(tokens), texts));
-        Dim rows = Dim.upTo("tokens", tokens);
+        // With no bounds the workspace grows with the texts, and short ones do not pay for a model's long limit.
+        boolean bounded = longest <= Step.mostTokens(1);
+        Dim rows = bounded ? Dim.upTo("tokens", tokens) : Dim.named("tokens");
         return HeadGraph.inputs("encode", texts)
                 .input("ids", ElementType.I32, rows)
                 .input("types", ElementType.I32, rows)
                 .input("positions", ElementType.I32, rows)
                 .input("homes", ElementType.I32, rows)
-                .input("cells", ElementType.I32, Dim.upTo("cells", columns * texts));
+                .input("cells", ElementType.I32, bounded ? Dim.upTo("cells", columns * texts) : Dim.named("cells"));
     }
 
     /** Returns those inputs for a step. The cells past a text's end repeat its last token, and no result reads them. */
@@ -83,16 +94,63 @@ record PackedTexts(
         return ops.embedding(rows, starts);
     }
 
+    /** Returns the row of each text's last token. */
+    Tensor last(Ops ops, Tensor rows) {
+        return ops.embedding(
+                rows,
+                ops.map(
+                        "last",
+                        List.of(starts, lengths),
+                        v -> v.get(0).add(v.get(1)).sub(1)));
+    }
+
+    /** Returns the mean of each text's rows, which are added in order. */
+    Tensor mean(Graph.Scope ops, Tensor rows) {
+        Axis text = Axis.dynamic("text");
+        Axis token = Axis.dynamic("token");
+        Axis c = Axis.of("c", rows.shape(1));
+        Expr start = Input.i32("starts", text).at(text);
+        Expr length = Input.i32("lengths", text).at(text);
+        Expr value = Input.f32("x", token, c).at(token, c);
+        Expr sum = Range.of(token, start, start.add(length)).fold(Expr.of(0f), total -> total.add(value));
+        Algorithm mean = Algorithm.of("mean", Stage.of("y", List.of(text, c), sum.div(length.toFloat())));
+        return Objects.requireNonNull(ops.apply(mean, Map.of("x", rows, "starts", starts, "lengths", lengths), Map.of())
+                .get("y"));
+    }
+
+    /** Returns the number of each token's text. */
+    Tensor owners(Ops ops) {
+        return ops.divide(homes, ops.convert(ops.vectorOf(List.of(longest())), ElementType.I32));
+    }
+
+    /** Returns each token's row of {@code words}, plus that of its type if the model has {@code segments}. */
+    Tensor embed(Ops ops, Tensor words, @Nullable Tensor segments) {
+        Tensor x = ops.embedding(words, ids);
+        // A model with one segment reads no type ids, whatever its tokenizer gives.
+        return segments == null ? x : ops.add(x, segments.shape(0) == 1 ? segments : ops.embedding(segments, types));
+    }
+
+    /** Views {@code [tokens, heads, dim]} as a row for each token. */
+    static Tensor joined(Tensor heads) {
+        return heads.reshape(List.of(heads.dim(0), heads.dim(1).times(heads.dim(2))));
+    }
+
     /** Lets each token attend to those of its own text. The operands and the result have a row for each token. */
     Tensor attend(Ops ops, Tensor q, Tensor k, Tensor v, int heads, Attention options) {
+        UnaryOperator<Tensor> split = rows ->
+                rows.reshape(List.of(rows.dim(0), Dim.of(heads), rows.dim(1).div(heads)));
+        return attend(ops, split.apply(q), split.apply(k), split.apply(v), options);
+    }
+
+    @Override
+    public Tensor attend(Ops ops, Tensor q, Tensor k, Tensor v, Attention options) {
         Dim count = cells.dim(0);
         boolean full = count.isEqualTo(ids.dim(0));
-        UnaryOperator<Tensor> grid = rows -> (full ? rows : ops.embedding(rows, cells))
-                .reshape(List.of(
-                        lengths.dim(0), longest(), Dim.of(heads), rows.dim(1).div(heads)))
+        UnaryOperator<Tensor> grid = heads -> (full ? heads : ops.embedding(joined(heads), cells))
+                .reshape(List.of(lengths.dim(0), longest(), heads.dim(1), heads.dim(2)))
                 .transpose(1, 2);
         Tensor seen = ops.attention(grid.apply(q), grid.apply(k), grid.apply(v), options.withLengths(lengths));
-        Tensor rows = seen.transpose(1, 2).reshape(List.of(count, v.dim(1)));
+        Tensor rows = seen.transpose(1, 2).reshape(List.of(count, q.dim(1).times(v.dim(2))));
         return full ? rows : ops.embedding(rows, homes);
     }
 }

@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 
 /** An encoder that Isomer builds from its settings and weights. Texts of any lengths share a step. */
 final class SafetensorsEncoder extends Encoder {
-    /** The tensors of the encoder itself. The others are heads for other tasks, or tables of ids. */
-    private static final Pattern BODY = Pattern.compile("(embeddings|encoder|transformer)\\..*(?<!_ids)");
+    /** Tables that some files hold though the settings determine them. */
+    private static final Pattern DERIVED = Pattern.compile("(_ids|\\.inv_freq)$");
 
     private final EncoderConfig config;
     private final int maxTokens;
@@ -44,26 +44,29 @@ final class SafetensorsEncoder extends Encoder {
             if (features && !listed) {
                 WrongJob.refuseByWeights(path.toString(), file.names());
             }
-            weights = parameters(context, file, saved, family.names(), features ? List.of() : family.headModules(task));
+            weights = parameters(context, file, saved, json, task);
             network = weights.load(taken -> {
-                EncoderFamily.Body body = family.build(config, taken, maxTokens);
+                EncoderFamily.Body body = config.network().build(config, taken, maxTokens);
                 return features ? body : family.withHead(task, body, config, json, taken);
             });
         }
     }
 
-    private static Parameters parameters(
-            Context context, Safetensors file, SavedTensors saved, TensorNames withHead, List<String> headModules) {
-        TensorNames names = file.has(withHead.stored("token_embd.weight")) ? withHead : withHead.withPrefix("");
-        String prefix = names.prefix();
+    private Parameters parameters(Context context, Safetensors file, SavedTensors saved, JsonObject json, Task task) {
+        EncoderFamily family = config.family();
+        TensorNames names = family.names(file::has, json, task);
+        List<String> body = family.bodyModules().stream()
+                .map(module -> names.prefix() + module + ".")
+                .toList();
+        List<String> headModules = task == Task.FEATURE_EXTRACTION ? List.of() : family.headModules(task);
         List<String> head = headModules.stream()
                 .flatMap(module -> Stream.of(names.stored(module + ".weight"), names.stored(module + ".bias")))
                 .toList();
         Set<String> used = new LinkedHashSet<>(file.names());
         used.removeIf(name -> !head.contains(name)
-                && !(name.startsWith(prefix)
-                        && BODY.matcher(name.substring(prefix.length())).matches()));
-        return new Parameters(context, file, saved, used, names, _ -> true);
+                && (body.stream().noneMatch(name::startsWith)
+                        || DERIVED.matcher(name).find()));
+        return new Parameters(context, file, saved, used, names, config.biased());
     }
 
     @Override

@@ -93,6 +93,11 @@ public final class TensorNames {
         return changed(copy -> copy.exact.put(name, stored));
     }
 
+    /** Does so for a module's weight and bias, as for a head, which lies outside the prefix. */
+    public TensorNames withExactModule(String module, String stored) {
+        return withExact(module + ".weight", stored + ".weight").withExact(module + ".bias", stored + ".bias");
+    }
+
     /** Replaces the prefix, which depends on the class that saved the model. */
     public TensorNames withPrefix(String start) {
         return changed(copy -> copy.prefix = start);

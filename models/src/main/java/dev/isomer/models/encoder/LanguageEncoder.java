@@ -1,0 +1,105 @@
+package dev.isomer.models.encoder;
+
+import dev.isomer.models.decoder.Backbone;
+import dev.isomer.models.weights.ModelSettings;
+import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.Projection;
+import dev.isomer.models.weights.TensorNames;
+import dev.isomer.runtime.json.JsonObject;
+import dev.isomer.tensor.Attention;
+import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Tensor;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A language model that serves as an encoder, with the layers and settings that it has when it generates. Qwen3-Embedding and
+ * Qwen3-Reranker stay causal, and are read at their last token. In EmbeddingGemma, tokens see both ways.
+ */
+final class LanguageEncoder extends EncoderFamily {
+    private static final String BIDIRECTIONAL = "use_bidirectional_attention";
+    private static final String WINDOW = "sliding_window";
+    private static final int USUAL_WINDOW = 4096;
+
+    LanguageEncoder(String modelType) {
+        super(
+                modelType,
+                Backbone.names(modelType).withExactModule("cls.output", "score").withExactModule("cls.token", "score"));
+    }
+
+    @Override
+    List<String> bodyModules() {
+        return List.of("embed_tokens", "layers", "norm");
+    }
+
+    /** No task here reads the language model's head, so the embedding stands in for it. */
+    @Override
+    TensorNames names(Predicate<String> stored, JsonObject json, Task task) {
+        TensorNames names = super.names(stored, json, task);
+        return names.withExact("output.weight", names.stored("token_embd.weight"));
+    }
+
+    @Override
+    EncoderConfig read(JsonObject json) {
+        boolean gemma = modelType().equals("gemma3_text") && json.bool(BIDIRECTIONAL, false);
+        boolean causal = !gemma && json.bool("is_causal", true);
+        if (json.has("auto_map") && json.object("auto_map").has("AutoModel") && !json.has("is_causal")) {
+            throw json.unsupported(
+                    "auto_map",
+                    "names code of the model's own, and no is_causal says whether its tokens see both ways");
+        }
+        Map<String, @Nullable Object> values = new HashMap<>(json.asMap());
+        if (gemma) {
+            values.remove(BIDIRECTIONAL);
+        }
+        if (!causal && (json.has(WINDOW) || !json.keys().contains(WINDOW))) {
+            // Gemma's window spans both sides. A decoder's is one side, and the token itself.
+            int window = json.has(WINDOW) ? ModelSettings.size(json, WINDOW) : USUAL_WINDOW;
+            values.put(WINDOW, (long) (gemma ? window / 2 : window) + 1);
+        }
+        return config(Backbone.read(JsonObject.of(values, json.source())), causal);
+    }
+
+    /** Returns the settings of an encoder with these layers. */
+    EncoderConfig config(Backbone backbone, boolean causal) {
+        return EncoderConfig.ofWidth(
+                        this, backbone.hidden(), (_, weights, _) -> new Model(backbone.load(weights), causal))
+                .withBiases(module -> module.equals("cls.token") || backbone.biased(module));
+    }
+
+    @Override
+    List<String> headModules(Task task) {
+        return List.of(task == Task.TOKEN_CLASSIFICATION ? "cls.token" : "cls.output");
+    }
+
+    @Override
+    Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
+        Projection score =
+                weights.projection(headModules(task).getFirst(), EncoderConfig.labels(json), config.hidden());
+        return (ops, texts) -> {
+            Tensor rows = body.encode(ops, texts);
+            return score.apply(ops, task == Task.TOKEN_CLASSIFICATION ? rows : texts.last(ops, rows));
+        };
+    }
+
+    record Model(Backbone.Layers layers, boolean causal) implements Body {
+        @Override
+        public Tensor encode(Graph.Scope graph, PackedTexts texts) {
+            Map<Integer, Reach> windows = new HashMap<>(Map.of(0, texts));
+            return layers.hidden(
+                    graph,
+                    texts.positions(),
+                    (ops, q, k, v, scale, window) -> windows.computeIfAbsent(
+                                    window, _ -> new SlidingWindow(graph, texts, window - 1, causal))
+                            .attend(
+                                    ops,
+                                    q,
+                                    k,
+                                    v,
+                                    Attention.plain().withScale(scale).withCausal(causal)));
+        }
+    }
+}
