@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  * vectors of its windows are averaged by their token counts, and normalized if the model normalizes.
  *
  * <p>A text's vector has the same bits alone, in any list, and on any schedule and target. Any number of threads may call
- * one embedder at once, and their steps take turns; calls to its {@linkplain #fork forks} run side by side.
+ * one embedder at once, and calls that wait together share a step; calls to its {@linkplain #fork forks} run side by side.
  * Interrupting a caller cancels its call.
  *
  * <p>Every refusal is an {@link IsomerException}, and so is a vector that is not finite.

@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** Runs texts through an encoder and a head, in steps of like lengths. Thread-safe. */
+/** Runs texts through an encoder and a head, in steps of like lengths, which concurrent calls share. Thread-safe. */
 public final class Batcher {
     private static final int TEXTS_A_TASK = 16;
 
@@ -30,10 +30,10 @@ public final class Batcher {
     private final Resources resources;
 
     /** Where all workers share each step. */
-    private final Lane shared;
+    private final SharedLane shared;
 
     /** A lane for each worker by itself, from the first call that has enough steps. Guarded by this. */
-    private final List<Lane> own = new ArrayList<>();
+    private final List<SharedLane> own = new ArrayList<>();
 
     Batcher(Context context, Encoder encoder, Head head, int batch, int maxTokens, Resources resources) {
         this.context = context;
@@ -55,15 +55,19 @@ public final class Batcher {
         return context;
     }
 
-    private Lane lane(Context view) {
-        int tokens = Step.mostTokens(view.schedule().parallelism());
-        int texts = Math.min(batch, tokens);
-        Lane lane = encoder.lane(view, head, texts, Math.clamp(tokens, maxTokens, texts * maxTokens));
-        resources.add(lane::close);
-        return lane;
+    private StepLimits limits(int workers) {
+        return StepLimits.of(encoder, batch, workers);
     }
 
-    private synchronized Lane ownLane(int worker) {
+    private SharedLane lane(Context view) {
+        StepLimits limits = limits(view.schedule().parallelism());
+        int texts = limits.mostTexts();
+        Lane lane = encoder.lane(view, head, texts, Math.clamp(limits.mostTokens(), maxTokens, texts * maxTokens));
+        resources.add(lane::close);
+        return new SharedLane(lane, head, limits);
+    }
+
+    private synchronized SharedLane ownLane(int worker) {
         while (own.size() <= worker) {
             own.add(lane(context.withSchedule(Schedule.sequential().withSink(context.sink()))));
         }
@@ -104,36 +108,31 @@ public final class Batcher {
                 .toList();
         List<Tokens> sorted = order.stream().map(texts::get).toList();
         int workers = context.schedule().parallelism();
-        List<Step> small = steps(sorted, Step.mostTokens(1));
+        List<Step> small = limits(1).split(sorted);
         // Under a cap, further workspaces could refuse a call that one workspace serves.
         boolean apart =
                 workers > 1 && small.size() >= STEPS_A_WORKER * workers && context.memoryLimit() == Long.MAX_VALUE;
-        List<Step> steps = apart ? small : steps(sorted, Step.mostTokens(workers));
-        float[][] rows = run(steps, apart, check);
+        List<Step> steps = apart ? small : limits(workers).split(sorted);
 
         float[][] results = new float[texts.size()][];
-        Arrays.setAll(
-                results,
-                i -> new float[head.width() * (head.perToken() ? texts.get(i).length() : 1)]);
-        for (int s = 0, done = 0; s < rows.length; s++) {
-            for (int i = 0, from = 0; i < steps.get(s).size(); i++, done++) {
-                float[] result = results[order.get(done)];
-                System.arraycopy(rows[s], from, result, 0, result.length);
-                from += result.length;
+        int done = 0;
+        for (float[][] step : run(steps, apart, check)) {
+            for (float[] rows : step) {
+                results[order.get(done++)] = rows;
             }
         }
+        Arrays.setAll(results, i -> texts.get(i).length() > 0 ? results[i] : new float[head.perToken() ? 0 : head.width()]);
         return results;
     }
 
     /** Workers that take whole steps {@code apart} do not wait for one another's kernels, nor while one of them plans. */
-    private float[][] run(List<Step> steps, boolean apart, Runnable beforeStep) {
-        float[][] rows = new float[steps.size()][];
+    private float[][][] run(List<Step> steps, boolean apart, Runnable check) {
+        float[][][] rows = new float[steps.size()][][];
         AtomicInteger next = new AtomicInteger();
-        Consumer<Lane> work = lane -> {
+        Consumer<SharedLane> work = lane -> {
             try {
                 for (int s = next.getAndIncrement(); s < rows.length; s = next.getAndIncrement()) {
-                    beforeStep.run();
-                    rows[s] = lane.run(steps.get(s));
+                    rows[s] = lane.run(steps.get(s), check);
                 }
             } finally {
                 // After a failure, the other workers stop too.
@@ -153,35 +152,4 @@ public final class Batcher {
         return rows;
     }
 
-    private List<Step> steps(List<Tokens> sorted, int stepTokens) {
-        List<Step> steps = new ArrayList<>();
-        long left = sorted.stream().mapToLong(Tokens::length).sum();
-        for (int done = 0; done < sorted.size(); done += steps.getLast().size()) {
-            // Even shares leave no small last step, which would need kernels of its own.
-            long share = Math.ceilDiv(left, Math.ceilDiv(left, stepTokens));
-            List<Tokens> rest = sorted.subList(done, sorted.size());
-            Step step = firstStep(rest, share, stepTokens);
-            // Texts of unlike lengths can end a step just short of the last of them.
-            boolean leavesFew = step.size() < rest.size() && left - step.tokens() < step.tokens() / 2;
-            steps.add(leavesFew ? firstStep(rest, Math.ceilDiv(left, 2), stepTokens) : step);
-            left -= steps.getLast().tokens();
-        }
-        return steps;
-    }
-
-    private Step firstStep(List<Tokens> sorted, long share, int stepTokens) {
-        int mostTexts = Math.min(batch, stepTokens);
-        int longest = sorted.getFirst().length();
-        int tokens = longest;
-        int count = 1;
-        int texts = Math.ceilDiv(sorted.size(), Math.ceilDiv(sorted.size(), mostTexts));
-        while (count < texts && tokens < share) {
-            tokens += sorted.get(count).length();
-            if (tokens > stepTokens || !encoder.takes(count + 1, tokens, longest)) {
-                break;
-            }
-            count++;
-        }
-        return new Step(sorted.subList(0, count));
-    }
 }

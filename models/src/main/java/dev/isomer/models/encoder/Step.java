@@ -5,11 +5,6 @@ import java.util.List;
 
 /** The texts that go through an encoder together, the longest first. None is empty. */
 record Step(List<Tokens> texts) {
-    /** Returns the tokens at which a step is full. Large steps leave the caches, and small ones give each worker too little. */
-    static int mostTokens(int workers) {
-        return Math.clamp(512L * workers, 1024, 4096);
-    }
-
     int size() {
         return texts.size();
     }

@@ -1,0 +1,172 @@
+package dev.isomer.models.encoder;
+
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+/**
+ * Gives many callers a lane in the order of their arrival, and merges the steps that wait for it. Thread-safe.
+ *
+ * <p>It has no thread of its own, and never waits for company. The caller at the head of the queue runs its step at once,
+ * together with those behind it that fit. A long list queues one step at a time, so others get their turns between.
+ *
+ * <p>If a merged step fails, the others keep their places. Unless its leader was interrupted, the fault may be any one's, so
+ * they all run by themselves next, and only that caller fails.
+ */
+final class SharedLane {
+    private final class Ticket {
+        final Step step;
+        final float[][] results;
+        final Condition changed = lock.newCondition();
+        boolean merges = true;
+        boolean served;
+
+        Ticket(Step step) {
+            this.step = step;
+            results = new float[step.size()][];
+        }
+    }
+
+    /** A text of a merged step. */
+    private record Member(Ticket ticket, int index) {
+        Tokens text() {
+            return ticket.step.texts().get(index);
+        }
+    }
+
+    private final Lane lane;
+    private final Head head;
+    private final StepLimits limits;
+
+    // The lock guards the queue and the tickets' flags. No step runs under it. A running step's tickets stay in the queue.
+    private final ReentrantLock lock = new ReentrantLock();
+    private final SequencedSet<Ticket> queue = new LinkedHashSet<>();
+
+    SharedLane(Lane lane, Head head, StepLimits limits) {
+        this.lane = lane;
+        this.head = head;
+        this.limits = limits;
+    }
+
+    /**
+     * Returns the head's rows for each text of a step.
+     *
+     * @param check is run on this thread, first and after a wait for the turn, and may throw to end the call
+     */
+    float[][] run(Step step, Runnable check) {
+        check.run();
+        Ticket own = new Ticket(step);
+        try {
+            boolean waited = awaitTurn(own);
+            while (!own.served) {
+                if (waited) {
+                    check.run();
+                }
+                lead(gather(own));
+            }
+            return own.results;
+        } finally {
+            leave(own);
+        }
+    }
+
+    /** Queues a ticket, and returns whether it then had to wait to be served or to be the first. */
+    private boolean awaitTurn(Ticket own) {
+        lock.lock();
+        try {
+            queue.add(own);
+            boolean waits = queue.size() > 1;
+            while (!own.served && !own.equals(queue.getFirst())) {
+                own.changed.await();
+            }
+            return waits;
+        } catch (InterruptedException interrupt) {
+            Thread.currentThread().interrupt();
+            throw new IsomerException(Reason.CANCELLED, "Interrupted while waiting for the model.", interrupt);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Returns the leader's ticket, and those among the next that fit its step. */
+    private List<Ticket> gather(Ticket leader) {
+        List<Ticket> merged = new ArrayList<>(List.of(leader));
+        int texts = leader.step.size();
+        int tokens = leader.step.tokens();
+        int longest = leader.step.longest();
+        lock.lock();
+        try {
+            for (Ticket next : queue.stream().limit(leader.merges ? limits.mostTexts() : 1).skip(1).toList()) {
+                Step step = next.step;
+                if (next.merges && limits.allow(texts + step.size(), tokens + step.tokens(), Math.max(longest, step.longest()))) {
+                    merged.add(next);
+                    texts += step.size();
+                    tokens += step.tokens();
+                    longest = Math.max(longest, step.longest());
+                }
+            }
+        } finally {
+            lock.unlock();
+        }
+        return merged;
+    }
+
+    private void lead(List<Ticket> merged) {
+        try {
+            compute(merged);
+        } catch (RuntimeException failure) {
+            if (merged.size() == 1 || Thread.currentThread().isInterrupted()) {
+                throw failure;
+            }
+            locked(() -> merged.forEach(ticket -> ticket.merges = false));
+            return;
+        }
+        locked(() -> merged.forEach(ticket -> {
+            ticket.served = true;
+            queue.remove(ticket);
+            ticket.changed.signal();
+        }));
+    }
+
+    private void compute(List<Ticket> merged) {
+        List<Member> members = new ArrayList<>();
+        for (Ticket ticket : merged) {
+            for (int index = 0; index < ticket.results.length; index++) {
+                members.add(new Member(ticket, index));
+            }
+        }
+        members.sort(Comparator.comparingInt(member -> -member.text().length()));
+        float[] rows = lane.run(new Step(members.stream().map(Member::text).toList()));
+        int from = 0;
+        for (Member member : members) {
+            int to = from + head.width() * (head.perToken() ? member.text().length() : 1);
+            member.ticket().results[member.index()] = Arrays.copyOfRange(rows, from, to);
+            from = to;
+        }
+    }
+
+    /** Takes a ticket out of the queue, if it is still there, and wakes the first. */
+    private void leave(Ticket own) {
+        locked(() -> {
+            queue.remove(own);
+            if (!queue.isEmpty()) {
+                queue.getFirst().changed.signal();
+            }
+        });
+    }
+
+    private void locked(Runnable change) {
+        lock.lock();
+        try {
+            change.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+}
