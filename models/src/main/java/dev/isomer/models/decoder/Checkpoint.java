@@ -4,6 +4,7 @@ import dev.isomer.formats.file.MappedTensors;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
+import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.saved.SavedTensors;
@@ -64,6 +65,9 @@ public abstract sealed class Checkpoint implements AutoCloseable permits GgufChe
         Optional<Path> path = store.isSaved() ? Optional.empty() : files.gguf(GgufConfig::read);
         if (!store.answer("is GGUF", path::isPresent)) {
             JsonObject json = store.settings(CONFIG, () -> Json.readObject(files.require(CONFIG)));
+            if (!store.isSaved()) {
+                Purposes.ofFolder(files, json).ifPresent(purpose -> purpose.require(files.name(), ModelKind.LANGUAGE));
+            }
             return new TransformersCheckpoint(files, saved, json, ConfigJson.family(json));
         }
         Gguf file = saved.gguf(() -> Gguf.open(path.orElseThrow()));

@@ -1,6 +1,8 @@
 package dev.isomer.models.decoder;
 
 import dev.isomer.formats.gguf.Gguf;
+import dev.isomer.models.detection.Purposes;
+import dev.isomer.models.saved.ModelKind;
 import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.TensorNames;
 import java.util.ArrayList;
@@ -14,12 +16,17 @@ final class GgufCheckpoint extends Checkpoint {
     private final List<String> skipped = new ArrayList<>(List.of("v.", "a.", "mm."));
 
     GgufCheckpoint(String name, SavedTensors saved, Gguf file) {
-        super(name, saved, file.metadata(), Families.ofGguf(file.metadata()), GgufConfig.read(file));
+        super(name, saved, file.metadata(), family(name, file), GgufConfig.read(file));
         this.file = file;
         int blocks = file.metadata().integer(family.ggufName + ".block_count");
         for (int block = config.layers(); block < blocks; block++) {
             skipped.add("blk." + block + ".");
         }
+    }
+
+    private static Family family(String name, Gguf file) {
+        Purposes.ofGguf(file.metadata()).ifPresent(purpose -> purpose.require(name, ModelKind.LANGUAGE));
+        return Families.ofGguf(file.metadata());
     }
 
     @Override

@@ -2,11 +2,12 @@ package dev.isomer.models.embedding;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.Pooling;
+import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.encoder.ModelParts;
 import dev.isomer.models.encoder.Modules;
 import dev.isomer.models.encoder.OnnxEncoder;
 import dev.isomer.models.encoder.TokenLimit;
-import dev.isomer.models.encoder.WrongJob;
+import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -71,7 +72,11 @@ record Pipeline(
         Optional<ModelFiles> listedPooling = modules.flatMap(Modules::pooling);
         boolean pooled = export != null && export.pools();
         if (!pooled && listedPooling.isEmpty()) {
-            WrongJob.refuseByConfig(model, config);
+            // A language model embeds too, if it is told how to pool.
+            Purposes.ofConfig(config)
+                    .filter(purpose ->
+                            overrides.pooling() == null || !purpose.kinds().contains(ModelKind.LANGUAGE))
+                    .ifPresent(purpose -> purpose.require(model, ModelKind.EMBEDDING));
             requirePooling(model, own.isPresent(), export != null, overrides);
         } else if (pooled && overrides.pooling() != null) {
             throw new IsomerException(

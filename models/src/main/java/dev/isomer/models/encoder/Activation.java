@@ -19,6 +19,7 @@ public enum Activation {
     GELU_TANH("gelu_new", "gelu_pytorch_tanh"),
     RELU("relu", "ReLU"),
     SILU("silu", "swish", "SiLU"),
+    SIGMOID("sigmoid", "Sigmoid"),
     TANH("tanh", "Tanh");
 
     private static final Tensor ZERO = Tensor.copyOf(new float[] {0}, 1);
@@ -45,7 +46,7 @@ public enum Activation {
         throw json.unsupported(
                 key,
                 "is " + json.string(key)
-                        + ", and the activations supported are GELU, ReLU, SiLU, tanh and the identity");
+                        + ", and the activations supported are GELU, ReLU, SiLU, sigmoid, tanh and the identity");
     }
 
     private static Algorithm tangent() {
@@ -63,6 +64,7 @@ public enum Activation {
             case GELU_TANH -> ops.geluTanh(rows);
             case RELU -> ops.maximum(rows, ZERO);
             case SILU -> ops.silu(rows);
+            case SIGMOID -> ops.sigmoid(rows);
             case TANH ->
                 Objects.requireNonNull(
                         ops.apply(TANGENT, Map.of("x", rows), Map.of()).get("y"));

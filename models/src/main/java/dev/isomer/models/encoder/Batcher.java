@@ -121,7 +121,8 @@ public final class Batcher {
                 results[order.get(done++)] = rows;
             }
         }
-        Arrays.setAll(results, i -> texts.get(i).length() > 0 ? results[i] : new float[head.perToken() ? 0 : head.width()]);
+        Arrays.setAll(
+                results, i -> texts.get(i).length() > 0 ? results[i] : new float[head.perToken() ? 0 : head.width()]);
         return results;
     }
 
@@ -151,5 +152,4 @@ public final class Batcher {
         }
         return rows;
     }
-
 }

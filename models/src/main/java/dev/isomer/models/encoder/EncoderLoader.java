@@ -3,6 +3,7 @@ package dev.isomer.models.encoder;
 import dev.isomer.formats.file.RelativeName;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.JsonText;
+import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.runtime.json.JsonObject;
@@ -14,7 +15,9 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +31,11 @@ public final class EncoderLoader {
     /** Where a saved file holds the small files, so that the same code reads them there and in a folder. */
     private static final String SAVED_FILES = "files/";
 
+    /** The classes of tokenizer that give no type ids unless their settings ask. */
+    private static final Pattern UNTYPED =
+            Pattern.compile("PreTrainedTokenizer|TokenizersBackend|(XLM)?Roberta|Camembert|DistilBert|MPNet");
+
+    private final Job job;
     private final EncoderOptions options;
     private final ModelStore store;
     private final Resources resources;
@@ -41,10 +49,15 @@ public final class EncoderLoader {
     private @Nullable Batcher batcher;
 
     private EncoderLoader(Job job, ModelFiles given, EncoderOptions options, ModelStore store, Resources resources) {
+        this.job = job;
         this.options = options;
         this.store = store;
         this.resources = resources;
         parts = ModelParts.of(store.isSaved() ? savedFiles(store) : given, job);
+        // Whether an embedder's settings count depends on its pooling, so it looks for itself.
+        if (job != Job.EMBED && !store.isSaved()) {
+            parts.purpose().ifPresent(purpose -> purpose.require(given.name(), job.kind));
+        }
         onnx = parts.onnx();
         context = options.borrowed() == null ? Context.create() : options.borrowed();
         if (options.borrowed() == null) {
@@ -156,8 +169,19 @@ public final class EncoderLoader {
                 parts.settings(MODULE_SETTINGS),
                 parts.settings(ModelParts.TOKENIZER_CONFIG),
                 options.maxTokens());
-        keep(MODULE_SETTINGS, JsonText.exact(Map.of("max_seq_length", most)));
+        Map<String, @Nullable Object> kept =
+                new TreeMap<>(parts.settings(MODULE_SETTINGS).asMap());
+        kept.put("max_seq_length", most);
+        keep(MODULE_SETTINGS, JsonText.exact(kept));
         return most;
+    }
+
+    /** Returns whether transformers gives the model a pair's type ids. If not, every token is of type 0. */
+    public boolean readsTypeIds() {
+        JsonObject settings = settings(ModelParts.TOKENIZER_CONFIG);
+        return settings.has("model_input_names")
+                ? settings.strings("model_input_names").contains("token_type_ids")
+                : !UNTYPED.matcher(settings.string("tokenizer_class", "")).lookingAt();
     }
 
     /**
@@ -168,7 +192,7 @@ public final class EncoderLoader {
     public Optional<OnnxEncoder> export(Task task, boolean poolingKnown) {
         if (export == null && onnx.isPresent()) {
             int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
-            export = new OnnxEncoder(context, onnx.get(), task, firstPosition, poolingKnown, files);
+            export = new OnnxEncoder(context, onnx.get(), job, task, firstPosition, poolingKnown, files);
             resources.add(export::close);
         }
         return Optional.ofNullable(export);
@@ -183,7 +207,12 @@ public final class EncoderLoader {
         EncoderConfig config = EncoderConfig.read(json);
         Path weights = files.addSafetensors("", parts.safetensors());
         Encoder encoder = new SafetensorsEncoder(
-                context, config, json, task, weights, new SavedTensors(store, ""), maxTokens, parts.listsPooling());
+                context, config, json, task, weights, new SavedTensors(store, ""), maxTokens, names -> {
+                    // A model that lists a pooling is an embedder, whatever else its weights hold.
+                    if (!parts.listsPooling()) {
+                        Purposes.ofWeights(names).require(weights.toString(), job.kind);
+                    }
+                });
         resources.add(encoder::close);
         return encoder;
     }

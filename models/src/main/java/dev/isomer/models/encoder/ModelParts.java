@@ -2,6 +2,8 @@ package dev.isomer.models.encoder;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.safetensors.Safetensors;
+import dev.isomer.models.detection.Purpose;
+import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -34,6 +36,11 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
                 .orElse(given.folder(""));
         Optional<Modules> modules = job == Job.EMBED ? Modules.read(root) : Optional.empty();
         return new ModelParts(given, root, modules.map(Modules::encoder).orElse(root), modules);
+    }
+
+    /** Returns what the model is for, if its small files or its GGUF header tell. */
+    Optional<Purpose> purpose() {
+        return given.isGguf() ? Purposes.ofGguf(given) : Purposes.ofFolder(root, settings(CONFIG));
     }
 
     /** Returns whether the model's own {@code modules.json} says how it pools. */

@@ -3,6 +3,8 @@ package dev.isomer.models.encoder;
 import dev.isomer.formats.file.RelativeName;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
+import dev.isomer.models.detection.Purposes;
+import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -10,6 +12,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
  * What a {@code modules.json} lists: a Transformer, a Pooling, and then any Dense and Normalize modules. An export that
@@ -37,21 +40,41 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
         return root.find(FILE).map(file -> read(root, file));
     }
 
-    private static Modules read(ModelFiles root, Path file) {
-        WrongJob.refuseCrossEncoder(root.name(), ModelParts.settings(root, SETTINGS));
+    /** Returns the modules in such a file, of any job. */
+    public static List<JsonObject> entries(ModelFiles root, Path file) {
         if (!(Json.parse(root.read(file), file.toString()) instanceof List<?> entries)
                 || entries.isEmpty()
                 || entries.size() > MOST) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, file + " must be a JSON array of 1 to " + MOST + " modules.");
         }
+        return IntStream.range(0, entries.size())
+                .mapToObj(i -> JsonObject.of(entries.get(i), file.toString(), "[" + i + "]"))
+                .toList();
+    }
+
+    /** Returns a module's class, if it is one of sentence-transformers. They have moved between packages, and kept their names. */
+    public static String kind(JsonObject module) {
+        String type = module.string("type");
+        return type.startsWith("sentence_transformers.") ? type.substring(type.lastIndexOf('.') + 1) : "";
+    }
+
+    /** Returns a module's folder. */
+    public static ModelFiles folder(ModelFiles root, JsonObject module) {
+        String path = module.string("path", "");
+        if (!path.isEmpty() && !RelativeName.staysInside(path)) {
+            throw module.invalid("path", "is " + path + ", which is not a folder inside the model's");
+        }
+        return root.folder(path);
+    }
+
+    private static Modules read(ModelFiles root, Path file) {
+        Purposes.ofCrossEncoder(root).ifPresent(purpose -> purpose.require(root.name(), ModelKind.EMBEDDING));
+        List<JsonObject> entries = entries(root, file);
         List<Layer> all = new ArrayList<>();
         boolean pools = false;
-        for (Object entry : entries) {
-            JsonObject module = JsonObject.of(entry, file.toString(), "[" + all.size() + "]");
-            String type = module.string("type");
-            // The classes have moved between packages, and have kept their names.
-            String kind = type.startsWith("sentence_transformers.") ? type.substring(type.lastIndexOf('.') + 1) : "";
+        for (JsonObject module : entries) {
+            String kind = kind(module);
             List<String> allowed = switch (all.size()) {
                 case 0 -> List.of("Transformer");
                 case 1 -> entries.size() == 2 ? List.of("Pooling", "Normalize") : List.of("Pooling");
@@ -60,16 +83,12 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
             if (!allowed.contains(kind)) {
                 throw module.unsupported(
                         "type",
-                        "is " + type
+                        "is " + module.string("type")
                                 + ", and the modules supported are sentence-transformers' Transformer, then Pooling,"
                                 + " then any of Dense and Normalize");
             }
-            String path = module.string("path", "");
-            if (!path.isEmpty() && !RelativeName.staysInside(path)) {
-                throw module.invalid("path", "is " + path + ", which is not a folder inside the model's");
-            }
             pools |= kind.equals("Pooling");
-            all.add(new Layer(kind.equals("Dense"), root.folder(path)));
+            all.add(new Layer(kind.equals("Dense"), folder(root, module)));
         }
         return new Modules(
                 root,

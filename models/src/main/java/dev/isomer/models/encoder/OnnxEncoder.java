@@ -3,9 +3,11 @@ package dev.isomer.models.encoder;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ValueInfo;
+import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.onnx.Network;
 import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
@@ -58,6 +60,7 @@ public final class OnnxEncoder extends Encoder {
     OnnxEncoder(
             Context context,
             ModelParts.OnnxFile file,
+            Job job,
             Task task,
             int firstPosition,
             boolean poolingKnown,
@@ -73,7 +76,7 @@ public final class OnnxEncoder extends Encoder {
                         file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context)));
         try {
             requireInputsOfText();
-            output = task == Task.FEATURE_EXTRACTION ? chooseOutput(poolingKnown) : logits();
+            output = task == Task.FEATURE_EXTRACTION ? chooseOutput(poolingKnown) : logits(job);
             if (!output.type().isFloat()) {
                 throw unsupported("has the output " + output + ", and a vector must be of floats");
             }
@@ -119,17 +122,20 @@ public final class OnnxEncoder extends Encoder {
                 ? tokens
                 : outputCalled(POOLED).or(() -> tokens);
         if (chosen.isEmpty()) {
-            WrongJob.refuseByOutputs(source, network.ports().outputs());
+            requirePurpose(ModelKind.EMBEDDING);
             throw unsupported("has no output " + POOLED + " and none with a vector for each token, only "
                     + network.ports().outputs());
         }
         return chosen.get();
     }
 
-    private ValueInfo logits() {
-        return outputCalled(LOGITS)
-                .orElseThrow(() -> unsupported(
-                        "has no output " + LOGITS + ", only " + network.ports().outputs()));
+    private ValueInfo logits(Job job) {
+        requirePurpose(job.kind);
+        return outputCalled(LOGITS).orElseThrow();
+    }
+
+    private void requirePurpose(ModelKind kind) {
+        Purposes.ofOutputs(network.ports().outputs()).require(source, kind);
     }
 
     private Optional<ValueInfo> outputCalled(String name) {

@@ -49,7 +49,7 @@ record PackedTexts(
     static Graph.Builder inputs(int texts, int tokens, int longest) {
         long columns = Math.min(longest, Math.ceilDiv(mostCells(tokens), texts));
         // With no bounds the workspace grows with the texts, and short ones do not pay for a model's long limit.
-        boolean bounded = longest <= Step.mostTokens(1);
+        boolean bounded = longest <= StepLimits.LEAST_TOKENS;
         Dim rows = bounded ? Dim.upTo("tokens", tokens) : Dim.named("tokens");
         return HeadGraph.inputs("encode", texts)
                 .input("ids", ElementType.I32, rows)

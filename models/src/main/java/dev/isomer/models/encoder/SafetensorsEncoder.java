@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -25,7 +26,7 @@ final class SafetensorsEncoder extends Encoder {
     private final Parameters weights;
     private final EncoderFamily.Body network;
 
-    /** Loads the weights. Unless its own files have {@code listed} it as an embedder, a classifier gives no features. */
+    /** Loads the weights. {@code checkNames} sees the names of all the file's tensors first, and may throw. */
     SafetensorsEncoder(
             Context context,
             EncoderConfig config,
@@ -34,16 +35,14 @@ final class SafetensorsEncoder extends Encoder {
             Path path,
             SavedTensors saved,
             int maxTokens,
-            boolean listed) {
+            Consumer<Set<String>> checkNames) {
         this.config = config;
         this.maxTokens = maxTokens;
         EncoderFamily family = config.family();
         boolean features = task == Task.FEATURE_EXTRACTION;
         width = features ? config.hidden() : EncoderConfig.labels(json);
         try (Safetensors file = saved.safetensors(() -> Safetensors.open(path))) {
-            if (features && !listed) {
-                WrongJob.refuseByWeights(path.toString(), file.names());
-            }
+            checkNames.accept(file.names());
             weights = parameters(context, file, saved, json, task);
             network = weights.load(taken -> {
                 EncoderFamily.Body body = config.network().build(config, taken, maxTokens);

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.SequencedSet;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+
 /**
  * Gives many callers a lane in the order of their arrival, and merges the steps that wait for it. Thread-safe.
  *
@@ -44,7 +45,8 @@ final class SharedLane {
     private final Head head;
     private final StepLimits limits;
 
-    // The lock guards the queue and the tickets' flags. No step runs under it. A running step's tickets stay in the queue.
+    // The lock guards the queue and the tickets' flags. No step runs under it. A running step's tickets stay in the
+    // queue.
     private final ReentrantLock lock = new ReentrantLock();
     private final SequencedSet<Ticket> queue = new LinkedHashSet<>();
 
@@ -102,9 +104,14 @@ final class SharedLane {
         int longest = leader.step.longest();
         lock.lock();
         try {
-            for (Ticket next : queue.stream().limit(leader.merges ? limits.mostTexts() : 1).skip(1).toList()) {
+            for (Ticket next : queue.stream()
+                    .limit(leader.merges ? limits.mostTexts() : 1)
+                    .skip(1)
+                    .toList()) {
                 Step step = next.step;
-                if (next.merges && limits.allow(texts + step.size(), tokens + step.tokens(), Math.max(longest, step.longest()))) {
+                if (next.merges
+                        && limits.allow(
+                                texts + step.size(), tokens + step.tokens(), Math.max(longest, step.longest()))) {
                     merged.add(next);
                     texts += step.size();
                     tokens += step.tokens();

@@ -2,11 +2,15 @@ package dev.isomer.models.encoder;
 
 import java.util.ArrayList;
 import java.util.List;
+
 /** Which texts may share a step. One text is a step whatever its length. */
 record StepLimits(Encoder encoder, int mostTexts, int mostTokens) {
+    /** The tokens at which a step is full, with the fewest workers. */
+    static final int LEAST_TOKENS = 1024;
+
     /** Returns the limits for so many workers. Large steps leave the caches, and small ones give each worker too little. */
     static StepLimits of(Encoder encoder, int batch, int workers) {
-        int tokens = Math.clamp(512L * workers, 1024, 4096);
+        int tokens = Math.clamp(512L * workers, LEAST_TOKENS, 4096);
         return new StepLimits(encoder, Math.min(batch, tokens), tokens);
     }
 

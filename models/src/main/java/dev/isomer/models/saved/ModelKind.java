@@ -7,22 +7,29 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What a saved model can be loaded as. An encoder that was exported to ONNX is of two kinds. */
+/** What a model can be loaded as. An encoder that was exported to ONNX is of two kinds. */
 public enum ModelKind {
-    LANGUAGE("a language model", "language"),
-    EMBEDDING("an embedding model", "embedding"),
-    RERANKING("a reranker", "reranking"),
-    CLASSIFICATION("a classifier", "classification"),
-    ONNX("an ONNX graph", "onnx");
+    LANGUAGE("a language model", "language", "TextModel", "run"),
+    EMBEDDING("an embedding model", "embedding", "Embedder", "embed"),
+    RERANKING("a reranker", "reranking", "Reranker", "rerank"),
+    CLASSIFICATION("a classifier", "classification", "Classifier", "classify"),
+    ONNX("an ONNX graph", "onnx", "OnnxModel", "infer");
 
     /** The empty entry that marks a file as of this kind. */
     final String entry;
 
     private final String description;
+    private final String advice;
 
-    ModelKind(String description, String name) {
+    ModelKind(String description, String name, String loader, String command) {
         this.description = description;
         this.entry = "kind/" + name;
+        this.advice = "Use " + loader + ", or the command " + command + ".";
+    }
+
+    /** Returns a sentence that says what takes such a model. */
+    public String advice() {
+        return advice;
     }
 
     /** Returns the first kind of a saved model, or nothing for a model in other files. */

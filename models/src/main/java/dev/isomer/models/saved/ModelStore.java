@@ -67,7 +67,8 @@ public final class ModelStore implements AutoCloseable {
         if (!source.names().contains(kind.entry)) {
             source.close();
             ModelKind held = ModelKind.among(source.names()).orElseThrow(() -> noModel(path));
-            throw new IsomerException(Reason.UNSUPPORTED, path + " holds " + held + ", not " + kind + ".");
+            throw new IsomerException(
+                    Reason.UNSUPPORTED, path + " holds " + held + ", not " + kind + ". " + held.advice());
         }
         return new ModelStore(path.toString(), source, saving);
     }

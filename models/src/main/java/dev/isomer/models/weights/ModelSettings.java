@@ -36,6 +36,11 @@ public final class ModelSettings {
         return value;
     }
 
+    /** Returns the number of labels that a model scores. */
+    public static int labels(JsonObject json) {
+        return json.has("id2label") ? json.object("id2label").keys().size() : json.integer("num_labels", 2);
+    }
+
     /** Returns a number that is positive and finite as an f32. */
     public static double positive(JsonObject json, String key) {
         float value = (float) json.number(key);

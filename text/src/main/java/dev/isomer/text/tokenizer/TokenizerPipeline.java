@@ -93,6 +93,11 @@ public final class TokenizerPipeline {
         return new DefaultTokenizer(this);
     }
 
+    /** Returns this tokenizer for text that must stay text: it reads the spelling of an added token as any other. */
+    public TokenizerPipeline withoutAddedTokens() {
+        return new TokenizerPipeline(model, List.of(), normalizers, preTokenizers, decoding, framing);
+    }
+
     /** Returns this tokenizer with a first step that lowers the case, unless it has such a step. */
     public TokenizerPipeline lowerCased() {
         List<Normalization> steps = new ArrayList<>(normalizers);
