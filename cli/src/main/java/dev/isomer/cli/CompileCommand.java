@@ -49,6 +49,9 @@ final class CompileCommand implements Runnable {
     VectorOptions vectors = new VectorOptions();
 
     @Mixin
+    final QuantizeOptions quantize = new QuantizeOptions();
+
+    @Mixin
     MachineOptions machine = new MachineOptions();
 
     @Mixin
@@ -92,10 +95,11 @@ final class CompileCommand implements Runnable {
             if (pooled) {
                 throw VectorOptions.notAnEmbedder();
             }
+            quantize.requireAbsent();
             TextModel.Builder builder = TextModel.builder().context(context).downloadListener(bar);
             (revision == null ? builder : builder.revision(revision)).compile(name, file);
             return kind;
-        } else if (kind == ModelKind.EMBEDDING || pooled) {
+        } else if (kind == ModelKind.EMBEDDING || pooled || quantize.type != null) {
             return compileEmbedder(context, bar, file);
         } else if (saved.isEmpty() && hasTokenizer(files)) {
             // Only loading it tells whether an export embeds. Either file serves infer.
@@ -116,6 +120,7 @@ final class CompileCommand implements Runnable {
     private ModelKind compileEmbedder(Context context, DownloadBar bar, Path file) {
         Embedder.Builder builder = Embedder.builder().context(context).downloadListener(bar);
         vectors.apply(builder);
+        quantize.apply(builder);
         (revision == null ? builder : builder.revision(revision)).compile(name, file);
         return ModelKind.EMBEDDING;
     }

@@ -46,6 +46,9 @@ final class EmbedCommand implements Runnable {
     @Mixin
     final VectorOptions vectors = new VectorOptions();
 
+    @Mixin
+    final QuantizeOptions quantize = new QuantizeOptions();
+
     @Option(
             names = "--truncate",
             negatable = true,
@@ -119,6 +122,7 @@ final class EmbedCommand implements Runnable {
         }
         Embedder.Builder builder = Embedder.builder().context(context);
         vectors.apply(builder);
+        quantize.apply(builder);
         Optional.ofNullable(truncate).ifPresent(builder::truncate);
         Optional.ofNullable(maxTokens).ifPresent(builder::maxTokens);
         Optional.ofNullable(batch).ifPresent(builder::batch);

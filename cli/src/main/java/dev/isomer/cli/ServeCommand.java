@@ -53,6 +53,9 @@ final class ServeCommand implements Runnable {
     final VectorOptions vectors = new VectorOptions();
 
     @Mixin
+    final QuantizeOptions quantize = new QuantizeOptions();
+
+    @Mixin
     final MachineOptions machine = new MachineOptions();
 
     @Mixin
@@ -89,6 +92,8 @@ final class ServeCommand implements Runnable {
                         "--context, --max-cache, --prefix-cache and --share-prefixes apply only to a language model.");
             } else if (embedderName == null && vectors.given()) {
                 throw VectorOptions.notAnEmbedder();
+            } else if (embedderName == null) {
+                quantize.requireAbsent();
             }
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);
@@ -120,6 +125,7 @@ final class ServeCommand implements Runnable {
     private Embedder embedder(String given, boolean isModel, Context context) {
         Embedder.Builder builder = Embedder.builder().context(context);
         vectors.apply(builder);
+        quantize.apply(builder);
         if (isModel && loading.revision != null) {
             builder.revision(loading.revision);
         }

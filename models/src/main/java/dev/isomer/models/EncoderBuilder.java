@@ -18,6 +18,7 @@ public abstract class EncoderBuilder<M, B extends EncoderBuilder<M, B>> {
     private @Nullable Context context;
     private int batch = 256;
     private @Nullable Integer maxTokens;
+    private @Nullable Boolean int8;
     private final Locator locator = new Locator();
 
     EncoderBuilder() {}
@@ -43,6 +44,15 @@ public abstract class EncoderBuilder<M, B extends EncoderBuilder<M, B>> {
     /** Sets the most tokens that the model reads at once. More than it has positions for is refused at load. */
     public B maxTokens(int tokens) {
         maxTokens = TextModel.positive("The limit on tokens", tokens);
+        return self();
+    }
+
+    /**
+     * Sets how the layers multiply. The default is {@link Quantization#NONE}, or what a saved model was saved with. Matrices that a GGUF
+     * file has quantized keep their format. A compiled file's weights are final, so it is refused with another value than its own.
+     */
+    public B quantize(Quantization quantization) {
+        int8 = Objects.requireNonNull(quantization, "quantization") == Quantization.INT8;
         return self();
     }
 
@@ -96,6 +106,6 @@ public abstract class EncoderBuilder<M, B extends EncoderBuilder<M, B>> {
     }
 
     private EncoderOptions options() {
-        return new EncoderOptions(context, batch, maxTokens);
+        return new EncoderOptions(context, batch, maxTokens, int8);
     }
 }

@@ -57,7 +57,7 @@ class HubExportTest {
         ModelFiles files = ModelFiles.locate("owner/repo", null, (_, _, _) -> {}, HubSettings.of(environment));
         Embedder.Builder builder =
                 pooling == null ? Embedder.builder() : Embedder.builder().pooling(pooling);
-        return builder.load(files, new EncoderOptions(null, 1, null));
+        return builder.load(files, new EncoderOptions(null, 1, null, null));
     }
 
     @Test

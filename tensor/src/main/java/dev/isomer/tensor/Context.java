@@ -60,9 +60,10 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     Weights pack(Tensor matrix);
 
     /**
-     * Packs quantized weights, with no loss, into memory that this context owns.
+     * Packs quantized weights into memory that this context owns. Only {@link WeightFormat#INT8} rounds them.
      *
-     * @param blocks bytes {@code [outputs, bytes of a row]}: each row's blocks, as a GGUF file has them
+     * @param blocks bytes {@code [outputs, bytes of a row]}: each row's blocks, as a GGUF file has them. For {@code INT8} it is a float
+     *     matrix {@code [outputs, inputs]}, and for {@link WeightFormat#BYTES} such a matrix of {@code I8} or {@code U8}
      */
     Weights pack(Tensor blocks, WeightFormat format);
 
@@ -96,7 +97,7 @@ public sealed interface Context extends Ops, AutoCloseable permits Session {
     /**
      * Fills one of {@code parts} near-equal parts of reserved weights, on the caller's thread. Threads may fill different parts at once.
      *
-     * @param stored a float matrix of the weights' shape and format, or the bytes of each row's blocks
+     * @param stored a float matrix of the weights' shape and format, or what {@link #pack(Tensor, WeightFormat)} takes
      */
     void pack(Weights weights, Tensor stored, int part, int parts);
 

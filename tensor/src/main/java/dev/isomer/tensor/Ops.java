@@ -193,6 +193,9 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
      */
     Tensor matmulQuantized(Tensor a, Tensor aZero, Tensor b, Tensor bZero);
 
+    /** Returns the same product, where the transpose of {@code b} has been packed as {@link WeightFormat#BYTES}. */
+    Tensor matmulQuantized(Tensor a, Tensor aZero, Weights b, Tensor bZero);
+
     /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. With quantized weights, each row of {@code x} is first rounded to 8 bits, in blocks as long as the weights'. */
     Tensor linear(Tensor x, Weights weights);
 

@@ -1,7 +1,7 @@
 package dev.isomer.tensor;
 
 /**
- * How a matrix of weights is stored. An open set. The quantized formats are GGUF's: each row is a run of blocks, and a
+ * How a matrix of weights is stored. An open set. Most quantized formats are GGUF's: each row is a run of blocks, and a
  * block holds small integer codes with the scales that turn them into weights.
  */
 public enum WeightFormat {
@@ -50,7 +50,11 @@ public enum WeightFormat {
     /** Runs of 8 ternary codes from a grid of 2,048, with a sub-scale for every 32. */
     IQ1_S(256, 50),
     /** The same runs, with a sub-scale for every 16. */
-    IQ1_M(256, 56);
+    IQ1_M(256, 56),
+    /** Floats that are rounded as they are packed: a byte for each, from −63 to 63, and a scale for every 128. Rows may have any length. */
+    INT8(128, 132),
+    /** {@code I8} or {@code U8} integers with no scales, for {@link Ops#matmulQuantized(Tensor, Tensor, Weights, Tensor)} alone. */
+    BYTES(1, 1);
 
     private final int blockLength;
     private final int blockBytes;
@@ -65,13 +69,18 @@ public enum WeightFormat {
         return blockLength;
     }
 
-    /** Returns the bytes that a block takes in a file. */
+    /** Returns the bytes that a block takes. */
     public int blockBytes() {
         return blockBytes;
     }
 
-    /** Returns whether products with these weights round their other operand to 8 bits. */
+    /** Returns whether products with these weights take their other operand in 8 bits. */
     public boolean quantized() {
-        return blockLength > 1;
+        return blockLength > 1 || this == BYTES;
+    }
+
+    /** Returns whether it is one of GGUF's quantized formats, which are packed from a file's blocks. */
+    public boolean hasFileBlocks() {
+        return blockLength > 1 && this != INT8;
     }
 }

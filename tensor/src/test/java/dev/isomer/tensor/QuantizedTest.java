@@ -51,7 +51,9 @@ class QuantizedTest {
     private static final int INPUTS = 512;
 
     static List<WeightFormat> formats() {
-        return Stream.of(WeightFormat.values()).filter(WeightFormat::quantized).toList();
+        return Stream.of(WeightFormat.values())
+                .filter(WeightFormat::hasFileBlocks)
+                .toList();
     }
 
     /** Returns enough blocks to hold every entry of a grid. In MXFP4 they have every exponent. */

@@ -141,7 +141,7 @@ final class ByteProducts {
         times(signed, 0);
         values.once(unsigned, "upper bytes", () -> {
             values.push(unsigned, Values.Form.HALVES);
-            vectors.shiftHalvesByByte(Op.SHR);
+            vectors.shiftHalvesByByte(Op.USHR);
         });
         times(signed, 1);
         vectors.applyToHalves(Op.ADD);

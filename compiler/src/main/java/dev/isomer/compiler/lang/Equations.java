@@ -29,7 +29,8 @@ final class Equations {
         for (Array input : definition.operands()) {
             if (input instanceof InputArray given) {
                 line("input " + header(input, input.shape())
-                        + (given.runValues() > 0 ? " in " + given.runValues() + " runs" : ""));
+                        + (given.runValues() > 0 ? " in " + given.runValues() + " runs" : "")
+                        + (given.largestByte() < InputArray.ANY_BYTE ? " of bytes up to " + given.largestByte() : ""));
             }
         }
         for (StageArray stage : definition.stages()) {

@@ -6,17 +6,24 @@ import java.util.List;
 
 /** Finds the bits that an integer can have set, from the masks, shifts and narrow loads near the top of its expression. */
 public final class KnownBits {
+    /** Two products of such an unsigned byte and a signed one just fit in 16 bits. */
+    public static final int LARGEST_UNSATURATED = 128;
+
     private static final int DEPTH = 6;
 
     private KnownBits() {}
 
     /** Returns a bound on the bytes of a dot's unsigned words. */
     public static int largestByte(Form.Dot dot) {
-        int bits = 0;
+        int largest = 0;
         for (int word = 0; word < dot.words(); word++) {
-            bits |= possible(dot.unsigned(word), DEPTH);
+            Node bytes = dot.unsigned(word);
+            int promised = bytes.form() instanceof Form.Load load && load.array() instanceof InputArray input
+                    ? input.largestByte()
+                    : InputArray.ANY_BYTE;
+            largest = Math.max(largest, Math.min(promised, inAnyByte(possible(bytes, DEPTH))));
         }
-        return inAnyByte(bits);
+        return largest;
     }
 
     /** Returns whether an integer is certain to fit in 16 bits with a sign. */

@@ -88,7 +88,7 @@ final class Dots {
             } else {
                 dots.inLanes(false);
             }
-        } else if (largest > Byte.MAX_VALUE) {
+        } else if (largest > KnownBits.LARGEST_UNSATURATED) {
             // Two products of such bytes could saturate, so their halves go one after the other.
             dots.inShorts(15, word -> dots.masked(word, 0, NIBBLES), _ -> dots.code.integer(1));
             dots.reload();
@@ -177,9 +177,14 @@ final class Dots {
         return code.apply(Op.SUB, masked(turned, shift, EVEN_BYTES), code.integer(0x00800080));
     }
 
-    /** Sums as many words in 16 bits as cannot overflow them, even against −128, and then widens and scales them. */
+    /** Returns how many words' products can be summed in the halves of a word, even against −128. */
+    static int wordsInShort(int largest) {
+        return KnownBits.LARGEST_UNSATURATED / Math.max(1, largest);
+    }
+
+    /** Sums as many words in 16 bits as cannot overflow them, and then widens and scales them. */
     private void inShorts(int largest, UnaryOperator<Value> part, Function<Point, Value> scale) {
-        int run = -Short.MIN_VALUE / (2 * -Byte.MIN_VALUE * Math.max(1, largest));
+        int run = wordsInShort(largest);
         List<Value> sums = new ArrayList<>();
         for (int word = 0; word < dot.words(); word++) {
             // Two products and then their two additions keep more units busy than the two kinds in turn.

@@ -290,6 +290,16 @@ final class FoldLowering {
     }
 
     private void update(List<Strand> group, List<Point> points) {
+        AccumulatedDot dot = AccumulatedDot.of(fold, tile.unit().machine());
+        if (dot != null && group.size() >= AccumulatedDot.LEAST_POINTS) {
+            dot.add(
+                    tile,
+                    points,
+                    group.stream()
+                            .map(strand -> strand.accumulators().getFirst())
+                            .toList());
+            return;
+        }
         Dots.runAll(tile, fold.updates(), points);
         for (int i = 0; i < group.size(); i++) {
             assign(group.get(i), points.get(i), List.of());

@@ -371,7 +371,8 @@ final class Profile {
         } else if (node.form() instanceof Form.Dot dot) {
             scope.operations().add(new Operation(mask(node.free()), node.type(), 0, 8.0 * dot.words(), null, dot));
             dots = true;
-            unpacks |= !(dot.unsigned(0).form() instanceof Form.Load) || KnownBits.largestByte(dot) > Byte.MAX_VALUE;
+            unpacks |= !(dot.unsigned(0).form() instanceof Form.Load)
+                    || KnownBits.largestByte(dot) > KnownBits.LARGEST_UNSATURATED;
         } else if (!node.form().operands().isEmpty()) {
             Op op = node.form() instanceof Form.Apply apply ? apply.op() : null;
             double counts = op == Op.FMA ? 2 : 1;

@@ -336,7 +336,7 @@ final class RegisterTile {
         if (!machine.has(Intrinsic.MULTIPLY_BYTES)) {
             return 10.0 * dot.words();
         }
-        double ideal = largest > Byte.MAX_VALUE
+        double ideal = largest > KnownBits.LARGEST_UNSATURATED
                 ? dot.words() * (2 + 1.5 / rows) + 1
                 : dot.words() + Math.ceilDiv(dot.words(), 128 / largest) * 0.75;
         // Additions take turns on the multiplying units too.

@@ -235,7 +235,7 @@ final class RegisterTiles {
                 && hottest.operations().size() <= MOST_PAIRED_OPERATIONS
                 && hottest.operations().stream()
                         .map(Profile.Operation::dot)
-                        .allMatch(dot -> dot == null || KnownBits.largestByte(dot) <= Byte.MAX_VALUE);
+                        .allMatch(dot -> dot == null || KnownBits.largestByte(dot) <= KnownBits.LARGEST_UNSATURATED);
     }
 
     /** Returns whether the rows' addresses are loaded, so that each takes a register. */

@@ -2,6 +2,7 @@ package dev.isomer.langchain4j;
 
 import dev.isomer.models.Embedder;
 import dev.isomer.models.EmbeddingOptions;
+import dev.isomer.models.Quantization;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.langchain4j.data.embedding.Embedding;
@@ -38,6 +39,7 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
 
     private IsomerEmbeddingModel(Builder builder) {
         source = builder.source;
+        source.requireOwnedFor(builder.quantization);
         listeners = builder.listeners;
         embedder = source.opener().get();
         truncate = Objects.requireNonNullElse(builder.truncate, embedder.truncates());
@@ -137,13 +139,17 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
     public static final class Builder {
         private ModelSource<Embedder> source = ModelSource.missing();
         private @Nullable Boolean truncate;
+        private @Nullable Quantization quantization;
         private List<EmbeddingModelListener> listeners = List.of();
 
         private Builder() {}
 
         /** Sets the model to load, by any name that {@link Embedder#load(String)} takes. */
         public Builder model(String name) {
-            source = new ModelSource<>(Objects.requireNonNull(name, "name"), () -> Embedder.load(name), true);
+            source = new ModelSource<>(
+                    Objects.requireNonNull(name, "name"),
+                    () -> ModelSource.with(Embedder.builder(), quantization).load(name),
+                    true);
             return this;
         }
 
@@ -159,6 +165,12 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
          */
         public Builder truncate(boolean cut) {
             truncate = cut;
+            return this;
+        }
+
+        /** Sets how a model that is loaded by name multiplies. */
+        public Builder quantize(Quantization type) {
+            quantization = Objects.requireNonNull(type, "type");
             return this;
         }
 

@@ -169,7 +169,7 @@ final class PoolingHead implements Head, AutoCloseable {
         SavedTensors saved = new SavedTensors(loaded.store(), savedAs);
         try (Safetensors file =
                 saved.safetensors(() -> Safetensors.open(loaded.addSafetensors(savedAs, folder.weights())))) {
-            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, saved, _ -> false);
+            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, saved, _ -> false, _ -> false);
             slabs.add(weights);
             Projection linear = new Projection(
                     weights.matrix("linear.weight", width, inputs),

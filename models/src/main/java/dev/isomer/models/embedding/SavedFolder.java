@@ -112,6 +112,9 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
                 EncoderLoader.MODULE_SETTINGS,
                 Map.of("max_seq_length", pipeline.maxTokens(), "do_lower_case", pipeline.lowerCase()));
         Map<String, Object> whole = new TreeMap<>(Map.of(Pipeline.TRUNCATE, pipeline.truncates()));
+        if (files.store().isInt8()) {
+            whole.put(EncoderLoader.INT8, true);
+        }
         pipeline.prompts().addTo(whole);
         pipeline.vectors().addTo(whole);
         settings.put(Modules.SETTINGS, text(whole));

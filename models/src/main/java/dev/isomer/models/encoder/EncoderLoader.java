@@ -6,6 +6,8 @@ import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.saved.SavedTensors;
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.SavedFile;
@@ -27,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 public final class EncoderLoader {
     /** The Transformer module's settings in sentence-transformers. */
     public static final String MODULE_SETTINGS = "sentence_bert_config.json";
+
+    /** Isomer's own key in a saved folder's {@link Modules#SETTINGS}. */
+    public static final String INT8 = "isomer_int8";
 
     /** Where a saved file holds the small files, so that the same code reads them there and in a folder. */
     private static final String SAVED_FILES = "files/";
@@ -59,6 +64,7 @@ public final class EncoderLoader {
             parts.purpose().ifPresent(purpose -> purpose.require(given.name(), job.kind));
         }
         onnx = parts.onnx();
+        quantizeAsAsked(job);
         context = options.borrowed() == null ? Context.create() : options.borrowed();
         if (options.borrowed() == null) {
             resources.add(context::close);
@@ -111,6 +117,23 @@ public final class EncoderLoader {
         } catch (RuntimeException | Error failure) {
             resources.close();
             throw failure;
+        }
+    }
+
+    private void quantizeAsAsked(Job job) {
+        Boolean asked = options.int8();
+        if (store.isSaved() && asked != null && asked != store.isInt8()) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    store.name() + " was compiled " + (asked ? "without" : "with")
+                            + " int8, and its weights cannot be changed. Compile the original model again, "
+                            + (asked ? "with" : "without") + " that option.");
+        }
+        if (asked != null
+                ? asked
+                : job == Job.EMBED
+                        && ModelParts.settings(parts.root(), Modules.SETTINGS).bool(INT8, false)) {
+            store.quantize();
         }
     }
 

@@ -9,6 +9,10 @@ import org.jspecify.annotations.Nullable;
  * @param borrowed null if the model is to have a context of its own
  * @param batch the most texts in a step
  * @param maxTokens null to keep the model's own limit
+ * @param int8 null to do as a saved model says
  */
 public record EncoderOptions(
-        @Nullable Context borrowed, int batch, @Nullable Integer maxTokens) {}
+        @Nullable Context borrowed,
+        int batch,
+        @Nullable Integer maxTokens,
+        @Nullable Boolean int8) {}

@@ -73,7 +73,10 @@ public final class OnnxEncoder extends Encoder {
                 loaded.store(),
                 context,
                 () -> OnnxFiles.read(
-                        file.folder(), file.name(), loaded::addWeights, model -> Network.load(model, context)));
+                        file.folder(),
+                        file.name(),
+                        loaded::addWeights,
+                        model -> Network.load(model, context, loaded.store().isInt8())));
         try {
             requireInputsOfText();
             output = task == Task.FEATURE_EXTRACTION ? chooseOutput(poolingKnown) : logits(job);

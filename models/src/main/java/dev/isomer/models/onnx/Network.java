@@ -7,6 +7,7 @@ import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.onnx.file.Ports;
 import dev.isomer.models.onnx.file.StorageTypes;
+import dev.isomer.models.onnx.ops.DynamicProducts;
 import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.models.onnx.ops.SavedGraph;
@@ -56,11 +57,21 @@ public final class Network implements AutoCloseable {
     }
 
     /** Imports a file, whose memory it needs no longer when this returns. */
-    public static Network load(ModelProto file, Context context) {
+    private static Network load(ModelProto file, Context context) {
+        return load(file, context, false);
+    }
+
+    /** Imports a file. With {@code int8}, its products with constant matrices are rounded, each row of activations by itself. */
+    public static Network load(ModelProto file, Context context, boolean int8) {
         file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, file.opset()));
-        Function<ConstantStore, Network> load =
-                store -> new Network(Ports.of(file), new ImportedGraph(file, context, store), context, store::close);
-        return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes(), load));
+        Function<ConstantStore, Network> load = store -> {
+            if (int8) {
+                store.quantize();
+            }
+            ImportedGraph graph = new ImportedGraph(int8 ? DynamicProducts.undo(file) : file, context, store);
+            return new Network(Ports.of(file), graph, context, store::close);
+        };
+        return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes() / (int8 ? 2 : 1), load));
     }
 
     /** Loads a saved model, or else the file that {@link OnnxFiles#choose} takes. */

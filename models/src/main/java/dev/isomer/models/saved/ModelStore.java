@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ModelStore implements AutoCloseable {
     private static final String SCHEDULES = "schedules";
+    private static final String INT8 = "int8";
 
     private final String name;
     private final @Nullable SavedFile source;
@@ -37,11 +38,15 @@ public final class ModelStore implements AutoCloseable {
 
     private final Map<String, BiConsumer<SavedFile.Writer, String>> large = new LinkedHashMap<>();
     private @Nullable SavedContents contents;
+    private volatile boolean int8;
 
     private ModelStore(String name, @Nullable SavedFile source, boolean saving) {
         this.name = name;
         this.source = source;
         this.saving = saving;
+        if (source != null && source.names().contains(INT8)) {
+            quantize();
+        }
     }
 
     /** Returns one for a load that neither reads nor writes a saved file. */
@@ -81,6 +86,17 @@ public final class ModelStore implements AutoCloseable {
     /** Notes that the new file can be loaded as a model of this kind. */
     public void mark(ModelKind kind) {
         put(kind.entry, new byte[0]);
+    }
+
+    /** Has the float matrices of the model's layers rounded to int8 as they load, which a new file then notes. */
+    public void quantize() {
+        int8 = true;
+        put(INT8, new byte[0]);
+    }
+
+    /** Returns whether those matrices are to be rounded, or in a saved file have been. */
+    public boolean isInt8() {
+        return int8;
     }
 
     /** Returns the saved file as messages call it. */

@@ -21,6 +21,7 @@ public final class ConstantStore implements AutoCloseable {
     private final long expected;
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private long used;
+    private boolean int8;
 
     ConstantStore(Context context, long expected) {
         this.context = context;
@@ -74,9 +75,16 @@ public final class ConstantStore implements AutoCloseable {
         return Tensor.wrap(copy.copyFrom(source.segment()), source.type(), source.shape(), source.strides());
     }
 
-    /** Packs a float matrix {@code [outputs, inputs]}. */
+    /** Has the float matrices that it packs from now on rounded to {@link WeightFormat#INT8}. */
+    public void quantize() {
+        int8 = true;
+    }
+
+    /** Packs a matrix {@code [outputs, inputs]} of floats or of bytes. */
     public Weights pack(Tensor matrix) {
-        WeightFormat format = WeightFormat.valueOf(matrix.type().name());
+        WeightFormat format = !matrix.type().isFloat()
+                ? WeightFormat.BYTES
+                : int8 ? WeightFormat.INT8 : WeightFormat.valueOf(matrix.type().name());
         long start = take(Weights.bytes(format, matrix.shape(0), matrix.shape(1)));
         Weights weights = context.reserve(blocks.getLast(), start, format, matrix.shape(0), matrix.shape(1));
         // Workers claim the parts, so that a slow core takes fewer.

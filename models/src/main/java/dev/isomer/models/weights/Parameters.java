@@ -50,7 +50,13 @@ public final class Parameters implements AutoCloseable {
         this.file = file;
         this.names = names;
         this.biased = biased;
-        this.slab = new WeightSlab(context, used, file::tensor, saved, names::transposed);
+        this.slab = new WeightSlab(
+                context,
+                used,
+                file::tensor,
+                saved,
+                names::transposed,
+                name -> saved.store().isInt8() && names.inLayer(name));
         this.scope = "";
         this.matrices = new HashMap<>();
     }

@@ -113,6 +113,11 @@ public final class TensorNames {
         return changed(copy -> copy.interleavedGates = true);
     }
 
+    /** Returns whether a stored tensor belongs to a layer. */
+    boolean inLayer(String stored) {
+        return stored.startsWith(prefix + layers);
+    }
+
     /** Says that norms store their gain less 1. */
     public TensorNames withGainsLessOne() {
         return changed(copy -> copy.gainsLessOne = true);

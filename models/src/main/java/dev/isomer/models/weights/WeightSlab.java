@@ -33,6 +33,11 @@ public final class WeightSlab implements AutoCloseable {
 
     private static final long NUMBERS_BYTES = 1 << 16;
 
+    /** The formats that a file can have. */
+    private static final List<WeightFormat> STORED = Arrays.stream(WeightFormat.values())
+            .filter(format -> !format.quantized() || format.hasFileBlocks())
+            .toList();
+
     /** A matrix, by its name and its number of rows. */
     public record Matrix(String name, long outputs) {}
 
@@ -56,6 +61,7 @@ public final class WeightSlab implements AutoCloseable {
     private final Function<String, StoredTensor> file;
     private final SavedTensors saved;
     private final Predicate<String> transposed;
+    private final Predicate<String> rounded;
     private final Set<String> unread;
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private final LoadQueue loading = new LoadQueue();
@@ -70,17 +76,20 @@ public final class WeightSlab implements AutoCloseable {
      * Makes room for the tensors of these names.
      *
      * @param transposed tells the matrices that are stored as {@code [inputs, outputs]}
+     * @param rounded tells the matrices that are packed as {@link WeightFormat#INT8}, unless their file has them quantized
      */
     public WeightSlab(
             Context context,
             Set<String> names,
             Function<String, StoredTensor> file,
             SavedTensors saved,
-            Predicate<String> transposed) {
+            Predicate<String> transposed,
+            Predicate<String> rounded) {
         this.context = context;
         this.numbers = new ConstantStore(context, NUMBERS_BYTES);
         this.file = file;
         this.transposed = transposed;
+        this.rounded = rounded;
         this.saved = saved;
         this.unread = new LinkedHashSet<>(saved.store().isSaved() ? Set.of() : names);
         long bytes = 0;
@@ -136,7 +145,12 @@ public final class WeightSlab implements AutoCloseable {
             return lines(tensor.data().byteSize());
         }
         List<Long> matrix = transposed.test(tensor.name()) ? shape.reversed() : shape;
-        return lines(Weights.bytes(format, matrix.getFirst(), matrix.getLast()));
+        return lines(Weights.bytes(packedFormat(tensor), matrix.getFirst(), matrix.getLast()));
+    }
+
+    private WeightFormat packedFormat(StoredTensor matrix) {
+        WeightFormat stored = format(matrix);
+        return !stored.quantized() && rounded.test(matrix.name()) ? WeightFormat.INT8 : stored;
     }
 
     private static long lines(long bytes) {
@@ -286,7 +300,7 @@ public final class WeightSlab implements AutoCloseable {
             tensor = new StoredTensor(tensor.name(), tensor.dtype(), List.of(1L, inputs), tensor.data(), tensor.file());
         }
         Tensor elements = elements(tensor, outputs, inputs, transposed.test(matrix.name()));
-        return new Source(tensor.name(), format(tensor), elements, tensor.data());
+        return new Source(tensor.name(), packedFormat(tensor), elements, tensor.data());
     }
 
     /** Returns a stored matrix as it is packed: floats {@code [outputs, inputs]}, or the bytes of each row's blocks. */
@@ -368,14 +382,12 @@ public final class WeightSlab implements AutoCloseable {
     }
 
     static WeightFormat format(StoredTensor tensor) {
-        for (WeightFormat format : WeightFormat.values()) {
+        for (WeightFormat format : STORED) {
             if (format.name().equals(tensor.dtype())) {
                 return format;
             }
         }
-        throw unsupported(
-                tensor,
-                "holds " + tensor.dtype() + ", and the formats supported are " + List.of(WeightFormat.values()));
+        throw unsupported(tensor, "holds " + tensor.dtype() + ", and the formats supported are " + STORED);
     }
 
     /** Returns a tensor of floats in its file, which must have this shape. */

@@ -20,6 +20,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +39,13 @@ final class EagerOps extends OpLibrary implements Site {
         this.session = session;
         this.output = output;
         this.arena = arena;
+    }
+
+    /** Lets {@code work} submit calls. Its temporaries last only until it returns. */
+    static void withScratch(Session session, Consumer<Site> work) {
+        EagerOps site = new EagerOps(session, null, null);
+        work.accept(site);
+        site.scratch.release();
     }
 
     @Override

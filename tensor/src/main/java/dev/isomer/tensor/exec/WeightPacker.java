@@ -89,11 +89,30 @@ final class WeightPacker {
         if (!format.quantized()) {
             throw invalid(format + " is no quantized format: pack a float matrix by itself");
         }
+        if (!format.hasFileBlocks()) {
+            if (blocks.rank() != rank || !fills(blocks.type(), format)) {
+                throw invalid(format + " weights are packed from " + source(format) + "["
+                        + (rank == 2 ? "" : "experts, ") + "outputs, inputs], not " + blocks);
+            }
+            return blocks.shape(rank - 1);
+        }
         if (blocks.rank() != rank || blocks.type().bytes() != 1 || blocks.shape(rank - 1) % format.blockBytes() != 0) {
             throw invalid(format + " weights must be bytes [" + (rank == 2 ? "" : "experts, ")
                     + "outputs, a multiple of " + format.blockBytes() + "], not " + blocks);
         }
         return blocks.shape(rank - 1) / format.blockBytes() * format.blockLength();
+    }
+
+    /** Returns whether a format is packed from elements of this type. */
+    private static boolean fills(ElementType type, WeightFormat format) {
+        if (format == WeightFormat.INT8) {
+            return type.isFloat() && type != ElementType.F64;
+        }
+        return format.quantized() ? type.bytes() == 1 : type.name().equals(format.name());
+    }
+
+    private static String source(WeightFormat format) {
+        return format == WeightFormat.INT8 ? "floats of up to 32 bits " : format.quantized() ? "bytes " : format.name();
     }
 
     static PackedFilters filters(Session session, View filters, Convolution options, SegmentAllocator memory) {
@@ -158,12 +177,11 @@ final class WeightPacker {
         WeightFormat format = weights.format();
         long[] shape = {
             weights.outputs(),
-            format.quantized() ? weights.inputs() / format.blockLength() * format.blockBytes() : weights.inputs()
+            format.hasFileBlocks() ? weights.inputs() / format.blockLength() * format.blockBytes() : weights.inputs()
         };
-        if (!Arrays.equals(stored.shape(), shape)
-                || (format.quantized() ? stored.type().bytes() != 1 : stored.type() != weights.type())) {
-            throw invalid("the weights " + weights + " are filled from " + (format.quantized() ? "bytes " : format)
-                    + Arrays.toString(shape) + ", not " + stored);
+        if (!Arrays.equals(stored.shape(), shape) || !fills(stored.type(), format)) {
+            throw invalid("the weights " + weights + " are filled from " + source(format) + Arrays.toString(shape)
+                    + ", not " + stored);
         } else if (part < 0 || part >= parts) {
             throw invalid("there is no part " + part + " of " + parts);
         }
@@ -205,9 +223,9 @@ final class WeightPacker {
     }
 
     /**
-     * Packs one of {@code parts} near-equal parts of the matrix, and changes no weight.
+     * Packs one of {@code parts} near-equal parts of the matrix.
      *
-     * @param stored {@code [outputs, inputs]} floats, or the bytes of each row's blocks
+     * @param stored {@code [outputs, inputs]}, or the bytes of each row's blocks
      */
     private static void fill(Session context, PackedWeights weights, View stored, int part, int parts) {
         Session session = context.host();
@@ -227,7 +245,9 @@ final class WeightPacker {
             return;
         }
         // The rows go a few panels at a time through a buffer that stays in the cache.
-        long panelBytes = panel * stored.shape(1) * stored.type().bytes();
+        long columns = stored.shape(1);
+        long width = format == WeightFormat.INT8 ? weights.bytePanels().words() * Integer.BYTES : columns;
+        long panelBytes = panel * width * stored.type().bytes();
         long piece = Math.max(1, PIECE_BYTES / panelBytes);
         View buffer = BUFFERS.poll();
         if (buffer == null || buffer.size() < piece * panelBytes) {
@@ -236,10 +256,20 @@ final class WeightPacker {
         for (long first = from; first < to; first += piece) {
             long rows = Math.min(piece, to - first) * panel;
             long present = Math.min(rows, outputs - first * panel);
-            View copy = Views.dense(buffer.buffer(), Views.checked(stored.type(), rows, stored.shape(1)));
-            Contents.copy(stored.slice(0, first * panel, first * panel + present), copy.slice(0, 0, present));
-            copy.slice(0, present, rows).segment().fill((byte) 0);
-            if (format.quantized()) {
+            View copy = Views.dense(buffer.buffer(), Views.checked(stored.type(), rows, width));
+            copy.slice(0, width > columns ? 0 : present, rows).segment().fill((byte) 0);
+            View source = stored.slice(0, first * panel, first * panel + present);
+            View filled = copy.slice(0, 0, present).slice(1, 0, columns);
+            if (transposed && !format.hasFileBlocks()) {
+                session.into(filled).convert(source, source.type());
+            } else {
+                Contents.copy(source, filled);
+            }
+            if (format == WeightFormat.INT8) {
+                new BytePacker(session, weights, copy, first).round();
+            } else if (format == WeightFormat.BYTES) {
+                new BytePacker(session, weights, copy, first).keep();
+            } else if (format.quantized()) {
                 for (KernelCall call : Repacking.calls(weights.planes(), weights.views(), copy, first)) {
                     repack(session, call, ((Repacking) call.spec())::schedule);
                 }

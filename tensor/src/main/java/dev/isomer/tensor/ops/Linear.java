@@ -10,6 +10,8 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
+import dev.isomer.tensor.PadMode;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.Layout;
@@ -20,6 +22,7 @@ import dev.isomer.tensor.kernel.Stacking;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.ActivationQuantizer;
+import dev.isomer.tensor.quantized.Int8Linear;
 import dev.isomer.tensor.quantized.QuantizedLinear;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
@@ -64,15 +67,25 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
         if (!weights.format().quantized()) {
             return call(site.rows(x), weights.panels(), stacking, site.result(result, false));
         }
+        if (weights.format() == WeightFormat.BYTES) {
+            throw invalid("the weights " + weights + " have no scales, and serve only matmulQuantized");
+        }
         ActivationQuantizer quantizer = ActivationQuantizer.of(x.type(), weights.format());
         KernelCall rounded = site.once(List.of(x, quantizer), () -> {
-            KernelCall call = quantizer.call(site, site.dense(x));
+            KernelCall call = quantizer.call(site, site.dense(inWholeBlocks(site, x, quantizer.length())));
             site.intermediates().submit(call);
             return call;
         });
         Size rows = Shapes.count(Shapes.ending(x.extents(), 1));
-        return new QuantizedLinear(weights.planes(), stacking, false)
-                .call(weights.views(), rounded, rows, site.result(result, false));
+        View y = site.result(result, false);
+        return weights.format().hasFileBlocks()
+                ? new QuantizedLinear(weights.planes(), stacking, false).call(weights.views(), rounded, rows, y)
+                : new Int8Linear(weights.bytePanels(), stacking, false).call(weights.views(), rounded, rows, y);
+    }
+
+    private static View inWholeBlocks(Site site, View x, int length) {
+        Size missing = Size.constant(Math.floorMod(-x.shape(-1), length));
+        return new Pad(List.of(Size.ZERO), List.of(missing), PadMode.CONSTANT).apply(site.intermediates(), x);
     }
 
     /** Returns the product of a matrix with {@code [panels, inputs, rows]}, with as many columns as the dense {@code result} has. */

@@ -322,6 +322,11 @@ public abstract non-sealed class OpLibrary implements Ops {
     }
 
     @Override
+    public final Tensor matmulQuantized(Tensor a, Tensor aZero, Weights b, Tensor bZero) {
+        return apply(new PackedMatmul(PackedWeights.of(b)), a, aZero, bZero);
+    }
+
+    @Override
     public final Tensor linear(Tensor x, Weights weights) {
         return apply(new Linear(PackedWeights.of(weights)), x);
     }

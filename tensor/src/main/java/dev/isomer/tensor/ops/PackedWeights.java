@@ -8,6 +8,7 @@ import dev.isomer.tensor.memory.TensorBuffer;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.quantized.BytePanels;
 import dev.isomer.tensor.quantized.Planes;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.stablehlo.HloInputs;
@@ -24,8 +25,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, rows]}, and quantized formats as {@link
- * Planes}. Zeros follow the last row.
+ * The implementation of {@link Weights}. Floats lie as {@code [panels, inputs, rows]}, GGUF's quantized formats as {@link
+ * Planes}, and the others as {@link BytePanels}. Zeros follow the last row.
  */
 public final class PackedWeights implements Weights {
     private final WeightFormat format;
@@ -50,12 +51,15 @@ public final class PackedWeights implements Weights {
     /** Returns the bytes that a matrix takes when it is packed, a multiple of the cache line. */
     public static long bytes(WeightFormat format, long outputs, long inputs) {
         var _ = Views.checked(ElementType.F32, outputs, inputs);
-        if (inputs % format.blockLength() != 0) {
+        if (format.hasFileBlocks() && inputs % format.blockLength() != 0) {
             throw View.invalid(format + " has blocks of " + format.blockLength() + " weights, and a row of " + inputs
                     + " is not whole blocks");
         }
+        if (format.hasFileBlocks()) {
+            return new Planes(format, outputs, inputs, outputs).bytes();
+        }
         return format.quantized()
-                ? new Planes(format, outputs, inputs, outputs).bytes()
+                ? new BytePanels(format, outputs, inputs).bytes()
                 : Math.ceilDiv(outputs, panel(format)) * panel(format) * inputs * format.blockBytes();
     }
 
@@ -82,9 +86,13 @@ public final class PackedWeights implements Weights {
         this.whole = this;
         this.first = 0;
         long[] shape = {Math.ceilDiv(outputs, panel), inputs, panel};
-        views = format.quantized()
-                ? planes().views(memory)
-                : Map.of("w", Views.dense(new TensorBuffer(memory), TensorType.of(type(), Shapes.of(shape))));
+        if (format.quantized()) {
+            views = format.hasFileBlocks()
+                    ? planes().views(memory)
+                    : bytePanels().views(memory);
+        } else {
+            views = Map.of("w", Views.dense(new TensorBuffer(memory), TensorType.of(type(), Shapes.of(shape))));
+        }
     }
 
     /** Returns a user's weights, if they are a matrix. */
@@ -185,7 +193,12 @@ public final class PackedWeights implements Weights {
 
     /** Returns the array of float weights. */
     public View panels() {
-        return Objects.requireNonNull(views.get("w"));
+        return view("w");
+    }
+
+    /** Returns one of {@link #views}. */
+    public View view(String name) {
+        return Objects.requireNonNull(views.get(name));
     }
 
     /** Returns the type of float weights. */
@@ -193,12 +206,17 @@ public final class PackedWeights implements Weights {
         return ElementType.valueOf(format.name());
     }
 
-    /** Returns the layout of quantized weights. */
+    /** Returns the layout of GGUF's quantized weights. */
     public Planes planes() {
         return new Planes(format, outputs, inputs, whole.outputs);
     }
 
-    /** Returns their planes, by the names of their operands. */
+    /** Returns the layout of other quantized weights. */
+    public BytePanels bytePanels() {
+        return new BytePanels(format, outputs, inputs);
+    }
+
+    /** Returns their arrays, by the names of their operands. */
     public Map<String, View> views() {
         return views;
     }

@@ -7,11 +7,11 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
-import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.Stage;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.Axes;
 import dev.isomer.tensor.kernel.KernelBuilder;
@@ -23,26 +23,25 @@ import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
+import dev.isomer.tensor.quantized.BytePanels;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 
 /**
  * The exact product of bytes less their zero points. Its inputs are the left operand, its zero points, the right operand and its
  * zero points. A matrix on the right is laid out in panels of words, which a graph does once if it is a constant.
  */
 public record QuantizedMatmul() implements TensorOp.Single {
-    /** The words of four bytes that one dot takes. */
-    private static final int WORDS = 8;
-
     private static final int LANES = Linear.panel(ElementType.I32);
 
     /** The difference between a byte's signed and unsigned ranges. */
     private static final int SHIFT = 128;
 
     private static final View ZERO = View.of(Tensor.copyOf(new int[1]));
+    private static final View LEAST_SIGNED = View.of(Tensor.copyOf(new int[] {Byte.MIN_VALUE}));
+    private static final int ANY_BYTE = 0xff;
 
     @Override
     public String name() {
@@ -100,38 +99,52 @@ public record QuantizedMatmul() implements TensorOp.Single {
 
     private static View product(Site site, View a, View aZero, View b, View bZero, TensorType result) {
         Site before = site.intermediates();
-        // The instructions take signed bytes on one side, and unsigned bytes on the other.
-        int down = a.type() == ElementType.U8 ? SHIFT : 0;
-        int up = b.type() == ElementType.I8 ? SHIFT : 0;
-        int terms = (int) b.shape(0);
-        long columns = b.shape(1);
-        long words = Math.ceilDiv(terms, 4L * WORDS) * WORDS;
-        View rows = site.rows(a);
-        View left = words(
-                before, new Rows(Layout.of(rows, 1), terms, words, -down), rows, rows.dim(0), Size.constant(4 * words));
-        View right = words(
-                before, new Panels(Layout.of(b), up), b, Shapes.of(Math.ceilDiv(columns, LANES), words, LANES, 4));
-        right = right.reshape(right.shape(0), words, LANES);
-        View byRow = sums(before, rows, 1).reshape(Shapes.ending(a.extents(), 1, Size.ONE));
-        View byColumn = sums(before, b, 0);
-        View dots = site.temporary(result);
-        View y = dots.reshape(new Size[] {rows.dim(0), b.dim(1)});
-        before.submit(KernelCall.of(new Dots(words, columns), Map.of("x", left, "w", right, "y", y), dots));
-        View[] operands = {dots, byRow, bZero, byColumn, aZero};
-        if (a.rank() == 1 && bZero.rank() == 2) {
-            operands[2] = bZero.reshape(-1);
-        }
-        return new Elementwise(new Correction(down, up, terms), null).apply(site, operands);
+        View low = b.type() == ElementType.I8 ? LEAST_SIGNED : ZERO;
+        long words = new BytePanels(WeightFormat.BYTES, b.shape(1), b.shape(0)).words();
+        View codes = before.result(
+                TensorType.of(ElementType.I32, Shapes.of(Math.ceilDiv(b.shape(1), LANES), words, LANES)), false);
+        layOut(before, b, low.broadcastTo(b.shape(1)), codes);
+        return product(site, a, aZero, new Columns(codes, ANY_BYTE, low, sums(before, b, 0)), bZero, result);
     }
 
-    /** Runs a kernel that writes bytes, and returns each four of them as a word. */
-    private static View words(Site site, KernelSpec spec, View x, Size... shape) {
-        View bytes = site.result(TensorType.of(ElementType.U8, shape), false);
-        site.submit(KernelCall.of(spec, Map.of("x", x, "y", bytes), bytes));
-        return Views.dense(
-                bytes.buffer(),
-                TensorType.of(
-                        ElementType.I32, Shapes.ending(shape, 1, bytes.dim(-1).div(4))));
+    /** Writes the {@link BytePanels#CODES} of each column of {@code b}: its bytes less its element of {@code lows}. */
+    public static void layOut(Site site, View b, View lows, View codes) {
+        site.submit(KernelCall.of(
+                new Panels(Layout.of(b), Layout.of(lows)), Map.of("x", b, "lows", lows, "y", codes), codes));
+    }
+
+    /**
+     * A right operand that has been laid out.
+     *
+     * @param largest a bound on its codes
+     */
+    record Columns(View codes, int largest, View lows, View sums) {}
+
+    static View product(Site site, View a, View aZero, Columns b, View bZero, TensorType result) {
+        Site before = site.intermediates();
+        // The instructions take signed bytes on one side, and unsigned bytes on the other.
+        int down = a.type() == ElementType.U8 ? SHIFT : 0;
+        int terms = (int) a.shape(-1);
+        long words = b.codes().shape(1);
+        KernelCall left = site.once(List.of(a, words), () -> {
+            View rows = site.rows(a);
+            View signed = site.temporary(TensorType.of(ElementType.U8, rows.dim(0), Size.constant(4 * words)));
+            KernelCall call = KernelCall.of(
+                    new Rows(Layout.of(rows, 1), terms, words, -down), Map.of("x", rows, "y", signed), signed);
+            before.submit(call);
+            return call;
+        });
+        Size rows = left.result().dim(0);
+        View x = Views.dense(left.result().buffer(), TensorType.of(ElementType.I32, rows, Size.constant(words)));
+        View byRow = sums(before, left.operand("x"), 1).reshape(Shapes.ending(a.extents(), 1, Size.ONE));
+        View dots = site.temporary(result);
+        View y = dots.reshape(new Size[] {rows, result.dim(-1)});
+        int largest = b.largest() <= Byte.MAX_VALUE ? Byte.MAX_VALUE : b.largest() == SHIFT ? SHIFT : ANY_BYTE;
+        before.submit(KernelCall.of(
+                new Dots(words, y.shape(1), largest), Map.of("x", x, BytePanels.CODES, b.codes(), "y", y), dots));
+        View zero = a.rank() == 1 && bZero.rank() == 2 ? bZero.reshape(-1) : bZero;
+        return new Elementwise(new Correction(down, terms), null)
+                .apply(site, dots, byRow, zero, b.sums(), aZero, b.lows());
     }
 
     private static View sums(Site site, View matrix, int summed) {
@@ -139,11 +152,6 @@ public record QuantizedMatmul() implements TensorOp.Single {
         List<Axis> axes = kernel.axes(matrix.extents());
         return kernel.result(
                 List.of(axes.get(1 - summed)), Reductions.sum(axes.get(summed), kernel.element(matrix, axes)));
-    }
-
-    private static Algorithm bytes(String name, List<Axis> axes, Expr value, int shift) {
-        return Algorithm.of(
-                name, Stage.of("y", axes, value.add(shift).and(0xff)).storedAs(ElementType.U8));
     }
 
     /** Each row's bytes plus {@code shift}, in whole dots that end in zeros. */
@@ -159,12 +167,14 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Axis place = Axis.of("place", 4 * words);
             Input rows = x.input("x", List.of(m, Axis.of("k", terms)));
             Expr value = terms == 4 * words ? rows.at(m, place) : rows.atOr(Expr.of(-shift), m, place);
-            return bytes("byte_rows", List.of(m, place), value, shift);
+            return Algorithm.of(
+                    "byte_rows",
+                    Stage.of("y", List.of(m, place), value.add(shift).and(0xff)).storedAs(ElementType.U8));
         }
     }
 
-    /** The same for each column, in panels. */
-    private record Panels(Layout x, int shift) implements KernelSpec {
+    /** Each column's bytes less its least, in panels. Past the matrix's edges they repeat, and so keep its bound. */
+    private record Panels(Layout x, Layout lows) implements KernelSpec {
         @Override
         public String label() {
             return "panels";
@@ -175,17 +185,21 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Axis panel = Axis.dynamic("panel");
             Axis word = Axis.dynamic("word");
             Axis lane = Axis.of("lane", LANES);
-            Axis place = Axis.of("place", 4);
-            Expr value = x.input("x", Axes.dynamic(2))
-                    .atOr(
-                            Expr.of(-shift),
-                            word.mul(4).add(place),
-                            panel.mul(LANES).add(lane));
-            return bytes("byte_panels", List.of(panel, word, lane, place), value, shift);
+            List<Axis> shape = Axes.dynamic(2);
+            Input matrix = x.input("x", shape);
+            Expr column = panel.mul(LANES).add(lane);
+            Expr low = lows.input("lows", shape.subList(1, 2)).clampedAt(column);
+            Expr four = Expr.of(0);
+            for (int place = 0; place < 4; place++) {
+                four = four.or(matrix.clampedAt(word.mul(4).add(place), column)
+                        .sub(low)
+                        .shiftLeft(Byte.SIZE * place));
+            }
+            return Algorithm.of("byte_panels", Stage.of("y", List.of(panel, word, lane), four));
         }
     }
 
-    private record Dots(long words, long columns) implements KernelSpec {
+    private record Dots(long words, long columns, int largest) implements KernelSpec {
         @Override
         public String label() {
             return "dots";
@@ -196,18 +210,10 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Axis m = Axis.dynamic("m");
             Axis n = Axis.of("n", columns);
             Axis word = Axis.of("word", words);
-            Axis step = Axis.of("step", words / WORDS);
-            Input x = Input.of("x", ElementType.I32, List.of(m, word));
-            Input w = Linear.panels(ElementType.I32, Axis.of("panel", Math.ceilDiv(columns, LANES)), word);
-            List<Expr> places = IntStream.range(0, WORDS)
-                    .mapToObj(i -> step.mul(WORDS).add(i))
-                    .toList();
-            Expr dot = Expr.dotBytes(
-                    places.stream().map(i -> Linear.weight(w, n, i)).toList(),
-                    places.stream().map(i -> x.at(m, i)).toList(),
-                    1);
-            return Algorithm.of(
-                    "matmul_bytes", Stage.of("y", List.of(m, n), Range.of(step).fold(Expr.of(0), sum -> sum.add(dot))));
+            Input x = Input.i32("x", m, word);
+            Input w = BytePanels.codes(BytePanels.CODES, Axis.of("panel", Math.ceilDiv(columns, LANES)), word, largest);
+            Expr dot = BytePanels.dot(Expr.of(0), words, at -> Linear.weight(w, n, at), at -> x.at(m, at));
+            return Algorithm.of("matmul_bytes", Stage.of("y", List.of(m, n), dot));
         }
 
         @Override
@@ -216,8 +222,8 @@ public record QuantizedMatmul() implements TensorOp.Single {
         }
     }
 
-    /** The dots are sums of {@code (a - down)(b + up)}, and the result is that of {@code (a - aZero)(b - bZero)}. */
-    private record Correction(int down, int up, int terms) implements Pointwise {
+    /** The dots are sums of {@code (a - down)(b - low)}, and the result is that of {@code (a - aZero)(b - bZero)}. */
+    private record Correction(int down, int terms) implements Pointwise {
         @Override
         public String op() {
             return "correct";
@@ -229,7 +235,7 @@ public record QuantizedMatmul() implements TensorOp.Single {
             Expr bZero = operands.get(2);
             Expr byColumn = operands.get(3).sub(bZero.mul(terms));
             return operands.getFirst()
-                    .sub(byRow.mul(bZero.add(up)))
+                    .sub(byRow.mul(bZero.sub(operands.get(5))))
                     .sub(byColumn.mul(operands.get(4).sub(down)));
         }
 

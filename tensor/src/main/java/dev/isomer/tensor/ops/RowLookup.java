@@ -55,6 +55,9 @@ public record RowLookup(@Nullable PackedWeights weights) implements TensorOp.Sin
             if (table.rank() != 2) {
                 throw invalid("embedding takes a table [rows, dim], but got " + table);
             }
+        } else if (weights.format().quantized() && !weights.format().hasFileBlocks()) {
+            throw invalid("the weights " + weights
+                    + " serve only products: look rows up in the matrix that they were packed from");
         }
         if (ids.isFloat()) {
             throw invalid("embedding takes integer ids, not " + ids);

@@ -70,6 +70,7 @@ public final class StoredOps {
             case "Linear" -> on(1, new Linear(a.next(PackedWeights.class)));
             case "LinearAttention" -> new LinearAttention(a.flag(), keptAfter(5));
             case "MatrixProduct" -> on(2, new MatrixProduct());
+            case "PackedMatmul" -> on(3, new PackedMatmul(a.next(PackedWeights.class)));
             case "Pad" -> on(1, 2, new Pad(a.list(Size.class), a.list(Size.class), a.choice(PadMode.values())));
             case "PagedAttention" -> pagedAttention();
             case "Permute" -> on(1, new ViewOp.Permute(boxed(first().signature().order(a.integers()))));

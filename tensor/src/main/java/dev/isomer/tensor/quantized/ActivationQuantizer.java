@@ -22,13 +22,14 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Rounds activations to 8 bits, in blocks. A block's scale is its largest magnitude over 127, and a code is the value times
+ * Rounds activations to 8 bits, in blocks. A block's scale is its largest magnitude over the largest code, and a code is the value times
  * the scale's reciprocal, rounded to even. A block whose magnitudes are all below 2⁻¹¹⁹ has a scale of 0, and one with
  * an infinity or a NaN a scale of NaN. Their codes are 0.
  *
  * @param group the codes in each of the sums that offsets are multiplied by. A block with several has two to a word.
+ * @param largest the largest code
  */
-public record ActivationQuantizer(ElementType type, int length, int group) implements KernelSpec {
+public record ActivationQuantizer(ElementType type, int length, int group, int largest) implements KernelSpec {
     private static final float TINY = 0x1p-119f;
 
     /** Adding this leaves a small float's nearest even integer in the low bits. */
@@ -36,8 +37,12 @@ public record ActivationQuantizer(ElementType type, int length, int group) imple
 
     /** Returns the rounding that a product with this format takes. */
     public static ActivationQuantizer of(ElementType type, WeightFormat format) {
+        int length = format.blockLength();
+        if (!format.hasFileBlocks()) {
+            return new ActivationQuantizer(type, length, length, Byte.MAX_VALUE);
+        }
         int subLength = BlockEncoding.of(format).subLength();
-        return new ActivationQuantizer(type, format.blockLength(), subLength == 0 ? CodeLayout.STEP : subLength);
+        return new ActivationQuantizer(type, length, subLength == 0 ? CodeLayout.STEP : subLength, Byte.MAX_VALUE);
     }
 
     /** Returns the words that hold a block's sums. */
@@ -107,7 +112,7 @@ public record ActivationQuantizer(ElementType type, int length, int group) imple
             bits = bits.max(peaks.at(block, Expr.of(i)));
         }
         Expr peak = bits.fromBits();
-        Expr finite = select(peak.lt(Expr.of(TINY)), Expr.of(0f), peak.div(127f));
+        Expr finite = select(peak.lt(Expr.of(TINY)), Expr.of(0f), peak.div((float) largest));
         return Stage.of(
                 "scales",
                 List.of(block),

@@ -101,7 +101,7 @@ final class Encodings {
             case IQ2_XXS -> GridEncodings.iq2Xxs();
             case IQ1_S -> GridEncodings.iq1S();
             case IQ1_M -> GridEncodings.iq1M();
-            case F32, F16, BF16 -> throw new AssertionError(format);
+            case F32, F16, BF16, INT8, BYTES -> throw new AssertionError(format);
         };
     }
 

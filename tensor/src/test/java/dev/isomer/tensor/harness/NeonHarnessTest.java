@@ -39,7 +39,7 @@ class NeonHarnessTest {
                 Context arm = Context.builder().target(neon).build();
                 Context host = Context.create()) {
             for (WeightFormat format : WeightFormat.values()) {
-                if (format.quantized()) {
+                if (format.hasFileBlocks()) {
                     assertThat(QuantizedSamples.results(arm, format, 1, 3, 101))
                             .as("%s", format)
                             .isEqualTo(QuantizedSamples.results(host, format, 1, 3, 101));

@@ -11,6 +11,7 @@ import static dev.isomer.tensor.harness.Placement.TRANSPOSED;
 import static dev.isomer.tensor.harness.Placement.UNALIGNED;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.tensor.WeightFormat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -60,6 +61,13 @@ final class ProductCases {
                         Given.of(ElementType.U8, 64, 33).placed(TRANSPOSED)),
                 quantized(Given.of(ElementType.U8, 5, 37), Given.of(ElementType.I8, 37, 19)),
                 quantized(Given.of(ElementType.I8, 5, 37), Given.of(ElementType.U8, 1, 37, 19)),
+                packedBytes(Given.of(ElementType.U8, 13, 37), Given.of(ElementType.I8, 37, 35)),
+                packedBytes(Given.of(ElementType.I8, 1, 64), Given.of(ElementType.U8, 64, 3)),
+                int8(f32(13, 263), f32(35, 263)),
+                int8(
+                        Given.of(F16, 2, 1, 128).placed(SPACED),
+                        Given.of(BF16, 3, 128).placed(TRANSPOSED)),
+                int8(f32(3, 0), f32(5, 0)),
                 linear(f32(263), f32(67, 263)),
                 linear(
                         Given.of(F16, 2, 3, 19).placed(SPACED),
@@ -87,9 +95,26 @@ final class ProductCases {
     }
 
     private static OpCase quantized(Given a, Given b) {
-        return OpCase.of(
+        return quantized(
                 "matmulQuantized",
                 (_, ops, in) -> ops.matmulQuantized(in.get(0), in.get(1), in.get(2), in.get(3)),
+                a,
+                b);
+    }
+
+    private static OpCase packedBytes(Given a, Given b) {
+        return quantized(
+                "matmulQuantized, packed",
+                (context, ops, in) -> ops.matmulQuantized(
+                        in.get(0), in.get(1), context.pack(in.get(2).transpose(0, 1), WeightFormat.BYTES), in.get(3)),
+                a,
+                b);
+    }
+
+    private static OpCase quantized(String name, OpCase.Body body, Given a, Given b) {
+        return OpCase.of(
+                name,
+                body,
                 in -> Doubles.of(
                         replacing(
                                 in.get(2).shape,
@@ -121,6 +146,17 @@ final class ProductCases {
                 },
                 rows,
                 weights);
+    }
+
+    /** Int8Test holds it to its own arithmetic. */
+    private static OpCase int8(Given rows, Given weights) {
+        return product(
+                        "linear, int8",
+                        (context, ops, in) -> ops.linear(in.get(0), context.pack(in.get(1), WeightFormat.INT8)),
+                        linear(rows, weights).formula(),
+                        rows,
+                        weights)
+                .within(0.05 * Math.sqrt(rows.shape().getLast()));
     }
 
     private static OpCase product(

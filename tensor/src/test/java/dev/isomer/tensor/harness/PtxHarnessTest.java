@@ -38,7 +38,7 @@ class PtxHarnessTest {
                 }
             }
             for (WeightFormat format : WeightFormat.values()) {
-                if (format.quantized()
+                if (format.hasFileBlocks()
                         && !Arrays.equals(
                                 QuantizedSamples.results(gpu, format, 1, 9),
                                 QuantizedSamples.results(cpu, format, 1, 9))) {

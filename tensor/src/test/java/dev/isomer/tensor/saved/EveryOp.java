@@ -34,6 +34,7 @@ import dev.isomer.tensor.Routing;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.Window;
 import java.lang.foreign.Arena;
@@ -70,6 +71,7 @@ final class EveryOp {
         EveryOp all = new EveryOp(context);
         all.arrays();
         all.products();
+        all.bytes();
         all.sequences();
         all.windows();
         all.usersOwn();
@@ -166,6 +168,17 @@ final class EveryOp {
                     g.matmulQuantized(bytes, ints(1), bytes.transpose(0, 1), ints(2)),
                     g.combineExperts(g.expertLinear(x, experts, routing), routing, floats(ROWS, 1)));
         });
+    }
+
+    private void bytes() {
+        Weights rounded = context.pack(floats(40, 8), WeightFormat.INT8);
+        Tensor sixteen = Tensor.copyOf(new float[] {16});
+        Weights exact = context.pack(context.convert(context.multiply(floats(3, 8), sixteen), I8), WeightFormat.BYTES);
+        add(
+                "bytes",
+                (g, x) -> List.of(
+                        g.linear(x, rounded.rows(32, 40)),
+                        g.matmulQuantized(g.convert(g.multiply(x, sixteen), I8), ints(1), exact, ints(2))));
     }
 
     private void sequences() {

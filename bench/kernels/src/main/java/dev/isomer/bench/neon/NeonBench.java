@@ -12,8 +12,10 @@ import dev.isomer.tensor.Weights;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 
@@ -51,11 +53,12 @@ public final class NeonBench {
                     },
                     ofPeak(2.0 * 8 * ROWS * ROWS * 128 / 4)));
         }
-        for (WeightFormat format : WeightFormat.values()) {
+        Set<WeightFormat> formats = EnumSet.complementOf(EnumSet.of(WeightFormat.BYTES));
+        for (WeightFormat format : formats) {
             double products = (double) ROWS * SIDE * SIDE / (format.quantized() ? 16 : 4);
             cases.add(new NeonCase("prefill " + format, context -> linear(context, format, ROWS), ofPeak(products)));
         }
-        for (WeightFormat format : WeightFormat.values()) {
+        for (WeightFormat format : formats) {
             double bytes = (double) SIDE * SIDE / format.blockLength() * format.blockBytes();
             cases.add(new NeonCase(
                     "one row " + format,
@@ -82,10 +85,13 @@ public final class NeonBench {
     }
 
     private static Runnable linear(Context context, WeightFormat format, int rows) {
-        Weights weights = format.quantized()
-                ? context.pack(
-                        zeros(ElementType.U8, SIDE, (long) SIDE / format.blockLength() * format.blockBytes()), format)
-                : context.pack(zeros(ElementType.valueOf(format.name()), SIDE, SIDE));
+        Weights weights = format == WeightFormat.INT8
+                ? context.pack(zeros(ElementType.F32, SIDE, SIDE), format)
+                : format.quantized()
+                        ? context.pack(
+                                zeros(ElementType.U8, SIDE, (long) SIDE / format.blockLength() * format.blockBytes()),
+                                format)
+                        : context.pack(zeros(ElementType.valueOf(format.name()), SIDE, SIDE));
         Tensor x = zeros(ElementType.F32, rows, SIDE);
         return () -> context.linear(x, weights);
     }

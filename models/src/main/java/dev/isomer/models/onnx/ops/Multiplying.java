@@ -9,7 +9,7 @@ import dev.isomer.tensor.Weights;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Matrix products. A constant float matrix on the right is packed once, which changes no bit. */
+/** Matrix products. A constant matrix on the right is packed once, which changes no bit. */
 final class Multiplying extends OnnxNode {
     Multiplying(OnnxNode node) {
         super(node);
@@ -25,11 +25,14 @@ final class Multiplying extends OnnxNode {
                 .packs(Multiplying::pack);
         table.add("MatMulInteger", 10, Multiplying::integers)
                 .takes(BYTE, BYTE, LIKE_FIRST.optional(), BYTE.optional())
-                .gives(_ -> DataType.INT32);
+                .gives(_ -> DataType.INT32)
+                .packs(Multiplying::pack);
     }
 
     private @Nullable Weights pack(ConstantStore store) {
-        boolean packable = input(1).rank() == 2 && input(1).size() > 0 && type(1).isFloat();
+        boolean packable = input(1).rank() == 2
+                && input(1).size() > 0
+                && (proto.op().equals("MatMulInteger") ? type(1).bytes() == 1 : type(1).isFloat());
         return packable ? store.pack(turned(1, "transB").transpose(0, 1)) : null;
     }
 
@@ -55,6 +58,10 @@ final class Multiplying extends OnnxNode {
     private Tensor integers() {
         Tensor rows = Quantizing.given(this, 2);
         Tensor column = rows.rank() == 1 ? rows.reshape(-1, 1) : rows;
-        return ops.matmulQuantized(input(0), column, input(1), Quantizing.given(this, 3));
+        Weights packed = value(1).packed();
+        Tensor zeros = Quantizing.given(this, 3);
+        return packed != null
+                ? ops.matmulQuantized(input(0), column, packed, zeros)
+                : ops.matmulQuantized(input(0), column, input(1), zeros);
     }
 }
