@@ -37,7 +37,7 @@ public final class EmbeddingModel {
     private final PoolingHead head;
     private final Batcher batcher;
 
-    /** Whether the head or the encoder scales vectors to length 1. */
+    /** Whether whole vectors are scaled to length 1, here or by the encoder. */
     private final boolean normalized;
 
     /** From the first call that needs it. Guarded by this. */
@@ -171,7 +171,7 @@ public final class EmbeddingModel {
         }
         addWindows(waiting, texts, vectors, beforeStep);
         List<float[]> averaged = IntStream.range(0, vectors.length)
-                .filter(text -> texts.get(text).windows() > 1)
+                .filter(text -> texts.get(text).windows() > 1 || pipeline.isStatic())
                 .mapToObj(text -> vectors[text])
                 .toList();
         if (normalized && !averaged.isEmpty()) {

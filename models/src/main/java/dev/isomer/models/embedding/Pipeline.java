@@ -8,6 +8,7 @@ import dev.isomer.models.encoder.Modules;
 import dev.isomer.models.encoder.OnnxEncoder;
 import dev.isomer.models.encoder.TokenLimit;
 import dev.isomer.models.saved.ModelKind;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * What happens to a text before and after the encoder, as sentence-transformers reads it from a model's files.
  *
+ * @param isStatic whether the model is a table of vectors
+ * @param dropsUnknown whether the unknown token is left out of a text, as model2vec does
  * @param poolsPrompt whether the prompt's tokens count in pooling
  * @param maxTokens the most in a window
  * @param truncates whether a long text is cut to one window, unless a call says otherwise
@@ -32,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  * @param normalized whether a last normalization follows the layers
  */
 record Pipeline(
+        boolean isStatic,
+        boolean dropsUnknown,
         NamedPrompts prompts,
         boolean poolsPrompt,
         boolean lowerCase,
@@ -44,6 +49,9 @@ record Pipeline(
         VectorSettings vectors) {
     /** Isomer's own key in {@link Modules#SETTINGS}, where sentence-transformers ignores what it does not know. */
     static final String TRUNCATE = "isomer_truncate";
+
+    private static final int MODEL2VEC_TOKENS = 512;
+    private static final int MOST_STATIC_TOKENS = 8192;
 
     /** In the order in which the older form of the settings joins them. Their names follow, in both forms. */
     private static final List<Pooling> WAYS = List.of(
@@ -71,7 +79,10 @@ record Pipeline(
         Optional<Modules> modules = own.isEmpty() && export != null ? ofOriginal(parts.root(), config) : own;
         Optional<ModelFiles> listedPooling = modules.flatMap(Modules::pooling);
         boolean pooled = export != null && export.pools();
-        if (!pooled && listedPooling.isEmpty()) {
+        if (parts.isStatic() && overrides.pooling() != null && overrides.pooling() != Pooling.MEAN) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED, model + " is a static table, whose vectors can be pooled only by their mean.");
+        } else if (!pooled && listedPooling.isEmpty() && !parts.isStatic()) {
             // A language model embeds too, if it is told how to pool.
             Purposes.ofConfig(config)
                     .filter(purpose ->
@@ -97,8 +108,12 @@ record Pipeline(
                 .orElse(none);
         JsonObject whole = modules.map(listed -> ModelParts.settings(listed.root(), Modules.SETTINGS))
                 .orElse(none);
-        JsonObject tokenizer =
-                ModelParts.settings(modules.map(Modules::encoder).orElse(parts.encoder()), ModelParts.TOKENIZER_CONFIG);
+        // Of the two kinds of static table, only model2vec's has a config.json.
+        boolean model2vec = parts.isStatic() && parts.encoder().has(ModelParts.CONFIG);
+        JsonObject tokenizer = parts.isStatic()
+                ? staticLimit(config, model2vec)
+                : ModelParts.settings(
+                        modules.map(Modules::encoder).orElse(parts.encoder()), ModelParts.TOKENIZER_CONFIG);
 
         // An export that pools has the modules that follow its pooling in its graph too.
         List<Modules.Layer> layers = new ArrayList<>(
@@ -110,6 +125,8 @@ record Pipeline(
             layers.removeLast();
         }
         Pipeline pipeline = new Pipeline(
+                parts.isStatic(),
+                model2vec,
                 NamedPrompts.read(whole, overrides),
                 pooling.bool("include_prompt", true),
                 encoder.bool("do_lower_case", false),
@@ -144,6 +161,15 @@ record Pipeline(
                             + (export ? " and no output " + OnnxEncoder.POOLED : "")
                             + ". Set pooling (--pooling) and normalize (--normalize) as the model's card describes.");
         }
+    }
+
+    /** Returns a table's limit as a tokenizer's settings. It has no positions, so the limit matters only to a text that is cut. */
+    private static JsonObject staticLimit(JsonObject config, boolean model2vec) {
+        String key = "max_length";
+        long stated = config.has(key)
+                ? ModelSettings.count(config, key)
+                : model2vec && !config.keys().contains(key) ? MODEL2VEC_TOKENS : MOST_STATIC_TOKENS;
+        return JsonObject.of(Map.of("model_max_length", Math.min(stated, MOST_STATIC_TOKENS)), config.source());
     }
 
     /** An exporter leaves out the sentence-transformers files, but records the model that it read. */

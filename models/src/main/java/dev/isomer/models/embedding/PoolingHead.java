@@ -58,7 +58,8 @@ final class PoolingHead implements Head, AutoCloseable {
             close();
             throw failure;
         }
-        if (pipeline.normalized()) {
+        // A table's windows are averaged first, which gives the mean of the whole text.
+        if (pipeline.normalized() && !pipeline.isStatic()) {
             layers.add(PoolingHead::normalize);
         }
     }

@@ -119,8 +119,9 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         pipeline.vectors().addTo(whole);
         settings.put(Modules.SETTINGS, text(whole));
 
-        List<Map<String, String>> modules = new ArrayList<>(List.of(module("Transformer", "")));
-        if (!pipeline.poolings().isEmpty()) {
+        List<Map<String, String>> modules =
+                new ArrayList<>(List.of(module(pipeline.isStatic() ? Modules.STATIC : "Transformer", "")));
+        if (!pipeline.poolings().isEmpty() && !pipeline.isStatic()) {
             modules.add(module("Pooling", "1_Pooling"));
             json(
                     settings,

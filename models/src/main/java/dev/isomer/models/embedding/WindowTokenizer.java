@@ -25,7 +25,7 @@ final class WindowTokenizer {
         this.tokenizer = tokenizer;
         this.prefix = prefix;
         this.pipeline = pipeline;
-        prompt = tokenizer.encodeWithSpecialTokens(prefix);
+        prompt = encode(prefix);
         int[] special = tokenizer.encodeWithSpecialTokens("");
         after = special.length - commonStart(special, tokenizer.encodeWithSpecialTokens("a"));
         int[] read = tokenizer
@@ -38,13 +38,18 @@ final class WindowTokenizer {
 
     /** Returns as much of a text as fits one window. */
     TokenizedText cut(String text) {
+        if (pipeline.dropsUnknown()) {
+            int[] ids = encode(prefix + text);
+            int kept = Math.min(ids.length, pipeline.maxTokens());
+            return TokenizedText.inOneWindow(Arrays.copyOf(ids, kept), skipped, kept < ids.length);
+        }
         TokenizerPipeline.Cut cut = tokenizer.encodeWithin(prefix + text, pipeline.maxTokens(), pipeline.keepsEnd());
         return TokenizedText.inOneWindow(cut.ids(), skipped, cut.truncated());
     }
 
     /** Returns all of a text, in as many windows as it needs. */
     TokenizedText whole(String text) {
-        int[] ids = tokenizer.encodeWithSpecialTokens(prefix + text);
+        int[] ids = encode(prefix + text);
         if (ids.length <= pipeline.maxTokens()) {
             return TokenizedText.inOneWindow(ids, skipped, false);
         }
@@ -58,6 +63,13 @@ final class WindowTokenizer {
                             + pipeline.maxTokens() + " has no room for the text.");
         }
         return TokenizedText.inWindows(ids, before, after, room, skipped);
+    }
+
+    private int[] encode(String text) {
+        int[] ids = tokenizer.encodeWithSpecialTokens(text);
+        return pipeline.dropsUnknown()
+                ? Arrays.stream(ids).filter(id -> !tokenizer.isUnknown(id)).toArray()
+                : ids;
     }
 
     private static int commonStart(int[] some, int[] others) {

@@ -76,7 +76,7 @@ public final class EncoderLoader {
         }
         tokenizer = store.part(
                 TokenizerTables.ENTRY,
-                () -> TokenizerPipeline.load(parts.encoder()),
+                parts::tokenizer,
                 TokenizerTables::write,
                 tables -> TokenizerTables.read(tables, store.name()));
     }
@@ -225,6 +225,11 @@ public final class EncoderLoader {
     public Encoder encoder(Task task, int maxTokens) {
         if (onnx.isPresent()) {
             return export(task, false).orElseThrow();
+        } else if (parts.isStatic()) {
+            Path path = files.addSafetensors("", parts.safetensors());
+            Encoder table = StaticEncoder.load(context, path, new SavedTensors(store, ""), tokenizer.size());
+            resources.add(table::close);
+            return table;
         }
         JsonObject json = parts.encoder().readObject(parts.encoder().require(ModelParts.CONFIG));
         EncoderConfig config = EncoderConfig.read(json);

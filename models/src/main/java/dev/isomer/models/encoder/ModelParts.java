@@ -9,6 +9,8 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.text.tokenizer.TokenizerFiles;
+import dev.isomer.text.tokenizer.TokenizerJson;
+import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +36,8 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
                 .filter(above -> above.find(Modules.FILE).isPresent()
                         || above.find(ModelFiles.TOKENIZER).isPresent())
                 .orElse(given.folder(""));
-        Optional<Modules> modules = job == Job.EMBED ? Modules.read(root) : Optional.empty();
+        Optional<Modules> modules =
+                job == Job.EMBED ? Modules.read(root).or(() -> Modules.ofModel2Vec(root)) : Optional.empty();
         return new ModelParts(given, root, modules.map(Modules::encoder).orElse(root), modules);
     }
 
@@ -46,6 +49,18 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
     /** Returns whether the model's own {@code modules.json} says how it pools. */
     public boolean listsPooling() {
         return modules.flatMap(Modules::pooling).isPresent();
+    }
+
+    /** Returns whether the model is a table of vectors, with no network. */
+    public boolean isStatic() {
+        return modules.filter(Modules::isStatic).isPresent();
+    }
+
+    /** Returns the tokenizer. A table's is read as {@code tokenizer.json} alone states it, and adds no special tokens. */
+    TokenizerPipeline tokenizer() {
+        return isStatic()
+                ? TokenizerJson.read(encoder.require(ModelFiles.TOKENIZER)).unframed()
+                : TokenizerPipeline.load(encoder);
     }
 
     /** Fetches the tokenizer's files and the encoder's settings, and notes those that a saved folder gets as they are. */

@@ -16,16 +16,19 @@ import java.util.stream.IntStream;
 
 /**
  * What a {@code modules.json} lists: a Transformer, a Pooling, and then any Dense and Normalize modules. An export that
- * pools by itself needs no Pooling, and may still have a Normalize.
+ * pools by itself needs no Pooling, and may still have a Normalize. A StaticEmbedding takes the place of the first two.
  *
  * @param root the folder of the file
  * @param layers the modules after pooling
  */
-public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> pooling, List<Layer> layers) {
+public record Modules(
+        ModelFiles root, ModelFiles encoder, Optional<ModelFiles> pooling, List<Layer> layers, boolean isStatic) {
     public static final String FILE = "modules.json";
 
     /** The settings of the whole, beside {@link #FILE}. */
     public static final String SETTINGS = "config_sentence_transformers.json";
+
+    public static final String STATIC = "StaticEmbedding";
 
     private static final int MOST = 64;
 
@@ -38,6 +41,16 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
 
     public static Optional<Modules> read(ModelFiles root) {
         return root.find(FILE).map(file -> read(root, file));
+    }
+
+    /** Returns the modules of a table that model2vec saved before it listed them. */
+    static Optional<Modules> ofModel2Vec(ModelFiles root) {
+        JsonObject config = ModelParts.settings(root, ModelParts.CONFIG);
+        if (!"model2vec".equals(config.get("model_type"))) {
+            return Optional.empty();
+        }
+        List<Layer> layers = config.bool("normalize", false) ? List.of(new Layer(false, root)) : List.of();
+        return Optional.of(new Modules(root, root, Optional.empty(), layers, true));
     }
 
     /** Returns the modules in such a file, of any job. */
@@ -61,7 +74,7 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
 
     /** Returns a module's folder. */
     public static ModelFiles folder(ModelFiles root, JsonObject module) {
-        String path = module.string("path", "");
+        String path = module.string("path", "").replaceFirst("^\\.$", "");
         if (!path.isEmpty() && !RelativeName.staysInside(path)) {
             throw module.invalid("path", "is " + path + ", which is not a folder inside the model's");
         }
@@ -73,10 +86,11 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
         List<JsonObject> entries = entries(root, file);
         List<Layer> all = new ArrayList<>();
         boolean pools = false;
+        boolean isStatic = false;
         for (JsonObject module : entries) {
             String kind = kind(module);
-            List<String> allowed = switch (all.size()) {
-                case 0 -> List.of("Transformer");
+            List<String> allowed = switch (all.size() + (isStatic ? 1 : 0)) {
+                case 0 -> List.of("Transformer", STATIC);
                 case 1 -> entries.size() == 2 ? List.of("Pooling", "Normalize") : List.of("Pooling");
                 default -> List.of("Dense", "Normalize");
             };
@@ -84,9 +98,10 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
                 throw module.unsupported(
                         "type",
                         "is " + module.string("type")
-                                + ", and the modules supported are sentence-transformers' Transformer, then Pooling,"
+                                + ", and the modules supported are sentence-transformers' Transformer and Pooling, or StaticEmbedding,"
                                 + " then any of Dense and Normalize");
             }
+            isStatic |= kind.equals(STATIC);
             pools |= kind.equals("Pooling");
             all.add(new Layer(kind.equals("Dense"), folder(root, module)));
         }
@@ -94,6 +109,7 @@ public record Modules(ModelFiles root, ModelFiles encoder, Optional<ModelFiles> 
                 root,
                 all.getFirst().folder(),
                 pools ? Optional.of(all.get(1).folder()) : Optional.empty(),
-                List.copyOf(all.subList(pools ? 2 : 1, all.size())));
+                List.copyOf(all.subList(pools ? 2 : 1, all.size())),
+                isStatic);
     }
 }

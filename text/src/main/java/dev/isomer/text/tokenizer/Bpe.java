@@ -56,6 +56,11 @@ final class Bpe implements WordModel {
     }
 
     @Override
+    public int unknownId() {
+        return unknownId;
+    }
+
+    @Override
     public Vocabulary vocabulary() {
         return vocabulary;
     }

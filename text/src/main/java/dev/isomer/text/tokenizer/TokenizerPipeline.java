@@ -107,6 +107,16 @@ public final class TokenizerPipeline {
         return new TokenizerPipeline(model, addedTokens, steps, preTokenizers, decoding, framing);
     }
 
+    /** Returns this tokenizer without the special tokens that it puts around a text. */
+    public TokenizerPipeline unframed() {
+        return new TokenizerPipeline(model, addedTokens, normalizers, preTokenizers, decoding, PostProcessor.none());
+    }
+
+    /** Returns whether {@code id} stands for what the vocabulary cannot spell. */
+    public boolean isUnknown(int id) {
+        return id == model.unknownId();
+    }
+
     /**
      * Returns the ids of {@code text}. Added tokens that it spells out are recognised, and none is put in. A lone
      * surrogate counts as U+FFFD. A character that cannot be spelled becomes the unknown token, or is dropped if there is none.

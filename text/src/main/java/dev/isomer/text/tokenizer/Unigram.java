@@ -55,6 +55,11 @@ final class Unigram implements WordModel {
     }
 
     @Override
+    public int unknownId() {
+        return unknownId;
+    }
+
+    @Override
     public Vocabulary vocabulary() {
         return vocabulary;
     }

@@ -6,6 +6,9 @@ import org.jspecify.annotations.Nullable;
 sealed interface WordModel permits Bpe, WordPiece, Unigram {
     Vocabulary vocabulary();
 
+    /** Returns the id of what cannot be spelled, or -1 if there is none. */
+    int unknownId();
+
     /** Appends the ids of {@code word}, which is spelled as the vocabulary is. */
     default void encode(String word, IntList out) {
         encode(word, out, Integer.MAX_VALUE, null);

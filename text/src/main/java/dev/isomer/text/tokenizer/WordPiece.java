@@ -45,6 +45,11 @@ final class WordPiece implements WordModel {
     }
 
     @Override
+    public int unknownId() {
+        return unknownId;
+    }
+
+    @Override
     public Vocabulary vocabulary() {
         return vocabulary;
     }
