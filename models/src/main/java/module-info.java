@@ -10,6 +10,8 @@ module dev.isomer.models {
     requires transitive dev.isomer.text;
 
     exports dev.isomer.models;
+    exports dev.isomer.models.detection to
+            dev.isomer.cli;
     exports dev.isomer.models.saved to
             dev.isomer.cli;
     exports dev.isomer.models.decoder to

@@ -2,9 +2,10 @@ package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.Embedder;
+import dev.isomer.models.EncoderBuilder;
 import dev.isomer.models.OnnxModel;
+import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
-import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -26,10 +27,7 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         abbreviateSynopsis = true)
 final class CompileCommand implements Runnable {
-    @Parameters(
-            index = "0",
-            paramLabel = "MODEL",
-            description = "A language model, an embedding model or an ONNX model.")
+    @Parameters(index = "0", paramLabel = "MODEL", description = "A model of any kind.")
     String name = "";
 
     @Option(
@@ -44,6 +42,14 @@ final class CompileCommand implements Runnable {
     @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)
     @Nullable
     String revision;
+
+    @Option(
+            names = "--kind",
+            paramLabel = "KIND",
+            description =
+                    "language, embedding, reranking, classification or onnx. Default: what the model's files say.")
+    @Nullable
+    ModelKind chosen;
 
     @Mixin
     VectorOptions vectors = new VectorOptions();
@@ -85,54 +91,58 @@ final class CompileCommand implements Runnable {
     }
 
     private ModelKind compile(Context context, DownloadBar bar, Path file) {
+        if (chosen != null) {
+            return compile(chosen, context, bar, file);
+        }
         ModelFiles files = ModelFiles.locate(name, revision, bar);
-        Optional<ModelKind> saved = ModelKind.of(files);
-        boolean pooled = vectors.given();
-        ModelKind kind = saved.orElseGet(() -> isOnnx(files)
-                ? ModelKind.ONNX
-                : ModelOptions.isEmbedder(files) ? ModelKind.EMBEDDING : ModelKind.LANGUAGE);
-        if (kind == ModelKind.LANGUAGE) {
-            if (pooled) {
-                throw VectorOptions.notAnEmbedder();
-            }
-            quantize.requireAbsent();
-            TextModel.Builder builder = TextModel.builder().context(context).downloadListener(bar);
-            (revision == null ? builder : builder.revision(revision)).compile(name, file);
-            return kind;
-        } else if (kind == ModelKind.EMBEDDING || pooled || quantize.type != null) {
-            return compileEmbedder(context, bar, file);
-        } else if (saved.isEmpty() && hasTokenizer(files)) {
-            // Only loading it tells whether an export embeds. Either file serves infer.
+        ModelKind kind = ModelKinds.of(files);
+        boolean flagged = vectors.given() || quantize.type != null;
+        if (files.saved().isPresent() || !ModelKinds.isOnnx(files) || flagged) {
+            return compile(kind == ModelKind.ONNX && flagged ? ModelKind.EMBEDDING : kind, context, bar, file);
+        } else if (hasTokenizer(files)) {
+            // Only loading it tells whether an export does its job. Either file serves infer.
+            ModelKind job = kind == ModelKind.ONNX ? ModelKind.EMBEDDING : kind;
             try {
-                return compileEmbedder(context, bar, file);
+                return compile(job, context, bar, file);
             } catch (IsomerException refusal) {
                 if (refusal.reason() != Reason.INVALID_INPUT && refusal.reason() != Reason.UNSUPPORTED) {
                     throw refusal;
                 }
-                terminal.notice("Saving only the graph, which embed cannot take. " + refusal.getMessage());
+                terminal.notice("Saving only the graph, which cannot be used as " + job + ". " + refusal.getMessage());
             }
         }
-        OnnxModel.Builder builder = OnnxModel.builder().context(context).downloadListener(bar);
-        (revision == null ? builder : builder.revision(revision)).compile(name, file);
+        return compile(ModelKind.ONNX, context, bar, file);
+    }
+
+    private ModelKind compile(ModelKind kind, Context context, DownloadBar bar, Path file) {
+        if (kind != ModelKind.EMBEDDING && vectors.given()) {
+            throw VectorOptions.notAnEmbedder();
+        }
+        switch (kind) {
+            case LANGUAGE -> {
+                quantize.requireAbsent();
+                TextModel.Builder builder = TextModel.builder().context(context).downloadListener(bar);
+                (revision == null ? builder : builder.revision(revision)).compile(name, file);
+            }
+            case ONNX -> {
+                quantize.requireAbsent();
+                OnnxModel.Builder builder = OnnxModel.builder().context(context).downloadListener(bar);
+                (revision == null ? builder : builder.revision(revision)).compile(name, file);
+            }
+            case EMBEDDING -> {
+                Embedder.Builder builder = Embedder.builder();
+                vectors.apply(builder);
+                compile(builder, context, bar, file);
+            }
+            case RERANKING, CLASSIFICATION -> compile(Reranker.builder(), context, bar, file);
+        }
         return kind;
     }
 
-    private ModelKind compileEmbedder(Context context, DownloadBar bar, Path file) {
-        Embedder.Builder builder = Embedder.builder().context(context).downloadListener(bar);
-        vectors.apply(builder);
+    private void compile(EncoderBuilder<?, ?> builder, Context context, DownloadBar bar, Path file) {
         quantize.apply(builder);
-        (revision == null ? builder : builder.revision(revision)).compile(name, file);
-        return ModelKind.EMBEDDING;
-    }
-
-    /** A folder that has other weights too means those. */
-    private static boolean isOnnx(ModelFiles files) {
-        return files.file()
-                .map(OnnxFiles::isOnnx)
-                .orElseGet(() -> !files.hasSafetensors()
-                        && !files.isGguf()
-                        && (OnnxFiles.usual(files).isPresent()
-                                || files.names("onnx").stream().anyMatch(OnnxFiles::isOnnx)));
+        Optional.ofNullable(revision).ifPresent(builder::revision);
+        builder.context(context).downloadListener(bar).compile(name, file);
     }
 
     private static boolean hasTokenizer(ModelFiles files) {

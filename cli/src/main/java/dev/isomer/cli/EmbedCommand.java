@@ -22,10 +22,7 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         abbreviateSynopsis = true)
 final class EmbedCommand implements Runnable {
-    @Parameters(
-            index = "0",
-            paramLabel = "MODEL",
-            description = "A folder, a safetensors or ONNX file, or a hub name: owner/repo or owner/repo/path/to/file.")
+    @Parameters(index = "0", paramLabel = "MODEL", description = EncoderFlags.MODEL)
     String name = "";
 
     @Parameters(index = "1..*", paramLabel = "TEXT", description = TextSource.ARGUMENTS)
@@ -46,9 +43,6 @@ final class EmbedCommand implements Runnable {
     @Mixin
     final VectorOptions vectors = new VectorOptions();
 
-    @Mixin
-    final QuantizeOptions quantize = new QuantizeOptions();
-
     @Option(
             names = "--truncate",
             negatable = true,
@@ -63,13 +57,8 @@ final class EmbedCommand implements Runnable {
     @Nullable
     Integer maxTokens;
 
-    @Option(names = "--batch", paramLabel = "N", description = "The most texts in a step. Default: 256.")
-    @Nullable
-    Integer batch;
-
-    @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)
-    @Nullable
-    String revision;
+    @Mixin
+    final EncoderFlags loading = new EncoderFlags();
 
     @Mixin
     final MachineOptions machine = new MachineOptions();
@@ -120,15 +109,10 @@ final class EmbedCommand implements Runnable {
             terminal.notice(
                     "A prompt that --define-prompt gives is used only if --prompt or the model's default names it.");
         }
-        Embedder.Builder builder = Embedder.builder().context(context);
+        Embedder.Builder builder = Embedder.builder();
         vectors.apply(builder);
-        quantize.apply(builder);
         Optional.ofNullable(truncate).ifPresent(builder::truncate);
         Optional.ofNullable(maxTokens).ifPresent(builder::maxTokens);
-        Optional.ofNullable(batch).ifPresent(builder::batch);
-        Optional.ofNullable(revision).ifPresent(builder::revision);
-        try (DownloadBar bar = new DownloadBar(terminal)) {
-            return builder.downloadListener(bar).load(name);
-        }
+        return loading.load(builder, name, context, terminal);
     }
 }

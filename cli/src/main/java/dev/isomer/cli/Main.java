@@ -28,7 +28,7 @@ public final class Main {
 
     /** The commands that run kernels as soon as they start. */
     private static final Set<String> COMPUTING =
-            Set.of("run", "score", "verify", "embed", "infer", "serve", "demo", "bench", "explain", "tune");
+            Set.of("run", "score", "verify", "embed", "rerank", "infer", "serve", "demo", "bench", "explain", "tune");
 
     @Option(
             names = {"-h", "--help"},
@@ -87,6 +87,7 @@ public final class Main {
         commands.put("score", new ScoreCommand(terminal));
         commands.put("verify", new VerifyCommand(terminal));
         commands.put("embed", new EmbedCommand(terminal));
+        commands.put("rerank", new RerankCommand(terminal));
         commands.put("tokenize", new TokenizeCommand(terminal));
         commands.put("infer", new InferCommand(terminal));
         commands.put("serve", new ServeCommand(terminal));

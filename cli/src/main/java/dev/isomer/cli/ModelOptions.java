@@ -2,7 +2,6 @@ package dev.isomer.cli;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ModelFiles;
-import dev.isomer.formats.json.Json;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.onnx.file.OnnxFiles;
 import dev.isomer.models.saved.ModelKind;
@@ -51,25 +50,6 @@ final class ModelOptions {
         };
     }
 
-    /** Tells from a model's small files. What is not plainly an encoder is left to the language models' own refusals. */
-    static boolean isEmbedder(ModelFiles files) {
-        if (files.file().filter(OnnxFiles::isOnnx).isPresent()) {
-            return true;
-        } else if (files.isGguf()) {
-            return false;
-        }
-        String type = files.find("config.json")
-                .map(file -> Json.readObject(file).string("model_type", ""))
-                .orElse("");
-        if (type.contains("bert") || type.equals("mpnet")) {
-            return true;
-        }
-        // No other type embeds from safetensors. There modules.json only picks the refusal, so doubt is harmless.
-        return files.hasSafetensors()
-                ? files.names("").contains("modules.json")
-                : files.has("modules.json") || OnnxFiles.usual(files).isPresent();
-    }
-
     /** Goes by the name, unless the model is a saved file on disk. */
     static boolean isOnnx(String model) {
         File file = new File(model);
@@ -83,7 +63,7 @@ final class ModelOptions {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
                     model + " is an ONNX file, but this command takes a language model in safetensors or GGUF."
-                            + " The commands for ONNX are infer, embed, explain and tune.");
+                            + " The commands for ONNX are infer, embed, rerank, classify, explain and tune.");
         }
     }
 

@@ -3,6 +3,8 @@ package dev.isomer.cli;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.Drafting;
 import dev.isomer.models.Embedder;
+import dev.isomer.models.EncoderBuilder;
+import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.server.ApiServer;
@@ -11,7 +13,9 @@ import dev.isomer.server.ServedModel;
 import dev.isomer.tensor.Context;
 import java.io.File;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -21,7 +25,8 @@ import picocli.CommandLine.Parameters;
 /** {@code isomer serve}. Every command makes one of these, so its fields must load nothing of Jetty. */
 @Command(
         name = "serve",
-        description = "Serve a language model, an embedding model or both, with OpenAI's HTTP API.",
+        description =
+                "Serve a language model, an embedding model and a reranker, or some of them, with OpenAI's HTTP API.",
         sortOptions = false,
         abbreviateSynopsis = true)
 final class ServeCommand implements Runnable {
@@ -39,6 +44,10 @@ final class ServeCommand implements Runnable {
     @Option(names = "--embedding-model", paramLabel = "MODEL", description = "An embedding model to serve as well.")
     @Nullable
     String embeddingModel;
+
+    @Option(names = "--reranking-model", paramLabel = "MODEL", description = "A reranker to serve as well.")
+    @Nullable
+    String rerankingModel;
 
     @Mixin
     final ServerOptions serving = new ServerOptions();
@@ -72,45 +81,59 @@ final class ServeCommand implements Runnable {
 
     @Override
     public void run() {
-        if (model == null && embeddingModel == null) {
-            throw Flags.invalid("Give a MODEL, an --embedding-model, or both.");
+        if (model == null && embeddingModel == null && rerankingModel == null) {
+            throw Flags.invalid("Give a MODEL, an --embedding-model or a --reranking-model.");
         } else if (model == null && (name != null || loading.revision != null)) {
             throw Flags.invalid("--name and --revision apply to MODEL, which is not given.");
         } else if (name != null && name.isBlank()) {
             throw Flags.invalid("--name is empty.");
         }
         try (ApiServer server = new ApiServer(serving.settings(System.getenv(ServerOptions.KEY_VARIABLE)))) {
-            boolean embeds = model != null && isEmbedder(model);
-            if (embeds && embeddingModel != null) {
-                throw Flags.invalid(
-                        model + " is an embedding model, and so is --embedding-model. A server has one at most.");
-            }
-            String textName = embeds ? null : model;
-            String embedderName = embeds ? model : embeddingModel;
+            Map<ModelKind, String> names = names();
+            String textName = names.get(ModelKind.LANGUAGE);
+            String embedderName = names.get(ModelKind.EMBEDDING);
+            String rerankerName = names.get(ModelKind.RERANKING);
             if (textName == null && (loading.contextLength != null || serving.limitsGenerations())) {
                 throw Flags.invalid(
                         "--context, --max-cache, --prefix-cache and --share-prefixes apply only to a language model.");
             } else if (embedderName == null && vectors.given()) {
                 throw VectorOptions.notAnEmbedder();
-            } else if (embedderName == null) {
+            } else if (embedderName == null && rerankerName == null) {
                 quantize.requireAbsent();
             }
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);
-                        Embedder embedder = embedderName == null ? null : embedder(embedderName, embeds, context)) {
-                    serve(server, new ModelCatalog(served(textName, text), served(embedderName, embedder)), context);
+                        Embedder embedder = embedderName == null ? null : embedder(embedderName, context);
+                        Reranker reranker =
+                                rerankerName == null ? null : encoder(Reranker.builder(), rerankerName, context)) {
+                    ModelCatalog models = new ModelCatalog(
+                            served(textName, text), served(embedderName, embedder), served(rerankerName, reranker));
+                    serve(server, models, context);
                 }
             });
         }
     }
 
-    private boolean isEmbedder(String given) {
-        try (DownloadBar bar = new DownloadBar(terminal)) {
-            ModelFiles files = ModelFiles.locate(given, loading.revision, bar);
-            return ModelKind.of(files)
-                    .map(kind -> kind != ModelKind.LANGUAGE)
-                    .orElseGet(() -> ModelOptions.isEmbedder(files));
+    /** Returns the models to serve, by their kinds. */
+    private Map<ModelKind, String> names() {
+        Map<ModelKind, String> names = new EnumMap<>(ModelKind.class);
+        Optional.ofNullable(embeddingModel).ifPresent(given -> names.put(ModelKind.EMBEDDING, given));
+        Optional.ofNullable(rerankingModel).ifPresent(given -> names.put(ModelKind.RERANKING, given));
+        if (model == null) {
+            return names;
         }
+        ModelKind kind;
+        try (DownloadBar bar = new DownloadBar(terminal)) {
+            kind = ModelKinds.of(ModelFiles.locate(model, loading.revision, bar));
+        }
+        kind = kind == ModelKind.ONNX ? ModelKind.EMBEDDING : kind;
+        if (kind == ModelKind.CLASSIFICATION) {
+            throw Flags.invalid(model + " is a classifier, which the server does not take. " + kind.advice());
+        } else if (names.put(kind, model) != null) {
+            String flag = kind == ModelKind.EMBEDDING ? "--embedding-model" : "--reranking-model";
+            throw Flags.invalid(model + " is " + kind + ", and so is " + flag + ". A server has one at most.");
+        }
+        return names;
     }
 
     private TextModel textModel(String given, Context context) {
@@ -121,10 +144,15 @@ final class ServeCommand implements Runnable {
         return loaded;
     }
 
-    /** Loads an embedder, to which --revision and --batch apply if it is MODEL. */
-    private Embedder embedder(String given, boolean isModel, Context context) {
-        Embedder.Builder builder = Embedder.builder().context(context);
+    private Embedder embedder(String given, Context context) {
+        Embedder.Builder builder = Embedder.builder();
         vectors.apply(builder);
+        return encoder(builder, given, context);
+    }
+
+    /** Loads an encoder, to which --revision and --batch apply if it is MODEL. */
+    private <M> M encoder(EncoderBuilder<M, ?> builder, String given, Context context) {
+        boolean isModel = given.equals(model);
         quantize.apply(builder);
         if (isModel && loading.revision != null) {
             builder.revision(loading.revision);
@@ -133,7 +161,7 @@ final class ServeCommand implements Runnable {
             builder.batch(loading.batch);
         }
         try (DownloadBar bar = new DownloadBar(terminal)) {
-            return builder.downloadListener(bar).load(given);
+            return builder.context(context).downloadListener(bar).load(given);
         }
     }
 

@@ -25,7 +25,7 @@ public final class ApiServer implements AutoCloseable {
     /** Held, because a logger that is collected forgets its level. */
     private static final Logger JETTY_LOG = Logger.getLogger("org.eclipse.jetty");
 
-    /** Places beyond the two models' own, for requests that are being parsed or whose answers are being written. */
+    /** Places beyond the models' own, for requests that are being parsed or whose answers are being written. */
     private static final int SPARE_PLACES = 32;
 
     /** Threads that no request can hold: Jetty's own, and those for uploads, refusals and probes. */
@@ -44,7 +44,7 @@ public final class ApiServer implements AutoCloseable {
     public ApiServer(ServerSettings settings) {
         this.settings = settings;
         JETTY_LOG.setLevel(Level.WARNING);
-        int places = 2 * settings.requests() + SPARE_PLACES;
+        int places = ModelCatalog.MOST_MODELS * settings.requests() + SPARE_PLACES;
         admission = new RequestLimiter(places);
         QueuedThreadPool threads = new QueuedThreadPool(places + SPARE_THREADS, 4);
         threads.setName("isomer-http");

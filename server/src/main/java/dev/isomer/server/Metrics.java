@@ -31,6 +31,7 @@ final class Metrics {
     private long cachedTokens;
     private long generatedTokens;
     private long embeddedTokens;
+    private long rerankedTokens;
 
     synchronized void answered(Route route, int status, long beganNanos) {
         double seconds = (System.nanoTime() - beganNanos) / 1e9;
@@ -51,6 +52,10 @@ final class Metrics {
 
     synchronized void embedded(int tokens) {
         embeddedTokens += tokens;
+    }
+
+    synchronized void reranked(long tokens) {
+        rerankedTokens += tokens;
     }
 
     String text(@Nullable TextModel model, long claimedBytes) {
@@ -99,6 +104,12 @@ final class Metrics {
         single(text, "cached_tokens_total", "counter", "Those of them that the prefix cache had.", cachedTokens);
         single(text, "generated_tokens_total", "counter", "Answer tokens of finished generations.", generatedTokens);
         single(text, "embedded_tokens_total", "counter", "Tokens of embedded texts.", embeddedTokens);
+        single(
+                text,
+                "reranked_tokens_total",
+                "counter",
+                "Tokens of reranked pairs of a query and a document.",
+                rerankedTokens);
     }
 
     private static void family(StringBuilder text, String name, String type, String help) {

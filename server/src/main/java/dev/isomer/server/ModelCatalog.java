@@ -2,6 +2,7 @@ package dev.isomer.server;
 
 import dev.isomer.models.Embedder;
 import dev.isomer.models.GenerationOptions;
+import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -9,17 +10,24 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The models of one server: a language model, an embedder, or one of each. */
+/** The models of one server: a language model, an embedder and a reranker, or some of them. */
 public final class ModelCatalog {
+    static final int MOST_MODELS = 3;
+
     private final @Nullable ServedModel<TextModel> text;
     private final @Nullable ServedModel<Embedder> embedder;
+    private final @Nullable ServedModel<Reranker> reranker;
     private final List<ServedModel<?>> all = new ArrayList<>();
     private final long created = Instant.now().getEpochSecond();
 
     /** Borrows the models, which must stay open while the server runs. */
-    public ModelCatalog(@Nullable ServedModel<TextModel> text, @Nullable ServedModel<Embedder> embedder) {
+    public ModelCatalog(
+            @Nullable ServedModel<TextModel> text,
+            @Nullable ServedModel<Embedder> embedder,
+            @Nullable ServedModel<Reranker> reranker) {
         this.text = text;
         this.embedder = embedder;
+        this.reranker = reranker;
         if (text != null) {
             // A bad file must stop the server, and not each request.
             var _ = text.model().recommended(GenerationOptions.defaults());
@@ -27,6 +35,9 @@ public final class ModelCatalog {
         }
         if (embedder != null) {
             all.add(embedder);
+        }
+        if (reranker != null) {
+            all.add(reranker);
         }
     }
 
@@ -46,6 +57,10 @@ public final class ModelCatalog {
 
     ServedModel<Embedder> embedder(RequestFields request) {
         return chosen(embedder, request, "embedding model", "with --embedding-model");
+    }
+
+    ServedModel<Reranker> reranker(RequestFields request) {
+        return chosen(reranker, request, "reranker", "with --reranking-model");
     }
 
     private static <T> ServedModel<T> chosen(

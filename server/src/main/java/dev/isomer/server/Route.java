@@ -8,6 +8,8 @@ enum Route {
     CHAT("/v1/chat/completions", true),
     COMPLETIONS("/v1/completions", true),
     EMBEDDINGS("/v1/embeddings", true),
+    RERANK("/v1/rerank", true),
+    RERANK_V2("/v2/rerank", true),
     MODELS("/v1/models", false),
     MODEL("/v1/models/{id}", false),
     HEALTH("/health", false),

@@ -37,6 +37,7 @@ final class Router extends Handler.Abstract {
     private final Metrics metrics = new Metrics();
     private final CompletionsEndpoint generations;
     private final EmbeddingsEndpoint embeddings;
+    private final RerankEndpoint rankings;
 
     Router(ServerSettings settings, ModelCatalog models, RequestLimiter admission, WaitingConnections waiting) {
         this.settings = settings;
@@ -47,6 +48,7 @@ final class Router extends Handler.Abstract {
         budget = new MemoryBudget(settings.memoryBytes());
         generations = new CompletionsEndpoint(models, settings.sharesPrefixes(), metrics);
         embeddings = new EmbeddingsEndpoint(models, settings.requests(), metrics);
+        rankings = new RerankEndpoint(models, settings.requests(), metrics);
     }
 
     @Override
@@ -174,6 +176,7 @@ final class Router extends Handler.Abstract {
                 switch (route) {
                     case CHAT -> generations.chat(RequestBody.parse(request, body, memory), exchange);
                     case COMPLETIONS -> generations.complete(RequestBody.parse(request, body, memory), exchange);
+                    case RERANK, RERANK_V2 -> rankings.answer(RequestBody.parse(request, body, memory), exchange);
                     default -> embeddings.answer(RequestBody.parse(request, body, memory), exchange);
                 }
                 return 200;

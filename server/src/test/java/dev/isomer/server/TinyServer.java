@@ -44,7 +44,8 @@ public final class TinyServer implements AutoCloseable {
                 sharesPrefixes));
         server.start(new ModelCatalog(
                 new ServedModel<>("tiny/llama", "./llama", model),
-                embedder == null ? null : new ServedModel<>("bert", "./bert", embedder)));
+                embedder == null ? null : new ServedModel<>("bert", "./bert", embedder),
+                null));
         client = Client.of(server.url(), key == null ? "" : "Authorization: Bearer " + key + "\r\n");
     }
 

@@ -95,20 +95,7 @@ public final class IsomerEmbeddingModel implements EmbeddingModel, AutoCloseable
 
     @Override
     public CompletableFuture<EmbeddingResponse> doEmbedAsync(EmbeddingRequest request) {
-        CompletableFuture<EmbeddingResponse> answer = new CompletableFuture<>();
-        Thread thread = Thread.ofPlatform().name("isomer-embedding").daemon().start(() -> {
-            try {
-                answer.complete(doEmbed(request));
-            } catch (Throwable thrown) {
-                answer.completeExceptionally(thrown);
-            }
-        });
-        var _ = answer.whenComplete((_, _) -> {
-            if (answer.isCancelled()) {
-                thread.interrupt();
-            }
-        });
-        return answer;
+        return AsyncCall.start(() -> doEmbed(request));
     }
 
     @Override
