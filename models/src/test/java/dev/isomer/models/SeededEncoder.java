@@ -19,7 +19,11 @@ public final class SeededEncoder {
     }
 
     static JsonObject record(String name) {
-        return records().stream()
+        return named(name, records());
+    }
+
+    private static JsonObject named(String name, List<JsonObject> records) {
+        return records.stream()
                 .filter(record -> record.string("name").equals(name))
                 .findFirst()
                 .orElseThrow();
@@ -27,7 +31,19 @@ public final class SeededEncoder {
 
     /** Writes the model of a record into {@code folder}, and returns the folder. */
     public static Path write(String name, Path folder) {
-        JsonObject record = record(name);
+        return write(record(name), folder);
+    }
+
+    /** Writes one of the rerankers that {@code bench/check_rerankers.py} recorded, and returns the folder. */
+    public static Path writeReranker(String name, Path folder) {
+        return write(reranker(name), folder);
+    }
+
+    static JsonObject reranker(String name) {
+        return named(name, SeededModel.records("rerankers.jsonl"));
+    }
+
+    private static Path write(JsonObject record, Path folder) {
         record.object("files")
                 .asMap()
                 .forEach((file, json) -> TinyModel.put(

@@ -64,7 +64,7 @@ public final class Batcher {
         int texts = limits.mostTexts();
         Lane lane = encoder.lane(view, head, texts, Math.clamp(limits.mostTokens(), maxTokens, texts * maxTokens));
         resources.add(lane::close);
-        return new SharedLane(lane, head, limits);
+        return new SharedLane(lane::run, head, limits);
     }
 
     private synchronized SharedLane ownLane(int worker) {

@@ -17,6 +17,7 @@ import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** BERT: learned positions, and post-norm blocks of attention and a feed-forward network. Other families build on it. */
@@ -104,7 +105,7 @@ class Bert extends EncoderFamily {
         Projection dense = weights.projection("cls", config.hidden(), config.hidden());
         Projection output = weights.projection("cls.output", labels, config.hidden());
         return (ops, texts) -> {
-            Tensor first = texts.first(ops, body.encode(ops, texts));
+            Tensor first = body.encodeFirst(ops, texts);
             return output.apply(ops, headActivation().apply(ops, dense.apply(ops, first)));
         };
     }
@@ -159,21 +160,38 @@ class Bert extends EncoderFamily {
 
         @Override
         public Tensor encode(Graph.Scope ops, PackedTexts texts) {
+            return encode(ops, texts, UnaryOperator.identity());
+        }
+
+        @Override
+        public Tensor encodeFirst(Graph.Scope ops, PackedTexts texts) {
+            return encode(ops, texts, rows -> texts.first(ops, rows));
+        }
+
+        /** After the last attention no token affects another, so only the {@code wanted} rows go on. */
+        private Tensor encode(Graph.Scope ops, PackedTexts texts, UnaryOperator<Tensor> wanted) {
             Tensor x = texts.embed(ops, words, segments);
             x = norm.apply(ops, ops.add(x, ops.embedding(positions, texts.positions())));
             Attention options = attention.apply(ops, texts.longest());
             for (int layer = 0; layer < blocks.size(); layer++) {
-                x = block(ops.scope("layer" + layer), blocks.get(layer), texts, options, x);
+                UnaryOperator<Tensor> kept = layer == blocks.size() - 1 ? wanted : UnaryOperator.identity();
+                x = block(ops.scope("layer" + layer), blocks.get(layer), texts, options, x, kept);
             }
             return x;
         }
 
-        private Tensor block(Graph.Scope ops, Block block, PackedTexts texts, Attention options, Tensor input) {
+        private Tensor block(
+                Graph.Scope ops,
+                Block block,
+                PackedTexts texts,
+                Attention options,
+                Tensor input,
+                UnaryOperator<Tensor> kept) {
             Tensor q = block.query().apply(ops, input);
             Tensor k = block.key().apply(ops, input);
             Tensor v = block.value().apply(ops, input);
-            Tensor seen = block.output().apply(ops, texts.attend(ops, q, k, v, config.heads(), options));
-            Tensor x = block.attentionNorm().apply(ops, ops.add(seen, input));
+            Tensor seen = block.output().apply(ops, kept.apply(texts.attend(ops, q, k, v, config.heads(), options)));
+            Tensor x = block.attentionNorm().apply(ops, ops.add(seen, kept.apply(input)));
 
             Tensor inner = config.activation().apply(ops, block.up().apply(ops, x));
             return block.feedNorm().apply(ops, ops.add(block.down().apply(ops, inner), x));

@@ -1,5 +1,6 @@
 package dev.isomer.models.encoder;
 
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
@@ -74,6 +75,15 @@ record EncoderConfig(
     /** Returns the position of a text's first token, in a model of any family. */
     static int firstPosition(JsonObject json) {
         return EncoderFamilies.find(json).map(family -> family.padding(json)).orElse(-1) + 1;
+    }
+
+    /** Returns the number of components in a row of a task's result. */
+    int outputs(Task task, JsonObject json) {
+        return switch (task) {
+            case FEATURE_EXTRACTION -> hidden;
+            case SEQUENCE_CLASSIFICATION, TOKEN_CLASSIFICATION -> ModelSettings.labels(json);
+            case TEXT_GENERATION -> ModelSettings.count(json, "vocab_size");
+        };
     }
 
     /** Returns each token's row in the table of positions. Where there is a padding id, that token does not count. */

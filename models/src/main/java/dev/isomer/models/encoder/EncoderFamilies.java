@@ -13,6 +13,7 @@ final class EncoderFamilies {
             new Roberta("roberta"),
             new Roberta("xlm-roberta"),
             new Mpnet(),
+            new Electra(),
             new ModernBert(),
             new NomicBert(),
             new Gte("gte", 160_000),

@@ -237,7 +237,7 @@ public final class EncoderLoader {
         Encoder encoder = new SafetensorsEncoder(
                 context, config, json, task, weights, new SavedTensors(store, ""), maxTokens, names -> {
                     // A model that lists a pooling is an embedder, whatever else its weights hold.
-                    if (!parts.listsPooling()) {
+                    if (!parts.listsPooling() && task != Task.TEXT_GENERATION) {
                         Purposes.ofWeights(names).require(weights.toString(), job.kind);
                     }
                 });

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class LanguageEncoder extends EncoderFamily {
     private static final String BIDIRECTIONAL = "use_bidirectional_attention";
+    private static final String HEAD = "lm_head.weight";
     private static final String WINDOW = "sliding_window";
     private static final int USUAL_WINDOW = 4096;
 
@@ -35,11 +36,12 @@ final class LanguageEncoder extends EncoderFamily {
         return List.of("embed_tokens", "layers", "norm");
     }
 
-    /** No task here reads the language model's head, so the embedding stands in for it. */
+    /** The embedding stands in for the language model's head where that is tied to it, or is not read. */
     @Override
     TensorNames names(Predicate<String> stored, JsonObject json, Task task) {
         TensorNames names = super.names(stored, json, task);
-        return names.withExact("output.weight", names.stored("token_embd.weight"));
+        boolean own = task == Task.TEXT_GENERATION && (stored.test(HEAD) || !json.bool("tie_word_embeddings", false));
+        return names.withExact("output.weight", own ? HEAD : names.stored("token_embd.weight"));
     }
 
     @Override
@@ -72,13 +74,18 @@ final class LanguageEncoder extends EncoderFamily {
 
     @Override
     List<String> headModules(Task task) {
-        return List.of(task == Task.TOKEN_CLASSIFICATION ? "cls.token" : "cls.output");
+        return List.of(
+                switch (task) {
+                    case TOKEN_CLASSIFICATION -> "cls.token";
+                    case TEXT_GENERATION -> "output";
+                    default -> "cls.output";
+                });
     }
 
     @Override
     Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
         Projection score =
-                weights.projection(headModules(task).getFirst(), EncoderConfig.labels(json), config.hidden());
+                weights.projection(headModules(task).getFirst(), config.outputs(task, json), config.hidden());
         return (ops, texts) -> {
             Tensor rows = body.encode(ops, texts);
             return score.apply(ops, task == Task.TOKEN_CLASSIFICATION ? rows : texts.last(ops, rows));

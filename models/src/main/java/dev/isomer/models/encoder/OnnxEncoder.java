@@ -133,7 +133,9 @@ public final class OnnxEncoder extends Encoder {
     }
 
     private ValueInfo logits(Job job) {
-        requirePurpose(job.kind);
+        if (task != Task.TEXT_GENERATION || outputCalled(LOGITS).isEmpty()) {
+            requirePurpose(job.kind);
+        }
         return outputCalled(LOGITS).orElseThrow();
     }
 
@@ -193,7 +195,7 @@ public final class OnnxEncoder extends Encoder {
                 .input(
                         "rows",
                         StorageTypes.of(output.type()),
-                        Dim.upTo("rows", pools() ? texts : tokens),
+                        Dim.upTo("rows", pools() || task == Task.TEXT_GENERATION ? texts : tokens),
                         Dim.of(hidden))
                 .define(g -> {
                     Tensor rows = g.input("rows");
@@ -212,7 +214,9 @@ public final class OnnxEncoder extends Encoder {
             throw unsupported(
                     "gives vectors of " + width + " components in " + output.name() + ", in place of " + hidden);
         }
-        return Map.of("rows", rows.reshape(rows.size() / hidden, hidden));
+        Tensor read =
+                task == Task.TEXT_GENERATION ? Tensor.copyOf(rows.slice(1, rows.shape(1) - 1, rows.shape(1))) : rows;
+        return Map.of("rows", read.reshape(read.size() / hidden, hidden));
     }
 
     /** Hands {@code work} the output where it lies, in the network's workspace. */

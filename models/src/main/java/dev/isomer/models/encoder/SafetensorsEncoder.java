@@ -40,7 +40,7 @@ final class SafetensorsEncoder extends Encoder {
         this.maxTokens = maxTokens;
         EncoderFamily family = config.family();
         boolean features = task == Task.FEATURE_EXTRACTION;
-        width = features ? config.hidden() : EncoderConfig.labels(json);
+        width = config.outputs(task, json);
         try (Safetensors file = saved.safetensors(() -> Safetensors.open(path))) {
             checkNames.accept(file.names());
             weights = parameters(context, file, saved, json, task);

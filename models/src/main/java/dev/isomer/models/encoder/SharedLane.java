@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.SequencedSet;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 
 /**
  * Gives many callers a lane in the order of their arrival, and merges the steps that wait for it. Thread-safe.
@@ -41,7 +42,7 @@ final class SharedLane {
         }
     }
 
-    private final Lane lane;
+    private final Function<Step, float[]> lane;
     private final Head head;
     private final StepLimits limits;
 
@@ -50,7 +51,7 @@ final class SharedLane {
     private final ReentrantLock lock = new ReentrantLock();
     private final SequencedSet<Ticket> queue = new LinkedHashSet<>();
 
-    SharedLane(Lane lane, Head head, StepLimits limits) {
+    SharedLane(Function<Step, float[]> lane, Head head, StepLimits limits) {
         this.lane = lane;
         this.head = head;
         this.limits = limits;
@@ -149,7 +150,7 @@ final class SharedLane {
             }
         }
         members.sort(Comparator.comparingInt(member -> -member.text().length()));
-        float[] rows = lane.run(new Step(members.stream().map(Member::text).toList()));
+        float[] rows = lane.apply(new Step(members.stream().map(Member::text).toList()));
         int from = 0;
         for (Member member : members) {
             int to = from + head.width() * (head.perToken() ? member.text().length() : 1);

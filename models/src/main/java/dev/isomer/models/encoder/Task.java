@@ -9,5 +9,8 @@ public enum Task {
     SEQUENCE_CLASSIFICATION,
 
     /** The logits of the labels, for each token. */
-    TOKEN_CLASSIFICATION
+    TOKEN_CLASSIFICATION,
+
+    /** A language model's logits of the token that follows each text. */
+    TEXT_GENERATION
 }

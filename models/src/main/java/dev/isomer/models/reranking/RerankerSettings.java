@@ -22,10 +22,11 @@ import org.jspecify.annotations.Nullable;
  * How a reranker scores, as sentence-transformers' CrossEncoder reads it from a model's files.
  *
  * @param yesNo whether it takes Qwen3-Reranker's chat
+ * @param generates whether it answers that as a language model, and not with a label's logit
  * @param prompt the instruction in that chat, or else what is put before each query
  * @param activation turns the logit into the score
  */
-record RerankerSettings(boolean yesNo, String prompt, Activation activation) {
+record RerankerSettings(boolean yesNo, boolean generates, String prompt, Activation activation) {
     private static final String ACTIVATION = "activation_fn";
 
     /** Reads the settings, and keeps those in effect for a saved file. */
@@ -55,7 +56,10 @@ record RerankerSettings(boolean yesNo, String prompt, Activation activation) {
                         : Optional.empty())
                 .or(() -> activation(config, "sbert_ce_default_activation_function"))
                 .orElse(Activation.SIGMOID);
-        return new RerankerSettings(yesNo, prompt, activation);
+        boolean generates = yesNo
+                && config.has("architectures")
+                && config.strings("architectures").contains("Qwen3ForCausalLM");
+        return new RerankerSettings(yesNo, generates, prompt, activation);
     }
 
     private static Optional<Activation> activation(JsonObject json, String key) {

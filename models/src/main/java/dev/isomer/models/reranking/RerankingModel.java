@@ -1,18 +1,12 @@
 package dev.isomer.models.reranking;
 
-import dev.isomer.models.detection.Purpose;
-import dev.isomer.models.encoder.Activation;
 import dev.isomer.models.encoder.Batcher;
 import dev.isomer.models.encoder.Encoder;
 import dev.isomer.models.encoder.EncoderLoader;
-import dev.isomer.models.encoder.Head;
 import dev.isomer.models.encoder.Task;
 import dev.isomer.models.encoder.Tokens;
-import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.Graph;
-import dev.isomer.tensor.Tensor;
 import dev.isomer.text.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.util.ArrayList;
@@ -39,24 +33,6 @@ public final class RerankingModel {
      */
     public record Score(float score, float relevance, int tokens) {}
 
-    /** Gives the score and the relevance. */
-    private record ScoreHead(Activation activation) implements Head {
-        @Override
-        public int width() {
-            return 2;
-        }
-
-        @Override
-        public boolean perToken() {
-            return false;
-        }
-
-        @Override
-        public Tensor apply(Graph.Scope ops, Tensor logits) {
-            return ops.concat(List.of(activation.apply(ops, logits), ops.sigmoid(logits)), 1);
-        }
-    }
-
     private final Tokenizer tokenizer;
     private final PairFormat format;
     private final int maxTokens;
@@ -80,12 +56,13 @@ public final class RerankingModel {
                     "A limit of " + maxTokens + " tokens leaves no room beside the " + least
                             + " that the reranker puts around a query and a passage.");
         }
-        Encoder encoder = loader.encoder(Task.SEQUENCE_CLASSIFICATION, maxTokens);
-        if (encoder.width() != 1) {
-            Purpose.of("it scores " + encoder.width() + " labels", ModelKind.CLASSIFICATION)
-                    .require(loader.parts().given().name(), ModelKind.RERANKING);
-        }
-        batcher = loader.batcher(encoder, new ScoreHead(settings.activation()), maxTokens);
+        Encoder encoder =
+                loader.encoder(settings.generates() ? Task.TEXT_GENERATION : Task.SEQUENCE_CLASSIFICATION, maxTokens);
+        String model = loader.parts().given().name();
+        ScoreHead head = settings.generates()
+                ? ScoreHead.ofAnswer(model, pipeline, encoder.width(), settings.activation())
+                : ScoreHead.ofLabel(model, encoder.width(), settings.activation());
+        batcher = loader.batcher(encoder, head, maxTokens);
     }
 
     /** Returns the model's tokenizer. */
