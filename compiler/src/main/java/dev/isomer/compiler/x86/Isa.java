@@ -44,7 +44,7 @@ public enum Isa implements Machine {
 
     @Override
     public boolean stores(ElementType type, boolean allLanes) {
-        return loads(type, allLanes) && (this == AVX512 || type.bytes() > 1);
+        return loads(type, allLanes);
     }
 
     @Override

@@ -186,12 +186,15 @@ final class Transfers {
             int mask = opmask(to, lanes);
             int code = isa.pick(Code.VEX_VCVTPS2PH_XMMM128_YMM_IMM8, Code.EVEX_VCVTPS2PH_YMMM256_K1Z_ZMM_IMM8_SAE);
             f.reads(code, at, source, NEAREST_EVEN).mask = mask;
-        } else if (isa == Isa.AVX2 && bytes == Short.BYTES) {
-            Reg low = vectors.onIntegers(Op.AND, source, constants.splat(0xffff));
+        } else if (isa == Isa.AVX2 && bytes < Integer.BYTES) {
+            Reg low = vectors.onIntegers(Op.AND, source, constants.splat((1 << bytes * Byte.SIZE) - 1));
             Reg high = new Reg(true);
             f.writes(Code.VEX_VEXTRACTI128_XMMM128_YMM_IMM8, xmm(high), low, imm8(1));
             f.writes(Code.VEX_VPACKUSDW_XMM_XMM_XMMM128, xmm(high), xmm(low), xmm(high));
-            f.reads(Code.VEX_VMOVUPS_XMMM128_XMM, at, xmm(high));
+            if (bytes == 1) {
+                f.writes(Code.VEX_VPACKUSWB_XMM_XMM_XMMM128, xmm(high), xmm(high), xmm(high));
+            }
+            f.reads(bytes == 1 ? Code.VEX_VMOVQ_XMMM64_XMM : Code.VEX_VMOVUPS_XMMM128_XMM, at, xmm(high));
         } else {
             int mask = opmask(to, lanes);
             int narrowing = bytes == 1 ? Code.EVEX_VPMOVDB_XMMM128_K1Z_ZMM : Code.EVEX_VPMOVDW_YMMM256_K1Z_ZMM;
