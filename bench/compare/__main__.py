@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 from compare.drafts import DRAFT_CASES
+from compare.int8 import INT8_CASES
 from compare.jvm import JVM_CASES
 from compare.onnx_models import ONNX_CASES, TEXTS
 from compare.processes import ROOT, BenchError
 from compare.quantized import DECODE, FAMILIES, PREFILL
 from compare.suites import SMOLLM2, SUITES, Bench
 
-CASES = ONNX_CASES | {"jvm": JVM_CASES, "families": list(FAMILIES), "drafts": DRAFT_CASES}
+CASES = ONNX_CASES | {"int8": INT8_CASES, "jvm": JVM_CASES, "families": list(FAMILIES), "drafts": DRAFT_CASES}
 
 
 def positive(text: str) -> int:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from compare.blur import blur
 from compare.drafts import drafts
+from compare.int8 import int8
 from compare.jvm import jvm
 from compare.kernels import kernels, pipelines
 from compare.onnx_models import corpus, onnx
@@ -300,6 +301,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "accuracy": accuracy,
     "onnx": onnx,
     "corpus": corpus,
+    "int8": int8,
     "jvm": partial(jvm, matmul_shapes=MATMUL_SHAPES),
     "drafts": drafts,
     "serve": serve,

@@ -52,8 +52,8 @@ def about() -> Json:
     return {"about": f"{versions}: the CPU provider, all graph optimizations"}
 
 
-def minilm() -> Json:
-    return {"model": hf_hub_download(MINILM, "onnx/model.onnx")}
+def minilm(file: str = "model.onnx") -> Json:
+    return {"model": hf_hub_download(MINILM, f"onnx/{file}")}
 
 
 def write_inputs(model: str, shape: str, folder: str) -> Json:
@@ -69,6 +69,15 @@ def write_inputs(model: str, shape: str, folder: str) -> Json:
     for name, file in files.items():
         np.save(file, arrays[name])
     return files
+
+
+def write_texts(shape: str, file: str) -> Json:
+    """Writes so many seeded texts of so many tokens, two of which the tokenizer adds."""
+    count, length = map(int, shape.split(","))
+    words = sorted(word for word in tokenizer().get_vocab() if word.isascii() and word.isalpha())
+    texts = np.random.default_rng(0).choice(words, (count, length - 2))
+    Path(file).write_text("".join(" ".join(text) + "\n" for text in texts), encoding="utf-8")
+    return {}
 
 
 def infer(model: str, folder: str, repeat: str, out: str) -> Json:
@@ -145,8 +154,15 @@ def difference(first: str, second: str) -> Json:
     return {"largest": float(np.abs(a - b).max())}
 
 
+def cosines(first: str, second: str) -> Json:
+    a, b = np.load(first), np.load(second)
+    each = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+    return {"mean": float(each.mean()), "least": float(each.min())}
+
+
 def main() -> None:
     steps: list[Callable[..., Json]] = [about, minilm, write_inputs, infer, write_corpus, best_batch, embed, difference]
+    steps += [write_texts, cosines]
     tasks = {step.__name__: step for step in steps}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)

@@ -57,6 +57,10 @@ final class EmbedCommand implements Runnable {
     @Nullable
     Integer maxTokens;
 
+    @Option(names = "--repeat", paramLabel = "N", description = "With --json, give the median time of N runs, after a warm-up.")
+    @Nullable
+    Integer repeat;
+
     @Mixin
     final EncoderFlags loading = new EncoderFlags();
 
@@ -74,6 +78,12 @@ final class EmbedCommand implements Runnable {
 
     @Override
     public void run() {
+        if (repeat != null) {
+            Flags.within("--repeat", repeat, 1, 1_000_000);
+            if (!json) {
+                throw Flags.invalid("--repeat needs --json, which reports the time.");
+            }
+        }
         try (TextSource texts = new TextSource(arguments, file, terminal)) {
             embed(texts);
         }
@@ -87,7 +97,7 @@ final class EmbedCommand implements Runnable {
                 Consumer<Consumer<Embedding>> work = file -> source.forEachWindow(texts -> {
                     long start = System.nanoTime();
                     List<Embedding> results = embedder.embed(texts);
-                    report.add(results, System.nanoTime() - start);
+                    report.add(results, repeat == null ? System.nanoTime() - start : Math.round(1e9 * Timing.warmMedian(() -> embedder.embed(texts), repeat)));
                     results.forEach(file);
                 });
                 if (out == null) {

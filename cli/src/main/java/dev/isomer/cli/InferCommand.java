@@ -34,7 +34,6 @@ import picocli.CommandLine.Spec;
 @Command(name = "infer", description = "Run an ONNX graph.", sortOptions = false, abbreviateSynopsis = true)
 final class InferCommand implements Runnable {
     private static final int SHOWN_VALUES = 8;
-    private static final Duration WARM_UP = Duration.ofMillis(500);
 
     @Parameters(index = "0", paramLabel = "MODEL", description = ModelOptions.ONNX)
     String name = "";
@@ -150,10 +149,7 @@ final class InferCommand implements Runnable {
 
     /** The run that gave the outputs has compiled the kernels already. */
     private double medianSeconds(Runnable call) {
-        if (repeat != null) {
-            Timing.repeat(call, 1, WARM_UP);
-        }
-        return Timing.median(Timing.repeat(call, Objects.requireNonNullElse(repeat, 1), Duration.ZERO));
+        return repeat == null ? Timing.repeat(call, 1, Duration.ZERO).getFirst() : Timing.warmMedian(call, repeat);
     }
 
     private void write(Output output) {

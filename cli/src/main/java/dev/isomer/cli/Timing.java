@@ -6,6 +6,8 @@ import java.util.List;
 
 /** Clocks and medians. */
 final class Timing {
+    private static final Duration WARM_UP = Duration.ofMillis(500);
+
     private Timing() {}
 
     /** Returns a count per second, or 0 for a count of 0. */
@@ -23,6 +25,12 @@ final class Timing {
             seconds.add(Math.max(1, System.nanoTime() - start) / 1e9);
         }
         return seconds;
+    }
+
+    /** Returns the median seconds of so many calls, after a warm-up. */
+    static double warmMedian(Runnable work, int calls) {
+        repeat(work, 1, WARM_UP);
+        return median(repeat(work, calls, Duration.ZERO));
     }
 
     static double median(List<Double> values) {
