@@ -57,7 +57,10 @@ final class EmbedCommand implements Runnable {
     @Nullable
     Integer maxTokens;
 
-    @Option(names = "--repeat", paramLabel = "N", description = "With --json, give the median time of N runs, after a warm-up.")
+    @Option(
+            names = "--repeat",
+            paramLabel = "N",
+            description = "With --json, give the median time of N runs, after a warm-up.")
     @Nullable
     Integer repeat;
 
@@ -97,7 +100,11 @@ final class EmbedCommand implements Runnable {
                 Consumer<Consumer<Embedding>> work = file -> source.forEachWindow(texts -> {
                     long start = System.nanoTime();
                     List<Embedding> results = embedder.embed(texts);
-                    report.add(results, repeat == null ? System.nanoTime() - start : Math.round(1e9 * Timing.warmMedian(() -> embedder.embed(texts), repeat)));
+                    report.add(
+                            results,
+                            repeat == null
+                                    ? System.nanoTime() - start
+                                    : Math.round(1e9 * Timing.warmMedian(() -> embedder.embed(texts), repeat)));
                     results.forEach(file);
                 });
                 if (out == null) {

@@ -20,6 +20,7 @@ import dev.isomer.compiler.lang.Substitution;
 import dev.isomer.compiler.lang.Sweeps;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Work;
+import dev.isomer.compiler.lower.AccumulatedDot;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -202,6 +203,11 @@ final class Profile {
     /** Returns whether it takes dots of bytes in machine code, by one instruction a word that takes no lane, as VNNI's. */
     boolean dotsAtOnce() {
         return dots && machine.emitsCode() && machine.has(Intrinsic.DOT_BYTES) && !machine.multipliesByLane();
+    }
+
+    /** Returns whether its dots have partial sums, which take registers beside the accumulators. */
+    boolean sumsDotsApart() {
+        return dots && (hottest == null || AccumulatedDot.of(Objects.requireNonNull(hottest.fold()), machine) == null);
     }
 
     /** Returns whether its hottest fold carries 64-bit integers, as one does that takes dots of bytes in their fields. */

@@ -259,7 +259,7 @@ final class RegisterTiles {
      */
     private static int rowsByLane(Profile stage, int registers, int vectors, int carried) {
         int passing = !stage.dots ? Math.min(vectors, 2) : stage.unpacks ? 2 * vectors + 3 : 3;
-        return (registers - passing) / (vectors * (stage.dots ? carried + 1 : carried) + 1);
+        return (registers - passing) / (vectors * (stage.sumsDotsApart() ? carried + 1 : carried) + 1);
     }
 
     /** Returns the most columns of a tile whose operand lies in panels of {@code period} columns, or with 0 in none. */

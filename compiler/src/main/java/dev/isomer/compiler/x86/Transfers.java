@@ -187,7 +187,7 @@ final class Transfers {
             int code = isa.pick(Code.VEX_VCVTPS2PH_XMMM128_YMM_IMM8, Code.EVEX_VCVTPS2PH_YMMM256_K1Z_ZMM_IMM8_SAE);
             f.reads(code, at, source, NEAREST_EVEN).mask = mask;
         } else if (isa == Isa.AVX2 && bytes < Integer.BYTES) {
-            Reg low = vectors.onIntegers(Op.AND, source, constants.splat((1 << bytes * Byte.SIZE) - 1));
+            Reg low = vectors.onIntegers(Op.AND, source, constants.splat(bytes == 1 ? 0xff : 0xffff));
             Reg high = new Reg(true);
             f.writes(Code.VEX_VEXTRACTI128_XMMM128_YMM_IMM8, xmm(high), low, imm8(1));
             f.writes(Code.VEX_VPACKUSDW_XMM_XMM_XMMM128, xmm(high), xmm(low), xmm(high));
