@@ -78,6 +78,7 @@
                     <include>**/DamagedEncoder*</include>
                     <include>**/architectures.jsonl</include>
                     <include>**/embeddings.jsonl</include>
+                    <include>**/classifications.jsonl</include>
                   </includes>
                 </configuration>
               </execution>

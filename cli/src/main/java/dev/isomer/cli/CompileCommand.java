@@ -1,6 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.models.Classifier;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.EncoderBuilder;
 import dev.isomer.models.OnnxModel;
@@ -134,7 +135,8 @@ final class CompileCommand implements Runnable {
                 vectors.apply(builder);
                 compile(builder, context, bar, file);
             }
-            case RERANKING, CLASSIFICATION -> compile(Reranker.builder(), context, bar, file);
+            case RERANKING -> compile(Reranker.builder(), context, bar, file);
+            case CLASSIFICATION -> compile(Classifier.builder(), context, bar, file);
         }
         return kind;
     }

@@ -27,8 +27,19 @@ public final class Main {
     private static final String LOG_FORMAT = "java.util.logging.SimpleFormatter.format";
 
     /** The commands that run kernels as soon as they start. */
-    private static final Set<String> COMPUTING =
-            Set.of("run", "score", "verify", "embed", "rerank", "infer", "serve", "demo", "bench", "explain", "tune");
+    private static final Set<String> COMPUTING = Set.of(
+            "run",
+            "score",
+            "verify",
+            "embed",
+            "rerank",
+            "classify",
+            "infer",
+            "serve",
+            "demo",
+            "bench",
+            "explain",
+            "tune");
 
     @Option(
             names = {"-h", "--help"},
@@ -88,6 +99,7 @@ public final class Main {
         commands.put("verify", new VerifyCommand(terminal));
         commands.put("embed", new EmbedCommand(terminal));
         commands.put("rerank", new RerankCommand(terminal));
+        commands.put("classify", new ClassifyCommand(terminal));
         commands.put("tokenize", new TokenizeCommand(terminal));
         commands.put("infer", new InferCommand(terminal));
         commands.put("serve", new ServeCommand(terminal));

@@ -67,6 +67,8 @@ class ArchitectureTest {
             "tensor.SavedFile",
             // Its factories read tokenizers, which implement it.
             "text.Tokenizer",
+            // It runs the classifiers, which give the exported Entity.
+            "models.Classifier",
             // It runs the encoders, which take the exported Pooling.
             "models.Embedder");
 

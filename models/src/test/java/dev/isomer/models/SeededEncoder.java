@@ -43,6 +43,15 @@ public final class SeededEncoder {
         return named(name, SeededModel.records("rerankers.jsonl"));
     }
 
+    /** Writes one of the classifiers that {@code bench/check_classifiers.py} recorded, and returns the folder. */
+    public static Path writeClassifier(String name, Path folder) {
+        return write(classifier(name), folder);
+    }
+
+    static JsonObject classifier(String name) {
+        return named(name, SeededModel.records("classifications.jsonl"));
+    }
+
     private static Path write(JsonObject record, Path folder) {
         record.object("files")
                 .asMap()

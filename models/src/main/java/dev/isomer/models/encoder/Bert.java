@@ -86,7 +86,7 @@ class Bert extends EncoderFamily {
     }
 
     /** Returns what follows the first of the two layers that classify a text. */
-    Activation headActivation() {
+    Activation headActivation(JsonObject json) {
         return Activation.TANH;
     }
 
@@ -102,16 +102,17 @@ class Bert extends EncoderFamily {
             Projection output = weights.projection("cls.token", labels, config.hidden());
             return (ops, texts) -> output.apply(ops, body.encode(ops, texts));
         }
+        Activation activation = headActivation(json);
         Projection dense = weights.projection("cls", config.hidden(), config.hidden());
         Projection output = weights.projection("cls.output", labels, config.hidden());
         return (ops, texts) -> {
             Tensor first = body.encodeFirst(ops, texts);
-            return output.apply(ops, headActivation().apply(ops, dense.apply(ops, first)));
+            return output.apply(ops, activation.apply(ops, dense.apply(ops, first)));
         };
     }
 
-    static final class Model implements Body {
-        private record Block(
+    static class Model implements Body {
+        record Block(
                 Projection query,
                 Projection key,
                 Projection value,
@@ -123,7 +124,7 @@ class Bert extends EncoderFamily {
 
         private final EncoderConfig config;
         private final Tensor words;
-        private final Tensor positions;
+        private final @Nullable Tensor positions;
         private final @Nullable Tensor segments;
         private final LayerNorm norm;
         private final BiFunction<Ops, Dim, Attention> attention;
@@ -131,12 +132,21 @@ class Bert extends EncoderFamily {
 
         /** Takes the weights. {@code attention} gives every layer's options, from the length of a step's longest text. */
         Model(EncoderConfig config, Parameters weights, BiFunction<Ops, Dim, Attention> attention) {
+            this(config, weights, weights.table("position_embd", config.positions(), config.hidden()), attention);
+        }
+
+        /** Takes the weights but for the table of positions, which a model may lack. */
+        Model(
+                EncoderConfig config,
+                Parameters weights,
+                @Nullable Tensor positions,
+                BiFunction<Ops, Dim, Attention> attention) {
             this.config = config;
             this.attention = attention;
             int hidden = config.hidden();
             float epsilon = config.epsilon();
             words = weights.table("token_embd", config.vocabulary(), hidden);
-            positions = weights.table("position_embd", config.positions(), hidden);
+            this.positions = positions;
             segments = config.segments() == 0 ? null : weights.table("token_types", config.segments(), hidden);
             norm = weights.layerNorm("token_embd_norm", hidden, epsilon);
             for (int layer = 0; layer < config.layers(); layer++) {
@@ -171,13 +181,18 @@ class Bert extends EncoderFamily {
         /** After the last attention no token affects another, so only the {@code wanted} rows go on. */
         private Tensor encode(Graph.Scope ops, PackedTexts texts, UnaryOperator<Tensor> wanted) {
             Tensor x = texts.embed(ops, words, segments);
-            x = norm.apply(ops, ops.add(x, ops.embedding(positions, texts.positions())));
+            x = norm.apply(ops, positions == null ? x : ops.add(x, ops.embedding(positions, texts.positions())));
             Attention options = attention.apply(ops, texts.longest());
             for (int layer = 0; layer < blocks.size(); layer++) {
                 UnaryOperator<Tensor> kept = layer == blocks.size() - 1 ? wanted : UnaryOperator.identity();
                 x = block(ops.scope("layer" + layer), blocks.get(layer), texts, options, x, kept);
             }
             return x;
+        }
+
+        /** Returns the options of one layer, which has made these queries and keys. */
+        Attention forBlock(Ops ops, Attention options, Block block, PackedTexts texts, Tensor q, Tensor k) {
+            return options;
         }
 
         private Tensor block(
@@ -190,7 +205,8 @@ class Bert extends EncoderFamily {
             Tensor q = block.query().apply(ops, input);
             Tensor k = block.key().apply(ops, input);
             Tensor v = block.value().apply(ops, input);
-            Tensor seen = block.output().apply(ops, kept.apply(texts.attend(ops, q, k, v, config.heads(), options)));
+            Attention own = forBlock(ops, options, block, texts, q, k);
+            Tensor seen = block.output().apply(ops, kept.apply(texts.attend(ops, q, k, v, config.heads(), own)));
             Tensor x = block.attentionNorm().apply(ops, ops.add(seen, kept.apply(input)));
 
             Tensor inner = config.activation().apply(ops, block.up().apply(ops, x));

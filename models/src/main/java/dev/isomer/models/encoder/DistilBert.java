@@ -26,7 +26,7 @@ final class DistilBert extends Bert {
     }
 
     @Override
-    Activation headActivation() {
+    Activation headActivation(JsonObject json) {
         return Activation.RELU;
     }
 

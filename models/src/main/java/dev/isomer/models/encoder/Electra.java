@@ -21,7 +21,7 @@ final class Electra extends Bert {
     }
 
     @Override
-    Activation headActivation() {
+    Activation headActivation(JsonObject json) {
         return Activation.GELU;
     }
 }

@@ -14,6 +14,7 @@ final class EncoderFamilies {
             new Roberta("xlm-roberta"),
             new Mpnet(),
             new Electra(),
+            new Deberta(),
             new ModernBert(),
             new NomicBert(),
             new Gte("gte", 160_000),

@@ -16,7 +16,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -137,20 +136,30 @@ record PackedTexts(
 
     /** Lets each token attend to those of its own text. The operands and the result have a row for each token. */
     Tensor attend(Ops ops, Tensor q, Tensor k, Tensor v, int heads, Attention options) {
-        UnaryOperator<Tensor> split = rows ->
-                rows.reshape(List.of(rows.dim(0), Dim.of(heads), rows.dim(1).div(heads)));
-        return attend(ops, split.apply(q), split.apply(k), split.apply(v), options);
+        return attend(ops, split(q, heads), split(k, heads), split(v, heads), options);
+    }
+
+    /** Views a row for each token as {@code [tokens, heads, dim]}. */
+    static Tensor split(Tensor rows, int heads) {
+        return rows.reshape(List.of(rows.dim(0), Dim.of(heads), rows.dim(1).div(heads)));
     }
 
     @Override
     public Tensor attend(Ops ops, Tensor q, Tensor k, Tensor v, Attention options) {
-        Dim count = cells.dim(0);
-        boolean full = count.isEqualTo(ids.dim(0));
-        UnaryOperator<Tensor> grid = heads -> (full ? heads : ops.embedding(joined(heads), cells))
+        Tensor seen = ops.attention(grid(ops, q), grid(ops, k), grid(ops, v), options.withLengths(lengths));
+        Tensor rows =
+                seen.transpose(1, 2).reshape(List.of(cells.dim(0), q.dim(1).times(v.dim(2))));
+        return fillsGrid() ? rows : ops.embedding(rows, homes);
+    }
+
+    /** Returns {@code [tokens, heads, dim]} as {@code [texts, heads, longest, dim]}. */
+    Tensor grid(Ops ops, Tensor heads) {
+        return (fillsGrid() ? heads : ops.embedding(joined(heads), cells))
                 .reshape(List.of(lengths.dim(0), longest(), heads.dim(1), heads.dim(2)))
                 .transpose(1, 2);
-        Tensor seen = ops.attention(grid.apply(q), grid.apply(k), grid.apply(v), options.withLengths(lengths));
-        Tensor rows = seen.transpose(1, 2).reshape(List.of(count, q.dim(1).times(v.dim(2))));
-        return full ? rows : ops.embedding(rows, homes);
+    }
+
+    private boolean fillsGrid() {
+        return cells.dim(0).isEqualTo(ids.dim(0));
     }
 }
