@@ -4,7 +4,7 @@ from math import isclose
 from statistics import geometric_mean, median
 from typing import TYPE_CHECKING
 
-from compare.processes import ROOT, BenchError, Command, peer
+from compare.processes import BenchError, Command, java_main, peer
 from compare.report import ISOMER, alternate, heading, ratios, row, spread
 
 if TYPE_CHECKING:
@@ -17,10 +17,6 @@ PIPELINES = dict.fromkeys(("unsharp-mask", "harris", "pyramid"), AUTOSCHEDULERS)
 }
 
 
-def start_words() -> list[str]:
-    return Command([str(ROOT / "bench/kernels/command")], 1).run()[1].decode().splitlines()
-
-
 def kernel(bench: "Bench", start: list[str], name: str, threads: int) -> Command:
     return Command([*start, name, str(threads), *([bench.target] if bench.target else [])], threads)
 
@@ -31,7 +27,7 @@ def summarize(medians: list[float]) -> None:
 
 def kernels(bench: "Bench") -> None:
     heading("== kernels: Isomer's time and plain Java's on one thread, and their ratio")
-    start = start_words()
+    start = java_main("kernels.KernelBench")
     medians = []
     for name in Command(start, 1).run()[1].decode().split():
         runs = [kernel(bench, start, name, 1).json() for _ in range(bench.rounds)]
@@ -44,7 +40,7 @@ def kernels(bench: "Bench") -> None:
 def pipelines(bench: "Bench") -> None:
     heading("== pipelines: beside Halide's autoschedulers")
     bench.describe_peer("halide_blur")
-    start = [*start_words()[:-1], "dev.isomer.bench.kernels.PipelineBench"]
+    start = [*java_main("kernels.KernelBench")[:-1], "dev.isomer.bench.kernels.PipelineBench"]
     medians = []
     for name, schedulers in PIPELINES.items():
         heading(name)

@@ -75,5 +75,11 @@ def jmh(benchmark: str) -> float:
     return float(result["primaryMetric"]["score"])
 
 
+def java_main(name: str) -> list[str]:
+    """Builds bench/kernels, and returns the words that start one of its classes, named from dev.isomer.bench."""
+    words = Command([str(ROOT / "bench/kernels/command")], 1).run()[1].decode().splitlines()
+    return [*words[:-1], f"dev.isomer.bench.{name}"]
+
+
 def peer(threads: int, module: str, *words: str) -> Command:
     return Command([sys.executable, "-m", f"compare.peers.{module}", *words], threads)

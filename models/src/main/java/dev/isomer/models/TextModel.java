@@ -12,6 +12,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.lifetime.Lifetime;
 import dev.isomer.tensor.Context;
+import dev.isomer.text.Tokenizer;
 import dev.isomer.text.chat.ChatMessage;
 import dev.isomer.text.chat.Prompt;
 import dev.isomer.text.chat.Prompts;
@@ -89,6 +90,11 @@ public final class TextModel implements AutoCloseable {
     /** Returns the number of logits in a step. Every id is below it. */
     public int vocabularySize() {
         return decoder.vocabulary();
+    }
+
+    /** Returns the model's tokenizer, which still works once the model is closed. */
+    public Tokenizer tokenizer() {
+        return format.tokenizer().asTokenizer();
     }
 
     /** Returns the number of tokens in the prompt that {@code chat} would make of a conversation. */
