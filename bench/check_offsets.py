@@ -39,13 +39,17 @@ REAL = {
     "deberta": "cross-encoder/nli-deberta-v3-xsmall",
 }
 TRAINED = ["wordpiece", "bytes-trimmed", "bytes-prefixed", "pieces", "pieces-legacy", "pieces-unknown", "unigram"]
-WORDS = (
-    "The quick don't playing 1234 3.14 ... x->y ``q'' naïve Straße İΣ Tiếng Привет 你好世界。 日本語 한국어 مرحبا नमस्ते สวัสดี"
-    " e\u0301 a\u0323\u0302 o\u0302\u0323 é\u0323 \u0301 \u0344 \u0958 \u212b \u1112\u1161\u11ab ｶﾞ ﬁ ™ ½ ㍿ ª\u0301 …"
-    " 😀 👨\u200d👩\u200d👧 🇩🇪 ❤\ufe0f 𝒳 𠜎 ▁ Ġ \x00 \x04 \x7f \ufffd \xad"
-    " <s> </s> <mask> [MASK] [SEP] <unk> <0x41> <|endoftext|> <left> <right> Ｎorm"
-).split(" ")
-GAPS = ["", "", " ", " ", " ", " ", "  ", "     ", "\r\n", "\n\n", " \n ", *"\n\t\x0b\x1c\x85\xa0\u2003\u200b\u2028\u3000\ufeff"]
+KINDS_OF_WORD = [
+    "The quick don't playing 1234 3.14 ... x->y ``q'' naïve Straße İΣ Tiếng Привет",
+    "你好世界。 日本語 한국어 مرحبا नमस्ते สวัสดี",
+    "e\u0301 a\u0323\u0302 o\u0302\u0323 é\u0323 \u0301 \u0344 \u0958 \u212b \u1112\u1161\u11ab",
+    "ｶﾞ ﬁ ™ ½ ㍿ ª\u0301 …",
+    "😀 👨\u200d👩\u200d👧 🇩🇪 ❤\ufe0f 𝒳 𠜎 ▁ Ġ \x00 \x04 \x7f \ufffd \xad",
+    "<s> </s> <mask> [MASK] [SEP] <unk> <0x41> <|endoftext|> <left> <right> Ｎorm",
+]
+WORDS = [word for kind in KINDS_OF_WORD for word in kind.split(" ")]
+GAPS = [*[""] * 2, *" " * 4, "  ", " " * 5, "\r\n", "\n\n", " \n "]
+GAPS += "\n\t\x0b\x1c\x85\xa0\u2003\u200b\u2028\u3000\ufeff"
 # Latin letters with accents, marks, Hangul's letters, compatibility characters, emoji, and all else.
 BLOCKS = [(0xA0, 0x250), (0x300, 0x370), (0x1100, 0x1200), (0x2000, 0x2200), (0x1F300, 0x1F700), (0, 0xD800)]
 
@@ -70,7 +74,7 @@ def case(rng: random.Random) -> Json:
 
 
 def trained(name: str, size: int) -> Tokenizer:
-    """Returns a tokenizer with the steps that the real ones lack. It never sees the later words, so some are unknown."""
+    """Returns a tokenizer with steps that the real ones lack. It never sees the later words, so some are unknown."""
     n, p = normalizers, pre_tokenizers
     special = ["<unk>", "<s>", "</s>"]
     pair = processors.TemplateProcessing(
@@ -83,7 +87,9 @@ def trained(name: str, size: int) -> Tokenizer:
         steps = n.BertNormalizer(), p.BertPreTokenizer(), processors.BertProcessing(("</s>", 2), ("<s>", 1))
     elif name == "unigram":
         tokenizer = Tokenizer(models.Unigram())
-        trainer = trainers.UnigramTrainer(vocab_size=size, special_tokens=special, unk_token="<unk>", show_progress=False)
+        trainer = trainers.UnigramTrainer(
+            vocab_size=size, special_tokens=special, unk_token="<unk>", show_progress=False
+        )
         albert = [n.Replace("``", '"'), n.Nmt(), n.NFKD(), n.StripAccents(), n.Lowercase(), n.Strip()]
         steps = n.Sequence([*albert, n.Replace(Regex(" {2,}"), " ")]), p.Metaspace(), pair
     elif name.startswith("bytes"):
@@ -139,7 +145,9 @@ def expected(tokenizer: Tokenizer, given: Json) -> Rows:
     units = [[0, *accumulate(1 + (ord(c) > 0xFFFF) for c in given[key] or "")] for key in ("first", "second")]
     rows = []
     columns = tokens.ids, tokens.offsets, tokens.word_ids, tokens.type_ids, tokens.special_tokens_mask
-    for (token, span, word, type_id, mask), sequence in zip(zip(*columns, strict=True), tokens.sequence_ids, strict=True):
+    for (token, span, word, type_id, mask), sequence in zip(
+        zip(*columns, strict=True), tokens.sequence_ids, strict=True
+    ):
         start, end = (units[sequence or 0][offset] for offset in span)
         rows.append([token, start, end, -1 if word is None else word, type_id, mask, -1 if mask else sequence])
     return rows

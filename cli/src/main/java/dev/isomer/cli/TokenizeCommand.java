@@ -2,6 +2,9 @@ package dev.isomer.cli;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
+import dev.isomer.text.Encoding;
+import dev.isomer.text.EncodingOptions;
+import dev.isomer.text.Tokenizer;
 import dev.isomer.text.tokenizer.TokenizerJson;
 import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.io.File;
@@ -11,7 +14,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -37,6 +42,11 @@ final class TokenizeCommand implements Runnable {
     @Nullable
     Path file;
 
+    @Option(
+            names = "--offsets",
+            description = "Also print where each token starts and ends in its text, in UTF-16 units.")
+    boolean offsets;
+
     @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)
     @Nullable
     String revision;
@@ -56,8 +66,15 @@ final class TokenizeCommand implements Runnable {
             throw Flags.invalid("Give either TEXT arguments or --file" + (file == null ? "." : ", not both."));
         }
         List<String> texts = file == null ? arguments.stream().map(Flags::text).toList() : read(file);
-        TokenizerPipeline tokenizer = tokenizer();
-        List<int[]> ids = texts.stream().map(tokenizer::encode).toList();
+        Tokenizer tokenizer = tokenizer().asTokenizer();
+        if (offsets) {
+            EncodingOptions plain =
+                    EncodingOptions.builder().specialTokens(false).build();
+            printWithOffsets(
+                    texts.stream().map(text -> tokenizer.encode(text, plain)).toList());
+            return;
+        }
+        List<int[]> ids = texts.stream().map(tokenizer::ids).toList();
         if (json) {
             terminal.json(Map.of("ids", ids));
             return;
@@ -65,6 +82,27 @@ final class TokenizeCommand implements Runnable {
         for (int[] text : ids) {
             terminal.line(Arrays.stream(text).mapToObj(Integer::toString).collect(Collectors.joining(" ")));
         }
+    }
+
+    private void printWithOffsets(List<Encoding> texts) {
+        if (json) {
+            terminal.json(new TreeMap<>(Map.of(
+                    "ids", texts.stream().map(Encoding::ids).toList(),
+                    "offsets", texts.stream().map(TokenizeCommand::spans).toList())));
+            return;
+        }
+        for (Encoding text : texts) {
+            int[] ids = text.ids();
+            terminal.line(IntStream.range(0, ids.length)
+                    .mapToObj(i -> ids[i] + ":" + text.start(i) + "-" + text.end(i))
+                    .collect(Collectors.joining(" ")));
+        }
+    }
+
+    private static List<int[]> spans(Encoding text) {
+        return IntStream.range(0, text.size())
+                .mapToObj(i -> new int[] {text.start(i), text.end(i)})
+                .toList();
     }
 
     private static List<String> read(Path file) {

@@ -157,6 +157,13 @@ class CommandsTest {
                     .isEqualTo(List.of(List.of(261L), List.of(), List.of(97L, 271L)));
         }
         assertThat(Outcome.of("tokenize", model, "hello x", "y").out().lines()).containsExactly("261 32 120", "121");
+        assertThat(Outcome.of("tokenize", model, "hello x", "--offsets").out().lines())
+                .containsExactly("261:0-5 32:5-6 120:6-7");
+        Path emoji = TinyModel.put(model, "emoji.json", "[\"😀x\", \"\"]");
+        assertThat(Outcome.of("tokenize", model, "--file", emoji, "--offsets", "--json")
+                        .json()
+                        .list("offsets"))
+                .hasToString("[[[0, 2], [0, 2], [0, 2], [0, 2], [2, 3]], []]");
     }
 
     @Test

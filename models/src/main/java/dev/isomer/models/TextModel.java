@@ -104,9 +104,18 @@ public final class TextModel implements AutoCloseable {
 
     /** Returns the number of tokens in the prompt of a conversation, with what the options' tools and reasoning add to it. */
     public int countTokens(List<Message> messages, GenerationOptions options) {
+        return promptIds(messages, options).length;
+    }
+
+    /** Returns the ids of the prompt that {@code chat} would make of a conversation, whether or not they fit the context. */
+    public int[] promptIds(List<Message> messages, GenerationOptions options) {
         return during(() -> format.within(Integer.MAX_VALUE)
-                .chat(forChat(messages), options.toolUse().shown(), options.chat())
-                .length);
+                .chat(forChat(messages), options.toolUse().shown(), options.chat()));
+    }
+
+    /** Returns the ids that {@code complete} would read for a text, with the start token if the model has one. */
+    public int[] promptIds(String prompt) {
+        return during(() -> format.within(Integer.MAX_VALUE).raw(prompt));
     }
 
     /** Returns whether the model's chat template provides for thoughts before an answer. It refuses a model that cannot chat. */
@@ -232,7 +241,7 @@ public final class TextModel implements AutoCloseable {
     public byte[] spelling(int... ids) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         for (int id : ids) {
-            bytes.writeBytes(format.spelling(id));
+            bytes.writeBytes(format.tokenizer().spelling(id));
         }
         return bytes.toByteArray();
     }

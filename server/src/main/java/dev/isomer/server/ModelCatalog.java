@@ -4,15 +4,24 @@ import dev.isomer.models.Embedder;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
+import dev.isomer.text.Tokenizer;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The models of one server: a language model, an embedder and a reranker, or some of them. */
 public final class ModelCatalog {
     static final int MOST_MODELS = 3;
+
+    /** How a model of any kind reads a text. */
+    record Reader(Tokenizer tokenizer, int maxTokens, Function<String, int[]> withSpecialTokens) {
+        Reader(Tokenizer tokenizer, int maxTokens) {
+            this(tokenizer, maxTokens, text -> tokenizer.ids(text, true));
+        }
+    }
 
     private final @Nullable ServedModel<TextModel> text;
     private final @Nullable ServedModel<Embedder> embedder;
@@ -63,6 +72,18 @@ public final class ModelCatalog {
         return chosen(reranker, request, "reranker", "with --reranking-model");
     }
 
+    /** Returns the reader of the model that a request names, or else of the first. */
+    Reader reader(RequestFields request) {
+        String name = request.string("model", "");
+        Object model = (name.isEmpty() ? all.getFirst() : named(name)).model();
+        return switch (model) {
+            case TextModel language -> new Reader(language.tokenizer(), language.contextLength(), language::promptIds);
+            case Embedder encoder -> new Reader(encoder.tokenizer(), encoder.maxTokens());
+            case Reranker encoder -> new Reader(encoder.tokenizer(), encoder.maxTokens());
+            default -> throw new IllegalStateException("A model of " + model.getClass() + " is served.");
+        };
+    }
+
     private static <T> ServedModel<T> chosen(
             @Nullable ServedModel<T> served, RequestFields request, String kind, String how) {
         if (served == null) {
@@ -81,10 +102,14 @@ public final class ModelCatalog {
     }
 
     Map<String, ?> find(String name) {
-        return entry(all.stream()
+        return entry(named(name));
+    }
+
+    private ServedModel<?> named(String name) {
+        return all.stream()
                 .filter(served -> served.isCalled(name))
                 .findFirst()
-                .orElseThrow(() -> notFound("There is no such model. This server has " + names() + ".")));
+                .orElseThrow(() -> notFound("There is no such model. This server has " + names() + "."));
     }
 
     private Map<String, ?> entry(ServedModel<?> served) {

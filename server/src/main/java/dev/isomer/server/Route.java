@@ -10,6 +10,7 @@ enum Route {
     EMBEDDINGS("/v1/embeddings", true),
     RERANK("/v1/rerank", true),
     RERANK_V2("/v2/rerank", true),
+    TOKENIZE("/tokenize", true),
     MODELS("/v1/models", false),
     MODEL("/v1/models/{id}", false),
     HEALTH("/health", false),

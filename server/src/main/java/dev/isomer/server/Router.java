@@ -38,6 +38,7 @@ final class Router extends Handler.Abstract {
     private final CompletionsEndpoint generations;
     private final EmbeddingsEndpoint embeddings;
     private final RerankEndpoint rankings;
+    private final TokenizeEndpoint tokens;
 
     Router(ServerSettings settings, ModelCatalog models, RequestLimiter admission, WaitingConnections waiting) {
         this.settings = settings;
@@ -48,6 +49,7 @@ final class Router extends Handler.Abstract {
         budget = new MemoryBudget(settings.memoryBytes());
         generations = new CompletionsEndpoint(models, settings.sharesPrefixes(), metrics);
         embeddings = new EmbeddingsEndpoint(models, settings.requests(), metrics);
+        tokens = new TokenizeEndpoint(models);
         rankings = new RerankEndpoint(models, settings.requests(), metrics);
     }
 
@@ -176,6 +178,7 @@ final class Router extends Handler.Abstract {
                 switch (route) {
                     case CHAT -> generations.chat(RequestBody.parse(request, body, memory), exchange);
                     case COMPLETIONS -> generations.complete(RequestBody.parse(request, body, memory), exchange);
+                    case TOKENIZE -> tokens.answer(RequestBody.parse(request, body, memory), exchange);
                     case RERANK, RERANK_V2 -> rankings.answer(RequestBody.parse(request, body, memory), exchange);
                     default -> embeddings.answer(RequestBody.parse(request, body, memory), exchange);
                 }

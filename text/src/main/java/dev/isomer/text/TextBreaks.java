@@ -153,7 +153,8 @@ final class TextBreaks {
         if (!word.isEmpty() && word.chars().allMatch(Character::isDigit)) {
             return before == '\n' || before == '\r';
         }
-        return TITLES.contains(word) || (word.length() == 1 && (before == '.' || Character.isUpperCase(word.charAt(0))));
+        return TITLES.contains(word)
+                || (word.length() == 1 && (before == '.' || Character.isUpperCase(word.charAt(0))));
     }
 
     /** Counts the line ends in some white space. CR LF is one, and the end of a page or of a paragraph is two. */

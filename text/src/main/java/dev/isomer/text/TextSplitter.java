@@ -51,7 +51,8 @@ public final class TextSplitter {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     "maxTokens is " + maxTokens + ", which leaves no room for new text after an overlap of " + overlap
-                            + " and the " + fixed + " special tokens" + (prefix.isEmpty() ? "" : " and tokens of the prefix")
+                            + " and the " + fixed + " special tokens"
+                            + (prefix.isEmpty() ? "" : " and tokens of the prefix")
                             + " that every chunk has.");
         }
         maxCharacters = (int) Math.min(MAX_CHARACTERS, (long) CHARACTERS_A_TOKEN * room);

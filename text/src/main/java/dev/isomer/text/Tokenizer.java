@@ -48,7 +48,12 @@ public sealed interface Tokenizer permits DefaultTokenizer {
      * Returns only the ids of a text, which is faster than {@link #encode}. Special tokens that the text spells out are
      * recognised, and none is added.
      */
-    int[] ids(String text);
+    default int[] ids(String text) {
+        return ids(text, false);
+    }
+
+    /** Returns only the ids of a text, if asked between the tokens that the model expects around it. */
+    int[] ids(String text, boolean specialTokens);
 
     /** Returns the number of {@link #ids} of a text. */
     default int count(String text) {
@@ -60,6 +65,12 @@ public sealed interface Tokenizer permits DefaultTokenizer {
 
     /** Returns a token as the vocabulary spells it, such as {@code ##ing}. An id that has none throws {@code IsomerException}. */
     String token(int id);
+
+    /**
+     * Returns, in a new array, the UTF-8 that a token adds in the middle of a text, which may be part of a character. A special
+     * token gives its own spelling.
+     */
+    byte[] bytes(int id);
 
     /** Returns the id of a token that is spelled as in the vocabulary. */
     OptionalInt id(String token);

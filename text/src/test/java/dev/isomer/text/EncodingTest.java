@@ -46,14 +46,17 @@ class EncodingTest {
     void encodingsAreThoseOfTokenizersAlsoFromSavedTables() throws IOException {
         List<String> lines;
         try (InputStream in = EncodingTest.class.getResourceAsStream("encodings.jsonl")) {
-            lines = new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
+            lines = new String(in.readAllBytes(), StandardCharsets.UTF_8)
+                    .lines()
+                    .toList();
         }
         assertThat(lines).hasSize(6);
         for (String line : lines) {
             JsonObject recorded = JsonObject.of(Json.parse(line.getBytes(StandardCharsets.UTF_8), "line"), "line");
             Tokenizer original = load(recorded.string("tokenizer"));
             byte[] tables = TokenizerTables.write(TokenizerPipeline.load(ModelFiles.of(folder)));
-            for (Tokenizer tokenizer : List.of(original, TokenizerTables.read(tables, "m").asTokenizer())) {
+            for (Tokenizer tokenizer :
+                    List.of(original, TokenizerTables.read(tables, "m").asTokenizer())) {
                 for (JsonObject given : recorded.objects("cases")) {
                     if (given.has("rows")) {
                         assertThat(rows(encode(tokenizer, given)).toString())
@@ -111,8 +114,9 @@ class EncodingTest {
         Encoding tokens = tokenizer.encode(text);
         int[] ids = tokens.ids();
         assertThat(ids).isEqualTo(tokenizer.ids(text));
-        assertThat(IntStream.range(0, ids.length)).allMatch(i -> text.substring(tokens.start(i), tokens.end(i))
-                .equals(tokenizer.token(ids[i]).replace('▁', ' ').replaceFirst("<0x..>", "é")));
+        assertThat(IntStream.range(0, ids.length))
+                .allMatch(i -> text.substring(tokens.start(i), tokens.end(i))
+                        .equals(tokenizer.token(ids[i]).replace('▁', ' ').replaceFirst("<0x..>", "é")));
     }
 
     @Test
@@ -147,11 +151,13 @@ class EncodingTest {
                 .put("tokenizer.ggml.bos_token_id", 0)
                 .put("tokenizer.ggml.seperator_token_id", 1)
                 .put("tokenizer.ggml.unknown_token_id", 2);
-        Encoding bert = Tokenizer.load(encoder.write(folder.resolve("bert.gguf"))).encode("a", "a");
+        Encoding bert =
+                Tokenizer.load(encoder.write(folder.resolve("bert.gguf"))).encode("a", "a");
         assertThat(bert.ids()).containsExactly(0, 3, 1, 3, 1);
         assertThat(bert.typeIds()).containsExactly(0, 0, 0, 1, 1);
         encoder.put("tokenizer.ggml.model", "t5");
-        Encoding roberta = Tokenizer.load(encoder.write(folder.resolve("roberta.gguf"))).encode("a", "a");
+        Encoding roberta =
+                Tokenizer.load(encoder.write(folder.resolve("roberta.gguf"))).encode("a", "a");
         assertThat(roberta.ids()).containsExactly(0, 3, 1, 1, 3, 1);
         assertThat(roberta.typeIds()).containsOnly(0);
     }
@@ -161,8 +167,12 @@ class EncodingTest {
         Tokenizer tokenizer = load(TinyWordPiece.json());
         EncodingOptions.Builder options = EncodingOptions.builder().maxTokens(5);
         assertThat(tokenizer.encode("the the cat", options.build()).truncated()).isFalse();
-        assertThat(tokenizer.encode("the the the cat", options.build()).truncated()).isTrue();
-        assertThatThrownBy(() -> tokenizer.encode("the cat", "a", options.truncation(Truncation.ONLY_SECOND).build()))
+        assertThat(tokenizer.encode("the the the cat", options.build()).truncated())
+                .isTrue();
+        assertThatThrownBy(() -> tokenizer.encode(
+                        "the cat",
+                        "a",
+                        options.truncation(Truncation.ONLY_SECOND).build()))
                 .isInstanceOf(IsomerException.class)
                 .hasMessageStartingWith("The truncation ONLY_SECOND keeps the first text whole");
         assertThatThrownBy(() -> tokenizer.encode("a", "b", options.maxTokens(2).build()))

@@ -26,15 +26,38 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Timeout(120)
 class TextSplitterTest {
     private static final List<String> PARTS = List.of(
-            "the", "cat", "Hello", "playing", "abbc", ". ", "? ", ", ", " ", " ", " ", "   ", "\n", "\r\n\r\n", "中中。", "😀",
-            "👩\u200d👧", "e\u0301", "\u0001", "\u00a0", "[SEP]", "<s>", "\ud83d", "a".repeat(120));
+            "the",
+            "cat",
+            "Hello",
+            "playing",
+            "abbc",
+            ". ",
+            "? ",
+            ", ",
+            " ",
+            " ",
+            " ",
+            "   ",
+            "\n",
+            "\r\n\r\n",
+            "中中。",
+            "😀",
+            "👩\u200d👧",
+            "e\u0301",
+            "\u0001",
+            "\u00a0",
+            "[SEP]",
+            "<s>",
+            "\ud83d",
+            "a".repeat(120));
 
     /** WordPiece, which puts two tokens around a text, and then byte-level BPE, SentencePiece's BPE and Unigram. */
     private static final List<Tokenizer> TOKENIZERS = new ArrayList<>();
 
     @BeforeAll
     static void load(@TempDir Path folder) throws IOException {
-        for (String json : List.of(TinyWordPiece.json(), TinyTokenizer.json(Map.of()), TinyPieces.legacy(), TinyUnigram.json())) {
+        for (String json :
+                List.of(TinyWordPiece.json(), TinyTokenizer.json(Map.of()), TinyPieces.legacy(), TinyUnigram.json())) {
             Files.writeString(folder.resolve("tokenizer.json"), json);
             TOKENIZERS.add(Tokenizer.load(folder));
         }
@@ -55,16 +78,15 @@ class TextSplitterTest {
     @ParameterizedTest
     @ValueSource(strings = {"\n", "\r\n", "\r"})
     void aParagraphsEndComesBeforeASentencesAndThatBeforeALines(String newline) {
-        String document = "\uFEFFThe cat.\n \nHello world. The\ncat played! Hello\nworld the cat hello\n".replace("\n", newline);
+        String document =
+                "\uFEFFThe cat.\n \nHello world. The\ncat played! Hello\nworld the cat hello\n".replace("\n", newline);
         assertThat(texts(words(8), document))
                 .map(text -> text.replace(newline, "\n"))
                 .containsExactly("The cat.", "Hello world.", "The\ncat played!", "Hello\nworld the cat hello");
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = ';',
-            textBlock = """
+    @CsvSource(delimiter = ';', textBlock = """
                     14; "Go on." X y z w v; "Go on."
                     20; Go. Ask Dr. X or J. Y now; Go.
                     17; Go, e.g. X 3.14 y z w; Go,
@@ -112,15 +134,26 @@ class TextSplitterTest {
             int limit = 8 + random.nextInt(40);
             int overlap = random.nextBoolean() ? 0 : random.nextInt(limit - 2);
             Chunk last = new Chunk("", -1, 0, 0);
-            for (Chunk chunk : TextSplitter.builder(tokenizer).maxTokens(limit).overlap(overlap).build().split(document)) {
-                assertThat(chunk.text()).isEqualTo(document.substring(chunk.start(), chunk.end()).strip()).isNotEmpty();
-                assertThat(chunk.tokens()).isEqualTo(tokenizer.encode(chunk.text()).size()).isLessThanOrEqualTo(limit);
+            for (Chunk chunk : TextSplitter.builder(tokenizer)
+                    .maxTokens(limit)
+                    .overlap(overlap)
+                    .build()
+                    .split(document)) {
+                assertThat(chunk.text())
+                        .isEqualTo(
+                                document.substring(chunk.start(), chunk.end()).strip())
+                        .isNotEmpty();
+                assertThat(chunk.tokens())
+                        .isEqualTo(tokenizer.encode(chunk.text()).size())
+                        .isLessThanOrEqualTo(limit);
                 assertThat(chunk.start()).isGreaterThan(last.start());
                 assertThat(chunk.end()).isGreaterThan(last.end());
                 assertThat(List.of(chunk.start(), chunk.end()))
                         .noneMatch(at -> at < document.length() && Character.isLowSurrogate(document.charAt(at)));
                 if (chunk.start() < last.end()) {
-                    assertThat(overlap).isPositive().isGreaterThanOrEqualTo(tokenizer.count(document.substring(chunk.start(), last.end())));
+                    assertThat(overlap)
+                            .isPositive()
+                            .isGreaterThanOrEqualTo(tokenizer.count(document.substring(chunk.start(), last.end())));
                 } else {
                     assertThat(document.substring(last.end(), chunk.start())).isBlank();
                 }
@@ -135,7 +168,11 @@ class TextSplitterTest {
     @ValueSource(strings = {"a", ")", "\u0001", "x\n\n", "\u0301"})
     void longRunsTakeLinearTime(String unit) {
         String document = "a" + " ".repeat(100_000) + unit.repeat(50_000);
-        List<Chunk> chunks = TextSplitter.builder(TOKENIZERS.getLast()).maxTokens(64).overlap(8).build().split(document);
+        List<Chunk> chunks = TextSplitter.builder(TOKENIZERS.getLast())
+                .maxTokens(64)
+                .overlap(8)
+                .build()
+                .split(document);
         assertThat(chunks.getLast().end()).isEqualTo(document.stripTrailing().length());
     }
 
@@ -147,6 +184,7 @@ class TextSplitterTest {
                         + " tokens that every chunk has.");
         assertThatThrownBy(() -> words(0)).hasMessage("maxTokens must be at least 1, but is 0.");
         assertThatThrownBy(() -> bytes(3).build().split("ab😀"))
-                .hasMessage("The character U+1F600 at offset 2 takes more than the 3 tokens that a chunk has room for.");
+                .hasMessage(
+                        "The character U+1F600 at offset 2 takes more than the 3 tokens that a chunk has room for.");
     }
 }

@@ -31,11 +31,12 @@ class TokenizerTest {
     }
 
     @Test
-    void idsHaveNoSpecialTokens() throws IOException {
+    void idsGetSpecialTokensOnlyOnRequest() throws IOException {
         Files.writeString(folder.resolve("tokenizer.json"), TinyWordPiece.json());
         Tokenizer tokenizer = Tokenizer.load(folder);
         int cat = TinyWordPiece.TOKENS.indexOf("cat");
         assertThat(tokenizer.ids("cat")).containsExactly(cat);
+        assertThat(tokenizer.ids("cat", true)).containsExactly(TinyWordPiece.CLS, cat, TinyWordPiece.SEP);
     }
 
     @Test

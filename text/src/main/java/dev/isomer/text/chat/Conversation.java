@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Messages and the tools on offer, and the ways to rewrite them for a template that cannot take them as they are.
  *
- * @param more the request's own variables for the template, whose values may be null
+ * @param more the request's own variables for the template
  */
 record Conversation(
         List<ChatMessage> messages, List<ChatTool> tools, Map<String, @Nullable Object> more, Marking marking) {

@@ -11,7 +11,6 @@ import dev.isomer.text.tokenizer.StreamDecoder;
 import dev.isomer.text.tokenizer.TokenizerFiles;
 import dev.isomer.text.tokenizer.TokenizerPipeline;
 import dev.isomer.text.tokenizer.TokenizerSettings;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -255,11 +254,6 @@ public final class TextFormat {
     /** Returns the bytes that {@code id} adds in the middle of a text: none for a special token. */
     public byte[] bytes(int id) {
         return Objects.requireNonNullElse(tokenizer.bytes(id), new byte[0]);
-    }
-
-    /** Returns the same bytes, but a special token's own spelling. */
-    public byte[] spelling(int id) {
-        return tokenizer.isSpecial(id) ? tokenizer.token(id).getBytes(StandardCharsets.UTF_8) : bytes(id);
     }
 
     /** Returns whether {@code id} ends an answer. */

@@ -73,8 +73,8 @@ public final class DefaultTokenizer implements Tokenizer {
     }
 
     @Override
-    public int[] ids(String text) {
-        return pipeline.encode(text);
+    public int[] ids(String text, boolean specialTokens) {
+        return specialTokens ? pipeline.encodeWithSpecialTokens(text) : pipeline.encode(text);
     }
 
     @Override
@@ -85,6 +85,11 @@ public final class DefaultTokenizer implements Tokenizer {
     @Override
     public String token(int id) {
         return pipeline.token(id);
+    }
+
+    @Override
+    public byte[] bytes(int id) {
+        return pipeline.spelling(id);
     }
 
     @Override

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -205,6 +206,13 @@ public final class TokenizerPipeline {
     /** Returns the bytes that {@code id} adds in the middle of a text, or null if decoding skips it. */
     public byte @Nullable [] bytes(int id) {
         return bytes(id, false);
+    }
+
+    /** Returns the same bytes, but a special token's own spelling, and none for an id that has no token. */
+    public byte[] spelling(int id) {
+        return isSpecial(id)
+                ? token(id).getBytes(StandardCharsets.UTF_8)
+                : Objects.requireNonNullElse(bytes(id), new byte[0]);
     }
 
     WordModel model() {
