@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.detection.Purpose;
 import dev.isomer.models.detection.Purposes;
@@ -28,7 +29,7 @@ final class ModelKinds {
 
     private static Optional<Purpose> purpose(ModelFiles files) {
         if (files.isGguf()) {
-            return Purposes.ofGguf(files);
+            return files.ggufHeader().map(Gguf::readMetadata).map(Purposes::ofGgufOrLanguage);
         }
         return ofFolder(files).or(() -> files.outside(EXPORTS).flatMap(ModelKinds::ofFolder));
     }

@@ -22,7 +22,7 @@ public final class SeededEncoder {
         return named(name, records());
     }
 
-    private static JsonObject named(String name, List<JsonObject> records) {
+    static JsonObject named(String name, List<JsonObject> records) {
         return records.stream()
                 .filter(record -> record.string("name").equals(name))
                 .findFirst()
@@ -52,7 +52,7 @@ public final class SeededEncoder {
         return named(name, SeededModel.records("classifications.jsonl"));
     }
 
-    private static Path write(JsonObject record, Path folder) {
+    static Path write(JsonObject record, Path folder) {
         record.object("files")
                 .asMap()
                 .forEach((file, json) -> TinyModel.put(

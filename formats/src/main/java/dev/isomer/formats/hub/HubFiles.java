@@ -132,6 +132,11 @@ final class HubFiles implements ModelFiles {
     }
 
     @Override
+    public boolean namesGguf() {
+        return type != null || ModelFiles.super.namesGguf();
+    }
+
+    @Override
     public boolean isGguf() {
         return place.isFile() ? GgufNames.isGguf(place.path()) : !ggufModels().isEmpty();
     }

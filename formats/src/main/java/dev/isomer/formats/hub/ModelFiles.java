@@ -64,6 +64,11 @@ public sealed interface ModelFiles permits LocalFiles, HubFiles, MemoryFiles {
     /** Returns whether {@link #gguf} would give a file, and does not download it. */
     boolean isGguf();
 
+    /** Returns whether the model was given as a GGUF file, or by the type of one. */
+    default boolean namesGguf() {
+        return file().isPresent() && isGguf();
+    }
+
     /**
      * Returns what to hand to {@code Gguf.open}, with all its shards at hand, or nothing if the model is not GGUF. A
      * folder or repository that also has safetensors weights means those, unless its name has a {@code :TYPE}.

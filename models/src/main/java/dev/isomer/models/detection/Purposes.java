@@ -5,7 +5,6 @@ import static dev.isomer.models.saved.ModelKind.EMBEDDING;
 import static dev.isomer.models.saved.ModelKind.LANGUAGE;
 import static dev.isomer.models.saved.ModelKind.RERANKING;
 
-import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
 import dev.isomer.formats.onnx.ValueInfo;
@@ -103,15 +102,13 @@ public final class Purposes {
                 evidence + ", with one score");
     }
 
-    /** Goes by a GGUF model's header, and downloads no weights. One with no sign of an encoder is a language model. */
-    public static Optional<Purpose> ofGguf(ModelFiles files) {
-        return files.ggufHeader()
-                .map(Gguf::readMetadata)
-                .map(metadata -> ofGguf(metadata)
-                        .orElse(Purpose.of(
-                                "its architecture is " + metadata.string("general.architecture", "unknown")
-                                        + ", with no pooling",
-                                LANGUAGE)));
+    /** Goes by a GGUF file's metadata, and takes a model with no sign of an encoder for a language model. */
+    public static Purpose ofGgufOrLanguage(JsonObject metadata) {
+        return ofGguf(metadata)
+                .orElse(Purpose.of(
+                        "its architecture is " + metadata.string("general.architecture", "unknown")
+                                + ", with no pooling",
+                        LANGUAGE));
     }
 
     /** Goes by a GGUF file's metadata. */
@@ -119,7 +116,9 @@ public final class Purposes {
         String architecture = metadata.string("general.architecture", "");
         String key = architecture + ".pooling_type";
         int pooling = metadata.integer(key, 0);
-        if (pooling > 0) {
+        if (metadata.has(architecture + ".classifier.output_labels")) {
+            return Optional.of(Purpose.of("it has labels to score", RERANKING));
+        } else if (pooling > 0) {
             return Optional.of(
                     Purpose.of("its " + key + " is " + pooling, pooling == RANK_POOLING ? RERANKING : EMBEDDING));
         }

@@ -56,7 +56,7 @@ public final class EmbeddingModel {
         var _ = splitter(null);
         Encoder encoder = loader.encoder(Task.FEATURE_EXTRACTION, maxTokens());
         normalized = pipeline.normalized() || (export != null && export.normalizes());
-        head = new PoolingHead(loader.context(), pipeline, encoder.width(), loader.files());
+        head = new PoolingHead(loader, pipeline, encoder.width());
         resources.add(head::close);
         if (overrides.dimensions() != null) {
             requireDimensions(overrides.dimensions());

@@ -88,7 +88,7 @@ record Pipeline(
                     .filter(purpose ->
                             overrides.pooling() == null || !purpose.kinds().contains(ModelKind.LANGUAGE))
                     .ifPresent(purpose -> purpose.require(model, ModelKind.EMBEDDING));
-            requirePooling(model, own.isPresent(), export != null, overrides);
+            requirePooling(parts, export != null, overrides);
         } else if (pooled && overrides.pooling() != null) {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
@@ -152,12 +152,16 @@ record Pipeline(
      * Refuses a model that lists no Pooling and is given none, except for a plain encoder in safetensors. For that,
      * sentence-transformers takes the mean; an export may be of any model, whose settings were left behind.
      */
-    private static void requirePooling(String model, boolean hasModules, boolean export, Overrides overrides) {
+    private static void requirePooling(ModelParts parts, boolean export, Overrides overrides) {
+        boolean hasModules = parts.modules().isPresent();
         if (overrides.pooling() == null && (hasModules || export)) {
+            String lacking = !export && parts.given().isGguf()
+                    ? "pooling_type"
+                    : (hasModules ? "Pooling in its " : "") + Modules.FILE;
             throw new IsomerException(
                     Reason.INVALID_INPUT,
-                    "Nothing says how " + model + " pools its tokens into one vector: it has no "
-                            + (hasModules ? "Pooling in its " : "") + Modules.FILE
+                    "Nothing says how " + parts.given().name() + " pools its tokens into one vector: it has no "
+                            + lacking
                             + (export ? " and no output " + OnnxEncoder.POOLED : "")
                             + ". Set pooling (--pooling) and normalize (--normalize) as the model's card describes.");
         }

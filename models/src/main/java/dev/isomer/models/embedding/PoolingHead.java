@@ -14,6 +14,7 @@ import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.Pooling;
 import dev.isomer.models.encoder.Activation;
+import dev.isomer.models.encoder.EncoderLoader;
 import dev.isomer.models.encoder.Head;
 import dev.isomer.models.encoder.LoadedFiles;
 import dev.isomer.models.encoder.ModelParts;
@@ -23,7 +24,6 @@ import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.WeightSlab;
 import dev.isomer.runtime.json.JsonObject;
-import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
@@ -45,14 +45,14 @@ final class PoolingHead implements Head, AutoCloseable {
     private int width;
 
     /** Makes the head for tokens of {@code hidden} components. */
-    PoolingHead(Context context, Pipeline pipeline, int hidden, LoadedFiles loaded) {
+    PoolingHead(EncoderLoader loader, Pipeline pipeline, int hidden) {
         List<Pooling> ways = pipeline.poolings();
         this.pooling = ways.isEmpty() ? null : pooling(ways, hidden);
         this.width = hidden * Math.max(1, ways.size());
         try {
             for (Modules.Layer layer : pipeline.layers()) {
                 String savedAs = SavedFolder.layerFolder(layers.size(), layer) + "/";
-                layers.add(layer.dense() ? dense(context, layer.folder(), loaded, savedAs) : PoolingHead::normalize);
+                layers.add(layer.dense() ? dense(loader, layer.folder(), savedAs) : PoolingHead::normalize);
             }
         } catch (RuntimeException | Error failure) {
             close();
@@ -151,8 +151,8 @@ final class PoolingHead implements Head, AutoCloseable {
         return Algorithm.of("normalize", Stage.of("y", List.of(r, c), value.div(length.at(r))));
     }
 
-    private BiFunction<Graph.Scope, Tensor, Tensor> dense(
-            Context context, ModelFiles folder, LoadedFiles loaded, String savedAs) {
+    private BiFunction<Graph.Scope, Tensor, Tensor> dense(EncoderLoader loader, ModelFiles folder, String savedAs) {
+        LoadedFiles loaded = loader.files();
         JsonObject json =
                 folder.readObject(loaded.addText(savedAs + ModelParts.CONFIG, folder.require(ModelParts.CONFIG)));
         for (String key : List.of("module_input_name", "module_output_name")) {
@@ -168,9 +168,9 @@ final class PoolingHead implements Head, AutoCloseable {
         Activation activation = Activation.named(json, "activation_function", Activation.TANH);
         boolean residual = json.bool("use_residual", false);
         SavedTensors saved = new SavedTensors(loaded.store(), savedAs);
-        try (Safetensors file =
-                saved.safetensors(() -> Safetensors.open(loaded.addSafetensors(savedAs, folder.weights())))) {
-            WeightSlab weights = new WeightSlab(context, file.names(), file::tensor, saved, _ -> false, _ -> false);
+        try (Safetensors file = saved.safetensors(() -> loader.dense(layers.size(), folder, savedAs))) {
+            WeightSlab weights =
+                    new WeightSlab(loader.context(), file.names(), file::tensor, saved, _ -> false, _ -> false);
             slabs.add(weights);
             Projection linear = new Projection(
                     weights.matrix("linear.weight", width, inputs),

@@ -89,7 +89,8 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
     }
 
     private void fill(Path folder) throws IOException {
-        if (files.store().isSaved()) {
+        // The store of a compiled or GGUF model has kept all of it.
+        if (files.store().isSaving()) {
             files.store().write(folder.resolve(ModelFiles.SAVED));
             return;
         }
@@ -120,9 +121,9 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         settings.put(Modules.SETTINGS, text(whole));
 
         List<Map<String, String>> modules =
-                new ArrayList<>(List.of(module(pipeline.isStatic() ? Modules.STATIC : "Transformer", "")));
+                new ArrayList<>(List.of(Modules.entry(pipeline.isStatic() ? Modules.STATIC : "Transformer", "")));
         if (!pipeline.poolings().isEmpty() && !pipeline.isStatic()) {
-            modules.add(module("Pooling", "1_Pooling"));
+            modules.add(Modules.entry("Pooling", "1_Pooling"));
             json(
                     settings,
                     "1_Pooling/" + ModelParts.CONFIG,
@@ -130,17 +131,13 @@ record SavedFolder(LoadedFiles files, JsonObject tokenizerConfig, Pipeline pipel
         }
         for (int i = 0; i < pipeline.layers().size(); i++) {
             Modules.Layer layer = pipeline.layers().get(i);
-            modules.add(module(layer.kind(), layerFolder(i, layer)));
+            modules.add(Modules.entry(layer.kind(), layerFolder(i, layer)));
         }
         if (pipeline.normalized()) {
-            modules.add(module("Normalize", modules.size() + "_Normalize"));
+            modules.add(Modules.entry("Normalize", modules.size() + "_Normalize"));
         }
         settings.put(Modules.FILE, text(modules));
         return settings;
-    }
-
-    private static Map<String, String> module(String kind, String path) {
-        return new TreeMap<>(Map.of("type", "sentence_transformers.models." + kind, "path", path));
     }
 
     private static void json(Map<String, byte[]> files, String name, Map<String, ?> settings) {

@@ -7,6 +7,7 @@ import dev.isomer.models.weights.LayerNorm;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.TensorNames;
+import dev.isomer.models.weights.TokenTable;
 import dev.isomer.models.weights.WeightSlab.Matrix;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Attention;
@@ -63,7 +64,8 @@ class Bert extends EncoderFamily {
 
     /** Returns the rows in the table of segments, or 0 if there is none. */
     int segments(JsonObject json) {
-        return json.has("type_vocab_size") ? count(json, "type_vocab_size") : 2;
+        int segments = json.integer("type_vocab_size", 2);
+        return segments == 0 || segments == 2 ? segments : count(json, "type_vocab_size");
     }
 
     float epsilon(JsonObject json) {
@@ -123,7 +125,7 @@ class Bert extends EncoderFamily {
                 LayerNorm feedNorm) {}
 
         private final EncoderConfig config;
-        private final Tensor words;
+        private final TokenTable words;
         private final @Nullable Tensor positions;
         private final @Nullable Tensor segments;
         private final LayerNorm norm;
@@ -145,17 +147,19 @@ class Bert extends EncoderFamily {
             this.attention = attention;
             int hidden = config.hidden();
             float epsilon = config.epsilon();
-            words = weights.table("token_embd", config.vocabulary(), hidden);
+            words = weights.tokens("token_embd", config.vocabulary(), hidden);
             this.positions = positions;
             segments = config.segments() == 0 ? null : weights.table("token_types", config.segments(), hidden);
             norm = weights.layerNorm("token_embd_norm", hidden, epsilon);
             for (int layer = 0; layer < config.layers(); layer++) {
                 Parameters own = weights.layer(layer);
-                List<Projection> qkv = own.projections(
-                        hidden,
-                        new Matrix("attn_q", hidden),
-                        new Matrix("attn_k", hidden),
-                        new Matrix("attn_v", hidden));
+                List<Projection> qkv = own.has("attn_qkv.weight")
+                        ? own.split("attn_qkv", hidden, hidden, hidden, hidden)
+                        : own.projections(
+                                hidden,
+                                new Matrix("attn_q", hidden),
+                                new Matrix("attn_k", hidden),
+                                new Matrix("attn_v", hidden));
                 blocks.add(new Block(
                         qkv.get(0),
                         qkv.get(1),

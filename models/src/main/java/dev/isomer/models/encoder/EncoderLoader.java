@@ -3,9 +3,11 @@ package dev.isomer.models.encoder;
 import dev.isomer.formats.file.RelativeName;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.JsonText;
+import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.saved.SavedTensors;
+import dev.isomer.models.weights.Parameters;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -23,7 +25,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One load of a model for a job, from safetensors, an ONNX export or a saved file. The job asks for its parts in turn, and
+ * One load of a model for a job, from safetensors, GGUF, an ONNX export or a saved file. The job asks for its parts in turn, and
  * should refuse what it can from the small files before it asks for the {@link #encoder}, which fetches the weights.
  */
 public final class EncoderLoader {
@@ -46,6 +48,7 @@ public final class EncoderLoader {
     private final Resources resources;
     private final ModelParts parts;
     private final Optional<ModelParts.OnnxFile> onnx;
+    private final @Nullable GgufModel gguf;
     private final Context context;
     private final LoadedFiles files;
     private final TokenizerPipeline tokenizer;
@@ -53,17 +56,31 @@ public final class EncoderLoader {
     private @Nullable OnnxEncoder export;
     private @Nullable Batcher batcher;
 
-    private EncoderLoader(Job job, ModelFiles given, EncoderOptions options, ModelStore store, Resources resources) {
+    private EncoderLoader(
+            Job job,
+            ModelFiles given,
+            EncoderOptions options,
+            ModelStore store,
+            @Nullable GgufModel gguf,
+            Resources resources) {
         this.job = job;
         this.options = options;
         this.store = store;
         this.resources = resources;
-        parts = ModelParts.of(store.isSaved() ? savedFiles(store) : given, job);
-        // Whether an embedder's settings count depends on its pooling, so it looks for itself.
-        if (job != Job.EMBED && !store.isSaved()) {
-            parts.purpose().ifPresent(purpose -> purpose.require(given.name(), job.kind));
+        this.gguf = gguf;
+        if (store.isSaved()) {
+            parts = ModelParts.of(savedFiles(store), job);
+        } else if (gguf != null) {
+            keptSettings.putAll(gguf.smallFiles(given.name(), job));
+            parts = ModelParts.of(given, ModelFiles.inMemory(Path.of(gguf.source()), keptSettings), job);
+        } else {
+            parts = ModelParts.of(given, job);
+            // Whether an embedder's settings count depends on its pooling, so it looks for itself.
+            if (job != Job.EMBED) {
+                parts.purpose().ifPresent(purpose -> purpose.require(given.name(), job.kind));
+            }
         }
-        onnx = parts.onnx();
+        onnx = gguf == null ? parts.onnx() : Optional.empty();
         quantizeAsAsked(job);
         context = options.borrowed() == null ? Context.create() : options.borrowed();
         if (options.borrowed() == null) {
@@ -71,12 +88,12 @@ public final class EncoderLoader {
         }
         files = new LoadedFiles(store);
         resources.add(files::close);
-        if (!store.isSaved()) {
+        if (!store.isSaved() && gguf == null) {
             parts.addSmallFiles(files);
         }
         tokenizer = store.part(
                 TokenizerTables.ENTRY,
-                parts::tokenizer,
+                gguf == null ? parts::tokenizer : gguf::tokenizer,
                 TokenizerTables::write,
                 tables -> TokenizerTables.read(tables, store.name()));
     }
@@ -96,11 +113,15 @@ public final class EncoderLoader {
 
     private static <M> ModelHandle<M> load(
             Job job, ModelFiles files, EncoderOptions options, Function<EncoderLoader, M> model, @Nullable Path out) {
-        // A saved embedder keeps what it has read, as it can be saved again.
-        boolean saving = out != null || (job == Job.EMBED && files.saved().isPresent());
+        boolean isGguf = GgufModel.isMeant(files);
+        // An embedder that has no folder of files to copy keeps what it has read, so that it can be saved.
+        boolean saving =
+                out != null || (job == Job.EMBED && (isGguf || files.saved().isPresent()));
         Resources resources = new Resources();
-        try (ModelStore store = ModelStore.open(files, job.kind, saving)) {
-            EncoderLoader loader = new EncoderLoader(job, files, options, store, resources);
+        try (ModelStore store = ModelStore.open(files, job.kind, saving);
+                GgufModel gguf =
+                        isGguf || new SavedTensors(store, "").wasGguf() ? GgufModel.open(files, store, job) : null) {
+            EncoderLoader loader = new EncoderLoader(job, files, options, store, gguf, resources);
             M made = model.apply(loader);
             if (saving) {
                 loader.files.smallFiles().forEach((name, bytes) -> store.put(SAVED_FILES + name, bytes));
@@ -233,16 +254,28 @@ public final class EncoderLoader {
         }
         JsonObject json = parts.encoder().readObject(parts.encoder().require(ModelParts.CONFIG));
         EncoderConfig config = EncoderConfig.read(json);
-        Path weights = files.addSafetensors("", parts.safetensors());
-        Encoder encoder = new SafetensorsEncoder(
-                context, config, json, task, weights, new SavedTensors(store, ""), maxTokens, names -> {
-                    // A model that lists a pooling is an embedder, whatever else its weights hold.
-                    if (!parts.listsPooling() && task != Task.TEXT_GENERATION) {
-                        Purposes.ofWeights(names).require(weights.toString(), job.kind);
-                    }
-                });
+        Encoder encoder;
+        if (gguf != null) {
+            encoder = new FamilyEncoder(config, json, task, gguf.parameters(context, task, config.biased()), maxTokens);
+        } else {
+            Path path = files.addSafetensors("", parts.safetensors());
+            SavedTensors saved = new SavedTensors(store, "");
+            try (Safetensors file = saved.safetensors(() -> Safetensors.open(path))) {
+                // A model that lists a pooling is an embedder, whatever else its weights hold.
+                if (!parts.listsPooling() && task != Task.TEXT_GENERATION) {
+                    Purposes.ofWeights(file.names()).require(path.toString(), job.kind);
+                }
+                Parameters weights = FamilyEncoder.parameters(context, config, file, saved, json, task);
+                encoder = new FamilyEncoder(config, json, task, weights, maxTokens);
+            }
+        }
         resources.add(encoder::close);
         return encoder;
+    }
+
+    /** Opens the weights of a Dense module, by its place after the pooling. A saved folder has them after {@code prefix}. */
+    public Safetensors dense(int index, ModelFiles folder, String prefix) {
+        return gguf != null ? gguf.dense(index) : Safetensors.open(files.addSafetensors(prefix, folder.weights()));
     }
 
     /** Returns what runs texts of up to {@code maxTokens} through the encoder and then the head. */

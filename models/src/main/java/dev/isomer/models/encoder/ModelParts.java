@@ -41,9 +41,15 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
         return new ModelParts(given, root, modules.map(Modules::encoder).orElse(root), modules);
     }
 
-    /** Returns what the model is for, if its small files or its GGUF header tell. */
+    /** Returns the parts of a model whose small files lie in {@code stated}, and not beside its weights. */
+    static ModelParts of(ModelFiles given, ModelFiles stated, Job job) {
+        ModelParts parts = of(stated, job);
+        return new ModelParts(given, parts.root, parts.encoder, parts.modules);
+    }
+
+    /** Returns what the model is for, if its small files tell. */
     Optional<Purpose> purpose() {
-        return given.isGguf() ? Purposes.ofGguf(given) : Purposes.ofFolder(root, settings(CONFIG));
+        return Purposes.ofFolder(root, settings(CONFIG));
     }
 
     /** Returns whether the model's own {@code modules.json} says how it pools. */
@@ -97,13 +103,18 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
         if (folder.hasSafetensors()) {
             return Optional.empty();
         }
-        if (OnnxFiles.usual(folder).isEmpty() && folder.names(ONNX).stream().noneMatch(OnnxFiles::isOnnx)) {
+        if (!hasOnnx(folder)) {
             throw new IsomerException(
                     Reason.INVALID_INPUT,
                     given.name() + " has no " + Safetensors.SINGLE
-                            + " and no ONNX file. An encoder's weights must be one of those, not PyTorch or GGUF.");
+                            + " and no ONNX or GGUF file. An encoder's weights must be one of those, not PyTorch.");
         }
         return Optional.of(new OnnxFile(folder, OnnxFiles.choose(folder)));
+    }
+
+    static boolean hasOnnx(ModelFiles folder) {
+        return OnnxFiles.usual(folder).isPresent()
+                || folder.names(ONNX).stream().anyMatch(OnnxFiles::isOnnx);
     }
 
     /** An ONNX file, by its path from a folder. */

@@ -13,6 +13,7 @@ import dev.isomer.models.weights.LayerNorm;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.TensorNames;
+import dev.isomer.models.weights.TokenTable;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
@@ -138,7 +139,7 @@ final class ModernBert extends EncoderFamily {
 
         private final Layers layers;
         private final Activation activation;
-        private final Tensor words;
+        private final TokenTable words;
         private final LayerNorm norm;
         private final List<Block> blocks = new ArrayList<>();
         private final LayerNorm finalNorm;
@@ -147,7 +148,7 @@ final class ModernBert extends EncoderFamily {
             this.layers = layers;
             int hidden = config.hidden();
             activation = config.activation();
-            words = weights.table("token_embd", config.vocabulary(), hidden);
+            words = weights.tokens("token_embd", config.vocabulary(), hidden);
             norm = norm(config, weights, "token_embd_norm");
             for (int layer = 0; layer < config.layers(); layer++) {
                 Parameters own = weights.layer(layer);
@@ -166,7 +167,7 @@ final class ModernBert extends EncoderFamily {
             Rotary.Angles global = layers.global().at(ops, texts.positions());
             Rotary.Angles local = layers.local().at(ops, texts.positions());
             SlidingWindow window = new SlidingWindow(ops, texts, layers.radius(), /* causal= */ false);
-            Tensor x = norm.apply(ops, ops.embedding(words, texts.ids()));
+            Tensor x = norm.apply(ops, words.rows(ops, texts.ids()));
             for (int layer = 0; layer < blocks.size(); layer++) {
                 Block block = blocks.get(layer);
                 Graph.Scope own = ops.scope("layer" + layer);

@@ -11,7 +11,9 @@ import dev.isomer.runtime.json.JsonObject;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
@@ -70,6 +72,11 @@ public record Modules(
     public static String kind(JsonObject module) {
         String type = module.string("type");
         return type.startsWith("sentence_transformers.") ? type.substring(type.lastIndexOf('.') + 1) : "";
+    }
+
+    /** Returns what such a file says of a module. */
+    public static Map<String, String> entry(String kind, String path) {
+        return new TreeMap<>(Map.of("type", "sentence_transformers.models." + kind, "path", path));
     }
 
     /** Returns a module's folder. */

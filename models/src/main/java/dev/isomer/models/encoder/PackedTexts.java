@@ -7,6 +7,7 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Stage;
+import dev.isomer.models.weights.TokenTable;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -123,8 +124,8 @@ record PackedTexts(
     }
 
     /** Returns each token's row of {@code words}, plus that of its type if the model has {@code segments}. */
-    Tensor embed(Ops ops, Tensor words, @Nullable Tensor segments) {
-        Tensor x = ops.embedding(words, ids);
+    Tensor embed(Ops ops, TokenTable words, @Nullable Tensor segments) {
+        Tensor x = words.rows(ops, ids);
         // A model with one segment reads no type ids, whatever its tokenizer gives.
         return segments == null ? x : ops.add(x, segments.shape(0) == 1 ? segments : ops.embedding(segments, types));
     }

@@ -4,6 +4,7 @@ import dev.isomer.models.decoder.GatedMlp;
 import dev.isomer.models.decoder.Rotary;
 import dev.isomer.models.weights.LayerNorm;
 import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.TokenTable;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
@@ -19,7 +20,7 @@ final class RotaryBert implements EncoderFamily.Body {
 
     private final Activation activation;
     private final BiFunction<Ops, PackedTexts, Rotary.Angles> rotation;
-    private final Tensor words;
+    private final TokenTable words;
     private final @Nullable Tensor segments;
     private final LayerNorm norm;
     private final List<Block> blocks = new ArrayList<>();
@@ -34,7 +35,7 @@ final class RotaryBert implements EncoderFamily.Body {
         int hidden = config.hidden();
         float epsilon = config.epsilon();
         activation = config.activation();
-        words = weights.table("token_embd", config.vocabulary(), hidden);
+        words = weights.tokens("token_embd", config.vocabulary(), hidden);
         segments = config.segments() == 0 ? null : weights.table("token_types", config.segments(), hidden);
         norm = weights.layerNorm("token_embd_norm", hidden, epsilon);
         for (int layer = 0; layer < config.layers(); layer++) {

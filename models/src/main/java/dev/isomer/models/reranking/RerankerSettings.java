@@ -23,10 +23,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param yesNo whether it takes Qwen3-Reranker's chat
  * @param generates whether it answers that as a language model, and not with a label's logit
+ * @param labelsAnswers whether its two labels are yes and no, as llama.cpp's converter leaves them
  * @param prompt the instruction in that chat, or else what is put before each query
  * @param activation turns the logit into the score
  */
-record RerankerSettings(boolean yesNo, boolean generates, String prompt, Activation activation) {
+record RerankerSettings(boolean yesNo, boolean generates, boolean labelsAnswers, String prompt, Activation activation) {
     private static final String ACTIVATION = "activation_fn";
 
     /** Reads the settings, and keeps those in effect for a saved file. */
@@ -59,7 +60,8 @@ record RerankerSettings(boolean yesNo, boolean generates, String prompt, Activat
         boolean generates = yesNo
                 && config.has("architectures")
                 && config.strings("architectures").contains("Qwen3ForCausalLM");
-        return new RerankerSettings(yesNo, generates, prompt, activation);
+        boolean labelsAnswers = Map.of("0", "yes", "1", "no").equals(config.get("id2label"));
+        return new RerankerSettings(yesNo, generates, yesNo && labelsAnswers, prompt, activation);
     }
 
     private static Optional<Activation> activation(JsonObject json, String key) {

@@ -61,7 +61,9 @@ public final class RerankingModel {
         String model = loader.parts().given().name();
         ScoreHead head = settings.generates()
                 ? ScoreHead.ofAnswer(model, pipeline, encoder.width(), settings.activation())
-                : ScoreHead.ofLabel(model, encoder.width(), settings.activation());
+                : settings.labelsAnswers()
+                        ? ScoreHead.ofAnswer(0, 1, settings.activation())
+                        : ScoreHead.ofLabel(model, encoder.width(), settings.activation());
         batcher = loader.batcher(encoder, head, maxTokens);
     }
 

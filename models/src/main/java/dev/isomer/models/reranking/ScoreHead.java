@@ -29,8 +29,11 @@ record ScoreHead(BiFunction<Graph.Scope, Tensor, Tensor> logit, Activation activ
 
     /** Returns the head of a language model. The sigmoid of its logit is the probability of yes, if the answer is yes or no. */
     static ScoreHead ofAnswer(String model, TokenizerPipeline tokenizer, int vocabulary, Activation activation) {
-        int yes = id(model, tokenizer, "yes", vocabulary);
-        int no = id(model, tokenizer, "no", vocabulary);
+        return ofAnswer(id(model, tokenizer, "yes", vocabulary), id(model, tokenizer, "no", vocabulary), activation);
+    }
+
+    /** The same, given the places of the two logits. */
+    static ScoreHead ofAnswer(int yes, int no, Activation activation) {
         return new ScoreHead(
                 (ops, logits) -> ops.subtract(logits.slice(1, yes, yes + 1), logits.slice(1, no, no + 1)), activation);
     }

@@ -45,7 +45,12 @@ public record SavedTensors(ModelStore store, String folder) {
         return store.isSaved() ? Safetensors.of(store.name(), listed()) : keepList(open.get());
     }
 
-    /** Does the same for GGUF. In a saved model, the metadata lacks the tokenizer. */
+    /** Returns whether it is read from a saved model that was made of a GGUF file. */
+    public boolean wasGguf() {
+        return store.isSaved() && store.names().contains(folder + METADATA);
+    }
+
+    /** Does as {@link #safetensors} for GGUF. In a saved model, the metadata lacks the tokenizer. */
     public Gguf gguf(Supplier<Gguf> open) {
         if (store.isSaved()) {
             return Gguf.of(store.json(folder + METADATA), listed());

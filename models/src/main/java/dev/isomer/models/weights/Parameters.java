@@ -123,6 +123,16 @@ public final class Parameters implements AutoCloseable {
         return slab.table(stored(module, "weight"), rows, columns);
     }
 
+    /** Returns such a matrix, which a file may hold quantized. */
+    public TokenTable tokens(String module, long rows, long columns) {
+        if (WeightSlab.format(file.tensor(stored(module, "weight"))).quantized()) {
+            Weights packed = matrix(module, rows, columns);
+            return (ops, ids) -> ops.embedding(packed, ids);
+        }
+        Tensor floats = table(module, rows, columns);
+        return (ops, ids) -> ops.embedding(floats, ids);
+    }
+
     /** Returns a projection, with its bias if the model has one. */
     public Projection projection(String module, long outputs, long inputs) {
         return withBias(module, matrix(module, outputs, inputs));

@@ -224,7 +224,7 @@ public final class WeightSlab implements AutoCloseable {
     }
 
     private Tensor planTable(String name, long rows, long columns) {
-        StoredTensor tensor = take(name);
+        StoredTensor tensor = takeMatrix(name, rows, columns);
         Tensor source = floats(tensor, rows, columns);
         Tensor copy = place(source.type(), rows * columns).reshape(rows, columns);
         plan(name, tensor.data(), (part, parts) -> {
@@ -293,12 +293,17 @@ public final class WeightSlab implements AutoCloseable {
         return packed;
     }
 
+    /** A GGUF file may store a matrix of one row as a vector. */
+    private StoredTensor takeMatrix(String name, long rows, long columns) {
+        StoredTensor tensor = take(name);
+        return rows == 1 && tensor.shape().equals(List.of(columns))
+                ? new StoredTensor(tensor.name(), tensor.dtype(), List.of(1L, columns), tensor.data(), tensor.file())
+                : tensor;
+    }
+
     private Source source(Matrix matrix, long inputs) {
-        StoredTensor tensor = take(matrix.name());
         long outputs = matrix.outputs();
-        if (outputs == 1 && tensor.shape().equals(List.of(inputs))) {
-            tensor = new StoredTensor(tensor.name(), tensor.dtype(), List.of(1L, inputs), tensor.data(), tensor.file());
-        }
+        StoredTensor tensor = takeMatrix(matrix.name(), outputs, inputs);
         Tensor elements = elements(tensor, outputs, inputs, transposed.test(matrix.name()));
         return new Source(tensor.name(), packedFormat(tensor), elements, tensor.data());
     }

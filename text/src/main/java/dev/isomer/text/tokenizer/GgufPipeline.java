@@ -5,6 +5,7 @@ import dev.isomer.text.tokenizer.PreTokenizer.Behavior;
 import dev.isomer.text.tokenizer.PreTokenizer.ByteLevel;
 import dev.isomer.text.tokenizer.PreTokenizer.Split;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 
 /**
@@ -85,6 +86,14 @@ record GgufPipeline(
 
     private static byte[] bytes(JsonObject metadata, String key) {
         List<?> numbers = metadata.list(key);
+        // Some of Ollama's files hold Base64, a character to an element.
+        if (!numbers.isEmpty() && numbers.getFirst() instanceof String) {
+            try {
+                return Base64.getDecoder().decode(String.join("", metadata.strings(key)));
+            } catch (IllegalArgumentException e) {
+                throw metadata.invalid(key, "holds text that is not Base64");
+            }
+        }
         byte[] bytes = new byte[numbers.size()];
         for (int i = 0; i < bytes.length; i++) {
             if (!(numbers.get(i) instanceof Long number)) {

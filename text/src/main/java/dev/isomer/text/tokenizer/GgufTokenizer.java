@@ -311,8 +311,14 @@ public final class GgufTokenizer {
         int[] before = frame("bos", pipeline.addsStart());
         int[] after = frame("eos", model.equals("t5"));
         // The file has no template for pairs. A Unigram vocabulary with both tokens is XLM-RoBERTa's.
-        return model.equals("t5") && before.length + after.length == 2
-                ? PostProcessor.roberta(before[0], after[0])
+        String pre = metadata.string("tokenizer.ggml.pre", "");
+        if (before.length + after.length < 2) {
+            return PostProcessor.around(before, after);
+        } else if (model.equals("t5") || pre.equals("roberta-bpe")) {
+            return PostProcessor.roberta(before[0], after[0]);
+        }
+        return pre.equals("modern-bert")
+                ? PostProcessor.bert(before[0], after[0])
                 : PostProcessor.around(before, after);
     }
 

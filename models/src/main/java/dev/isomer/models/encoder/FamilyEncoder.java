@@ -7,16 +7,14 @@ import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Program;
-import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** An encoder that Isomer builds from its settings and weights. Texts of any lengths share a step. */
-final class SafetensorsEncoder extends Encoder {
+final class FamilyEncoder extends Encoder {
     /** Tables that some files hold though the settings determine them. */
     private static final Pattern DERIVED = Pattern.compile("(_ids|\\.inv_freq)$");
 
@@ -26,32 +24,23 @@ final class SafetensorsEncoder extends Encoder {
     private final Parameters weights;
     private final EncoderFamily.Body network;
 
-    /** Loads the weights. {@code checkNames} sees the names of all the file's tensors first, and may throw. */
-    SafetensorsEncoder(
-            Context context,
-            EncoderConfig config,
-            JsonObject json,
-            Task task,
-            Path path,
-            SavedTensors saved,
-            int maxTokens,
-            Consumer<Set<String>> checkNames) {
+    /** Lets the family take its weights, and packs them. Their file can be closed afterwards. */
+    FamilyEncoder(EncoderConfig config, JsonObject json, Task task, Parameters weights, int maxTokens) {
+        this.weights = weights;
         this.config = config;
         this.maxTokens = maxTokens;
         EncoderFamily family = config.family();
         boolean features = task == Task.FEATURE_EXTRACTION;
         width = config.outputs(task, json);
-        try (Safetensors file = saved.safetensors(() -> Safetensors.open(path))) {
-            checkNames.accept(file.names());
-            weights = parameters(context, file, saved, json, task);
-            network = weights.load(taken -> {
-                EncoderFamily.Body body = config.network().build(config, taken, maxTokens);
-                return features ? body : family.withHead(task, body, config, json, taken);
-            });
-        }
+        network = weights.load(taken -> {
+            EncoderFamily.Body body = config.network().build(config, taken, maxTokens);
+            return features ? body : family.withHead(task, body, config, json, taken);
+        });
     }
 
-    private Parameters parameters(Context context, Safetensors file, SavedTensors saved, JsonObject json, Task task) {
+    /** Makes room for what a task needs of a file of safetensors. */
+    static Parameters parameters(
+            Context context, EncoderConfig config, Safetensors file, SavedTensors saved, JsonObject json, Task task) {
         EncoderFamily family = config.family();
         TensorNames names = family.names(file::has, json, task);
         List<String> body = family.bodyModules().stream()
