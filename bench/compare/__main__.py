@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from compare.book import BOOK_CASES
 from compare.drafts import DRAFT_CASES
 from compare.int8 import INT8_CASES
 from compare.jvm import JVM_CASES
@@ -14,7 +15,7 @@ from compare.processes import ROOT, BenchError
 from compare.quantized import DECODE, FAMILIES, PREFILL
 from compare.suites import SMOLLM2, SUITES, Bench
 
-CASES = ONNX_CASES | {"int8": INT8_CASES, "jvm": JVM_CASES, "families": list(FAMILIES), "drafts": DRAFT_CASES}
+CASES = ONNX_CASES | {"int8": INT8_CASES, "jvm": JVM_CASES, "families": list(FAMILIES), "drafts": DRAFT_CASES, "book": list(BOOK_CASES)}
 
 
 def positive(text: str) -> int:

@@ -10,6 +10,7 @@ from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
 
 from compare.blur import blur
+from compare.book import book
 from compare.drafts import drafts
 from compare.int8 import int8
 from compare.jvm import jvm
@@ -302,6 +303,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "onnx": onnx,
     "corpus": corpus,
     "int8": int8,
+    "book": book,
     "jvm": partial(jvm, matmul_shapes=MATMUL_SHAPES),
     "drafts": drafts,
     "serve": serve,

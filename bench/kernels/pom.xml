@@ -11,7 +11,7 @@
   </parent>
 
   <artifactId>isomer-bench-kernels</artifactId>
-  <description>Users' kernels, with no schedule, beside plain Java, and the steps of a language model.</description>
+  <description>Users' kernels, with no schedule, beside plain Java; the steps of a language model; and tokenizers.</description>
 
   <properties>
     <isomer.internal>true</isomer.internal>

@@ -9,9 +9,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/** {@code bench/run tokenizer}: the time to encode one long text, with offsets. */
+/** {@code bench/run book}: the time to encode one long text, with offsets. */
 public final class TokenizerBench {
-    /** Of warm-up, and then of measurement, as the peer has. */
+    /** Of warm-up, and then of measurement. */
     private static final long NANOSECONDS = 1_000_000_000L;
 
     private static final int LEAST_CALLS = 5;
