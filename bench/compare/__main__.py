@@ -15,7 +15,13 @@ from compare.processes import ROOT, BenchError
 from compare.quantized import DECODE, FAMILIES, PREFILL
 from compare.suites import SMOLLM2, SUITES, Bench
 
-CASES = ONNX_CASES | {"int8": INT8_CASES, "jvm": JVM_CASES, "families": list(FAMILIES), "drafts": DRAFT_CASES, "book": list(BOOK_CASES)}
+CASES = ONNX_CASES | {
+    "int8": INT8_CASES,
+    "jvm": JVM_CASES,
+    "families": list(FAMILIES),
+    "drafts": DRAFT_CASES,
+    "book": list(BOOK_CASES),
+}
 
 
 def positive(text: str) -> int:
