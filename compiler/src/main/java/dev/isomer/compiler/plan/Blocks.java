@@ -11,7 +11,8 @@ import java.util.List;
  * @param sizes for each of the root's own axes, how many indices a block takes; 0 for all
  * @param stages how each stage runs a block, the root first and each before those that it reads
  * @param boxes the part of each stage that a block computes
- * @param cost what plans are ranked by. It is {@code seconds}, unless the bandwidth that all workers share limits those
+ * @param cost what plans are ranked by. It is {@code seconds}, unless the bandwidth that all workers share limits those, or
+ *     the scratch is very large
  */
 @SuppressWarnings("ArrayRecordComponent") // The search makes thousands, and never changes one.
 record Blocks(
@@ -35,6 +36,12 @@ record Blocks(
 
     /** A block that is claimed with no such wait. */
     private static final double QUIET_CLAIM_CYCLES = 60;
+
+    /** Past so many second-level caches, a block's scratch counts against it. */
+    private static final double ROOMY_CACHES = 4;
+
+    /** What it then adds to the cost for each factor of e: enough to decide between plans that are about as fast. */
+    private static final double OVERSIZE_SHARE = 0.03;
 
     /** Adds up the prices of one block's stages, and divides the blocks among the workers. */
     static Blocks of(
@@ -107,6 +114,11 @@ record Blocks(
         double seconds = Math.max(divided, reading) + waits;
         // That bandwidth differs tenfold between machines, so a plan must not leave workers idle on the strength of it.
         double cost = reading > divided ? Math.sqrt(seconds * (divided + waits)) : seconds;
+        // Folds hide the traffic of any scratch, so one worker would as soon hold gigabytes of attention's scores.
+        double oversize = scratch / (ROOMY_CACHES * settings.costs().get(CostConstants.Name.L2_BYTES));
+        if (oversize > 1 && root.hottest != null) {
+            cost *= 1 + OVERSIZE_SHARE * StrictMath.log(oversize);
+        }
         return new Blocks(
                 sizes, stages, boxes, tasks, terms, work, span, seconds, cost, workspace * Math.min(workers, tasks));
     }
