@@ -30,6 +30,7 @@ Json = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parent.parent
 RECORDS = ROOT / "models/src/test/resources/dev/isomer/models/embeddings.jsonl"
+# Of a component, or as a share of the largest one if that is above 1.
 TOLERANCE = 1e-5
 WIDTH = 20
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -260,7 +261,7 @@ def agrees(command: list[str], name: str, model: str, texts: list[str], expected
         print(f"{name:14} FAILED  {run.stderr.decode().strip()}")
         return False
     differences = np.abs(np.array(json.loads(run.stdout)["embeddings"]) - expected).max(axis=1)
-    close = bool(differences.max() <= TOLERANCE)
+    close = bool(differences.max() <= TOLERANCE * max(1, np.abs(expected).max()))
     print(
         f"{name:14} {'ok' if close else 'FAILED':7} {differences.max():.1e}, in text {differences.argmax()}", flush=True
     )

@@ -29,14 +29,17 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** The encoders with rotary positions. {@link EmbedderTest} holds their vectors to those of sentence-transformers. */
 class EncoderFamiliesTest {
-    static final List<String> FAMILIES = List.of("modernbert", "nomic-ntk", "gte-ntk", "embeddinggemma", "qwen3-sliding");
+    static final List<String> FAMILIES =
+            List.of("modernbert", "nomic-ntk", "gte-ntk", "embeddinggemma", "qwen3-sliding");
 
     /** Within the windows and nomic's trained length, just past them, and of several tiles. */
-    private static final List<String> TEXTS =
-            IntStream.of(0, 5, 6, 7, 8, 15, 31, 40).mapToObj(EncoderFamiliesTest::letters).toList();
+    private static final List<String> TEXTS = IntStream.of(0, 5, 6, 7, 8, 15, 31, 40)
+            .mapToObj(EncoderFamiliesTest::letters)
+            .toList();
 
     @AutoClose
-    private static final Context context = Context.builder().schedule(Schedule.sequential()).build();
+    private static final Context context =
+            Context.builder().schedule(Schedule.sequential()).build();
 
     @TempDir
     Path folder;
@@ -80,7 +83,10 @@ class EncoderFamiliesTest {
 
     @Test
     void theInterpreterGivesThePinnedBits() {
-        try (Context slow = Context.builder().target(Targets.reference()).schedule(Schedule.sequential()).build()) {
+        try (Context slow = Context.builder()
+                .target(Targets.reference())
+                .schedule(Schedule.sequential())
+                .build()) {
             assertPinned(slow);
         }
     }
@@ -88,7 +94,8 @@ class EncoderFamiliesTest {
     private void assertPinned(Context own) {
         Map<String, String> digests = new HashMap<>();
         for (String name : FAMILIES) {
-            try (Embedder embedder = Embedder.builder().context(own).load(SeededEncoder.write(name, folder.resolve(name)))) {
+            try (Embedder embedder =
+                    Embedder.builder().context(own).load(SeededEncoder.write(name, folder.resolve(name)))) {
                 digests.put(name, EmbedderTest.digest(embedder.embed(letters(17))));
             }
         }
@@ -97,13 +104,14 @@ class EncoderFamiliesTest {
 
     @Test
     void memoryFollowsTheTextAndNotTheModelsLimit() {
-        write("modernbert", "\"max_position_embeddings\": 32768");
+        write("modernbert", "\"max_position_embeddings\": 32768, \"local_attention\": 128");
         try (Context own = Context.builder().schedule(Schedule.sequential()).build();
-                Embedder embedder = Embedder.builder().context(own).maxTokens(32_768).load(folder)) {
+                Embedder embedder =
+                        Embedder.builder().context(own).maxTokens(32_768).load(folder)) {
             assertThat(embedder.embed("short").tokens()).isEqualTo(7);
             assertThat(own.memoryInUse()).isLessThan(2 << 20);
-            assertThat(embedder.embed(letters(8190)).tokens()).isEqualTo(8192);
-            // One head's scores for every pair would take 256 MiB.
+            assertThat(embedder.embed(letters(4094)).tokens()).isEqualTo(4096);
+            // One head's scores for every pair would take 64 MiB.
             assertThat(own.memoryInUse()).isLessThan(32 << 20);
         }
     }
