@@ -13,6 +13,7 @@ from compare.blur import blur
 from compare.book import book
 from compare.drafts import drafts
 from compare.int8 import int8
+from compare.encoders import callers, rerank
 from compare.jvm import jvm
 from compare.kernels import kernels, pipelines
 from compare.onnx_models import corpus, onnx
@@ -304,6 +305,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "corpus": corpus,
     "int8": int8,
     "book": book,
+    "rerank": rerank,
+    "callers": callers,
     "jvm": partial(jvm, matmul_shapes=MATMUL_SHAPES),
     "drafts": drafts,
     "serve": serve,

@@ -1,0 +1,96 @@
+package dev.isomer.examples;
+
+import dev.isomer.compiler.Target;
+import dev.isomer.models.Embedder;
+import dev.isomer.models.Reranker;
+import dev.isomer.runtime.Schedule;
+import dev.isomer.tensor.Context;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+
+/**
+ * Isomer's side of the suites {@code rerank} and {@code callers} in {@code bench/run}. It takes the suite, the workers, a target
+ * or nothing, a model, a file of texts, and then the query or the number of callers. It prints JSON.
+ */
+final class EncoderBench {
+    private static final int REPEATS = 3;
+
+    private EncoderBench() {}
+
+    public static void main(String[] args) throws IOException {
+        Context.Builder machine =
+                args[2].isEmpty() ? Context.builder() : Context.builder().target(Target.named(args[2]));
+        List<String> texts = Files.readAllLines(Path.of(args[4]));
+        try (Schedule.Dedicated workers = Schedule.dedicated(Integer.parseInt(args[1]));
+                Context context = machine.schedule(workers).build()) {
+            Report.console()
+                    .line(
+                            args[0].equals("rerank")
+                                    ? rerank(context, args[3], texts, args[5])
+                                    : callers(context, args[3], texts, Integer.parseInt(args[5])));
+        }
+    }
+
+    private static String rerank(Context context, String model, List<String> passages, String query) {
+        try (Reranker reranker = Reranker.builder().context(context).load(model)) {
+            Runnable call = () -> {
+                var _ = reranker.score(query, passages);
+            };
+            double first = seconds(call);
+            double later =
+                    median(Stream.generate(() -> seconds(call)).limit(REPEATS).toList());
+            return "{\"first\": %s, \"seconds\": %s, \"scores\": %s}"
+                    .formatted(first, later, Arrays.toString(reranker.score(query, passages)));
+        }
+    }
+
+    /** The two ways take turns, after one turn each that compiles their kernels. */
+    private static String callers(Context context, String model, List<String> texts, int callers) {
+        try (Embedder embedder = Embedder.builder().context(context).load(model);
+                ExecutorService threads = Executors.newFixedThreadPool(callers)) {
+            Runnable list = () -> {
+                var _ = embedder.embed(texts);
+            };
+            Runnable singly = () -> embedSingly(embedder, texts, threads, callers);
+            List<double[]> turns = Stream.generate(() -> new double[] {seconds(list), seconds(singly)})
+                    .limit(1 + REPEATS)
+                    .toList()
+                    .subList(1, 1 + REPEATS);
+            return "{\"list\": %s, \"callers\": %s}"
+                    .formatted(
+                            median(turns.stream().map(turn -> turn[0]).toList()),
+                            median(turns.stream().map(turn -> turn[1]).toList()));
+        }
+    }
+
+    private static void embedSingly(Embedder embedder, List<String> texts, ExecutorService threads, int callers) {
+        AtomicInteger next = new AtomicInteger();
+        Runnable caller = () -> {
+            for (int i = next.getAndIncrement(); i < texts.size(); i = next.getAndIncrement()) {
+                var _ = embedder.embed(texts.get(i));
+            }
+        };
+        Stream.generate(() -> CompletableFuture.runAsync(caller, threads))
+                .limit(callers)
+                .toList()
+                .forEach(CompletableFuture::join);
+    }
+
+    private static double seconds(Runnable work) {
+        long start = System.nanoTime();
+        work.run();
+        return (System.nanoTime() - start) / 1e9;
+    }
+
+    private static double median(List<Double> values) {
+        return values.stream().sorted().toList().get(values.size() / 2);
+    }
+}
