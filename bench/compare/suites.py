@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from compare.blur import blur
 from compare.book import book
 from compare.drafts import drafts
-from compare.int8 import int8
 from compare.encoders import callers, rerank
+from compare.int8 import int8
 from compare.jvm import jvm
 from compare.kernels import kernels, pipelines
 from compare.onnx_models import corpus, onnx

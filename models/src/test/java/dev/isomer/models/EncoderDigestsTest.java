@@ -61,28 +61,36 @@ class EncoderDigestsTest {
     }
 
     private void assertPinned(Context.Builder machine, int batch, Calls calls) {
+        Path embedding = SeededEncoder.write("bert", folder.resolve("embedder"));
+        Path reranking = SeededEncoder.writeReranker("bert", folder.resolve("reranker"));
         try (Context context = machine.build();
-                Embedder embedder = Embedder.builder()
+                Embedder embedder =
+                        Embedder.builder().context(context).batch(batch).load(embedding);
+                Reranker reranker =
+                        Reranker.builder().context(context).batch(batch).load(reranking);
+                Reranker int8 = Reranker.builder()
                         .context(context)
                         .batch(batch)
-                        .load(SeededEncoder.write("bert", folder.resolve("embedder")));
-                Reranker reranker = Reranker.builder()
-                        .context(context)
-                        .batch(batch)
-                        .load(SeededEncoder.writeReranker("bert", folder.resolve("reranker")))) {
-            List<float[]> vectors = calls.run(texts ->
-                    embedder.embed(texts).stream().map(Embedding::vector).toList());
-            List<float[]> scores = calls.run(texts -> {
-                float[] all = reranker.score("the query", texts);
-                return IntStream.range(0, all.length)
-                        .mapToObj(i -> new float[] {all[i]})
-                        .toList();
-            });
+                        .quantize(Quantization.INT8)
+                        .load(reranking)) {
             Pins.assertHold(
-                    Map.of("embed", digest(vectors), "rerank", digest(scores)),
+                    Map.of(
+                            "embed",
+                                    digest(calls.run(texts -> embedder.embed(texts).stream()
+                                            .map(Embedding::vector)
+                                            .toList())),
+                            "rerank", digest(calls.run(texts -> scores(reranker, texts))),
+                            "rerank-int8", digest(calls.run(texts -> scores(int8, texts)))),
                     "encoder-digests-" + Algorithm.ARITHMETIC_VERSION + ".txt",
                     "To change a bit, raise Algorithm.ARITHMETIC_VERSION and add a file for the new version.");
         }
+    }
+
+    private static List<float[]> scores(Reranker reranker, List<String> passages) {
+        float[] all = reranker.score("the query", passages);
+        return IntStream.range(0, all.length)
+                .mapToObj(i -> new float[] {all[i]})
+                .toList();
     }
 
     private static String digest(List<float[]> rows) {

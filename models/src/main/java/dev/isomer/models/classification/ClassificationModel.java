@@ -8,8 +8,8 @@ import dev.isomer.models.ZeroShot;
 import dev.isomer.models.encoder.Batcher;
 import dev.isomer.models.encoder.Encoder;
 import dev.isomer.models.encoder.EncoderLoader;
+import dev.isomer.models.encoder.EncoderTask;
 import dev.isomer.models.encoder.ModelParts;
-import dev.isomer.models.encoder.Task;
 import dev.isomer.models.encoder.Tokens;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -93,7 +93,7 @@ public final class ClassificationModel {
 
     /** Returns whether the model labels each token. */
     public boolean classifiesTokens() {
-        return config.task() == Task.TOKEN_CLASSIFICATION;
+        return config.task() == EncoderTask.TOKEN_CLASSIFICATION;
     }
 
     /** Returns the model's tokenizer. */

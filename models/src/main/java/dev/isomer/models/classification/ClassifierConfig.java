@@ -3,8 +3,8 @@ package dev.isomer.models.classification;
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.models.Aggregation;
 import dev.isomer.models.encoder.EncoderLoader;
+import dev.isomer.models.encoder.EncoderTask;
 import dev.isomer.models.encoder.ModelParts;
-import dev.isomer.models.encoder.Task;
 import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.runtime.json.JsonObject;
 import java.util.LinkedHashMap;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param keepsEnd whether a text that is cut loses its start
  */
 record ClassifierConfig(
-        Task task,
+        EncoderTask task,
         List<String> labels,
         ProblemType problem,
         boolean truncates,
@@ -70,11 +70,11 @@ record ClassifierConfig(
     }
 
     /** Where the class that saved the model is not named, tags among the labels tell. */
-    private static Task task(JsonObject json, List<String> labels) {
+    private static EncoderTask task(JsonObject json, List<String> labels) {
         boolean tokens = json.has("architectures")
                 ? json.strings("architectures").stream().anyMatch(name -> name.endsWith("ForTokenClassification"))
                 : labels.stream().anyMatch(label -> label.startsWith("I-"));
-        return tokens ? Task.TOKEN_CLASSIFICATION : Task.SEQUENCE_CLASSIFICATION;
+        return tokens ? EncoderTask.TOKEN_CLASSIFICATION : EncoderTask.SEQUENCE_CLASSIFICATION;
     }
 
     private static Aggregation aggregation(JsonObject json) {

@@ -82,7 +82,7 @@ record TaggedText(String text, WindowedText windowed, List<float[]> logits, TagS
      * token nearest to that which both see outside any entity, so that one window tags all of an entity.
      */
     private int handover(int window) {
-        Windows windows = windowed.windows();
+        TokenWindows windows = windowed.windows();
         if (window + 1 == windows.count()) {
             return windows.tokens();
         }

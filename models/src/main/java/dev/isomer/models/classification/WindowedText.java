@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
  *
  * @param first the index in the encoding of the first token of the text that is divided
  */
-record WindowedText(Encoding encoding, int first, Windows windows) {
+record WindowedText(Encoding encoding, int first, TokenWindows windows) {
     /** A window's own part takes at least one in so many of its tokens. With less, the work is many times the text's. */
     private static final int LEAST_SHARE = 8;
 
@@ -31,7 +31,7 @@ record WindowedText(Encoding encoding, int first, Windows windows) {
                             + " tokens, which leaves too little of a window of " + maxTokens + " for the "
                             + (pair ? "longer one. Shorten one of them, or ask for truncation." : "text."));
         }
-        return new WindowedText(encoding, first, Windows.covering(tokens, maxTokens - others));
+        return new WindowedText(encoding, first, TokenWindows.covering(tokens, maxTokens - others));
     }
 
     private static IntStream tokensOf(Encoding encoding, int sequence) {

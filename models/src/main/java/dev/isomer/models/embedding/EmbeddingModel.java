@@ -4,10 +4,10 @@ import dev.isomer.models.Similarity;
 import dev.isomer.models.encoder.Batcher;
 import dev.isomer.models.encoder.Encoder;
 import dev.isomer.models.encoder.EncoderLoader;
+import dev.isomer.models.encoder.EncoderTask;
 import dev.isomer.models.encoder.ModelParts;
 import dev.isomer.models.encoder.OnnxEncoder;
 import dev.isomer.models.encoder.Resources;
-import dev.isomer.models.encoder.Task;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.Schedule;
@@ -47,14 +47,15 @@ public final class EmbeddingModel {
     public EmbeddingModel(EncoderLoader loader, Overrides overrides) {
         resources = loader.resources();
         ModelParts parts = loader.parts();
-        OnnxEncoder export = loader.export(Task.FEATURE_EXTRACTION, overrides.pooling() != null || parts.listsPooling())
+        OnnxEncoder export = loader.export(
+                        EncoderTask.FEATURE_EXTRACTION, overrides.pooling() != null || parts.listsPooling())
                 .orElse(null);
         pipeline = Pipeline.read(parts, export, overrides);
         saved = new SavedFolder(loader.files(), parts.settings(ModelParts.TOKENIZER_CONFIG), pipeline);
         saved.settings().forEach(loader::keep);
         tokenizer = pipeline.lowerCase() ? loader.tokenizer().lowerCased() : loader.tokenizer();
         var _ = splitter(null);
-        Encoder encoder = loader.encoder(Task.FEATURE_EXTRACTION, maxTokens());
+        Encoder encoder = loader.encoder(EncoderTask.FEATURE_EXTRACTION, maxTokens());
         normalized = pipeline.normalized() || (export != null && export.normalizes());
         head = new PoolingHead(loader, pipeline, encoder.width());
         resources.add(head::close);

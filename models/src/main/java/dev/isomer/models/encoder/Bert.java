@@ -4,6 +4,7 @@ import static dev.isomer.models.weights.ModelSettings.count;
 import static dev.isomer.models.weights.ModelSettings.requireValue;
 
 import dev.isomer.models.weights.LayerNorm;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.TensorNames;
@@ -93,14 +94,14 @@ class Bert extends EncoderFamily {
     }
 
     @Override
-    List<String> headModules(Task task) {
-        return task == Task.TOKEN_CLASSIFICATION ? List.of("cls.token") : List.of("cls", "cls.output");
+    List<String> headModules(EncoderTask task) {
+        return task == EncoderTask.TOKEN_CLASSIFICATION ? List.of("cls.token") : List.of("cls", "cls.output");
     }
 
     @Override
-    Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
-        int labels = EncoderConfig.labels(json);
-        if (task == Task.TOKEN_CLASSIFICATION) {
+    Body withHead(EncoderTask task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
+        int labels = ModelSettings.labels(json);
+        if (task == EncoderTask.TOKEN_CLASSIFICATION) {
             Projection output = weights.projection("cls.token", labels, config.hidden());
             return (ops, texts) -> output.apply(ops, body.encode(ops, texts));
         }

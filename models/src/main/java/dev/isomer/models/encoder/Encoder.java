@@ -2,7 +2,7 @@ package dev.isomer.models.encoder;
 
 import dev.isomer.tensor.Context;
 
-/** A network that gives a row for each token or for each text, as its {@link Task} says. Thread-safe. */
+/** A network that gives a row for each token or for each text, as its {@link EncoderTask} says. Thread-safe. */
 public abstract class Encoder implements AutoCloseable {
     Encoder() {}
 

@@ -67,18 +67,13 @@ record EncoderConfig(
         return OptionalInt.of(json.integer(key) - unused);
     }
 
-    /** Returns the number of labels that a model of any family scores. */
-    static int labels(JsonObject json) {
-        return json.has("id2label") ? json.object("id2label").keys().size() : json.integer("num_labels", 2);
-    }
-
     /** Returns the position of a text's first token, in a model of any family. */
     static int firstPosition(JsonObject json) {
         return EncoderFamilies.find(json).map(family -> family.padding(json)).orElse(-1) + 1;
     }
 
     /** Returns the number of components in a row of a task's result. */
-    int outputs(Task task, JsonObject json) {
+    int outputs(EncoderTask task, JsonObject json) {
         return switch (task) {
             case FEATURE_EXTRACTION -> hidden;
             case SEQUENCE_CLASSIFICATION, TOKEN_CLASSIFICATION -> ModelSettings.labels(json);

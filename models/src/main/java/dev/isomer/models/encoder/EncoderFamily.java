@@ -99,7 +99,7 @@ abstract class EncoderFamily extends ModelFamily {
     }
 
     /** Returns where safetensors that have the {@code stored} names keep what a task needs. */
-    TensorNames names(Predicate<String> stored, JsonObject json, Task task) {
+    TensorNames names(Predicate<String> stored, JsonObject json, EncoderTask task) {
         return prefixes().stream()
                 .map(names()::withPrefix)
                 .filter(each -> stored.test(each.stored("token_embd.weight")))
@@ -121,8 +121,8 @@ abstract class EncoderFamily extends ModelFamily {
     abstract EncoderConfig read(JsonObject json);
 
     /** Returns the modules of the head that transformers gives the family for a task. The file's other heads are left out. */
-    abstract List<String> headModules(Task task);
+    abstract List<String> headModules(EncoderTask task);
 
     /** Takes the weights of that head, and returns {@code body} with it. Its rows are the logits of the labels. */
-    abstract Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights);
+    abstract Body withHead(EncoderTask task, Body body, EncoderConfig config, JsonObject json, Parameters weights);
 }

@@ -233,7 +233,7 @@ public final class EncoderLoader {
      *
      * @param poolingKnown whether the user or the model's own files say how to pool, which outranks the export's pooling
      */
-    public Optional<OnnxEncoder> export(Task task, boolean poolingKnown) {
+    public Optional<OnnxEncoder> export(EncoderTask task, boolean poolingKnown) {
         if (export == null && onnx.isPresent()) {
             int firstPosition = EncoderConfig.firstPosition(parts.settings(ModelParts.CONFIG));
             export = new OnnxEncoder(context, onnx.get(), job, task, firstPosition, poolingKnown, files);
@@ -243,7 +243,7 @@ public final class EncoderLoader {
     }
 
     /** Loads the network, for texts of up to {@code maxTokens}. */
-    public Encoder encoder(Task task, int maxTokens) {
+    public Encoder encoder(EncoderTask task, int maxTokens) {
         if (onnx.isPresent()) {
             return export(task, false).orElseThrow();
         } else if (parts.isStatic()) {
@@ -262,7 +262,7 @@ public final class EncoderLoader {
             SavedTensors saved = new SavedTensors(store, "");
             try (Safetensors file = saved.safetensors(() -> Safetensors.open(path))) {
                 // A model that lists a pooling is an embedder, whatever else its weights hold.
-                if (!parts.listsPooling() && task != Task.TEXT_GENERATION) {
+                if (!parts.listsPooling() && task != EncoderTask.TEXT_GENERATION) {
                     Purposes.ofWeights(file.names()).require(path.toString(), job.kind);
                 }
                 Parameters weights = FamilyEncoder.parameters(context, config, file, saved, json, task);

@@ -25,12 +25,12 @@ final class FamilyEncoder extends Encoder {
     private final EncoderFamily.Body network;
 
     /** Lets the family take its weights, and packs them. Their file can be closed afterwards. */
-    FamilyEncoder(EncoderConfig config, JsonObject json, Task task, Parameters weights, int maxTokens) {
+    FamilyEncoder(EncoderConfig config, JsonObject json, EncoderTask task, Parameters weights, int maxTokens) {
         this.weights = weights;
         this.config = config;
         this.maxTokens = maxTokens;
         EncoderFamily family = config.family();
-        boolean features = task == Task.FEATURE_EXTRACTION;
+        boolean features = task == EncoderTask.FEATURE_EXTRACTION;
         width = config.outputs(task, json);
         network = weights.load(taken -> {
             EncoderFamily.Body body = config.network().build(config, taken, maxTokens);
@@ -40,13 +40,18 @@ final class FamilyEncoder extends Encoder {
 
     /** Makes room for what a task needs of a file of safetensors. */
     static Parameters parameters(
-            Context context, EncoderConfig config, Safetensors file, SavedTensors saved, JsonObject json, Task task) {
+            Context context,
+            EncoderConfig config,
+            Safetensors file,
+            SavedTensors saved,
+            JsonObject json,
+            EncoderTask task) {
         EncoderFamily family = config.family();
         TensorNames names = family.names(file::has, json, task);
         List<String> body = family.bodyModules().stream()
                 .map(module -> names.prefix() + module + ".")
                 .toList();
-        List<String> headModules = task == Task.FEATURE_EXTRACTION ? List.of() : family.headModules(task);
+        List<String> headModules = task == EncoderTask.FEATURE_EXTRACTION ? List.of() : family.headModules(task);
         List<String> head = headModules.stream()
                 .flatMap(module -> Stream.of(names.stored(module + ".weight"), names.stored(module + ".bias")))
                 .toList();

@@ -187,8 +187,8 @@ final class GgufModel implements AutoCloseable {
     }
 
     /** Makes room for the network's weights. The embedding stands in for a language model's head that is tied to it, or is not read. */
-    Parameters parameters(Context context, Task task, Predicate<String> biased) {
-        String head = task == Task.TEXT_GENERATION && file.has(HEAD) ? HEAD : EMBEDDING;
+    Parameters parameters(Context context, EncoderTask task, Predicate<String> biased) {
+        String head = task == EncoderTask.TEXT_GENERATION && file.has(HEAD) ? HEAD : EMBEDDING;
         Set<String> used = new LinkedHashSet<>(file.names());
         used.removeIf(name -> (name.equals(HEAD) && !name.equals(head))
                 || dense.stream().anyMatch(module -> name.startsWith(module + ".")));

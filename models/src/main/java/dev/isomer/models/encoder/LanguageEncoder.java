@@ -38,9 +38,10 @@ final class LanguageEncoder extends EncoderFamily {
 
     /** The embedding stands in for the language model's head where that is tied to it, or is not read. */
     @Override
-    TensorNames names(Predicate<String> stored, JsonObject json, Task task) {
+    TensorNames names(Predicate<String> stored, JsonObject json, EncoderTask task) {
         TensorNames names = super.names(stored, json, task);
-        boolean own = task == Task.TEXT_GENERATION && (stored.test(HEAD) || !json.bool("tie_word_embeddings", false));
+        boolean own =
+                task == EncoderTask.TEXT_GENERATION && (stored.test(HEAD) || !json.bool("tie_word_embeddings", false));
         return names.withExact("output.weight", own ? HEAD : names.stored("token_embd.weight"));
     }
 
@@ -73,7 +74,7 @@ final class LanguageEncoder extends EncoderFamily {
     }
 
     @Override
-    List<String> headModules(Task task) {
+    List<String> headModules(EncoderTask task) {
         return List.of(
                 switch (task) {
                     case TOKEN_CLASSIFICATION -> "cls.token";
@@ -83,12 +84,12 @@ final class LanguageEncoder extends EncoderFamily {
     }
 
     @Override
-    Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
+    Body withHead(EncoderTask task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
         Projection score =
                 weights.projection(headModules(task).getFirst(), config.outputs(task, json), config.hidden());
         return (ops, texts) -> {
             Tensor rows = body.encode(ops, texts);
-            return score.apply(ops, task == Task.TOKEN_CLASSIFICATION ? rows : texts.last(ops, rows));
+            return score.apply(ops, task == EncoderTask.TOKEN_CLASSIFICATION ? rows : texts.last(ops, rows));
         };
     }
 

@@ -10,6 +10,7 @@ import dev.isomer.models.decoder.GatedMlp;
 import dev.isomer.models.decoder.RopeJson;
 import dev.isomer.models.decoder.Rotary;
 import dev.isomer.models.weights.LayerNorm;
+import dev.isomer.models.weights.ModelSettings;
 import dev.isomer.models.weights.Parameters;
 import dev.isomer.models.weights.Projection;
 import dev.isomer.models.weights.TensorNames;
@@ -97,12 +98,12 @@ final class ModernBert extends EncoderFamily {
     }
 
     @Override
-    List<String> headModules(Task task) {
+    List<String> headModules(EncoderTask task) {
         return List.of("cls", "cls.norm", "cls.output");
     }
 
     @Override
-    Body withHead(Task task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
+    Body withHead(EncoderTask task, Body body, EncoderConfig config, JsonObject json, Parameters weights) {
         String pooling = json.string("classifier_pooling", "cls");
         if (!pooling.equals("cls") && !pooling.equals("mean")) {
             throw json.unsupported("classifier_pooling", "is " + pooling + ", and only cls and mean are supported");
@@ -110,10 +111,10 @@ final class ModernBert extends EncoderFamily {
         Activation activation = Activation.named(json, "classifier_activation", Activation.GELU);
         Projection dense = weights.projection("cls", config.hidden(), config.hidden());
         LayerNorm norm = norm(config, weights, "cls.norm");
-        Projection output = weights.projection("cls.output", EncoderConfig.labels(json), config.hidden());
+        Projection output = weights.projection("cls.output", ModelSettings.labels(json), config.hidden());
         return (ops, texts) -> {
             Tensor x = body.encode(ops, texts);
-            if (task == Task.SEQUENCE_CLASSIFICATION) {
+            if (task == EncoderTask.SEQUENCE_CLASSIFICATION) {
                 x = pooling.equals("mean") ? texts.mean(ops, x) : texts.first(ops, x);
             }
             return output.apply(ops, norm.apply(ops, activation.apply(ops, dense.apply(ops, x))));

@@ -44,7 +44,7 @@ public final class OnnxEncoder extends Encoder {
     private static final double LENGTH_TOLERANCE = 0.005;
 
     private final String source;
-    private final Task task;
+    private final EncoderTask task;
     private final int firstPosition;
     private final Network network;
     private final ValueInfo output;
@@ -61,7 +61,7 @@ public final class OnnxEncoder extends Encoder {
             Context context,
             ModelParts.OnnxFile file,
             Job job,
-            Task task,
+            EncoderTask task,
             int firstPosition,
             boolean poolingKnown,
             LoadedFiles loaded) {
@@ -79,7 +79,7 @@ public final class OnnxEncoder extends Encoder {
                         model -> Network.load(model, context, loaded.store().isInt8())));
         try {
             requireInputsOfText();
-            output = task == Task.FEATURE_EXTRACTION ? chooseOutput(poolingKnown) : logits(job);
+            output = task == EncoderTask.FEATURE_EXTRACTION ? chooseOutput(poolingKnown) : logits(job);
             if (!output.type().isFloat()) {
                 throw unsupported("has the output " + output + ", and a vector must be of floats");
             }
@@ -133,7 +133,7 @@ public final class OnnxEncoder extends Encoder {
     }
 
     private ValueInfo logits(Job job) {
-        if (task != Task.TEXT_GENERATION || outputCalled(LOGITS).isEmpty()) {
+        if (task != EncoderTask.TEXT_GENERATION || outputCalled(LOGITS).isEmpty()) {
             requirePurpose(job.kind);
         }
         return outputCalled(LOGITS).orElseThrow();
@@ -163,7 +163,7 @@ public final class OnnxEncoder extends Encoder {
 
     /** Returns whether the graph gives a row for each text, and not for each token. */
     public boolean pools() {
-        return task == Task.SEQUENCE_CLASSIFICATION || output.name().equals(POOLED);
+        return task == EncoderTask.SEQUENCE_CLASSIFICATION || output.name().equals(POOLED);
     }
 
     /** Returns whether it pools and normalizes. Exporters spell that in many ways, so it is told from the results. */
@@ -195,7 +195,7 @@ public final class OnnxEncoder extends Encoder {
                 .input(
                         "rows",
                         StorageTypes.of(output.type()),
-                        Dim.upTo("rows", pools() || task == Task.TEXT_GENERATION ? texts : tokens),
+                        Dim.upTo("rows", pools() || task == EncoderTask.TEXT_GENERATION ? texts : tokens),
                         Dim.of(hidden))
                 .define(g -> {
                     Tensor rows = g.input("rows");
@@ -214,8 +214,9 @@ public final class OnnxEncoder extends Encoder {
             throw unsupported(
                     "gives vectors of " + width + " components in " + output.name() + ", in place of " + hidden);
         }
-        Tensor read =
-                task == Task.TEXT_GENERATION ? Tensor.copyOf(rows.slice(1, rows.shape(1) - 1, rows.shape(1))) : rows;
+        Tensor read = task == EncoderTask.TEXT_GENERATION
+                ? Tensor.copyOf(rows.slice(1, rows.shape(1) - 1, rows.shape(1)))
+                : rows;
         return Map.of("rows", read.reshape(read.size() / hidden, hidden));
     }
 

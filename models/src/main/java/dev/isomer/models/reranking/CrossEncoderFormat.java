@@ -18,7 +18,7 @@ record CrossEncoderFormat(Tokenizer tokenizer, String prompt, boolean typed) imp
     private static final String PLACEHOLDER = "a 1.";
 
     @Override
-    public Frame frame(String query) {
+    public PairFrame frame(String query) {
         Encoding pair = tokenizer.encode(prompt + query, PLACEHOLDER);
         int gap = IntStream.range(0, pair.size())
                 .filter(token -> pair.sequence(token) == 1)
@@ -30,7 +30,7 @@ record CrossEncoderFormat(Tokenizer tokenizer, String prompt, boolean typed) imp
         int[] kept = IntStream.range(0, ids.length)
                 .filter(token -> pair.sequence(token) != 1)
                 .toArray();
-        return new Frame(pick(ids, kept), pick(types, kept), gap, types[gap]);
+        return new PairFrame(pick(ids, kept), pick(types, kept), gap, types[gap]);
     }
 
     private static int[] pick(int[] values, int[] places) {

@@ -3,7 +3,7 @@ package dev.isomer.models.reranking;
 import dev.isomer.models.encoder.Batcher;
 import dev.isomer.models.encoder.Encoder;
 import dev.isomer.models.encoder.EncoderLoader;
-import dev.isomer.models.encoder.Task;
+import dev.isomer.models.encoder.EncoderTask;
 import dev.isomer.models.encoder.Tokens;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -56,8 +56,8 @@ public final class RerankingModel {
                     "A limit of " + maxTokens + " tokens leaves no room beside the " + least
                             + " that the reranker puts around a query and a passage.");
         }
-        Encoder encoder =
-                loader.encoder(settings.generates() ? Task.TEXT_GENERATION : Task.SEQUENCE_CLASSIFICATION, maxTokens);
+        Encoder encoder = loader.encoder(
+                settings.generates() ? EncoderTask.TEXT_GENERATION : EncoderTask.SEQUENCE_CLASSIFICATION, maxTokens);
         String model = loader.parts().given().name();
         ScoreHead head = settings.generates()
                 ? ScoreHead.ofAnswer(model, pipeline, encoder.width(), settings.activation())
@@ -84,7 +84,7 @@ public final class RerankingModel {
      */
     public List<Score> score(String query, List<String> passages, Runnable check) {
         check.run();
-        Frame frame = format.frame(query);
+        PairFrame frame = format.frame(query);
         List<int[]> texts = batcher.tokenize(passages.size(), check, i -> format.passage(passages.get(i)));
         int room = maxTokens - frame.length();
         if (room < Math.ceilDiv(maxTokens, LEAST_SHARE) && texts.stream().anyMatch(ids -> ids.length > room)) {

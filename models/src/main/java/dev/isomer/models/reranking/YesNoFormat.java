@@ -27,12 +27,12 @@ final class YesNoFormat implements PairFormat {
     }
 
     @Override
-    public Frame frame(String query) {
+    public PairFrame frame(String query) {
         int[] request = plain.encode("<Instruct>: " + instruction + "\n<Query>: " + query + "\n<Document>:");
         int[] ids = Stream.of(opening, request, closing)
                 .flatMapToInt(Arrays::stream)
                 .toArray();
-        return new Frame(ids, new int[ids.length], opening.length + request.length, 0);
+        return new PairFrame(ids, new int[ids.length], opening.length + request.length, 0);
     }
 
     /** The space after the colon begins a word, so it is tokenized with the passage. */

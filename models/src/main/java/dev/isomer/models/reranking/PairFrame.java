@@ -4,14 +4,14 @@ import dev.isomer.models.encoder.Tokens;
 import java.util.Arrays;
 
 /** The tokens of a query and those that the model adds, with a gap for a passage. Immutable. */
-final class Frame {
+final class PairFrame {
     private final int[] ids;
     private final int[] types;
     private final int gap;
     private final int passageType;
 
     /** Takes the tokens on both sides of the gap, and the number of those before it. */
-    Frame(int[] ids, int[] types, int gap, int passageType) {
+    PairFrame(int[] ids, int[] types, int gap, int passageType) {
         this.ids = ids;
         this.types = types;
         this.gap = gap;

@@ -1,7 +1,7 @@
 package dev.isomer.models.encoder;
 
 /** What an encoder's last layer gives. */
-public enum Task {
+public enum EncoderTask {
     /** A vector for each token or, from an export that pools, for each text. */
     FEATURE_EXTRACTION,
 
