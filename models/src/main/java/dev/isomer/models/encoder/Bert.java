@@ -110,7 +110,7 @@ class Bert extends EncoderFamily {
         Projection output = weights.projection("cls.output", labels, config.hidden());
         return (ops, texts) -> {
             Tensor first = body.encodeFirst(ops, texts);
-            return output.apply(ops, activation.apply(ops, dense.apply(ops, first)));
+            return texts.unpadded(ops, output.apply(ops, activation.apply(ops, dense.apply(ops, first))));
         };
     }
 
@@ -180,7 +180,7 @@ class Bert extends EncoderFamily {
 
         @Override
         public Tensor encodeFirst(Graph.Scope ops, PackedTexts texts) {
-            return encode(ops, texts, rows -> texts.first(ops, rows));
+            return encode(ops, texts, rows -> texts.firstPadded(ops, rows));
         }
 
         /** After the last attention no token affects another, so only the {@code wanted} rows go on. */

@@ -21,9 +21,9 @@ abstract class EncoderFamily extends ModelFamily {
         /** Returns a row for each token or, with a head that classifies texts, for each text. */
         Tensor encode(Graph.Scope ops, PackedTexts texts);
 
-        /** Returns the row of each text's first token. A body may leave out the work that only the other rows need. */
+        /** Returns the {@link PackedTexts#firstPadded} rows. A body may leave out the work that only the other rows need. */
         default Tensor encodeFirst(Graph.Scope ops, PackedTexts texts) {
-            return texts.first(ops, encode(ops, texts));
+            return texts.firstPadded(ops, encode(ops, texts));
         }
     }
 

@@ -12,6 +12,7 @@ import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
+import dev.isomer.tensor.PadMode;
 import dev.isomer.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
@@ -28,6 +29,8 @@ record PackedTexts(
         implements Reach {
     /** Short texts may leave so many cells empty, since a step of their own would cost more. */
     private static final int SPARE_CELLS = 256;
+
+    private static final int ROUND_ROWS = 32;
 
     PackedTexts(Graph.Scope graph) {
         this(
@@ -92,6 +95,22 @@ record PackedTexts(
     /** Returns the row of each text's first token. */
     Tensor first(Ops ops, Tensor rows) {
         return ops.embedding(rows, starts);
+    }
+
+    /**
+     * Returns those rows, and then copies of the last up to a round number. Products of few rows have a kernel for nearly each
+     * count, and compiling those would cost more than the copies do.
+     */
+    Tensor firstPadded(Ops ops, Tensor rows) {
+        Dim texts = starts.dim(0);
+        Dim padded =
+                texts.plus(ROUND_ROWS - 1).div(ROUND_ROWS).times(ROUND_ROWS).min(ids.dim(0));
+        return ops.embedding(rows, ops.pad(starts, List.of(Dim.of(0)), List.of(padded.minus(texts)), PadMode.EDGE));
+    }
+
+    /** Drops the copies again. */
+    Tensor unpadded(Ops ops, Tensor rows) {
+        return ops.slice(rows, 0, Dim.of(0), starts.dim(0), 1);
     }
 
     /** Returns the row of each text's last token. */
