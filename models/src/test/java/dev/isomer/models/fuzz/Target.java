@@ -105,6 +105,7 @@ enum Target {
 
     private static void use(TokenizerPipeline tokenizer) {
         tokenizer.decode(tokenizer.encodeWithSpecialTokens(TEXT));
+        tokenizer.asTokenizer().encode(TEXT);
     }
 
     /** Returns valid files, and may use {@code scratch} to make them. */

@@ -145,7 +145,9 @@ final class AlignedText {
         int[] placed = new int[spelling.length()];
         for (int at = 0, bytes = 0; at < text.length(); ) {
             int c = text.codePointAt(at);
-            for (int end = bytes + ByteAlphabet.utf8Length(c); bytes < end; bytes++) {
+            // Half a surrogate pair, which only a tokenizer's own steps can leave, is spelled as one question mark.
+            int length = Character.getType(c) == Character.SURROGATE ? 1 : ByteAlphabet.utf8Length(c);
+            for (int end = bytes + length; bytes < end; bytes++) {
                 placed[bytes] = origin(at);
             }
             at += Character.charCount(c);

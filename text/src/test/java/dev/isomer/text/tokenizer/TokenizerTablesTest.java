@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.runtime.IsomerException;
+import dev.isomer.text.Encoding;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
@@ -65,6 +66,10 @@ class TokenizerTablesTest {
         for (String text : TEXTS) {
             int[] ids = tokenizer.encodeWithSpecialTokens(text);
             seen.addAll(List.of(Arrays.toString(ids), tokenizer.decode(ids)));
+        }
+        Encoding pair = tokenizer.asTokenizer().encode(TEXTS.getLast(), "ª😀");
+        for (int i = 0; i < pair.size(); i++) {
+            seen.add(List.of(pair.start(i), pair.end(i), pair.sequence(i)));
         }
         return seen;
     }
