@@ -106,7 +106,9 @@ class EncodingTest {
         assertThat(offsets(load(TinyTokenizer.json(Map.of())).encode("\udc00😀x")))
                 .isEqualTo("0-1 0-1 0-1 1-3 1-3 1-3 1-3 3-4");
         String halves = "{\"type\": \"Replace\", \"pattern\": {\"String\": \"x\"}, \"content\": \"\\ud800\"}";
-        assertThat(offsets(load(TinyTokenizer.json(Map.of("normalizer", halves))).encode("x«"))).isEqualTo("0-1 1-2 1-2");
+        assertThat(offsets(
+                        load(TinyTokenizer.json(Map.of("normalizer", halves))).encode("x«")))
+                .isEqualTo("0-1 1-2 1-2");
     }
 
     @Test
