@@ -77,6 +77,7 @@ SMALL = {
         ZERO_SHOT, CANDIDATES, "deberta-v2", DEBERTA | labelled("CONTRADICTION", "NEUTRAL", "ENTAILMENT")
     ),
     "tagger": Case(TOKENS, TAGS, "bert", BIO),
+    "modernbert-tagger": Case(TOKENS, TAGS[:1], "modernbert", BIO | {"classifier_bias": True}),
 }
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 REAL = {

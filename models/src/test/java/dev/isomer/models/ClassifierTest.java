@@ -84,10 +84,11 @@ class ClassifierTest {
                 : classifier.classify(texts);
     }
 
-    @Test
-    void entitiesAreThoseOfTransformersPipelineInEachAggregation() {
-        JsonObject record = SeededEncoder.classifier("tagger");
-        Path model = model("tagger");
+    @ParameterizedTest
+    @ValueSource(strings = {"tagger", "modernbert-tagger"})
+    void entitiesAreThoseOfTransformersPipelineInEachAggregation(String name) {
+        JsonObject record = SeededEncoder.classifier(name);
+        Path model = model(name);
         for (JsonObject call : record.objects("calls")) {
             String way = call.object("options").string("aggregation").toUpperCase(Locale.ROOT);
             try (Classifier tagger =

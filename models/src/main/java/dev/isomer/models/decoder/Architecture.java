@@ -2,7 +2,6 @@ package dev.isomer.models.decoder;
 
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.Weights;
 
 /** A model's weights, and the ops that turn a step's tokens into logits. */
 interface Architecture {
@@ -13,13 +12,6 @@ interface Architecture {
     interface Stack extends Architecture {
         /** Returns the rows that the head multiplies. */
         Tensor hidden(Graph.Scope ops, Pass pass);
-
-        Weights head();
-
-        @Override
-        default Tensor logits(Graph.Scope ops, Pass pass) {
-            return ops.linear(hidden(ops, pass), head());
-        }
     }
 
     /** Returns an f32 constant that broadcasts to any shape. */

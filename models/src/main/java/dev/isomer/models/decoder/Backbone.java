@@ -6,7 +6,6 @@ import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.Weights;
 
 /** A language model's layers as an encoder runs them: over several whole texts, with no cache, up to the last norm. */
 public final class Backbone {
@@ -33,11 +32,6 @@ public final class Backbone {
         /** Returns a row for each of the graph's {@code ids}. */
         public Tensor hidden(Graph.Scope ops, Tensor positions, Mixer mixer) {
             return stack.hidden(ops, Pass.packed(ops, config, positions, mixer));
-        }
-
-        /** Returns the matrix that turns such a row into logits. */
-        public Weights head() {
-            return stack.head();
         }
     }
 
@@ -67,11 +61,6 @@ public final class Backbone {
     /** Returns whether a projection adds a bias. */
     public boolean biased(String module) {
         return config.biased().contains(module);
-    }
-
-    /** Returns whether the embedding serves as the head, where no other head is stored. */
-    public boolean tied() {
-        return config.tied();
     }
 
     /** Takes the weights, among which must be a head: it may be another name for the embedding. */

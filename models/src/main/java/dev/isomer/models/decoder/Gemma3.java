@@ -135,8 +135,8 @@ final class Gemma3 extends Family {
         }
 
         @Override
-        public Weights head() {
-            return head;
+        public Tensor logits(Graph.Scope ops, Pass pass) {
+            return ops.linear(hidden(ops, pass), head);
         }
 
         private Tensor block(Graph.Scope ops, Pass pass, int layer, Tensor input) {

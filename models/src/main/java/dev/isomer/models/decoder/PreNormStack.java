@@ -77,11 +77,6 @@ record PreNormStack(
         }
 
         @Override
-        public Weights head() {
-            return head;
-        }
-
-        @Override
         public Tensor hidden(Graph.Scope ops, Pass pass) {
             Tensor x = times(ops, ops.embedding(embedding, pass.ids()), multipliers.embedding());
             for (int layer = 0; layer < blocks.size(); layer++) {

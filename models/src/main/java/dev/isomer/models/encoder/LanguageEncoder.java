@@ -97,17 +97,11 @@ final class LanguageEncoder extends EncoderFamily {
         @Override
         public Tensor encode(Graph.Scope graph, PackedTexts texts) {
             Map<Integer, Reach> windows = new HashMap<>(Map.of(0, texts));
-            return layers.hidden(
-                    graph,
-                    texts.positions(),
-                    (ops, q, k, v, scale, window) -> windows.computeIfAbsent(
-                                    window, _ -> new SlidingWindow(graph, texts, window - 1, causal))
-                            .attend(
-                                    ops,
-                                    q,
-                                    k,
-                                    v,
-                                    Attention.plain().withScale(scale).withCausal(causal)));
+            Attention options = Attention.plain().withCausal(causal);
+            return layers.hidden(graph, texts.positions(), (ops, q, k, v, scale, window) -> {
+                Reach reach = windows.computeIfAbsent(window, _ -> new SlidingWindow(graph, texts, window - 1, causal));
+                return reach.attend(ops, q, k, v, options.withScale(scale));
+            });
         }
     }
 }
