@@ -80,8 +80,8 @@ def parse_arguments(cores: int) -> argparse.Namespace:
             parser.error(f"the suite {suite} has no case {arguments.case!r}; the cases are {cases}")
     if arguments.soak and "serve" not in arguments.suites:
         parser.error("--soak applies only to the suite serve")
-    if arguments.texts and not {"corpus", "spark", "cluster"} & set(arguments.suites):
-        parser.error("--texts applies only to the suites corpus, spark and cluster")
+    if arguments.texts and not {"corpus", "callers", "spark", "cluster"} & set(arguments.suites):
+        parser.error("--texts applies only to the suites corpus, callers, spark and cluster")
     if arguments.peer_batch and "corpus" not in arguments.suites:
         parser.error("--peer-batch applies only to the suite corpus")
     if (arguments.prefill or arguments.decode) and not {"quantized", "families"} & set(arguments.suites):

@@ -10,7 +10,6 @@ from compare.onnx_models import (
     MINILM_WEIGHTS,
     MINILM_WIDTH,
     PEER,
-    TEXTS,
     TOLERANCE,
     minilm_flops,
     runtime,
@@ -72,17 +71,19 @@ def rerank(bench: "Bench") -> None:
 
 
 def callers(bench: "Bench") -> None:
-    heading(f"== callers: {CALLERS} threads that each embed one text at a time, beside one list of the {TEXTS} texts")
+    heading(
+        f"== callers: {CALLERS} threads that each embed one text at a time, beside one list of the {bench.texts} texts"
+    )
     with tempfile.TemporaryDirectory() as folder:
         texts = Path(folder, "texts.txt")
-        runtime(bench, "write_corpus", str(TEXTS), str(texts)).run()
+        runtime(bench, "write_corpus", str(bench.texts), str(texts)).run()
         starts = [" ".join(line.split()[:WORDS]) for line in texts.read_text("utf-8").splitlines()]
         texts.write_text("".join(f"{start}\n" for start in starts), "utf-8")
         for model in EMBEDDERS.values():
             heading(f"{model}, the first {WORDS} words of each paragraph")
             command = isomer(bench, "callers", model, str(texts), str(CALLERS))
             runs = [command.json() for _ in range(bench.rounds)]
-            rates = {way: [TEXTS / run[way] for run in runs] for way in ("list", "callers")}
+            rates = {way: [bench.texts / run[way] for run in runs] for way in ("list", "callers")}
             for way, values in rates.items():
                 row(way, spread(values, 0, " texts/s"))
             row("ratio", spread(ratios(rates["callers"], rates["list"]), 2, "x"))

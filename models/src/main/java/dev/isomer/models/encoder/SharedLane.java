@@ -2,6 +2,7 @@ package dev.isomer.models.encoder;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -15,13 +16,21 @@ import java.util.function.Function;
 /**
  * Gives many callers a lane in the order of their arrival, and merges the steps that wait for it. Thread-safe.
  *
- * <p>It has no thread of its own, and never waits for company. The caller at the head of the queue runs its step at once,
- * together with those behind it that fit. A long list queues one step at a time, so others get their turns between.
+ * <p>It has no thread of its own. The caller at the head of the queue runs its step, together with those behind it that fit.
+ * A long list queues one step at a time, so others get their turns between.
+ *
+ * <p>The callers that a step has served often come straight back. If those that waited meanwhile went ahead, the two groups
+ * would never meet. So a leader that had to queue gives them a moment. One that finds the lane free starts at once.
  *
  * <p>If a merged step fails, the others keep their places. Unless its leader was interrupted, the fault may be any one's, so
  * they all run by themselves next, and only that caller fails.
  */
 final class SharedLane {
+    private static final long MOST_PATIENCE = Duration.ofMillis(2).toNanos();
+
+    /** A leader waits for at most one part in so many of the last step's time. */
+    private static final int PATIENCE_SHARE = 8;
+
     private final class Ticket {
         final Step step;
         final float[][] results;
@@ -46,10 +55,16 @@ final class SharedLane {
     private final Head head;
     private final StepLimits limits;
 
-    // The lock guards the queue and the tickets' flags. No step runs under it. A running step's tickets stay in the
+    // The lock guards the tickets' flags and the fields below. No step runs under it. A running step's tickets stay in
+    // the
     // queue.
     private final ReentrantLock lock = new ReentrantLock();
     private final SequencedSet<Ticket> queue = new LinkedHashSet<>();
+
+    /** How many callers the last step served, less those that have arrived since. */
+    private int expected;
+
+    private long expectedUntil;
 
     SharedLane(Function<Step, float[]> lane, Head head, StepLimits limits) {
         this.lane = lane;
@@ -85,8 +100,15 @@ final class SharedLane {
         try {
             queue.add(own);
             boolean waits = queue.size() > 1;
+            if (expected > 0 && --expected == 0) {
+                queue.getFirst().changed.signal();
+            }
             while (!own.served && !own.equals(queue.getFirst())) {
                 own.changed.await();
+            }
+            long patience = expectedUntil - System.nanoTime();
+            while (waits && !own.served && expected > 0 && patience > 0) {
+                patience = own.changed.awaitNanos(patience);
             }
             return waits;
         } catch (InterruptedException interrupt) {
@@ -126,6 +148,7 @@ final class SharedLane {
     }
 
     private void lead(List<Ticket> merged) {
+        long start = System.nanoTime();
         try {
             compute(merged);
         } catch (RuntimeException failure) {
@@ -135,11 +158,16 @@ final class SharedLane {
             locked(() -> merged.forEach(ticket -> ticket.merges = false));
             return;
         }
-        locked(() -> merged.forEach(ticket -> {
-            ticket.served = true;
-            queue.remove(ticket);
-            ticket.changed.signal();
-        }));
+        long end = System.nanoTime();
+        locked(() -> {
+            expected = merged.size();
+            expectedUntil = end + Math.min((end - start) / PATIENCE_SHARE, MOST_PATIENCE);
+            for (Ticket ticket : merged) {
+                ticket.served = true;
+                queue.remove(ticket);
+                ticket.changed.signal();
+            }
+        });
     }
 
     private void compute(List<Ticket> merged) {
