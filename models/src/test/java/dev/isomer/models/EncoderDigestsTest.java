@@ -66,6 +66,11 @@ class EncoderDigestsTest {
         try (Context context = machine.build();
                 Embedder embedder =
                         Embedder.builder().context(context).batch(batch).load(embedding);
+                Embedder rounded = Embedder.builder()
+                        .context(context)
+                        .batch(batch)
+                        .quantize(Quantization.INT8)
+                        .load(embedding);
                 Reranker reranker =
                         Reranker.builder().context(context).batch(batch).load(reranking);
                 Reranker int8 = Reranker.builder()
@@ -76,14 +81,20 @@ class EncoderDigestsTest {
             Pins.assertHold(
                     Map.of(
                             "embed",
-                                    digest(calls.run(texts -> embedder.embed(texts).stream()
-                                            .map(Embedding::vector)
-                                            .toList())),
-                            "rerank", digest(calls.run(texts -> scores(reranker, texts))),
-                            "rerank-int8", digest(calls.run(texts -> scores(int8, texts)))),
+                            digest(calls.run(texts -> vectors(embedder, texts))),
+                            "embed-int8",
+                            digest(calls.run(texts -> vectors(rounded, texts))),
+                            "rerank",
+                            digest(calls.run(texts -> scores(reranker, texts))),
+                            "rerank-int8",
+                            digest(calls.run(texts -> scores(int8, texts)))),
                     "encoder-digests-" + Algorithm.ARITHMETIC_VERSION + ".txt",
                     "To change a bit, raise Algorithm.ARITHMETIC_VERSION and add a file for the new version.");
         }
+    }
+
+    private static List<float[]> vectors(Embedder embedder, List<String> texts) {
+        return embedder.embed(texts).stream().map(Embedding::vector).toList();
     }
 
     private static List<float[]> scores(Reranker reranker, List<String> passages) {

@@ -3,15 +3,10 @@ package dev.isomer.models;
 import static dev.isomer.models.EmbedderTest.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.isomer.compiler.Target;
-import dev.isomer.compiler.testing.Targets;
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.runtime.Reason;
-import dev.isomer.runtime.Schedule;
-import dev.isomer.tensor.Context;
 import dev.isomer.text.tokenizer.TinyWordPiece;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -94,24 +89,11 @@ class QuantizationTest {
         return kind.equals("export") ? export(false) : SeededEncoder.write(kind, folder);
     }
 
-    @Test
-    void everyBatchThreadCountAndTargetGivesOneDigest() {
-        Path model = model("bert");
-        try (Schedule.Dedicated three = Schedule.dedicated(3)) {
-            for (Target target : Targets.underTest()) {
-                try (Context alone = Context.builder()
-                        .target(target)
-                        .schedule(Schedule.sequential())
-                        .build()) {
-                    assertThat(List.of(
-                                    vectors(int8().context(alone).batch(1), model),
-                                    vectors(int8().context(alone.withSchedule(three)), model)))
-                            .as("%s", target)
-                            .extracting(Arrays::deepHashCode)
-                            .containsOnly(-861977021);
-                }
-            }
-        }
+    @ParameterizedTest
+    @ValueSource(strings = {"modernbert", "qwen3"})
+    void gatedLayersAreRoundedToo(String family) {
+        Path model = model(family);
+        assertNearButRounded(vectors(int8(), model), vectors(plain(), model));
     }
 
     @ParameterizedTest

@@ -51,8 +51,8 @@ public enum WeightFormat {
     IQ1_S(256, 50),
     /** The same runs, with a sub-scale for every 16. */
     IQ1_M(256, 56),
-    /** Floats that are rounded as they are packed: a byte for each, from −63 to 63, and a scale for every 128. Rows may have any length. */
-    INT8(128, 132),
+    /** Floats that are rounded as they are packed: a byte for each, and a scale for every 128. Rows may have any length. */
+    INT8(128, 136),
     /** {@code I8} or {@code U8} integers with no scales, for {@link Ops#matmulQuantized(Tensor, Tensor, Weights, Tensor)} alone. */
     BYTES(1, 1);
 

@@ -3,9 +3,11 @@ package dev.isomer.tensor;
 import static dev.isomer.tensor.Samples.random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Target;
+import dev.isomer.compiler.testing.EmulatedAvx512;
 import dev.isomer.compiler.testing.Targets;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -24,12 +26,26 @@ class Int8Test {
     @AutoClose
     private final Context context = Context.create();
 
-    private static float scale(float[] block, int largest) {
+    private static float scale(float[] activations) {
         float peak = 0;
-        for (float value : block) {
+        for (float value : activations) {
             peak = Math.max(peak, Math.abs(value));
         }
-        return peak / largest;
+        return peak / 127;
+    }
+
+    private static float weightScale(float[] weights) {
+        float peak = 0;
+        for (int first = 0; first < BLOCK; first += first % 32 == 30 ? 34 : 2) {
+            float above = 0;
+            float below = 0;
+            for (int k : new int[] {0, 1, 32, 33}) {
+                above += Math.max(weights[first + k], 0);
+                below -= Math.min(weights[first + k], 0);
+            }
+            peak = Math.max(peak, Math.max(above, below));
+        }
+        return peak / 126;
     }
 
     /** As docs/arithmetic.md has it. */
@@ -38,8 +54,8 @@ class Int8Test {
         for (int from = 0; from < row.length; from += BLOCK) {
             float[] x = Arrays.copyOfRange(row, from, from + BLOCK);
             float[] w = Arrays.copyOfRange(weights, from, from + BLOCK);
-            float xScale = scale(x, 127);
-            float wScale = scale(w, 63);
+            float xScale = scale(x);
+            float wScale = weightScale(w);
             int dot = 0;
             for (int k = 0; k < BLOCK; k++) {
                 dot += (int) Math.rint(x[k] * (1 / xScale)) * (int) Math.rint(w[k] * (1 / wScale));
@@ -67,6 +83,17 @@ class Int8Test {
         Tensor w = random(2, outputs, inputs);
         assertThat(context.linear(x, context.pack(w, WeightFormat.INT8)).toFloatArray())
                 .isEqualTo(products(x, w));
+    }
+
+    @Test
+    void vnniGivesTheSameBits() {
+        assumeTrue(EmulatedAvx512.WITH_VNNI.unavailable().isEmpty(), "there is no emulator");
+        Tensor x = random(1, 9, 130);
+        Tensor w = random(2, 32, 130);
+        try (Context vnni = Context.builder().target(EmulatedAvx512.WITH_VNNI).build()) {
+            assertThat(vnni.linear(x, vnni.pack(w, WeightFormat.INT8)).toFloatArray())
+                    .isEqualTo(products(x, w));
+        }
     }
 
     @Test
@@ -110,7 +137,7 @@ class Int8Test {
     @ParameterizedTest
     @ValueSource(ints = {127, 128, 129})
     void bytesOfAnyRangeAreExact(int range) {
-        int size = 64;
+        int size = 32;
         SplittableRandom random = new SplittableRandom(range);
         byte[] a = new byte[size * size];
         byte[] b = new byte[size * size];

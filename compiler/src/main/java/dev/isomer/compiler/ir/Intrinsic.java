@@ -6,7 +6,7 @@ public enum Intrinsic {
     PERMUTE,
     /** The same from the first two operands, taken as one vector of twice the lanes, by the third. */
     PERMUTE_PAIR,
-    /** Each 16-bit half takes the sum of two products of unsigned and signed bytes. Lowering keeps the unsigned ones at most 128, so it cannot saturate. */
+    /** Each 16-bit half takes the sum of two products of unsigned and signed bytes. Lowering uses it only where that cannot saturate. */
     MULTIPLY_BYTES,
     /** Adds 16-bit halves, which wrap. */
     ADD_SHORTS,

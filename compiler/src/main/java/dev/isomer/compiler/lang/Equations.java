@@ -30,7 +30,7 @@ final class Equations {
             if (input instanceof InputArray given) {
                 line("input " + header(input, input.shape())
                         + (given.runValues() > 0 ? " in " + given.runValues() + " runs" : "")
-                        + (given.largestByte() < InputArray.ANY_BYTE ? " of bytes up to " + given.largestByte() : ""));
+                        + (given.wordsInShort() > 0 ? " with " + given.wordsInShort() + " words in a short" : ""));
             }
         }
         for (StageArray stage : definition.stages()) {

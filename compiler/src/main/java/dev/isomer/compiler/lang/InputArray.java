@@ -8,26 +8,24 @@ import java.util.List;
 
 /** The implementation of {@link Input}. */
 public final class InputArray extends Array implements Input {
-    static final int ANY_BYTE = 0xff;
-
     private final int runValues;
-    private final int largestByte;
+    private final int wordsInShort;
 
     private InputArray(
-            String name, ElementType type, List<AxisNode> shape, List<Long> strides, int runValues, int largestByte) {
+            String name, ElementType type, List<AxisNode> shape, List<Long> strides, int runValues, int wordsInShort) {
         super(name, type, shape, strides);
         this.runValues = runValues;
-        this.largestByte = largestByte;
+        this.wordsInShort = wordsInShort;
     }
 
     /** See {@link Input#of}. */
     public static InputArray of(String name, ElementType type, List<Axis> shape) {
-        return new InputArray(name, type, nodes(shape), List.of(), 0, ANY_BYTE);
+        return new InputArray(name, type, nodes(shape), List.of(), 0, 0);
     }
 
     @Override
     public Input strided(long... strides) {
-        return new InputArray(name(), type(), shape(), checkedStrides(strides), runValues, largestByte);
+        return new InputArray(name(), type(), shape(), checkedStrides(strides), runValues, wordsInShort);
     }
 
     @Override
@@ -36,19 +34,20 @@ public final class InputArray extends Array implements Input {
                 shape().size() == 1 && type().scalarType() == ScalarType.I32 && values > 0,
                 name() + " cannot lie in runs of " + values
                         + " values: it must be a vector of integers of up to 32 bits, with at least one value");
-        return new InputArray(name(), type(), shape(), strides(), values, largestByte);
+        return new InputArray(name(), type(), shape(), strides(), values, wordsInShort);
     }
 
     /**
-     * Returns this input with a promise that none of its bytes, read as unsigned, exceeds {@code largest}. A dot then needs no mask to
-     * be fast. If it is untrue, back ends may differ, so it is only for memory that the library itself lays out.
+     * Returns this input with a promise about the dots that take their signed bytes from it: whatever the unsigned ones, the products of
+     * each run of so many {@code words} fit in the 16-bit halves of a word. If that is untrue, back ends may differ, so it is only for
+     * memory that the library itself lays out.
      */
-    public Input withBytesUpTo(int largest) {
-        return new InputArray(name(), type(), shape(), strides(), runValues, largest);
+    public Input withWordsInShort(int words) {
+        return new InputArray(name(), type(), shape(), strides(), runValues, words);
     }
 
-    int largestByte() {
-        return largestByte;
+    int wordsInShort() {
+        return wordsInShort;
     }
 
     /** Returns what {@link #inRuns} was given, or 0. */

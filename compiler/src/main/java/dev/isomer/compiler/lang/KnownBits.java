@@ -3,27 +3,42 @@ package dev.isomer.compiler.lang;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.ScalarType;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Finds the bits that an integer can have set, from the masks, shifts and narrow loads near the top of its expression. */
 public final class KnownBits {
-    /** Two products of such an unsigned byte and a signed one just fit in 16 bits. */
-    public static final int LARGEST_UNSATURATED = 128;
-
     private static final int DEPTH = 6;
 
     private KnownBits() {}
 
     /** Returns a bound on the bytes of a dot's unsigned words. */
     public static int largestByte(Form.Dot dot) {
-        int largest = 0;
+        int bits = 0;
         for (int word = 0; word < dot.words(); word++) {
-            Node bytes = dot.unsigned(word);
-            int promised = bytes.form() instanceof Form.Load load && load.array() instanceof InputArray input
-                    ? input.largestByte()
-                    : InputArray.ANY_BYTE;
-            largest = Math.max(largest, Math.min(promised, inAnyByte(possible(bytes, DEPTH))));
+            bits |= possible(dot.unsigned(word), DEPTH);
         }
-        return largest;
+        return inAnyByte(bits);
+    }
+
+    /** Returns how many words of a dot can have their products summed in the 16-bit halves of a word. With 0, even one could saturate. */
+    public static int wordsInShort(Form.Dot dot) {
+        return Math.max(wordsInShort(largestByte(dot)), promisedWordsInShort(dot));
+    }
+
+    /** Returns that for unsigned bytes up to {@code largest}, even against −128. */
+    public static int wordsInShort(int largest) {
+        return -Byte.MIN_VALUE / Math.max(1, largest);
+    }
+
+    /** Returns it as far as the input of the signed words {@linkplain InputArray#withWordsInShort promises}. */
+    public static int promisedWordsInShort(Form.Dot dot) {
+        return IntStream.range(0, dot.words())
+                .map(word ->
+                        dot.signed(word).form() instanceof Form.Load load && load.array() instanceof InputArray input
+                                ? input.wordsInShort()
+                                : 0)
+                .min()
+                .orElse(0);
     }
 
     /** Returns whether an integer is certain to fit in 16 bits with a sign. */

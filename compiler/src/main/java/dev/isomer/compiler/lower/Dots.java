@@ -88,14 +88,18 @@ final class Dots {
             } else {
                 dots.inLanes(false);
             }
-        } else if (largest > KnownBits.LARGEST_UNSATURATED) {
+        } else if (KnownBits.wordsInShort(dot) == 0) {
             // Two products of such bytes could saturate, so their halves go one after the other.
-            dots.inShorts(15, word -> dots.masked(word, 0, NIBBLES), _ -> dots.code.integer(1));
+            dots.inShorts(KnownBits.wordsInShort(15), word -> dots.masked(word, 0, NIBBLES), _ -> dots.code.integer(1));
             dots.reload();
-            dots.inShorts(15, word -> dots.masked(word, 4, NIBBLES), _ -> dots.code.integer(16));
+            dots.inShorts(
+                    KnownBits.wordsInShort(15), word -> dots.masked(word, 4, NIBBLES), _ -> dots.code.integer(16));
         } else {
             boolean fits = widens && KnownBits.fitsShort(dot.scale());
-            dots.inShorts(largest, word -> word, point -> fits ? tile.value(dot.scale(), point) : dots.code.integer(1));
+            dots.inShorts(
+                    KnownBits.wordsInShort(dot),
+                    word -> word,
+                    point -> fits ? tile.value(dot.scale(), point) : dots.code.integer(1));
             scaled |= fits;
         }
         dots.reload();
@@ -177,14 +181,8 @@ final class Dots {
         return code.apply(Op.SUB, masked(turned, shift, EVEN_BYTES), code.integer(0x00800080));
     }
 
-    /** Returns how many words' products can be summed in the halves of a word, even against −128. */
-    static int wordsInShort(int largest) {
-        return KnownBits.LARGEST_UNSATURATED / Math.max(1, largest);
-    }
-
-    /** Sums as many words in 16 bits as cannot overflow them, and then widens and scales them. */
-    private void inShorts(int largest, UnaryOperator<Value> part, Function<Point, Value> scale) {
-        int run = wordsInShort(largest);
+    /** Sums each {@code run} of words in 16 bits, and then widens and scales them. */
+    private void inShorts(int run, UnaryOperator<Value> part, Function<Point, Value> scale) {
         List<Value> sums = new ArrayList<>();
         for (int word = 0; word < dot.words(); word++) {
             // Two products and then their two additions keep more units busy than the two kinds in turn.

@@ -5,6 +5,7 @@ import dev.isomer.compiler.ir.Access;
 import dev.isomer.compiler.ir.Index;
 import dev.isomer.compiler.ir.Value;
 import dev.isomer.compiler.lang.AxisNode;
+import dev.isomer.compiler.lang.Comparison;
 import dev.isomer.compiler.lang.Form;
 import dev.isomer.compiler.lang.Node;
 import dev.isomer.compiler.lang.Op;
@@ -45,13 +46,7 @@ record Expressions(
                 case Form.Constant constant -> code.constant(constant.bits(), node.type());
                 case Form.Variable _ -> variable(node, point);
                 case Form.Apply apply -> apply(node, apply, point);
-                case Form.Select select ->
-                    code.select(
-                            select.test(),
-                            value(select.left(), point),
-                            value(select.right(), point),
-                            value(select.then(), point),
-                            value(select.otherwise(), point));
+                case Form.Select select -> select(select, point);
                 case Form.Dot dot -> Dots.of(this, dot, List.of(point)).getFirst();
                 case Form.Load load -> load(load, point);
                 case Form.Tuple _ -> throw new AssertionError("a tuple is stored part by part");
@@ -61,6 +56,24 @@ record Expressions(
             point.values.put(node, value);
         }
         return value;
+    }
+
+    /** Where a select compares an axis with a constant, all of a point's lanes may be known to take one branch. */
+    private Value select(Form.Select select, Point point) {
+        if (select.test() == Comparison.LT
+                && nest.effective(select.left()) instanceof AxisNode axis
+                && select.right().form() instanceof Form.Constant(long bits)) {
+            Index at = (Index) point.meaning(axis);
+            if (at.high() < (int) bits || at.low() >= (int) bits) {
+                return value(at.high() < (int) bits ? select.then() : select.otherwise(), point);
+            }
+        }
+        return code.select(
+                select.test(),
+                value(select.left(), point),
+                value(select.right(), point),
+                value(select.then(), point),
+                value(select.otherwise(), point));
     }
 
     private Value variable(Node node, Point point) {

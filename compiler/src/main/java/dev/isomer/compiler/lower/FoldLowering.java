@@ -291,7 +291,7 @@ final class FoldLowering {
 
     private void update(List<Strand> group, List<Point> points) {
         AccumulatedDot dot = AccumulatedDot.of(fold, tile.unit().machine());
-        if (dot != null && group.size() >= AccumulatedDot.LEAST_POINTS) {
+        if (dot != null && dot.suits(group.size())) {
             dot.add(
                     tile,
                     points,

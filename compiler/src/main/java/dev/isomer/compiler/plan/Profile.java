@@ -205,9 +205,10 @@ final class Profile {
         return dots && machine.emitsCode() && machine.has(Intrinsic.DOT_BYTES) && !machine.multipliesByLane();
     }
 
-    /** Returns whether its dots have partial sums, which take registers beside the accumulators. */
-    boolean sumsDotsApart() {
-        return dots && (hottest == null || AccumulatedDot.of(Objects.requireNonNull(hottest.fold()), machine) == null);
+    /** Returns the dot that its hottest fold adds in place, if it does. Other dots need registers for partial sums. */
+    @Nullable
+    AccumulatedDot accumulatedDot() {
+        return dots && hottest != null ? AccumulatedDot.of(Objects.requireNonNull(hottest.fold()), machine) : null;
     }
 
     /** Returns whether its hottest fold carries 64-bit integers, as one does that takes dots of bytes in their fields. */
@@ -377,8 +378,7 @@ final class Profile {
         } else if (node.form() instanceof Form.Dot dot) {
             scope.operations().add(new Operation(mask(node.free()), node.type(), 0, 8.0 * dot.words(), null, dot));
             dots = true;
-            unpacks |= !(dot.unsigned(0).form() instanceof Form.Load)
-                    || KnownBits.largestByte(dot) > KnownBits.LARGEST_UNSATURATED;
+            unpacks |= !(dot.unsigned(0).form() instanceof Form.Load) || KnownBits.wordsInShort(dot) == 0;
         } else if (!node.form().operands().isEmpty()) {
             Op op = node.form() instanceof Form.Apply apply ? apply.op() : null;
             double counts = op == Op.FMA ? 2 : 1;

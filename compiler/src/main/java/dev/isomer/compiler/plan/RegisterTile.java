@@ -329,16 +329,15 @@ final class RegisterTile {
     /** Returns a dot's cost in multiply-adds. Its additions and masks have twice as many units to run on. */
     private double cost(Form.Dot dot) {
         Machine machine = settings.target().machine();
-        int largest = Math.max(1, KnownBits.largestByte(dot));
+        int run = KnownBits.wordsInShort(dot);
         if (machine.has(Intrinsic.DOT_BYTES)) {
             return dot.words() + 1;
         }
         if (!machine.has(Intrinsic.MULTIPLY_BYTES)) {
             return 10.0 * dot.words();
         }
-        double ideal = largest > KnownBits.LARGEST_UNSATURATED
-                ? dot.words() * (2 + 1.5 / rows) + 1
-                : dot.words() + Math.ceilDiv(dot.words(), 128 / largest) * 0.75;
+        double ideal =
+                run == 0 ? dot.words() * (2 + 1.5 / rows) + 1 : dot.words() + Math.ceilDiv(dot.words(), run) * 0.75;
         // Additions take turns on the multiplying units too.
         return 1.25 * ideal;
     }

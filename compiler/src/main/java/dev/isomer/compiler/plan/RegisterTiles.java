@@ -5,6 +5,7 @@ import static dev.isomer.compiler.plan.RegisterTile.varies;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.lang.Node;
+import dev.isomer.compiler.lower.AccumulatedDot;
 import dev.isomer.compiler.plan.Profile.Scope;
 import java.util.ArrayList;
 import java.util.List;
@@ -172,7 +173,9 @@ final class RegisterTiles {
             }
             if (stage.dots) {
                 // A vector has its word, and the two that it is unpacked from.
-                int operands = (stage.unpacks ? 3 : 1) * vectors + 2;
+                AccumulatedDot inPlace = stage.accumulatedDot();
+                int run = inPlace == null ? 1 : inPlace.run();
+                int operands = ((stage.unpacks ? 3 : 1) * vectors + 2) * run;
                 // A few spills cost less than a second pass over the weights.
                 boolean squeezes =
                         reuses && stage.dotsAtOnce() && stage.extents[down] <= Math.min(most, registers / vectors - 2);
@@ -235,7 +238,7 @@ final class RegisterTiles {
                 && hottest.operations().size() <= MOST_PAIRED_OPERATIONS
                 && hottest.operations().stream()
                         .map(Profile.Operation::dot)
-                        .allMatch(dot -> dot == null || KnownBits.largestByte(dot) <= KnownBits.LARGEST_UNSATURATED);
+                        .allMatch(dot -> dot == null || KnownBits.wordsInShort(dot) > 0);
     }
 
     /** Returns whether the rows' addresses are loaded, so that each takes a register. */
@@ -259,7 +262,8 @@ final class RegisterTiles {
      */
     private static int rowsByLane(Profile stage, int registers, int vectors, int carried) {
         int passing = !stage.dots ? Math.min(vectors, 2) : stage.unpacks ? 2 * vectors + 3 : 3;
-        return (registers - passing) / (vectors * (stage.sumsDotsApart() ? carried + 1 : carried) + 1);
+        return (registers - passing)
+                / (vectors * (stage.dots && stage.accumulatedDot() == null ? carried + 1 : carried) + 1);
     }
 
     /** Returns the most columns of a tile whose operand lies in panels of {@code period} columns, or with 0 in none. */

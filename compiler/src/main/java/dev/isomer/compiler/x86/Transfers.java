@@ -178,7 +178,8 @@ final class Transfers {
     private void store(Access to, Mem at, Reg source) {
         int bytes = to.type().bytes();
         Index lanes = to.lanes();
-        if (lanes == null) {
+        // A masked store takes AMD's cores many cycles, even for one lane.
+        if (lanes == null || lanes.equals(Index.ONE)) {
             storeScalar(to.type(), at, source);
         } else if (isa == Isa.AVX2 && !to.fills(isa.lanes())) {
             f.reads(Code.VEX_VMASKMOVPS_M256_YMM_YMM, at, vectorMask(lanes), source);

@@ -23,6 +23,7 @@ import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.quantized.ActivationQuantizer;
 import dev.isomer.tensor.quantized.Int8Linear;
+import dev.isomer.tensor.quantized.Int8Rounding;
 import dev.isomer.tensor.quantized.QuantizedLinear;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
@@ -33,6 +34,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The product of rows with packed weights. With quantized ones, the rows are first rounded, once for all products that share them. */
@@ -70,21 +72,30 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
         if (weights.format() == WeightFormat.BYTES) {
             throw invalid("the weights " + weights + " have no scales, and serve only matmulQuantized");
         }
+        Size rows = Shapes.count(Shapes.ending(x.extents(), 1));
+        if (weights.format() == WeightFormat.INT8) {
+            Int8Rounding rounding = new Int8Rounding(x.type(), false);
+            KernelCall rounded = once(site, x, rounding, () -> rounding.call(site, site.dense(inWholeBlocks(site, x))));
+            return new Int8Linear(weights.bytePanels(), stacking, false)
+                    .call(weights.views(), rounded.result(), rows, site.result(result, false));
+        }
         ActivationQuantizer quantizer = ActivationQuantizer.of(x.type(), weights.format());
-        KernelCall rounded = site.once(List.of(x, quantizer), () -> {
-            KernelCall call = quantizer.call(site, site.dense(inWholeBlocks(site, x, quantizer.length())));
+        KernelCall rounded = once(site, x, quantizer, () -> quantizer.call(site, site.dense(x)));
+        return new QuantizedLinear(weights.planes(), stacking, false)
+                .call(weights.views(), rounded, rows, site.result(result, false));
+    }
+
+    /** Submits the call that prepares {@code x}, unless another product has. */
+    static KernelCall once(Site site, View x, Object how, Supplier<KernelCall> preparing) {
+        return site.once(List.of(x, how), () -> {
+            KernelCall call = preparing.get();
             site.intermediates().submit(call);
             return call;
         });
-        Size rows = Shapes.count(Shapes.ending(x.extents(), 1));
-        View y = site.result(result, false);
-        return weights.format().hasFileBlocks()
-                ? new QuantizedLinear(weights.planes(), stacking, false).call(weights.views(), rounded, rows, y)
-                : new Int8Linear(weights.bytePanels(), stacking, false).call(weights.views(), rounded, rows, y);
     }
 
-    private static View inWholeBlocks(Site site, View x, int length) {
-        Size missing = Size.constant(Math.floorMod(-x.shape(-1), length));
+    private static View inWholeBlocks(Site site, View x) {
+        Size missing = Size.constant(Math.floorMod(-x.shape(-1), Int8Rounding.BLOCK));
         return new Pad(List.of(Size.ZERO), List.of(missing), PadMode.CONSTANT).apply(site.intermediates(), x);
     }
 

@@ -36,15 +36,10 @@ record PackedMatmul(PackedWeights weights) implements TensorOp.Single {
 
     @Override
     public View lower(Site site, List<View> inputs, TensorType result) {
-        View lows = ofRows(BytePanels.LOWS);
-        int[] least = lows.toIntArray();
-        int[] greatest = ofRows(BytePanels.HIGHS).toIntArray();
-        int largest = IntStream.range(0, least.length)
-                .map(row -> greatest[row] - least[row])
-                .max()
-                .orElse(0);
-        QuantizedMatmul.Columns columns =
-                new QuantizedMatmul.Columns(weights.view(BytePanels.CODES), largest, lows, ofRows(BytePanels.SUMS));
+        // Codes from -64 to 64 cannot saturate a sum of two products.
+        boolean narrow = IntStream.of(ofRows(BytePanels.RANGES).toIntArray()).allMatch(range -> range <= 128);
+        QuantizedMatmul.Columns columns = new QuantizedMatmul.Columns(
+                weights.view(BytePanels.CODES), narrow ? 1 : 0, ofRows(BytePanels.OFFSETS), ofRows(BytePanels.SUMS));
         return QuantizedMatmul.product(site, inputs.get(0), inputs.get(1), columns, inputs.get(2), result);
     }
 

@@ -9,7 +9,9 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.ScalarType;
+import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.ir.TensorOp;
@@ -24,6 +26,7 @@ import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.quantized.BytePanels;
+import dev.isomer.tensor.quantized.CodeSums;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.List;
@@ -40,8 +43,7 @@ public record QuantizedMatmul() implements TensorOp.Single {
     private static final int SHIFT = 128;
 
     private static final View ZERO = View.of(Tensor.copyOf(new int[1]));
-    private static final View LEAST_SIGNED = View.of(Tensor.copyOf(new int[] {Byte.MIN_VALUE}));
-    private static final int ANY_BYTE = 0xff;
+    private static final View MIDDLE = View.of(Tensor.copyOf(new int[] {SHIFT}));
 
     @Override
     public String name() {
@@ -99,59 +101,58 @@ public record QuantizedMatmul() implements TensorOp.Single {
 
     private static View product(Site site, View a, View aZero, View b, View bZero, TensorType result) {
         Site before = site.intermediates();
-        View low = b.type() == ElementType.I8 ? LEAST_SIGNED : ZERO;
-        long words = new BytePanels(WeightFormat.BYTES, b.shape(1), b.shape(0)).words();
-        View codes = before.result(
-                TensorType.of(ElementType.I32, Shapes.of(Math.ceilDiv(b.shape(1), LANES), words, LANES)), false);
-        layOut(before, b, low.broadcastTo(b.shape(1)), codes);
-        return product(site, a, aZero, new Columns(codes, ANY_BYTE, low, sums(before, b, 0)), bZero, result);
+        View offset = b.type() == ElementType.U8 ? MIDDLE : ZERO;
+        long columns = b.shape(1);
+        long panels = Math.ceilDiv(columns, LANES);
+        long words = new BytePanels(WeightFormat.BYTES, columns, b.shape(0)).words();
+        View codes = before.result(TensorType.of(ElementType.I32, Shapes.of(panels, words, LANES)), false);
+        View sums = before.result(TensorType.of(ElementType.I32, Shapes.of(panels, 1, LANES)), false);
+        layOut(before, b, offset.broadcastTo(columns), codes, sums);
+        return product(
+                site, a, aZero, new Columns(codes, 0, offset, sums.reshape(-1).slice(0, 0, columns)), bZero, result);
     }
 
-    /** Writes the {@link BytePanels#CODES} of each column of {@code b}: its bytes less its element of {@code lows}. */
-    public static void layOut(Site site, View b, View lows, View codes) {
-        site.submit(KernelCall.of(
-                new Panels(Layout.of(b), Layout.of(lows)), Map.of("x", b, "lows", lows, "y", codes), codes));
+    /** Writes the {@link BytePanels} of each column of {@code b}, whose codes are its bytes less its element of {@code offsets}. */
+    public static void layOut(Site site, View b, View offsets, View codes, View sums) {
+        Panels spec = new Panels(Layout.of(b), Layout.of(offsets));
+        site.submit(KernelCall.of(spec, Map.of("x", b, "offsets", offsets, "y", codes), codes));
+        site.submit(CodeSums.call(codes, sums));
     }
 
     /**
      * A right operand that has been laid out.
      *
-     * @param largest a bound on its codes
+     * @param wordsInShort how many words of its codes can share a 16-bit sum
      */
-    record Columns(View codes, int largest, View lows, View sums) {}
+    record Columns(View codes, int wordsInShort, View offsets, View sums) {}
 
     static View product(Site site, View a, View aZero, Columns b, View bZero, TensorType result) {
         Site before = site.intermediates();
-        // The instructions take signed bytes on one side, and unsigned bytes on the other.
         int down = a.type() == ElementType.U8 ? SHIFT : 0;
         int terms = (int) a.shape(-1);
         long words = b.codes().shape(1);
-        KernelCall left = site.once(List.of(a, words), () -> {
+        KernelCall left = Linear.once(site, a, Rows.class, () -> {
             View rows = site.rows(a);
-            View signed = site.temporary(TensorType.of(ElementType.U8, rows.dim(0), Size.constant(4 * words)));
-            KernelCall call = KernelCall.of(
-                    new Rows(Layout.of(rows, 1), terms, words, -down), Map.of("x", rows, "y", signed), signed);
-            before.submit(call);
-            return call;
+            View bytes = site.temporary(TensorType.of(ElementType.U8, rows.dim(0), Size.constant(4 * words)));
+            Rows spec = new Rows(Layout.of(rows, 1), terms, words, SHIFT - down);
+            return KernelCall.of(spec, Map.of("x", rows, "y", bytes), bytes);
         });
         Size rows = left.result().dim(0);
         View x = Views.dense(left.result().buffer(), TensorType.of(ElementType.I32, rows, Size.constant(words)));
-        View byRow = sums(before, left.operand("x"), 1).reshape(Shapes.ending(a.extents(), 1, Size.ONE));
+        View byRow = rowSums(before, left.operand("x")).reshape(Shapes.ending(a.extents(), 1, Size.ONE));
         View dots = site.temporary(result);
         View y = dots.reshape(new Size[] {rows, result.dim(-1)});
-        int largest = b.largest() <= Byte.MAX_VALUE ? Byte.MAX_VALUE : b.largest() == SHIFT ? SHIFT : ANY_BYTE;
-        before.submit(KernelCall.of(
-                new Dots(words, y.shape(1), largest), Map.of("x", x, BytePanels.CODES, b.codes(), "y", y), dots));
+        Map<String, View> operands = Map.of("x", x, BytePanels.CODES, b.codes(), BytePanels.SUMS, b.sums(), "y", y);
+        before.submit(KernelCall.of(new Dots(words, y.shape(1), b.wordsInShort()), operands, dots));
         View zero = a.rank() == 1 && bZero.rank() == 2 ? bZero.reshape(-1) : bZero;
         return new Elementwise(new Correction(down, terms), null)
-                .apply(site, dots, byRow, zero, b.sums(), aZero, b.lows());
+                .apply(site, dots, byRow, zero, b.sums(), aZero, b.offsets());
     }
 
-    private static View sums(Site site, View matrix, int summed) {
+    private static View rowSums(Site site, View matrix) {
         KernelBuilder kernel = new KernelBuilder(site, "sums");
         List<Axis> axes = kernel.axes(matrix.extents());
-        return kernel.result(
-                List.of(axes.get(1 - summed)), Reductions.sum(axes.get(summed), kernel.element(matrix, axes)));
+        return kernel.result(List.of(axes.getFirst()), Reductions.sum(axes.getLast(), kernel.element(matrix, axes)));
     }
 
     /** Each row's bytes plus {@code shift}, in whole dots that end in zeros. */
@@ -173,8 +174,8 @@ public record QuantizedMatmul() implements TensorOp.Single {
         }
     }
 
-    /** Each column's bytes less its least, in panels. Past the matrix's edges they repeat, and so keep its bound. */
-    private record Panels(Layout x, Layout lows) implements KernelSpec {
+    /** Each column's bytes less its offset, in panels. Zeros follow its end, and the last column repeats. */
+    private record Panels(Layout x, Layout offsets) implements KernelSpec {
         @Override
         public String label() {
             return "panels";
@@ -188,18 +189,21 @@ public record QuantizedMatmul() implements TensorOp.Single {
             List<Axis> shape = Axes.dynamic(2);
             Input matrix = x.input("x", shape);
             Expr column = panel.mul(LANES).add(lane);
-            Expr low = lows.input("lows", shape.subList(1, 2)).clampedAt(column);
+            Expr offset = offsets.input("offsets", shape.subList(1, 2)).clampedAt(column);
             Expr four = Expr.of(0);
             for (int place = 0; place < 4; place++) {
-                four = four.or(matrix.clampedAt(word.mul(4).add(place), column)
-                        .sub(low)
-                        .shiftLeft(Byte.SIZE * place));
+                Expr k = word.mul(4).add(place);
+                Expr code = Expr.select(
+                        k.lt(shape.getFirst().extent()),
+                        matrix.clampedAt(k, column).sub(offset),
+                        Expr.of(0));
+                four = four.or(code.and(0xff).shiftLeft(Byte.SIZE * place));
             }
             return Algorithm.of("byte_panels", Stage.of("y", List.of(panel, word, lane), four));
         }
     }
 
-    private record Dots(long words, long columns, int largest) implements KernelSpec {
+    private record Dots(long words, long columns, int wordsInShort) implements KernelSpec {
         @Override
         public String label() {
             return "dots";
@@ -207,12 +211,23 @@ public record QuantizedMatmul() implements TensorOp.Single {
 
         @Override
         public Algorithm algorithm() {
+            return form(false);
+        }
+
+        @Override
+        public List<Algorithm> forms(Backend target) {
+            return List.of(form(BytePanels.takesSigned(target)));
+        }
+
+        private Algorithm form(boolean signed) {
             Axis m = Axis.dynamic("m");
             Axis n = Axis.of("n", columns);
             Axis word = Axis.of("word", words);
-            Input x = Input.i32("x", m, word);
-            Input w = BytePanels.codes(BytePanels.CODES, Axis.of("panel", Math.ceilDiv(columns, LANES)), word, largest);
-            Expr dot = BytePanels.dot(Expr.of(0), words, at -> Linear.weight(w, n, at), at -> x.at(m, at));
+            Source x = BytePanels.rows(Input.i32("x", m, word), List.of(m, word), signed);
+            Input w = BytePanels.codes(
+                    BytePanels.CODES, Axis.of("panel", Math.ceilDiv(columns, LANES)), word, wordsInShort);
+            Expr sum = Input.i32(BytePanels.SUMS, n).at(n);
+            Expr dot = BytePanels.dot(signed, words, at -> Linear.weight(w, n, at), sum, at -> x.at(m, at));
             return Algorithm.of("matmul_bytes", Stage.of("y", List.of(m, n), dot));
         }
 
@@ -222,7 +237,7 @@ public record QuantizedMatmul() implements TensorOp.Single {
         }
     }
 
-    /** The dots are sums of {@code (a - down)(b - low)}, and the result is that of {@code (a - aZero)(b - bZero)}. */
+    /** The dots are sums of {@code (a - down)(b - offset)}, and the result is that of {@code (a - aZero)(b - bZero)}. */
     private record Correction(int down, int terms) implements Pointwise {
         @Override
         public String op() {
@@ -232,10 +247,10 @@ public record QuantizedMatmul() implements TensorOp.Single {
         @Override
         public Expr of(List<Expr> operands) {
             Expr byRow = operands.get(1).sub(down * terms);
-            Expr bZero = operands.get(2);
+            Expr bZero = operands.get(2).sub(operands.get(5));
             Expr byColumn = operands.get(3).sub(bZero.mul(terms));
             return operands.getFirst()
-                    .sub(byRow.mul(bZero.sub(operands.get(5))))
+                    .sub(byRow.mul(bZero))
                     .sub(byColumn.mul(operands.get(4).sub(down)));
         }
 

@@ -20,16 +20,16 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 
 /**
- * Rounds activations to 8 bits, in blocks. A block's scale is its largest magnitude over the largest code, and a code is the value times
+ * Rounds activations to 8 bits, in blocks. A block's scale is its largest magnitude over 127, and a code is the value times
  * the scale's reciprocal, rounded to even. A block whose magnitudes are all below 2⁻¹¹⁹ has a scale of 0, and one with
  * an infinity or a NaN a scale of NaN. Their codes are 0.
  *
  * @param group the codes in each of the sums that offsets are multiplied by. A block with several has two to a word.
- * @param largest the largest code
  */
-public record ActivationQuantizer(ElementType type, int length, int group, int largest) implements KernelSpec {
+public record ActivationQuantizer(ElementType type, int length, int group) implements KernelSpec {
     private static final float TINY = 0x1p-119f;
 
     /** Adding this leaves a small float's nearest even integer in the low bits. */
@@ -37,12 +37,8 @@ public record ActivationQuantizer(ElementType type, int length, int group, int l
 
     /** Returns the rounding that a product with this format takes. */
     public static ActivationQuantizer of(ElementType type, WeightFormat format) {
-        int length = format.blockLength();
-        if (!format.hasFileBlocks()) {
-            return new ActivationQuantizer(type, length, length, Byte.MAX_VALUE);
-        }
         int subLength = BlockEncoding.of(format).subLength();
-        return new ActivationQuantizer(type, length, subLength == 0 ? CodeLayout.STEP : subLength, Byte.MAX_VALUE);
+        return new ActivationQuantizer(type, format.blockLength(), subLength == 0 ? CodeLayout.STEP : subLength);
     }
 
     /** Returns the words that hold a block's sums. */
@@ -76,18 +72,12 @@ public record ActivationQuantizer(ElementType type, int length, int group, int l
     @Override
     public Algorithm algorithm() {
         Axis block = Axis.dynamic("block");
-        Stage scales = scales(block);
+        Stage scales = scales(Input.of("x", type, List.of(block, Axis.of("place", length))), block, length);
 
         Axis word = Axis.of("word", block.extent().mul(length / 4));
         Input fours = Input.of("fours", type, List.of(word, Axis.of("four", 4)));
-        Expr scale = scales.at(word.div(length / 4));
-        Expr factor = select(scale.gt(Expr.of(0f)), Expr.of(1f).div(scale), Expr.of(0f));
-        Expr four = Expr.of(0);
-        for (int i = 0; i < 4; i++) {
-            Expr value = fours.at(word, Expr.of(i));
-            four = four.or(value.mul(factor).add(ROUNDER).toBits().and(0xff).shiftLeft(8 * i));
-        }
-        Stage codes = Stage.of("codes", List.of(word), four);
+        Stage codes = Stage.of(
+                "codes", List.of(word), word(scales.at(word.div(length / 4)), i -> fours.at(word, Expr.of(i))));
 
         Axis sum = Axis.of("sum", block.extent().mul(sumWords()));
         Expr sums = length == group
@@ -98,15 +88,31 @@ public record ActivationQuantizer(ElementType type, int length, int group, int l
         return Algorithm.of("round", scales, codes, Stage.of("sums", List.of(sum), sums));
     }
 
-    private Stage scales(Axis block) {
+    /** Returns the codes of four values. */
+    static Expr word(Expr scale, IntFunction<Expr> values) {
+        Expr factor = select(scale.gt(Expr.of(0f)), Expr.of(1f).div(scale), Expr.of(0f));
+        Expr four = Expr.of(0);
+        for (int i = 0; i < 4; i++) {
+            four = four.or(
+                    values.apply(i).mul(factor).add(ROUNDER).toBits().and(0xff).shiftLeft(8 * i));
+        }
+        return four;
+    }
+
+    /** Returns the scale of each row of {@code x}, which is a block of so many values. */
+    static Stage scales(Input x, Axis block, int length) {
         int lanes = length == CodeLayout.STEP ? 8 : 16;
         Axis lane = Axis.of("lane", lanes);
         Axis turn = Axis.of("turn", length / lanes);
-        Input x = Input.of("x", type, List.of(block, Axis.of("place", length)));
         // As integers, magnitudes keep their order, and NaN comes above infinity.
         Expr magnitude = x.at(block, turn.mul(lanes).add(lane)).toBits().and(Integer.MAX_VALUE);
         Stage peaks =
                 Stage.of("peaks", List.of(block, lane), Range.of(turn).fold(Expr.of(0), most -> most.max(magnitude)));
+        return scales(block, peaks, lanes, Byte.MAX_VALUE);
+    }
+
+    /** Returns the scales at which the greatest of a block's {@code peaks}, which are the bits of floats, has the code {@code largest}. */
+    static Stage scales(Axis block, Stage peaks, int lanes, int largest) {
         Expr bits = peaks.at(block, Expr.of(0));
         for (int i = 1; i < lanes; i++) {
             bits = bits.max(peaks.at(block, Expr.of(i)));

@@ -7,8 +7,12 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Source;
+import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.lang.InputArray;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.WeightFormat;
+import dev.isomer.tensor.kernel.Axes;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
 import java.lang.foreign.MemorySegment;
@@ -19,21 +23,26 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
- * How a matrix with a byte for each weight lies: {@link #CODES} as {@code [panels, words, rows]}, each word four unsigned codes of one
- * row. {@link WeightFormat#INT8} adds {@link #SCALES}, and {@link WeightFormat#BYTES} three integers for each row. A row is whole
- * blocks or whole steps, and the other operand has zeros where that adds codes.
+ * How a matrix with a byte for each weight lies, and its dots with rows of bytes. Each array is {@code [panels, items, rows]}. A row is
+ * whole blocks or whole steps, and ends in codes of 0.
  */
 public record BytePanels(WeightFormat format, long outputs, long inputs) {
+    /** Words of four signed codes. */
     public static final String CODES = "w";
 
-    /** {@code [panels, blocks, rows]}. */
+    /** The sum of each block's codes. With {@link WeightFormat#BYTES}, a row is one block. */
+    public static final String SUMS = "w_sums";
+
+    /** Of each block of {@link WeightFormat#INT8}. */
     public static final String SCALES = "w_scales";
 
-    /** A row's least weight, which a code of 0 stands for; its greatest; and their sum. Each is {@code [panels, 1, rows]}. */
-    public static final String LOWS = "lows";
+    /** Of each row of {@link WeightFormat#BYTES}: the weight that a code of 0 stands for, and the greatest weight less the least. */
+    public static final String OFFSETS = "w_offsets";
 
-    public static final String HIGHS = "highs";
-    public static final String SUMS = "sums";
+    public static final String RANGES = "w_ranges";
+
+    /** Flipping these adds 128 to each signed byte of a word, or takes it from each unsigned one. */
+    static final int TOP_BITS = 0x80808080;
 
     /** Returns the words of a row. */
     public long words() {
@@ -52,8 +61,9 @@ public record BytePanels(WeightFormat format, long outputs, long inputs) {
     /** Returns each array's items in a row, in the order of memory. Every item has four bytes. */
     private List<Map.Entry<String, Long>> items() {
         return format == WeightFormat.INT8
-                ? List.of(Map.entry(CODES, words()), Map.entry(SCALES, blocks()))
-                : List.of(Map.entry(CODES, words()), Map.entry(LOWS, 1L), Map.entry(HIGHS, 1L), Map.entry(SUMS, 1L));
+                ? List.of(Map.entry(CODES, words()), Map.entry(SUMS, blocks()), Map.entry(SCALES, blocks()))
+                : List.of(
+                        Map.entry(CODES, words()), Map.entry(SUMS, 1L), Map.entry(OFFSETS, 1L), Map.entry(RANGES, 1L));
     }
 
     public long bytes() {
@@ -73,19 +83,34 @@ public record BytePanels(WeightFormat format, long outputs, long inputs) {
         return views;
     }
 
-    /** Returns the input of codes, none of which exceeds {@code largest}. */
-    public static Input codes(String name, Axis panels, Axis words, int largest) {
-        return ((InputArray) Input.i32(name, panels, words, Axis.of("row", PANEL))).withBytesUpTo(largest);
+    /** Returns the input of codes, of which so many words can share a 16-bit sum. */
+    public static Input codes(String name, Axis panels, Axis words, int wordsInShort) {
+        return ((InputArray) Input.i32(name, panels, words, Axis.of("row", PANEL))).withWordsInShort(wordsInShort);
     }
 
-    /** Returns {@code start} plus the exact products of so many words of codes and of signed bytes, each given by its number. */
-    public static Expr dot(Expr start, long words, UnaryOperator<Expr> codes, UnaryOperator<Expr> signed) {
+    /** Returns whether a target needs both sides of a dot signed. */
+    public static boolean takesSigned(Backend target) {
+        return target.dotsSignedBytes() && !target.dotsBytes();
+    }
+
+    /** Returns rows of bytes that are stored with 128 added, as {@link #dot} takes them. */
+    public static Source rows(Input stored, List<Axis> axes, boolean signed) {
+        return signed ? Stage.of("signed", axes, stored.at(Axes.index(axes)).xor(TOP_BITS)) : stored;
+    }
+
+    /**
+     * Returns the exact sum of the products of so many words of codes and of a row, each given by its number.
+     *
+     * @param sum that of those codes
+     */
+    public static Expr dot(boolean signed, long words, UnaryOperator<Expr> codes, Expr sum, UnaryOperator<Expr> row) {
         Axis step = Axis.of("step", words / CodeLayout.WORDS);
         List<Expr> places = IntStream.range(0, CodeLayout.WORDS)
                 .mapToObj(word -> step.mul(CodeLayout.WORDS).add(word))
                 .toList();
-        Expr dot = Expr.dotBytes(
-                places.stream().map(codes).toList(), places.stream().map(signed).toList(), 1);
-        return Range.of(step).fold(start, sum -> sum.add(dot));
+        List<Expr> left = places.stream().map(row).toList();
+        List<Expr> right = places.stream().map(codes).toList();
+        Expr dot = signed ? Expr.dotSignedBytes(left, right) : Expr.dotBytes(left, right, 1);
+        return Range.of(step).fold(signed ? Expr.of(0) : sum.mul(Byte.MIN_VALUE), total -> total.add(dot));
     }
 }

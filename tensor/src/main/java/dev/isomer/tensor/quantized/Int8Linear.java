@@ -1,78 +1,76 @@
 package dev.isomer.tensor.quantized;
 
+import static dev.isomer.tensor.quantized.Int8Rounding.WORDS;
 import static dev.isomer.tensor.quantized.Planes.PANEL;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
-import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
+import dev.isomer.compiler.launch.Backend;
 import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.ProductAxes;
 import dev.isomer.tensor.kernel.ProductSpec;
 import dev.isomer.tensor.kernel.Stacking;
 import dev.isomer.tensor.memory.View;
+import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The product of {@linkplain ActivationQuantizer rounded} rows with {@link WeightFormat#INT8} weights. Within a block the sum is exact.
+ * The product of {@linkplain Int8Rounding rounded} rows with {@link WeightFormat#INT8} weights. Within a block the sum is exact.
  * It is multiplied by both sides' scales, and added in block order.
  */
 public record Int8Linear(BytePanels weights, @Nullable Stacking stacking, boolean paired) implements ProductSpec {
-    /** The largest magnitude of a weight. Two products of more than seven bits with eight would saturate AVX2's 16-bit sum. */
-    private static final int LARGEST = 63;
-
-    /** The code of a weight of 0. */
-    private static final int ZERO = LARGEST + 1;
-
-    private static final int BLOCK = WeightFormat.INT8.blockLength();
-    private static final int BLOCK_WORDS = BLOCK / Integer.BYTES;
-
-    /** Returns the rounding of weights. Its words become {@link #codes}. */
-    public static ActivationQuantizer weightRounding(ElementType type) {
-        return new ActivationQuantizer(type, BLOCK, BLOCK, LARGEST);
-    }
-
-    /** Adds {@link #ZERO} to each signed byte of a word. */
-    public static Expr codes(Expr rounded) {
-        return rounded.xor(ZERO * 0x01010101).and(0x7f7f7f7f);
-    }
-
-    /** Returns the call that takes so many {@code inputRows} from the results of {@code rounded}, and writes {@code result}, which is dense. */
-    public KernelCall call(Map<String, View> packed, KernelCall rounded, Size inputRows, View result) {
-        return KernelCall.of(
-                this, QuantizedLinear.operands(packed, rounded, inputRows, weights.blocks(), result), result);
+    /** Returns the call that takes so many {@code inputRows} from {@code rounded}, and writes {@code result}, which is dense. */
+    public KernelCall call(Map<String, View> packed, View rounded, Size inputRows, View result) {
+        Map<String, View> operands = new HashMap<>(packed);
+        operands.put("x", rounded.reshape(new Size[] {inputRows, Size.constant(weights.blocks()), rounded.dim(1)}));
+        Size rows = Shapes.count(Shapes.ending(result.extents(), 1));
+        operands.put("y", result.reshape(new Size[] {rows, result.dim(-1)}));
+        return KernelCall.of(this, operands, result);
     }
 
     @Override
     public Algorithm algorithm() {
+        return form(false);
+    }
+
+    @Override
+    public List<Algorithm> forms(Backend target) {
+        return List.of(form(BytePanels.takesSigned(target)));
+    }
+
+    private Algorithm form(boolean signed) {
         ProductAxes axes = new ProductAxes(weights.outputs(), stacking);
         Axis block = Axis.of("block", weights.blocks());
-        Axis one = Axis.of("one", 1);
         Expr m = axes.inputRow;
-        Input x = Input.i32("x_codes", axes.inputRows, block, Axis.of("word", BLOCK_WORDS));
-        Expr xSum = Input.i32("x_sums", axes.inputRows, block, one).at(m, block, 0);
-        Expr xScale = Input.f32("x_scales", axes.inputRows, block, one).at(m, block, 0);
+        Input rounded = Input.i32("x", axes.inputRows, block, Axis.of("place", WORDS + 1));
+        Source x = BytePanels.rows(rounded, List.of(axes.inputRows, block, Axis.of("word", WORDS)), signed);
+        Expr xScale = rounded.at(m, block, WORDS).fromBits();
         Axis panels = Axis.of("panels", Math.ceilDiv(weights.outputs(), PANEL));
+        Axis rows = Axis.of("row", PANEL);
         Expr panel = axes.panel(axes.n.div(PANEL), PANEL);
         Expr row = axes.n.mod(PANEL);
         List<Stage> products = new ArrayList<>();
         for (String suffix : suffixes()) {
             Input w = BytePanels.codes(
-                    BytePanels.CODES + suffix, panels, Axis.of("words", weights.words()), ZERO + LARGEST);
-            Expr wScale = Input.f32(BytePanels.SCALES + suffix, panels, block, Axis.of("row", PANEL))
-                    .at(panel, block, row);
+                    BytePanels.CODES + suffix, panels, Axis.of("words", weights.words()), Int8Rounding.RUN);
+            Expr wScale =
+                    Input.f32(BytePanels.SCALES + suffix, panels, block, rows).at(panel, block, row);
             Expr dot = BytePanels.dot(
-                    xSum.mul(-ZERO),
-                    BLOCK_WORDS,
-                    word -> w.at(panel, block.mul(BLOCK_WORDS).add(word), row),
+                    signed,
+                    WORDS,
+                    word -> w.at(panel, block.mul(WORDS).add(word), row),
+                    Input.i32(BytePanels.SUMS + suffix, panels, block, rows).at(panel, block, row),
                     word -> x.at(m, block, word));
             products.add(axes.result(
                     "y" + suffix,
@@ -93,7 +91,7 @@ public record Int8Linear(BytePanels weights, @Nullable Stacking stacking, boolea
 
     @Override
     public boolean isWeights(String operand) {
-        return operand.equals(BytePanels.CODES) || operand.equals(BytePanels.SCALES);
+        return operand.startsWith(BytePanels.CODES);
     }
 
     @Override

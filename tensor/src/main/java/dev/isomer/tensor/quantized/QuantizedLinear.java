@@ -47,22 +47,16 @@ public record QuantizedLinear(Planes planes, @Nullable Stacking stacking, boolea
 
     /** Returns the call that takes so many {@code inputRows} from the results of {@code rounded}, and writes {@code result}, which is dense. */
     public KernelCall call(Map<String, View> packed, KernelCall rounded, Size inputRows, View result) {
-        return KernelCall.of(this, operands(packed, rounded, inputRows, planes.blocks(), result), result);
-    }
-
-    /** Returns the operands of such a call, for rows of so many blocks. */
-    static Map<String, View> operands(
-            Map<String, View> packed, KernelCall rounded, Size inputRows, long blocks, View result) {
         Map<String, View> operands = new HashMap<>(packed);
         ActivationQuantizer rounding = (ActivationQuantizer) rounded.spec();
         Map.of("scales", 1, "codes", rounding.length() / 4, "sums", rounding.sumWords())
                 .forEach((name, width) -> {
-                    Size[] shape = {inputRows, Size.constant(blocks), Size.constant(width)};
+                    Size[] shape = {inputRows, Size.constant(planes.blocks()), Size.constant(width)};
                     operands.put("x_" + name, rounded.operand(name).reshape(shape));
                 });
         Size rows = Shapes.count(Shapes.ending(result.extents(), 1));
         operands.put("y", result.reshape(new Size[] {rows, result.dim(-1)}));
-        return operands;
+        return KernelCall.of(this, operands, result);
     }
 
     @Override
