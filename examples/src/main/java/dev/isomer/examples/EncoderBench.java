@@ -23,6 +23,9 @@ import java.util.stream.Stream;
 final class EncoderBench {
     private static final int REPEATS = 3;
 
+    /** Many callers' steps differ in shape, so it takes some turns until their kernels and HotSpot's code are all compiled. */
+    private static final int WARM_UP_TURNS = 5;
+
     private EncoderBench() {}
 
     public static void main(String[] args) throws IOException {
@@ -52,7 +55,7 @@ final class EncoderBench {
         }
     }
 
-    /** The two ways take turns, after one turn each that compiles their kernels. */
+    /** The two ways take turns. */
     private static String callers(Context context, String model, List<String> texts, int callers) {
         try (Embedder embedder = Embedder.builder().context(context).load(model);
                 ExecutorService threads = Executors.newFixedThreadPool(callers)) {
@@ -61,9 +64,9 @@ final class EncoderBench {
             };
             Runnable singly = () -> embedSingly(embedder, texts, threads, callers);
             List<double[]> turns = Stream.generate(() -> new double[] {seconds(list), seconds(singly)})
-                    .limit(1 + REPEATS)
+                    .limit(WARM_UP_TURNS + REPEATS)
                     .toList()
-                    .subList(1, 1 + REPEATS);
+                    .subList(WARM_UP_TURNS, WARM_UP_TURNS + REPEATS);
             return "{\"list\": %s, \"callers\": %s}"
                     .formatted(
                             median(turns.stream().map(turn -> turn[0]).toList()),

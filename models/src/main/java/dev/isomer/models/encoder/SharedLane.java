@@ -20,7 +20,7 @@ import java.util.function.Function;
  * A long list queues one step at a time, so others get their turns between.
  *
  * <p>The callers that a step has served often come straight back. If those that waited meanwhile went ahead, the two groups
- * would never meet. So a leader that had to queue gives them a moment. One that finds the lane free starts at once.
+ * would never meet. So a leader gives them a moment. A lone caller is the only one expected, and so starts at once.
  *
  * <p>If a merged step fails, the others keep their places. Unless its leader was interrupted, the fault may be any one's, so
  * they all run by themselves next, and only that caller fails.
@@ -75,17 +75,15 @@ final class SharedLane {
     /**
      * Returns the head's rows for each text of a step.
      *
-     * @param check is run on this thread, first and after a wait for the turn, and may throw to end the call
+     * @param check is run on this thread, first and again before it leads a step, and may throw to end the call
      */
     float[][] run(Step step, Runnable check) {
         check.run();
         Ticket own = new Ticket(step);
         try {
-            boolean waited = awaitTurn(own);
+            awaitTurn(own);
             while (!own.served) {
-                if (waited) {
-                    check.run();
-                }
+                check.run();
                 lead(gather(own));
             }
             return own.results;
@@ -94,12 +92,11 @@ final class SharedLane {
         }
     }
 
-    /** Queues a ticket, and returns whether it then had to wait to be served or to be the first. */
-    private boolean awaitTurn(Ticket own) {
+    /** Queues a ticket, and waits until it has been served or is to lead. */
+    private void awaitTurn(Ticket own) {
         lock.lock();
         try {
             queue.add(own);
-            boolean waits = queue.size() > 1;
             if (expected > 0 && --expected == 0) {
                 queue.getFirst().changed.signal();
             }
@@ -107,10 +104,10 @@ final class SharedLane {
                 own.changed.await();
             }
             long patience = expectedUntil - System.nanoTime();
-            while (waits && !own.served && expected > 0 && patience > 0) {
+            while (!own.served && expected > 0 && patience > 0) {
                 patience = own.changed.awaitNanos(patience);
             }
-            return waits;
+
         } catch (InterruptedException interrupt) {
             Thread.currentThread().interrupt();
             throw new IsomerException(Reason.CANCELLED, "Interrupted while waiting for the model.", interrupt);
