@@ -64,7 +64,7 @@ public final class Embedder implements AutoCloseable {
         return builder().load(model);
     }
 
-    /** Loads the model in a folder, or in a safetensors or ONNX file, with the default options. */
+    /** Loads the model in a folder, or in a safetensors, GGUF or ONNX file, with the default options. */
     public static Embedder load(Path model) {
         return builder().load(model);
     }

@@ -40,7 +40,7 @@ public final class SparkEmbedder {
     }
 
     /**
-     * Makes an embedder's model available to the executors, with its pooling, normalization, length limit and truncation. The embedder
+     * Makes an embedder's model available to the executors, with its options, such as its default prompt and dimensions. The embedder
      * may be closed afterwards.
      */
     public static SparkEmbedder of(SparkSession spark, Embedder embedder) {
