@@ -164,7 +164,12 @@ def small(name: str) -> Json:
         model = describe(dataclasses.replace(SMALL[name], config=SMALL[name].config | settings))
         model["files"]["config.json"]["architectures"] = [architecture]
     if model["files"]["tokenizer.json"]["model"]["type"] == "WordPiece":
-        model["files"]["tokenizer_config.json"] |= {"cls_token": "[CLS]", "sep_token": "[SEP]", "unk_token": "[UNK]", "mask_token": "[UNK]"}
+        model["files"]["tokenizer_config.json"] |= {
+            "cls_token": "[CLS]",
+            "sep_token": "[SEP]",
+            "unk_token": "[UNK]",
+            "mask_token": "[UNK]",
+        }
     return model
 
 

@@ -6,6 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.formats.gguf.GgufWriter;
+import dev.isomer.formats.hub.HubSettings;
+import dev.isomer.formats.hub.LocalHub;
+import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.models.encoder.EncoderOptions;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -15,8 +19,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
@@ -194,6 +201,30 @@ class GgufEncoderTest {
         assertThatThrownBy(() -> builder().load(file))
                 .isInstanceOf(IsomerException.class)
                 .hasMessageContainingAll("sha256-0123", words);
+    }
+
+    @Test
+    void aFileOnTheHubIsDownloadedOnlyIfItsHeaderSuitsTheJob() throws IOException {
+        Path file = write(gguf("bert"));
+        List<String> downloaded = new ArrayList<>();
+        try (LocalHub hub = new LocalHub()) {
+            hub.files.put("m-F32.gguf", Files.readAllBytes(file));
+            HubSettings settings = HubSettings.of(Map.of("HF_HOME", folder.toString(), "HF_ENDPOINT", hub.address()));
+            Function<String, ModelFiles> files =
+                    name -> ModelFiles.locate(name, null, (path, _, _) -> downloaded.add(path), settings);
+            EncoderOptions options = new EncoderOptions(context, 1, null, null);
+            assertRefused(
+                    () -> Reranker.builder().load(files.apply("owner/repo"), options),
+                    Reason.UNSUPPORTED,
+                    "is an embedding model");
+            assertThat(downloaded).isEmpty();
+            for (String name : List.of("owner/repo", "owner/repo:F32", "owner/repo/m-F32.gguf")) {
+                try (Embedder embedder = builder().load(files.apply(name), options)) {
+                    assertThat(embedder.dimensions()).isEqualTo(20);
+                }
+            }
+            assertThat(downloaded).contains("m-F32.gguf");
+        }
     }
 
     @Test

@@ -24,7 +24,7 @@ public final class Purposes {
     private static final String SETTINGS = "config_sentence_transformers.json";
 
     /** The types of model that are never decoders. */
-    private static final Pattern ENCODER = Pattern.compile(".*bert.*|mpnet|electra");
+    private static final Pattern ENCODER = Pattern.compile(".*bert.*|mpnet|electra|model2vec");
 
     /** llama.cpp's {@code pooling_type} for a model that gives a score. */
     private static final int RANK_POOLING = 4;
