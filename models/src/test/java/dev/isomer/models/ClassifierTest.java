@@ -176,7 +176,7 @@ class ClassifierTest {
     @Test
     void modelsThatCannotBeRunAsTheyWereTrainedAreRefused() throws IOException {
         Path bart = edited("single", "\"distilbert\"", "\"bart\",\"is_encoder_decoder\":true");
-        assertRefused(() -> builder().load(bart), Reason.UNSUPPORTED, "is an encoder-decoder", "ONNX export");
+        assertRefused(() -> builder().load(bart), Reason.UNSUPPORTED, "is an encoder-decoder", "nli-deberta");
         Path older = edited("entailment", "\"share_att_key\":true", "\"share_att_key\":false");
         assertRefused(() -> builder().load(older), Reason.UNSUPPORTED, "share_att_key", "DeBERTa-v3");
         Path unknown = edited("multi", "multi_label_classification", "ranking");
