@@ -190,7 +190,9 @@ def main() -> None:
             files = describe(case) if name in SMALL else {}
             if files:
                 write(files, Path(folder))
-            pipeline = load(case.task, model, device="cpu", dtype="float32")
+            # DeBERTa's class reorders the normalizers of tokenizer.json, which Isomer takes as they are written.
+            plain = transformers.PreTrainedTokenizerFast.from_pretrained(model) if "deberta" in model else None
+            pipeline = load(case.task, model, tokenizer=plain, device="cpu", dtype="float32")
             calls = [
                 {"options": each, "expected": [peer(pipeline, each, text) for text in texts]} for each in case.calls
             ]

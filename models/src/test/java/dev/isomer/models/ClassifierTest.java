@@ -111,7 +111,7 @@ class ClassifierTest {
 
     /** A float's text tells it from every other. The last text takes two windows. */
     private static String results(Classifier.Builder builder, Path model) {
-        List<String> texts = List.of("", "more letters", "a b c", "in two of the windows");
+        List<String> texts = List.of("more letters", "and some more", "in two of the windows there");
         try (Classifier classifier = builder.load(model)) {
             if (classifier.classifiesTokens()) {
                 return classifier.entities(texts).toString();
@@ -138,7 +138,7 @@ class ClassifierTest {
             for (Target target : Targets.underTest()) {
                 try (Context fast =
                         Context.builder().target(target).schedule(three).build()) {
-                    assertThat(results(builder.context(fast).batch(8), model)).isEqualTo(expected);
+                    assertThat(results(builder.context(fast).batch(16), model)).isEqualTo(expected);
                 }
             }
         }

@@ -72,8 +72,9 @@ public final class ClassificationModel {
                 && loader.export(config.task(), false).isEmpty()) {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
-                    name + " is an encoder-decoder, and only encoders can classify. For zero-shot labels, use an entailment encoder"
- + " such as " + ENTAILMENT_MODEL + ".");
+                    name
+                            + " is an encoder-decoder, and only encoders can classify. For zero-shot labels, use an entailment encoder"
+                            + " such as " + ENTAILMENT_MODEL + ".");
         }
         Encoder encoder = loader.encoder(config.task(), maxTokens);
         if (encoder.width() != labels().size()) {
