@@ -94,6 +94,6 @@ class OrdinaryFilesTest {
     @Test
     void aClassifierIsRefused() {
         assertThatThrownBy(() -> logits(withConfig("ForCausalLM", "ForSequenceClassification")))
-                .hasMessageContaining("only LlamaForCausalLM generates text");
+                .hasMessageContainingAll("is a classifier, not a language model", "Use Classifier");
     }
 }
