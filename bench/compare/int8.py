@@ -1,6 +1,7 @@
 """MiniLM in int8 beside ONNX Runtime on the dynamically quantized file."""
 
 import tempfile
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compare.onnx_models import EMBEDDERS, GRAPHS, MINILM_WEIGHTS, PEER, runtime
@@ -10,7 +11,8 @@ from compare.report import ISOMER, alternate, compare_rates, heading, ratios, ro
 if TYPE_CHECKING:
     from compare.suites import Bench
 
-SHAPES = {"int8-1x16": GRAPHS["minilm-1x16"], "int8-32x128": GRAPHS["minilm-32x128"]}
+# A short text is repeated for seconds, since HotSpot's compiler takes one of the cores at first.
+SHAPES = {"int8-1x16": replace(GRAPHS["minilm-1x16"], repeat=2500), "int8-32x128": GRAPHS["minilm-32x128"]}
 COSINE = "int8-cosine"
 INT8_CASES = [*SHAPES, COSINE]
 SAME_FILE = f"{ISOMER}, the peer's file"
