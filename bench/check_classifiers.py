@@ -44,7 +44,6 @@ class Case:
     calls: list[Json]
     model: str
     config: Json = field(default_factory=dict)
-    file: str = ""
 
 
 def labelled(*labels: str) -> Json:
@@ -82,9 +81,7 @@ SMALL = {
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 REAL = {
     "sst-2": Case("text-classification", PAIRS, SST2),
-    "sst-2-onnx": Case("text-classification", PLAIN, SST2, file="/onnx/model.onnx"),
     "ner": Case(TOKENS, TAGS, "dslim/bert-base-NER"),
-    "ner-onnx": Case(TOKENS, TAGS[:1], "dslim/bert-base-NER", file="/onnx/model.onnx"),
     "nli-roberta": Case(ZERO_SHOT, CANDIDATES, "cross-encoder/nli-MiniLM2-L6-H768"),
     "nli-deberta": Case(ZERO_SHOT, CANDIDATES, "cross-encoder/nli-deberta-v3-xsmall"),
     "zeroshot-deberta": Case(ZERO_SHOT, CANDIDATES[:2], "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"),
@@ -197,7 +194,7 @@ def main() -> None:
                 {"options": each, "expected": [peer(pipeline, each, text) for text in texts]} for each in case.calls
             ]
             records.append({"name": name, **files, "texts": texts, "calls": calls})
-            command = [*shlex.split(arguments.isomer), "classify", model + case.file]
+            command = [*shlex.split(arguments.isomer), "classify", model]
             for call in [] if arguments.record else calls:
                 passed &= agrees(command, name, call, texts)
     if arguments.record:

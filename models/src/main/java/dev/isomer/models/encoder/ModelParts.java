@@ -34,7 +34,8 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
         ModelFiles root = given.outside(ONNX)
                 .filter(above -> given.find(Modules.FILE).isEmpty())
                 .filter(above -> above.find(Modules.FILE).isPresent()
-                        || above.find(ModelFiles.TOKENIZER).isPresent())
+                        || above.find(ModelFiles.TOKENIZER).isPresent()
+                        || (!hasTokenizer(given) && hasTokenizer(above)))
                 .orElse(given.folder(""));
         Optional<Modules> modules =
                 job == Job.EMBED ? Modules.read(root).or(() -> Modules.ofModel2Vec(root)) : Optional.empty();
@@ -45,6 +46,12 @@ public record ModelParts(ModelFiles given, ModelFiles root, ModelFiles encoder, 
     static ModelParts of(ModelFiles given, ModelFiles stated, Job job) {
         ModelParts parts = of(stated, job);
         return new ModelParts(given, parts.root, parts.encoder, parts.modules);
+    }
+
+    private static boolean hasTokenizer(ModelFiles folder) {
+        return folder.find(ModelFiles.TOKENIZER)
+                .or(() -> folder.find("vocab.txt"))
+                .isPresent();
     }
 
     /** Returns what the model is for, if its small files tell. */
