@@ -26,9 +26,13 @@ class ConvolutionTest {
         RecordingSink sink = new RecordingSink();
         try (Context free = Context.create();
                 Context tight = Context.builder().workspaceBudget(0).sink(sink).build()) {
-            Weights weights = free.pack(filters);
-            assertThat(tight.convolve(x, weights, SAME).digest())
-                    .isEqualTo(free.convolve(x, weights, SAME).digest());
+            // Which layer gains from a workspace depends on the machine's vectors and caches.
+            for (int channels : new int[] {16, 32}) {
+                Tensor image = random(2, channels, 14, 14);
+                Weights weights = free.pack(random(48, channels * 9));
+                assertThat(tight.convolve(image, weights, SAME).digest())
+                        .isEqualTo(free.convolve(image, weights, SAME).digest());
+            }
             assertThat(sink.events(TraceEvent.Downgrade.class))
                     .map(TraceEvent.Downgrade::effective)
                     .contains("a direct one");
