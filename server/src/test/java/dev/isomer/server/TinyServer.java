@@ -1,6 +1,7 @@
 package dev.isomer.server;
 
 import dev.isomer.models.Embedder;
+import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.TinyModel;
 import java.net.InetAddress;
@@ -33,6 +34,30 @@ public final class TinyServer implements AutoCloseable {
             Duration timeout,
             long memory,
             boolean sharesPrefixes) {
+        this(
+                new ModelCatalog(
+                        new ServedModel<>("tiny/llama", "./llama", model),
+                        embedder == null ? null : new ServedModel<>("bert", "./bert", embedder),
+                        null),
+                key,
+                stall,
+                timeout,
+                memory,
+                sharesPrefixes);
+    }
+
+    TinyServer(Reranker reranker) {
+        this(
+                new ModelCatalog(null, null, new ServedModel<>("cross", "./cross", reranker)),
+                null,
+                Duration.ofMinutes(2),
+                null,
+                1 << 30,
+                false);
+    }
+
+    private TinyServer(
+            ModelCatalog models, String key, Duration stall, Duration timeout, long memory, boolean sharesPrefixes) {
         server = new ApiServer(new ServerSettings(
                 new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0),
                 key,
@@ -42,10 +67,7 @@ public final class TinyServer implements AutoCloseable {
                 stall,
                 timeout,
                 sharesPrefixes));
-        server.start(new ModelCatalog(
-                new ServedModel<>("tiny/llama", "./llama", model),
-                embedder == null ? null : new ServedModel<>("bert", "./bert", embedder),
-                null));
+        server.start(models);
         client = Client.of(server.url(), key == null ? "" : "Authorization: Bearer " + key + "\r\n");
     }
 
