@@ -4,13 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.isomer.compiler.Target;
+import dev.isomer.models.Embedder;
+import dev.isomer.models.Reranker;
 import dev.isomer.models.SeededEncoder;
+import dev.isomer.models.TextModel;
+import dev.isomer.models.TinyModel;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -113,6 +118,30 @@ class LessonsTest {
             assertThat(model.step(0, 7, 8)).isNotEqualTo(whole);
             assertThat(model.step(2, 9)).isEqualTo(whole);
         }
+    }
+
+    @Test
+    void anAnswerNamesTheChunksThatItWasWrittenFrom(@TempDir Path folder) throws IOException {
+        Path docs = Files.createDirectory(folder.resolve("docs"));
+        Path keys = Files.writeString(docs.resolve("keys.md"), "\nThe key is in the drawer.\n");
+        Path soup = Files.writeString(docs.resolve("soup.md"), "Soup is on Tuesdays.");
+        Files.writeString(docs.resolve("other.txt"), "This is no Markdown.");
+        try (var embedder = Embedder.load(SeededEncoder.write("bert", folder.resolve("embedder")));
+                var reranker = Reranker.load(SeededEncoder.writeReranker("bert", folder.resolve("reranker")));
+                var writer = TextModel.load(TinyModel.write(Files.createDirectory(folder.resolve("writer"))))) {
+            List<String> texts = List.of("The key is in the drawer.", "Soup is on Tuesdays.");
+            List<String> sources = List.of(keys + ", characters 1 to 26", soup + ", characters 0 to 20");
+            int best = reranker.rank("key", texts).getFirst().index();
+            String prompt = texts.get(best) + "\n\n" + texts.get(1 - best)
+                    + "\n\nAnswer in one sentence from the text above. key";
+            assertThat(new AskTheDocs(embedder, reranker, writer).answer("key", docs))
+                    .isEqualTo(writer.chat(prompt).text() + "\nSources:\n  " + sources.get(best) + "\n  "
+                            + sources.get(1 - best));
+        }
+        assertThat(Files.readAllLines(Path.of(
+                        System.getProperty("isomer.root"),
+                        "examples/src/main/java/dev/isomer/examples/AskTheDocs.java")))
+                .hasSizeLessThan(60);
     }
 
     @Test
