@@ -29,7 +29,7 @@ class ConvolutionTest {
             // Which layer gains from a workspace depends on the machine's vectors and caches.
             for (int channels : new int[] {16, 32}) {
                 Tensor image = random(2, channels, 14, 14);
-                Weights weights = free.pack(random(48, channels * 9));
+                Weights weights = free.pack(random(48, channels * 9L));
                 assertThat(tight.convolve(image, weights, SAME).digest())
                         .isEqualTo(free.convolve(image, weights, SAME).digest());
             }
