@@ -3,8 +3,7 @@
     pip install onnx onnxruntime onnxscript torch torchvision transformers ultralytics
     python bench/check_onnx.py [--export-only] [CASE ...]
 
-A case is exported once, to CASE/model.onnx in the cache. Beside it is a folder for each shape of input, which holds
-inputs/NAME.npy and ONNX Runtime's outputs/0.npy, 1.npy and so on.
+A case is exported once, to CASE/model.onnx in the cache.
 """
 
 import argparse
@@ -29,11 +28,9 @@ import torchvision
 import transformers
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-
-Arrays = dict[str, NDArray[Any]]
+from onnx_files import CACHE, Arrays, Case, infer_words, prepared, token_batch, verdict
 
 ROOT = Path(__file__).resolve().parent.parent
-CACHE = Path.home() / ".cache/isomer-bench/onnx"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TOLERANCE = 1e-3
 # An activation that lies on the border between two 8-bit codes may take either, and later layers spread that step.
@@ -70,16 +67,6 @@ def wrapped(model: Any, forward: Callable[..., Any]) -> Any:
     module = type("Exported", (torch.nn.Module,), {"forward": forward})()
     module.model = model
     return module
-
-
-def token_batch(lengths: list[int], pad: int, segments: bool) -> Arrays:
-    positions = np.arange(max(lengths))
-    mask = positions < np.array(lengths)[:, None]
-    ids = np.where(mask, np.random.default_rng(len(lengths)).integers(5, 1000, mask.shape), pad)
-    batch = {"input_ids": ids, "attention_mask": mask}
-    if segments:
-        batch["token_type_ids"] = mask & (positions >= 7)
-    return {name: values.astype(np.int64) for name, values in batch.items()}
 
 
 def token_batches(pad: int, segments: bool) -> list[Arrays]:
@@ -249,47 +236,22 @@ CASES: dict[str, Callable[[Path], list[Arrays]]] = {
 }
 
 
-def save(arrays: Arrays, folder: Path) -> None:
-    folder.mkdir(parents=True)
-    for name, values in arrays.items():
-        np.save(folder / f"{name}.npy", values)
-
-
-def export(name: str, folder: Path) -> None:
-    """The folder appears whole or not at all."""
-    unfinished = folder.with_name(f"{folder.name}.partial")
-    shutil.rmtree(unfinished, ignore_errors=True)
-    unfinished.mkdir(parents=True)
+def export(name: str, file: Path) -> list[Arrays]:
+    print(f"Exporting {name}", flush=True)
     torch.manual_seed(0)
-    batches = CASES[name](unfinished / "model.onnx")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(unfinished / "model.onnx", options, providers=["CPUExecutionProvider"])
-    for inputs in batches:
-        outputs = session.run(None, inputs)
-        if len(outputs[0]) > 1 and not np.abs(outputs[0][0] - outputs[0][1]).max() > 100 * TOLERANCE:
-            sys.exit(f"The output of {name} hardly depends on its input, so agreement would prove nothing.")
-        shape = "x".join(map(str, next(iter(inputs.values())).shape))
-        save(inputs, unfinished / shape / "inputs")
-        save({str(index): values for index, values in enumerate(outputs)}, unfinished / shape / "outputs")
-    unfinished.rename(folder)
+    return CASES[name](file)
 
 
-def verdict(command: list[str], batch: Path) -> tuple[bool, str]:
+def check(command: list[str], name: str, batch: Path) -> tuple[bool, str]:
+    first = np.load(batch / "outputs/0.npy")
+    if len(first) > 1 and not np.abs(first[0] - first[1]).max() > 100 * TOLERANCE:
+        return False, "its output hardly depends on its input, so agreement would prove nothing"
     with tempfile.TemporaryDirectory() as out:
-        inputs = [f"--input={file.stem}={file}" for file in sorted(batch.glob("inputs/*.npy"))]
-        words = [*command, "infer", str(batch.parent / "model.onnx"), *inputs, "--out", out]
-        result = subprocess.run(words, capture_output=True, text=True)
+        result = subprocess.run([*command, *infer_words(batch), "--out", out], capture_output=True, text=True)
         if result.returncode != 0:
             return False, f"exit status {result.returncode}: {result.stderr.strip()}"
-        pairs = [(np.load(Path(out) / file.name), np.load(file)) for file in sorted(batch.glob("outputs/*.npy"))]
-    for ours, theirs in pairs:
-        if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
-            return False, f"gives {ours.dtype} {ours.shape}, not {theirs.dtype} {theirs.shape}"
-    error = np.max([np.abs(ours - theirs).max() for ours, theirs in pairs])
-    largest = max(np.abs(theirs).max() for _, theirs in pairs)
-    tolerance = QUANTIZED_TOLERANCE if batch.parent.name.endswith("-quantized") else TOLERANCE
-    return bool(error <= tolerance), f"differs by {error:.1e} in values up to {largest:5.1f}"
+        case = Case(CASES[name], QUANTIZED_TOLERANCE if name.endswith("-quantized") else TOLERANCE)
+        return verdict(case, batch, Path(out))
 
 
 def main() -> None:
@@ -308,15 +270,11 @@ def main() -> None:
     print(f"torch {torch.__version__}, transformers {transformers.__version__}, ONNX Runtime {onnxruntime.__version__}")
     passed = True
     for name in arguments.cases or CASES:
-        folder = arguments.cache / name
-        if not folder.is_dir():
-            export(name, folder)
-            print(f"Wrote {folder}", flush=True)
-        if not arguments.export_only:
-            for batch in sorted(inputs.parent for inputs in folder.glob("*/inputs")):
-                agrees, text = verdict(shlex.split(arguments.isomer), batch)
-                passed &= agrees
-                print(f"{name:22} {batch.name:12} {'ok' if agrees else 'FAILED':7} {text}", flush=True)
+        batches = prepared(arguments.cache / name, partial(export, name))
+        for batch in [] if arguments.export_only else batches:
+            agrees, text = check(shlex.split(arguments.isomer), name, batch)
+            passed &= agrees
+            print(f"{name:22} {batch.name:14} {'ok' if agrees else 'FAILED':7} {text}", flush=True)
     sys.exit(0 if passed else 1)
 
 

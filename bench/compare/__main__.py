@@ -43,7 +43,7 @@ def parse_arguments(cores: int) -> argparse.Namespace:
         "--gguf", type=Path, metavar="FILE", help="the same weights, for llama.cpp (default: made in BF16)"
     )
     cases = "; ".join(f"of {suite}: {', '.join(names)}" for suite, names in CASES.items())
-    parser.add_argument("--case", metavar="NAME", help=f"only one case ({cases})")
+    parser.add_argument("--case", metavar="NAME", help=f"only one case ({cases}; of files: as in its report)")
     parser.add_argument("--texts", type=positive, metavar="N", help=f"how many to embed (default: {TEXTS})")
     parser.add_argument(
         "--peer-batch", type=positive, metavar="N", help="ONNX Runtime's batch in corpus (default: the fastest)"
@@ -70,6 +70,8 @@ def parse_arguments(cores: int) -> argparse.Namespace:
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     with_case = [suite for suite, names in CASES.items() if arguments.case in names]
+    if arguments.case is not None and arguments.suites == ["files"]:
+        with_case = ["files"]
     if arguments.case is not None and not with_case:
         parser.error(f"there is no case {arguments.case!r}; the cases are {cases}")
     arguments.suites = arguments.suites or with_case or list(SUITES)

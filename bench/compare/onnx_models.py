@@ -4,11 +4,11 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from typing import TYPE_CHECKING, Any
 
 from compare.processes import ROOT, BenchError, Command, peer
-from compare.report import ISOMER, alternate, compare_rates, heading, row, spread
+from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 
 if TYPE_CHECKING:
     from compare.suites import Bench
@@ -97,6 +97,38 @@ def onnx(bench: "Bench") -> None:
             results = take_turns(bench, sides, f"{folder}/0.npy", theirs)
         seconds = {side: [run["median_ms"] / 1000 for run in runs] for side, runs in results.items()}
         compare_times(bench, seconds, graph.flops, graph.weights)
+
+
+def files(bench: "Bench") -> None:
+    # The driver itself starts with the standard library alone.
+    from onnx_files import CACHE, all_cases, infer_words, prepared, verdict
+
+    heading("== files: the ONNX files of check_onnx_files.py")
+    bench.describe_peer("onnx_runtime")
+    cases = {name: case for name, case in all_cases().items() if case.timed}
+    if not bench.chosen(cases):
+        raise BenchError(f"The suite files has no case {bench.case!r}; its cases are {', '.join(cases)}.")
+    medians = []
+    for name in bench.chosen(cases):
+        batch, repeat = prepared(CACHE / name, cases[name].write)[0], str(cases[name].repeat)
+        heading(f"{name} {batch.name.partition('-')[2]}")
+        with tempfile.TemporaryDirectory() as out:
+            model, inputs = str(batch.parent / "model.onnx"), str(batch / "inputs")
+            sides = {
+                ISOMER: bench.isomer(*infer_words(batch), "--repeat", repeat, "--out", out).json,
+                PEER: runtime(bench, "infer", model, inputs, repeat, f"{out}/peer.npy").json,
+            }
+            times = {side: [run["median_ms"] for run in runs] for side, runs in alternate(bench.rounds, sides).items()}
+            agrees, text = verdict(cases[name], batch, Path(out))
+        if not agrees:
+            raise BenchError(f"{ISOMER}'s result for {name} {text}.")
+        for side, values in times.items():
+            row(side, spread(values, 3, " ms"))
+        speed_ups = ratios(times[PEER], times[ISOMER])
+        row("ratio", f"{spread(speed_ups, 2, 'x')} against {PEER}")
+        medians.append(median(speed_ups))
+    heading(f"{len(medians)} files")
+    row("geometric mean", f"{geometric_mean(medians):9.2f}x  ({min(medians):.2f} to {max(medians):.2f})")
 
 
 def corpus(bench: "Bench") -> None:

@@ -16,7 +16,7 @@ from compare.encoders import callers, rerank
 from compare.int8 import int8
 from compare.jvm import jvm
 from compare.kernels import kernels, pipelines
-from compare.onnx_models import corpus, onnx
+from compare.onnx_models import corpus, files, onnx
 from compare.processes import ROOT, Command, jmh, peer
 from compare.quantized import LLAMA_SETTINGS, accuracy, deep, families, quantized
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
@@ -302,6 +302,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "deep": deep,
     "accuracy": accuracy,
     "onnx": onnx,
+    "files": files,
     "corpus": corpus,
     "int8": int8,
     "book": book,
