@@ -41,6 +41,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <jackson.version>2.23.0</jackson.version>
     <test.flags>--enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector</test.flags>
+    <test.forks>2</test.forks>
     <iced.version>1.21.0</iced.version>
     <!-- True in a module that is no library: it is not installed, and has no jars of sources and Javadoc. -->
     <isomer.internal>false</isomer.internal>
@@ -131,6 +132,8 @@
           <configuration>
             <useModulePath>false</useModulePath>
             <argLine>${test.flags}</argLine>
+            <!-- Most tests keep one core busy. -->
+            <forkCount>${test.forks}</forkCount>
             <systemPropertyVariables>
               <isomer.root>${maven.multiModuleProjectDirectory}</isomer.root>
             </systemPropertyVariables>

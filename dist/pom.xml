@@ -57,8 +57,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- The classes spend much of their time waiting. -->
-          <forkCount>2</forkCount>
           <systemPropertyVariables>
             <isomer.version>${project.version}</isomer.version>
           </systemPropertyVariables>

@@ -14,6 +14,8 @@
   <description>Text embeddings in Apache Spark: a column function and an ML transformer.</description>
 
   <properties>
+    <!-- Its tests start executors of their own. -->
+    <test.forks>1</test.forks>
     <!-- Compiling against the oldest supported Spark keeps out calls that it lacks. -->
     <spark.version>4.2.0</spark.version>
     <spark.newest>4.3.0</spark.newest>
