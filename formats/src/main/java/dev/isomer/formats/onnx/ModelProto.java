@@ -5,7 +5,6 @@ import dev.isomer.runtime.Reason;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,29 +14,24 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A {@code ModelProto}.
+ * A {@code ModelProto}, with its functions inlined. No two values of its graphs have the same name.
  *
- * @param opset the version of the default domain, or 0
+ * @param opsets the version of each domain; the default one is the empty string
+ * @param strings those of its tensors and lists, each once. A tensor of strings holds their positions here
  * @param unsupported the types and features that it uses and that could not be read
  */
 public record ModelProto(
         String source,
-        long opset,
+        Map<String, Long> opsets,
         List<NodeProto> nodes,
         List<TensorProto> initializers,
         List<ValueInfo> inputs,
         List<ValueInfo> outputs,
+        List<String> strings,
         Set<String> unsupported) {
-    /** The most nodes, initializers, inputs and outputs in a graph. */
     private static final int MOST_NAMED = 100;
-
-    private static final int MOST_PARTS = 200_000;
-
-    private static final int GRAPH = 7;
-    private static final int OPSET_IMPORT = 8;
 
     /** Reads a model. Its tensors are valid for as long as {@code bytes} and the external files are. */
     public static ModelProto parse(MemorySegment bytes, String source, ExternalData external) {
@@ -48,64 +42,17 @@ public record ModelProto(
         if (start.startsWith("version https://git-lfs")) {
             throw wire.malformed("it is a Git LFS pointer. Run git lfs pull");
         }
-        long opset = 0;
-        ProtoReader graph = null;
-        while (wire.next()) {
-            if (wire.field() == GRAPH) {
-                graph = wire.message();
-            } else if (wire.field() == OPSET_IMPORT) {
-                opset = Math.max(opset, version(wire.message()));
-            }
-        }
-        if (graph == null) {
-            throw wire.malformed(bytes.byteSize() == 0 ? "it is empty" : "it holds no graph");
-        }
-        ModelProto model = new ModelProto(
-                source,
-                opset,
-                new ArrayList<>(),
-                new ArrayList<>(),
-                new ArrayList<>(),
-                new ArrayList<>(),
-                new TreeSet<>());
-        model.read(graph, external);
-        return model;
+        return new ModelReader(source, external).model(wire);
     }
 
-    private void read(ProtoReader graph, ExternalData external) {
-        while (graph.next()) {
-            switch (graph.field()) {
-                case 1 -> nodes.add(NodeProto.parse(graph.message(), external, unsupported));
-                case 5 -> add(initializers, TensorProto.parse(graph.message(), external, unsupported));
-                case 11 -> add(inputs, ValueInfo.parse(graph.message(), unsupported));
-                case 12 -> add(outputs, ValueInfo.parse(graph.message(), unsupported));
-                case 15 -> unsupported.add("sparse initializers");
-                default -> {}
-            }
-            if (nodes.size() + initializers.size() + inputs.size() + outputs.size() > MOST_PARTS) {
-                throw new IsomerException(
-                        Reason.TOO_LONG, source + " has more than " + MOST_PARTS + " nodes and tensors.");
-            }
-        }
+    /** Returns the version of the default domain, or 0. */
+    public long opset() {
+        return opsets.getOrDefault("", 0L);
     }
 
-    private static <T> void add(List<T> list, @Nullable T item) {
-        if (item != null) {
-            list.add(item);
-        }
-    }
-
-    private static long version(ProtoReader wire) {
-        String domain = "";
-        long version = 0;
-        while (wire.next()) {
-            if (wire.field() == 1) {
-                domain = wire.text();
-            } else if (wire.field() == 2) {
-                version = wire.integer();
-            }
-        }
-        return isDefault(domain) ? version : 0;
+    /** Returns the model with other nodes and initializers. */
+    public ModelProto with(List<NodeProto> otherNodes, List<TensorProto> otherInitializers) {
+        return new ModelProto(source, opsets, otherNodes, otherInitializers, inputs, outputs, strings, unsupported);
     }
 
     /** Returns the bytes of its initializers. */
@@ -122,9 +69,9 @@ public record ModelProto(
      */
     public void requireSupported(int newestOpset, Function<NodeProto, List<String>> refusals) {
         Set<String> all = new TreeSet<>(unsupported);
-        nodes.forEach(node -> all.addAll(refusals.apply(node)));
-        if (opset > newestOpset) {
-            all.add("opset " + opset + " (the newest known is " + newestOpset + ")");
+        nodes.stream().flatMap(NodeProto::withNested).forEach(node -> all.addAll(refusals.apply(node)));
+        if (opset() > newestOpset) {
+            all.add("opset " + opset() + " (the newest known is " + newestOpset + ")");
         }
         if (trains()) {
             all.add("Dropout in training mode");
@@ -151,10 +98,6 @@ public record ModelProto(
                 .filter(node -> node.op().equals("Dropout") && node.inputs().size() == 3)
                 .map(NodeProto::inputs)
                 .anyMatch(given -> set.test(given.get(2)) && (given.get(1).isEmpty() || set.test(given.get(1))));
-    }
-
-    static boolean isDefault(String domain) {
-        return domain.isEmpty() || domain.equals("ai.onnx");
     }
 
     /** Returns the error for a fault in reading a mapped file. */

@@ -50,13 +50,30 @@ public class NodeAttributes {
         if (!has(name)) {
             return otherwise;
         }
-        TensorProto list = read(name, TensorProto.class);
-        if (list.type() != DataType.INT64) {
-            throw new IsomerException(Reason.INVALID_INPUT, "its attribute " + name + " has the wrong type");
-        }
-        return Arrays.stream(list.data().toArray(ValueLayout.JAVA_LONG_UNALIGNED))
+        return Arrays.stream(list(name, DataType.INT64).toArray(ValueLayout.JAVA_LONG_UNALIGNED))
                 .mapToInt(NodeAttributes::narrow)
                 .toArray();
+    }
+
+    /** Returns a list of floats. */
+    public final float[] reals(String name, float... otherwise) {
+        if (!has(name)) {
+            return otherwise;
+        }
+        return list(name, DataType.FLOAT32).toArray(ValueLayout.JAVA_FLOAT_UNALIGNED);
+    }
+
+    private MemorySegment list(String name, DataType type) {
+        TensorProto list = read(name, TensorProto.class);
+        if (list.type() != type) {
+            throw new IsomerException(Reason.INVALID_INPUT, "its attribute " + name + " has the wrong type");
+        }
+        return list.data();
+    }
+
+    /** Returns a list of strings. */
+    public final List<String> texts(String name, String... otherwise) {
+        return has(name) ? read(name, StringList.class).values() : List.of(otherwise);
     }
 
     public final boolean flag(String name, boolean otherwise) {

@@ -3,6 +3,7 @@ package dev.isomer.formats.onnx;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -11,7 +12,6 @@ import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Checks that a file's graph is whole, and puts its nodes in order. */
@@ -20,13 +20,41 @@ public final class NodeOrder {
 
     /** Returns the nodes that the outputs need, in an order in which they can run. */
     public static List<NodeProto> needed(ModelProto file) {
-        return needed(file, ordered(file));
+        if (file.outputs().isEmpty()) {
+            throw invalid(file.source(), "it has no output");
+        }
+        return needed(
+                file.source(),
+                new GraphProto(file.nodes(), List.of(), names(file.inputs()), names(file.outputs()), Map.of()),
+                file.initializers().stream().map(TensorProto::name).toList());
+    }
+
+    /** Returns the same for a graph that may also read the values {@code outer}. */
+    public static List<NodeProto> needed(String source, GraphProto graph, Collection<String> outer) {
+        Set<String> read = new HashSet<>(graph.outputs());
+        List<NodeProto> kept = new ArrayList<>();
+        for (NodeProto node : ordered(source, graph, outer).reversed()) {
+            if (node.outputs().stream().anyMatch(name -> !name.isEmpty() && read.contains(name))) {
+                kept.add(node);
+                read.addAll(node.inputs());
+            }
+        }
+        return kept.reversed();
+    }
+
+    private static List<String> names(List<ValueInfo> ports) {
+        return ports.stream().map(ValueInfo::name).toList();
     }
 
     /** Returns, by name, each tensor that only one of these nodes reads, once, and that is no output. */
     public static Map<String, NodeProto> soleReaders(ModelProto file, List<NodeProto> nodes) {
-        Set<String> shared = new HashSet<>(Set.of(""));
-        file.outputs().forEach(output -> shared.add(output.name()));
+        return soleReaders(names(file.outputs()), nodes);
+    }
+
+    /** Returns the same for a graph with these outputs. */
+    public static Map<String, NodeProto> soleReaders(List<String> outputs, List<NodeProto> nodes) {
+        Set<String> shared = new HashSet<>(outputs);
+        shared.add("");
         Map<String, NodeProto> readers = new HashMap<>();
         for (NodeProto node : nodes) {
             for (String input : node.inputs()) {
@@ -39,31 +67,30 @@ public final class NodeOrder {
         return readers;
     }
 
-    private static IsomerException invalid(ModelProto file, String problem) {
-        return new IsomerException(
-                Reason.INVALID_INPUT, file.source() + " is not a valid ONNX graph: " + problem + ".");
+    static IsomerException invalid(String source, String problem) {
+        return new IsomerException(Reason.INVALID_INPUT, source + " is not a valid ONNX graph: " + problem + ".");
     }
 
     /** The format asks for this order, but some tools that edit graphs do not keep it. */
-    private static List<NodeProto> ordered(ModelProto file) {
+    private static List<NodeProto> ordered(String source, GraphProto graph, Collection<String> outer) {
         Set<String> given = new HashSet<>(Set.of(""));
-        for (ValueInfo input : file.inputs()) {
-            if (!given.add(input.name())) {
-                throw invalid(file, "its inputs do not each have a name of their own");
+        for (String input : graph.inputs()) {
+            if (!given.add(input)) {
+                throw invalid(source, "its inputs do not each have a name of their own");
             }
         }
-        file.initializers().forEach(tensor -> given.add(tensor.name()));
+        given.addAll(outer);
         Set<String> named = new HashSet<>(given);
         Map<String, List<Integer>> readers = new TreeMap<>();
-        int[] missing = new int[file.nodes().size()];
+        int[] missing = new int[graph.nodes().size()];
         Queue<Integer> ready = new PriorityQueue<>();
         for (int i = 0; i < missing.length; i++) {
-            for (String output : file.nodes().get(i).outputs()) {
+            for (String output : graph.nodes().get(i).outputs()) {
                 if (!output.isEmpty() && !named.add(output)) {
-                    throw invalid(file, "two tensors are called " + output);
+                    throw invalid(source, "two tensors are called " + output);
                 }
             }
-            for (String input : file.nodes().get(i).inputs()) {
+            for (String input : graph.nodes().get(i).inputs()) {
                 if (!given.contains(input)) {
                     readers.computeIfAbsent(input, _ -> new ArrayList<>()).add(i);
                     missing[i]++;
@@ -73,16 +100,15 @@ public final class NodeOrder {
                 ready.add(i);
             }
         }
-        for (String name : Stream.concat(
-                        readers.keySet().stream(), file.outputs().stream().map(ValueInfo::name))
+        for (String name : Stream.concat(readers.keySet().stream(), graph.outputs().stream())
                 .toList()) {
             if (name.isEmpty() || !named.contains(name)) {
-                throw invalid(file, "nothing gives the tensor \"" + name + "\"");
+                throw invalid(source, "nothing gives the tensor \"" + name + "\"");
             }
         }
         List<NodeProto> nodes = new ArrayList<>();
         while (!ready.isEmpty()) {
-            nodes.add(file.nodes().get(ready.remove()));
+            nodes.add(graph.nodes().get(ready.remove()));
             for (String output : nodes.getLast().outputs()) {
                 for (int reader : readers.getOrDefault(output, List.of())) {
                     if (--missing[reader] == 0) {
@@ -92,23 +118,8 @@ public final class NodeOrder {
             }
         }
         if (nodes.size() < missing.length) {
-            throw invalid(file, "its nodes form a cycle");
+            throw invalid(source, "its nodes form a cycle");
         }
         return nodes;
-    }
-
-    private static List<NodeProto> needed(ModelProto file, List<NodeProto> nodes) {
-        if (file.outputs().isEmpty()) {
-            throw invalid(file, "it has no output");
-        }
-        Set<String> read = file.outputs().stream().map(ValueInfo::name).collect(Collectors.toCollection(HashSet::new));
-        List<NodeProto> kept = new ArrayList<>();
-        for (NodeProto node : nodes.reversed()) {
-            if (node.outputs().stream().anyMatch(name -> !name.isEmpty() && read.contains(name))) {
-                kept.add(node);
-                read.addAll(node.inputs());
-            }
-        }
-        return kept.reversed();
     }
 }

@@ -8,6 +8,7 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +25,10 @@ public final class OnnxWriter {
     public static final int DOUBLE = 11;
     public static final int BFLOAT16 = 16;
 
-    private final int opset;
+    private final OnnxWriter root;
+    private final Map<String, Integer> opsets = new TreeMap<>();
+    private final List<Message> functions = new ArrayList<>();
+    private final List<Message> nodes = new ArrayList<>();
     private final Message graph = new Message();
     private int names;
 
@@ -64,7 +68,12 @@ public final class OnnxWriter {
     }
 
     public OnnxWriter(int opset) {
-        this.opset = opset;
+        root = this;
+        opsets.put("", opset);
+    }
+
+    private OnnxWriter(OnnxWriter root) {
+        this.root = root;
     }
 
     public static byte[] bytes(float[] values) {
@@ -107,7 +116,7 @@ public final class OnnxWriter {
 
     /** Adds an initializer, and returns its name. */
     public String constant(int type, byte[] raw, long... shape) {
-        String name = "t" + names++;
+        String name = "t" + root.names++;
         graph.put(5, stored(name, type, raw, shape));
         return name;
     }
@@ -129,7 +138,7 @@ public final class OnnxWriter {
 
     /** Adds floats that lie in another file. */
     public String external(String location, long offset, long... shape) {
-        String name = "t" + names++;
+        String name = "t" + root.names++;
         graph.put(
                 5,
                 new Message()
@@ -147,9 +156,9 @@ public final class OnnxWriter {
         return op(op, Map.of(), inputs);
     }
 
-    /** Each attribute is a whole number, a Float, a String or a long[]. */
+    /** Each attribute is a whole number, a Float, a String, a long[], a float[], a String[], a {@link #subgraph} or a {@link Reference}. */
     public String op(String op, Map<String, ?> attributes, String... inputs) {
-        String name = "t" + names++;
+        String name = "t" + root.names++;
         node(op, List.of(inputs), List.of(name), attributes);
         return name;
     }
@@ -158,21 +167,81 @@ public final class OnnxWriter {
         Message node = new Message();
         inputs.forEach(name -> node.put(1, name));
         outputs.forEach(name -> node.put(2, name));
-        node.put(4, op);
-        new TreeMap<>(attributes).forEach((name, value) -> {
-            int kind = value instanceof Float ? 1 : value instanceof Number ? 2 : value instanceof String ? 3 : 7;
-            node.put(5, new Message().put(1, name).put(kind + 1, value).put(20, kind));
-        });
-        graph.put(1, node);
+        qualify(node, op, 4, 7, 8);
+        new TreeMap<>(attributes).forEach((name, value) -> node.put(5, attribute(name, value)));
+        nodes.add(node);
+    }
+
+    /** Takes apart a name such as {@code com.microsoft.Gelu} or {@code local.f:overload}. */
+    private void qualify(Message message, String op, int nameField, int domainField, int overloadField) {
+        String[] parts = op.split(":", -1);
+        int dot = parts[0].lastIndexOf('.');
+        message.put(nameField, parts[0].substring(dot + 1));
+        if (dot > 0) {
+            message.put(domainField, parts[0].substring(0, dot));
+            root.opsets.putIfAbsent(parts[0].substring(0, dot), 1);
+        }
+        if (parts.length > 1) {
+            message.put(overloadField, parts[1]);
+        }
+    }
+
+    private static Message attribute(String name, Object value) {
+        Message attribute = new Message().put(1, name);
+        return switch (value) {
+            case Float _ -> attribute.put(2, value).put(20, 1);
+            case Number _ -> attribute.put(3, value).put(20, 2);
+            case String _ -> attribute.put(4, value).put(20, 3);
+            case OnnxWriter body -> attribute.put(6, body.graph()).put(20, 5);
+            case float[] list -> attribute.put(7, bytes(list)).put(20, 6);
+            case String[] list -> {
+                Arrays.stream(list).forEach(text -> attribute.put(9, text));
+                yield attribute.put(20, 8);
+            }
+            case Reference reference -> attribute.put(21, reference.attribute());
+            default -> attribute.put(8, value).put(20, 7);
+        };
+    }
+
+    /** An attribute in a function that takes the value of one of the call. */
+    public record Reference(String attribute) {}
+
+    /** Sets the version of another domain, which is otherwise 1. */
+    public OnnxWriter opset(String domain, int version) {
+        root.opsets.put(domain, version);
+        return this;
+    }
+
+    /** Returns a writer for a branch, a loop's body or a function. */
+    public OnnxWriter subgraph() {
+        return new OnnxWriter(root);
+    }
+
+    /** Defines a function, whose nodes are those of {@code body}. */
+    public void function(
+            String op, List<String> inputs, List<String> outputs, Map<String, ?> defaults, OnnxWriter body) {
+        Message function = new Message();
+        qualify(function, op, 1, 10, 13);
+        inputs.forEach(name -> function.put(4, name));
+        outputs.forEach(name -> function.put(5, name));
+        body.nodes.forEach(node -> function.put(7, node));
+        new TreeMap<>(defaults).forEach((name, value) -> function.put(11, attribute(name, value)));
+        root.functions.add(function);
+    }
+
+    private Message graph() {
+        Message whole = new Message();
+        nodes.forEach(node -> whole.put(1, node));
+        whole.out.writeBytes(graph.out.toByteArray());
+        return whole;
     }
 
     public byte[] toBytes() {
-        return new Message()
-                .put(1, 8)
-                .put(7, graph)
-                .put(8, new Message().put(2, opset))
-                .out
-                .toByteArray();
+        Message model = new Message().put(1, 8).put(7, graph());
+        opsets.forEach(
+                (domain, version) -> model.put(8, new Message().put(1, domain).put(2, version)));
+        functions.forEach(function -> model.put(25, function));
+        return model.out.toByteArray();
     }
 
     public Path write(Path file) {

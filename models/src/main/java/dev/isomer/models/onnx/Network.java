@@ -63,7 +63,7 @@ public final class Network implements AutoCloseable {
 
     /** Imports a file. With {@code int8}, its products with constant matrices are rounded, each row of activations by itself. */
     public static Network load(ModelProto file, Context context, boolean int8) {
-        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, file.opset()));
+        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, file.opsets()));
         Function<ConstantStore, Network> load = store -> {
             if (int8) {
                 store.quantize();

@@ -35,14 +35,7 @@ public final class DynamicProducts {
             NodeProto plain = rewrite.asMatMul(node);
             rewrite.nodes.add(plain == null ? node : plain);
         }
-        return new ModelProto(
-                file.source(),
-                file.opset(),
-                rewrite.nodes,
-                file.initializers(),
-                file.inputs(),
-                file.outputs(),
-                file.unsupported());
+        return file.with(rewrite.nodes, file.initializers());
     }
 
     /** Returns the node of this type, with so many inputs, whose result is an input of {@code reader}. */

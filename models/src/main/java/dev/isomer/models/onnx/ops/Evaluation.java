@@ -27,8 +27,13 @@ final class Evaluation extends OnnxNode {
     /** The positions of the inputs whose elements matter. */
     private final List<Integer> read;
 
-    Evaluation(NodeProto node, long opset, List<@Nullable OnnxValue> inputs, Context context) {
-        super(node, opset, inputs, context, new HashMap<>());
+    Evaluation(
+            NodeProto node,
+            long opset,
+            Map<String, OnnxValue> parts,
+            List<@Nullable OnnxValue> inputs,
+            Context context) {
+        super(node, opset, parts, inputs, context, new HashMap<>());
         operator = Operators.of(node);
         IntStream given = IntStream.range(0, values.size()).filter(this::has);
         read = given.filter(i -> !operator.is(i, Trait.UNREAD)).boxed().toList();
@@ -62,7 +67,7 @@ final class Evaluation extends OnnxNode {
     private Map<Integer, OnnxValue> apply(Ops on, IntFunction<OnnxValue> inputs) {
         List<@Nullable OnnxValue> changed = new ArrayList<>(values);
         read.forEach(i -> changed.set(i, inputs.apply(i)));
-        return operator.apply(new OnnxNode(proto, opset, changed, on, new HashMap<>()));
+        return operator.apply(new OnnxNode(proto, opset, parts, changed, on, new HashMap<>()));
     }
 
     /** Applies an elementwise function to sizes. Numbers that might wrap, and shapes that truly broadcast, are left to the mapping. */

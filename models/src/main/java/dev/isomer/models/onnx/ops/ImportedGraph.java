@@ -28,13 +28,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A file's graph with its constants folded and its weights packed. It no longer refers to the file, and depends on no shape. */
 public final class ImportedGraph {
-    final long opset;
+    final Map<String, Long> opsets;
     private final Context context;
 
     /** In the end, only the outputs that the file decides. */
     final Map<String, OnnxValue> constants = new HashMap<>();
 
     private final Map<Object, OnnxValue> kept = new HashMap<>();
+    private final Map<Object, Map<String, OnnxValue>> packed = new HashMap<>();
 
     /** The nodes that are left to run, with those of their inputs that the file decides. */
     final List<OnnxNode> steps = new ArrayList<>();
@@ -43,13 +44,14 @@ public final class ImportedGraph {
     private final Set<String> shaping = new HashSet<>();
 
     public ImportedGraph(ModelProto file, Context context, ConstantStore store) {
-        this.opset = file.opset();
+        this.opsets = file.opsets();
         this.context = context;
         file.initializers().forEach(tensor -> constants.put(tensor.name(), OnnxValue.of(tensor)));
         constants.remove("");
         List<NodeProto> left = new ArrayList<>();
         for (NodeProto node : NodeOrder.needed(file)) {
-            if (node.inputs().stream().allMatch(name -> name.isEmpty() || constants.containsKey(name))) {
+            if (Operators.of(node).packedAttributes.isEmpty()
+                    && node.inputs().stream().allMatch(this::isConstant)) {
                 withConstants(node).run(null, constants);
             } else {
                 left.add(node);
@@ -64,7 +66,7 @@ public final class ImportedGraph {
                 absorbed.add(norm.proto.outputs());
                 NodeProto both = node.between(List.of(node.inputs().getFirst(), "", ""), norm.proto.outputs());
                 List<@Nullable OnnxValue> folded = norm.proto.blaming(() -> norm.folded(withConstants(node)));
-                addStep(new Evaluation(both, opset, folded, context), store);
+                addStep(new Evaluation(both, opset(both), Map.of(), folded, context), store);
             } else if (!absorbed.contains(node.outputs())) {
                 addStep(withConstants(node), store);
             }
@@ -73,12 +75,13 @@ public final class ImportedGraph {
         constants.keySet().retainAll(outputs);
         constants.replaceAll((_, value) -> keep(value, store));
         kept.clear();
+        packed.clear();
         steps.reversed().forEach(step -> markShaping(step.proto));
     }
 
     /** Takes the parts of one that was imported before. */
-    ImportedGraph(long opset, Context context, Map<String, OnnxValue> constants, List<OnnxNode> steps) {
-        this.opset = opset;
+    ImportedGraph(Map<String, Long> opsets, Context context, Map<String, OnnxValue> constants, List<OnnxNode> steps) {
+        this.opsets = opsets;
         this.context = context;
         this.constants.putAll(constants);
         this.steps.addAll(steps);
@@ -88,32 +91,64 @@ public final class ImportedGraph {
     private Evaluation withConstants(NodeProto node) {
         List<@Nullable OnnxValue> inputs = new ArrayList<>();
         node.inputs().forEach(name -> inputs.add(constants.get(name)));
-        return new Evaluation(node, opset, inputs, context);
+        return new Evaluation(node, opset(node), Map.of(), inputs, context);
     }
 
     private OnnxValue keep(OnnxValue value, ConstantStore store) {
         return kept.computeIfAbsent(value, _ -> new OnnxValue(value.type(), store.keep(value.tensor()), Basis.KNOWN));
     }
 
+    private long opset(NodeProto node) {
+        return opsets.getOrDefault(node.domain(), 0L);
+    }
+
+    private boolean isConstant(String name) {
+        return name.isEmpty() || constants.containsKey(name);
+    }
+
     private void addStep(OnnxNode node, ConstantStore store) {
+        Operator<?> operator = Operators.of(node.proto);
+        Map<String, OnnxValue> parts = parts(node, operator, store);
         List<@Nullable OnnxValue> inputs = new ArrayList<>();
-        node.values.forEach(
-                x -> inputs.add(x == null ? null : inputs.size() == 1 ? weights(node, x, store) : keep(x, store)));
-        steps.add(new Evaluation(node.proto.detached(), opset, inputs, context));
+        for (OnnxValue x : node.values) {
+            if (x != null && !parts.isEmpty() && operator.packedInputs.contains(inputs.size())) {
+                inputs.add(OnnxValue.shapeOnly(x.type(), null, x.tensor().shape()));
+            } else {
+                inputs.add(x == null ? null : inputs.size() == 1 ? weights(node, x, store) : keep(x, store));
+            }
+        }
+        Map<String, Object> attributes = new HashMap<>(node.proto.attributes());
+        if (!parts.isEmpty()) {
+            operator.packedAttributes.forEach(attributes::remove);
+        }
+        steps.add(new Evaluation(node.proto.with(attributes).detached(), node.opset, parts, inputs, context));
+    }
+
+    private Map<String, OnnxValue> parts(OnnxNode node, Operator<?> operator, ConstantStore store) {
+        List<@Nullable OnnxValue> seen = new ArrayList<>();
+        for (String name : node.proto.inputs()) {
+            boolean taken = operator.packedInputs.contains(seen.size());
+            if (taken && !isConstant(name)) {
+                return Map.of();
+            }
+            seen.add(taken ? node.values.get(seen.size()) : null);
+        }
+        OnnxNode given = new Evaluation(node.proto, node.opset, Map.of(), seen, context);
+        return packed.computeIfAbsent(
+                List.of(seen, node.proto.op(), node.proto.attributes()),
+                _ -> node.proto.blaming(() -> operator.packParts(given, store)));
     }
 
     /** Nodes that are alike share one packed copy. */
     private OnnxValue weights(OnnxNode node, OnnxValue x, ConstantStore store) {
         List<Object> key = List.of(x, node.proto.op(), node.proto.attributes());
         if (!kept.containsKey(key)) {
-            Weights packed = node.proto.blaming(() -> Operators.of(node.proto).pack(node, store));
-            Tensor none =
-                    Tensor.zeros(node.input(1).type()).broadcastTo(node.input(1).dims());
+            Weights weights = node.proto.blaming(() -> Operators.of(node.proto).pack(node, store));
             kept.put(
                     key,
-                    packed == null
+                    weights == null
                             ? keep(x, store)
-                            : new OnnxValue(x.type(), none, x.basis(), List.of(), null, packed));
+                            : OnnxValue.shapeOnly(x.type(), weights, x.tensor().shape()));
         }
         return Objects.requireNonNull(kept.get(key));
     }
@@ -153,7 +188,8 @@ public final class ImportedGraph {
             List<@Nullable OnnxValue> given = new ArrayList<>();
             List<String> names = step.proto.inputs();
             step.values.forEach(x -> given.add(x != null ? x : named.get(names.get(given.size()))));
-            new Evaluation(step.proto, opset, given, context).run(shapes(step.proto) ? null : scope, named);
+            new Evaluation(step.proto, step.opset, step.parts, given, context)
+                    .run(shapes(step.proto) ? null : scope, named);
         }
         for (ValueInfo output : ports.outputs()) {
             OnnxValue value = Objects.requireNonNull(named.get(output.name()));

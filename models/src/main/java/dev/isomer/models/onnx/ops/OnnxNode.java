@@ -13,6 +13,7 @@ import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Weights;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -42,7 +43,8 @@ class OnnxNode extends NodeAttributes {
 
     /** The part of the table where one family adds its operators. */
     record Section<F extends OnnxNode>(Map<String, Operator<?>> table, Function<OnnxNode, F> family) {
-        /** Adds an operator whose meaning dates from the opset {@code since}. The mapping returns its first output. */
+        /** Adds an operator whose meaning dates from the opset {@code since}. The mapping returns its first output. One of another domain
+         * is named as in {@code com.microsoft.FastGelu}. */
         Operator<F> add(String name, int since, Function<F, Tensor> mapping) {
             Operator<F> operator = new Operator<>(since, family, mapping);
             table.put(name, operator);
@@ -61,24 +63,37 @@ class OnnxNode extends NodeAttributes {
     }
 
     final NodeProto proto;
+
+    /** The version of its domain. */
     final long opset;
+
+    /** What {@link Operator#packs} made of its constants, by name. */
+    final Map<String, OnnxValue> parts;
+
     final List<@Nullable OnnxValue> values;
     final Map<Integer, OnnxValue> results;
 
     /** A graph's scope, or the context where the node is evaluated at once. */
     final Ops ops;
 
-    OnnxNode(NodeProto proto, long opset, List<@Nullable OnnxValue> values, Ops ops, Map<Integer, OnnxValue> results) {
+    OnnxNode(
+            NodeProto proto,
+            long opset,
+            Map<String, OnnxValue> parts,
+            List<@Nullable OnnxValue> values,
+            Ops ops,
+            Map<Integer, OnnxValue> results) {
         super(proto);
         this.proto = proto;
         this.opset = opset;
+        this.parts = parts;
         this.values = values;
         this.ops = ops;
         this.results = results;
     }
 
     OnnxNode(OnnxNode node) {
-        this(node.proto, node.opset, node.values, node.ops, node.results);
+        this(node.proto, node.opset, node.parts, node.values, node.ops, node.results);
     }
 
     boolean has(int input) {
@@ -87,6 +102,24 @@ class OnnxNode extends NodeAttributes {
 
     OnnxValue value(int input) {
         return Objects.requireNonNull(values.get(input));
+    }
+
+    /** Returns whether its constants have been packed into parts. */
+    boolean isPacked() {
+        return !parts.isEmpty();
+    }
+
+    /** Returns a tensor that was made at load. */
+    Tensor part(String name) {
+        require(parts.containsKey(name), "its part " + name + " is missing");
+        return Objects.requireNonNull(parts.get(name)).tensor();
+    }
+
+    /** Returns weights that were packed at load. */
+    Weights weights(String name) {
+        Weights packed = parts.containsKey(name) ? parts.get(name).packed() : null;
+        require(packed != null, "its part " + name + " is missing");
+        return Objects.requireNonNull(packed);
     }
 
     DataType type(int input) {

@@ -2,6 +2,7 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
@@ -54,6 +55,12 @@ record OnnxValue(
             return new OnnxValue(proto.type(), x, Basis.KNOWN);
         }
         return of(proto.type(), LongStream.of(x.toLongArray()).map(Long::signum), x.shape());
+    }
+
+    /** Returns what is left of a constant that has been packed. */
+    static OnnxValue shapeOnly(DataType type, @Nullable Weights packed, long... shape) {
+        Tensor none = Tensor.zeros(StorageTypes.of(type)).broadcastTo(shape);
+        return new OnnxValue(type, none, Basis.KNOWN, List.of(), null, packed);
     }
 
     /** Returns sizes as a value, which is known if none of them varies. */

@@ -9,13 +9,14 @@ import dev.isomer.tensor.Weights;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One row of the table: what a node of this type may hold, and which method of the family {@code F} maps it to ops. */
 public final class Operator<F extends OnnxNode> {
-    /** The oldest opset in which it has the meaning that is implemented. */
+    /** The oldest opset of its domain in which it has the meaning that is implemented. */
     public final int since;
 
     private final Function<OnnxNode, F> family;
@@ -23,7 +24,10 @@ public final class Operator<F extends OnnxNode> {
     private List<InputRule> inputs = List.of(OnnxNode.FLOAT);
     int outputs = 1;
     private Function<F, DataType> type = node -> node.type(0);
-    private BiFunction<F, ConstantStore, @Nullable Weights> packer = (_, _) -> null;
+    private BiFunction<F, ConstantStore, @Nullable Weights> second = (_, _) -> null;
+    private BiConsumer<F, Packing> packer = (_, _) -> {};
+    List<Integer> packedInputs = List.of();
+    List<String> packedAttributes = List.of();
     final Map<String, List<String>> attributes = new HashMap<>();
     Function<List<Dim>, @Nullable Dim> onSizes = _ -> null;
 
@@ -64,7 +68,19 @@ public final class Operator<F extends OnnxNode> {
 
     /** Sets what packs a constant second input, at load. It returns null to leave that as it is. */
     Operator<F> packs(BiFunction<F, ConstantStore, @Nullable Weights> weights) {
-        packer = weights;
+        second = weights;
+        return this;
+    }
+
+    /**
+     * Sets what makes named parts of some inputs and attributes, at load, if those of the inputs that a node has are all constants. It
+     * sees no other input. If it makes any part, the inputs keep only their types and shapes, and the attributes are dropped. A node
+     * that packs attributes is always packed, and never folded.
+     */
+    Operator<F> packs(List<Integer> inputs, List<String> attributes, BiConsumer<F, Packing> parts) {
+        packedInputs = inputs;
+        packedAttributes = attributes;
+        packer = parts;
         return this;
     }
 
@@ -104,7 +120,13 @@ public final class Operator<F extends OnnxNode> {
 
     @Nullable
     Weights pack(OnnxNode node, ConstantStore store) {
-        return packer.apply(family.apply(node), store);
+        return second.apply(family.apply(node), store);
+    }
+
+    Map<String, OnnxValue> packParts(OnnxNode node, ConstantStore store) {
+        Packing packing = new Packing(store);
+        packer.accept(family.apply(node), packing);
+        return packing.parts;
     }
 
     /** Maps a node whose inputs have been checked, and returns its outputs by position. */

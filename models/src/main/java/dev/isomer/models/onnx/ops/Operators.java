@@ -45,7 +45,8 @@ public final class Operators {
     }
 
     /** Names what is not supported of a node. */
-    public static List<String> refusals(NodeProto node, long opset) {
+    public static List<String> refusals(NodeProto node, Map<String, Long> opsets) {
+        long opset = opsets.getOrDefault(node.domain(), 0L);
         Operator<?> known = all().get(node.op());
         if (known == null || opset < known.since) {
             return List.of(node.op() + (known == null ? "" : " before opset " + known.since));

@@ -5,10 +5,10 @@ import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.formats.onnx.NodeOrder;
 import dev.isomer.formats.onnx.NodeProto;
+import dev.isomer.formats.onnx.StringList;
 import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.Ports;
-import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.file.TensorFile;
 import dev.isomer.models.onnx.ops.OnnxValue.Basis;
 import dev.isomer.models.saved.ModelKind;
@@ -46,7 +46,7 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
         store.put(
                 ENTRY,
                 JsonText.exact(object(Map.of(
-                        "opset", graph.opset,
+                        "opsets", new TreeMap<>(graph.opsets),
                         "inputs", ports.inputs().stream().map(SavedGraph::port).toList(),
                         "outputs",
                                 ports.outputs().stream().map(SavedGraph::port).toList(),
@@ -81,7 +81,8 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
             Map<String, Object> constants = new LinkedHashMap<>();
             for (int i = 0; i < step.values.size(); i++) {
                 if (step.has(i)) {
-                    constants.put(Integer.toString(i), value(step.value(i)));
+                    constants.put(
+                            Integer.toString(i), isPacked(step, i) ? shapeOnly(step.value(i)) : value(step.value(i)));
                 }
             }
             Map<String, Object> attributes = new TreeMap<>(step.proto.attributes());
@@ -89,15 +90,28 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
                 case Float number -> Map.of("float_bits", Float.floatToRawIntBits(number));
                 case TensorProto tensor ->
                     value(new OnnxValue(tensor.type(), TensorFile.of(tensor).tensor(), Basis.KNOWN));
+                case StringList list -> object(Map.of("strings", list.values(), "codes", list.codes()));
                 default -> attribute;
             });
+            Map<String, Object> parts = new TreeMap<>();
+            new TreeMap<>(step.parts).forEach((name, part) -> parts.put(name, value(part)));
             return object(Map.ofEntries(
                     Map.entry("op", step.proto.op()),
                     Map.entry(NAME, step.proto.name()),
                     Map.entry("inputs", step.proto.inputs()),
                     Map.entry("outputs", step.proto.outputs()),
                     Map.entry("attributes", attributes),
+                    Map.entry("parts", parts),
                     Map.entry("constants", constants)));
+        }
+
+        private static boolean isPacked(OnnxNode step, int input) {
+            return step.isPacked() && Operators.of(step.proto).packedInputs.contains(input);
+        }
+
+        private static Map<String, Object> shapeOnly(OnnxValue value) {
+            List<Long> shape = Arrays.stream(value.tensor().shape()).boxed().toList();
+            return object(Map.of(TYPE, value.type().code(), SHAPE, shape));
         }
 
         Map<String, Object> value(OnnxValue value) {
@@ -108,7 +122,7 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
                 store.keep(entry, (writer, name) -> writer.put(name, value.tensor()));
             } else {
                 store.keep(entry, (writer, name) -> writer.put(name, packed));
-                json.put(SHAPE, Arrays.stream(value.tensor().shape()).boxed().toList());
+                json.putAll(shapeOnly(value));
             }
             return json;
         }
@@ -117,29 +131,36 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
     /** Reads the graph of a saved model, and checks it as that of an ONNX file is. */
     public static SavedGraph read(ModelStore store, Context context) {
         JsonObject json = store.json(ENTRY);
-        long opset = json.integer("opset");
+        Map<String, Long> opsets = new HashMap<>();
+        if (json.has("opset")) {
+            opsets.put("", (long) json.integer("opset"));
+        } else {
+            JsonObject listed = json.object("opsets");
+            listed.keys().forEach(domain -> opsets.put(domain, (long) listed.integer(domain)));
+        }
         Reading reading = new Reading(store, context);
         Map<String, OnnxValue> constants = new HashMap<>();
         JsonObject outputs = json.object("constants");
         outputs.keys().forEach(name -> constants.put(name, reading.value(outputs.object(name))));
         List<OnnxNode> steps = json.objects("nodes").stream()
-                .map(node -> reading.node(node, opset))
+                .map(node -> reading.node(node, opsets))
                 .toList();
         ModelProto file = new ModelProto(
                 store.name(),
-                opset,
+                opsets,
                 steps.stream().map(SavedGraph::withoutConstants).toList(),
                 constants.keySet().stream()
                         .map(name -> new TensorProto(name, DataType.UINT8, List.of(0L), MemorySegment.NULL))
                         .toList(),
                 json.objects("inputs").stream().map(SavedGraph::port).toList(),
                 json.objects("outputs").stream().map(SavedGraph::port).toList(),
+                List.of(),
                 Set.of());
-        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, opset));
+        file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, opsets));
         if (!NodeOrder.needed(file).equals(file.nodes())) {
             throw store.damaged("its nodes are out of order");
         }
-        return new SavedGraph(Ports.of(file), new ImportedGraph(opset, context, constants, steps));
+        return new SavedGraph(Ports.of(file), new ImportedGraph(opsets, context, constants, steps));
     }
 
     private static NodeProto withoutConstants(OnnxNode step) {
@@ -163,7 +184,7 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
     }
 
     private record Reading(ModelStore store, Context context) {
-        OnnxNode node(JsonObject json, long opset) {
+        OnnxNode node(JsonObject json, Map<String, Long> opsets) {
             Map<String, Object> attributes = new HashMap<>();
             JsonObject listed = json.object("attributes");
             listed.keys().forEach(name -> attributes.put(name, attribute(listed, name)));
@@ -175,7 +196,12 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
                 String position = Integer.toString(i);
                 values.add(constants.has(position) ? value(constants.object(position)) : null);
             }
-            return new OnnxNode(proto, opset, values, context, Map.of());
+            Map<String, OnnxValue> parts = new HashMap<>();
+            if (json.has("parts")) {
+                JsonObject packed = json.object("parts");
+                packed.keys().forEach(name -> parts.put(name, value(packed.object(name))));
+            }
+            return new OnnxNode(proto, opsets.getOrDefault(proto.domain(), 0L), parts, values, context, Map.of());
         }
 
         private Object attribute(JsonObject attributes, String name) {
@@ -186,6 +212,11 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
             JsonObject json = attributes.object(name);
             if (json.has("float_bits")) {
                 return Float.intBitsToFloat(json.integer("float_bits"));
+            }
+            if (json.has("strings")) {
+                return new StringList(
+                        json.strings("strings"),
+                        json.longs("codes").stream().map(Long::intValue).toList());
             }
             OnnxValue value = value(json);
             Tensor x = value.tensor();
@@ -201,19 +232,12 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
 
         OnnxValue value(JsonObject json) {
             DataType type = type(json);
-            String entry = json.string("entry");
             if (!json.has(SHAPE)) {
-                return new OnnxValue(type, store.contents(context).tensor(entry), Basis.KNOWN);
+                return new OnnxValue(type, store.contents(context).tensor(json.string("entry")), Basis.KNOWN);
             }
             long[] shape = json.longs(SHAPE).stream().mapToLong(Long::longValue).toArray();
-            Tensor none = Tensor.zeros(StorageTypes.of(type)).broadcastTo(shape);
-            return new OnnxValue(
-                    type,
-                    none,
-                    Basis.KNOWN,
-                    List.of(),
-                    null,
-                    store.contents(context).weights(entry));
+            Weights packed = json.has("entry") ? store.contents(context).weights(json.string("entry")) : null;
+            return OnnxValue.shapeOnly(type, packed, shape);
         }
     }
 }
