@@ -5,16 +5,29 @@ import org.jspecify.annotations.Nullable;
 
 /** ONNX's element types that Isomer reads, with their numbers in the format. */
 public enum DataType {
-    FLOAT32(1, 4),
-    UINT8(2, 1),
-    INT8(3, 1),
-    UINT16(4, 2),
-    INT16(5, 2),
-    INT32(6, 4),
-    INT64(7, 8),
-    BOOL(9, 1),
-    FLOAT16(10, 2),
-    BFLOAT16(16, 2);
+    FLOAT32(1, 32),
+    UINT8(2, 8),
+    INT8(3, 8),
+    UINT16(4, 16),
+    INT16(5, 16),
+    INT32(6, 32),
+    INT64(7, 64),
+    BOOL(9, 8),
+    FLOAT16(10, 16),
+    FLOAT64(11, 64),
+    UINT32(12, 32),
+    UINT64(13, 64),
+    BFLOAT16(16, 16),
+    FLOAT8E4M3FN(17, 8),
+    FLOAT8E4M3FNUZ(18, 8),
+    FLOAT8E5M2(19, 8),
+    FLOAT8E5M2FNUZ(20, 8),
+    UINT4(21, 4),
+    INT4(22, 4),
+    FLOAT4E2M1(23, 4),
+    FLOAT8E8M0(24, 8),
+    UINT2(25, 2),
+    INT2(26, 2);
 
     private static final List<String> NAMES =
             List.of(("undefined float32 uint8 int8 uint16 int16 int32 int64 string bool"
@@ -23,11 +36,11 @@ public enum DataType {
                     .split(" ", -1));
 
     private final int code;
-    private final int bytes;
+    private final int bits;
 
-    DataType(int code, int bytes) {
+    DataType(int code, int bits) {
         this.code = code;
-        this.bytes = bytes;
+        this.bits = bits;
     }
 
     /** Returns the type with this number, or null if Isomer does not read it. */
@@ -49,13 +62,44 @@ public enum DataType {
         return code;
     }
 
+    /** Returns whether it is a float that ops compute with. */
     public boolean isFloat() {
-        return this == FLOAT32 || this == FLOAT16 || this == BFLOAT16;
+        return this == FLOAT32 || this == FLOAT16 || this == BFLOAT16 || this == FLOAT64;
     }
 
-    /** Returns the bytes of an element in a file. */
+    /** Returns whether it is a float of 8 or 4 bits, which is held as its bit pattern. */
+    public boolean isMinifloat() {
+        return switch (this) {
+            case FLOAT8E4M3FN, FLOAT8E4M3FNUZ, FLOAT8E5M2, FLOAT8E5M2FNUZ, FLOAT4E2M1, FLOAT8E8M0 -> true;
+            default -> false;
+        };
+    }
+
+    /** Returns whether ops only move and convert it: a minifloat, or an integer of under 8 bits. */
+    public boolean isNarrow() {
+        return isMinifloat() || bits < Byte.SIZE;
+    }
+
+    /** Returns whether it is uint32 or uint64, which are held in the signed integers of their width. */
+    public boolean isWideUnsigned() {
+        return this == UINT32 || this == UINT64;
+    }
+
+    public boolean isSignedInteger() {
+        return switch (this) {
+            case INT2, INT4, INT8, INT16, INT32, INT64 -> true;
+            default -> false;
+        };
+    }
+
+    /** Returns the bits of an element in a file. */
+    public int bits() {
+        return bits;
+    }
+
+    /** Returns the bytes of an element in memory, where one of under 8 bits has a byte to itself. */
     public int bytes() {
-        return bytes;
+        return Math.ceilDiv(bits, Byte.SIZE);
     }
 
     @Override

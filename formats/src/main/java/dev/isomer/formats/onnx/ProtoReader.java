@@ -165,12 +165,25 @@ final class ProtoReader {
 
     /** Gives the numbers of a repeated field, packed or not: integers, or the bits of floats. */
     void numbers(boolean floats, LongConsumer each) {
+        if (floats) {
+            repeated(WireFormat.WIRETYPE_FIXED32, CodedInputStream::readFixed32, each);
+        } else {
+            repeated(WireFormat.WIRETYPE_VARINT, CodedInputStream::readInt64, each);
+        }
+    }
+
+    /** Gives the bits of a repeated field of doubles. */
+    void doubles(LongConsumer each) {
+        repeated(WireFormat.WIRETYPE_FIXED64, CodedInputStream::readFixed64, each);
+    }
+
+    private void repeated(int wireType, Read number, LongConsumer each) {
         if (WireFormat.getTagWireType(tag) != WireFormat.WIRETYPE_LENGTH_DELIMITED) {
-            each.accept(floats ? bits() : integer());
+            expect(wireType);
+            each.accept(read(number));
             return;
         }
         ProtoReader packed = message();
-        Read number = floats ? CodedInputStream::readFixed32 : CodedInputStream::readInt64;
         while (packed.in.getTotalBytesRead() < packed.bytes.byteSize()) {
             each.accept(packed.read(number));
         }

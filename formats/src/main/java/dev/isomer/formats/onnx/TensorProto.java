@@ -1,5 +1,6 @@
 package dev.isomer.formats.onnx;
 
+import java.util.function.LongConsumer;
 import dev.isomer.formats.file.MappedFile;
 import dev.isomer.formats.file.StoredShapes;
 import dev.isomer.runtime.IsomerException;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A tensor in an ONNX file.
  *
- * @param data its elements, row-major and little-endian, which may still lie in the file
+ * @param data its elements, row-major and little-endian, which may still lie in the file. Each has at least one byte
  */
 public record TensorProto(String name, DataType type, List<Long> shape, MemorySegment data) {
     /** The float32 scalar 0. */
@@ -33,6 +34,8 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
     private static final int INT64_DATA = 7;
     private static final int NAME = 8;
     private static final int RAW_DATA = 9;
+    private static final int DOUBLE_DATA = 10;
+    private static final int UINT64_DATA = 11;
     private static final int EXTERNAL_DATA = 13;
     private static final int DATA_LOCATION = 14;
     private static final int MOST_ON_HEAP = 1 << 16;
@@ -77,14 +80,28 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
             return null;
         }
         long count = StoredShapes.count(dims, wire.source() + ", tensor \"" + name + "\"");
+        long bytes = Math.ceilDiv(count * type.bits(), Byte.SIZE);
         MemorySegment data = outside
-                ? external.bytes(name, location, count * type.bytes())
-                : raw != null ? raw : listed(wire.again(), type, count);
-        if (data.byteSize() != count * type.bytes()) {
+                ? external.bytes(name, location, bytes)
+                : raw != null ? raw : listed(wire.again(), type, count, bytes);
+        if (data.byteSize() != bytes) {
             throw wire.malformed(
                     "the tensor \"" + name + "\", " + type + dims + ", has " + data.byteSize() + " bytes of data");
         }
-        return new TensorProto(name, type, List.copyOf(dims), data);
+        return new TensorProto(name, type, List.copyOf(dims), type.bits() < Byte.SIZE ? unpacked(data, type, count) : data);
+    }
+
+    /** Gives each element a byte. In the file, the first of those that share one has its lowest bits. */
+    private static MemorySegment unpacked(MemorySegment packed, DataType type, long count) {
+        MemorySegment data = allocate(count);
+        int bits = type.bits();
+        int spare = Integer.SIZE - bits;
+        boolean signed = type.isSignedInteger();
+        for (long i = 0; i < count; i++) {
+            int top = packed.get(ValueLayout.JAVA_BYTE, i * bits / Byte.SIZE) << (spare - (int) (i * bits % Byte.SIZE));
+            data.set(ValueLayout.JAVA_BYTE, i, (byte) (signed ? top >> spare : top >>> spare));
+        }
+        return data;
     }
 
     /** Returns an int64 scalar. */
@@ -121,22 +138,33 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
     }
 
     /** Returns the bytes of elements that are written as a list of numbers. */
-    private static MemorySegment listed(ProtoReader wire, DataType type, long count) {
-        int field = type == DataType.FLOAT32 ? FLOAT_DATA : type == DataType.INT64 ? INT64_DATA : INT32_DATA;
+    private static MemorySegment listed(ProtoReader wire, DataType type, long count, long bytes) {
+        int field = switch (type) {
+            case FLOAT32 -> FLOAT_DATA;
+            case FLOAT64 -> DOUBLE_DATA;
+            case INT64 -> INT64_DATA;
+            case UINT32, UINT64 -> UINT64_DATA;
+            default -> INT32_DATA;
+        };
         int size = type.bytes();
         // Each takes a byte of the file at least.
-        MemorySegment data = allocate(Math.min(count, wire.size()) * size);
+        MemorySegment data = allocate(Math.min(bytes, wire.size() * size));
         long[] filled = {0};
         while (wire.next()) {
             if (wire.field() == field) {
-                wire.numbers(field == FLOAT_DATA, number -> {
+                LongConsumer each = number -> {
                     if (filled[0] == data.byteSize()) {
                         throw wire.malformed("a tensor has more elements than the " + count + " of its shape");
                     }
                     for (int i = 0; i < size; i++) {
                         data.set(ValueLayout.JAVA_BYTE, filled[0]++, (byte) (number >> (Byte.SIZE * i)));
                     }
-                });
+                };
+                if (field == DOUBLE_DATA) {
+                    wire.doubles(each);
+                } else {
+                    wire.numbers(field == FLOAT_DATA, each);
+                }
             }
         }
         return data.asSlice(0, filled[0]);

@@ -14,12 +14,14 @@ public final class StorageTypes {
             case FLOAT32 -> ElementType.F32;
             case FLOAT16 -> ElementType.F16;
             case BFLOAT16 -> ElementType.BF16;
-            case INT64 -> ElementType.I64;
-            case INT32 -> ElementType.I32;
+            case FLOAT64 -> ElementType.F64;
+            case INT64, UINT64 -> ElementType.I64;
+            case INT32, UINT32 -> ElementType.I32;
             case INT16 -> ElementType.I16;
-            case INT8 -> ElementType.I8;
+            case INT8, INT4, INT2 -> ElementType.I8;
             case UINT16 -> ElementType.U16;
-            case UINT8, BOOL -> ElementType.U8;
+            case UINT8, UINT4, UINT2, BOOL -> ElementType.U8;
+            case FLOAT8E4M3FN, FLOAT8E4M3FNUZ, FLOAT8E5M2, FLOAT8E5M2FNUZ, FLOAT4E2M1, FLOAT8E8M0 -> ElementType.U8;
         };
     }
 

@@ -2,6 +2,7 @@ package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
 
+import java.util.function.Function;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
@@ -14,28 +15,56 @@ final class Activations extends OnnxNode {
 
     static void define(Section<Activations> table) {
         table.unary("Relu", 6, Ops::relu).takes(NUMBER);
-        table.unary("Sigmoid", 6, Ops::sigmoid);
-        table.unary("Softplus", 1, Ops::softplus);
-        table.unary("Mish", 18, (ops, x) -> ops.multiply(x, ops.tanh(ops.softplus(x))));
-        table.add("Gelu", 20, Activations::gelu).choice("approximate", "none", "tanh");
-        table.add("PRelu", 7, node -> node.leaky(node.input(1))).takes(FLOAT, LIKE_FIRST);
-        table.add("LeakyRelu", 6, node -> node.leaky(node.alpha(0.01f))).reads("alpha");
-        table.add("ThresholdedRelu", 10, Activations::thresholded).reads("alpha");
-        table.add("Elu", 6, Activations::elu).reads("alpha");
-        table.add("Celu", 12, Activations::celu).reads("alpha");
-        table.add("Selu", 6, Activations::selu).reads("alpha", "gamma");
-        table.add("Swish", 24, Activations::swish).reads("alpha");
-        table.unary("Softsign", 1, (ops, x) -> ops.divide(x, ops.add(ops.abs(x), scalar(1))));
-        table.add("HardSigmoid", 6, node -> node.hardSigmoid(0.2f)).reads("alpha", "beta");
-        table.add("HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));
+        table.add("PRelu", 7, node -> node.leaky(node.input(1))).takes(NUMBER, LIKE_FIRST);
+        table.add("Shrink", 9, Activations::shrink).takes(NUMBER).reads("bias", "lambd");
+        add(table, "Sigmoid", 6, node -> node.ops.sigmoid(node.input(0)));
+        add(table, "Softplus", 1, Activations::softplus);
+        add(table, "Mish", 18, node -> node.ops.multiply(node.input(0), node.byWidth(node.softplus(), Ops::tanh, Formulas::tanh)));
+        add(table, "Gelu", 20, Activations::gelu).choice("approximate", "none", "tanh");
+        add(table, "LeakyRelu", 6, node -> node.leaky(node.alpha(0.01f))).reads("alpha");
+        add(table, "ThresholdedRelu", 10, Activations::thresholded).reads("alpha");
+        add(table, "Elu", 6, Activations::elu).reads("alpha");
+        add(table, "Celu", 12, Activations::celu).reads("alpha");
+        add(table, "Selu", 6, Activations::selu).reads("alpha", "gamma");
+        add(table, "Swish", 24, Activations::swish).reads("alpha");
+        add(table, "Softsign", 1, Activations::softsign);
+        add(table, "HardSigmoid", 6, node -> node.hardSigmoid(0.2f)).reads("alpha", "beta");
+        add(table, "HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));
+    }
+
+    private static Operator<?> add(Section<Activations> table, String name, int since, Function<Activations, Tensor> op) {
+        return table.add(name, since, op).takes(ANY_FLOAT);
     }
 
     private Tensor alpha(float otherwise) {
-        return scalar(real("alpha", otherwise));
+        return literal(real("alpha", otherwise));
+    }
+
+    private Tensor expm1(Tensor x) {
+        return byWidth(x, Ops::expm1, Formulas::expm1);
+    }
+
+    private Tensor softplus() {
+        return byWidth(input(0), Ops::softplus, Formulas::softplus);
+    }
+
+    private Tensor softsign() {
+        return ops.divide(input(0), ops.add(ops.abs(input(0)), literal(1)));
     }
 
     private Tensor gelu() {
-        return choice("approximate").equals("none") ? ops.gelu(input(0)) : ops.geluTanh(input(0));
+        return choice("approximate").equals("none")
+                ? byWidth(input(0), Ops::gelu, Formulas::gelu)
+                : byWidth(input(0), Ops::geluTanh, Formulas::geluTanh);
+    }
+
+    private Tensor shrink() {
+        float bound = real("lambd", 0.5f);
+        float bias = real("bias", 0);
+        return map(input(0), given -> {
+            Expr x = given.isFloat() ? given : given.toDouble();
+            return select(x.lt(-bound), x.add(bias), select(x.gt(bound), x.sub(bias), 0));
+        });
     }
 
     private Tensor leaky(Tensor slopes) {
@@ -47,16 +76,16 @@ final class Activations extends OnnxNode {
     }
 
     private Tensor elu() {
-        return map(input(0), ops.expm1(input(0)), (x, below) -> select(x.lt(0), below.mul(real("alpha", 1)), x));
+        return map(input(0), expm1(input(0)), (x, below) -> select(x.lt(0), below.mul(real("alpha", 1)), x));
     }
 
     private Tensor celu() {
-        Tensor curve = ops.multiply(ops.expm1(ops.divide(input(0), alpha(1))), alpha(1));
+        Tensor curve = ops.multiply(expm1(ops.divide(input(0), alpha(1))), alpha(1));
         return map(ops.relu(input(0)), curve, (above, below) -> above.add(select(below.gt(0), 0, below)));
     }
 
     private Tensor selu() {
-        Tensor curve = ops.multiply(ops.expm1(input(0)), alpha(1.6732632f));
+        Tensor curve = ops.multiply(expm1(input(0)), alpha(1.6732632f));
         return map(input(0), curve, (x, below) -> select(x.gt(0), x, below).mul(real("gamma", 1.050701f)));
     }
 
@@ -66,6 +95,6 @@ final class Activations extends OnnxNode {
 
     private Tensor hardSigmoid(float slope) {
         Tensor line = map(input(0), x -> x.mul(real("alpha", slope)).add(real("beta", 0.5f)));
-        return ops.clip(line, scalar(0), scalar(1));
+        return ops.clip(line, literal(0), literal(1));
     }
 }

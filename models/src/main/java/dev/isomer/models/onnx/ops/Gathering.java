@@ -19,10 +19,11 @@ final class Gathering extends OnnxNode {
         table.add("Gather", 1, Gathering::gather).takes(ANY.onlyMoved(), INDEX).reads("axis");
         table.add("GatherElements", 11, Gathering::elements).takes(ANY, INDEX).reads("axis");
         table.add("GatherND", 11, Gathering::gatherNd).takes(ANY, INDEX).reads("batch_dims");
-        table.add("ScatterElements", 11, node -> node.scatterElements(node.input(0)))
+        table.add("ScatterElements", 11, Gathering::scatterElements)
                 .takes(ANY, INDEX, LIKE_FIRST)
                 .reads("axis")
                 .choice("reduction", reductions);
+        table.add("Scatter", 9, Gathering::scatterElements).takes(ANY, INDEX, LIKE_FIRST).reads("axis");
         table.add("ScatterND", 11, Gathering::scatterNd)
                 .takes(ANY, INDEX, LIKE_FIRST)
                 .choice("reduction", reductions);
@@ -61,10 +62,19 @@ final class Gathering extends OnnxNode {
         return ops.takeAlongAxis(x, input(1), axis(0));
     }
 
+    private Tensor scatterElements() {
+        return compared(scatterElements(compared(input(0))));
+    }
+
+    /** Returns data or updates as the node's reduction must see them, or its result as data. */
+    private Tensor compared(Tensor x) {
+        return mode() == ScatterMode.MIN || mode() == ScatterMode.MAX ? ordered(x) : x;
+    }
+
     private Tensor scatterElements(Tensor x) {
         int[] uncovered = uncovered(x);
         if (uncovered.length == 0) {
-            return ops.putAlongAxis(x, input(1), input(2), axis(0), mode());
+            return ops.putAlongAxis(x, input(1), compared(input(2)), axis(0), mode());
         }
         int d = uncovered[0];
         Dim end = input(1).dim(d);
@@ -76,11 +86,11 @@ final class Gathering extends OnnxNode {
     }
 
     private Tensor scatterNd() {
-        return ops.scatterNd(input(0), input(1), input(2), mode());
+        return compared(ops.scatterNd(compared(input(0)), input(1), compared(input(2)), mode()));
     }
 
     private ScatterMode mode() {
-        return switch (choice("reduction")) {
+        return switch (text("reduction", "none")) {
             case "add" -> type(0) == DataType.BOOL ? ScatterMode.MAX : ScatterMode.ADD;
             case "mul" -> ScatterMode.MULTIPLY;
             case "min" -> ScatterMode.MIN;

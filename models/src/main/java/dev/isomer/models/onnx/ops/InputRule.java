@@ -20,6 +20,10 @@ record InputRule(BiPredicate<DataType, DataType> admits, Set<Trait> traits) {
         return new InputRule((type, _) -> types.test(type), Set.of());
     }
 
+    InputRule except(Predicate<DataType> types) {
+        return new InputRule((type, first) -> admits.test(type, first) && !types.test(type), traits);
+    }
+
     private InputRule with(Trait trait) {
         return new InputRule(admits, EnumSet.of(trait, traits.toArray(Trait[]::new)));
     }

@@ -14,7 +14,7 @@ final class Logic extends OnnxNode {
     }
 
     static void define(Section<Logic> table) {
-        test(table, "Equal", 7, Ops::equal, Dim::isEqualTo).takes(ANY, LIKE_FIRST);
+        test(table, "Equal", 7, Ops::equal, Dim::isEqualTo).takes(ANY.except(DataType::isNarrow), LIKE_FIRST);
         test(table, "Less", 7, Ops::less, (a, b) -> !b.isAtMost(a));
         test(table, "Greater", 7, Ops::greater, (a, b) -> !a.isAtMost(b));
         test(table, "LessOrEqual", 12, Ops::lessEqual, Dim::isAtMost);
@@ -23,12 +23,17 @@ final class Logic extends OnnxNode {
         test(table, "Or", 7, Ops::logicalOr, (a, b) -> ONE.isAtMost(a.max(b))).takes(BOOL, BOOL);
         test(table, "Xor", 7, Ops::logicalXor, (a, b) -> !a.isEqualTo(b)).takes(BOOL, BOOL);
         table.unary("Not", 1, Ops::logicalNot).takes(BOOL).onSizes(x -> ONE.minus(x.getFirst()));
-        table.add("BitwiseAnd", 18, node -> node.fold(Ops::bitwiseAnd)).takes(INTEGER, LIKE_FIRST);
-        table.add("BitwiseOr", 18, node -> node.fold(Ops::bitwiseOr)).takes(INTEGER, LIKE_FIRST);
-        table.add("BitwiseXor", 18, node -> node.fold(Ops::bitwiseXor)).takes(INTEGER, LIKE_FIRST);
-        table.unary("BitwiseNot", 18, Ops::bitwiseNot).takes(INTEGER);
-        table.unary("IsNaN", 9, Ops::isNaN).gives(_ -> DataType.BOOL);
-        table.add("IsInf", 10, Logic::isInfinite).gives(_ -> DataType.BOOL).reads("detect_negative", "detect_positive");
+        table.add("BitwiseAnd", 18, node -> node.fold(Ops::bitwiseAnd)).takes(ANY_INTEGER, LIKE_FIRST);
+        table.add("BitwiseOr", 18, node -> node.fold(Ops::bitwiseOr)).takes(ANY_INTEGER, LIKE_FIRST);
+        table.add("BitwiseXor", 18, node -> node.fold(Ops::bitwiseXor)).takes(ANY_INTEGER, LIKE_FIRST);
+        table.unary("BitwiseNot", 18, Ops::bitwiseNot).takes(ANY_INTEGER);
+        table.add("BitShift", 11, Logic::shift).takes(ANY_INTEGER, LIKE_FIRST).choice("direction", "LEFT", "RIGHT");
+        InputRule floats = InputRule.of(type -> type.isFloat() || type.isMinifloat());
+        table.add("IsNaN", 9, node -> node.ops.isNaN(node.floats())).takes(floats).gives(_ -> DataType.BOOL);
+        table.add("IsInf", 10, Logic::isInfinite)
+                .takes(floats)
+                .gives(_ -> DataType.BOOL)
+                .reads("detect_negative", "detect_positive");
         table.add("Where", 9, node -> node.ops.where(node.input(0), node.input(1), node.input(2)))
                 .takes(BOOL, ANY, ANY)
                 .gives(Logic::chosenType)
@@ -37,14 +42,31 @@ final class Logic extends OnnxNode {
 
     private static Operator<?> test(
             Section<?> table, String name, int since, BinaryOp op, BiPredicate<Dim, Dim> sizes) {
-        Operator<?> test = table.add(name, since, node -> node.fold(op)).takes(NUMBER, LIKE_FIRST);
+        Operator<?> test = table.add(name, since, node -> node.foldOrdered(op)).takes(ANY_NUMBER, LIKE_FIRST);
         return test.gives(_ -> DataType.BOOL).onSizes(x -> sizes.test(x.get(0), x.get(1)) ? ONE : ZERO);
     }
 
+    /** A count that is negative, or at least the type's width, shifts every bit out. */
+    private Tensor shift() {
+        require(has("direction"), "its attribute direction is missing");
+        boolean left = choice("direction").equals("LEFT");
+        return map(input(0), input(1), (x, count) -> {
+            Expr inside = count.ge(0).and(count.lt(type(0).bits()));
+            if (!left && type(0).isSignedInteger()) {
+                return x.shiftRight(Expr.select(inside, count, type(0).bits() - 1));
+            }
+            return Expr.select(inside, left ? x.shiftLeft(count) : x.shiftRightUnsigned(count), 0);
+        });
+    }
+
+    private Tensor floats() {
+        return type(0).isMinifloat() ? map(input(0), code -> Minifloats.decode(code, type(0))) : input(0);
+    }
+
     private Tensor isInfinite() {
-        Expr above = Expr.of(flag("detect_positive", true) ? Float.POSITIVE_INFINITY : Float.NaN);
-        Expr below = Expr.of(flag("detect_negative", true) ? Float.NEGATIVE_INFINITY : Float.NaN);
-        return map(input(0), x -> x.eq(above).or(x.eq(below)));
+        double above = flag("detect_positive", true) ? Double.POSITIVE_INFINITY : Double.NaN;
+        double below = flag("detect_negative", true) ? Double.NEGATIVE_INFINITY : Double.NaN;
+        return map(floats(), x -> x.eq(above).or(x.eq(below)));
     }
 
     private DataType chosenType() {

@@ -17,10 +17,10 @@ final class Multiplying extends OnnxNode {
 
     static void define(Section<Multiplying> table) {
         table.add("MatMul", 1, node -> node.fold(node::product))
-                .takes(NUMBER, LIKE_FIRST)
+                .takes(ANY_NUMBER, LIKE_FIRST)
                 .packs(Multiplying::pack);
         table.add("Gemm", 7, Multiplying::gemm)
-                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+                .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("alpha", "beta", "transA", "transB")
                 .packs(Multiplying::pack);
         table.add("MatMulInteger", 10, Multiplying::integers)
@@ -32,7 +32,7 @@ final class Multiplying extends OnnxNode {
     private @Nullable Weights pack(ConstantStore store) {
         boolean packable = input(1).rank() == 2
                 && input(1).size() > 0
-                && (proto.op().equals("MatMulInteger") ? type(1).bytes() == 1 : type(1).isFloat());
+                && (proto.op().equals("MatMulInteger") ? type(1).bytes() == 1 : type(1).isFloat() && type(1) != DataType.FLOAT64);
         return packable ? store.pack(turned(1, "transB").transpose(0, 1)) : null;
     }
 

@@ -30,9 +30,15 @@ import org.jspecify.annotations.Nullable;
 /** One node with its inputs at hand. A family of operators extends it, with a method that maps each of them to ops. */
 class OnnxNode extends NodeAttributes {
     static final InputRule ANY = InputRule.of(_ -> true);
-    static final InputRule FLOAT = InputRule.of(DataType::isFloat);
-    static final InputRule INTEGER = InputRule.of(type -> !type.isFloat() && type != DataType.BOOL);
-    static final InputRule NUMBER = InputRule.of(type -> type != DataType.BOOL);
+    static final InputRule FLOAT = InputRule.of(type -> type.isFloat() && type != DataType.FLOAT64);
+    static final InputRule ANY_FLOAT = InputRule.of(DataType::isFloat);
+    static final InputRule ANY_NUMBER = InputRule.of(type -> !type.isNarrow() && type != DataType.BOOL);
+    static final InputRule ANY_INTEGER = ANY_NUMBER.except(DataType::isFloat);
+
+    /** Leaves out uint32 and uint64, which an op must know of unless it only wraps. */
+    static final InputRule NUMBER = ANY_NUMBER.except(DataType::isWideUnsigned);
+
+    static final InputRule INTEGER = NUMBER.except(DataType::isFloat);
     static final InputRule INDEX = InputRule.of(type -> type == DataType.INT32 || type == DataType.INT64);
     static final InputRule BYTE = InputRule.of(type -> type == DataType.INT8 || type == DataType.UINT8);
     static final InputRule BOOL = InputRule.of(type -> type == DataType.BOOL);
@@ -191,6 +197,16 @@ class OnnxNode extends NodeAttributes {
         return Tensor.copyOf(new float[] {value});
     }
 
+    /** Returns a scalar of the floats in which the first input is computed with. */
+    Tensor literal(double value) {
+        return type(0) == DataType.FLOAT64 ? Tensor.copyOf(new double[] {value}) : scalar((float) value);
+    }
+
+    /** Turns uint32 or uint64, if the first input is, into signed integers that are in the same order, and those back. */
+    Tensor ordered(Tensor x) {
+        return type(0).isWideUnsigned() ? map(x, Unsigned::ordered) : x;
+    }
+
     Tensor map(Tensor x, UnaryOperator<Expr> body) {
         return map(List.of(x), all -> body.apply(all.getFirst()));
     }
@@ -203,9 +219,19 @@ class OnnxNode extends NodeAttributes {
         return ops.map(proto.op(), operands, body);
     }
 
+    /** Applies an op of the library, or to f64, which that does not take, a formula. */
+    Tensor byWidth(Tensor x, BiFunction<Ops, Tensor, Tensor> op, UnaryOperator<Expr> formula) {
+        return x.type() == ElementType.F64 ? map(x, formula) : op.apply(ops, x);
+    }
+
     /** Joins all the inputs by an op, from the left. */
     Tensor fold(BinaryOp op) {
         return inputs().stream().reduce((a, b) -> op.apply(ops, a, b)).orElseThrow();
+    }
+
+    /** Joins them by an op that compares, which is given them {@link #ordered}. */
+    Tensor foldOrdered(BinaryOp op) {
+        return inputs().stream().map(this::ordered).reduce((a, b) -> op.apply(ops, a, b)).orElseThrow();
     }
 
     Tensor convert(Tensor x, ElementType type) {

@@ -19,6 +19,8 @@ public final class Operators {
 
     private Operators() {
         Arithmetic.define(new Section<>(byName, Arithmetic::new));
+        Elementary.define(new Section<>(byName, Elementary::new));
+        Casting.define(new Section<>(byName, Casting::new));
         Logic.define(new Section<>(byName, Logic::new));
         Activations.define(new Section<>(byName, Activations::new));
         Reshaping.define(new Section<>(byName, Reshaping::new));

@@ -18,7 +18,7 @@ final class Reshaping extends OnnxNode {
         InputRule data = ANY.onlyMoved();
         table.add("Identity", 1, node -> node.input(0)).takes(data);
         table.add("Dropout", 7, Reshaping::dropout)
-                .takes(FLOAT, FLOAT.optional().decidesShape(), BOOL.optional().decidesShape())
+                .takes(ANY_FLOAT, ANY_FLOAT.optional().decidesShape(), BOOL.optional().decidesShape())
                 .reads("ratio", "seed")
                 .outputs(2);
         table.add("Reshape", 5, Reshaping::reshaped).takes(data, SIZES).reads("allowzero");
@@ -35,7 +35,7 @@ final class Reshaping extends OnnxNode {
     }
 
     private Tensor dropout() {
-        if (has(2) && single(2).toIntArray()[0] != 0 && !(has(1) && single(1).toFloatArray()[0] == 0)) {
+        if (has(2) && single(2).toIntArray()[0] != 0 && !(has(1) && single(1).toDoubleArray()[0] == 0)) {
             throw unsupported("it is in training mode");
         }
         give(1, opset < 10 ? type(0) : DataType.BOOL, scalar(1).broadcastTo(input(0).dims()));
