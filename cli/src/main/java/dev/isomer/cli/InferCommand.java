@@ -1,5 +1,6 @@
 package dev.isomer.cli;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.npy.NpyType;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.models.OnnxModel.Port;
@@ -18,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -158,13 +158,15 @@ final class InferCommand implements Runnable {
             return;
         }
         Tensor tensor = output.tensor();
-        Optional<NpyType> type = NpyType.named(output.port().type());
-        if (type.isEmpty()) {
+        Port port = output.port();
+        NpyType type = NpyTensor.typeOf(port);
+        if (NpyType.named(port.type()).isEmpty()) {
+            String held = NpyTensor.holdsPatterns(port.type(), tensor.type()) ? "bit patterns" : "same values";
             terminal.notice(
-                    "NumPy has no " + output.port().type() + ", so " + file + " holds the same values as float32.");
+                    "NumPy has no " + port.type() + ", so " + file + " holds the " + held + " as " + type + ".");
         }
-        Tensor elements = type.isPresent() ? tensor : Tensor.wrap(tensor.toFloatArray(), tensor.shape());
-        file.produce(new NpyTensor(type.orElse(NpyType.FLOAT32), elements)::write);
+        boolean widens = tensor.type() == ElementType.BF16;
+        file.produce(new NpyTensor(type, widens ? Tensor.wrap(tensor.toFloatArray(), tensor.shape()) : tensor)::write);
     }
 
     private static Map<String, Object> entry(Output output) {
@@ -184,14 +186,22 @@ final class InferCommand implements Runnable {
         if (output.file() != null) {
             return Terminal.printable(title + " in " + output.file());
         }
-        boolean isBool = output.port().type().equals("bool");
         String values = bits(tensor)
                 .limit(SHOWN_VALUES)
-                .mapToObj(bits -> tensor.type().isFloat()
-                        ? " " + Float.intBitsToFloat((int) bits)
-                        : isBool ? " " + (bits != 0) : " " + bits)
+                .mapToObj(bits -> " " + text(bits, output.port()))
                 .collect(Collectors.joining());
         return Terminal.printable(title) + values + (tensor.size() > SHOWN_VALUES ? " ..." : "");
+    }
+
+    private static String text(long bits, Port port) {
+        if (NpyTensor.holdsPatterns(port.type(), port.elementType())) {
+            return "0x" + Long.toHexString(bits);
+        } else if (port.elementType() == ElementType.F64) {
+            return Double.toString(Double.longBitsToDouble(bits));
+        } else if (port.elementType().isFloat()) {
+            return Float.toString(Float.intBitsToFloat((int) bits));
+        }
+        return port.type().equals("bool") ? Boolean.toString(bits != 0) : NpyTensor.text(bits, port.type());
     }
 
     private static String digest(List<Output> outputs) {
@@ -206,10 +216,12 @@ final class InferCommand implements Runnable {
         return digest.finish();
     }
 
-    /** Returns the integers, or the bits of the floats as f32. */
+    /** Returns the integers, or the bits of the floats as f32 or f64. */
     private static LongStream bits(Tensor tensor) {
         if (!tensor.type().isFloat()) {
             return Arrays.stream(tensor.toLongArray());
+        } else if (tensor.type() == ElementType.F64) {
+            return Arrays.stream(tensor.toDoubleArray()).mapToLong(Double::doubleToLongBits);
         }
         float[] values = tensor.toFloatArray();
         return IntStream.range(0, values.length).mapToLong(i -> Float.floatToIntBits(values[i]));

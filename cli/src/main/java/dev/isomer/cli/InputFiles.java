@@ -81,14 +81,18 @@ final class InputFiles {
             tensor = proto.tensor();
             type = proto.type().toString();
         } else {
-            NpyType wanted = NpyType.named(port.type()).orElse(NpyType.FLOAT32);
-            NpyTensor array = NpyTensor.read(file, wanted);
+            NpyType wanted = NpyTensor.typeOf(port);
+            NpyTensor array = NpyTensor.read(file);
             tensor = array.tensor();
             type = array.type().toString();
             advice = wanted == array.type() ? "" : " To convert it anyway: " + NpyArray.conversion(file, wanted);
         }
-        if (type.equals(port.type())) {
+        boolean patterns = NpyTensor.holdsPatterns(port.type(), port.elementType());
+        if (type.equals(port.type()) || (patterns && type.equals("uint8"))) {
             return tensor;
+        } else if (patterns || NpyTensor.holdsPatterns(type, tensor.type())) {
+            throw Flags.invalid(file + " holds " + type + ", and the input " + port.name() + " is " + port.type()
+                    + ". Floats of 8 or 4 bits are not converted: give their bit patterns as uint8.");
         }
         Tensor result = converted(tensor, type, port, file, advice);
         terminal.notice("Converted " + file + " from " + type + " to " + port.type() + ", which changes no value.");
@@ -97,22 +101,25 @@ final class InputFiles {
 
     /** Returns a tensor in the port's type, if that changes no value. */
     private static Tensor converted(Tensor given, String type, Port port, Path file, String advice) {
-
         Tensor result = Tensor.zeros(port.elementType(), given.shape());
         MemorySegment memory = result.segment();
-        float[] floats = given.type().isFloat() ? given.toFloatArray() : null;
+        double[] floats = given.type().isFloat() ? given.toDoubleArray() : null;
         long[] integers = floats == null ? given.toLongArray() : new long[0];
         for (int i = 0; i < given.size(); i++) {
-            double value = floats == null ? (double) integers[i] : (double) floats[i];
-            double held = store(value, port.elementType(), memory, i);
+            long whole = floats != null ? 0 : type.equals("uint32") ? integers[i] & 0xFFFF_FFFFL : integers[i];
+            double value = floats == null ? (double) whole : floats[i];
+            double held = store(value, port, memory, i);
             boolean kept = held == value || (Double.isNaN(held) && Double.isNaN(value));
             // A double holds every float, but not every int64.
             boolean exact = floats == null
-                    ? (long) value == integers[i] && value < 0x1p63
+                    ? (long) value == whole && value < 0x1p63 && !(whole < 0 && type.equals("uint64"))
                     : value != 0x1p63 || result.type().isFloat();
             if (!kept || !exact || (port.type().equals("bool") && held > 1)) {
+                String shown = floats == null
+                        ? NpyTensor.text(whole, type)
+                        : type.equals("float64") ? "" + value : "" + (float) value;
                 throw Flags.invalid(file + " holds " + type + ", and the input " + port.name() + " is " + port.type()
-                        + ", which would change the " + (floats == null ? "" + integers[i] : "" + floats[i]) + " at "
+                        + ", which would change the " + shown + " at "
                         + NpyTensor.index(i, given.shape()) + "." + advice);
             }
         }
@@ -120,30 +127,35 @@ final class InputFiles {
     }
 
     /** Stores a value, and returns what the element then holds. */
-    private static double store(double value, ElementType type, MemorySegment memory, long index) {
+    private static double store(double value, Port port, MemorySegment memory, long index) {
+        ElementType type = port.elementType();
         int bits = switch (type) {
             case F32 -> Float.floatToRawIntBits((float) value);
             case F16 -> Float.floatToFloat16((float) value);
             case BF16 -> Float.floatToIntBits((float) value) >> Short.SIZE;
-            default -> (int) value;
+            default -> (int) (long) value;
         };
         switch (type.bytes()) {
             case Byte.BYTES -> memory.setAtIndex(ValueLayout.JAVA_BYTE, index, (byte) bits);
             case Short.BYTES -> memory.setAtIndex(ValueLayout.JAVA_SHORT, index, (short) bits);
-            case Long.BYTES -> memory.setAtIndex(ValueLayout.JAVA_LONG, index, (long) value);
+            case Long.BYTES ->
+                memory.setAtIndex(
+                        ValueLayout.JAVA_LONG,
+                        index,
+                        type.isFloat() ? Double.doubleToRawLongBits(value) : (long) value);
             default -> memory.setAtIndex(ValueLayout.JAVA_INT, index, bits);
         }
         return switch (type) {
             case F32 -> (double) Float.intBitsToFloat(bits);
             case F16 -> (double) Float.float16ToFloat((short) bits);
             case BF16 -> (double) Float.intBitsToFloat(bits << Short.SIZE);
-            case I32 -> (double) bits;
+            case I32 -> (double) (port.type().equals("uint32") ? Integer.toUnsignedLong(bits) : bits);
             case I16 -> (double) (short) bits;
             case U16 -> (double) (char) bits;
             case I8 -> (double) (byte) bits;
             case U8 -> (double) (bits & 0xFF);
-            case I64 -> (double) (long) value;
-            case F64 -> throw new AssertionError("no port of a model is stored as " + type);
+            case I64 -> (double) (long) (port.type().equals("uint64") ? Math.max(value, 0) : value);
+            case F64 -> value;
         };
     }
 }

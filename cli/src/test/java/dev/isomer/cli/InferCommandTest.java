@@ -136,6 +136,10 @@ class InferCommandTest {
             INT64    ; <i4 ; feffffff02010000                 ; <i8 ; feffffffffffffff0201000000000000 ; from int32 to int64
             BOOL     ; <f4 ; 0000803f00000000                 ; |b1 ; 0100                             ; from float32 to bool
             FLOAT16  ; |i1 ; ff03                             ; <f2 ; 00bc0042                         ; from int8 to float16
+            FLOAT64  ; <f4 ; 0000c03f000000c0                 ; <f8 ; 000000000000f83f00000000000000c0 ; from float32 to float64
+            UINT64   ; <u4 ; ffffffff01000000                 ; <u8 ; ffffffff000000000100000000000000 ; from uint32 to uint64
+            INT4     ; |i1 ; f807                             ; |i1 ; f807                             ; NumPy has no int4
+            FLOAT8E5M2 ; |u1 ; 7c80                           ; |u1 ; 7c80                             ; holds the bit patterns as uint8
             BFLOAT16 ; <f4 ; 0000c03f000000c0                 ; <f4 ; 0000c03f000000c0                 ; NumPy has no bfloat16
             """)
     void valuesSurviveAChangeOfType(
@@ -160,7 +164,10 @@ class InferCommandTest {
             FLOAT32 ; <i4 ; 0000000001000001                 ; would change the 16777217 at [1]
             INT32   ; <i8 ; 00000000000000000000000001000000 ; would change the 4294967296 at [1]
             FLOAT32 ; <i8 ; 00000000000000000100000000000010 ; would change the 1152921504606846977 at [1]
-            FLOAT32 ; <f8 ; 00000000000000000000000000000000 ; astype('float32')
+            FLOAT32 ; <f8 ; 00000000000000009a9999999999b93f ; astype('float32')
+            UINT32  ; <i4 ; 00000000ffffffff                 ; would change the -1 at [1]
+            INT32   ; <u4 ; 00000000ffffffff                 ; would change the 4294967295 at [1]
+            FLOAT8E5M2 ; |i1 ; 0001                          ; give their bit patterns as uint8
             """)
     void aValueThatWouldChangeIsRefused(DataType type, String descr, String hex, String message) throws IOException {
         Path file = npy("x.npy", descr, "(2,)", hex);

@@ -21,7 +21,7 @@ class NpyTensorTest {
     Path folder;
 
     private NpyTensor read(byte[] bytes) throws IOException {
-        return NpyTensor.read(Files.write(folder.resolve("a.npy"), bytes), NpyType.FLOAT32);
+        return NpyTensor.read(Files.write(folder.resolve("a.npy"), bytes));
     }
 
     private static String values(Tensor tensor) {
@@ -52,7 +52,7 @@ class NpyTensorTest {
 
         Path copy = folder.resolve("copy.npy");
         new NpyTensor(array.type(), array.tensor()).write(copy);
-        NpyTensor again = NpyTensor.read(copy, NpyType.FLOAT32);
+        NpyTensor again = NpyTensor.read(copy);
         assertThat(again.type()).isEqualTo(array.type());
         assertThat(values(again.tensor())).isEqualTo(values);
     }
@@ -81,8 +81,7 @@ class NpyTensorTest {
     void anInt64KeepsAllItsBits(boolean fortran, int place) throws IOException {
         String hex = "00".repeat(8) + "0000008000000000" + "00".repeat(16);
         Path file = Files.write(folder.resolve("t.npy"), NpyBytes.of("<i8", fortran, "(2, 2)", hex));
-        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toLongArray()[place])
-                .isEqualTo(1L << 31);
+        assertThat(NpyTensor.read(file).tensor().toLongArray()[place]).isEqualTo(1L << 31);
     }
 
     @Test
@@ -99,8 +98,8 @@ class NpyTensorTest {
         Path file = folder.resolve("t.npy");
         long[] values = LongStream.range(-20_000, 20_001).toArray();
         new NpyTensor(NpyType.INT64, Tensor.wrap(values, values.length)).write(file);
-        assertThat(NpyTensor.read(file, NpyType.INT64).tensor().toLongArray()).isEqualTo(values);
+        assertThat(NpyTensor.read(file).tensor().toLongArray()).isEqualTo(values);
         new NpyTensor(NpyType.FLOAT32, Tensor.zeros(ElementType.F32)).write(file);
-        assertThat(NpyTensor.read(file, NpyType.FLOAT32).tensor().shape()).isEmpty();
+        assertThat(NpyTensor.read(file).tensor().shape()).isEmpty();
     }
 }

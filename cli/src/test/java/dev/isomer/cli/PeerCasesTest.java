@@ -6,7 +6,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.isomer.formats.json.Json;
-import dev.isomer.formats.npy.NpyType;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Tensor;
 import java.io.IOException;
@@ -55,7 +54,7 @@ class PeerCasesTest {
         Path out = Files.createTempDirectory(folder, "out");
         words.add("--out=" + out);
         Outcome.of(words.toArray()).json();
-        return nested(NpyTensor.read(out.resolve("0.npy"), NpyType.FLOAT32).tensor());
+        return nested(NpyTensor.read(out.resolve("0.npy")).tensor());
     }
 
     private static Object nested(Tensor tensor) {

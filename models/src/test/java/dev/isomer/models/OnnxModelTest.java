@@ -1,7 +1,7 @@
 package dev.isomer.models;
 
 import static dev.isomer.formats.onnx.OnnxWriter.BOOL;
-import static dev.isomer.formats.onnx.OnnxWriter.DOUBLE;
+import static dev.isomer.formats.onnx.OnnxWriter.COMPLEX64;
 import static dev.isomer.formats.onnx.OnnxWriter.FLOAT;
 import static dev.isomer.formats.onnx.OnnxWriter.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -77,7 +77,7 @@ class OnnxModelTest {
     @Test
     void allThatIsUnsupportedIsInOneMessageAtLoad() {
         OnnxWriter g = new OnnxWriter(18);
-        String x = g.op("NonZero", g.op("LSTM", g.op("LSTM", g.input("x", DOUBLE, 2))));
+        String x = g.op("NonZero", g.op("LSTM", g.op("LSTM", g.input("x", COMPLEX64, 2))));
         x = g.op("Pad", Map.of("mode", "mirror"), g.op("Relu", Map.of("leak", 1), x), x, x);
         x = g.op("BatchNormalization", Map.of("training_mode", 1), x, x, x, x, x);
         g.output("y", g.op("Dropout", x, g.scalar(0.5f), g.constant(BOOL, new byte[] {1})), FLOAT);
@@ -85,7 +85,7 @@ class OnnxModelTest {
                 () -> load(g),
                 Reason.UNSUPPORTED,
                 "uses what is not supported: BatchNormalization with training_mode = 1, Dropout in training mode, LSTM, NonZero, Pad with mode = mirror,"
-                        + " Relu with the attribute leak, the type float64.");
+                        + " Relu with the attribute leak, the type complex64.");
     }
 
     @Test

@@ -24,17 +24,14 @@ import java.util.List;
  * @param fortranOrder whether the first index runs fastest, so that the elements lie as those of the transpose would
  */
 public record NpyArray(NpyType type, List<Long> shape, boolean fortranOrder, ByteOrder byteOrder, MemorySegment data) {
-    /**
-     * Maps a file, which is valid until {@code arena} closes. If its type is not supported, the refusal shows how to convert it to
-     * {@code suggested}.
-     */
-    public static NpyArray map(Path file, Arena arena, NpyType suggested) {
+    /** Maps a file, which is valid until {@code arena} closes. */
+    public static NpyArray map(Path file, Arena arena) {
         MemorySegment contents = MappedFile.map(file, arena);
         NpyHeader header = NpyHeader.parse(contents, file);
         NpyType type = Arrays.stream(NpyType.values())
                 .filter(known -> known.code().equals(header.code()))
                 .findFirst()
-                .orElseThrow(() -> unsupported(header.code(), file, suggested));
+                .orElseThrow(() -> unsupported(header.code(), file));
         long count = StoredShapes.count(header.shape(), file + " is too large");
         MemorySegment data = contents.asSlice(header.length());
         checkSize(data.byteSize(), count * type.bytes(), type + " " + header.shape(), file);
@@ -59,26 +56,17 @@ public record NpyArray(NpyType type, List<Long> shape, boolean fortranOrder, Byt
                 + "').astype('" + type + "'))";
     }
 
-    private static IsomerException unsupported(String code, Path file, NpyType suggested) {
+    private static IsomerException unsupported(String code, Path file) {
         if (code.startsWith("O")) {
             return invalid(
                     file,
                     "holds pickled Python objects, which Isomer never loads. Save an array of numbers, with rows of"
                             + " equal length.");
         }
-        String name = switch (code) {
-            case "f8" -> "float64";
-            case "u4" -> "uint32";
-            case "u8" -> "uint64";
-            default -> null;
-        };
         return new IsomerException(
                 Reason.UNSUPPORTED,
-                name == null
-                        ? file + " has the type '" + code.substring(0, Math.min(code.length(), 20)) + "'. Isomer reads "
-                                + Arrays.toString(NpyType.values()) + "."
-                        : file + " holds " + name + ", which Isomer does not compute with. To convert it: "
-                                + conversion(file, suggested));
+                file + " has the type '" + code.substring(0, Math.min(code.length(), 20)) + "'. Isomer reads "
+                        + Arrays.toString(NpyType.values()) + ".");
     }
 
     private static void checkSize(long present, long needed, String array, Path file) {

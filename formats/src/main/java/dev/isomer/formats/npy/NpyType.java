@@ -6,12 +6,15 @@ import java.util.Optional;
 
 /** The NumPy types that Isomer reads and writes. */
 public enum NpyType {
+    FLOAT64('f', 8),
     FLOAT32('f', 4),
     FLOAT16('f', 2),
     INT64('i', 8),
     INT32('i', 4),
     INT16('i', 2),
     INT8('i', 1),
+    UINT64('u', 8),
+    UINT32('u', 4),
     UINT16('u', 2),
     UINT8('u', 1),
     BOOL('b', 1);

@@ -1,6 +1,5 @@
 package dev.isomer.formats.onnx;
 
-import java.util.function.LongConsumer;
 import dev.isomer.formats.file.MappedFile;
 import dev.isomer.formats.file.StoredShapes;
 import dev.isomer.runtime.IsomerException;
@@ -15,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,7 +88,8 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
             throw wire.malformed(
                     "the tensor \"" + name + "\", " + type + dims + ", has " + data.byteSize() + " bytes of data");
         }
-        return new TensorProto(name, type, List.copyOf(dims), type.bits() < Byte.SIZE ? unpacked(data, type, count) : data);
+        return new TensorProto(
+                name, type, List.copyOf(dims), type.bits() < Byte.SIZE ? unpacked(data, type, count) : data);
     }
 
     /** Gives each element a byte. In the file, the first of those that share one has its lowest bits. */

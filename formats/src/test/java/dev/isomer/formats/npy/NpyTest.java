@@ -29,7 +29,7 @@ class NpyTest {
     private final Arena arena = Arena.ofConfined();
 
     private NpyArray read(byte[] bytes) throws IOException {
-        return NpyArray.map(Files.write(folder.resolve("a.npy"), bytes), arena, NpyType.FLOAT32);
+        return NpyArray.map(Files.write(folder.resolve("a.npy"), bytes), arena);
     }
 
     private void isRefused(byte[] bytes, String... words) {
@@ -50,7 +50,6 @@ class NpyTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = ';', quoteCharacter = '`', textBlock = """
-            <f8;  (1,);                a.npy').astype('float32'))
             |O;   (1,);                pickled Python objects
             <U2;  (1,);                the type 'U2'
             <f4;  (3,);                cut short: float32 [3] takes 12 bytes, but 8 follow
@@ -96,11 +95,10 @@ class NpyTest {
                 writer.add(MemorySegment.ofArray(new int[] {i, i + 1, i + 2}));
             }
             if (rows > 1) {
-                assertThat(NpyArray.map(file, arena, NpyType.INT32).shape().getFirst())
-                        .isBetween(rows - 65_536L / 12, rows - 1L);
+                assertThat(NpyArray.map(file, arena).shape().getFirst()).isBetween(rows - 65_536L / 12, rows - 1L);
             }
         }
-        NpyArray matrix = NpyArray.map(file, arena, NpyType.INT32);
+        NpyArray matrix = NpyArray.map(file, arena);
         assertThat(matrix.shape()).containsExactly((long) rows, 3L);
         assertThat(matrix.data().toArray(ValueLayout.JAVA_INT_UNALIGNED))
                 .isEqualTo(IntStream.range(0, 3 * rows).toArray());

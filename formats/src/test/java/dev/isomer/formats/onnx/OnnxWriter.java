@@ -23,6 +23,7 @@ public final class OnnxWriter {
     public static final int INT64 = 7;
     public static final int BOOL = 9;
     public static final int DOUBLE = 11;
+    public static final int COMPLEX64 = 14;
     public static final int BFLOAT16 = 16;
 
     private final OnnxWriter root;

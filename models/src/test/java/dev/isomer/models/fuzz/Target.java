@@ -7,7 +7,6 @@ import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.formats.json.Json;
 import dev.isomer.formats.npy.NpyArray;
 import dev.isomer.formats.npy.NpyBytes;
-import dev.isomer.formats.npy.NpyType;
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.onnx.file.TensorFile;
@@ -66,7 +65,7 @@ enum Target {
                 case SAFETENSORS -> safetensors(file);
                 case NPY -> {
                     try (Arena arena = Arena.ofConfined()) {
-                        NpyArray array = NpyArray.map(file, arena, NpyType.FLOAT32);
+                        NpyArray array = NpyArray.map(file, arena);
                         array.copyTo(arena.allocate(array.data().byteSize()));
                     }
                 }

@@ -2,10 +2,10 @@ package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
 
-import java.util.function.Function;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
+import java.util.function.Function;
 
 /** Activation functions. The rarer ones are formulas here, which keep a NaN. */
 final class Activations extends OnnxNode {
@@ -19,7 +19,11 @@ final class Activations extends OnnxNode {
         table.add("Shrink", 9, Activations::shrink).takes(NUMBER).reads("bias", "lambd");
         add(table, "Sigmoid", 6, node -> node.ops.sigmoid(node.input(0)));
         add(table, "Softplus", 1, Activations::softplus);
-        add(table, "Mish", 18, node -> node.ops.multiply(node.input(0), node.byWidth(node.softplus(), Ops::tanh, Formulas::tanh)));
+        add(
+                table,
+                "Mish",
+                18,
+                node -> node.ops.multiply(node.input(0), node.byWidth(node.softplus(), Ops::tanh, Formulas::tanh)));
         add(table, "Gelu", 20, Activations::gelu).choice("approximate", "none", "tanh");
         add(table, "LeakyRelu", 6, node -> node.leaky(node.alpha(0.01f))).reads("alpha");
         add(table, "ThresholdedRelu", 10, Activations::thresholded).reads("alpha");
@@ -32,7 +36,8 @@ final class Activations extends OnnxNode {
         add(table, "HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));
     }
 
-    private static Operator<?> add(Section<Activations> table, String name, int since, Function<Activations, Tensor> op) {
+    private static Operator<?> add(
+            Section<Activations> table, String name, int since, Function<Activations, Tensor> op) {
         return table.add(name, since, op).takes(ANY_FLOAT);
     }
 

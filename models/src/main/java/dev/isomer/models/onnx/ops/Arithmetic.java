@@ -2,13 +2,11 @@ package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
 
-import dev.isomer.compiler.ScalarType;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
+import dev.isomer.compiler.ScalarType;
 import dev.isomer.formats.onnx.DataType;
-import dev.isomer.models.onnx.file.StorageTypes;
-import dev.isomer.models.onnx.ops.OnnxValue.Basis;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;

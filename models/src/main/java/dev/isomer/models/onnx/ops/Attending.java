@@ -20,7 +20,14 @@ final class Attending extends OnnxNode {
     static void define(Section<Attending> table) {
         InputRule past = LIKE_FIRST.optional();
         table.add("Attention", 23, Attending::attention)
-                .takes(FLOAT, LIKE_FIRST, FLOAT, ANY.except(DataType::isNarrow).optional(), past, FLOAT.optional(), INDEX.optional())
+                .takes(
+                        FLOAT,
+                        LIKE_FIRST,
+                        FLOAT,
+                        ANY.except(DataType::isNarrow).optional(),
+                        past,
+                        FLOAT.optional(),
+                        INDEX.optional())
                 .reads("is_causal", "kv_num_heads", "q_num_heads", "qk_matmul_output_mode", "scale", "softcap")
                 .reads("softmax_precision", "left_window_size", "right_window_size")
                 .outputs(4);

@@ -46,7 +46,8 @@ final class Casting extends OnnxNode {
         if (type(0).isMinifloat()) {
             return map(input(0), code -> Minifloats.decode(code, type(0)));
         }
-        ScalarType wide = to.isMinifloat() ? ScalarType.F64 : StorageTypes.of(to).scalarType();
+        ScalarType wide =
+                to.isMinifloat() ? ScalarType.F64 : StorageTypes.of(to).scalarType();
         return type(0).isWideUnsigned() ? map(input(0), x -> Unsigned.widened(x, wide)) : input(0);
     }
 
@@ -68,7 +69,8 @@ final class Casting extends OnnxNode {
             return map(x, Unsigned::ofFloat);
         } else if (to == DataType.INT64 && floats) {
             // ONNX gives an infinity no integer. MPNet casts the logarithm of 0, and then discards the result.
-            return map(x, v -> select(v.abs().lt(Double.POSITIVE_INFINITY), v, 0).toLong());
+            return map(
+                    x, v -> select(v.abs().lt(Double.POSITIVE_INFINITY), v, 0).toLong());
         } else if (!to.isFloat() || to == DataType.FLOAT64 || value(0).basis() != Basis.ELEMENTS) {
             return convert(x, StorageTypes.of(to));
         }
@@ -94,7 +96,9 @@ final class Casting extends OnnxNode {
             case BFLOAT16 -> x.toBits().shiftRight(Short.SIZE);
             case FLOAT16 -> {
                 Expr bits = x.mul(0x1p-112f).toBits();
-                yield bits.shiftRight(13).and(0x7FFF).or(bits.shiftRight(Short.SIZE).and(0x8000));
+                yield bits.shiftRight(13)
+                        .and(0x7FFF)
+                        .or(bits.shiftRight(Short.SIZE).and(0x8000));
             }
             default -> x;
         };

@@ -20,7 +20,8 @@ final class Elementary extends OnnxNode {
         table.unary("Sqrt", 6, Ops::sqrt).takes(ANY_FLOAT);
         table.unary("Exp", 6, Ops::exp).takes(ANY_FLOAT);
         table.unary("Log", 6, Ops::log).takes(ANY_FLOAT);
-        table.add("Tanh", 6, node -> node.byWidth(node.input(0), Ops::tanh, Formulas::tanh)).takes(ANY_FLOAT);
+        table.add("Tanh", 6, node -> node.byWidth(node.input(0), Ops::tanh, Formulas::tanh))
+                .takes(ANY_FLOAT);
         table.add("Erf", 9, Elementary::erf).takes(NUMBER);
         table.add("Sin", 7, node -> node.ops.sin(node.angles())).takes(ANY_FLOAT);
         table.add("Cos", 7, node -> node.ops.cos(node.angles())).takes(ANY_FLOAT);

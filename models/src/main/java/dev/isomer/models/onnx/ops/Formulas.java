@@ -61,7 +61,12 @@ final class Formulas {
 
     static Expr sinh(Expr x) {
         Expr less = expm1(x.abs());
-        return withSignOf(x, select(x.abs().gt(40), halfPower(x), less.add(less.div(less.add(1))).mul(0.5)));
+        return withSignOf(
+                x,
+                select(
+                        x.abs().gt(40),
+                        halfPower(x),
+                        less.add(less.div(less.add(1))).mul(0.5)));
     }
 
     static Expr cosh(Expr x) {
@@ -77,7 +82,10 @@ final class Formulas {
 
     static Expr acosh(Expr x) {
         Expr above = x.sub(1);
-        return select(x.gt(LARGE), log(x).add(LN2), log1p(above.add(above.sqrt().mul(x.add(1).sqrt()))));
+        return select(
+                x.gt(LARGE),
+                log(x).add(LN2),
+                log1p(above.add(above.sqrt().mul(x.add(1).sqrt()))));
     }
 
     static Expr atanh(Expr x) {
@@ -99,7 +107,12 @@ final class Formulas {
             fraction = a.add(like(x, n / 2.0).div(fraction));
         }
         Expr bell = exp(square.neg()).div(ROOT_PI);
-        return withSignOf(x, select(a.lt(2.5), a.add(a).mul(bell).mul(series), bell.div(fraction).neg().add(1)));
+        return withSignOf(
+                x,
+                select(
+                        a.lt(2.5),
+                        a.add(a).mul(bell).mul(series),
+                        bell.div(fraction).neg().add(1)));
     }
 
     static Expr gelu(Expr x) {
@@ -107,7 +120,9 @@ final class Formulas {
     }
 
     static Expr geluTanh(Expr x) {
-        return x.mul(0.5).mul(tanh(fma(x.mul(x).mul(0.044715), x, x).mul(Math.sqrt(2 / Math.PI))).add(1));
+        return x.mul(0.5)
+                .mul(tanh(fma(x.mul(x).mul(0.044715), x, x).mul(Math.sqrt(2 / Math.PI)))
+                        .add(1));
     }
 
     /**

@@ -23,7 +23,9 @@ final class Gathering extends OnnxNode {
                 .takes(ANY, INDEX, LIKE_FIRST)
                 .reads("axis")
                 .choice("reduction", reductions);
-        table.add("Scatter", 9, Gathering::scatterElements).takes(ANY, INDEX, LIKE_FIRST).reads("axis");
+        table.add("Scatter", 9, Gathering::scatterElements)
+                .takes(ANY, INDEX, LIKE_FIRST)
+                .reads("axis");
         table.add("ScatterND", 11, Gathering::scatterNd)
                 .takes(ANY, INDEX, LIKE_FIRST)
                 .choice("reduction", reductions);

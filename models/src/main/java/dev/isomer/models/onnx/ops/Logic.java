@@ -29,7 +29,9 @@ final class Logic extends OnnxNode {
         table.unary("BitwiseNot", 18, Ops::bitwiseNot).takes(ANY_INTEGER);
         table.add("BitShift", 11, Logic::shift).takes(ANY_INTEGER, LIKE_FIRST).choice("direction", "LEFT", "RIGHT");
         InputRule floats = InputRule.of(type -> type.isFloat() || type.isMinifloat());
-        table.add("IsNaN", 9, node -> node.ops.isNaN(node.floats())).takes(floats).gives(_ -> DataType.BOOL);
+        table.add("IsNaN", 9, node -> node.ops.isNaN(node.floats()))
+                .takes(floats)
+                .gives(_ -> DataType.BOOL);
         table.add("IsInf", 10, Logic::isInfinite)
                 .takes(floats)
                 .gives(_ -> DataType.BOOL)

@@ -40,7 +40,8 @@ final class Minifloats {
     /** Returns the f32 that a pattern stands for. */
     static Expr decode(Expr code, DataType type) {
         if (type == DataType.FLOAT8E8M0) {
-            Expr power = select(code.eq(0), 0x1p-127f, code.shiftLeft(F32_FRACTION).fromBits());
+            Expr power =
+                    select(code.eq(0), 0x1p-127f, code.shiftLeft(F32_FRACTION).fromBits());
             return select(code.eq(SCALE_NAN), Float.NaN, power);
         }
         Encoding format = Encoding.of(type);
@@ -48,9 +49,14 @@ final class Minifloats {
         Expr bits = code.and(sign - 1);
         Expr binade = bits.shiftRight(format.fraction).max(1);
         Expr steps = bits.sub(binade.sub(1).shiftLeft(format.fraction));
-        Expr step = binade.add(F32_BIAS - format.bias - format.fraction).shiftLeft(F32_FRACTION).fromBits();
+        Expr step = binade.add(F32_BIAS - format.bias - format.fraction)
+                .shiftLeft(F32_FRACTION)
+                .fromBits();
         Expr infinite = bits.eq(format.overflow).and(bits.ne(format.nan));
-        Expr size = select(bits.le(format.largest), steps.toFloat().mul(step), select(infinite, Float.POSITIVE_INFINITY, Float.NaN));
+        Expr size = select(
+                bits.le(format.largest),
+                steps.toFloat().mul(step),
+                select(infinite, Float.POSITIVE_INFINITY, Float.NaN));
         Expr value = select(code.and(sign), size.neg(), size);
         return format.nan == LONE_NAN ? select(code.eq(LONE_NAN), Float.NaN, value) : value;
     }
@@ -60,11 +66,16 @@ final class Minifloats {
         Encoding format = Encoding.of(type);
         Expr size = x.toDouble().abs().min(0x1p20);
         Expr exponent = size.toBits().shiftRight(F64_FRACTION).sub(F64_BIAS).max(1 - format.bias);
-        Expr perStep = exponent.neg().add(F64_BIAS + format.fraction).shiftLeft(F64_FRACTION).fromBits();
+        Expr perStep = exponent.neg()
+                .add(F64_BIAS + format.fraction)
+                .shiftLeft(F64_FRACTION)
+                .fromBits();
         Expr steps = size.mul(perStep).round().toInt();
-        Expr rounded = exponent.toInt().add(format.bias - 1).shiftLeft(format.fraction).add(steps);
+        Expr rounded =
+                exponent.toInt().add(format.bias - 1).shiftLeft(format.fraction).add(steps);
         Expr bits = select(rounded.le(format.largest), rounded, saturate ? format.largest : format.overflow);
-        Expr negative = format.nan == LONE_NAN ? x.lt(0).and(bits.ne(0)) : x.toBits().lt(0);
+        Expr negative =
+                format.nan == LONE_NAN ? x.lt(0).and(bits.ne(0)) : x.toBits().lt(0);
         return select(x.ne(x), format.nan, bits.or(negative.shiftLeft(type.bits() - 1)));
     }
 

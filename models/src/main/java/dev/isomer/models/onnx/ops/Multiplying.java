@@ -32,7 +32,9 @@ final class Multiplying extends OnnxNode {
     private @Nullable Weights pack(ConstantStore store) {
         boolean packable = input(1).rank() == 2
                 && input(1).size() > 0
-                && (proto.op().equals("MatMulInteger") ? type(1).bytes() == 1 : type(1).isFloat() && type(1) != DataType.FLOAT64);
+                && (proto.op().equals("MatMulInteger")
+                        ? type(1).bytes() == 1
+                        : type(1).isFloat() && type(1) != DataType.FLOAT64);
         return packable ? store.pack(turned(1, "transB").transpose(0, 1)) : null;
     }
 

@@ -231,7 +231,10 @@ class OnnxNode extends NodeAttributes {
 
     /** Joins them by an op that compares, which is given them {@link #ordered}. */
     Tensor foldOrdered(BinaryOp op) {
-        return inputs().stream().map(this::ordered).reduce((a, b) -> op.apply(ops, a, b)).orElseThrow();
+        return inputs().stream()
+                .map(this::ordered)
+                .reduce((a, b) -> op.apply(ops, a, b))
+                .orElseThrow();
     }
 
     Tensor convert(Tensor x, ElementType type) {

@@ -38,8 +38,10 @@ final class Reducing extends OnnxNode {
         InputRule comparable = ANY.except(DataType::isNarrow);
         reading(table.add("ReduceMax", 1, node -> node.extreme(Ops::max)), comparable);
         reading(table.add("ReduceMin", 1, node -> node.extreme(Ops::min)), comparable);
-        table.add("GlobalAveragePool", 1, node -> node.reduce(node.input(0), Ops::mean, node.from(2))).takes(ANY_FLOAT);
-        table.add("GlobalMaxPool", 1, node -> node.reduce(node.input(0), Ops::max, node.from(2))).takes(ANY_FLOAT);
+        table.add("GlobalAveragePool", 1, node -> node.reduce(node.input(0), Ops::mean, node.from(2)))
+                .takes(ANY_FLOAT);
+        table.add("GlobalMaxPool", 1, node -> node.reduce(node.input(0), Ops::max, node.from(2)))
+                .takes(ANY_FLOAT);
         table.add("CumSum", 11, Reducing::cumulative).takes(ANY_NUMBER, SIZES).reads("exclusive", "reverse");
         for (String name : List.of("ArgMax", "ArgMin")) {
             table.add(name, 1, node -> node.search(name.equals("ArgMax") ? Ops::argmax : Ops::argmin))
@@ -67,7 +69,8 @@ final class Reducing extends OnnxNode {
 
     /** Integers are reduced in f64, and the result goes towards zero. */
     private static Reduction inFloats(Reduction reduction) {
-        return (ops, x, keep, axes) -> reduction.of(ops, x.type().isFloat() ? x : ops.convert(x, ElementType.F64), keep, axes);
+        return (ops, x, keep, axes) ->
+                reduction.of(ops, x.type().isFloat() ? x : ops.convert(x, ElementType.F64), keep, axes);
     }
 
     private Tensor extreme(Reduction reduction) {

@@ -18,7 +18,10 @@ final class Reshaping extends OnnxNode {
         InputRule data = ANY.onlyMoved();
         table.add("Identity", 1, node -> node.input(0)).takes(data);
         table.add("Dropout", 7, Reshaping::dropout)
-                .takes(ANY_FLOAT, ANY_FLOAT.optional().decidesShape(), BOOL.optional().decidesShape())
+                .takes(
+                        ANY_FLOAT,
+                        ANY_FLOAT.optional().decidesShape(),
+                        BOOL.optional().decidesShape())
                 .reads("ratio", "seed")
                 .outputs(2);
         table.add("Reshape", 5, Reshaping::reshaped).takes(data, SIZES).reads("allowzero");
