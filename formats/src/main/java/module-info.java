@@ -10,6 +10,10 @@ module dev.isomer.formats {
     requires java.net.http;
     requires org.apache.commons.io;
 
+    exports dev.isomer.formats.audio to
+            dev.isomer.models,
+            dev.isomer.server,
+            dev.isomer.cli;
     exports dev.isomer.formats.file to
             dev.isomer.text,
             dev.isomer.models,
