@@ -2,6 +2,7 @@ package dev.isomer.tensor;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
+import dev.isomer.tensor.sizes.Size;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -54,7 +55,7 @@ public final class Resampling {
      * @param scale what the coordinates are divided by, or 0 for the ratio of the sizes
      * @param from where the crop starts, from 0 for the first element to 1 for the last
      */
-    public record Extent(int dimension, long size, double scale, double from, double to) {}
+    public record Extent(int dimension, Dim size, double scale, double from, double to) {}
 
     private final Interpolation interpolation;
     private List<Extent> extents = List.of();
@@ -88,7 +89,7 @@ public final class Resampling {
     }
 
     private Resampling with(Extent extent) {
-        if (extent.size() < 0) {
+        if (!Size.ZERO.isAtMost(extent.size())) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "dimension " + extent.dimension() + " cannot be resized to " + extent.size());
         }
@@ -99,11 +100,16 @@ public final class Resampling {
 
     /** Gives a dimension a new size. A negative dimension counts from the last. */
     public Resampling withSize(int dimension, long size) {
-        return with(new Extent(dimension, size, 0, 0, 1));
+        return with(new Extent(dimension, Size.constant(size), 0, 0, 1));
     }
 
     /** Does so with a scale for the coordinates that need not be the ratio of the sizes. */
     public Resampling withSize(int dimension, long size, double scale) {
+        return withSize(dimension, Size.constant(size), scale);
+    }
+
+    /** Does so with a size that may be symbolic. A graph then serves every length of that dimension with one plan. */
+    public Resampling withSize(int dimension, Dim size, double scale) {
         if (!(scale > 0) || Double.isInfinite(scale)) {
             throw new IsomerException(Reason.INVALID_INPUT, "dimension " + dimension + " cannot be scaled by " + scale);
         }

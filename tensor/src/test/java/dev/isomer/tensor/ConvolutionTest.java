@@ -101,6 +101,50 @@ class ConvolutionTest {
         }
     }
 
+    /** An image of one row has its padding and its gaps written out, and its length compiled in. */
+    @ParameterizedTest
+    @CsvSource({
+        "false, 100, 9, 3, 1, 1, 1",
+        "false, 5, 2, 3, 2, 3, 1",
+        "false, 6, 6, 3, 1, 2, 6",
+        "true, 64, 9, 8, 4, 1, 1",
+        "true, 22, 1, 19, 5, 1, 1",
+        "true, 6, 6, 3, 2, 1, 6"
+    })
+    void onePlanAndItsKernelsServeLinesOfManyLengthsWithTheBitsOfAnImage(
+            boolean transposed, int channels, int outputs, int size, int stride, int dilation, int groups) {
+        Tensor stored =
+                transposed ? random(channels, outputs / groups, size) : random(outputs, channels / groups, size);
+        Window line = Window.of(size).withStride(stride).withDilation(dilation).withPadding(2);
+        Window row = Window.of(1, size)
+                .withStride(1, stride)
+                .withDilation(1, dilation)
+                .withPadding(0, 2);
+        Convolution along = (transposed ? Convolution.transposed(line) : Convolution.of(line)).withGroups(groups);
+        Convolution across = (transposed ? Convolution.transposed(row) : Convolution.of(row)).withGroups(groups);
+        Tensor bias = random(outputs);
+        RecordingSink sink = new RecordingSink();
+        try (Context context = Context.builder().sink(sink).build();
+                Context other = Context.create()) {
+            Program program = context.compile(Graph.builder("layer")
+                    .input("x", ElementType.F32, Dim.of(2), Dim.named("length"), Dim.of(channels))
+                    .define(g ->
+                            g.output("y", g.convolve(g.input("x").transpose(1, 2), stored, along.withBias(bias)))));
+            program.run(Map.of("x", random(2, 18, channels)));
+            int compiled = sink.events(TraceEvent.Compilation.class).size();
+            Tensor rows = random(2, 19, channels);
+            Tensor planes = Tensor.copyOf(rows.transpose(1, 2));
+            String expected = other.convolve(planes.unsqueeze(2), stored.unsqueeze(2), across.withBias(bias))
+                    .squeeze(2)
+                    .digest();
+            assertThat(program.run(Map.of("x", rows)).get("y").digest()).isEqualTo(expected);
+            assertThat(other.convolve(planes, stored, along.withBias(bias)).digest())
+                    .isEqualTo(expected);
+            assertThat(sink.events(TraceEvent.Planning.class)).hasSize(1);
+            assertThat(sink.events(TraceEvent.Compilation.class)).hasSize(compiled);
+        }
+    }
+
     @Test
     void aMatrixIsRearrangedOnceAndThatCopyIsCountedUntilItCloses() {
         try (Context context = Context.create()) {

@@ -31,8 +31,8 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Convolution, by {@link Winograd} or as a {@link DirectConvolution}. Inside a graph, images have their channels last in memory.
- * After the image come the filters, the bias and the residual, where it has them.
+ * Convolution, by {@link Winograd}, or as a {@link DirectConvolution} or a {@link PolyphaseConvolution}. Inside a graph, images have
+ * their channels last in memory. After the image come the filters, the bias and the residual, where it has them.
  *
  * @param weights the packed filters, or null if they are an input
  * @param outputPadding for each dimension of a transposed convolution, and otherwise empty
@@ -66,14 +66,19 @@ public record Convolve(
         return !outputPadding.isEmpty();
     }
 
+    /** Returns whether it passes along a {@linkplain WindowAxis line}. */
+    private boolean line() {
+        return window.spans().size() == 1 && !window.ceilMode();
+    }
+
     private int biasPosition() {
         return weights == null ? 2 : 1;
     }
 
     private List<WindowAxis> sweeps(TensorType x) {
         return transposed()
-                ? WindowAxis.transposed(name(), x, window, outputPadding)
-                : WindowAxis.over(name(), x, window);
+                ? WindowAxis.transposed(name(), x, window, outputPadding, line())
+                : WindowAxis.over(name(), x, window, line());
     }
 
     @Override
@@ -165,11 +170,17 @@ public record Convolve(
             View tiles = new Winograd(layout.tile()).convolve(site, x.permuted(last), w, layout.outputs(), sweeps);
             return cropped(site, tiles.permuted(second), addends, result);
         }
-        if (transposed()) {
+        Window.Span span = window.spans().getFirst();
+        if (transposed() && line() && groups == 1 && span.stride() > 1 && span.dilation() == 1) {
+            View phases =
+                    PolyphaseConvolution.apply(site, layout, w, x.permuted(last), span.stride(), sweeps.getFirst());
+            return cropped(site, phases.permuted(second), addends, result);
+        } else if (transposed()) {
             // It is a plain convolution of the input with zeros between its elements.
             List<Integer> strides =
                     window.spans().stream().map(Window.Span::stride).toList();
-            x = ZeroPadding.apply(site, x.permuted(last), sweeps, strides).permuted(second);
+            x = ZeroPadding.apply(site, x.permuted(last), sweeps, strides, line())
+                    .permuted(second);
             sweeps = sweeps.stream().map(WindowAxis::overPadded).toList();
         }
         ConvolutionEpilogue epilogue = new ConvolutionEpilogue(activation);
@@ -177,7 +188,7 @@ public record Convolve(
         // outputs.
         boolean stays = site.deliversResult() || layout.outputs() < DirectConvolution.FEWEST_FOR_VECTORS;
         if (stays && (x.dim(1).is(1) || !x.step(1).is(1))) {
-            return DirectConvolution.channelsFirst(site, layout, w, x, sweeps, epilogue, addends);
+            return DirectConvolution.channelsFirst(site, layout, w, x, sweeps, line(), epilogue, addends);
         } else if (groups == 1 && sweeps.stream().allMatch(WindowAxis::pointwise)) {
             return epilogue.apply(
                     site,
@@ -187,17 +198,17 @@ public record Convolve(
         }
         addends.replaceAll(addend -> addend.permuted(last));
         return DirectConvolution.channelsLast(
-                        site.intermediates(), layout, w, x.permuted(last), sweeps, epilogue, addends)
+                        site.intermediates(), layout, w, x.permuted(last), sweeps, line(), epilogue, addends)
                 .permuted(second);
     }
 
-    /** Drops the extra positions of whole tiles. In a graph the bias is added before that, where it fuses with the tiles. */
+    /** Drops the extra positions of whole tiles or strides. In a graph the bias is added before that, where it fuses with the tiles. */
     private View cropped(Site site, View tiles, List<View> addends, TensorType result) {
         int early = biased && site.choosesLayouts() ? 1 : 0;
-        View sums = new ConvolutionEpilogue(Convolution.Activation.NONE)
-                .apply(site, tiles, addends.subList(0, early))
-                .slice(2, Size.ZERO, result.dim(2))
-                .slice(3, Size.ZERO, result.dim(3));
+        View sums = new ConvolutionEpilogue(Convolution.Activation.NONE).apply(site, tiles, addends.subList(0, early));
+        for (int d = 2; d < result.rank(); d++) {
+            sums = sums.slice(d, Size.ZERO, result.dim(d));
+        }
         return new ConvolutionEpilogue(activation).apply(site, sums, addends.subList(early, addends.size()));
     }
 

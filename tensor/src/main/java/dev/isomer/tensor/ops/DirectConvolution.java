@@ -5,6 +5,7 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
+import dev.isomer.compiler.Param;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
@@ -30,8 +31,9 @@ import java.util.stream.Stream;
  * group and no dilation, of a whole row of taps. Each run is summed in blocks of 256, and the blocks are added in order. A
  * depthwise convolution is one fold over the taps. The padding is real zeros.
  *
- * <p>That sum is the same for either order of memory. With the channels last, the image holds its padding, and vectors run across
- * a group's outputs. With the channels first, the kernel pads as it reads, and vectors may also run along a row.
+ * <p>That sum is the same for either order of memory. With the channels last, an image holds its padding, and vectors run across
+ * a group's outputs. With the channels first, the kernel pads as it reads, and vectors may also run along a row. A
+ * {@linkplain WindowAxis line} is always padded as it is read.
  *
  * @param addends the epilogue's other operands, which have the result's shape
  */
@@ -46,6 +48,9 @@ record DirectConvolution(
     /** With fewer outputs than this, a vector across them is mostly empty. */
     static final int FEWEST_FOR_VECTORS = 8;
 
+    /** The parameter that has a line's length. */
+    private static final String LENGTH = "length";
+
     /** Convolves {@code [batch, channels, positions…]}, whatever its strides, into a row-major result. */
     static View channelsFirst(
             Site site,
@@ -53,18 +58,19 @@ record DirectConvolution(
             View w,
             View x,
             List<WindowAxis> sweeps,
+            boolean line,
             ConvolutionEpilogue epilogue,
             List<View> addends) {
         Size[] positions = WindowAxis.positions(sweeps);
         Size count = Shapes.count(positions);
         Size[] shape = Shapes.append(new Size[] {x.dim(0), Size.constant(filters.outputs())}, positions);
         // Where each output reads the input at its own position, the rows are one long row.
-        View line = sweeps.stream().allMatch(WindowAxis::pointwise) && count.value() <= Integer.MAX_VALUE
+        View row = !line && sweeps.stream().allMatch(WindowAxis::pointwise) && count.value() <= Integer.MAX_VALUE
                 ? x.reshaped(x.dim(0), x.dim(1), count)
                 : null;
-        View image = line == null ? x : line;
-        List<WindowAxis> passes = line == null ? sweeps : List.of(WindowAxis.line(count.value()));
-        return submit(site, filters, w, image, passes, true, epilogue, addends, shape);
+        View image = row == null ? x : row;
+        List<WindowAxis> passes = row == null ? sweeps : List.of(WindowAxis.single(count));
+        return submit(site, filters, w, image, passes, line, true, epilogue, addends, shape);
     }
 
     /** Convolves {@code [batch, positions…, channels]} into a result in that order. */
@@ -74,19 +80,20 @@ record DirectConvolution(
             View w,
             View x,
             List<WindowAxis> sweeps,
+            boolean line,
             ConvolutionEpilogue epilogue,
             List<View> addends) {
-        View image = WindowAxis.anyPadded(sweeps) ? ZeroPadding.apply(site, x, sweeps) : site.dense(x);
+        boolean pads = !line && WindowAxis.anyPadded(sweeps);
+        View image = pads ? ZeroPadding.apply(site, x, sweeps) : site.dense(x);
         if (!depthwise(filters)) {
             image = image.reshape(
                     Shapes.ending(image.extents(), 2, image.dim(-2).times(image.dim(-1))));
         }
         Size[] shape = Shapes.append(
                 Shapes.append(new Size[] {x.dim(0)}, WindowAxis.positions(sweeps)), Size.constant(filters.outputs()));
-        List<WindowAxis> passes = WindowAxis.anyPadded(sweeps)
-                ? sweeps.stream().map(WindowAxis::overPadded).toList()
-                : sweeps;
-        return submit(site, filters, w, image, passes, false, epilogue, addends, shape);
+        List<WindowAxis> passes =
+                pads ? sweeps.stream().map(WindowAxis::overPadded).toList() : sweeps;
+        return submit(site, filters, w, image, passes, line, false, epilogue, addends, shape);
     }
 
     private static View submit(
@@ -94,16 +101,19 @@ record DirectConvolution(
             FilterLayout filters,
             View w,
             View image,
-            List<WindowAxis> sweeps,
+            List<WindowAxis> passes,
+            boolean line,
             boolean channelsFirst,
             ConvolutionEpilogue epilogue,
             List<View> addends,
             Size[] shape) {
-        Layout x = Layout.of(image, image.rank() - 1);
+        List<WindowAxis> sweeps = line ? List.of(passes.getFirst().open()) : passes;
+        Layout x = Layout.of(image, !line ? image.rank() - 1 : !channelsFirst && depthwise(filters) ? 1 : 0);
         DirectConvolution bare = new DirectConvolution(filters, sweeps, channelsFirst, x, epilogue, List.of());
         Size[] stored = bare.stored().stream()
-                .map(axis -> ((AxisNode) axis).knownExtent())
-                .map(extent -> extent < 0 ? shape[0] : Size.constant(extent))
+                .map(axis -> ((AxisNode) axis).knownExtent() >= 0
+                        ? Size.constant(((AxisNode) axis).knownExtent())
+                        : axis.name().equals("n") ? shape[0] : passes.getFirst().positions())
                 .toArray(Size[]::new);
         Map<String, View> operands = new HashMap<>(Map.of("x", image, "w", w));
         List<Layout> layouts = new ArrayList<>();
@@ -114,12 +124,17 @@ record DirectConvolution(
         }
         View y = site.result(TensorType.of(ElementType.F32, shape), false);
         operands.put("y", y.reshape(stored));
-        return site.submit(KernelCall.of(
-                new DirectConvolution(filters, sweeps, channelsFirst, x, epilogue, layouts), operands, y));
+        KernelSpec spec = new DirectConvolution(filters, sweeps, channelsFirst, x, epilogue, layouts);
+        return site.submit(KernelCall.of(spec, operands, y)
+                .with(line ? Map.of(LENGTH, passes.getFirst().length()) : Map.of()));
     }
 
     private static boolean depthwise(FilterLayout filters) {
         return filters.groups() > 1 && filters.channels() == 1 && filters.outputs() == filters.groups();
+    }
+
+    private boolean line() {
+        return sweeps.getFirst().isOpen();
     }
 
     private long outputsOfGroup() {
@@ -129,7 +144,7 @@ record DirectConvolution(
     /** Where vectors run across a group's outputs, all positions are one axis, so that short rows waste no registers. */
     private boolean joinsPositions() {
         return (channelsFirst ? outputsOfGroup() >= FEWEST_FOR_VECTORS : !depthwise(filters))
-                && Shapes.count(WindowAxis.positions(sweeps)).value() <= Integer.MAX_VALUE;
+                && (line() || Shapes.count(WindowAxis.positions(sweeps)).value() <= Integer.MAX_VALUE);
     }
 
     /** Returns the result's axes, in the order of memory. */
@@ -142,8 +157,7 @@ record DirectConvolution(
             outputs.add(Axis.of("o", outputsOfGroup()));
         }
         List<Axis> positions = joinsPositions()
-                ? List.of(
-                        Axis.of("p", Shapes.count(WindowAxis.positions(sweeps)).value()))
+                ? List.of(WindowAxis.axis("p", Shapes.count(WindowAxis.positions(sweeps))))
                 : WindowAxis.axes("out", sweeps, WindowAxis::positions);
         return Stream.of(
                         List.of(Axis.dynamic("n")),
@@ -161,7 +175,7 @@ record DirectConvolution(
     @Override
     public Map<String, String> dimensions() {
         int wide = 0;
-        while (wide < sweeps.size() - 1 && sweeps.get(wide).positions() == 1) {
+        while (wide < sweeps.size() - 1 && sweeps.get(wide).positions().is(1)) {
             wide++;
         }
         return Convolve.dimensions(
@@ -229,11 +243,11 @@ record DirectConvolution(
             Expr place = inner == 1 ? axis("p") : axis("p").div((int) inner);
             return dimension == 0
                     ? place
-                    : place.mod((int) sweeps.get(dimension).positions());
+                    : place.mod((int) sweeps.get(dimension).positions().value());
         }
 
         private Expr overTaps() {
-            List<Axis> taps = WindowAxis.axes("tap", sweeps, WindowAxis::size);
+            List<Axis> taps = WindowAxis.taps(sweeps);
             List<Expr> places = new ArrayList<>();
             Expr term = Expr.of(0);
             for (int d = 0; d < sweeps.size(); d++) {
@@ -241,7 +255,7 @@ record DirectConvolution(
                 term = term.mul(sweeps.get(d).size()).add(taps.get(d));
             }
             Expr pixel = pixel(places, axis("g"));
-            Expr weight = weight(term, axis("g"));
+            Expr weight = filters.weight(term, axis("g"));
             return WindowAxis.fold(taps, Expr.of(0f), sum -> Expr.fma(pixel, weight, sum));
         }
 
@@ -271,7 +285,7 @@ record DirectConvolution(
                 channel = run.mod(length / joined);
             }
             Expr pixel = pixel(places, channel);
-            Expr weight = weight(
+            Expr weight = filters.weight(
                     tap.mul(length).add(run),
                     grouped ? axis("g").mul((int) spec.outputsOfGroup()).add(axis("o")) : axis("o"));
             Axis block = Reductions.blocks(run, Reductions.BLOCK);
@@ -281,38 +295,38 @@ record DirectConvolution(
             return WindowAxis.fold(Axes.append(taps, block), Expr.of(0f), total -> total.add(part));
         }
 
-        private Expr weight(Expr term, Expr output) {
-            Axis terms = Axis.of("term", filters.taps() * filters.channels());
-            if (filters.groups() > 1) {
-                return Input.of("w", filters.type(), List.of(terms, Axis.of("output", filters.outputs())))
-                        .at(term, output);
-            }
-            Axis panels = Axis.of("panel", Math.ceilDiv(filters.outputs(), Linear.panel(filters.type())));
-            return Linear.weight(Linear.panels(filters.type(), panels, terms), output, term);
-        }
-
         /** Returns an element of the padded image. With the channels last, {@code channel} may run on into the next pixels. */
         private Expr pixel(List<Expr> places, Expr channel) {
             Axis n = axes.getFirst();
             Axis c = Axis.of("c", filters.channels() * filters.groups());
-            List<Axis> own = WindowAxis.axes("in", sweeps, WindowAxis::length);
+            List<Axis> own = spec.line()
+                    ? new ArrayList<>(List.of(Axis.of("in1", Param.i32(LENGTH))))
+                    : WindowAxis.axes("in", sweeps, WindowAxis::length);
             if (spec.channelsFirst()) {
                 return planarPixel(
                         spec.x().input("x", Axes.append(List.of(n, c), own.toArray(new Axis[0]))), c, places, channel);
             }
             List<Expr> index = new ArrayList<>(places);
             index.addFirst(n);
+            if (spec.line()) {
+                index.add(index.removeLast().sub(sweeps.getFirst().before()));
+            }
             if (depthwise(filters)) {
                 own.add(c);
                 index.add(channel);
             } else {
                 int channels = (int) (filters.channels() * filters.groups());
-                own.set(
-                        own.size() - 1,
-                        Axis.of("in" + own.size(), sweeps.getLast().length() * channels));
+                String name = "in" + own.size();
+                Expr length = own.removeLast().extent();
+                own.add(
+                        spec.line()
+                                ? Axis.of(name, length.mul(channels))
+                                : Axis.of(name, sweeps.getLast().length().value() * channels));
                 index.add(index.removeLast().mul(channels).add(channel));
             }
-            return spec.x().input("x", Axes.between(n, own)).at(index.toArray(new Expr[0]));
+            Input image = spec.x().input("x", Axes.between(n, own));
+            Expr[] place = index.toArray(new Expr[0]);
+            return WindowAxis.anyPadded(sweeps) ? image.atOr(Expr.of(0f), place) : image.at(place);
         }
 
         private Expr planarPixel(Input image, Axis c, List<Expr> places, Expr channel) {
@@ -323,9 +337,15 @@ record DirectConvolution(
             } else if (!staged) {
                 return padded(image, index);
             }
-            List<Axis> band = Axes.append(
-                    List.of(n, c),
-                    WindowAxis.axes("padded", sweeps, WindowAxis::covered).toArray(new Axis[0]));
+            List<Axis> band = new ArrayList<>(List.of(n, c));
+            if (spec.line()) {
+                WindowAxis sweep = sweeps.getFirst();
+                Expr last = axis(spec.joinsPositions() ? "p" : "out1").extent().sub(1);
+                band.add(Axis.of(
+                        "padded1", sweep.tap(last, Expr.of(sweep.size() - 1)).add(1)));
+            } else {
+                band.addAll(WindowAxis.axes("padded", sweeps, WindowAxis::covered));
+            }
             return Stage.of("band", band, padded(image, Axes.index(band))).at(index);
         }
 

@@ -5,6 +5,7 @@ import static dev.isomer.tensor.memory.View.invalid;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Input;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Convolution;
@@ -95,6 +96,17 @@ public record FilterLayout(
             return new long[] {patch * patch, panels, channels, lanes};
         }
         return groups == 1 ? new long[] {panels, taps() * channels, lanes} : new long[] {taps() * channels, outputs};
+    }
+
+    /** Returns one term of one output's filter, from the input {@code w} of a direct convolution. */
+    Expr weight(Expr term, Expr output) {
+        Axis terms = Axis.of("term", taps() * channels);
+        if (groups > 1) {
+            return Input.of("w", type, List.of(terms, Axis.of("output", outputs)))
+                    .at(term, output);
+        }
+        Axis panels = Axis.of("panel", Math.ceilDiv(outputs, Linear.panel(type)));
+        return Linear.weight(Linear.panels(type, panels, terms), output, term);
     }
 
     /** Returns whether a matrix that was packed for {@link Linear} lies this way already. */

@@ -20,6 +20,7 @@ import dev.isomer.tensor.Window;
 import dev.isomer.tensor.ir.GraphNode;
 import dev.isomer.tensor.ir.GraphValue;
 import dev.isomer.tensor.kernel.Pointwise;
+import dev.isomer.tensor.sizes.Size;
 import java.lang.reflect.RecordComponent;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -125,7 +126,7 @@ public final class StoredOptions {
             case "Extent" ->
                 new Resampling.Extent(
                         a.integer(),
-                        a.next(Long.class),
+                        size(a.next(Object.class)),
                         a.next(Double.class),
                         a.next(Double.class),
                         a.next(Double.class));
@@ -177,11 +178,20 @@ public final class StoredOptions {
         return spans.stream().mapToInt(part).toArray();
     }
 
+    /** A size that is stored may be a plain number. */
+    private static Size size(Object stored) {
+        return switch (stored) {
+            case Size size -> size;
+            case Long number -> Size.constant(number);
+            default -> throw malformed("a size is " + stored);
+        };
+    }
+
     private static Resampling resampling(StoredAttributes a) {
         Resampling how = Resampling.of(a.choice(Resampling.Interpolation.values()));
         for (Resampling.Extent extent : a.list(Resampling.Extent.class)) {
             how = extent.scale() == 0
-                    ? how.withSize(extent.dimension(), extent.size())
+                    ? how.withSize(extent.dimension(), extent.size().value())
                     : how.withSize(extent.dimension(), extent.size(), extent.scale());
             how = how.withCrop(extent.dimension(), extent.from(), extent.to());
         }

@@ -9,72 +9,77 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Window;
 import dev.isomer.tensor.memory.TensorType;
-import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.ToLongFunction;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /**
- * A window's passage along one dimension of an input with {@code length} elements.
+ * A window's passage along one dimension of an input with {@code length} elements. An image's extents are constants. Those of a
+ * line, which is what a convolution in one dimension passes along, may be symbolic, and are never compiled in.
  *
  * @param before the padding before the input, which is negative where the passage starts inside it
  * @param after the padding that was asked for after it; the last position may reach further
  */
-record WindowAxis(long length, int size, int stride, int dilation, int before, int after, long positions) {
+record WindowAxis(Size length, int size, int stride, int dilation, int before, int after, Size positions) {
     private static final List<String> DIMENSIONS = List.of("length", "height, width", "depth, height, width");
+    private static final Size OPEN = Size.symbol("open", Size.UNBOUNDED);
+    private static final Size LONGEST = Size.constant(Integer.MAX_VALUE);
 
     /** Returns a passage for each dimension of {@code [batch, channels, …]} after the first two. */
-    static List<WindowAxis> over(String op, TensorType x, Window window) {
+    static List<WindowAxis> over(String op, TensorType x, Window window, boolean line) {
         List<WindowAxis> sweeps = new ArrayList<>();
         for (Window.Span span : window.spans()) {
-            long length = length(op, x, window, sweeps.size());
+            Size length = length(op, x, window, sweeps.size(), line);
             int before = span.paddingBefore();
-            long room = length + before + span.paddingAfter() - reach(span.size(), span.dilation());
-            long positions = Math.floorDiv(room, span.stride()) + 1;
-            if (window.ceilMode() && room % span.stride() != 0 && positions * span.stride() < length + before) {
-                positions++;
+            Size room = length.plus(before + span.paddingAfter() - span.reach());
+            Size positions = room.div(span.stride()).plus(1);
+            if (window.ceilMode()
+                    && room.value() % span.stride() != 0
+                    && positions.value() * span.stride() < length.value() + before) {
+                positions = positions.plus(1);
             }
-            if (positions < 1) {
+            if (positions.isAtMost(Size.ZERO)) {
                 throw invalid(op + ": the window " + window + " is larger than " + x + " with its padding");
             }
             sweeps.add(new WindowAxis(
                             length, span.size(), span.stride(), span.dilation(), before, span.paddingAfter(), positions)
-                    .checked(op, x));
+                    .checked(op, x, line));
         }
         return sweeps;
     }
 
     /** Returns the passages of a transposed convolution, which are over the input with zeros between its elements. */
-    static List<WindowAxis> transposed(String op, TensorType x, Window window, List<Integer> outputPadding) {
+    static List<WindowAxis> transposed(
+            String op, TensorType x, Window window, List<Integer> outputPadding, boolean line) {
         List<WindowAxis> sweeps = new ArrayList<>();
         for (Window.Span span : window.spans()) {
-            long length = length(op, x, window, sweeps.size());
-            long reach = reach(span.size(), span.dilation());
-            long whole = (length - 1) * span.stride() + reach + outputPadding.get(sweeps.size());
-            long positions = whole - span.paddingBefore() - span.paddingAfter();
-            if (positions < 1) {
+            Size length = length(op, x, window, sweeps.size(), line);
+            Size whole = length.plus(-1).times(span.stride()).plus(span.reach() + outputPadding.get(sweeps.size()));
+            Size positions = whole.plus(-span.paddingBefore() - span.paddingAfter());
+            if (positions.isAtMost(Size.ZERO)) {
                 throw invalid(op + ": the padding of the window " + window + " leaves nothing of " + x);
             }
-            int before = (int) (reach - 1 - span.paddingBefore());
-            sweeps.add(new WindowAxis(length, span.size(), 1, span.dilation(), before, 0, positions).checked(op, x));
+            int before = (int) (span.reach() - 1 - span.paddingBefore());
+            sweeps.add(
+                    new WindowAxis(length, span.size(), 1, span.dilation(), before, 0, positions).checked(op, x, line));
         }
         return sweeps;
     }
 
-    private static long length(String op, TensorType x, Window window, int dimension) {
+    private static Size length(String op, TensorType x, Window window, int dimension, boolean line) {
         int count = window.spans().size();
-        if (x.rank() != 2 + count || x.dim(2 + dimension).value() == 0) {
+        if (x.rank() != 2 + count || x.dim(2 + dimension).isEqualTo(Size.ZERO)) {
             throw invalid(op + " with this window takes [batch, channels, " + DIMENSIONS.get(count - 1)
                     + "] with at least one position, but got " + x);
         }
-        return x.dim(2 + dimension).value();
+        return line ? x.dim(2) : Size.constant(x.dim(2 + dimension).value());
     }
 
-    /** Kernels compute indices in 32 bits. */
-    private WindowAxis checked(String op, TensorType x) {
-        if (covered() > Integer.MAX_VALUE) {
+    /** Kernels compute indices in 32 bits. That of a line runs over its channels too. */
+    private WindowAxis checked(String op, TensorType x, boolean line) {
+        if (!covered().isAtMost(LONGEST) || (line && !covered().times(x.dim(1)).isAtMost(LONGEST))) {
             throw new IsomerException(
                     Reason.TOO_LONG,
                     op + ": a dimension of " + x + " has over " + Integer.MAX_VALUE + " elements with its padding");
@@ -83,12 +88,21 @@ record WindowAxis(long length, int size, int stride, int dilation, int before, i
     }
 
     /** Returns the passage of a window of one element. */
-    static WindowAxis line(long length) {
+    static WindowAxis single(Size length) {
         return new WindowAxis(length, 1, 1, 1, 0, 0, length);
     }
 
+    /** Returns a line's passage as a kernel knows it, which is the same for every length. */
+    WindowAxis open() {
+        return new WindowAxis(OPEN, size, stride, dilation, before, after, OPEN);
+    }
+
+    boolean isOpen() {
+        return length.is(OPEN);
+    }
+
     static Size[] positions(List<WindowAxis> sweeps) {
-        return Shapes.of(sweeps.stream().mapToLong(WindowAxis::positions).toArray());
+        return sweeps.stream().map(WindowAxis::positions).toArray(Size[]::new);
     }
 
     static boolean anyPadded(List<WindowAxis> sweeps) {
@@ -96,10 +110,19 @@ record WindowAxis(long length, int size, int stride, int dilation, int before, i
     }
 
     /** Returns an axis for each passage, numbered from 1. */
-    static List<Axis> axes(String prefix, List<WindowAxis> sweeps, ToLongFunction<WindowAxis> extent) {
+    static List<Axis> axes(String prefix, List<WindowAxis> sweeps, Function<WindowAxis, Size> extent) {
         List<Axis> axes = new ArrayList<>();
-        sweeps.forEach(sweep -> axes.add(Axis.of(prefix + (axes.size() + 1), extent.applyAsLong(sweep))));
+        sweeps.forEach(sweep -> axes.add(axis(prefix + (axes.size() + 1), extent.apply(sweep))));
         return axes;
+    }
+
+    /** Returns an axis whose extent is compiled in if it is a constant. */
+    static Axis axis(String name, Size extent) {
+        return extent.isConstant() ? Axis.of(name, extent.value()) : Axis.dynamic(name);
+    }
+
+    static List<Axis> taps(List<WindowAxis> sweeps) {
+        return axes("tap", sweeps, sweep -> Size.constant(sweep.size()));
     }
 
     /** Folds over several axes, the last the fastest. */
@@ -109,17 +132,13 @@ record WindowAxis(long length, int size, int stride, int dilation, int before, i
                 : Range.of(axes.getFirst()).fold(start, held -> fold(axes.subList(1, axes.size()), held, update));
     }
 
-    private static long reach(int size, int dilation) {
-        return (size - 1L) * dilation + 1;
-    }
-
     /** Returns how much of the padded input the window passes over. */
-    long covered() {
-        return (positions - 1) * stride + reach(size, dilation);
+    Size covered() {
+        return positions.plus(-1).times(stride).plus((size - 1L) * dilation + 1);
     }
 
     boolean padded() {
-        return before > 0 || covered() > length;
+        return before > 0 || (length.isConstant() ? covered().value() > length.value() : after > 0);
     }
 
     /** Returns whether each position reads just the element with its own index. */
@@ -133,7 +152,7 @@ record WindowAxis(long length, int size, int stride, int dilation, int before, i
     }
 
     WindowAxis withPositions(long count) {
-        return new WindowAxis(length, size, stride, dilation, before, after, count);
+        return new WindowAxis(length, size, stride, dilation, before, after, Size.constant(count));
     }
 
     /** Returns the same passage over an input that holds the padding. */

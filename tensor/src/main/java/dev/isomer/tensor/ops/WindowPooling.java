@@ -57,7 +57,7 @@ public record WindowPooling(@Nullable Averaging average, Window window) implemen
         if (average != null) {
             ShapeRules.requireFloats(name(), x);
         }
-        Size[] positions = WindowAxis.positions(WindowAxis.over(name(), x, window));
+        Size[] positions = WindowAxis.positions(WindowAxis.over(name(), x, window, false));
         return TensorType.of(
                 x.element().scalarType().elementType(), Shapes.ending(x.shape(), positions.length, positions));
     }
@@ -74,7 +74,7 @@ public record WindowPooling(@Nullable Averaging average, Window window) implemen
                 average,
                 Layout.of(image, x.rank() - 1),
                 x.shape(1),
-                WindowAxis.over(name(), x.signature(), window),
+                WindowAxis.over(name(), x.signature(), window, false),
                 Arrays.stream(order).boxed().toList());
         return site.submit(KernelCall.of(spec, Map.of("x", image, "y", y), y)).permuted(Shapes.inverse(order));
     }
@@ -115,7 +115,7 @@ public record WindowPooling(@Nullable Averaging average, Window window) implemen
         public Algorithm algorithm() {
             List<Axis> leading = List.of(Axis.dynamic("n"), Axis.of("c", channels));
             List<Axis> positions = WindowAxis.axes("out", sweeps, WindowAxis::positions);
-            List<Axis> taps = WindowAxis.axes("tap", sweeps, WindowAxis::size);
+            List<Axis> taps = WindowAxis.taps(sweeps);
             List<Expr> places = new ArrayList<>();
             for (int d = 0; d < sweeps.size(); d++) {
                 WindowAxis sweep = sweeps.get(d);
@@ -156,7 +156,7 @@ public record WindowPooling(@Nullable Averaging average, Window window) implemen
             for (int d = 0; d < sweeps.size(); d++) {
                 WindowAxis sweep = sweeps.get(d);
                 long from = average.countsPadding() ? 0 : sweep.before();
-                long to = sweep.before() + sweep.length() + (average.countsPadding() ? sweep.after() : 0);
+                long to = sweep.before() + sweep.length().value() + (average.countsPadding() ? sweep.after() : 0);
                 Expr inside = tapsBefore(sweep, positions.get(d), to).sub(tapsBefore(sweep, positions.get(d), from));
                 count = count.mul(sweep.padded() ? inside : Expr.of(sweep.size()));
             }
@@ -165,7 +165,8 @@ public record WindowPooling(@Nullable Averaging average, Window window) implemen
 
         /** Returns how many taps at a position come before an index of the padded input. */
         private static Expr tapsBefore(WindowAxis sweep, Axis position, long index) {
-            Expr last = Expr.of((int) Math.min(index, sweep.covered()) - 1).sub(position.mul(sweep.stride()));
+            Expr last =
+                    Expr.of((int) Math.min(index, sweep.covered().value()) - 1).sub(position.mul(sweep.stride()));
             return last.div(sweep.dilation()).add(1).max(0).min(sweep.size());
         }
     }

@@ -128,8 +128,8 @@ record Winograd(int tile) {
 
     /** Convolves {@code [batch, height, width, channels]}. The result has whole tiles, so it may have extra positions. */
     View convolve(Site site, View x, View w, long outputs, List<WindowAxis> sweeps) {
-        long down = Math.ceilDiv(sweeps.getFirst().positions(), tile);
-        long across = Math.ceilDiv(sweeps.getLast().positions(), tile);
+        long down = Math.ceilDiv(sweeps.getFirst().positions().value(), tile);
+        long across = Math.ceilDiv(sweeps.getLast().positions().value(), tile);
         long channels = x.shape(3);
         Size batch = x.dim(0);
         // One image has few tiles, and a product that knows how many fits its registers to them.

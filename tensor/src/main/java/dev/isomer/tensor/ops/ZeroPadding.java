@@ -26,16 +26,19 @@ import java.util.Map;
 record ZeroPadding(Layout x, long channels, List<WindowAxis> sweeps, List<Integer> spacing) implements KernelSpec {
     /** Pads {@code [batch, positions…, channels]}. */
     static View apply(Site site, View x, List<WindowAxis> sweeps) {
-        return apply(site, x, sweeps, Collections.nCopies(sweeps.size(), 1));
+        return apply(site, x, sweeps, Collections.nCopies(sweeps.size(), 1), false);
     }
 
-    static View apply(Site site, View x, List<WindowAxis> sweeps, List<Integer> spacing) {
+    static View apply(Site site, View x, List<WindowAxis> sweeps, List<Integer> spacing, boolean line) {
         Size[] shape = x.extents();
         for (int d = 0; d < sweeps.size(); d++) {
-            shape[d + 1] = Size.constant(sweeps.get(d).covered());
+            shape[d + 1] = sweeps.get(d).covered();
         }
         View y = site.temporary(TensorType.of(ElementType.F32, Shapes.checked(shape)));
-        ZeroPadding spec = new ZeroPadding(Layout.of(x, x.rank() - 1), x.shape(-1), sweeps, spacing);
+        ZeroPadding spec = line
+                ? new ZeroPadding(
+                        Layout.of(x, 1), x.shape(-1), List.of(sweeps.getFirst().open()), spacing)
+                : new ZeroPadding(Layout.of(x, x.rank() - 1), x.shape(-1), sweeps, spacing);
         return site.intermediates().submit(KernelCall.of(spec, Map.of("x", x, "y", y), y));
     }
 

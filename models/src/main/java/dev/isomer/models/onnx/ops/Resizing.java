@@ -12,6 +12,9 @@ import java.util.stream.IntStream;
 
 /** Resampling. */
 final class Resizing extends OnnxNode {
+    /** Up to this length, the two roundings in a float's product with a reciprocal cannot reach the next whole number. */
+    private static final int EXACT = 1 << 22;
+
     Resizing(OnnxNode node) {
         super(node);
     }
@@ -63,10 +66,10 @@ final class Resizing extends OnnxNode {
             if (kept && !crops) {
                 continue;
             }
-            long length = x.shape(axes[i]);
+            Dim length = x.dim(axes[i]);
             double factor = scaled ? factors[i] : stretches ? ratio(sizes.get(i), axes[i]) : ratio(sizes, axes);
-            // A product in floats is what exporters expect: 10 × 0.7f is 7, and not just below.
-            long count = scaled ? (long) ((float) length * factors[i]) : (long) (factor * (double) length + 0.5);
+            Dim count =
+                    scaled ? scaled(length, factors[i]) : ZERO.plus((long) (factor * (double) length.value() + 0.5));
             if (old && factor < 1 && plain.interpolation() == Interpolation.NEAREST) {
                 x = ops.resize(x, plain.withNearestMode(NearestMode.CEIL).withSize(axes[i], count, factor));
             } else if (crops || factor != 1) {
@@ -75,6 +78,19 @@ final class Resizing extends OnnxNode {
             }
         }
         return options.extents().isEmpty() ? x : ops.resize(x, options);
+    }
+
+    /** Multiplies in floats, as exporters expect: 10 × 0.7f is 7, and not just below. A whole factor or divisor keeps a length symbolic. */
+    private static Dim scaled(Dim length, float factor) {
+        long divisor = Math.round(1.0 / factor);
+        boolean multiplies = factor >= 1 && factor <= EXACT && factor == Math.rint(factor);
+        boolean divides = divisor > 1 && factor == 1f / divisor && (double) factor * (double) divisor >= 1;
+        if (multiplies && length.times((long) factor).isAtMost(Dim.of(4 * EXACT))) {
+            return length.times((long) factor);
+        } else if (divides && length.isAtMost(Dim.of(EXACT))) {
+            return length.div(divisor);
+        }
+        return ZERO.plus((long) ((float) length.value() * factor));
     }
 
     private double ratio(Dim size, int axis) {

@@ -86,7 +86,8 @@ final class Windowing extends OnnxNode {
         int[] pads = numbers("pads", 2 * window.spans().size(), 0);
         for (int d = 0; d < pads.length / 2 && !choice("auto_pad").equals("NOTSET"); d++) {
             Window.Span span = window.spans().get(d);
-            long missing = span.reach() - 1 - Math.floorMod(length(window, d) - 1, span.stride());
+            long missing =
+                    span.reach() - 1 - (span.stride() == 1 ? 0 : Math.floorMod(length(window, d) - 1, span.stride()));
             split(pads, d, choice("auto_pad").equals("VALID") ? 0 : missing);
         }
         return with(window, pads);
@@ -100,8 +101,8 @@ final class Windowing extends OnnxNode {
         boolean fitted = has("output_shape") || choice("auto_pad").startsWith("SAME");
         for (int d = 0; d < extra.length && fitted; d++) {
             Window.Span span = window.spans().get(d);
-            long spread = length(window, d) * span.stride();
-            long excess = spread - span.stride() + span.reach() + extra[d] - (has("output_shape") ? wanted[d] : spread);
+            long beyond = has("output_shape") ? length(window, d) * span.stride() - wanted[d] : 0;
+            long excess = beyond - span.stride() + span.reach() + extra[d];
             split(pads, d, excess);
             extra[d] += (int) Math.max(0, -excess);
         }
