@@ -79,6 +79,7 @@
                     <include>**/architectures.jsonl</include>
                     <include>**/embeddings.jsonl</include>
                     <include>**/classifications.jsonl</include>
+                    <include>**/transcripts.jsonl</include>
                   </includes>
                 </configuration>
               </execution>

@@ -7,6 +7,7 @@ import dev.isomer.models.EncoderBuilder;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.Transcriber;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
@@ -137,6 +138,7 @@ final class CompileCommand implements Runnable {
             }
             case RERANKING -> compile(Reranker.builder(), context, bar, file);
             case CLASSIFICATION -> compile(Classifier.builder(), context, bar, file);
+            case TRANSCRIPTION -> compile(Transcriber.builder(), context, bar, file);
         }
         return kind;
     }

@@ -19,6 +19,7 @@ class WrongJobTest {
             "Embedder", model -> Embedder.load(model).close(),
             "Reranker", model -> Reranker.load(model).close(),
             "Classifier", model -> Classifier.load(model).close(),
+            "Transcriber", model -> Transcriber.load(model).close(),
             "TextModel", model -> TextModel.load(model).close());
 
     @TempDir
@@ -55,6 +56,11 @@ class WrongJobTest {
             Files.writeString(config, Files.readString(config).replace("BertForSequenceClassification", architecture));
         }
         assertOnlyFor(right, model);
+    }
+
+    @Test
+    void whisperTellsByItsType() {
+        assertOnlyFor("Transcriber", SeededWhisper.write(folder));
     }
 
     @Test

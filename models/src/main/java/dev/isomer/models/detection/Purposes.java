@@ -4,6 +4,7 @@ import static dev.isomer.models.saved.ModelKind.CLASSIFICATION;
 import static dev.isomer.models.saved.ModelKind.EMBEDDING;
 import static dev.isomer.models.saved.ModelKind.LANGUAGE;
 import static dev.isomer.models.saved.ModelKind.RERANKING;
+import static dev.isomer.models.saved.ModelKind.TRANSCRIPTION;
 
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.formats.json.Json;
@@ -65,6 +66,9 @@ public final class Purposes {
     /** Goes by the class that transformers names in {@code config.json}. */
     public static Optional<Purpose> ofConfig(JsonObject config) {
         String type = config.string("model_type", "");
+        if (type.equals("whisper")) {
+            return Optional.of(Purpose.of("its model_type is " + type, TRANSCRIPTION));
+        }
         for (String name : config.has("architectures") ? config.strings("architectures") : List.<String>of()) {
             String evidence = "its architecture is " + name;
             if (name.endsWith("ForSequenceClassification")) {

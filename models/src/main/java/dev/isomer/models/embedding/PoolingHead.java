@@ -170,7 +170,7 @@ final class PoolingHead implements Head, AutoCloseable {
         SavedTensors saved = new SavedTensors(loaded.store(), savedAs);
         try (Safetensors file = saved.safetensors(() -> loader.dense(layers.size(), folder, savedAs))) {
             WeightSlab weights =
-                    new WeightSlab(loader.context(), file.names(), file::tensor, saved, _ -> false, _ -> false);
+                    new WeightSlab(loader.context(), file.names(), file::tensor, saved, _ -> false, _ -> false, false);
             slabs.add(weights);
             Projection linear = new Projection(
                     weights.matrix("linear.weight", width, inputs),

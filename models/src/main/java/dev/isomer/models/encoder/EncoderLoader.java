@@ -8,6 +8,7 @@ import dev.isomer.models.detection.Purposes;
 import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.models.weights.Parameters;
+import dev.isomer.models.weights.TensorNames;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.json.JsonObject;
@@ -18,9 +19,12 @@ import dev.isomer.text.tokenizer.TokenizerTables;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -213,6 +217,16 @@ public final class EncoderLoader {
                 parts.settings(MODULE_SETTINGS),
                 parts.settings(ModelParts.TOKENIZER_CONFIG),
                 options.maxTokens());
+        return keepMaxTokens(most);
+    }
+
+    /** Does so for a model whose limit is {@code otherwise}, unless the user has set one now or when it was saved. */
+    public int statedMaxTokens(int otherwise) {
+        return keepMaxTokens(Objects.requireNonNullElse(
+                options.maxTokens(), parts.settings(MODULE_SETTINGS).integer("max_seq_length", otherwise)));
+    }
+
+    private int keepMaxTokens(int most) {
         Map<String, @Nullable Object> kept =
                 new TreeMap<>(parts.settings(MODULE_SETTINGS).asMap());
         kept.put("max_seq_length", most);
@@ -271,6 +285,27 @@ public final class EncoderLoader {
         }
         resources.add(encoder::close);
         return encoder;
+    }
+
+    /** Returns what {@code model} makes of the safetensors, for a job with a network of its own. Other weights are refused. */
+    public <M> M safetensors(Function<Safetensors, M> model) {
+        if (onnx.isPresent() || gguf != null) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    "A " + job.noun + " needs safetensors, but " + parts.given().name() + " is "
+                            + (gguf != null ? "a GGUF file." : "an ONNX export."));
+        }
+        Path path = files.addSafetensors("", parts.safetensors());
+        try (Safetensors file = new SavedTensors(store, "").safetensors(() -> Safetensors.open(path))) {
+            return model.apply(file);
+        }
+    }
+
+    /** Makes room for some tensors of that file, which are freed with the model. */
+    public Parameters parameters(Safetensors file, Set<String> used, TensorNames names, Predicate<String> biased) {
+        Parameters weights = new Parameters(context, file, new SavedTensors(store, ""), used, names, biased);
+        resources.add(weights::close);
+        return weights;
     }
 
     /** Opens the weights of a Dense module, by its place after the pooling. A saved folder has them after {@code prefix}. */

@@ -6,7 +6,8 @@ import dev.isomer.models.saved.ModelKind;
 public enum Job {
     EMBED(ModelKind.EMBEDDING, "embedder", "embedding"),
     RERANK(ModelKind.RERANKING, "reranker", "reranking"),
-    CLASSIFY(ModelKind.CLASSIFICATION, "classifier", "classifying");
+    CLASSIFY(ModelKind.CLASSIFICATION, "classifier", "classifying"),
+    TRANSCRIBE(ModelKind.TRANSCRIPTION, "transcriber", "transcribing");
 
     final ModelKind kind;
 

@@ -56,7 +56,8 @@ public final class Parameters implements AutoCloseable {
                 file::tensor,
                 saved,
                 names::transposed,
-                name -> saved.store().isInt8() && names.inLayer(name));
+                name -> saved.store().isInt8() && names.inLayer(name),
+                names.widenedHalves());
         this.scope = "";
         this.matrices = new HashMap<>();
     }

@@ -31,6 +31,7 @@ public final class TensorNames {
     private boolean gainsLessOne;
     private boolean gammaAndBeta;
     private boolean interleavedGates;
+    private boolean widenedHalves;
 
     private TensorNames(String prefix, String layers) {
         this.prefix = prefix;
@@ -61,6 +62,7 @@ public final class TensorNames {
         copy.gainsLessOne = gainsLessOne;
         copy.gammaAndBeta = gammaAndBeta;
         copy.interleavedGates = interleavedGates;
+        copy.widenedHalves = widenedHalves;
         change.accept(copy);
         return copy;
     }
@@ -111,6 +113,11 @@ public final class TensorNames {
     /** Says that the rows of experts' fused gate and up projections alternate. Otherwise the gate's come first. */
     public TensorNames withInterleavedGates() {
         return changed(copy -> copy.interleavedGates = true);
+    }
+
+    /** Says that a matrix of F32 may hold only values of F16. One that does is packed as F16, which changes no result. */
+    public TensorNames withWidenedHalves() {
+        return changed(copy -> copy.widenedHalves = true);
     }
 
     /** Returns whether a stored tensor belongs to a layer. */
@@ -168,6 +175,10 @@ public final class TensorNames {
 
     boolean interleavedGates() {
         return interleavedGates;
+    }
+
+    boolean widenedHalves() {
+        return widenedHalves;
     }
 
     boolean gainsLessOne() {

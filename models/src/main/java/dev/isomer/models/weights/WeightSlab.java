@@ -17,8 +17,10 @@ import dev.isomer.tensor.Weights;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -62,6 +64,8 @@ public final class WeightSlab implements AutoCloseable {
     private final SavedTensors saved;
     private final Predicate<String> transposed;
     private final Predicate<String> rounded;
+    private final boolean halving;
+    private final Map<String, Boolean> exactAsHalves = new HashMap<>();
     private final Set<String> unread;
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private final LoadQueue loading = new LoadQueue();
@@ -77,6 +81,7 @@ public final class WeightSlab implements AutoCloseable {
      *
      * @param transposed tells the matrices that are stored as {@code [inputs, outputs]}
      * @param rounded tells the matrices that are packed as {@link WeightFormat#INT8}, unless their file has them quantized
+     * @param halving whether the other matrices are packed as F16 where that is {@linkplain WidenedHalves exact}
      */
     public WeightSlab(
             Context context,
@@ -84,7 +89,9 @@ public final class WeightSlab implements AutoCloseable {
             Function<String, StoredTensor> file,
             SavedTensors saved,
             Predicate<String> transposed,
-            Predicate<String> rounded) {
+            Predicate<String> rounded,
+            boolean halving) {
+        this.halving = halving;
         this.context = context;
         this.numbers = new ConstantStore(context, NUMBERS_BYTES);
         this.file = file;
@@ -150,7 +157,13 @@ public final class WeightSlab implements AutoCloseable {
 
     private WeightFormat packedFormat(StoredTensor matrix) {
         WeightFormat stored = format(matrix);
-        return !stored.quantized() && rounded.test(matrix.name()) ? WeightFormat.INT8 : stored;
+        if (!stored.quantized() && rounded.test(matrix.name())) {
+            return WeightFormat.INT8;
+        }
+        boolean halves = halving
+                && stored == WeightFormat.F32
+                && exactAsHalves.computeIfAbsent(matrix.name(), _ -> WidenedHalves.fill(matrix));
+        return halves ? WeightFormat.F16 : stored;
     }
 
     private static long lines(long bytes) {
@@ -351,7 +364,12 @@ public final class WeightSlab implements AutoCloseable {
         long first = 0;
         for (Source source : run) {
             Weights rows = whole.rows(first, first + source.outputs());
-            plan(source.name(), source.bytes(), (part, parts) -> context.pack(rows, source.elements(), part, parts));
+            plan(
+                    source.name(),
+                    source.bytes(),
+                    format == WeightFormat.F16 && source.elements().type() == ElementType.F32
+                            ? WidenedHalves.narrowing(context, rows, source.elements())
+                            : (part, parts) -> context.pack(rows, source.elements(), part, parts));
             packed.add(rows);
             first += source.outputs();
         }
