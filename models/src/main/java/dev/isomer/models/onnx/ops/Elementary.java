@@ -26,6 +26,8 @@ final class Elementary extends OnnxNode {
         table.add("Sin", 7, node -> node.ops.sin(node.angles())).takes(ANY_FLOAT);
         table.add("Cos", 7, node -> node.ops.cos(node.angles())).takes(ANY_FLOAT);
         table.add("Tan", 7, node -> node.ops.tan(node.angles())).takes(ANY_FLOAT);
+        formula(table, "Expm1", 29, Formulas::expm1);
+        formula(table, "Log1p", 29, Formulas::log1p);
         formula(table, "Asin", 7, x -> Functions.atan2(x, Formulas.otherLeg(x)));
         formula(table, "Acos", 7, x -> Functions.atan2(Formulas.otherLeg(x), x));
         formula(table, "Atan", 7, x -> Functions.atan2(x, 1));

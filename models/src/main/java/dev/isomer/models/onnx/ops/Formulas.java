@@ -1,5 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.compiler.Functions;
 import static dev.isomer.compiler.Expr.fma;
 import static dev.isomer.compiler.Expr.select;
 import static dev.isomer.compiler.Functions.exp;
@@ -46,6 +47,11 @@ final class Formulas {
 
     static Expr softplus(Expr x) {
         return x.max(0).add(log1p(exp(x.abs().neg())));
+    }
+
+    /** Returns log(eᵃ + eᵇ). Two equal infinities have no difference. */
+    static Expr logAddExp(Expr a, Expr b) {
+        return a.max(b).add(log1p(exp(select(a.eq(b), 0, a.sub(b).abs().neg()))));
     }
 
     static Expr tanh(Expr x) {

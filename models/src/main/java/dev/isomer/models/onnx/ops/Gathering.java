@@ -1,5 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
+import static dev.isomer.compiler.Expr.select;
+import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
@@ -29,6 +31,11 @@ final class Gathering extends OnnxNode {
         table.add("ScatterND", 11, Gathering::scatterNd)
                 .takes(ANY, INDEX, LIKE_FIRST)
                 .choice("reduction", reductions);
+        table.add("TensorScatter", 24, Gathering::writeCache)
+                .takes(ANY, LIKE_FIRST, INDEX.optional())
+                .reads("axis")
+                .choice("mode", "linear", "circular");
+        table.add("ReverseSequence", 10, Gathering::reverse).takes(ANY, INDEX).reads("batch_axis", "time_axis");
         table.add("OneHot", 11, Gathering::oneHot)
                 .takes(NUMBER, NUMBER.decidesShape(), ANY)
                 .reads("axis")
@@ -99,6 +106,28 @@ final class Gathering extends OnnxNode {
             case "max" -> ScatterMode.MAX;
             default -> ScatterMode.REPLACE;
         };
+    }
+
+    private Tensor writeCache() {
+        Tensor cache = input(0);
+        int axis = axis(-2);
+        require(axis > 0 && input(1).rank() == cache.rank(), "it cannot write " + input(1) + " along axis " + axis + " of " + cache);
+        Tensor steps = along(ops.arange(input(1).dim(axis)), input(1), axis);
+        Tensor starts = has(2) ? along(input(2), cache, 0) : Tensor.zeros(ElementType.I32);
+        Tensor places = map(starts, steps, (start, step) -> start.toLong().add(step.toLong()));
+        places = choice("mode").equals("circular") ? ops.remainder(places, ops.vectorOf(List.of(cache.dim(axis)))) : places;
+        return ops.putAlongAxis(cache, places, input(1), axis, ScatterMode.REPLACE);
+    }
+
+    private Tensor reverse() {
+        Tensor x = input(0);
+        int[] axes = axes(new int[] {integer("time_axis", 0), integer("batch_axis", 1)});
+        Tensor times = along(ops.arange(x.dim(axes[0])), x, axes[0]);
+        Tensor places = map(times, along(input(1), x, axes[1]), (time, length) -> {
+            Expr own = time.to(length.type());
+            return select(own.lt(length), length.sub(own).sub(1), own);
+        });
+        return ops.takeAlongAxis(x, places, axes[0]);
     }
 
     private Tensor oneHot() {

@@ -20,7 +20,7 @@ final class Multiplying extends OnnxNode {
                 .takes(ANY_NUMBER, LIKE_FIRST)
                 .packs(Multiplying::pack);
         table.add("Gemm", 7, Multiplying::gemm)
-                .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+                .takes(NUMBER, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("alpha", "beta", "transA", "transB")
                 .packs(Multiplying::pack);
         table.add("MatMulInteger", 10, Multiplying::integers)
@@ -52,6 +52,9 @@ final class Multiplying extends OnnxNode {
         Tensor product = product(ops, turned(0, "transA"), turned(1, "transB"));
         float alpha = real("alpha", 1);
         float beta = real("beta", 1);
+        if (!type(0).isFloat() && (alpha != 1 || (has(2) && beta != 1))) {
+            throw unsupported("it scales integers");
+        }
         Tensor scaled = alpha == 1 ? product : map(product, x -> x.mul(alpha));
         BinaryOperator<Expr> add = (x, c) -> x.add(beta == 1 ? c : c.mul(beta));
         return has(2) && beta != 0 ? map(scaled, input(2).broadcastTo(product.dims()), add) : scaled;

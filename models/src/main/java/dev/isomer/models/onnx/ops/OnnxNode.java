@@ -1,5 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.tensor.Graph;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
@@ -199,7 +201,7 @@ class OnnxNode extends NodeAttributes {
 
     /** Returns a scalar of the floats in which the first input is computed with. */
     Tensor literal(double value) {
-        return type(0) == DataType.FLOAT64 ? Tensor.copyOf(new double[] {value}) : scalar((float) value);
+        return has(0) && type(0) == DataType.FLOAT64 ? Tensor.copyOf(new double[] {value}) : scalar((float) value);
     }
 
     /** Turns uint32 or uint64, if the first input is, into signed integers that are in the same order, and those back. */
@@ -239,6 +241,19 @@ class OnnxNode extends NodeAttributes {
 
     Tensor convert(Tensor x, ElementType type) {
         return x.type() == type ? x : ops.convert(x, type);
+    }
+
+    /** Returns a tensor in the type that a load of it gives, which has at least 32 bits. */
+    Tensor widened(Tensor x) {
+        return convert(x, x.type().scalarType().elementType());
+    }
+
+    /** Runs an algorithm or adds it to the graph, and returns its outputs in order. */
+    List<Tensor> applied(Algorithm algorithm, Map<String, Tensor> inputs) {
+        Map<String, Tensor> outputs = ops instanceof Context context
+                ? context.run(context.compile(algorithm), inputs)
+                : ((Graph.Scope) ops).apply(algorithm, inputs, Map.of());
+        return algorithm.outputs().stream().map(output -> Objects.requireNonNull(outputs.get(output.name()))).toList();
     }
 
     /** Reshapes, with a copy where a constant's strides need one. */

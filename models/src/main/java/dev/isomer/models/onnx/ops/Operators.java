@@ -28,10 +28,17 @@ public final class Operators {
         Slicing.define(new Section<>(byName, Slicing::new));
         Gathering.define(new Section<>(byName, Gathering::new));
         Reducing.define(new Section<>(byName, Reducing::new));
+        Accumulating.define(new Section<>(byName, Accumulating::new));
         Normalizing.define(new Section<>(byName, Normalizing::new));
         Attending.define(new Section<>(byName, Attending::new));
         Multiplying.define(new Section<>(byName, Multiplying::new));
         Windowing.define(new Section<>(byName, Windowing::new));
+        Unfolding.defineUnfolded(new Section<>(byName, Unfolding::new));
+        Sampling.define(new Section<>(byName, Sampling::new));
+        Einsum.define(new Section<>(byName, Einsum::new));
+        Matrices.define(new Section<>(byName, Matrices::new));
+        LinearAttending.define(new Section<>(byName, LinearAttending::new));
+        Losses.define(new Section<>(byName, Losses::new));
         Resizing.define(new Section<>(byName, Resizing::new));
         Quantizing.define(new Section<>(byName, Quantizing::new));
     }

@@ -12,7 +12,7 @@ import dev.isomer.tensor.TopK;
 import java.util.List;
 import java.util.function.BiFunction;
 
-/** Reductions, running sums, and searches for the greatest or least elements. */
+/** Reductions, and searches for the greatest or least elements. */
 final class Reducing extends OnnxNode {
     /** Reduces at least one axis, as {@link Ops#sum(Tensor, boolean, int...)} does. */
     interface Reduction {
@@ -42,7 +42,6 @@ final class Reducing extends OnnxNode {
                 .takes(ANY_FLOAT);
         table.add("GlobalMaxPool", 1, node -> node.reduce(node.input(0), Ops::max, node.from(2)))
                 .takes(ANY_FLOAT);
-        table.add("CumSum", 11, Reducing::cumulative).takes(ANY_NUMBER, SIZES).reads("exclusive", "reverse");
         for (String name : List.of("ArgMax", "ArgMin")) {
             table.add(name, 1, node -> node.search(name.equals("ArgMax") ? Ops::argmax : Ops::argmin))
                     .takes(ANY_NUMBER)
@@ -91,18 +90,8 @@ final class Reducing extends OnnxNode {
         return type(0) == DataType.BOOL ? map(y, v -> v.gt(0)) : y;
     }
 
-    private Tensor turned(Tensor x, int axis, String attribute) {
-        return flag(attribute, false) ? ops.flip(x, axis) : x;
-    }
-
-    private Tensor cumulative() {
-        var _ = single(1);
-        int axis = axes(integers(1, "axis"))[0];
-        return turned(ops.cumsum(turned(input(0), axis, "reverse"), axis, flag("exclusive", false)), axis, "reverse");
-    }
-
     private Tensor search(Reduction search) {
-        Tensor x = turned(ordered(input(0)), axis(0), "select_last_index");
+        Tensor x = ordered(flag("select_last_index", false) ? ops.flip(input(0), axis(0)) : input(0));
         Tensor found = convert(search.of(ops, x, flag("keepdims", true), axis(0)), ElementType.I64);
         Tensor last = ops.vectorOf(List.of(x.dim(axis(0)).plus(-1)));
         return flag("select_last_index", false) ? ops.subtract(last.reshape(), found) : found;

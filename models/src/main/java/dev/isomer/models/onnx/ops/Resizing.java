@@ -1,5 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Resampling;
 import dev.isomer.tensor.Resampling.Coordinates;
@@ -35,8 +36,8 @@ final class Resizing extends OnnxNode {
 
     private Resampling options(boolean old) {
         Resampling options = Resampling.of(constant("mode", Interpolation.values()));
-        if (options.interpolation() != Interpolation.NEAREST && !type(0).isFloat()) {
-            throw unsupported("it interpolates integers");
+        if (options.interpolation() != Interpolation.NEAREST && (!type(0).isFloat() || type(0) == DataType.FLOAT64)) {
+            throw unsupported("it interpolates " + type(0));
         }
         Coordinates coordinates = constant("coordinate_transformation_mode", Coordinates.values());
         return options.withCoordinates(old ? Coordinates.ASYMMETRIC : coordinates)

@@ -34,6 +34,7 @@ final class Slicing extends OnnxNode {
                 .takes(ANY, list, LIKE_FIRST.optional(), list)
                 .reads("pads", "value")
                 .choice("mode", names(PadMode.values()));
+        table.add("CenterCropPad", 18, Slicing::centre).takes(ANY, SIZES).reads("axes");
         table.add("Tile", 6, node -> node.ops.tile(node.input(0), node.value(1).dims()))
                 .takes(ANY, SIZES);
         table.add("Trilu", 14, Slicing::triangle).takes(ANY, INDEX.optional()).reads("upper");
@@ -114,6 +115,25 @@ final class Slicing extends OnnxNode {
         Tensor value = has(2) ? single(2) : convert(scalar(real("value", 0)), x.type());
         // A float16 that is held in f32 is not rounded here.
         return ops.pad(value.type() == ElementType.F32 ? convert(x, value.type()) : x, before, after, value);
+    }
+
+    /** The odd element of a difference is cut or added at the end. */
+    private Tensor centre() {
+        Tensor x = input(0);
+        int[] axes = axes(integers("axes", from(0)));
+        List<Dim> sizes = value(1).dims();
+        require(sizes.size() == axes.length, "it needs a size for each of " + axes.length + " axes");
+        List<Dim> before = new ArrayList<>(Collections.nCopies(x.rank(), ZERO));
+        List<Dim> after = new ArrayList<>(before);
+        for (int i = 0; i < axes.length; i++) {
+            Dim kept = least(sizes.get(i), x.dim(axes[i]));
+            Dim start = x.dim(axes[i]).minus(kept).div(2);
+            Dim added = sizes.get(i).minus(kept);
+            x = x.slice(axes[i], start, start.plus(kept));
+            before.set(axes[i], added.div(2));
+            after.set(axes[i], added.minus(added.div(2)));
+        }
+        return ops.pad(x, before, after, PadMode.CONSTANT);
     }
 
     private Tensor triangle() {

@@ -1,5 +1,8 @@
 package dev.isomer.models.onnx.ops;
 
+import dev.isomer.tensor.Dim;
+import dev.isomer.formats.onnx.DataType;
+import org.jspecify.annotations.Nullable;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
@@ -12,7 +15,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** Convolution and pooling. */
-final class Windowing extends OnnxNode {
+class Windowing extends OnnxNode {
     /** The most taps in a window, and the most of its strides, dilations and padding. */
     private static final int MOST = 1 << 20;
 
@@ -21,21 +24,18 @@ final class Windowing extends OnnxNode {
     }
 
     static void define(Section<Windowing> table) {
-        sliding(table, "Conv", node -> node.convolve(Convolution.of(node.padded(node.filters()))))
-                .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
+        sliding(table, "Conv", node -> node.convolve(node.padded(node.filters())))
+                .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("group")
                 .packs((node, store) -> node.pack(store, Convolution.of(node.filters())));
         sliding(table, "ConvTranspose", node -> node.convolve(node.transposed()))
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("group", "output_padding", "output_shape")
                 .packs((node, store) -> node.pack(store, Convolution.transposed(node.filters())));
-        sliding(table, "MaxPool", node -> node.ops.maxPool(node.input(0), node.pool()))
-                .takes(NUMBER)
-                .reads("ceil_mode", "storage_order");
         sliding(table, "AveragePool", Windowing::average).reads("ceil_mode", "count_include_pad");
     }
 
-    private static <F extends OnnxNode> Operator<F> sliding(Section<F> table, String name, Function<F, Tensor> op) {
+    static <F extends OnnxNode> Operator<F> sliding(Section<F> table, String name, Function<F, Tensor> op) {
         return table.add(name, 1, op)
                 .reads("dilations", "kernel_shape", "pads", "strides")
                 .choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
@@ -49,14 +49,14 @@ final class Windowing extends OnnxNode {
         return numbers;
     }
 
-    private Window unpadded(int[] sizes) {
+    Window unpadded(int[] sizes) {
         require(Window.of(sizes).taps() <= MOST, "a window must have from 1 to " + MOST + " elements");
         return Window.of(sizes)
                 .withStride(numbers("strides", sizes.length, 1))
                 .withDilation(numbers("dilations", sizes.length, 1));
     }
 
-    private Window filters() {
+    Window filters() {
         int[] sizes = new int[Math.max(0, input(1).rank() - 2)];
         Arrays.setAll(sizes, d -> (int) input(1).shape(2 + d));
         boolean agree = Arrays.equals(sizes, integers("kernel_shape", sizes));
@@ -80,6 +80,11 @@ final class Windowing extends OnnxNode {
     private static Window with(Window window, int[] pads) {
         return window.withPadding(Arrays.copyOf(pads, pads.length / 2))
                 .withPaddingAfter(Arrays.copyOfRange(pads, pads.length / 2, pads.length));
+    }
+
+    /** Adds the padding that the attribute {@code pads} gives. */
+    Window explicit(Window window) {
+        return with(window, numbers("pads", 2 * window.spans().size(), 0));
     }
 
     private Window padded(Window window) {
@@ -109,8 +114,33 @@ final class Windowing extends OnnxNode {
         return Convolution.transposed(with(window, pads), extra);
     }
 
-    private Weights pack(ConstantStore store, Convolution options) {
-        return store.pack(input(1), options.withGroups(integer("group", 1)));
+    private @Nullable Weights pack(ConstantStore store, Convolution options) {
+        return type(1) == DataType.FLOAT64 ? null : store.pack(input(1), options.withGroups(integer("group", 1)));
+    }
+
+    Dim groups(String attribute) {
+        int count = integer(attribute, 1);
+        require(count > 0 && input(0).shape(1) % count == 0, "the channels of " + input(0) + " do not make " + count + " groups");
+        return Dim.of(count);
+    }
+
+    /** Returns a convolution as a matrix product, given the elements under its taps in the order of {@link Patches#gather}. */
+    Tensor filtered(Patches patches, Tensor taps, int bias) {
+        Dim groups = groups("group");
+        Dim depth = span(input(1), 1, input(1).rank());
+        Dim positions = Patches.product(patches.counts());
+        Tensor filters = reshape(input(1), List.of(groups, input(1).dim(0).div(groups), depth));
+        Tensor products = ops.matmul(filters, reshape(taps, List.of(input(0).dim(0), groups, depth, positions)));
+        Tensor y = reshape(products, List.of(input(0).dim(0), input(1).dim(0), positions));
+        return patches.unflattened(has(bias) ? ops.add(y, along(input(bias), y, 1)) : y);
+    }
+
+    private Tensor convolve(Window window) {
+        if (type(0) != DataType.FLOAT64) {
+            return convolve(Convolution.of(window));
+        }
+        Patches patches = Patches.of(this, window, input(0));
+        return filtered(patches, patches.gather(input(0), literal(0)), 2);
     }
 
     private Tensor convolve(Convolution plain) {
@@ -120,7 +150,7 @@ final class Windowing extends OnnxNode {
         return packed != null ? ops.convolve(input(0), packed, options) : ops.convolve(input(0), input(1), options);
     }
 
-    private Window pool() {
+    Window pool() {
         boolean ceil = flag("ceil_mode", false) && choice("auto_pad").equals("NOTSET");
         return padded(unpadded(integers("kernel_shape"))).withCeilMode(ceil);
     }
