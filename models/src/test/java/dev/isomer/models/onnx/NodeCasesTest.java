@@ -132,13 +132,13 @@ class NodeCasesTest {
             assertThat(actual.toLongArray()).isEqualTo(expected.toLongArray());
             return;
         }
-        float[] ours = actual.toFloatArray();
-        float[] theirs = expected.toFloatArray();
+        double[] ours = actual.toDoubleArray();
+        double[] theirs = expected.toDoubleArray();
         double relative = expected.type() == ElementType.BF16 ? 0x1p-6 : 1e-3;
         for (int i = 0; i < ours.length; i++) {
-            boolean close = Float.isFinite(theirs[i])
+            boolean close = Double.isFinite(theirs[i])
                     ? Math.abs(ours[i] - theirs[i]) <= 1e-7 + relative * Math.abs(theirs[i])
-                    : Float.compare(ours[i], theirs[i]) == 0;
+                    : Double.compare(ours[i], theirs[i]) == 0;
             if (!close) {
                 throw new AssertionError("element " + i + " of " + actual + " is " + ours[i] + ", not " + theirs[i]);
             }

@@ -90,9 +90,21 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
                 String problem = x == null ? " was not given" : " was given as " + x;
                 throw new IsomerException(Reason.INVALID_INPUT, "the input " + input + problem);
             }
+            requireInRange(input, x);
             tensors.put(nameOf(input), narrow ? Tensor.wrap(x.toLongArray(), x.shape()) : x);
         }
         return tensors;
+    }
+
+    /** An element of under 8 bits is given in a byte, which could hold more. */
+    private static void requireInRange(ValueInfo input, Tensor x) {
+        int bits = input.type().bits();
+        for (int element : bits < Byte.SIZE ? x.toIntArray() : new int[0]) {
+            if ((element + (input.type().isSignedInteger() ? 1 << (bits - 1) : 0)) >> bits != 0) {
+                String problem = " holds " + element + ", which does not fit in " + bits + " bits";
+                throw new IsomerException(Reason.INVALID_INPUT, "the input " + input + problem);
+            }
+        }
     }
 
     /** Returns a result, after writing it to the caller's tensor if that has fewer bits. A value that does not fit is refused. */
