@@ -34,14 +34,21 @@ class ElementTypesTest {
         OnnxWriter g = new OnnxWriter(29);
         Map<String, Tensor> inputs = new HashMap<>();
         String[] names = new String[operands.length];
-        Arrays.setAll(names, i -> g.input("x" + i, from.code(), Arrays.stream(operands[i].shape()).boxed().toArray()));
+        Arrays.setAll(
+                names,
+                i -> g.input(
+                        "x" + i,
+                        from.code(),
+                        Arrays.stream(operands[i].shape()).boxed().toArray()));
         IntStream.range(0, names.length).forEach(i -> inputs.put("x" + i, operands[i]));
         return run(g.output("y", g.op(op, attributes, names), to.code()), inputs);
     }
 
     private static double[] doubles(String op, Map<String, ?> attributes, double[]... operands) {
-        Tensor[] tensors = Arrays.stream(operands).map(x -> Tensor.wrap(x, x.length)).toArray(Tensor[]::new);
-        return apply(op, attributes, DataType.FLOAT64, DataType.FLOAT64, tensors).toDoubleArray();
+        Tensor[] tensors =
+                Arrays.stream(operands).map(x -> Tensor.wrap(x, x.length)).toArray(Tensor[]::new);
+        return apply(op, attributes, DataType.FLOAT64, DataType.FLOAT64, tensors)
+                .toDoubleArray();
     }
 
     private static Tensor cast(Tensor x, DataType from, DataType to) {
@@ -57,7 +64,8 @@ class ElementTypesTest {
     @Test
     void functionsOfFloat64KeepItsPrecision() {
         double[] x = {-0.99, -1e-9, 1e-200, 0.3, 0.75, 3, 709.9};
-        Map<String, DoubleUnaryOperator> functions = Map.of("Tanh", Math::tanh, "Sinh", Math::sinh, "Log1p", Math::log1p, "Asin", Math::asin);
+        Map<String, DoubleUnaryOperator> functions =
+                Map.of("Tanh", Math::tanh, "Sinh", Math::sinh, "Log1p", Math::log1p, "Asin", Math::asin);
         functions.forEach((op, function) -> {
             double[] y = doubles(op, Map.of(), x);
             for (int i = 0; i < x.length; i++) {
@@ -83,7 +91,9 @@ class ElementTypesTest {
         double[] a = random.longs(200).mapToDouble(Double::longBitsToDouble).toArray();
         double[] b = random.longs(200).mapToDouble(Double::longBitsToDouble).toArray();
         assertThat(doubles("Mod", Map.of("fmod", 1), a, b))
-                .containsExactly(IntStream.range(0, a.length).mapToDouble(i -> a[i] % b[i]).toArray());
+                .containsExactly(IntStream.range(0, a.length)
+                        .mapToDouble(i -> a[i] % b[i])
+                        .toArray());
     }
 
     @Test
@@ -91,17 +101,28 @@ class ElementTypesTest {
         long[] a = {-1, -1, Long.MIN_VALUE, 7, -2, Long.MIN_VALUE + 1025};
         long[] b = {3, -2, 1, -1, Long.MAX_VALUE, 10};
         Tensor[] both = {Tensor.wrap(a, a.length), Tensor.wrap(b, b.length)};
-        assertThat(apply("Div", Map.of(), DataType.UINT64, DataType.UINT64, both).toLongArray())
-                .containsExactly(IntStream.range(0, a.length).mapToLong(i -> Long.divideUnsigned(a[i], b[i])).toArray());
-        assertThat(apply("Less", Map.of(), DataType.UINT64, DataType.BOOL, both).toIntArray()).containsExactly(0, 0, 0, 1, 0, 0);
+        assertThat(apply("Div", Map.of(), DataType.UINT64, DataType.UINT64, both)
+                        .toLongArray())
+                .containsExactly(IntStream.range(0, a.length)
+                        .mapToLong(i -> Long.divideUnsigned(a[i], b[i]))
+                        .toArray());
+        assertThat(apply("Less", Map.of(), DataType.UINT64, DataType.BOOL, both).toIntArray())
+                .containsExactly(0, 0, 0, 1, 0, 0);
         assertThat(cast(both[0], DataType.UINT64, DataType.FLOAT64).toDoubleArray())
                 .containsExactly(0x1p64, 0x1p64, 0x1p63, 7, 0x1p64, 0x1p63 + 2048);
     }
 
     @ParameterizedTest
-    @CsvSource({"FLOAT8E4M3FN, 448, 2", "FLOAT8E4M3FNUZ, 240, 1", "FLOAT8E5M2, 57344, 6", "FLOAT8E5M2FNUZ, 57344, 1", "FLOAT4E2M1, 6, 0"})
+    @CsvSource({
+        "FLOAT8E4M3FN, 448, 2",
+        "FLOAT8E4M3FNUZ, 240, 1",
+        "FLOAT8E5M2, 57344, 6",
+        "FLOAT8E5M2FNUZ, 57344, 1",
+        "FLOAT4E2M1, 6, 0"
+    })
     void everyPatternOfAMinifloatSurvivesFloat32(DataType type, double largest, int nans) {
-        Tensor numbers = cast(bytes(ElementType.U8, IntStream.range(0, 1 << type.bits()).toArray()), type, DataType.FLOAT32);
+        Tensor numbers =
+                cast(bytes(ElementType.U8, IntStream.range(0, 1 << type.bits()).toArray()), type, DataType.FLOAT32);
         double[] values = numbers.toDoubleArray();
         int[] patterns = cast(numbers, DataType.FLOAT32, type).toIntArray();
         assertThat(Arrays.stream(values).filter(Double::isFinite).max()).hasValue(largest);
@@ -114,7 +135,9 @@ class ElementTypesTest {
     void anOddNumberOfInt4IsUnpackedFromTheLowBitsFirst() {
         OnnxWriter g = new OnnxWriter(21);
         String packed = g.constant(DataType.INT4.code(), new byte[] {0x78, 0x0F}, 3);
-        assertThat(run(g.output("y", g.op("Identity", packed), DataType.INT4.code()), Map.of()).toIntArray()).containsExactly(-8, 7, -1);
+        assertThat(run(g.output("y", g.op("Identity", packed), DataType.INT4.code()), Map.of())
+                        .toIntArray())
+                .containsExactly(-8, 7, -1);
     }
 
     @Test
@@ -139,7 +162,9 @@ class ElementTypesTest {
         Tensor x = Tensor.wrap(new int[] {1, 2, 3, 4}, 2, 2);
         String outcome;
         try {
-            outcome = Arrays.toString(apply("Einsum", Map.of("equation", equation), DataType.INT32, DataType.INT32, x, x).toIntArray());
+            outcome =
+                    Arrays.toString(apply("Einsum", Map.of("equation", equation), DataType.INT32, DataType.INT32, x, x)
+                            .toIntArray());
         } catch (IsomerException refusal) {
             outcome = refusal.getMessage();
         }

@@ -9,6 +9,7 @@ import dev.isomer.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
+
 /** Running sums and products along one axis. */
 final class Accumulating extends OnnxNode {
     Accumulating(OnnxNode node) {
@@ -17,8 +18,13 @@ final class Accumulating extends OnnxNode {
 
     static void define(Section<Accumulating> table) {
         table.add("CumSum", 11, Accumulating::sums).takes(ANY_NUMBER, SIZES).reads("exclusive", "reverse");
-        table.add("CumProd", 26, Accumulating::products).takes(ANY_NUMBER, SIZES).reads("exclusive", "reverse");
-        table.add("LogCumSumExp", 29, node -> node.scan(node.input(0), node.axis(0), Float.NEGATIVE_INFINITY, Formulas::logAddExp))
+        table.add("CumProd", 26, Accumulating::products)
+                .takes(ANY_NUMBER, SIZES)
+                .reads("exclusive", "reverse");
+        table.add(
+                        "LogCumSumExp",
+                        29,
+                        node -> node.scan(node.input(0), node.axis(0), Float.NEGATIVE_INFINITY, Formulas::logAddExp))
                 .takes(ANY_FLOAT)
                 .reads("axis");
     }
@@ -45,7 +51,8 @@ final class Accumulating extends OnnxNode {
         Expr initial = Expr.of(neutral).to(x.type().scalarType());
         Expr place = axes.get(1).sub(flag("exclusive", false) ? 1 : 0);
         Expr term = Input.of("x", x.type(), axes).atOr(initial, axes.getFirst(), place, axes.getLast());
-        Algorithm scan = Algorithm.of(proto.op(), axes, Range.of(axes.get(1)).scan(initial, held -> join.apply(held, term)));
+        Algorithm scan =
+                Algorithm.of(proto.op(), axes, Range.of(axes.get(1)).scan(initial, held -> join.apply(held, term)));
         Tensor lines = reshape(x, List.of(span(x, 0, axis), x.dim(axis), span(x, axis + 1, x.rank())));
         return reshape(applied(scan, Map.of("x", lines)).getFirst(), x.dims());
     }

@@ -31,8 +31,12 @@ final class Activations extends OnnxNode {
         add(table, "Celu", 12, Activations::celu).reads("alpha");
         add(table, "Selu", 6, Activations::selu).reads("alpha", "gamma");
         add(table, "Swish", 24, Activations::swish).reads("alpha");
-        add(table, "SwiGLU", 28, node -> node.gating(node.swish())).takes(ANY_FLOAT, LIKE_FIRST).reads("alpha");
-        add(table, "GeGLU", 29, node -> node.gating(node.gelu())).takes(ANY_FLOAT, LIKE_FIRST).choice("approximate", "none", "tanh");
+        add(table, "SwiGLU", 28, node -> node.gating(node.swish()))
+                .takes(ANY_FLOAT, LIKE_FIRST)
+                .reads("alpha");
+        add(table, "GeGLU", 29, node -> node.gating(node.gelu()))
+                .takes(ANY_FLOAT, LIKE_FIRST)
+                .choice("approximate", "none", "tanh");
         add(table, "Softsign", 1, Activations::softsign);
         add(table, "HardSigmoid", 6, node -> node.hardSigmoid(0.2f)).reads("alpha", "beta");
         add(table, "HardSwish", 14, node -> node.map(node.input(0), node.hardSigmoid(1f / 6), Expr::mul));

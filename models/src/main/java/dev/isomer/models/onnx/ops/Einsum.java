@@ -2,16 +2,17 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
-import java.util.List;
 import java.util.ArrayList;
-import java.util.Map;
-import java.util.HashMap;
 import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+
 /** The operator {@code Einsum}. Its operands are joined two at a time, and each contraction is a matrix product. */
 final class Einsum extends OnnxNode {
     private static final String ELLIPSIS = "...";
@@ -36,18 +37,23 @@ final class Einsum extends OnnxNode {
     }
 
     static void define(Section<Einsum> table) {
-        table.add("Einsum", 12, Einsum::evaluate).takes(ANY_NUMBER, LIKE_FIRST.repeated()).reads("equation");
+        table.add("Einsum", 12, Einsum::evaluate)
+                .takes(ANY_NUMBER, LIKE_FIRST.repeated())
+                .reads("equation");
     }
 
     private Tensor evaluate() {
         String[] sides = text("equation", "").replace(" ", "").split("->", -1);
         String[] terms = sides[0].split(",", -1);
         require(values.size() <= MOST_OPERANDS, "it has more than " + MOST_OPERANDS + " operands");
-        require(has("equation") && sides.length <= 2 && terms.length == values.size(), "its equation needs one term for each input");
+        require(
+                has("equation") && sides.length <= 2 && terms.length == values.size(),
+                "its equation needs one term for each input");
         List<Labelled> given = new ArrayList<>();
         for (String term : terms) {
             Tensor x = input(given.size());
-            given.add(new Labelled(x, labels(term, x.rank() - term.replace(ELLIPSIS, "").length())));
+            given.add(new Labelled(
+                    x, labels(term, x.rank() - term.replace(ELLIPSIS, "").length())));
             require(given.getLast().labels.size() == x.rank(), "the term " + term + " does not fit " + x);
             measure(given.getLast());
         }
@@ -57,17 +63,26 @@ final class Einsum extends OnnxNode {
         while (!left.isEmpty()) {
             List<Integer> held = product.labels;
             // An operand that shares a label comes first, since an outer product only grows.
-            int next = IntStream.range(0, left.size()).filter(i -> !Collections.disjoint(left.get(i).labels, held)).findFirst().orElse(0);
+            int next = IntStream.range(0, left.size())
+                    .filter(i -> !Collections.disjoint(left.get(i).labels, held))
+                    .findFirst()
+                    .orElse(0);
             Labelled factor = left.remove(next);
-            product = join(product, factor, label -> result.contains(label) || left.stream().anyMatch(x -> x.labels.contains(label)));
+            product = join(
+                    product,
+                    factor,
+                    label -> result.contains(label) || left.stream().anyMatch(x -> x.labels.contains(label)));
         }
         return summed(product, result::contains).inOrder(result);
     }
 
     private static List<Integer> labels(String term, int unnamed) {
-        require(term.matches(TERM), "its equation has the term " + term + ", which is not letters around at most one ellipsis");
+        require(
+                term.matches(TERM),
+                "its equation has the term " + term + ", which is not letters around at most one ellipsis");
         int at = term.indexOf(ELLIPSIS);
-        List<Integer> labels = new ArrayList<>(term.replace(ELLIPSIS, "").chars().boxed().toList());
+        List<Integer> labels =
+                new ArrayList<>(term.replace(ELLIPSIS, "").chars().boxed().toList());
         if (at >= 0) {
             labels.addAll(at, IntStream.range(-unnamed, 0).boxed().toList());
         }
@@ -89,15 +104,24 @@ final class Einsum extends OnnxNode {
     private List<Integer> result(String[] sides, List<Labelled> given) {
         List<Integer> all = given.stream().flatMap(x -> x.labels.stream()).toList();
         if (sides.length == 1) {
-            return all.stream().filter(label -> label < 0 || Collections.frequency(all, label) == 1).distinct().sorted().toList();
+            return all.stream()
+                    .filter(label -> label < 0 || Collections.frequency(all, label) == 1)
+                    .distinct()
+                    .sorted()
+                    .toList();
         }
-        List<Integer> result = labels(sides[1], (int) extents.keySet().stream().filter(label -> label < 0).count());
-        require(all.containsAll(result) && Set.copyOf(result).size() == result.size(), "its result repeats a label, or has one that no input has");
+        List<Integer> result = labels(sides[1], (int)
+                extents.keySet().stream().filter(label -> label < 0).count());
+        require(
+                all.containsAll(result) && Set.copyOf(result).size() == result.size(),
+                "its result repeats a label, or has one that no input has");
         return result;
     }
 
     private Dim extent(List<Integer> labels) {
-        return labels.stream().map(label -> Objects.requireNonNull(extents.get(label))).reduce(ONE, Dim::times);
+        return labels.stream()
+                .map(label -> Objects.requireNonNull(extents.get(label)))
+                .reduce(ONE, Dim::times);
     }
 
     private List<Dim> shape(List<Integer> labels) {
@@ -111,12 +135,14 @@ final class Einsum extends OnnxNode {
         for (int d = labels.size() - 1; d >= 0; d--) {
             int first = labels.indexOf(labels.get(d));
             if (first < d) {
-                require(x.dim(first).isEqualTo(x.dim(d)), "it takes a diagonal of " + given.tensor + ", which is not square");
+                require(
+                        x.dim(first).isEqualTo(x.dim(d)),
+                        "it takes a diagonal of " + given.tensor + ", which is not square");
                 x = ops.takeAlongAxis(x, along(ops.arange(x.dim(d)), x, first), d);
             }
             if (first < d || !x.dim(d).isEqualTo(extent(List.of(labels.get(d))))) {
                 x = x.squeeze(d);
-                labels.remove(d);
+                labels.remove(/* index */ d);
             }
         }
         return new Labelled(x, labels);
@@ -138,13 +164,15 @@ final class Einsum extends OnnxNode {
         Tensor left = matrices(a, batch, rows, inner);
         Tensor right = matrices(b, batch, inner, columns);
         Tensor product = inner.isEmpty() ? ops.multiply(left, right) : ops.matmul(left, right);
-        List<Integer> labels = Stream.of(batch, rows, columns).flatMap(List::stream).toList();
+        List<Integer> labels =
+                Stream.of(batch, rows, columns).flatMap(List::stream).toList();
         return new Labelled(reshape(product, shape(labels)), labels);
     }
 
     private Tensor matrices(Labelled x, List<Integer> batch, List<Integer> rows, List<Integer> columns) {
         List<Dim> shape = new ArrayList<>(shape(batch));
         shape.addAll(List.of(extent(rows), extent(columns)));
-        return reshape(x.inOrder(Stream.of(batch, rows, columns).flatMap(List::stream).toList()), shape);
+        return reshape(
+                x.inOrder(Stream.of(batch, rows, columns).flatMap(List::stream).toList()), shape);
     }
 }

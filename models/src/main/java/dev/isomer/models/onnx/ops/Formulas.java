@@ -1,6 +1,5 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.compiler.Functions;
 import static dev.isomer.compiler.Expr.fma;
 import static dev.isomer.compiler.Expr.select;
 import static dev.isomer.compiler.Functions.exp;

@@ -1,8 +1,9 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
-import dev.isomer.compiler.Expr;
+
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.ScatterMode;
@@ -111,11 +112,15 @@ final class Gathering extends OnnxNode {
     private Tensor writeCache() {
         Tensor cache = input(0);
         int axis = axis(-2);
-        require(axis > 0 && input(1).rank() == cache.rank(), "it cannot write " + input(1) + " along axis " + axis + " of " + cache);
+        require(
+                axis > 0 && input(1).rank() == cache.rank(),
+                "it cannot write " + input(1) + " along axis " + axis + " of " + cache);
         Tensor steps = along(ops.arange(input(1).dim(axis)), input(1), axis);
         Tensor starts = has(2) ? along(input(2), cache, 0) : Tensor.zeros(ElementType.I32);
         Tensor places = map(starts, steps, (start, step) -> start.toLong().add(step.toLong()));
-        places = choice("mode").equals("circular") ? ops.remainder(places, ops.vectorOf(List.of(cache.dim(axis)))) : places;
+        places = choice("mode").equals("circular")
+                ? ops.remainder(places, ops.vectorOf(List.of(cache.dim(axis))))
+                : places;
         return ops.putAlongAxis(cache, places, input(1), axis, ScatterMode.REPLACE);
     }
 

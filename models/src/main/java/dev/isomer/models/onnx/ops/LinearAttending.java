@@ -7,13 +7,14 @@ import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.State;
+import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Window;
-import dev.isomer.tensor.Convolution;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.HashMap;
+
 /** The layers of a recurrent language model, which take their state as an input and give it as an output. */
 final class LinearAttending extends OnnxNode {
     LinearAttending(OnnxNode node) {
@@ -61,7 +62,9 @@ final class LinearAttending extends OnnxNode {
     private Tensor attend() {
         boolean gated = choice("update_rule").startsWith("gated");
         boolean delta = choice("update_rule").endsWith("delta");
-        require(gated == has(4) && delta == has(5), "it needs decay exactly for a gated rule, and beta exactly for a delta rule");
+        require(
+                gated == has(4) && delta == has(5),
+                "it needs decay exactly for a gated rule, and beta exactly for a delta rule");
         int heads = integer("v_num_heads", 0) == 0 ? integer("kv_num_heads") : integer("v_num_heads");
         int outputs = Math.max(heads, integer("q_num_heads"));
         Tensor q = heads(0, integer("q_num_heads"), outputs);
@@ -69,7 +72,9 @@ final class LinearAttending extends OnnxNode {
         Tensor v = heads(2, heads, heads);
         Map<String, Tensor> inputs = new HashMap<>(Map.of("k", k, "v", v));
         inputs.put("q", reshape(q, List.of(q.dim(0), q.dim(1), k.dim(2), Dim.of(outputs / heads), q.dim(3))));
-        inputs.put("past", widened(has(3) ? input(3) : scalar(0)).broadcastTo(List.of(k.dim(0), k.dim(2), k.dim(3), v.dim(3))));
+        inputs.put(
+                "past",
+                widened(has(3) ? input(3) : scalar(0)).broadcastTo(List.of(k.dim(0), k.dim(2), k.dim(3), v.dim(3))));
         inputs.put("decay", (gated ? ops.exp(heads(4, heads, heads)) : scalar(1)).broadcastTo(k.dims()));
         if (delta) {
             inputs.put("beta", widened(input(5)).broadcastTo(k.dims().subList(0, 3)));
@@ -77,7 +82,9 @@ final class LinearAttending extends OnnxNode {
         List<Tensor> results = applied(recurrence(k.shape(3), v.shape(3), delta), inputs);
         give(1, has(3) ? type(3) : type(0), results.getLast());
         float scale = real("scale", 0) == 0 ? (float) (1 / Math.sqrt((double) k.shape(3))) : real("scale", 0);
-        return reshape(ops.multiply(results.getFirst(), scalar(scale)), List.of(q.dim(0), q.dim(1), v.dim(3).times(outputs)));
+        return reshape(
+                ops.multiply(results.getFirst(), scalar(scale)),
+                List.of(q.dim(0), q.dim(1), v.dim(3).times(outputs)));
     }
 
     /** Unlike the library's delta rule, each row of a head's matrix may decay at its own rate, and several queries read one matrix. */
@@ -90,15 +97,25 @@ final class LinearAttending extends OnnxNode {
         Axis j = Axis.of("j", valueWidth);
         Expr key = Input.f32("k", b, t, h, i).at(b, t, h, i);
         Expr value = Input.f32("v", b, t, h, j).at(b, t, h, j);
-        State matrix = State.of("matrix", t, List.of(b, h, i, j), Input.f32("past", b, h, i, j).at(b, h, i, j));
-        Expr decayed = matrix.before().at(b, h, i, j).mul(Input.f32("decay", b, t, h, i).at(b, t, h, i));
+        State matrix = State.of(
+                "matrix", t, List.of(b, h, i, j), Input.f32("past", b, h, i, j).at(b, h, i, j));
+        Expr decayed = matrix.before()
+                .at(b, h, i, j)
+                .mul(Input.f32("decay", b, t, h, i).at(b, t, h, i));
         if (delta) {
-            Expr error = value.sub(Reductions.dot(i, key, decayed)).mul(Input.f32("beta", b, t, h).at(b, t, h));
+            Expr error = value.sub(Reductions.dot(i, key, decayed))
+                    .mul(Input.f32("beta", b, t, h).at(b, t, h));
             value = Stage.of("error", List.of(b, t, h, j), error).at(b, t, h, j);
         }
         matrix.update(Expr.fma(key, value, decayed));
         Expr query = Input.f32("q", b, t, h, g, i).at(b, t, h, g, i);
-        Stage y = Stage.of("y", List.of(b, t, h, g, j), Reductions.dot(i, query, matrix.after().at(b, h, i, j)));
-        return Algorithm.of("linearAttention", y, Stage.of("present", List.of(b, h, i, j), matrix.last().at(b, h, i, j)));
+        Stage y = Stage.of(
+                "y",
+                List.of(b, t, h, g, j),
+                Reductions.dot(i, query, matrix.after().at(b, h, i, j)));
+        return Algorithm.of(
+                "linearAttention",
+                y,
+                Stage.of("present", List.of(b, h, i, j), matrix.last().at(b, h, i, j)));
     }
 }

@@ -1,9 +1,11 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
+
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
+
 /** The losses of a classifier, whose scores are {@code [batch, classes, …]}. */
 final class Losses extends OnnxNode {
     Losses(OnnxNode node) {
@@ -37,11 +39,14 @@ final class Losses extends OnnxNode {
         classes = ops.checked(classes, map(classes, label -> label.ge(0)), proto + ": a label is negative");
         Tensor picked = ops.takeAlongAxis(logarithms, classes.unsqueeze(1), 1).squeeze(1);
         Tensor weights = has(2) ? ops.gather(input(2).broadcastTo(List.of(logarithms.dim(1))), classes, 0) : literal(1);
-        Tensor losses = map(List.of(labels, picked, weights), x -> select(counts(x.get(0)), x.get(1).mul(x.get(2)).neg(), 0));
+        Tensor losses = map(
+                List.of(labels, picked, weights),
+                x -> select(counts(x.get(0)), x.get(1).mul(x.get(2)).neg(), 0));
         return switch (choice("reduction")) {
             case "none" -> losses;
             case "sum" -> ops.sum(losses);
-            default -> ops.divide(ops.sum(losses), ops.sum(map(labels, weights, (label, w) -> select(counts(label), w, 0))));
+            default ->
+                ops.divide(ops.sum(losses), ops.sum(map(labels, weights, (label, w) -> select(counts(label), w, 0))));
         };
     }
 }

@@ -1,19 +1,21 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
+
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.State;
-import dev.isomer.compiler.Source;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
-import dev.isomer.formats.onnx.DataType;
+
 /** Identity matrices, determinants, and products whose rows each choose their matrix. */
 final class Matrices extends OnnxNode {
     Matrices(OnnxNode node) {
@@ -21,9 +23,14 @@ final class Matrices extends OnnxNode {
     }
 
     static void define(Section<Matrices> table) {
-        table.add("EyeLike", 9, Matrices::identity).takes(ANY.unread()).reads("dtype", "k").gives(Matrices::identityType);
+        table.add("EyeLike", 9, Matrices::identity)
+                .takes(ANY.unread())
+                .reads("dtype", "k")
+                .gives(Matrices::identityType);
         table.add("Det", 11, Matrices::determinant).takes(ANY_FLOAT);
-        table.add("GroupedMatMul", 29, Matrices::grouped).takes(ANY_FLOAT, LIKE_FIRST, INDEX, LIKE_FIRST.optional()).reads("transB");
+        table.add("GroupedMatMul", 29, Matrices::grouped)
+                .takes(ANY_FLOAT, LIKE_FIRST, INDEX, LIKE_FIRST.optional())
+                .reads("transB");
     }
 
     private DataType identityType() {
@@ -35,14 +42,18 @@ final class Matrices extends OnnxNode {
     private Tensor identity() {
         Tensor x = input(0);
         require(x.rank() == 2, "it takes a matrix, not " + x);
-        return map(ops.arange(x.dim(0)).unsqueeze(1), ops.arange(x.dim(1)), (row, column) -> column.sub(row).eq(integer("k", 0)));
+        return map(
+                ops.arange(x.dim(0)).unsqueeze(1),
+                ops.arange(x.dim(1)),
+                (row, column) -> column.sub(row).eq(integer("k", 0)));
     }
 
     private Tensor determinant() {
         Tensor x = widened(input(0));
         require(x.rank() >= 2 && x.dim(-1).isEqualTo(x.dim(-2)), "it takes square matrices, not " + x);
         Tensor matrices = reshape(x, List.of(span(x, 0, x.rank() - 2), x.dim(-1), x.dim(-1)));
-        Tensor pivots = applied(elimination(x.type(), x.shape(-1)), Map.of("x", matrices)).getFirst();
+        Tensor pivots = applied(elimination(x.type(), x.shape(-1)), Map.of("x", matrices))
+                .getFirst();
         return reshape(ops.prod(pivots, 1), x.dims().subList(0, x.rank() - 2));
     }
 
@@ -52,7 +63,11 @@ final class Matrices extends OnnxNode {
         Axis t = Axis.of("t", size);
         Axis i = Axis.of("i", size);
         Axis j = Axis.of("j", size);
-        State matrix = State.of("matrix", t, List.of(b, i, j), Input.of("x", type, List.of(b, i, j)).at(b, i, j));
+        State matrix = State.of(
+                "matrix",
+                t,
+                List.of(b, i, j),
+                Input.of("x", type, List.of(b, i, j)).at(b, i, j));
         Source a = matrix.before();
         Expr largest = Reductions.argmax(i, select(i.ge(t), a.at(b, i, t).abs(), -1));
         Expr chosen = Stage.of("chosen", List.of(b, t), largest).at(b, t);
@@ -72,9 +87,13 @@ final class Matrices extends OnnxNode {
         Axis s = Axis.dynamic("s");
         Axis k = Axis.dynamic("k");
         Axis n = Axis.dynamic("n");
-        Expr weight = Input.of("w", weights.type(), List.of(Axis.dynamic("g"), k, n)).at(Input.i32("groups", m, s).at(m, s), k, n);
+        Expr weight = Input.of("w", weights.type(), List.of(Axis.dynamic("g"), k, n))
+                .at(Input.i32("groups", m, s).at(m, s), k, n);
         Expr dot = Reductions.dot(k, Input.of("x", x.type(), List.of(m, k)).at(m, k), weight);
-        Tensor y = applied(Algorithm.of("groupedMatmul", List.of(m, s, n), dot), Map.of("x", x, "w", weights, "groups", groups)).getFirst();
+        Tensor y = applied(
+                        Algorithm.of("groupedMatmul", List.of(m, s, n), dot),
+                        Map.of("x", x, "w", weights, "groups", groups))
+                .getFirst();
         return has(3) ? ops.add(y, ops.gather(input(3), groups, 0)) : y;
     }
 }

@@ -1,12 +1,12 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.compiler.Functions;
-import dev.isomer.tensor.Window;
-import dev.isomer.tensor.Averaging;
 import dev.isomer.compiler.Expr;
+import dev.isomer.compiler.Functions;
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.Window;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -20,11 +20,22 @@ final class Normalizing extends OnnxNode {
     }
 
     static void define(Section<Normalizing> table) {
-        table.add("Softmax", 1, node -> node.rowwise(node::softmax)).takes(ANY_FLOAT).reads("axis");
-        table.add("LogSoftmax", 1, node -> node.rowwise(node.ops::logSoftmax)).takes(ANY_FLOAT).reads("axis");
-        table.add("Hardmax", 1, node -> node.rowwise(node::hardmax)).takes(ANY_FLOAT).reads("axis");
-        table.add("LpNormalization", 1, Normalizing::unitLength).takes(ANY_FLOAT).reads("axis").choice("p", "2", "1");
-        table.add("MeanVarianceNormalization", 9, Normalizing::meanVariance).takes(ANY_FLOAT).reads("axes");
+        table.add("Softmax", 1, node -> node.rowwise(node::softmax))
+                .takes(ANY_FLOAT)
+                .reads("axis");
+        table.add("LogSoftmax", 1, node -> node.rowwise(node.ops::logSoftmax))
+                .takes(ANY_FLOAT)
+                .reads("axis");
+        table.add("Hardmax", 1, node -> node.rowwise(node::hardmax))
+                .takes(ANY_FLOAT)
+                .reads("axis");
+        table.add("LpNormalization", 1, Normalizing::unitLength)
+                .takes(ANY_FLOAT)
+                .reads("axis")
+                .choice("p", "2", "1");
+        table.add("MeanVarianceNormalization", 9, Normalizing::meanVariance)
+                .takes(ANY_FLOAT)
+                .reads("axes");
         table.add("LRN", 1, Normalizing::localResponse).reads("alpha", "beta", "bias", "size");
         table.add("LayerNormalization", 17, Normalizing::layer)
                 .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
@@ -78,7 +89,10 @@ final class Normalizing extends OnnxNode {
     private Tensor meanVariance() {
         int[] axes = axes(integers("axes", 0, 2, 3));
         Tensor centred = ops.subtract(input(0), ops.mean(input(0), true, axes));
-        return map(centred, meanSquare(centred, axes), (v, variance) -> v.div(variance.sqrt().add(1e-9f)));
+        return map(
+                centred,
+                meanSquare(centred, axes),
+                (v, variance) -> v.div(variance.sqrt().add(1e-9f)));
     }
 
     /** The channels are pooled as the rows of an image. */
@@ -87,13 +101,21 @@ final class Normalizing extends OnnxNode {
         int size = integer("size");
         Window window = Window.of(size, 1).withPadding((size - 1) / 2, 0).withPaddingAfter(size / 2, 0);
         Tensor squares = reshape(map(x, v -> v.mul(v)), List.of(x.dim(0), ONE, x.dim(1), span(x, 2, x.rank())));
-        Tensor means = reshape(ops.averagePool(squares, window, Averaging.plain().withPaddingCounted(true)), x.dims());
-        return map(x, means, (v, mean) -> v.div(Functions.pow(mean.mul(real("alpha", 1e-4f)).add(real("bias", 1)), real("beta", 0.75f))));
+        Tensor means =
+                reshape(ops.averagePool(squares, window, Averaging.plain().withPaddingCounted(true)), x.dims());
+        return map(
+                x,
+                means,
+                (v, mean) ->
+                        v.div(Functions.pow(mean.mul(real("alpha", 1e-4f)).add(real("bias", 1)), real("beta", 0.75f))));
     }
 
     /** Divides rows by their root mean square, in f64, which the library's norms do not take. */
     private Tensor unitRows(Tensor rows) {
-        return map(rows, meanSquare(rows, -1), (v, square) -> v.div(square.add(epsilon()).sqrt()));
+        return map(
+                rows,
+                meanSquare(rows, -1),
+                (v, square) -> v.div(square.add(epsilon()).sqrt()));
     }
 
     private Tensor hardmax(Tensor x) {
@@ -111,7 +133,9 @@ final class Normalizing extends OnnxNode {
 
     /** Standardizes rows, gives them the shape of the node's input, and scales and shifts them. */
     private Tensor standardized(Tensor rows, Tensor scale, Tensor bias) {
-        Tensor unit = type(0) == DataType.FLOAT64 ? unitRows(ops.subtract(rows, ops.mean(rows, true, -1))) : ops.layerNorm(rows, row(literal(1), rows), row(literal(0), rows), epsilon());
+        Tensor unit = type(0) == DataType.FLOAT64
+                ? unitRows(ops.subtract(rows, ops.mean(rows, true, -1)))
+                : ops.layerNorm(rows, row(literal(1), rows), row(literal(0), rows), epsilon());
         return affine(unit.reshape(input(0).dims()), scale, bias);
     }
 
@@ -137,7 +161,8 @@ final class Normalizing extends OnnxNode {
 
     private Tensor rms() {
         Tensor rows = matrix(input(0), axis(-1));
-        Tensor unit = type(0) == DataType.FLOAT64 ? unitRows(rows) : ops.rmsNorm(rows, row(literal(1), rows), epsilon());
+        Tensor unit =
+                type(0) == DataType.FLOAT64 ? unitRows(rows) : ops.rmsNorm(rows, row(literal(1), rows), epsilon());
         return ops.multiply(unit.reshape(input(0).dims()), parameter(1).broadcastTo(input(0).dims()));
     }
 

@@ -1,7 +1,6 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.Algorithm;
-import dev.isomer.tensor.Graph;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
@@ -13,6 +12,7 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
@@ -253,7 +253,9 @@ class OnnxNode extends NodeAttributes {
         Map<String, Tensor> outputs = ops instanceof Context context
                 ? context.run(context.compile(algorithm), inputs)
                 : ((Graph.Scope) ops).apply(algorithm, inputs, Map.of());
-        return algorithm.outputs().stream().map(output -> Objects.requireNonNull(outputs.get(output.name()))).toList();
+        return algorithm.outputs().stream()
+                .map(output -> Objects.requireNonNull(outputs.get(output.name())))
+                .toList();
     }
 
     /** Reshapes, with a copy where a constant's strides need one. */

@@ -34,7 +34,7 @@ public final class Operators {
         Multiplying.define(new Section<>(byName, Multiplying::new));
         Windowing.define(new Section<>(byName, Windowing::new));
         Unfolding.defineUnfolded(new Section<>(byName, Unfolding::new));
-        Sampling.define(new Section<>(byName, Sampling::new));
+        Warping.define(new Section<>(byName, Warping::new));
         Einsum.define(new Section<>(byName, Einsum::new));
         Matrices.define(new Section<>(byName, Matrices::new));
         LinearAttending.define(new Section<>(byName, LinearAttending::new));

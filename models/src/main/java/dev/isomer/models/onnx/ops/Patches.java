@@ -1,18 +1,22 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
+
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Window;
-import java.util.List;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+
 /** The positions of a window on an image, as tensors of indices {@code [taps, positions]}, both counted in row-major order. */
 record Patches(OnnxNode node, Window window, List<Dim> image) {
     Patches {
-        OnnxNode.require(image.size() == window.spans().size(), "a window of " + window.spans().size() + " dimensions does not fit the extents " + image);
+        OnnxNode.require(
+                image.size() == window.spans().size(),
+                "a window of " + window.spans().size() + " dimensions does not fit the extents " + image);
         OnnxNode.require(product(image).isAtMost(Dim.of(Integer.MAX_VALUE)), "the extents " + image + " are too large");
     }
 
@@ -43,7 +47,8 @@ record Patches(OnnxNode node, Window window, List<Dim> image) {
 
     /** Returns {@code [batch, channels, positions]} with a dimension for each of the window's. */
     Tensor unflattened(Tensor y) {
-        return node.reshape(y, Stream.concat(y.dims().stream().limit(2), counts().stream()).toList());
+        return node.reshape(
+                y, Stream.concat(y.dims().stream().limit(2), counts().stream()).toList());
     }
 
     /** Returns where each tap lies along one dimension, which may be in the padding. */
@@ -51,20 +56,28 @@ record Patches(OnnxNode node, Window window, List<Dim> image) {
         List<Window.Span> spans = window.spans();
         Window.Span span = spans.get(d);
         List<Dim> counts = counts();
-        long tapsWithin = spans.stream().skip(d + 1L).mapToLong(Window.Span::size).reduce(1, Math::multiplyExact);
+        long tapsWithin =
+                spans.stream().skip(d + 1L).mapToLong(Window.Span::size).reduce(1, Math::multiplyExact);
         long positionsWithin = product(counts.subList(d + 1, counts.size())).value();
         Tensor taps = node.ops.arange(Dim.of(window.taps())).unsqueeze(1);
-        return node.map(taps, node.ops.arange(product(counts)), (tap, position) -> tap.div(tapsWithin)
-                .mod(span.size())
-                .toLong()
-                .mul(span.dilation())
-                .add(position.div(positionsWithin).mod(counts.get(d).value()).toLong().mul(span.stride()))
-                .sub(span.paddingBefore()));
+        return node.map(
+                taps,
+                node.ops.arange(product(counts)),
+                (tap, position) -> tap.div(tapsWithin)
+                        .mod(span.size())
+                        .toLong()
+                        .mul(span.dilation())
+                        .add(position.div(positionsWithin)
+                                .mod(counts.get(d).value())
+                                .toLong()
+                                .mul(span.stride()))
+                        .sub(span.paddingBefore()));
     }
 
     /** Returns each tap's pixel, and for the padding the number of pixels. */
     Tensor pixels() {
-        List<Tensor> coordinates = IntStream.range(0, image.size()).mapToObj(this::coordinates).toList();
+        List<Tensor> coordinates =
+                IntStream.range(0, image.size()).mapToObj(this::coordinates).toList();
         return node.map(coordinates, x -> {
             Expr inside = Expr.of(1);
             Expr pixel = Expr.of(0);

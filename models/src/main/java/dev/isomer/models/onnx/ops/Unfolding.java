@@ -1,16 +1,18 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
+
 import dev.isomer.compiler.Expr;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
+import dev.isomer.tensor.ScatterMode;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Window;
-import dev.isomer.tensor.ScatterMode;
-import java.util.List;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.isomer.formats.onnx.DataType;
+
 /** The ops with a window that the library has no kernel for. They lay its taps out in memory, or scatter them back. */
 final class Unfolding extends Windowing {
     Unfolding(OnnxNode node) {
@@ -18,10 +20,17 @@ final class Unfolding extends Windowing {
     }
 
     static void defineUnfolded(Section<Unfolding> table) {
-        sliding(table, "MaxPool", Unfolding::greatest).takes(NUMBER).reads("ceil_mode", "storage_order").outputs(2);
+        sliding(table, "MaxPool", Unfolding::greatest)
+                .takes(NUMBER)
+                .reads("ceil_mode", "storage_order")
+                .outputs(2);
         sliding(table, "LpPool", Unfolding::norm).takes(ANY_FLOAT).reads("ceil_mode", "p");
-        table.add("GlobalLpPool", 2, node -> node.norm(node.input(0), true, node.from(2))).takes(ANY_FLOAT).reads("p");
-        table.add("MaxUnpool", 9, Unfolding::unpool).takes(ANY_FLOAT, INDEX, SIZES.optional()).reads("kernel_shape", "pads", "strides");
+        table.add("GlobalLpPool", 2, node -> node.norm(node.input(0), true, node.from(2)))
+                .takes(ANY_FLOAT)
+                .reads("p");
+        table.add("MaxUnpool", 9, Unfolding::unpool)
+                .takes(ANY_FLOAT, INDEX, SIZES.optional())
+                .reads("kernel_shape", "pads", "strides");
         table.add("Col2Im", 18, Unfolding::fold).takes(ANY_NUMBER, SIZES, SIZES).reads("dilations", "pads", "strides");
         table.add("DeformConv", 19, Unfolding::deformed)
                 .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST, LIKE_FIRST.optional(), LIKE_FIRST.optional())
@@ -38,12 +47,17 @@ final class Unfolding extends Windowing {
         Tensor taps = patches.gather(x, convert(scalar(Float.NEGATIVE_INFINITY), x.type()));
         Tensor y = ops.max(taps, true, 2);
         // The padding has the highest number, so it loses every tie.
-        Tensor candidates = map(List.of(taps, y, patches.pixels()), v ->
-                select(v.get(0).eq(v.get(1)).or(v.get(0).ne(v.get(0))), v.get(2), Integer.MAX_VALUE));
+        Tensor candidates = map(
+                List.of(taps, y, patches.pixels()),
+                v -> select(v.get(0).eq(v.get(1)).or(v.get(0).ne(v.get(0))), v.get(2), Integer.MAX_VALUE));
         Tensor planes = reshape(ops.arange(span(x, 0, 2)), List.of(x.dim(0), x.dim(1), ONE));
         long pixels = Patches.product(patches.image()).value();
-        Tensor indices = map(planes, ops.min(candidates, 2), (plane, pixel) ->
-                plane.toLong().mul(pixels).add((flag("storage_order", false) ? columnMajor(pixel) : pixel).toLong()));
+        Tensor indices = map(
+                planes,
+                ops.min(candidates, 2),
+                (plane, pixel) -> plane.toLong()
+                        .mul(pixels)
+                        .add((flag("storage_order", false) ? columnMajor(pixel) : pixel).toLong()));
         give(1, DataType.INT64, patches.unflattened(indices));
         return patches.unflattened(y.squeeze(2));
     }
@@ -78,10 +92,14 @@ final class Unfolding extends Windowing {
         require(x.rank() == spans.size() + 2, "a window of " + spans.size() + " dimensions does not fit " + x);
         List<Dim> shape = new ArrayList<>(x.dims().subList(0, 2));
         for (Window.Span span : spans) {
-            shape.add(x.dim(shape.size()).plus(-1).times(span.stride()).plus(span.reach() - span.paddingBefore() - span.paddingAfter()));
+            shape.add(x.dim(shape.size())
+                    .plus(-1)
+                    .times(span.stride())
+                    .plus(span.reach() - span.paddingBefore() - span.paddingAfter()));
         }
         List<Dim> wanted = has(2) ? value(2).dims() : shape;
-        if (wanted.size() != shape.size() || !IntStream.of(from(0)).allMatch(d -> wanted.get(d).isEqualTo(shape.get(d)))) {
+        if (wanted.size() != shape.size()
+                || !IntStream.of(from(0)).allMatch(d -> wanted.get(d).isEqualTo(shape.get(d)))) {
             // ONNX's node test counts the indices in the window's shape, and ONNX Runtime in the one that is given.
             throw unsupported("its output_shape is not the one that follows from its window");
         }
@@ -100,8 +118,12 @@ final class Unfolding extends Windowing {
         Dim pixels = Patches.product(patches.image());
         Tensor taps = reshape(x, List.of(x.dim(0), channels, Dim.of(window.taps()), Patches.product(patches.counts())));
         Tensor zeros = Tensor.zeros(x.type()).broadcastTo(List.of(x.dim(0), channels, pixels.plus(1)));
-        Tensor sums = ops.scatter(zeros, patches.pixels(), taps, 2, ScatterMode.ADD).slice(2, ZERO, pixels);
-        return reshape(sums, Stream.concat(Stream.of(x.dim(0), channels), patches.image().stream()).toList());
+        Tensor sums =
+                ops.scatter(zeros, patches.pixels(), taps, 2, ScatterMode.ADD).slice(2, ZERO, pixels);
+        return reshape(
+                sums,
+                Stream.concat(Stream.of(x.dim(0), channels), patches.image().stream())
+                        .toList());
     }
 
     private Tensor deformed() {
@@ -112,12 +134,21 @@ final class Unfolding extends Windowing {
         Dim taps = Dim.of(patches.window().taps());
         Dim positions = Patches.product(patches.counts());
         Dim images = x.dim(0).times(groups);
-        Tensor plain = ops.concat(IntStream.range(0, count).mapToObj(d -> patches.coordinates(d).unsqueeze(2)).toList(), 2);
-        Tensor offsets = reshape(input(2), List.of(images, taps, Dim.of(count), positions)).transpose(2, 3);
+        Tensor plain = ops.concat(
+                IntStream.range(0, count)
+                        .mapToObj(d -> patches.coordinates(d).unsqueeze(2))
+                        .toList(),
+                2);
+        Tensor offsets = reshape(input(2), List.of(images, taps, Dim.of(count), positions))
+                .transpose(2, 3);
         Tensor points = map(offsets, plain, (offset, place) -> offset.add(place.to(offset.type())));
-        Tensor grouped = reshape(x, Stream.concat(Stream.of(images, x.dim(1).div(groups)), patches.image().stream()).toList());
-        Sampler linear = new Sampler(2, Sampler.Beyond.ZEROS);
-        Tensor read = Sampling.sample(this, linear, grouped, reshape(points, List.of(images, taps.times(positions), Dim.of(count))));
+        Tensor grouped = reshape(
+                x,
+                Stream.concat(Stream.of(images, x.dim(1).div(groups)), patches.image().stream())
+                        .toList());
+        Interpolator linear = new Interpolator(2, Interpolator.Beyond.ZEROS);
+        Tensor read = Warping.sample(
+                this, linear, grouped, reshape(points, List.of(images, taps.times(positions), Dim.of(count))));
         read = has(4) ? ops.multiply(read, reshape(input(4), List.of(images, ONE, taps.times(positions)))) : read;
         return filtered(patches, read, 3);
     }

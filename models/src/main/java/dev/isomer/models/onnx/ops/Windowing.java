@@ -1,11 +1,10 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.tensor.Dim;
 import dev.isomer.formats.onnx.DataType;
-import org.jspecify.annotations.Nullable;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Averaging;
 import dev.isomer.tensor.Convolution;
+import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import dev.isomer.tensor.Window;
@@ -13,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Convolution and pooling. */
 class Windowing extends OnnxNode {
@@ -120,7 +120,9 @@ class Windowing extends OnnxNode {
 
     Dim groups(String attribute) {
         int count = integer(attribute, 1);
-        require(count > 0 && input(0).shape(1) % count == 0, "the channels of " + input(0) + " do not make " + count + " groups");
+        require(
+                count > 0 && input(0).shape(1) % count == 0,
+                "the channels of " + input(0) + " do not make " + count + " groups");
         return Dim.of(count);
     }
 

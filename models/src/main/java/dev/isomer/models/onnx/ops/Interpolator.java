@@ -5,17 +5,18 @@ import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
-import java.util.List;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+
 /**
  * Reads an image between its pixels, whose centres lie at whole numbers.
  *
  * @param width the pixels that it weighs along each dimension: 1 for the nearest, 2 for a line and 4 for a cubic
  */
-record Sampler(int width, Beyond beyond) {
+record Interpolator(int width, Beyond beyond) {
     private static final double CUBIC = -0.75;
 
     /** What lies outside the image. A mirror stands at the outer edges of the last pixels, or at their centres. */
@@ -31,10 +32,15 @@ record Sampler(int width, Beyond beyond) {
         Axis n = Axis.dynamic("n");
         Axis c = Axis.dynamic("c");
         Axis p = Axis.dynamic("p");
-        List<Axis> pixels = IntStream.range(0, dimensions).mapToObj(d -> Axis.dynamic("d" + d)).toList();
-        Input image = Input.of("image", type, Stream.concat(Stream.of(n, c), pixels.stream()).toList());
+        List<Axis> pixels = IntStream.range(0, dimensions)
+                .mapToObj(d -> Axis.dynamic("d" + d))
+                .toList();
+        Input image = Input.of(
+                "image", type, Stream.concat(Stream.of(n, c), pixels.stream()).toList());
         Input points = Input.of("points", type, List.of(n, p, Axis.of("coordinate", dimensions)));
-        List<Expr> point = IntStream.range(0, dimensions).mapToObj(d -> points.at(n, p, Expr.of(d))).toList();
+        List<Expr> point = IntStream.range(0, dimensions)
+                .mapToObj(d -> points.at(n, p, Expr.of(d)))
+                .toList();
         return Algorithm.of("sample", List.of(n, c, p), at(image, List.of(n, c), pixels, point, Expr::add));
     }
 
@@ -42,7 +48,9 @@ record Sampler(int width, Beyond beyond) {
     Expr at(Input image, List<Expr> index, List<Axis> pixels, List<Expr> point, BinaryOperator<Expr> join) {
         if (point.isEmpty()) {
             Expr[] whole = index.toArray(Expr[]::new);
-            return beyond == Beyond.ZEROS ? image.atOr(Expr.of(0).to(image.type().scalarType()), whole) : image.clampedAt(whole);
+            return beyond == Beyond.ZEROS
+                    ? image.atOr(Expr.of(0).to(image.type().scalarType()), whole)
+                    : image.clampedAt(whole);
         }
         Expr x = point.getFirst().max(-0x1p30).min(0x1p30);
         Expr base = width == 1 ? x.round() : x.floor();
@@ -62,7 +70,11 @@ record Sampler(int width, Beyond beyond) {
             return distance.neg().add(1);
         }
         return tap == 0 || tap == 1
-                ? distance.mul(CUBIC + 2).sub(CUBIC + 3).mul(distance).mul(distance).add(1)
+                ? distance.mul(CUBIC + 2)
+                        .sub(CUBIC + 3)
+                        .mul(distance)
+                        .mul(distance)
+                        .add(1)
                 : distance.sub(1).mul(distance.sub(2)).mul(distance.sub(2)).mul(CUBIC);
     }
 

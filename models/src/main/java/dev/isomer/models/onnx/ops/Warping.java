@@ -1,6 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
+
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
@@ -8,32 +9,32 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
 import dev.isomer.compiler.ScalarType;
+import dev.isomer.models.onnx.ops.Interpolator.Beyond;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
-import java.util.List;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
 import java.util.stream.IntStream;
-import dev.isomer.models.onnx.ops.Sampler.Beyond;
 
 /** The ops that read an image at coordinates which are themselves tensors. */
-final class Sampling extends OnnxNode {
+final class Warping extends OnnxNode {
     /** The most samples along one side of a bin of {@code RoiAlign}. */
     private static final int MOST_SAMPLES = 1 << 10;
 
-    Sampling(OnnxNode node) {
+    Warping(OnnxNode node) {
         super(node);
     }
 
-    static void define(Section<Sampling> table) {
-        table.add("GridSample", 16, Sampling::grid)
+    static void define(Section<Warping> table) {
+        table.add("GridSample", 16, Warping::grid)
                 .takes(ANY_FLOAT, ANY_FLOAT)
                 .reads("align_corners")
                 .choice("mode", "linear", "nearest", "cubic", "bilinear", "bicubic")
                 .choice("padding_mode", "zeros", "border", "reflection");
-        table.add("AffineGrid", 20, Sampling::affine).takes(ANY_FLOAT, SIZES).reads("align_corners");
-        table.add("RoiAlign", 10, Sampling::regions)
+        table.add("AffineGrid", 20, Warping::affine).takes(ANY_FLOAT, SIZES).reads("align_corners");
+        table.add("RoiAlign", 10, Warping::regions)
                 .takes(ANY_FLOAT, LIKE_FIRST, INDEX)
                 .reads("output_height", "output_width", "sampling_ratio", "spatial_scale")
                 .choice("mode", "avg", "max")
@@ -41,9 +42,10 @@ final class Sampling extends OnnxNode {
     }
 
     /** Returns {@code [batch, channels, count]} for points {@code [batch, count, dimensions]}. */
-    static Tensor sample(OnnxNode node, Sampler sampler, Tensor image, Tensor points) {
+    static Tensor sample(OnnxNode node, Interpolator interpolator, Tensor image, Tensor points) {
         Map<String, Tensor> inputs = Map.of("image", node.widened(image), "points", points);
-        return node.applied(sampler.algorithm(points.type(), image.rank() - 2), inputs).getFirst();
+        return node.applied(interpolator.algorithm(points.type(), image.rank() - 2), inputs)
+                .getFirst();
     }
 
     private Tensor grid() {
@@ -51,13 +53,18 @@ final class Sampling extends OnnxNode {
         Tensor grid = input(1);
         int count = x.rank() - 2;
         require(count >= 1 && count <= 3, "it takes images of 1 to 3 dimensions, not " + x);
-        require(grid.rank() == x.rank() && grid.dim(-1).isEqualTo(Dim.of(count)), "the grid " + grid + " does not fit " + x);
+        require(
+                grid.rank() == x.rank() && grid.dim(-1).isEqualTo(Dim.of(count)),
+                "the grid " + grid + " does not fit " + x);
         boolean aligned = flag("align_corners", false);
         // A grid names the last dimension first.
         Tensor turned = convert(ops.flip(grid, -1), widened(x).type());
         Tensor points = map(turned, ops.vectorOf(x.dims().subList(2, x.rank())), (place, pixels) -> {
             Expr extent = pixels.to(place.type());
-            return (aligned ? place.add(1).mul(extent.sub(1)) : place.add(1).mul(extent).sub(1)).mul(0.5);
+            return (aligned
+                            ? place.add(1).mul(extent.sub(1))
+                            : place.add(1).mul(extent).sub(1))
+                    .mul(0.5);
         });
         Beyond beyond = switch (choice("padding_mode")) {
             case "zeros" -> Beyond.ZEROS;
@@ -68,7 +75,7 @@ final class Sampling extends OnnxNode {
         points = reshape(points, List.of(grid.dim(0), span(grid, 1, count + 1), grid.dim(-1)));
         List<Dim> shape = new ArrayList<>(grid.dims().subList(0, count + 1));
         shape.add(1, x.dim(1));
-        return reshape(sample(this, new Sampler(width, beyond), x, points), shape);
+        return reshape(sample(this, new Interpolator(width, beyond), x, points), shape);
     }
 
     private Tensor affine() {
@@ -89,8 +96,13 @@ final class Sampling extends OnnxNode {
 
     /** Returns the centres of so many pixels, between −1 and 1. */
     private Tensor steps(Dim pixels, ElementType type) {
-        return map(convert(ops.arange(pixels), type), convert(ops.vectorOf(List.of(pixels)), type), (i, n) ->
-                (flag("align_corners", false) ? i.mul(2).div(n.sub(1).max(1)) : i.mul(2).add(1).div(n)).sub(1));
+        return map(
+                convert(ops.arange(pixels), type),
+                convert(ops.vectorOf(List.of(pixels)), type),
+                (i, n) -> (flag("align_corners", false)
+                                ? i.mul(2).div(n.sub(1).max(1))
+                                : i.mul(2).add(1).div(n))
+                        .sub(1));
     }
 
     private Tensor regions() {
@@ -99,7 +111,8 @@ final class Sampling extends OnnxNode {
         require(fits, "it takes [batch, channels, height, width] and [regions, 4], not " + x + " and " + input(1));
         int[] bins = {integer("output_width", 1), integer("output_height", 1)};
         require(bins[0] > 0 && bins[1] > 0, "its output_width and output_height must be positive");
-        boolean shifted = opset >= 16 && choice("coordinate_transformation_mode").equals("half_pixel");
+        boolean shifted =
+                opset >= 16 && choice("coordinate_transformation_mode").equals("half_pixel");
         Tensor corners = map(input(1), v -> v.mul(real("spatial_scale", 1)).sub(shifted ? 0.5 : 0));
         Tensor starts = corners.slice(1, 0, 2);
         Tensor sides = map(List.of(starts, corners.slice(1, 2, 4), Tensor.copyOf(bins, 2)), v -> {
@@ -107,12 +120,18 @@ final class Sampling extends OnnxNode {
             return (shifted ? side : side.max(1)).div(v.get(2).to(side.type()));
         });
         int ratio = integer("sampling_ratio", 0);
-        Tensor counts = map(sides, side -> ratio > 0 ? Expr.of(ratio) : side.ceil().toInt().max(0));
-        counts = ops.checked(counts, map(counts, n -> n.le(MOST_SAMPLES)), proto + ": a bin takes more than " + MOST_SAMPLES + " samples along a side");
+        Tensor counts = map(
+                sides, side -> ratio > 0 ? Expr.of(ratio) : side.ceil().toInt().max(0));
+        counts = ops.checked(
+                counts,
+                map(counts, n -> n.le(MOST_SAMPLES)),
+                proto + ": a bin takes more than " + MOST_SAMPLES + " samples along a side");
         // A gather refuses an image that is not there.
         Tensor images = ops.gather(ops.arange(x.dim(0)), input(2), 0);
-        Map<String, Tensor> inputs = Map.of("image", x, "starts", starts, "sides", sides, "counts", counts, "images", images);
-        return applied(pooling(x.type(), bins, choice("mode").equals("max")), inputs).getFirst();
+        Map<String, Tensor> inputs =
+                Map.of("image", x, "starts", starts, "sides", sides, "counts", counts, "images", images);
+        return applied(pooling(x.type(), bins, choice("mode").equals("max")), inputs)
+                .getFirst();
     }
 
     /** Each region has its start, the sides of a bin, and the samples along them, all as (x, y). */
@@ -132,19 +151,27 @@ final class Sampling extends OnnxNode {
         Expr inside = Expr.of(1);
         for (int d = 0; d < 2; d++) {
             Expr side = sides.at(r, 1 - d);
-            Expr within = sample.get(d).to(real).add(0.5).mul(side).div(counts.at(r, 1 - d).to(real));
+            Expr within = sample.get(d)
+                    .to(real)
+                    .add(0.5)
+                    .mul(side)
+                    .div(counts.at(r, 1 - d).to(real));
             Expr place = starts.at(r, 1 - d).add(bin.get(d).to(real).mul(side)).add(within);
             Expr extent = pixels.get(d).extent().to(real);
             inside = inside.and(place.ge(-1)).and(place.le(extent));
             point.add(place.max(0).min(extent.sub(1)));
         }
         BinaryOperator<Expr> join = greatest ? Expr::max : Expr::add;
-        Expr read = new Sampler(2, Beyond.BORDER).at(image, List.of(Input.i32("images", r).at(r), c), pixels, point, join);
+        Expr read = new Interpolator(2, Beyond.BORDER)
+                .at(image, List.of(Input.i32("images", r).at(r), c), pixels, point, join);
         Expr term = select(inside, read, 0);
         Expr none = Expr.of(greatest ? Float.NEGATIVE_INFINITY : 0f).to(real);
         Expr row = Range.of(sample.get(1), 0, counts.at(r, 0)).fold(none, held -> join.apply(held, term));
         Expr all = Range.of(sample.get(0), 0, counts.at(r, 1)).fold(none, held -> join.apply(held, row));
         Expr count = counts.at(r, 0).mul(counts.at(r, 1));
-        return Algorithm.of("roiAlign", List.of(r, c, bin.get(0), bin.get(1)), select(count.gt(0), greatest ? all : all.div(count.to(real)), 0));
+        return Algorithm.of(
+                "roiAlign",
+                List.of(r, c, bin.get(0), bin.get(1)),
+                select(count.gt(0), greatest ? all : all.div(count.to(real)), 0));
     }
 }
