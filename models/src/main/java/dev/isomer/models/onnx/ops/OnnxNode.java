@@ -218,7 +218,7 @@ class OnnxNode extends NodeAttributes {
     }
 
     Tensor map(List<Tensor> operands, Function<List<Expr>, Expr> body) {
-        return ops.map(proto.op(), operands, body);
+        return ops.map(proto.op().substring(proto.op().lastIndexOf('.') + 1), operands, body);
     }
 
     /** Applies an op of the library, or to f64, which that does not take, a formula. */
@@ -260,6 +260,10 @@ class OnnxNode extends NodeAttributes {
 
     /** Reshapes, with a copy where a constant's strides need one. */
     Tensor reshape(Tensor x, List<Dim> shape) {
+        return reshape(ops, x, shape);
+    }
+
+    static Tensor reshape(Ops ops, Tensor x, List<Dim> shape) {
         try {
             return x.reshape(shape);
         } catch (IsomerException needsCopy) {

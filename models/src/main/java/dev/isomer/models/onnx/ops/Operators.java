@@ -40,6 +40,8 @@ public final class Operators {
         LinearAttending.define(new Section<>(byName, LinearAttending::new));
         Losses.define(new Section<>(byName, Losses::new));
         Resizing.define(new Section<>(byName, Resizing::new));
+        Recurring.define(new Section<>(byName, Recurring::new));
+        Spectra.define(new Section<>(byName, Spectra::new));
         Quantizing.define(new Section<>(byName, Quantizing::new));
     }
 
