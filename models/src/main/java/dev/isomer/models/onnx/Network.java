@@ -160,7 +160,7 @@ public final class Network implements AutoCloseable {
 
     /** Returns whether the graph quantizes with a scale that it takes from the whole batch. */
     public boolean dependsOnBatch() {
-        return graph.uses("DynamicQuantizeLinear");
+        return graph.uses("DynamicQuantizeLinear") || graph.uses("com.microsoft.DynamicQuantizeLSTM");
     }
 
     /** Runs the graph, and returns its outputs in order. Those that are not in {@code into} are new, in the arena if there is one. */

@@ -109,7 +109,7 @@ class NodeCasesTest {
             Map<String, Tensor> outputs = model.run(inputs);
             int position = 0;
             for (Tensor output : outputs.values()) {
-                compare(output, stored(test, "output_" + position++));
+                compare(output, stored(test, "output_" + position++), absoluteTolerance(test));
             }
             OnnxModel.Builder builder = OnnxModel.builder().context(context);
             builder.compile(test.resolve("model.onnx"), test.resolve("saved"));
@@ -125,8 +125,13 @@ class NodeCasesTest {
         return TensorFile.read(test.resolve("test_data_set_0/" + name + ".pb")).tensor();
     }
 
+    /** The inverse transform's expected values were worked out in float32, and have 1.9e-7 where the exact result is 0. */
+    private static double absoluteTolerance(Path test) {
+        return test.getFileName().toString().startsWith("test_dft_inverse") ? 1e-6 : 1e-7;
+    }
+
     /** The tolerances are those of ONNX's own runner. */
-    private static void compare(Tensor actual, Tensor expected) {
+    private static void compare(Tensor actual, Tensor expected, double absolute) {
         assertThat(actual.toString()).isEqualTo(expected.toString());
         if (!expected.type().isFloat()) {
             assertThat(actual.toLongArray()).isEqualTo(expected.toLongArray());
@@ -137,7 +142,7 @@ class NodeCasesTest {
         double relative = expected.type() == ElementType.BF16 ? 0x1p-6 : 1e-3;
         for (int i = 0; i < ours.length; i++) {
             boolean close = Double.isFinite(theirs[i])
-                    ? Math.abs(ours[i] - theirs[i]) <= 1e-7 + relative * Math.abs(theirs[i])
+                    ? Math.abs(ours[i] - theirs[i]) <= absolute + relative * Math.abs(theirs[i])
                     : Double.compare(ours[i], theirs[i]) == 0;
             if (!close) {
                 throw new AssertionError("element " + i + " of " + actual + " is " + ours[i] + ", not " + theirs[i]);

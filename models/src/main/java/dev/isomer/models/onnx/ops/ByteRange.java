@@ -9,7 +9,9 @@ record ByteRange(Expr scale, Expr zero) {
     static ByteRange between(Expr least, Expr most) {
         Expr range = most.max(0).sub(least.min(0));
         Expr scale = Expr.select(range.eq(0), Expr.of(1f), range.div(255f));
-        return new ByteRange(scale, least.min(0).div(scale).neg().round().saturate(ElementType.U8).toFloat());
+        return new ByteRange(
+                scale,
+                least.min(0).div(scale).neg().round().saturate(ElementType.U8).toFloat());
     }
 
     Expr code(Expr x) {

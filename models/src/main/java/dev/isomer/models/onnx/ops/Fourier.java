@@ -51,13 +51,16 @@ record Fourier(Ops ops) {
         Complex columns = product(roots(radix, radix, radix), x.each(part -> reshape(part, split)), ops::matmul);
         Complex twiddled = product(columns, roots(radix, length / radix, length), ops::multiply);
         return transform(twiddled.each(part -> reshape(part, List.of(rows.times(radix), rest))))
-                .each(part -> reshape(reshape(part, split).transpose(1, 2), x.real().dims()));
+                .each(part ->
+                        reshape(reshape(part, split).transpose(1, 2), x.real().dims()));
     }
 
     /** Transforms backwards, and divides by the length. */
     Complex inverse(Complex x) {
         double length = (double) x.real().shape(1);
-        return transform(x.swapped()).swapped().each(part -> ops.map("scale", List.of(part), v -> v.getFirst().div(length)));
+        return transform(x.swapped())
+                .swapped()
+                .each(part -> ops.map("scale", List.of(part), v -> v.getFirst().div(length)));
     }
 
     /** Cuts rows to a length, or adds zeros to them. */
@@ -85,10 +88,13 @@ record Fourier(Ops ops) {
     private Complex bluestein(Complex x, int length) {
         int padded = 2 * Integer.highestOneBit(2 * length - 1);
         Complex chirp = phasors(List.of(places(length)), (i, _) -> i.mul(i), 2L * length);
-        Complex filter = phasors(List.of(places(padded).unsqueeze(0)), (i, _) -> {
-            Expr distance = i.min(i.neg().add(padded));
-            return distance.mul(distance).neg();
-        }, 2L * length);
+        Complex filter = phasors(
+                List.of(places(padded).unsqueeze(0)),
+                (i, _) -> {
+                    Expr distance = i.min(i.neg().add(padded));
+                    return distance.mul(distance).neg();
+                },
+                2L * length);
         Complex spectrum = transform(fitted(product(x, chirp, ops::multiply), padded));
         Complex convolved = inverse(product(spectrum, transform(filter), ops::multiply));
         return product(fitted(convolved, length), chirp, ops::multiply);
@@ -111,8 +117,10 @@ record Fourier(Ops ops) {
 
     /** Returns {@code exp(−2πi × power / order)}, which is exact on both axes. */
     private Complex phasors(List<Tensor> indices, BinaryOperator<Expr> power, long order) {
-        Tensor steps = ops.map("powers", indices, v -> power.apply(v.getFirst(), v.getLast()).mod(order));
-        Tensor quarters = ops.map("quarters", List.of(steps), v -> v.getFirst().toDouble().mul(4).div((double) order));
+        Tensor steps = ops.map(
+                "powers", indices, v -> power.apply(v.getFirst(), v.getLast()).mod(order));
+        Tensor quarters = ops.map(
+                "quarters", List.of(steps), v -> v.getFirst().toDouble().mul(4).div((double) order));
         return new Complex(
                 ops.map("cosines", List.of(quarters), v -> cosine(v.getFirst())),
                 ops.map("sines", List.of(quarters), v -> cosine(v.getFirst().add(1))));

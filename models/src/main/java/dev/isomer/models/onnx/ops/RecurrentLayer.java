@@ -86,7 +86,8 @@ final class RecurrentLayer {
         rows = List.of(d, n, j);
         long hidden = weights.shape(3);
         x = Input.f32("x", t, n, d, gate, j).strided(ANY_STRIDE, ANY_STRIDE, weights.shape(1) * hidden, hidden, 1);
-        r = Input.of("r", weights.type(), List.of(d, gate, Axis.of("panel", weights.shape(2)), k, Axis.of("lane", PANEL)));
+        r = Input.of(
+                "r", weights.type(), List.of(d, gate, Axis.of("panel", weights.shape(2)), k, Axis.of("lane", PANEL)));
         length = operands.containsKey("lengths") ? Input.i32("lengths", n).at(n) : t.extent();
     }
 
@@ -102,7 +103,12 @@ final class RecurrentLayer {
         State hidden = state("h");
         List<Stage> outputs = new ArrayList<>();
         Expr next = switch (settings.cell()) {
-            case RNN -> gated(0, entering(0).add(products("sums", hidden.before().at(d, n, k), 0, 1).apply(0)));
+            case RNN ->
+                gated(
+                        0,
+                        entering(0)
+                                .add(products("sums", hidden.before().at(d, n, k), 0, 1)
+                                        .apply(0)));
             case GRU -> gru(hidden.before());
             case LSTM -> {
                 State memory = state("c");
@@ -123,7 +129,11 @@ final class RecurrentLayer {
 
     private State state(String name) {
         String initial = "initial_" + name;
-        return State.of(name, t, rows, operands.containsKey(initial) ? input(initial, d, n, j).at(d, n, j) : Expr.of(0f));
+        return State.of(
+                name,
+                t,
+                rows,
+                operands.containsKey(initial) ? input(initial, d, n, j).at(d, n, j) : Expr.of(0f));
     }
 
     private void update(State state, Expr next) {
@@ -155,7 +165,8 @@ final class RecurrentLayer {
         Axis part = Axis.of(name + "_gate", count);
         Expr weight = r.at(d, part.add(first), j.div(PANEL), k, j.mod(PANEL));
         Expr sum = operands.containsKey("scales") ? quantized(term, weight, part) : Reductions.dot(k, term, weight);
-        Expr biased = operands.containsKey("bias") ? sum.add(input("bias", d, gate, j).at(d, part.add(first), j)) : sum;
+        Expr biased =
+                operands.containsKey("bias") ? sum.add(input("bias", d, gate, j).at(d, part.add(first), j)) : sum;
         Stage sums = Stage.of(name, List.of(t, d, n, part, j), biased);
         return number -> sums.at(t, d, n, number - first, j);
     }
@@ -169,20 +180,26 @@ final class RecurrentLayer {
                 Stage.of("least", List.of(t, d), least).at(t, d),
                 Stage.of("most", List.of(t, d), most).at(t, d));
         Expr steps = Stage.of("codes", List.of(t, d, n, k), range.steps(term)).at(t, d, n, k);
-        return Reductions.dot(k, steps, weight).mul(range.scale().mul(input("scales", d, gate, j).at(d, part, j)));
+        return Reductions.dot(k, steps, weight)
+                .mul(range.scale().mul(input("scales", d, gate, j).at(d, part, j)));
     }
 
     /** Applies one of the direction's functions. */
     private Expr activated(int number, Expr value) {
         GateActivation forwards = settings.activations().get(number);
-        GateActivation backwards =
-                settings.activations().get(settings.activations().size() - settings.cell().activations().size() + number);
-        return forwards.equals(backwards) ? forwards.apply(value) : select(d.eq(0), forwards.apply(value), backwards.apply(value));
+        GateActivation backwards = settings.activations()
+                .get(settings.activations().size()
+                        - settings.cell().activations().size()
+                        + number);
+        return forwards.equals(backwards)
+                ? forwards.apply(value)
+                : select(d.eq(0), forwards.apply(value), backwards.apply(value));
     }
 
     private Expr gated(int function, Expr sum) {
         float clip = settings.clip();
-        return activated(function, clip == Float.POSITIVE_INFINITY ? sum : sum.max(-clip).min(clip));
+        return activated(
+                function, clip == Float.POSITIVE_INFINITY ? sum : sum.max(-clip).min(clip));
     }
 
     /** Its gates are the update, the reset and the candidate. */
@@ -194,7 +211,13 @@ final class RecurrentLayer {
         Expr held = before.at(d, n, j);
         Expr recalled = early
                 ? reset.mul(sums.apply(2))
-                : products("recalled", Stage.of("reset", List.of(t, d, n, j), reset.mul(held)).at(t, d, n, k), 2, 1).apply(2);
+                : products(
+                                "recalled",
+                                Stage.of("reset", List.of(t, d, n, j), reset.mul(held))
+                                        .at(t, d, n, k),
+                                2,
+                                1)
+                        .apply(2);
         Expr candidate = gated(1, entering(2).add(recalled));
         return Expr.fma(update, held, Expr.of(1f).sub(update).mul(candidate));
     }

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 
 /** The recurrent ops. One product takes the inputs of all steps and directions, and a {@link RecurrentLayer} does the rest. */
 final class Recurring extends OnnxNode {
-    static final String QUANTIZED = "com.microsoft.DynamicQuantizeLSTM";
+    private static final String QUANTIZED = "com.microsoft.DynamicQuantizeLSTM";
 
     private static final int W = 1;
     private static final int R = 2;
@@ -129,8 +129,12 @@ final class Recurring extends OnnxNode {
         Dim panels = Dim.of(Math.ceilDiv(hidden(), RecurrentLayer.PANEL));
         Dim lanes = Dim.of(RecurrentLayer.PANEL);
         Tensor r = reshape(matrices(R), List.of(directions, gates, hidden, hidden));
-        Tensor whole = ops.pad(r, List.of(ZERO, ZERO), List.of(panels.times(lanes).minus(hidden), ZERO), PadMode.CONSTANT);
-        return ops.convert(reshape(whole, List.of(directions, gates, panels, lanes, hidden)).transpose(3, 4), r.type());
+        Tensor whole =
+                ops.pad(r, List.of(ZERO, ZERO), List.of(panels.times(lanes).minus(hidden), ZERO), PadMode.CONSTANT);
+        return ops.convert(
+                reshape(whole, List.of(directions, gates, panels, lanes, hidden))
+                        .transpose(3, 4),
+                r.type());
     }
 
     private void pack(Packing packing) {
@@ -144,15 +148,20 @@ final class Recurring extends OnnxNode {
     }
 
     private Tensor product(Tensor x) {
-        return isPacked() ? ops.linear(x, weights("w")) : ops.matmul(x, inputWeights().transpose(0, 1));
+        return isPacked()
+                ? ops.linear(x, weights("w"))
+                : ops.matmul(x, inputWeights().transpose(0, 1));
     }
 
     /** The range is that of all steps of the whole batch. */
     private Tensor quantizedProduct(Tensor x) {
         Tensor least = ops.min(x);
         Tensor most = ops.max(x);
-        Tensor steps = map(List.of(x, least, most), v -> ByteRange.between(v.get(1), v.get(2)).steps(v.get(0)));
-        Tensor scale = map(least, most, (low, high) -> ByteRange.between(low, high).scale());
+        Tensor steps = map(
+                List.of(x, least, most),
+                v -> ByteRange.between(v.get(1), v.get(2)).steps(v.get(0)));
+        Tensor scale =
+                map(least, most, (low, high) -> ByteRange.between(low, high).scale());
         return ops.multiply(product(steps), flat(ops.multiply(scale, byColumn(SCALES))));
     }
 
@@ -185,13 +194,18 @@ final class Recurring extends OnnxNode {
     private Tensor initial(int input, Dim batch) {
         Dim directions = Dim.of(directions());
         boolean batchFirst = flag("layout", false);
-        return turned(shaped(input, batchFirst ? batch : directions, batchFirst ? directions : batch, Dim.of(hidden())));
+        return turned(
+                shaped(input, batchFirst ? batch : directions, batchFirst ? directions : batch, Dim.of(hidden())));
     }
 
     private Tensor lengths(Dim batch, Dim steps) {
         Tensor lengths = convert(shaped(LENGTHS, batch), ElementType.I64);
-        Tensor valid = map(lengths, ops.vectorOf(List.of(steps)), (length, most) -> length.ge(0).and(length.le(most)));
-        return convert(ops.checked(lengths, valid, "a sequence's length is negative or exceeds the steps"), ElementType.I32);
+        Tensor valid = map(
+                lengths,
+                ops.vectorOf(List.of(steps)),
+                (length, most) -> length.ge(0).and(length.le(most)));
+        return convert(
+                ops.checked(lengths, valid, "a sequence's length is negative or exceeds the steps"), ElementType.I32);
     }
 
     private Tensor layer() {
@@ -205,7 +219,8 @@ final class Recurring extends OnnxNode {
             products = ops.add(products, flat(byGate(BIAS, 2 * gates).slice(1, 0, gates)));
             operands.put("bias", byGate(BIAS, 2 * gates).slice(1, gates, 2L * gates));
         }
-        List<Dim> shape = Stream.concat(Stream.of(x.dim(0), x.dim(1)), perGate.stream()).toList();
+        List<Dim> shape =
+                Stream.concat(Stream.of(x.dim(0), x.dim(1)), perGate.stream()).toList();
         operands.put("x", turned(products.reshape(shape)));
         Dim batch = turned(x).dim(1);
         if (has(LENGTHS)) {
@@ -223,7 +238,8 @@ final class Recurring extends OnnxNode {
         if (quantized()) {
             operands.put("scales", reshape(byColumn(SCALES + 2), perGate));
         }
-        List<Tensor> results = applied(new RecurrentLayer(settings(), operands).algorithm(), operands).reversed();
+        List<Tensor> results = applied(new RecurrentLayer(settings(), operands).algorithm(), operands)
+                .reversed();
         for (int i = 1; i < results.size(); i++) {
             give(i, type(0), turned(results.get(i)));
         }

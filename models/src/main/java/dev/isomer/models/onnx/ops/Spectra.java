@@ -41,7 +41,10 @@ final class Spectra extends OnnxNode {
     }
 
     private static Operator<Spectra> window(Section<Spectra> table, String name, Function<Spectra, Tensor> op) {
-        return table.add(name, 17, op).takes(SIZES).reads("output_datatype", "periodic").gives(Spectra::outputType);
+        return table.add(name, 17, op)
+                .takes(SIZES)
+                .reads("output_datatype", "periodic")
+                .gives(Spectra::outputType);
     }
 
     private DataType outputType() {
@@ -67,10 +70,14 @@ final class Spectra extends OnnxNode {
 
     /** Returns {@code [..., length, 1 or 2]} as rows. */
     private Complex rows(Tensor x) {
-        require(x.shape(-1) == 1 || x.shape(-1) == 2, "the last dimension of its signal must be 1 or 2, not " + x.dim(-1));
+        require(
+                x.shape(-1) == 1 || x.shape(-1) == 2,
+                "the last dimension of its signal must be 1 or 2, not " + x.dim(-1));
         IntFunction<Tensor> part = i -> matrix(convert(x.slice(-1, i, i + 1L), ElementType.F64), x.rank() - 2);
         Tensor real = part.apply(0);
-        return new Complex(real, x.shape(-1) == 2 ? part.apply(1) : Tensor.zeros(ElementType.F64).broadcastTo(real.dims()));
+        return new Complex(
+                real,
+                x.shape(-1) == 2 ? part.apply(1) : Tensor.zeros(ElementType.F64).broadcastTo(real.dims()));
     }
 
     /** Returns parts {@code [rows, length]} as {@code [..., length, parts]}, with the leading dimensions of {@code x}. */
@@ -78,7 +85,11 @@ final class Spectra extends OnnxNode {
         List<Dim> shape = new ArrayList<>(x.dims().subList(0, x.rank() - 2));
         shape.addAll(List.of(parts[0].dim(1), ONE));
         ElementType type = type(0) == DataType.FLOAT64 ? ElementType.F64 : ElementType.F32;
-        return ops.concat(List.of(parts).stream().map(part -> reshape(convert(part, type), shape)).toList(), -1);
+        return ops.concat(
+                List.of(parts).stream()
+                        .map(part -> reshape(convert(part, type), shape))
+                        .toList(),
+                -1);
     }
 
     private Tensor forwards(Tensor x, long length, boolean onesided) {
@@ -89,19 +100,23 @@ final class Spectra extends OnnxNode {
 
     /** Each frequency of half a spectrum also stands for its mirror image, unless it is its own. */
     private Tensor realSignal(Tensor x, long length) {
-        Tensor counts = map(ops.arange(Dim.of(length / 2 + 1)), k -> select(k.eq(0).or(k.mul(2).eq(length)), 1.0, 2.0));
+        Tensor counts = map(
+                ops.arange(Dim.of(length / 2 + 1)),
+                k -> select(k.eq(0).or(k.mul(2).eq(length)), 1.0, 2.0));
         Complex half = fourier.fitted(rows(x), length / 2 + 1).each(part -> ops.multiply(part, counts));
         return joined(x, fourier.inverse(fourier.fitted(half, length)).real());
     }
 
     private Tensor dft() {
         int rank = input(0).rank();
-        int axis = dimension(has(2) ? Math.clamp(number(2).value(), -rank - 1, rank) : integer("axis", opset < 20 ? 1 : -2), rank);
+        int axis = dimension(
+                has(2) ? Math.clamp(number(2).value(), -rank - 1, rank) : integer("axis", opset < 20 ? 1 : -2), rank);
         require(axis < rank - 1, "it cannot transform the last dimension, which holds the parts of a complex number");
         Tensor x = input(0).transpose(axis, -2);
         boolean inverse = flag("inverse", false);
         boolean onesided = flag("onesided", false);
-        long length = length(has(1) ? number(1) : inverse && onesided ? x.dim(-2).plus(-1).times(2) : x.dim(-2));
+        long length = length(
+                has(1) ? number(1) : inverse && onesided ? x.dim(-2).plus(-1).times(2) : x.dim(-2));
         if (inverse && !onesided) {
             Complex y = fourier.inverse(fourier.fitted(rows(x), length));
             return joined(x, y.real(), y.imaginary()).transpose(axis, -2);
@@ -121,14 +136,17 @@ final class Spectra extends OnnxNode {
         require(Dim.of(length).isAtMost(x.dim(1)), "a frame of " + length + " is longer than the signal " + x);
         int hop = (int) Math.min(step, Integer.MAX_VALUE);
         Tensor starts = ops.arange(x.dim(1).plus(-length).div(hop).plus(1)).unsqueeze(1);
-        Tensor places = map(starts, ops.arange(Dim.of(length)), (frame, i) -> frame.mul(hop).add(i));
+        Tensor places = map(
+                starts, ops.arange(Dim.of(length)), (frame, i) -> frame.mul(hop).add(i));
         Tensor frames = ops.gather(x, places, 1);
         Tensor windowed = has(2) ? ops.multiply(frames, input(2).unsqueeze(1)) : frames;
         return forwards(windowed, length, flag("onesided", true));
     }
 
     private Tensor hamming() {
-        return opset < 29 ? cosineSum(25.0 / 46, 21.0 / 46, 0) : cosineSum(real("alpha", 0.54f), real("beta", 0.46f), 0);
+        return opset < 29
+                ? cosineSum(25.0 / 46, 21.0 / 46, 0)
+                : cosineSum(real("alpha", 0.54f), real("beta", 0.46f), 0);
     }
 
     private Tensor cosineSum(double constant, double first, double second) {
@@ -136,14 +154,19 @@ final class Spectra extends OnnxNode {
         Tensor period = ops.vectorOf(List.of(number(0).plus(flag("periodic", true) ? 0 : -1)));
         return map(ops.arange(number(0)), period, (i, n) -> {
             Expr angle = i.toDouble().mul(2 * Math.PI).div(n.toDouble());
-            return Functions.cos(angle.mul(2)).mul(second).sub(Functions.cos(angle).mul(first)).add(constant);
+            return Functions.cos(angle.mul(2))
+                    .mul(second)
+                    .sub(Functions.cos(angle).mul(first))
+                    .add(constant);
         });
     }
 
     /** Each band is a triangle between three edges, which are whole bins. On the mel scale, ONNX divides the range by the number of edges. */
     private Tensor melWeights() {
         long length = length(number(1));
-        require(ZERO.isAtMost(number(0)) && number(0).isAtMost(Dim.of(LONGEST)), "it cannot have " + number(0) + " bands");
+        require(
+                ZERO.isAtMost(number(0)) && number(0).isAtMost(Dim.of(LONGEST)),
+                "it cannot have " + number(0) + " bands");
         long bands = number(0).value();
         Tensor edges = map(List.of(ops.arange(Dim.of(bands + 2)), single(2), single(3), single(4)), v -> {
             Expr low = Formulas.log1p(v.get(2).toDouble().div(700));
@@ -152,13 +175,17 @@ final class Spectra extends OnnxNode {
             return hertz.mul(length + 1.0).div(v.get(1).toDouble()).floor();
         });
         Tensor bins = ops.arange(Dim.of(length / 2 + 1)).unsqueeze(1);
-        List<Tensor> operands = List.of(bins, edges.slice(0, 0, bands), edges.slice(0, 1, bands + 1), edges.slice(0, 2, bands + 2));
+        List<Tensor> operands =
+                List.of(bins, edges.slice(0, 0, bands), edges.slice(0, 1, bands + 1), edges.slice(0, 2, bands + 2));
         return map(operands, v -> {
             Expr bin = v.get(0).toDouble();
             Expr left = v.get(1);
             Expr centre = v.get(2);
             Expr right = v.get(3);
-            Expr slope = select(bin.lt(centre), bin.sub(left).div(centre.sub(left)), right.sub(bin).div(right.sub(centre)));
+            Expr slope = select(
+                    bin.lt(centre),
+                    bin.sub(left).div(centre.sub(left)),
+                    right.sub(bin).div(right.sub(centre)));
             return select(bin.eq(centre), 1.0, select(bin.gt(left).and(bin.lt(right)), slope, 0.0));
         });
     }
