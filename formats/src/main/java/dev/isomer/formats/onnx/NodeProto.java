@@ -73,6 +73,11 @@ public record NodeProto(
         return position < outputs.size() ? outputs.get(position) : "";
     }
 
+    /** Returns whether the node has this input. */
+    public boolean takes(int position) {
+        return position < inputs.size() && !inputs.get(position).isEmpty();
+    }
+
     /** Returns whether the node has this output. */
     public boolean wants(int position) {
         return !output(position).isEmpty();

@@ -37,12 +37,16 @@ final class Normalizing extends OnnxNode {
                 .takes(ANY_FLOAT)
                 .reads("axes");
         table.add("LRN", 1, Normalizing::localResponse).reads("alpha", "beta", "bias", "size");
-        table.add("LayerNormalization", 17, Normalizing::layer)
+        table.add("LayerNormalization", 1, Normalizing::layer)
                 .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("axis", "epsilon", "stash_type")
                 .outputs(3);
         table.add("RMSNormalization", 23, Normalizing::rms)
                 .takes(ANY_FLOAT, ANY_FLOAT)
+                .reads("axis", "epsilon", "stash_type")
+                .gives(node -> node.type(1));
+        table.add("SimplifiedLayerNormalization", 1, Normalizing::rms)
+                .takes(FLOAT, FLOAT)
                 .reads("axis", "epsilon", "stash_type")
                 .gives(node -> node.type(1));
         table.add("BatchNormalization", 7, Normalizing::batch)

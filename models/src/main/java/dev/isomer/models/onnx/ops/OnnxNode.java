@@ -18,6 +18,7 @@ import dev.isomer.tensor.Tensor;
 import dev.isomer.tensor.Weights;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -102,6 +103,19 @@ class OnnxNode extends NodeAttributes {
 
     OnnxNode(OnnxNode node) {
         this(node.proto, node.opset, node.parts, node.values, node.ops, node.results);
+    }
+
+    /** Returns a node of another operator, which does a part of this one's work. */
+    OnnxNode as(String op, Map<String, Object> attributes, List<@Nullable OnnxValue> inputs) {
+        NodeProto other = new NodeProto(op, proto.name(), proto.inputs(), proto.outputs(), attributes);
+        return new OnnxNode(other, Operators.NEWEST_OPSET, Map.of(), inputs, ops, new HashMap<>());
+    }
+
+    /** Returns whether an input is a matrix of floats that can be packed. */
+    boolean isMatrix(int input) {
+        return input(input).rank() == 2
+                && input(input).size() > 0
+                && FLOAT.admits().test(type(input), type(input));
     }
 
     boolean has(int input) {

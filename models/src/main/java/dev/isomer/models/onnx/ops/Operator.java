@@ -1,6 +1,7 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.models.onnx.ops.InputRule.Trait;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Dim;
@@ -12,6 +13,9 @@ import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One row of the table: what a node of this type may hold, and which method of the family {@code F} maps it to ops. */
@@ -28,6 +32,7 @@ public final class Operator<F extends OnnxNode> {
     private BiConsumer<F, Packing> packer = (_, _) -> {};
     List<Integer> packedInputs = List.of();
     List<String> packedAttributes = List.of();
+    private final Map<String, Predicate<NodeProto>> refused = new HashMap<>();
     final Map<String, List<String>> attributes = new HashMap<>();
     Function<List<Dim>, @Nullable Dim> onSizes = _ -> null;
 
@@ -53,6 +58,26 @@ public final class Operator<F extends OnnxNode> {
     Operator<F> choice(String name, String... values) {
         attributes.put(name, List.of(values));
         return this;
+    }
+
+    /** Refuses at load the nodes that use something, which {@code what} names. */
+    Operator<F> refuses(String what, Predicate<NodeProto> uses) {
+        refused.put(what, uses);
+        return this;
+    }
+
+    /** Refuses at load the inputs from a position on, which have these names. */
+    Operator<F> refusesInputs(int first, String... names) {
+        IntStream.range(0, names.length).forEach(i -> refuses("the input " + names[i], node -> node.takes(first + i)));
+        return this;
+    }
+
+    /** Names what a node uses that is not supported. */
+    List<String> refusals(NodeProto node) {
+        Stream<String> used = refused.entrySet().stream()
+                .filter(entry -> entry.getValue().test(node))
+                .map(entry -> node.op() + " with " + entry.getKey());
+        return Stream.concat(node.beyond(attributes, outputs).stream(), used).toList();
     }
 
     Operator<F> outputs(int most) {
@@ -129,9 +154,14 @@ public final class Operator<F extends OnnxNode> {
         return packing.parts;
     }
 
+    /** Returns a node's first output, before it is rounded to its type. */
+    Tensor map(OnnxNode node) {
+        return mapping.apply(family.apply(node));
+    }
+
     /** Maps a node whose inputs have been checked, and returns its outputs by position. */
     Map<Integer, OnnxValue> apply(OnnxNode node) {
-        Tensor first = mapping.apply(family.apply(node));
+        Tensor first = map(node);
         node.results.computeIfAbsent(0, _ -> node.held(type(node), first));
         return node.results;
     }

@@ -31,6 +31,10 @@ public final class Operators {
         Accumulating.define(new Section<>(byName, Accumulating::new));
         Normalizing.define(new Section<>(byName, Normalizing::new));
         Attending.define(new Section<>(byName, Attending::new));
+        FusedAttending.defineFused(new Section<>(byName, FusedAttending::new));
+        GroupedAttending.defineGrouped(new Section<>(byName, GroupedAttending::new));
+        Rotating.define(new Section<>(byName, Rotating::new));
+        FusedLayers.define(new Section<>(byName, FusedLayers::new));
         Multiplying.define(new Section<>(byName, Multiplying::new));
         Windowing.define(new Section<>(byName, Windowing::new));
         Unfolding.defineUnfolded(new Section<>(byName, Unfolding::new));
@@ -62,6 +66,6 @@ public final class Operators {
         if (known == null || opset < known.since) {
             return List.of(node.op() + (known == null ? "" : " before opset " + known.since));
         }
-        return node.beyond(known.attributes, known.outputs);
+        return known.refusals(node);
     }
 }
