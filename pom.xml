@@ -66,6 +66,27 @@
         <version>2.22.0</version>
       </dependency>
       <dependency>
+        <groupId>com.googlecode.soundlibs</groupId>
+        <artifactId>jlayer</artifactId>
+        <version>1.0.1.4</version>
+        <exclusions>
+          <exclusion>
+            <groupId>junit</groupId>
+            <artifactId>junit</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <groupId>com.googlecode.soundlibs</groupId>
+        <artifactId>jorbis</artifactId>
+        <version>0.0.17.4</version>
+      </dependency>
+      <dependency>
+        <groupId>io.github.jaredmdobson</groupId>
+        <artifactId>concentus</artifactId>
+        <version>1.0.2</version>
+      </dependency>
+      <dependency>
         <groupId>info.picocli</groupId>
         <artifactId>picocli</artifactId>
         <version>${picocli.version}</version>

@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>isomer-formats</artifactId>
-  <description>Bytes on disk: JSON, text files, the hub and its cache, GGUF, safetensors, ONNX and NumPy files.</description>
+  <description>Bytes on disk: JSON, text files, the hub and its cache, GGUF, safetensors, ONNX, NumPy and audio files.</description>
 
   <dependencies>
     <dependency>
@@ -29,6 +29,22 @@
     <dependency>
       <groupId>commons-io</groupId>
       <artifactId>commons-io</artifactId>
+    </dependency>
+    <!-- Decoders of MP3, Vorbis and Opus. The command brings them, and an application adds those that it needs. -->
+    <dependency>
+      <groupId>com.googlecode.soundlibs</groupId>
+      <artifactId>jlayer</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.googlecode.soundlibs</groupId>
+      <artifactId>jorbis</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.github.jaredmdobson</groupId>
+      <artifactId>concentus</artifactId>
+      <optional>true</optional>
     </dependency>
   </dependencies>
 
@@ -51,6 +67,8 @@
                 </goals>
                 <configuration>
                   <includes>
+                    <include>**/AudioFiles*</include>
+                    <include>**/audio/tones*</include>
                     <include>**/GgufWriter*</include>
                     <include>**/LocalHub*</include>
                     <include>**/NpyBytes*</include>

@@ -60,6 +60,21 @@
           <type>test-jar</type>
           <scope>test</scope>
         </dependency>
+        <dependency>
+          <groupId>com.googlecode.soundlibs</groupId>
+          <artifactId>jlayer</artifactId>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>com.googlecode.soundlibs</groupId>
+          <artifactId>jorbis</artifactId>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>io.github.jaredmdobson</groupId>
+          <artifactId>concentus</artifactId>
+          <scope>test</scope>
+        </dependency>
       </dependencies>
       <build>
         <plugins>
@@ -127,6 +142,18 @@
                   <groupId>io.github.icedland.iced</groupId>
                   <artifactId>iced-x86</artifactId>
                   <version>${iced.version}</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.googlecode.soundlibs</groupId>
+                  <artifactId>jlayer</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.googlecode.soundlibs</groupId>
+                  <artifactId>jorbis</artifactId>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>io.github.jaredmdobson</groupId>
+                  <artifactId>concentus</artifactId>
                 </artifactItem>
               </artifactItems>
             </configuration>

@@ -1,9 +1,12 @@
 import org.jspecify.annotations.NullMarked;
 
-/** Bytes on disk: JSON, text files, the hub and its cache, GGUF, safetensors, ONNX and NumPy files. */
+/** Bytes on disk: JSON, text files, the hub and its cache, GGUF, safetensors, ONNX, NumPy and audio files. */
 @NullMarked
 module dev.isomer.formats {
     requires static org.jspecify;
+    requires static concentus;
+    requires static jlayer;
+    requires static jorbis;
     requires transitive dev.isomer.runtime;
     requires com.fasterxml.jackson.core;
     requires com.google.protobuf;

@@ -33,6 +33,9 @@ final class AudioInput implements AutoCloseable {
     }
 
     static AudioInput of(Path file) {
+        if (Files.isDirectory(file)) {
+            throw new IsomerException(Reason.INVALID_INPUT, file + " is a folder, not an audio file.");
+        }
         try {
             return new AudioInput(Files.newInputStream(file), file.toString(), true);
         } catch (IOException failure) {
@@ -63,7 +66,7 @@ final class AudioInput implements AutoCloseable {
                 end += Math.max(read, 0);
             }
         } catch (IOException failure) {
-            throw new IsomerException(Reason.IO, name + " cannot be read: " + failure.getMessage(), failure);
+            throw FileErrors.reading(Path.of(name), failure);
         }
     }
 
@@ -89,6 +92,12 @@ final class AudioInput implements AutoCloseable {
         }
     }
 
+    void skipZeros() {
+        while (!atEnd() && buffer[start] == 0) {
+            take(1);
+        }
+    }
+
     boolean atEnd() {
         return !peek(1).hasRemaining();
     }
@@ -103,7 +112,7 @@ final class AudioInput implements AutoCloseable {
             return step.get();
         } catch (IsomerException named) {
             throw named;
-        } catch (RuntimeException failure) {
+        } catch (RuntimeException | AssertionError failure) {
             IsomerException damaged = damaged("its audio cannot be decoded");
             damaged.addSuppressed(failure);
             throw damaged;
@@ -133,14 +142,18 @@ final class AudioInput implements AutoCloseable {
         return failure(Reason.INVALID_INPUT, "is damaged near byte " + position + ": " + how);
     }
 
+    IsomerException layoutChanges() {
+        return unsupported("a file whose sample rate or number of channels changes, near byte " + position);
+    }
+
     IsomerException unsupported(String what) {
         return failure(
                 Reason.UNSUPPORTED,
-                "is " + what + ", which Isomer does not read. Convert it: ffmpeg -i INPUT -ar 16000 -ac 1 audio.wav");
+                "is " + what + ", which Isomer does not read. Convert it with 'ffmpeg -i INPUT -ar 16000 -ac 1 audio.flac'");
     }
 
     IsomerException failure(Reason reason, String problem) {
-        return new IsomerException(reason, name + " " + problem);
+        return new IsomerException(reason, name + " " + problem + ".");
     }
 
     @Override
@@ -150,7 +163,7 @@ final class AudioInput implements AutoCloseable {
                 in.close();
             }
         } catch (IOException failure) {
-            throw new IsomerException(Reason.IO, name + " cannot be closed: " + failure.getMessage(), failure);
+            throw FileErrors.reading(Path.of(name), failure);
         }
     }
 }

@@ -1,5 +1,5 @@
 /**
- * Audio files, read once from start to end. The containers are parsed and checked here. MP3, FLAC, Vorbis and Opus are decoded by
- * optional libraries, each named in one class, which is loaded only when such a file is met.
+ * Audio files, read once from start to end. The containers are parsed and checked here, because the decoding libraries pass over damage
+ * in silence. MP3, Vorbis and Opus each need an optional library, which one class names and which is loaded only for such a file.
  */
 package dev.isomer.formats.audio;

@@ -2,6 +2,7 @@ package dev.isomer.models.fuzz;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.isomer.formats.audio.AudioFiles;
 import dev.isomer.formats.gguf.Gguf;
 import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.formats.json.Json;
@@ -50,6 +51,7 @@ enum Target {
     TOKENIZER,
     TABLES,
     SAVED,
+    AUDIO,
     TEMPLATE;
 
     private static final String TEXT = "<s> hello  the he's\n\n1234 café 😀😀<|im_end|>aaa";
@@ -74,6 +76,7 @@ enum Target {
                 case TOKENIZER -> use(TokenizerJson.read(file));
                 case TABLES -> use(TokenizerTables.read(SavedTables.resealed(bytes), file.toString()));
                 case SAVED -> SavedModels.run(Files.write(file, SavedModels.resealed(bytes)));
+                case AUDIO -> AudioFiles.samples(AudioFiles.resealed(bytes));
                 case TEMPLATE ->
                     Template.parse(new String(bytes, UTF_8), file.toString()).render(Templates.VARIABLES);
             }
@@ -118,6 +121,7 @@ enum Target {
             case TOKENIZER -> utf8(tokenizerSeeds());
             case TABLES -> tableSeeds(scratch);
             case SAVED -> SavedModels.seeds(scratch);
+            case AUDIO -> AudioFiles.ofEachFormat();
             case TEMPLATE -> utf8(Templates.sources());
         };
     }
