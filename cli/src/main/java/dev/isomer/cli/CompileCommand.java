@@ -49,7 +49,7 @@ final class CompileCommand implements Runnable {
             names = "--kind",
             paramLabel = "KIND",
             description =
-                    "language, embedding, reranking, classification or onnx. Default: what the model's files say.")
+                    "language, embedding, reranking, classification, transcription or onnx. Default: what the model's files say.")
     @Nullable
     ModelKind chosen;
 

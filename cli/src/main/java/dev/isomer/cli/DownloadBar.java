@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Draws a bar on standard error for each file that is downloaded. */
 final class DownloadBar implements DownloadListener, DownloadProgress, AutoCloseable {
-    private static final int COLUMNS = 79;
+    static final int COLUMNS = 79;
+
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
 

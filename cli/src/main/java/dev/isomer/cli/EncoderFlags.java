@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The flags that say how an embedder, a reranker or a classifier is loaded. */
+/** The flags that say how an embedder, a reranker, a classifier or a transcriber is loaded. */
 final class EncoderFlags {
     static final String MODEL = "A folder, a file of weights, or a hub name: owner/repo or owner/repo/path/to/file.";
 

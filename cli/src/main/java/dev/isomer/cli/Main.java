@@ -34,6 +34,7 @@ public final class Main {
             "embed",
             "rerank",
             "classify",
+            "transcribe",
             "infer",
             "serve",
             "demo",
@@ -100,6 +101,7 @@ public final class Main {
         commands.put("embed", new EmbedCommand(terminal));
         commands.put("rerank", new RerankCommand(terminal));
         commands.put("classify", new ClassifyCommand(terminal));
+        commands.put("transcribe", new TranscribeCommand(terminal));
         commands.put("tokenize", new TokenizeCommand(terminal));
         commands.put("infer", new InferCommand(terminal));
         commands.put("serve", new ServeCommand(terminal));

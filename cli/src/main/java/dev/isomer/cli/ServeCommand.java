@@ -6,6 +6,7 @@ import dev.isomer.models.Embedder;
 import dev.isomer.models.EncoderBuilder;
 import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.Transcriber;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.server.ApiServer;
 import dev.isomer.server.ModelCatalog;
@@ -14,6 +15,7 @@ import dev.isomer.tensor.Context;
 import java.io.File;
 import java.time.Duration;
 import java.util.EnumMap;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +27,7 @@ import picocli.CommandLine.Parameters;
 /** {@code isomer serve}. Every command makes one of these, so its fields must load nothing of Jetty. */
 @Command(
         name = "serve",
-        description =
-                "Serve a language model, an embedding model and a reranker, or some of them, with OpenAI's HTTP API.",
+        description = "Serve models for text, embeddings, reranking and speech, with OpenAI's HTTP API.",
         sortOptions = false,
         abbreviateSynopsis = true)
 final class ServeCommand implements Runnable {
@@ -48,6 +49,10 @@ final class ServeCommand implements Runnable {
     @Option(names = "--reranking-model", paramLabel = "MODEL", description = "A reranker to serve as well.")
     @Nullable
     String rerankingModel;
+
+    @Option(names = "--transcription-model", paramLabel = "MODEL", description = "A Whisper model to serve as well.")
+    @Nullable
+    String transcriptionModel;
 
     @Mixin
     final ServerOptions serving = new ServerOptions();
@@ -81,8 +86,8 @@ final class ServeCommand implements Runnable {
 
     @Override
     public void run() {
-        if (model == null && embeddingModel == null && rerankingModel == null) {
-            throw Flags.invalid("Give a MODEL, an --embedding-model or a --reranking-model.");
+        if (model == null && embeddingModel == null && rerankingModel == null && transcriptionModel == null) {
+            throw Flags.invalid("Give a MODEL, an --embedding-model, a --reranking-model or a --transcription-model.");
         } else if (model == null && (name != null || loading.revision != null)) {
             throw Flags.invalid("--name and --revision apply to MODEL, which is not given.");
         } else if (name != null && name.isBlank()) {
@@ -93,21 +98,28 @@ final class ServeCommand implements Runnable {
             String textName = names.get(ModelKind.LANGUAGE);
             String embedderName = names.get(ModelKind.EMBEDDING);
             String rerankerName = names.get(ModelKind.RERANKING);
+            String transcriberName = names.get(ModelKind.TRANSCRIPTION);
             if (textName == null && (loading.contextLength != null || serving.limitsGenerations())) {
                 throw Flags.invalid(
                         "--context, --max-cache, --prefix-cache and --share-prefixes apply only to a language model.");
             } else if (embedderName == null && vectors.given()) {
                 throw VectorOptions.notAnEmbedder();
-            } else if (embedderName == null && rerankerName == null) {
+            } else if (embedderName == null && rerankerName == null && transcriberName == null) {
                 quantize.requireAbsent();
             }
             tuning.run(machine, terminal, context -> {
                 try (TextModel text = textName == null ? null : textModel(textName, context);
                         Embedder embedder = embedderName == null ? null : embedder(embedderName, context);
                         Reranker reranker =
-                                rerankerName == null ? null : encoder(Reranker.builder(), rerankerName, context)) {
+                                rerankerName == null ? null : encoder(Reranker.builder(), rerankerName, context);
+                        Transcriber transcriber = transcriberName == null
+                                ? null
+                                : encoder(Transcriber.builder(), transcriberName, context)) {
                     ModelCatalog models = new ModelCatalog(
-                            served(textName, text), served(embedderName, embedder), served(rerankerName, reranker));
+                            served(textName, text),
+                            served(embedderName, embedder),
+                            served(rerankerName, reranker),
+                            served(transcriberName, transcriber));
                     serve(server, models, context);
                 }
             });
@@ -119,6 +131,7 @@ final class ServeCommand implements Runnable {
         Map<ModelKind, String> names = new EnumMap<>(ModelKind.class);
         Optional.ofNullable(embeddingModel).ifPresent(given -> names.put(ModelKind.EMBEDDING, given));
         Optional.ofNullable(rerankingModel).ifPresent(given -> names.put(ModelKind.RERANKING, given));
+        Optional.ofNullable(transcriptionModel).ifPresent(given -> names.put(ModelKind.TRANSCRIPTION, given));
         if (model == null) {
             return names;
         }
@@ -130,7 +143,7 @@ final class ServeCommand implements Runnable {
         if (kind == ModelKind.CLASSIFICATION) {
             throw Flags.invalid(model + " is a classifier, which the server does not take. " + kind.advice());
         } else if (names.put(kind, model) != null) {
-            String flag = kind == ModelKind.EMBEDDING ? "--embedding-model" : "--reranking-model";
+            String flag = "--" + kind.name().toLowerCase(Locale.ROOT) + "-model";
             throw Flags.invalid(model + " is " + kind + ", and so is " + flag + ". A server has one at most.");
         }
         return names;

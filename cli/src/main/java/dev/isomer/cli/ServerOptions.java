@@ -14,6 +14,9 @@ final class ServerOptions {
     private static final int CACHE_TOKENS = 32768;
     private static final int MOST_REQUESTS = 4096;
     private static final int MOST_BODY_BYTES = 256 << 20;
+    private static final int JSON_BYTES = 8 << 20;
+    /** OpenAI takes files of 25 MiB, and the form adds to that. */
+    private static final int AUDIO_BYTES = 26 << 20;
 
     @Option(
             names = "--host",
@@ -32,8 +35,18 @@ final class ServerOptions {
     @Nullable
     String apiKey;
 
-    @Option(names = "--max-body", paramLabel = "BYTES", description = "The largest request. Default: 8388608 (8 MiB).")
-    int bodyBytes = 8 << 20;
+    @Option(
+            names = "--max-body",
+            paramLabel = "BYTES",
+            description = "The largest request. Default: 8 MiB, or 26 MiB with audio.")
+    @Nullable
+    Integer bodyBytes;
+
+    @Option(
+            names = "--max-audio",
+            paramLabel = "SECONDS",
+            description = "The longest recording. Default: 14400 (4 hours).")
+    int audioSeconds = 4 * 3600;
 
     @Option(names = "--max-running", paramLabel = "N", description = "Generations that run at once. Default: 16.")
     int running = 16;
@@ -95,7 +108,9 @@ final class ServerOptions {
         return new ServerSettings(
                 address,
                 key,
-                Flags.within("--max-body", bodyBytes, 1, MOST_BODY_BYTES),
+                bodyBytes(JSON_BYTES),
+                bodyBytes(AUDIO_BYTES),
+                Flags.within("--max-audio", audioSeconds, 1, Integer.MAX_VALUE),
                 // The other half is for the tokenizers, the schemas and the collector's own room.
                 Runtime.getRuntime().maxMemory() / 2,
                 Flags.within("--max-running", running, 1, MOST_REQUESTS)
@@ -103,6 +118,10 @@ final class ServerOptions {
                 seconds("--idle-timeout", idleTimeout),
                 timeout == null ? null : seconds("--timeout", timeout),
                 sharesPrefixes);
+    }
+
+    private int bodyBytes(int usual) {
+        return bodyBytes == null ? usual : Flags.within("--max-body", bodyBytes, 1, MOST_BODY_BYTES);
     }
 
     private static Duration seconds(String flag, int count) {

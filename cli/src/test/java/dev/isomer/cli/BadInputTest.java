@@ -79,7 +79,7 @@ class BadInputTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            walk                                       | walk;The commands are run, score, verify, embed, rerank, classify, tokenize, infer
+            walk                                       | walk;The commands are run, score, verify, embed, rerank, classify, transcribe, tokenize, infer
             run                                        | MODEL;isomer run --help
             run M --json                               | --json;PROMPT or --prompt-file
             run M x --logprobs 2                       | --logprobs;--json

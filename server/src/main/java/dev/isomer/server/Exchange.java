@@ -99,6 +99,12 @@ final class Exchange {
         sendLastPart(JsonText.line(json));
     }
 
+    void sendText(String mediaType, String text) throws IOException {
+        response.getHeaders().put("X-Content-Type-Options", "nosniff");
+        unsent.append(text);
+        writeUnsent(mediaType + "; charset=utf-8", true);
+    }
+
     /** Adds to a JSON answer, and writes once there is enough. */
     void sendPart(String json) throws IOException {
         if (unsent.append(json).length() >= SLICE_BYTES) {

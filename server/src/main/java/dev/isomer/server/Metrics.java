@@ -32,6 +32,7 @@ final class Metrics {
     private long generatedTokens;
     private long embeddedTokens;
     private long rerankedTokens;
+    private long transcribedSeconds;
 
     synchronized void answered(Route route, int status, long beganNanos) {
         double seconds = (System.nanoTime() - beganNanos) / 1e9;
@@ -56,6 +57,10 @@ final class Metrics {
 
     synchronized void reranked(long tokens) {
         rerankedTokens += tokens;
+    }
+
+    synchronized void transcribed(long seconds) {
+        transcribedSeconds += seconds;
     }
 
     String text(@Nullable TextModel model, long claimedBytes) {
@@ -110,6 +115,7 @@ final class Metrics {
                 "counter",
                 "Tokens of reranked pairs of a query and a document.",
                 rerankedTokens);
+        single(text, "transcribed_seconds_total", "counter", "Seconds of transcribed audio.", transcribedSeconds);
     }
 
     private static void family(StringBuilder text, String name, String type, String help) {

@@ -4,17 +4,20 @@ import dev.isomer.models.Embedder;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.Transcriber;
 import dev.isomer.text.Tokenizer;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The models of one server: a language model, an embedder and a reranker, or some of them. */
+/** The models of one server: a language model, an embedder, a reranker and a transcriber, or some of them. */
 public final class ModelCatalog {
-    static final int MOST_MODELS = 3;
+    static final int MOST_MODELS = 4;
 
     /** How a model of any kind reads a text. */
     record Reader(Tokenizer tokenizer, int maxTokens, Function<String, int[]> withSpecialTokens) {
@@ -26,6 +29,7 @@ public final class ModelCatalog {
     private final @Nullable ServedModel<TextModel> text;
     private final @Nullable ServedModel<Embedder> embedder;
     private final @Nullable ServedModel<Reranker> reranker;
+    private final @Nullable ServedModel<Transcriber> transcriber;
     private final List<ServedModel<?>> all = new ArrayList<>();
     private final long created = Instant.now().getEpochSecond();
 
@@ -33,21 +37,20 @@ public final class ModelCatalog {
     public ModelCatalog(
             @Nullable ServedModel<TextModel> text,
             @Nullable ServedModel<Embedder> embedder,
-            @Nullable ServedModel<Reranker> reranker) {
+            @Nullable ServedModel<Reranker> reranker,
+            @Nullable ServedModel<Transcriber> transcriber) {
         this.text = text;
         this.embedder = embedder;
         this.reranker = reranker;
+        this.transcriber = transcriber;
         if (text != null) {
             // A bad file must stop the server, and not each request.
             var _ = text.model().recommended(GenerationOptions.defaults());
             all.add(text);
         }
-        if (embedder != null) {
-            all.add(embedder);
-        }
-        if (reranker != null) {
-            all.add(reranker);
-        }
+        Stream.<@Nullable ServedModel<?>>of(embedder, reranker, transcriber)
+                .filter(Objects::nonNull)
+                .forEach(all::add);
     }
 
     /** Returns the models' names, for a message. */
@@ -72,6 +75,10 @@ public final class ModelCatalog {
         return chosen(reranker, request, "reranker", "with --reranking-model");
     }
 
+    ServedModel<Transcriber> transcriber(RequestFields request) {
+        return chosen(transcriber, request, "speech-to-text model", "with --transcription-model");
+    }
+
     /** Returns the reader of the model that a request names, or else of the first. */
     Reader reader(RequestFields request) {
         String name = request.string("model", "");
@@ -80,7 +87,7 @@ public final class ModelCatalog {
             case TextModel language -> new Reader(language.tokenizer(), language.contextLength(), language::promptIds);
             case Embedder encoder -> new Reader(encoder.tokenizer(), encoder.maxTokens());
             case Reranker encoder -> new Reader(encoder.tokenizer(), encoder.maxTokens());
-            default -> throw new IllegalStateException("A model of " + model.getClass() + " is served.");
+            default -> throw request.invalid("model", "must name a model that reads text");
         };
     }
 

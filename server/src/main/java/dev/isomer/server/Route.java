@@ -10,6 +10,8 @@ enum Route {
     EMBEDDINGS("/v1/embeddings", true),
     RERANK("/v1/rerank", true),
     RERANK_V2("/v2/rerank", true),
+    TRANSCRIPTIONS("/v1/audio/transcriptions", true),
+    TRANSLATIONS("/v1/audio/translations", true),
     TOKENIZE("/tokenize", true),
     MODELS("/v1/models", false),
     MODEL("/v1/models/{id}", false),

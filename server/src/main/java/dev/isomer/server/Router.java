@@ -38,6 +38,7 @@ final class Router extends Handler.Abstract {
     private final CompletionsEndpoint generations;
     private final EmbeddingsEndpoint embeddings;
     private final RerankEndpoint rankings;
+    private final TranscriptionEndpoint recordings;
     private final TokenizeEndpoint tokens;
 
     Router(ServerSettings settings, ModelCatalog models, RequestLimiter admission, WaitingConnections waiting) {
@@ -50,6 +51,7 @@ final class Router extends Handler.Abstract {
         generations = new CompletionsEndpoint(models, settings.sharesPrefixes(), metrics);
         embeddings = new EmbeddingsEndpoint(models, settings.requests(), metrics);
         tokens = new TokenizeEndpoint(models);
+        recordings = new TranscriptionEndpoint(models, settings, metrics);
         rankings = new RerankEndpoint(models, settings.requests(), metrics);
     }
 
@@ -84,7 +86,7 @@ final class Router extends Handler.Abstract {
             waiting.expectBody(connection);
             // Waiting for the model is not idleness. A read or a write that stalls times out without asking this.
             request.addIdleTimeoutListener(_ -> false);
-            Upload upload = new Upload(request, settings, memory);
+            Upload upload = new Upload(request, settings, settings.bodyLimit(route), memory);
             CompletableFuture<byte[]> body;
             try {
                 guard();
@@ -122,7 +124,7 @@ final class Router extends Handler.Abstract {
                         null,
                         route.path + " takes " + route.methods().getFirst() + ".");
             }
-            RequestBody.check(request, settings.bodyBytes());
+            RequestBody.check(request, settings.bodyLimit(route));
             admission.requireOpen();
         }
 
@@ -180,6 +182,8 @@ final class Router extends Handler.Abstract {
                     case COMPLETIONS -> generations.complete(RequestBody.parse(request, body, memory), exchange);
                     case TOKENIZE -> tokens.answer(RequestBody.parse(request, body, memory), exchange);
                     case RERANK, RERANK_V2 -> rankings.answer(RequestBody.parse(request, body, memory), exchange);
+                    case TRANSCRIPTIONS, TRANSLATIONS ->
+                        recordings.answer(new FormBody(request, body, memory), route == Route.TRANSLATIONS, exchange);
                     default -> embeddings.answer(RequestBody.parse(request, body, memory), exchange);
                 }
                 return 200;

@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a server listens, and its own limits.
  *
- * @param bodyBytes the largest body
+ * @param bodyBytes the largest body of JSON
+ * @param audioBytes the largest body with a recording
+ * @param audioSeconds the longest recording
  * @param memoryBytes the heap that all requests together may take
  * @param requests the most that may be running or waiting for one model
  * @param stall how long a client may take to send or to accept the next bytes
@@ -18,12 +20,18 @@ public record ServerSettings(
         InetSocketAddress address,
         @Nullable String apiKey,
         int bodyBytes,
+        int audioBytes,
+        int audioSeconds,
         long memoryBytes,
         int requests,
         Duration stall,
         @Nullable Duration timeout,
         boolean sharesPrefixes) {
     static final int LEAST_BYTES_A_SECOND = 64 << 10;
+
+    int bodyLimit(Route route) {
+        return route == Route.TRANSCRIPTIONS || route == Route.TRANSLATIONS ? audioBytes : bodyBytes;
+    }
 
     /** Returns how long in all a client may keep the server waiting, once it has sent or accepted so many bytes. */
     long patienceNanos(long bytes) {

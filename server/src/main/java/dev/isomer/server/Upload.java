@@ -22,6 +22,7 @@ final class Upload {
 
     private final Request request;
     private final ServerSettings settings;
+    private final int limit;
     private final MemoryBudget.Claim memory;
     private final CompletableFuture<byte[]> body = new CompletableFuture<>();
     private ByteArrayOutputStream kept = new ByteArrayOutputStream();
@@ -29,9 +30,10 @@ final class Upload {
     private long dropped;
     private @Nullable Throwable refusal;
 
-    Upload(Request request, ServerSettings settings, MemoryBudget.Claim memory) {
+    Upload(Request request, ServerSettings settings, int limit, MemoryBudget.Claim memory) {
         this.request = request;
         this.settings = settings;
+        this.limit = limit;
         this.memory = memory;
     }
 
@@ -83,7 +85,7 @@ final class Upload {
             return;
         }
         try {
-            RequestBody.requireWithin(settings.bodyBytes(), received);
+            RequestBody.requireWithin(limit, received);
             memory.grow((long) HEAP_A_BYTE * bytes.remaining());
             kept.writeBytes(BufferUtil.toArray(bytes));
         } catch (ApiError | OutOfMemoryError error) {

@@ -35,7 +35,16 @@ class ExchangeTest {
     @Test
     void aClientThatReadsSlowlyButNeverStallsIsDropped() {
         ServerSettings settings = new ServerSettings(
-                InetSocketAddress.createUnresolved("localhost", 0), null, 1, 1, 1, Duration.ofMillis(500), null, false);
+                InetSocketAddress.createUnresolved("localhost", 0),
+                null,
+                1,
+                1,
+                1,
+                1,
+                1,
+                Duration.ofMillis(500),
+                null,
+                false);
         Exchange exchange =
                 new Exchange(slow(Request.class), slow(Response.class), settings, new MemoryBudget(1).new Claim());
         assertThatThrownBy(() -> {

@@ -4,6 +4,7 @@ import dev.isomer.models.Embedder;
 import dev.isomer.models.Reranker;
 import dev.isomer.models.TextModel;
 import dev.isomer.models.TinyModel;
+import dev.isomer.models.Transcriber;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -17,6 +18,7 @@ public final class TinyServer implements AutoCloseable {
     public static final String ENDLESS = "'prompt': 'hello', 'ignore_eos': true, 'max_tokens': 500000";
 
     static final int BODY_BYTES = 1 << 20;
+    static final int AUDIO_SECONDS = 20;
     static final int REQUESTS = 32;
 
     final Client client;
@@ -38,6 +40,7 @@ public final class TinyServer implements AutoCloseable {
                 new ModelCatalog(
                         new ServedModel<>("tiny/llama", "./llama", model),
                         embedder == null ? null : new ServedModel<>("bert", "./bert", embedder),
+                        null,
                         null),
                 key,
                 stall,
@@ -48,11 +51,21 @@ public final class TinyServer implements AutoCloseable {
 
     TinyServer(Reranker reranker) {
         this(
-                new ModelCatalog(null, null, new ServedModel<>("cross", "./cross", reranker)),
+                new ModelCatalog(null, null, new ServedModel<>("cross", "./cross", reranker), null),
                 null,
                 Duration.ofMinutes(2),
                 null,
                 1 << 30,
+                false);
+    }
+
+    TinyServer(Transcriber transcriber, long memory) {
+        this(
+                new ModelCatalog(null, null, null, new ServedModel<>("whisper", "./whisper", transcriber)),
+                null,
+                Duration.ofMinutes(2),
+                null,
+                memory,
                 false);
     }
 
@@ -62,6 +75,8 @@ public final class TinyServer implements AutoCloseable {
                 new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0),
                 key,
                 BODY_BYTES,
+                2 * BODY_BYTES,
+                AUDIO_SECONDS,
                 memory,
                 REQUESTS,
                 stall,

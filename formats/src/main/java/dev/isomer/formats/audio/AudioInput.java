@@ -149,7 +149,8 @@ final class AudioInput implements AutoCloseable {
     IsomerException unsupported(String what) {
         return failure(
                 Reason.UNSUPPORTED,
-                "is " + what + ", which Isomer does not read. Convert it with 'ffmpeg -i INPUT -ar 16000 -ac 1 audio.flac'");
+                "is " + what
+                        + ", which Isomer does not read. Convert it with 'ffmpeg -i INPUT -ar 16000 -ac 1 audio.flac'");
     }
 
     IsomerException failure(Reason reason, String problem) {

@@ -81,7 +81,8 @@ final class Containers {
             IsomerException failure = input.failure(
                     Reason.UNSUPPORTED,
                     "is " + format + " audio, which needs the library " + artifact + ". Add it as a dependency, and on"
-                            + " the module path also require the module " + artifact.substring(artifact.indexOf(':') + 1));
+                            + " the module path also require the module "
+                            + artifact.substring(artifact.indexOf(':') + 1));
             failure.addSuppressed(absent);
             throw failure;
         }
