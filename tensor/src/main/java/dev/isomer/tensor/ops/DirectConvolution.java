@@ -189,10 +189,11 @@ record DirectConvolution(
         return new Equations(this, false).algorithm();
     }
 
-    /** With stages, a task pads the band of rows that it needs once, and its sums are transposed as they are stored. */
+    /** With stages, a task pads the band of rows that it needs once, and with the channels first its sums are transposed as they are stored. */
     @Override
     public List<Algorithm> forms() {
-        return channelsFirst ? List.of(new Equations(this, true).algorithm(), algorithm()) : List.of(algorithm());
+        boolean stages = channelsFirst || (!depthwise(filters) && WindowAxis.anyPadded(sweeps));
+        return stages ? List.of(new Equations(this, true).algorithm(), algorithm()) : List.of(algorithm());
     }
 
     /** One form's axes and expressions. */
@@ -220,7 +221,7 @@ record DirectConvolution(
 
         Algorithm algorithm() {
             Expr sum = depthwise(filters) ? overTaps() : overRuns();
-            if (staged && spec.joinsPositions()) {
+            if (staged && spec.channelsFirst() && spec.joinsPositions()) {
                 List<Axis> turned = new ArrayList<>(axes);
                 Collections.swap(turned, axes.size() - 2, axes.size() - 1);
                 sum = Stage.of("sums", turned, sum).at(Axes.index(turned));
@@ -308,25 +309,44 @@ record DirectConvolution(
             }
             List<Expr> index = new ArrayList<>(places);
             index.addFirst(n);
+            int channels = (int) (filters.channels() * filters.groups());
             if (spec.line()) {
-                index.add(index.removeLast().sub(sweeps.getFirst().before()));
-            }
-            if (depthwise(filters)) {
+                return linePixel(own.getFirst(), c, places.getFirst(), channel);
+            } else if (depthwise(filters)) {
                 own.add(c);
                 index.add(channel);
             } else {
-                int channels = (int) (filters.channels() * filters.groups());
-                String name = "in" + own.size();
-                Expr length = own.removeLast().extent();
-                own.add(
-                        spec.line()
-                                ? Axis.of(name, length.mul(channels))
-                                : Axis.of(name, sweeps.getLast().length().value() * channels));
+                own.set(
+                        own.size() - 1,
+                        Axis.of("in" + own.size(), sweeps.getLast().length().value() * channels));
                 index.add(index.removeLast().mul(channels).add(channel));
             }
-            Input image = spec.x().input("x", Axes.between(n, own));
-            Expr[] place = index.toArray(new Expr[0]);
-            return WindowAxis.anyPadded(sweeps) ? image.atOr(Expr.of(0f), place) : image.at(place);
+            return spec.x().input("x", Axes.between(n, own)).at(index.toArray(new Expr[0]));
+        }
+
+        /** Returns how much of a padded line the window passes over. */
+        private Expr covered() {
+            WindowAxis sweep = sweeps.getFirst();
+            Expr last = axis(spec.joinsPositions() ? "p" : "out1").extent().sub(1);
+            return sweep.tap(last, Expr.of(sweep.size() - 1)).add(1);
+        }
+
+        private Expr linePixel(Axis length, Axis c, Expr place, Expr channel) {
+            Axis n = axes.getFirst();
+            int before = sweeps.getFirst().before();
+            if (depthwise(filters)) {
+                return spec.x().input("x", List.of(n, length, c)).atOr(Expr.of(0f), n, place.sub(before), channel);
+            }
+            Input line = spec.x()
+                    .input("x", List.of(n, Axis.of("in1", length.extent().mul(c.extent()))));
+            Expr index = place.mul(c.extent()).add(channel);
+            if (!WindowAxis.anyPadded(sweeps)) {
+                return line.at(n, index);
+            }
+            Axis padded = Axis.of("padded1", covered().mul(c.extent()));
+            Expr element = line.atOr(
+                    Expr.of(0f), n, (staged ? padded : index).sub(c.extent().mul(before)));
+            return staged ? Stage.of("band", List.of(n, padded), element).at(n, index) : element;
         }
 
         private Expr planarPixel(Input image, Axis c, List<Expr> places, Expr channel) {
@@ -338,14 +358,10 @@ record DirectConvolution(
                 return padded(image, index);
             }
             List<Axis> band = new ArrayList<>(List.of(n, c));
-            if (spec.line()) {
-                WindowAxis sweep = sweeps.getFirst();
-                Expr last = axis(spec.joinsPositions() ? "p" : "out1").extent().sub(1);
-                band.add(Axis.of(
-                        "padded1", sweep.tap(last, Expr.of(sweep.size() - 1)).add(1)));
-            } else {
-                band.addAll(WindowAxis.axes("padded", sweeps, WindowAxis::covered));
-            }
+            band.addAll(
+                    spec.line()
+                            ? List.of(Axis.of("padded1", covered()))
+                            : WindowAxis.axes("padded", sweeps, WindowAxis::covered));
             return Stage.of("band", band, padded(image, Axes.index(band))).at(index);
         }
 

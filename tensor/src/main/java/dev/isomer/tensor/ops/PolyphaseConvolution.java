@@ -49,6 +49,16 @@ record PolyphaseConvolution(FilterLayout filters, Layout x, int stride, int befo
 
     @Override
     public Algorithm algorithm() {
+        return algorithm(false);
+    }
+
+    /** With a stage, a task pads the part of the line that it needs once. */
+    @Override
+    public List<Algorithm> forms() {
+        return List.of(algorithm(true), algorithm());
+    }
+
+    private Algorithm algorithm(boolean staged) {
         int channels = (int) filters.channels();
         int size = (int) filters.taps();
         Axis n = Axis.dynamic("n");
@@ -61,8 +71,13 @@ record PolyphaseConvolution(FilterLayout filters, Layout x, int stride, int befo
         Expr lead = phase.add(stride - 1 - before).div(stride);
         Expr firstTap = lead.mul(stride).add(before).sub(phase);
         Expr firstTerm = used.mul(stride).add(firstTap).mul(channels);
-        Expr pixel = x.input("x", List.of(n, Axis.dynamic("length"), c))
-                .atOr(Expr.of(0f), n, p.add(lead).add(used), c);
+        // The last phase may start one element later than the first.
+        int first = Math.floorDiv(stride - 1 - before, stride);
+        Axis padded = Axis.of("padded", p.extent().add(used.extent()));
+        Expr place = p.add(lead).add(used);
+        Expr element = x.input("x", List.of(n, Axis.dynamic("length"), c))
+                .atOr(Expr.of(0f), n, staged ? padded.add(first) : place, c);
+        Expr pixel = staged ? Stage.of("band", List.of(n, padded, c), element).at(n, place.sub(first), c) : element;
         Expr weight = filters.weight(firstTerm.add(c), o);
         UnaryOperator<Expr> step = sum -> Expr.fma(pixel, weight, sum);
         Range taps = size % stride == 0
