@@ -144,14 +144,13 @@ final class Subject {
             List<Port> ports = network.ports().inputs().stream()
                     .map(input -> new Port(
                             input.name(),
-                            input.type().toString(),
+                            input.typeName(),
                             StorageTypes.of(input.type()),
                             Objects.requireNonNullElse(input.shape(), List.of("..."))))
                     .toList();
-            var _ = network.withInputs(InputFiles.read(inputs, ports, terminal), run -> {
-                visitor.accept(new Step("run", "a run of " + name), run);
-                return run;
-            });
+            network.visit(
+                    InputFiles.read(inputs, ports, terminal),
+                    run -> visitor.accept(new Step("run", "a run of " + name), run));
         }
     }
 

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +30,8 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Its results have the same bits on any schedule and target. The first run plans the graph for all sizes of its inputs, and
- * kernels are compiled as runs need them. Any number of threads may call one model at once, and their runs take turns.
+ * kernels are compiled as runs need them. Any number of threads may call one model at once, and their runs go side by side, each in a workspace
+ * of its own. Where the context's memory limit has no room for another, they wait.
  *
  * <p>Every refusal is an {@link IsomerException}.
  */
@@ -37,7 +39,8 @@ public final class OnnxModel implements AutoCloseable {
     /**
      * An input or an output, as the file declares it.
      *
-     * @param type its ONNX type as NumPy spells it, such as {@code float32}, {@code int64} or {@code bool}; an open set
+     * @param type its ONNX type as NumPy spells it, such as {@code float32}, {@code int64} or {@code bool}, or else
+     *     such as {@code sequence of float32}, {@code optional int64} or {@code maps of float32}; an open set
      * @param elementType that of its tensors: {@code U8} for bool. An int64 is {@code I64}, and as an input may also be {@code I32}
      * @param shape for each dimension a number, a name, or {@code ?}; only {@code ...} where not even the rank is declared
      */
@@ -80,7 +83,7 @@ public final class OnnxModel implements AutoCloseable {
         return declared.stream()
                 .map(port -> new Port(
                         port.name(),
-                        port.type().toString(),
+                        port.typeName(),
                         StorageTypes.of(port.type()),
                         Objects.requireNonNullElse(port.shape(), List.of("..."))))
                 .toList();
@@ -92,13 +95,19 @@ public final class OnnxModel implements AutoCloseable {
     }
 
     /**
-     * Runs the graph.
+     * Runs the graph. Maps come as a matrix with a column for each class, and strings as their positions in {@link #strings}. For sequences and
+     * optionals there is {@link #evaluate}.
      *
      * @param inputs every input by name. {@link Tensor#wrap(long[], long...)} makes an int64 one.
      * @return new tensors, by name and in the order of {@link #outputs}. They lie on the Java heap unless they are very large.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-        return network.run(inputs, Map.of(), null);
+        return run(inputs, Map.of());
+    }
+
+    /** Runs the graph, and throws {@code CANCELLED} once {@code cancelled} is true. It is asked before each program and each trip of a loop. */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs, BooleanSupplier cancelled) {
+        return network.run(inputs, Map.of(), null, Objects.requireNonNull(cancelled, "cancelled"));
     }
 
     /**
@@ -106,12 +115,36 @@ public final class OnnxModel implements AutoCloseable {
      * and types. The others are allocated. A run that is refused leaves the tensors as they were.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
-        return network.run(inputs, outputs, null);
+        return network.run(inputs, outputs, null, () -> false);
     }
 
     /** Runs the graph, and allocates the outputs in {@code arena}, so that they are freed when it closes. */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, Arena arena) {
-        return network.run(inputs, Map.of(), Objects.requireNonNull(arena, "arena"));
+        return network.run(inputs, Map.of(), Objects.requireNonNull(arena, "arena"), () -> false);
+    }
+
+    /**
+     * Runs a graph whose inputs and outputs need not be tensors.
+     *
+     * <ul>
+     *   <li>A sequence is a {@code List<Tensor>}.
+     *   <li>An optional is an {@code Optional}. As an input it may also be its value, or be left out.
+     *   <li>Strings are a {@code String} in lists that are nested as deep as their tensor has dimensions.
+     *   <li>Maps, as {@code ZipMap} gives them, are a {@code List} of {@code Map<Long, Float>} or {@code Map<String, Float>}.
+     * </ul>
+     */
+    public Map<String, Object> evaluate(Map<String, ?> inputs) {
+        return evaluate(inputs, () -> false);
+    }
+
+    /** Runs {@link #evaluate(Map)}, which can be cancelled as {@link #run(Map, BooleanSupplier)} can. */
+    public Map<String, Object> evaluate(Map<String, ?> inputs, BooleanSupplier cancelled) {
+        return network.evaluate(inputs, Objects.requireNonNull(cancelled, "cancelled"));
+    }
+
+    /** Returns the strings in the file, such as a classifier's labels. To {@code run}, a string is its {@code I32} position in this list. */
+    public List<String> strings() {
+        return network.ports().strings();
     }
 
     /** Cancels and awaits running calls, then frees the model's memory. A borrowed context stays open. Closing again does nothing. */

@@ -77,14 +77,14 @@ class OnnxModelTest {
     @Test
     void allThatIsUnsupportedIsInOneMessageAtLoad() {
         OnnxWriter g = new OnnxWriter(18);
-        String x = g.op("NonZero", g.op("LSTM", g.op("LSTM", g.input("x", COMPLEX64, 2))));
+        String x = g.op("ImageDecoder", g.op("Adam", g.op("Adam", g.input("x", COMPLEX64, 2))));
         x = g.op("Pad", Map.of("mode", "mirror"), g.op("Relu", Map.of("leak", 1), x), x, x);
         x = g.op("BatchNormalization", Map.of("training_mode", 1), x, x, x, x, x);
         g.output("y", g.op("Dropout", x, g.scalar(0.5f), g.constant(BOOL, new byte[] {1})), FLOAT);
         assertRefused(
                 () -> load(g),
                 Reason.UNSUPPORTED,
-                "uses what is not supported: BatchNormalization with training_mode = 1, Dropout in training mode, LSTM, NonZero, Pad with mode = mirror,"
+                "uses what is not supported: Adam, BatchNormalization with training_mode = 1, Dropout in training mode, ImageDecoder, Pad with mode = mirror,"
                         + " Relu with the attribute leak, the type complex64.");
     }
 

@@ -12,6 +12,8 @@ public enum DataType {
     INT16(5, 16),
     INT32(6, 32),
     INT64(7, 64),
+    /** Held as its position among {@link ModelProto#strings}. */
+    STRING(8, 32),
     BOOL(9, 8),
     FLOAT16(10, 16),
     FLOAT64(11, 64),

@@ -1,5 +1,6 @@
 package dev.isomer.formats.onnx;
 
+import dev.isomer.formats.file.StoredShapes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.MemorySegment;
@@ -68,6 +69,28 @@ final class ModelReader {
                 unsupported);
     }
 
+    ValueProto value(ProtoReader file, boolean optional, boolean sequence) {
+        ProtoReader held = optional ? ValueInfo.field(file, sequence ? 5 : 3) : file;
+        List<TensorProto> tensors = new ArrayList<>();
+        if (held != null && !sequence) {
+            Stream.ofNullable(tensor(held)).forEach(tensors::add);
+        }
+        for (ProtoReader wire = held; wire != null && sequence && wire.next(); ) {
+            if (wire.field() == 3) {
+                count();
+                Stream.ofNullable(tensor(wire.message())).forEach(tensors::add);
+            } else if (wire.field() > 3) {
+                throw wire.malformed("it holds no sequence of tensors");
+            }
+        }
+        if (!unsupported.isEmpty()) {
+            throw new IsomerException(
+                    Reason.UNSUPPORTED,
+                    source + " holds " + String.join(", ", unsupported) + ", which is not supported.");
+        }
+        return new ValueProto(held == null ? null : tensors, List.copyOf(strings.keySet()));
+    }
+
     private void count() {
         if (++parts > MOST_PARTS) {
             throw new IsomerException(Reason.TOO_LONG, source + " has more than " + MOST_PARTS + " nodes and tensors.");
@@ -104,6 +127,9 @@ final class ModelReader {
             if (graph.field() == field) {
                 Stream.ofNullable(ValueInfo.parse(graph.message(), unsupported)).forEach(ports::add);
             }
+        }
+        if (field == 11 && ports.stream().anyMatch(port -> port.kind() == ValueInfo.Kind.MAPS)) {
+            unsupported.add("the type map for an input");
         }
         return ports;
     }
@@ -225,6 +251,10 @@ final class ModelReader {
                 default -> {}
             }
         }
+        if (value instanceof String text && name.endsWith("_string")) {
+            // Such as default_string, which an op puts into tensors.
+            value = new StringList(List.of(text), List.of(code(text)));
+        }
         if (!reference.isEmpty()) {
             value = new Inliner.Reference(reference);
         } else if (value == null) {
@@ -242,7 +272,25 @@ final class ModelReader {
     }
 
     private @Nullable TensorProto tensor(ProtoReader wire) {
-        return TensorProto.parse(wire, external, unsupported);
+        List<Long> dims = new ArrayList<>();
+        String name = "";
+        long type = 0;
+        while (wire.next()) {
+            switch (wire.field()) {
+                case 1 -> wire.numbers(false, dims, 64);
+                case 2 -> type = wire.integer();
+                case 8 -> name = wire.text();
+                default -> {}
+            }
+        }
+        if (type != DataType.STRING.code()) {
+            return TensorProto.parse(wire.again(), external, unsupported);
+        }
+        TensorProto list = strings(wire.again(), 6).tensor();
+        if (list.size() != StoredShapes.count(dims, source + ", tensor \"" + name + "\"")) {
+            throw wire.malformed("the tensor \"" + name + "\", string" + dims + ", has " + list.size() + " strings");
+        }
+        return new TensorProto(name, DataType.STRING, dims, list.data());
     }
 
     /** Counts the numbers first, as a forest's lists are long. */
@@ -269,6 +317,10 @@ final class ModelReader {
         return new TensorProto("", floats ? DataType.FLOAT32 : DataType.INT64, List.of(count[0]), data);
     }
 
+    private Integer code(String text) {
+        return strings.computeIfAbsent(text, _ -> strings.size());
+    }
+
     /** Equal strings are one object, as a forest names one of a few comparisons for each of its nodes. */
     private StringList strings(ProtoReader wire, int field) {
         Map<String, String> distinct = new HashMap<>();
@@ -278,7 +330,7 @@ final class ModelReader {
             if (wire.field() == field) {
                 String text = wire.text();
                 values.add(Objects.requireNonNullElse(distinct.putIfAbsent(text, text), text));
-                codes.add(strings.computeIfAbsent(text, _ -> strings.size()));
+                codes.add(code(text));
             }
             if (values.size() > MOST_NUMBERS || strings.size() > MOST_STRINGS) {
                 throw new IsomerException(

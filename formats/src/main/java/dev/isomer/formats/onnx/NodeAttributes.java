@@ -85,6 +85,9 @@ public class NodeAttributes {
     }
 
     public final String text(String name, String otherwise) {
+        if (values.get(name) instanceof StringList one && one.values().size() == 1) {
+            return one.values().getFirst();
+        }
         return has(name) ? read(name, String.class) : otherwise;
     }
 
@@ -105,6 +108,7 @@ public class NodeAttributes {
     /** Returns a tensor or a list. A number gives a scalar. */
     public final TensorProto tensor(String name) {
         return switch (values.get(name)) {
+            case StringList strings -> strings.tensor();
             case Long whole -> TensorProto.of(whole);
             case Float real ->
                 new TensorProto("", DataType.FLOAT32, List.of(), MemorySegment.ofArray(new float[] {real}));

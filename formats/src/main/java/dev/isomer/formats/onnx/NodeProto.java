@@ -99,7 +99,7 @@ public record NodeProto(
             } else if (List.of("to", "output_dtype").contains(attribute)
                     && value instanceof Long code
                     && code != 0
-                    && DataType.of(code) == null) {
+                    && (DataType.of(code) == null || code == DataType.STRING.code())) {
                 unknown.add("the type " + DataType.nameOf(code));
             }
         });

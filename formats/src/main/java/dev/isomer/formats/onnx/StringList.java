@@ -1,5 +1,6 @@
 package dev.isomer.formats.onnx;
 
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
@@ -7,4 +8,10 @@ import java.util.List;
  *
  * @param codes where each is among {@link ModelProto#strings}
  */
-public record StringList(List<String> values, List<Integer> codes) {}
+public record StringList(List<String> values, List<Integer> codes) {
+    /** Returns it as a vector of strings. */
+    TensorProto tensor() {
+        int[] data = codes.stream().mapToInt(Integer::intValue).toArray();
+        return new TensorProto("", DataType.STRING, List.of((long) data.length), MemorySegment.ofArray(data));
+    }
+}

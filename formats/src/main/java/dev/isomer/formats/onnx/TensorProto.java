@@ -1,19 +1,16 @@
 package dev.isomer.formats.onnx;
 
-import dev.isomer.formats.file.MappedFile;
 import dev.isomer.formats.file.StoredShapes;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -39,21 +36,6 @@ public record TensorProto(String name, DataType type, List<Long> shape, MemorySe
     private static final int EXTERNAL_DATA = 13;
     private static final int DATA_LOCATION = 14;
     private static final int MOST_ON_HEAP = 1 << 16;
-
-    /** Maps a {@code .pb} file of one tensor, which is valid until {@code arena} closes. */
-    public static TensorProto map(Path file, Arena arena) {
-        Set<String> unsupported = new TreeSet<>();
-        TensorProto stored = parse(
-                new ProtoReader(MappedFile.map(file, arena), file.toString()),
-                ExternalData.beside(file, arena),
-                unsupported);
-        if (stored == null) {
-            throw new IsomerException(
-                    Reason.UNSUPPORTED,
-                    file + " holds " + String.join(", ", unsupported) + ", which is not supported.");
-        }
-        return stored;
-    }
 
     /** Returns null for a type that Isomer does not read, and adds it to {@code unsupported}. */
     static @Nullable TensorProto parse(ProtoReader wire, ExternalData external, Set<String> unsupported) {

@@ -236,10 +236,7 @@ public final class OnnxEncoder extends Encoder {
             }
             inputs.put(input.name(), Tensor.wrap(values, step.size(), step.longest()));
         }
-        return own.withInputs(inputs, invocation -> {
-            invocation.run();
-            return work.apply(checked(invocation.output(output.name()), step));
-        });
+        return own.withOutput(inputs, output.name(), rows -> work.apply(checked(rows, step)));
     }
 
     private Tensor checked(Tensor rows, Step step) {

@@ -1,13 +1,15 @@
 package dev.isomer.models.onnx;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.OnnxFiles;
+import dev.isomer.models.onnx.file.PlainValues;
 import dev.isomer.models.onnx.file.Ports;
 import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.DynamicProducts;
+import dev.isomer.models.onnx.ops.GraphRunner;
 import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.models.onnx.ops.SavedGraph;
@@ -18,8 +20,6 @@ import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.runtime.TraceEvent;
 import dev.isomer.tensor.Context;
-import dev.isomer.tensor.Dim;
-import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Program;
 import dev.isomer.tensor.SavedFile;
 import dev.isomer.tensor.Tensor;
@@ -31,29 +31,29 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A loaded graph. It owns its weights and a program, whose runs take turns. */
+/** A loaded graph. It owns its weights, and the programs and workspaces of the threads that run it. */
 public final class Network implements AutoCloseable {
 
     private final Ports ports;
     private final ImportedGraph graph;
     private final Context context;
     private final Runnable freeWeights;
+    private final RunnerPool runners;
+    private final PlainValues strings;
 
-    /** By the inputs' dimensions. There is one, unless runs differ in a rank, or belie the file's names for dimensions. */
-    private final Map<List<List<Dim>>, Program> programs = new HashMap<>();
-
-    private boolean closed;
-
-    private Network(Ports ports, ImportedGraph graph, Context context, Runnable freeWeights) {
-
-        this.ports = ports;
+    private Network(ImportedGraph graph, Context context, Runnable freeWeights) {
+        this.ports = graph.ports();
         this.graph = graph;
         this.context = context;
         this.freeWeights = freeWeights;
+        this.runners = new RunnerPool(() -> new GraphRunner(graph, context));
+        this.strings = new PlainValues(ports.strings());
     }
 
     /** Imports a file, whose memory it needs no longer when this returns. */
@@ -68,8 +68,8 @@ public final class Network implements AutoCloseable {
             if (int8) {
                 store.quantize();
             }
-            ImportedGraph graph = new ImportedGraph(int8 ? DynamicProducts.undo(file) : file, context, store);
-            return new Network(Ports.of(file), graph, context, store::close);
+            ImportedGraph graph = ImportedGraph.of(int8 ? DynamicProducts.undo(file) : file, context, store);
+            return new Network(graph, context, store::close);
         };
         return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes() / (int8 ? 2 : 1), load));
     }
@@ -101,8 +101,11 @@ public final class Network implements AutoCloseable {
         }
     }
 
-    /** Plans the kernels of a run in which every open extent is 1. A graph that refuses those is saved without their schedules. */
+    /** Plans the kernels of a run in which every open extent is 1. A graph that refuses those, or is several programs, is saved without schedules. */
     private void planSmallestRun() {
+        if (!graph.isOneProgram()) {
+            return;
+        }
         Map<String, Tensor> zeros = new HashMap<>();
         try {
             for (ValueInfo input : ports.inputs()) {
@@ -113,7 +116,7 @@ public final class Network implements AutoCloseable {
                         input.name(),
                         Tensor.zeros(StorageTypes.of(input.type())).broadcastTo(shape));
             }
-            var _ = withInputs(zeros, run -> run);
+            visit(zeros, _ -> {});
         } catch (IsomerException refusal) {
             if (refusal.reason() == Reason.CANCELLED) {
                 throw refusal;
@@ -134,15 +137,14 @@ public final class Network implements AutoCloseable {
     public static Network load(ModelStore store, Context context, Supplier<Network> importing) {
         Network network = store.isSaved() ? read(store, context) : importing.get();
         if (store.isSaving()) {
-            new SavedGraph(network.ports, network.graph).keep(store);
+            SavedGraph.keep(network.graph, store);
         }
         return network;
     }
 
     private static Network read(ModelStore store, Context context) {
         try {
-            SavedGraph saved = SavedGraph.read(store, context);
-            return new Network(saved.ports(), saved.graph(), context, store::free);
+            return new Network(SavedGraph.read(store, context), context, store::free);
         } catch (RuntimeException | Error failure) {
             store.free();
             throw failure;
@@ -151,7 +153,7 @@ public final class Network implements AutoCloseable {
 
     /** Returns one with a workspace of its own, which borrows these weights and runs in a view of this context. */
     public Network in(Context view) {
-        return new Network(ports, graph, view, () -> {});
+        return new Network(graph, view, () -> {});
     }
 
     public Ports ports() {
@@ -163,49 +165,60 @@ public final class Network implements AutoCloseable {
         return graph.uses("DynamicQuantizeLinear") || graph.uses("com.microsoft.DynamicQuantizeLSTM");
     }
 
+    private <T> T use(BooleanSupplier cancelled, Function<GraphRunner, T> work) {
+        return ports.naming(() -> runners.use(cancelled, work));
+    }
+
     /** Runs the graph, and returns its outputs in order. Those that are not in {@code into} are new, in the arena if there is one. */
-    public Map<String, Tensor> run(Map<String, Tensor> given, Map<String, Tensor> into, @Nullable Arena arena) {
-        return ports.naming(() -> {
-            Map<String, Tensor> tensors = ports.arguments(given, into);
-            Program program = program(given);
-            var results = new LinkedHashMap<>(arena == null ? program.run(tensors) : program.run(tensors, arena));
-            results.replaceAll((name, y) -> Ports.narrowed(context, y, into.getOrDefault(name, y)));
+    public Map<String, Tensor> run(
+            Map<String, Tensor> given, Map<String, Tensor> into, @Nullable Arena arena, BooleanSupplier cancelled) {
+        return use(cancelled, runner -> {
+            ports.outputs().stream().filter(ValueInfo::isContainer).forEach(port -> Ports.tensor(port.name(), null));
+            Map<String, Tensor> results = new LinkedHashMap<>();
+            runner.run(given, into, arena).forEach((name, y) -> results.put(name, (Tensor) y));
             return results;
         });
     }
 
-    /** Prepares a run on these inputs, and hands it to {@code work}. No other thread may use the network meanwhile. */
-    public <T> T withInputs(Map<String, Tensor> given, Function<Program.Invocation, T> work) {
-        return ports.naming(() -> {
-            Map<String, Tensor> tensors = ports.arguments(given, Map.of());
-            return work.apply(program(given).prepare(tensors));
+    /** Runs the graph on values of any kind, as {@code OnnxModel.evaluate} describes them. */
+    public Map<String, Object> evaluate(Map<String, ?> given, BooleanSupplier cancelled) {
+        return use(cancelled, runner -> {
+            PlainValues plain = strings.fresh();
+            Map<String, Object> inputs = new HashMap<>(given);
+            for (ValueInfo port : ports.inputs()) {
+                if (port.type() == DataType.STRING) {
+                    inputs.computeIfPresent(port.name(), (_, texts) -> plain.encode(port, texts));
+                }
+            }
+            Map<String, Object> results = runner.run(inputs, Map.of(), null);
+            for (ValueInfo port : ports.outputs()) {
+                if (port.kind() == ValueInfo.Kind.MAPS && results.get(port.name()) instanceof Tensor rows) {
+                    results.put(port.name(), PlainValues.maps(rows, graph.keys(port.name())));
+                } else if (port.type() == DataType.STRING && results.get(port.name()) instanceof Tensor codes) {
+                    results.put(port.name(), plain.decode(codes));
+                }
+            }
+            return results;
         });
     }
 
-    private synchronized Program program(Map<String, Tensor> given) {
-        if (closed) {
-            throw new IsomerException(Reason.CLOSED, "the model has been closed");
-        }
-        return programs.computeIfAbsent(ports.dims(given), this::compile);
+    /** Runs the graph, and hands {@code work} one output, which it must not keep. */
+    public <T> T withOutput(Map<String, Tensor> given, String output, Function<Tensor, T> work) {
+        return use(() -> false, runner -> runner.withOutput(given, output, work));
     }
 
-    private Program compile(List<List<Dim>> shapes) {
-        Graph.Builder builder = Graph.builder(ports.source()).rewritePatterns();
-        for (int i = 0; i < shapes.size(); i++) {
-            ValueInfo input = ports.inputs().get(i);
-            String name = ports.nameOf(input);
-            ElementType type = StorageTypes.of(input.type());
-            Dim[] dims = shapes.get(i).toArray(Dim[]::new);
-            builder = graph.isParameter(input) ? builder.parameter(name, type, dims) : builder.input(name, type, dims);
-        }
-        return context.compile(builder.define(scope -> graph.trace(scope, ports)));
+    /** Hands {@code visitor} each program of a run on these inputs, prepared. */
+    public void visit(Map<String, Tensor> given, Consumer<Program.Invocation> visitor) {
+        var _ = use(() -> false, runner -> {
+            runner.visit(given, visitor);
+            return runner;
+        });
     }
 
     /** Cancels and awaits running calls. */
     @Override
-    public synchronized void close() {
-        closed = true;
-        programs.values().forEach(Program::close);
+    public void close() {
+        runners.close();
         freeWeights.run();
     }
 }

@@ -23,11 +23,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -96,33 +100,53 @@ class NodeCasesTest {
                         ExternalData.beside(model, Arena.ofAuto()))
                 .nodes()
                 .stream()
+                .flatMap(NodeProto::withNested)
                 .map(NodeProto::op)
                 .collect(Collectors.toSet());
     }
 
     private static void run(Context context, Path test) {
         try (OnnxModel model = OnnxModel.builder().context(context).load(test.resolve("model.onnx"))) {
-            Map<String, Tensor> inputs = new HashMap<>();
+            Map<String, Object> inputs = new HashMap<>();
             for (OnnxModel.Port input : model.inputs()) {
-                inputs.put(input.name(), stored(test, "input_" + inputs.size()));
+                inputs.put(input.name(), stored(test, "input_" + inputs.size(), input));
             }
-            Map<String, Tensor> outputs = model.run(inputs);
+            Map<String, Object> outputs = model.evaluate(inputs);
             int position = 0;
-            for (Tensor output : outputs.values()) {
-                compare(output, stored(test, "output_" + position++), absoluteTolerance(test));
+            for (OnnxModel.Port output : model.outputs()) {
+                compare(
+                        outputs.get(output.name()),
+                        stored(test, "output_" + position++, output),
+                        (a, b) -> close(a, b, absoluteTolerance(test)));
             }
             OnnxModel.Builder builder = OnnxModel.builder().context(context);
             builder.compile(test.resolve("model.onnx"), test.resolve("saved"));
             try (OnnxModel saved = builder.load(test.resolve("saved"))) {
-                saved.run(inputs)
-                        .forEach((name, y) -> assertThat(y.digest())
-                                .isEqualTo(outputs.get(name).digest()));
+                saved.evaluate(inputs)
+                        .forEach((name, y) -> compare(
+                                y,
+                                outputs.get(name),
+                                (a, b) -> assertThat(a.digest()).isEqualTo(b.digest())));
             }
         }
     }
 
-    private static Tensor stored(Path test, String name) {
-        return TensorFile.read(test.resolve("test_data_set_0/" + name + ".pb")).tensor();
+    private static Object stored(Path test, String name, OnnxModel.Port port) {
+        return TensorFile.read(test.resolve("test_data_set_0/" + name + ".pb"), port.type());
+    }
+
+    private static void compare(
+            @Nullable Object actual, @Nullable Object expected, BiConsumer<Tensor, Tensor> tensors) {
+        if (actual instanceof Tensor ours && expected instanceof Tensor theirs) {
+            tensors.accept(ours, theirs);
+        } else if (actual instanceof List<?> ours && expected instanceof List<?> theirs) {
+            assertThat(ours).hasSameSizeAs(theirs);
+            IntStream.range(0, ours.size()).forEach(i -> compare(ours.get(i), theirs.get(i), tensors));
+        } else if (actual instanceof Optional<?> ours && expected instanceof Optional<?> theirs) {
+            compare(ours.orElse(null), theirs.orElse(null), tensors);
+        } else {
+            assertThat(actual).isEqualTo(expected);
+        }
     }
 
     /** The inverse transform's expected values were worked out in float32, and have 1.9e-7 where the exact result is 0. */
@@ -131,7 +155,7 @@ class NodeCasesTest {
     }
 
     /** The tolerances are those of ONNX's own runner. */
-    private static void compare(Tensor actual, Tensor expected, double absolute) {
+    private static void close(Tensor actual, Tensor expected, double absolute) {
         assertThat(actual.toString()).isEqualTo(expected.toString());
         if (!expected.type().isFloat()) {
             assertThat(actual.toLongArray()).isEqualTo(expected.toLongArray());

@@ -45,18 +45,18 @@ class RewritesTest {
     }
 
     private static Tensor run(Network network, Tensor x) {
-        return network.run(Map.of("x", x), Map.of(), null).get("y");
+        return network.run(Map.of("x", x), Map.of(), null, () -> false).get("y");
     }
 
     /** Returns the ops that the kernels do, fused or not, and their result. */
     private Traced trace(BiFunction<OnnxWriter, String, String> body) {
         try (Network network = load(context, body)) {
             Tensor x = random(3, 2, 5, 8);
-            return new Traced(
-                    network.withInputs(
-                            Map.of("x", x),
-                            run -> ((BoundProgram) run).kernels().nodes().toString()),
-                    run(network, x));
+            StringBuilder nodes = new StringBuilder();
+            network.visit(
+                    Map.of("x", x),
+                    run -> nodes.append(((BoundProgram) run).kernels().nodes()));
+            return new Traced(nodes.toString(), run(network, x));
         }
     }
 

@@ -7,15 +7,15 @@ import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Supplier;
@@ -26,8 +26,9 @@ import org.jspecify.annotations.Nullable;
  * The inputs that a run must be given and the outputs that it gives, as a file declares them.
  *
  * @param source what messages call the file
+ * @param strings those that the codes in its tensors of strings stand for
  */
-public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outputs) {
+public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outputs, List<String> strings) {
     /** An input that has an initializer is a constant, and an output that is listed twice counts once. */
     public static Ports of(ModelProto file) {
         Set<String> stored = file.initializers().stream().map(TensorProto::name).collect(Collectors.toSet());
@@ -39,7 +40,8 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
                         .toList(),
                 file.outputs().stream()
                         .filter(output -> named.add(output.name()))
-                        .toList());
+                        .toList(),
+                file.strings());
     }
 
     /** Does work, and names the file in any refusal. */
@@ -74,26 +76,42 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
         return tensor != null && port.type() == DataType.INT64 && tensor.type() == ElementType.I32;
     }
 
-    /** Checks a run's tensors, and returns them as a program takes them. A 32-bit tensor for an int64 output is left out. */
-    public Map<String, Tensor> arguments(Map<String, Tensor> given, Map<String, Tensor> into) {
+    /** Checks a run's inputs and the names of the outputs that it is to write, and returns the inputs as the graph takes them. */
+    public Map<String, Object> arguments(Map<String, ?> given, Set<String> into) {
         requireDeclared("input", given.keySet(), inputs);
-        requireDeclared("output", into.keySet(), outputs);
-        Map<String, Tensor> tensors = new HashMap<>(into);
-        outputs.stream()
-                .filter(output -> isNarrow(output, into.get(output.name())))
-                .map(ValueInfo::name)
-                .forEach(tensors::remove);
+        requireDeclared("output", into, outputs);
+        Map<String, Object> values = new HashMap<>();
         for (ValueInfo input : inputs) {
-            Tensor x = given.get(input.name());
-            boolean narrow = isNarrow(input, x);
-            if (x == null || !(narrow || x.type() == StorageTypes.of(input.type())) || !input.admits(x.shape())) {
-                String problem = x == null ? " was not given" : " was given as " + x;
-                throw new IsomerException(Reason.INVALID_INPUT, "the input " + input + problem);
+            Object x = given.get(input.name());
+            x = input.optional() && x instanceof Optional<?> optional ? optional.orElse(null) : x;
+            if (x == null && input.optional()) {
+                values.put(input.name(), Optional.empty());
+            } else if (input.kind() == ValueInfo.Kind.SEQUENCE && x instanceof List<?> list) {
+                values.put(
+                        input.name(),
+                        list.stream().map(item -> argument(input, item, true)).toList());
+            } else {
+                values.put(input.name(), argument(input, x, input.kind() == ValueInfo.Kind.TENSOR));
             }
-            requireInRange(input, x);
-            tensors.put(nameOf(input), narrow ? Tensor.wrap(x.toLongArray(), x.shape()) : x);
         }
-        return tensors;
+        return values;
+    }
+
+    /** ONNX's own tests give sequences tensors of other shapes than those declared. */
+    private static Tensor argument(ValueInfo input, @Nullable Object given, boolean expected) {
+        if (expected && given instanceof Tensor x && (input.isContainer() || input.admits(x.shape()))) {
+            if (isNarrow(input, x)) {
+                return Tensor.wrap(x.toLongArray(), x.shape());
+            } else if (x.type() == StorageTypes.of(input.type())) {
+                requireInRange(input, x);
+                return x;
+            }
+        }
+        String shown = given instanceof Tensor
+                ? given.toString()
+                : given == null ? "" : "a " + given.getClass().getName();
+        String problem = given == null ? " was not given" : " was given as " + shown;
+        throw new IsomerException(Reason.INVALID_INPUT, "the input " + input + problem);
     }
 
     /** An element of under 8 bits is given in a byte, which could hold more. */
@@ -107,21 +125,50 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
         }
     }
 
-    /** Returns a result, after writing it to the caller's tensor if that has fewer bits. A value that does not fit is refused. */
-    public static Tensor narrowed(Context context, Tensor result, Tensor target) {
-        if (target.type() == result.type()) {
-            return result;
-        }
-        return context.into(target).convert(Tensor.wrap(result.toIntArray(), result.shape()), target.type());
+    /** Returns those of the caller's tensors that a program can write: all but the 32-bit ones for int64 outputs. */
+    public Map<String, Tensor> inPlace(Map<String, Tensor> into) {
+        Map<String, Tensor> tensors = new HashMap<>(into);
+        outputs.stream()
+                .filter(output -> isNarrow(output, into.get(output.name())))
+                .map(ValueInfo::name)
+                .forEach(tensors::remove);
+        return tensors;
     }
 
-    /** Returns the dimensions of inputs that have been checked. Files often give one name to extents that differ, and those become two. */
-    public List<List<Dim>> dims(Map<String, Tensor> given) {
+    /** Returns an output that must be a tensor. */
+    public static Tensor tensor(String name, @Nullable Object result) {
+        if (result instanceof Tensor y) {
+            return y;
+        }
+        throw new IsomerException(
+                Reason.INVALID_INPUT,
+                "the output " + name + " is a sequence or an optional, which only evaluate returns");
+    }
+
+    /** Returns a result in the type of the caller's tensor, which may have fewer bits. A shape or a value that does not fit is refused. */
+    public static Tensor fitted(String name, @Nullable Object result, Tensor target) {
+        Tensor y = tensor(name, result);
+        y = y.type() == ElementType.I64 && target.type() == ElementType.I32
+                ? Tensor.wrap(y.toIntArray(), y.shape())
+                : y;
+        if (y.type() != target.type() || !Arrays.equals(y.shape(), target.shape())) {
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    "the output " + name + " is " + result + ", but the tensor given for it is " + target);
+        }
+        return y;
+    }
+
+    /** Returns the dimensions of the tensors among checked inputs. Files often give one name to extents that differ, and those become two. */
+    public Map<String, List<Dim>> dims(Map<String, Object> given) {
         Map<String, Long> sizes = new HashMap<>();
-        List<List<Dim>> shapes = new ArrayList<>();
+        Map<String, List<Dim>> shapes = new HashMap<>();
         for (ValueInfo input : inputs) {
+            if (input.isContainer() || !(given.get(input.name()) instanceof Tensor x)) {
+                continue;
+            }
             List<Dim> dims = new ArrayList<>();
-            for (long extent : Objects.requireNonNull(given.get(input.name())).shape()) {
+            for (long extent : x.shape()) {
                 String declared = input.shape() == null
                         ? ValueInfo.UNKNOWN
                         : input.shape().get(dims.size());
@@ -131,7 +178,7 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
                 }
                 dims.add(declared.equals(Long.toString(extent)) ? Dim.of(extent) : Dim.named(name));
             }
-            shapes.add(dims);
+            shapes.put(input.name(), dims);
         }
         return shapes;
     }

@@ -3,11 +3,17 @@ package dev.isomer.models.onnx.file;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.ModelProto;
 import dev.isomer.formats.onnx.TensorProto;
+import dev.isomer.formats.onnx.ValueProto;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
 
 /** A {@link TensorProto} as a tensor. */
 public record TensorFile(DataType type, Tensor tensor) {
@@ -22,14 +28,49 @@ public record TensorFile(DataType type, Tensor tensor) {
         return list;
     }
 
-    /** Reads a {@code .pb} file of one tensor into memory. */
+    /** Reads a {@code .pb} file of one tensor of numbers into memory. */
     public static TensorFile read(Path file) {
+        return read(file, false, false, value -> {
+            TensorFile stored = copies(value).getFirst();
+            if (stored.type == DataType.STRING) {
+                throw new IsomerException(Reason.INVALID_INPUT, file + " holds strings, in place of numbers.");
+            }
+            return stored;
+        });
+    }
+
+    /** Reads a {@code .pb} file of a value whose type has this name, as {@code OnnxModel.evaluate} takes it. */
+    public static Object read(Path file, String typeName) {
+        boolean optional = typeName.startsWith("optional ");
+        boolean sequence = typeName.contains("sequence of ");
+        return read(file, optional, sequence, value -> {
+            List<Object> items = new ArrayList<>();
+            for (TensorFile stored : copies(value)) {
+                if (!(" " + typeName).endsWith(" " + stored.type)) {
+                    throw new IsomerException(
+                            Reason.INVALID_INPUT, file + " holds " + stored.type + ", in place of " + typeName + ".");
+                }
+                boolean strings = stored.type == DataType.STRING;
+                items.add(strings ? new PlainValues(value.strings()).decode(stored.tensor) : stored.tensor);
+            }
+            Optional<Object> held =
+                    value.tensors() == null ? Optional.empty() : Optional.of(sequence ? items : items.getFirst());
+            return optional ? held : held.orElseThrow();
+        });
+    }
+
+    private static <T> T read(Path file, boolean optional, boolean sequence, Function<ValueProto, T> copy) {
         try (Arena arena = Arena.ofConfined()) {
-            TensorFile stored = of(TensorProto.map(file, arena));
-            return new TensorFile(stored.type, Tensor.copyOf(stored.tensor));
+            return copy.apply(ValueProto.map(file, optional, sequence, arena));
         } catch (InternalError fault) {
             throw ModelProto.shrunk(file.toString(), fault);
         }
+    }
+
+    private static List<TensorFile> copies(ValueProto value) {
+        return Objects.requireNonNullElse(value.tensors(), List.<TensorProto>of()).stream()
+                .map(proto -> new TensorFile(proto.type(), Tensor.copyOf(of(proto).tensor)))
+                .toList();
     }
 
     /** Returns a view of the elements, which may still lie in the file. */

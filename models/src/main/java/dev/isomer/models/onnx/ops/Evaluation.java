@@ -47,6 +47,9 @@ final class Evaluation extends OnnxNode {
 
     private Map<Integer, OnnxValue> evaluate(Graph.@Nullable Scope scope) {
         operator.checkInputs(this);
+        if (operator.alwaysRuns && scope != null) {
+            return traced(scope);
+        }
         boolean sizes = read.stream().allMatch(i -> value(i).isSizes());
         boolean known = read.stream().allMatch(i -> value(i).known());
         OnnxValue result = sizes && !read.isEmpty() ? computed() : null;
@@ -56,9 +59,16 @@ final class Evaluation extends OnnxNode {
         } else if (scope == null || (sizes && known)) {
             return apply(ops, i -> value(i).fixed());
         }
+        return traced(scope);
+    }
+
+    private Map<Integer, OnnxValue> traced(Graph.Scope scope) {
         Graph.Scope own = scope.scope(proto.name().isEmpty() ? proto.op() : proto.name());
         // As in ONNX Runtime, a node that computes takes a float16 as it was before a Cast rounded it.
         return apply(own, i -> {
+            if (operator.is(i, Trait.DECIDES_SHAPE) && !operator.is(i, Trait.COUNTS) && !value(i).isSizes()) {
+                return value(i).fixed();
+            }
             Tensor unrounded = operator.is(i, Trait.ONLY_MOVED) ? null : value(i).unrounded();
             return unrounded == null ? value(i).traced(own) : new OnnxValue(type(i), unrounded, value(i).basis());
         });
@@ -81,13 +91,21 @@ final class Evaluation extends OnnxNode {
         while (alike && sizes.size() < whole.size()) {
             List<Dim> elements = new ArrayList<>();
             operands.forEach(operand -> elements.add(operand.get(sizes.size() % operand.size())));
-            Dim size = elements.stream().allMatch(Evaluation::isSmall) ? operator.onSizes.apply(elements) : null;
-            if (size == null || !isSmall(size) || !OnnxValue.SIZE_TYPES.contains(type)) {
+            Dim size = elements.stream().allMatch(Evaluation::isSmall) ? operator.onSizes(elements) : null;
+            if (size == null || !isSmall(size) || !(OnnxValue.SIZE_TYPES.contains(type) || isWhole(type, size))) {
                 return null;
             }
             sizes.add(type != DataType.BOOL ? size : size.isEqualTo(ZERO) ? ZERO : ONE);
         }
         return sizes.isEmpty() ? null : OnnxValue.of(type, sizes, whole.shape());
+    }
+
+    /** A length that is cast to float32 stays symbolic, as exporters make a {@code Range} of floats from it. */
+    private static boolean isWhole(DataType type, Dim size) {
+        return type == DataType.FLOAT32
+                && !size.isConstant()
+                && size.isAtMost(Dim.of(OnnxValue.MOST_WHOLE))
+                && ZERO.minus(size).isAtMost(Dim.of(OnnxValue.MOST_WHOLE));
     }
 
     private static boolean isSmall(Dim size) {

@@ -12,6 +12,7 @@ record InputRule(BiPredicate<DataType, DataType> admits, Set<Trait> traits) {
         OPTIONAL,
         REPEATED,
         DECIDES_SHAPE,
+        COUNTS,
         ONLY_MOVED,
         UNREAD
     }
@@ -37,9 +38,14 @@ record InputRule(BiPredicate<DataType, DataType> admits, Set<Trait> traits) {
         return with(Trait.REPEATED);
     }
 
-    /** The mapping reads its elements, so they must follow from the file, from shapes, or from parameters. */
+    /** The mapping reads its elements, which are known by then, or are symbolic integers. */
     InputRule decidesShape() {
         return with(Trait.DECIDES_SHAPE);
+    }
+
+    /** It decides a shape, and floats that are whole numbers may be symbolic too. */
+    InputRule counts() {
+        return decidesShape().with(Trait.COUNTS);
     }
 
     /** The result holds some of its elements as they are, so those that are symbolic stay so. */

@@ -14,7 +14,9 @@ final class Logic extends OnnxNode {
     }
 
     static void define(Section<Logic> table) {
-        test(table, "Equal", 7, Ops::equal, Dim::isEqualTo).takes(ANY.except(DataType::isNarrow), LIKE_FIRST);
+        test(table, "Equal", 7, Ops::equal, Dim::isEqualTo)
+                .takes(ANY.except(DataType::isNarrow), LIKE_FIRST)
+                .takesStrings();
         test(table, "Less", 7, Ops::less, (a, b) -> !b.isAtMost(a));
         test(table, "Greater", 7, Ops::greater, (a, b) -> !a.isAtMost(b));
         test(table, "LessOrEqual", 12, Ops::lessEqual, Dim::isAtMost);

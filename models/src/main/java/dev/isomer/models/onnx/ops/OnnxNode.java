@@ -60,6 +60,15 @@ class OnnxNode extends NodeAttributes {
             return operator;
         }
 
+        /** Adds an operator that the caller runs, between programs. */
+        Operator<F> hosted(String name, int since, Function<HostNode, List<RunValue>> op) {
+            Operator<F> operator = add(name, since, _ -> {
+                throw unsupported("it cannot be part of a program");
+            });
+            operator.host = op;
+            return operator;
+        }
+
         /** Adds an operator that is one of the library's ops, on its first input. */
         Operator<F> unary(String name, int since, BiFunction<Ops, Tensor, Tensor> op) {
             return add(name, since, node -> op.apply(node.ops, node.input(0)));

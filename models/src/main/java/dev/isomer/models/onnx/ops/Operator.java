@@ -34,7 +34,17 @@ public final class Operator<F extends OnnxNode> {
     List<String> packedAttributes = List.of();
     private final Map<String, Predicate<NodeProto>> refused = new HashMap<>();
     final Map<String, List<String>> attributes = new HashMap<>();
-    Function<List<Dim>, @Nullable Dim> onSizes = _ -> null;
+    private @Nullable Function<List<Dim>, @Nullable Dim> onSizes;
+    private boolean strings;
+    boolean alwaysRuns;
+    boolean givesContainers;
+
+    /** Runs it on the caller, between programs, in place of the mapping. */
+    @Nullable
+    Function<HostNode, List<RunValue>> host;
+
+    @Nullable
+    BiFunction<F, Integer, @Nullable Integer> countedAxis;
 
     Operator(int since, Function<OnnxNode, F> family, Function<F, Tensor> mapping) {
         this.since = since;
@@ -115,6 +125,53 @@ public final class Operator<F extends OnnxNode> {
         return this;
     }
 
+    @Nullable
+    Dim onSizes(List<Dim> elements) {
+        return onSizes == null ? null : onSizes.apply(elements);
+    }
+
+    /** Lets its inputs be strings, which the mapping sees as I32 codes. Without this, only an op that moves elements takes them. */
+    Operator<F> takesStrings() {
+        strings = true;
+        return this;
+    }
+
+    /** Keeps it from being folded or evaluated ahead. Its mapping is always given a graph's scope. */
+    Operator<F> alwaysRuns() {
+        alwaysRuns = true;
+        return this;
+    }
+
+    /** Says that its outputs may be sequences or optionals. */
+    Operator<F> givesContainers() {
+        givesContainers = true;
+        return this;
+    }
+
+    /**
+     * Says that elements decide one extent of its outputs. The mapping gives them padded, and after the last of them that extent, as a
+     * vector of one int64. The function names each output's axis, or null if it has none.
+     */
+    Operator<F> counted(BiFunction<F, Integer, @Nullable Integer> axis) {
+        countedAxis = axis;
+        return alwaysRuns();
+    }
+
+    @Nullable
+    Integer countedAxis(OnnxNode node, int output) {
+        return countedAxis == null ? null : countedAxis.apply(family.apply(node), output);
+    }
+
+    /** Returns whether a node whose inputs are constants is evaluated at load. */
+    boolean folds() {
+        return !alwaysRuns && host == null && packedAttributes.isEmpty();
+    }
+
+    /** Returns whether symbolic sizes in an input can come out as such. */
+    boolean keepsSizes(int input) {
+        return onSizes != null || is(input, Trait.ONLY_MOVED);
+    }
+
     private @Nullable InputRule rule(int input) {
         boolean repeats = !inputs.isEmpty() && inputs.getLast().traits().contains(Trait.REPEATED);
         return input < inputs.size() ? inputs.get(input) : repeats ? inputs.getLast() : null;
@@ -132,11 +189,18 @@ public final class Operator<F extends OnnxNode> {
             boolean spare = rule == null || is(i, Trait.OPTIONAL) || (is(i, Trait.REPEATED) && i == node.values.size());
             OnnxNode.require(node.has(i) || spare, "its input " + i + " is missing");
             OnnxNode.require(!node.has(i) || rule != null, "it has too many inputs");
-            if (rule != null && node.has(i) && !rule.admits().test(node.type(i), node.type(0))) {
+            if (node.has(i) && node.type(i) == DataType.STRING && !takesStrings(node, i)) {
+                throw OnnxNode.unsupported("its input " + i + " cannot be string");
+            } else if (rule != null && node.has(i) && !rule.admits().test(node.type(i), node.type(0))) {
                 String beside = rule.admits().test(node.type(i), node.type(i)) ? " beside " + node.type(0) : "";
                 throw OnnxNode.unsupported("its input " + i + " cannot be " + node.type(i) + beside);
             }
         }
+    }
+
+    private boolean takesStrings(OnnxNode node, int input) {
+        boolean moved = is(input, Trait.ONLY_MOVED) && type(node) == DataType.STRING;
+        return strings || (node.type(0) == DataType.STRING && (moved || is(input, Trait.UNREAD)));
     }
 
     DataType type(OnnxNode node) {

@@ -21,6 +21,10 @@ public final class Operators {
         Arithmetic.define(new Section<>(byName, Arithmetic::new));
         Elementary.define(new Section<>(byName, Elementary::new));
         Casting.define(new Section<>(byName, Casting::new));
+        Flow.define(new Section<>(byName, OnnxNode::new));
+        Sequences.define(new Section<>(byName, OnnxNode::new));
+        Selecting.define(new Section<>(byName, Selecting::new));
+        Suppressing.define(new Section<>(byName, Suppressing::new));
         Logic.define(new Section<>(byName, Logic::new));
         Activations.define(new Section<>(byName, Activations::new));
         Reshaping.define(new Section<>(byName, Reshaping::new));

@@ -38,7 +38,7 @@ final class Reshaping extends OnnxNode {
     }
 
     private Tensor dropout() {
-        if (has(2) && single(2).toIntArray()[0] != 0 && !(has(1) && single(1).toDoubleArray()[0] == 0)) {
+        if (has(2) && Flow.isTrue(value(2)) && !(has(1) && single(1).toDoubleArray()[0] == 0)) {
             throw unsupported("it is in training mode");
         }
         give(1, opset < 10 ? type(0) : DataType.BOOL, scalar(1).broadcastTo(input(0).dims()));
@@ -48,6 +48,7 @@ final class Reshaping extends OnnxNode {
     private Tensor reshaped() {
         Tensor x = input(0);
         List<Dim> shape = new ArrayList<>(value(1).dims());
+        shape.replaceAll(size -> ZERO.isAtMost(size) ? size : ZERO.plus(size.value()));
         for (int d = 0; d < shape.size() && !flag("allowzero", false); d++) {
             boolean own = d < x.rank() && shape.get(d).equals(x.dim(d));
             shape.set(d, !own && shape.get(d).isEqualTo(ZERO) ? x.dim(d) : shape.get(d));

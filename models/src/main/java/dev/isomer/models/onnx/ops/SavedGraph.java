@@ -2,8 +2,8 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.json.JsonText;
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.GraphProto;
 import dev.isomer.formats.onnx.ModelProto;
-import dev.isomer.formats.onnx.NodeOrder;
 import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.formats.onnx.StringList;
 import dev.isomer.formats.onnx.TensorProto;
@@ -21,37 +21,50 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An {@link ImportedGraph} in a saved model: its nodes as ONNX defines them, in JSON, with their folded constants and packed weights.
  * Nothing in it depends on how a release maps nodes to ops.
  */
-public record SavedGraph(Ports ports, ImportedGraph graph) {
+public final class SavedGraph {
     private static final String ENTRY = "onnx/graph.json";
     private static final String TYPE = "type";
     private static final String SHAPE = "shape";
     private static final String NAME = "name";
 
-    /** Keeps it for a new file. */
-    public void keep(ModelStore store) {
+    private SavedGraph() {}
+
+    /** Keeps a graph for a new file. */
+    public static void keep(ImportedGraph graph, ModelStore store) {
+        Ports ports = graph.ports;
         Writing writing = new Writing(store);
         Map<String, Object> outputs = new TreeMap<>();
         new TreeMap<>(graph.constants).forEach((name, value) -> outputs.put(name, writing.value(value)));
         store.put(
                 ENTRY,
                 JsonText.exact(object(Map.of(
-                        "opsets", new TreeMap<>(graph.opsets),
-                        "inputs", ports.inputs().stream().map(SavedGraph::port).toList(),
+                        "opsets",
+                        new TreeMap<>(graph.opsets),
+                        "inputs",
+                        ports.inputs().stream().map(SavedGraph::port).toList(),
                         "outputs",
-                                ports.outputs().stream().map(SavedGraph::port).toList(),
-                        "constants", outputs,
-                        "nodes", graph.steps.stream().map(writing::node).toList()))));
+                        ports.outputs().stream().map(SavedGraph::port).toList(),
+                        "constants",
+                        outputs,
+                        "strings",
+                        ports.strings(),
+                        "nodes",
+                        graph.main.steps.stream().map(writing::node).toList()))));
         store.mark(ModelKind.ONNX);
     }
 
@@ -63,6 +76,8 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
     private static Map<String, Object> port(ValueInfo port) {
         Map<String, Object> json =
                 object(Map.of(NAME, port.name(), TYPE, port.type().code()));
+        json.put("kind", port.kind().name());
+        json.put("optional", port.optional());
         if (port.shape() != null) {
             json.put(SHAPE, port.shape());
         }
@@ -90,6 +105,7 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
                 case Float number -> Map.of("float_bits", Float.floatToRawIntBits(number));
                 case TensorProto tensor ->
                     value(new OnnxValue(tensor.type(), TensorFile.of(tensor).tensor(), Basis.KNOWN));
+                case Subgraph graph -> subgraph(graph);
                 case StringList list -> object(Map.of("strings", list.values(), "codes", list.codes()));
                 default -> attribute;
             });
@@ -103,6 +119,15 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
                     Map.entry("attributes", attributes),
                     Map.entry("parts", parts),
                     Map.entry("constants", constants)));
+        }
+
+        private Map<String, Object> subgraph(Subgraph graph) {
+            Map<String, Object> declared = new TreeMap<>();
+            graph.declared.forEach((position, type) -> declared.put(position.toString(), port(type)));
+            List<Map<String, Object>> nodes =
+                    graph.steps.stream().map(this::node).toList();
+            return object(
+                    Map.of("inputs", graph.inputs, "outputs", graph.outputs, "declared", declared, "nodes", nodes));
         }
 
         private static boolean isPacked(OnnxNode step, int input) {
@@ -129,7 +154,7 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
     }
 
     /** Reads the graph of a saved model, and checks it as that of an ONNX file is. */
-    public static SavedGraph read(ModelStore store, Context context) {
+    public static ImportedGraph read(ModelStore store, Context context) {
         JsonObject json = store.json(ENTRY);
         Map<String, Long> opsets = new HashMap<>();
         if (json.has("opset")) {
@@ -138,41 +163,60 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
             JsonObject listed = json.object("opsets");
             listed.keys().forEach(domain -> opsets.put(domain, (long) listed.integer(domain)));
         }
-        Reading reading = new Reading(store, context);
+        Reading reading = new Reading(store, context, opsets, 0);
         Map<String, OnnxValue> constants = new HashMap<>();
         JsonObject outputs = json.object("constants");
         outputs.keys().forEach(name -> constants.put(name, reading.value(outputs.object(name))));
-        List<OnnxNode> steps = json.objects("nodes").stream()
-                .map(node -> reading.node(node, opsets))
-                .toList();
+        List<OnnxNode> steps = reading.nodes(json);
         ModelProto file = new ModelProto(
                 store.name(),
                 opsets,
-                steps.stream().map(SavedGraph::withoutConstants).toList(),
-                constants.keySet().stream()
-                        .map(name -> new TensorProto(name, DataType.UINT8, List.of(0L), MemorySegment.NULL))
+                new Subgraph(List.of(), List.of(), steps, Map.of())
+                        .allSteps()
+                        .map(step -> step.proto)
                         .toList(),
+                List.of(),
                 json.objects("inputs").stream().map(SavedGraph::port).toList(),
                 json.objects("outputs").stream().map(SavedGraph::port).toList(),
-                List.of(),
+                json.has("strings") ? json.strings("strings") : List.of(),
                 Set.of());
         file.requireSupported(Operators.NEWEST_OPSET, node -> Operators.refusals(node, opsets));
-        if (!NodeOrder.needed(file).equals(file.nodes())) {
+        Ports ports = Ports.of(file);
+        Subgraph main = ImportedGraph.mainOf(ports, steps);
+        if (main.outputs.isEmpty()
+                || !isInOrder(main, new HashSet<>(constants.keySet()), new HashSet<>(constants.keySet()))) {
             throw store.damaged("its nodes are out of order");
         }
-        return new SavedGraph(Ports.of(file), new ImportedGraph(opsets, context, constants, steps));
+        return ports.naming(() -> new ImportedGraph(ports, opsets, constants, main));
     }
 
-    private static NodeProto withoutConstants(OnnxNode step) {
-        List<String> inputs = new ArrayList<>(step.proto.inputs());
-        for (int i = 0; i < inputs.size(); i++) {
-            inputs.set(i, step.has(i) ? "" : inputs.get(i));
+    /** Returns whether each value is given once in the model, and before it is read. */
+    private static boolean isInOrder(Subgraph graph, Set<String> visible, Set<String> named) {
+        List<String> own = new ArrayList<>();
+        Predicate<String> gives = name -> named.add(name) && visible.add(name) && own.add(name);
+        boolean ordered = graph.inputs.stream().allMatch(gives);
+        for (OnnxNode step : graph.steps) {
+            ordered = ordered
+                    && visible.containsAll(Subgraph.reads(step))
+                    && Subgraph.of(step.proto).stream().allMatch(inner -> isInOrder(inner, visible, named))
+                    && step.proto.outputs().stream()
+                            .filter(name -> !name.isEmpty())
+                            .allMatch(gives);
         }
-        return step.proto.between(inputs, step.proto.outputs());
+        ordered &= visible.containsAll(graph.outputs);
+        own.forEach(visible::remove);
+        return ordered;
     }
 
     private static ValueInfo port(JsonObject json) {
-        return new ValueInfo(json.string(NAME), type(json), json.has(SHAPE) ? json.strings(SHAPE) : null);
+        String name = json.has("kind") ? json.string("kind") : ValueInfo.Kind.TENSOR.name();
+        ValueInfo.Kind kind = Stream.of(ValueInfo.Kind.values())
+                .filter(each -> each.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> json.invalid("kind", "is not known"));
+        boolean optional = json.has("optional") && json.get("optional") instanceof Boolean flag && flag;
+        return new ValueInfo(
+                json.string(NAME), type(json), json.has(SHAPE) ? json.strings(SHAPE) : null, kind, optional);
     }
 
     private static DataType type(JsonObject json) {
@@ -183,8 +227,26 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
         return type;
     }
 
-    private record Reading(ModelStore store, Context context) {
-        OnnxNode node(JsonObject json, Map<String, Long> opsets) {
+    private record Reading(ModelStore store, Context context, Map<String, Long> opsets, int depth) {
+        List<OnnxNode> nodes(JsonObject graph) {
+            return graph.objects("nodes").stream().map(this::node).toList();
+        }
+
+        private Subgraph subgraph(JsonObject json) {
+            if (depth == GraphProto.MOST_NESTED) {
+                throw store.damaged("its subgraphs are nested too deeply");
+            }
+            List<String> outputs = json.strings("outputs");
+            JsonObject listed = json.object("declared");
+            Map<Integer, ValueInfo> declared = new HashMap<>();
+            IntStream.range(0, outputs.size())
+                    .filter(i -> listed.has(Integer.toString(i)))
+                    .forEach(i -> declared.put(i, port(listed.object(Integer.toString(i)))));
+            List<OnnxNode> steps = new Reading(store, context, opsets, depth + 1).nodes(json);
+            return new Subgraph(json.strings("inputs"), outputs, steps, declared);
+        }
+
+        private OnnxNode node(JsonObject json) {
             Map<String, Object> attributes = new HashMap<>();
             JsonObject listed = json.object("attributes");
             listed.keys().forEach(name -> attributes.put(name, attribute(listed, name)));
@@ -213,7 +275,9 @@ public record SavedGraph(Ports ports, ImportedGraph graph) {
             if (json.has("float_bits")) {
                 return Float.intBitsToFloat(json.integer("float_bits"));
             }
-            if (json.has("strings")) {
+            if (json.has("nodes")) {
+                return subgraph(json);
+            } else if (json.has("strings")) {
                 return new StringList(
                         json.strings("strings"),
                         json.longs("codes").stream().map(Long::intValue).toList());

@@ -5,6 +5,7 @@ import dev.isomer.formats.onnx.TensorProto;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 
 /** The ops that make tensors of attributes and shapes. */
@@ -16,12 +17,12 @@ final class Sources extends OnnxNode {
     }
 
     static void define(Section<Sources> table) {
-        InputRule bound = LIKE_FIRST.decidesShape();
+        InputRule bound = LIKE_FIRST.counts();
         table.add("Constant", 1, Sources::constant).takes().reads(VALUES);
         table.add("ConstantOfShape", 9, Sources::filled).takes(SIZES).reads("value");
         table.add("Shape", 1, Sources::shape).takes(ANY.unread()).reads("start", "end");
         table.add("Size", 1, Sources::size).takes(ANY.unread());
-        table.add("Range", 11, Sources::range).reads("stash_type").takes(NUMBER.decidesShape(), bound, bound);
+        table.add("Range", 11, Sources::range).reads("stash_type").takes(NUMBER.counts(), bound, bound);
     }
 
     private Tensor constant() {
@@ -52,14 +53,18 @@ final class Sources extends OnnxNode {
         List<Tensor> given = List.of(single(0), single(1), single(2));
         double step = value(2).number();
         require(step != 0, "it has a step of 0");
+        List<List<Dim>> whole = Stream.of(0, 1, 2)
+                .map(i -> value(i).wholeDims())
+                .filter(Objects::nonNull)
+                .toList();
         Dim count;
-        if (type(0).isFloat()) {
+        if (whole.size() < given.size()) {
             double steps = (value(1).number() - value(0).number()) / step;
             require(Double.isFinite(steps), "it has " + steps + " steps");
             count = ZERO.plus((long) Math.ceil(steps));
         } else {
-            Dim behind = value(0).dims().getFirst().minus(value(1).dims().getFirst());
-            count = ZERO.minus(behind.div(value(2).dims().getFirst().value()));
+            Dim behind = whole.get(0).getFirst().minus(whole.get(1).getFirst());
+            count = ZERO.minus(behind.div(whole.get(2).getFirst().value()));
         }
         Tensor steps = map(ops.arange(count.max(ZERO)), given.get(2), (i, delta) -> delta.mul(i.to(delta.type())));
         return ops.add(given.get(0), steps);
