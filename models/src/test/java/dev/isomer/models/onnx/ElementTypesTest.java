@@ -141,6 +141,14 @@ class ElementTypesTest {
     }
 
     @Test
+    void codesArePackedAcrossTheBoundariesOfBytes() {
+        Tensor codes = bytes(ElementType.U8, 0, 1, 2, 3, 4, 5, 6, 7);
+        assertThat(apply("Pack", Map.of("bits", 3), DataType.UINT8, DataType.UINT8, codes)
+                        .toIntArray())
+                .containsExactly(136, 198, 250);
+    }
+
+    @Test
     void aByteThatIsNoInt4IsRefused() {
         assertThatThrownBy(() -> cast(bytes(ElementType.I8, -8, 8), DataType.INT4, DataType.INT8))
                 .isInstanceOf(IsomerException.class)

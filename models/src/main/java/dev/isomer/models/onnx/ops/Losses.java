@@ -5,6 +5,7 @@ import static dev.isomer.compiler.Expr.select;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** The losses of a classifier, whose scores are {@code [batch, classes, …]}. */
 final class Losses extends OnnxNode {
@@ -35,6 +36,10 @@ final class Losses extends OnnxNode {
 
     private Tensor likelihood(Tensor logarithms) {
         Tensor labels = input(1);
+        boolean fits = labels.rank() == logarithms.rank() - 1
+                && IntStream.range(0, labels.rank())
+                        .allMatch(d -> labels.dim(d).isEqualTo(logarithms.dim(d == 0 ? 0 : d + 1)));
+        require(fits, "the labels " + labels + " do not fit the scores " + logarithms);
         Tensor classes = map(labels, label -> select(counts(label), label, 0));
         classes = ops.checked(classes, map(classes, label -> label.ge(0)), proto + ": a label is negative");
         Tensor picked = ops.takeAlongAxis(logarithms, classes.unsqueeze(1), 1).squeeze(1);

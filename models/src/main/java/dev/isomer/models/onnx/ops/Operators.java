@@ -47,6 +47,7 @@ public final class Operators {
         Matrices.define(new Section<>(byName, Matrices::new));
         LinearAttending.define(new Section<>(byName, LinearAttending::new));
         Losses.define(new Section<>(byName, Losses::new));
+        Bitstreams.define(new Section<>(byName, Bitstreams::new));
         Resizing.define(new Section<>(byName, Resizing::new));
         Recurring.define(new Section<>(byName, Recurring::new));
         Spectra.define(new Section<>(byName, Spectra::new));
