@@ -67,7 +67,7 @@ final class ClassifyCommand implements Runnable {
     @Nullable
     Boolean truncate;
 
-    @Option(names = "--max-tokens", paramLabel = "N", description = "The size of a window. Default: the model's limit.")
+    @Option(names = "--max-tokens", paramLabel = "N", description = "The size of the windows in which a long text is read.")
     @Nullable
     Integer maxTokens;
 

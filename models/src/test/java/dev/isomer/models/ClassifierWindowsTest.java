@@ -88,6 +88,23 @@ class ClassifierWindowsTest {
                 labels);
     }
 
+    @Test
+    void onlyATextPastTheModelsLimitIsTaggedInSmallerWindowsUnlessTheirSizeIsGiven() {
+        Path model = ofTokens("O", "B-PER", "I-PER", "B-LOC", "I-LOC");
+        TinyModel.put(folder, "tokenizer_config.json", "{\"model_max_length\": 256}");
+        Classifier.Builder plain = Classifier.builder().context(CONTEXT);
+        Path saved = folder.resolve("saved");
+        builder().maxTokens(256).compile(model, saved);
+        String fits = "z " + "a ".repeat(130) + "b";
+        String longer = fits + " a".repeat(180);
+        try (Classifier usual = plain.load(model);
+                Classifier given = plain.load(saved)) {
+            assertThat(usual.entities(fits)).extracting(Entity::label).containsExactly("LOC");
+            assertThat(usual.entities(longer)).extracting(Entity::label).containsExactly("PER");
+            assertThat(given.entities(longer)).extracting(Entity::label).containsExactly("LOC");
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({
         "single_label_classification, 0.7410069, 0.5",

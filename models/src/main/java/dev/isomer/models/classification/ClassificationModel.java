@@ -101,7 +101,7 @@ public final class ClassificationModel {
         return tokenizer;
     }
 
-    /** Returns the most tokens of a window. */
+    /** Returns the most tokens that the model reads at once. */
     public int maxTokens() {
         return maxTokens;
     }
@@ -195,8 +195,7 @@ public final class ClassificationModel {
         List<R> results = new ArrayList<>();
         while (results.size() < inputs.size()) {
             List<Input> group = firstGroup(inputs.subList(results.size(), inputs.size()));
-            List<WindowedText> texts = batcher.tokenize(
-                    group.size(), check, i -> WindowedText.of(encode(group.get(i), options), maxTokens));
+            List<WindowedText> texts = batcher.tokenize(group.size(), check, i -> windowed(encode(group.get(i), options)));
             List<Tokens> windows =
                     texts.stream().flatMap(text -> text.tokens(typed).stream()).toList();
             List<float[]> logits = Arrays.asList(batcher.run(windows, check));
@@ -222,6 +221,10 @@ public final class ClassificationModel {
         return input.second == null
                 ? tokenizer.encode(input.first, options)
                 : tokenizer.encode(input.first, input.second, options);
+    }
+
+    private WindowedText windowed(Encoding encoding) {
+        return WindowedText.of(encoding, encoding.size() <= maxTokens ? maxTokens : config.window(maxTokens));
     }
 
     private void requireFinite(float[] logits) {

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * A classifier's settings, from its {@code config.json} and the user's options.
  *
  * @param keepsEnd whether a text that is cut loses its start
+ * @param limitGiven whether the user set the limit on tokens, now or when the model was saved
  */
 record ClassifierConfig(
         EncoderTask task,
@@ -26,11 +27,16 @@ record ClassifierConfig(
         ProblemType problem,
         boolean truncates,
         boolean keepsEnd,
+        boolean limitGiven,
         Aggregation aggregation) {
     /** The keys under which a saved file's {@code config.json} holds the user's options. */
     private static final String TRUNCATE = "isomer_truncate";
 
     private static final String AGGREGATION = "isomer_aggregation";
+    private static final String LIMIT_GIVEN = "isomer_limit_given";
+
+    /** BERT was trained mostly on texts of this length. */
+    private static final int LEAST_TAGGING_WINDOW = 128;
 
     /** Reads the settings, and keeps them for a saved file. An option that is null was not given. */
     static ClassifierConfig read(EncoderLoader loader, @Nullable Boolean truncate, @Nullable Aggregation aggregation) {
@@ -44,12 +50,24 @@ record ClassifierConfig(
                 loader.settings(ModelParts.TOKENIZER_CONFIG)
                         .string("truncation_side", "right")
                         .equals("left"),
+                loader.maxTokensGiven() || json.bool(LIMIT_GIVEN, false),
                 Objects.requireNonNullElse(aggregation, aggregation(json)));
         Map<String, @Nullable Object> kept = new LinkedHashMap<>(json.asMap());
         kept.put(TRUNCATE, config.truncates);
+        kept.put(LIMIT_GIVEN, config.limitGiven);
         kept.put(AGGREGATION, config.aggregation.name());
         loader.keep(ModelParts.CONFIG, JsonText.exact(kept));
         return config;
+    }
+
+    /**
+     * Returns the size of the windows of a text that exceeds the model's limit. A tag depends on nearby words, and taggers are
+     * trained on texts far below their limit and err near it, so theirs are smaller.
+     */
+    int window(int maxTokens) {
+        return task == EncoderTask.TOKEN_CLASSIFICATION && !limitGiven
+                ? Math.min(maxTokens, Math.max(maxTokens / 4, LEAST_TAGGING_WINDOW))
+                : maxTokens;
     }
 
     /** Labels without names are numbered, as transformers numbers them. */

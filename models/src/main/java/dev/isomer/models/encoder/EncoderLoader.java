@@ -234,6 +234,11 @@ public final class EncoderLoader {
         return most;
     }
 
+    /** Returns whether the user set the limit on tokens. */
+    public boolean maxTokensGiven() {
+        return options.maxTokens() != null;
+    }
+
     /** Returns whether transformers gives the model a pair's type ids. If not, every token is of type 0. */
     public boolean readsTypeIds() {
         JsonObject settings = settings(ModelParts.TOKENIZER_CONFIG);
