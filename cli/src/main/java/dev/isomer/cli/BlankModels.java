@@ -97,18 +97,24 @@ final class BlankModels {
     }
 
     /** Writes a BERT as sentence-transformers saves one into a folder, and returns it. */
-    static Path bert(Path folder) throws IOException {
-        List<String> words = List.of("[UNK]", "[CLS]", "[SEP]", "the", "sky", "question", "##s", ".");
+    static Path embedder(Path folder) throws IOException {
         Files.writeString(Files.createDirectories(folder.resolve("1_Pooling")).resolve("config.json"), """
                 {"word_embedding_dimension": 256, "pooling_mode_mean_tokens": true}""");
         Files.writeString(folder.resolve("modules.json"), """
                 [{"path": "", "type": "sentence_transformers.models.Transformer"},
                  {"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"},
                  {"path": "2_Normalize", "type": "sentence_transformers.models.Normalize"}]""");
-        Files.writeString(folder.resolve("config.json"), """
-                {"model_type": "bert", "vocab_size": %s, "hidden_size": 256, "intermediate_size": 256,
+        return bert(folder, 0);
+    }
+
+    /** Writes a BERT that scores so many labels, if any, into a folder, and returns it. */
+    static Path bert(Path folder, int labels) throws IOException {
+        List<String> words = List.of("[UNK]", "[CLS]", "[SEP]", "the", "sky", "question", "##s", ".");
+        String head = labels == 0 ? "" : "\"architectures\": [\"BertForSequenceClassification\"], \"num_labels\": " + labels + ",";
+        Files.writeString(Files.createDirectories(folder).resolve("config.json"), """
+                {%s "model_type": "bert", "vocab_size": %s, "hidden_size": 256, "intermediate_size": 256,
                  "num_hidden_layers": 1, "num_attention_heads": 4, "max_position_embeddings": 256, "type_vocab_size": 2}
-                """.formatted(words.size()));
+                """.formatted(head, words.size()));
         Files.writeString(folder.resolve("tokenizer.json"), """
                 {"added_tokens": [%s], "pre_tokenizer": {"type": "BertPreTokenizer"},
                  "normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "lowercase": true},
@@ -135,6 +141,12 @@ final class BlankModels {
                 "output.dense")) {
             shapes.put("encoder.layer.0." + square + ".weight", List.of(WIDTH, WIDTH));
             shapes.put("encoder.layer.0." + square + ".bias", List.of(WIDTH));
+        }
+        if (labels > 0) {
+            shapes.put("pooler.dense.weight", List.of(WIDTH, WIDTH));
+            shapes.put("pooler.dense.bias", List.of(WIDTH));
+            shapes.put("classifier.weight", List.of(labels, WIDTH));
+            shapes.put("classifier.bias", List.of(labels));
         }
         safetensors(folder, "F32", Float.BYTES, shapes);
         return folder;

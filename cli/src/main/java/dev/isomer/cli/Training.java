@@ -31,7 +31,7 @@ public final class Training {
     static void run(Path folder, PrintStream log) throws IOException {
         String llama = throughHub(folder).toString();
         String gguf = BlankModels.gguf(folder.resolve("llama.gguf")).toString();
-        String bert = BlankModels.bert(folder.resolve("bert")).toString();
+        String bert = BlankModels.embedder(folder.resolve("bert")).toString();
         String lines = Files.writeString(folder.resolve("lines.txt"), (TEXT + "\nA short one.\n").repeat(200))
                 .toString();
         Terminal terminal = new Terminal(new PrintStream(OutputStream.nullOutputStream()), log);
@@ -40,6 +40,10 @@ public final class Training {
         // A blank model repeats itself, so a longer answer comes to be drafted.
         command(terminal, "run", llama, TEXT, "--tokens", "64", "--ignore-eos");
         command(terminal, "embed", bert, TEXT);
+        String reranker = BlankModels.bert(folder.resolve("reranker"), 1).toString();
+        command(terminal, "rerank", reranker, TEXT, TEXT, "--quantize", "int8");
+        String classifier = BlankModels.bert(folder.resolve("classifier"), 2).toString();
+        command(terminal, "classify", classifier, TEXT);
         String saved = folder.resolve("model.isomer").toString();
         command(terminal, "compile", gguf, "--out", saved);
         command(terminal, "run", saved, TEXT, "--tokens", "3");
