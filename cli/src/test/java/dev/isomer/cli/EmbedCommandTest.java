@@ -2,7 +2,11 @@ package dev.isomer.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.isomer.models.Embedder;
+import dev.isomer.models.Embedding;
+import dev.isomer.models.Quantization;
 import dev.isomer.models.SeededEncoder;
+import dev.isomer.tensor.memory.Digest;
 import dev.isomer.runtime.json.JsonObject;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -80,6 +84,22 @@ class EmbedCommandTest {
     }
 
     @Test
+    void quantizeGivesTheLibrarysInt8AndRepeatReportsEachTextOnce() {
+        JsonObject timed = Outcome.of("embed", model, "hello", "--quantize", "int8", "--repeat", 2, "--json")
+                .json();
+        try (Embedder embedder = Embedder.builder().quantize(Quantization.INT8).load(model)) {
+            Embedding expected = embedder.embed("hello");
+            Digest bits = new Digest();
+            for (float component : expected.vector()) {
+                bits.add(component);
+            }
+            assertThat(timed.string("digest")).isEqualTo(bits.finish());
+            assertThat(timed.integer("tokens")).isEqualTo(expected.tokens());
+        }
+        assertThat(timed.number("seconds")).isPositive();
+    }
+
+    @Test
     void aLongTextIsEmbeddedWholeUnlessAFlagCutsIt() {
         String text = "c ".repeat(99);
         Outcome whole = Outcome.of("embed", model, text, "--json");
@@ -140,5 +160,8 @@ class EmbedCommandTest {
         Outcome.of("embed", model, "a", "--file", file).isRefusedWith("not both");
         Outcome.of("embed", model, "--file", file, "--out", file).isRefusedWith("would overwrite");
         Outcome.of("embed", model, "a", "--batch", 0).isRefusedWith("batch size");
+        Outcome.of("embed", model, "a", "--repeat", 2).isRefusedWith("--repeat needs --json");
+        Outcome.of("embed", model, "a", "--repeat", 0, "--json").isRefusedWith("--repeat must be from 1");
+        Outcome.of("embed", model, "a", "--quantize", "int4").isRefusedWith("--quantize", "INT8");
     }
 }
