@@ -96,7 +96,7 @@ final class RerankCommand implements Runnable {
             if (json) {
                 scores.add(passage.score());
             } else {
-                terminal.line(passage.score() + "\t" + passage.text().replaceAll("\\R", " "));
+                terminal.line(passage.score() + "\t" + passage.text().replaceAll("\\R|\\p{Cc}", " "));
             }
         }
     }

@@ -27,7 +27,7 @@ class RerankCommandTest {
             assertThat(given.list("scores"))
                     .map(score -> ((Number) score).floatValue())
                     .containsExactly(scores[0], scores[1], scores[2]);
-            assertThat(Outcome.of("rerank", model, "a", "b c").out().lines()).containsExactly(scores[0] + "\tb c");
+            assertThat(Outcome.of("rerank", model, "a", "b\tc").out().lines()).containsExactly(scores[0] + "\tb c");
         }
 
         Path saved = folder.resolve("model.isomer");
