@@ -153,14 +153,6 @@ record PostProcessor(Template single, Template pair, Trim trim) {
         return new PostProcessor(single, pair, newTrim);
     }
 
-    /** Version 1 of the tables holds only the tokens around one text. */
-    static PostProcessor readVersion1(TableReader in) {
-        int[] before = in.ints(0, TokenizerTables.ID_LIMIT);
-        int[] after = in.ints(0, TokenizerTables.ID_LIMIT);
-        in.require(before.length + after.length <= MAX_SPECIAL_TOKENS, "too many tokens surround a text");
-        return new PostProcessor(new Template(framed(before, 0, after)), UNKNOWN, Trim.NEVER);
-    }
-
     static PostProcessor read(TableReader in) {
         Template single = Template.read(in);
         Template pair = Template.read(in);
@@ -188,7 +180,7 @@ record PostProcessor(Template single, Template pair, Trim trim) {
             throw new IsomerException(
                     Reason.UNSUPPORTED,
                     "The tokenizer does not say how to join two texts: its post_processor needs a \"pair\" that holds"
-                            + " each text once. If the model is a saved file, compile it again.");
+                            + " each text once.");
         }
         return specialTokens
                 ? whole

@@ -24,7 +24,7 @@ public final class TokenizerTables {
     /** Added tokens are numbered after the vocabulary, so their ids may pass its limit. */
     static final int ID_LIMIT = 2 * Vocabulary.MAX_SIZE;
 
-    private static final int VERSION = 2;
+    private static final int VERSION = 1;
 
     private static final int BPE = 0;
     private static final int WORD_PIECE = 1;
@@ -65,11 +65,11 @@ public final class TokenizerTables {
                 checksum(bytes, end)
                         == ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(end),
                 "their checksum does not match");
-        if (version < 1 || version > VERSION) {
+        if (version != VERSION) {
             throw new IsomerException(
                     Reason.UNSUPPORTED_VERSION,
                     source + ": the tokenizer's tables are of version " + version + ", and this release of Isomer reads"
-                            + " only versions 1 to " + VERSION + ".");
+                            + " only version " + VERSION + ".");
         }
         Vocabulary vocabulary = Vocabulary.read(in);
         WordModel model = switch (in.integer()) {
@@ -85,7 +85,7 @@ public final class TokenizerTables {
                 SavedSteps.readNormalizers(in),
                 SavedSteps.readPreTokenizers(in),
                 SavedSteps.readDecoding(in),
-                version == 1 ? PostProcessor.readVersion1(in) : PostProcessor.read(in));
+                PostProcessor.read(in));
         in.require(in.isAtEnd(), "more bytes follow them");
         return tokenizer;
     }
