@@ -110,7 +110,9 @@ final class BlankModels {
     /** Writes a BERT that scores so many labels, if any, into a folder, and returns it. */
     static Path bert(Path folder, int labels) throws IOException {
         List<String> words = List.of("[UNK]", "[CLS]", "[SEP]", "the", "sky", "question", "##s", ".");
-        String head = labels == 0 ? "" : "\"architectures\": [\"BertForSequenceClassification\"], \"num_labels\": " + labels + ",";
+        String head = labels == 0
+                ? ""
+                : "\"architectures\": [\"BertForSequenceClassification\"], \"num_labels\": " + labels + ",";
         Files.writeString(Files.createDirectories(folder).resolve("config.json"), """
                 {%s "model_type": "bert", "vocab_size": %s, "hidden_size": 256, "intermediate_size": 256,
                  "num_hidden_layers": 1, "num_attention_heads": 4, "max_position_embeddings": 256, "type_vocab_size": 2}

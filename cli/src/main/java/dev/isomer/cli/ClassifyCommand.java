@@ -67,7 +67,10 @@ final class ClassifyCommand implements Runnable {
     @Nullable
     Boolean truncate;
 
-    @Option(names = "--max-tokens", paramLabel = "N", description = "The size of the windows in which a long text is read.")
+    @Option(
+            names = "--max-tokens",
+            paramLabel = "N",
+            description = "The size of the windows in which a long text is read.")
     @Nullable
     Integer maxTokens;
 

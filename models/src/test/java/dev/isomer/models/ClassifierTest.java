@@ -13,15 +13,13 @@ import dev.isomer.tensor.Context;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ClassifierTest {
@@ -123,23 +121,30 @@ class ClassifierTest {
         }
     }
 
-    @ParameterizedTest
-    @CsvSource({"single,", "entailment,", "tagger,", "single, INT8", "entailment, INT8", "tagger, INT8"})
-    void everyTargetOnThreeThreadsEqualsTheInterpreterOnOneTextAtATime(String name, @Nullable Quantization type) {
-        Path model = model(name);
-        try (Schedule.Dedicated three = Schedule.dedicated(3);
-                Context slow = Context.builder()
-                        .target(Targets.reference())
-                        .schedule(Schedule.sequential())
-                        .build()) {
-            Classifier.Builder builder = Classifier.builder().maxTokens(17);
-            Optional.ofNullable(type).ifPresent(builder::quantize);
-            String expected = results(builder.context(slow).batch(1), model);
+    /** The three jobs share a context, and so most of their kernels. */
+    private List<String> resultsOfEveryJob(Target target, Schedule schedule, int batch) {
+        List<String> all = new ArrayList<>();
+        try (Context context =
+                Context.builder().target(target).schedule(schedule).build()) {
+            Classifier.Builder builder =
+                    Classifier.builder().context(context).batch(batch).maxTokens(17);
+            for (String name : List.of("single", "entailment", "tagger")) {
+                Path model = model(name);
+                all.add(results(builder.quantize(Quantization.NONE), model));
+                all.add(results(builder.quantize(Quantization.INT8), model));
+            }
+        }
+        return all;
+    }
+
+    @Test
+    void everyTargetOnThreeThreadsEqualsTheInterpreterOnOneTextAtATime() {
+        List<String> expected = resultsOfEveryJob(Targets.reference(), Schedule.sequential(), 1);
+        try (Schedule.Dedicated three = Schedule.dedicated(3)) {
             for (Target target : Targets.underTest()) {
-                try (Context fast =
-                        Context.builder().target(target).schedule(three).build()) {
-                    assertThat(results(builder.context(fast).batch(16), model)).isEqualTo(expected);
-                }
+                assertThat(resultsOfEveryJob(target, three, 16))
+                        .as(target.name())
+                        .isEqualTo(expected);
             }
         }
     }

@@ -94,7 +94,7 @@ class CompiledModelTest {
     }
 
     @ParameterizedTest
-    @MethodSource("dev.isomer.models.EmbedderTest#names")
+    @MethodSource("dev.isomer.models.EmbedderTest#families")
     void everyEncoderKeepsItsOptionsAndItsVectorsAndCanBeSavedAsAFolder(String name) {
         Path saved = folder.resolve("saved");
         embedder(context).compile(SeededEncoder.write(name, source), saved);

@@ -77,6 +77,16 @@ class EmbedderTest {
         return SeededEncoder.records().stream().map(record -> record.string("name"));
     }
 
+    /** Between them, these have every pooling and every other module. */
+    static Stream<String> pipelines() {
+        return Stream.of("bert", "distilbert", "roberta", "xlm-roberta", "mpnet", "embeddinggemma");
+    }
+
+    /** These add each family that has other weights to save. */
+    static Stream<String> families() {
+        return Stream.concat(pipelines(), EncoderFamiliesTest.FAMILIES.stream()).distinct();
+    }
+
     static List<Backend> targets() {
         return Targets.underTest();
     }
@@ -311,7 +321,7 @@ class EmbedderTest {
     }
 
     @ParameterizedTest
-    @MethodSource("names")
+    @MethodSource("pipelines")
     void aWeightThatIsNotANumberIsAnErrorAndNoVector(String name) throws IOException {
         try (Embedder embedder = builder().load(DamagedEncoder.write(name, folder))) {
             for (String text : List.of("a", "a ".repeat(99))) {

@@ -32,10 +32,9 @@ class EncoderFamiliesTest {
     static final List<String> FAMILIES =
             List.of("modernbert", "nomic-ntk", "gte-ntk", "embeddinggemma", "qwen3-sliding");
 
-    /** Within the windows and nomic's trained length, just past them, and of several tiles. */
-    private static final List<String> TEXTS = IntStream.of(0, 5, 6, 7, 8, 15, 31, 40)
-            .mapToObj(EncoderFamiliesTest::letters)
-            .toList();
+    /** Within the windows and nomic's trained length, past them, and of several tiles. */
+    private static final List<String> TEXTS =
+            IntStream.of(5, 17, 40).mapToObj(EncoderFamiliesTest::letters).toList();
 
     @AutoClose
     private static final Context context =

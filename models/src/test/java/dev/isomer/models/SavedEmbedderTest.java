@@ -41,7 +41,7 @@ class SavedEmbedderTest {
     }
 
     @ParameterizedTest
-    @MethodSource("dev.isomer.models.EmbedderTest#names")
+    @MethodSource("dev.isomer.models.EmbedderTest#pipelines")
     void itKeepsItsOptionsAndItsBits(String name) {
         SeededEncoder.write(name, source);
         for (boolean truncate : List.of(false, true)) {

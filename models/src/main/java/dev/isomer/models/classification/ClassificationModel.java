@@ -195,7 +195,8 @@ public final class ClassificationModel {
         List<R> results = new ArrayList<>();
         while (results.size() < inputs.size()) {
             List<Input> group = firstGroup(inputs.subList(results.size(), inputs.size()));
-            List<WindowedText> texts = batcher.tokenize(group.size(), check, i -> windowed(encode(group.get(i), options)));
+            List<WindowedText> texts =
+                    batcher.tokenize(group.size(), check, i -> windowed(encode(group.get(i), options)));
             List<Tokens> windows =
                     texts.stream().flatMap(text -> text.tokens(typed).stream()).toList();
             List<float[]> logits = Arrays.asList(batcher.run(windows, check));
