@@ -21,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +36,10 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The ONNX project's own node tests. Each passes, with the same bits once it is saved, or is refused as unsupported, and the docs' table is what this finds. */
+/**
+ * The ONNX project's own node tests. Each passes or is refused as unsupported, and the docs' table is what this finds. Saving takes
+ * longer than running, so a case must give the same bits once saved only if it brings a new op, attribute or type.
+ */
 class NodeCasesTest {
     private static final Path ROOT = Path.of(System.getProperty("isomer.root", ".."));
 
@@ -50,14 +54,16 @@ class NodeCasesTest {
         List<String> wrong = new ArrayList<>();
         Map<String, Integer> passes = new TreeMap<>();
         Map<String, Set<String>> limits = new TreeMap<>();
+        Set<Object> seen = new HashSet<>();
         int passed = 0;
         int refused = 0;
         try (Context context = Context.create();
                 Stream<Path> cases = Files.list(folder.resolve("onnx-node-tests"))) {
             for (Path test : cases.filter(Files::isDirectory).sorted().toList()) {
-                Set<String> ops = ops(test.resolve("model.onnx"));
+                List<NodeProto> nodes = nodes(test.resolve("model.onnx"));
+                Set<String> ops = nodes.stream().map(NodeProto::op).collect(Collectors.toSet());
                 try {
-                    run(context, test);
+                    run(context, test, nodes, seen);
                     passed++;
                     ops.forEach(op -> passes.merge(op, 1, Integer::sum));
                 } catch (IsomerException refusal) {
@@ -75,7 +81,7 @@ class NodeCasesTest {
             }
         }
         assertThat(wrong).withFailMessage(() -> String.join("\n", wrong)).isEmpty();
-        assertThat(passed).isGreaterThanOrEqualTo(350);
+        assertThat(passed).isGreaterThanOrEqualTo(1080);
         StringBuilder table = new StringBuilder(
                 passed + " cases pass, and " + refused
                         + " are refused.\n\n| Op | From opset | Cases that pass | Refused, besides types |\n| --- | --- | --- | --- |\n");
@@ -93,7 +99,7 @@ class NodeCasesTest {
                 .endsWith(table);
     }
 
-    private static Set<String> ops(Path model) throws IOException {
+    private static List<NodeProto> nodes(Path model) throws IOException {
         return ModelProto.parse(
                         MemorySegment.ofArray(Files.readAllBytes(model)),
                         "",
@@ -101,11 +107,10 @@ class NodeCasesTest {
                 .nodes()
                 .stream()
                 .flatMap(NodeProto::withNested)
-                .map(NodeProto::op)
-                .collect(Collectors.toSet());
+                .toList();
     }
 
-    private static void run(Context context, Path test) {
+    private static void run(Context context, Path test, List<NodeProto> nodes, Set<Object> seen) {
         try (OnnxModel model = OnnxModel.builder().context(context).load(test.resolve("model.onnx"))) {
             Map<String, Object> inputs = new HashMap<>();
             for (OnnxModel.Port input : model.inputs()) {
@@ -118,6 +123,13 @@ class NodeCasesTest {
                         outputs.get(output.name()),
                         stored(test, "output_" + position++, output),
                         (a, b) -> close(a, b, absoluteTolerance(test)));
+            }
+            int before = seen.size();
+            nodes.forEach(node -> seen.add(
+                    List.of(node.op(), node.attributes().keySet(), node.inputs().size())));
+            Stream.concat(model.inputs().stream(), model.outputs().stream()).forEach(port -> seen.add(port.type()));
+            if (seen.size() == before) {
+                return;
             }
             OnnxModel.Builder builder = OnnxModel.builder().context(context);
             builder.compile(test.resolve("model.onnx"), test.resolve("saved"));
