@@ -1,6 +1,7 @@
 package dev.isomer.cli;
 
 import dev.isomer.compiler.ElementType;
+import dev.isomer.formats.json.JsonText;
 import dev.isomer.formats.npy.NpyType;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.models.OnnxModel.Port;
@@ -22,6 +23,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -72,8 +74,15 @@ final class InferCommand implements Runnable {
         this.terminal = terminal;
     }
 
-    private record Output(
-            Port port, Tensor tensor, @Nullable OutputFile file) {}
+    private record Output(InferOutput value, @Nullable OutputFile file) {
+        Port port() {
+            return value.port();
+        }
+
+        Tensor tensor() {
+            return value.tensor();
+        }
+    }
 
     @Override
     public void run() {
@@ -103,45 +112,51 @@ final class InferCommand implements Runnable {
     }
 
     private void infer(OnnxModel model, Context context) {
-        Map<String, Tensor> arguments = InputFiles.read(inputs, model.inputs(), terminal);
-        List<OutputFile> files =
-                folder == null ? List.of() : outputFiles(folder, model.outputs().size());
+        Map<String, Object> arguments = InputFiles.read(inputs, model.inputs(), terminal);
+        var _ = outputFiles(model.outputs().size());
         if (model.dependsOnBatch()) {
             terminal.notice(name
                     + " quantizes with a scale from the whole batch, so a row's result depends on the other rows.");
         }
-        Map<String, Tensor> results = model.run(arguments);
+        Map<String, Object> results = model.evaluate(arguments);
+        List<InferOutput> values = model.outputs().stream()
+                .flatMap(port -> InferOutput.of(port, Objects.requireNonNull(results.get(port.name()))))
+                .toList();
+        List<OutputFile> files = outputFiles(values.size());
         List<Output> outputs = new ArrayList<>();
-        for (Port port : model.outputs()) {
-            OutputFile file = folder == null ? null : files.get(outputs.size());
-            outputs.add(new Output(port, Objects.requireNonNull(results.get(port.name())), file));
+        for (InferOutput value : values) {
+            outputs.add(new Output(value, files.isEmpty() || value.isStrings() ? null : files.get(outputs.size())));
         }
         outputs.forEach(this::write);
         if (json) {
             Map<String, Object> result = MachineOptions.result(context);
             result.put("outputs", outputs.stream().map(InferCommand::entry).toList());
             result.put("digest", digest(outputs));
-            result.put("median_ms", 1e3 * medianSeconds(() -> model.run(arguments)));
+            result.put("median_ms", 1e3 * medianSeconds(() -> model.evaluate(arguments)));
             terminal.json(result);
             return;
         }
         outputs.forEach(output -> terminal.line(line(output)));
         if (repeat != null) {
-            terminal.line(Quantities.time(medianSeconds(() -> model.run(arguments))) + ", the median of "
+            terminal.line(Quantities.time(medianSeconds(() -> model.evaluate(arguments))) + ", the median of "
                     + Quantities.count(repeat, "run") + " (" + MachineOptions.describe(context) + ")");
         }
     }
 
-    /** Checks all of them before any is written. Only the model tells how many there are. */
-    private List<OutputFile> outputFiles(Path folder, int count) {
+    /** Checks all of them before any is written. Only the model tells how many there are, or with sequences its run. */
+    private List<OutputFile> outputFiles(int count) {
+        Path into = folder;
+        if (into == null) {
+            return List.of();
+        }
         CommandFiles known = CommandFiles.check(Objects.requireNonNull(spec));
         try {
-            Files.createDirectories(folder);
+            Files.createDirectories(into);
         } catch (IOException e) {
-            throw FileErrors.writing(folder, e);
+            throw FileErrors.writing(into, e);
         }
         List<OutputFile> files = IntStream.range(0, count)
-                .mapToObj(i -> new OutputFile(folder.resolve(i + ".npy"), FileKind.NPY, false))
+                .mapToObj(i -> new OutputFile(into.resolve(i + ".npy"), FileKind.NPY, false))
                 .toList();
         files.forEach(file -> known.addOutput("--out", file));
         return files;
@@ -173,7 +188,10 @@ final class InferCommand implements Runnable {
         Map<String, Object> entry = new LinkedHashMap<>();
         entry.put("name", output.port().name());
         entry.put("type", output.port().type());
-        entry.put("shape", Arrays.stream(output.tensor().shape()).boxed().toList());
+        if (!output.value().isStrings()) {
+            entry.put("shape", Arrays.stream(output.tensor().shape()).boxed().toList());
+        }
+        Stream.ofNullable(output.value().plain()).forEach(plain -> entry.put("values", plain));
         if (output.file() != null) {
             entry.put("file", output.file().toString());
         }
@@ -183,8 +201,11 @@ final class InferCommand implements Runnable {
     private static String line(Output output) {
         Tensor tensor = output.tensor();
         String title = output.port().name() + ": " + output.port().type() + " " + Arrays.toString(tensor.shape());
+        Object plain = output.value().plain();
         if (output.file() != null) {
             return Terminal.printable(title + " in " + output.file());
+        } else if (plain != null) {
+            return Terminal.printable(output.port().name() + ": " + JsonText.line(plain));
         }
         String values = bits(tensor)
                 .limit(SHOWN_VALUES)

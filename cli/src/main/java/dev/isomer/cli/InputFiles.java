@@ -10,6 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,8 +35,19 @@ final class InputFiles {
         }
     }
 
-    static Map<String, Tensor> read(List<String> flags, List<Port> ports, Terminal terminal) {
-        Map<Port, Path> files = new LinkedHashMap<>();
+    static boolean isSequence(Port port) {
+        return port.type().contains("sequence of ");
+    }
+
+    /** Returns the port of one tensor in a sequence, an optional or maps. */
+    static Port element(Port port, String name) {
+        return new Port(
+                name, port.type().substring(port.type().lastIndexOf(' ') + 1), port.elementType(), port.shape());
+    }
+
+    /** Returns the values as {@code OnnxModel.evaluate} takes them. */
+    static Map<String, Object> read(List<String> flags, List<Port> ports, Terminal terminal) {
+        Map<Port, List<Path>> files = new LinkedHashMap<>();
         for (String given : flags) {
             String flag =
                     ports.size() == 1 && !given.contains("=") ? ports.getFirst().name() + "=" + given : given;
@@ -48,20 +60,39 @@ final class InputFiles {
             String file = flag.substring(port.name().length() + 1);
             if (file.isEmpty()) {
                 throw Flags.invalid("--input " + flag + " names no file.");
-            } else if (files.put(port, path(flag, file)) != null) {
+            } else if (files.containsKey(port) && !isSequence(port)) {
                 throw Flags.invalid("--input gives " + port.name() + " twice.");
             }
+            files.computeIfAbsent(port, _ -> new ArrayList<>()).add(path(flag, file));
         }
         String missing = ports.stream()
-                .filter(port -> !files.containsKey(port))
+                .filter(port -> !files.containsKey(port) && !port.type().startsWith("optional"))
                 .map(port -> "--input " + port.name() + "=FILE")
                 .collect(Collectors.joining(" "));
         if (!missing.isEmpty()) {
             throw Flags.invalid("Missing " + missing + ". " + listed(ports));
         }
-        Map<String, Tensor> tensors = new LinkedHashMap<>();
-        files.forEach((port, file) -> tensors.put(port.name(), read(file, port, terminal)));
-        return tensors;
+        Map<String, Object> values = new LinkedHashMap<>();
+        files.forEach((port, given) -> values.put(port.name(), value(given, port, terminal)));
+        return values;
+    }
+
+    private static boolean isProto(Path file) {
+        return file.toString().toLowerCase(Locale.ROOT).endsWith(".pb");
+    }
+
+    /** One {@code .pb} file holds a whole value. Otherwise each file holds a tensor. */
+    private static Object value(List<Path> files, Port port, Terminal terminal) {
+        Port element = element(port, port.name());
+        boolean strings = port.type().equals("string");
+        if (files.size() == 1 && isProto(files.getFirst()) && (strings || !element.equals(port))) {
+            return TensorFile.read(files.getFirst(), port.type());
+        } else if (strings) {
+            throw Flags.invalid("The input " + port.name() + " holds strings, which only a .pb file can give.");
+        }
+        List<Tensor> tensors =
+                files.stream().map(file -> read(file, element, terminal)).toList();
+        return isSequence(port) ? tensors : tensors.getFirst();
     }
 
     private static String listed(List<Port> ports) {
@@ -76,7 +107,7 @@ final class InputFiles {
         Tensor tensor;
         String type;
         String advice = "";
-        if (file.toString().toLowerCase(Locale.ROOT).endsWith(".pb")) {
+        if (isProto(file)) {
             TensorFile proto = TensorFile.read(file);
             tensor = proto.tensor();
             type = proto.type().toString();

@@ -79,6 +79,28 @@ class InferCommandTest {
     }
 
     @Test
+    void aSequenceIsGivenAndShownTensorByTensor() {
+        OnnxWriter g = new OnnxWriter(17);
+        g.node("SequenceInsert", List.of("a", g.scalar(3)), List.of("s"), Map.of());
+        Path file = g.sequences("a", "s").write(folder.resolve("sequence.onnx"));
+        assertThat(Outcome.of("infer", file, a, a).out().lines())
+                .containsExactly("s[0]: float32 [2] 1.5 -2.0", "s[1]: float32 [2] 1.5 -2.0", "s[2]: float32 [] 3.0");
+    }
+
+    @Test
+    void stringsAndMapsAreShownAsJson() {
+        OnnxWriter g = new OnnxWriter(17);
+        String[] classes = {"cat", "dog"};
+        List<String> scores = List.of(g.input("a", OnnxWriter.FLOAT, 2));
+        g.node("ai.onnx.ml.ZipMap", scores, List.of("scores"), Map.of("classlabels_strings", classes));
+        g.mapsOutput("scores").output("names", g.op("Constant", Map.of("value_strings", classes)), OnnxWriter.STRING);
+        String shown =
+                Outcome.of("infer", g.write(folder.resolve("maps.onnx")), a).out();
+        assertThat(shown.replace(" ", "").lines())
+                .containsExactly("scores:[{\"cat\":1.5,\"dog\":-2.0}]", "names:[\"cat\",\"dog\"]");
+    }
+
+    @Test
     void outputsAreWrittenInTheGraphsOrderIntoANewFolder() throws IOException {
         Path out = folder.resolve("new/results");
         JsonObject json =

@@ -156,9 +156,8 @@ final class Inliner {
             throw tooDeep(source);
         }
         count(graph.initializers().size() + graph.inputs().size());
-        graph.initializers().stream()
-                .filter(tensor -> !graph.inputs().contains(tensor.name()))
-                .forEach(tensor -> frame.names.put(tensor.name(), hoist(tensor)));
+        graph.inputs().forEach(name -> frame.names.computeIfAbsent(name, this::fresh));
+        graph.initializers().forEach(tensor -> frame.names.computeIfAbsent(tensor.name(), _ -> hoist(tensor)));
         defined(graph).forEach(name -> frame.names.computeIfAbsent(name, this::fresh));
         List<NodeProto> expanded = new ArrayList<>();
         graph.nodes().forEach(node -> add(node, frame, expanded));

@@ -21,6 +21,7 @@ public final class OnnxWriter {
     public static final int INT8 = 3;
     public static final int INT32 = 6;
     public static final int INT64 = 7;
+    public static final int STRING = 8;
     public static final int BOOL = 9;
     public static final int DOUBLE = 11;
     public static final int COMPLEX64 = 14;
@@ -112,6 +113,27 @@ public final class OnnxWriter {
     public OnnxWriter output(String name, String value, int type, Object... shape) {
         node("Identity", List.of(value), List.of(name), Map.of());
         graph.put(12, declared(name, type, shape));
+        return this;
+    }
+
+    private static Message sequenceOf(String name, Message type) {
+        return new Message().put(1, name).put(2, new Message().put(4, new Message().put(1, type)));
+    }
+
+    /** Declares an input and an output that are sequences of floats. */
+    public OnnxWriter sequences(String input, String output) {
+        Message floats = new Message().put(1, new Message().put(1, FLOAT));
+        graph.put(11, sequenceOf(input, floats)).put(12, sequenceOf(output, floats));
+        return this;
+    }
+
+    /** Declares an output that is a sequence of maps from strings to floats. */
+    public OnnxWriter mapsOutput(String name) {
+        Message floats = new Message().put(1, new Message().put(1, FLOAT));
+        graph.put(
+                12,
+                sequenceOf(
+                        name, new Message().put(5, new Message().put(1, STRING).put(2, floats))));
         return this;
     }
 

@@ -184,13 +184,7 @@ public final class Network implements AutoCloseable {
     public Map<String, Object> evaluate(Map<String, ?> given, BooleanSupplier cancelled) {
         return use(cancelled, runner -> {
             PlainValues plain = strings.fresh();
-            Map<String, Object> inputs = new HashMap<>(given);
-            for (ValueInfo port : ports.inputs()) {
-                if (port.type() == DataType.STRING) {
-                    inputs.computeIfPresent(port.name(), (_, texts) -> plain.encode(port, texts));
-                }
-            }
-            Map<String, Object> results = runner.run(inputs, Map.of(), null);
+            Map<String, Object> results = runner.run(encoded(given, plain), Map.of(), null);
             for (ValueInfo port : ports.outputs()) {
                 if (port.kind() == ValueInfo.Kind.MAPS && results.get(port.name()) instanceof Tensor rows) {
                     results.put(port.name(), PlainValues.maps(rows, graph.keys(port.name())));
@@ -202,15 +196,26 @@ public final class Network implements AutoCloseable {
         });
     }
 
+    private Map<String, Object> encoded(Map<String, ?> given, PlainValues plain) {
+        Map<String, Object> inputs = new HashMap<>(given);
+        for (ValueInfo port : ports.inputs()) {
+            if (port.type() == DataType.STRING) {
+                inputs.computeIfPresent(
+                        port.name(), (_, texts) -> texts instanceof Tensor ? texts : plain.encode(port, texts));
+            }
+        }
+        return inputs;
+    }
+
     /** Runs the graph, and hands {@code work} one output, which it must not keep. */
     public <T> T withOutput(Map<String, Tensor> given, String output, Function<Tensor, T> work) {
         return use(() -> false, runner -> runner.withOutput(given, output, work));
     }
 
     /** Hands {@code visitor} each program of a run on these inputs, prepared. */
-    public void visit(Map<String, Tensor> given, Consumer<Program.Invocation> visitor) {
+    public void visit(Map<String, ?> given, Consumer<Program.Invocation> visitor) {
         var _ = use(() -> false, runner -> {
-            runner.visit(given, visitor);
+            runner.visit(encoded(given, strings.fresh()), visitor);
             return runner;
         });
     }

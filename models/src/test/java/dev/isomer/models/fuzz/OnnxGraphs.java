@@ -7,6 +7,7 @@ import static dev.isomer.formats.onnx.OnnxWriter.INT8;
 
 import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.OnnxModel;
+import dev.isomer.models.onnx.FlowGraphs;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
@@ -17,11 +18,15 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
 /** The ONNX target: it loads a graph, and runs it on zeros. */
 final class OnnxGraphs {
     private static final int MOST_ELEMENTS = 4096;
+
+    /** A damaged loop may never end. */
+    private static final int MOST_STEPS = 200;
 
     /** One for all inputs, which then share their kernels. */
     static final Context CONTEXT = Context.builder()
@@ -42,7 +47,8 @@ final class OnnxGraphs {
                     inputs.put(input.name(), Tensor.zeros(input.elementType(), shape));
                 }
             }
-            model.run(inputs);
+            AtomicInteger asked = new AtomicInteger();
+            model.evaluate(inputs, () -> asked.incrementAndGet() > MOST_STEPS);
         } finally {
             requireFreed();
         }
@@ -57,7 +63,7 @@ final class OnnxGraphs {
     /** Also writes the external data that one of them names, beside {@code scratch}. */
     static List<byte[]> seeds(Path scratch) throws IOException {
         Files.write(scratch.resolveSibling("w"), new byte[32]);
-        return Stream.of(image(), text(), slices(), quantized())
+        return Stream.concat(Stream.of(image(), text(), slices(), quantized()), FlowGraphs.all().stream())
                 .map(OnnxWriter::toBytes)
                 .toList();
     }

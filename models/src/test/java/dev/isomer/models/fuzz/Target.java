@@ -54,6 +54,9 @@ enum Target {
     AUDIO,
     TEMPLATE;
 
+    /** The tag of the field in which an {@code OptionalProto} holds a sequence. */
+    private static final byte SEQUENCE_START = 0x2a;
+
     private static final String TEXT = "<s> hello  the he's\n\n1234 café 😀😀<|im_end|>aaa";
     private static final String CHAT =
             "{% for m in messages %}{{ bos_token + m.role + ': ' + m.content | trim }}{% endfor %}";
@@ -72,7 +75,13 @@ enum Target {
                     }
                 }
                 case ONNX -> OnnxGraphs.run(file);
-                case PB -> TensorFile.read(file).tensor().digest();
+                case PB -> {
+                    if (bytes.length > 0 && bytes[0] == SEQUENCE_START) {
+                        TensorFile.read(file, "optional sequence of float32");
+                    } else {
+                        TensorFile.read(file).tensor().digest();
+                    }
+                }
                 case TOKENIZER -> use(TokenizerJson.read(file));
                 case TABLES -> use(TokenizerTables.read(SavedTables.resealed(bytes), file.toString()));
                 case SAVED -> SavedModels.run(Files.write(file, SavedModels.resealed(bytes)));
@@ -174,6 +183,7 @@ enum Target {
                 OnnxWriter.tensor(OnnxWriter.FLOAT, new byte[24], 2, 3),
                 OnnxWriter.tensor(OnnxWriter.INT64, new byte[16], 2, 1),
                 OnnxWriter.tensor(OnnxWriter.BOOL, new byte[1]),
+                HexFormat.of().parseHex("2a0b10011a071001250000803f"),
                 HexFormat.of().parseHex("080310073a0401ac0203"),
                 HexFormat.of().parseHex("08021001250000803f2500000040"));
     }

@@ -61,7 +61,8 @@ final class Flow {
     }
 
     /** Refuses a node whose subgraphs do not fit its inputs and outputs. */
-    static void check(NodeProto node) {
+    static void check(OnnxNode step) {
+        NodeProto node = step.proto;
         int inputs = node.inputs().size();
         int outputs = node.outputs().size();
         var _ = node.blaming(() -> {
@@ -82,6 +83,11 @@ final class Flow {
                 case "SequenceMap" -> fits(node, inputs, outputs);
                 default -> Subgraph.of(node).isEmpty();
             };
+            for (int i = node.op().equals("Loop") ? 2 : 0;
+                    i < inputs && !Subgraph.of(node).isEmpty();
+                    i++) {
+                OnnxNode.require(step.has(i) || !node.inputs().get(i).isEmpty(), "its input " + i + " is missing");
+            }
             OnnxNode.require(fits, "its subgraphs do not fit its inputs and outputs");
             return node;
         });
@@ -98,11 +104,13 @@ final class Flow {
         final List<TensorSequence> gathered = new ArrayList<>();
         private final HostNode node;
         private final Subgraph body;
+        private final double initialBytes;
 
         Trips(HostNode node, List<RunValue> initial) {
             this.node = node;
             this.body = node.graph(BODY);
             this.carried = new ArrayList<>(initial);
+            this.initialBytes = initial.stream().mapToDouble(RunValue::bytes).sum();
             body.outputs.stream().skip(initial.size()).forEach(_ -> gathered.add(new TensorSequence()));
         }
 
@@ -111,7 +119,7 @@ final class Flow {
             List<RunValue> results = node.run.call(
                     body,
                     Stream.of(before, carried, after).flatMap(List::stream).toList());
-            double bytes = 0;
+            double bytes = -initialBytes;
             for (int i = 0; i < results.size(); i++) {
                 RunValue held = results.get(i);
                 if (i < carried.size()) {
@@ -122,7 +130,7 @@ final class Flow {
                     gathered.set(output, gathered.get(output).plus(piece, node.context));
                     held = gathered.get(output);
                 }
-                bytes += held instanceof TensorSequence sequence ? (double) sequence.bytes() : 0;
+                bytes += held.bytes();
             }
             TensorSequence.requireRoom(bytes, node.context);
         }

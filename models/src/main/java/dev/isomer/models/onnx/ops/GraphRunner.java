@@ -70,10 +70,15 @@ public final class GraphRunner implements AutoCloseable {
             }
         });
         if (arena != null && !graph.isOneProgram()) {
-            results.replaceAll(
-                    (_, y) -> y instanceof Tensor x ? context.in(arena).convert(x, x.type()) : y);
+            results.replaceAll((_, y) -> y instanceof Tensor x ? copy(x, arena) : y);
         }
         return results;
+    }
+
+    private static Tensor copy(Tensor x, Arena arena) {
+        Tensor copy = Tensor.zeros(arena, x.type(), x.shape());
+        copy.copyFrom(x);
+        return copy;
     }
 
     private Map<String, Object> runWhole(Map<String, Object> inputs, Map<String, Tensor> into, @Nullable Arena arena) {
@@ -140,13 +145,13 @@ public final class GraphRunner implements AutoCloseable {
         return work.apply(invocation.output(output));
     }
 
-    private Program.Invocation prepare(Map<String, Tensor> given) {
+    private Program.Invocation prepare(Map<String, ?> given) {
         Map<String, Tensor> tensors = new HashMap<>();
         return whole(ports.arguments(given, Set.of()), tensors).prepare(tensors);
     }
 
     /** Hands {@code each} every program of a run on these inputs, prepared. Where there are several, it makes the run. */
-    public void visit(Map<String, Tensor> given, Consumer<Program.Invocation> each) {
+    public void visit(Map<String, ?> given, Consumer<Program.Invocation> each) {
         if (graph.isOneProgram()) {
             each.accept(prepare(given));
             return;

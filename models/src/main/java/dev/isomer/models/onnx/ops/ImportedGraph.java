@@ -1,12 +1,15 @@
 package dev.isomer.models.onnx.ops;
 
 import dev.isomer.formats.onnx.ModelProto;
+import dev.isomer.formats.onnx.NodeProto;
 import dev.isomer.formats.onnx.ValueInfo;
 import dev.isomer.models.onnx.file.Ports;
 import dev.isomer.models.weights.ConstantStore;
 import dev.isomer.tensor.Context;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** A file's graph with its constants folded and its weights packed. It no longer refers to the file, and depends on no shape. */
 public final class ImportedGraph {
@@ -18,17 +21,14 @@ public final class ImportedGraph {
     final Map<String, OnnxValue> constants;
 
     final Partition partition;
+    private final Map<String, List<?>> keys = new HashMap<>();
 
     ImportedGraph(Ports ports, Map<String, Long> opsets, Map<String, OnnxValue> constants, Subgraph main) {
         this.ports = ports;
         this.opsets = opsets;
         this.constants = constants;
         this.main = main;
-        for (ValueInfo output : ports.outputs()) {
-            if (output.kind() == ValueInfo.Kind.MAPS) {
-                var _ = keys(output.name());
-            }
-        }
+        findKeys();
         this.partition = new Partition(main, ports, constants.keySet());
     }
 
@@ -62,15 +62,22 @@ public final class ImportedGraph {
 
     /** Returns the keys of an output that is a sequence of maps. It is held as a matrix, with a column for each key. */
     public List<?> keys(String output) {
-        String name = output;
-        for (OnnxNode step : main.steps.reversed()) {
-            boolean gives = step.proto.output(0).equals(name);
-            if (gives && step.proto.op().equals(Sequences.ZIP_MAP)) {
-                return step.proto.blaming(() -> Sequences.keys(step));
-            } else if (gives && step.proto.op().equals("Identity") && !step.values.isEmpty()) {
-                name = step.proto.inputs().getFirst();
+        return Objects.requireNonNull(keys.get(output));
+    }
+
+    private void findKeys() {
+        for (OnnxNode step : main.steps) {
+            NodeProto node = step.proto;
+            if (node.op().equals(Sequences.ZIP_MAP)) {
+                keys.put(node.output(0), node.blaming(() -> Sequences.keys(step)));
+            } else if (node.op().equals("Identity") && !node.inputs().isEmpty()) {
+                keys.computeIfAbsent(node.output(0), _ -> keys.get(node.inputs().getFirst()));
             }
         }
-        throw OnnxNode.unsupported("the output " + output + " holds maps that no ZipMap gives, which is not supported");
+        for (ValueInfo output : ports.outputs()) {
+            if (output.kind() == ValueInfo.Kind.MAPS && !keys.containsKey(output.name())) {
+                throw OnnxNode.unsupported("the output " + output + " comes from no ZipMap, which is not supported");
+            }
+        }
     }
 }

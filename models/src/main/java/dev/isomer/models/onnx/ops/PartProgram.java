@@ -36,7 +36,7 @@ final class PartProgram {
         inputs.forEach(input -> input.declare(builder));
         boolean loop = !part.steps.isEmpty() && part.steps.getFirst().proto.op().equals("Loop");
         program = context.compile((part.rewrites ? builder.rewritePatterns() : builder).define(scope -> {
-            Tracing tracing = new Tracing(part, new HashMap<>(graph.constants), context, eachTrip);
+            Tracing tracing = new Tracing(part, graph.constants, new HashMap<>(), context, eachTrip);
             for (int i = 0; i < inputs.size(); i++) {
                 tracing.named().put(part.inputs.get(i), inputs.get(i).in(scope, context));
             }

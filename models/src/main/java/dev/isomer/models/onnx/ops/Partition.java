@@ -107,7 +107,7 @@ final class Partition {
 
     /** Finds what decides each of a step's outputs, and who runs it. */
     private void classify(OnnxNode step) {
-        Flow.check(step.proto);
+        Flow.check(step);
         Operator<?> operator = Operators.of(step.proto);
         List<Subgraph> graphs = Subgraph.of(step.proto);
         List<String> inputs = step.proto.inputs();
@@ -239,8 +239,7 @@ final class Partition {
                         ? List.of(level.reversed())
                         : level.stream().map(List::of).toList()));
         // What only a shape needs runs op by op, with the bits that it would have if it were evaluated ahead.
-        boolean sizesOnly = graph.inputs.stream().noneMatch(containers::contains)
-                && steps.size() == graph.steps.size()
+        boolean sizesOnly = steps.size() == graph.steps.size()
                 && steps.stream().allMatch(step -> Operators.of(step.proto).host == null);
         List<Part> found = new ArrayList<>();
         Set<String> later = new HashSet<>(graph.outputs);

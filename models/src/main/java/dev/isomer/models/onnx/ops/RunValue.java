@@ -10,6 +10,13 @@ sealed interface RunValue permits OnnxValue, TensorSequence, RunValue.Absent {
         NOTHING
     }
 
+    /** Returns about how much memory it takes. */
+    default double bytes() {
+        return this instanceof OnnxValue x
+                ? (double) x.tensor().size() * x.tensor().type().bytes()
+                : 0;
+    }
+
     /** Returns it as a tensor, or refuses it. */
     default OnnxValue asTensor(String what) {
         if (this instanceof OnnxValue tensor) {

@@ -10,7 +10,9 @@ import java.util.stream.Stream;
 
 /** The ops that make tensors of attributes and shapes. */
 final class Sources extends OnnxNode {
-    private static final String[] VALUES = {"value", "value_float", "value_floats", "value_int", "value_ints"};
+    private static final String[] VALUES = {
+        "value", "value_float", "value_floats", "value_int", "value_ints", "value_strings"
+    };
 
     Sources(OnnxNode node) {
         super(node);

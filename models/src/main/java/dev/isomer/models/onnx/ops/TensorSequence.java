@@ -21,13 +21,13 @@ final class TensorSequence implements RunValue {
 
     private final List<OnnxValue> shared;
     private final int size;
-    private final long bytes;
+    private final double bytes;
 
     TensorSequence() {
         this(new ArrayList<>(), 0);
     }
 
-    private TensorSequence(List<OnnxValue> shared, long bytes) {
+    private TensorSequence(List<OnnxValue> shared, double bytes) {
         this.shared = shared;
         this.size = shared.size();
         this.bytes = bytes;
@@ -39,13 +39,13 @@ final class TensorSequence implements RunValue {
         return sequence[0];
     }
 
-    /** Refuses sequences that hold so many bytes in all, before the heap ends. */
+    /** Refuses sequences, or the values of a loop, that have grown by so many bytes, before the heap ends. */
     static void requireRoom(double bytes, Context context) {
         long most = Math.min(Runtime.getRuntime().maxMemory() / 4, context.memoryLimit());
         if (bytes > most) {
             throw new IsomerException(
                     Reason.TOO_LONG,
-                    "its sequences or scan outputs have grown past " + most
+                    "the values that it gathers have grown past " + most
                             + " bytes, which is a quarter of the heap, or the context's memory limit");
         }
     }
@@ -54,7 +54,8 @@ final class TensorSequence implements RunValue {
         return size;
     }
 
-    long bytes() {
+    @Override
+    public double bytes() {
         return bytes;
     }
 
@@ -72,11 +73,11 @@ final class TensorSequence implements RunValue {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "a sequence of " + get(0).type() + " cannot hold " + x.type());
         }
-        double more = OVERHEAD + (double) x.tensor().size() * x.tensor().type().bytes();
-        requireRoom((double) bytes + more, context);
+        double more = OVERHEAD + x.bytes();
+        requireRoom(bytes + more, context);
         List<OnnxValue> list = shared.size() == size ? shared : new ArrayList<>(shared.subList(0, size));
         list.add(x);
-        return new TensorSequence(list, bytes + (long) more);
+        return new TensorSequence(list, bytes + more);
     }
 
     /** Returns its tensors joined along an axis, which is a new one if they are {@code stacked}. */

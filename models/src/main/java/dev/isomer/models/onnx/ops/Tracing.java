@@ -19,12 +19,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * Applies the steps of a part to a graph's scope.
  *
+ * @param constants the outputs of graphs that the file decides
  * @param named the values so far
  * @param eachTrip is called on the program's caller before each trip of a loop, and may throw to end it
  */
-record Tracing(TracedPart part, Map<String, OnnxValue> named, Context context, Runnable eachTrip) {
+record Tracing(
+        TracedPart part,
+        Map<String, OnnxValue> constants,
+        Map<String, OnnxValue> named,
+        Context context,
+        Runnable eachTrip) {
     OnnxValue get(String name) {
-        OnnxValue value = named.get(name);
+        OnnxValue value = named.getOrDefault(name, constants.get(name));
         OnnxNode.require(value != null, "nothing gives the tensor \"" + name + "\"");
         return Objects.requireNonNull(value);
     }
