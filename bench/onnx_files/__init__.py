@@ -64,6 +64,8 @@ def prepared(folder: Path, write: Callable[[Path], list[Arrays]]) -> list[Path]:
         batches = write(unfinished / "model.onnx")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # Otherwise its products of bytes saturate on x86 without VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         session = onnxruntime.InferenceSession(unfinished / "model.onnx", options, providers=["CPUExecutionProvider"])
         for number, inputs in enumerate(batches):
             batch = unfinished / f"{number}-{'x'.join(map(str, next(iter(inputs.values())).shape))}"

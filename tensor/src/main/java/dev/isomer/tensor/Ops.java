@@ -196,6 +196,14 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
     /** Returns the same product, where the transpose of {@code b} has been packed as {@link WeightFormat#BYTES}. */
     Tensor matmulQuantized(Tensor a, Tensor aZero, Weights b, Tensor bZero);
 
+    /**
+     * Returns {@code x [..., inputs]} times a matrix that stays quantized in memory.
+     *
+     * @param rounded whether each row of {@code x} is first rounded to 8 bits, in the matrix's blocks, which is faster. Otherwise the result
+     *     has the bits of {@link #matmul} with the floats that the codes stand for
+     */
+    Tensor matmulBlocks(Tensor x, BlockMatrix weights, boolean rounded);
+
     /** Returns {@code x [..., inputs]} times the transpose of {@code weights}, with the bits that {@link #matmul} gives. With quantized weights, each row of {@code x} is first rounded to 8 bits, in blocks as long as the weights'. */
     Tensor linear(Tensor x, Weights weights);
 
@@ -477,6 +485,20 @@ public sealed interface Ops permits Context, Graph.Scope, OpLibrary {
      * are packed at each call, or once if they are a graph's constant.
      */
     Tensor convolve(Tensor x, Tensor filters, Convolution options);
+
+    /**
+     * Returns the convolution of {@code x - xZero} with {@code filters - filterZeros} exactly, as {@code I32}, for {@code I8} or {@code U8}
+     * operands. The zero points are integers: one for the image, and one for all filters or {@code [outputs]}. Padding adds nothing.
+     */
+    Tensor convolveQuantized(Tensor x, Tensor xZero, Tensor filters, Tensor filterZeros, Window window, int groups);
+
+    /**
+     * Returns the same convolution with one group.
+     *
+     * @param filters a matrix {@code [outputs, taps × channels]}, packed as {@link WeightFormat#BYTES}. A tap's channels lie side
+     *     by side, and any bytes fill them up to a multiple of 4
+     */
+    Tensor convolveQuantized(Tensor x, Tensor xZero, Weights filters, Tensor filterZeros, Window window);
 
     /** Returns the largest element under each position of the window, or NaN if one is. Padding takes no part. */
     Tensor maxPool(Tensor x, Window window);

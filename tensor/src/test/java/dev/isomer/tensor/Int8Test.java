@@ -133,7 +133,7 @@ class Int8Test {
                 .isEqualTo(products(x, matrices.slice(0, 1, 2).squeeze(0)));
     }
 
-    /** Weights that span at most 128 take a shorter way. Rows of the extremes would saturate it if it took any wider. */
+    /** Weights from -64 to 64 take a shorter way. Rows of the extremes would saturate it if it took any wider. */
     @ParameterizedTest
     @ValueSource(ints = {127, 128, 129})
     void bytesOfAnyRangeAreExact(int range) {

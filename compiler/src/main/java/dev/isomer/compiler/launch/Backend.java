@@ -55,6 +55,11 @@ public interface Backend extends Target {
         return machine().has(Intrinsic.DOT_BYTES);
     }
 
+    /** Returns whether one instruction of machine code takes a dot of two pairs of 16-bit integers. */
+    default boolean dotsShorts() {
+        return emitsCode() && machine().has(Intrinsic.MULTIPLY_SHORTS);
+    }
+
     /** Returns whether one instruction takes a dot of signed bytes. */
     default boolean dotsSignedBytes() {
         return machine().has(Intrinsic.DOT_SIGNED_BYTES);

@@ -11,7 +11,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Lowers {@code a × b + c × d} to one instruction, where all four are integers that fit in 16 bits. With VNNI, that adds it to a sum too. */
-final class ShortProducts {
+public final class ShortProducts {
     private ShortProducts() {}
 
     /** Returns null for an expression of any other form, and on a machine without the instruction. */
@@ -38,6 +38,29 @@ final class ShortProducts {
                                 added.getLast());
     }
 
+    /** Returns the two words whose halves a node multiplies and adds, or none if it is no such sum. */
+    public static List<Node> words(Node node) {
+        if (node.type() != ScalarType.I32
+                || !(node.form() instanceof Form.Apply(Op op, List<Node> terms))
+                || op != Op.ADD) {
+            return List.of();
+        }
+        List<Node> first = factors(terms.getFirst());
+        List<Node> second = factors(terms.getLast());
+        if (first.isEmpty() || second.isEmpty()) {
+            return List.of();
+        }
+        Node left = whole(first.getFirst(), second.getFirst());
+        Node right = whole(first.getLast(), second.getLast());
+        return left == null || right == null ? List.of() : List.of(left, right);
+    }
+
+    /** Returns the word whose halves these are, if there is one. */
+    private static @Nullable Node whole(Node low, Node high) {
+        Node word = shifted(high, Op.SHR);
+        return word != null && word.equals(shifted(shifted(low, Op.SHR), Op.SHL)) ? word : null;
+    }
+
     /** Returns the words with a and c, and with b and d, or none if the node is no such sum. */
     private static List<Value> operands(Expressions tile, Node node, Point point) {
         if (!(node.form() instanceof Form.Apply(Op op, List<Node> terms)) || op != Op.ADD) {
@@ -62,8 +85,8 @@ final class ShortProducts {
 
     /** Returns a word with these two as its halves. */
     private static Value halves(Expressions tile, Node low, Node high, Point point) {
-        Node word = shifted(high, Op.SHR);
-        if (word != null && word.equals(shifted(shifted(low, Op.SHR), Op.SHL))) {
+        Node word = whole(low, high);
+        if (word != null) {
             return tile.value(word, point);
         }
         Emitter code = tile.code();

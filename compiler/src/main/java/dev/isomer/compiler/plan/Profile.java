@@ -21,6 +21,7 @@ import dev.isomer.compiler.lang.Sweeps;
 import dev.isomer.compiler.launch.Binding;
 import dev.isomer.compiler.launch.Work;
 import dev.isomer.compiler.lower.AccumulatedDot;
+import dev.isomer.compiler.lower.ShortProducts;
 import dev.isomer.compiler.schedule.Nest;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -366,7 +367,14 @@ final class Profile {
             return;
         }
         ByteDot bytes = machine.multipliesSignedBytes() ? ByteDot.of(node) : null;
-        if (bytes != null) {
+        List<Node> shorts =
+                machine.emitsCode() && machine.has(Intrinsic.MULTIPLY_SHORTS) ? ShortProducts.words(node) : List.of();
+        if (!shorts.isEmpty()) {
+            // Its addition, which is priced apart, mostly runs on another unit.
+            scope.operations().add(new Operation(mask(node.free()), node.type(), 0.4, 3, null, null));
+            shorts.forEach(word -> visit(word, scope, seen));
+            return;
+        } else if (bytes != null) {
             int words = bytes.left().size();
             scope.operations().add(new Operation(mask(node.free()), node.type(), cost(bytes), 8.0 * words, null, null));
             dots = true;

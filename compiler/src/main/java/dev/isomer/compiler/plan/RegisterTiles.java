@@ -2,6 +2,7 @@ package dev.isomer.compiler.plan;
 
 import static dev.isomer.compiler.plan.RegisterTile.varies;
 
+import dev.isomer.compiler.ir.Intrinsic;
 import dev.isomer.compiler.lang.InputArray;
 import dev.isomer.compiler.lang.KnownBits;
 import dev.isomer.compiler.lang.Node;
@@ -180,6 +181,15 @@ final class RegisterTiles {
                 boolean squeezes =
                         reuses && stage.dotsAtOnce() && stage.extents[down] <= Math.min(most, registers / vectors - 2);
                 most = squeezes ? most : Math.min(most, (registers - operands) / vectors);
+                // With one vector, such dots would load a word for each product, and use a part of each line of a
+                // panel.
+                boolean starves = inPlace != null && inPlace.product() == Intrinsic.MULTIPLY_BYTES && run == 1;
+                if (starves
+                        && reuses
+                        && vectors == 1
+                        && Math.min((double) widest, stage.extents[across]) >= 2.0 * settings.lanes()) {
+                    continue;
+                }
             }
             if (stage.machine.multipliesByLane() && (reuses || stage.dots)) {
                 most = Math.min(reuses ? MOST_LANE_ROWS : most, rowsByLane(stage, registers, vectors, carried));

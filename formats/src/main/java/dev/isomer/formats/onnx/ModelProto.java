@@ -55,6 +55,13 @@ public record ModelProto(
         return new ModelProto(source, opsets, otherNodes, otherInitializers, inputs, outputs, strings, unsupported);
     }
 
+    /** Returns the model with at least the first version of a domain. */
+    public ModelProto importing(String domain) {
+        Map<String, Long> more = new HashMap<>(opsets);
+        more.merge(domain, 1L, Math::max);
+        return new ModelProto(source, more, nodes, initializers, inputs, outputs, strings, unsupported);
+    }
+
     /** Returns the bytes of its initializers. */
     public long storedBytes() {
         return initializers.stream()

@@ -12,6 +12,7 @@ import dev.isomer.models.onnx.ops.DynamicProducts;
 import dev.isomer.models.onnx.ops.GraphRunner;
 import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
+import dev.isomer.models.onnx.ops.QdqPairs;
 import dev.isomer.models.onnx.ops.SavedGraph;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.models.saved.ModelStore;
@@ -35,6 +36,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A loaded graph. It owns its weights, and the programs and workspaces of the threads that run it. */
@@ -68,8 +70,8 @@ public final class Network implements AutoCloseable {
             if (int8) {
                 store.quantize();
             }
-            ImportedGraph graph = ImportedGraph.of(int8 ? DynamicProducts.undo(file) : file, context, store);
-            return new Network(graph, context, store::close);
+            ModelProto rewritten = QdqPairs.fuse(int8 ? DynamicProducts.undo(file) : file);
+            return new Network(ImportedGraph.of(rewritten, context, store), context, store::close);
         };
         return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes() / (int8 ? 2 : 1), load));
     }
@@ -162,7 +164,11 @@ public final class Network implements AutoCloseable {
 
     /** Returns whether the graph quantizes with a scale that it takes from the whole batch. */
     public boolean dependsOnBatch() {
-        return graph.uses("DynamicQuantizeLinear") || graph.uses("com.microsoft.DynamicQuantizeLSTM");
+        return Stream.of(
+                        "DynamicQuantizeLinear",
+                        "com.microsoft.DynamicQuantizeLSTM",
+                        "com.microsoft.DynamicQuantizeMatMul")
+                .anyMatch(graph::uses);
     }
 
     private <T> T use(BooleanSupplier cancelled, Function<GraphRunner, T> work) {

@@ -75,7 +75,11 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
         Size rows = Shapes.count(Shapes.ending(x.extents(), 1));
         if (weights.format() == WeightFormat.INT8) {
             Int8Rounding rounding = new Int8Rounding(x.type(), false);
-            KernelCall rounded = once(site, x, rounding, () -> rounding.call(site, site.dense(inWholeBlocks(site, x))));
+            KernelCall rounded = once(
+                    site,
+                    x,
+                    rounding,
+                    () -> rounding.call(site, site.dense(inWholeBlocks(site, x, Int8Rounding.BLOCK))));
             return new Int8Linear(weights.bytePanels(), stacking, false)
                     .call(weights.views(), rounded.result(), rows, site.result(result, false));
         }
@@ -94,8 +98,8 @@ public record Linear(PackedWeights weights) implements TensorOp.Single, Translat
         });
     }
 
-    private static View inWholeBlocks(Site site, View x) {
-        Size missing = Size.constant(Math.floorMod(-x.shape(-1), Int8Rounding.BLOCK));
+    static View inWholeBlocks(Site site, View x, int block) {
+        Size missing = Size.constant(Math.floorMod(-x.shape(-1), block));
         return new Pad(List.of(Size.ZERO), List.of(missing), PadMode.CONSTANT).apply(site.intermediates(), x);
     }
 

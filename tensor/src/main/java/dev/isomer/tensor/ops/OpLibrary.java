@@ -7,6 +7,7 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Averaging;
+import dev.isomer.tensor.BlockMatrix;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.ExpertWeights;
@@ -324,6 +325,22 @@ public abstract non-sealed class OpLibrary implements Ops {
     @Override
     public final Tensor matmulQuantized(Tensor a, Tensor aZero, Weights b, Tensor bZero) {
         return apply(new PackedMatmul(PackedWeights.of(b)), a, aZero, bZero);
+    }
+
+    @Override
+    public final Tensor matmulBlocks(Tensor x, BlockMatrix weights, boolean rounded) {
+        return apply(new BlockMatmul(weights.bits(), rounded), x, weights.codes(), weights.scales(), weights.zeros());
+    }
+
+    @Override
+    public final Tensor convolveQuantized(
+            Tensor x, Tensor xZero, Tensor filters, Tensor filterZeros, Window window, int groups) {
+        return apply(new QuantizedConvolve(null, window, groups), x, xZero, filterZeros, filters);
+    }
+
+    @Override
+    public final Tensor convolveQuantized(Tensor x, Tensor xZero, Weights filters, Tensor filterZeros, Window window) {
+        return apply(new QuantizedConvolve(PackedWeights.of(filters), window, 1), x, xZero, filterZeros);
     }
 
     @Override

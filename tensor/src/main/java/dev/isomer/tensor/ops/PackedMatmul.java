@@ -8,10 +8,8 @@ import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
-import dev.isomer.tensor.quantized.BytePanels;
 import dev.isomer.tensor.sizes.Shapes;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** {@link QuantizedMatmul} with weights that were packed once. Its inputs are the rows, their zero points, and those of the weights. */
 record PackedMatmul(PackedWeights weights) implements TensorOp.Single {
@@ -36,15 +34,7 @@ record PackedMatmul(PackedWeights weights) implements TensorOp.Single {
 
     @Override
     public View lower(Site site, List<View> inputs, TensorType result) {
-        // Codes from -64 to 64 cannot saturate a sum of two products.
-        boolean narrow = IntStream.of(ofRows(BytePanels.RANGES).toIntArray()).allMatch(range -> range <= 128);
-        QuantizedMatmul.Columns columns = new QuantizedMatmul.Columns(
-                weights.view(BytePanels.CODES), narrow ? 1 : 0, ofRows(BytePanels.OFFSETS), ofRows(BytePanels.SUMS));
-        return QuantizedMatmul.product(site, inputs.get(0), inputs.get(1), columns, inputs.get(2), result);
-    }
-
-    private View ofRows(String array) {
-        View panels = weights.view(array);
-        return panels.reshape(panels.size()).slice(0, 0, weights.outputs());
+        return QuantizedMatmul.product(
+                site, inputs.get(0), inputs.get(1), ByteColumns.of(weights), inputs.get(2), result);
     }
 }

@@ -8,25 +8,21 @@ import dev.isomer.compiler.ElementType;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Reductions;
-import dev.isomer.compiler.ScalarType;
-import dev.isomer.compiler.Source;
 import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.launch.Backend;
-import dev.isomer.tensor.Tensor;
-import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.ir.TensorOp;
 import dev.isomer.tensor.kernel.Axes;
 import dev.isomer.tensor.kernel.KernelBuilder;
 import dev.isomer.tensor.kernel.KernelCall;
 import dev.isomer.tensor.kernel.KernelSpec;
 import dev.isomer.tensor.kernel.Layout;
-import dev.isomer.tensor.kernel.Pointwise;
 import dev.isomer.tensor.kernel.Site;
 import dev.isomer.tensor.memory.TensorType;
 import dev.isomer.tensor.memory.View;
 import dev.isomer.tensor.memory.Views;
 import dev.isomer.tensor.quantized.BytePanels;
 import dev.isomer.tensor.quantized.CodeSums;
+import dev.isomer.tensor.quantized.ExactDots;
 import dev.isomer.tensor.sizes.Shapes;
 import dev.isomer.tensor.sizes.Size;
 import java.util.List;
@@ -38,12 +34,6 @@ import java.util.Map;
  */
 public record QuantizedMatmul() implements TensorOp.Single {
     private static final int LANES = Linear.panel(ElementType.I32);
-
-    /** The difference between a byte's signed and unsigned ranges. */
-    private static final int SHIFT = 128;
-
-    private static final View ZERO = View.of(Tensor.copyOf(new int[1]));
-    private static final View MIDDLE = View.of(Tensor.copyOf(new int[] {SHIFT}));
 
     @Override
     public String name() {
@@ -96,20 +86,11 @@ public record QuantizedMatmul() implements TensorOp.Single {
 
     /** Returns the product of operands that have no zero points. */
     static View product(Site site, View a, View b, TensorType result) {
-        return product(site, a, ZERO, b, ZERO, result);
+        return product(site, a, ByteColumns.ZERO, b, ByteColumns.ZERO, result);
     }
 
     private static View product(Site site, View a, View aZero, View b, View bZero, TensorType result) {
-        Site before = site.intermediates();
-        View offset = b.type() == ElementType.U8 ? MIDDLE : ZERO;
-        long columns = b.shape(1);
-        long panels = Math.ceilDiv(columns, LANES);
-        long words = new BytePanels(WeightFormat.BYTES, columns, b.shape(0)).words();
-        View codes = before.result(TensorType.of(ElementType.I32, Shapes.of(panels, words, LANES)), false);
-        View sums = before.result(TensorType.of(ElementType.I32, Shapes.of(panels, 1, LANES)), false);
-        layOut(before, b, offset.broadcastTo(columns), codes, sums);
-        return product(
-                site, a, aZero, new Columns(codes, 0, offset, sums.reshape(-1).slice(0, 0, columns)), bZero, result);
+        return product(site, a, aZero, ByteColumns.of(site.intermediates(), b), bZero, result);
     }
 
     /** Writes the {@link BytePanels} of each column of {@code b}, whose codes are its bytes less its element of {@code offsets}. */
@@ -119,37 +100,33 @@ public record QuantizedMatmul() implements TensorOp.Single {
         site.submit(CodeSums.call(codes, sums));
     }
 
-    /**
-     * A right operand that has been laid out.
-     *
-     * @param wordsInShort how many words of its codes can share a 16-bit sum
-     */
-    record Columns(View codes, int wordsInShort, View offsets, View sums) {}
-
-    static View product(Site site, View a, View aZero, Columns b, View bZero, TensorType result) {
+    static View product(Site site, View a, View aZero, ByteColumns b, View bZero, TensorType result) {
         Site before = site.intermediates();
-        int down = a.type() == ElementType.U8 ? SHIFT : 0;
         int terms = (int) a.shape(-1);
         long words = b.codes().shape(1);
         KernelCall left = Linear.once(site, a, Rows.class, () -> {
             View rows = site.rows(a);
             View bytes = site.temporary(TensorType.of(ElementType.U8, rows.dim(0), Size.constant(4 * words)));
-            Rows spec = new Rows(Layout.of(rows, 1), terms, words, SHIFT - down);
+            Rows spec = new Rows(Layout.of(rows, 1), terms, words, ByteColumns.toUnsigned(a.type()));
             return KernelCall.of(spec, Map.of("x", rows, "y", bytes), bytes);
         });
         Size rows = left.result().dim(0);
         View x = Views.dense(left.result().buffer(), TensorType.of(ElementType.I32, rows, Size.constant(words)));
-        View byRow = rowSums(before, left.operand("x")).reshape(Shapes.ending(a.extents(), 1, Size.ONE));
         View dots = site.temporary(result);
         View y = dots.reshape(new Size[] {rows, result.dim(-1)});
-        Map<String, View> operands = Map.of("x", x, BytePanels.CODES, b.codes(), BytePanels.SUMS, b.sums(), "y", y);
-        before.submit(KernelCall.of(new Dots(words, y.shape(1), b.wordsInShort()), operands, dots));
+        before.submit(KernelCall.of(new Dots(b.dots()), b.operands(x, y), dots));
         View zero = a.rank() == 1 && bZero.rank() == 2 ? bZero.reshape(-1) : bZero;
-        return new Elementwise(new Correction(down, terms), null)
-                .apply(site, dots, byRow, zero, b.sums(), aZero, b.offsets());
+        return b.corrected(
+                site,
+                dots,
+                a.type(),
+                terms,
+                aZero,
+                zero,
+                () -> rowSums(before, left.operand("x")).reshape(Shapes.ending(a.extents(), 1, Size.ONE)));
     }
 
-    private static View rowSums(Site site, View matrix) {
+    static View rowSums(Site site, View matrix) {
         KernelBuilder kernel = new KernelBuilder(site, "sums");
         List<Axis> axes = kernel.axes(matrix.extents());
         return kernel.result(List.of(axes.getFirst()), Reductions.sum(axes.getLast(), kernel.element(matrix, axes)));
@@ -203,7 +180,7 @@ public record QuantizedMatmul() implements TensorOp.Single {
         }
     }
 
-    private record Dots(long words, long columns, int wordsInShort) implements KernelSpec {
+    private record Dots(ExactDots right) implements KernelSpec {
         @Override
         public String label() {
             return "dots";
@@ -211,52 +188,26 @@ public record QuantizedMatmul() implements TensorOp.Single {
 
         @Override
         public Algorithm algorithm() {
-            return form(false);
+            return form(ExactDots.Factors.BYTES);
         }
 
         @Override
         public List<Algorithm> forms(Backend target) {
-            return List.of(form(BytePanels.takesSigned(target)));
+            return right.factors(target).stream().map(this::form).toList();
         }
 
-        private Algorithm form(boolean signed) {
+        private Algorithm form(ExactDots.Factors factors) {
             Axis m = Axis.dynamic("m");
-            Axis n = Axis.of("n", columns);
-            Axis word = Axis.of("word", words);
-            Source x = BytePanels.rows(Input.i32("x", m, word), List.of(m, word), signed);
-            Input w = BytePanels.codes(
-                    BytePanels.CODES, Axis.of("panel", Math.ceilDiv(columns, LANES)), word, wordsInShort);
-            Expr sum = Input.i32(BytePanels.SUMS, n).at(n);
-            Expr dot = BytePanels.dot(signed, words, at -> Linear.weight(w, n, at), sum, at -> x.at(m, at));
+            Axis n = Axis.of("n", right.columns());
+            ExactDots.Runs row =
+                    new ExactDots.Runs(List.of(), Expr.of(0), (int) right.words(), word -> new Expr[] {m, word});
+            Expr dot = right.dot(factors, List.of(m, Axis.of("line", right.words())), row, n);
             return Algorithm.of("matmul_bytes", Stage.of("y", List.of(m, n), dot));
         }
 
         @Override
         public Map<String, String> dimensions() {
             return Map.of("rows", "m", "columns", "n");
-        }
-    }
-
-    /** The dots are sums of {@code (a - down)(b - offset)}, and the result is that of {@code (a - aZero)(b - bZero)}. */
-    private record Correction(int down, int terms) implements Pointwise {
-        @Override
-        public String op() {
-            return "correct";
-        }
-
-        @Override
-        public Expr of(List<Expr> operands) {
-            Expr byRow = operands.get(1).sub(down * terms);
-            Expr bZero = operands.get(2).sub(operands.get(5));
-            Expr byColumn = operands.get(3).sub(bZero.mul(terms));
-            return operands.getFirst()
-                    .sub(byRow.mul(bZero))
-                    .sub(byColumn.mul(operands.get(4).sub(down)));
-        }
-
-        @Override
-        public ScalarType result(List<TensorType> operands) {
-            return ScalarType.I32;
         }
     }
 }

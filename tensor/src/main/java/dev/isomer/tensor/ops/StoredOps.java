@@ -52,6 +52,7 @@ public final class StoredOps {
         return switch (a.name()) {
             case "AlgorithmOp" -> algorithm();
             case "Arange" -> on(0, new Arange(a.next(Size.class)));
+            case "BlockMatmul" -> on(4, new BlockMatmul(a.integer(), a.flag()));
             case "Broadcast" -> on(1, new ViewOp.Broadcast(a.list(Size.class)));
             case "CachedAttention" -> cachedAttention();
             case "CausalConvolution" -> new CausalConvolution(keptAfter(2));
@@ -74,6 +75,7 @@ public final class StoredOps {
             case "Pad" -> on(1, 2, new Pad(a.list(Size.class), a.list(Size.class), a.choice(PadMode.values())));
             case "PagedAttention" -> pagedAttention();
             case "Permute" -> on(1, new ViewOp.Permute(boxed(first().signature().order(a.integers()))));
+            case "QuantizedConvolve" -> quantizedConvolve();
             case "QuantizedMatmul" -> on(4, new QuantizedMatmul());
             case "Reduce" -> on(1, new Reduce(a.next(Reducer.class), axes(), a.flag()));
             case "Reshape" -> on(1, new ViewOp.Reshape(a.list(Size.class)));
@@ -185,6 +187,12 @@ public final class StoredOps {
     private TensorOp cachedAttention() {
         PagedAttention reading = a.next(PagedAttention.class);
         return on(7 + count(reading.withSinks()), new CachedAttention(reading, a.optional(Rope.class)));
+    }
+
+    private TensorOp quantizedConvolve() {
+        QuantizedConvolve op =
+                new QuantizedConvolve(a.optional(PackedWeights.class), a.next(Window.class), a.integer());
+        return on(3 + count(op.weights() == null), op);
     }
 
     private TensorOp convolve() {

@@ -36,10 +36,13 @@ public record BytePanels(WeightFormat format, long outputs, long inputs) {
     /** Of each block of {@link WeightFormat#INT8}. */
     public static final String SCALES = "w_scales";
 
-    /** Of each row of {@link WeightFormat#BYTES}: the weight that a code of 0 stands for, and the greatest weight less the least. */
+    /** Of each row of {@link WeightFormat#BYTES}: the weight that a code of 0 stands for, and the largest magnitude of a code. */
     public static final String OFFSETS = "w_offsets";
 
-    public static final String RANGES = "w_ranges";
+    public static final String PEAKS = "w_peaks";
+
+    /** Codes of up to this magnitude cannot saturate a 16-bit sum of two products. */
+    public static final int SMALL = 64;
 
     /** Flipping these adds 128 to each signed byte of a word, or takes it from each unsigned one. */
     static final int TOP_BITS = 0x80808080;
@@ -62,8 +65,7 @@ public record BytePanels(WeightFormat format, long outputs, long inputs) {
     private List<Map.Entry<String, Long>> items() {
         return format == WeightFormat.INT8
                 ? List.of(Map.entry(CODES, words()), Map.entry(SUMS, blocks()), Map.entry(SCALES, blocks()))
-                : List.of(
-                        Map.entry(CODES, words()), Map.entry(SUMS, 1L), Map.entry(OFFSETS, 1L), Map.entry(RANGES, 1L));
+                : List.of(Map.entry(CODES, words()), Map.entry(SUMS, 1L), Map.entry(OFFSETS, 1L), Map.entry(PEAKS, 1L));
     }
 
     public long bytes() {

@@ -27,6 +27,7 @@ public final class OpHarness implements AutoCloseable {
                         ReductionCases.all(),
                         ArrayCases.all(),
                         ProductCases.all(),
+                        QuantizedCases.all(),
                         ExpertCases.all(),
                         AttentionCases.all(),
                         RecurrentCases.all(),

@@ -18,6 +18,7 @@ import dev.isomer.compiler.Stage;
 import dev.isomer.compiler.State;
 import dev.isomer.tensor.Attention;
 import dev.isomer.tensor.Averaging;
+import dev.isomer.tensor.BlockMatrix;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.Dim;
@@ -72,6 +73,7 @@ final class EveryOp {
         all.arrays();
         all.products();
         all.bytes();
+        all.quantized();
         all.sequences();
         all.windows();
         all.usersOwn();
@@ -179,6 +181,20 @@ final class EveryOp {
                 (g, x) -> List.of(
                         g.linear(x, rounded.rows(32, 40)),
                         g.matmulQuantized(g.convert(g.multiply(x, sixteen), I8), ints(1), exact, ints(2))));
+    }
+
+    private void quantized() {
+        Tensor sixteen = Tensor.copyOf(new float[] {16});
+        Tensor filters = context.convert(context.multiply(floats(3, 4, 2), sixteen), I8);
+        Weights packed = context.pack(filters.reshape(3, 8), WeightFormat.BYTES);
+        BlockMatrix blocks = new BlockMatrix(ints(7, -9, 1 << 20, 333).reshape(1, 2, 2), floats(1, 1, 2), ints(8), 4);
+        add("quantized", (g, x) -> {
+            Tensor line = g.convert(g.multiply(x, sixteen), I8).unsqueeze(0);
+            return List.of(
+                    g.convolveQuantized(line, ints(1), filters, ints(2), Window.of(2), 1),
+                    g.convolveQuantized(line, ints(1), packed, ints(0), Window.of(2)),
+                    g.matmulBlocks(x, blocks, true));
+        });
     }
 
     private void sequences() {

@@ -248,7 +248,8 @@ class IreeTest {
         assertThat(Stream.of(Ops.class.getMethods()).map(Method::getName).distinct())
                 .filteredOn(op -> !Set.of("map", "ropeNeighbours").contains(op))
                 .filteredOn(op -> !UNTRANSLATED_ARRAY_OPS.contains(op))
-                .filteredOn(op -> !Set.of("resize", "matmulQuantized", "checked", "vectorOf")
+                .filteredOn(op -> !Set.of(
+                                "resize", "matmulQuantized", "matmulBlocks", "convolveQuantized", "checked", "vectorOf")
                         .contains(op))
                 .filteredOn(op -> !Set.of("causalConvolution", "gatedDeltaRule", "selectiveScan")
                         .contains(op))

@@ -23,18 +23,11 @@ final class Multiplying extends OnnxNode {
                 .takes(NUMBER, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("alpha", "beta", "transA", "transB")
                 .packs(Multiplying::pack);
-        table.add("MatMulInteger", 10, Multiplying::integers)
-                .takes(BYTE, BYTE, LIKE_FIRST.optional(), BYTE.optional())
-                .gives(_ -> DataType.INT32)
-                .packs(Multiplying::pack);
     }
 
     private @Nullable Weights pack(ConstantStore store) {
-        boolean packable = input(1).rank() == 2
-                && input(1).size() > 0
-                && (proto.op().equals("MatMulInteger")
-                        ? type(1).bytes() == 1
-                        : type(1).isFloat() && type(1) != DataType.FLOAT64);
+        boolean packable =
+                input(1).rank() == 2 && input(1).size() > 0 && type(1).isFloat() && type(1) != DataType.FLOAT64;
         return packable ? store.pack(turned(1, "transB").transpose(0, 1)) : null;
     }
 
@@ -58,15 +51,5 @@ final class Multiplying extends OnnxNode {
         Tensor scaled = alpha == 1 ? product : map(product, x -> x.mul(alpha));
         BinaryOperator<Expr> add = (x, c) -> x.add(beta == 1 ? c : c.mul(beta));
         return has(2) && beta != 0 ? map(scaled, input(2).broadcastTo(product.dims()), add) : scaled;
-    }
-
-    private Tensor integers() {
-        Tensor rows = Quantizing.given(this, 2);
-        Tensor column = rows.rank() == 1 ? rows.reshape(-1, 1) : rows;
-        Weights packed = value(1).packed();
-        Tensor zeros = Quantizing.given(this, 3);
-        return packed != null
-                ? ops.matmulQuantized(input(0), column, packed, zeros)
-                : ops.matmulQuantized(input(0), column, input(1), zeros);
     }
 }

@@ -52,6 +52,9 @@ public final class Operators {
         Recurring.define(new Section<>(byName, Recurring::new));
         Spectra.define(new Section<>(byName, Spectra::new));
         Quantizing.define(new Section<>(byName, Quantizing::new));
+        IntegerProducts.define(new Section<>(byName, IntegerProducts::new));
+        QLinearOps.define(new Section<>(byName, QLinearOps::new));
+        BlockQuantized.define(new Section<>(byName, BlockQuantized::new));
     }
 
     /** Returns them by name, in order. */

@@ -7,25 +7,32 @@ import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 
 /** Linear quantization. */
 final class Quantizing extends OnnxNode {
-    private static final Set<DataType> CODES = Set.of(DataType.INT8, DataType.UINT8, DataType.INT16, DataType.UINT16);
+    private static final InputRule CODES =
+            InputRule.of(type -> type.isNarrow() || INTEGER.admits().test(type, type));
 
     Quantizing(OnnxNode node) {
         super(node);
     }
 
     static void define(Section<Quantizing> table) {
-        table.add("QuantizeLinear", 10, node -> node.codes(node.spread(1), node.spread(2), node.codeType()))
-                .takes(NUMBER, FLOAT, INTEGER.optional())
-                .reads("axis", "block_size", "output_dtype", "saturate")
-                .gives(Quantizing::codeType);
-        table.add("DequantizeLinear", 10, Quantizing::dequantize)
-                .takes(INTEGER, FLOAT, LIKE_FIRST.optional())
-                .reads("axis", "block_size", "output_dtype")
-                .gives(node -> node.outputType(node.type(1)));
+        Map.of("", 10, "com.microsoft.", 1).forEach((domain, since) -> {
+            table.add(
+                            domain + "QuantizeLinear",
+                            since,
+                            node -> node.codes(node.spread(1), node.spread(2), node.codeType()))
+                    .takes(NUMBER, FLOAT, CODES.optional())
+                    .reads("axis", "block_size", "output_dtype", "saturate")
+                    .choice("precision", "0", "1")
+                    .gives(Quantizing::codeType);
+            table.add(domain + "DequantizeLinear", since, Quantizing::dequantize)
+                    .takes(CODES, FLOAT, LIKE_FIRST.optional())
+                    .reads("axis", "block_size", "output_dtype")
+                    .gives(node -> node.outputType(node.type(1)));
+        });
         table.add("DynamicQuantizeLinear", 11, Quantizing::dynamic).outputs(3).gives(_ -> DataType.UINT8);
     }
 
@@ -35,7 +42,7 @@ final class Quantizing extends OnnxNode {
 
     private DataType codeType() {
         DataType type = has(2) ? type(2) : outputType(DataType.UINT8);
-        require(CODES.contains(type), "it cannot quantize to " + type);
+        require(CODES.admits().test(type, type) && type.bits() <= Short.SIZE, "it cannot quantize to " + type);
         return type;
     }
 
@@ -56,17 +63,33 @@ final class Quantizing extends OnnxNode {
         Dim count = x.dim(axis(1)).plus(block - 1L).div(block);
         boolean fits = given.rank() == x.rank() && count.isEqualTo(given.dim(axis(1)));
         require(fits, given + " does not fit blocks of " + block + " in " + x);
-        Tensor blocks = map(ops.arange(x.dim(axis(1))), i -> i.div(block));
-        return ops.gather(given, blocks, axis(1)).broadcastTo(x.dims());
+        return ofBlocks(this, given, axis(1), x.dim(axis(1)), block).broadcastTo(x.dims());
+    }
+
+    /** Repeats each element along an axis for a block, until the axis has this length. */
+    static Tensor ofBlocks(OnnxNode node, Tensor given, int axis, Dim length, int block) {
+        return node.ops.gather(given, node.map(node.ops.arange(length), i -> i.div(block)), axis);
+    }
+
+    /** Returns the integer or the float that a code is. */
+    static Expr number(Expr code, DataType type) {
+        return type.isMinifloat() ? Minifloats.decode(code, type) : code;
     }
 
     private Tensor dequantize() {
-        Tensor steps = map(input(0), spread(2), (code, zero) -> code.sub(zero.to(code.type())));
+        DataType type = type(0);
+        Tensor steps =
+                map(input(0), spread(2), (code, zero) -> number(code, type).sub(number(zero.to(code.type()), type)));
         return ops.multiply(convert(steps, ElementType.F32), spread(1));
     }
 
-    private static Expr code(Expr scaled, Expr zero, DataType type) {
-        return scaled.round().add(zero.toFloat()).saturate(StorageTypes.of(type));
+    private Expr code(Expr scaled, Expr zero, DataType type) {
+        if (type.isMinifloat()) {
+            return Minifloats.encode(scaled.add(number(zero, type)), type, flag("saturate", true));
+        }
+        Expr code = scaled.round().add(zero.toFloat()).saturate(StorageTypes.of(type));
+        int least = type.isSignedInteger() ? -(1 << (type.bits() - 1)) : 0;
+        return type.isNarrow() ? code.max(least).min(least + (1 << type.bits()) - 1) : code;
     }
 
     private Tensor codes(Tensor scale, Tensor zero, DataType type) {

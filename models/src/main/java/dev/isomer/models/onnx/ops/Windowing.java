@@ -24,7 +24,7 @@ class Windowing extends OnnxNode {
     }
 
     static void define(Section<Windowing> table) {
-        sliding(table, "Conv", node -> node.convolve(node.padded(node.filters())))
+        sliding(table, "Conv", node -> node.convolve(node.convolutionWindow()))
                 .takes(ANY_FLOAT, LIKE_FIRST, LIKE_FIRST.optional())
                 .reads("group")
                 .packs((node, store) -> node.pack(store, Convolution.of(node.filters())));
@@ -96,6 +96,10 @@ class Windowing extends OnnxNode {
             split(pads, d, choice("auto_pad").equals("VALID") ? 0 : missing);
         }
         return with(window, pads);
+    }
+
+    Window convolutionWindow() {
+        return padded(filters());
     }
 
     private Convolution transposed() {
