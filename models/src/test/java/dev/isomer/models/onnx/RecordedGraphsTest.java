@@ -1,14 +1,17 @@
 package dev.isomer.models.onnx;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.json.Json;
+import dev.isomer.formats.onnx.OnnxWriter;
 import dev.isomer.models.OnnxModel;
 import dev.isomer.runtime.json.JsonObject;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -22,6 +25,7 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -38,6 +42,17 @@ class RecordedGraphsTest {
     @TestFactory
     Stream<DynamicTest> classicalOpsMatchOnnxRuntime(@TempDir Path folder) throws IOException {
         return tests("classical_graphs.jsonl", folder);
+    }
+
+    @Test
+    void whatIsNotImplementedOfAnOpIsListedAtLoad() {
+        OnnxWriter g = new OnnxWriter(17).opset("com.microsoft", 1);
+        String x = g.input("x", OnnxWriter.FLOAT);
+        String y = g.op("com.microsoft.Attention", Map.of("do_rotary", 1), x, x, "", "", "", "", x);
+        byte[] file = g.output("y", y, OnnxWriter.FLOAT).toBytes();
+        assertThatThrownBy(() -> OnnxModel.builder().context(context).load(new ByteArrayInputStream(file)))
+                .hasMessageContainingAll(
+                        "Attention with do_rotary = 1", "Attention with the input past_sequence_length");
     }
 
     private static Stream<DynamicTest> tests(String resource, Path folder) throws IOException {

@@ -175,13 +175,18 @@ class OnnxNode extends NodeAttributes {
 
     /** Returns the integers of an input that decides a shape, or else of the attribute that older opsets have in its place. */
     List<Dim> dims(int input, String name) {
-        OnnxValue list = has(input) ? value(input) : has(name) ? OnnxValue.of(tensor(name)) : null;
+        OnnxValue list = has(input) ? value(input) : has(name) ? attribute(name) : null;
         return list == null ? List.of() : list.dims();
     }
 
     /** Returns {@link #dims} as numbers, which specialises the plan on any that is symbolic. */
     int[] integers(int input, String name, int... otherwise) {
         return has(input) ? value(input).listed().toIntArray() : integers(name, otherwise);
+    }
+
+    /** Returns an attribute that is a number, a list or a tensor. */
+    OnnxValue attribute(String name) {
+        return OnnxValue.of(tensor(name));
     }
 
     /** Returns a text attribute that {@link Operator#choice} declares. */

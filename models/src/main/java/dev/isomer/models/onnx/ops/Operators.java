@@ -39,6 +39,11 @@ public final class Operators {
         GroupedAttending.defineGrouped(new Section<>(byName, GroupedAttending::new));
         Rotating.define(new Section<>(byName, Rotating::new));
         FusedLayers.define(new Section<>(byName, FusedLayers::new));
+        TreeModels.define(new Section<>(byName, TreeModels::new));
+        LinearModels.define(new Section<>(byName, LinearModels::new));
+        SupportVectors.define(new Section<>(byName, SupportVectors::new));
+        Preprocessing.define(new Section<>(byName, Preprocessing::new));
+        Categorizing.define(new Section<>(byName, Categorizing::new));
         Multiplying.define(new Section<>(byName, Multiplying::new));
         Windowing.define(new Section<>(byName, Windowing::new));
         Unfolding.defineUnfolded(new Section<>(byName, Unfolding::new));
