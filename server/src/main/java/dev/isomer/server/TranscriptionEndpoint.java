@@ -90,7 +90,7 @@ final class TranscriptionEndpoint {
     }
 
     /** Decodes the whole file for its length, so that one that is damaged or too long takes none of the model's time. */
-    private long seconds(FormBody form) throws InterruptedException {
+    private long seconds(FormBody form) {
         try (AudioReader reader = AudioReader.open(form.file(), "The file")) {
             long limit = (long) mostSeconds * Math.min(reader.rate(), USUAL_SAMPLES_A_SECOND / reader.channels());
             float[] block = new float[1 << 16];
@@ -104,8 +104,6 @@ final class TranscriptionEndpoint {
                             FormBody.FILE,
                             "The recording is longer than the " + limit / reader.rate()
                                     + " s that the server's --max-audio allows at its sample rate and channels.");
-                } else if (Thread.interrupted()) {
-                    throw new InterruptedException();
                 }
             }
             return Math.ceilDiv(frames, reader.rate());

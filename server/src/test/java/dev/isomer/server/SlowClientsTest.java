@@ -100,7 +100,9 @@ class SlowClientsTest {
         try (TinyServer server = new TinyServer(model, null, null)) {
             Socket oldest = kept(server.client.beginUpload(COMPLETIONS, 100, 1));
             server.client.awaitMetrics("isomer_request_memory_bytes " + Upload.HEAP_A_BYTE);
-            for (int i = 0; i < ApiServer.SPARE_CONNECTIONS + 4 * TinyServer.REQUESTS; i++) {
+            for (int i = 0;
+                    i < ApiServer.SPARE_CONNECTIONS + (ModelCatalog.MOST_MODELS + 1) * TinyServer.REQUESTS;
+                    i++) {
                 kept(server.client.open("", new byte[0]));
             }
             assertThat(oldest.getInputStream().read()).isEqualTo(-1);

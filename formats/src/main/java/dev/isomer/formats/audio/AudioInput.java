@@ -20,13 +20,20 @@ final class AudioInput implements AutoCloseable {
     private final InputStream in;
     private final String name;
     private final boolean owned;
+    private final long size;
     private byte[] buffer = new byte[BUFFER_BYTES];
     private int start;
     private int end;
     private long position;
     private boolean drained;
 
-    AudioInput(InputStream in, String name, boolean owned) {
+    /** Reads a stream that the caller closes. */
+    AudioInput(InputStream in, String name) {
+        this(in, name, false, 0);
+    }
+
+    private AudioInput(InputStream in, String name, boolean owned, long size) {
+        this.size = size;
         this.in = in;
         this.name = name;
         this.owned = owned;
@@ -37,7 +44,8 @@ final class AudioInput implements AutoCloseable {
             throw new IsomerException(Reason.INVALID_INPUT, file + " is a folder, not an audio file.");
         }
         try {
-            return new AudioInput(Files.newInputStream(file), file.toString(), true);
+            long size = Files.size(file);
+            return new AudioInput(Files.newInputStream(file), file.toString(), true, size);
         } catch (IOException failure) {
             throw FileErrors.reading(file, failure);
         }
@@ -106,8 +114,16 @@ final class AudioInput implements AutoCloseable {
         return position;
     }
 
+    /** Returns what an amount would be at the file's end if it kept pace with the bytes, or -1 for a stream or a pipe. */
+    long extrapolate(long soFar) {
+        return size == 0 || soFar == 0 ? -1 : (long) ((double) soFar * size / position);
+    }
+
     /** Runs a step of a decoding library, which meets bad data with whatever exception it happens upon. */
     <T> T decoding(Supplier<T> step) {
+        if (Thread.currentThread().isInterrupted()) {
+            throw failure(Reason.CANCELLED, "was being decoded when the thread was interrupted");
+        }
         try {
             return step.get();
         } catch (IsomerException named) {

@@ -17,6 +17,7 @@ public final class AudioReader implements AutoCloseable {
     private final AudioInput input;
     private final Codec codec;
     private FloatBuffer block = FloatBuffer.allocate(0);
+    private long framesRead;
     private boolean ended;
 
     private AudioReader(AudioInput input, Codec codec) {
@@ -32,7 +33,7 @@ public final class AudioReader implements AutoCloseable {
 
     /** Reads a file's bytes from a stream, which is left open. Messages call it {@code name}. */
     public static AudioReader open(InputStream bytes, String name) {
-        return open(new AudioInput(bytes, name, false));
+        return open(new AudioInput(bytes, name));
     }
 
     private static AudioReader open(AudioInput input) {
@@ -47,7 +48,7 @@ public final class AudioReader implements AutoCloseable {
     /** Reads one channel of samples, whose full scale is 1. The array is not copied. */
     public static AudioReader of(float[] samples, int rate) {
         return new AudioReader(
-                new AudioInput(InputStream.nullInputStream(), "the audio", false), new MonoArray(samples, rate));
+                new AudioInput(InputStream.nullInputStream(), "the audio"), new MonoArray(samples, rate));
     }
 
     /** Returns the frames in a second. A frame has one sample for each channel. */
@@ -59,9 +60,9 @@ public final class AudioReader implements AutoCloseable {
         return codec.channels();
     }
 
-    /** Returns how many frames the file's header promises, or -1. */
+    /** Returns how many frames the file's header promises, or else a guess from its size and what has been read, or else -1. */
     public long expectedFrames() {
-        return codec.expectedFrames();
+        return codec.expectedFrames() < 0 ? input.extrapolate(framesRead) : codec.expectedFrames();
     }
 
     /** Fills an array with whole frames, and returns their number. Only at the end are there fewer than fit. */
@@ -82,6 +83,7 @@ public final class AudioReader implements AutoCloseable {
                 throw input.failure(Reason.INVALID_INPUT, "has a sample of " + samples[i] + ", where full scale is 1");
             }
         }
+        framesRead += filled / channels();
         return filled / channels();
     }
 

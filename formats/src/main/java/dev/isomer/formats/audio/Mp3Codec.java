@@ -73,7 +73,7 @@ final class Mp3Codec implements Codec {
 
     @Override
     public long expectedFrames() {
-        return Math.max(-1, promised == 0 ? -1 : end - start);
+        return promised == 0 ? -1 : Math.max(0, end - start);
     }
 
     @Override

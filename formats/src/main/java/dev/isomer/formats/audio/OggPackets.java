@@ -36,6 +36,7 @@ final class OggPackets {
     private final ByteArrayOutputStream partial = new ByteArrayOutputStream();
     private @Nullable Integer serial;
     private int nextPage;
+    private boolean finished;
     /** Whether the last page started a stream. Streams that play together have all their first pages before any other. */
     private boolean starting;
     /** Whether none of those has been chosen yet. */
@@ -83,6 +84,10 @@ final class OggPackets {
         if (page.getInt(18) != nextPage++ || ((flags & CONTINUED) != 0) != (partial.size() > 0)) {
             throw input.damaged("an Ogg page is missing");
         }
+        if (finished) {
+            throw input.damaged("an Ogg stream goes on after its last page");
+        }
+        finished = (flags & LAST) != 0;
         page.position(body);
         for (int i = HEADER_BYTES; i < body; i++) {
             byte[] segment = new byte[page.get(i) & 0xFF];
@@ -107,6 +112,7 @@ final class OggPackets {
                 .toString();
         if (choosing && (start.startsWith(VorbisSetup.SIGNATURE) || start.equals("OpusHead"))) {
             choosing = false;
+            finished = false;
             serial = page.getInt(14);
             nextPage = page.getInt(18);
         } else if (start.startsWith("Speex") || start.startsWith("FLAC", 1)) {

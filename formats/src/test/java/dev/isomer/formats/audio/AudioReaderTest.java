@@ -10,13 +10,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.isomer.runtime.IsomerException;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -133,8 +137,31 @@ class AudioReaderTest {
     }
 
     @Test
-    void aMissingOggPageIsRefused() {
+    void aFileThatStatesNoLengthHasOneGuessedFromItsSize(@TempDir Path folder) throws IOException {
+        Path file = Files.write(folder.resolve("open.wav"), patched(wav(8000, 1, new float[100_000]), 40, "ffffffff"));
+        try (AudioReader reader = AudioReader.open(file)) {
+            assertThat(reader.expectedFrames()).isEqualTo(-1);
+            reader.read(new float[1 << 15]);
+            assertThat(reader.expectedFrames()).isBetween(99_000L, 101_000L);
+        }
+    }
+
+    @Test
+    void anInterruptEndsTheDecoding() {
+        byte[] file = tones("flac");
+        Thread.currentThread().interrupt();
+        try {
+            assertRefused(file, "interrupted");
+        } finally {
+            assertThat(Thread.interrupted()).isTrue();
+        }
+    }
+
+    @Test
+    void anOggPageThatIsMissingOrPastTheLastIsRefused() {
         String[] pages = new String(tones("opus"), ISO_8859_1).split("(?=OggS)", -1);
+        int flags = pages[0].length() + pages[1].length() + 5;
+        assertRefused(AudioFiles.resealed(patched(tones("opus"), flags, "04")), "after its last page");
         pages[3] = "";
         assertRefused(text(String.join("", pages)), "an Ogg page is missing");
     }

@@ -106,11 +106,8 @@ public final class LogMel {
      */
     public Spectrogram spectrogram(AudioReader reader, Runnable checkCancelled) {
         SampleSource mono = new Downmix(context, reader, checkCancelled);
-        long expected = reader.expectedFrames();
         return new Spectrogram(
-                this,
-                reader.rate() == RATE ? mono : new Resampler(context, mono, reader.rate(), RATE),
-                expected < 0 ? -1 : (long) ((double) expected * RATE / reader.rate() / HOP));
+                this, reader.rate() == RATE ? mono : new Resampler(context, mono, reader.rate(), RATE), reader);
     }
 
     int bins() {

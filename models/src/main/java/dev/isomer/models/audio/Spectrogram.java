@@ -3,6 +3,7 @@ package dev.isomer.models.audio;
 import static dev.isomer.models.audio.LogMel.HOP;
 import static dev.isomer.models.audio.LogMel.WINDOW_FRAMES;
 
+import dev.isomer.formats.audio.AudioReader;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,7 @@ public final class Spectrogram {
 
     private final LogMel logMel;
     private final SlidingSamples samples;
-    private final long promisedFrames;
+    private final AudioReader reader;
     /** Logarithms in blocks of a window's length, up to block number {@code computed}. */
     private final List<float[]> blocks = new ArrayList<>();
 
@@ -38,15 +39,19 @@ public final class Spectrogram {
     private boolean ended;
     private float peak = LogMel.SILENCE;
 
-    Spectrogram(LogMel logMel, SampleSource source, long promisedFrames) {
+    Spectrogram(LogMel logMel, SampleSource source, AudioReader reader) {
         this.logMel = logMel;
-        this.promisedFrames = promisedFrames;
+        this.reader = reader;
         samples = new SlidingSamples(source, LogMel.BLOCK_SAMPLES, MARGIN);
     }
 
-    /** Returns the recording's length in frames: exact once its end has been read, before that its header's, or else -1. */
+    /** Returns the recording's length in frames: exact once its end has been read, before that the reader's estimate, or else -1. */
     public long expectedFrames() {
-        return ended ? samples.count() / HOP : promisedFrames;
+        if (ended) {
+            return samples.count() / HOP;
+        }
+        long expected = reader.expectedFrames();
+        return expected < 0 ? -1 : (long) ((double) expected * LogMel.RATE / reader.rate() / HOP);
     }
 
     /** Returns the window that starts at a frame, which is not before the last one's start. */

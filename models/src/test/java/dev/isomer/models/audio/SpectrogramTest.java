@@ -111,6 +111,20 @@ class SpectrogramTest {
     }
 
     @Test
+    void aLongRecordingIsReadTenMinutesAheadAndLosesNoFrame() {
+        float[] samples = new float[16_000 * 700];
+        samples[16_000 * 690] = 100;
+        Spectrogram spectrogram = new LogMel(CONTEXT, 80).spectrogram(AudioReader.of(samples, 16_000), () -> {});
+        // The click does not yet raise the floor above silence.
+        assertThat(spectrogram.window(0).features().toFloatArray()[0]).isEqualTo(-1.5f);
+        float[] last = spectrogram.window(68_990).features().toFloatArray();
+        assertThat(last[0]).isGreaterThan(-1.5f);
+        assertThat(last[10]).isGreaterThan(last[9]).isGreaterThan(last[11]);
+        assertThat(spectrogram.window(69_999).frames()).isEqualTo(1);
+        assertThat(spectrogram.window(70_000).frames()).isZero();
+    }
+
+    @Test
     void featuresHaveTheSameBitsOnOneThread() {
         String[] digests = new String[2];
         for (int i = 0; i < 2; i++) {
