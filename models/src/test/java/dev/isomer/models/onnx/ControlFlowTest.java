@@ -191,7 +191,7 @@ class ControlFlowTest {
                 }
                 return false;
             };
-            assertRefused(() -> model.run(X, tells), Reason.CANCELLED, "closed");
+            assertRefused(() -> model.run(X, tells), Reason.CANCELLED, "the ONNX stream");
             closed.join();
         }
         assertThat(context.memoryInUse()).isZero();

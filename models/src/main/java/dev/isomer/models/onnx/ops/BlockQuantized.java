@@ -113,7 +113,7 @@ final class BlockQuantized extends OnnxNode {
                 bits());
     }
 
-    private void pack(Packing packing) {
+    private void pack(PackedParts packing) {
         BlockMatrix matrix = matrix();
         packing.put("codes", matrix.codes());
         packing.put("scales", matrix.scales());

@@ -61,7 +61,13 @@ public final class GraphRunner implements AutoCloseable {
     public Map<String, Object> run(Map<String, ?> given, Map<String, Tensor> into, @Nullable Arena arena) {
         Map<String, Object> inputs = ports.arguments(given, into.keySet());
         requireWanted();
-        Map<String, Object> results = graph.isOneProgram() ? runWhole(inputs, into, arena) : runParts(inputs);
+        Map<String, Object> results;
+        try {
+            results = graph.isOneProgram() ? runWhole(inputs, into, arena) : runParts(inputs);
+        } catch (IsomerException refusal) {
+            // To the caller it is all one whether the model was closed in a program or between two.
+            throw closed && refusal.reason() == Reason.CLOSED ? wasClosed() : refusal;
+        }
         // All are checked before any is written.
         into.forEach((name, target) -> results.put(name, Ports.fitted(name, results.get(name), target)));
         into.forEach((name, target) -> {

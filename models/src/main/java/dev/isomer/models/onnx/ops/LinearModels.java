@@ -32,7 +32,7 @@ final class LinearModels extends Predicting {
         return count;
     }
 
-    private void pack(int scores, Packing packing) {
+    private void pack(int scores, PackedParts packing) {
         packing.put(COEFFICIENTS, packing.store.pack(matrix(COEFFICIENTS, scores)));
     }
 

@@ -29,7 +29,7 @@ public final class Operator<F extends OnnxNode> {
     int outputs = 1;
     private Function<F, DataType> type = node -> node.type(0);
     private BiFunction<F, ConstantStore, @Nullable Weights> second = (_, _) -> null;
-    private BiConsumer<F, Packing> packer = (_, _) -> {};
+    private BiConsumer<F, PackedParts> packer = (_, _) -> {};
     List<Integer> packedInputs = List.of();
     List<String> packedAttributes = List.of();
     private final Map<String, Predicate<NodeProto>> refused = new HashMap<>();
@@ -112,7 +112,7 @@ public final class Operator<F extends OnnxNode> {
      * sees no other input. If it makes any part, the inputs keep only their types and shapes, and the attributes are dropped. A node
      * that packs attributes is always packed, and never folded.
      */
-    Operator<F> packs(List<Integer> inputs, List<String> attributes, BiConsumer<F, Packing> parts) {
+    Operator<F> packs(List<Integer> inputs, List<String> attributes, BiConsumer<F, PackedParts> parts) {
         packedInputs = inputs;
         packedAttributes = attributes;
         packer = parts;
@@ -213,7 +213,7 @@ public final class Operator<F extends OnnxNode> {
     }
 
     Map<String, OnnxValue> packParts(OnnxNode node, ConstantStore store) {
-        Packing packing = new Packing(store);
+        PackedParts packing = new PackedParts(store);
         packer.accept(family.apply(node), packing);
         return packing.parts;
     }

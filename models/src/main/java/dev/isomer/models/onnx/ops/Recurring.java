@@ -137,7 +137,7 @@ final class Recurring extends OnnxNode {
                 r.type());
     }
 
-    private void pack(Packing packing) {
+    private void pack(PackedParts packing) {
         if (quantized() || (has(W) && has(R) && FLOAT.admits().test(type(W), type(W)) && type(R) == type(W))) {
             Tensor w = inputWeights();
             if (w.size() > 0) {

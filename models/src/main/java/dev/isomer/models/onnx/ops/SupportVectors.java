@@ -54,7 +54,7 @@ final class SupportVectors extends Predicting {
         return !has(PER_CLASS) && integer("n_supports", 0) == 0;
     }
 
-    private void pack(Packing packing) {
+    private void pack(PackedParts packing) {
         int[] counts = has(PER_CLASS) ? integers(PER_CLASS) : new int[] {integer("n_supports", 0)};
         require(IntStream.of(counts).allMatch(count -> count >= 0), "it has a negative number of support vectors");
         Tensor vectors = isPlain()

@@ -111,7 +111,7 @@ final class TreeModels extends Predicting {
     }
 
     /** The older form lists leaves among the nodes, and names each by its tree and an id. A tree's root is its first node. */
-    private void packListed(String prefix, Packing packing) {
+    private void packListed(String prefix, PackedParts packing) {
         List<String> modes = texts("nodes_modes");
         int count = modes.size();
         int[] trees = column("nodes_treeids", count);
@@ -157,7 +157,7 @@ final class TreeModels extends Predicting {
     }
 
     /** The newer form numbers branches and leaves apart. Here the leaves follow the branches. */
-    private void packLinked(Packing packing) {
+    private void packLinked(PackedParts packing) {
         double[] thresholds = numbers("nodes_splits");
         double[] weights = numbers("leaf_weights");
         double[] members = numbers("membership_values");

@@ -9,13 +9,13 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Takes the named parts that an operator makes of a node's constants at load. They are saved with the model. */
-final class Packing {
+final class PackedParts {
     /** Where weights are packed. */
     final ConstantStore store;
 
     final Map<String, OnnxValue> parts = new TreeMap<>();
 
-    Packing(ConstantStore store) {
+    PackedParts(ConstantStore store) {
         this.store = store;
     }
 
