@@ -51,6 +51,9 @@ final class InferCommand implements Runnable {
     @Nullable
     Integer repeat;
 
+    @Option(names = "--seed", paramLabel = "N", description = "The seed of the graph's random ops. Default: 0.")
+    long seed;
+
     @Option(names = "--revision", paramLabel = "NAME", description = ModelOptions.REVISION)
     @Nullable
     String revision;
@@ -96,7 +99,7 @@ final class InferCommand implements Runnable {
         }
         tuning.run(machine, terminal, context -> {
             try (OnnxModel model = load(context)) {
-                infer(model, context);
+                infer(model.withSeed(seed), context);
             }
         });
     }

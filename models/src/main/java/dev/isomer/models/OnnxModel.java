@@ -69,6 +69,14 @@ public final class OnnxModel implements AutoCloseable {
         return new Builder();
     }
 
+    /**
+     * Returns this model with another seed for its random ops. It costs nothing, and closing either closes both. Runs with the same inputs
+     * and the same seed draw the same numbers, and the default seed is 0.
+     */
+    public OnnxModel withSeed(long seed) {
+        return new OnnxModel(network.withSeed(seed), own);
+    }
+
     /** Returns what a run must be given. An input that has an initializer is a constant, and is not among them. */
     public List<Port> inputs() {
         return ports(network.ports().inputs());

@@ -14,6 +14,7 @@ import dev.isomer.models.onnx.ops.ImportedGraph;
 import dev.isomer.models.onnx.ops.Operators;
 import dev.isomer.models.onnx.ops.QdqPairs;
 import dev.isomer.models.onnx.ops.SavedGraph;
+import dev.isomer.models.onnx.ops.Seeding;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.models.saved.ModelStore;
 import dev.isomer.models.weights.ConstantStore;
@@ -48,13 +49,19 @@ public final class Network implements AutoCloseable {
     private final Runnable freeWeights;
     private final RunnerPool runners;
     private final PlainValues strings;
+    private final long seed;
 
     private Network(ImportedGraph graph, Context context, Runnable freeWeights) {
-        this.ports = graph.ports();
+        this(graph, context, freeWeights, new RunnerPool(() -> new GraphRunner(graph, context)), 0);
+    }
+
+    private Network(ImportedGraph graph, Context context, Runnable freeWeights, RunnerPool runners, long seed) {
+        this.ports = graph.ports().withoutSeed();
         this.graph = graph;
         this.context = context;
         this.freeWeights = freeWeights;
-        this.runners = new RunnerPool(() -> new GraphRunner(graph, context));
+        this.runners = runners;
+        this.seed = seed;
         this.strings = new PlainValues(ports.strings());
     }
 
@@ -71,7 +78,7 @@ public final class Network implements AutoCloseable {
                 store.quantize();
             }
             ModelProto rewritten = QdqPairs.fuse(int8 ? DynamicProducts.undo(file) : file);
-            return new Network(ImportedGraph.of(rewritten, context, store), context, store::close);
+            return new Network(ImportedGraph.of(Seeding.of(rewritten), context, store), context, store::close);
         };
         return Ports.of(file).naming(() -> ConstantStore.fill(context, file.storedBytes() / (int8 ? 2 : 1), load));
     }
@@ -158,6 +165,21 @@ public final class Network implements AutoCloseable {
         return new Network(graph, view, () -> {});
     }
 
+    /** Returns one that shares everything with this, but for the seed of its random ops. */
+    public Network withSeed(long other) {
+        return new Network(graph, context, freeWeights, runners, other);
+    }
+
+    /** Returns the inputs with the seed, if the graph takes one. */
+    private <T> Map<String, T> seeded(Map<String, T> given, Function<Tensor, T> asInput) {
+        if (ports.inputs().size() == graph.ports().inputs().size()) {
+            return given;
+        }
+        Map<String, T> inputs = new HashMap<>(given);
+        inputs.put(Ports.SEED.name(), asInput.apply(Tensor.wrap(new long[] {seed}, 1, 1)));
+        return inputs;
+    }
+
     public Ports ports() {
         return ports;
     }
@@ -181,7 +203,7 @@ public final class Network implements AutoCloseable {
         return use(cancelled, runner -> {
             ports.outputs().stream().filter(ValueInfo::isContainer).forEach(port -> Ports.tensor(port.name(), null));
             Map<String, Tensor> results = new LinkedHashMap<>();
-            runner.run(given, into, arena).forEach((name, y) -> results.put(name, (Tensor) y));
+            runner.run(seeded(given, x -> x), into, arena).forEach((name, y) -> results.put(name, (Tensor) y));
             return results;
         });
     }
@@ -190,7 +212,7 @@ public final class Network implements AutoCloseable {
     public Map<String, Object> evaluate(Map<String, ?> given, BooleanSupplier cancelled) {
         return use(cancelled, runner -> {
             PlainValues plain = strings.fresh();
-            Map<String, Object> results = runner.run(encoded(given, plain), Map.of(), null);
+            Map<String, Object> results = runner.run(seeded(encoded(given, plain), x -> x), Map.of(), null);
             for (ValueInfo port : ports.outputs()) {
                 if (port.kind() == ValueInfo.Kind.MAPS && results.get(port.name()) instanceof Tensor rows) {
                     results.put(port.name(), PlainValues.maps(rows, graph.keys(port.name())));
@@ -215,13 +237,13 @@ public final class Network implements AutoCloseable {
 
     /** Runs the graph, and hands {@code work} one output, which it must not keep. */
     public <T> T withOutput(Map<String, Tensor> given, String output, Function<Tensor, T> work) {
-        return use(() -> false, runner -> runner.withOutput(given, output, work));
+        return use(() -> false, runner -> runner.withOutput(seeded(given, x -> x), output, work));
     }
 
     /** Hands {@code visitor} each program of a run on these inputs, prepared. */
     public void visit(Map<String, ?> given, Consumer<Program.Invocation> visitor) {
         var _ = use(() -> false, runner -> {
-            runner.visit(encoded(given, strings.fresh()), visitor);
+            runner.visit(seeded(encoded(given, strings.fresh()), x -> x), visitor);
             return runner;
         });
     }

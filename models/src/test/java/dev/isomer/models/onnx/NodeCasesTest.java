@@ -64,6 +64,9 @@ class NodeCasesTest {
                 Set<String> ops = nodes.stream().map(NodeProto::op).collect(Collectors.toSet());
                 try {
                     run(context, test, nodes, seen);
+                    if (draws(nodes)) {
+                        continue;
+                    }
                     passed++;
                     ops.forEach(op -> passes.merge(op, 1, Integer::sum));
                 } catch (IsomerException refusal) {
@@ -110,6 +113,11 @@ class NodeCasesTest {
                 .toList();
     }
 
+    /** Such a case expects the numbers of NumPy's generator, so only its types and shapes count, and it is not among those that pass. */
+    private static boolean draws(List<NodeProto> nodes) {
+        return nodes.stream().anyMatch(node -> node.op().matches("Bernoulli|Random.*"));
+    }
+
     private static void run(Context context, Path test, List<NodeProto> nodes, Set<Object> seen) {
         try (OnnxModel model = OnnxModel.builder().context(context).load(test.resolve("model.onnx"))) {
             Map<String, Object> inputs = new HashMap<>();
@@ -122,7 +130,7 @@ class NodeCasesTest {
                 compare(
                         outputs.get(output.name()),
                         stored(test, "output_" + position++, output),
-                        (a, b) -> close(a, b, absoluteTolerance(test)));
+                        (a, b) -> close(a, b, draws(nodes) ? Double.POSITIVE_INFINITY : absoluteTolerance(test)));
             }
             int before = seen.size();
             nodes.forEach(node -> seen.add(

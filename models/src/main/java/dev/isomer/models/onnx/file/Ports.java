@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * @param strings those that the codes in its tensors of strings stand for
  */
 public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outputs, List<String> strings) {
+    /** The input that a graph with random ops is given at import. As a matrix it is not taken for a size, which a plan could depend on. */
+    public static final ValueInfo SEED = new ValueInfo("(seed)", DataType.INT64, List.of("1", "1"), ValueInfo.Kind.TENSOR, false);
+
     /** An input that has an initializer is a constant, and an output that is listed twice counts once. */
     public static Ports of(ModelProto file) {
         Set<String> stored = file.initializers().stream().map(TensorProto::name).collect(Collectors.toSet());
@@ -42,6 +45,11 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
                         .filter(output -> named.add(output.name()))
                         .toList(),
                 file.strings());
+    }
+
+    /** Returns the ports that the file has. */
+    public Ports withoutSeed() {
+        return new Ports(source, inputs.stream().filter(input -> !input.equals(SEED)).toList(), outputs, strings);
     }
 
     /** Does work, and names the file in any refusal. */
@@ -67,7 +75,7 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
         declared.forEach(port -> unknown.remove(port.name()));
         if (!unknown.isEmpty()) {
             String problem = "there is no " + kind + " called " + String.join(" or ", unknown);
-            throw new IsomerException(Reason.INVALID_INPUT, problem + ". The " + kind + "s are " + declared);
+            throw new IsomerException(Reason.INVALID_INPUT, problem + ". The " + kind + "s are " + declared.stream().filter(port -> !port.equals(SEED)).toList());
         }
     }
 

@@ -50,6 +50,8 @@ final class Elementary extends OnnxNode {
         double largest = type(0) == DataType.FLOAT64 ? Functions.LARGEST_F64_ANGLE : Functions.LARGEST_ANGLE;
         Tensor fits = map(ops.abs(input(0)), x -> select(x.lt(Double.POSITIVE_INFINITY), x.le(largest), 1));
         String problem = ": an angle is beyond 2^" + Math.getExponent(largest) + ", the largest that is supported";
-        return ops.checked(input(0), fits, proto + problem);
+        // Checking one number costs nothing, and leaves the angles free to fuse with what follows.
+        Tensor all = ops.min(fits);
+        return map(input(0), ops.checked(all, all, proto + problem), (x, passed) -> select(passed, x, 0));
     }
 }

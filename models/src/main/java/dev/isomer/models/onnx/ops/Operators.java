@@ -55,6 +55,7 @@ public final class Operators {
         Bitstreams.define(new Section<>(byName, Bitstreams::new));
         Resizing.define(new Section<>(byName, Resizing::new));
         Recurring.define(new Section<>(byName, Recurring::new));
+        Drawing.define(new Section<>(byName, Drawing::new));
         Spectra.define(new Section<>(byName, Spectra::new));
         Quantizing.define(new Section<>(byName, Quantizing::new));
         IntegerProducts.define(new Section<>(byName, IntegerProducts::new));
