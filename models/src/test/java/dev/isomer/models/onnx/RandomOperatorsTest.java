@@ -35,7 +35,8 @@ class RandomOperatorsTest {
     void eachOpHasItsDistribution() {
         String uniform = g.op("RandomUniform", Map.of("shape", new long[] {MANY}, "low", -1f, "high", 3f));
         String quarters = g.op("Expand", g.scalar(0.25f), g.longs(MANY));
-        String logits = g.floats(new float[] {0, Float.NEGATIVE_INFINITY, (float) Math.log(3), Float.NEGATIVE_INFINITY}, 1, 4);
+        String logits =
+                g.floats(new float[] {0, Float.NEGATIVE_INFINITY, (float) Math.log(3), Float.NEGATIVE_INFINITY}, 1, 4);
         g.output("uniform", uniform, FLOAT, MANY)
                 .output("normal", g.op("RandomNormalLike", Map.of("mean", 1f, "scale", 2f), uniform), FLOAT, MANY)
                 .output("coins", g.op("Bernoulli", quarters), FLOAT, MANY)
@@ -48,7 +49,8 @@ class RandomOperatorsTest {
             assertThat(mean(y.get("normal"), x -> Math.abs(x - 1) < 2 ? 1 : 0)).isCloseTo(0.6827, within(0.015));
             assertThat(mean(y.get("coins"), x -> x)).isCloseTo(0.25, within(0.015));
             assertThat(y.get("classes").toIntArray()).containsOnly(0, 2);
-            assertThat(Arrays.stream(y.get("classes").toIntArray()).sum() / (2.0 * MANY)).isCloseTo(0.75, within(0.015));
+            assertThat(Arrays.stream(y.get("classes").toIntArray()).sum() / (2.0 * MANY))
+                    .isCloseTo(0.75, within(0.015));
         }
     }
 
@@ -65,7 +67,10 @@ class RandomOperatorsTest {
             assertThat(y.get("a").digest())
                     .isEqualTo(saved.withSeed(7).run(Map.of()).get("a").digest())
                     .isNotEqualTo(y.get("b").digest())
-                    .isNotEqualTo(model.withSeed(7 + (1L << 32)).run(Map.of()).get("a").digest());
+                    .isNotEqualTo(model.withSeed(7 + (1L << 32))
+                            .run(Map.of())
+                            .get("a")
+                            .digest());
         }
     }
 

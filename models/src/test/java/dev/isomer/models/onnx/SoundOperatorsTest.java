@@ -115,6 +115,24 @@ class SoundOperatorsTest {
     }
 
     @Test
+    void anExportedPhaseOfANegativeMeanIsPiAsInPyTorch() {
+        String spectrum = g.op("DFT", g.input("x", FLOAT, 1, 2, 1));
+        String real = part(spectrum, 2, 0);
+        String imaginary = part(spectrum, 2, 1);
+        String angle = g.op("Atan", g.op("Div", imaginary, real));
+        String pi = g.scalar((float) Math.PI);
+        String turned =
+                g.op("Where", g.op("Greater", imaginary, g.scalar(0)), g.op("Add", angle, pi), g.op("Sub", angle, pi));
+        g.output("y", g.op("Where", g.op("Less", real, g.scalar(0)), turned, angle), FLOAT, 1, 2, 1);
+        try (OnnxModel model = load()) {
+            assertThat(model.run(Map.of("x", Tensor.copyOf(new float[] {-1, -2}, 1, 2, 1)))
+                            .get("y")
+                            .toFloatArray())
+                    .containsExactly((float) Math.PI, 0);
+        }
+    }
+
+    @Test
     void onePlanServesEveryLengthOfASound() {
         String x = g.input("x", FLOAT, 1, 2, "frames");
         x = g.op("Conv", Map.of("auto_pad", "SAME_UPPER", "dilations", new long[] {2}), x, weights(g, 2, 2, 3));

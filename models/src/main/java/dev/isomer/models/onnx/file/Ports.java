@@ -30,7 +30,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outputs, List<String> strings) {
     /** The input that a graph with random ops is given at import. As a matrix it is not taken for a size, which a plan could depend on. */
-    public static final ValueInfo SEED = new ValueInfo("(seed)", DataType.INT64, List.of("1", "1"), ValueInfo.Kind.TENSOR, false);
+    public static final ValueInfo SEED =
+            new ValueInfo("(seed)", DataType.INT64, List.of("1", "1"), ValueInfo.Kind.TENSOR, false);
 
     /** An input that has an initializer is a constant, and an output that is listed twice counts once. */
     public static Ports of(ModelProto file) {
@@ -49,7 +50,8 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
 
     /** Returns the ports that the file has. */
     public Ports withoutSeed() {
-        return new Ports(source, inputs.stream().filter(input -> !input.equals(SEED)).toList(), outputs, strings);
+        return new Ports(
+                source, inputs.stream().filter(input -> !input.equals(SEED)).toList(), outputs, strings);
     }
 
     /** Does work, and names the file in any refusal. */
@@ -75,7 +77,12 @@ public record Ports(String source, List<ValueInfo> inputs, List<ValueInfo> outpu
         declared.forEach(port -> unknown.remove(port.name()));
         if (!unknown.isEmpty()) {
             String problem = "there is no " + kind + " called " + String.join(" or ", unknown);
-            throw new IsomerException(Reason.INVALID_INPUT, problem + ". The " + kind + "s are " + declared.stream().filter(port -> !port.equals(SEED)).toList());
+            throw new IsomerException(
+                    Reason.INVALID_INPUT,
+                    problem + ". The " + kind + "s are "
+                            + declared.stream()
+                                    .filter(port -> !port.equals(SEED))
+                                    .toList());
         }
     }
 

@@ -24,8 +24,8 @@ import java.util.stream.IntStream;
  * node is known by its attribute {@code seed}, or else by its output's name.
  */
 final class Drawing extends OnnxNode {
-    static final Set<String> OPS =
-            Set.of("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike", "Bernoulli", "Multinomial");
+    static final Set<String> OPS = Set.of(
+            "RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike", "Bernoulli", "Multinomial");
 
     /** The multiplier of Knuth's linear congruential generator. */
     static final long MULTIPLIER = 6364136223846793005L;
@@ -35,8 +35,12 @@ final class Drawing extends OnnxNode {
     }
 
     static void define(Section<Drawing> table) {
-        add(table, "RandomUniform", 1, node -> node.uniform(node.declared())).takes(INDEX).reads("low", "high", "shape");
-        add(table, "RandomNormal", 1, node -> node.normal(node.declared())).takes(INDEX).reads("mean", "scale", "shape");
+        add(table, "RandomUniform", 1, node -> node.uniform(node.declared()))
+                .takes(INDEX)
+                .reads("low", "high", "shape");
+        add(table, "RandomNormal", 1, node -> node.normal(node.declared()))
+                .takes(INDEX)
+                .reads("mean", "scale", "shape");
         add(table, "RandomUniformLike", 1, node -> node.uniform(node.input(0).dims()))
                 .takes(ANY.unread(), INDEX)
                 .reads("low", "high");
@@ -53,8 +57,14 @@ final class Drawing extends OnnxNode {
 
     private DataType outputType() {
         boolean classes = proto.op().equals("Multinomial");
-        DataType type = has("dtype") ? type("dtype") : classes ? DataType.INT32 : values.size() == 1 ? DataType.FLOAT32 : type(0);
-        boolean fits = classes ? INDEX.admits().test(type, type) : type.isFloat() || (proto.op().equals("Bernoulli") && (type == DataType.BOOL || ANY_NUMBER.admits().test(type, type)));
+        DataType type = has("dtype")
+                ? type("dtype")
+                : classes ? DataType.INT32 : values.size() == 1 ? DataType.FLOAT32 : type(0);
+        boolean fits = classes
+                ? INDEX.admits().test(type, type)
+                : type.isFloat()
+                        || (proto.op().equals("Bernoulli")
+                                && (type == DataType.BOOL || ANY_NUMBER.admits().test(type, type)));
         require(fits, "it cannot give " + type);
         return type;
     }
@@ -69,7 +79,10 @@ final class Drawing extends OnnxNode {
         long node = has("seed")
                 ? Float.floatToIntBits(real("seed", 0))
                 : proto.output(0).chars().asLongStream().reduce(0, (hash, letter) -> (hash + letter) * MULTIPLIER);
-        return map(single(values.size() - 1), Tensor.wrap(new long[] {node}), (key, own) -> mixed(mixed(key.toLong()).add(own)));
+        return map(
+                single(values.size() - 1),
+                Tensor.wrap(new long[] {node}),
+                (key, own) -> mixed(mixed(key.toLong()).add(own)));
     }
 
     private static Expr mixed(Expr bits) {
@@ -84,7 +97,9 @@ final class Drawing extends OnnxNode {
         return reshape(
                 map(places, stream(), (place, stream) -> {
                     Expr index = place.add(stream.shiftRight(Integer.SIZE).toInt());
-                    return function.apply(Functions.random(stream.toInt(), index), Functions.random(stream.toInt().xor(-1), index));
+                    return function.apply(
+                            Functions.random(stream.toInt(), index),
+                            Functions.random(stream.toInt().xor(-1), index));
                 }),
                 shape);
     }
@@ -104,7 +119,10 @@ final class Drawing extends OnnxNode {
     }
 
     private Tensor bernoulli() {
-        return map(drawn(input(0).dims(), (u, _) -> u), input(0), (u, p) -> u.to(p.type()).lt(p));
+        return map(
+                drawn(input(0).dims(), (u, _) -> u),
+                input(0),
+                (u, p) -> u.to(p.type()).lt(p));
     }
 
     private Tensor multinomial() {
@@ -112,7 +130,8 @@ final class Drawing extends OnnxNode {
         require(logits.rank() == 2 && ONE.isAtMost(logits.dim(1)), "it takes logits [batch, classes], not " + logits);
         List<Dim> shape = List.of(logits.dim(0), Dim.of(integer("sample_size", 1)));
         Tensor draws = drawn(shape, (u, v) -> u.toDouble().add(v.toDouble().mul(0x1p-24)));
-        return applied(search(), Map.of("shares", ops.softmax(logits), "draws", draws)).getFirst();
+        return applied(search(), Map.of("shares", ops.softmax(logits), "draws", draws))
+                .getFirst();
     }
 
     /** Finds by bisection the first class whose running share passes a draw. */
@@ -123,10 +142,13 @@ final class Drawing extends OnnxNode {
         Axis step = Axis.of("step", Integer.SIZE - 1);
         Expr share = Input.f32("shares", row, c).at(row, c).toDouble();
         Stage running = Stage.of("running", List.of(row, c), Range.of(c).scan(0.0, sum -> sum.add(share)));
-        Expr draw = Input.f64("draws", row, sample).at(row, sample).mul(running.at(row, c.extent().sub(1)));
+        Expr draw = Input.f64("draws", row, sample)
+                .at(row, sample)
+                .mul(running.at(row, c.extent().sub(1)));
         return Algorithm.of("classes", List.of(row, sample), Range.of(step).fold(0, passed -> {
             Expr more = passed.add(Expr.of(1 << (Integer.SIZE - 2)).shiftRight(step));
-            return select(more.lt(c.extent()).and(running.clampedAt(row, more.sub(1)).le(draw)), more, passed);
+            return select(
+                    more.lt(c.extent()).and(running.clampedAt(row, more.sub(1)).le(draw)), more, passed);
         }));
     }
 }

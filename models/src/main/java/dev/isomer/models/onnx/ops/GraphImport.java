@@ -53,6 +53,7 @@ final class GraphImport {
     private List<OnnxNode> steps(List<NodeProto> nodes, List<String> outputs, boolean certain) {
         List<NodeProto> left = new ArrayList<>();
         fold(nodes, certain, left);
+        SpectralPhases.mend(left, constants);
         Map<String, NodeProto> readers = NodeOrder.soleReaders(outputs, left);
         Set<List<String>> absorbed = new HashSet<>();
         List<OnnxNode> steps = new ArrayList<>();

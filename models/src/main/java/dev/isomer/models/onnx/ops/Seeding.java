@@ -52,12 +52,21 @@ public final class Seeding {
     }
 
     private NodeProto keyed(NodeProto node, String key) {
-        List<String> inputs = node.inputs().subList(0, node.inputs().size() - node.captures().size());
+        List<String> inputs =
+                node.inputs().subList(0, node.inputs().size() - node.captures().size());
         List<String> outputs = node.outputs();
         Map<String, Object> attributes = new HashMap<>(node.attributes());
         switch (node.op()) {
-            case "If" -> node.graphs().forEach((name, branch) -> attributes.put(name, new GraphProto(
-                    keyed(branch.nodes(), key), branch.initializers(), branch.inputs(), branch.outputs(), branch.declared())));
+            case "If" ->
+                node.graphs()
+                        .forEach((name, branch) -> attributes.put(
+                                name,
+                                new GraphProto(
+                                        keyed(branch.nodes(), key),
+                                        branch.initializers(),
+                                        branch.inputs(),
+                                        branch.outputs(),
+                                        branch.declared())));
             case "Loop", "Scan" -> {
                 // A Loop's carried values follow its trip count and its condition.
                 int first = node.op().equals("Loop") ? 2 : 0;

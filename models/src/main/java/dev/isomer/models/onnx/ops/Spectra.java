@@ -139,8 +139,11 @@ final class Spectra extends OnnxNode {
         Tensor places = map(
                 starts, ops.arange(Dim.of(length)), (frame, i) -> frame.mul(hop).add(i));
         Tensor frames = ops.gather(x, places, 1);
-        // Rounded products would often cancel to a bin of exactly 0, whose phase exporters take as the arctangent of 0 / 0.
-        Tensor windowed = has(2) ? map(frames, input(2).unsqueeze(1), (v, w) -> v.toDouble().mul(w.toDouble())) : frames;
+        // Rounded products would often cancel to a bin of exactly 0, whose phase exporters take as the arctangent of 0
+        // / 0.
+        Tensor windowed = has(2)
+                ? map(frames, input(2).unsqueeze(1), (v, w) -> v.toDouble().mul(w.toDouble()))
+                : frames;
         return forwards(windowed, length, flag("onesided", true));
     }
 
