@@ -2,7 +2,6 @@ package dev.isomer.tensor;
 
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
-import dev.isomer.tensor.sizes.Size;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -89,7 +88,7 @@ public final class Resampling {
     }
 
     private Resampling with(Extent extent) {
-        if (!Size.ZERO.isAtMost(extent.size())) {
+        if (!Dim.of(0).isAtMost(extent.size())) {
             throw new IsomerException(
                     Reason.INVALID_INPUT, "dimension " + extent.dimension() + " cannot be resized to " + extent.size());
         }
@@ -100,12 +99,12 @@ public final class Resampling {
 
     /** Gives a dimension a new size. A negative dimension counts from the last. */
     public Resampling withSize(int dimension, long size) {
-        return with(new Extent(dimension, Size.constant(size), 0, 0, 1));
+        return with(new Extent(dimension, Dim.of(0).plus(size), 0, 0, 1));
     }
 
     /** Does so with a scale for the coordinates that need not be the ratio of the sizes. */
     public Resampling withSize(int dimension, long size, double scale) {
-        return withSize(dimension, Size.constant(size), scale);
+        return withSize(dimension, Dim.of(0).plus(size), scale);
     }
 
     /** Does so with a size that may be symbolic. A graph then serves every length of that dimension with one plan. */

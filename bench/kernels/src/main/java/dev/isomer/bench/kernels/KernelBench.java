@@ -42,7 +42,7 @@ public final class KernelBench {
         cases.put("heat-f64", () -> Heat.of(full ? 1024 : 21));
         cases.put("n-body", () -> Numerics.nBody(full ? 2048 : 50));
         cases.put("convolution", () -> Numerics.convolution(full ? 64 : 3, full ? 56 : 9));
-        cases.put("fft", () -> Fourier.of(full ? 256 : 3, full ? 10 : 5));
+        cases.put("fft", () -> Radix2Fft.of(full ? 256 : 3, full ? 10 : 5));
         cases.put("iir", () -> new Recurrences(full ? 100_000 : 50).filter(full ? 16 : 3));
         cases.put("lstm", () -> new Recurrences(full ? 200 : 5).lstm(full ? 256 : 9));
         cases.put(

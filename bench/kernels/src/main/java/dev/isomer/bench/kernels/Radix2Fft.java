@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Map;
 
 /** Stockham's radix-2 FFT of many signals, in {@code [signal, real or imaginary, sample]}. It needs no reordering pass. */
-final class Fourier {
-    private Fourier() {}
+final class Radix2Fft {
+    private Radix2Fft() {}
 
     static KernelCase of(int signals, int levels) {
         int length = 1 << levels;
