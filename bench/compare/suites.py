@@ -22,6 +22,7 @@ from compare.quantized import LLAMA_SETTINGS, accuracy, deep, families, quantize
 from compare.report import ISOMER, alternate, compare_rates, heading, ratios, row, spread
 from compare.serve import serve
 from compare.spark import cluster, spark
+from compare.whisper import transcribe
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Every distinct layer of ResNet-50 v1.5, as channels, height and width, outputs, kernel and stride.
@@ -308,6 +309,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "book": book,
     "rerank": rerank,
     "callers": callers,
+    "transcribe": transcribe,
     "jvm": partial(jvm, matmul_shapes=MATMUL_SHAPES),
     "drafts": drafts,
     "serve": serve,

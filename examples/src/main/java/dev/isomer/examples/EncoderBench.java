@@ -3,11 +3,14 @@ package dev.isomer.examples;
 import dev.isomer.compiler.Target;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.Reranker;
+import dev.isomer.models.Transcriber;
+import dev.isomer.models.TranscriptionOptions;
 import dev.isomer.runtime.Schedule;
 import dev.isomer.tensor.Context;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -17,8 +20,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
 /**
- * Isomer's side of the suites {@code rerank} and {@code callers} in {@code bench/run}. It takes the suite, the workers, a target
- * or nothing, a model, a file of texts, and then the query or the number of callers. It prints JSON.
+ * Isomer's side of the suites {@code rerank}, {@code callers} and {@code transcribe} in {@code bench/run}. It takes the suite, the
+ * workers, a target or nothing, a model, a file of texts or of audio, and for texts the query or the number of callers. It prints JSON.
  */
 final class EncoderBench {
     private static final int REPEATS = 3;
@@ -31,14 +34,15 @@ final class EncoderBench {
     public static void main(String[] args) throws IOException {
         Context.Builder machine =
                 args[2].isEmpty() ? Context.builder() : Context.builder().target(Target.named(args[2]));
-        List<String> texts = Files.readAllLines(Path.of(args[4]));
+        Path file = Path.of(args[4]);
         try (Schedule.Dedicated workers = Schedule.dedicated(Integer.parseInt(args[1]));
                 Context context = machine.schedule(workers).build()) {
-            Report.console()
-                    .line(
-                            args[0].equals("rerank")
-                                    ? rerank(context, args[3], texts, args[5])
-                                    : callers(context, args[3], texts, Integer.parseInt(args[5])));
+            String json = switch (args[0]) {
+                case "rerank" -> rerank(context, args[3], Files.readAllLines(file), args[5]);
+                case "transcribe" -> transcribe(context, args[3], file);
+                default -> callers(context, args[3], Files.readAllLines(file), Integer.parseInt(args[5]));
+            };
+            Report.console().line(json);
         }
     }
 
@@ -52,6 +56,22 @@ final class EncoderBench {
                     median(Stream.generate(() -> seconds(call)).limit(REPEATS).toList());
             return "{\"first\": %s, \"seconds\": %s, \"scores\": %s}"
                     .formatted(first, later, Arrays.toString(reranker.score(query, passages)));
+        }
+    }
+
+    private static String transcribe(Context context, String model, Path audio) {
+        try (Transcriber transcriber = Transcriber.builder().context(context).load(model)) {
+            List<Integer> tokens = new ArrayList<>();
+            TranscriptionOptions greedy = TranscriptionOptions.builder()
+                    .language("en")
+                    .fallback(false)
+                    .listener(segment -> tokens.addAll(segment.tokens()))
+                    .build();
+            Runnable call = () -> {
+                tokens.clear();
+                var _ = transcriber.transcribe(audio, greedy);
+            };
+            return "{\"first\": %s, \"seconds\": %s, \"tokens\": %s}".formatted(seconds(call), seconds(call), tokens);
         }
     }
 

@@ -13,13 +13,8 @@ public record DecodedWindow(
     private static final double LEAST_LOG_PROBABILITY = -1;
     private static final double NO_SPEECH = 0.6;
 
-    /** Returns whether the model expected no speech before it chose a token. */
-    boolean doubtsSpeech() {
-        return noSpeechProbability > NO_SPEECH;
-    }
-
     boolean isSilence() {
-        return doubtsSpeech() && averageLogProbability < LEAST_LOG_PROBABILITY;
+        return noSpeechProbability > NO_SPEECH && averageLogProbability < LEAST_LOG_PROBABILITY;
     }
 
     /** Returns whether the text repeats itself, or is too unlikely. */

@@ -48,7 +48,8 @@ final class SoundMap {
         float[] levels = ops.mean(audible.reshape(bands, mels, -1, TILE_FRAMES), 1, 3)
                 .transpose(0, 1)
                 .toFloatArray();
-        int count = frames / TILE_FRAMES;
+        // A tile that is partly padding would look like a fall, so it counts only where it is all that there is.
+        int count = Math.max(frames / TILE_FRAMES, before.isEmpty() ? 1 : 0);
         for (int tile = 0; tile < count; tile++) {
             tiles.add(Arrays.copyOfRange(levels, tile * bands, (tile + 1) * bands));
         }
@@ -83,8 +84,9 @@ final class SoundMap {
                 .isEmpty();
     }
 
-    boolean hasBursts() {
-        return !bursts.isEmpty();
+    /** Returns whether it has no bursts, though there is enough audio to show one. */
+    boolean isSteady() {
+        return bursts.isEmpty() && tiles.size() > REACH;
     }
 
     /** Returns the levels just before a frame. */

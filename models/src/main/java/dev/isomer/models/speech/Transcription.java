@@ -22,6 +22,9 @@ public final class Transcription {
     /** How far speech may lie from where it was detected, or from where the model has put it. */
     private static final int MARGIN = FRAMES_A_SECOND;
 
+    /** Loud and steady sound is noise if the model gives this probability or more to there being no speech. */
+    private static final double SOME_DOUBT = 0.2;
+
     /** Text that was drawn at this temperature or above is not given to the next window. */
     private static final double UNRELIABLE = 0.5;
 
@@ -98,7 +101,7 @@ public final class Transcription {
             return silent - MARGIN;
         }
         DecodedWindow decoded = model.take(window.features(), this::decode);
-        boolean noise = decoded.doubtsSpeech() && !sound.hasBursts();
+        boolean noise = sound.isSteady() && decoded.noSpeechProbability() > SOME_DOUBT;
         return decoded.isSilence() || noise ? frames : split(decoded, sound, frames);
     }
 

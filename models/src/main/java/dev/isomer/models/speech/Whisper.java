@@ -1,5 +1,6 @@
 package dev.isomer.models.speech;
 
+import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.safetensors.Safetensors;
 import dev.isomer.models.encoder.Activation;
 import dev.isomer.models.encoder.EncoderLoader;
@@ -64,7 +65,7 @@ final class Whisper extends ModelFamily {
             TensorNames decoder = names().withPrefix(prefix + "decoder.").withWidenedHalves();
             return new Network(
                     stack(loader, file, encoder, false, weights -> new AudioEncoder(config, weights)),
-                    stack(loader, file, decoder, !config.tied(), weights -> new TextDecoder(config, weights)));
+                    stack(loader, file, decoder, true, weights -> new TextDecoder(config, weights)));
         });
     }
 
@@ -185,10 +186,15 @@ final class Whisper extends ModelFamily {
             for (int layer = 0; layer < blocks.size(); layer++) {
                 Graph.Scope ops = graph.scope("layer" + layer);
                 AudioBlock block = blocks.get(layer);
-                x = block.attention().addTo(ops, x, (q, k, v) -> byRow(ops.attention(byHead(q), byHead(k), byHead(v))));
+                x = block.attention().addTo(ops, x, (q, k, v) -> attendToAll(ops, q, k, v));
                 x = block.feedForward().addTo(ops, x);
             }
             return finalNorm.apply(graph, x);
+        }
+
+        /** The values are copied head by head. Where they lie, one head's rows are so far apart that they share a few cache sets. */
+        private static Tensor attendToAll(Ops ops, Tensor q, Tensor k, Tensor v) {
+            return byRow(ops.attention(byHead(q), byHead(k), ops.convert(byHead(v), ElementType.F32)));
         }
     }
 
@@ -214,7 +220,9 @@ final class Whisper extends ModelFamily {
                         FeedForward.of(own, config, config.decoder().inner())));
             }
             finalNorm = weights.layerNorm("output_norm", width, EPSILON);
-            head = config.tied() ? embedding : weights.matrix("output", config.vocabulary(), width);
+            head = config.tied() && !weights.has("output.weight")
+                    ? embedding
+                    : weights.matrix("output", config.vocabulary(), width);
         }
 
         /** Writes each layer's keys and values of the encoded audio. */

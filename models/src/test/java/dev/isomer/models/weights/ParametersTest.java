@@ -10,6 +10,7 @@ import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.models.saved.SavedTensors;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Tensor;
+import dev.isomer.tensor.WeightFormat;
 import dev.isomer.tensor.Weights;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -23,11 +24,14 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ParametersTest {
     private static final TensorNames NAMES = TensorNames.of("model.", "layers.")
             .with("attn_qkv", "absent", "fused")
-            .withTensor("ssm_conv1d.weight", "taps");
+            .withTensor("ssm_conv1d.weight", "taps")
+            .withWidenedHalves();
 
     @TempDir
     Path folder;
@@ -63,6 +67,27 @@ class ParametersTest {
             assertThat(Arrays.copyOfRange(results.get(0), 30, 32)).containsExactly(91, 94);
             assertThat(results.get(1)).containsExactly(97, 100, 103, 106, 109);
             assertThat(results.get(2)).containsExactly(112, 115, 118);
+        });
+    }
+
+    /** The matrix is packed in two parts, and ends within a group of rows. */
+    @ParameterizedTest
+    @CsvSource({"2048, F16", "2049, F32"})
+    void aMatrixIsPackedInHalvesOnlyIfTheyHoldEveryElement(float last, WeightFormat format) {
+        int rows = 1100;
+        int columns = 1000;
+        float[] values = new float[rows * columns];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = i % 2039 / 64f;
+        }
+        values[values.length - 1] = last;
+        GgufWriter writer = new GgufWriter().tensor("model.layers.0.fused.weight", values, rows, columns);
+        load(writer, layer -> layer.matrix("attn_qkv", rows, columns), (context, packed) -> {
+            Tensor x = Tensor.copyOf(counting(columns), 1, columns);
+            assertThat(packed.format()).isEqualTo(format);
+            assertThat(context.linear(x, packed).digest())
+                    .isEqualTo(context.linear(x, context.pack(Tensor.wrap(values, rows, columns)))
+                            .digest());
         });
     }
 

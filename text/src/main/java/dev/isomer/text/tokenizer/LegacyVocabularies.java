@@ -24,7 +24,7 @@ final class LegacyVocabularies {
 
     /** Fetches the files, if the model has any, and returns their parsing. */
     static Optional<Supplier<TokenizerParts>> find(ModelFiles files, TokenizerSettings settings) {
-        if (List.of("gpt2", "qwen2").contains(settings.kind())) {
+        if (List.of("gpt2", "qwen2", "whisper").contains(settings.kind())) {
             return files.find(IDS).map(ids -> {
                 Path merges = files.require(MERGES);
                 return () -> byteLevel(ids, merges, settings);

@@ -89,7 +89,7 @@ public final class TokenizerSettings {
         return switch (kind) {
             case "llama" -> List.of("<s>", "</s>", "<unk>");
             case "gemma" -> List.of("<bos>", "<eos>", "<unk>", "", "<pad>", "", "<mask>");
-            case "gpt2" -> List.of(end, end, end);
+            case "gpt2", "whisper" -> List.of(end, end, end);
             case "qwen2" -> List.of("", end, end, "", end);
             case "roberta" -> List.of("<s>", "</s>", "<unk>", "</s>", "<pad>", "<s>", "<mask>");
             case "mpnet" -> List.of("<s>", "</s>", "[UNK]", "</s>", "<pad>", "<s>", "<mask>");

@@ -105,7 +105,7 @@ class TokenizerFilesTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"gpt2, 12 <|endoftext|>", "qwen2, 1 2 <|endoftext|>"})
+    @CsvSource({"gpt2, 12 <|endoftext|>", "qwen2, 1 2 <|endoftext|>", "whisper, 12 <|endoftext|>"})
     void aVocabularyAndItsMergesStandInForTheFile(String type, String tokens) {
         TokenizerPipeline tokenizer = load(
                 "config.json",
