@@ -158,21 +158,21 @@ class ControlFlowTest {
         assertRefused(() -> model.run(at.apply(8000L)), Reason.INVALID_INPUT, "the Reshape node");
     }
 
-    /** @param gathers whether it has a scan output, so that the caller makes its trips */
-    private static OnnxWriter endless(boolean gathers) {
+    /** A body that changes a shape leaves the trips to the caller. */
+    private static OnnxWriter endless(boolean turns, boolean gathers) {
         OnnxWriter g = new OnnxWriter(18);
         OnnxWriter body = FlowGraphs.body(g);
-        body.output("next", body.op("Neg", "state"), FLOAT);
+        body.output("next", turns ? body.op("Flatten", Map.of("axis", 0), "state") : body.op("Neg", "state"), FLOAT);
         if (gathers) {
-            body.output("each", "state", FLOAT);
+            body.output("each", "x", FLOAT);
         }
         return g.output("y", g.op("Loop", Map.of("body", body), "", "", rows(g)), FLOAT);
     }
 
     @Test
     void anEndlessLoopEndsWhenItIsCancelledInterruptedOrClosed() {
-        for (boolean gathers : new boolean[] {false, true}) {
-            OnnxModel model = load(endless(gathers));
+        for (boolean turns : new boolean[] {false, true}) {
+            OnnxModel model = load(endless(turns, false));
             AtomicInteger asked = new AtomicInteger();
             assertRefused(() -> model.run(X, () -> asked.incrementAndGet() > 50), Reason.CANCELLED, "cancelled");
             BooleanSupplier interrupts = () -> {
@@ -200,7 +200,8 @@ class ControlFlowTest {
     @Test
     void whatALoopGathersHasALimit() {
         try (Context small = Context.builder().memoryLimit(100_000).build()) {
-            assertRefused(() -> load(endless(true), small).run(X), Reason.TOO_LONG, "past 100000 bytes");
+            assertRefused(() -> load(endless(false, true), small).run(X), Reason.TOO_LONG, "past 100000 bytes");
+            assertRefused(() -> load(endless(true, true), small).run(X), Reason.TOO_LONG, "past 100000 bytes");
         }
     }
 

@@ -3,15 +3,12 @@ package dev.isomer.models.onnx.ops;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.formats.onnx.NodeAttributes;
 import dev.isomer.formats.onnx.NodeProto;
-import dev.isomer.formats.onnx.ValueInfo;
-import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.OnnxNode.Section;
 import dev.isomer.runtime.IsomerException;
 import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
@@ -20,8 +17,10 @@ import java.util.stream.Stream;
 
 /** The ops that run subgraphs, as the caller runs them. {@link Tracing} puts those that it can into programs. */
 final class Flow {
-    private static final String BODY = "body";
-    private static final String SCANNED = "num_scan_inputs";
+    static final String BODY = "body";
+    static final String SCANNED = "num_scan_inputs";
+    static final String AXES = "scan_input_axes";
+    static final String DIRECTIONS = "scan_input_directions";
 
     private Flow() {}
 
@@ -31,7 +30,7 @@ final class Flow {
                 .outputs(Integer.MAX_VALUE);
         table.hosted("Loop", 1, Flow::loop).reads(BODY).outputs(Integer.MAX_VALUE);
         table.hosted("Scan", 9, Flow::scan)
-                .reads(BODY, SCANNED, "scan_input_axes", "scan_input_directions")
+                .reads(BODY, SCANNED, AXES, DIRECTIONS)
                 .reads("scan_output_axes", "scan_output_directions")
                 .outputs(Integer.MAX_VALUE);
         table.hosted("SequenceMap", 17, Flow::map)
@@ -58,6 +57,20 @@ final class Flow {
     static int scanOutputs(NodeProto loop) {
         Subgraph body = Subgraph.of(loop, BODY);
         return body.outputs.size() + 1 - body.inputs.size();
+    }
+
+    static boolean repeats(OnnxNode step) {
+        return step.proto.op().equals("Loop") || step.proto.op().equals("Scan");
+    }
+
+    /** Returns names for what a {@code Loop} or a {@code Scan} carries in a program: a condition, and then its own values. */
+    static List<String> carried(OnnxNode step) {
+        List<String> inputs = Subgraph.of(step.proto, BODY).inputs;
+        if (step.proto.op().equals("Loop")) {
+            return inputs.subList(1, inputs.size());
+        }
+        Stream<String> states = inputs.stream().limit(inputs.size() - step.integer(SCANNED));
+        return Stream.concat(Stream.of(inputs.getLast()), states).toList();
     }
 
     /** Refuses a node whose subgraphs do not fit its inputs and outputs. */
@@ -98,72 +111,16 @@ final class Flow {
         return body.inputs.size() == inputs && body.outputs.size() >= leastOutputs;
     }
 
-    /** What the trips of a node have given so far: the values that they carry, and then the sequences that they add to. */
-    private static final class Trips {
-        final List<RunValue> carried;
-        final List<TensorSequence> gathered = new ArrayList<>();
-        private final HostNode node;
-        private final Subgraph body;
-        private final double initialBytes;
-
-        Trips(HostNode node, List<RunValue> initial) {
-            this.node = node;
-            this.body = node.graph(BODY);
-            this.carried = new ArrayList<>(initial);
-            this.initialBytes = initial.stream().mapToDouble(RunValue::bytes).sum();
-            body.outputs.stream().skip(initial.size()).forEach(_ -> gathered.add(new TensorSequence()));
-        }
-
-        /** Runs the body on the carried values, between two lists of others. */
-        void make(List<RunValue> before, List<RunValue> after) {
-            List<RunValue> results = node.run.call(
-                    body,
-                    Stream.of(before, carried, after).flatMap(List::stream).toList());
-            double bytes = -initialBytes;
-            for (int i = 0; i < results.size(); i++) {
-                RunValue held = results.get(i);
-                if (i < carried.size()) {
-                    carried.set(i, held);
-                } else {
-                    int output = i - carried.size();
-                    OnnxValue piece = held.asTensor("its body's output " + i);
-                    gathered.set(output, gathered.get(output).plus(piece, node.context));
-                    held = gathered.get(output);
-                }
-                bytes += held.bytes();
-            }
-            TensorSequence.requireRoom(bytes, node.context);
-        }
-
-        /** With no trips, only the file can tell its type and its other extents. */
-        OnnxValue stacked(int output, int axis, boolean reversed) {
-            TensorSequence pieces = gathered.get(output);
-            if (pieces.size() > 0) {
-                List<OnnxValue> all = pieces.stream().toList();
-                return TensorSequence.of((reversed ? all.reversed() : all).stream(), node.context)
-                        .joined(axis, true, node.context);
-            }
-            ValueInfo declared = body.declared.get(carried.size() + output);
-            if (declared == null) {
-                throw OnnxNode.unsupported("it made no trip, and the file does not declare the type of a scan output");
-            }
-            List<Long> shape = new ArrayList<>();
-            Objects.requireNonNullElse(declared.shape(), List.<String>of())
-                    .forEach(extent -> shape.add(extent.matches("[0-9]{1,9}") ? Long.parseLong(extent) : 0));
-            shape.add(NodeAttributes.dimension(axis, shape.size() + 1), 0L);
-            long[] extents = shape.stream().mapToLong(Long::longValue).toArray();
-            return OnnxValue.given(
-                    node.context, declared.type(), Tensor.zeros(StorageTypes.of(declared.type()), extents));
-        }
-    }
-
     /** As in ONNX Runtime, the body's condition counts even if the node is given none. */
     private static List<RunValue> loop(HostNode node) {
         long most = node.has(0) ? node.number(0) : Long.MAX_VALUE;
         List<RunValue> initial = new ArrayList<>(node.values(2, node.count()));
         initial.addFirst(node.has(1) ? node.tensor(1) : OnnxValue.of(true));
         Trips trips = new Trips(node, initial);
-        for (long trip = 0; trip < most && isTrue(trips.carried.getFirst().asTensor("its condition")); trip++) {
+        boolean made = trips.makeAll();
+        for (long trip = 0;
+                !made && trip < most && isTrue(trips.carried.getFirst().asTensor("its condition"));
+                trip++) {
             trips.carried.set(0, OnnxValue.of(true));
             trips.make(List.of(OnnxValue.of(DataType.INT64, LongStream.of(trip))), List.of());
         }
@@ -172,7 +129,8 @@ final class Flow {
         return outputs;
     }
 
-    private static int[] each(HostNode node, String attribute, int count) {
+    /** Returns an attribute that has a number for each scan input or output. */
+    static int[] each(NodeAttributes node, String attribute, int count) {
         int[] numbers = node.integers(attribute, new int[count]);
         OnnxNode.require(numbers.length == count, "its " + attribute + " must have " + count + " numbers");
         return numbers;
@@ -181,8 +139,8 @@ final class Flow {
     private static List<RunValue> scan(HostNode node) {
         int scanned = node.integer(SCANNED);
         int states = node.count() - scanned;
-        int[] axes = each(node, "scan_input_axes", scanned);
-        int[] backwards = each(node, "scan_input_directions", scanned);
+        int[] axes = each(node, AXES, scanned);
+        int[] backwards = each(node, DIRECTIONS, scanned);
         Set<Long> lengths = new TreeSet<>();
         for (int i = 0; i < scanned; i++) {
             Tensor x = node.tensor(states + i).tensor();
@@ -192,7 +150,8 @@ final class Flow {
         OnnxNode.require(lengths.size() == 1, "its scan inputs have the lengths " + lengths);
         long length = lengths.iterator().next();
         Trips trips = new Trips(node, node.values(0, states));
-        for (long trip = 0; trip < length; trip++) {
+        boolean made = trips.makeAll();
+        for (long trip = 0; !made && trip < length; trip++) {
             List<RunValue> slices = new ArrayList<>();
             for (int i = 0; i < scanned; i++) {
                 long at = backwards[i] == 0 ? trip : length - 1 - trip;

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -37,9 +38,11 @@ final class GraphRun {
         runner.requireWanted();
         bind(subgraph.inputs, arguments);
         for (Partition.Part part : graph.partition.of(subgraph)) {
-            TracedPart traced = part.traced();
-            if (traced == null || !runProgram(traced)) {
-                runStep(Objects.requireNonNull(part.hosted()));
+            OnnxNode hosted = part.hosted();
+            if (hosted == null) {
+                runProgram(Objects.requireNonNull(part.traced()));
+            } else {
+                runStep(hosted, part.traced());
             }
             part.dropped().forEach(values::remove);
             runner.requireWanted();
@@ -61,7 +64,7 @@ final class GraphRun {
         return value;
     }
 
-    private void runStep(OnnxNode step) {
+    private void runStep(OnnxNode step, @Nullable TracedPart region) {
         List<@Nullable RunValue> given = new ArrayList<>();
         for (String name : step.proto.inputs()) {
             given.add(step.has(given.size()) ? step.value(given.size()) : name.isEmpty() ? null : get(name));
@@ -69,32 +72,35 @@ final class GraphRun {
         // An Identity is a step of the caller's where its input is no tensor.
         Function<HostNode, List<RunValue>> op =
                 Objects.requireNonNullElse(Operators.of(step.proto).host, node -> List.of(node.value(0)));
-        List<RunValue> results = step.proto.blaming(() -> op.apply(new HostNode(step.proto, given, this, context)));
+        List<RunValue> results =
+                step.proto.blaming(() -> op.apply(new HostNode(step.proto, given, region, this, context)));
         bind(step.proto.outputs().stream().limit(results.size()).toList(), results);
     }
 
-    /** Returns false for a loop whose shapes do not allow a program. */
-    private boolean runProgram(TracedPart part) {
-        if (runner.isNoRegion(part)) {
-            return false;
-        }
+    /**
+     * Runs a loop as one program, and returns the values that it carries, or null if its shapes do not allow that.
+     *
+     * @param gather takes the scan outputs of each trip
+     */
+    @Nullable
+    List<RunValue> runRegion(TracedPart loop, Consumer<List<OnnxValue>> gather) {
+        return runner.tryRegion(loop, gather, () -> runProgram(loop))
+                ? loop.outputs.stream().map(this::get).toList()
+                : null;
+    }
+
+    private void runProgram(TracedPart part) {
         Map<String, Tensor> tensors = new HashMap<>();
         List<PartInput> inputs = new ArrayList<>();
         for (String name : part.inputs) {
             OnnxValue x = get(name).asTensor(name);
             inputs.add(PartInput.of(name, x, dims(name, x.tensor()), part.shaping.contains(name), tensors));
         }
-        try {
-            PartProgram compiled = runner.program(part, inputs, tensors);
-            compiled.program.run(tensors).forEach((name, y) -> {
-                values.put(name, compiled.result(name, y));
-                constantExtents.put(name, compiled.constantExtents(name));
-            });
-            return true;
-        } catch (PartProgram.NoRegion _) {
-            runner.markNoRegion(part);
-            return false;
-        }
+        PartProgram compiled = runner.program(part, inputs, tensors);
+        compiled.program.run(tensors).forEach((name, y) -> {
+            values.put(name, compiled.result(name, y));
+            constantExtents.put(name, compiled.constantExtents(name));
+        });
     }
 
     private List<Dim> dims(String name, Tensor x) {

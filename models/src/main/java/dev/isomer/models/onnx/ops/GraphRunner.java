@@ -41,6 +41,7 @@ public final class GraphRunner implements AutoCloseable {
     private final Set<TracedPart> visited = new HashSet<>();
     private @Nullable Consumer<Program.Invocation> visitor;
     private BooleanSupplier cancelled = () -> false;
+    private Consumer<List<OnnxValue>> gather = _ -> {};
     private volatile boolean closed;
 
     public GraphRunner(ImportedGraph graph, Context context) {
@@ -175,7 +176,7 @@ public final class GraphRunner implements AutoCloseable {
     PartProgram program(TracedPart part, List<PartInput> inputs, Map<String, Tensor> tensors) {
         PartProgram compiled = kept(part, inputs);
         if (compiled == null) {
-            compiled = new PartProgram(graph, part, inputs, context, this::requireWanted);
+            compiled = new PartProgram(graph, part, inputs, context, this::endTrip);
             keep(part, inputs, compiled);
         }
         if (visitor != null && visited.add(part)) {
@@ -202,12 +203,26 @@ public final class GraphRunner implements AutoCloseable {
         of(part).put(inputs, compiled);
     }
 
-    boolean isNoRegion(TracedPart part) {
-        return noRegions.contains(part);
+    /** Runs the program of a loop. Returns false, then and from then on, if the loop's shapes do not allow one. */
+    boolean tryRegion(TracedPart loop, Consumer<List<OnnxValue>> scanOutputs, Runnable run) {
+        if (noRegions.contains(loop)) {
+            return false;
+        }
+        gather = scanOutputs;
+        try {
+            run.run();
+            return true;
+        } catch (PartProgram.NoRegion _) {
+            noRegions.add(loop);
+            return false;
+        } finally {
+            gather = _ -> {};
+        }
     }
 
-    void markNoRegion(TracedPart part) {
-        noRegions.add(part);
+    private void endTrip(List<OnnxValue> scanOutputs) {
+        requireWanted();
+        gather.accept(scanOutputs);
     }
 
     void requireWanted() {

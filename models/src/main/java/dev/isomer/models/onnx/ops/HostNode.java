@@ -16,10 +16,19 @@ final class HostNode extends NodeAttributes {
     final Context context;
     private final List<@Nullable RunValue> values;
 
-    HostNode(NodeProto proto, List<@Nullable RunValue> values, GraphRun run, Context context) {
+    /** A loop as one program, if its ops allow that. */
+    final @Nullable TracedPart region;
+
+    HostNode(
+            NodeProto proto,
+            List<@Nullable RunValue> values,
+            @Nullable TracedPart region,
+            GraphRun run,
+            Context context) {
         super(proto);
         this.proto = proto;
         this.values = values;
+        this.region = region;
         this.run = run;
         this.context = context;
     }

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 
 /** The program of a part, for one kind of inputs. */
 final class PartProgram {
@@ -31,10 +32,15 @@ final class PartProgram {
     /** For each output, the extents that have been one constant in all plans. The others are -1. */
     private final Map<String, long[]> extents = new HashMap<>();
 
-    PartProgram(ImportedGraph graph, TracedPart part, List<PartInput> inputs, Context context, Runnable eachTrip) {
+    PartProgram(
+            ImportedGraph graph,
+            TracedPart part,
+            List<PartInput> inputs,
+            Context context,
+            Consumer<List<OnnxValue>> eachTrip) {
         Graph.Builder builder = Graph.builder(graph.ports.source());
         inputs.forEach(input -> input.declare(builder));
-        boolean loop = !part.steps.isEmpty() && part.steps.getFirst().proto.op().equals("Loop");
+        boolean loop = !part.steps.isEmpty() && Flow.repeats(part.steps.getFirst());
         program = context.compile((part.rewrites ? builder.rewritePatterns() : builder).define(scope -> {
             Tracing tracing = new Tracing(part, graph.constants, new HashMap<>(), context, eachTrip);
             for (int i = 0; i < inputs.size(); i++) {

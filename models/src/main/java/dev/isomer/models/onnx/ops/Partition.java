@@ -259,15 +259,17 @@ final class Partition {
                 .toList();
         defined.forEach(inputs::remove);
         inputs.removeIf(constants::contains);
-        List<String> outputs = defined.stream().filter(later::contains).toList();
+        List<String> outputs = Flow.repeats(steps.getFirst())
+                ? Flow.carried(steps.getFirst())
+                : defined.stream().filter(later::contains).toList();
         List<String> dropped = inputs.stream()
                 .filter(name -> later.add(name) && !graph.captures.contains(name))
                 .toList();
         OnnxNode own = hosted.contains(steps.getFirst()) ? steps.getFirst() : null;
-        Set<String> shaping = own == null || is(own, "Loop") ? shaping(steps) : Set.of();
+        Set<String> shaping = own == null || Flow.repeats(own) ? shaping(steps) : Set.of();
         boolean traced = own == null
-                || (is(own, "Loop")
-                        && isRegion(own)
+                || (Flow.repeats(own)
+                        && hasRegions(own)
                         && shaping.stream().allMatch(name -> !varies(name) || inputs.contains(name)));
         TracedPart program = traced ? new TracedPart(steps, List.copyOf(inputs), outputs, shaping, rewrites) : null;
         return new Part(program, own, dropped);
@@ -277,9 +279,12 @@ final class Partition {
     private boolean isRegion(OnnxNode step) {
         Operator<?> operator = Operators.of(step.proto);
         boolean flow = is(step, "If") || (is(step, "Loop") && Flow.scanOutputs(step.proto) == 0);
-        return (operator.host == null || flow)
-                && operator.countedAxis == null
-                && step.proto.outputs().stream().noneMatch(containers::contains)
+        return (operator.host == null || flow) && operator.countedAxis == null && hasRegions(step);
+    }
+
+    /** Returns the same for all that its subgraphs hold. Only the outermost loop can gather scan outputs. */
+    private boolean hasRegions(OnnxNode step) {
+        return step.proto.outputs().stream().noneMatch(containers::contains)
                 && Subgraph.of(step.proto).stream()
                         .flatMap(graph -> graph.steps.stream())
                         .allMatch(this::isRegion);

@@ -2,18 +2,24 @@ package dev.isomer.models.onnx.ops;
 
 import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
+import dev.isomer.formats.onnx.NodeAttributes;
+import dev.isomer.models.onnx.file.StorageTypes;
 import dev.isomer.models.onnx.ops.OnnxValue.Basis;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Graph;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,14 +27,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param constants the outputs of graphs that the file decides
  * @param named the values so far
- * @param eachTrip is called on the program's caller before each trip of a loop, and may throw to end it
+ * @param eachTrip is given the scan outputs on the program's caller after each trip of a loop, and may throw to end it
  */
 record Tracing(
         TracedPart part,
         Map<String, OnnxValue> constants,
         Map<String, OnnxValue> named,
         Context context,
-        Runnable eachTrip) {
+        Consumer<List<OnnxValue>> eachTrip) {
     OnnxValue get(String name) {
         OnnxValue value = named.getOrDefault(name, constants.get(name));
         OnnxNode.require(value != null, "nothing gives the tensor \"" + name + "\"");
@@ -43,7 +49,11 @@ record Tracing(
             Evaluation node = new Evaluation(step.proto, step.opset, step.parts, given, context);
             switch (step.proto.op()) {
                 case "If" -> bind(step.proto.outputs(), step.proto.blaming(() -> branch(node, scope)));
-                case "Loop" -> bind(step.proto.outputs(), step.proto.blaming(() -> loop(node, scope)));
+                case "Loop", "Scan" -> {
+                    List<OnnxValue> last = step.proto.op().equals("Loop") ? loop(node, scope) : scan(node, scope);
+                    bind(Flow.carried(step), last);
+                    bind(step.proto.outputs().stream().limit(last.size() - 1).toList(), last.subList(1, last.size()));
+                }
                 default ->
                     node.run(step.proto.outputs().stream().anyMatch(part.shaping::contains) ? null : scope, named);
             }
@@ -61,7 +71,9 @@ record Tracing(
     }
 
     private static List<Tensor> tensors(List<OnnxValue> values, Graph.Scope scope) {
-        return values.stream().map(value -> value.traced(scope).tensor()).toList();
+        return values.stream()
+                .map(value -> value.traced(scope).tensor())
+                .collect(Collectors.toCollection(ArrayList::new));
     }
 
     private static List<DataType> types(List<OnnxValue> values) {
@@ -71,7 +83,7 @@ record Tracing(
     private static List<OnnxValue> values(List<DataType> types, List<Tensor> tensors) {
         return IntStream.range(0, types.size())
                 .mapToObj(i -> new OnnxValue(types.get(i), tensors.get(i), Basis.ELEMENTS))
-                .toList();
+                .collect(Collectors.toCollection(ArrayList::new));
     }
 
     private static Tensor scalar(OnnxValue value, DataType type, Graph.Scope scope) {
@@ -99,35 +111,82 @@ record Tracing(
         return values(types.iterator().next(), chosen);
     }
 
-    /** The condition is carried before the other values. */
     private List<OnnxValue> loop(OnnxNode node, Graph.Scope scope) {
-        Subgraph body = Subgraph.of(node.proto, "body");
-        List<OnnxValue> initial = new ArrayList<>();
-        Tensor first = node.has(1) ? scalar(node.value(1), DataType.BOOL, scope) : Tensor.copyOf(new int[] {1});
-        initial.add(new OnnxValue(DataType.BOOL, first, Basis.ELEMENTS));
+        Subgraph body = Subgraph.of(node.proto, Flow.BODY);
+        List<OnnxValue> initial = new ArrayList<>(List.of(node.has(1) ? node.value(1) : OnnxValue.of(true)));
         IntStream.range(2, node.values.size()).forEach(i -> initial.add(node.value(i)));
-        List<DataType> types = types(initial);
         Tensor trips =
                 node.has(0) ? scalar(node.value(0), DataType.INT64, scope) : Tensor.wrap(new long[] {Long.MAX_VALUE});
-        Graph.JavaOp check = (_, inputs, result) -> {
-            eachTrip.run();
-            result.copyFrom(inputs.getFirst());
+        return repeat(scope, trips, initial, (inner, index, carried) -> {
+            List<OnnxValue> arguments = values(types(initial), carried);
+            arguments.addFirst(new OnnxValue(DataType.INT64, inner.convert(index, ElementType.I64), Basis.ELEMENTS));
+            bind(body.inputs, arguments);
+            return results(body, inner);
+        });
+    }
+
+    private List<OnnxValue> scan(OnnxNode node, Graph.Scope scope) {
+        Subgraph body = Subgraph.of(node.proto, Flow.BODY);
+        int scanned = node.integer(Flow.SCANNED);
+        int states = node.values.size() - scanned;
+        int[] axes = Flow.each(node, Flow.AXES, scanned);
+        Arrays.setAll(
+                axes,
+                i -> NodeAttributes.dimension(axes[i], node.input(states + i).rank()));
+        int[] backwards = Flow.each(node, Flow.DIRECTIONS, scanned);
+        List<OnnxValue> initial = new ArrayList<>(List.of(OnnxValue.of(true)));
+        IntStream.range(0, states).forEach(i -> initial.add(node.value(i)));
+        Tensor trips =
+                Selecting.ints(scope, List.of(node.input(states).dim(axes[0]))).reshape();
+        Tensor end = scope.subtract(trips, Tensor.copyOf(new int[] {1}));
+        return repeat(scope, trips, initial, (inner, index, carried) -> {
+            List<OnnxValue> arguments = values(types(initial), carried);
+            OnnxValue going = arguments.removeFirst();
+            for (int i = 0; i < scanned; i++) {
+                OnnxValue x = node.value(states + i).traced(inner);
+                Tensor slice =
+                        inner.gather(x.tensor(), backwards[i] == 0 ? index : inner.subtract(end, index), axes[i]);
+                arguments.add(new OnnxValue(x.type(), slice, Basis.ELEMENTS));
+            }
+            bind(body.inputs, arguments);
+            return Stream.concat(Stream.of(going), results(body, inner).stream())
+                    .toList();
+        });
+    }
+
+    /**
+     * Returns the last of the carried values, of which the first is the condition.
+     *
+     * @param trip gives the next of those, and then the scan outputs
+     */
+    private List<OnnxValue> repeat(
+            Graph.Scope scope, Tensor trips, List<OnnxValue> initial, Graph.Trip<List<OnnxValue>> trip) {
+        List<DataType> types = types(initial);
+        List<Tensor> first = tensors(initial, scope);
+        first.set(0, scalar(initial.getFirst(), DataType.BOOL, scope));
+        List<Tensor> last = scope.loop(trips, first, (_, _, carried) -> carried.getFirst(), (inner, index, carried) -> {
+            List<OnnxValue> results = trip.define(inner, index, carried);
+            List<OnnxValue> next = results.subList(0, types.size());
+            List<OnnxValue> pieces = results.subList(types.size(), results.size());
+            OnnxNode.require(types(next).equals(types), "its body changes a type");
+            // The op depends on the index, so that it runs in each trip, and the next condition on the op.
+            List<Tensor> operands = new ArrayList<>(
+                    List.of(next.getFirst().traced(inner).tensor().reshape(), index));
+            operands.addAll(tensors(pieces, inner));
+            List<Tensor> tensors = tensors(next, inner);
+            tensors.set(0, inner.apply("endTrip", endTrip(types(pieces)), operands, ElementType.I32));
+            return tensors;
+        });
+        return values(types, last);
+    }
+
+    private Graph.JavaOp endTrip(List<DataType> types) {
+        Consumer<List<OnnxValue>> listener = eachTrip;
+        return (_, inputs, condition) -> {
+            listener.accept(IntStream.range(0, types.size())
+                    .mapToObj(i -> new OnnxValue(types.get(i), StorageTypes.copyOnHeap(inputs.get(2 + i)), Basis.KNOWN))
+                    .toList());
+            condition.copyFrom(inputs.getFirst());
         };
-        List<Tensor> last = scope.loop(
-                trips,
-                tensors(initial, scope),
-                (inner, _, carried) -> inner.apply("goOn", check, carried.subList(0, 1), ElementType.I32),
-                (inner, index, carried) -> {
-                    List<OnnxValue> arguments = new ArrayList<>(values(types, carried));
-                    arguments.addFirst(
-                            new OnnxValue(DataType.INT64, inner.convert(index, ElementType.I64), Basis.ELEMENTS));
-                    bind(body.inputs, arguments);
-                    List<OnnxValue> results = results(body, inner);
-                    OnnxNode.require(types(results).equals(types), "its body changes a type");
-                    List<Tensor> next = new ArrayList<>(tensors(results, inner));
-                    next.set(0, next.getFirst().reshape());
-                    return next;
-                });
-        return values(types, last).subList(1, last.size());
     }
 }
