@@ -137,6 +137,7 @@ final class TranscribeCommand implements Runnable {
         object.put("start", segment.start());
         object.put("end", segment.end());
         object.put("text", segment.text());
+        object.put("tokens", segment.tokens());
         return object;
     }
 }

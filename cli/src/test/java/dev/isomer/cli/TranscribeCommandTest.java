@@ -59,7 +59,7 @@ class TranscribeCommandTest {
         assertThat(result.string("digest")).isEqualTo(expected.digest());
         assertThat(result.string("text")).isEqualTo(expected.text());
         assertThat(result.string("language")).isEqualTo("de");
-        assertThat(result.objects("segments").getFirst().keys()).containsExactly("start", "end", "text");
+        assertThat(result.objects("segments").getFirst().keys()).containsExactly("start", "end", "text", "tokens");
     }
 
     @Test

@@ -25,9 +25,8 @@ public final class Spectrogram {
      *
      * @param features {@code [bins, 3000]}
      * @param frames how many of them lie within the recording
-     * @param peak the largest logarithm of a mel power in those, which is -10 for digital silence
      */
-    public record Window(Tensor features, int frames, float peak) {}
+    public record Window(Tensor features, int frames) {}
 
     private final LogMel logMel;
     private final SlidingSamples samples;
@@ -71,9 +70,9 @@ public final class Spectrogram {
         if (blocks.size() > 1) {
             System.arraycopy(blocks.get(1), 0, logs, logs.length - skipped, skipped);
         }
-        int frames = framesFrom(firstFrame, samples.count());
         return new Window(
-                logMel.features(logs, framesFrom(firstFrame, paddedLength()), peak), frames, logMel.peak(logs, frames));
+                logMel.features(logs, framesFrom(firstFrame, paddedLength()), peak),
+                framesFrom(firstFrame, samples.count()));
     }
 
     /** A recording of less than a window is padded with silence. */
