@@ -112,6 +112,38 @@ class SymbolicShapesTest {
         return g.output("y", y, FLOAT).output("present", keys, FLOAT);
     }
 
+    /** As ONNX Runtime's model builder writes it, with the lengths worked out from the mask. */
+    private static OnnxWriter groupedDecoder() {
+        OnnxWriter g = new OnnxWriter(14).opset("com.microsoft", 1);
+        String x = g.op("Gather", weights(g, 50, 32), g.input("ids", INT64, "batch", "length"));
+        String past = g.input("past", FLOAT, "batch", 1, "before", 8);
+        String mask = g.input("mask", INT64, "batch", "total");
+        Map<String, ?> narrow = Map.of("to", OnnxWriter.INT32);
+        String last = g.op("Cast", narrow, g.op("Sub", g.op("ReduceSum", mask, g.longs(1)), g.longs(1)));
+        String total = g.op("Cast", narrow, extent(g, mask, 1));
+        String angles = weights(g, PLACES, 4);
+        g.node(
+                "com.microsoft.GroupQueryAttention",
+                List.of(x, "", "", past, past, last, total, angles, angles),
+                List.of("mixed", "keys", "values"),
+                Map.of("num_heads", 2, "kv_num_heads", 1, "do_rotary", 1));
+        return g.output("y", "mixed", FLOAT).output("present", "keys", FLOAT);
+    }
+
+    @Test
+    void groupedAttentionIsNotPlannedAgainAsItsCacheGrows() {
+        try (OnnxModel model = load(groupedDecoder())) {
+            Tensor past = Tensor.wrap(new float[0], 1, 1, 0, 8);
+            for (int total = 3; total < 20; total++) {
+                Tensor mask = Tensor.wrap(new long[] {1}).broadcastTo(1, total);
+                past = model.run(Map.of("ids", ids((int) past.shape(2), total), "past", past, "mask", mask))
+                        .get("present");
+            }
+            assertThat(past.shape()).containsExactly(1, 1, 19, 8);
+            assertThat(plans).hasSizeLessThanOrEqualTo(2);
+        }
+    }
+
     private static Tensor ids(int from, int to) {
         return Tensor.wrap(
                 LongStream.range(from, to).map(place -> place * 7 % 50).toArray(), 1, to - from);
