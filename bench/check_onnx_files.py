@@ -11,6 +11,7 @@ import argparse
 import shlex
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import onnxruntime
@@ -25,14 +26,18 @@ def cpu_targets(isomer: list[str]) -> list[str]:
 
 def check(isomer: list[str], case: Case, batch: Path, settings: list[tuple[str, int]]) -> tuple[bool, str]:
     """Runs a batch with each target and number of threads."""
-    digests = {}
-    with tempfile.TemporaryDirectory() as out:
-        for target, threads in settings:
-            words = [*isomer, *infer_words(batch), f"--target={target}", f"--threads={threads}", f"--out={out}"]
-            try:
-                digests[f"{target} on {threads}"] = Command(words, threads).json()["digest"][:12]
-            except BenchError as error:
-                return False, str(error)
+    with tempfile.TemporaryDirectory() as out, ThreadPoolExecutor(2) as pool:
+
+        def digest(setting: tuple[str, int]) -> str:
+            target, threads = setting
+            words = [*infer_words(batch), f"--target={target}", f"--threads={threads}"]
+            written = [f"--out={out}"] if setting == settings[0] else []
+            return str(Command([*isomer, *words, *written], threads).json()["digest"][:12])
+
+        try:
+            digests = dict(zip(settings, pool.map(digest, settings), strict=True))
+        except BenchError as error:
+            return False, str(error)
         agrees, text = verdict(case, batch, Path(out))
     if len(set(digests.values())) > 1:
         return False, f"has several digests: {digests}"

@@ -38,7 +38,7 @@ def converted(model: Any, x: NDArray[np.float32], y: NDArray[Any], zipmap: bool)
 def forest(x: NDArray[np.float32], y: NDArray[Any]) -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
-    return converted(RandomForestClassifier(random_state=0), x, y, False)
+    return converted(RandomForestClassifier(random_state=0, n_jobs=2), x, y, False)
 
 
 def logistic(x: NDArray[np.float32], y: NDArray[Any]) -> Any:
