@@ -89,6 +89,20 @@ class StateTest {
     }
 
     @Test
+    void theSequencesOfABatchShareEachLoadOfTheirWeights() {
+        Axis n = Axis.dynamic("n");
+        Axis in = Axis.of("in", 512);
+        Axis out = Axis.of("out", 512);
+        State s = State.of("s", t, List.of(n, out), Input.f32("start", n, out).at(n, out));
+        Expr sum = Reductions.dot(in, s.before().at(n, in), Input.f32("w", in, out).at(in, out));
+        s.update(Stage.of("sums", List.of(t, n, out), sum).at(t, n, out));
+        Algorithm layer = Algorithm.of("y", List.of(t, n, out), s.after().at(n, out));
+
+        Plan plan = Planner.of(X86Backend.avx2()).withWorkers(1).plan(layer, Map.of("t", 64, "n", 18));
+        assertThat(plan.loops().toString()).contains("for n_tile");
+    }
+
+    @Test
     void thePlannerRunsTheStepsThroughABlockThatFitsTheFirstLevelCache() {
         Axis head = Axis.of("h", 16);
         Axis panel = Axis.of("panel", 4);

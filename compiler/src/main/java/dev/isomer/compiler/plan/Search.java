@@ -182,8 +182,8 @@ final class Search {
             }
             if (root.recurrence != null) {
                 // A state may fit the nearest cache only once several axes are cut, so no single cut leads there.
-                Arrays.setAll(sizes, axis -> options.get(axis).getLast());
-                Blocks found = descend(evaluate(sizes), options, true);
+                long[] finest = options.stream().mapToLong(List::getLast).toArray();
+                Blocks found = descend(evaluate(finest), options, true);
                 best = better(found, Objects.requireNonNull(best)) ? found : best;
             }
         }
@@ -274,6 +274,10 @@ final class Search {
                         || (!staggered(node) && (columns || !dwarfed(node, Math.min(list[i], extent))));
                 // A call may bring twice the extent that is planned for, and rows stream fastest whole.
                 long longest = columns && images ? 2 * extent : extent * besides;
+                if (list[i] == 1 && root.recurrence != null) {
+                    // Workers cannot share a step, so a few sequences are divided by the tile.
+                    sizes.add(unit);
+                }
                 if (modest && (i == list.length - 1 || list[i + 1] < longest)) {
                     sizes.add(list[i] == 1 ? 1 : Math.ceilDiv(list[i], unit * besides) * unit);
                 }

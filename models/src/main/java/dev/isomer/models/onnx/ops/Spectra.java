@@ -2,7 +2,10 @@ package dev.isomer.models.onnx.ops;
 
 import static dev.isomer.compiler.Expr.select;
 
+import dev.isomer.compiler.Algorithm;
+import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
+import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
 import dev.isomer.formats.onnx.DataType;
@@ -11,6 +14,7 @@ import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 
@@ -134,17 +138,24 @@ final class Spectra extends OnnxNode {
         require(step > 0, "its frame_step must be positive");
         require(!has(2) || input(2).shape(0) == length, "its window must be as long as a frame");
         require(Dim.of(length).isAtMost(x.dim(1)), "a frame of " + length + " is longer than the signal " + x);
-        int hop = (int) Math.min(step, Integer.MAX_VALUE);
-        Tensor starts = ops.arange(x.dim(1).plus(-length).div(hop).plus(1)).unsqueeze(1);
-        Tensor places = map(
-                starts, ops.arange(Dim.of(length)), (frame, i) -> frame.mul(hop).add(i));
-        Tensor frames = ops.gather(x, places, 1);
-        // Rounded products would often cancel to a bin of exactly 0, whose phase exporters take as the arctangent of 0
-        // / 0.
-        Tensor windowed = has(2)
-                ? map(frames, input(2).unsqueeze(1), (v, w) -> v.toDouble().mul(w.toDouble()))
-                : frames;
-        return forwards(windowed, length, flag("onesided", true));
+        Tensor window = has(2) ? input(2) : literal(1).broadcastTo(length);
+        return forwards(frames(x, window, (int) Math.min(step, Integer.MAX_VALUE)), length, flag("onesided", true));
+    }
+
+    /**
+     * Returns {@code [batch, frames, length, parts]} under the window. The products are exact: rounded ones would often cancel to a bin
+     * of 0, whose phase exporters take as the arctangent of 0 / 0.
+     */
+    private Tensor frames(Tensor x, Tensor window, int hop) {
+        Axis batch = Axis.dynamic("batch");
+        Axis time = Axis.dynamic("time");
+        Axis part = Axis.of("part", x.shape(2));
+        Axis i = Axis.of("i", window.shape(0));
+        Axis frame = Axis.of("frame", time.extent().sub(i.extent()).div(hop).add(1));
+        Expr sample = Input.of("x", x.type(), List.of(batch, time, part)).at(batch, frame.mul(hop).add(i), part);
+        Expr weight = Input.of("window", window.type(), List.of(i)).at(i);
+        Algorithm framing = Algorithm.of("frames", List.of(batch, frame, i, part), sample.toDouble().mul(weight.toDouble()));
+        return applied(framing, Map.of("x", x, "window", window)).getFirst();
     }
 
     private Tensor hamming() {
