@@ -97,12 +97,10 @@ final class Quantizing extends OnnxNode {
     }
 
     private Tensor dynamic() {
-        Tensor least = map(ops.min(input(0)), x -> x.min(0));
-        Tensor scale = map(least, ops.max(input(0)), (low, high) -> {
-            Expr range = high.max(0).sub(low);
-            return Expr.select(range.eq(0), Expr.of(1f), range.div(255f));
-        });
-        Tensor zero = map(least, scale, (low, step) -> code(low.div(step).neg(), Expr.of(0f), DataType.UINT8));
+        Tensor least = ops.min(input(0));
+        Tensor most = ops.max(input(0));
+        Tensor scale = map(least, most, (low, high) -> ByteRange.between(low, high).scale());
+        Tensor zero = map(least, most, (low, high) -> ByteRange.between(low, high).zero().toInt());
         give(1, DataType.FLOAT32, scale);
         give(2, DataType.UINT8, zero);
         return codes(scale, zero, DataType.UINT8);
