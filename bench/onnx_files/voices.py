@@ -87,7 +87,8 @@ def recurrent_options(file: Path) -> list[Arrays]:
 
     random = np.random.default_rng(0)
     hidden = 19
-    nodes, constants = [], []
+    nodes: list[Any] = []
+    constants: list[Any] = []
 
     def constant(values: NDArray[Any]) -> str:
         constants.append(onnx.numpy_helper.from_array(values, f"constant{len(constants)}"))

@@ -94,7 +94,8 @@ class StateTest {
         Axis in = Axis.of("in", 512);
         Axis out = Axis.of("out", 512);
         State s = State.of("s", t, List.of(n, out), Input.f32("start", n, out).at(n, out));
-        Expr sum = Reductions.dot(in, s.before().at(n, in), Input.f32("w", in, out).at(in, out));
+        Expr sum =
+                Reductions.dot(in, s.before().at(n, in), Input.f32("w", in, out).at(in, out));
         s.update(Stage.of("sums", List.of(t, n, out), sum).at(t, n, out));
         Algorithm layer = Algorithm.of("y", List.of(t, n, out), s.after().at(n, out));
 

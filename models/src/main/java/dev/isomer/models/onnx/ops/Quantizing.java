@@ -99,8 +99,10 @@ final class Quantizing extends OnnxNode {
     private Tensor dynamic() {
         Tensor least = ops.min(input(0));
         Tensor most = ops.max(input(0));
-        Tensor scale = map(least, most, (low, high) -> ByteRange.between(low, high).scale());
-        Tensor zero = map(least, most, (low, high) -> ByteRange.between(low, high).zero().toInt());
+        Tensor scale =
+                map(least, most, (low, high) -> ByteRange.between(low, high).scale());
+        Tensor zero = map(
+                least, most, (low, high) -> ByteRange.between(low, high).zero().toInt());
         give(1, DataType.FLOAT32, scale);
         give(2, DataType.UINT8, zero);
         return codes(scale, zero, DataType.UINT8);

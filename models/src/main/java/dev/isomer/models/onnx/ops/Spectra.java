@@ -5,9 +5,9 @@ import static dev.isomer.compiler.Expr.select;
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
 import dev.isomer.compiler.ElementType;
-import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Functions;
+import dev.isomer.compiler.Input;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.models.onnx.ops.Fourier.Complex;
 import dev.isomer.tensor.Dim;
@@ -152,9 +152,11 @@ final class Spectra extends OnnxNode {
         Axis part = Axis.of("part", x.shape(2));
         Axis i = Axis.of("i", window.shape(0));
         Axis frame = Axis.of("frame", time.extent().sub(i.extent()).div(hop).add(1));
-        Expr sample = Input.of("x", x.type(), List.of(batch, time, part)).at(batch, frame.mul(hop).add(i), part);
+        Expr sample = Input.of("x", x.type(), List.of(batch, time, part))
+                .at(batch, frame.mul(hop).add(i), part);
         Expr weight = Input.of("window", window.type(), List.of(i)).at(i);
-        Algorithm framing = Algorithm.of("frames", List.of(batch, frame, i, part), sample.toDouble().mul(weight.toDouble()));
+        Algorithm framing = Algorithm.of(
+                "frames", List.of(batch, frame, i, part), sample.toDouble().mul(weight.toDouble()));
         return applied(framing, Map.of("x", x, "window", window)).getFirst();
     }
 
