@@ -246,6 +246,8 @@ final class Partition {
         for (List<OnnxNode> group : groups) {
             found.add(part(group, graph, later, found.isEmpty() || !sizesOnly));
         }
+        found.removeIf(part -> part.hosted == null
+                && Objects.requireNonNull(part.traced).outputs.isEmpty());
         parts.put(graph, found.reversed());
     }
 

@@ -41,7 +41,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 @Timeout(60)
-class ControlFlowTest {
+class SubgraphsTest {
     private static final Map<String, Tensor> X = x(1, -8, 0, 4);
 
     private final AtomicInteger plans = new AtomicInteger();
@@ -134,6 +134,18 @@ class ControlFlowTest {
         float[] y = y(model, X);
         assertThat(plans).as("the loop, and the Identity after it").hasValue(2);
         assertThat(y).isEqualTo(y(load(g.output("y", g.op("Add", twice, "x"), FLOAT)), X));
+    }
+
+    @Test
+    void anOutputThatNothingReadsMakesNoProgram() {
+        OnnxWriter g = new OnnxWriter(18);
+        g.node("Unique", List.of(rows(g)), List.of("kept", "unread"), Map.of());
+        g.node("SequenceInsert", List.of("start", "kept"), List.of("all"), Map.of());
+        Map<String, Object> inputs = Map.of("x", x(3, 1, 1, 3).get("x"), "start", List.of());
+        List<?> all =
+                (List<?>) load(g.sequences("start", "all")).evaluate(inputs).get("all");
+        assertThat(((Tensor) all.getFirst()).toFloatArray()).containsExactly(1, 3);
+        assertThat(plans).hasValue(2);
     }
 
     @Test
