@@ -29,11 +29,13 @@ final class Categorizing extends OnnxNode {
     static void define(Section<Categorizing> table) {
         table.add(ML + "LabelEncoder", 2, Categorizing::encode)
                 .takes(ANY)
+                .takesStrings()
                 .reads(Stream.concat(KEYS.stream(), VALUES.stream()).toArray(String[]::new))
                 .reads("default_float", "default_int64", "default_string", "default_tensor")
                 .gives(node -> node.list(VALUES).type());
         table.add(ML + "OneHotEncoder", 1, Categorizing::oneHot)
                 .takes(ANY)
+                .takesStrings()
                 .reads(CATEGORIES.toArray(String[]::new))
                 .reads("zeros")
                 .gives(_ -> DataType.FLOAT32);

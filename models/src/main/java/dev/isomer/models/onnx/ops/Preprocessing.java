@@ -30,7 +30,9 @@ final class Preprocessing extends OnnxNode {
                 .takes(NUMBER)
                 .reads("imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64");
         table.add(ML + "Binarizer", 1, Preprocessing::binarize).takes(NUMBER).reads("threshold");
-        table.add(ML + "ArrayFeatureExtractor", 1, Preprocessing::extract).takes(ANY, INDEX);
+        table.add(ML + "ArrayFeatureExtractor", 1, Preprocessing::extract)
+                .takes(ANY, INDEX)
+                .takesStrings();
         table.add(ML + "FeatureVectorizer", 1, Preprocessing::vectorize)
                 .takes(NUMBER, NUMBER.repeated())
                 .reads("inputdimensions")
