@@ -94,7 +94,7 @@ class QuantizedOpsTest {
 
     private static String bias(OnnxWriter g, int count, float scale) {
         ByteBuffer terms = ByteBuffer.allocate(4 * count).order(ByteOrder.LITTLE_ENDIAN);
-        IntStream.range(0, count).forEach(i -> terms.putInt(1001 * i - 3000));
+        IntStream.range(0, count).forEach(i -> terms.putInt(i == 1 ? Integer.MAX_VALUE : 1001 * i - 3000));
         return g.op(
                 "DequantizeLinear",
                 Map.of("axis", 0),

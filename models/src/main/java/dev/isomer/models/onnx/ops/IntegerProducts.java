@@ -107,8 +107,13 @@ final class IntegerProducts extends QuantizedNode {
         return map(sums, scales, (sum, scale) -> sum.toFloat().mul(scale));
     }
 
+    /** Adds in floats, since quantizers give the bias of an idle channel nearly all the range of an int32. */
+    private Tensor biased(Tensor sums, Tensor bias) {
+        return map(sums, bias.broadcastTo(sums.dims()), (sum, term) -> sum.toFloat().add(term.toFloat()));
+    }
+
     private Tensor plus(Tensor product, int bias) {
-        return has(bias) ? ops.add(product, input(bias).broadcastTo(product.dims())) : product;
+        return has(bias) ? biased(product, input(bias)) : product;
     }
 
     private Tensor matmul() {
@@ -140,7 +145,7 @@ final class IntegerProducts extends QuantizedNode {
         Tensor sums = convolution(2, 3, 5);
         UnaryOperator<Tensor> byChannel = given -> given.rank() == 0 ? given : along(given, sums, 1);
         return requantized(
-                has(8) ? ops.add(sums, along(input(8), sums, 1)) : sums,
+                has(8) ? biased(sums, along(input(8), sums, 1)) : sums,
                 ops.multiply(single(1), byChannel.apply(given(4))),
                 6);
     }

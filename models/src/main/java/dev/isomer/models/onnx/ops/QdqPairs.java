@@ -30,6 +30,11 @@ public final class QdqPairs {
     /** How far a bias's scale may be from that of the sums, for the rounding of its writer. */
     private static final double SLACK = 0x1p-21;
 
+    private static final int MOST_SCALES = 1 << 20;
+
+    /** A longer sum could overflow. */
+    private static final int MOST_TERMS = Integer.MAX_VALUE / (0xff * 0xff);
+
     private final Map<String, NodeProto> producers = new HashMap<>();
     private final Map<String, TensorProto> constants = new HashMap<>();
     private final Map<String, NodeProto> readers;
@@ -109,6 +114,7 @@ public final class QdqPairs {
                 || scales.type() != DataType.FLOAT32
                 || scales.shape().size() > 1
                 || scales.size() == 0
+                || scales.size() > MOST_SCALES
                 || (!centred && (typed.size() != scales.size() || typed.shape().size() > 1))
                 || (!op.equals(QUANTIZE) && node.attributes().containsKey("output_dtype"))) {
             return null;
@@ -177,10 +183,9 @@ public final class QdqPairs {
         }
         double terms =
                 shape.stream().mapToDouble(n -> (double) n).reduce(1, (a, b) -> a * b) / (double) shape.get(axis);
-        double room = Integer.MAX_VALUE - terms * 0xff * 0xff;
         boolean biased = node.inputs().size() == 3 && !node.inputs().get(2).isEmpty();
         Linear bias = dequantizing(node, 2);
-        if (room < 0 || (biased && (bias == null || !addsToSums(bias, x, w, shape.get(axis), room)))) {
+        if (terms > MOST_TERMS || (biased && (bias == null || !addsToSums(bias, x, w, shape.get(axis))))) {
             return null;
         }
         List<String> inputs = new ArrayList<>();
@@ -195,15 +200,14 @@ public final class QdqPairs {
         return new NodeProto(op, node.name(), inputs, outputs, attributes);
     }
 
-    /** Returns whether a bias is integers with the scale of the sums, none of them larger than {@code room}. */
-    private boolean addsToSums(Linear bias, Linear x, Linear w, long outputs, double room) {
+    /** Returns whether a bias is integers with the scale of the sums. */
+    private boolean addsToSums(Linear bias, Linear x, Linear w, long outputs) {
         TensorProto stored = constants.get(bias.input(0));
         return stored != null
                 && stored.type() == DataType.INT32
                 && stored.shape().equals(List.of(outputs))
                 && bias.runsAlong(0, stored.shape())
                 && bias.zeros().stream().allMatch(zero -> zero == 0)
-                && numbers(stored).stream().allMatch(term -> Math.abs(term) <= room)
                 && IntStream.range(0, (int) outputs)
                         .allMatch(i -> Math.abs(bias.scale(i) / (x.scale(0) * w.scale(i)) - 1) <= SLACK);
     }
