@@ -109,7 +109,10 @@ final class IntegerProducts extends QuantizedNode {
 
     /** Adds in floats, since quantizers give the bias of an idle channel nearly all the range of an int32. */
     private Tensor biased(Tensor sums, Tensor bias) {
-        return map(sums, bias.broadcastTo(sums.dims()), (sum, term) -> sum.toFloat().add(term.toFloat()));
+        return map(
+                sums,
+                bias.broadcastTo(sums.dims()),
+                (sum, term) -> sum.toFloat().add(term.toFloat()));
     }
 
     private Tensor plus(Tensor product, int bias) {
