@@ -78,7 +78,7 @@ public final class Purposes {
             } else if (name.endsWith("ForQuestionAnswering")) {
                 return Optional.of(answerer(evidence));
             } else if (name.endsWith("ForCTC")) {
-                return Optional.of(new Purpose(List.of(), "a speech model with CTC", evidence));
+                return Optional.of(new Purpose(List.of(), "a model with CTC", evidence));
             } else if (name.equals("Qwen3ForCausalLM")) {
                 // Nothing in Qwen3-Reranker's first files tells it from the model that it was trained from.
                 return Optional.of(new Purpose(List.of(LANGUAGE, RERANKING), LANGUAGE.toString(), evidence));

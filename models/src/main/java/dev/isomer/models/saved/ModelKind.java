@@ -13,7 +13,7 @@ public enum ModelKind {
     EMBEDDING("an embedding model", "embedding", "Embedder", "embed"),
     RERANKING("a reranker", "reranking", "Reranker", "rerank"),
     CLASSIFICATION("a classifier", "classification", "Classifier", "classify"),
-    TRANSCRIPTION("a Whisper model", "transcription", "Transcriber", "transcribe"),
+    TRANSCRIPTION("a speech-to-text model", "transcription", "Transcriber", "transcribe"),
     ONNX("an ONNX graph", "onnx", "OnnxModel", "infer");
 
     /** The empty entry that marks a file as of this kind. */
