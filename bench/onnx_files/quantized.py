@@ -90,7 +90,12 @@ RESNET = partial(resnet, "timm/resnet18.a1_in1k")
 
 CASES = {
     "resnet-qdq": Case(partial(RESNET, "QDQ", "QInt8"), 0.02, repeat=60, distance=relative_error),
-    "resnet-qoperator": Case(partial(RESNET, "QOperator", "QUInt8", per_channel=True, reduce_range=True), repeat=150),
+    "resnet-qoperator": Case(
+        partial(RESNET, "QOperator", "QUInt8", per_channel=True, reduce_range=True),
+        0.02,
+        distance=relative_error,
+        repeat=150,
+    ),
     "minilm-4bit": Case(partial(minilm, None)),
     "minilm-4bit-level4": Case(partial(minilm, 4), 0.05, distance=relative_error),
 }

@@ -51,6 +51,13 @@ public record Convolve(
         return Map.of("batch", batch, "out_channels", outputs, "positions", positions);
     }
 
+    /** Returns the order that moves the second dimension to the end. */
+    static int[] channelsLast(int rank) {
+        return IntStream.range(0, rank)
+                .map(d -> d == 0 ? 0 : d == rank - 1 ? 1 : d + 1)
+                .toArray();
+    }
+
     @Override
     public String name() {
         return "convolve";
@@ -154,9 +161,7 @@ public record Convolve(
         List<WindowAxis> sweeps = sweeps(x.signature());
         // From the channels second to the channels last, and back.
         int rank = x.rank();
-        int[] last = IntStream.range(0, rank)
-                .map(d -> d == 0 ? 0 : d == rank - 1 ? 1 : d + 1)
-                .toArray();
+        int[] last = channelsLast(rank);
         int[] second = Shapes.inverse(last);
         List<View> addends = new ArrayList<>();
         if (biased) {

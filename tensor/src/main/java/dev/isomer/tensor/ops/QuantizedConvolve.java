@@ -110,16 +110,9 @@ record QuantizedConvolve(@Nullable PackedWeights weights, Window window, int gro
         }
     }
 
-    /** Returns the order that moves the second dimension to the end. */
-    private static int[] channelsLast(int rank) {
-        return IntStream.range(0, rank)
-                .map(d -> d == 0 ? 0 : d == rank - 1 ? 1 : d + 1)
-                .toArray();
-    }
-
     @Override
     public View lower(Site site, List<View> inputs, TensorType result) {
-        int[] last = channelsLast(result.rank());
+        int[] last = Convolve.channelsLast(result.rank());
         View x = inputs.getFirst().permuted(last);
         View xZero = inputs.get(1).reshape(new Size[0]);
         List<WindowAxis> sweeps = WindowAxis.over(name(), inputs.getFirst().signature(), window, false);
@@ -136,7 +129,7 @@ record QuantizedConvolve(@Nullable PackedWeights weights, Window window, int gro
         }
         Size missing = Size.constant(Math.floorMod(-filters.shape(1), WORD));
         View whole = new Pad(List.of(Size.ZERO), List.of(missing), PadMode.CONSTANT)
-                .apply(site, filters.permuted(channelsLast(filters.rank())));
+                .apply(site, filters.permuted(Convolve.channelsLast(filters.rank())));
         Size terms = Size.constant(window.taps()).times(whole.dim(-1));
         return ByteColumns.of(site, site.reshape(whole, whole.dim(0), terms).transpose(0, 1));
     }
