@@ -13,7 +13,9 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnxruntime
 from compare.processes import ROOT, BenchError, Command
 from onnx_files import CACHE, Case, all_cases, infer_words, prepared, verdict
@@ -28,17 +30,21 @@ def check(isomer: list[str], case: Case, batch: Path, settings: list[tuple[str, 
     """Runs a batch with each target and number of threads."""
     with tempfile.TemporaryDirectory() as out, ThreadPoolExecutor(2) as pool:
 
-        def digest(setting: tuple[str, int]) -> str:
+        def run(setting: tuple[str, int]) -> dict[str, Any]:
             target, threads = setting
             words = [*infer_words(batch), f"--target={target}", f"--threads={threads}"]
             written = [f"--out={out}"] if setting == settings[0] else []
-            return str(Command([*isomer, *words, *written], threads).json()["digest"][:12])
+            return Command([*isomer, *words, *written], threads).json()
 
         try:
-            digests = dict(zip(settings, pool.map(digest, settings), strict=True))
+            results = list(pool.map(run, settings))
         except BenchError as error:
             return False, str(error)
+        for number, output in enumerate(results[0]["outputs"]):
+            if output["type"] == "string":
+                np.save(Path(out, f"{number}.npy"), output["values"])
         agrees, text = verdict(case, batch, Path(out))
+    digests = {setting: result["digest"][:12] for setting, result in zip(settings, results, strict=True)}
     if len(set(digests.values())) > 1:
         return False, f"has several digests: {digests}"
     return agrees, f"{text}; digest {digests.popitem()[1]}" + (f" in {len(settings)} settings" if digests else "")

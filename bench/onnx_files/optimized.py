@@ -11,7 +11,9 @@ def minilm(file: Path) -> list[Arrays]:
 
     source = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     optimize_model(source, "bert", num_heads=12, hidden_size=384).save_model_to_file(str(file))
-    return [token_batch(lengths) for lengths in ([128] * 4, [23, 9, 17])]
+    batches = [token_batch(lengths) for lengths in ([128] * 4, [23, 9, 17])]
+    # The first thousand tokens are unused ones, whose rows hardly differ.
+    return [batch | {"input_ids": batch["input_ids"] + 2000} for batch in batches]
 
 
 CASES = {"minilm-optimized": Case(minilm)}

@@ -91,7 +91,8 @@ class RecordedGraphsTest {
                 .mapToDouble(Double::parseDouble)
                 .toArray();
         String type = json.string("type");
-        ElementType element = ElementType.valueOf(type.replace("float", "F").replace("int", "I"));
+        ElementType element = ElementType.valueOf(
+                type.replace("float", "F").replace("uint", "U").replace("int", "I"));
         return context.convert(Tensor.wrap(values, shape), element);
     }
 

@@ -89,6 +89,19 @@ def grouped(record):
     yield case("softcap", [step(2, 1, [3], None, None, None, f(1, 2, 2, 3), w(2))], softcap=1.5, local_window_size=2)
 
 
+def quantized(record):
+    def codes(*shape):
+        return (random.integers(0, 128, shape).astype(np.uint8),)
+
+    scale, ids, mask = (np.array(0.01, np.float32),), i([1, 4, 2], [3, 0, 0]), i([1, 1, 1], [1, 0, 0])
+    tables = [codes(5, 4), codes(6, 4), codes(2, 4), codes(4), codes(4)]
+    zeros = [(np.array(zero, np.uint8),) for zero in (60, 50, 70, 20, 64)]
+    run = [ids, mask, *tables, mask, *[scale] * 5, *zeros]
+    yield record("segments", "com.microsoft.QEmbedLayerNormalization", [run], 2)
+    run = [*codes(2, 3, 4), codes(4, 12), w(12), scale, (abs(f(12)) / 99,), i(3, 2), zeros[0], codes(12)]
+    yield record("a scale for each column", "com.microsoft.QAttention", [run], num_heads=2)
+
+
 def cases(record):
-    for family in (layers, rotations, attentions, grouped):
+    for family in (layers, rotations, attentions, grouped, quantized):
         yield from family(record)

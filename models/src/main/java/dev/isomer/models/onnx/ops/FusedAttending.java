@@ -9,8 +9,9 @@ import dev.isomer.tensor.Weights;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** ONNX Runtime's {@code Attention}, which also projects its input, and its {@code MultiHeadAttention}. */
+/** ONNX Runtime's {@code Attention}, which also projects its input in floats or in bytes, and its {@code MultiHeadAttention}. */
 final class FusedAttending extends Attending {
     private static final String HEADS = "num_heads";
 
@@ -29,6 +30,18 @@ final class FusedAttending extends Attending {
                 .outputs(2)
                 .packs((node, store) ->
                         node.isMatrix(1) ? store.pack(node.input(1).transpose(0, 1)) : null);
+        table.add("com.microsoft.QAttention", 1, FusedAttending::quantized)
+                .takes(BYTE, BYTE, FLOAT, FLOAT, FLOAT, INDEX.optional(), spare, BYTE.optional(), FLOAT.optional())
+                .reads(HEADS, "mask_filter_value", "qkv_hidden_sizes", "scale", "unidirectional")
+                .choice("do_rotary", "0")
+                .choice("past_present_share_buffer", "0")
+                .gives(node -> node.type(2))
+                .outputs(2)
+                .packs((node, store) -> node.input(1).rank() == 2
+                                && node.input(1).size() > 0
+                                && BYTE.admits().test(node.type(1), node.type(1))
+                        ? store.pack(node.input(1).transpose(0, 1))
+                        : null);
         table.add("com.microsoft.MultiHeadAttention", 1, FusedAttending::multiHead)
                 .takes(FLOAT, LIKE_FIRST, LIKE_FIRST, spare, INDEX.optional(), spare, spare, spare)
                 .reads(HEADS, "mask_filter_value", "scale", "unidirectional")
@@ -39,10 +52,31 @@ final class FusedAttending extends Attending {
     }
 
     private Tensor projected() {
-        require(input(0).rank() == 3 && input(1).rank() == 2, "it cannot project " + input(0) + " by " + input(1));
         Weights packed = value(1).packed();
-        Tensor all = packed != null ? ops.linear(input(0), packed) : ops.matmul(input(0), input(1));
-        all = has(2) ? ops.add(all, along(input(2), all, 2)) : all;
+        return attendWithin(
+                packed != null ? ops.linear(input(0), packed) : ops.matmul(input(0), input(1)),
+                3,
+                4,
+                has(5) ? input(5) : null);
+    }
+
+    private Tensor quantized() {
+        Weights packed = value(1).packed();
+        Tensor zero = Quantizing.given(this, 6);
+        Tensor sums = packed != null
+                ? ops.matmulQuantized(input(0), zero, packed, Quantizing.given(this, 7))
+                : ops.matmulQuantized(input(0), zero, input(1), Quantizing.given(this, 7));
+        Tensor product = map(
+                sums,
+                ops.multiply(single(3), input(4)),
+                (sum, scale) -> sum.toFloat().mul(scale));
+        return attendWithin(product, 5, 8, null);
+    }
+
+    /** Takes the queries, keys and values side by side, before their bias. {@code mask} and {@code past} are positions of inputs. */
+    private Tensor attendWithin(Tensor product, int mask, int past, @Nullable Tensor bias) {
+        require(input(0).rank() == 3 && input(1).rank() == 2, "it cannot project " + input(0) + " by " + input(1));
+        Tensor all = has(2) ? ops.add(product, along(input(2), product, 2)) : product;
         int third = (int) (all.shape(2) / 3);
         int[] widths = integers("qkv_hidden_sizes", third, third, third);
         boolean fits = widths.length == 3 && IntStream.of(widths).asLongStream().sum() == all.shape(2);
@@ -50,15 +84,15 @@ final class FusedAttending extends Attending {
         Tensor q = split(all.slice(2, 0, widths[0]), HEADS);
         Tensor k = split(all.slice(2, widths[0], widths[0] + widths[1]), HEADS);
         Tensor v = split(all.slice(2, widths[0] + widths[1], all.shape(2)), HEADS);
-        if (has(4)) {
-            require(input(4).rank() == 5 && input(4).shape(0) == 2, "its past cannot be " + input(4));
-            k = ops.concat(List.of(convert(input(4).slice(0, 0, 1).squeeze(0), k.type()), k), 2);
-            v = ops.concat(List.of(convert(input(4).slice(0, 1, 2).squeeze(0), v.type()), v), 2);
+        if (has(past)) {
+            require(input(past).rank() == 5 && input(past).shape(0) == 2, "its past cannot be " + input(past));
+            k = ops.concat(List.of(convert(input(past).slice(0, 0, 1).squeeze(0), k.type()), k), 2);
+            v = ops.concat(List.of(convert(input(past).slice(0, 1, 2).squeeze(0), v.type()), v), 2);
         }
         if (proto.wants(1)) {
-            give(1, type(0), ops.concat(List.of(k.unsqueeze(0), v.unsqueeze(0)), 0));
+            give(1, has(2) ? type(2) : type(0), ops.concat(List.of(k.unsqueeze(0), v.unsqueeze(0)), 0));
         }
-        return attend(q, k, v, q.dim(2), 3);
+        return attend(q, k, v, q.dim(2), mask, bias);
     }
 
     private Tensor multiHead() {
@@ -71,7 +105,7 @@ final class FusedAttending extends Attending {
         v = has(7) ? ops.concat(List.of(convert(input(7), v.type()), v), 2) : v;
         give(1, type(0), k);
         give(2, type(0), v);
-        return attend(operand(0), k, v, fresh, 4);
+        return attend(operand(0), k, v, fresh, 4, has(5) ? input(5) : null);
     }
 
     /** Keys and values that come as heads have had their bias added. */
@@ -85,7 +119,7 @@ final class FusedAttending extends Attending {
         return split(has(3) ? ops.add(x, input(3).slice(0, start, start.plus(x.dim(2)))) : x, HEADS);
     }
 
-    private Tensor attend(Tensor q, Tensor k, Tensor v, Dim fresh, int mask) {
+    private Tensor attend(Tensor q, Tensor k, Tensor v, Dim fresh, int mask, @Nullable Tensor bias) {
         boolean causal = flag("unidirectional", false);
         require(
                 !causal || fresh.isEqualTo(q.dim(2)) || q.dim(2).isEqualTo(ONE),
@@ -95,8 +129,8 @@ final class FusedAttending extends Attending {
             float filter = real("mask_filter_value", -10_000);
             biases.add(map(seen(input(mask), q.dim(0), k.dim(2)), x -> select(x.gt(0), 0f, filter)));
         }
-        if (has(5)) {
-            biases.add(input(5));
+        if (bias != null) {
+            biases.add(bias);
         }
         Attention options = Attention.plain().withScale(scaleUnlessZero(q)).withCausal(causal);
         return merged(ops.attention(

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,15 @@ final class FusedLayers extends OnnxNode {
                 .reads("epsilon", "mask_index_type")
                 .gives(node -> node.type(2))
                 .outputs(3);
+        InputRule scale = FLOAT.optional();
+        InputRule zero = BYTE.optional();
+        table.add("com.microsoft.QEmbedLayerNormalization", 1, FusedLayers::embedQuantized)
+                .takes(
+                        INDEX, ids, BYTE, BYTE, zero, BYTE, BYTE, ids, FLOAT, FLOAT, scale, FLOAT, FLOAT, BYTE, BYTE,
+                        zero, BYTE, BYTE)
+                .reads("epsilon", "mask_index_type")
+                .gives(_ -> DataType.FLOAT32)
+                .outputs(2);
         table.add("com.microsoft.FusedMatMul", 1, FusedLayers::matmul)
                 .takes(FLOAT, LIKE_FIRST)
                 .reads("alpha", "transA", "transB", "transBatchA", "transBatchB")
@@ -114,18 +124,33 @@ final class FusedLayers extends OnnxNode {
         return ops.rmsNorm(skipped(3), input(2), epsilon());
     }
 
-    /** Its second output counts each row's tokens. */
     private Tensor embed() {
+        Tensor sum = embedded(has(8) ? input(8) : null, (table, ids) -> ops.embedding(input(table), ids));
+        give(2, type(2), sum);
+        return layerNorm(sum, 5);
+    }
+
+    private Tensor embedQuantized() {
+        Tensor sum = embedded(null, (table, ids) -> dequantized(ops.gather(input(table), ids, 0), table));
+        return ops.layerNorm(sum, dequantized(input(5), 5), dequantized(input(6), 6), epsilon());
+    }
+
+    /** An input's scale comes 6 inputs after it, and its zero point 11. */
+    private Tensor dequantized(Tensor codes, int input) {
+        require(has(input + 6) && has(input + 11), "its input " + input + " needs a scale and a zero point");
+        List<Tensor> operands = List.of(codes, single(input + 11), single(input + 6));
+        return map(operands, x -> x.get(0).sub(x.get(1)).toFloat().mul(x.get(2)));
+    }
+
+    /** Returns the sum of the embeddings of words, positions and segments, and gives each row's count of tokens as the second output. */
+    private Tensor embedded(@Nullable Tensor positions, BiFunction<Integer, Tensor, Tensor> rows) {
         Tensor ids = input(0);
         require(ids.rank() == 2, "it takes ids in two dimensions, not " + ids);
         require(has(1) == has(4), "it takes segment ids and their embeddings together");
-        Tensor positions = has(8) ? input(8) : ops.arange(ids.dim(1));
-        Tensor sum = ops.add(ops.embedding(input(2), ids), ops.embedding(input(3), positions));
-        sum = has(1) ? ops.add(sum, ops.embedding(input(4), input(1))) : sum;
         Tensor mask = has(7) ? input(7) : Tensor.zeros(ElementType.I32);
         give(1, DataType.INT32, ops.sum(map(mask.broadcastTo(ids.dims()), x -> select(x.eq(1), 1, 0)), 1));
-        give(2, type(2), sum);
-        return layerNorm(sum, 5);
+        Tensor sum = ops.add(rows.apply(2, ids), rows.apply(3, positions != null ? positions : ops.arange(ids.dim(1))));
+        return has(1) ? ops.add(sum, rows.apply(4, input(1))) : sum;
     }
 
     /** With {@code transBatch}, a matrix's rows are the first dimension, ahead of the batch. */
