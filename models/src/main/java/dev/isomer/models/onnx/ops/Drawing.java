@@ -56,16 +56,17 @@ final class Drawing extends OnnxNode {
     }
 
     private DataType outputType() {
-        boolean classes = proto.op().equals("Multinomial");
-        DataType type = has("dtype")
-                ? type("dtype")
-                : classes ? DataType.INT32 : values.size() == 1 ? DataType.FLOAT32 : type(0);
-        boolean fits = classes
-                ? INDEX.admits().test(type, type)
-                : type.isFloat()
-                        || (proto.op().equals("Bernoulli")
-                                && (type == DataType.BOOL || ANY_NUMBER.admits().test(type, type)));
-        require(fits, "it cannot give " + type);
+        return switch (proto.op()) {
+            case "Multinomial" -> outputType(DataType.INT32, INDEX);
+            case "Bernoulli" -> outputType(type(0), ANY.except(type -> type.isNarrow() || type == DataType.STRING));
+            case "RandomUniform", "RandomNormal" -> outputType(DataType.FLOAT32, ANY_FLOAT);
+            default -> outputType(type(0), ANY_FLOAT);
+        };
+    }
+
+    private DataType outputType(DataType otherwise, InputRule allowed) {
+        DataType type = has("dtype") ? type("dtype") : otherwise;
+        require(allowed.admits().test(type, type), "it cannot give " + type);
         return type;
     }
 
