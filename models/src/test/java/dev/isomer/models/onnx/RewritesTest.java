@@ -71,6 +71,32 @@ class RewritesTest {
         assertThat(trace((g, x) -> gelu(g, x, 1.414f)).nodes()).contains("Erf");
     }
 
+    /** Slices the last axis to 8, which the network works out from the elements of one tensor and the shape of another. */
+    private static String sliced(OnnxWriter g, String y, String elements, String shaped) {
+        String flat = g.op("Reshape", elements, g.longs(-1));
+        String end = g.op("Max", g.op("ArgMax", flat), g.op("Slice", g.op("Shape", shaped), g.longs(3), g.longs(4)));
+        return g.op("Slice", y, g.longs(0), end, g.longs(3));
+    }
+
+    /** Stored results have these bits. */
+    @Test
+    void whatFollowsFromAnInputThatDecidesASizeIsNotRewritten() {
+        Traced early = trace((g, x) -> sliced(g, gelu(g, x, (float) Math.sqrt(2)), x, x));
+        assertThat(early.nodes()).contains("Erf");
+    }
+
+    @Test
+    void aPatternWhoseShapeDecidesAComputedSizeIsRewrittenWhole() {
+        OnnxWriter g = new OnnxWriter(13);
+        String y = gelu(g, g.input("x", FLOAT, "batch", 2, 5, 8), (float) Math.sqrt(2));
+        g.output("y", sliced(g, y, g.input("scores", FLOAT, 3), y), FLOAT);
+        try (Network network = Network.load(new ByteArrayInputStream(g.toBytes()), "test", context)) {
+            Tensor x = random(3, 2, 5, 8);
+            Map<String, Tensor> outputs = network.run(Map.of("x", x, "scores", random(3)), Map.of(), null, () -> false);
+            assertThat(outputs.get("y").digest()).isEqualTo(context.gelu(x).digest());
+        }
+    }
+
     @Test
     void layerNormIsRecognisedOnlyAlongTheLastAxis() {
         Traced whole = trace((g, x) -> layerNorm(g, x, -1));

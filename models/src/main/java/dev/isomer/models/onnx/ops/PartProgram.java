@@ -41,7 +41,7 @@ final class PartProgram {
         Graph.Builder builder = Graph.builder(graph.ports.source());
         inputs.forEach(input -> input.declare(builder));
         boolean loop = !part.steps.isEmpty() && Flow.repeats(part.steps.getFirst());
-        program = context.compile((part.rewrites ? builder.rewritePatterns() : builder).define(scope -> {
+        program = context.compile(builder.rewritePatterns().define(scope -> {
             Tracing tracing = new Tracing(part, graph.constants, new HashMap<>(), context, eachTrip);
             for (int i = 0; i < inputs.size(); i++) {
                 tracing.named().put(part.inputs.get(i), inputs.get(i).in(scope, context));

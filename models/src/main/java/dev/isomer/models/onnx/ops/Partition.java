@@ -46,6 +46,7 @@ final class Partition {
     record Part(@Nullable TracedPart traced, @Nullable OnnxNode hosted, List<String> dropped) {}
 
     private final Set<String> constants;
+    private final EarlyValues early;
     private final Map<String, Source> sources = new HashMap<>();
 
     /** The values that may be sequences or optionals. */
@@ -65,11 +66,17 @@ final class Partition {
                 containers.add(input.name());
             }
         }
+        early = new EarlyValues(main);
         cut(main);
         boolean plain =
                 Stream.concat(ports.inputs().stream(), ports.outputs().stream()).noneMatch(ValueInfo::isContainer);
-        whole = plain && isFlat(main)
-                ? new TracedPart(main.steps, main.inputs, main.outputs, shaping(main.steps), true)
+        // Without its cuts, a graph is planned for each value of the inputs that decide a size.
+        boolean uncut = of(main).stream()
+                .limit(Math.max(0, of(main).size() - 1))
+                .anyMatch(part -> part.traced != null && early.forbidsCutAfter(part.traced.steps));
+        whole = plain && (uncut || isFlat(main))
+                ? new TracedPart(
+                        main.steps, main.inputs, main.outputs, uncut ? early.shaping : shaping(main.steps), early)
                 : null;
     }
 
@@ -238,13 +245,10 @@ final class Partition {
                 depth % 2 == 0
                         ? List.of(level.reversed())
                         : level.stream().map(List::of).toList()));
-        // What only a shape needs runs op by op, with the bits that it would have if it were evaluated ahead.
-        boolean sizesOnly = steps.size() == graph.steps.size()
-                && steps.stream().allMatch(step -> Operators.of(step.proto).host == null);
         List<Part> found = new ArrayList<>();
         Set<String> later = new HashSet<>(graph.outputs);
         for (List<OnnxNode> group : groups) {
-            found.add(part(group, graph, later, found.isEmpty() || !sizesOnly));
+            found.add(part(group, graph, later));
         }
         found.removeIf(part -> part.hosted == null
                 && Objects.requireNonNull(part.traced).outputs.isEmpty());
@@ -252,7 +256,7 @@ final class Partition {
     }
 
     /** @param later what the parts after it read, to which it adds what it reads */
-    private Part part(List<OnnxNode> steps, Subgraph graph, Set<String> later, boolean rewrites) {
+    private Part part(List<OnnxNode> steps, Subgraph graph, Set<String> later) {
         Set<String> inputs = new LinkedHashSet<>();
         steps.forEach(step -> inputs.addAll(Subgraph.reads(step)));
         List<String> defined = steps.stream()
@@ -273,7 +277,7 @@ final class Partition {
                 || (Flow.repeats(own)
                         && hasRegions(own)
                         && shaping.stream().allMatch(name -> !varies(name) || inputs.contains(name)));
-        TracedPart program = traced ? new TracedPart(steps, List.copyOf(inputs), outputs, shaping, rewrites) : null;
+        TracedPart program = traced ? new TracedPart(steps, List.copyOf(inputs), outputs, shaping, early) : null;
         return new Part(program, own, dropped);
     }
 

@@ -12,14 +12,14 @@ final class TracedPart {
     /** The values whose elements decide a shape or a branch. */
     final Set<String> shaping;
 
-    /** Whether attention and norms that are written out may be replaced. */
-    final boolean rewrites;
+    final EarlyValues early;
 
-    TracedPart(List<OnnxNode> steps, List<String> inputs, List<String> outputs, Set<String> shaping, boolean rewrites) {
+    TracedPart(
+            List<OnnxNode> steps, List<String> inputs, List<String> outputs, Set<String> shaping, EarlyValues early) {
         this.steps = steps;
         this.inputs = inputs;
         this.outputs = outputs;
         this.shaping = shaping;
-        this.rewrites = rewrites;
+        this.early = early;
     }
 }

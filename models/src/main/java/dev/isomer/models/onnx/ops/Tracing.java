@@ -54,9 +54,17 @@ record Tracing(
                     bind(Flow.carried(step), last);
                     bind(step.proto.outputs().stream().limit(last.size() - 1).toList(), last.subList(1, last.size()));
                 }
-                default ->
-                    node.run(step.proto.outputs().stream().anyMatch(part.shaping::contains) ? null : scope, named);
+                default -> evaluate(step, node, scope);
             }
+        }
+    }
+
+    private void evaluate(OnnxNode step, Evaluation node, Graph.Scope scope) {
+        if (step.proto.outputs().stream().anyMatch(part.shaping::contains)) {
+            node.run(null, named);
+        } else {
+            node.run(scope, named);
+            named.computeIfPresent(step.proto.output(0), (_, y) -> part.early.sealed(step, y, scope));
         }
     }
 
