@@ -122,7 +122,8 @@ class SelfCheckTest {
                         .filter(method -> !method.isSynthetic() && !Modifier.isStatic(method.getModifiers()))
                         .map(Method::getName)
                         .filter(name -> !own.contains(name)))
-                .containsExactlyInAnyOrder("requireAvailable", "emitsCode", "dotsBytes", "dotsSignedBytes");
+                .containsExactlyInAnyOrder(
+                        "requireAvailable", "emitsCode", "dotsBytes", "dotsShorts", "dotsSignedBytes");
     }
 
     /** AVX2 with one instruction's opcode replaced, wherever it occurs. */
