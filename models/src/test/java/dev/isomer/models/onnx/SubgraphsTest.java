@@ -94,6 +94,29 @@ class SubgraphsTest {
         assertThat(branches.run(X).get("y").shape()).containsExactly(2, 3);
     }
 
+    /** Boxes 2n and 2n + 1 are the same, and the later boxes score higher. */
+    @Test
+    void suppressionTakesTheSameBoxesOfFewCandidatesAsOfMany() {
+        float[] boxes = new float[600 * 4];
+        float[] scores = new float[600];
+        for (int i = 0; i < scores.length; i++) {
+            int place = i / 2;
+            System.arraycopy(new float[] {place, 0, place + 1, 1}, 0, boxes, 4 * i, 4);
+            scores[i] = i;
+        }
+        OnnxWriter g = new OnnxWriter(13);
+        String[] inputs = {
+            g.floats(boxes, 1, 600, 4), g.floats(scores, 1, 1, 600), g.longs(3), g.scalar(0.5f), g.input("least", FLOAT)
+        };
+        OnnxModel model = load(g.output("y", g.op("NonMaxSuppression", inputs), INT64));
+        Function<Float, long[]> above = least -> model.run(Map.of("least", Tensor.wrap(new float[] {least})))
+                .get("y")
+                .toLongArray();
+        assertThat(above.apply(0f)).containsExactly(0, 0, 599, 0, 0, 597, 0, 0, 595);
+        assertThat(above.apply(596f)).containsExactly(0, 0, 599, 0, 0, 597);
+        assertThat(above.apply(599f)).isEmpty();
+    }
+
     @Test
     void theBitsAreTheSameOnAnyThreadsAndTargetAndOnceSaved() {
         try (Context other = Context.builder()

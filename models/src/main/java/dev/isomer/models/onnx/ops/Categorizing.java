@@ -73,7 +73,7 @@ final class Categorizing extends OnnxNode {
                 select(sorted.at(last).eq(wanted), Input.i32("order", key).at(last), count);
         Tensor order = ops.argsort(comparable(keys), 0);
         Map<String, Tensor> operands = Map.of(
-                "x", reshape(comparable(x), List.of(span(x, 0, x.rank()))),
+                "x", flat(comparable(x)),
                 "sorted", ops.gather(comparable(keys), order, 0),
                 "order", order);
         return reshape(

@@ -66,6 +66,8 @@ public final class GraphRunner implements AutoCloseable {
         try {
             results = graph.isOneProgram() ? runWhole(inputs, into, arena) : runParts(inputs);
         } catch (IsomerException refusal) {
+            // It may have been these inputs, and not a loop, that allowed no program.
+            noRegions.clear();
             // To the caller it is all one whether the model was closed in a program or between two.
             throw closed && refusal.reason() == Reason.CLOSED ? wasClosed() : refusal;
         }

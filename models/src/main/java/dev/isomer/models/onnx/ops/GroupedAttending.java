@@ -67,7 +67,10 @@ final class GroupedAttending extends Attending {
         require(tokens.isAtMost(total), "its total_sequence_length is less than the tokens of " + q);
         Dim room = has(PAST_KEYS) ? total.max(input(PAST_KEYS).dim(2)) : total;
         Tensor lengths = lengths(q.dim(0), total);
-        Tensor past = map(lengths, count(tokens), (all, fresh) -> all.sub(fresh).max(0));
+        Tensor past = map(
+                lengths,
+                ints(ops, List.of(tokens)),
+                (all, fresh) -> all.sub(fresh).max(0));
         Rotating rotating = new Rotating(this);
         Tensor slots = rotating.counted(past.unsqueeze(1), tokens);
         if (flag("do_rotary", false)) {
@@ -83,11 +86,6 @@ final class GroupedAttending extends Attending {
         give(1, type(0), k);
         give(2, type(0), v);
         return merged(attend(q, k.slice(2, ZERO, total), v.slice(2, ZERO, total), past, lengths));
-    }
-
-    /** Returns an extent as {@code I32 [1]}. */
-    private Tensor count(Dim extent) {
-        return ops.convert(ops.vectorOf(List.of(extent)), ElementType.I32);
     }
 
     /** Returns how many tokens each row has after this step. */
@@ -149,7 +147,7 @@ final class GroupedAttending extends Attending {
         Attention options = Attention.plain()
                 .withScale(scaleUnlessZero(q))
                 .withCausal(true)
-                .withLengths(ops.add(past, count(q.dim(2))))
+                .withLengths(ops.add(past, ints(ops, List.of(q.dim(2)))))
                 .withMask(bias);
         return ops.attention(q, k, v, sinks == null ? options : options.withSinks(sinks));
     }

@@ -309,6 +309,15 @@ class OnnxNode extends NodeAttributes {
         return reshape(x, List.of(span(x, 0, axis), span(x, axis, x.rank())));
     }
 
+    Tensor flat(Tensor x) {
+        return reshape(x, List.of(span(x, 0, x.rank())));
+    }
+
+    /** Returns sizes as a vector of the type that indices have. */
+    static Tensor ints(Ops ops, List<Dim> sizes) {
+        return ops.convert(ops.vectorOf(sizes), ElementType.I32);
+    }
+
     /** Returns a vector as one that broadcasts along {@code axis} of {@code x}, whose extent it must have. */
     Tensor along(Tensor vector, Tensor x, int axis) {
         boolean fits = span(vector, 0, vector.rank()).isEqualTo(x.dim(axis));

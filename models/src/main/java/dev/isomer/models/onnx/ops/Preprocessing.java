@@ -88,7 +88,7 @@ final class Preprocessing extends OnnxNode {
     /** A vector gives one row. */
     private Tensor extract() {
         Tensor x = input(0).rank() == 1 ? input(0).unsqueeze(0) : input(0);
-        return ops.gather(x, reshape(input(1), List.of(span(input(1), 0, input(1).rank()))), -1);
+        return ops.gather(x, flat(input(1)), -1);
     }
 
     /** Each input is cut or padded to its stated width. */

@@ -165,10 +165,6 @@ final class Recurring extends OnnxNode {
         return ops.multiply(product(steps), flat(ops.multiply(scale, byColumn(SCALES))));
     }
 
-    private Tensor flat(Tensor x) {
-        return reshape(x, List.of(span(x, 0, x.rank())));
-    }
-
     private RecurrentLayer.Settings settings() {
         String[] defaults = Collections.nCopies(directions(), cell().activations()).stream()
                 .flatMap(List::stream)

@@ -1,6 +1,5 @@
 package dev.isomer.models.onnx.ops;
 
-import dev.isomer.compiler.ElementType;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
@@ -40,21 +39,16 @@ final class Selecting extends OnnxNode {
         return NONE.broadcastTo(List.of(length));
     }
 
-    /** Returns sizes as a vector of the type that indices have. */
-    static Tensor ints(Ops ops, List<Dim> sizes) {
-        return ops.convert(ops.vectorOf(sizes), ElementType.I32);
-    }
-
-    private static Tensor flat(OnnxNode node, Tensor x) {
-        return node.reshape(x, List.of(span(x, 0, x.rank())));
-    }
-
     /** Returns where a mask of zeros and ones has its ones, in row-major order and then padded with 0, and gives their count. */
     static Tensor positions(OnnxNode node, Tensor mask) {
-        Ops ops = node.ops;
-        Tensor ones = flat(node, mask);
+        Tensor ones = node.flat(mask);
+        node.give(Operators.of(node.proto).outputs, DataType.INT64, node.ops.sum(ones, true, 0));
+        return padded(node.ops, ones);
+    }
+
+    /** Returns where a vector of zeros and ones has its ones, and then 0 up to its length. */
+    static Tensor padded(Ops ops, Tensor ones) {
         Dim length = ones.dim(0);
-        node.give(Operators.of(node.proto).outputs, DataType.INT64, ops.sum(ones, true, 0));
         Tensor places = ops.where(ones, ops.cumsum(ones, 0, true), ints(ops, List.of(length)));
         return ops.scatter(zeros(length.plus(1)), places, ops.arange(length), 0, ScatterMode.REPLACE)
                 .slice(0, ZERO, length);
@@ -74,7 +68,7 @@ final class Selecting extends OnnxNode {
 
     private Tensor compress() {
         require(input(1).rank() == 1, "its condition must be a vector, but is " + input(1));
-        Tensor x = has("axis") ? input(0) : flat(this, input(0));
+        Tensor x = has("axis") ? input(0) : flat(input(0));
         int axis = has("axis") ? axis(0) : 0;
         Tensor condition = input(1).slice(0, ZERO, input(1).dim(0).min(x.dim(axis)));
         return ops.gather(x, positions(this, condition), axis);
@@ -82,7 +76,7 @@ final class Selecting extends OnnxNode {
 
     /** Sorts the slices, finds where each run of equal ones starts, and gathers those. */
     private Tensor unique() {
-        Tensor x = has("axis") ? input(0) : flat(this, input(0));
+        Tensor x = has("axis") ? input(0) : flat(input(0));
         int axis = has("axis") ? axis(0) : 0;
         int[] axisFirst = IntStream.concat(
                         IntStream.of(axis), IntStream.range(0, x.rank()).filter(d -> d != axis))

@@ -6,14 +6,19 @@ import dev.isomer.compiler.Expr;
 import dev.isomer.formats.onnx.DataType;
 import dev.isomer.tensor.Dim;
 import dev.isomer.tensor.Graph;
+import dev.isomer.tensor.Ops;
 import dev.isomer.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** {@code NonMaxSuppression}. Each trip of a loop takes the best box that is left of every image and class, and drops those that overlap it. */
 final class Suppressing extends OnnxNode {
     private static final float DROPPED = Float.NEGATIVE_INFINITY;
+
+    /** If no more boxes than this pass the score's threshold, the loop sees only those. */
+    private static final Dim FEW = Dim.of(512);
 
     Suppressing(OnnxNode node) {
         super(node);
@@ -44,9 +49,9 @@ final class Suppressing extends OnnxNode {
             chosen = choose(chosen);
         }
         Tensor found = Selecting.positions(this, map(chosen, box -> box.ge(0)));
-        Tensor group = ops.divide(found, Selecting.ints(ops, List.of(most)));
-        Tensor classes = Selecting.ints(ops, List.of(scores.dim(1)));
-        Tensor box = ops.gather(reshape(chosen, found.dims()), found, 0);
+        Tensor group = ops.divide(found, ints(ops, List.of(most)));
+        Tensor classes = ints(ops, List.of(scores.dim(1)));
+        Tensor box = ops.gather(flat(chosen), found, 0);
         return ops.concat(
                 Stream.of(ops.divide(group, classes), ops.remainder(group, classes), box)
                         .map(column -> column.unsqueeze(1))
@@ -69,16 +74,44 @@ final class Suppressing extends OnnxNode {
 
     /** Fills in the boxes that are taken, for each image and class and from the best. The other places keep their -1. */
     private Tensor choose(Tensor empty) {
+        Graph.Scope scope = (Graph.Scope) ops;
         Tensor overlap = has(3) ? single(3) : scalar(0);
         Tensor allowed = map(overlap, t -> t.ge(0f).and(t.le(1f)));
         Tensor threshold = ops.checked(overlap, allowed, "its iou_threshold must be from 0 to 1");
-        Tensor passing = map(
-                input(1),
-                has(4) ? single(4) : scalar(Float.NaN),
-                (score, least) -> select(score.le(least).or(score.ne(score)), DROPPED, score.max(-Float.MAX_VALUE)));
+        Tensor least = has(4) ? single(4) : scalar(Float.NaN);
         List<Tensor> edges = edges();
-        Tensor places = ops.arange(empty.dim(2));
-        Tensor all = ops.arange(passing.dim(2));
+        Function<Graph.Scope, List<Tensor>> ofAll =
+                on -> List.of(choose(on, passing(on, input(1), least), edges, threshold, empty));
+        if (!has(4) || input(1).dim(2).isAtMost(FEW)) {
+            return ofAll.apply(scope).getFirst();
+        }
+        Tensor wanted = ops.greater(ops.max(passing(ops, input(1), least), 0, 1), scalar(DROPPED));
+        Tensor count = ops.sum(wanted);
+        Function<Graph.Scope, List<Tensor>> ofFew = on -> {
+            Tensor boxes = Selecting.padded(on, wanted).slice(0, ZERO, FEW);
+            Tensor scores = on.where(on.less(on.arange(FEW), count), on.gather(input(1), boxes, 2), scalar(Float.NaN));
+            List<Tensor> own =
+                    edges.stream().map(edge -> on.gather(edge, boxes, 2)).toList();
+            Tensor chosen = choose(on, passing(on, scores, least), own, threshold, empty);
+            Tensor taken = on.gather(boxes, on.relu(chosen), 0);
+            return List.of(
+                    on.map("box", List.of(chosen, taken), v -> select(v.get(0).lt(0), -1, v.get(1))));
+        };
+        return scope.conditional(map(count, n -> n.le(FEW.value())), ofFew, ofAll)
+                .getFirst();
+    }
+
+    private static Tensor passing(Ops on, Tensor scores, Tensor least) {
+        return on.map("passing", List.of(scores, least), v -> {
+            Expr score = v.getFirst();
+            return select(score.le(v.get(1)).or(score.ne(score)), DROPPED, score.max(-Float.MAX_VALUE));
+        });
+    }
+
+    private static Tensor choose(
+            Graph.Scope scope, Tensor passing, List<Tensor> edges, Tensor threshold, Tensor empty) {
+        Tensor places = scope.arange(empty.dim(2));
+        Tensor all = scope.arange(passing.dim(2));
         Graph.Trip<List<Tensor>> take = (body, trip, carried) -> {
             Tensor left = carried.getFirst();
             Tensor best = body.argmax(left, true, 2);
@@ -95,9 +128,7 @@ final class Suppressing extends OnnxNode {
         };
         Graph.Trip<Tensor> anyLeft =
                 (body, _, carried) -> body.greater(body.max(carried.getFirst(), 0, 1, 2), scalar(DROPPED));
-        return ((Graph.Scope) ops)
-                .loop(empty.dim(2), List.of(passing, empty), anyLeft, take)
-                .getLast();
+        return scope.loop(empty.dim(2), List.of(passing, empty), anyLeft, take).getLast();
     }
 
     /** Takes the four edges of two boxes, and then the most that their intersection may be of their union. */

@@ -145,7 +145,7 @@ record Tracing(
         List<OnnxValue> initial = new ArrayList<>(List.of(OnnxValue.of(true)));
         IntStream.range(0, states).forEach(i -> initial.add(node.value(i)));
         Tensor trips =
-                Selecting.ints(scope, List.of(node.input(states).dim(axes[0]))).reshape();
+                OnnxNode.ints(scope, List.of(node.input(states).dim(axes[0]))).reshape();
         Tensor end = scope.subtract(trips, Tensor.copyOf(new int[] {1}));
         return repeat(scope, trips, initial, (inner, index, carried) -> {
             List<OnnxValue> arguments = values(types(initial), carried);
