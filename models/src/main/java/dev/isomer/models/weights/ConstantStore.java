@@ -1,5 +1,7 @@
 package dev.isomer.models.weights;
 
+import dev.isomer.runtime.IsomerException;
+import dev.isomer.runtime.Reason;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Convolution;
 import dev.isomer.tensor.MemoryBlock;
@@ -22,6 +24,9 @@ public final class ConstantStore implements AutoCloseable {
     private final List<MemoryBlock> blocks = new ArrayList<>();
     private long used;
     private boolean int8;
+
+    /** The bytes that packing adds to tensors that repeat themselves. */
+    private double repeated;
 
     ConstantStore(Context context, long expected) {
         this.context = context;
@@ -80,8 +85,20 @@ public final class ConstantStore implements AutoCloseable {
         int8 = true;
     }
 
+    /** A few bytes of a file can describe any number of equal weights. */
+    private void requireRoomToRepeat(Tensor x) {
+        repeated += Math.max(
+                0, (double) x.size() * x.type().bytes() - (double) x.segment().byteSize());
+        if (repeated > (double) Runtime.getRuntime().maxMemory()) {
+            throw new IsomerException(
+                    Reason.TOO_LONG,
+                    "the weights that only repeat a few numbers would take more bytes than the heap has");
+        }
+    }
+
     /** Packs a matrix {@code [outputs, inputs]} of floats or of bytes. */
     public Weights pack(Tensor matrix) {
+        requireRoomToRepeat(matrix);
         WeightFormat format = !matrix.type().isFloat()
                 ? WeightFormat.BYTES
                 : int8 ? WeightFormat.INT8 : WeightFormat.valueOf(matrix.type().name());
@@ -100,6 +117,7 @@ public final class ConstantStore implements AutoCloseable {
     }
 
     public Weights pack(Tensor filters, Convolution options) {
+        requireRoomToRepeat(filters);
         return context.packFilters(filters, options, (bytes, _) -> {
             long start = take(bytes);
             return blocks.getLast().memory().asSlice(start, bytes);

@@ -80,6 +80,13 @@ class ForestTest {
     }
 
     @Test
+    void aSmallTreeCannotAskForAHugeTable() {
+        Map<String, Object> tree = chain(1, 0, "target");
+        tree.put("n_targets", 1 << 26);
+        assertThatThrownBy(() -> regressor(tree)).hasMessageContaining("it has more than 1048576 targets");
+    }
+
+    @Test
     void aDeepTreeOverManyFeaturesIsWalked() {
         int features = 1 << 17;
         float[] x = new float[2 * features];

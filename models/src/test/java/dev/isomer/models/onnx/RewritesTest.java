@@ -9,6 +9,7 @@ import static dev.isomer.models.onnx.SeededGraphs.layerNorm;
 import static dev.isomer.models.onnx.SeededGraphs.random;
 import static dev.isomer.models.onnx.SeededGraphs.weights;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.offset;
 
 import dev.isomer.compiler.ElementType;
@@ -69,6 +70,17 @@ class RewritesTest {
         assertThat(whole.y().digest())
                 .isEqualTo(context.gelu(random(3, 2, 5, 8)).digest());
         assertThat(trace((g, x) -> gelu(g, x, 1.414f)).nodes()).contains("Erf");
+    }
+
+    @Test
+    void hugeConstantsThatRepeatOneNumberAreRefusedAtLoad() {
+        assertThatThrownBy(() -> load(context, (g, x) -> g.op("MatMul", x, huge(g))))
+                .hasMessageContaining("only repeat a few numbers");
+        assertThatThrownBy(() -> load(context, (g, _) -> g.op("Det", huge(g)))).hasMessageContaining("over 2048 rows");
+    }
+
+    private static String huge(OnnxWriter g) {
+        return g.op("ConstantOfShape", g.longs(1 << 21, 1 << 21));
     }
 
     /** Slices the last axis to 8, which the network works out from the elements of one tensor and the shape of another. */

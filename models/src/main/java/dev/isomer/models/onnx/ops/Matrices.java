@@ -18,6 +18,8 @@ import java.util.Map;
 
 /** Identity matrices, determinants, and products whose rows each choose their matrix. */
 final class Matrices extends OnnxNode {
+    private static final int LARGEST_DETERMINANT = 1 << 11;
+
     Matrices(OnnxNode node) {
         super(node);
     }
@@ -51,6 +53,9 @@ final class Matrices extends OnnxNode {
     private Tensor determinant() {
         Tensor x = widened(input(0));
         require(x.rank() >= 2 && x.dim(-1).isEqualTo(x.dim(-2)), "it takes square matrices, not " + x);
+        if (x.shape(-1) > LARGEST_DETERMINANT) {
+            throw unsupported("its matrices have over " + LARGEST_DETERMINANT + " rows");
+        }
         Tensor matrices = reshape(x, List.of(span(x, 0, x.rank() - 2), x.dim(-1), x.dim(-1)));
         Tensor pivots = applied(elimination(x.type(), x.shape(-1)), Map.of("x", matrices))
                 .getFirst();

@@ -16,6 +16,7 @@ import java.util.stream.IntStream;
 /** Checks an ensemble, and lays it out as the tables that {@link Forest} describes. */
 public final class ForestLayout {
     private static final long MOST_WEIGHTS = 1 << 26;
+    private static final int MOST_TARGETS = 1 << 20;
     private static final int NONE = -1;
     private static final int SEVERAL = -2;
     private static final int UNSEEN = -1;
@@ -59,8 +60,14 @@ public final class ForestLayout {
     /** Returns the tables by name. Throws if a tree has a cycle or names what does not exist. */
     public static Map<String, Tensor> of(Splits splits, int[] roots, Votes votes, int targets, Aggregate aggregate) {
         require(roots.length > 0 && targets > 0, "it needs at least one tree and one target");
-        requireFew(targets);
-        return new ForestLayout(splits, votes, targets).tables(roots, aggregate);
+        if (targets > MOST_TARGETS) {
+            throw new IsomerException(Reason.TOO_LONG, "it has more than " + MOST_TARGETS + " targets");
+        }
+        try {
+            return new ForestLayout(splits, votes, targets).tables(roots, aggregate);
+        } catch (OutOfMemoryError e) {
+            throw new IsomerException(Reason.OUT_OF_MEMORY, "there is no room on the heap for its trees", e);
+        }
     }
 
     private static void requireFew(long weights) {
