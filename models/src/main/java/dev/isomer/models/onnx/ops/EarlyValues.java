@@ -63,11 +63,13 @@ final class EarlyValues {
 
     /** Returns a step's first output such that no rewrite sees what gave it, if it is early and one might. */
     OnnxValue sealed(OnnxNode step, OnnxValue value, Graph.Scope scope) {
-        boolean seen = value.known() || PATTERN_KEYS.contains(step.proto.op());
+        Tensor x = value.tensor();
+        // A pattern takes its factors and weights only from the file's own constants.
+        boolean factor = value.known() && (x.rank() <= 1 || x.size() == 1);
+        boolean seen = factor || PATTERN_KEYS.contains(step.proto.op());
         if (!seen || !value.type().isFloat() || !isEarly(step)) {
             return value;
         }
-        Tensor x = value.tensor();
         return new OnnxValue(
                 value.type(),
                 scope.convert(scope.map("keep", List.of(x), List::getFirst), x.type()),
