@@ -144,14 +144,15 @@ final class WavCodec implements Codec {
         return Optional.of(block.flip());
     }
 
-    /** Only chunks and tags may follow. Anything else is audio that a wrong length would hide. */
+    /** Only padding, chunks and tags may follow. Anything else is audio that a wrong length would hide. */
     private void requireNoMoreAudio(long partOfFrame) {
         input.skip(partOfFrame);
+        input.skipZeros();
         String rest = input.peekText(64);
-        if (rest.startsWith("RIFF", (int) (dataBytes % 2))) {
+        if (rest.startsWith("RIFF")) {
             throw input.damaged("a second WAV file follows the first");
         }
-        if (rest.length() == 64 && !rest.matches("(?s)\0+|\0?(ID3|TAG|[ -~]{4}...\0).*")) {
+        if (rest.length() == 64 && !rest.matches("(?s)(ID3|TAG|[ -~]{4}...\0).*")) {
             throw input.damaged("more audio follows the " + dataBytes + " bytes that its header declares");
         }
     }

@@ -86,6 +86,8 @@ class AudioReaderTest {
         byte[] file = wav(8000, 1, 0.5f);
         assertThat(samples(joined(file, text("LIST\100\0\0\0"), new byte[64]))).containsExactly(0.5f);
         assertRefused(joined(file, hex("fe01".repeat(40))), "more audio follows the 4 bytes");
+        assertThat(samples(joined(file, new byte[500]))).containsExactly(0.5f);
+        assertRefused(joined(file, new byte[500], hex("fe01".repeat(40))), "more audio follows the 4 bytes");
         assertRefused(joined(file, file), "a second WAV file");
     }
 

@@ -2,20 +2,27 @@ package dev.isomer.models.audio;
 
 import dev.isomer.compiler.Algorithm;
 import dev.isomer.compiler.Axis;
+import dev.isomer.compiler.Expr;
 import dev.isomer.compiler.Input;
 import dev.isomer.compiler.Range;
+import dev.isomer.compiler.Reductions;
+import dev.isomer.compiler.Stage;
 import dev.isomer.formats.audio.AudioReader;
 import dev.isomer.tensor.Context;
 import dev.isomer.tensor.Kernel;
 import dev.isomer.tensor.Tensor;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The mean of a recording's channels. */
+/** The mean of a recording's channels. One that would cancel the first, as a miswired cable makes it, is negated for that block. */
 final class Downmix extends BlockSource {
     private static final int FRAMES = 1 << 14;
+
+    /** A channel is inverted if its difference from the first has over so many times the energy of their sum. */
+    private static final float CANCELLING = 10;
 
     private final Context context;
     private final AudioReader reader;
@@ -36,10 +43,16 @@ final class Downmix extends BlockSource {
         Axis t = Axis.of("t", FRAMES);
         Axis c = Axis.of("c", channels);
         Input frames = Input.f32("frames", t, c);
+        Expr sample = frames.at(t, c);
+        Expr first = frames.at(t, 0);
+        Expr together = sample.add(first);
+        Expr apart = sample.sub(first);
+        Expr inverted = Reductions.dot(t, together, together).mul(CANCELLING).lt(Reductions.dot(t, apart, apart));
+        Stage signs = Stage.of("signs", List.of(c), Expr.select(inverted, -1f, 1f));
         return Algorithm.of(
                 "mono",
                 List.of(t),
-                Range.of(c).fold(0f, sum -> sum.add(frames.at(t, c))).div((float) channels));
+                Range.of(c).fold(0f, sum -> sum.add(sample.mul(signs.at(c)))).div((float) channels));
     }
 
     @Override
@@ -49,6 +62,7 @@ final class Downmix extends BlockSource {
         if (kernel == null) {
             return FloatBuffer.wrap(frames, 0, count);
         }
+        Arrays.fill(frames, count * reader.channels(), frames.length, 0);
         context.run(
                 kernel,
                 Map.of("frames", Tensor.wrap(frames, FRAMES, reader.channels()), "mono", Tensor.wrap(mono, FRAMES)));

@@ -81,13 +81,22 @@ class SpectrogramTest {
         }
     }
 
+    private static float[] mixed(int channels, float... samples) {
+        AudioReader reader =
+                AudioReader.open(new ByteArrayInputStream(AudioFiles.wav(16_000, channels, samples)), "clip");
+        float[] mono = new float[samples.length];
+        return Arrays.copyOf(mono, new Downmix(CONTEXT, reader, () -> {}).read(mono, 0));
+    }
+
     @Test
     void channelsAreAveraged() {
-        byte[] file = AudioFiles.wav(16_000, 3, 1, 0.5f, 0, -1, -1, -1);
-        float[] mono = new float[3];
-        int count =
-                new Downmix(CONTEXT, AudioReader.open(new ByteArrayInputStream(file), "clip"), () -> {}).read(mono, 0);
-        assertThat(Arrays.copyOf(mono, count)).containsExactly(0.5f, -1);
+        assertThat(mixed(3, 1, 0.5f, 0, -1, -1, -1)).containsExactly(0.5f, -1);
+        assertThat(mixed(2, 0, 0.5f, 0, -1)).containsExactly(0.25f, -0.5f);
+    }
+
+    @Test
+    void anInvertedChannelDoesNotCancelTheOther() {
+        assertThat(mixed(2, 0.5f, -0.5f, -1, 0.75f)).containsExactly(0.5f, -0.875f);
     }
 
     /** The values are those of transformers' WhisperFeatureExtractor, with no truncation for the longer recording. */
