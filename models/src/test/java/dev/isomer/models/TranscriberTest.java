@@ -16,6 +16,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -156,6 +157,26 @@ class TranscriberTest {
         assertThat(transcript.language()).isEmpty();
         assertThat(transcript.duration()).isEqualTo(seconds);
         assertThat(transcript.digest()).hasSize(64);
+    }
+
+    @Test
+    void aFaintWordThatFillsItsRecordingIsHeard() {
+        float[] word = Arrays.copyOf(speech(1), 4800);
+        for (int i = 0; i < word.length; i++) {
+            word[i] /= 100;
+        }
+        assertThat(transcriber.transcribe(word, RATE, greedy().build()).language())
+                .isPresent();
+    }
+
+    @Test
+    void soundThatRisesOnlyALittleAboveNoiseIsHeard() {
+        float[] samples = noise(4, 0.003);
+        for (int i = 0; i < samples.length; i++) {
+            samples[i] *= i / 3200 % 2 == 0 ? 1 : 1.45f;
+        }
+        assertThat(transcriber.transcribe(samples, RATE, greedy().build()).language())
+                .isPresent();
     }
 
     @Test

@@ -13,8 +13,14 @@ public record DecodedWindow(
     private static final double LEAST_LOG_PROBABILITY = -1;
     private static final double NO_SPEECH = 0.6;
 
+    /** For a short noise the model gives a stock phrase, such as "you", with a probability that passes Whisper's own rule. */
+    private static final int STOCK_PHRASE_TOKENS = 8;
+
+    private static final double SURELY_NO_SPEECH = 0.8;
+
     boolean isSilence() {
-        return noSpeechProbability > NO_SPEECH && averageLogProbability < LEAST_LOG_PROBABILITY;
+        return (noSpeechProbability > NO_SPEECH && averageLogProbability < LEAST_LOG_PROBABILITY)
+                || (noSpeechProbability > SURELY_NO_SPEECH && tokens.size() <= STOCK_PHRASE_TOKENS);
     }
 
     /** Returns whether the text repeats itself, or is too unlikely. */

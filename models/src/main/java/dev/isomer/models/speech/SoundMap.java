@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * Where a window has sound, and where silence, in which Whisper invents text. It goes by the levels of a few bands of pitch in tiles of
@@ -20,13 +21,22 @@ final class SoundMap {
     private static final int REACH = 5;
 
     /** The features grow by 1 in 40 dB. This level is a little above the rounding noise of 16-bit samples. */
-    private static final float INAUDIBLE = -1;
+    private static final float INAUDIBLE = -1.25f;
 
     /** White noise has this level at 25 dB below full scale. */
     private static final float LOUD = 0.5f;
 
     /** 6 dB, which steady noise does not rise and fall by. */
     private static final float RISE = 0.15f;
+
+    /** 2.5 dB. Steady noise ripples so much in a stray tile, and speech that is as loud as the noise in about every other. */
+    private static final float RIPPLE = 0.0625f;
+
+    /** So many ripples within reach are bursts. */
+    private static final int CROWD = 4;
+
+    /** One word can fill a recording of so many tiles, with no rise or fall. */
+    private static final int WORD = 2;
 
     /** The tiles before the window, and from {@link #first} on its own. */
     private final List<float[]> tiles;
@@ -53,19 +63,26 @@ final class SoundMap {
         for (int tile = 0; tile < count; tile++) {
             tiles.add(Arrays.copyOfRange(levels, tile * bands, (tile + 1) * bands));
         }
+        BitSet ripples = new BitSet();
         for (int tile = 0; tile < count; tile++) {
-            for (int band = 0; band < bands; band++) {
-                bursts.set(tile, bursts.get(tile) || isBurst(first + tile, band));
-                sound.set(tile, sound.get(tile) || bursts.get(tile) || levels[tile * bands + band] > LOUD);
-            }
+            ripples.set(tile, standsOut(first + tile, RIPPLE));
+        }
+        float enough = tiles.size() <= WORD ? INAUDIBLE + RISE : LOUD;
+        for (int tile = 0; tile < count; tile++) {
+            int near = ripples.get(Math.max(0, tile - REACH), tile + REACH + 1).cardinality();
+            bursts.set(tile, ripples.get(tile) && (near >= CROWD || standsOut(first + tile, RISE)));
+            float[] own = tiles.get(first + tile);
+            sound.set(tile, bursts.get(tile) || IntStream.range(0, bands).anyMatch(band -> own[band] > enough));
         }
     }
 
-    private boolean isBurst(int tile, int band) {
-        float lower = tiles.get(tile)[band] - RISE;
+    /** Returns whether a band of a tile is higher, by some amount, than it is both shortly before and shortly after. */
+    private boolean standsOut(int tile, float rise) {
+        float[] own = tiles.get(tile);
         return tiles.size() > 1
-                && dips(Math.max(0, tile - REACH), tile, band, lower)
-                && dips(tile + 1, Math.min(tiles.size(), tile + 1 + REACH), band, lower);
+                && IntStream.range(0, own.length)
+                        .anyMatch(band -> dips(Math.max(0, tile - REACH), tile, band, own[band] - rise)
+                                && dips(tile + 1, Math.min(tiles.size(), tile + 1 + REACH), band, own[band] - rise));
     }
 
     /** Past either end, anything may be. */

@@ -11,6 +11,7 @@ import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.ObjIntConsumer;
 import java.util.zip.Deflater;
@@ -78,6 +79,13 @@ class WindowDecoderTest {
         assertThat(window.averageLogProbability()).isLessThan(-1);
         assertThat(window.isSilence()).isEqualTo(silence);
         assertThat(window.temperature()).isEqualTo(temperature);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"3, 0.9, true", "3, 0.7, false", "20, 0.9, false"})
+    void aFewLikelyWordsAreSilenceIfTheModelIsSureOfNoSpeech(int length, double noSpeech, boolean silence) {
+        assertThat(new DecodedWindow(Collections.nCopies(length, 1), 0, -0.5, 1, noSpeech).isSilence())
+                .isEqualTo(silence);
     }
 
     @Test
