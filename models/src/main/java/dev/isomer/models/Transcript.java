@@ -31,7 +31,7 @@ public final class Transcript {
         return segments;
     }
 
-    /** Returns the code of the spoken language, such as {@code en}. It is empty if it was to be detected, and there was no sound. */
+    /** Returns the code of the spoken language, such as {@code en}. It is empty if it was to be detected, and there was no speech. */
     public Optional<String> language() {
         return language;
     }

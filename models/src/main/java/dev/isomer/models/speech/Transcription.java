@@ -100,9 +100,15 @@ public final class Transcription {
         } else if (silent >= LONG_SILENCE) {
             return silent - MARGIN;
         }
+        String known = language;
         DecodedWindow decoded = model.take(window.features(), this::decode);
         boolean noise = sound.isSteady() && decoded.noSpeechProbability() > SOME_DOUBT;
-        return decoded.isSilence() || noise ? frames : split(decoded, sound, frames);
+        if (decoded.isSilence() || noise) {
+            // The language that was detected in noise says nothing of the speech after it.
+            language = known;
+            return frames;
+        }
+        return split(decoded, sound, frames);
     }
 
     private DecodedWindow decode(WindowDecoder decoder) {

@@ -4,9 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import dev.isomer.formats.audio.AudioReader;
 import dev.isomer.formats.hub.ModelFiles;
 import dev.isomer.models.SeededWhisper;
+import dev.isomer.models.audio.LogMel;
 import dev.isomer.models.encoder.ModelParts;
+import dev.isomer.tensor.Context;
 import dev.isomer.text.tokenizer.TokenizerPipeline;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -86,6 +89,34 @@ class WindowDecoderTest {
     void aFewLikelyWordsAreSilenceIfTheModelIsSureOfNoSpeech(int length, double noSpeech, boolean silence) {
         assertThat(new DecodedWindow(Collections.nCopies(length, 1), 0, -0.5, 1, noSpeech).isSilence())
                 .isEqualTo(silence);
+    }
+
+    @Test
+    void theLanguageIsNotTakenFromAWindowWithNoSpeech() {
+        DecodingOptions options = new DecodingOptions(null, false, "", false, 0, false, false);
+        Transcription transcription = new Transcription(tokens, options, null, new Transcription.Observer() {
+            @Override
+            public void segment(Transcription.Span segment) {}
+
+            @Override
+            public void progress(double seconds, double total) {}
+        });
+        WindowDecoder.Steps steps = (position, _) -> {
+            boolean noise = transcription.seconds() == 0;
+            float[] logits = new float[VOCABULARY];
+            logits[tokens.languages.getOrDefault(noise ? "jw" : "de", 0)] = 10;
+            logits[tokens.noSpeech] = noise ? 20 : 0;
+            logits[tokens.end] = position > 1 ? 50 : 0;
+            return logits;
+        };
+        try (Context context = Context.create()) {
+            AudioReader audio = AudioReader.of(SeededWhisper.speech(35), LogMel.RATE);
+            transcription.run(
+                    context,
+                    new LogMel(context, 80).spectrogram(audio, () -> {}),
+                    (_, decoding) -> decoding.apply(new WindowDecoder(steps, tokens, options, POSITIONS)));
+        }
+        assertThat(transcription.language()).contains("de");
     }
 
     @Test
