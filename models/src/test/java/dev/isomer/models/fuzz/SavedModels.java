@@ -4,12 +4,15 @@ import static dev.isomer.models.fuzz.OnnxGraphs.CONTEXT;
 
 import dev.isomer.formats.gguf.GgufWriter;
 import dev.isomer.formats.hub.ModelFiles;
+import dev.isomer.models.Classifier;
 import dev.isomer.models.Embedder;
 import dev.isomer.models.GenerationOptions;
 import dev.isomer.models.Message;
 import dev.isomer.models.OnnxModel;
+import dev.isomer.models.Reranker;
 import dev.isomer.models.SeededEncoder;
 import dev.isomer.models.TextModel;
+import dev.isomer.models.Transcriber;
 import dev.isomer.models.saved.ModelKind;
 import dev.isomer.text.tokenizer.TinyTokenizer;
 import java.io.IOException;
@@ -68,6 +71,15 @@ final class SavedModels {
                         var _ = model.embed("hi");
                     }
                 }
+                case RERANKING -> {
+                    try (Reranker model = reranker().load(file)) {
+                        var _ = model.score("a", List.of("b"));
+                    }
+                }
+                case CLASSIFICATION ->
+                    Classifier.builder().context(CONTEXT).load(file).close();
+                case TRANSCRIPTION ->
+                    Transcriber.builder().context(CONTEXT).load(file).close();
                 case ONNX -> OnnxGraphs.run(file);
             }
         } finally {
@@ -83,6 +95,10 @@ final class SavedModels {
         return Embedder.builder().context(CONTEXT).batch(1).maxTokens(4);
     }
 
+    private static Reranker.Builder reranker() {
+        return Reranker.builder().context(CONTEXT).batch(1).maxTokens(12);
+    }
+
     static List<byte[]> seeds(Path scratch) throws IOException {
         Path saved = scratch.resolveSibling("seed");
         List<byte[]> seeds = new ArrayList<>();
@@ -90,6 +106,8 @@ final class SavedModels {
         seeds.add(Files.readAllBytes(saved));
         Path encoder = Files.createDirectories(scratch.resolveSibling("encoder"));
         embedder().compile(SeededEncoder.write("distilbert", encoder), saved);
+        seeds.add(Files.readAllBytes(saved));
+        reranker().compile(SeededEncoder.writeReranker("bert", scratch.resolveSibling("reranker")), saved);
         seeds.add(Files.readAllBytes(saved));
         for (byte[] graph : OnnxGraphs.seeds(scratch)) {
             OnnxModel.builder().context(CONTEXT).compile(Files.write(scratch, graph), saved);
