@@ -136,16 +136,7 @@ public final class Embedder implements AutoCloseable {
      *     Reason#CANCELLED}
      */
     public List<Embedding> embed(List<String> texts, BooleanSupplier cancelled) {
-        return embed(texts, truncates(), cancelled);
-    }
-
-    /**
-     * Embeds texts as {@link #embed(List, BooleanSupplier)} does.
-     *
-     * @param truncate whether long texts are cut in this call, whatever {@link #truncates} says
-     */
-    public List<Embedding> embed(List<String> texts, boolean truncate, BooleanSupplier cancelled) {
-        return embed(texts, EmbeddingOptions.builder().truncate(truncate).build(), cancelled);
+        return embed(texts, EmbeddingOptions.builder().build(), cancelled);
     }
 
     /** Embeds texts with a prompt, a number of dimensions or other options for this call alone. */

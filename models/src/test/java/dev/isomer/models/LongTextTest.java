@@ -79,7 +79,9 @@ class LongTextTest {
                 assertThat(whole.truncated()).isFalse();
             }
             assertThat(embedder.embed(letters(room)).vector())
-                    .isEqualTo(embedder.embed(List.of(letters(room)), true, () -> false)
+                    .isEqualTo(embedder.embed(
+                                    List.of(letters(room)),
+                                    EmbeddingOptions.builder().truncate(true).build())
                             .getFirst()
                             .vector());
         }
@@ -121,9 +123,11 @@ class LongTextTest {
         try (Embedder whole = builder().load(SeededEncoder.write("bert", folder));
                 Embedder cutting = builder().truncate(true).load(folder)) {
             assertThat(cutting.embed(text).getFirst().truncated()).isTrue();
-            assertThat(EmbedderTest.digests(whole.embed(text, true, () -> false)))
+            assertThat(EmbedderTest.digests(whole.embed(
+                            text, EmbeddingOptions.builder().truncate(true).build())))
                     .isEqualTo(EmbedderTest.digests(cutting.embed(text)));
-            assertThat(EmbedderTest.digests(cutting.embed(text, false, () -> false)))
+            assertThat(EmbedderTest.digests(cutting.embed(
+                            text, EmbeddingOptions.builder().truncate(false).build())))
                     .isEqualTo(EmbedderTest.digests(whole.embed(text)));
         }
     }

@@ -76,7 +76,10 @@ class StaticEmbedderTest {
             float length = (float) Math.hypot(9, 5);
             assertThat(unit.embed("a a a b").vector())
                     .containsExactly(new float[] {9 / length, -5 / length}, within(1e-6f));
-            Embedding cut = plain.embed(List.of("a ? a a b"), true, () -> false).getFirst();
+            Embedding cut = plain.embed(
+                            List.of("a ? a a b"),
+                            EmbeddingOptions.builder().truncate(true).build())
+                    .getFirst();
             assertThat(cut.vector()).containsExactly(12, 0);
             assertThat(cut.truncated()).isTrue();
         }

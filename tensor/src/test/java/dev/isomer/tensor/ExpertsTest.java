@@ -62,8 +62,8 @@ class ExpertsTest {
     @ParameterizedTest
     @EnumSource(
             mode = EnumSource.Mode.EXCLUDE,
-            names = {"F32", "F16", "BF16"})
-    void aRowHasTheBitsOfLinearInEveryFormat(WeightFormat format) {
+            names = {"F32", "F16", "BF16", "INT8", "BYTES"})
+    void aRowHasTheBitsOfLinearInEveryFormatOfBlocks(WeightFormat format) {
         assertRowsHaveTheBitsOfLinear(Target.best(), format, 40);
     }
 

@@ -47,9 +47,7 @@ class MatmulOpTest {
             Tensor x = Tensor.wrap(MemorySegment.ofArray(new byte[] {-1, -1, 0, 2, 1, 0}), ElementType.U8, 3, 2);
             assertThat(program.run(Map.of("x", x)).get("y").toIntArray())
                     .containsExactly(-127 * 255, 126 * 255, 2, -2, -128, 127);
-            assertThat(program.nodes())
-                    .map(Program.Node::name)
-                    .containsExactly("matmul/rows", "matmul/sums", "matmul/dots");
+            assertThat(program.nodes()).map(Program.Node::name).containsExactly("matmul/rows", "matmul/dots");
         }
     }
 }

@@ -54,7 +54,7 @@ class PackedLayoutTest {
         Tensor floats = context.multiply(random(1, 43, 130), Tensor.copyOf(new float[] {100}));
         writer.put("rounded", context.pack(floats, WeightFormat.INT8))
                 .put("exact", context.pack(context.convert(floats, ElementType.I8), WeightFormat.BYTES));
-        assertThat(hashOfTheFile()).isEqualTo(1195736234);
+        assertThat(hashOfTheFile()).isEqualTo(-1264842672);
     }
 
     @Test

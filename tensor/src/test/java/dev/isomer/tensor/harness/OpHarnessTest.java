@@ -107,8 +107,9 @@ class OpHarnessTest {
         for (RecordComponent component :
                 spec instanceof Record ? spec.getClass().getRecordComponents() : new RecordComponent[0]) {
             Class<?> type = component.getType();
-            // Only a graph pairs products, as MergingTest does.
-            if ((type == boolean.class && !component.getName().equals("paired"))
+            // Only a graph pairs products, as MergingTest does. The cases round weights as they pack them, which is not
+            // recorded.
+            if ((type == boolean.class && !Set.of("paired", "weights").contains(component.getName()))
                     || (type.isEnum() && type != ElementType.class)) {
                 Method accessor = component.getAccessor();
                 accessor.setAccessible(true);
