@@ -94,6 +94,7 @@
                     <include>**/architectures.jsonl</include>
                     <include>**/embeddings.jsonl</include>
                     <include>**/classifications.jsonl</include>
+                    <include>**/rerankers.jsonl</include>
                     <include>**/transcripts.jsonl</include>
                   </includes>
                 </configuration>
